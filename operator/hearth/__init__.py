@@ -1,0 +1,1 @@
+"""Hearth runs OpenStack Heat templates from Kubernetes."""

@@ -1,0 +1,1 @@
+"""Credentials, HTTP, error classes and request pacing for OpenStack."""

@@ -1,0 +1,120 @@
+"""What a cloud's refusals mean. Services disagree on status codes, so replies are classified here once."""
+
+import re
+from typing import Any
+
+from hearth.cloud.wire import Api, Reply
+
+
+class CloudError(Exception):
+    """`detail` is the service's own sentence, and `kind` its name for the error, such as `SubnetInUse`."""
+
+    def __init__(
+        self, api: Api, detail: str, *, status: int = 0, kind: str = "", request_id: str = ""
+    ) -> None:
+        super().__init__(detail)
+        self.api = api
+        self.detail = detail
+        self.status = status
+        self.kind = kind
+        self.request_id = request_id
+
+    def __str__(self) -> str:
+        answered = f" answered {self.status}" if self.status else ""
+        return f"{self.api.label}{answered}: {self.detail}"
+
+
+class Unavailable(CloudError):
+    """No trustworthy answer: a timeout, a 5xx, a proxy's page. The request may have taken effect."""
+
+
+class NotSent(Unavailable):
+    """The request certainly had no effect, for instance because the connection was refused."""
+
+
+class NoSuchService(NotSent):
+    """The cloud's catalog does not offer this service."""
+
+
+class Throttled(NotSent):
+    """The cloud asked for a pause of `retry_after` seconds."""
+
+    retry_after = 1.0
+
+
+class CredentialsInvalid(CloudError):
+    """The credentials cannot be read, or Keystone refuses them."""
+
+
+class Refused(CloudError):
+    """The service understood the request and did not carry it out."""
+
+
+class Conflict(Refused):
+    """409."""
+
+
+class Forbidden(Refused):
+    """Policy does not let these credentials do this."""
+
+
+class QuotaExceeded(Refused):
+    """The project may not have more of something."""
+
+
+class NotFound(Refused):
+    """The service's own 404. It proves an object gone only if it `names` that object."""
+
+    def names(self, object_id: str) -> bool:
+        return object_id in self.detail
+
+
+_QUOTA = re.compile(r"quota|limit ?exceeded|exceeds? allowed|maximum number of", re.IGNORECASE)
+_MARKUP = re.compile(r"<[^>]*>")
+_LONGEST_DETAIL = 600
+_LONGEST_PAUSE = 300.0
+
+
+def classify(api: Api, reply: Reply) -> CloudError:
+    """The error that a reply with a status of 300 or more stands for."""
+    kind, detail = _fault(api, reply.body)
+    spoken_by_service = bool(detail)
+    detail = " ".join((detail or _MARKUP.sub(" ", str(reply.body or "")[:4000])).split())
+    error = _error_class(reply.status, kind, detail, spoken_by_service)(
+        api,
+        detail[:_LONGEST_DETAIL] or "an empty reply",
+        status=reply.status,
+        kind=kind,
+        request_id=reply.headers.get("x-openstack-request-id", ""),
+    )
+    if isinstance(error, Throttled) and (pause := reply.headers.get("retry-after", "")).isdecimal():
+        error.retry_after = min(float(pause), _LONGEST_PAUSE)
+    return error
+
+
+def _error_class(status: int, kind: str, detail: str, spoken_by_service: bool) -> type[CloudError]:
+    if status == 429:
+        return Throttled
+    if status >= 500 or status < 400 or status == 408:
+        return Unavailable
+    if status == 404:
+        return NotFound if spoken_by_service and kind != "HTTPNotFound" else Unavailable
+    if status == 401:
+        return CredentialsInvalid
+    if kind == "OverQuota" or (status in (403, 413) and _QUOTA.search(detail)):
+        return QuotaExceeded
+    return {403: Forbidden, 409: Conflict}.get(status, Refused)
+
+
+def _fault(api: Api, body: Any) -> tuple[str, str]:
+    """The error's name and sentence, if the body has this service's shape."""
+    if not isinstance(body, dict):
+        return "", ""
+    if api is Api.LOAD_BALANCER:
+        return "", str(body.get("faultstring") or "")
+    if api is Api.IMAGE:
+        return "", _MARKUP.sub(" ", str(body.get("message") or ""))
+    for name, fault in body.items():
+        if isinstance(fault, dict) and "message" in fault:
+            return str(fault.get("type") or name), str(fault["message"])
+    return "", ""

@@ -1,0 +1,78 @@
+"""The one async interface to a cloud. The real one speaks HTTP; the simulated one is a function call."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol
+
+Json = dict[str, Any]
+Query = Mapping[str, str | Sequence[str]]
+
+
+class Api(StrEnum):
+    """An OpenStack service, valued by its official service type."""
+
+    IDENTITY = "identity"
+    COMPUTE = "compute"
+    NETWORK = "network"
+    VOLUME = "block-storage"
+    IMAGE = "image"
+    LOAD_BALANCER = "load-balancer"
+
+    @property
+    def label(self) -> str:
+        """The service as its users know it, such as `Cinder (block-storage)`."""
+        return f"{_PROJECTS[self]} ({self.value})"
+
+
+_PROJECTS = {
+    Api.IDENTITY: "Keystone",
+    Api.COMPUTE: "Nova",
+    Api.NETWORK: "Neutron",
+    Api.VOLUME: "Cinder",
+    Api.IMAGE: "Glance",
+    Api.LOAD_BALANCER: "Octavia",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`path` starts below the service's version and project: `/servers`, `/lbaas/pools`."""
+
+    api: Api
+    method: str
+    path: str
+    query: Query = field(default_factory=dict)
+    body: Any = None
+    microversion: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """`body` is decoded JSON, or text when it is not JSON, or None. Header names are in lower case."""
+
+    status: int
+    body: Any = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Where credentials lead. `cloud` is the Keystone URL without its version."""
+
+    cloud: str
+    region: str
+    project_id: str
+    user_id: str
+
+
+class Transport(Protocol):
+    """Sends each request at most once, except after a 401, which proves that it had no effect.
+
+    Both methods raise `CredentialsInvalid` when logging in is refused, and `Unavailable` when no reply
+    came. Every reply, whatever its status, is returned.
+    """
+
+    async def identify(self) -> Identity: ...
+
+    async def send(self, request: Request) -> Reply: ...

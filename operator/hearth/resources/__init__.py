@@ -1,0 +1,1 @@
+"""Resource types: one declaration each, on one shared lifecycle."""

@@ -1,0 +1,1 @@
+"""Heat's template language. Pure: no cloud, no cluster, no clock."""

@@ -1,0 +1,80 @@
+"""The `hearth` command.
+
+Only the module of the command that was asked for is imported, so the offline commands never pay for the
+Kubernetes and OpenStack clients. Exit codes: 0 fine, 1 a problem was found or the work failed, 2 wrong usage.
+"""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hearth.cli.output import UserError, warn
+
+# The command `some-name` is the function `command` in cli/some_name.py.
+COMMANDS = {
+    "crds": "Print the CustomResourceDefinitions.",
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hearth {version('hearth-operator')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Run OpenStack Heat templates from Kubernetes."""
+
+
+def _listed_only() -> None:
+    """Stands in the list of commands for one that was not asked for."""
+
+
+def application(arguments: Sequence[str]) -> typer.Typer:
+    """The command line, with the command that `arguments` name loaded."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_root)
+    chosen = next((word for word in arguments if not word.startswith("-")), None)
+    for name, summary in COMMANDS.items():
+        function = _listed_only
+        if name == chosen:
+            function = importlib.import_module(f"hearth.cli.{name.replace('-', '_')}").command
+        app.command(name, short_help=summary)(function)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command. Always ends in `SystemExit`."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    program = "kubectl hearth" if Path(sys.argv[0]).stem == "kubectl-hearth" else "hearth"
+    try:
+        try:
+            application(arguments)(arguments, prog_name=program)
+        finally:
+            sys.stdout.flush()
+    except UserError as error:
+        warn(f"error: {error}")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`. Python would complain again in its own last flush.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

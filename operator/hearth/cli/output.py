@@ -1,0 +1,51 @@
+"""What every command prints with. Names and messages come from templates and clouds, so none is trusted."""
+
+import json
+import re
+import sys
+from enum import StrEnum
+from typing import Annotated, TextIO
+
+import typer
+
+# Control characters other than tab and newline, direction overrides, and undecodable bytes.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class UserError(Exception):
+    """Something that the user can mend. It is printed without a traceback, and the exit code is 1."""
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+OutputOption = Annotated[Format, typer.Option("--output", "-o", help="Print text for people, or JSON.")]
+
+
+def safe(text: object) -> str:
+    """The text with everything that could steer a terminal spelled out as an escape."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def one_line(text: object) -> str:
+    """Safe text that cannot pass itself off as a further line or column."""
+    return safe(" ".join(str(text).split()))
+
+
+def say(text: object = "") -> None:
+    _print(text, sys.stdout)
+
+
+def warn(text: object) -> None:
+    _print(text, sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def _print(text: object, stream: TextIO) -> None:
+    encoding = stream.encoding or "utf-8"
+    print(safe(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

@@ -25,7 +25,12 @@ class CloudError(Exception):
 
 
 class Unavailable(CloudError):
-    """No trustworthy answer: a timeout, a 5xx, a proxy's page. The request may have taken effect."""
+    """No trustworthy answer: a timeout, a 5xx, a proxy's page. The request may have taken effect.
+
+    `retry_after`, when not zero, is the number of seconds before which another call is pointless.
+    """
+
+    retry_after = 0.0
 
 
 class NotSent(Unavailable):

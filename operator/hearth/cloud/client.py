@@ -1,0 +1,151 @@
+"""One Stack's view of a cloud: plain JSON calls that raise on failure."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from urllib.parse import parse_qs, quote, urlsplit
+
+from hearth.cloud.errors import Unavailable
+from hearth.cloud.traffic import Link
+from hearth.cloud.wire import Api, Json, Query, Request
+
+# Half of a project's budget, so that one huge Stack leaves room for the others.
+_CALLS_PER_STACK = 8
+_MOST_PAGES = 1000
+
+
+class Gate(Protocol):
+    """Lets the caller stop a call that has not left yet, by raising."""
+
+    def check(self, mutating: bool) -> None:
+        """Runs last before each call."""
+
+    async def before_mutation(self) -> None: ...
+
+
+class OpenGate:
+    """For callers that are never taken over, such as the command line."""
+
+    def check(self, mutating: bool) -> None:
+        return
+
+    async def before_mutation(self) -> None:
+        return
+
+
+def segment(object_id: str) -> str:
+    """An id as part of a path. An empty one would turn a call on one object into a call on all."""
+    if not isinstance(object_id, str) or not object_id.strip("."):
+        raise ValueError(f"{object_id!r} is not an id")
+    return quote(object_id, safe="")
+
+
+@dataclass
+class Service:
+    api: Api
+    link: Link
+    gate: Gate
+    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_CALLS_PER_STACK))
+
+    async def get(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
+        return await self.call("GET", path, query=query, version=version)
+
+    async def post(self, path: str, body: Any = None, *, version: str | None = None) -> Json:
+        return await self.call("POST", path, body=body, version=version)
+
+    async def put(self, path: str, body: Any = None, *, version: str | None = None) -> Json:
+        return await self.call("PUT", path, body=body, version=version)
+
+    async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
+        return await self.call("DELETE", path, query=query, version=version)
+
+    async def call(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Query | None = None,
+        body: Any = None,
+        version: str | None = None,
+    ) -> Json:
+        """The reply's body, or `{}` if it has none. `version` is the microversion."""
+        if empty := [name for name, value in (query or {}).items() if not value]:
+            raise ValueError(f"the empty filter {empty[0]} would match everything")
+        mutating = method not in ("GET", "HEAD")
+        if mutating:
+            await self.gate.before_mutation()
+        request = Request(self.api, method, path, query or {}, body, version)
+        async with self._slots:
+            reply = await self.link.send(request, lambda: self.gate.check(mutating))
+        if isinstance(reply.body, dict):
+            return reply.body
+        if reply.status == 200 and (method == "GET" or str(reply.body).lstrip().startswith("<")):
+            raise Unavailable(self.api, "the reply is not the service's JSON", status=reply.status)
+        return {}
+
+    async def list(
+        self, path: str, key: str, query: Query | None = None, *, version: str | None = None
+    ) -> list[Json]:
+        """Every page. Only the marker is taken from a next-page link, never its address."""
+        items: list[Json] = []
+        query = dict(query or {})
+        for _ in range(_MOST_PAGES):
+            page = await self.get(path, query, version=version)
+            if not isinstance(page.get(key), list):
+                raise Unavailable(self.api, f"the reply to a listing has no {key}")
+            items += page[key]
+            marker = _next_marker(page, key)
+            if not marker or not page[key]:
+                return items
+            query = {**query, "marker": marker}
+        raise Unavailable(self.api, f"the listing of {key} does not end")
+
+
+def _next_marker(page: Json, key: str) -> str | None:
+    links = [link.get("href") for link in page.get(f"{key}_links") or () if link.get("rel") == "next"]
+    address = links[0] if links else page.get("next")
+    return parse_qs(urlsplit(address).query).get("marker", [""])[0] if address else None
+
+
+class Reader(Protocol):
+    def __call__(self, object_id: str) -> Awaitable[Json | None]: ...
+
+
+class Cloud:
+    """`ledger` is the id in this Stack's markers. It lets one list call serve many waiters."""
+
+    def __init__(self, link: Link, gate: Gate | None = None, ledger: str = "") -> None:
+        self.link = link
+        self.identity = link.identity
+        self.ledger = ledger
+        self._gate = gate or OpenGate()
+        self._services: dict[Api, Service] = {}
+        self._readers: dict[object, Reader] = {}
+
+    def service(self, api: Api) -> Service:
+        if api not in self._services:
+            self._services[api] = Service(api, self.link, self._gate)
+        return self._services[api]
+
+    @property
+    def compute(self) -> Service:
+        return self.service(Api.COMPUTE)
+
+    @property
+    def network(self) -> Service:
+        return self.service(Api.NETWORK)
+
+    @property
+    def volume(self) -> Service:
+        return self.service(Api.VOLUME)
+
+    def reader(self, key: object, make: Callable[[], Reader]) -> Reader:
+        """The one reader that all callers with this key share."""
+        if key not in self._readers:
+            self._readers[key] = make()
+        return self._readers[key]
+
+
+def chunks(ids: Sequence[str], size: int) -> list[Sequence[str]]:
+    return [ids[start : start + size] for start in range(0, len(ids), size)]

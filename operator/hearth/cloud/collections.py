@@ -1,0 +1,153 @@
+"""The kinds of cloud object, and the calls that all of them have in common."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from hearth.cloud.batching import BatchReader
+from hearth.cloud.client import Cloud, chunks, segment
+from hearth.cloud.errors import NotFound, Unavailable
+from hearth.cloud.markers import LEDGER_KEY, Marker, ledger_tag, marker_of
+from hearth.cloud.wire import Api, Json, Query
+
+_IDS_PER_CALL = 80  # Neutron answers 414 to much longer addresses
+
+
+@dataclass(frozen=True)
+class Collection:
+    """`one` and `many` are the keys that wrap bodies. `marked_by` is where such objects carry a marker."""
+
+    api: Api
+    path: str
+    one: str
+    many: str
+    marked_by: Literal["description", "tags", "metadata"] | None = None
+    version: str | None = None
+    list_suffix: str = ""
+
+    def at(self, object_id: str, *below: str) -> str:
+        """The path of an object, or of something below it."""
+        return "/".join((self.path, segment(object_id), *below))
+
+    async def get(self, cloud: Cloud, object_id: str) -> Json | None:
+        """The object, or None when the service itself says that this id does not exist."""
+        try:
+            reply = await cloud.service(self.api).get(self.at(object_id), version=self.version)
+        except NotFound as error:
+            self._require_named(error, object_id)
+            return None
+        return self._unwrap(reply)
+
+    async def read(self, cloud: Cloud, object_id: str) -> Json | None:
+        """Like `get`, but reads made at the same time share a list call. For the Stack's own objects."""
+        if self.api is not Api.NETWORK and not (cloud.ledger and self.marked_by):
+            return await self.get(cloud, object_id)
+        reader = cloud.reader(
+            self, lambda: BatchReader(partial(self.get, cloud), partial(self._list_with, cloud))
+        )
+        return await reader(object_id)
+
+    async def list(self, cloud: Cloud, query: Query | None = None) -> list[Json]:
+        path = self.path + self.list_suffix
+        return await cloud.service(self.api).list(path, self.many, query, version=self.version)
+
+    async def marked(self, cloud: Cloud, marker: Marker, description: str | None = None) -> Sequence[Json]:
+        """The objects with this marker. Neutron matches whole descriptions, so it needs the one sent."""
+        query = {
+            "description": {"description": marker.describe(description)},
+            "tags": {"tag" if self.api is Api.IMAGE else "tags": marker.tag},
+            "metadata": {"metadata": json.dumps(marker.metadata)},
+        }[str(self.marked_by)]
+        # A filter that the cloud does not know is dropped in silence.
+        return [found for found in await self.list(cloud, query) if marker_of(found) == marker]
+
+    async def create(self, cloud: Cloud, fields: Json) -> Json:
+        body = {self.one: fields} if self.one else fields
+        return self._unwrap(await cloud.service(self.api).post(self.path, body, version=self.version))
+
+    async def update(self, cloud: Cloud, object_id: str, fields: Json) -> Json:
+        service = cloud.service(self.api)
+        return self._unwrap(await service.put(self.at(object_id), {self.one: fields}, version=self.version))
+
+    async def delete(self, cloud: Cloud, object_id: str, query: Query | None = None) -> bool:
+        """Ask for the object's removal. False when it is proven gone already."""
+        try:
+            await cloud.service(self.api).delete(self.at(object_id), query, version=self.version)
+        except NotFound as error:
+            self._require_named(error, object_id)
+            return False
+        return True
+
+    async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> "Items":
+        if self.api is Api.NETWORK:
+            calls = (self.list(cloud, {"id": some}) for some in chunks(ids, _IDS_PER_CALL))
+            found: Items = []
+            for page in await asyncio.gather(*calls, return_exceptions=True):
+                if isinstance(page, BaseException):
+                    raise page
+                found += page
+            return found
+        if self.marked_by == "metadata":
+            return await self.list(cloud, {"metadata": json.dumps({LEDGER_KEY: cloud.ledger})})
+        return await self.list(cloud, {"tag" if self.api is Api.IMAGE else "tags": ledger_tag(cloud.ledger)})
+
+    def _unwrap(self, reply: Json) -> Json:
+        found = reply.get(self.one) if self.one else reply
+        if not isinstance(found, dict) or not found:
+            raise Unavailable(self.api, f"the reply holds no {self.one or 'object'}")
+        return found
+
+    def _require_named(self, error: NotFound, object_id: str) -> None:
+        if not error.names(object_id):
+            detail = f"a 404 that does not name {object_id} proves nothing: {error.detail}"
+            raise Unavailable(self.api, detail, status=404) from error
+
+
+Items = list[Json]
+
+
+def _neutron(path: str, one: str, many: str = "", *, described: bool = True) -> Collection:
+    return Collection(Api.NETWORK, path, one, many or f"{one}s", "description" if described else None)
+
+
+def _octavia(one: str, many: str = "") -> Collection:
+    many = many or f"{one}s"
+    return Collection(Api.LOAD_BALANCER, f"/lbaas/{many}", one, many, "tags")
+
+
+NETWORKS = _neutron("/networks", "network")
+SUBNETS = _neutron("/subnets", "subnet")
+PORTS = _neutron("/ports", "port")
+ROUTERS = _neutron("/routers", "router")
+FLOATING_IPS = _neutron("/floatingips", "floatingip")
+SECURITY_GROUPS = _neutron("/security-groups", "security_group")
+SECURITY_GROUP_RULES = _neutron("/security-group-rules", "security_group_rule")
+TRUNKS = _neutron("/trunks", "trunk")
+QOS_POLICIES = _neutron("/qos/policies", "policy", "policies")
+SUBNET_POOLS = _neutron("/subnetpools", "subnetpool")
+SEGMENTS = _neutron("/segments", "segment")
+ADDRESS_SCOPES = _neutron("/address-scopes", "address_scope", described=False)
+RBAC_POLICIES = _neutron("/rbac-policies", "rbac_policy", "rbac_policies", described=False)
+
+# 2.52 is the first version that takes tags in a create.
+SERVERS = Collection(Api.COMPUTE, "/servers", "server", "servers", "tags", "2.52", "/detail")
+FLAVORS = Collection(Api.COMPUTE, "/flavors", "flavor", "flavors", list_suffix="/detail")
+KEYPAIRS = Collection(Api.COMPUTE, "/os-keypairs", "keypair", "keypairs", version="2.10")
+SERVER_GROUPS = Collection(Api.COMPUTE, "/os-server-groups", "server_group", "server_groups", version="2.15")
+
+VOLUMES = Collection(Api.VOLUME, "/volumes", "volume", "volumes", "metadata", list_suffix="/detail")
+SNAPSHOTS = Collection(Api.VOLUME, "/snapshots", "snapshot", "snapshots", "metadata", "3.22", "/detail")
+BACKUPS = Collection(Api.VOLUME, "/backups", "backup", "backups", list_suffix="/detail")
+VOLUME_TYPES = Collection(Api.VOLUME, "/types", "volume_type", "volume_types")
+ATTACHMENTS = Collection(Api.VOLUME, "/attachments", "attachment", "attachments", None, "3.27", "/detail")
+
+IMAGES = Collection(Api.IMAGE, "/images", "", "images", "tags")
+
+LOAD_BALANCERS = _octavia("loadbalancer")
+LISTENERS = _octavia("listener")
+POOLS = _octavia("pool")
+HEALTH_MONITORS = _octavia("healthmonitor")
+L7_POLICIES = _octavia("l7policy", "l7policies")

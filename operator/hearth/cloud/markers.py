@@ -1,0 +1,68 @@
+"""The text that shows a cloud object to be one record's. It goes into the create call itself.
+
+The format is stored in users' clouds: it may gain spellings but never lose one.
+"""
+
+import re
+from dataclasses import dataclass
+
+from hearth.cloud.wire import Json
+
+LEDGER_KEY = "hearth-ledger"
+RECORD_KEY = "hearth-record"
+_LONGEST_DESCRIPTION = 255
+_TAG = re.compile(r"hearth-([a-z0-9]{12})(?:-([a-z0-9]{10}))?")
+_SUFFIX = re.compile(r" ?\[hearth-([a-z0-9]{12})-([a-z0-9]{10})\]\Z")
+
+
+def ledger_tag(ledger: str) -> str:
+    """The tag on all of one ledger's objects, by which one call lists them."""
+    return f"hearth-{ledger}"
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    ledger: str
+    record: str
+
+    @property
+    def tag(self) -> str:
+        return f"{ledger_tag(self.ledger)}-{self.record}"
+
+    @property
+    def tags(self) -> list[str]:
+        return [ledger_tag(self.ledger), self.tag]
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return {LEDGER_KEY: self.ledger, RECORD_KEY: self.record}
+
+    def describe(self, description: str | None) -> str:
+        """The description with the marker at its end, shortened if both would not fit."""
+        suffix = f" [{self.tag}]"
+        return (description or "")[: _LONGEST_DESCRIPTION - len(suffix)] + suffix
+
+
+def marker_of(found: Json) -> Marker | None:
+    """The marker that a cloud object carries, in any of its forms."""
+    if match := _SUFFIX.search(found.get("description") or ""):
+        return Marker(match[1], match[2])
+    for tag in found.get("tags") or ():
+        if (match := _TAG.fullmatch(tag)) and match[2]:
+            return Marker(match[1], match[2])
+    metadata = found.get("metadata") or {}
+    if LEDGER_KEY in metadata and RECORD_KEY in metadata:
+        return Marker(metadata[LEDGER_KEY], metadata[RECORD_KEY])
+    return None
+
+
+def unmarked(found: Json) -> Json:
+    """A copy of a cloud object as templates see it."""
+    plain = dict(found)
+    if isinstance(description := found.get("description"), str):
+        plain["description"] = _SUFFIX.sub("", description)
+    if isinstance(tags := found.get("tags"), list):
+        plain["tags"] = [tag for tag in tags if not _TAG.fullmatch(tag)]
+    if isinstance(metadata := found.get("metadata"), dict):
+        plain["metadata"] = {k: v for k, v in metadata.items() if k not in (LEDGER_KEY, RECORD_KEY)}
+    return plain

@@ -1,0 +1,157 @@
+"""What all Stacks in one project share: a budget of calls, and the knowledge that a service is away.
+
+A failed call alone does not show an outage, since one object can make a healthy service fail. A cheap probe
+decides, and while it fails it is the only call that the service gets.
+"""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from hearth.cloud.errors import CloudError, NoSuchService, NotSent, Throttled, Unavailable, classify
+from hearth.cloud.wire import Api, Identity, Reply, Request, Transport
+
+CALLS_PER_PROJECT = 16
+_FIRST_PROBE_DELAY = 0.5
+_LONGEST_PROBE_DELAY = 15.0
+_PROBES = {
+    Api.COMPUTE: "/flavors",
+    Api.NETWORK: "/networks",
+    Api.VOLUME: "/volumes",
+    Api.IMAGE: "/images",
+    Api.LOAD_BALANCER: "/lbaas/loadbalancers",
+}
+# A service answers 500 when one that it relies on is away.
+_RELIES_ON = {
+    Api.COMPUTE: (Api.NETWORK, Api.VOLUME, Api.IMAGE),
+    Api.VOLUME: (Api.COMPUTE, Api.IMAGE),
+    Api.LOAD_BALANCER: (Api.NETWORK,),
+}
+
+CallObserver = Callable[[Request, Reply | CloudError, float], None]
+"""Told of each call: its request, its outcome and the seconds that it took."""
+
+
+@dataclass
+class ServiceState:
+    slots: asyncio.Semaphore
+    probing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    outage: Unavailable | None = None
+    probes: int = 0
+    delay: float = 0.0
+    resume_at: float = 0.0
+
+
+class Traffic:
+    def __init__(self, calls: int) -> None:
+        self.services = {api: ServiceState(asyncio.Semaphore(calls)) for api in Api}
+
+
+@dataclass(frozen=True)
+class Link:
+    """One set of credentials, logged in."""
+
+    transport: Transport
+    identity: Identity
+    traffic: Traffic
+    observer: CallObserver | None = None
+
+    async def send(self, request: Request, check: Callable[[], None]) -> Reply:
+        """Return a successful reply or raise a CloudError. `check` runs last before sending."""
+        service = self.traffic.services[request.api]
+        async with service.slots:
+            check()
+            if service.outage and _now() >= service.resume_at:
+                await self._probe(request.api)
+                check()
+            if service.outage:
+                raise self._away(request.api, NotSent)
+            try:
+                return await self._exchange(request)
+            except Throttled as throttled:
+                service.outage, service.resume_at = throttled, _now() + throttled.retry_after
+                raise
+            except Unavailable as error:
+                failure = error
+        raise await self._explain(failure)
+
+    def probe_now(self) -> None:
+        """Let the next call find out whether an outage has ended. A requested pause still holds."""
+        for service in self.traffic.services.values():
+            if not isinstance(service.outage, Throttled):
+                service.resume_at = 0.0
+
+    async def _exchange(self, request: Request) -> Reply:
+        started = _now()
+        outcome: Reply | CloudError
+        try:
+            outcome = await self.transport.send(request)
+        except CloudError as error:
+            outcome = error
+        if self.observer:
+            self.observer(request, outcome, _now() - started)
+        if isinstance(outcome, CloudError):
+            raise outcome
+        if outcome.status >= 300:
+            raise classify(request.api, outcome)
+        return outcome
+
+    async def _explain(self, failure: Unavailable) -> Unavailable:
+        """Name the service that is really away, keeping whether the request may have taken effect."""
+        if isinstance(failure, NoSuchService) or failure.api not in _PROBES:
+            return failure
+        behind = _RELIES_ON.get(failure.api, ()) if failure.status == 500 else ()
+        for api in (failure.api, *behind):
+            service = self.traffic.services[api]
+            if _now() >= service.resume_at:
+                await self._probe(api)
+            if service.outage:
+                return self._away(api, NotSent if isinstance(failure, NotSent) else Unavailable)
+        return failure
+
+    async def _probe(self, api: Api) -> None:
+        service = self.traffic.services[api]
+        probes_before = service.probes
+        async with service.probing:
+            if service.probes != probes_before:
+                return
+            outage = None
+            try:
+                if api in _PROBES:
+                    await self._exchange(Request(api, "GET", _PROBES[api], {"limit": "1"}))
+            except CloudError as error:
+                # A refusal is an answer, and a failed login says nothing about this service.
+                if isinstance(error, Unavailable) and not isinstance(error, NoSuchService):
+                    outage = error if error.api is api else None
+            service.probes += 1
+            service.outage = outage
+            longer = min(max(service.delay * 2, _FIRST_PROBE_DELAY), _LONGEST_PROBE_DELAY)
+            service.delay = longer if outage else 0.0
+            service.resume_at = _now() + max(service.delay, outage.retry_after) if outage else 0.0
+
+    def _away(self, api: Api, kind: type[Unavailable]) -> Unavailable:
+        service = self.traffic.services[api]
+        assert service.outage
+        error = kind(api, service.outage.detail, status=service.outage.status)
+        error.retry_after = max(service.resume_at - _now(), 0.01)
+        return error
+
+
+class Links:
+    """Opens links, so that all credentials for one project share its Traffic."""
+
+    def __init__(self, calls: int = CALLS_PER_PROJECT, observer: CallObserver | None = None) -> None:
+        self._calls = calls
+        self._observer = observer
+        self._projects: WeakValueDictionary[tuple[str, str, str], Traffic] = WeakValueDictionary()
+
+    async def open(self, transport: Transport) -> Link:
+        identity = await transport.identify()
+        key = identity.cloud, identity.region, identity.project_id
+        traffic = self._projects.get(key) or self._projects.setdefault(key, Traffic(self._calls))
+        return Link(transport, identity, traffic, self._observer)
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

@@ -1,0 +1,127 @@
+"""What an engine can be asked to do, and what it is given to do it with."""
+
+import asyncio
+import hashlib
+import json
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from random import Random, SystemRandom
+from typing import Any
+
+from hearth.cloud.traffic import Link
+from hearth.cloud.wire import Json
+from hearth.template.bundle import Bundle
+from hearth.template.limits import Limits
+
+
+class Approval(StrEnum):
+    NEVER = "Never"
+    DATA_LOSS = "DataLoss"
+    DESTRUCTIVE = "Destructive"
+    ALWAYS = "Always"
+
+
+class DriftPolicy(StrEnum):
+    IGNORE = "Ignore"
+    REPORT = "Report"
+    REPAIR = "Repair"
+
+
+@dataclass(frozen=True)
+class Adoption:
+    """An existing object to take over, with the generated name and values that go with it."""
+
+    id: str
+    name: str = ""
+    data: Json = field(default_factory=dict)
+
+
+def digest(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Apply:
+    """Drive the cloud toward a template. `replace` and `abandon` hold entries of the form `PATH@ID`."""
+
+    bundle: Bundle
+    stack_name: str
+    stack_id: str | None = None
+    approval: Approval = Approval.DATA_LOSS
+    approve: str = ""
+    replace: frozenset[str] = frozenset()
+    abandon: frozenset[str] = frozenset()
+    adopt: Mapping[str, Adoption] = field(default_factory=dict)
+    drift: DriftPolicy = DriftPolicy.REPORT
+    interval: float = 600.0
+
+    @cached_property
+    def content_digest(self) -> str:
+        bundle = self.bundle
+        return digest(
+            [bundle.template, dict(bundle.files), list(bundle.environments), dict(bundle.parameters)]
+        )
+
+    def revision(self, salt: str) -> str:
+        """Status shows this, so it is salted: otherwise a weak secret could be guessed from it."""
+        return "sha256:" + digest([salt, self.content_digest])
+
+
+@dataclass(frozen=True)
+class Destroy:
+    """Remove everything in the ledger. `abandon` may also hold the ledger's id, which forgets it all."""
+
+    retain: bool = False
+    abandon: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Create and update nothing, while the Stack is suspended or its inputs are missing."""
+
+
+Goal = Apply | Destroy | Hold
+
+
+@dataclass(frozen=True)
+class Patience:
+    """In seconds: how long a resource may keep failing, or make no progress, before it is stuck."""
+
+    stuck_after: float = 60.0
+    timeout: float = 3600.0
+
+
+@dataclass(frozen=True)
+class Event:
+    """A change of state, with secrets masked."""
+
+    reason: str
+    message: str
+    path: str = ""
+    warning: bool = False
+
+
+def _nothing(*_: object) -> None:
+    return
+
+
+@dataclass(frozen=True)
+class Host:
+    """The world outside an engine. Waits use the running loop's clock, so a simulated loop drives them."""
+
+    connect: Callable[[], Awaitable[Link]]
+    """Log in with the current credentials. May raise `Blocked`, for a missing Secret for instance."""
+    now: Callable[[], float] = time.time
+    random: Random = field(default_factory=SystemRandom)
+    offload: Callable[[Callable[[], Any]], Awaitable[Any]] = asyncio.to_thread
+    """Runs template evaluation, which can take seconds, off the event loop."""
+    permit: Callable[[], None] = _nothing
+    """Runs last before each change to the cloud, and raises `Fenced` once this replica is not the leader."""
+    on_change: Callable[[], None] = _nothing
+    """The report may have changed. Called often."""
+    on_event: Callable[[Event], None] = _nothing
+    settle_time: float = 60.0
+    limits: Limits = field(default_factory=Limits)

@@ -1,0 +1,138 @@
+"""What the ledger stores. Released formats must stay readable: add fields with defaults, rename none."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from hearth.cloud.wire import Identity, Json
+from hearth.resources.outcomes import Holder, Reason
+from hearth.resources.schema import Props
+
+
+class State(StrEnum):
+    CREATING = "creating"
+    READY = "ready"
+    UPDATING = "updating"
+    DELETING = "deleting"
+    SETTLING = "settling"
+    """Gone, but a create call whose outcome is unknown may still land."""
+
+
+class Policy(StrEnum):
+    DELETE = "Delete"
+    RETAIN = "Retain"
+    SNAPSHOT = "Snapshot"
+    EXTERNAL = "External"
+    """Named by `external_id`: read, and never changed."""
+
+
+class Wait(Struct, frozen=True, omit_defaults=True):
+    reason: Reason
+    message: str
+    since: float
+    stuck: bool = False
+    held_by: tuple[Holder, ...] = ()
+
+
+class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
+    """One object. During a replacement, a path has several."""
+
+    id: str
+    serial: int
+    """Orders the copies at one path."""
+    path: str
+    type: str
+    state: State
+    changed_at: float
+    name: str = ""
+    """The generated name."""
+    physical_id: str = ""
+    reference: Any = None
+    """What `get_resource` gives, where that is not the physical id."""
+    props: Props = {}
+    pins: dict[str, str] = {}
+    """`kind:name` to the id that it was resolved to."""
+    secret: list[str] = []
+    """The properties whose values are secret."""
+    data: Json = {}
+    attributes: Json = {}
+    """Those that other resources were given. They stay fixed, so that an unchanged spec changes nothing."""
+    needs: list[str] = []
+    """The records that must outlive this one."""
+    policy: Policy = Policy.DELETE
+    claims: list[str] = []
+    """The exclusive things that it has."""
+    wait: Wait | None = None
+    was_ready: bool = False
+    revision: str = ""
+    """Of the inputs that made it, for a type that every update replaces."""
+    user_id: str = ""
+
+    owner: str = ""
+    """For a part, the record that it serves."""
+    parts: dict[str, str] = {}
+    """Its own parts' records, by key."""
+
+    posting: bool = False
+    """A create call may be on its way."""
+    settles_at: float = 0.0
+    """If not zero, a create call had an unknown outcome and may land until then."""
+    foreign: list[str] = []
+    """Objects that match its natural key and are not its own."""
+    copy_of: str = ""
+    """For a surplus copy, the record whose marker it carries."""
+    failed_at: float = 0.0
+    remaking: bool = False
+    adopted: bool = False
+    needs_marker: bool = False
+
+    earlier: list[Props] = []
+    """Values from before an unfinished update."""
+    stale: list[str] = []
+    """Properties that may not be in place."""
+    recheck: bool = False
+    """Something was taken from it, so it is compared with the cloud before it is used again."""
+    vanished: bool = False
+
+    @property
+    def may_exist(self) -> bool:
+        return bool(self.physical_id or self.posting or self.settles_at)
+
+    @property
+    def handle(self) -> str:
+        """The ID in `PATH@ID`."""
+        return self.physical_id or self.id
+
+
+class Output(Struct, frozen=True, omit_defaults=True):
+    value: Any = None
+    secret: bool = False
+    error: str = ""
+
+
+class Head(Struct, kw_only=True, omit_defaults=True):
+    """What the ledger knows of the Stack as a whole."""
+
+    id: str
+    stack_id: str
+    keeper: dict[str, Any] = {}
+    """Notes of whoever keeps the ledger, such as the UIDs of its Stack and namespace."""
+    cloud: Identity | None = None
+    """Where its objects are. Only this project's word proves one gone."""
+    attempted_revision: str = ""
+    applied_revision: str = ""
+    complete: bool = False
+    """The applied revision is still wholly in place."""
+    outputs: dict[str, Output] = {}
+    immutable: dict[str, str] = {}
+    """Digests of the parameters that may not change."""
+    approvals: int = 0
+    """Part of every plan's id, so that an approval acts once."""
+    approved: dict[str, int] = {}
+    """The gated changes that the attempted revision may make."""
+    spent_adoptions: list[str] = []
+    deleting: bool = False
+    retain: bool = False
+    finished: bool = False
+    """Nothing is left in the cloud, and the ledger itself may go."""

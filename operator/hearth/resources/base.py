@@ -1,0 +1,210 @@
+"""What a resource type declares, and the steps through which the engine drives it.
+
+A step may be repeated, or cut short between any two calls, so each observes before it acts. It returns when
+its work is done, and otherwise raises `Waiting` or `Blocked`, or lets a `CloudError` through. It never sleeps.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from hearth.cloud.collections import Collection
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.schema import Attribute, Difference, Effect, Props, Schema
+from hearth.template.values import UNKNOWN
+
+SHOW = "show"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """An object that a resource needs and its template does not name, such as a server's port.
+
+    It is a record of its own, made before its owner and deleted after it. `property` is the owner's property
+    that calls for it. With `retain` it outlives an owner that was created.
+    """
+
+    type: str
+    props: Props
+    property: str
+    retain: bool = False
+
+
+class ResourceType:
+    """One instance serves all resources of the type, and keeps no state."""
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    properties: ClassVar[Schema] = {}
+    attributes: ClassVar[Mapping[str, Attribute]] = {}
+    """Without `show`, which every type has."""
+    collection: ClassVar[Collection | None] = None
+    """Where its objects are, for `find`, `read` and audits."""
+    kind: ClassVar[str | None] = None
+    """The `refers` kind of its objects."""
+    in_cloud: ClassVar[bool] = True
+    """False for a type that lives in the ledger alone."""
+    unchecked: ClassVar[bool] = False
+    """Takes any property and answers any attribute."""
+    per_user: ClassVar[bool] = False
+    """Its objects belong to a user rather than to the project."""
+    name_limit: ClassVar[int] = 255
+    secret_reference: ClassVar[bool] = False
+    snapshots: ClassVar[bool] = False
+    """Has `snapshot`, for `deletion_policy: Snapshot`."""
+
+    # Before anything exists. These are pure, and values may be or hold Unknown.
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        """Mistakes that involve several properties. Messages must not quote values, which may be secret."""
+        return ()
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        """Resources that must come first though the template does not say so."""
+        return ()
+
+    def foresee(self, props: Props, attribute: str) -> Any:
+        """An attribute that follows from the properties alone."""
+        return UNKNOWN
+
+    def foresee_reference(self, props: Props) -> Any:
+        """What `get_resource` gives, if that follows from the properties alone."""
+        return UNKNOWN
+
+    def effect(self, name: str, old: Props, new: Props) -> Effect:
+        """What changing one property does. Where a value is unknown, give the worst that it may do."""
+        declared = self.properties.get(name)
+        if declared is None or declared.update:
+            return Effect.UPDATE
+        return Effect.REFUSE if declared.immutable else Effect.REPLACE
+
+    def replaced_by_every_update(self, props: Props) -> bool:
+        return False
+
+    def holds_data(self, props: Props) -> bool:
+        """Whether deleting or rebuilding the object destroys a user's data."""
+        return False
+
+    # With every value known and every name resolved.
+
+    def parts(self, props: Props) -> Mapping[str, Part]:
+        """By a key without slashes that stays the same for as long as the part should."""
+        return {}
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        """Things that one object at a time can have, such as `port:ID`. An old copy gives them up first."""
+        return ()
+
+    def natural_key(self, ctx: Context) -> str | None:
+        """For a type that can carry no marker: what `find` matches on.
+
+        Objects that match before the create call are recorded, and never taken for the Stack's own.
+        """
+        return None
+
+    def reference(self, ctx: Context) -> Any:
+        """What `get_resource` gives."""
+        return ctx.id
+
+    # Create.
+
+    async def prepare(self, ctx: Context) -> None:
+        """Runs before each attempt to create. What it puts in `ctx.data` is durable before the call."""
+
+    async def create(self, ctx: Context) -> Json:
+        """Send the one call that makes the object, with its marker. Return the object, with an `id`.
+
+        A refusal raised from here must mean that nothing was made, so further calls belong in `finish`.
+        """
+        raise NotImplementedError
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        """Whatever `create` may have made, when its reply was lost."""
+        assert self.collection
+        return await self.collection.marked(ctx.cloud, ctx.marker)
+
+    async def read(self, ctx: Context) -> Json | None:
+        """The object, or None when it is proven gone."""
+        assert self.collection
+        return await self.collection.read(ctx.cloud, ctx.id)
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        """Return once a new object is ready. `found` comes from `create` at first, and then from `read`."""
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        """`found` has no marker."""
+        return found if name == SHOW else found.get(self.attributes[name].field or name)
+
+    # Update, drift and adoption.
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        """Return once the properties in `ctx.changed` are in place. Those that already are cost no write."""
+        raise NotImplementedError
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        """Where the object differs from `ctx.props`, leaving out what the cloud fills in by itself.
+
+        `found` has no marker. Properties that cannot be updated count too: adoption relies on them.
+        """
+        return ()
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        """Give up these of its `exclusive` things. False if only deleting the object frees them."""
+        return False
+
+    async def mark(self, ctx: Context, found: Json) -> None:
+        """Put the marker on an adopted object, where it can carry one."""
+
+    async def existing_parts(self, ctx: Context, found: Json) -> Mapping[str, str]:
+        """The ids of the objects that serve an adopted one as its `parts`, by key."""
+        return {}
+
+    # Delete.
+
+    async def delete(self, ctx: Context) -> None:
+        """Return once the object is proven gone. A refusal is raised as `InUse`, naming the holders."""
+        raise NotImplementedError
+
+    async def snapshot(self, ctx: Context, found: Json) -> None:
+        """Return once a copy of the object's contents is safe."""
+        raise NotImplementedError
+
+    async def unmark(self, ctx: Context, found: Json) -> None:
+        """Take the marker off an object that is retained or abandoned, where the cloud allows."""
+
+    # Not for overriding.
+
+    def follows(self, attribute: str, names: Iterable[str]) -> bool:
+        """Whether an attribute depends on any of these properties."""
+        declared = self.attributes.get(attribute)
+        if declared is None:
+            return any(True for _ in names)
+        followed = (attribute,) if declared.follows is None else declared.follows
+        return any(name in followed for name in names)
+
+
+class LedgerType(ResourceType):
+    """A type with no cloud object: its record is all there is."""
+
+    in_cloud = False
+
+    async def create(self, ctx: Context) -> Json:
+        digits = f"{ctx.random.getrandbits(128):032x}"
+        return {"id": f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"}
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        return ()
+
+    async def read(self, ctx: Context) -> Json | None:
+        return {"id": ctx.id}
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        return ctx.data.get(name)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        return
+
+    async def delete(self, ctx: Context) -> None:
+        return

@@ -1,0 +1,96 @@
+"""What a type is given: one record's context during a step, and its peers while the graph is built."""
+
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any, Protocol
+
+from hearth.cloud.client import Cloud
+from hearth.cloud.markers import Marker
+from hearth.cloud.wire import Json
+from hearth.resources.schema import Props
+
+
+class Context(Protocol):
+    """Everything here comes from the ledger, so a delete needs no template."""
+
+    @property
+    def cloud(self) -> Cloud: ...
+
+    @property
+    def type_name(self) -> str: ...
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def id(self) -> str:
+        """The object's id. Empty until `create` or `find` has given one."""
+
+    @property
+    def generated_name(self) -> str:
+        """STACK-RESOURCE-random, for an object that the template does not name."""
+
+    @property
+    def marker(self) -> Marker: ...
+
+    @property
+    def props(self) -> Props:
+        """The wanted values, with names resolved to ids. Not to be changed."""
+
+    @property
+    def earlier(self) -> Sequence[Props]:
+        """During an update, each earlier set of values that may be partly in place, the oldest first."""
+
+    @property
+    def changed(self) -> frozenset[str]:
+        """During an update, the properties to bring into place. Leave the others as they are found."""
+
+    @property
+    def parts(self) -> Mapping[str, str]:
+        """The ids of the parts that `props` calls for, by key."""
+
+    @property
+    def former_parts(self) -> Mapping[str, str]:
+        """During an update, the ids of parts that are no longer called for. They are deleted after it."""
+
+    @property
+    def data(self) -> Json:
+        """The type's own notes on this object. They reach the ledger soon, and for certain by `save`."""
+
+    @property
+    def random(self) -> Random:
+        """The only source of randomness that keeps a simulation repeatable. Secure in the operator."""
+
+    def now(self) -> float: ...
+
+    async def save(self) -> None:
+        """Make `data` durable, before doing something that a restart must know about."""
+
+    def sibling(self, object_id: str) -> "Context | None":
+        """The record of this Stack, at any depth, that has this id."""
+
+    def leaving(self, object_id: str) -> bool:
+        """Whether this id is an object that the Stack is about to delete."""
+
+
+class Peer(Protocol):
+    """Another resource of the Stack, at any depth. Its values may be unknown, and names are unresolved."""
+
+    @property
+    def type_name(self) -> str: ...
+
+    @property
+    def props(self) -> Props: ...
+
+
+class Peers(Protocol):
+    def behind(self, value: Any, kind: str) -> Peer | None:
+        """The resource that a property's value stands for, by reference or by its literal name."""
+
+    def naming(self, type_name: str, prop: str, value: Any) -> Sequence[Peer]:
+        """Resources of a type whose property may stand for the same object as `value`.
+
+        `prop` is dotted for a field of a map. A value that cannot be traced yet matches every other.
+        """
+
+    def of_type(self, type_name: str) -> Sequence[Peer]: ...

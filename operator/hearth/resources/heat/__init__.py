@@ -1,0 +1,1 @@
+"""Types that Heat itself provides: nested stacks, groups and values."""

@@ -1,0 +1,125 @@
+"""A type's properties and attributes, declared once for validation, planning and the reference docs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import Any, TypedDict, Unpack
+
+Props = dict[str, Any]
+"""Property values after defaults and coercion. One that is unset is absent, at every depth."""
+
+
+class Kind(StrEnum):
+    STRING = "string"
+    INTEGER = "integer"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    LIST = "list"
+    MAP = "map"
+    ANY = "any"
+
+
+class Effect(IntEnum):
+    """What changing a property does to an existing object, from the mildest."""
+
+    UPDATE = 1
+    REBUILD = 2
+    """The id survives and the contents do not."""
+    REPLACE = 3
+    REFUSE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Property:
+    kind: Kind
+    doc: str
+    default: Any = None
+    required: bool = False
+    update: bool = False
+    """A change is made in place. Otherwise it replaces the object."""
+    immutable: bool = False
+    """A change is refused."""
+    refers: str | None = None
+    """A kind in `lookups.FINDERS`. Templates give a name or an id; the type always sees the id."""
+    aliases: Sequence[str] = ()
+    """Older spellings of the name. The type never sees them."""
+    allowed: Sequence[Any] = ()
+    minimum: float | None = None
+    maximum: float | None = None
+    """Bounds on a number, or on the length of anything else."""
+    pattern: str | None = None
+    format: str | None = None
+    """A name in `template.formats.FORMATS`, such as `ip_addr`."""
+    secret: bool = False
+    unsupported: str | None = None
+    """Why a value other than the default is refused."""
+    fields: Mapping[str, "Property"] | None = None
+    items: "Property | None" = None
+
+
+Schema = Mapping[str, Property]
+
+
+class Options(TypedDict, total=False):
+    default: Any
+    required: bool
+    update: bool
+    immutable: bool
+    refers: str
+    aliases: Sequence[str]
+    allowed: Sequence[Any]
+    minimum: float
+    maximum: float
+    pattern: str
+    format: str
+    secret: bool
+    unsupported: str
+
+
+def string(doc: str = "", **options: Unpack[Options]) -> Property:
+    return Property(Kind.STRING, doc, **options)
+
+
+def integer(doc: str = "", **options: Unpack[Options]) -> Property:
+    return Property(Kind.INTEGER, doc, **options)
+
+
+def number(doc: str = "", **options: Unpack[Options]) -> Property:
+    return Property(Kind.NUMBER, doc, **options)
+
+
+def boolean(doc: str = "", **options: Unpack[Options]) -> Property:
+    return Property(Kind.BOOLEAN, doc, **options)
+
+
+def list_of(doc: str = "", items: Property | None = None, **options: Unpack[Options]) -> Property:
+    return Property(Kind.LIST, doc, items=items, **options)
+
+
+def mapping(doc: str = "", fields: Schema | None = None, **options: Unpack[Options]) -> Property:
+    return Property(Kind.MAP, doc, fields=fields, **options)
+
+
+def anything(doc: str = "", **options: Unpack[Options]) -> Property:
+    return Property(Kind.ANY, doc, **options)
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    doc: str
+    field: str | None = None
+    """Its key in the cloud's object, where that differs from its name."""
+    follows: Sequence[str] | None = None
+    """The properties that it changes with, and is as secret as. By default the one of its own name."""
+    secret: bool = False
+    hidden: bool = False
+    """Still answered, but left out of `get_attr` for all attributes, as in Heat."""
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A property whose value in the cloud is not the one that was applied."""
+
+    property: str
+    expected: Any
+    actual: Any

@@ -1,0 +1,247 @@
+"""Guarded, kept-alive connections that know whether a failed request can have left.
+
+requests and keystoneauth report a refused connection and a lost reply as the same error, and the engine must
+tell them apart. So every request, theirs included, goes through here. Nothing is read from the environment.
+"""
+
+import http.client
+import io
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+import msgspec
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util.connection import create_connection
+
+from hearth.cloud.guard import Guard
+from hearth.cloud.wire import Reply
+
+LARGEST_REPLY = 64 * 2**20
+# A server that closes an idle connection just as a request leaves makes that request's fate unknown.
+# The least patient common server, gunicorn, waits two seconds.
+_LONGEST_IDLE = 1.5
+_LONGEST_CONNECT = 10.0
+_MOST_REDIRECTS = 4
+_MOST_ORIGINS = 32
+
+
+class NoReply(Exception):
+    """The request may have arrived. No library in between catches this class."""
+
+
+class NotConnected(NoReply):
+    """No byte of the request left."""
+
+
+@dataclass(frozen=True, slots=True)
+class RawReply:
+    status: int
+    headers: dict[str, str]
+    content: bytes
+
+    def decoded(self) -> Reply:
+        try:
+            body = msgspec.json.decode(self.content) if self.content else None
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            body = self.content.decode(errors="replace")
+        return Reply(self.status, body, self.headers)
+
+
+class _DeadlineReader(io.RawIOBase):
+    """Makes the socket's timeout cover a whole reply, so that a trickle cannot hold a thread for ever."""
+
+    def __init__(self, sock: socket.socket) -> None:
+        self._socket = sock
+        self._raw = sock.makefile("rb", buffering=0)
+        self._deadline = time.monotonic() + (sock.gettimeout() or 0)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        self._socket.settimeout(left)
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        unbounded, self.fp = self.fp, io.BufferedReader(_DeadlineReader(sock))
+        unbounded.close()
+
+
+class _Guarded(HTTPConnection):
+    response_class = _Response
+
+    def __init__(self, *args: Any, guard: Guard, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._guard = guard
+        self._last_used = 0.0
+
+    def _new_conn(self) -> socket.socket:
+        failure = refusal = None
+        for *_, (address, *_) in socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM):
+            if reason := self._guard.refusal(self.host, str(address)):
+                refusal = reason
+                continue
+            try:
+                return create_connection((str(address), self.port), self.timeout, None, self.socket_options)
+            except OSError as error:
+                failure = error
+        raise failure or NotConnected(refusal)
+
+    def connect(self) -> None:
+        place = f"{self.host}:{self.port}"
+        try:
+            super().connect()
+        except ssl.SSLCertVerificationError as error:
+            raise NotConnected(
+                f"the certificate of {place} is not trusted: {error.verify_message}. "
+                "A private CA goes in the credentials' Secret under the key cacert"
+            ) from error
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise NotConnected(f"cannot connect to {place}: {cause}") from error
+
+    def getresponse(self) -> Any:
+        response = super().getresponse()
+        self._last_used = time.monotonic()
+        return response
+
+    @property
+    def is_connected(self) -> bool:
+        return time.monotonic() - self._last_used < _LONGEST_IDLE and super().is_connected
+
+
+class _GuardedTls(_Guarded, HTTPSConnection):
+    pass
+
+
+class _Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Guarded
+
+
+class _TlsPool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _GuardedTls
+
+
+def _trusting(authorities: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if authorities:
+        context.load_verify_locations(cadata=authorities)
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    else:
+        context.load_default_certs()
+    return context
+
+
+@cache
+def _system_trust() -> ssl.SSLContext:
+    return _trusting("")
+
+
+class Connections:
+    """One credential's connections. Blocking, and safe to share between threads."""
+
+    def __init__(self, guard: Guard, authorities: str, timeout: float, size: int) -> None:
+        self._guard = guard
+        self._authorities = authorities
+        self._seconds = timeout
+        self._size = size
+        self._lock = threading.Lock()
+        self._pools: dict[tuple[str, str, int | None], urllib3.HTTPConnectionPool] = {}
+
+    def exchange(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, repeatable: bool
+    ) -> RawReply:
+        """Follows redirects only if `repeatable`, and never takes a secret to another host or out of TLS."""
+        reply = self._once(method, url, headers, body)
+        for _ in range(_MOST_REDIRECTS if repeatable else 0):
+            if reply.status not in (301, 302, 303, 307, 308):
+                break
+            if (target := _redirection(url, reply.headers.get("location"))) is None:
+                break
+            url = target
+            reply = self._once(method, url, headers, body)
+        return reply
+
+    def close(self) -> None:
+        with self._lock:
+            while self._pools:
+                self._pools.popitem()[1].close()
+
+    def _once(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> RawReply:
+        try:
+            parts = urlsplit(url)
+            pool = self._pool(parts.scheme, parts.hostname or "", parts.port)
+        except ValueError as error:
+            raise NotConnected(f"{url[:200]!r} is not an http:// or https:// URL") from error
+        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+        try:
+            response = pool.urlopen(
+                method, target, body, headers, retries=False, redirect=False, preload_content=False
+            )
+            try:
+                content = _read(response)
+            except BaseException:
+                response.close()
+                raise
+            finally:
+                response.release_conn()
+        except (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError, ValueError) as error:
+            place = f"{pool.host}:{pool.port}"
+            if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):
+                raise NoReply(f"no reply from {place} within {self._seconds:g} s") from error
+            raise NoReply(f"the connection to {place} broke before the reply was complete") from error
+        lowered = {name.lower(): value for name, value in response.headers.itermerged()}
+        return RawReply(response.status, lowered, content)
+
+    def _pool(self, scheme: str, host: str, port: int | None) -> urllib3.HTTPConnectionPool:
+        if scheme not in ("http", "https") or not host:
+            raise ValueError(scheme)
+        with self._lock:
+            if (pool := self._pools.get((scheme, host, port))) is None:
+                if len(self._pools) >= _MOST_ORIGINS:
+                    del self._pools[next(iter(self._pools))]
+                pool = self._pools[scheme, host, port] = self._new_pool(scheme, host, port)
+            return pool
+
+    def _new_pool(self, scheme: str, host: str, port: int | None) -> urllib3.HTTPConnectionPool:
+        timeout = urllib3.Timeout(connect=min(self._seconds, _LONGEST_CONNECT), read=self._seconds)
+        options: dict[str, Any] = {"timeout": timeout, "maxsize": self._size, "guard": self._guard}
+        if scheme == "http":
+            return _Pool(host, port or 80, **options)
+        trust = _trusting(self._authorities) if self._authorities else _system_trust()
+        return _TlsPool(host, port or 443, ssl_context=trust, **options)
+
+
+def _read(response: urllib3.BaseHTTPResponse) -> bytes:
+    content = bytearray()
+    for chunk in response.stream(2**18, decode_content=False):
+        content += chunk
+        if len(content) > LARGEST_REPLY:
+            raise NoReply(f"the reply is larger than {LARGEST_REPLY // 2**20} MiB")
+    return bytes(content)
+
+
+def _redirection(url: str, location: str | None) -> str | None:
+    try:
+        source, target = urlsplit(url), urlsplit(urljoin(url, location))
+    except ValueError:
+        return None
+    stays = target.hostname == source.hostname and target.scheme in (source.scheme, "https")
+    return target.geturl() if location and stays else None

@@ -1,0 +1,208 @@
+"""Logging in with keystoneauth, and finding services with openstacksdk. Everything here blocks.
+
+Both libraries get a fresh session each time, so that neither remembers a failed discovery, and no keyword
+whose name a tenant chose.
+"""
+
+import io
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import requests
+from keystoneauth1 import exceptions, session
+from keystoneauth1.access import AccessInfo
+from keystoneauth1.identity import v3
+from keystoneauth1.identity.access import AccessInfoPlugin
+from openstack.connection import Connection
+from openstack.exceptions import SDKException
+
+from hearth.cloud.credentials import Credentials
+from hearth.cloud.errors import CloudError, CredentialsInvalid, NotSent, Throttled, Unavailable, classify
+from hearth.cloud.http.connections import Connections, NoReply, RawReply
+from hearth.cloud.wire import Api, Identity
+
+USER_AGENT = "hearth-operator"
+# For each service: the major version to discover, and how a URL that already names it ends.
+_VERSIONS = {
+    Api.COMPUTE: ("2", r"v2\.1"),
+    Api.NETWORK: ("2", r"v2\.0"),
+    Api.VOLUME: ("3", r"v3"),
+    Api.IMAGE: ("2", r"v2(\.\d+)?"),
+    Api.LOAD_BALANCER: ("2", r"v2(\.0)?"),
+}
+# What the libraries raise on a document that has the wrong shape.
+_MALFORMED = (exceptions.ClientException, SDKException, LookupError, TypeError, ValueError, AttributeError)
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    """`lifetime` is in seconds by Keystone's own clock. `catalog` has the chosen region and interface."""
+
+    identity: Identity
+    lifetime: float
+    catalog: dict[Api, str]
+    token: str = field(repr=False)
+    access: AccessInfo = field(repr=False)
+
+
+class _Adapter(requests.adapters.BaseAdapter):
+    def __init__(self, connections: Connections) -> None:
+        self._connections = connections
+
+    def send(self, request: requests.PreparedRequest, *args: Any, **kwargs: Any) -> requests.Response:
+        body: Any = request.body.encode() if isinstance(request.body, str) else request.body
+        headers: Any = request.headers
+        url = str(request.url)
+        reply = self._connections.exchange(str(request.method), url, headers, body, repeatable=True)
+        # 300 is how services list their versions.
+        if 300 < reply.status < 400:
+            raise NoReply(
+                f"{url} redirects to {reply.headers.get('location', '')[:200]}, which is not followed"
+            )
+        response = requests.Response()
+        response.status_code, response.url, response.request = reply.status, url, request
+        response.headers.update(reply.headers)
+        response.raw = io.BytesIO(reply.content)
+        return response
+
+    def close(self) -> None:
+        """The connections outlive the session."""
+
+
+class Keystone:
+    def __init__(self, credentials: Credentials, connections: Connections) -> None:
+        self._credentials = credentials
+        self._connections = connections
+
+    def log_in(self) -> Login:
+        """Raises `CredentialsInvalid`, or `NotSent`: a failed login has no effect on the cloud."""
+        try:
+            return self._login_from(self._plugin().get_auth_ref(self._session(None)))
+        except NoReply as error:
+            raise NotSent(Api.IDENTITY, str(error)) from error
+        except exceptions.HttpError as error:
+            raise self._failure(error.response) from None
+        except _MALFORMED as error:
+            detail = f"{self._credentials.auth_url} did not answer with a Keystone token; check auth_url"
+            raise NotSent(Api.IDENTITY, detail) from error
+
+    def discover(self, api: Api, login: Login) -> str:
+        """The URL below which the service's paths start."""
+        listed = login.catalog[api]
+        if _names_version(api, listed):
+            return listed
+        try:
+            found = self._ask_for_version(api, login).rstrip("/")
+        except NoReply as error:
+            raise NotSent(api, str(error)) from error
+        except _MALFORMED:
+            found = ""
+        # When a service does not answer, the libraries fall back on its bare address.
+        if not _names_version(api, found):
+            raise NotSent(api, f"{listed} did not list an API version that Hearth can use")
+        # Older Cinders need the project in the path, and newer ones allow it.
+        return (
+            f"{found}/{login.identity.project_id}" if api is Api.VOLUME and found.endswith("/v3") else found
+        )
+
+    def _ask_for_version(self, api: Api, login: Login) -> str:
+        with Connection(
+            session=self._session(AccessInfoPlugin(login.access)),
+            region_name=login.identity.region or None,
+            interface=self._credentials.interface,
+        ) as connection:
+            client = connection.config.get_session_client(
+                api.value, version=_VERSIONS[api][0], allow_version_hack=True
+            )
+            if api is not Api.COMPUTE:
+                return client.get_endpoint() or ""
+            # Nova's legacy /v2 would satisfy "2", and ignores microversions.
+            return client.get_endpoint(version=None, min_version="2.1", max_version="2.latest") or ""
+
+    def _session(self, auth: AccessInfoPlugin | None) -> session.Session:
+        http = requests.Session()
+        http.trust_env = False
+        del http.headers["Accept-Encoding"]
+        for scheme in ("http://", "https://"):
+            http.mount(scheme, _Adapter(self._connections))
+        return session.Session(auth=auth, session=http, redirect=False, user_agent=USER_AGENT)
+
+    def _plugin(self) -> v3.Auth:
+        def given(*names: str) -> dict[str, Any]:
+            return {name: value for name in names if (value := getattr(self._credentials, name))}
+
+        user = given("auth_url", "username", "user_id", "user_domain_id", "user_domain_name")
+        if self._credentials.password:
+            project = given("project_id", "project_name", "project_domain_id", "project_domain_name")
+            return v3.Password(password=self._credentials.password, **user, **project)
+        parts = (f"application_credential_{part}" for part in ("id", "name", "secret"))
+        return v3.ApplicationCredential(**user, **given(*parts))
+
+    def _failure(self, response: Any) -> CloudError:
+        given = self._credentials
+        headers = {name.lower(): value for name, value in response.headers.items()}
+        error = classify(Api.IDENTITY, RawReply(response.status_code, headers, response.content).decoded())
+        if isinstance(error, Throttled):
+            return error
+        # Keystone's complaint about a malformed request can quote it.
+        secret = re.escape(given.password or given.application_credential_secret)
+        said = re.sub(rf"(?<!\w){secret}(?!\w)", "******", error.detail)
+        if isinstance(error, Unavailable):
+            detail = f"logging in at {given.auth_url} failed: {said}"
+            return NotSent(Api.IDENTITY, detail, status=error.status, request_id=error.request_id)
+        if given.password:
+            project = given.project_name or given.project_id or "(none)"
+            who = f"user {given.username or given.user_id} in project {project}"
+        else:
+            name = given.application_credential_name or given.application_credential_id
+            who = f"application credential {name}"
+        detail = f"The login of {who} was refused: {said}"
+        return CredentialsInvalid(Api.IDENTITY, detail, status=error.status, request_id=error.request_id)
+
+    def _login_from(self, access: AccessInfo) -> Login:
+        given = self._credentials
+        if not access.project_id:
+            raise CredentialsInvalid(Api.IDENTITY, "clouds.yaml needs auth.project_id or auth.project_name.")
+        if not given.password and (
+            given.project_id not in ("", access.project_id)
+            or given.project_name.lower() not in ("", str(access.project_name).lower())
+        ):
+            raise CredentialsInvalid(
+                Api.IDENTITY,
+                f"The application credential belongs to project {access.project_name}, "
+                "not to the one that clouds.yaml names.",
+            )
+        region = self._region(access)
+        catalog = {Api.IDENTITY: given.auth_url}
+        for api in _VERSIONS:
+            if urls := access.service_catalog.get_urls(api.value, given.interface, region or None):
+                catalog[api] = str(urls[0]).rstrip("/")
+        expires, issued, token = access.expires, access.issued, access.auth_token
+        if not (expires and issued and token and access.user_id):
+            raise ValueError("incomplete token")
+        identity = Identity(given.cloud, region, access.project_id, access.user_id)
+        return Login(identity, (expires - issued).total_seconds(), catalog, token, access)
+
+    def _region(self, access: AccessInfo) -> str:
+        """Never a guess: a request to another region would find every object gone."""
+        given = self._credentials
+        offered = {
+            endpoint.region_name or ""
+            for api in _VERSIONS
+            for endpoint in access.service_catalog.get_endpoint_data_list(api.value, given.interface)
+        }
+        names = ", ".join(sorted(offered))[:300]
+        if not offered:
+            detail = f"The cloud's catalog offers no service on the {given.interface} interface."
+        elif given.region_name and given.region_name not in offered:
+            detail = f"The cloud has no region {given.region_name}. It has: {names}."
+        elif not given.region_name and len(offered) > 1:
+            detail = f"The cloud has several regions, so clouds.yaml needs a region_name: {names}."
+        else:
+            return given.region_name or offered.pop()
+        raise CredentialsInvalid(Api.IDENTITY, detail)
+
+
+def _names_version(api: Api, url: str) -> bool:
+    return api is Api.IDENTITY or bool(re.search(rf"[^/]/{_VERSIONS[api][1]}(/[^/]+)?$", url))

@@ -1,0 +1,179 @@
+"""`wire.Transport` over HTTP.
+
+Tokens, backoff and endpoints are kept on the event loop, so they need no lock. Each service has threads of
+its own for the blocking calls, so that one that hangs does not hold up the others.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+from urllib.parse import quote, urlencode
+
+import msgspec
+
+from hearth.cloud.credentials import Credentials
+from hearth.cloud.errors import CredentialsInvalid, NoSuchService, NotSent, Unavailable
+from hearth.cloud.guard import Guard
+from hearth.cloud.http.connections import Connections, NoReply, NotConnected
+from hearth.cloud.http.keystone import USER_AGENT, Keystone, Login
+from hearth.cloud.wire import Api, Identity, Reply, Request
+
+T = TypeVar("T")
+
+# Seconds. Services go on using a token after they have answered, so it is renewed well before its end.
+_RENEWAL_MARGIN = 600.0
+_FIRST_BACKOFF = 2.0
+_LONGEST_BACKOFF = 60.0
+_PAUSE_BETWEEN_RENEWALS = 10.0
+_CATALOG_AGE_WORTH_A_LOGIN = 60.0
+
+
+class HttpTransport:
+    """One credential's way to its cloud, for one event loop. Share it, and `close` it when done.
+
+    `timeout` bounds the wait for each whole reply. `workers` is the most requests in flight to one service.
+    A request's path is sent as given, so the caller quotes the names in it.
+    """
+
+    def __init__(
+        self,
+        credentials: Credentials,
+        guard: Guard,
+        timeout: float = 60.0,
+        *,
+        workers: int = 16,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._clock = clock
+        self._connections = Connections(guard, credentials.cacert, timeout, workers)
+        self._keystone = Keystone(credentials, self._connections)
+        self._threads = {api: ThreadPoolExecutor(workers, f"hearth-{api.value}") for api in Api}
+        self._closed = False
+        self._identity: Identity | None = None
+        self._login: Login | None = None
+        self._logging_in: asyncio.Task[Login] | None = None
+        self._logged_in_at = self._renew_at = self._refused_until = -math.inf
+        self._refusal: CredentialsInvalid | None = None
+        self._backoff = _FIRST_BACKOFF
+        self._distrusts_tokens_until: dict[Api, float] = {}
+        self._endpoints: dict[tuple[Api, str], asyncio.Task[str]] = {}
+
+    async def identify(self) -> Identity:
+        return (await self._current_login()).identity
+
+    async def send(self, request: Request) -> Reply:
+        login = await self._current_login()
+        reply = await self._send_as(login, request)
+        if reply.status != 401 or self._clock() < self._distrusts_tokens_until.get(request.api, -math.inf):
+            return reply
+        if self._login is login:
+            self._login = None
+        reply = await self._send_as(await self._current_login(), request)
+        if reply.status == 401:
+            # The service refuses even a new token. Logging in for each request would only flood Keystone.
+            self._distrusts_tokens_until[request.api] = self._clock() + _PAUSE_BETWEEN_RENEWALS
+        return reply
+
+    async def close(self) -> None:
+        """Calls already handed to a thread end by themselves; later ones raise `NotSent`."""
+        self._closed = True
+        for threads in self._threads.values():
+            threads.shutdown(wait=False)
+        self._connections.close()
+
+    async def _current_login(self) -> Login:
+        if self._login and self._clock() < self._renew_at:
+            return self._login
+        if (refusal := self._refusal) and self._clock() < self._refused_until:
+            # Keystone may lock an account after a few failures, so waiting callers share one.
+            raise CredentialsInvalid(
+                refusal.api, refusal.detail, status=refusal.status, request_id=refusal.request_id
+            )
+        if self._logging_in is None or self._logging_in.done():
+            self._logging_in = _shared(asyncio.create_task(self._log_in()))
+        return await asyncio.shield(self._logging_in)
+
+    async def _log_in(self) -> Login:
+        began = self._clock()
+        try:
+            login = await self._in_thread(Api.IDENTITY, self._keystone.log_in)
+            self._hold_identity(login.identity)
+        except CredentialsInvalid as refusal:
+            self._login, self._refusal = None, refusal
+            self._refused_until = self._clock() + self._backoff
+            self._backoff = min(self._backoff * 2, _LONGEST_BACKOFF)
+            raise
+        except NotSent:
+            if self._login is None or self._clock() >= self._logged_in_at + self._login.lifetime:
+                raise
+            self._renew_at = self._clock() + _PAUSE_BETWEEN_RENEWALS
+            return self._login
+        self._login, self._refusal, self._backoff = login, None, _FIRST_BACKOFF
+        self._logged_in_at = began
+        self._renew_at = began + max(login.lifetime - _RENEWAL_MARGIN, login.lifetime / 2)
+        return login
+
+    def _hold_identity(self, identity: Identity) -> None:
+        """A project made anew under the old name would answer that every object of the old one is gone."""
+        first = self._identity = self._identity or identity
+        if identity != first:
+            raise CredentialsInvalid(
+                Api.IDENTITY,
+                f"The credentials now lead to user {identity.user_id} in project {identity.project_id} and "
+                f"region {identity.region}; they led to {first.user_id} in {first.project_id} and "
+                f"{first.region}. If that is meant, put the new user_id and project_id in clouds.yaml.",
+            )
+
+    async def _send_as(self, login: Login, request: Request) -> Reply:
+        endpoint = await self._endpoint(request.api, login)
+        return await self._in_thread(request.api, partial(self._exchange, endpoint, login.token, request))
+
+    async def _endpoint(self, api: Api, login: Login) -> str:
+        if api not in login.catalog:
+            # The catalog comes with the token, so only a new one shows a service that was added.
+            self._renew_at = min(self._renew_at, self._logged_in_at + _CATALOG_AGE_WORTH_A_LOGIN)
+            raise NoSuchService(api, f"the cloud's catalog has no such service in {login.identity.region}")
+        key = api, login.catalog[api]
+        task = self._endpoints.get(key)
+        if task is None or (task.done() and (task.cancelled() or task.exception())):
+            discovery = self._in_thread(api, partial(self._keystone.discover, api, login))
+            task = self._endpoints[key] = _shared(asyncio.create_task(discovery))
+        return task.result() if task.done() else await asyncio.shield(task)
+
+    async def _in_thread(self, api: Api, call: Callable[[], T]) -> T:
+        if self._closed:
+            raise NotSent(api, "the connection to this cloud was closed")
+        return await asyncio.get_running_loop().run_in_executor(self._threads[api], call)
+
+    def _exchange(self, endpoint: str, token: str, request: Request) -> Reply:
+        url = endpoint + request.path
+        if request.query:
+            url += "?" + urlencode(request.query, doseq=True, quote_via=quote)
+        headers = {"X-Auth-Token": token, "Accept": "application/json", "User-Agent": USER_AGENT}
+        if request.microversion:
+            service = "volume" if request.api is Api.VOLUME else request.api.value
+            headers["OpenStack-API-Version"] = f"{service} {request.microversion}"
+            if request.api is Api.COMPUTE:
+                headers["X-OpenStack-Nova-API-Version"] = request.microversion
+        body = None
+        if request.body is not None:
+            body = msgspec.json.encode(request.body)
+            headers["Content-Type"] = "application/json"
+        repeatable = request.method in ("GET", "HEAD")
+        try:
+            reply = self._connections.exchange(request.method, url, headers, body, repeatable=repeatable)
+        except NotConnected as error:
+            raise NotSent(request.api, str(error)) from error
+        except NoReply as error:
+            raise Unavailable(request.api, str(error)) from error
+        return reply.decoded()
+
+
+def _shared(task: asyncio.Task[T]) -> asyncio.Task[T]:
+    """Its failure goes to whoever still waits, and is not logged as lost when nobody does."""
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task

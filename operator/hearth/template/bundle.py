@@ -1,0 +1,34 @@
+"""The inputs of a stack, as plain text and data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.template.values import UNKNOWN, Unknown
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A template with everything that it needs. Paths start from the template's folder."""
+
+    template: str
+    files: Mapping[str, str] = field(default_factory=dict)
+    environments: Sequence[str] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    secret_parameters: frozenset[str] = frozenset()
+    # For messages only.
+    template_name: str = "template"
+    # Where known. Paths in an environment's registry start from its folder.
+    environment_names: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StackIdentity:
+    """What the pseudo parameters say."""
+
+    name: str
+    id: str | Unknown
+    project_id: str | Unknown
+    region: str | Unknown = UNKNOWN
+    # For Fn::GetAZs. Only the root's is read.
+    availability_zones: Sequence[str] | Unknown = UNKNOWN

@@ -1,0 +1,135 @@
+"""The resources of one scope, once its conditions have been applied."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.template.errors import Location, Problem, suggestion
+from hearth.template.evaluation import Context
+from hearth.template.model import Resource, Template
+from hearth.template.refusal import kind
+from hearth.template.survey import Site, Survey
+from hearth.template.values import Unknown, Value
+
+_POLICIES = ("Delete", "Retain", "Snapshot")
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    name: str
+    # As written. Scope.implementation applies the registry.
+    type: str
+    location: Location
+    # Siblings that it names or reads. Under an undecided condition, those of both branches.
+    depends_on: tuple[str, ...]
+    deletion_policy: str
+    external_id: str | Unknown | None
+    # False if its condition is undecided.
+    certain: bool
+    _template: Template = field(repr=False, compare=False)
+    _path: tuple[str, ...] = field(repr=False, compare=False)
+
+    def locate(self, *keys: str | int) -> Location:
+        """The place of a (nested) property, or the nearest one that encloses it."""
+        if not keys or self._template.resources[self.name].path != self._path:
+            return self.location
+        return self._template.locate(*self._path, self._template.dialect.key("properties"), *keys)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A child of a group, given as data."""
+
+    type: str
+    properties: dict[str, Value]
+    metadata: Value = field(default_factory=lambda: Value({}))
+    depends_on: tuple[str, ...] = ()
+
+
+def define_resources(context: Context, survey: Survey) -> dict[str, Definition]:
+    template = context.template
+    truths: dict[str, bool | Unknown] = {}
+    for name, resource in template.resources.items():
+        truths[name] = True
+        if "condition" in resource.fields:
+            location = _place(template, resource, "condition")
+            truths[name] = survey.truth(resource.fields["condition"], location, Site(name))
+        if truths[name] is False:
+            context.disabled.add(name)
+    definitions = {}
+    for name, resource in template.resources.items():
+        site = Site(name, certain=isinstance(truths[name], bool), enabled=truths[name] is not False)
+        definition = _define(context, survey, resource, site)
+        if site.enabled:
+            definitions[name] = definition
+    return definitions
+
+
+def _place(template: Template, resource: Resource, key: str, *keys: Any) -> Location:
+    return template.locate(*resource.path, template.dialect.key(key), *keys)
+
+
+def _define(context: Context, survey: Survey, resource: Resource, site: Site) -> Definition:
+    template, fields = context.template, resource.fields
+    for index, other in enumerate(resource.depends_on if site.enabled else ()):
+        if other not in template.resources:
+            hint = suggestion(other, template.resources) if len(survey.problems) < 20 else ""
+            location = _place(template, resource, "depends_on", index)
+            survey.report(
+                Problem(f"It depends on {other}, but there is no such resource.{hint}", location), site
+            )
+        elif other not in context.disabled:
+            site.references[other] = None
+    for node in (*resource.properties.values(), *(fields[key] for key in fields if key != "condition")):
+        survey.walk(node, resource.location, site)
+    if site.enabled and resource.name in context.parameters:
+        survey.report(
+            Problem("A resource cannot have the same name as a parameter.", resource.location), site
+        )
+    if site.enabled and "properties" in fields:
+        location = _place(template, resource, "properties")
+        survey.constant(fields["properties"], location, site, "The names of the properties")
+
+    policy = _deletion_policy(template, survey, resource, site)
+    external_id = _external_id(template, survey, resource, site) if site.enabled else None
+    return Definition(
+        resource.name,
+        resource.type,
+        resource.location,
+        () if external_id else tuple(site.references),
+        "Retain" if external_id else policy,
+        external_id,
+        site.certain,
+        template,
+        (template.dialect.key("resources"), resource.name),
+    )
+
+
+def _deletion_policy(template: Template, survey: Survey, resource: Resource, site: Site) -> str:
+    if "deletion_policy" not in resource.fields:
+        return "Delete"
+    location = _place(template, resource, "deletion_policy")
+    policy = survey.constant(resource.fields["deletion_policy"], location, site, "The deletion policy")
+    if policy is None:
+        return "Delete"
+    allowed = [*_POLICIES, *(map(str.lower, _POLICIES) if template.dialect.since("2016-10-14") else ())]
+    if policy in allowed:
+        return str(policy).capitalize()
+    if not isinstance(policy, Unknown):
+        survey.report(Problem(f"The deletion policy must be one of {', '.join(allowed)}.", location), site)
+    # The scope is undecided or invalid, so nothing acts on this. It is the answer that loses nothing.
+    return "Retain"
+
+
+def _external_id(template: Template, survey: Survey, resource: Resource, site: Site) -> str | Unknown | None:
+    if "external_id" not in resource.fields:
+        return None
+    location = _place(template, resource, "external_id")
+    external_id: object = survey.constant(resource.fields["external_id"], location, site, "external_id")
+    if not isinstance(external_id, str | Unknown | None):
+        survey.report(Problem(f"external_id must be text, not {kind(external_id)}.", location), site)
+        return None
+    if external_id == "":
+        survey.report(Problem("external_id cannot be empty.", location), site)
+    if external_id and resource.depends_on and not isinstance(external_id, Unknown):
+        survey.report(Problem("A resource with an external_id cannot have depends_on.", location), site)
+    return external_id

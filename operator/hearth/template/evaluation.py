@@ -1,0 +1,242 @@
+"""Evaluates expressions, and keeps track of whether anything secret was read."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from hearth.template.errors import Location, Problem, TemplateError, suggestion
+from hearth.template.expressions import OMITTED, Broken, Call, Given, If, ListOf, Literal, MapOf, Node
+from hearth.template.files import missing_file, resolve
+from hearth.template.functions.base import Undecided, expect, need
+from hearth.template.refusal import LimitExceeded, Refusal, kind, quote
+from hearth.template.runner import Runner
+from hearth.template.sizes import ITEM_BYTES, Budget, check_size, measure, too_deep
+from hearth.template.values import MASK, UNKNOWN, Unknown, Value
+
+if TYPE_CHECKING:
+    from hearth.template.library import Library
+    from hearth.template.model import Template
+
+
+class Resolver(Protocol):
+    """Answers for the resources of one scope."""
+
+    def reference(self, name: str) -> Value:
+        """get_resource and Ref."""
+
+    def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
+        """get_attr. The resolver follows the path itself, since groups read it their own way."""
+
+    def attributes(self, name: str) -> Value:
+        """get_attr with the resource's name alone."""
+
+
+class ExpressionError(TemplateError):
+    """An expression is wrong, as opposed to an error that the resolver raised."""
+
+
+class LimitError(TemplateError):
+    """A limit was hit, so there is no point in looking for further mistakes."""
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all the scopes under one root have in common."""
+
+    library: "Library"
+    budget: Budget
+    allow_missing: bool
+    zones: Sequence[str] | Unknown
+
+
+@dataclass(slots=True)
+class Context:
+    """What expressions can see in one scope."""
+
+    shared: Shared
+    template: "Template"
+    path: tuple[str, ...]
+    parameters: dict[str, Value]
+    # Gives the parent resource's metadata, deletion_policy or update_policy.
+    facade: Callable[[str], Value] | None
+    disabled: set[str] = field(default_factory=set)
+    conditions: dict[str, Value] = field(default_factory=dict)
+
+    @property
+    def runner(self) -> Runner:
+        return self.shared.library.runner
+
+    def file(self, reference: str, secret: bool = False) -> str:
+        files = self.shared.library.files
+        name = files.find([self.template.base], reference)
+        if name is None:
+            raise Refusal(missing_file(MASK if secret else resolve(self.template.base, reference)))
+        return files.texts[name]
+
+
+class Evaluation:
+    """One piece of work, paid for from one account of the stack's budget.
+
+    Without a resolver, whatever reads a resource is unknown.
+    """
+
+    def __init__(self, context: Context, account: Hashable, resolver: Resolver | None = None) -> None:
+        self.context = context
+        self.limits = context.shared.library.limits
+        self.secret = False
+        self.read_resources = False
+        self._resolver = resolver
+        self._account = (context.path, account)
+        self._open_conditions: list[str] = []
+        self._size = 0
+        context.shared.budget.reset(self._account)
+
+    def value(self, node: Node, location: Location) -> Value:
+        """The value of `node`, whose data may be OMITTED."""
+        return self._guarded(lambda: self._evaluate(node), location)
+
+    def decide(self, node: Node, location: Location) -> Value:
+        """The truth of a condition, which is a boolean, a name or a function."""
+        return self._guarded(lambda: self.truth(self._evaluate(node)), location)
+
+    def _guarded(self, work: Callable[[], Any], location: Location) -> Value:
+        self.secret = self.read_resources = False
+        self._size = 0
+        try:
+            return Value(work(), self.secret)
+        except RecursionError:
+            raise _error(too_deep(self.limits), "", location) from None
+        except Refusal as refusal:
+            raise _error(refusal, "", location) from None
+
+    def _evaluate(self, node: Node, positional: bool = False) -> Any:
+        match node:
+            case Literal():
+                self._produce(node.size)
+                return node.data
+            case Call():
+                return self._call(node)
+            case MapOf():
+                self._produce(ITEM_BYTES)
+                entries = ((key, self._evaluate(item)) for key, item in node.items.items())
+                if positional:
+                    return {key: None if item is OMITTED else item for key, item in entries}
+                return {key: item for key, item in entries if item is not OMITTED}
+            case ListOf():
+                self._produce(ITEM_BYTES)
+                items = [self._evaluate(item) for item in node.items]
+                if positional:
+                    return [None if item is OMITTED else item for item in items]
+                return [item for item in items if item is not OMITTED]
+            case If():
+                return self._if(node)
+            case Given():
+                self._produce(measure(node.value.data, self.limits))
+                return self.read(node.value)
+            case Broken():
+                raise ExpressionError(Problem(node.message, node.location))
+
+    def _call(self, node: Call) -> Any:
+        size_before = self._size
+        try:
+            arguments = self._evaluate(node.arguments, node.function.positional)
+            try:
+                result = node.function.apply(None if arguments is OMITTED else arguments, self)
+            except Undecided:
+                result = UNKNOWN
+            self._size = size_before
+            self._produce(measure(result, self.limits))
+        except Refusal as refusal:
+            raise _error(refusal, f"{node.name}: ", node.location) from None
+        return result
+
+    def _if(self, node: If) -> Any:
+        try:
+            truth = self.truth(self._evaluate(node.condition))
+        except Refusal as refusal:
+            raise _error(refusal, f"{node.name}: ", node.location) from None
+        if isinstance(truth, Unknown):
+            return UNKNOWN
+        return self._evaluate(node.then if truth else node.otherwise)
+
+    def _produce(self, size: int) -> None:
+        """Counts data that is held at once, so that many large parts cannot make one huge value."""
+        self._size += size
+        self.spend(size)
+        self.afford(self._size)
+
+    # What functions use.
+
+    def spend(self, size: int) -> None:
+        self.context.shared.budget.spend(self._account, size)
+
+    def afford(self, size: int) -> None:
+        check_size(size, self.limits)
+
+    def quote(self, data: Any) -> str:
+        return quote(data, self.secret)
+
+    def read(self, value: Value) -> Any:
+        self.secret |= value.secret
+        return value.data
+
+    def parameter(self, name: str, what: str = "parameter") -> Any:
+        if name not in self.context.parameters:
+            raise self._no_such(what, name, self.context.parameters)
+        return self.read(self.context.parameters[name])
+
+    def check_resource(self, name: str) -> None:
+        if name in self.context.disabled:
+            raise Refusal(f"The resource {self.quote(name)} does not exist, because its condition is false.")
+        if name not in self.context.template.resources:
+            raise self._no_such("resource", name, self.context.template.resources)
+
+    def resolver_for(self, name: Any) -> Resolver:
+        expect(name, str, "The resource's name")
+        need(name)
+        self.check_resource(name)
+        self.read_resources = True
+        if self._resolver is None:
+            raise Undecided
+        return self._resolver
+
+    def truth(self, condition: Any) -> bool | Unknown:
+        """Whether a condition holds, given as a boolean or by name. No condition at all holds."""
+        if condition is None or isinstance(condition, bool | Unknown):
+            return True if condition is None else condition
+        if not isinstance(condition, str):
+            raise Refusal(f"A condition must be true, false or a condition's name, not {kind(condition)}.")
+        if condition not in self.context.conditions:
+            self.context.conditions[condition] = self._named_condition(condition)
+        truth: bool | Unknown = self.read(self.context.conditions[condition])
+        return truth
+
+    def _named_condition(self, name: str) -> Value:
+        definitions = self.context.template.conditions
+        if name not in definitions:
+            raise self._no_such("condition", name, definitions)
+        if name in self._open_conditions:
+            raise Refusal(f"The condition {self.quote(name)} depends on itself.")
+        if len(self._open_conditions) >= self.limits.max_data_depth:
+            raise too_deep(self.limits)
+        secret_before, self.secret = self.secret, False
+        self._open_conditions.append(name)
+        try:
+            result = Value(self._evaluate(definitions[name]), self.secret)
+        finally:
+            self._open_conditions.pop()
+            self.secret |= secret_before
+        if not isinstance(result.data, bool | Unknown):
+            raise Refusal(f"The condition {self.quote(name)} gives {kind(result.data)}, not true or false.")
+        return result
+
+    def _no_such(self, what: str, name: str, known: dict[str, Any]) -> Refusal:
+        # Finding a near miss compares against every name.
+        self.spend(10 * ITEM_BYTES * len(known))
+        hint = "" if self.secret else suggestion(name, known)
+        return Refusal(f"There is no {what} named {self.quote(name)}.{hint}")
+
+
+def _error(refusal: Refusal, prefix: str, location: Location) -> TemplateError:
+    error = LimitError if isinstance(refusal, LimitExceeded) else ExpressionError
+    return error(Problem(f"{prefix}{refusal}", location))

@@ -1,0 +1,92 @@
+"""Functions that read parameters, resources, files and the parent stack."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from hearth.template.functions.base import Function, expect, list_of, need, need_outline
+from hearth.template.paths import select, select_parameter
+from hearth.template.refusal import Refusal
+from hearth.template.values import UNKNOWN, Unknown
+
+if TYPE_CHECKING:
+    from hearth.template.evaluation import Evaluation
+
+
+def _get_param(arguments: Any, run: "Evaluation") -> Any:
+    name, *path = arguments if isinstance(arguments, list) and arguments else [arguments]
+    expect(name, str, "The parameter's name")
+    need(name)
+    return select_parameter(run.parameter(name), path)
+
+
+def _ref_parameter(name: Any, run: "Evaluation") -> Any:
+    expect(name, str, "The name")
+    need(name)
+    return run.parameter(name, "parameter or resource")
+
+
+def _check_ref(name: Any) -> None:
+    if isinstance(name, dict | list | Unknown):
+        raise Refusal("The argument must be the name of a parameter or a resource, written out.")
+
+
+def _get_resource(name: Any, run: "Evaluation") -> Any:
+    resolver = run.resolver_for(name)
+    return run.read(resolver.reference(name))
+
+
+def _get_attr(arguments: Any, run: "Evaluation", whole: bool = False, own_path: bool = True) -> Any:
+    name, attribute, *path = arguments + [None] * (2 - len(arguments))
+    resolver = run.resolver_for(name)
+    if whole and attribute is None:
+        return run.read(resolver.attributes(name))
+    expect(attribute, str, "The attribute's name")
+    need(attribute, path)
+    if own_path:
+        return run.read(resolver.attribute(name, attribute, path))
+    return select(run.read(resolver.attribute(name, attribute, [])), path)
+
+
+def _get_file(reference: Any, run: "Evaluation") -> str:
+    expect(reference, str, "The file's name")
+    need(reference)
+    return run.context.file(reference, run.secret)
+
+
+def _facade(parts: dict[str, str]) -> Function:
+    def check(part: Any) -> None:
+        if not isinstance(part, Unknown) and part not in list(parts):
+            raise Refusal(f"The argument must be one of {', '.join(parts)}.")
+
+    def apply(part: Any, run: "Evaluation") -> Any:
+        check(part)
+        need_outline(part)
+        if run.context.facade is None:
+            raise Refusal("Only a nested template has a parent resource to read.")
+        return run.read(run.context.facade(parts[part]))
+
+    return Function(apply, check)
+
+
+def _zones(region: Any, run: "Evaluation") -> Any:
+    zones = run.context.shared.zones
+    return UNKNOWN if isinstance(zones, Unknown) else list(zones)
+
+
+_PARTS = ("metadata", "deletion_policy", "update_policy")
+_WITH_PATH = "[resource, attribute, key or index, ...]"
+
+GET_PARAM = Function(_get_param)
+# Stands for both meanings of Ref: the parser swaps in GET_RESOURCE where the name is a resource's.
+REF = Function(_ref_parameter, _check_ref)
+REF_PARAMETER = Function(_ref_parameter)
+GET_RESOURCE = Function(_get_resource)
+GET_ATTR_THEN_SELECT = Function(partial(_get_attr, own_path=False), list_of(_WITH_PATH, 2))
+GET_ATTR = Function(_get_attr, list_of(_WITH_PATH, 2))
+GET_ATTR_OR_ALL = Function(partial(_get_attr, whole=True), list_of(f"[resource] or {_WITH_PATH}", 1))
+CFN_GET_ATT = Function(_get_attr, list_of("[resource, attribute]", 2, 2))
+ATTRIBUTE_READERS = (GET_ATTR_OR_ALL, GET_ATTR, GET_ATTR_THEN_SELECT, CFN_GET_ATT)
+GET_FILE = Function(_get_file)
+FACADE = _facade({part: part for part in _PARTS})
+CFN_FACADE = _facade(dict(zip(("Metadata", "DeletionPolicy", "UpdatePolicy"), _PARTS, strict=True)))
+GET_AZS = Function(_zones)

@@ -1,0 +1,142 @@
+"""A stack's files, each parsed once."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+from hearth.template.binding import Binding
+from hearth.template.bundle import Bundle, StackIdentity
+from hearth.template.documents import Document, read_document
+from hearth.template.environment import Environment, Setting
+from hearth.template.errors import Location, Problem, TemplateError
+from hearth.template.evaluation import Shared
+from hearth.template.files import TEMPLATE_SUFFIXES, Files
+from hearth.template.limits import DEFAULT_LIMITS, Limits
+from hearth.template.model import Template
+from hearth.template.parser import parse_template
+from hearth.template.registry import Registry
+from hearth.template.runner import Runner
+from hearth.template.scope import Scope
+from hearth.template.sizes import Budget
+
+
+class Library:
+    """Raises TemplateError with every problem that it can find.
+
+    With `keep_going`, a problem that can be worked around goes into `problems` instead, here and in every
+    scope, so that a validator can go on to find the rest. Nothing may be built from such scopes.
+    """
+
+    def __init__(self, bundle: Bundle, limits: Limits = DEFAULT_LIMITS, *, keep_going: bool = False) -> None:
+        self.limits = limits
+        self.files = Files(bundle.files)
+        self.runner = Runner(limits)
+        self.environment = Environment(limits, lambda name: self._parameter_types.get(name))
+        self._bundle = bundle
+        self._keep_going = keep_going
+        self._problems: dict[Problem, None] = {}
+        self._warnings: dict[Problem, None] = {}
+        self._parsed: dict[tuple[str, str], Template | TemplateError] = {}
+        self._nodes = 0
+
+        check_bundle_size(bundle, limits)
+        self._root = self._parse(bundle.template, bundle.template_name, "")
+        problems = list(self._root.problems)
+        for index, text in enumerate(bundle.environments):
+            base = bundle.environment_names[index] if index < len(bundle.environment_names) else ""
+            try:
+                document = self._read(text, base or f"environments[{index}]")
+            except TemplateError as error:
+                raise TemplateError(*problems, *error.problems) from None
+            self.environment.add(document, base)
+            self.warn(*document.warnings)
+        self._registry = Registry.of(self.environment.registry)
+        self.report([*problems, *self.environment.problems])
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return list(self._warnings)
+
+    @property
+    def problems(self) -> list[Problem]:
+        return list(self._problems)
+
+    @cached_property
+    def needs_zones(self) -> bool:
+        """Whether Fn::GetAZs may be used, so that the root's identity needs its availability zones."""
+        return any("Fn::GetAZs" in text for text in (self._bundle.template, *self.files.texts.values()))
+
+    def root(self, identity: StackIdentity, *, allow_missing: bool = False) -> Scope:
+        """With `allow_missing`, a parameter without a value is unknown rather than an error."""
+        bundle = self._bundle
+        given = dict(self.environment.parameters)
+        if bundle.parameters:
+            given = {name: replace(setting, optional=True) for name, setting in given.items()}
+        for name, data in bundle.parameters.items():
+            if data is not None or name not in given:
+                given[name] = Setting(data, secret=name in bundle.secret_parameters)
+        shared = Shared(self, Budget(self.limits), allow_missing, identity.availability_zones)
+        binding = Binding(shared, self._root, (), identity, given)
+        return Scope(shared, self._root, identity, self._registry, binding)
+
+    # What scopes use.
+
+    def warn(self, *problems: Problem) -> None:
+        self._warnings.update(dict.fromkeys(problems))
+
+    def report(self, problems: Iterable[Problem]) -> None:
+        distinct = dict.fromkeys(problems)
+        if distinct and not self._keep_going:
+            raise TemplateError(*distinct)
+        self._problems.update(distinct)
+
+    def template(self, name: str) -> Template:
+        template = self._parse(self.files.texts[name], name, name)
+        self.report(template.problems)
+        return template
+
+    def inline_template(self, text: str, name: str, base: str) -> Template:
+        """A template that arrives as a value. If it is a file's text, its paths start from that file."""
+        if file := self.files.name_of(text):
+            return self.template(file)
+        template = self._parse(text, name, base)
+        self.report(template.problems)
+        return template
+
+    def _read(self, text: str, name: str) -> Document:
+        document = read_document(text, name, self.limits, self._nodes)
+        self._nodes += document.nodes
+        return document
+
+    def _parse(self, text: str, name: str, base: str) -> Template:
+        if (base, text) not in self._parsed:
+            try:
+                template = parse_template(self._read(text, name), base, self.runner)
+                self.warn(*template.warnings)
+                self._parsed[base, text] = template
+            except TemplateError as error:
+                self._parsed[base, text] = error
+        parsed = self._parsed[base, text]
+        if isinstance(parsed, TemplateError):
+            raise TemplateError(*parsed.problems)
+        return parsed
+
+    @cached_property
+    def _parameter_types(self) -> dict[str, str | None]:
+        """How to merge a parameter depends on its type, in whichever template declares it."""
+        templates = []
+        for name, text in self.files.texts.items():
+            try:
+                if name.endswith(TEMPLATE_SUFFIXES):
+                    templates.append(self._parse(text, name, name))
+            except TemplateError:
+                continue  # Not every YAML file is a template.
+        return {name: each.type for one in (*templates, self._root) for name, each in one.parameters.items()}
+
+
+def check_bundle_size(bundle: Bundle, limits: Limits) -> None:
+    texts = (bundle.template, *bundle.files.values(), *bundle.environments)
+    size = sum(len(text.encode(errors="replace")) for text in texts)
+    if size > limits.max_template_bytes:
+        message = limits.exceeded("max_template_bytes", f"The template and its files have {size} bytes")
+        raise TemplateError(Problem(message, Location(bundle.template_name)))

@@ -1,0 +1,32 @@
+"""Bounds on what a template may cost. Each field is a flag, and each refusal names it."""
+
+from dataclasses import dataclass, field
+
+MIB = 1024 * 1024
+
+
+def _limit(default: int, meaning: str) -> int:
+    return field(default=default, metadata={"help": meaning})
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """Each field's `help` metadata describes its flag."""
+
+    max_template_bytes: int = _limit(4 * MIB, "Size of a template with its files and environments.")
+    max_resources: int = _limit(10_000, "Resources in a Stack, after expansion.")
+    max_nesting: int = _limit(10, "Levels of nested stacks and groups.")
+    max_data_depth: int = _limit(100, "Levels of lists and maps in a file or a value.")
+    max_yaml_nodes: int = _limit(400_000, "Keys and values in a Stack's files, with aliases expanded.")
+    max_value_bytes: int = _limit(32 * MIB, "Size of one value. An item counts as 100 bytes plus its text.")
+    max_evaluated_bytes: int = _limit(256 * MIB, "Size of all values and function results in a Stack.")
+    max_expression_seconds: int = _limit(2, "Processor time for a Stack's slow yaql and patterns.")
+    max_yaql_items: int = _limit(200, "Items that a yaql expression may iterate over.")
+    max_yaql_bytes: int = _limit(10_000, "Memory quota of a yaql expression.")
+
+    def exceeded(self, name: str, what: str) -> str:
+        """The refusal for the limit in the field `name`."""
+        return f"{what} (the limit is {getattr(self, name)}: --{name.replace('_', '-')})."
+
+
+DEFAULT_LIMITS = Limits()

@@ -1,0 +1,72 @@
+"""A parsed template: what is the same for every stack that uses it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.template.constraints import Constraint
+from hearth.template.documents import Document
+from hearth.template.errors import Location, Problem
+from hearth.template.expressions import Node
+from hearth.template.versions import Dialect
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    # None if the declaration is broken, which has been reported.
+    type: str | None
+    location: Location
+    default: Any = None
+    constraints: tuple[Constraint, ...] = ()
+    hidden: bool = False
+    immutable: bool = False
+    # Why the default breaks the constraints, if it does.
+    bad_default: Problem | None = None
+
+
+@dataclass(slots=True)
+class Resource:
+    name: str
+    type: str
+    # The keys that lead to it in the document. For a group's member, those of the group.
+    path: tuple[str, ...]
+    location: Location
+    properties: dict[str, Node] = field(default_factory=dict)
+    depends_on: Sequence[str] = ()
+    # By their HOT names: metadata, update_policy, deletion_policy, external_id, condition, and
+    # properties where one function computes them all.
+    fields: dict[str, Node] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    value: Node
+    condition: Node | None
+    location: Location
+
+
+@dataclass(eq=False)
+class Template:
+    name: str
+    # The name that its relative paths start from.
+    base: str
+    document: Document
+    dialect: Dialect
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    mappings: Any = field(default_factory=dict)
+    conditions: dict[str, Node] = field(default_factory=dict)
+    resources: dict[str, Resource] = field(default_factory=dict)
+    outputs: dict[str, Output] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+    @property
+    def output_names(self) -> Sequence[str]:
+        return tuple(self.outputs)
+
+    def locate(self, *path: Any) -> Location:
+        return self.document.locate(*path)
+
+    def complain(self, message: str, *path: Any, resource: str = "") -> None:
+        self.problems.append(Problem(message, self.locate(*path), resource))

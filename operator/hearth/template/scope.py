@@ -1,0 +1,256 @@
+"""One template with its parameters' values: a stack, a nested stack or a group."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from hearth.template import coercion
+from hearth.template.binding import Binding, CloudCheck
+from hearth.template.bundle import StackIdentity
+from hearth.template.definitions import Definition, Member, define_resources
+from hearth.template.environment import Setting
+from hearth.template.errors import Location, Problem, TemplateError, suggestion
+from hearth.template.evaluation import Context, Evaluation, ExpressionError, Resolver, Shared
+from hearth.template.expressions import OMITTED, Given, Literal, MapOf, Node
+from hearth.template.files import TEMPLATE_SUFFIXES, missing_file, resolve
+from hearth.template.model import Resource, Template
+from hearth.template.refusal import Refusal, kind
+from hearth.template.registry import Entry, Registry
+from hearth.template.survey import Site, Survey
+from hearth.template.values import UNKNOWN, Unknown, Value
+
+__all__ = ["CloudCheck", "Definition", "Member", "Resolver", "Scope", "Template"]
+
+
+class Scope:
+    """Made by Library.root, and from there by `nest`, `nest_text` and `group`."""
+
+    def __init__(
+        self,
+        shared: Shared,
+        template: Template,
+        identity: StackIdentity,
+        registry: Registry,
+        binding: Binding | None,
+        path: tuple[str, ...] = (),
+        ancestors: tuple[Template, ...] = (),
+        facade: Callable[[str], Value] | None = None,
+    ) -> None:
+        self._shared = shared
+        self._library = shared.library
+        self._template = template
+        self._registry = registry
+        self._lineage = (template, *ancestors)
+        self._context = Context(shared, template, path, binding.values if binding else {}, facade)
+        self.identity = identity
+        self.secrets: Sequence[Any] = binding.secrets if binding else ()
+        self.checks: Sequence[CloudCheck] = binding.checks if binding else ()
+        self.output_names = template.output_names
+
+        survey = Survey(self._context)
+        for name, condition in template.conditions.items():
+            survey.walk(condition, template.locate(template.dialect.key("conditions"), name), Site())
+        self.definitions = define_resources(self._context, survey)
+        self.disabled = frozenset(self._context.disabled)
+        self._shown: dict[str, bool | Unknown] = {}
+        for name, output in template.outputs.items():
+            shown = survey.truth(output.condition, output.location, Site()) if output.condition else True
+            self._shown[name] = shown
+            if shown is not False:
+                survey.walk(output.value, output.location, Site(certain=shown is True))
+        self.decided = survey.decided
+        self._attribute_uses = survey.attribute_uses
+        self._library.report([*(binding.problems if binding else ()), *survey.problems])
+
+    @property
+    def immutable(self) -> dict[str, Any]:
+        """The values of the parameters that an update must not change."""
+        parameters = self._template.parameters
+        return {
+            name: self._context.parameters[name].data for name in parameters if parameters[name].immutable
+        }
+
+    def attribute_uses(self) -> Iterable[tuple[str, str, Location]]:
+        """Each (resource, attribute) that is sure to be read, by a resource or an output."""
+        return self._attribute_uses
+
+    def properties(self, name: str, resolver: Resolver) -> dict[str, Value]:
+        resource, definition = self._template.resources[name], self.definitions[name]
+        if "properties" in resource.fields:
+            whole = self._map(name, "properties", resolver)
+            items = {} if isinstance(whole.data, Unknown) else whole.data
+            return {key: Value(data, whole.secret) for key, data in items.items()}
+        run = Evaluation(self._context, (name, "properties"), resolver)
+        values: dict[str, Value] = {}
+        problems: list[Problem] = []
+        for key, node in resource.properties.items():
+            try:
+                value = self._evaluate(run, node, definition)
+            except ExpressionError as error:
+                problems += error.problems
+                continue
+            if value.data is not OMITTED:
+                values[key] = value
+        if problems:
+            raise TemplateError(*problems)
+        return values
+
+    def secret_at(self, name: str, keys: Sequence[str], resolver: Resolver) -> bool:
+        """Whether a nested property is secret. Where one function computes a whole map, that decides."""
+        resource = self._template.resources[name]
+        node = resource.fields.get("properties") or MapOf(resource.properties)
+        for key in keys:
+            if not isinstance(node, MapOf):
+                break
+            node = node.items.get(key) or Literal(None)
+        run = Evaluation(self._context, (name, "secrecy"), resolver)
+        return self._evaluate(run, node, self.definitions[name]).secret
+
+    def metadata(self, name: str, resolver: Resolver) -> Value:
+        return self._map(name, "metadata", resolver)
+
+    def update_policy(self, name: str, resolver: Resolver) -> Value:
+        return self._map(name, "update_policy", resolver)
+
+    def output(self, name: str, resolver: Resolver) -> Value:
+        if name not in self._shown:
+            message = f"{self._template.name} has no output named {name}.{suggestion(name, self._shown)}"
+            raise TemplateError(
+                Problem(message, self._template.locate(self._template.dialect.key("outputs")))
+            )
+        if self._shown[name] is not True:
+            return Value(UNKNOWN if self._shown[name] else None)
+        output = self._template.outputs[name]
+        value = Evaluation(self._context, ("output", name, ""), resolver).value(output.value, output.location)
+        return Value(None, value.secret) if value.data is OMITTED else value
+
+    def _evaluate(self, run: Evaluation, node: Node, definition: Definition) -> Value:
+        try:
+            return run.value(node, definition.location)
+        except ExpressionError:
+            if definition.certain:
+                raise
+            # The resource may never exist.
+            return Value(UNKNOWN, run.secret)
+
+    def _map(self, name: str, field: str, resolver: Resolver) -> Value:
+        node, definition = self._template.resources[name].fields.get(field), self.definitions[name]
+        if node is None:
+            return Value({})
+        value = self._evaluate(Evaluation(self._context, (name, field), resolver), node, definition)
+        if value.data is OMITTED or not value.data:
+            return Value({}, value.secret)
+        if not isinstance(value.data, dict | Unknown):
+            raise self._error(name, f"{field} must be a map, not {kind(value.data)}.")
+        return value
+
+    def implementation(self, name: str) -> str | Template:
+        """After the registry: the name of a built-in type, which may not exist, or a nested template."""
+        target, entry = self._follow(name)
+        if not target.endswith(TEMPLATE_SUFFIXES):
+            if target.endswith((".yml", ".json", ".hot")):
+                raise self._error(
+                    name, f"The name of a nested template must end in .yaml or .template: {target}"
+                )
+            return target
+        # A group's members may have been described further up, and handed down in a parameter.
+        bases = [] if entry else [template.base for template in self._lineage]
+        found = self._library.files.find(bases, target)
+        if found is None:
+            raise self._error(name, missing_file(target if entry else resolve(self._template.base, target)))
+        return self._library.template(found)
+
+    def read_file(self, name: str, reference: str) -> str:
+        """A file that a property of the resource `name` refers to."""
+        try:
+            return self._context.file(reference)
+        except Refusal as refusal:
+            raise self._error(name, str(refusal)) from None
+
+    def nest(
+        self,
+        name: str,
+        template: Template,
+        properties: dict[str, Value],
+        identity: StackIdentity,
+        resolver: Resolver,
+    ) -> "Scope":
+        """The stack of a template resource, whose properties become its parameters."""
+        definition, given, problems = self.definitions[name], {}, []
+        for key, value in properties.items():
+            data, location = value.data, definition.locate(key)
+            if key in template.parameters and (type_name := template.parameters[key].type):
+                try:
+                    data = coercion.from_property(type_name, data)
+                except Refusal as refusal:
+                    problems.append(Problem(f"Property {key}: {refusal}", location))
+                    data = UNKNOWN
+            given[key] = Setting(data, location, value.secret)
+        facade = partial(self._facade, name, resolver)
+        return self._child(name, template, given, identity, facade, problems)
+
+    def nest_text(
+        self, name: str, text: str, parameters: dict[str, Value], identity: StackIdentity
+    ) -> "Scope":
+        """The stack of a resource that takes a template as a property's text."""
+        definition = self.definitions[name]
+        template = self._library.inline_template(text, f"{self._template.name} ({name})", self._template.base)
+        given = {
+            key: Setting(each.data, definition.location, each.secret) for key, each in parameters.items()
+        }
+        return self._child(name, template, given, identity, None, [])
+
+    def group(self, name: str, members: dict[str, Member], identity: StackIdentity) -> "Scope":
+        """A scope whose resources are the members."""
+        own, parent = self._template, self._template.resources[name]
+        template = Template(own.name, own.base, own.document, own.dialect)
+        for key, member in members.items():
+            template.resources[key] = Resource(
+                key,
+                member.type,
+                parent.path,
+                parent.location,
+                {each: Given(value) for each, value in member.properties.items()},
+                member.depends_on,
+                {"metadata": Given(member.metadata)} if member.metadata.data else {},
+            )
+        registry = self._registry.inside(name, None)
+        return Scope(self._shared, template, identity, registry, None, self._path_to(name), self._lineage)
+
+    def _child(
+        self,
+        name: str,
+        template: Template,
+        given: dict[str, Setting],
+        identity: StackIdentity,
+        facade: Callable[[str], Value] | None,
+        problems: list[Problem],
+    ) -> "Scope":
+        if template in self._lineage:
+            what = f"{template.name} includes itself, so its nesting has no end"
+            raise self._error(name, self._library.limits.exceeded("max_nesting", what))
+        path = self._path_to(name)
+        binding = Binding(self._shared, template, path, identity, given, self.definitions[name].location)
+        binding.problems += problems
+        registry = self._registry.inside(name, self._follow(name)[1] if facade else None)
+        return Scope(self._shared, template, identity, registry, binding, path, self._lineage, facade)
+
+    def _path_to(self, name: str) -> tuple[str, ...]:
+        limits = self._library.limits
+        if len(self._context.path) >= limits.max_nesting:
+            raise self._error(name, limits.exceeded("max_nesting", "Stacks are nested too deeply"))
+        return (*self._context.path, name)
+
+    def _facade(self, name: str, resolver: Resolver, part: str) -> Value:
+        if part == "deletion_policy":
+            return Value(self.definitions[name].deletion_policy if self.decided else UNKNOWN)
+        return self._map(name, part, resolver)
+
+    def _follow(self, name: str) -> tuple[str, Entry | None]:
+        try:
+            return self._registry.follow(self.definitions[name].type, name)
+        except Refusal as refusal:
+            raise self._error(name, str(refusal)) from None
+
+    def _error(self, name: str, message: str) -> TemplateError:
+        return TemplateError(Problem(message, self.definitions[name].location))

@@ -1,0 +1,84 @@
+"""Keeps values, and the sum of a stack's values, within the limits.
+
+Work is counted in bytes rather than timed, so a template passes or fails the same way on every machine.
+"""
+
+import json
+from collections.abc import Hashable
+from typing import Any
+
+from hearth.template.limits import Limits
+from hearth.template.refusal import LimitExceeded, Refusal
+
+ITEM_BYTES = 100
+
+
+def text_size(text: str) -> int:
+    return len(text) if text.isascii() else 4 * len(text)
+
+
+def check_size(size: int, limits: Limits) -> None:
+    if size > limits.max_value_bytes:
+        raise LimitExceeded(limits.exceeded("max_value_bytes", "The value is too large"))
+
+
+def too_deep(limits: Limits) -> LimitExceeded:
+    return LimitExceeded(limits.exceeded("max_data_depth", "The data is nested too deeply"))
+
+
+def measure(data: Any, limits: Limits) -> int:
+    """The size of `data`. Gives up early on what is too large or deep, however much of it is shared."""
+    size = ITEM_BYTES
+    level = [data]
+    for _ in range(limits.max_data_depth + 1):
+        below: list[Any] = []
+        for item in level:
+            if isinstance(item, str):
+                size += text_size(item)
+            elif isinstance(item, list):
+                size += ITEM_BYTES * len(item)
+                check_size(size, limits)
+                below += item
+            elif isinstance(item, dict):
+                size += ITEM_BYTES * len(item) + sum(len(str(key)) for key in item)
+                check_size(size, limits)
+                below += item.values()
+        check_size(size, limits)
+        if not below:
+            return size
+        level = below
+    raise too_deep(limits)
+
+
+def load_json(text: str, limits: Limits) -> Any:
+    """Parses JSON that arrived as a value."""
+    try:
+        data = json.loads(text)
+        measure(data, limits)
+        json.dumps(data, ensure_ascii=False).encode()
+    except RecursionError:
+        raise too_deep(limits) from None
+    except json.JSONDecodeError as error:
+        raise Refusal(f"The text is not JSON: {error.msg} at character {error.pos + 1}.") from None
+    except ValueError:
+        raise Refusal("The JSON holds an overlong number or half of a surrogate pair.") from None
+    return data
+
+
+class Budget:
+    """What one stack has spent. Evaluating the same thing again replaces its earlier cost."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._costs: dict[Hashable, int] = {}
+        self._total = 0
+
+    def reset(self, account: Hashable) -> None:
+        self._total -= self._costs.pop(account, 0)
+
+    def spend(self, account: Hashable, size: int) -> None:
+        self._costs[account] = self._costs.get(account, 0) + size
+        self._total += size
+        if self._total > self._limits.max_evaluated_bytes:
+            what = "The stack's values and functions come to too much data"
+            raise LimitExceeded(self._limits.exceeded("max_evaluated_bytes", what))

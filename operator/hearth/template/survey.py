@@ -1,0 +1,150 @@
+"""Looks through one scope's expressions before any resource exists: for mistakes, and for references."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hearth.template.errors import Location, Problem, TemplateError
+from hearth.template.evaluation import Context, Evaluation, LimitError
+from hearth.template.expressions import OMITTED, Broken, Call, If, ListOf, Literal, MapOf, Node, children
+from hearth.template.functions import lookups, loops
+from hearth.template.refusal import LimitExceeded, Refusal, kind
+from hearth.template.sizes import ITEM_BYTES
+from hearth.template.values import UNKNOWN, Unknown
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Whose expression is being looked at."""
+
+    # Empty for an output or a condition.
+    resource: str = ""
+    # False under an undecided condition: a mistake there may never matter, so it is only a warning.
+    certain: bool = True
+    # False in a resource whose condition is false, where only syntax counts.
+    enabled: bool = True
+    references: dict[str, None] = field(default_factory=dict)
+
+
+class Survey:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._run = Evaluation(context, "survey")
+        self.problems: list[Problem] = []
+        self.attribute_uses: list[tuple[str, str, Location]] = []
+        self.decided = True
+
+    def report(self, problem: Problem, site: Site) -> None:
+        problem = replace(problem, resource=site.resource)
+        if site.certain:
+            self.problems.append(problem)
+        else:
+            self._context.shared.library.warn(problem)
+
+    def truth(self, node: Node, location: Location, site: Site) -> bool | Unknown:
+        self.walk(node, location, site)
+        try:
+            truth: bool | Unknown = self._run.decide(node, location).data
+        except TemplateError as error:
+            return self._failed(error, site)
+        self.decided &= not isinstance(truth, Unknown)
+        return truth
+
+    def constant(self, node: Node, location: Location, site: Site, what: str) -> Any:
+        """A value that is needed before any resource exists."""
+        self._run.secret = False
+        if isinstance(node, Literal):
+            return node.data
+        try:
+            data = self._run.value(node, location).data
+        except TemplateError as error:
+            return self._failed(error, site)
+        if isinstance(data, Unknown):
+            self.decided = False
+            if self._run.read_resources:
+                self.report(Problem(f"{what} cannot be computed from a resource.", location), site)
+        return None if data is OMITTED else data
+
+    def _failed(self, error: TemplateError, site: Site) -> Unknown:
+        if isinstance(error, LimitError):
+            raise error
+        for problem in error.problems:
+            self.report(problem, site)
+        return UNKNOWN
+
+    def walk(self, node: Node, location: Location, site: Site) -> None:
+        if isinstance(node, Literal):
+            return
+        try:
+            self._run.spend(ITEM_BYTES)
+            if isinstance(node, Call) and site.enabled:
+                self._call(node, site)
+        except LimitExceeded as refusal:
+            raise LimitError(
+                Problem(str(refusal), getattr(node, "location", location), site.resource)
+            ) from None
+        match node:
+            case Call():
+                self.walk(node.arguments, node.location, site)
+            case ListOf() | MapOf():
+                for item in node.items if isinstance(node, ListOf) else node.items.values():
+                    self.walk(item, location, site)
+            case If():
+                self._branches(node, site)
+            case Broken() if node.syntax or site.enabled:
+                self.report(Problem(node.message, node.location), site)
+
+    def _branches(self, node: If, site: Site) -> None:
+        decided = self.decided
+        truth = self.truth(node.condition, node.location, site)
+        if not site.enabled:
+            self.decided = decided
+        if isinstance(truth, Unknown):
+            for branch in (node.then, node.otherwise):
+                self.walk(branch, node.location, replace(site, certain=False))
+        else:
+            self.walk(node.then if truth else node.otherwise, node.location, site)
+
+    def _call(self, node: Call, site: Site) -> None:
+        try:
+            if node.function is lookups.GET_RESOURCE:
+                # In an output, Heat finds a bad name only when the output is read.
+                if site.resource:
+                    self._reference(node.arguments, node.location, site)
+            elif any(node.function is reader for reader in lookups.ATTRIBUTE_READERS):
+                self._attribute(node, site)
+            elif node.function is loops.YAQL:
+                expression = children(node.arguments)["expression"]
+                if isinstance(expression, Literal):
+                    self._context.runner.check_yaql(expression.data)
+        except LimitExceeded:
+            raise
+        except Refusal as refusal:
+            self.report(Problem(f"{node.name}: {refusal}", node.location), site)
+
+    def _reference(self, node: Node, location: Location, site: Site) -> str | None:
+        name = self.constant(node, location, site, "A resource's name")
+        if isinstance(name, Unknown):
+            return None
+        if not isinstance(name, str):
+            raise Refusal(f"The resource's name must be text, not {kind(name)}.")
+        self._run.check_resource(name)
+        site.references[name] = None
+        return name
+
+    def _attribute(self, node: Call, site: Site) -> None:
+        arguments = children(node.arguments)
+        name = self._reference(arguments[0], node.location, site)
+        if name is None or 1 not in arguments:
+            return
+        try:
+            attribute = self._run.value(arguments[1], node.location)
+        except TemplateError as error:
+            self._failed(error, site)
+            return
+        if isinstance(attribute.data, str):
+            if site.certain and not attribute.secret:
+                self.attribute_uses.append((name, attribute.data, node.location))
+        elif not isinstance(attribute.data, Unknown) and (
+            attribute.data not in (None, OMITTED) or node.function is not lookups.GET_ATTR_OR_ALL
+        ):
+            raise Refusal(f"The attribute's name must be text, not {kind(attribute.data)}.")

@@ -1,0 +1,88 @@
+"""Fixtures for every test. tests/lab/README.md describes them."""
+
+import os
+import secrets
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+_LAB_TIMEOUT = 1800  # It includes the wait for the lab's lock.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "lab_project" in getattr(item, "fixturenames", ()):
+            item.add_marker("lab")
+        if item.get_closest_marker("lab") and not item.get_closest_marker("timeout"):
+            item.add_marker(pytest.mark.timeout(_LAB_TIMEOUT))
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("HEARTH_FORBID_SKIPS") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nHEARTH_FORBID_SKIPS is set, and tests were skipped.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True)
+def _share_the_lab(request):
+    if not request.node.get_closest_marker("lab"):
+        yield
+        return
+    from tests.support.lab import undisturbed
+
+    with undisturbed():
+        yield
+
+
+@pytest.fixture(scope="session")
+def lab_project():
+    from tests.support.lab import Lab, undisturbed
+
+    with undisturbed():
+        project = Lab.new_project()
+    yield project
+    with undisturbed():
+        project.remove()
+
+
+@pytest.fixture
+def lab(lab_project):
+    yield lab_project
+    lab_project.close_transports()
+
+
+@pytest.fixture
+def simulated():
+    from tests.support.simulated import simulated_cloud
+
+    with simulated_cloud() as cloud:
+        yield cloud
+
+
+@pytest.fixture(params=["simulated", pytest.param("lab", marks=pytest.mark.lab)])
+def openstack(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    from hearth.cli.crds import manifests
+    from hearth.sandbox.kubernetes import ControlPlane
+
+    with ControlPlane(audit=True) as plane, pytest.MonkeyPatch.context() as patch:
+        # Nothing that a test starts may fall back on the developer's own cluster.
+        patch.setenv("KUBECONFIG", os.fspath(plane.kubeconfig))
+        if crds := manifests():
+            plane.install_crds(crds)
+        yield plane
+
+
+@pytest.fixture
+def namespace(cluster):
+    """It is left to go with the cluster: deleting it would set off the finalizers of what is in it."""
+    name = f"test-{secrets.token_hex(4)}"
+    cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+    return name

@@ -1,0 +1,179 @@
+"""Create the schemas, accounts and shared resources. Each step can be repeated."""
+
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from .api import Client
+from .layout import BIN, DATA, ETC, HOST, PASSWORD, REGION, url
+from .process import run, wait_for
+
+DATABASES = (
+    *("keystone", "glance", "placement", "neutron", "cinder", "octavia", "heat"),
+    *("nova", "nova_api", "nova_cell0"),
+)
+CATALOG = (
+    ("glance", "image", ""),
+    ("placement", "placement", ""),
+    ("nova", "compute", "/v2.1"),
+    ("neutron", "network", ""),
+    ("cinder", "block-storage", "/v3"),
+    ("octavia", "load-balancer", ""),
+    ("heat", "orchestration", "/v1/%(project_id)s"),
+    ("heat_cfn", "cloudformation", "/v1"),
+)
+FLAVORS = (("m1.tiny", 1, 512, 1), ("m1.small", 1, 2048, 20), ("m1.medium", 2, 4096, 40))
+PUBLIC = {"visibility": "public"}
+
+
+def once(name: str, step: Callable[[], None]) -> None:
+    """Run a step unless an earlier `up` finished it."""
+    marker = DATA / "done" / name
+    if not marker.exists():
+        step()
+        marker.touch()
+
+
+def is_done() -> bool:
+    """Tell whether an earlier `up` got through its last one-off step."""
+    return (DATA / "done" / "compute-host").exists()
+
+
+def _manage(project: str, *arguments: str | Path) -> None:
+    program = f"{project}-db-manage" if project in ("neutron", "octavia") else f"{project}-manage"
+    config = ETC / ("glance-api.conf" if project == "glance" else f"{project}.conf")
+    run(f"{project}-manage", BIN / program, "--config-file", config, *arguments)
+
+
+def database_script() -> None:
+    """Write the SQL that MariaDB runs each time it starts."""
+    statements = [f"CREATE DATABASE IF NOT EXISTS {name};" for name in DATABASES]
+    statements.append(f"GRANT ALL ON *.* TO 'lab'@'{HOST}' IDENTIFIED BY '{PASSWORD}';")
+    (DATA / "init.sql").write_text("\n".join(statements) + "\n")
+
+
+def database_files() -> None:
+    """Make MariaDB's data directory."""
+    shutil.rmtree(DATA / "mariadb", ignore_errors=True)
+    defaults = f"--defaults-file={ETC / 'my.cnf'}"
+    bootstrap = ("--skip-test-db", "--skip-name-resolve", "--init-file=/dev/null")
+    run("mariadb-install", "mariadb-install-db", defaults, *bootstrap)
+
+
+def _keystone_schema() -> None:
+    owner = DATA.owner(), DATA.group()
+    _manage("keystone", "db_sync")
+    for keys in ("fernet_setup", "credential_setup"):
+        _manage("keystone", keys, "--keystone-user", owner[0], "--keystone-group", owner[1])
+    _manage(
+        "keystone",
+        "bootstrap",
+        f"--bootstrap-password={PASSWORD}",
+        f"--bootstrap-region-id={REGION}",
+        f"--bootstrap-public-url={url('keystone')}/v3",
+        f"--bootstrap-internal-url={url('keystone')}/v3",
+    )
+
+
+def _nova_schema() -> None:
+    _manage("nova", "api_db", "sync")
+    once("nova-cell0", partial(_manage, "nova", "cell_v2", "map_cell0"))
+    once("nova-cell1", partial(_manage, "nova", "cell_v2", "create_cell", "--name=cell1"))
+    _manage("nova", "db", "sync")
+
+
+def schemas() -> None:
+    """Run every project's database migrations."""
+    steps: dict[str, Callable[[], None]] = {
+        "neutron": partial(_manage, "neutron", "upgrade", "heads"),
+        "nova": _nova_schema,
+        "keystone": _keystone_schema,
+        "cinder": partial(_manage, "cinder", "db", "sync"),
+        "glance": partial(_manage, "glance", "db", "sync"),
+        "placement": partial(_manage, "placement", "db", "sync"),
+        "octavia": partial(_manage, "octavia", "upgrade", "head"),
+        "heat": partial(_manage, "heat", "db_sync"),
+    }
+    with ThreadPoolExecutor(3) as pool:
+        for job in [pool.submit(once, f"{name}-schema", step) for name, step in steps.items()]:
+            job.result()
+
+
+def identity() -> None:
+    """Create the service, demo and Heat accounts."""
+    admin = Client("admin")
+    ensure = partial(admin.ensure, "keystone")
+
+    def grant(scope: str, user: str, role_name: str) -> None:
+        role = ensure("role", {"name": role_name})
+        admin.call("PUT", "keystone", f"/{scope}/users/{user}/roles/{role}")
+
+    for name, roles in (("service", ("admin", "service")), ("demo", ("member",))):
+        project = ensure("project", {"name": name, "domain_id": "default"})
+        user = ensure("user", {"name": name, "domain_id": "default"}, password=PASSWORD)
+        for role_name in roles:
+            grant(f"projects/{project}", user, role_name)
+
+    domain = ensure("domain", {"name": "heat"})
+    user = ensure("user", {"name": "heat_admin", "domain_id": domain}, password=PASSWORD)
+    grant(f"domains/{domain}", user, "admin")
+    ensure("role", {"name": "heat_stack_user"})
+
+
+def catalog() -> None:
+    """Register each API with Keystone."""
+    ensure = partial(Client("admin").ensure, "keystone")
+    for name, kind, path in CATALOG:
+        service = ensure("service", {"name": name, "type": kind})
+        for interface in ("public", "internal"):
+            match = {"service_id": service, "interface": interface}
+            ensure("endpoint", match, url=url(name) + path, region_id=REGION)
+
+
+def resources() -> None:
+    """Create the flavors, the image and the two networks."""
+    admin, demo = Client("admin"), Client("demo")
+    for number, (name, vcpus, ram, disk) in enumerate(FLAVORS, start=1):
+        admin.ensure("nova", "flavor", {"name": name}, id=number, vcpus=vcpus, ram=ram, disk=disk)
+
+    fields = {"name": "cirros", "disk_format": "raw", "container_format": "bare"}
+    images = admin.items("glance", "/images?name=cirros", "images")
+    image = images[0] if images else admin.call("POST", "glance", "/images", fields | PUBLIC)
+    if image["status"] == "queued":
+        admin.call("PUT", "glance", f"/images/{image['id']}/file", bytes(2**20))
+
+    for client, name, cidr in ((admin, "public", "198.18.0.0/20"), (demo, "private", "10.0.0.0/20")):
+        external = {"router:external": True} if name == "public" else {}
+        network = client.ensure("neutron", "network", {"name": name, **external})
+        subnet = {"name": f"{name}-subnet", "network_id": network}
+        client.ensure("neutron", "subnet", subnet, cidr=cidr, ip_version=4)
+
+
+def compute_host() -> None:
+    """Wait for nova-compute to register, then map it into the cell."""
+    admin = Client("admin")
+
+    def registered() -> bool:
+        path = "/resource_providers?resources=VCPU:1"
+        return bool(admin.items("placement", path, "resource_providers"))
+
+    wait_for("nova-compute to report to Placement", registered)
+    _manage("nova", "cell_v2", "discover_hosts")
+
+
+def wait_schedulable() -> None:
+    """Block until both schedulers have somewhere to put things and Heat's engine replies."""
+    admin = Client("admin")
+
+    def has_pool() -> bool:
+        return bool(admin.items("cinder", "/scheduler-stats/get_pools", "pools"))
+
+    def has_host() -> bool:
+        services = admin.items("nova", "/os-services?binary=nova-compute", "services")
+        return any(service["state"] == "up" for service in services)
+
+    wait_for("a Cinder pool", has_pool)
+    wait_for("nova-compute to be up", has_host)
+    admin.call("GET", "heat", "/build_info")

@@ -1,0 +1,111 @@
+"""The daemons that make up the lab, and how to tell that each is ready."""
+
+import getpass
+import socket
+from collections.abc import Callable
+
+from .api import answers
+from .layout import BIN, DATA, ETC, HOST, LOG, PORTS, url
+from .process import Service
+
+
+def _listening(name: str) -> Callable[[], bool]:
+    def check() -> bool:
+        try:
+            socket.create_connection((HOST, PORTS[name]), timeout=1).close()
+        except OSError:
+            return False
+        return True
+
+    return check
+
+
+def _logged(name: str, text: str) -> Callable[[], bool]:
+    def check() -> bool:
+        with (LOG / f"{name}.log").open(errors="replace") as log:
+            return any(text in line for line in log)
+
+    return check
+
+
+def _api(name: str, endpoint: str, module: str) -> Service:
+    project = module.partition(".")[0]
+    config = ETC / ("glance-api.conf" if project == "glance" else f"{project}.conf")
+    return Service(
+        name,
+        [BIN / "python", "-m", "lab_wsgi", module, f"{HOST}:{PORTS[endpoint]}"],
+        ready=lambda: answers(url(endpoint)),
+        env={
+            f"OS_{project.upper()}_CONFIG_DIR": str(ETC),
+            "OS_NEUTRON_CONFIG_FILES": "neutron.conf",
+            "OS_NOVA_CONFIG_FILES": "api-paste.ini;nova.conf",
+            "LAB_CONFIG_FILE": str(config),
+        },
+    )
+
+
+def _worker(name: str, ready_text: str) -> Service:
+    config = ETC / f"{name.partition('-')[0]}.conf"
+    return Service(name, [BIN / name, "--config-file", config], _logged(name, ready_text))
+
+
+_ERLANG = {"ERL_EPMD_ADDRESS": HOST, "ERL_EPMD_PORT": str(PORTS["epmd"])}
+_RABBITMQ = {
+    **_ERLANG,
+    # ERL_AFLAGS also reaches the short-lived nodes that RabbitMQ spawns as it boots.
+    "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
+    f" inet_dist_listen_min {PORTS['rabbitmq_dist']}"
+    f" inet_dist_listen_max {PORTS['rabbitmq_dist'] + 9}",
+    "RABBITMQ_NODENAME": "lab@localhost",
+    "RABBITMQ_DIST_PORT": str(PORTS["rabbitmq_dist"]),
+    "RABBITMQ_CONF_ENV_FILE": str(ETC / "rabbitmq-env.conf"),
+    "RABBITMQ_CONFIG_FILE": str(ETC / "rabbitmq.conf"),
+    "RABBITMQ_ADVANCED_CONFIG_FILE": str(ETC / "rabbitmq-advanced.config"),
+    "RABBITMQ_ENABLED_PLUGINS_FILE": str(DATA / "rabbitmq" / "enabled_plugins"),
+    "RABBITMQ_MNESIA_BASE": str(DATA / "rabbitmq"),
+    "RABBITMQ_LOG_BASE": str(LOG),
+    "RABBITMQ_LOGS": "-",
+    "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+sbwt none +sbwtdcpu none +sbwtdio none",
+    # Makes the start script exec the broker, so the recorded pid is the broker's.
+    "NOTIFY_SOCKET": "",
+    "RUNNING_UNDER_SYSTEMD": "true",
+}
+
+INFRASTRUCTURE = (
+    Service("mariadb", ["mariadbd", f"--defaults-file={ETC / 'my.cnf'}"], _listening("mariadb")),
+    Service(
+        "memcached",
+        ["memcached", f"-l{HOST}", f"-p{PORTS['memcached']}", "-U0", "-u", getpass.getuser()],
+        _listening("memcached"),
+    ),
+    Service("epmd", [BIN / "python", "-m", "lab_epmd"], _listening("epmd"), _ERLANG),
+    Service("rabbitmq", ["/usr/lib/rabbitmq/bin/rabbitmq-server"], _listening("rabbitmq"), _RABBITMQ),
+)
+KEYSTONE = _api("keystone", "keystone", "keystone.wsgi.api")
+CONTROL = (
+    _api("placement", "placement", "placement.wsgi.api"),
+    _api("glance-api", "glance", "glance.wsgi.api"),
+    _api("neutron-api", "neutron", "neutron.wsgi.api"),
+    _api("cinder-api", "cinder", "cinder.wsgi.api"),
+    _api("nova-api", "nova", "nova.wsgi.osapi_compute"),
+    _api("octavia-api", "octavia", "octavia.wsgi.api"),
+    _api("heat-api", "heat", "heat.wsgi.api"),
+    _api("heat-api-cfn", "heat_cfn", "heat.wsgi.cfn"),
+    _worker("cinder-scheduler", "Starting cinder-scheduler node"),
+    _worker("heat-engine", "Starting engine"),
+)
+# These call Placement, or the services above, as they start.
+WORKERS = (
+    _worker("nova-conductor", "Starting conductor node"),
+    _worker("nova-scheduler", "Starting scheduler node"),
+    _worker("nova-compute", "Starting compute node"),
+    _worker("cinder-volume", "Driver post RPC initialization completed"),
+    Service(
+        "octavia-provider",
+        [BIN / "python", "-m", "lab_octavia", "--config-file", ETC / "octavia.conf"],
+        _logged("octavia-provider", "Starting the lab provider"),
+    ),
+)
+
+TIERS = (INFRASTRUCTURE, (KEYSTONE,), CONTROL, WORKERS)
+SERVICES = {service.name: service for tier in TIERS for service in tier}

@@ -1,0 +1,31 @@
+"""An ML2 mechanism driver that binds every port and wires nothing."""
+
+from typing import Any
+
+from neutron.services.trunk.drivers import base as trunk
+from neutron_lib import constants
+from neutron_lib.api.definitions import portbindings
+from neutron_lib.plugins.ml2 import api
+
+
+class _TrunkDriver(trunk.DriverBase):
+    """The trunk plugin refuses to load without a driver."""
+
+    is_loaded = True
+
+
+class BindEverything(api.MechanismDriver):
+    """Report a port as bound and ACTIVE as soon as it is given a host."""
+
+    connectivity = portbindings.CONNECTIVITY_L2
+
+    def initialize(self) -> None:
+        self._trunk = _TrunkDriver("lab", (portbindings.VIF_TYPE_OVS,), ("vlan",), can_trunk_bound_port=True)
+
+    def bind_port(self, context: Any) -> None:
+        context.set_binding(
+            context.segments_to_bind[0][api.ID],
+            portbindings.VIF_TYPE_OVS,
+            {portbindings.CAP_PORT_FILTER: True},
+            status=constants.PORT_STATUS_ACTIVE,
+        )

@@ -1,0 +1,69 @@
+"""The smallest blocking OpenStack client. It shares no code with the transport that the tests judge."""
+
+import http.client
+import json
+import re
+from contextlib import closing
+from urllib.parse import urlencode, urlsplit
+
+from hearth.cloud.wire import Reply
+
+_VERSIONS = {"network": "/v2.0", "image": "/v2", "load-balancer": "/v2", "compute": "/v2.1"}
+_ALIASES = {"volumev3": "block-storage"}
+
+
+def exchange(method, url, body=None, headers=None):
+    parts = urlsplit(url)
+    headers = {"Accept": "application/json", **(headers or {})}
+    if body is not None:
+        body, headers["Content-Type"] = json.dumps(body, default=str), "application/json"
+    with closing(http.client.HTTPConnection(parts.netloc, timeout=180)) as connection:
+        connection.request(method, f"{parts.path}?{parts.query}".rstrip("?"), body, headers)
+        response = connection.getresponse()
+        return decoded(response.status, response.getheaders(), response.read())
+
+
+def decoded(status, headers, content):
+    try:
+        body = json.loads(content) if content else None
+    except ValueError:
+        body = content.decode(errors="replace")
+    return Reply(status, body, {name.lower(): value for name, value in headers})
+
+
+class Account:
+    """A user in a project. `entry` is its cloud in a clouds.yaml."""
+
+    def __init__(self, entry):
+        self.entry = entry
+        self._log_in()
+
+    def call(self, api, method, path, body=None, query=None, microversion=None):
+        url = self.endpoints[api] + path + (f"?{urlencode(query, doseq=True)}" if query else "")
+        service = "volume" if api == "block-storage" else api
+        headers = {"OpenStack-API-Version": f"{service} {microversion}"} if microversion else {}
+        reply = exchange(method, url, body, headers | {"X-Auth-Token": self._token})
+        if reply.status == 401:
+            self._log_in()
+            reply = exchange(method, url, body, headers | {"X-Auth-Token": self._token})
+        return reply
+
+    def _log_in(self):
+        auth = self.entry["auth"]
+        keystone = auth["auth_url"].rstrip("/").removesuffix("/v3") + "/v3"
+        user = {"name": auth["username"], "password": auth["password"], "domain": {"id": "default"}}
+        request = {
+            "identity": {"methods": ["password"], "password": {"user": user}},
+            "scope": {"project": {"name": auth["project_name"], "domain": {"id": "default"}}},
+        }
+        reply = exchange("POST", f"{keystone}/auth/tokens", {"auth": request})
+        assert reply.status == 201, f"{auth['username']} cannot log in: {reply}"
+        token = reply.body["token"]
+        self._token = reply.headers["x-subject-token"]
+        self.project_id, self.user_id = token["project"]["id"], token["user"]["id"]
+        self.endpoints = {}
+        for service in token["catalog"]:
+            kind = _ALIASES.get(service["type"], service["type"])
+            url = next(e["url"] for e in service["endpoints"] if e["interface"] == "public").rstrip("/")
+            self.endpoints[kind] = url if re.search(r"/v\d", url) else url + _VERSIONS.get(kind, "")
+        self.endpoints["identity"] = keystone

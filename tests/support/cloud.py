@@ -1,0 +1,107 @@
+"""One project of a cloud, simulated or real, behind one small blocking API."""
+
+import asyncio
+import json
+
+from tests.lab.openstack.oslab.inventory import COLLECTIONS, FIELDS
+from tests.support.account import Account
+
+_APIS = {
+    "nova": "compute",
+    "neutron": "network",
+    "cinder": "block-storage",
+    "glance": "image",
+    "octavia": "load-balancer",
+}
+
+
+def clouds_yaml(entry):
+    return json.dumps({"clouds": {Cloud.cloud_name: entry}}, indent=2)
+
+
+class Cloud:
+    """`api` is a `wire.Api` or a service type. Paths start below the version, as in `wire.Request`.
+
+    The project has a network `private`, and sees the network `public`, the image `cirros` and the flavors
+    `m1.tiny`, `m1.small` and `m1.medium`.
+    """
+
+    cloud_name = "demo"
+    is_real = False
+
+    def __init__(self, account: Account, admin: Account):
+        self.account = account
+        self.admin = admin
+        self.project_id = account.project_id
+        self.user_id = account.user_id
+        self.clouds_yaml = clouds_yaml(account.entry)
+        self.admin_clouds_yaml = clouds_yaml(admin.entry)
+        self._transports = []
+
+    def call(self, api, method, path, body=None, query=None, microversion=None, admin=False):
+        """The `Reply`, whatever its status."""
+        return (self.admin if admin else self.account).call(api, method, path, body, query, microversion)
+
+    def expect(self, api, method, path, body=None, **options):
+        """The body of a reply that must be a success."""
+        reply = self.call(api, method, path, body, **options)
+        assert reply.status < 300, f"{method} {api} {path} gave {reply.status}: {reply.body}"
+        return reply.body
+
+    def get(self, api, path, query=None, **options):
+        return self.expect(api, "GET", path, query=query, **options)
+
+    def post(self, api, path, body=None, **options):
+        return self.expect(api, "POST", path, body, **options)
+
+    def put(self, api, path, body=None, **options):
+        return self.expect(api, "PUT", path, body, **options)
+
+    def patch(self, api, path, body=None, **options):
+        return self.expect(api, "PATCH", path, body, **options)
+
+    def delete(self, api, path, **options):
+        return self.expect(api, "DELETE", path, **options)
+
+    def owned(self, kind):
+        """The project's objects of one kind of the inventory, in full."""
+        service, path, key = COLLECTIONS[kind]
+        owner = {"neutron": "project_id", "glance": "owner"}.get(service)
+        query = {owner: self.project_id} if owner else {}
+        found = []
+        while True:
+            page = self.get(_APIS[service], path, query)
+            found += page[key]
+            links = page.get(f"{key}_links", [])
+            if not page[key] or not (page.get("next") or any(link["rel"] == "next" for link in links)):
+                break
+            query["marker"] = found[-1]["id"]
+        if kind == "keypairs":
+            return [{"id": item["keypair"]["name"], **item["keypair"]} for item in found]
+        return [item for item in found if (kind, item.get("name")) != ("security_groups", "default")]
+
+    def inventory(self):
+        """What the project owns, by kind, in a stable order: compare before and after."""
+        return {
+            kind: [
+                {name: item[name] for name in FIELDS if name in item}
+                for item in sorted(self.owned(kind), key=lambda item: item["id"])
+            ]
+            for kind in COLLECTIONS
+        }
+
+    def transport(self, clouds_yaml=None, **options):
+        """Hearth's own transport into the project. It is closed after the test."""
+        from hearth.cloud.credentials import Credentials
+        from hearth.cloud.guard import Guard
+        from hearth.cloud.http import HttpTransport
+
+        credentials = Credentials.parse((clouds_yaml or self.clouds_yaml).encode(), self.cloud_name)
+        self._transports.append(HttpTransport(credentials, Guard(), **options))
+        return self._transports[-1]
+
+    def close_transports(self):
+        while self._transports:
+            loop = asyncio.new_event_loop()
+            loop.run_until_complete(self._transports.pop().close())
+            loop.close()

@@ -1,0 +1,72 @@
+"""Empties lab projects of whatever tests left, in any state: each round deletes what it can."""
+
+from urllib.parse import quote
+
+from tests.support.waiting import eventually
+
+# Holders before what they hold.
+_PATHS = {
+    "load_balancers": ("load-balancer", "/lbaas/loadbalancers"),
+    "servers": ("compute", "/servers"),
+    "server_groups": ("compute", "/os-server-groups"),
+    "keypairs": ("compute", "/os-keypairs"),
+    "images": ("image", "/images"),
+    "snapshots": ("block-storage", "/snapshots"),
+    "volumes": ("block-storage", "/volumes"),
+    "trunks": ("network", "/trunks"),
+    "floating_ips": ("network", "/floatingips"),
+    "routers": ("network", "/routers"),
+    "ports": ("network", "/ports"),
+    "networks": ("network", "/networks"),
+    "subnets": ("network", "/subnets"),
+    "security_groups": ("network", "/security-groups"),
+    "rbac_policies": ("network", "/rbac-policies"),
+    "qos_policies": ("network", "/qos/policies"),
+    "subnet_pools": ("network", "/subnetpools"),
+    "address_scopes": ("network", "/address-scopes"),
+}
+
+
+def purge(labs):
+    def empty():
+        left = [refusal for lab in labs for refusal in _round(lab)]
+        assert not left, f"the test project could not be emptied: {left}"
+        return True
+
+    eventually(empty, 300)
+
+
+def _round(lab):
+    """Yields each object that may still be there."""
+    for stack in lab.get("orchestration", "/stacks")["stacks"]:
+        if stack["stack_status"] != "DELETE_IN_PROGRESS":
+            lab.call("orchestration", "DELETE", f"/stacks/{stack['stack_name']}/{stack['id']}")
+        yield "stack", stack["stack_name"], stack["stack_status"]
+    for kind, (api, collection) in _PATHS.items():
+        for item in lab.owned(kind):
+            path = f"{collection}/{quote(item['id'])}"
+            _loosen(lab, kind, path, item)
+            query = {"cascade": "true"} if kind == "load_balancers" else None
+            reply = lab.call(api, "DELETE", path, query=query)
+            if api != "network" or reply.status not in (204, 404):
+                yield kind, item["id"], reply.status, reply.body
+
+
+def _loosen(lab, kind, path, item):
+    if kind == "servers":
+        lab.call("compute", "POST", f"{path}/action", {"unlock": None}, admin=True)
+    elif kind == "volumes":
+        for key in ("lab_fail", "lab_delete_seconds"):
+            if key in item["metadata"]:
+                lab.call("block-storage", "DELETE", f"{path}/metadata/{key}")
+        if item["status"] not in ("available", "error", "creating", "deleting"):
+            reset = {"os-reset_status": {"status": "available", "attach_status": "detached"}}
+            lab.call("block-storage", "POST", f"{path}/action", reset, admin=True)
+    elif kind == "snapshots" and item["status"] == "error_deleting":
+        lab.call("block-storage", "POST", f"{path}/action", {"os-force_delete": {}}, admin=True)
+    elif kind == "routers":
+        lab.call("network", "PUT", path, {"router": {"routes": []}})
+        for port in lab.get("network", "/ports", {"device_id": item["id"]})["ports"]:
+            lab.call("network", "PUT", f"{path}/remove_router_interface", {"port_id": port["id"]})
+    elif kind == "ports" and item["device_owner"] and not item["device_owner"].startswith("network:"):
+        lab.call("network", "PUT", path, {"port": {"device_id": "", "device_owner": ""}}, admin=True)

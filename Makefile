@@ -1,0 +1,76 @@
+# Each target does its own set-up, in .venv. ARGS goes to the program that a target runs.
+
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+# `make CONSTRAINTS=` installs the newest releases instead of the pinned ones.
+CONSTRAINTS ?= .ci/constraints.txt
+WORKERS ?= 2
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+PACKAGE := --editable '.[dev]' $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
+PYTEST := $(BIN)/python -m pytest
+APART := --ignore=tests/corpus --ignore=tests/packaging
+LAB := $(BIN)/python tests/lab/openstack-lab
+SOURCES := . tests/lab/openstack-lab
+
+.PHONY: help install demo test lint format simulate test-openstack test-corpus test-packaging \
+	lab-up lab-down constraints
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
+
+install: $(INSTALLED) ## Install Hearth and its development tools in .venv
+
+demo: $(INSTALLED) ## Create and delete a Stack on a local control plane and a simulated cloud
+	@$(BIN)/hearth demo $(ARGS)
+
+test: $(INSTALLED) ## Run the tests that need no OpenStack
+	$(PYTEST) -n $(WORKERS) --dist loadfile -m 'not lab' $(APART) $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and import layers
+	$(BIN)/ruff check $(SOURCES)
+	$(BIN)/ruff format --check $(SOURCES)
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED) ## Format the code and apply safe fixes
+	$(BIN)/ruff check --fix-only $(SOURCES)
+	$(BIN)/ruff format $(SOURCES)
+
+simulate: $(INSTALLED) ## Run the engine under simulated faults
+	$(BIN)/python -m tests.simulation $(ARGS)
+
+test-openstack: $(INSTALLED) ## Run the tests that need real OpenStack, on the lab in tests/lab
+	$(LAB) run $(PYTEST) -m lab $(APART) $(ARGS)
+
+test-corpus: $(INSTALLED) ## Run the templates in the folder that HEARTH_CORPUS names
+	@test -d "$$HEARTH_CORPUS" || { echo "Set HEARTH_CORPUS to the folder that holds the corpus." >&2; exit 1; }
+	$(PYTEST) tests/corpus $(ARGS)
+
+test-packaging: $(INSTALLED) ## Install the wheel, and the last commit by its git URL, and use them
+	$(PYTEST) tests/packaging $(ARGS)
+
+lab-up: $(INSTALLED) ## Install and start the OpenStack lab, and leave it running
+	$(LAB) install
+	$(LAB) up
+
+lab-down: $(INSTALLED) ## Stop the OpenStack lab
+	$(LAB) down
+
+constraints: $(INSTALLED) ## Pin new dependencies; ARGS=--upgrade moves every pin to the newest release
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		--output-file .ci/constraints.txt pyproject.toml $(ARGS)
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "Hearth needs Python 3.11 or later. Name it: make PYTHON=..." >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+# uv is many times faster, but only pip knows of a mirror that is set in pip's configuration.
+$(INSTALLED): pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
+	@echo "Installing into $(VENV)"
+	@test -x $(BIN)/uv || $(BIN)/pip install --quiet uv $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
+	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python $(PACKAGE) \
+		|| $(BIN)/pip install --quiet $(PACKAGE)
+	@touch $@

@@ -17,6 +17,7 @@ from hearth.cli.output import UserError, warn
 
 # The command `some-name` is the function `command` in cli/some_name.py.
 COMMANDS = {
+    "pack": "Print a Stack that holds a template and its files.",
     "crds": "Print the CustomResourceDefinitions.",
 }
 

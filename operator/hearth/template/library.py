@@ -66,6 +66,10 @@ class Library:
         """Whether Fn::GetAZs may be used, so that the root's identity needs its availability zones."""
         return any("Fn::GetAZs" in text for text in (self._bundle.template, *self.files.texts.values()))
 
+    def is_hidden(self, parameter: str) -> bool:
+        """Whether the top template declares the parameter as hidden."""
+        return parameter in self._root.parameters and self._root.parameters[parameter].hidden
+
     def root(self, identity: StackIdentity, *, allow_missing: bool = False) -> Scope:
         """With `allow_missing`, a parameter without a value is unknown rather than an error."""
         bundle = self._bundle

@@ -1,5 +1,6 @@
 """The resource_registry: which type or template stands behind a type's name."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -104,6 +105,11 @@ class Registry:
         if isinstance(self.resources.get(resource), dict):
             below.update(self.resources[resource])
         return Registry(self.table, below, (*self.spent, used) if used else self.spent)
+
+
+def entries_of(tree: dict[str, Any]) -> Iterator[Entry]:
+    for item in tree.values():
+        yield from [item] if isinstance(item, Entry) else entries_of(item)
 
 
 def read_registry(document: Document, section: Any, base: str, problems: list[Problem]) -> dict[str, Any]:

@@ -22,7 +22,6 @@ _SOURCES = {
     "kubectl": _KUBERNETES,
     "helm": ("helm-4", ("kubernetes-helm 4.*",)),
     "kustomize": ("kustomize-5", ("kustomize 5.*",)),
-    "promtool": ("prometheus", ("prometheus",)),
 }
 _COMPLETE = ".complete"
 
@@ -38,7 +37,7 @@ def is_fetched(name: str = "kube-apiserver") -> bool:
 
 
 def program(name: str) -> Path:
-    """The path of etcd, kube-apiserver, kube-controller-manager, kubectl, helm, kustomize or promtool."""
+    """The path of etcd, kube-apiserver, kube-controller-manager, kubectl, helm or kustomize."""
     if sys.platform != "linux":
         raise SandboxError("The sandbox runs only on Linux. Elsewhere use WSL 2, a container or a VM.")
     if not is_fetched(name):

@@ -54,9 +54,11 @@ class _Coercion:
                 self._fail((*keys, spelt[1]), f"is another name for {spelt[0]}; give only one of them")
             if spelt:
                 values[name] = self._value(declared, given[spelt[0]], (*keys, spelt[0]))
+            elif present and declared.null is not None:
+                values[name] = declared.null
             elif declared.default is not None:
                 values[name] = declared.default
-            elif declared.required:
+            elif declared.required and not (present and declared.kind is Kind.ANY):
                 values[name] = self._fail((*keys, name), "is required")
         if accepted < len(given):
             known = spellings(schema)

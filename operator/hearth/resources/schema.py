@@ -50,6 +50,8 @@ class Property:
     pattern: str | None = None
     format: str | None = None
     """A name in `template.formats.FORMATS`, such as `ip_addr`."""
+    null: Any = None
+    """What an explicit null stands for, where that is not the same as leaving the property out."""
     secret: bool = False
     unsupported: str | None = None
     """Why a value other than the default is refused."""
@@ -72,6 +74,7 @@ class Options(TypedDict, total=False):
     maximum: float
     pattern: str
     format: str
+    null: Any
     secret: bool
     unsupported: str
 

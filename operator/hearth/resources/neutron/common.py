@@ -1,0 +1,58 @@
+"""Properties, attributes and checks that several of Neutron's types share."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from hearth.resources.coercion import Fault
+from hearth.resources.neutron.fields import canonical
+from hearth.resources.schema import Attribute, Props, boolean, list_of, mapping, string
+from hearth.template.values import Unknown
+
+NAME = string("Its name. By default one is generated.", update=True)
+DESCRIPTION = string("Text for people to read.", update=True)
+ADMIN_STATE_UP = boolean("False switches it off.", default=True, update=True)
+TENANT_ID = string("The project to own it. Only an admin can name another project.")
+TAGS = list_of("Its tags.", string(), update=True)
+QOS_POLICY = string("The QoS policy to apply.", refers="qos_policy", update=True)
+VALUE_SPECS = mapping("More fields for Neutron, sent as they are.", default={}, update=True)
+ROUTE = mapping(
+    fields={
+        "destination": string("The prefix that is routed.", required=True, format="net_cidr"),
+        "nexthop": string("The address that its packets are sent to.", required=True, format="ip_addr"),
+    }
+)
+
+STATUS = Attribute("Its status in Neutron.", follows=("admin_state_up",))
+BASIC_ATTRIBUTES = {
+    "name": Attribute("Its name."),
+    "status": STATUS,
+    "admin_state_up": Attribute("Whether it is switched on."),
+    "tenant_id": Attribute("The project that owns it."),
+}
+
+
+def known(props: Props, name: str) -> Any:
+    """A property's value, or None while it is unknown: it may yet turn out to be unset."""
+    value = props.get(name)
+    return None if isinstance(value, Unknown) else value
+
+
+def at_most_one(props: Props, first: str, second: str) -> Iterator[Fault]:
+    if known(props, first) and known(props, second):
+        yield Fault(f"Properties {first} and {second} cannot be used together.", (second,))
+
+
+def exactly_one(props: Props, first: str, second: str) -> Iterator[Fault]:
+    yield from at_most_one(props, first, second)
+    if first not in props and second not in props:
+        yield Fault(f"One of the properties {first} and {second} is required.")
+
+
+def maps_in(value: Any) -> list[Props]:
+    """The entries of a list of maps, as far as they are known."""
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def address_claims(network: str, fixed_ips: Iterable[Props]) -> list[str]:
+    """One spelling for ports, gateways and floating IPs, so that an address can pass from one to another."""
+    return [f"ip:{network}:{canonical(entry['ip_address'])}" for entry in fixed_ips if "ip_address" in entry]

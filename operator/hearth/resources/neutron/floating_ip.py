@@ -1,0 +1,92 @@
+"""A floating IP. Without `port_id` it leaves its association to others."""
+
+from collections.abc import Iterable, Sequence
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.neutron import common, ordering
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.schema import Attribute, Props, mapping, string
+
+_TARGET = ("port_id", "fixed_ip_address")
+
+
+class FloatingIPType(NeutronType):
+    """What Neutron's and Nova's floating IP types share."""
+
+    collection = collections.FLOATING_IPS
+    kind = "floating_ip"
+
+    async def unmark(self, ctx: Context, found: Json) -> None:
+        # Once let go it is foreign, and would hold the port that the Stack is about to delete.
+        if found["port_id"] and ctx.leaving(found["port_id"]):
+            await disassociate(ctx, ctx.id)
+        await super().unmark(ctx, found)
+
+
+class FloatingIP(FloatingIPType):
+    name = "OS::Neutron::FloatingIP"
+    summary = "An address on an external network, which can stand for a port's own."
+    properties = {
+        "floating_network": string(
+            "The external network.", required=True, refers="network", aliases=["floating_network_id"]
+        ),
+        "floating_subnet": string("The subnet to take the address from.", refers="subnet"),
+        "floating_ip_address": string("The address. Choosing it needs an admin.", format="ip_addr"),
+        "port_id": string("The port to associate it with.", refers="port", update=True),
+        "fixed_ip_address": string(
+            "Which of the port's addresses it stands for.", format="ip_addr", update=True
+        ),
+        "dns_name": string("Its host name in external DNS.", format="rel_dns_name", update=True),
+        "dns_domain": string("The domain of that name.", format="dns_domain", update=True),
+        "value_specs": mapping(common.VALUE_SPECS.doc, default={}),
+    }
+    attributes = {
+        "floating_ip_address": Attribute("The address."),
+        "floating_network_id": Attribute("The id of the external network.", follows=("floating_network",)),
+        "port_id": Attribute("The id of the port that it is associated with."),
+        "fixed_ip_address": Attribute("The address that it stands for.", follows=_TARGET),
+        "router_id": Attribute("The id of the router that serves it.", follows=_TARGET),
+        "tenant_id": Attribute("The project that owns it."),
+    }
+    renamed = {"floating_subnet": "subnet_id"}
+    cleared = {"port_id": None, "dns_name": "", "dns_domain": ""}
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        yield from super().check(props)
+        if common.known(props, "fixed_ip_address") and "port_id" not in props:
+            yield Fault("Property fixed_ip_address needs port_id.", ("fixed_ip_address",))
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        yield from ordering.way_out(peers, props.get("floating_network"))
+        if "port_id" in props:
+            yield from ordering.routing(peers, [ordering.network_of(peers, props["port_id"])])
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        if address := props.get("floating_ip_address"):
+            yield from common.address_claims(props["floating_network"], [{"ip_address": address}])
+        if "port_id" in props:
+            yield target_claim(props)
+
+    async def changes(self, ctx: Context, found: Json) -> Json:
+        fields = await super().changes(ctx, found)
+        if fields.keys() & set(_TARGET):  # Neutron reads the two together
+            fields |= {name: ctx.props.get(name) for name in _TARGET}
+        return fields
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        if any(claim.startswith("ip:") for claim in wanted):
+            return False
+        if (await self.read(ctx) or {}).get("port_id"):
+            await disassociate(ctx, ctx.id)
+        return True
+
+
+def target_claim(props: Props) -> str:
+    return f"floating-target:{props['port_id']}:{props.get('fixed_ip_address', '')}"
+
+
+async def disassociate(ctx: Context, floating_ip: str) -> None:
+    await collections.FLOATING_IPS.update(ctx.cloud, floating_ip, {"port_id": None})

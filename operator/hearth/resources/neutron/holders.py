@@ -1,0 +1,118 @@
+"""Finds what keeps a Neutron object from going, since most of Neutron's refusals name nothing."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+
+from hearth.cloud import collections
+from hearth.cloud.errors import CloudError, Conflict, Forbidden, QuotaExceeded, Refused
+from hearth.cloud.wire import Json, Query
+from hearth.resources.context import Context
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
+
+INTERFACE_OWNERS = (
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+)
+# Neutron removes these ports by itself.
+_SERVICE_OWNERS = (
+    "network:dhcp",
+    "network:distributed",
+    "network:floatingip_agent_gateway",
+    "network:router_centralized_snat",
+    "network:router_ha_interface",
+)
+_NAMED_IN = {"server": collections.SERVERS, "router": collections.ROUTERS}
+_MOST_NAMED = 3
+
+
+@asynccontextmanager
+async def naming_holders(find: Callable[[], Awaitable[Sequence[Holder]]]) -> AsyncIterator[None]:
+    """Turn a refusal into `InUse`. A conflict that nothing visible explains may be over already."""
+    try:
+        yield
+    except (Forbidden, QuotaExceeded):
+        raise
+    except Refused as refusal:
+        holders: Sequence[Holder] = ()
+        with suppress(CloudError):
+            holders = await find()
+        if holders:
+            raise InUse(holders) from refusal
+        if isinstance(refusal, Conflict):
+            message = (
+                f"{refusal} Nothing that this project can see holds it. "
+                "If this lasts, an admin must look for what uses it in other projects."
+            )
+            raise Blocked(Reason.IN_USE, message, final=False) from refusal
+        raise
+
+
+def named(kind: str, objects: Iterable[Json]) -> list[Holder]:
+    return [Holder(kind, item["id"], item.get("name") or "") for item in objects]
+
+
+def floating_ips(objects: Iterable[Json]) -> list[Holder]:
+    return [Holder("floating ip", item["id"], item["floating_ip_address"]) for item in objects]
+
+
+def route(router: Json, entry: Json) -> Holder:
+    """With the id that an ExtraRoute resource would have."""
+    behind = Holder("router", router["id"], router.get("name") or "")
+    return Holder("route", f"{router['id']}:{entry['destination']}:{entry['nexthop']}", behind=behind)
+
+
+def device_of(port: Json) -> Holder | None:
+    """What a port is plugged into."""
+    owner, device = port.get("device_owner") or "", port.get("device_id") or ""
+    if not device:
+        return None
+    if owner.startswith("compute:"):
+        return Holder("server", device)
+    if owner in (*INTERFACE_OWNERS, "network:router_gateway"):
+        return Holder("router", device)
+    if owner == "network:floatingip":
+        return Holder("floating ip", device)
+    if owner == "trunk:subport":
+        return Holder("network trunk", device)
+    if owner.lower() in ("octavia", "neutron:loadbalancerv2") or device.startswith("lb-"):
+        return Holder("loadbalancer", device.removeprefix("lb-"))
+    return None
+
+
+async def with_name(ctx: Context, device: Holder) -> Holder:
+    """A name is a courtesy: the service that knows it may be away."""
+    if collection := _NAMED_IN.get(device.type):
+        with suppress(CloudError):
+            found = await collection.get(ctx.cloud, device.id)
+            return replace(device, name=(found or {}).get("name") or "")
+    return device
+
+
+async def ports(ctx: Context, query: Query, keep: Callable[[Json], bool] = bool) -> list[Holder]:
+    """The ports that match, each with what is behind it. `keep` must repeat a filter that Neutron may lack."""
+    holders = []
+    for port in await collections.PORTS.list(ctx.cloud, query):
+        if port.get("device_owner") in _SERVICE_OWNERS or not keep(port):
+            continue
+        if own := _own_interfaces(ctx, port):
+            holders += own
+            continue
+        device = device_of(port)
+        if device and len(holders) < _MOST_NAMED:
+            device = await with_name(ctx, device)
+        holders.append(Holder("port", port["id"], port.get("name") or "", device))
+    return holders
+
+
+def interface_id(router: str, kind: str, target: str) -> str:
+    """As Heat spells it. `kind` is `subnet` or `port`."""
+    return f"{router}:{kind}_id={target}"
+
+
+def _own_interfaces(ctx: Context, port: Json) -> list[Holder]:
+    if port.get("device_owner") not in INTERFACE_OWNERS:
+        return []
+    ids = [interface_id(port["device_id"], "subnet", fixed["subnet_id"]) for fixed in port["fixed_ips"]]
+    return [Holder("router interface", each) for each in ids] if all(map(ctx.sibling, ids)) else []

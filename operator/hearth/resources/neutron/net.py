@@ -1,0 +1,82 @@
+"""A network. Neutron deletes its subnets along with it, whoever made them, so any that is left holds it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hearth.cloud import collections
+from hearth.cloud.markers import unmarked
+from hearth.cloud.wire import Json
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.agents import DHCP_AGENTS
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.outcomes import Blocked, Holder, Reason
+from hearth.resources.schema import Attribute, Difference, boolean, list_of, string
+
+
+class Net(NeutronType):
+    name = "OS::Neutron::Net"
+    summary = "A layer 2 network."
+    collection = collections.NETWORKS
+    kind = "network"
+    properties = {
+        "name": common.NAME,
+        "admin_state_up": common.ADMIN_STATE_UP,
+        "shared": boolean("Lets every project use it. Needs an admin.", default=False, update=True),
+        "port_security_enabled": boolean("Whether new ports on it have port security.", update=True),
+        "qos_policy": common.QOS_POLICY,
+        "dns_domain": string("The DNS domain of its ports.", format="dns_domain", update=True),
+        "dhcp_agent_ids": list_of("The DHCP agents to serve it. Needs an admin.", update=True),
+        "availability_zone_hints": list_of("The zones in which its services may run."),
+        "tags": common.TAGS,
+        "tenant_id": common.TENANT_ID,
+        "value_specs": common.VALUE_SPECS,
+    }
+    attributes = {
+        **common.BASIC_ATTRIBUTES,
+        "subnets": Attribute("The ids of its subnets."),
+        "segments": Attribute("Its segments, the unnamed ones first."),
+        "mtu": Attribute("The largest packet that it carries, in bytes.", follows=("value_specs",)),
+        "port_security_enabled": Attribute("Whether new ports on it have port security."),
+        "qos_policy_id": Attribute("The id of its QoS policy.", follows=("qos_policy",)),
+        "l2_adjacency": Attribute("Whether all its ports reach each other without a router."),
+    }
+    apart = ("dhcp_agent_ids",)
+    cleared = {"qos_policy": None, "dns_domain": "", "port_security_enabled": True}
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        if agents := ctx.props.get("dhcp_agent_ids"):
+            await DHCP_AGENTS.place(ctx, agents)
+        await super().finish(ctx, found)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        if "dhcp_agent_ids" in ctx.changed:
+            await DHCP_AGENTS.place(ctx, ctx.props.get("dhcp_agent_ids", ()))
+        await super().update(ctx, found)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        agents = await DHCP_AGENTS.differences(ctx, "dhcp_agent_ids", ctx.props.get("dhcp_agent_ids", ()))
+        return [*await super().differences(ctx, found), *agents]
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        if name != "segments":
+            return await super().attribute(ctx, found, name)
+        if "l2_adjacency" not in found:  # which comes with the segments plug-in
+            return []
+        segments = await collections.SEGMENTS.list(ctx.cloud, {"network_id": ctx.id})
+        return sorted(map(unmarked, segments), key=lambda segment: segment.get("name") is not None)
+
+    async def dependants(self, ctx: Context) -> Sequence[Holder]:
+        network = await self.read(ctx)
+        if not network or not network["subnets"]:
+            return ()
+        if visible := await collections.SUBNETS.list(ctx.cloud, {"network_id": ctx.id}):
+            return holders.named("subnet", visible)
+        # Read again: a subnet that was deleted between the two calls is not a hidden one.
+        if hidden := (await self.read(ctx) or {}).get("subnets"):
+            message = f"Another project has the subnet {', '.join(hidden)} on it. An admin must delete that."
+            raise Blocked(Reason.NEEDS_ADMIN, message, held_by=[Holder("subnet", each) for each in hidden])
+        return ()
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        return await holders.ports(ctx, {"network_id": ctx.id})

@@ -1,0 +1,47 @@
+"""Resources that must come first though a template does not say so."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from hearth.resources.context import Peer, Peers
+
+INTERFACE = "OS::Neutron::RouterInterface"
+GATEWAY = "OS::Neutron::RouterGateway"
+ROUTER = "OS::Neutron::Router"
+PORT = "OS::Neutron::Port"
+SUBNET = "OS::Neutron::Subnet"
+
+
+def subnets_on(peers: Peers, network: Any) -> Sequence[Peer]:
+    return () if network is None else peers.naming(SUBNET, "network", network)
+
+
+def way_out(peers: Peers, external_network: Any) -> Iterator[Peer]:
+    """What an address on an external network needs: its subnets, and the routers that lead there."""
+    yield from subnets_on(peers, external_network)
+    yield from peers.naming(ROUTER, "external_gateway_info.network", external_network)
+    yield from peers.naming(GATEWAY, "network", external_network)
+
+
+def network_of(peers: Peers, port: Any) -> Any:
+    """None for a port that is not one of the Stack's resources, such as a load balancer's."""
+    peer = peers.behind(port, "port")
+    return peer.props.get("network") if peer and peer.type_name == PORT else None
+
+
+def routing(peers: Peers, networks: Iterable[Any]) -> Iterator[Peer]:
+    """What a floating IP needs to reach these networks, where None may be any network.
+
+    An interface is left out only if it is certainly elsewhere: a needless wait costs less than a refusal.
+    """
+    for network in networks:
+        for interface in peers.of_type(INTERFACE):
+            if network is None or _may_be_on(peers, interface, network):
+                yield interface
+    yield from peers.of_type(GATEWAY)
+
+
+def _may_be_on(peers: Peers, interface: Peer, network: Any) -> bool:
+    kind, type_name = ("subnet", SUBNET) if "subnet" in interface.props else ("port", PORT)
+    target = peers.behind(interface.props.get(kind), kind)
+    return target is None or target in peers.naming(type_name, "network", network)

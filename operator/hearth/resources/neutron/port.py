@@ -1,0 +1,227 @@
+"""A port. Neutron would delete one from under a floating IP or a load balancer, so those are looked for first."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hearth.cloud import collections
+from hearth.cloud.errors import Conflict, Forbidden, NoSuchService, Refused
+from hearth.cloud.markers import unmarked
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.lookups import FINDERS
+from hearth.resources.neutron import common, holders, ordering
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.fields import canonical, has_addresses
+from hearth.resources.outcomes import Blocked, Holder, Reason
+from hearth.resources.schema import Attribute, Props, boolean, list_of, mapping, string
+
+_FIXED_IP = {
+    "subnet": string("The subnet to take an address from.", refers="subnet", aliases=["subnet_id"]),
+    "ip_address": string("The address.", format="ip_addr"),
+}
+_ADDRESS_PAIR = {
+    "ip_address": string("An address or a prefix.", required=True, format="ip_or_cidr"),
+    "mac_address": string("Its MAC address. By default the port's own.", format="mac_addr"),
+}
+_VNIC_TYPES = ("normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic")
+_ADDRESSES = ("fixed_ips", "no_fixed_ips")
+_DEVICES = {"server": collections.SERVERS, "loadbalancer": collections.LOAD_BALANCERS}
+
+
+class Port(NeutronType):
+    name = "OS::Neutron::Port"
+    summary = "A point of attachment to a network, with its addresses."
+    collection = collections.PORTS
+    kind = "port"
+    properties = {
+        "name": common.NAME,
+        "network": string("Its network.", required=True, refers="network", aliases=["network_id"]),
+        "fixed_ips": list_of(
+            "Its addresses. By default Neutron picks.", mapping(fields=_FIXED_IP), update=True
+        ),
+        "no_fixed_ips": boolean("Gives it no address at all.", default=False, update=True),
+        "mac_address": string("Its MAC address.", format="mac_addr"),
+        "security_groups": list_of(
+            "Its security groups. Unset means the project's default one; null or empty, none.",
+            string(refers="security_group"),
+            update=True,
+            null=[],
+        ),
+        "port_security_enabled": boolean("False lets it send and receive anything.", update=True),
+        "allowed_address_pairs": list_of(
+            "Other addresses that it may send from.", mapping(fields=_ADDRESS_PAIR), update=True
+        ),
+        "admin_state_up": common.ADMIN_STATE_UP,
+        "device_id": string("The id of the device that uses it.", default="", update=True),
+        "device_owner": string("The kind of device that uses it.", default="", update=True),
+        "binding:vnic_type": string("The kind of NIC.", default="normal", allowed=_VNIC_TYPES, update=True),
+        "propagate_uplink_status": boolean("Whether a virtual function follows its link.", update=True),
+        "dns_name": string("Its host name in DNS.", format="dns_name", update=True),
+        "qos_policy": common.QOS_POLICY,
+        "replacement_policy": string(
+            "REPLACE_ALWAYS makes a new port at every update of the Stack.",
+            default="AUTO",
+            allowed=("AUTO", "REPLACE_ALWAYS"),
+            update=True,
+        ),
+        "tags": common.TAGS,
+        "value_specs": common.VALUE_SPECS,
+    }
+    attributes = {
+        **common.BASIC_ATTRIBUTES,
+        "network_id": Attribute("The id of its network.", follows=("network",)),
+        "network": Attribute("Its network, in full."),
+        "fixed_ips": Attribute("Its addresses, each with `ip_address` and `subnet_id`.", follows=_ADDRESSES),
+        "subnets": Attribute("The subnet of each address, in full.", follows=_ADDRESSES),
+        "mac_address": Attribute("Its MAC address."),
+        "security_groups": Attribute("The ids of its security groups."),
+        "port_security_enabled": Attribute("Whether it has port security."),
+        "allowed_address_pairs": Attribute("Other addresses that it may send from."),
+        "device_id": Attribute("The id of the device that uses it."),
+        "device_owner": Attribute("The kind of device that uses it."),
+        "propagate_uplink_status": Attribute("Whether a virtual function follows its link."),
+        "dns_assignment": Attribute("Its names in DNS.", follows=("dns_name", *_ADDRESSES)),
+        "qos_policy_id": Attribute("The id of its QoS policy.", follows=("qos_policy",)),
+    }
+    apart = ("no_fixed_ips", "replacement_policy")
+    cleared = {
+        "allowed_address_pairs": [],
+        "device_id": "",
+        "device_owner": "",
+        "dns_name": "",
+        "qos_policy": None,
+    }
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        yield from super().check(props)
+        yield from common.at_most_one(props, "fixed_ips", "no_fixed_ips")
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        return ordering.subnets_on(peers, props.get("network"))
+
+    def replaced_by_every_update(self, props: Props) -> bool:
+        return props.get("replacement_policy") == "REPLACE_ALWAYS"
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield from common.address_claims(props["network"], props.get("fixed_ips", ()))
+        if "mac_address" in props:
+            yield f"mac:{props['network']}:{canonical(props['mac_address'])}"
+
+    def wanted(self, props: Props) -> Props:
+        wanted = super().wanted(props)
+        addresses = [entry for entry in wanted.pop("fixed_ips", ()) if entry]
+        if addresses or props.get("no_fixed_ips"):
+            wanted["fixed_ips"] = addresses
+        if "security_groups" in wanted:
+            wanted["security_groups"] = list(dict.fromkeys(wanted["security_groups"]))
+        return wanted
+
+    def matches(self, name: str, actual: Any, wanted: Any) -> bool:
+        return has_addresses(actual, wanted) if name == "fixed_ips" else super().matches(name, actual, wanted)
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        if name == "network":
+            network = await collections.NETWORKS.read(ctx.cloud, found["network_id"])
+            return network and unmarked(network)
+        if name == "subnets":
+            subnets = [
+                await collections.SUBNETS.read(ctx.cloud, ip["subnet_id"]) for ip in found["fixed_ips"]
+            ]
+            return [unmarked(subnet) for subnet in subnets if subnet]
+        return await super().attribute(ctx, found, name)
+
+    async def changes(self, ctx: Context, found: Json) -> Json:
+        fields = await super().changes(ctx, found)
+        if ctx.changed & set(_ADDRESSES):
+            wanted = self.wanted(ctx.props).get("fixed_ips")
+            if wanted is None and not found["fixed_ips"]:
+                wanted = await _any_addresses(ctx, found)
+            if wanted is not None and not has_addresses(found["fixed_ips"], wanted):
+                fields["fixed_ips"] = wanted
+        if isinstance(profile := fields.get("binding:profile"), dict):  # Nova keeps its own keys there
+            merged = (found.get("binding:profile") or {}) | profile
+            fields["binding:profile"] = {key: value for key, value in merged.items() if value is not None}
+        return fields | await _usual_security(ctx, found)
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        if any(claim.startswith("mac:") for claim in wanted):
+            return False
+        if port := await self.read(ctx):
+            claims = common.address_claims(port["network_id"], port["fixed_ips"])
+            kept = [ip for ip, claim in zip(port["fixed_ips"], claims, strict=True) if claim not in wanted]
+            try:
+                if kept != port["fixed_ips"]:
+                    await self.collection.update(ctx.cloud, ctx.id, {"fixed_ips": kept})
+            except Refused as refusal:  # a router's port, or one behind a floating IP
+                if refusal.status != 400 and not isinstance(refusal, Conflict):
+                    raise
+                return False
+        return True
+
+    async def dependants(self, ctx: Context) -> Sequence[Holder]:
+        port = await self.read(ctx)
+        if port is None:
+            return ()
+        device = holders.device_of(port)
+        if (
+            device
+            and device.id != ctx.props.get("device_id")
+            and (user := await _existing(ctx, port, device))
+        ):
+            return [user]
+        floating = await collections.FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id})
+        return holders.floating_ips(each for each in floating if not ctx.sibling(each["id"]))
+
+    async def delete(self, ctx: Context) -> None:
+        try:
+            await super().delete(ctx)
+        except Forbidden:
+            # A server that went during an outage has left its id here, and Neutron protects a server's port.
+            port = await self.read(ctx)
+            if port and (not port["device_owner"].startswith("compute:") or await self.dependants(ctx)):
+                raise
+            if port:
+                await self.collection.update(ctx.cloud, ctx.id, {"device_id": "", "device_owner": ""})
+                await self.collection.delete(ctx.cloud, ctx.id)
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        port = await self.read(ctx) or {}
+        if (device := holders.device_of(port)) and device.type == "router":
+            return [Holder("router interface", holders.interface_id(device.id, "port", ctx.id))]
+        trunks = await collections.TRUNKS.list(ctx.cloud)
+        using = [t for t in trunks if any(use["port_id"] == ctx.id for use in (t, *t["sub_ports"]))]
+        return holders.named("network trunk", using)
+
+
+async def _existing(ctx: Context, port: Json, device: Holder) -> Holder | None:
+    """The server or load balancer that a port names, unless it is proven gone."""
+    if device.type not in _DEVICES:
+        return None
+    try:
+        found = await _DEVICES[device.type].get(ctx.cloud, device.id)
+    except NoSuchService:
+        return device
+    if found is None and port["project_id"] != ctx.cloud.identity.project_id:
+        message = f"Another project's {device} may still use it. An admin must detach it."
+        raise Blocked(Reason.NEEDS_ADMIN, message, held_by=[device])
+    return Holder(device.type, device.id, found.get("name") or "") if found else None
+
+
+async def _any_addresses(ctx: Context, port: Json) -> list[Json]:
+    """What a new port would get: an address of each IP version."""
+    subnets = await collections.SUBNETS.list(ctx.cloud, {"network_id": port["network_id"]})
+    return list({subnet["ip_version"]: {"subnet_id": subnet["id"]} for subnet in reversed(subnets)}.values())
+
+
+async def _usual_security(ctx: Context, port: Json) -> Json:
+    """Port security and groups that the template leaves open, as a new port would have them."""
+    usual: Json = {}
+    secured = ctx.props.get("port_security_enabled", port.get("port_security_enabled", True))
+    if "port_security_enabled" in ctx.changed and "port_security_enabled" not in ctx.props:
+        network = await collections.NETWORKS.read(ctx.cloud, port["network_id"]) or {}
+        secured = usual["port_security_enabled"] = network.get("port_security_enabled", True)
+    switched = secured != port.get("port_security_enabled", True)
+    if "security_groups" not in ctx.props and (switched or "security_groups" in ctx.changed):
+        usual["security_groups"] = [await FINDERS["security_group"](ctx.cloud, "default")] if secured else []
+    return {field: value for field, value in usual.items() if port.get(field) != value}

@@ -1,0 +1,109 @@
+"""A router. Its interfaces and routes are resources of their own, and so may its gateway be."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hearth.cloud import collections
+from hearth.cloud.errors import Conflict
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.neutron import common, holders, ordering
+from hearth.resources.neutron.agents import L3_AGENTS
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.common import known
+from hearth.resources.neutron.fields import has_addresses, satisfies
+from hearth.resources.outcomes import Holder, InUse
+from hearth.resources.schema import Attribute, Difference, Props, boolean, list_of, mapping, string
+
+GATEWAY = "external_gateway_info"
+_FIXED_IP = {
+    "subnet": string("The subnet to take an address from.", refers="subnet"),
+    "ip_address": string("The address.", format="ip_addr"),
+}
+_GATEWAY = {
+    "network": string("The external network.", required=True, refers="network", update=True),
+    "enable_snat": boolean("Whether it translates outgoing addresses. Needs an admin.", update=True),
+    "external_fixed_ips": list_of("The gateway's addresses.", mapping(fields=_FIXED_IP), update=True),
+}
+
+
+class Router(NeutronType):
+    name = "OS::Neutron::Router"
+    summary = "A router between subnets, with an optional gateway to an external network."
+    collection = collections.ROUTERS
+    kind = "router"
+    properties = {
+        "name": common.NAME,
+        GATEWAY: mapping("Its way out.", _GATEWAY, update=True),
+        "admin_state_up": common.ADMIN_STATE_UP,
+        "distributed": boolean("Whether it runs on every compute host. Needs an admin."),
+        "ha": boolean("Whether it has standby copies. Needs an admin."),
+        "l3_agent_ids": list_of("The L3 agents to host it. Needs an admin.", string(), update=True),
+        "l3_agent_id": string("The older way to name one L3 agent.", update=True),
+        "availability_zone_hints": list_of("The zones in which it may run.", update=True),
+        "tags": common.TAGS,
+        "tenant_id": common.TENANT_ID,
+        "value_specs": common.VALUE_SPECS,
+    }
+    attributes = {**common.BASIC_ATTRIBUTES, GATEWAY: Attribute("Its gateway's network and addresses.")}
+    apart = ("l3_agent_ids", "l3_agent_id")
+    cleared = {GATEWAY: None}
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        yield from super().check(props)
+        yield from common.at_most_one(props, "l3_agent_ids", "l3_agent_id")
+        for other in ("ha", *self.apart):
+            yield from common.at_most_one(props, "distributed", other)
+        if len(known(props, "l3_agent_ids") or ()) > 1 and not props.get("ha"):
+            yield Fault("Property l3_agent_ids can name several agents only with ha.", ("l3_agent_ids",))
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        return ordering.subnets_on(peers, (known(props, GATEWAY) or {}).get("network"))
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        gateway = props.get(GATEWAY, {})
+        return common.address_claims(gateway.get("network"), gateway.get("external_fixed_ips", ()))
+
+    def matches(self, name: str, actual: Any, wanted: Any) -> bool:
+        if name != GATEWAY or not (actual and wanted):
+            return super().matches(name, actual, wanted)
+        rest = dict(wanted)
+        addresses = rest.pop("external_fixed_ips", None)
+        return satisfies(actual, rest) and (
+            not addresses or has_addresses(actual["external_fixed_ips"], addresses)
+        )
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        if agents := _agents(ctx.props):
+            await L3_AGENTS.place(ctx, agents)
+        await super().finish(ctx, found)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        if ctx.changed & set(self.apart):
+            await L3_AGENTS.place(ctx, _agents(ctx.props))
+        try:
+            await super().update(ctx, found)
+        except Conflict as refusal:
+            if GATEWAY in ctx.changed and (floating := await floating_ips_through(ctx, ctx.id)):
+                raise InUse(floating) from refusal
+            raise
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        name = "l3_agent_id" if ctx.props.get("l3_agent_id") else "l3_agent_ids"
+        return [
+            *await super().differences(ctx, found),
+            *await L3_AGENTS.differences(ctx, name, _agents(ctx.props)),
+        ]
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        interfaces = await holders.ports(ctx, {"device_id": ctx.id, "device_owner": holders.INTERFACE_OWNERS})
+        return interfaces or await floating_ips_through(ctx, ctx.id)
+
+
+async def floating_ips_through(ctx: Context, router: str) -> list[Holder]:
+    return holders.floating_ips(await collections.FLOATING_IPS.list(ctx.cloud, {"router_id": router}))
+
+
+def _agents(props: Props) -> list[str]:
+    return list(filter(None, props.get("l3_agent_ids") or [props.get("l3_agent_id")]))

@@ -1,0 +1,141 @@
+"""A router's interface. It can carry no marker; the router with its subnet or port is its identity.
+
+Removing an interface deletes its port, even one that was supplied, and IPv6 subnets of one network share a port.
+"""
+
+from collections.abc import Iterable, Sequence
+from ipaddress import ip_address, ip_network
+
+from hearth.cloud import collections
+from hearth.cloud.errors import NotFound
+from hearth.cloud.wire import Json
+from hearth.resources.base import ResourceType
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
+from hearth.resources.schema import Difference, Props, string
+
+
+class RouterInterface(ResourceType):
+    name = "OS::Neutron::RouterInterface"
+    summary = "Connects a router to a subnet."
+    properties = {
+        "router": string("The router.", required=True, refers="router", aliases=["router_id"]),
+        "subnet": string(
+            "The subnet, whose gateway address it takes.", refers="subnet", aliases=["subnet_id"]
+        ),
+        "port": string(
+            "A port to use instead. Neutron deletes it along with the interface.",
+            refers="port",
+            aliases=["port_id"],
+        ),
+    }
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        return common.exactly_one(props, "subnet", "port")
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield f"gateway-address:{props['subnet']}" if "subnet" in props else f"port:{props['port']}"
+
+    def natural_key(self, ctx: Context) -> str:
+        kind = "subnet" if "subnet" in ctx.props else "port"
+        return holders.interface_id(ctx.props["router"], kind, ctx.props[kind])
+
+    async def create(self, ctx: Context) -> Json:
+        own_id = self.natural_key(ctx)
+        router, kind, target = _parse(own_id)
+        path = collections.ROUTERS.at(router, "add_router_interface")
+        reply = await ctx.cloud.network.put(path, {f"{kind}_id": target})
+        subnets = reply.get("subnet_ids") or [reply["subnet_id"]]
+        return {"id": own_id, "port_id": reply["port_id"], "subnet_ids": subnets}
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        found = await _observe(ctx, self.natural_key(ctx))
+        return [found] if found else []
+
+    async def read(self, ctx: Context) -> Json | None:
+        return await _observe(ctx, ctx.id)
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        if "port" in ctx.props:
+            ctx.data.setdefault("subnets", found["subnet_ids"])
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        router, kind, target = _parse(ctx.id)
+        actual = {"router": router, kind: target}
+        return [
+            Difference(name, ctx.props[name], actual.get(name))
+            for name in ctx.props
+            if ctx.props[name] != actual.get(name)
+        ]
+
+    async def delete(self, ctx: Context) -> None:
+        router, kind, target = _parse(ctx.id)
+        if kind == "port":
+            found = await self.read(ctx)
+            if found is None:
+                return
+            _spare_what_shares_the_port(ctx, router, found)
+        path = collections.ROUTERS.at(router, "remove_router_interface")
+        async with holders.naming_holders(lambda: self._holders(ctx)):
+            try:
+                await ctx.cloud.network.put(path, {f"{kind}_id": target})
+            except NotFound as error:
+                # Neutron also says this of a router that these credentials may not change.
+                if not (error.names(router) or error.names(target)) or await self.read(ctx):
+                    raise
+
+    async def _holders(self, ctx: Context) -> list[Holder]:
+        router_id, kind, target = _parse(ctx.id)
+        subnet_ids = [target] if kind == "subnet" else (await self.read(ctx) or {}).get("subnet_ids")
+        if not subnet_ids:
+            return []
+        blocks = [
+            ip_network(s["cidr"]) for s in await collections.SUBNETS.list(ctx.cloud, {"id": subnet_ids})
+        ]
+
+        def inside(address: str | None) -> bool:
+            return address is not None and any(ip_address(address) in block for block in blocks)
+
+        router = await collections.ROUTERS.get(ctx.cloud, router_id) or {}
+        floating = await collections.FLOATING_IPS.list(ctx.cloud, {"router_id": router_id})
+        return [
+            *(holders.route(router, route) for route in router.get("routes", ()) if inside(route["nexthop"])),
+            *holders.floating_ips(each for each in floating if inside(each["fixed_ip_address"])),
+        ]
+
+
+def _parse(own_id: str) -> tuple[str, str, str]:
+    """The router, `subnet` or `port`, and its id. Old Heat stacks have ROUTER:SUBNET."""
+    router, _, rest = own_id.partition(":")
+    key, _, target = rest.rpartition("=")
+    return router, "port" if key == "port_id" else "subnet", target
+
+
+async def _observe(ctx: Context, own_id: str) -> Json | None:
+    router, kind, target = _parse(own_id)
+    if not (router and target):
+        return None
+    query = {"device_id": router, "device_owner": holders.INTERFACE_OWNERS}
+    for port in await collections.PORTS.list(ctx.cloud, query):
+        subnets = [fixed["subnet_id"] for fixed in port["fixed_ips"]]
+        if target in (subnets if kind == "subnet" else [port["id"]]):
+            return {"id": own_id, "port_id": port["id"], "subnet_ids": subnets}
+    return None
+
+
+def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:
+    port = found["port_id"]
+    if not ctx.sibling(port):
+        message = (
+            f"Removing the interface would delete port {port}, which is not the Stack's to delete. "
+            f"Run `openstack router remove port {router} {port}` if it may go, or abandon the interface."
+        )
+        raise Blocked(Reason.IN_USE, message, held_by=[Holder("port", port)])
+    if added := [
+        each for each in found["subnet_ids"] if each not in ctx.data.get("subnets", found["subnet_ids"])
+    ]:
+        raise InUse(
+            [Holder("router interface", holders.interface_id(router, "subnet", each)) for each in added]
+        )

@@ -1,0 +1,156 @@
+"""A security group with its rules.
+
+`rules` stands for all the rules of the group, except those that are resources of their own, in any Stack.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hearth.cloud import collections
+from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, essentials, rule_key
+from hearth.resources.outcomes import Holder
+from hearth.resources.schema import Difference, Props, boolean, list_of, mapping, string
+
+_RULES = collections.SECURITY_GROUP_RULES
+_ALL_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]
+_RULE = {
+    **RULE,
+    "protocol": string(f"{PROTOCOL_DOC} By default any."),
+    "remote_mode": string(
+        "Which of `remote_ip_prefix` and `remote_group_id` says who is at the other end.",
+        default="remote_ip_prefix",
+        allowed=("remote_ip_prefix", "remote_group_id"),
+    ),
+    "remote_group_id": string("The group at the other end. By default this one.", refers="security_group"),
+}
+
+
+class SecurityGroup(NeutronType):
+    name = "OS::Neutron::SecurityGroup"
+    summary = "A set of rules for the traffic that ports accept and send."
+    collection = collections.SECURITY_GROUPS
+    kind = "security_group"
+    properties = {
+        "name": common.NAME,
+        "description": common.DESCRIPTION,
+        "rules": list_of(
+            "The traffic to allow. Without an egress rule, all egress is allowed.",
+            mapping(fields=_RULE),
+            default=[],
+            update=True,
+        ),
+        "stateful": boolean("Whether replies are allowed without a rule of their own.", update=True),
+    }
+    apart = ("rules",)
+    cleared = {"stateful": True}
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        if props.get("name") == "default":
+            yield Fault("Property name cannot be default, which Neutron keeps for itself.", ("name",))
+        for index, rule in enumerate(common.known(props, "rules") or ()):
+            if isinstance(rule, dict):
+                yield from check_rule(rule, ("rules", index))
+
+    async def create(self, ctx: Context) -> Json:
+        group = await super().create(ctx)
+        given = [essentials(rule) for rule in group["security_group_rules"]]
+        if sorted(map(rule_key, given)) != sorted(map(rule_key, _ALL_EGRESS)):
+            ctx.data["default_rules"] = given  # this cloud's admin has chosen others
+        return group
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        await _apply_rules(ctx, found)
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        return {**found, "security_group_rules": list(map(unmarked, found["security_group_rules"]))}
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        await super().update(ctx, found)
+        if "rules" in ctx.changed:
+            await _apply_rules(ctx, found)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        differences = list(await super().differences(ctx, found))
+        missing, surplus = _compare(ctx, found)
+        if missing or surplus:  # only those that differ: a group may have hundreds
+            differences.append(Difference("rules", missing, list(map(essentials, surplus))))
+        return differences
+
+    async def dependants(self, ctx: Context) -> Sequence[Holder]:
+        group = await self.read(ctx)
+        if group is None:
+            return ()
+        inside = [rule for rule in group["security_group_rules"] if _is_resource(ctx, rule)]
+        outside = [
+            rule
+            for rule in await _RULES.list(ctx.cloud, {"remote_group_id": ctx.id})
+            if rule["security_group_id"] != ctx.id and not ctx.leaving(rule["security_group_id"])
+        ]
+        return [
+            Holder(
+                "security group rule", rule["id"], behind=Holder("security group", rule["security_group_id"])
+            )
+            for rule in outside
+        ] + holders.named("security group rule", inside)
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        return await holders.ports(ctx, {"security_groups": ctx.id}, lambda p: ctx.id in p["security_groups"])
+
+
+def _is_resource(ctx: Context, rule: Json) -> bool:
+    return bool(marker_of(rule) or ctx.sibling(rule["id"]))  # an adopted rule cannot be marked
+
+
+def _wanted_rules(ctx: Context) -> dict[str, Json]:
+    declared = []
+    for rule in ctx.props["rules"]:
+        if rule["remote_mode"] == "remote_group_id":
+            remote = {"remote_group_id": rule.get("remote_group_id", ctx.id), "remote_ip_prefix": None}
+        else:
+            remote = {"remote_group_id": None}
+        declared.append(essentials(rule | remote))
+    limited = any(rule["direction"] == "egress" for rule in declared)
+    defaults = ctx.data.get("default_rules", _ALL_EGRESS)
+    kept = [rule for rule in defaults if not (limited and rule["direction"] == "egress")]
+    return {rule_key(rule): rule for rule in (*kept, *declared)}
+
+
+def _compare(ctx: Context, group: Json) -> tuple[list[Json], list[Json]]:
+    """The rules to make, and those to delete."""
+    wanted = _wanted_rules(ctx)
+    missing, surplus = dict(wanted), []
+    for rule in group["security_group_rules"]:
+        key = rule_key(rule)
+        if _is_resource(ctx, rule):
+            # One that has moved into `rules` is about to be deleted, so it is made again as the group's own.
+            stays = not (key in wanted and ctx.leaving(rule["id"]))
+        else:
+            stays = key in wanted and wanted[key].get("description") in (None, rule.get("description"))
+        if stays:
+            missing.pop(key, None)
+        else:
+            surplus.append(rule)
+    return list(missing.values()), surplus
+
+
+async def _apply_rules(ctx: Context, group: Json) -> None:
+    """New rules come before old ones go, so that traffic which both allow is never cut."""
+    missing, surplus = _compare(ctx, group)
+    needed = set(map(rule_key, missing))
+    in_the_way = [rule for rule in surplus if rule_key(rule) in needed]
+    for rule in in_the_way:
+        await _RULES.delete(ctx.cloud, rule["id"])
+    made = []
+    if missing:
+        body = {_RULES.many: [{**rule, "security_group_id": ctx.id} for rule in missing]}
+        made = (await ctx.cloud.network.post(_RULES.path, body))[_RULES.many]
+    for rule in surplus:
+        if rule not in in_the_way:
+            await _RULES.delete(ctx.cloud, rule["id"])
+    group["security_group_rules"] = [r for r in group["security_group_rules"] if r not in surplus] + made

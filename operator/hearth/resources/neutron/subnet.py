@@ -1,0 +1,147 @@
+"""A subnet. A gateway or pools that leave the template go back to what a new subnet would get."""
+
+from collections.abc import Iterable, Sequence
+from ipaddress import ip_address, ip_network
+from typing import Any
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.common import known
+from hearth.resources.neutron.fields import canonical, satisfies
+from hearth.resources.outcomes import Holder
+from hearth.resources.schema import (
+    Attribute,
+    Difference,
+    Effect,
+    Props,
+    boolean,
+    integer,
+    list_of,
+    mapping,
+    string,
+)
+from hearth.template.formats import FORMATS
+
+_AUTOMATIC = ("slaac", "dhcpv6-stateless")
+_IPV6_MODES = ("dhcpv6-stateful", *_AUTOMATIC)
+_NO_GATEWAY = ("", "~")
+_POOL = {
+    "start": string("Its first address.", required=True, format="ip_addr"),
+    "end": string("Its last address.", required=True, format="ip_addr"),
+}
+
+
+class Subnet(NeutronType):
+    name = "OS::Neutron::Subnet"
+    summary = "A block of addresses on a network."
+    collection = collections.SUBNETS
+    kind = "subnet"
+    properties = {
+        "name": common.NAME,
+        "network": string("Its network.", required=True, refers="network", aliases=["network_id"]),
+        "cidr": string("Its addresses, unless they come from a subnet pool.", format="net_cidr"),
+        "subnetpool": string("The pool to take its addresses from.", refers="subnet_pool"),
+        "prefixlen": integer("The length of the prefix to take from the pool.", minimum=0),
+        "ip_version": integer("4 or 6.", default=4, allowed=(4, 6)),
+        "gateway_ip": string(
+            "The gateway's address. Null or empty means none; unset or `auto`, the first address.",
+            update=True,
+            null="",
+        ),
+        "enable_dhcp": boolean("Whether Neutron serves DHCP on it.", default=True, update=True),
+        "allocation_pools": list_of("The ranges that ports draw from.", mapping(fields=_POOL), update=True),
+        "dns_nameservers": list_of("The name servers to announce, in order.", default=[], update=True),
+        "host_routes": list_of("The routes to announce.", common.ROUTE, update=True),
+        "ipv6_ra_mode": string("What Neutron's router advertisements say.", allowed=_IPV6_MODES),
+        "ipv6_address_mode": string("How ports get their IPv6 addresses.", allowed=_IPV6_MODES),
+        "segment": string("Its network segment. Once set, it cannot change.", refers="segment", update=True),
+        "tags": common.TAGS,
+        "tenant_id": common.TENANT_ID,
+        "value_specs": common.VALUE_SPECS,
+    }
+    attributes = {
+        "name": Attribute("Its name."),
+        "network_id": Attribute("The id of its network.", follows=("network",)),
+        "tenant_id": Attribute("The project that owns it."),
+        "cidr": Attribute("Its addresses."),
+        "ip_version": Attribute("4 or 6."),
+        "gateway_ip": Attribute("The gateway's address."),
+        "enable_dhcp": Attribute("Whether Neutron serves DHCP on it."),
+        "allocation_pools": Attribute("The ranges in use.", follows=("allocation_pools", "gateway_ip")),
+        "dns_nameservers": Attribute("The name servers that it announces."),
+        "host_routes": Attribute("The routes that it announces."),
+    }
+    cleared = {"host_routes": []}
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        yield from super().check(props)
+        yield from common.exactly_one(props, "subnetpool", "cidr")
+        yield from common.at_most_one(props, "cidr", "prefixlen")
+        modes = {name: mode for name in ("ipv6_ra_mode", "ipv6_address_mode") if (mode := known(props, name))}
+        if props.get("ip_version") == 4:
+            yield from (Fault(f"Property {name} needs ip_version 6.", (name,)) for name in modes)
+        elif len(set(modes.values())) > 1:
+            yield Fault("Properties ipv6_ra_mode and ipv6_address_mode must agree.", ("ipv6_ra_mode",))
+        gateway = known(props, "gateway_ip")
+        if gateway not in (None, "auto", *_NO_GATEWAY) and not FORMATS["ip_addr"](gateway):
+            yield Fault("Property gateway_ip must be an IP address, auto, or empty.", ("gateway_ip",))
+
+    def effect(self, name: str, old: Props, new: Props) -> Effect:
+        fixed = name == "segment" and name in old and (name not in new or known(new, name))
+        return Effect.REFUSE if fixed else super().effect(name, old, new)
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        if "cidr" in props:  # by its first address, so that a wider or narrower copy collides too
+            yield f"cidr:{props['network']}:{ip_network(props['cidr'], strict=False).network_address}"
+
+    def wanted(self, props: Props) -> Props:
+        wanted = super().wanted(props)
+        if props.get("gateway_ip") in _NO_GATEWAY:
+            wanted["gateway_ip"] = None
+        elif props.get("gateway_ip") == "auto":
+            del wanted["gateway_ip"]
+        return wanted
+
+    def matches(self, name: str, actual: Any, wanted: Any) -> bool:
+        if name == "dns_nameservers":
+            return list(map(canonical, actual)) == list(map(canonical, wanted))
+        return super().matches(name, actual, wanted)
+
+    async def changes(self, ctx: Context, found: Json) -> Json:
+        fields, wanted = await super().changes(ctx, found), self.wanted(ctx.props)
+        usual: Json = {}
+        if "gateway_ip" in ctx.changed and "gateway_ip" not in wanted:
+            usual["gateway_ip"] = _usual_gateway(found["cidr"])
+        if ctx.changed & {"gateway_ip", "allocation_pools"} and "allocation_pools" not in wanted:
+            usual["allocation_pools"] = _usual_pools(found["cidr"], (found | fields | usual)["gateway_ip"])
+        return fields | {field: value for field, value in usual.items() if not satisfies(found[field], value)}
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        return await super().differences(ctx, {**found, "prefixlen": ip_network(found["cidr"]).prefixlen})
+
+    async def dependants(self, ctx: Context) -> Sequence[Holder]:
+        # Neutron takes automatic addresses away from ports instead of refusing.
+        if not any(ctx.props.get(name) in _AUTOMATIC for name in ("ipv6_ra_mode", "ipv6_address_mode")):
+            return ()
+        return [holder for holder in await self.holders(ctx) if not ctx.sibling(holder.id)]
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        return await holders.ports(ctx, {"fixed_ips": f"subnet_id={ctx.id}"})
+
+
+def _usual_gateway(cidr: str) -> str:
+    block = ip_network(cidr)
+    return str(block[1 if block.version == 4 else 0])
+
+
+def _usual_pools(cidr: str, gateway: str | None) -> list[Json]:
+    """Every usable address but the gateway's."""
+    block = ip_network(cidr)
+    first, last = 1, block.num_addresses - (2 if block.version == 4 else 1)
+    gap = int(ip_address(gateway)) - int(block[0]) if gateway else 0
+    ranges = [(first, gap - 1), (gap + 1, last)] if first <= gap <= last else [(first, last)]
+    return [{"start": str(block[start]), "end": str(block[end])} for start, end in ranges if start <= end]

@@ -1,0 +1,26 @@
+"""A simulated OpenStack, no friendlier than the real one: tests/contract holds both to the same answers.
+
+`SimulatedCloud` is a pure request-to-reply core, so the same code serves the demo over HTTP and the
+deterministic simulation in process. Each service's modules register their routes when they are imported.
+"""
+
+from hearth.sandbox.openstack import cinder, glance, neutron, nova, octavia, quotas  # noqa: F401
+from hearth.sandbox.openstack.cloud import SimulatedCloud
+from hearth.sandbox.openstack.core.faults import Effect, Faults, Mishap, ReplyLost, Rule, ServiceDown, Timings
+from hearth.sandbox.openstack.shells.http import Server, serve, serve_in_thread
+from hearth.sandbox.openstack.shells.transport import SimulatedTransport
+
+__all__ = [
+    "Effect",
+    "Faults",
+    "Mishap",
+    "ReplyLost",
+    "Rule",
+    "Server",
+    "ServiceDown",
+    "SimulatedCloud",
+    "SimulatedTransport",
+    "Timings",
+    "serve",
+    "serve_in_thread",
+]

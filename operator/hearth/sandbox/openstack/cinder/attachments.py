@@ -1,0 +1,75 @@
+"""Cinder's side of an attachment. Nova keeps its own, and an outage can make the two disagree."""
+
+from hearth.cloud.wire import Api, Json, Reply
+from hearth.sandbox.openstack.cinder.common import MICROSECONDS, filtered, save
+from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.paging import listing
+from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.world import World
+
+_FOLLOW_ATTACHMENTS = ("available", "reserved", "attaching", "in-use", "detaching")
+
+
+def reserve(world: World, volume: Json, server_id: str) -> Json:
+    link = {"id": world.new_id(), "volume_id": volume["id"], "instance_id": server_id, "status": "reserved"}
+    link |= {"project_id": volume["project_id"], "attached_at": "", "device": None, "_serial": world.serial()}
+    world.attachments.add(link)
+    refresh_status(world, volume)
+    return link
+
+
+def connect(world: World, link: Json, device: str) -> None:
+    changes = {"status": "attached", "device": device, "attached_at": world.stamp(MICROSECONDS)}
+    world.attachments.update(link, changes)
+    refresh_status(world, world.volumes.rows[link["volume_id"]])
+
+
+def unlink(world: World, link: Json) -> None:
+    world.attachments.remove(link)
+    if volume := world.volumes.get(link["volume_id"]):
+        refresh_status(world, volume)
+
+
+def refresh_status(world: World, volume: Json) -> None:
+    states = [link["status"] for link in world.attachments.find("volume_id", volume["id"])]
+    status = "in-use" if "attached" in states else "reserved" if states else "available"
+    if volume["status"] in (*_FOLLOW_ATTACHMENTS, "extending", "retyping", "backing-up"):
+        save(world, world.volumes, volume, status=status)
+
+
+def _view(call: Call, link: Json) -> Json:
+    shown = {name: link[name] for name in ("id", "status", "volume_id")} | {"instance": link["instance_id"]}
+    if call.path.rstrip("/") == "/attachments":
+        return shown
+    return shown | {"attached_at": link["attached_at"], "detached_at": "", "attach_mode": "rw"}
+
+
+def _get(call: Call, attachment_id: str) -> Json:
+    call.require_version(27)
+    return call.owned(call.world.attachments, attachment_id, "Volume attachment")
+
+
+@route(Api.VOLUME, "GET", "/attachments")
+@route(Api.VOLUME, "GET", "/attachments/detail")
+def index(call: Call) -> Reply:
+    call.require_version(27)
+    rows = filtered(call, call.world.attachments, ("volume_id", "instance_id", "status"))
+    return listing(call, "attachments", call.world.attachments, rows, _view)
+
+
+@route(Api.VOLUME, "GET", "/attachments/*")
+def show(call: Call, attachment_id: str) -> Reply:
+    return Reply(200, {"attachment": _view(call, _get(call, attachment_id))})
+
+
+@route(Api.VOLUME, "DELETE", "/attachments/*")
+def delete(call: Call, attachment_id: str) -> Reply:
+    world, link = call.world, _get(call, attachment_id)
+    if link["status"] == "attached":
+        call.needs(Api.COMPUTE)
+        if world.block_devices.count("attachment_id", attachment_id):
+            detach = f"Detach volume from instance {link['instance_id']} using the Compute API"
+            raise Refusal(409, f"ConflictNovaUsingAttachment: {detach}")
+    unlink(world, link)
+    others = world.attachments.find("volume_id", link["volume_id"])
+    return Reply(200, {"attachments": [_view(call, other) for other in others]})

@@ -1,0 +1,77 @@
+"""Volume backups, which outlive their volume."""
+
+from hearth.cloud.wire import Api, Json, Reply
+from hearth.sandbox.openstack.cinder.common import check_quota, filtered, label, metadata, new_row, save
+from hearth.sandbox.openstack.cinder.volumes import get_volume, require_status
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.faults import Mishap
+from hearth.sandbox.openstack.core.paging import listing
+from hearth.sandbox.openstack.core.refusals import Refusal
+
+_CHANGEABLE = {"name": label, "description": label, "metadata": checks.optional(metadata)}
+_FIELDS = {**_CHANGEABLE, "volume_id": checks.uuid, "force": checks.boolean, "container": label}
+_SHOWN = ("status", "size", "description", "volume_id", "fail_reason", "created_at", "updated_at")
+
+
+def _summary(call: Call, backup: Json) -> Json:
+    return {"id": backup["id"], "name": backup["name"], "links": call.links(f"/backups/{backup['id']}")}
+
+
+def _view(call: Call, backup: Json) -> Json:
+    names = (*_SHOWN, "metadata") if call.minor >= 43 else _SHOWN
+    return _summary(call, backup) | {name: backup[name] for name in names}
+
+
+def _get(call: Call, backup_id: str) -> Json:
+    return call.owned(call.world.backups, backup_id, "Backup")
+
+
+@route(Api.VOLUME, "GET", "/backups")
+@route(Api.VOLUME, "GET", "/backups/detail")
+def index(call: Call) -> Reply:
+    rows = filtered(call, call.world.backups, ("name", "status", "volume_id"))
+    return listing(call, "backups", call.world.backups, rows, _view if "detail" in call.path else _summary)
+
+
+@route(Api.VOLUME, "GET", "/backups/*")
+def show(call: Call, backup_id: str) -> Reply:
+    return Reply(200, {"backup": _view(call, _get(call, backup_id))})
+
+
+@route(Api.VOLUME, "POST", "/backups")
+def create(call: Call) -> Reply:
+    world, sent = call.world, call.fields("backup", _FIELDS, ("volume_id",), since={"metadata": 43})
+    volume = get_volume(call, sent["volume_id"])
+    require_status(volume, "available", *(("in-use",) if sent.get("force") else ()))
+    check_quota(call, "backups", world.backups, 0)
+    backup = new_row(call, sent) | {"volume_id": volume["id"], "size": volume["size"], "fail_reason": None}
+    backup["_bootable"], before = volume["bootable"], volume["status"]
+    failure = "Service not found for creating backup." if world.faults.strikes(Mishap.BACKUP_ERROR) else None
+
+    def finish() -> None:
+        save(world, world.backups, backup, status="error" if failure else "available", fail_reason=failure)
+        if volume["status"] == "backing-up":
+            save(world, world.volumes, volume, status=before)
+
+    save(world, world.volumes, volume, status="backing-up")
+    world.after(world.faults.timings.backup, finish)
+    return Reply(202, {"backup": _summary(call, world.backups.add(backup))})
+
+
+@route(Api.VOLUME, "PUT", "/backups/*")
+def update(call: Call, backup_id: str) -> Reply:
+    call.require_version(9)
+    changes, backup = call.fields("backup", _CHANGEABLE, since={"metadata": 43}), _get(call, backup_id)
+    save(call.world, call.world.backups, backup, **changes)
+    return Reply(200, {"backup": _summary(call, backup)})
+
+
+@route(Api.VOLUME, "DELETE", "/backups/*")
+def delete(call: Call, backup_id: str) -> Reply:
+    world, backup = call.world, _get(call, backup_id)
+    if backup["status"] not in ("available", "error"):
+        raise Refusal(400, "Invalid backup: Backup status must be available or error")
+    save(world, world.backups, backup, status="deleting")
+    world.after(world.faults.timings.backup, lambda: world.backups.remove(backup))
+    return Reply(202)

@@ -1,0 +1,219 @@
+"""Volumes. As in the lab, the metadata `lab_create_seconds`, `lab_delete_seconds` and `lab_fail` apply."""
+
+import math
+
+from hearth.cloud.wire import Api, Json, Reply
+from hearth.sandbox.openstack.cinder.common import (
+    check_quota,
+    filtered,
+    label,
+    metadata,
+    new_row,
+    save,
+    serve_metadata,
+    tell_user,
+)
+from hearth.sandbox.openstack.cinder.types import DEFAULT, find_type
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.faults import Mishap
+from hearth.sandbox.openstack.core.paging import listing
+from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.table import public
+from hearth.sandbox.openstack.core.world import ZONE, World
+from hearth.sandbox.openstack.glance import usable_image
+
+DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
+_FILTERS = ("name", "status", "metadata", "bootable", "availability_zone", "size", "description")
+_SOURCES = ("snapshot_id", "source_volid", "backup_id", "imageRef")
+_CHANGEABLE = {"name": label, "description": label, "metadata": checks.optional(metadata)}
+_FIELDS = {
+    **_CHANGEABLE,
+    **dict.fromkeys(("snapshot_id", "source_volid", "backup_id"), checks.optional(checks.uuid)),
+    **dict.fromkeys(("imageRef", "image_id", "volume_type", "availability_zone"), label),
+    **dict.fromkeys(("group_id", "consistencygroup_id"), checks.one_of(None)),
+    "size": checks.optional(checks.integer(1)),
+    "multiattach": checks.optional(checks.boolean),
+}
+
+
+def get_volume(call: Call, volume_id: str) -> Json:
+    return call.owned(call.world.volumes, volume_id, "Volume")
+
+
+def require_status(volume: Json, *allowed: str) -> None:
+    if volume["status"] not in allowed:
+        must = f"Volume {volume['id']} status must be {' or '.join(allowed)}"
+        raise Refusal(400, f"Invalid volume: {must}, but current status is: {volume['status']}.")
+
+
+def view(call: Call, volume: Json) -> Json:
+    shown = public(volume) | {"links": call.links(f"/volumes/{volume['id']}")}
+    shown["os-vol-tenant-attr:tenant_id"] = shown.pop("project_id")
+    shown["metadata"] = volume["metadata"] | volume["_flags"]
+    shown["volume_type"] = call.world.volume_types.rows[volume["volume_type_id"]]["name"]
+    if call.minor < 63:
+        del shown["volume_type_id"]
+    shown["attachments"] = [
+        {"id": volume["id"], "volume_id": volume["id"], "attachment_id": link["id"], "host_name": None}
+        | {"server_id": link["instance_id"], "device": link["device"], "attached_at": link["attached_at"]}
+        for link in call.world.attachments.find("volume_id", volume["id"])
+        if link["status"] == "attached"
+    ]
+    return shown
+
+
+def _summary(call: Call, volume: Json) -> Json:
+    return {"id": volume["id"], "name": volume["name"], "links": call.links(f"/volumes/{volume['id']}")}
+
+
+@route(Api.VOLUME, "GET", "/volumes")
+@route(Api.VOLUME, "GET", "/volumes/detail")
+def index(call: Call) -> Reply:
+    rows = filtered(call, call.world.volumes, _FILTERS)
+    return listing(call, "volumes", call.world.volumes, rows, view if "detail" in call.path else _summary)
+
+
+@route(Api.VOLUME, "GET", "/volumes/*")
+def show(call: Call, volume_id: str) -> Reply:
+    return Reply(200, {"volume": view(call, get_volume(call, volume_id))})
+
+
+@route(Api.VOLUME, "POST", "/volumes")
+def create(call: Call) -> Reply:
+    return Reply(
+        202, {"volume": view(call, make(call, call.fields("volume", _FIELDS, since={"backup_id": 47})))}
+    )
+
+
+def make(call: Call, sent: Json) -> Json:
+    world = call.world
+    if sent.get("multiattach"):
+        raise Refusal(400, "multiattach parameter has been removed: use a multiattach volume type.")
+    if sent.get("availability_zone") not in (None, "", ZONE):
+        raise Refusal(400, f"Availability zone '{sent['availability_zone']}' is invalid.")
+    inherited = _from_source(call, {"imageRef": sent.get("image_id")} | sent)
+    size = sent.get("size") or inherited.get("size")
+    if size is None or size < inherited.pop("least", 0):
+        raise Refusal(400, f"Invalid input received: Volume size '{size}' is missing or below its source's.")
+    kind = find_type(call, sent.get("volume_type") or inherited.get("volume_type_id") or DEFAULT)
+    check_quota(call, "volumes", world.volumes, size)
+    volume = new_row(call, sent) | {"bootable": "false", "encrypted": False, "_flags": {}} | inherited
+    volume |= {name: sent.get(name) for name in ("snapshot_id", "source_volid", "consistencygroup_id")}
+    volume |= {"size": size, "availability_zone": ZONE, "volume_type_id": kind["id"]}
+    volume |= {"multiattach": kind["specs"].get("multiattach") == "<is> True", "replication_status": None}
+    # A volume is bootable only once its content is there.
+    bootable, volume["bootable"] = volume["bootable"], "false"
+    fails = _fails(volume, "create") or world.faults.strikes(Mishap.VOLUME_CREATE_ERROR)
+    seconds = world.faults.timings.volume_create
+    volume["_scheduled"] = world.time + seconds / 4
+
+    def finish() -> None:
+        if world.volumes.get(volume["id"]) is None or volume["status"] != "creating":
+            return
+        if fails:
+            tell_user(world, volume, "VOLUME", "create volume:The driver failed to create the volume.")
+        save(world, world.volumes, volume, status="error" if fails else "available")
+        volume["bootable"] = "false" if fails else bootable
+
+    world.after(seconds + _extra_seconds(volume, "create"), finish)
+    return world.volumes.add(volume)
+
+
+def _from_source(call: Call, sent: Json) -> Json:
+    world = call.world
+    if sum(bool(sent.get(name)) for name in _SOURCES) > 1:
+        raise Refusal(400, f"Invalid input received: May specify only one of {', '.join(_SOURCES)}")
+    if sent.get("imageRef"):
+        call.needs(Api.IMAGE)
+        named = world.images.first("name", sent["imageRef"]) or {"id": sent["imageRef"]}
+        image = usable_image(call, named["id"])
+        if image is None or image["status"] != "active":
+            raise Refusal(400, "Invalid image identifier or unable to access requested image.")
+        origin = {"image_id": image["id"], "image_name": image["name"]}
+        least = max(image["min_disk"], math.ceil(image["size"] / 2**30))
+        return {"least": least, "bootable": "true", "volume_image_metadata": origin}
+    if sent.get("snapshot_id"):
+        source = call.owned(world.snapshots, sent["snapshot_id"], "Snapshot")
+        origin = world.volumes.rows[source["volume_id"]]
+    elif sent.get("source_volid"):
+        source = origin = get_volume(call, sent["source_volid"])
+    elif sent.get("backup_id"):
+        source = call.owned(world.backups, sent["backup_id"], "Backup")
+        origin = {"bootable": source["_bootable"]}
+    else:
+        return {}
+    if source["status"] not in ("available", "in-use"):
+        raise Refusal(400, f"Invalid source: {source['id']} must be available, but is {source['status']}.")
+    kept = {
+        name: origin[name]
+        for name in ("bootable", "volume_type_id", "volume_image_metadata")
+        if name in origin
+    }
+    return kept | {"size": source["size"], "least": source["size"]}
+
+
+def _fails(volume: Json, operation: str) -> bool:
+    return bool(volume["metadata"].get("lab_fail") == operation)
+
+
+def _extra_seconds(volume: Json, operation: str) -> float:
+    try:
+        return max(0.0, float(volume["metadata"].get(f"lab_{operation}_seconds", 0)))
+    except ValueError:
+        return 0.0
+
+
+@route(Api.VOLUME, "PUT", "/volumes/*")
+def update(call: Call, volume_id: str) -> Reply:
+    changes, volume = call.fields("volume", _CHANGEABLE), get_volume(call, volume_id)
+    if not changes:
+        raise Refusal(400, "Invalid input for field/attribute volume. There is nothing to change.")
+    if changes.get("metadata", {}) is None:
+        del changes["metadata"]
+    save(call.world, call.world.volumes, volume, **changes)
+    return Reply(200, {"volume": view(call, volume)})
+
+
+@route(Api.VOLUME, "DELETE", "/volumes/*")
+def delete(call: Call, volume_id: str) -> Reply:
+    world, volume = call.world, get_volume(call, volume_id)
+    force = call.minor >= 23 and call.flag("force")
+    if force:
+        call.require_admin("volume:force_delete")
+    if volume["status"] == "creating" and world.time < volume["_scheduled"]:
+        world.volumes.remove(volume)
+    elif not start_delete(world, volume, force=force, cascade=call.flag("cascade")):
+        must = f"Volume status must be {' or '.join(DELETABLE)}"
+        raise Refusal(400, f"Invalid volume: {must} and must not be migrating, attached or have snapshots.")
+    return Reply(202)
+
+
+def start_delete(world: World, volume: Json, *, force: bool = False, cascade: bool = False) -> bool:
+    snapshots = world.snapshots.find("volume_id", volume["id"])
+    attached = any(link["status"] == "attached" for link in world.attachments.find("volume_id", volume["id"]))
+    if attached or not (force or volume["status"] in DELETABLE):
+        return False
+    if any(
+        not cascade or snapshot["status"] not in ("available", "error", "deleting") for snapshot in snapshots
+    ):
+        return False
+    fails = _fails(volume, "delete") or world.faults.strikes(Mishap.VOLUME_ERROR_DELETING)
+    busy = not fails and world.faults.strikes(Mishap.VOLUME_BUSY)
+
+    def finish() -> None:
+        for snapshot in snapshots:
+            world.snapshots.remove(snapshot)
+        if fails or busy:
+            save(world, world.volumes, volume, status="available" if busy else "error_deleting")
+            return
+        for link in world.attachments.find("volume_id", volume["id"]):
+            world.attachments.remove(link)
+        world.volumes.remove(volume)
+
+    save(world, world.volumes, volume, status="deleting")
+    world.after(world.faults.timings.volume_delete + _extra_seconds(volume, "delete"), finish)
+    return True
+
+
+serve_metadata("/volumes", lambda world: world.volumes, "Volume")

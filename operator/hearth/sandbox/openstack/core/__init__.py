@@ -1,0 +1,1 @@
+"""What every simulated service shares: storage, time, routing, validation, paging and faults."""

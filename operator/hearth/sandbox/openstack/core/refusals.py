@@ -1,0 +1,67 @@
+"""Refusals, and the different shape in which each service words them."""
+
+from http import HTTPStatus
+
+from hearth.cloud.wire import Api, Json, Reply
+
+_FAULT_NAMES = {
+    400: "badRequest",
+    403: "forbidden",
+    404: "itemNotFound",
+    405: "badMethod",
+    409: "conflictingRequest",
+    413: "overLimit",
+    503: "serviceUnavailable",
+}
+NO_SUCH_PATH = "The resource could not be found."
+
+
+class Refusal(Exception):
+    """`kind` is Neutron's name for the error. The other services name errors by their status alone."""
+
+    def __init__(self, status: int, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+        self.kind = kind or "HTTP" + HTTPStatus(status).phrase.replace(" ", "")
+
+    def reply(self, api: Api) -> Reply:
+        headers = {"retry-after": "0"} if self.status == 413 else {}
+        return Reply(self.status, self._body(api), headers)
+
+    def _body(self, api: Api) -> Json:
+        if api is Api.NETWORK:
+            return {"NeutronError": {"type": self.kind, "message": self.message, "detail": ""}}
+        if api is Api.LOAD_BALANCER:
+            side = "Server" if self.status >= 500 else "Client"
+            return {"faultcode": side, "faultstring": self.message, "debuginfo": None}
+        if api is Api.IMAGE:
+            return _plain(self.status, self.message)
+        if api is Api.IDENTITY:
+            title = HTTPStatus(self.status).phrase
+            return {"error": {"code": self.status, "message": self.message, "title": title}}
+        return {_FAULT_NAMES.get(self.status, "computeFault"): {"code": self.status, "message": self.message}}
+
+
+def unknown_path(api: Api) -> Reply:
+    if api in (Api.NETWORK, Api.IDENTITY):
+        return Refusal(404, NO_SUCH_PATH).reply(api)
+    return Reply(404, _plain(404, NO_SUCH_PATH))
+
+
+def proxy_page(status: int, headers: dict[str, str] | None = None) -> Reply:
+    """What a reverse proxy in front of a service says by itself."""
+    title = f"{status} {HTTPStatus(status).phrase}"
+    page = f"<html><head><title>{title}</title></head><body><h1>{title}</h1></body></html>"
+    return Reply(status, page, {"content-type": "text/html", **(headers or {})})
+
+
+def forbidden(api: Api, rule: str) -> Refusal:
+    if api is Api.NETWORK:
+        return Refusal(403, f"rule:{rule} is disallowed by policy", "PolicyNotAuthorized")
+    return Refusal(403, f"Policy doesn't allow {rule} to be performed.")
+
+
+def _plain(status: int, message: str) -> Json:
+    title = HTTPStatus(status).phrase
+    return {"message": f"{message}<br /><br />\n\n\n", "code": f"{status} {title}", "title": title}

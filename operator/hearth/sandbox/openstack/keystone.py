@@ -1,0 +1,121 @@
+"""Keystone: logging in, tokens, the catalog, projects and application credentials."""
+
+from typing import Any
+
+from hearth.cloud.wire import Api, Json, Reply
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.world import REGION, User, World
+
+_DOMAIN = {"id": "default", "name": "Default"}
+_VERSIONED_ENDPOINTS = (Api.IDENTITY, Api.COMPUTE, Api.VOLUME)
+
+
+def unauthorized() -> Refusal:
+    return Refusal(401, "The request you have made requires authentication.")
+
+
+def log_in(world: World, body: Any) -> Reply:
+    try:
+        identity, scope = body["auth"]["identity"], body["auth"].get("scope")
+        (method,) = identity["methods"]
+        user = _authenticate(world, method, identity[method])
+        project = world.projects.rows[user.project_id]
+        if scope and (method != "password" or not _names(scope.get("project", {}), project)):
+            raise unauthorized()
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise Refusal(400, "Invalid input for field 'auth'.") from None
+    lifetime = world.faults.timings.token
+    token = world.tokens.add({"id": world.hex_id(), "user": user.name, "expires": world.time + lifetime})
+    shown: Json = {"methods": [method], "user": {"id": user.id, "name": user.name, "domain": _DOMAIN}}
+    shown |= {"issued_at": world.stamp(".000000Z"), "expires_at": world.stamp(".000000Z", ahead=lifetime)}
+    if scope or method != "password":
+        roles = ("reader", "member", "admin") if user.admin else ("reader", "member")
+        shown |= {"project": {"id": project["id"], "name": project["name"], "domain": _DOMAIN}}
+        shown |= {"roles": [{"id": role, "name": role} for role in roles], "catalog": _catalog(world)}
+    return Reply(201, {"token": shown}, {"x-subject-token": token["id"]})
+
+
+def token_user(world: World, token_id: str) -> str | None:
+    token = world.tokens.get(token_id)
+    return token["user"] if token and world.time < token["expires"] else None
+
+
+def _names(reference: Json, row: Json) -> bool:
+    if "id" in reference:
+        return bool(reference["id"] == row["id"])
+    return "name" in reference and reference["name"] == row["name"] and _names(reference["domain"], _DOMAIN)
+
+
+def _authenticate(world: World, method: str, proof: Json) -> User:
+    users = [u for u in world.users.values() if _names(proof.get("user", {}), {"id": u.id, "name": u.name})]
+    if method == "password" and users and users[0].password == proof["user"]["password"]:
+        return users[0]
+    if method == "application_credential":
+        for credential in world.application_credentials.find("secret", proof["secret"]):
+            owner = world.users[credential["user"]]
+            named = proof.get("name") == credential["name"] and owner in users
+            if credential["secret"] == proof["secret"] and (proof.get("id") == credential["id"] or named):
+                return owner
+    raise unauthorized()
+
+
+def _catalog(world: World) -> list[Json]:
+    entries = []
+    for api in Api:
+        url = world.url(api) if api in _VERSIONED_ENDPOINTS else world.origins[api]
+        where = {"url": url, "region": REGION, "region_id": REGION}
+        endpoints = [{"id": f"{api}-{face}", "interface": face, **where} for face in ("public", "internal")]
+        if api not in world.faults.absent:
+            entries.append(
+                {"id": api, "type": api, "name": api.label.split()[0].lower(), "endpoints": endpoints}
+            )
+    return entries
+
+
+@route(Api.IDENTITY, "GET", "/projects")
+def projects(call: Call) -> Reply:
+    call.require_admin("identity:list_projects")
+    rows = call.world.projects.narrowest([("name", call.query["name"])] if "name" in call.query else [])
+    return Reply(200, {"projects": rows, "links": {"next": None}})
+
+
+@route(Api.IDENTITY, "GET", "/auth/projects")
+def own_projects(call: Call) -> Reply:
+    return Reply(
+        200, {"projects": call.world.projects.find("id", call.user.project_id), "links": {"next": None}}
+    )
+
+
+@route(Api.IDENTITY, "GET", "/projects/*")
+def project(call: Call, project_id: str) -> Reply:
+    if project_id != call.user.project_id:
+        call.require_admin("identity:get_project")
+    if (row := call.world.projects.get(project_id)) is None:
+        raise Refusal(404, f"Could not find project: {project_id}.")
+    return Reply(200, {"project": row})
+
+
+@route(Api.IDENTITY, "POST", "/users/*/application_credentials")
+def add_credential(call: Call, user_id: str) -> Reply:
+    world, fields = call.world, dict.fromkeys(("name", "description", "secret"), checks.string)
+    sent = call.fields("application_credential", fields, ("name",))
+    if user_id != call.user.id:
+        raise Refusal(403, "Cannot create an application credential for another user.")
+    credential = {"id": world.hex_id(), "secret": world.hex_id(), "project_id": call.user.project_id, **sent}
+    world.application_credentials.add(credential | {"user": call.user.name})
+    return Reply(201, {"application_credential": credential})
+
+
+@route(Api.IDENTITY, "DELETE", "/users/*/application_credentials/*")
+def delete_credential(call: Call, _user_id: str, credential_id: str) -> Reply:
+    credentials = call.world.application_credentials
+    credentials.remove(call.owned(credentials, credential_id, "Application Credential"))
+    revoke_tokens(call.world, call.user.name)
+    return Reply(204)
+
+
+def revoke_tokens(world: World, user: str) -> None:
+    for token in world.tokens.find("user", user):
+        world.tokens.remove(token)

@@ -1,0 +1,211 @@
+"""Ports."""
+
+from typing import Any
+
+from hearth.cloud.wire import Api, Json
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.filters import Choice
+from hearth.sandbox.openstack.core.refusals import Refusal, forbidden
+from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.neutron.addresses import address_fields, assign
+from hearth.sandbox.openstack.neutron.collection import (
+    DESCRIPTION,
+    ENABLED,
+    NAME,
+    REFERENCE,
+    REQUIRED,
+    Collection,
+    Field,
+    shared_with,
+)
+from hearth.sandbox.openstack.neutron.networks import NETWORKS
+from hearth.sandbox.openstack.neutron.qos import check_policy
+from hearth.sandbox.openstack.neutron.security_groups import SECURITY_GROUPS, default_group
+
+INTERFACE, GATEWAY, FLOATING = "network:router_interface", "network:router_gateway", "network:floatingip"
+_mac = checks.text(pattern=r"[0-9a-fA-F]{2}(:[0-9a-fA-F]{2}){5}")
+fixed_ip_list = checks.list_of(checks.record({"subnet_id": checks.uuid, "ip_address": checks.address}))
+_pair = checks.record({"ip_address": checks.address_or_cidr, "mac_address": _mac}, ("ip_address",))
+_dhcp_option = checks.record(
+    {
+        "opt_name": checks.text(64),
+        "opt_value": checks.optional(checks.string),
+        "ip_version": checks.integer(),
+    },
+    ("opt_name", "opt_value"),
+)
+_VNIC_TYPES = ("normal", "direct", "macvtap", "baremetal", "direct-physical", "virtio-forwarder", "smart-nic")
+_ADMIN_VIEW = ("binding:host_id", "binding:profile")
+_FOR_NETWORK_OWNER = ("mac_address", "port_security_enabled", "allowed_address_pairs")
+_FIXED_IP_FILTERS = {"subnet_id": "_subnets", "ip_address": "_ips"}
+
+
+class Ports(Collection):
+    path, singular, plural = "/ports", "port", "ports"
+    label, missing, stored_in = "Port", "PortNotFound", "ports"
+    bulk = True
+    indexed = ("network_id", "device_id", "device_owner", "security_groups", "mac_address")
+    computed = ("status", "qos_network_policy_id", "trunk_details", "binding:vif_type")
+    fields = {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "network_id": Field(checks.uuid, REQUIRED, put=False),
+        "admin_state_up": ENABLED,
+        "mac_address": Field(_mac),
+        "fixed_ips": Field(fixed_ip_list),
+        "device_id": NAME,
+        "device_owner": NAME,
+        "security_groups": Field(checks.list_of(checks.uuid, unique=True, nullable=True)),
+        "port_security_enabled": Field(checks.boolean),
+        "allowed_address_pairs": Field(checks.list_of(_pair, 10, unique=True, nullable=True), []),
+        "extra_dhcp_opts": Field(checks.list_of(_dhcp_option, nullable=True), []),
+        "qos_policy_id": REFERENCE,
+        "binding:vnic_type": Field(checks.one_of(*_VNIC_TYPES), "normal"),
+        "binding:host_id": Field(checks.optional(checks.string), "", admin=True),
+        "binding:profile": Field(checks.optional(checks.mapping()), {}, admin=True),
+    }
+
+    def visible(self, call: Call, row: Json) -> bool:
+        return call.owns(row) or call.owns(call.world.networks.rows[row["network_id"]])
+
+    may_change = visible
+
+    def choices(self, query: dict[str, list[str]]) -> list[Choice]:
+        wanted: dict[str, list[str]] = {}
+        for condition in query.pop("fixed_ips", ()):
+            name, _, value = condition.partition("=")
+            if name in _FIXED_IP_FILTERS:
+                wanted.setdefault(_FIXED_IP_FILTERS[name], []).append(value)
+        return super().choices(query) + list(wanted.items())
+
+    def view(self, call: Call, row: Json) -> Json:
+        world, shown = call.world, super().view(call, row)
+        shown["qos_network_policy_id"] = world.networks.rows[row["network_id"]]["qos_policy_id"]
+        if trunk := world.trunks.first("port_id", row["id"]):
+            macs = [world.ports.rows[sub["port_id"]]["mac_address"] for sub in trunk["sub_ports"]]
+            subs = [sub | {"mac_address": mac} for sub, mac in zip(trunk["sub_ports"], macs, strict=True)]
+            shown["trunk_details"] = {"trunk_id": trunk["id"], "sub_ports": subs}
+        if call.user.admin:
+            return shown | {"binding:vif_type": "ovs" if row["binding:host_id"] else "unbound"}
+        return {name: value for name, value in shown.items() if name not in _ADMIN_VIEW}
+
+    def create(self, call: Call, sent: Any) -> Json:
+        if isinstance(sent, dict):  # Neutron accepts tags on a new port, and loses them.
+            sent = {name: value for name, value in sent.items() if name != "tags"}
+        return super().create(call, sent)
+
+    def prepare(self, call: Call, row: Json) -> None:
+        network = NETWORKS.get(call, row["network_id"])
+        if not call.owns(network) and not shared_with(call.world, network, call.user.project_id):
+            raise forbidden(Api.NETWORK, "create_port")
+        _check_sent(call, "create", network, row)
+        self.complete(call.world, network, row)
+
+    def complete(self, world: World, network: Json, row: Json) -> Json:
+        trusted = row["device_owner"].startswith("network:")
+        secured = row.setdefault("port_security_enabled", network["port_security_enabled"] and not trusted)
+        if "mac_address" not in row:
+            row["mac_address"] = _new_mac(world)
+        row.update(address_fields(assign(world, row, row.pop("fixed_ips", None))), status="DOWN")
+        if "security_groups" not in row:
+            wanted = secured and not trusted
+            row["security_groups"] = [default_group(world, row["project_id"])["id"]] if wanted else []
+        _check_security(row)
+        row.update(_filled_in(row, row, []))
+        return row
+
+    def for_service(self, world: World, project_id: str, network: Json, **fields: Any) -> Json:
+        """A port that a service makes with its own rights."""
+        row = self.blank(world, project_id) | {"network_id": network["id"], **fields}
+        return world.ports.add(self.complete(world, network, row))
+
+    def change(self, call: Call, row: Json, changes: Json) -> None:
+        world = call.world
+        if "mac_address" in changes:
+            call.require_admin("update_port:mac_address")
+        _check_sent(call, "update", world.networks.rows[row["network_id"]], changes)
+        _check_security(row | changes, groups_are_new="security_groups" in changes)
+        if "fixed_ips" in changes:
+            if row["device_owner"] in (INTERFACE, GATEWAY, FLOATING):
+                raise Refusal(400, "The address of a router's port cannot be changed.", "BadRequest")
+            changes.update(address_fields(assign(world, row, changes["fixed_ips"])))
+        if row["binding:host_id"] and changes.get("binding:vnic_type") not in (
+            None,
+            row["binding:vnic_type"],
+        ):
+            raise Refusal(409, f"Port {row['id']} is bound to device {row['device_id']}.", "PortInUse")
+        changes.update(_filled_in(row, changes, row["extra_dhcp_opts"]))
+
+    def release(self, call: Call, row: Json) -> None:
+        world, owner = call.world, row["device_owner"]
+        if owner.startswith(("compute:", "baremetal:", "manila:")):
+            call.require_admin("delete_port")
+        devices = world.floating_ips if owner == FLOATING else world.routers
+        if owner in (INTERFACE, GATEWAY, FLOATING) and devices.get(row["device_id"]):
+            raise Refusal(409, f"Port {row['id']} has device owner {owner}.", "ServicePortInUse")
+        if trunk := world.trunks.first("port_id", row["id"]):
+            message = f"Port {row['id']} is the parent of trunk {trunk['id']}."
+            raise Refusal(409, message, "PortInUseAsTrunkParent")
+        if trunk := world.trunks.first("_sub_ports", row["id"]):
+            raise Refusal(409, f"Port {row['id']} is a subport of trunk {trunk['id']}.", "PortInUseAsSubPort")
+        if not all(call.owns(floating) for floating in world.floating_ips.find("port_id", row["id"])):
+            raise Refusal(409, f"Port {row['id']} has a floating IP.", "FipAssociated")
+        self.discard(world, row)
+
+    def discard(self, world: World, row: Json) -> None:
+        for floating in world.floating_ips.find("port_id", row["id"]):
+            world.floating_ips.update(floating, dict.fromkeys(("port_id", "fixed_ip_address", "router_id")))
+        world.ports.remove(row)
+
+
+def _new_mac(world: World) -> str:
+    while True:
+        mac = "fa:16:3e:" + world.random.randbytes(3).hex(":")
+        if not world.ports.count("mac_address", mac):
+            return mac
+
+
+def _check_sent(call: Call, verb: str, network: Json, sent: Json) -> None:
+    if not call.owns(network):
+        for name in _FOR_NETWORK_OWNER:
+            if sent.get(name, []) != []:
+                raise forbidden(Api.NETWORK, f"{verb}_port:{name}")
+        if any("ip_address" in ip for ip in sent.get("fixed_ips", ())):
+            raise forbidden(Api.NETWORK, f"{verb}_port:fixed_ips:ip_address")
+        if sent.get("device_owner", "").startswith("network:"):
+            raise forbidden(Api.NETWORK, f"{verb}_port:device_owner")
+    check_policy(call, sent)
+    for group_id in sent.get("security_groups", ()):
+        SECURITY_GROUPS.get(call, group_id)
+    if "mac_address" in sent:
+        mac = sent["mac_address"] = sent["mac_address"].lower()
+        if any(port["network_id"] == network["id"] for port in call.world.ports.find("mac_address", mac)):
+            raise Refusal(409, f"The mac address {mac} is in use.", "MacAddressInUse")
+
+
+def _check_security(port: Json, *, groups_are_new: bool = True) -> None:
+    if port["port_security_enabled"]:
+        return
+    if port["allowed_address_pairs"]:
+        raise Refusal(409, "Address pairs need port security.", "AddressPairAndPortSecurityRequired")
+    if port["security_groups"] and not groups_are_new:
+        raise Refusal(409, "Port has security group associated.", "PortSecurityPortHasSecurityGroup")
+    if port["security_groups"]:
+        raise Refusal(
+            400, "Security groups need port security.", "PortSecurityAndIPRequiredForSecurityGroups"
+        )
+
+
+def _filled_in(port: Json, sent: Json, old_options: list[Json]) -> Json:
+    """What Neutron adds to the lists it was sent. DHCP options are merged, and a null value removes one."""
+    options = [{"ip_version": 4} | option for option in old_options + sent.get("extra_dhcp_opts", [])]
+    latest = {(option["opt_name"], option["ip_version"]): option for option in options}
+    pairs = sent.get("allowed_address_pairs", port["allowed_address_pairs"])
+    return {
+        "extra_dhcp_opts": [option for option in latest.values() if option["opt_value"] is not None],
+        "allowed_address_pairs": [{"mac_address": port["mac_address"]} | pair for pair in pairs],
+    }
+
+
+PORTS = Ports()

@@ -1,0 +1,183 @@
+"""Subnets."""
+
+from itertools import pairwise
+
+from hearth.cloud.wire import Api, Json
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.checks import parse_address, parse_network
+from hearth.sandbox.openstack.core.refusals import Refusal, forbidden
+from hearth.sandbox.openstack.neutron.addresses import address_fields, from_mac, holder, is_automatic
+from hearth.sandbox.openstack.neutron.collection import (
+    DESCRIPTION,
+    ENABLED,
+    NAME,
+    REQUIRED,
+    Collection,
+    Field,
+    bad_request,
+    invalid,
+    shared_with,
+)
+from hearth.sandbox.openstack.neutron.networks import NETWORKS, SELF_REMOVING
+from hearth.sandbox.openstack.neutron.subnet_pools import SUBNET_POOLS, allocate_prefix, ip_version
+
+route_list = checks.list_of(
+    checks.record({"destination": checks.cidr, "nexthop": checks.address}, ("destination", "nexthop")),
+    unique=True,
+    nullable=True,
+)
+_pool = checks.record({"start": checks.address, "end": checks.address}, ("start", "end"))
+_MODE = Field(checks.one_of("slaac", "dhcpv6-stateful", "dhcpv6-stateless"), None, put=False)
+
+
+class Subnets(Collection):
+    path, singular, plural = "/subnets", "subnet", "subnets"
+    label, missing, stored_in = "Subnet", "SubnetNotFound", "subnets"
+    bulk = True
+    indexed = ("network_id", "subnetpool_id", "cidr")
+    computed = ("router:external", "shared")
+    fields = {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "network_id": Field(checks.uuid, REQUIRED, put=False),
+        "ip_version": Field(ip_version, REQUIRED, put=False),
+        "cidr": Field(checks.optional(checks.cidr), None, put=False),
+        "subnetpool_id": Field(checks.optional(checks.uuid), None, put=False),
+        "use_default_subnetpool": Field(checks.boolean, put=False),
+        "prefixlen": Field(checks.integer(0, 128), put=False),
+        "gateway_ip": Field(checks.optional(checks.address)),
+        "allocation_pools": Field(checks.list_of(_pool)),
+        "dns_nameservers": Field(checks.list_of(checks.address, 5, unique=True, nullable=True), []),
+        "host_routes": Field(route_list, []),
+        "enable_dhcp": ENABLED,
+        "ipv6_ra_mode": _MODE,
+        "ipv6_address_mode": _MODE,
+        "service_types": Field(checks.list_of(checks.string), [], admin=True),
+    }
+
+    def visible(self, call: Call, row: Json) -> bool:
+        if call.owns(row):
+            return True
+        network, actions = {"id": row["network_id"]}, ("access_as_shared", "access_as_external")
+        return any(shared_with(call.world, network, call.user.project_id, action) for action in actions)
+
+    def view(self, call: Call, row: Json) -> Json:
+        network = call.world.networks.rows[row["network_id"]]
+        return super().view(call, row) | {"router:external": network["router:external"]}
+
+    def prepare(self, call: Call, row: Json) -> None:
+        world = call.world
+        if not call.owns(NETWORKS.get(call, row["network_id"])):
+            raise forbidden(Api.NETWORK, "create_subnet")
+        prefix = parse_network(self._prefix(call, row))
+        row.update(cidr=str(prefix), revision_number=0)
+        if prefix.version != row["ip_version"]:
+            raise invalid(f"cidr {prefix} does not match the ip_version")
+        _check_modes(row)
+        for other in world.subnets.find("network_id", row["network_id"]):
+            if parse_network(other["cidr"]).overlaps(prefix):
+                raise invalid(f"cidr {prefix} overlaps with another subnet of network {row['network_id']}")
+            if other["ip_version"] == prefix.version and other["subnetpool_id"] != row["subnetpool_id"]:
+                message = "The subnets of a network must come from one subnet pool."
+                raise Refusal(400, message, "NetworkSubnetPoolAffinityError")
+        row.setdefault("gateway_ip", str(prefix.network_address + (prefix.version == 4)))
+        if not row.get("allocation_pools"):
+            row["allocation_pools"] = _default_pools(row)
+        _check_layout(row)
+        if is_automatic(row):
+            for port in world.ports.find("network_id", row["network_id"]):
+                if not port["device_owner"].startswith(("network:router", "network:floatingip")):
+                    fixed_ips = [*port["fixed_ips"], from_mac(row, port["mac_address"])]
+                    world.ports.update(port, address_fields(fixed_ips))
+
+    def change(self, call: Call, row: Json, changes: Json) -> None:
+        if changes.get("gateway_ip", row["gateway_ip"]) != row["gateway_ip"]:
+            port = holder(call.world, row["id"], row["gateway_ip"])
+            if port and port["device_owner"].startswith("network:router"):
+                message = f"Gateway ip {row['gateway_ip']} already in use by port {port['id']}."
+                raise Refusal(409, message, "GatewayIpInUse")
+        _check_modes(row | changes)
+        _check_layout(row | changes)
+
+    def release(self, call: Call, row: Json) -> None:
+        ports = call.world.ports.find("_subnets", row["id"])
+        for port in ports:
+            owner = port["device_owner"]
+            if owner.startswith("network:router") or not (is_automatic(row) or owner in SELF_REMOVING):
+                message = f"One or more ports have an IP allocation from subnet {row['id']}."
+                raise Refusal(409, message, "SubnetInUse")
+        for port in ports:
+            kept = [ip for ip in port["fixed_ips"] if ip["subnet_id"] != row["id"]]
+            call.world.ports.update(port, address_fields(kept))
+
+    def _prefix(self, call: Call, row: Json) -> str:
+        length = row.pop("prefixlen", None)
+        if row["cidr"] and length is not None:
+            raise bad_request("subnets", "cidr and prefixlen must not be supplied together")
+        if row.pop("use_default_subnetpool", False):
+            defaults = call.world.subnet_pools.find("is_default", True)
+            ids = [pool["id"] for pool in defaults if pool["ip_version"] == row["ip_version"]]
+            if not ids:
+                raise bad_request("subnets", "no default subnetpool found")
+            row["subnetpool_id"] = ids[0]
+        if row["subnetpool_id"]:
+            pool = SUBNET_POOLS.get(call, row["subnetpool_id"])
+            if pool["ip_version"] != row["ip_version"]:
+                raise invalid("the subnet pool is for another IP version")
+            return allocate_prefix(call, pool, row["cidr"], length)
+        if not row["cidr"]:
+            raise bad_request("subnets", "a subnetpool must be specified in the absence of a cidr")
+        return str(row["cidr"])
+
+
+def _check_modes(subnet: Json) -> None:
+    prefix = parse_network(subnet["cidr"])
+    modes = {subnet["ipv6_ra_mode"], subnet["ipv6_address_mode"]} - {None}
+    if modes and (prefix.version == 4 or not subnet["enable_dhcp"] or len(modes) > 1):
+        raise invalid("IPv6 modes need an IPv6 subnet with DHCP, and must agree")
+    if is_automatic(subnet) and prefix.prefixlen != 64:
+        raise invalid("automatic addresses need a prefix of /64")
+    if subnet["enable_dhcp"] and prefix.num_addresses < 4:
+        raise invalid("the prefix is too long for DHCP")
+    if any(parse_network(route["destination"]).version != prefix.version for route in subnet["host_routes"]):
+        raise invalid("a host route does not match the ip_version")
+
+
+def _usable(subnet: Json) -> tuple[int, int]:
+    prefix = parse_network(subnet["cidr"])
+    first, last = int(prefix.network_address), int(prefix.broadcast_address)
+    return (first, last) if prefix.num_addresses <= 2 else (first + 1, last - (prefix.version == 4))
+
+
+def _default_pools(subnet: Json) -> list[Json]:
+    first, last = _usable(subnet)
+    gateway = int(parse_address(subnet["gateway_ip"])) if subnet["gateway_ip"] else -1
+    ranges = [(first, gateway - 1), (gateway + 1, last)] if first <= gateway <= last else [(first, last)]
+    address = type(parse_network(subnet["cidr"]).network_address)
+    return [{"start": str(address(start)), "end": str(address(end))} for start, end in ranges if start <= end]
+
+
+def _check_layout(subnet: Json) -> None:
+    first, last = _usable(subnet)
+    gateway = parse_address(subnet["gateway_ip"]) if subnet["gateway_ip"] else None
+    if gateway and gateway.version != subnet["ip_version"]:
+        raise invalid("gateway_ip does not match the ip_version")
+    if gateway and gateway.version == 4 and int(gateway) in (first - 1, last + 1):
+        raise invalid("Gateway is not valid on subnet")
+    ranges = []
+    for pool in subnet["allocation_pools"]:
+        start, end = int(parse_address(pool["start"])), int(parse_address(pool["end"]))
+        named = f"allocation pool {pool['start']}-{pool['end']}"
+        if start > end:
+            raise Refusal(400, f"The {named} is not valid.", "InvalidAllocationPool")
+        if start < first or end > last:
+            raise Refusal(400, f"The {named} is outside {subnet['cidr']}.", "OutOfBoundsAllocationPool")
+        if gateway and start <= int(gateway) <= end:
+            raise Refusal(409, f"Gateway ip {gateway} is in {named}.", "GatewayConflictWithAllocationPools")
+        ranges.append((start, end))
+    if any(before[1] >= after[0] for before, after in pairwise(sorted(ranges))):
+        raise Refusal(409, "Found overlapping allocation pools.", "OverlappingAllocationPools")
+
+
+SUBNETS = Subnets()

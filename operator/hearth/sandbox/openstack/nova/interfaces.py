@@ -1,0 +1,156 @@
+"""A server's ports: choosing, binding and releasing them, and `os-interface`."""
+
+from hearth.cloud.wire import Api, Json, Reply
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.faults import Mishap
+from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.world import ZONE, World
+from hearth.sandbox.openstack.neutron.addresses import contains, holder
+from hearth.sandbox.openstack.neutron.collection import shared_with
+from hearth.sandbox.openstack.neutron.networks import NETWORKS
+from hearth.sandbox.openstack.neutron.ports import PORTS
+from hearth.sandbox.openstack.nova.states import RUNNABLE, get_server, require_state, require_unlocked
+
+_ATTACHMENT = {
+    "net_id": checks.uuid,
+    "port_id": checks.uuid,
+    "fixed_ips": checks.list_of(checks.record({"ip_address": checks.address}, ("ip_address",)), 1),
+    "tag": checks.text(60, 1),
+}
+
+
+def only_network(call: Call) -> list[Json]:
+    """The request for the one network that the project can use, if it has any."""
+    world, project = call.world, call.user.project_id
+    ids = [network["id"] for network in world.networks.find("project_id", project)]
+    for target in ("*", project):
+        grants = world.rbac_policies.find("target_tenant", target)
+        ids += [
+            g["object_id"]
+            for g in grants
+            if (g["object_type"], g["action"]) == ("network", "access_as_shared")
+        ]
+    if len(set(ids)) > 1:
+        raise Refusal(409, "Multiple possible networks found, use a Network ID to be more specific.")
+    return [{"uuid": network_id} for network_id in ids[:1]]
+
+
+def check_request(call: Call, asked: Json, missing: int) -> None:
+    """Refuse a network or port that a server cannot have. `missing` is the status for an unknown one."""
+    world = call.world
+    if port_id := asked.get("port"):
+        port = world.ports.get(port_id)
+        if asked.get("fixed_ip"):
+            raise Refusal(400, "A fixed IP cannot be given with a port.")
+        if port is None or not PORTS.visible(call, port):
+            raise Refusal(missing, f"Port id {port_id} could not be found.")
+        if port["project_id"] != call.user.project_id and not call.user.admin:
+            raise Refusal(400, f"Port {port_id} not usable for this instance.")
+        if port["device_id"]:
+            raise Refusal(409, f"Port {port_id} is still in use.")
+        if not port["fixed_ips"]:
+            raise Refusal(400, f"Port {port_id} requires a FixedIP in order to be used.")
+        return
+    network = world.networks.get(asked.get("uuid"))
+    if network is None or not NETWORKS.visible(call, network):
+        raise Refusal(missing, f"Network {asked.get('uuid')} could not be found.")
+    subnets = world.subnets.find("network_id", network["id"])
+    if not subnets:
+        raise Refusal(400, f"Network {network['id']} requires a subnet in order to boot instances on.")
+    if (address := asked.get("fixed_ip")) and any(
+        contains(subnet, address) and holder(world, subnet["id"], address) for subnet in subnets
+    ):
+        raise Refusal(400, f"Fixed IP address {address} is already in use.")
+
+
+def plug(call: Call, server: Json, asked: Json, groups: list[str]) -> Json:
+    """Bind the port asked for, or make one. Much may have changed since the request was checked."""
+    world = call.world
+    check_request(call, asked, 400)
+    if asked.get("port"):
+        port = world.ports.rows[asked["port"]]
+    else:
+        network = world.networks.rows[asked["uuid"]]
+        if not call.owns(network) and not shared_with(world, network, server["project_id"]):
+            raise Refusal(
+                403, f"It is not allowed to create an interface on external network {network['id']}"
+            )
+        sent: Json = {"network_id": network["id"], "project_id": server["project_id"]}
+        if asked.get("fixed_ip"):
+            sent["fixed_ips"] = [{"ip_address": asked["fixed_ip"]}]
+        port = PORTS.create(call, sent | ({"security_groups": groups} if groups else {}))
+        port["_made_for"] = server["id"]
+    bound = {"device_id": server["id"], "device_owner": f"compute:{ZONE}", "binding:host_id": "simulated"}
+    PORTS.save(world, port, bound | {"status": "ACTIVE", "_tag": asked.get("tag")})
+    return port
+
+
+def unplug(world: World, server: Json, port: Json) -> None:
+    if port.get("_made_for") == server["id"] and not world.trunks.count("port_id", port["id"]):
+        PORTS.discard(world, port)
+    else:
+        PORTS.save(
+            world, port, {"device_id": "", "device_owner": "", "binding:host_id": "", "status": "DOWN"}
+        )
+
+
+def _view(call: Call, port: Json) -> Json:
+    shown = {"net_id": port["network_id"], "port_id": port["id"], "mac_addr": port["mac_address"]}
+    shown |= {"port_state": port["status"], "fixed_ips": port["fixed_ips"]}
+    return shown | ({"tag": port.get("_tag")} if call.minor >= 70 else {})
+
+
+def _attached(call: Call, server: Json, port_id: str) -> Json:
+    call.needs(Api.NETWORK)
+    port = call.world.ports.get(port_id)
+    if port is None or port["device_id"] != server["id"]:
+        raise Refusal(404, f"Port {port_id} is not attached")
+    return port
+
+
+@route(Api.COMPUTE, "GET", "/servers/*/os-interface")
+def index(call: Call, server_id: str) -> Reply:
+    ports = call.world.ports.find("device_id", get_server(call, server_id)["id"])
+    call.needs(Api.NETWORK)
+    return Reply(200, {"interfaceAttachments": [_view(call, port) for port in ports]})
+
+
+@route(Api.COMPUTE, "GET", "/servers/*/os-interface/*")
+def show(call: Call, server_id: str, port_id: str) -> Reply:
+    return Reply(
+        200, {"interfaceAttachment": _view(call, _attached(call, get_server(call, server_id), port_id))}
+    )
+
+
+@route(Api.COMPUTE, "POST", "/servers/*/os-interface")
+def attach(call: Call, server_id: str) -> Reply:
+    sent = call.fields("interfaceAttachment", _ATTACHMENT, since={"tag": 49})
+    server = get_server(call, server_id)
+    if ("net_id" in sent and "port_id" in sent) or ("fixed_ips" in sent and "net_id" not in sent):
+        raise Refusal(400, "Give either a port_id, or a net_id and perhaps fixed_ips.")
+    require_unlocked(call, server)
+    require_state(server, "attach_interface", *RUNNABLE)
+    call.needs(Api.NETWORK)
+    asked = {"uuid": sent.get("net_id"), "port": sent.get("port_id"), "tag": sent.get("tag")}
+    asked["fixed_ip"] = next((ip["ip_address"] for ip in sent.get("fixed_ips", ())), None)
+    if not (asked["uuid"] or asked["port"]):
+        asked |= next(iter(only_network(call)), {})
+    check_request(call, asked, 404 if asked["port"] else 400)
+    return Reply(200, {"interfaceAttachment": _view(call, plug(call, server, asked, []))})
+
+
+@route(Api.COMPUTE, "DELETE", "/servers/*/os-interface/*")
+def detach(call: Call, server_id: str, port_id: str) -> Reply:
+    world, server = call.world, get_server(call, server_id)
+    require_unlocked(call, server)
+    require_state(server, "detach_interface", *RUNNABLE)
+    port = _attached(call, server, port_id)
+
+    def finish() -> None:
+        if port["device_id"] == server_id and not world.faults.is_down(Api.NETWORK):
+            unplug(world, server, port)
+
+    if not world.faults.strikes(Mishap.DETACH_FAILS):
+        world.after(world.faults.timings.detach, finish)
+    return Reply(202)

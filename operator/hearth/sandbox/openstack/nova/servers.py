@@ -1,0 +1,230 @@
+"""Reading and renaming servers, and their metadata and tags."""
+
+import hashlib
+import re
+from collections.abc import Callable
+
+from hearth.cloud.wire import Api, Json, Reply
+from hearth.sandbox.openstack.core import checks, filters
+from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.paging import PAGING, listing
+from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.world import ZONE, World
+from hearth.sandbox.openstack.nova import schemas
+from hearth.sandbox.openstack.nova.states import (
+    RUNNABLE,
+    get_server,
+    require_state,
+    require_unlocked,
+    save,
+    status,
+)
+
+_FILTERS = (
+    PAGING | filters.TAG_FILTERS | {"name", "status", "image", "flavor", "changes-since", "all_tenants"}
+)
+_ADMIN_FILTERS = frozenset({"uuid", "host", "node", "project_id", "tenant_id", "deleted", "user_id"})
+_PLAIN = ("id", "name", "metadata", "user_id", "created", "updated", "key_name", "config_drive")
+
+
+def _addresses(world: World, ports: list[Json]) -> Json:
+    addresses: Json = {}
+    for port in ports:
+        floating = [ip["floating_ip_address"] for ip in world.floating_ips.find("port_id", port["id"])]
+        addresses.setdefault(world.networks.rows[port["network_id"]]["name"], []).extend(
+            {"version": 6 if ":" in ip else 4, "addr": ip, "OS-EXT-IPS-MAC:mac_addr": port["mac_address"]}
+            | {"OS-EXT-IPS:type": "floating" if ip in floating else "fixed"}
+            for ip in port["_ips"] + floating
+        )
+    return addresses
+
+
+def view(call: Call, server: Json) -> Json:
+    world, flavor, state = call.world, dict(server["flavor"]), server["vm_state"]
+    flavor_id, ports = flavor.pop("id"), world.ports.find("device_id", server["id"])
+    devices = world.block_devices.find("server_id", server["id"])
+    shown = {name: server[name] for name in (*_PLAIN, "accessIPv4", "accessIPv6")} | {
+        "tenant_id": server["project_id"],
+        "status": status(server),
+        "links": call.links(f"/servers/{server['id']}"),
+        "hostId": hashlib.sha224(server["project_id"].encode()).hexdigest() if server["placed"] else "",
+        "image": server["image_id"] and {"id": server["image_id"], "links": []},
+        "flavor": flavor if call.minor >= 47 else {"id": flavor_id, "links": []},
+        "addresses": {} if state == "building" else _addresses(world, ports),
+        "OS-DCF:diskConfig": server["disk_config"],
+        "OS-EXT-AZ:availability_zone": ZONE if server["placed"] else server["zone"] or "",
+        "OS-EXT-STS:vm_state": state,
+        "OS-EXT-STS:task_state": server["task_state"],
+        "OS-EXT-STS:power_state": {"active": 1, "resized": 1, "paused": 3, "stopped": 4}.get(state, 0),
+        "OS-SRV-USG:launched_at": server["launched_at"],
+        "OS-SRV-USG:terminated_at": None,
+        "os-extended-volumes:volumes_attached": [
+            {"id": device["volume_id"]}
+            | ({"delete_on_termination": device["doomed"]} if call.minor >= 3 else {})
+            for device in devices
+        ],
+    }
+    hostname = server["hostname"] or re.sub(r"[^a-z0-9]+", "-", server["name"].lower()).strip("-")[:63]
+    late = (
+        (9, "locked", bool(server["locked_by"])),
+        (19, "description", server["description"]),
+        (26, "tags", server["tags"]),
+        (63, "trusted_image_certificates", None),
+        (71, "server_groups", [server["group_id"]] if world.server_groups.get(server["group_id"]) else []),
+        (73, "locked_reason", server["locked_reason"]),
+        (90, "OS-EXT-SRV-ATTR:hostname", hostname),
+        (96, "pinned_availability_zone", server["zone"]),
+        (100, "scheduler_hints", {name: [value] for name, value in server["hints"].items()}),
+    )
+    shown |= {name: value for since, name, value in late if call.minor >= since}
+    if groups := [group_id for port in ports for group_id in port["security_groups"]]:
+        shown["security_groups"] = [{"name": world.security_groups.rows[g]["name"]} for g in groups]
+    if state in ("error", "deleted") and server["fault"]:
+        shown["fault"] = server["fault"]
+    elif state in ("active", "building", "resized"):
+        shown["progress"] = 0
+    if call.user.admin and call.minor >= 3:
+        shown["OS-EXT-SRV-ATTR:user_data"] = server["user_data"]
+    return shown
+
+
+def _summary(call: Call, server: Json) -> Json:
+    return {"id": server["id"], "name": server["name"], "links": call.links(f"/servers/{server['id']}")}
+
+
+@route(Api.COMPUTE, "GET", "/servers")
+@route(Api.COMPUTE, "GET", "/servers/detail")
+def index(call: Call) -> Reply:
+    world, tagged = call.world, call.minor >= 26
+    if call.minor >= 75 and (unknown := sorted(call.query.keys() - _FILTERS - _ADMIN_FILTERS)):
+        raise Refusal(400, f"Invalid input for query parameters. {unknown[0]!r} was unexpected")
+    choices = call.scope() + (filters.tag_choices(call) if tagged else [])
+    rows = filters.select(world.servers, choices)
+    if since := call.param("changes-since"):
+        rows = [
+            s
+            for s in rows + filters.select(world.deleted_servers, choices)
+            if s["updated"][:19] >= since[:19]
+        ]
+    else:
+        rows = [server for server in rows if server["vm_state"] not in ("soft-delete", "deleted")]
+    if name := call.param("name"):
+        try:
+            rows = [server for server in rows if re.search(name, server["name"], re.IGNORECASE)]
+        except re.error:
+            raise Refusal(
+                400, f"Invalid input for query parameters name. {name!r} is not a 'regex'"
+            ) from None
+    fields: dict[str, Callable[[Json], str]] = {"status": status, "image": lambda s: s["image_id"]}
+    for key, read in (fields | {"flavor": lambda server: server["flavor"]["id"]}).items():
+        if key in call.query:
+            rows = [server for server in rows if filters.equals(read(server), call.query[key])]
+    rows = filters.without_excluded_tags(call, rows) if tagged else rows
+    if "detail" in call.path and rows:
+        call.needs(Api.NETWORK)
+    return listing(call, "servers", world.servers, rows, view if "detail" in call.path else _summary)
+
+
+@route(Api.COMPUTE, "GET", "/servers/*")
+def show(call: Call, server_id: str) -> Reply:
+    server = get_server(call, server_id)
+    call.needs(Api.NETWORK)
+    return Reply(200, {"server": view(call, server)})
+
+
+@route(Api.COMPUTE, "PUT", "/servers/*")
+def update(call: Call, server_id: str) -> Reply:
+    changes = call.fields("server", schemas.CHANGEABLE, since=schemas.SINCE)
+    server = get_server(call, server_id)
+    save(call.world, server, disk_config=changes.pop("OS-DCF:diskConfig", server["disk_config"]), **changes)
+    return show(call, server_id)
+
+
+@route(Api.COMPUTE, "GET", "/servers/*/os-instance-actions")
+def actions(call: Call, server_id: str) -> Reply:
+    return Reply(200, {"instanceActions": get_server(call, server_id)["actions"]})
+
+
+def _edit(call: Call, server_id: str, field: str, change: Callable[..., object]) -> Json:
+    server = get_server(call, server_id)
+    if field == "metadata":
+        require_unlocked(call, server)
+    else:
+        call.require_version(26)
+    require_state(server, f"update {field}", *RUNNABLE, "suspended", idle=field == "metadata")
+    value = call.checked(
+        schemas.metadata if field == "metadata" else schemas.tags, change(server[field]), field
+    )
+    save(call.world, server, **{field: value})
+    return {field: value}
+
+
+@route(Api.COMPUTE, "GET", "/servers/*/metadata")
+def metadata(call: Call, server_id: str) -> Reply:
+    return Reply(200, {"metadata": get_server(call, server_id)["metadata"]})
+
+
+@route(Api.COMPUTE, "POST", "/servers/*/metadata")
+def merge_metadata(call: Call, server_id: str) -> Reply:
+    sent = call.read("metadata", schemas.metadata)
+    return Reply(200, _edit(call, server_id, "metadata", lambda old: old | sent))
+
+
+@route(Api.COMPUTE, "PUT", "/servers/*/metadata")
+def replace_metadata(call: Call, server_id: str) -> Reply:
+    sent = call.read("metadata", schemas.metadata)
+    return Reply(200, _edit(call, server_id, "metadata", lambda _: sent))
+
+
+@route(Api.COMPUTE, "PUT", "/servers/*/metadata/*")
+def set_metadata_item(call: Call, server_id: str, key: str) -> Reply:
+    item = call.fields("meta", {key: checks.string}, (key,))
+    _edit(call, server_id, "metadata", lambda old: old | item)
+    return Reply(200, {"meta": item})
+
+
+@route(Api.COMPUTE, "DELETE", "/servers/*/metadata/*")
+def delete_metadata_item(call: Call, server_id: str, key: str) -> Reply:
+    if key not in get_server(call, server_id)["metadata"]:
+        raise Refusal(404, "Metadata item was not found")
+    _edit(call, server_id, "metadata", lambda old: {name: old[name] for name in old if name != key})
+    return Reply(204)
+
+
+@route(Api.COMPUTE, "GET", "/servers/*/tags")
+def tags(call: Call, server_id: str) -> Reply:
+    call.require_version(26)
+    return Reply(200, {"tags": get_server(call, server_id)["tags"]})
+
+
+@route(Api.COMPUTE, "PUT", "/servers/*/tags")
+def replace_tags(call: Call, server_id: str) -> Reply:
+    return Reply(200, _edit(call, server_id, "tags", lambda _: sorted(set(call.read("tags", schemas.tags)))))
+
+
+@route(Api.COMPUTE, "DELETE", "/servers/*/tags")
+def delete_tags(call: Call, server_id: str) -> Reply:
+    _edit(call, server_id, "tags", lambda _: [])
+    return Reply(204)
+
+
+@route(Api.COMPUTE, "PUT", "/servers/*/tags/*")
+def add_tag(call: Call, server_id: str, tag: str) -> Reply:
+    present = tag in get_server(call, server_id)["tags"]
+    _edit(call, server_id, "tags", lambda old: sorted({*old, tag}))
+    return Reply(204 if present else 201)
+
+
+@route(Api.COMPUTE, "DELETE", "/servers/*/tags/*")
+def delete_tag(call: Call, server_id: str, tag: str) -> Reply:
+    present = tag in get_server(call, server_id)["tags"]
+    _edit(call, server_id, "tags", lambda old: [other for other in old if other != tag])
+    if not present:
+        raise Refusal(404, f"Instance {server_id} has no tag '{tag}'")
+    return Reply(204)
+
+
+@route(Api.COMPUTE, "GET", "/os-availability-zone")
+def zones(call: Call) -> Reply:
+    zone = {"zoneName": ZONE, "zoneState": {"available": True}, "hosts": None}
+    return Reply(200, {"availabilityZoneInfo": [zone]})

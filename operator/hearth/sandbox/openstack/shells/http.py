@@ -1,0 +1,156 @@
+"""The simulated cloud over HTTP, one loopback port for each service, for real OpenStack clients."""
+
+import asyncio
+import json
+import re
+import threading
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
+
+import yaml
+from aiohttp import web
+
+from hearth.cloud.wire import Api, Json, Request
+from hearth.sandbox.openstack import keystone
+from hearth.sandbox.openstack.cloud import Outcome, SimulatedCloud
+from hearth.sandbox.openstack.core.refusals import Refusal, unknown_path
+from hearth.sandbox.openstack.core.world import PREFIXES, REGION
+from hearth.sandbox.openstack.shells.discovery import version_document
+from hearth.sandbox.openstack.shells.listener import HOST, Listener, hang_up
+from hearth.sandbox.openstack.shells.transport import exchange
+
+_PROJECT_IN_PATH = re.compile(r"^/[0-9a-f]{32}(?=/|$)")
+_VERSION_HEADER = "OpenStack-API-Version"
+
+
+class Server:
+    """`origins` has each service's address, without its version."""
+
+    def __init__(self, cloud: SimulatedCloud) -> None:
+        self.cloud = cloud
+        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
+        self._listeners = {api: Listener(partial(self._respond, api)) for api in Api}
+        self.origins = {api: f"http://{HOST}:{listener.port}" for api, listener in self._listeners.items()}
+        self.auth_url = self.origins[Api.IDENTITY] + PREFIXES[Api.IDENTITY]
+        with cloud.state() as world:
+            world.origins.update(self.origins)
+        cloud.faults.watchers.append(self._follow_outages)
+        self._follow_outages()
+
+    def clouds_yaml(self, user: str = "demo", *, application_credential: bool = False) -> str:
+        """A clouds.yaml with one cloud, named after the user."""
+        entry: Json = {"region_name": REGION, "identity_api_version": "3"}
+        with self.cloud.state() as world:
+            account = world.users[user]
+            auth = {"username": user, "password": account.password, "user_domain_id": "default"}
+            auth |= {"project_name": world.projects.rows[account.project_id]["name"]}
+            auth |= {"project_domain_id": "default"}
+        if application_credential:
+            path, body = f"/users/{account.id}/application_credentials", {"name": "hearth"}
+            request = Request(Api.IDENTITY, "POST", path, body={"application_credential": body})
+            made = self.cloud.handle(request, user).body["application_credential"]
+            auth = {"application_credential_id": made["id"], "application_credential_secret": made["secret"]}
+            entry["auth_type"] = "v3applicationcredential"
+        return yaml.safe_dump({"clouds": {user: entry | {"auth": {"auth_url": self.auth_url, **auth}}}})
+
+    async def close(self) -> None:
+        self.cloud.faults.watchers.remove(self._follow_outages)
+        await asyncio.gather(*(listener.close() for listener in self._listeners.values()))
+
+    def _follow_outages(self) -> None:
+        """Returns once the ports agree with the faults, whichever thread changed them."""
+        done: Future[None] = Future()
+
+        def switch() -> None:
+            try:
+                for api, listener in self._listeners.items():
+                    listener.switch(not self.cloud.faults.is_down(api))
+            except OSError as error:
+                done.set_exception(error)
+            else:
+                done.set_result(None)
+
+        if threading.get_ident() == self._thread:
+            switch()
+        else:
+            self._loop.call_soon_threadsafe(switch)
+        done.result()
+
+    async def _respond(self, api: Api, http: web.BaseRequest) -> web.Response:
+        outcome = await self._outcome(api, http)
+        if isinstance(outcome, Exception):
+            hang_up(http.transport)
+            return web.Response()
+        headers = dict(outcome.headers)
+        if _VERSION_HEADER in http.headers:
+            headers[_VERSION_HEADER] = http.headers[_VERSION_HEADER]
+        if outcome.body is None or isinstance(outcome.body, str):
+            return web.Response(status=outcome.status, body=(outcome.body or "").encode(), headers=headers)
+        return web.json_response(outcome.body, status=outcome.status, headers=headers)
+
+    async def _outcome(self, api: Api, http: web.BaseRequest) -> Outcome:
+        version, _, rest = http.rel_url.raw_path[1:].partition("/")
+        path = _PROJECT_IN_PATH.sub("", f"/{rest}") if api in (Api.COMPUTE, Api.VOLUME) else f"/{rest}"
+        if version and f"/{version}" != PREFIXES[api] and (api, version) != (Api.LOAD_BALANCER, "v2.0"):
+            return unknown_path(api)
+        if not rest:
+            return version_document(api, self.origins[api], at_root=not version)
+        try:
+            body = json.loads(await http.content.read() or "null")
+        except ValueError:
+            return Refusal(400, "Malformed request body").reply(api)
+        with self.cloud.state() as world:
+            user = keystone.token_user(world, http.headers.get("X-Auth-Token", ""))
+        if (api, http.method, path) == (Api.IDENTITY, "POST", "/auth/tokens"):
+            user = ""
+        if user is None:
+            return keystone.unauthorized().reply(Api.IDENTITY)
+        if api is Api.IMAGE and http.method == "PATCH" and "json-patch" not in http.content_type:
+            return Refusal(415, "Unsupported Content-Type").reply(api)
+        query = {name: http.query.getall(name) for name in http.query}
+        return await exchange(
+            self.cloud, Request(api, http.method, path, query, body, _version(api, http)), user
+        )
+
+
+def _version(api: Api, http: web.BaseRequest) -> str | None:
+    """Cinder ignores a header that calls it anything but `volume`."""
+    service, _, version = http.headers.get(_VERSION_HEADER, "").partition(" ")
+    if service == ("volume" if api is Api.VOLUME else api):
+        return version
+    return http.headers.get("X-OpenStack-Nova-API-Version") if api is Api.COMPUTE else None
+
+
+@asynccontextmanager
+async def serve(cloud: SimulatedCloud) -> AsyncIterator[Server]:
+    """Serve on the running loop."""
+    server = Server(cloud)
+    try:
+        yield server
+    finally:
+        await server.close()
+
+
+@contextmanager
+def serve_in_thread(cloud: SimulatedCloud) -> Iterator[Server]:
+    """Serve from a thread of its own, for callers that block."""
+    started: Future[Server] = Future()
+    stop: Future[None] = Future()
+
+    async def run() -> None:
+        try:
+            async with serve(cloud) as server:
+                started.set_result(server)
+                await asyncio.wrap_future(stop)
+        except OSError as error:
+            started.set_exception(error)
+
+    thread = threading.Thread(target=lambda: asyncio.run(run()), name="simulated-openstack", daemon=True)
+    thread.start()
+    try:
+        yield started.result()
+    finally:
+        stop.set_result(None)
+        thread.join()

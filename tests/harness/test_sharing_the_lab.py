@@ -1,6 +1,7 @@
 import fcntl
 import threading
 
+from tests.lab.openstack.oslab.inventory import COLLECTIONS
 from tests.lab.openstack.oslab.lock import LabLock
 from tests.support.lab import Lab
 from tests.support.waiting import eventually
@@ -67,6 +68,16 @@ def test_a_project_is_removed_with_all_that_was_left_in_it(lab):
         ("identity", f"/users/{project.other.user_id}"),
     ):
         assert lab.call(api, "GET", path, admin=True).status == 404, path
+
+
+def test_each_project_sees_only_its_own_inventory(openstack):
+    before = openstack.inventory()
+    port = {"network_id": openstack.other.owned("networks")[0]["id"]}
+    port = openstack.other.post("network", "/ports", {"port": port})["port"]["id"]
+    assert port in [found["id"] for found in openstack.other.inventory()["ports"]]
+    assert openstack.inventory() == before
+    assert set(before) == set(COLLECTIONS)
+    openstack.other.delete("network", f"/ports/{port}")
 
 
 def test_heat_answers_as_the_oracle(lab):

@@ -16,7 +16,8 @@ def exchange(method, url, body=None, headers=None):
     parts = urlsplit(url)
     headers = {"Accept": "application/json", **(headers or {})}
     if body is not None:
-        body, headers["Content-Type"] = json.dumps(body, default=str), "application/json"
+        body = json.dumps(body, default=str)
+        headers.setdefault("Content-Type", "application/json")
     with closing(http.client.HTTPConnection(parts.netloc, timeout=180)) as connection:
         connection.request(method, f"{parts.path}?{parts.query}".rstrip("?"), body, headers)
         response = connection.getresponse()
@@ -42,6 +43,8 @@ class Account:
         url = self.endpoints[api] + path + (f"?{urlencode(query, doseq=True)}" if query else "")
         service = "volume" if api == "block-storage" else api
         headers = {"OpenStack-API-Version": f"{service} {microversion}"} if microversion else {}
+        if (api, method) == ("image", "PATCH"):
+            headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
         reply = exchange(method, url, body, headers | {"X-Auth-Token": self._token})
         if reply.status == 401:
             self._log_in()

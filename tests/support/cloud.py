@@ -101,6 +101,8 @@ class Cloud:
         return self._transports[-1]
 
     def close_transports(self):
+        if "other" in vars(self):
+            self.other.close_transports()
         while self._transports:
             loop = asyncio.new_event_loop()
             loop.run_until_complete(self._transports.pop().close())

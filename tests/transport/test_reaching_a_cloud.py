@@ -17,9 +17,17 @@ async def test_every_service_answers(openstack):
         (Request(Api.NETWORK, "GET", "/networks"), "networks"),
         (Request(Api.VOLUME, "GET", "/attachments", microversion="3.27"), "attachments"),
         (Request(Api.IMAGE, "GET", "/images"), "images"),
-        (Request(Api.LOAD_BALANCER, "GET", "/lbaas/pools"), "pools"),
+        (Request(Api.LOAD_BALANCER, "GET", "/lbaas/loadbalancers"), "loadbalancers"),
     ):
         assert key in (await transport.send(request)).body
+
+
+async def test_an_image_is_patched_in_glances_own_format(openstack):
+    path = f"/images/{openstack.post(Api.IMAGE, '/images', {'name': 'old'})['id']}"
+    patch = [{"op": "replace", "path": "/name", "value": "new"}]
+    assert (await openstack.transport().send(Request(Api.IMAGE, "PATCH", path, body=patch))).status == 200
+    assert openstack.get(Api.IMAGE, path)["name"] == "new"
+    openstack.delete(Api.IMAGE, path)
 
 
 async def test_a_wrong_password_is_refused(openstack):

@@ -24,6 +24,7 @@ from hearth.cloud.wire import Api, Identity, Reply, Request
 
 T = TypeVar("T")
 
+_IMAGE_PATCH = "application/openstack-images-v2.1-json-patch"
 # Seconds. Services go on using a token after they have answered, so it is renewed well before its end.
 _RENEWAL_MARGIN = 600.0
 _FIRST_BACKOFF = 2.0
@@ -162,7 +163,8 @@ class HttpTransport:
         body = None
         if request.body is not None:
             body = msgspec.json.encode(request.body)
-            headers["Content-Type"] = "application/json"
+            patches_image = (request.api, request.method) == (Api.IMAGE, "PATCH")
+            headers["Content-Type"] = _IMAGE_PATCH if patches_image else "application/json"
         repeatable = request.method in ("GET", "HEAD")
         try:
             reply = self._connections.exchange(request.method, url, headers, body, repeatable=repeatable)

@@ -1,0 +1,47 @@
+"""The simulated cloud, served over HTTP, behind the same API as the lab."""
+
+import time
+from contextlib import contextmanager
+from functools import cached_property
+from random import Random
+
+import yaml
+
+from hearth.sandbox.openstack import SimulatedCloud, serve_in_thread
+from tests.support.account import Account
+from tests.support.cloud import Cloud
+
+
+class Simulated(Cloud):
+    """`simulator` is the `SimulatedCloud` itself, and `faults` its switches."""
+
+    def __init__(self, server, user="demo"):
+        def account(name):
+            return Account(yaml.safe_load(server.clouds_yaml(name))["clouds"][name])
+
+        super().__init__(account(user), account("admin"))
+        self.server = server
+        self.simulator = server.cloud
+        self.faults = server.cloud.faults
+        self._user = user
+
+    @cached_property
+    def other(self):
+        """A second project, with another user."""
+        name = f"beside-{self._user}"
+        self.simulator.add_project(name)
+        return Simulated(self.server, name)
+
+    def inventory(self):
+        """Read from the inside, so that it works during a fault and sets none off."""
+        return self.simulator.inventory(self._user)
+
+
+@contextmanager
+def simulated_cloud():
+    with serve_in_thread(SimulatedCloud(time.time, Random(0))) as server:
+        cloud = Simulated(server)
+        try:
+            yield cloud
+        finally:
+            cloud.close_transports()

@@ -1,7 +1,7 @@
 """What a resource type declares, and the steps through which the engine drives it.
 
 A step may be repeated, or cut short between any two calls, so each observes before it acts. It returns when
-its work is done, and otherwise raises `Waiting` or `Blocked`, or lets a `CloudError` through. It never sleeps.
+its work is done, and otherwise raises `Waiting` or `Blocked`, or lets a `CloudError` through. None sleeps.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +16,7 @@ from hearth.resources.schema import Attribute, Difference, Effect, Props, Schema
 from hearth.template.values import UNKNOWN
 
 SHOW = "show"
+METADATA = "@metadata"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +24,15 @@ class Part:
     """An object that a resource needs and its template does not name, such as a server's port.
 
     It is a record of its own, made before its owner and deleted after it. `property` is the owner's property
-    that calls for it. With `retain` it outlives an owner that was created.
+    that calls for it. With `retain` it outlives an owner that was created. `name` is its generated name, in
+    which `{owner}` stands for the owner's resource name.
     """
 
     type: str
     props: Props
     property: str
     retain: bool = False
+    name: str = ""
 
 
 class ResourceType:
@@ -48,6 +51,8 @@ class ResourceType:
     """False for a type that lives in the ledger alone."""
     unchecked: ClassVar[bool] = False
     """Takes any property and answers any attribute."""
+    reads_metadata: ClassVar[bool] = False
+    """Is given the resource's `metadata` section, as the property `METADATA`."""
     per_user: ClassVar[bool] = False
     """Its objects belong to a user rather than to the project."""
     name_limit: ClassVar[int] = 255

@@ -1,6 +1,6 @@
 """What a type is given: one record's context during a step, and its peers while the graph is built."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Any, Protocol
 
@@ -65,6 +65,9 @@ class Context(Protocol):
 
     async def save(self) -> None:
         """Make `data` durable, before doing something that a restart must know about."""
+
+    async def offload(self, work: Callable[[], Any]) -> Any:
+        """Run something that computes for long, off the event loop."""
 
     def sibling(self, object_id: str) -> "Context | None":
         """The record of this Stack, at any depth, that has this id."""

@@ -72,6 +72,9 @@ class Context(Protocol):
     def sibling(self, object_id: str) -> "Context | None":
         """The record of this Stack, at any depth, that has this id."""
 
+    def owns(self, object_id: str) -> bool:
+        """Whether this id is an object that the Stack made or adopted, and not one that it only reads."""
+
     def leaving(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack is about to delete."""
 

@@ -28,7 +28,6 @@ _GRANTED = {"shared": "access_as_shared", "router:external": "access_as_external
 
 
 class NeutronType(ResourceType):
-    collection: ClassVar[Collection]
     renamed: ClassVar[Mapping[str, str]] = {}
     """Properties whose field has another name, beyond the `_id` that a reference gets."""
     apart: ClassVar[Sequence[str]] = ()
@@ -77,6 +76,7 @@ class NeutronType(ResourceType):
         return ()
 
     def objects(self, ctx: Context) -> Collection:
+        assert self.collection
         return self.collection
 
     # The steps.
@@ -90,7 +90,7 @@ class NeutronType(ResourceType):
     async def prepare(self, ctx: Context) -> None:
         # Neutron finds a marker only by the whole description, which a new spec may change meanwhile.
         sent, description = ctx.data.get("descriptions", []), _description(ctx.props) or ""
-        if self.collection.marked_by and description not in sent:
+        if self.objects(ctx).marked_by and description not in sent:
             ctx.data["descriptions"] = [*sent, description]
 
     async def create(self, ctx: Context) -> Json:
@@ -99,7 +99,7 @@ class NeutronType(ResourceType):
     async def find(self, ctx: Context) -> Sequence[Json]:
         found: dict[str, Json] = {}
         for description in ctx.data.get("descriptions") or [_description(ctx.props)]:
-            marked = await self.collection.marked(ctx.cloud, ctx.marker, description)
+            marked = await self.objects(ctx).marked(ctx.cloud, ctx.marker, description)
             found |= {item["id"]: item for item in marked}
         return list(found.values())
 
@@ -135,18 +135,18 @@ class NeutronType(ResourceType):
         return differences
 
     async def mark(self, ctx: Context, found: Json) -> None:
-        if not self.collection.marked_by:
+        if not self.objects(ctx).marked_by:
             return
         description = unmarked(found).get("description") or ""
         marked = ctx.marker.describe(description)
         if marked.startswith(description):  # a marker is not worth losing the end of someone's text
-            await self.collection.update(ctx.cloud, ctx.id, {"description": marked})
+            await self.objects(ctx).update(ctx.cloud, ctx.id, {"description": marked})
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         if marker_of(found) == ctx.marker:
             whole = _description(ctx.props) if _described(ctx, found) else None
             description = whole or unmarked(found)["description"]
-            await self.collection.update(ctx.cloud, ctx.id, {"description": description})
+            await self.objects(ctx).update(ctx.cloud, ctx.id, {"description": description})
 
     async def delete(self, ctx: Context) -> None:
         if dependants := await self.dependants(ctx):
@@ -164,14 +164,14 @@ class NeutronType(ResourceType):
         named = {"name": ctx.generated_name} if "name" in self.properties else {}
         fields = {self.field(name): value for name, value in (named | self.wanted(ctx.props)).items()}
         fields |= _specs(ctx.props)
-        if self.collection.marked_by:
+        if self.objects(ctx).marked_by:
             fields["description"] = ctx.marker.describe(_description(ctx.props))
         return fields
 
     async def _tag(self, ctx: Context, found: Json) -> None:
         tags = list(dict.fromkeys(ctx.props.get("tags", ())))
         if set(tags) != set(found.get("tags", ())):
-            await ctx.cloud.network.put(self.collection.at(ctx.id, "tags"), {"tags": tags})
+            await ctx.cloud.network.put(self.objects(ctx).at(ctx.id, "tags"), {"tags": tags})
             found["tags"] = tags
 
 

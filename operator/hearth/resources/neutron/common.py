@@ -15,17 +15,14 @@ TENANT_ID = string("The project to own it. Only an admin can name another projec
 TAGS = list_of("Its tags.", string(), update=True)
 QOS_POLICY = string("The QoS policy to apply.", refers="qos_policy", update=True)
 VALUE_SPECS = mapping("More fields for Neutron, sent as they are.", default={}, update=True)
-ROUTE = mapping(
-    fields={
-        "destination": string("The prefix that is routed.", required=True, format="net_cidr"),
-        "nexthop": string("The address that its packets are sent to.", required=True, format="ip_addr"),
-    }
-)
+ROUTE = {
+    "destination": string("The prefix that is routed.", required=True, format="net_cidr"),
+    "nexthop": string("The address that its packets are sent to.", required=True, format="ip_addr"),
+}
 
-STATUS = Attribute("Its status in Neutron.", follows=("admin_state_up",))
 BASIC_ATTRIBUTES = {
     "name": Attribute("Its name."),
-    "status": STATUS,
+    "status": Attribute("Its status in Neutron.", follows=("admin_state_up",)),
     "admin_state_up": Attribute("Whether it is switched on."),
     "tenant_id": Attribute("The project that owns it."),
 }
@@ -46,11 +43,6 @@ def exactly_one(props: Props, first: str, second: str) -> Iterator[Fault]:
     yield from at_most_one(props, first, second)
     if first not in props and second not in props:
         yield Fault(f"One of the properties {first} and {second} is required.")
-
-
-def maps_in(value: Any) -> list[Props]:
-    """The entries of a list of maps, as far as they are known."""
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
 
 def address_claims(network: str, fixed_ips: Iterable[Props]) -> list[str]:

@@ -1,7 +1,7 @@
 """Properties as the fields of Neutron's objects, and whether a field already has a wanted value.
 
-Neutron respells what it is given: it reorders lists, shortens addresses and adds keys of its own. None of that
-is a difference.
+Neutron respells what it is given: it reorders lists, shortens addresses and adds keys of its own. None of
+that is a difference.
 """
 
 import re

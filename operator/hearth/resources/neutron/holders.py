@@ -57,10 +57,9 @@ def floating_ips(objects: Iterable[Json]) -> list[Holder]:
     return [Holder("floating ip", item["id"], item["floating_ip_address"]) for item in objects]
 
 
-def route(router: Json, entry: Json) -> Holder:
-    """With the id that an ExtraRoute resource would have."""
-    behind = Holder("router", router["id"], router.get("name") or "")
-    return Holder("route", f"{router['id']}:{entry['destination']}:{entry['nexthop']}", behind=behind)
+def route_id(router: str, route: Json) -> str:
+    """As Heat spells an ExtraRoute's."""
+    return f"{router}:{route['destination']}:{route['nexthop']}"
 
 
 def device_of(port: Json) -> Holder | None:
@@ -91,7 +90,7 @@ async def with_name(ctx: Context, device: Holder) -> Holder:
 
 
 async def ports(ctx: Context, query: Query, keep: Callable[[Json], bool] = bool) -> list[Holder]:
-    """The ports that match, each with what is behind it. `keep` must repeat a filter that Neutron may lack."""
+    """The ports that match, each with what is behind it. `keep` repeats a filter that Neutron may lack."""
     holders = []
     for port in await collections.PORTS.list(ctx.cloud, query):
         if port.get("device_owner") in _SERVICE_OWNERS or not keep(port):

@@ -1,4 +1,4 @@
-"""A port. Neutron would delete one from under a floating IP or a load balancer, so those are looked for first."""
+"""A port. Neutron would delete one from under a floating IP or a load balancer, so it looks for those."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -104,9 +104,10 @@ class Port(NeutronType):
         return props.get("replacement_policy") == "REPLACE_ALWAYS"
 
     def exclusive(self, props: Props) -> Iterable[str]:
-        yield from common.address_claims(props["network"], props.get("fixed_ips", ()))
+        network = props.get("network") or props["fixed_ips"][0]["subnet"]
+        yield from common.address_claims(network, props.get("fixed_ips", ()))
         if "mac_address" in props:
-            yield f"mac:{props['network']}:{canonical(props['mac_address'])}"
+            yield f"mac:{network}:{canonical(props['mac_address'])}"
 
     def wanted(self, props: Props) -> Props:
         wanted = super().wanted(props)
@@ -119,6 +120,13 @@ class Port(NeutronType):
 
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
         return has_addresses(actual, wanted) if name == "fixed_ips" else super().matches(name, actual, wanted)
+
+    async def create(self, ctx: Context) -> Json:
+        request = self.request(ctx)
+        if "network_id" not in request:  # a server's port may name only its subnet
+            subnet = collections.SUBNETS.at(request["fixed_ips"][0]["subnet_id"])
+            request["network_id"] = (await ctx.cloud.network.get(subnet))["subnet"]["network_id"]
+        return await self.collection.create(ctx.cloud, request)
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         if name == "network":
@@ -148,8 +156,8 @@ class Port(NeutronType):
         if any(claim.startswith("mac:") for claim in wanted):
             return False
         if port := await self.read(ctx):
-            claims = common.address_claims(port["network_id"], port["fixed_ips"])
-            kept = [ip for ip, claim in zip(port["fixed_ips"], claims, strict=True) if claim not in wanted]
+            addresses = [claim.split(":", 2)[2] for claim in wanted]
+            kept = [ip for ip in port["fixed_ips"] if canonical(ip["ip_address"]) not in addresses]
             try:
                 if kept != port["fixed_ips"]:
                     await self.collection.update(ctx.cloud, ctx.id, {"fixed_ips": kept})
@@ -171,7 +179,7 @@ class Port(NeutronType):
         ):
             return [user]
         floating = await collections.FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id})
-        return holders.floating_ips(each for each in floating if not ctx.sibling(each["id"]))
+        return holders.floating_ips(each for each in floating if not ctx.owns(each["id"]))
 
     async def delete(self, ctx: Context) -> None:
         try:

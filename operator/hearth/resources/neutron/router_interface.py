@@ -1,6 +1,6 @@
 """A router's interface. It can carry no marker; the router with its subnet or port is its identity.
 
-Removing an interface deletes its port, even one that was supplied, and IPv6 subnets of one network share a port.
+Removing an interface deletes its port, even a supplied one, and IPv6 subnets of one network share a port.
 """
 
 from collections.abc import Iterable, Sequence
@@ -98,10 +98,14 @@ class RouterInterface(ResourceType):
         def inside(address: str | None) -> bool:
             return address is not None and any(ip_address(address) in block for block in blocks)
 
-        router = await collections.ROUTERS.get(ctx.cloud, router_id) or {}
+        routes = (await collections.ROUTERS.get(ctx.cloud, router_id) or {}).get("routes", ())
         floating = await collections.FLOATING_IPS.list(ctx.cloud, {"router_id": router_id})
         return [
-            *(holders.route(router, route) for route in router.get("routes", ()) if inside(route["nexthop"])),
+            *(
+                Holder("route", holders.route_id(router_id, route))
+                for route in routes
+                if inside(route["nexthop"])
+            ),
             *holders.floating_ips(each for each in floating if inside(each["fixed_ip_address"])),
         ]
 
@@ -127,9 +131,9 @@ async def _observe(ctx: Context, own_id: str) -> Json | None:
 
 def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:
     port = found["port_id"]
-    if not ctx.sibling(port):
+    if not ctx.leaving(port):
         message = (
-            f"Removing the interface would delete port {port}, which is not the Stack's to delete. "
+            f"Removing the interface would delete port {port}, which the Stack is not deleting. "
             f"Run `openstack router remove port {router} {port}` if it may go, or abandon the interface."
         )
         raise Blocked(Reason.IN_USE, message, held_by=[Holder("port", port)])

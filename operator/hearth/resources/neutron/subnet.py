@@ -55,7 +55,7 @@ class Subnet(NeutronType):
         "enable_dhcp": boolean("Whether Neutron serves DHCP on it.", default=True, update=True),
         "allocation_pools": list_of("The ranges that ports draw from.", mapping(fields=_POOL), update=True),
         "dns_nameservers": list_of("The name servers to announce, in order.", default=[], update=True),
-        "host_routes": list_of("The routes to announce.", common.ROUTE, update=True),
+        "host_routes": list_of("The routes to announce.", mapping(fields=common.ROUTE), update=True),
         "ipv6_ra_mode": string("What Neutron's router advertisements say.", allowed=_IPV6_MODES),
         "ipv6_address_mode": string("How ports get their IPv6 addresses.", allowed=_IPV6_MODES),
         "segment": string("Its network segment. Once set, it cannot change.", refers="segment", update=True),
@@ -127,7 +127,7 @@ class Subnet(NeutronType):
         # Neutron takes automatic addresses away from ports instead of refusing.
         if not any(ctx.props.get(name) in _AUTOMATIC for name in ("ipv6_ra_mode", "ipv6_address_mode")):
             return ()
-        return [holder for holder in await self.holders(ctx) if not ctx.sibling(holder.id)]
+        return [holder for holder in await self.holders(ctx) if not ctx.owns(holder.id)]
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         return await holders.ports(ctx, {"fixed_ips": f"subnet_id={ctx.id}"})

@@ -1,0 +1,28 @@
+"""An address scope. It is known by its name."""
+
+from collections.abc import Sequence
+
+from hearth.cloud import collections
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.keyed import KeyedType
+from hearth.resources.outcomes import Holder
+from hearth.resources.schema import boolean, integer
+
+
+class AddressScope(KeyedType):
+    name = "OS::Neutron::AddressScope"
+    summary = "A set of subnet pools whose addresses never overlap, and are routed without translation."
+    collection = collections.ADDRESS_SCOPES
+    kind = "address_scope"
+    properties = {
+        "name": common.NAME,
+        "ip_version": integer("4 or 6.", default=4, allowed=(4, 6)),
+        "shared": boolean("Lets every project use it, for good. Needs an admin.", default=False, update=True),
+        "tenant_id": common.TENANT_ID,
+    }
+    key = ("name", "ip_version")
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        pools = await collections.SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": ctx.id})
+        return holders.named("subnet pool", pools)

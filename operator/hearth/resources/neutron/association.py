@@ -1,0 +1,72 @@
+"""What Neutron's and Nova's floating IP associations share.
+
+An association is undone only while it is still the one that was made: the address may have moved on since.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.base import ResourceType
+from hearth.resources.context import Context
+from hearth.resources.neutron.floating_ip import disassociate
+from hearth.resources.schema import Difference, Props
+
+
+class AssociationType(ResourceType):
+    address: ClassVar[str]
+    """The property that names the floating IP."""
+    target: ClassVar[str]
+    """The property that names what it is associated with."""
+
+    async def associate(self, ctx: Context) -> Json:
+        """Send the call, and return the floating IP."""
+        raise NotImplementedError
+
+    async def leads_to(self, ctx: Context, floating_ip: Json, props: Props) -> bool:
+        """Whether the floating IP is associated with the target of these properties."""
+        raise NotImplementedError
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield f"association:{props[self.address]}"
+
+    async def create(self, ctx: Context) -> Json:
+        return self._shown(ctx, await self.associate(ctx))
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        found = await self.read(ctx)
+        return [found] if found and await self.leads_to(ctx, found, ctx.props) else []
+
+    async def read(self, ctx: Context) -> Json | None:
+        floating_ip = await collections.FLOATING_IPS.read(ctx.cloud, ctx.props[self.address])
+        return floating_ip and self._shown(ctx, floating_ip)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        if await self.leads_to(ctx, found, ctx.props):
+            return ()
+        return [Difference(self.target, ctx.props[self.target], found["port_id"])]
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        await self._undo(ctx, [old for old in ctx.earlier if old[self.address] != ctx.props[self.address]])
+        if await self.differences(ctx, found):
+            found.update(self._shown(ctx, await self.associate(ctx)))
+
+    async def delete(self, ctx: Context) -> None:
+        await self._undo(ctx, [*ctx.earlier, ctx.props])
+
+    async def _undo(self, ctx: Context, versions: Sequence[Props]) -> None:
+        for props in versions:
+            found = await collections.FLOATING_IPS.read(ctx.cloud, props[self.address])
+            if found and await self.leads_to(ctx, found, props) and not _declared_there(ctx, found):
+                await disassociate(ctx, found["id"])
+
+    def _shown(self, ctx: Context, floating_ip: Json) -> Json:
+        own_id = ctx.id or f"{ctx.props[self.address]}:{ctx.props[self.target]}"
+        return {"id": own_id, **{field: floating_ip[field] for field in ("port_id", "fixed_ip_address")}}
+
+
+def _declared_there(ctx: Context, floating_ip: Json) -> bool:
+    """Whether the association has moved into the floating IP's own resource, which stays."""
+    owner = None if ctx.leaving(floating_ip["id"]) else ctx.sibling(floating_ip["id"])
+    return bool(owner and owner.props.get("port_id") == floating_ip["port_id"])

@@ -1,0 +1,24 @@
+"""One static route of a router."""
+
+from hearth.cloud.wire import Json
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.routes import RoutesType, spelt
+from hearth.resources.schema import Props, string
+
+
+class ExtraRoute(RoutesType):
+    name = "OS::Neutron::ExtraRoute"
+    summary = "One static route of a router."
+    properties = {"router_id": string("The router.", required=True, refers="router"), **common.ROUTE}
+    router = "router_id"
+
+    def routes(self, props: Props) -> list[Json]:
+        return spelt([props])
+
+    def new_id(self, ctx: Context) -> str:
+        return holders.route_id(ctx.props["router_id"], self.own(ctx)[0])
+
+    async def read(self, ctx: Context) -> Json | None:
+        route = self.own(ctx)[0]
+        return {"id": ctx.id, **route} if route in (await self.present(ctx) or ()) else None

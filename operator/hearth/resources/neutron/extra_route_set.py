@@ -1,0 +1,66 @@
+"""Several static routes of a router, beside whatever others it has."""
+
+from collections.abc import Sequence
+
+from hearth.cloud.wire import Json
+from hearth.resources.context import Context
+from hearth.resources.neutron import common
+from hearth.resources.neutron.routes import RoutesType, spelt
+from hearth.resources.schema import Difference, Props, list_of, mapping, string
+
+
+class ExtraRouteSet(RoutesType):
+    name = "OS::Neutron::ExtraRouteSet"
+    summary = "Several static routes of a router."
+    properties = {
+        "router": string("The router.", required=True, refers="router"),
+        "routes": list_of("The routes.", mapping(fields=common.ROUTE), default=[], update=True),
+    }
+    router = "router"
+
+    def routes(self, props: Props) -> list[Json]:
+        return spelt(props["routes"])
+
+    def new_id(self, ctx: Context) -> str:
+        return f"{ctx.props['router']}:routes:{ctx.marker.record}"
+
+    def reference(self, ctx: Context) -> str:
+        return str(ctx.props["router"])
+
+    async def read(self, ctx: Context) -> Json | None:
+        present = await self.present(ctx)
+        if present is None:
+            return None
+        return {"id": ctx.id, "routes": [route for route in self.own(ctx) if route in present]}
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        if self.own(ctx) != self.routes(ctx.props):  # the spec changed while the create call was unanswered
+            await self.update(ctx, found)
+
+    async def mark(self, ctx: Context, found: Json) -> None:
+        ctx.data["routes"] = found["routes"]
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        wanted = self.routes(ctx.props)
+        return (
+            []
+            if all(r in found["routes"] for r in wanted)
+            else [Difference("routes", wanted, found["routes"])]
+        )
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        own, wanted, present = self.own(ctx), self.routes(ctx.props), await self.present(ctx) or []
+        if new := [route for route in wanted if route not in own]:
+            self.refuse_taken(ctx, new, present)
+            ctx.data["routes"] = own + new
+            await ctx.save()
+        await self.send(ctx, "add_extraroutes", [route for route in wanted if route not in present])
+        await self.send(ctx, "remove_extraroutes", [r for r in own if r in present and r not in wanted])
+        ctx.data["routes"] = wanted
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        claims = self.exclusive({"router": ctx.props["router"], "routes": self.own(ctx)})
+        given_up = [route for route, claim in zip(self.own(ctx), claims, strict=True) if claim in wanted]
+        await self.send(ctx, "remove_extraroutes", given_up)
+        ctx.data["routes"] = [route for route in self.own(ctx) if route not in given_up]
+        return True

@@ -1,0 +1,41 @@
+"""The lifecycle of Neutron's objects that have no description, and so can carry no marker.
+
+They are known by a few fields, and by not having been there before the create call.
+"""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from hearth.cloud.wire import Json
+from hearth.resources.context import Context
+from hearth.resources.neutron.base import NeutronType
+
+
+class KeyedType(NeutronType):
+    key: ClassVar[Sequence[str]]
+    """The fields that a new object is known by."""
+
+    def natural_key(self, ctx: Context) -> str:
+        request = self.request(ctx)
+        return " ".join((self.objects(ctx).path, *(str(request.get(field)) for field in self.key)))
+
+    async def prepare(self, ctx: Context) -> None:
+        # A new spec may change the key while an earlier call can still land, so each one sent is kept.
+        request, sent = self.request(ctx), ctx.data.get("keys", [])
+        key = {field: request[field] for field in self.key}
+        if key not in sent:
+            if sent:  # the engine notes what was there before for the first key only
+                before = [found["id"] for found in await self.matching(ctx, key)]
+                ctx.data["foreign"] = [*ctx.data.get("foreign", ()), *before]
+            ctx.data["keys"] = [*sent, key]
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        matches = [found for key in ctx.data.get("keys", ()) for found in await self.matching(ctx, key)]
+        return [found for found in matches if found["id"] not in ctx.data.get("foreign", ())]
+
+    async def matching(self, ctx: Context, key: Json) -> Sequence[Json]:
+        owner = ctx.props.get("tenant_id") or ctx.cloud.identity.project_id
+        listed = await self.objects(ctx).list(
+            ctx.cloud, {name: str(value) for name, value in key.items() if value}
+        )
+        return [found for found in listed if key.items() <= found.items() and found["project_id"] == owner]

@@ -1,0 +1,46 @@
+"""A network that an admin maps onto a physical one."""
+
+from collections.abc import Iterable
+
+from hearth.resources.coercion import Fault
+from hearth.resources.neutron.common import known
+from hearth.resources.neutron.net import Net
+from hearth.resources.schema import Props, boolean, list_of, string
+
+_PHYSICAL = ("flat", "vlan")
+_TUNNELS = ("vxlan", "gre", "geneve")
+_SEGMENT = ("network_type", "physical_network", "segmentation_id")
+_AS_IN_NET = ("name", "admin_state_up", "port_security_enabled", "dns_domain", "tags", "tenant_id")
+
+
+class ProviderNet(Net):
+    name = "OS::Neutron::ProviderNet"
+    summary = "A network on a chosen physical network or tunnel. Needs an admin."
+    properties = {
+        **{name: Net.properties[name] for name in _AS_IN_NET},
+        "network_type": string(
+            "How its traffic is carried.",
+            required=True,
+            allowed=("local", *_PHYSICAL, *_TUNNELS),
+            update=True,
+        ),
+        "physical_network": string("The physical network, for a flat or VLAN network.", update=True),
+        "segmentation_id": string("Its VLAN or tunnel id.", update=True),
+        "router_external": boolean(
+            "Whether routers can have their gateway on it.", default=False, update=True
+        ),
+        "shared": boolean("Lets every project use it.", default=True, update=True),
+        "availability_zone_hints": list_of("The zones in which its services may run.", update=True),
+    }
+    attributes = {name: Net.attributes[name] for name in ("status", "subnets", "segments")}
+    renamed = {"router_external": "router:external", **{name: f"provider:{name}" for name in _SEGMENT}}
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        kind = known(props, "network_type")
+        for name, kinds in (("physical_network", _PHYSICAL), ("segmentation_id", ("vlan", *_TUNNELS))):
+            if kind and kind not in kinds and known(props, name):
+                yield Fault(f"Property {name} needs a network_type of {', '.join(kinds)}.", (name,))
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        if props["network_type"] == "flat" or props.get("segmentation_id"):
+            yield ":".join(("segment", *(props.get(name, "") for name in _SEGMENT)))

@@ -1,0 +1,55 @@
+"""A bandwidth limit. A policy has at most one for each direction, which is what it is known by."""
+
+from collections.abc import Iterable, Sequence
+
+from hearth.cloud import collections
+from hearth.cloud.collections import Collection
+from hearth.cloud.errors import Unavailable
+from hearth.cloud.wire import Api, Json
+from hearth.resources.context import Context
+from hearth.resources.neutron import common
+from hearth.resources.neutron.keyed import KeyedType
+from hearth.resources.schema import Props, integer, string
+
+
+class QoSBandwidthLimitRule(KeyedType):
+    name = "OS::Neutron::QoSBandwidthLimitRule"
+    summary = "Limits the bandwidth of the ports under a QoS policy. Needs an admin."
+    properties = {
+        "policy": string("Its QoS policy.", required=True, refers="qos_policy"),
+        "max_kbps": integer("The limit, in kilobits a second.", required=True, minimum=0, update=True),
+        "max_burst_kbps": integer(
+            "The burst allowed above it, in kilobits.", default=0, minimum=0, update=True
+        ),
+        "direction": string(
+            "The direction, as a port sees it.", default="egress", allowed=("egress", "ingress"), update=True
+        ),
+        "tenant_id": common.TENANT_ID,
+    }
+    apart = ("policy",)
+    key = ("direction",)
+
+    def objects(self, ctx: Context) -> Collection:
+        path = collections.QOS_POLICIES.at(ctx.props["policy"], "bandwidth_limit_rules")
+        return Collection(Api.NETWORK, path, "bandwidth_limit_rule", "bandwidth_limit_rules")
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield f"bandwidth-limit:{props['policy']}:{props['direction']}"
+
+    async def matching(self, ctx: Context, key: Json) -> Sequence[Json]:
+        return [rule for rule in await _limits(ctx) if key.items() <= rule.items()]
+
+    async def read(self, ctx: Context) -> Json | None:
+        return next((rule for rule in await _limits(ctx) if rule["id"] == ctx.id), None)
+
+    async def delete(self, ctx: Context) -> None:
+        try:
+            await super().delete(ctx)
+        except Unavailable as error:  # when the policy is gone, the 404 names that instead
+            if error.status != 404 or await self.read(ctx):
+                raise
+
+
+async def _limits(ctx: Context) -> list[Json]:
+    policy = await collections.QOS_POLICIES.read(ctx.cloud, ctx.props["policy"]) or {}
+    return [rule for rule in policy.get("rules", ()) if rule["type"] == "bandwidth_limit"]

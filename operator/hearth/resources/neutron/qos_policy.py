@@ -1,0 +1,40 @@
+"""A QoS policy. Its rules are resources of their own."""
+
+from collections.abc import Sequence
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.outcomes import Holder
+from hearth.resources.schema import Attribute, boolean
+
+
+class QoSPolicy(NeutronType):
+    name = "OS::Neutron::QoSPolicy"
+    summary = "A set of quality-of-service rules for networks and ports. Needs an admin."
+    collection = collections.QOS_POLICIES
+    kind = "qos_policy"
+    properties = {
+        "name": common.NAME,
+        "description": common.DESCRIPTION,
+        "shared": boolean("Lets every project use it.", default=False, update=True),
+        "tenant_id": common.TENANT_ID,
+    }
+    attributes = {"rules": Attribute("Its rules.")}
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        def uses(found: Json) -> bool:
+            return ctx.id in (
+                found.get("qos_policy_id"),
+                (found.get("external_gateway_info") or {}).get("qos_policy_id"),
+            )
+
+        # Neutron has no filter for this.
+        return [
+            *holders.named("network", filter(uses, await collections.NETWORKS.list(ctx.cloud))),
+            *await holders.ports(ctx, {}, uses),
+            *holders.named("router", filter(uses, await collections.ROUTERS.list(ctx.cloud))),
+            *holders.floating_ips(filter(uses, await collections.FLOATING_IPS.list(ctx.cloud))),
+        ]

@@ -1,0 +1,90 @@
+"""An RBAC policy. It is known by its object, action and target, which Neutron keeps unique."""
+
+from collections.abc import Iterable, Sequence
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.lookups import FINDERS
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.common import known
+from hearth.resources.neutron.keyed import KeyedType
+from hearth.resources.outcomes import Holder
+from hearth.resources.schema import Difference, Props, string
+
+_KINDS = {
+    "network": "network",
+    "qos_policy": "qos_policy",
+    "security_group": "security_group",
+    "address_scope": "address_scope",
+    "subnetpool": "subnet_pool",
+}
+
+
+class RBACPolicy(KeyedType):
+    name = "OS::Neutron::RBACPolicy"
+    summary = "Lets another project use a network or another of Neutron's objects."
+    collection = collections.RBAC_POLICIES
+    properties = {
+        "object_type": string("The kind of object.", required=True, allowed=tuple(_KINDS)),
+        "object_id": string("The object's name or id.", required=True),
+        "action": string(
+            "What is granted. Only a network can be granted as external.",
+            required=True,
+            allowed=("access_as_shared", "access_as_external"),
+        ),
+        "target_tenant": string("The id of the project, or `*` for all.", required=True, update=True),
+        "tenant_id": common.TENANT_ID,
+    }
+    apart = ("object_id",)  # what it refers to depends on object_type, so it is looked up here
+    key = ("object_id", "action", "target_tenant")
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        if props.get("action") == "access_as_external" and known(props, "object_type") not in (
+            None,
+            "network",
+        ):
+            yield Fault("Property action can be access_as_external only for a network.", ("action",))
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        kind = _KINDS.get(known(props, "object_type"))
+        if kind and (target := peers.behind(props.get("object_id"), kind)):
+            yield target
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield ":".join(("grant", *(props[name] for name in self.key)))
+
+    def natural_key(self, ctx: Context) -> str:
+        return str(ctx.props["target_tenant"])  # the object may have two spellings
+
+    def request(self, ctx: Context) -> Json:
+        return {**super().request(ctx), "object_id": ctx.data["object"]}
+
+    async def prepare(self, ctx: Context) -> None:
+        ctx.data["object"] = await _look_up(ctx)
+        await super().prepare(ctx)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        differences = list(await super().differences(ctx, found))
+        if found["object_id"] != (wanted := ctx.data.get("object") or await _look_up(ctx)):
+            differences.append(Difference("object_id", wanted, found["object_id"]))
+        return differences
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        policy = await self.read(ctx)
+        if not policy or policy["object_type"] != "network":
+            return ()  # the other project's uses are hidden
+
+        def granted(port: Json) -> bool:
+            others = policy["target_tenant"] == "*" and port["project_id"] != policy["project_id"]
+            gateway = (
+                policy["action"] == "access_as_external" and port["device_owner"] == "network:router_gateway"
+            )
+            return bool(others or gateway or port["project_id"] == policy["target_tenant"])
+
+        return await holders.ports(ctx, {"network_id": policy["object_id"]}, granted)
+
+
+async def _look_up(ctx: Context) -> str:
+    return await FINDERS[_KINDS[ctx.props["object_type"]]](ctx.cloud, ctx.props["object_id"])

@@ -1,0 +1,78 @@
+"""A router's gateway as a resource of its own, as older templates have it.
+
+It neither replaces nor removes a gateway that someone else gave the router.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.base import ResourceType
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.neutron import holders, ordering
+from hearth.resources.neutron.router import GATEWAY, floating_ips_through
+from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.schema import Props, string
+
+
+class RouterGateway(ResourceType):
+    name = "OS::Neutron::RouterGateway"
+    summary = "Gives a router its gateway. A Router's `external_gateway_info` does the same."
+    properties = {
+        "router_id": string("The router.", required=True, refers="router"),
+        "network": string("The external network.", refers="network", aliases=["network_id"]),
+    }
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        if "network" not in props:
+            yield Fault("Property network is required.", ("network",))
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        yield from peers.naming(ordering.INTERFACE, "router", props.get("router_id"))
+        yield from ordering.subnets_on(peers, props.get("network"))
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield f"gateway:{props['router_id']}"
+
+    async def prepare(self, ctx: Context) -> None:
+        router = ctx.props["router_id"]
+        if "found_in_place" in ctx.data or ctx.owns(router):
+            return
+        network = await _gateway_network(ctx)
+        if network not in (None, ctx.props["network"]):
+            message = (
+                f"Router {router} is not the Stack's own, and already has a gateway on network {network}."
+            )
+            raise Blocked(Reason.REJECTED, message)
+        ctx.data["found_in_place"] = network is not None
+
+    async def create(self, ctx: Context) -> Json:
+        if not ctx.data.get("found_in_place"):
+            gateway = {"network_id": ctx.props["network"]}
+            await collections.ROUTERS.update(ctx.cloud, ctx.props["router_id"], {GATEWAY: gateway})
+        return _shown(ctx)
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        found = await self.read(ctx)
+        return [found] if found else []
+
+    async def read(self, ctx: Context) -> Json | None:
+        return _shown(ctx) if await _gateway_network(ctx) == ctx.props["network"] else None
+
+    async def delete(self, ctx: Context) -> None:
+        router = ctx.props["router_id"]
+        owner = None if ctx.leaving(router) else ctx.sibling(router)
+        declared_there = owner and owner.props.get(GATEWAY, {}).get("network") == ctx.props["network"]
+        if not (ctx.data.get("found_in_place") or declared_there) and await self.read(ctx):
+            async with holders.naming_holders(lambda: floating_ips_through(ctx, router)):
+                await collections.ROUTERS.update(ctx.cloud, router, {GATEWAY: None})
+
+
+def _shown(ctx: Context) -> Json:
+    return {"id": f"{ctx.props['router_id']}:{ctx.props['network']}"}
+
+
+async def _gateway_network(ctx: Context) -> str | None:
+    router = await collections.ROUTERS.read(ctx.cloud, ctx.props["router_id"]) or {}
+    return (router.get(GATEWAY) or {}).get("network_id")

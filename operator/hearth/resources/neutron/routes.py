@@ -1,0 +1,84 @@
+"""What the two types for a router's static routes share.
+
+Routes are added and removed one by one, never by writing the router's whole list, so others' routes are safe.
+A route has no owner in Neutron: one that is there already is refused rather than taken over.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from hearth.cloud import collections
+from hearth.cloud.errors import NotFound
+from hearth.cloud.wire import Json
+from hearth.resources.base import ResourceType
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.neutron import holders, ordering
+from hearth.resources.neutron.fields import canonical
+from hearth.resources.outcomes import Blocked, Holder, Reason
+from hearth.resources.schema import Props
+
+
+class RoutesType(ResourceType):
+    router: ClassVar[str]
+    """The property that names the router."""
+
+    def routes(self, props: Props) -> list[Json]:
+        raise NotImplementedError
+
+    def new_id(self, ctx: Context) -> str:
+        raise NotImplementedError
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        yield from peers.naming(ordering.INTERFACE, "router", props.get(self.router))
+        yield from peers.naming(ordering.GATEWAY, "router_id", props.get(self.router))
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        return [f"route:{holders.route_id(props[self.router], route)}" for route in self.routes(props)]
+
+    def natural_key(self, ctx: Context) -> str:
+        return str(ctx.props[self.router])
+
+    async def prepare(self, ctx: Context) -> None:
+        ctx.data["routes"] = self.routes(ctx.props)
+
+    async def create(self, ctx: Context) -> Json:
+        self.refuse_taken(ctx, self.routes(ctx.props), await self.present(ctx) or [])
+        await self.send(ctx, "add_extraroutes", self.routes(ctx.props))
+        return {"id": self.new_id(ctx)}
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        own, present = self.own(ctx), await self.present(ctx) or []
+        return [{"id": self.new_id(ctx)}] if own and all(route in present for route in own) else []
+
+    async def delete(self, ctx: Context) -> None:
+        try:
+            await self.send(ctx, "remove_extraroutes", self.own(ctx))
+        except NotFound:
+            if await self.present(ctx) is not None:
+                raise
+
+    def own(self, ctx: Context) -> list[Json]:
+        """The routes that it may have added, or took over when it was adopted."""
+        return spelt(ctx.data.get("routes", self.routes(ctx.props)))
+
+    async def present(self, ctx: Context) -> list[Json] | None:
+        """The router's routes, or None if the router is gone."""
+        router = await collections.ROUTERS.read(ctx.cloud, ctx.props[self.router])
+        return None if router is None else spelt(router["routes"])
+
+    async def send(self, ctx: Context, action: str, routes: Sequence[Json]) -> None:
+        if routes:
+            path = collections.ROUTERS.at(ctx.props[self.router], action)
+            await ctx.cloud.network.put(path, {"router": {"routes": routes}})
+
+    def refuse_taken(self, ctx: Context, new: Sequence[Json], present: Sequence[Json]) -> None:
+        router = ctx.props[self.router]
+        if taken := [Holder("route", holders.route_id(router, route)) for route in new if route in present]:
+            message = f"The router already has the {taken[0]}. Remove it there, or from the template."
+            raise Blocked(Reason.REJECTED, message, held_by=taken)
+
+
+def spelt(routes: Iterable[Json]) -> list[Json]:
+    """Each route once, as Neutron spells it."""
+    pairs = dict.fromkeys((canonical(route["destination"]), canonical(route["nexthop"])) for route in routes)
+    return [{"destination": destination, "nexthop": nexthop} for destination, nexthop in pairs]

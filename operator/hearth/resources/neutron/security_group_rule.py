@@ -1,0 +1,55 @@
+"""One rule of a security group. Nothing about a rule can change, so its marker stays for good."""
+
+from collections.abc import Iterable, Sequence
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.neutron import common
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, identity, rule_key
+from hearth.resources.schema import Difference, Props, string
+
+
+class SecurityGroupRule(NeutronType):
+    name = "OS::Neutron::SecurityGroupRule"
+    summary = "One rule of a security group, which need not be in the same Stack."
+    collection = collections.SECURITY_GROUP_RULES
+    properties = {
+        "security_group": string("The group that it is in.", required=True, refers="security_group"),
+        "protocol": string(f"{PROTOCOL_DOC} Empty means any.", default="tcp"),
+        "remote_group": string("The group at the other end.", refers="security_group"),
+        **RULE,
+    }
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        yield from common.at_most_one(props, "remote_group", "remote_ip_prefix")
+        yield from check_rule(props)
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield f"rule:{props['security_group']}:{rule_key(self._fields(props))}"
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        wanted, actual = identity(self._fields(ctx.props)), identity(found)
+        return [
+            *(
+                each
+                for each in await super().differences(ctx, found)
+                if self.field(each.property) not in wanted
+            ),
+            *(
+                Difference(name, ctx.props.get(name), found.get(field))
+                for name in self.properties
+                if wanted.get(field := self.field(name)) != actual.get(field)
+            ),
+        ]
+
+    async def mark(self, ctx: Context, found: Json) -> None:
+        return
+
+    async def unmark(self, ctx: Context, found: Json) -> None:
+        return
+
+    def _fields(self, props: Props) -> Json:
+        return {self.field(name): value for name, value in self.wanted(props).items()}

@@ -1,0 +1,77 @@
+"""A subnet pool. Neutron merges neighbouring prefixes, and lets them grow but never shrink."""
+
+from collections.abc import Iterable, Sequence
+from ipaddress import collapse_addresses, ip_network
+from itertools import pairwise
+from typing import Any
+
+from hearth.cloud import collections
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.outcomes import Holder
+from hearth.resources.schema import Effect, Props, boolean, integer, list_of, string
+from hearth.template.values import is_known
+
+_LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
+
+
+class SubnetPool(NeutronType):
+    name = "OS::Neutron::SubnetPool"
+    summary = "Prefixes from which subnets take their addresses."
+    collection = collections.SUBNET_POOLS
+    kind = "subnet_pool"
+    properties = {
+        "name": common.NAME,
+        "prefixes": list_of(
+            "Its addresses. An update can only add some.",
+            string(format="net_cidr"),
+            required=True,
+            minimum=1,
+            update=True,
+        ),
+        "min_prefixlen": integer("The shortest prefix that a subnet may take.", minimum=0, update=True),
+        "default_prefixlen": integer("The length for a subnet that asks for none.", minimum=0, update=True),
+        "max_prefixlen": integer("The longest prefix that a subnet may take.", minimum=0, update=True),
+        "default_quota": integer(
+            "How much one project may take: addresses, or /64s.", minimum=0, update=True
+        ),
+        "address_scope": string("The address scope that it is in.", refers="address_scope", update=True),
+        "is_default": boolean(
+            "Makes it the cloud's default pool. Needs an admin.", default=False, update=True
+        ),
+        "shared": boolean("Lets every project use it. Needs an admin.", default=False),
+        "tags": common.TAGS,
+        "tenant_id": common.TENANT_ID,
+    }
+    cleared = {"address_scope": None}
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        for shorter, longer in pairwise(name for name in _LENGTHS if common.known(props, name)):
+            if props[shorter] > props[longer]:
+                yield Fault(f"Property {shorter} cannot exceed {longer}.", (shorter,))
+
+    def effect(self, name: str, old: Props, new: Props) -> Effect:
+        if (
+            name == "prefixes"
+            and is_known(new[name])
+            and _merged(old[name] + new[name]) != _merged(new[name])
+        ):
+            return Effect.REFUSE
+        return super().effect(name, old, new)
+
+    def matches(self, name: str, actual: Any, wanted: Any) -> bool:
+        if name == "prefixes":
+            return _merged(actual) == _merged(wanted)
+        return super().matches(name, actual, wanted)
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        return holders.named("subnet", await collections.SUBNETS.list(ctx.cloud, {"subnetpool_id": ctx.id}))
+
+
+def _merged(prefixes: Iterable[str]) -> set[object]:
+    blocks: list[Any] = [ip_network(prefix, strict=False) for prefix in prefixes]
+    return {
+        whole for version in (4, 6) for whole in collapse_addresses(b for b in blocks if b.version == version)
+    }

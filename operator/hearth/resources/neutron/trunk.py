@@ -1,0 +1,93 @@
+"""A trunk. Neutron neither changes the subports of one that is switched off, nor deletes it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.context import Context
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.base import NeutronType
+from hearth.resources.outcomes import Holder, InUse
+from hearth.resources.schema import Attribute, Props, boolean, integer, list_of, mapping, string
+
+_SUBPORT = {
+    "port": string("The port.", required=True, refers="port"),
+    "segmentation_type": string("How its traffic is told apart.", required=True, allowed=("vlan",)),
+    "segmentation_id": integer("Its VLAN id.", required=True, minimum=1, maximum=4094),
+}
+
+
+class Trunk(NeutronType):
+    name = "OS::Neutron::Trunk"
+    summary = "Carries several networks over one port, as VLANs."
+    collection = collections.TRUNKS
+    properties = {
+        "name": common.NAME,
+        "description": common.DESCRIPTION,
+        "port": string("The parent port, which a server uses.", required=True, refers="port", immutable=True),
+        "sub_ports": list_of(
+            "The ports that it carries. Those that others add are left alone.",
+            mapping(fields=_SUBPORT),
+            update=True,
+        ),
+        "admin_state_up": boolean("False locks its subports.", update=True),
+    }
+    attributes = {"port_id": Attribute("The id of the parent port.", follows=("port",))}
+    cleared = {"admin_state_up": True}
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        return [f"trunk-port:{use['port']}" for use in (props, *props.get("sub_ports", ()))]
+
+    def matches(self, name: str, actual: Any, wanted: Any) -> bool:
+        if name == "sub_ports":
+            return all(subport in actual for subport in wanted)
+        return super().matches(name, actual, wanted)
+
+    async def changes(self, ctx: Context, found: Json) -> Json:
+        fields = await super().changes(ctx, found)
+        fields.pop("sub_ports", None)
+        if (
+            "sub_ports" in ctx.changed
+            and ctx.props.get("admin_state_up") is False
+            and found["admin_state_up"]
+        ):
+            fields["admin_state_up"] = False  # it was switched on for the change
+        return fields
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        if "sub_ports" in ctx.changed:
+            wanted, own = self.wanted(ctx.props).get("sub_ports", []), _own_subports(ctx)
+            surplus = [
+                {"port_id": s["port_id"]}
+                for s in found["sub_ports"]
+                if s["port_id"] in own and s not in wanted
+            ]
+            missing = [subport for subport in wanted if subport not in found["sub_ports"]]
+            for action, subports in (("remove_subports", surplus), ("add_subports", missing)):
+                if subports:
+                    await self._switch_on(ctx, found)
+                    path = self.collection.at(ctx.id, action)
+                    found["sub_ports"] = (await ctx.cloud.network.put(path, {"sub_ports": subports}))[
+                        "sub_ports"
+                    ]
+        await super().update(ctx, found)
+
+    async def delete(self, ctx: Context) -> None:
+        if found := await self.read(ctx):
+            if added := sorted({subport["port_id"] for subport in found["sub_ports"]} - _own_subports(ctx)):
+                raise InUse([Holder("port", port) for port in added])
+            await self._switch_on(ctx, found)
+            await super().delete(ctx)
+
+    async def holders(self, ctx: Context) -> Sequence[Holder]:
+        device = holders.device_of(await collections.PORTS.get(ctx.cloud, ctx.props["port"]) or {})
+        return [await holders.with_name(ctx, device)] if device else ()
+
+    async def _switch_on(self, ctx: Context, found: Json) -> None:
+        if not found["admin_state_up"]:
+            found.update(await self.collection.update(ctx.cloud, ctx.id, {"admin_state_up": True}))
+
+
+def _own_subports(ctx: Context) -> set[str]:
+    return {subport["port"] for props in (*ctx.earlier, ctx.props) for subport in props.get("sub_ports", ())}

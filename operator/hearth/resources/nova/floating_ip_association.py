@@ -1,0 +1,54 @@
+"""Associates a floating IP with a server, as older templates do. Neutron does the work."""
+
+from collections.abc import Iterable
+
+from hearth.cloud import collections
+from hearth.cloud.errors import NotFound
+from hearth.cloud.wire import Json
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.neutron import ordering
+from hearth.resources.neutron.association import AssociationType
+from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.schema import Props, string
+
+
+class FloatingIPAssociation(AssociationType):
+    name = "OS::Nova::FloatingIPAssociation"
+    summary = "Associates a floating IP with a server's first IPv4 address that a router can reach."
+    properties = {
+        "floating_ip": string("The floating IP.", required=True, refers="floating_ip", update=True),
+        "server_id": string("The server.", required=True, refers="server", update=True),
+    }
+    address, target = "floating_ip", "server_id"
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        return ordering.routing(peers, [None])
+
+    async def associate(self, ctx: Context) -> Json:
+        problem: Exception = Blocked(Reason.REJECTED, "The server has no IPv4 address.", final=False)
+        for target in await _addresses(ctx):
+            try:
+                return await collections.FLOATING_IPS.update(ctx.cloud, ctx.props["floating_ip"], target)
+            except NotFound as error:
+                if error.kind != "ExternalGatewayForFloatingIPNotFound":
+                    raise
+                problem = error
+        raise problem
+
+    async def leads_to(self, ctx: Context, floating_ip: Json, props: Props) -> bool:
+        port = floating_ip["port_id"] and await collections.PORTS.read(ctx.cloud, floating_ip["port_id"])
+        return bool(port and port["device_id"] == props["server_id"])
+
+
+async def _addresses(ctx: Context) -> list[Json]:
+    """In the order of the template's networks where that is known, and otherwise the oldest first."""
+    server = ctx.sibling(ctx.props["server_id"])
+    order = {port: place for place, port in enumerate(server.parts.values())} if server else {}
+    ports = await collections.PORTS.list(ctx.cloud, {"device_id": ctx.props["server_id"]})
+    ports.sort(key=lambda port: (order.get(port["id"], len(order)), port.get("created_at", "")))
+    return [
+        {"port_id": port["id"], "fixed_ip_address": fixed["ip_address"]}
+        for port in ports
+        for fixed in port["fixed_ips"]
+        if ":" not in fixed["ip_address"]
+    ]

@@ -8,7 +8,7 @@ from hearth.template.evaluation import Context
 from hearth.template.model import Resource, Template
 from hearth.template.refusal import kind
 from hearth.template.survey import Site, Survey
-from hearth.template.values import Unknown, Value
+from hearth.template.values import Unknown
 
 _POLICIES = ("Delete", "Retain", "Snapshot")
 
@@ -33,16 +33,6 @@ class Definition:
         if not keys or self._template.resources[self.name].path != self._path:
             return self.location
         return self._template.locate(*self._path, self._template.dialect.key("properties"), *keys)
-
-
-@dataclass(frozen=True, slots=True)
-class Member:
-    """A child of a group, given as data."""
-
-    type: str
-    properties: dict[str, Value]
-    metadata: Value = field(default_factory=lambda: Value({}))
-    depends_on: tuple[str, ...] = ()
 
 
 def define_resources(context: Context, survey: Survey) -> dict[str, Definition]:
@@ -85,9 +75,6 @@ def _define(context: Context, survey: Survey, resource: Resource, site: Site) ->
         survey.report(
             Problem("A resource cannot have the same name as a parameter.", resource.location), site
         )
-    if site.enabled and "properties" in fields:
-        location = _place(template, resource, "properties")
-        survey.constant(fields["properties"], location, site, "The names of the properties")
 
     policy = _deletion_policy(template, survey, resource, site)
     external_id = _external_id(template, survey, resource, site) if site.enabled else None

@@ -131,8 +131,8 @@ class Evaluation:
             case If():
                 return self._if(node)
             case Given():
-                self._produce(measure(node.value.data, self.limits))
-                return self.read(node.value)
+                self.secret |= node.secret
+                return self._evaluate(node.node)
             case Broken():
                 raise ExpressionError(Problem(node.message, node.location))
 

@@ -14,7 +14,7 @@ from hearth.template.functions import lookups
 from hearth.template.functions.base import Check, Function
 from hearth.template.refusal import Refusal
 from hearth.template.sizes import ITEM_BYTES, text_size
-from hearth.template.values import UNKNOWN, Value
+from hearth.template.values import UNKNOWN
 from hearth.template.versions import Dialect, first_version_with
 
 # What a two-argument `if` gives when its condition is false: the enclosing list or map drops it.
@@ -29,9 +29,10 @@ class Literal:
 
 @dataclass(slots=True)
 class Given:
-    """A value that was evaluated elsewhere."""
+    """What was evaluated elsewhere, and is as secret as it was there."""
 
-    value: Value
+    node: "Node"
+    secret: bool
 
 
 @dataclass(slots=True)
@@ -100,7 +101,16 @@ def children(node: Node) -> dict[Any, Node]:
 
 
 class Compiler:
-    def __init__(self, document: Document, dialect: Dialect, resources: Container[str]) -> None:
+    """`fallback` is the place of data that is not from the document."""
+
+    def __init__(
+        self,
+        document: Document,
+        dialect: Dialect,
+        resources: Container[str],
+        fallback: Location | None = None,
+    ) -> None:
+        self._fallback = fallback or Location(document.name)
         self._document = document
         self._dialect = dialect
         self._resources = resources
@@ -120,7 +130,7 @@ class Compiler:
     def _call(self, data: dict[str, Any], condition: bool) -> Node | None:
         ((name, arguments),) = data.items()
         dialect = self._dialect
-        location = self._document.find(data, name) or Location(self._document.name)
+        location = self._document.find(data, name) or self._fallback
         function = (dialect.condition_functions if condition else dialect.functions).get(name)
         if name in dialect.removed:
             return Broken(f"{name} no longer exists in template version {dialect.version}.", location, False)

@@ -34,8 +34,7 @@ class Resource:
     location: Location
     properties: dict[str, Node] = field(default_factory=dict)
     depends_on: Sequence[str] = ()
-    # By their HOT names: metadata, update_policy, deletion_policy, external_id, condition, and
-    # properties where one function computes them all.
+    # By their HOT names: metadata, update_policy, deletion_policy, external_id and condition.
     fields: dict[str, Node] = field(default_factory=dict)
 
 

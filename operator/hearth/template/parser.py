@@ -106,6 +106,8 @@ def _resource(template: Template, compiler: Compiler, name: str, body: Any) -> R
     def complain(message: str, *keys: Any) -> None:
         template.complain(message, *path, *keys, resource=name)
 
+    if not name or "/" in name:
+        complain("A resource's name cannot be empty or contain a slash.")
     if not isinstance(body, dict):
         complain(f"A resource must be a map with a {dialect.key('type')}, not {kind(body)}.")
         return resource
@@ -144,9 +146,10 @@ def _resource(template: Template, compiler: Compiler, name: str, body: Any) -> R
             continue
         node = compiler.compile(body[key], condition=field == "condition")
         wanted, wanted_name = _FIELD_TYPES[field]
-        if not is_function(node) and not isinstance(body[key], wanted):
+        # A function may compute any of them but the properties as a whole.
+        if field == "properties" if is_function(node) else not isinstance(body[key], wanted):
             complain(f"{key} must be {wanted_name}, not {kind(written(node))}.", key)
-        elif field == "properties" and not is_function(node):
+        elif field == "properties":
             resource.properties = children(node)
         else:
             resource.fields[field] = node
@@ -160,10 +163,11 @@ def _output(template: Template, compiler: Compiler, name: str, body: Any) -> Out
     if not isinstance(body, dict) or value not in body:
         template.complain(f"The output {name} must be a map with a {value}.", *path)
         return Output(Literal(None), None, template.locate(*path))
-    allowed = ["description", value, *([condition] if dialect.has_conditions else [])]
-    for key in body if dialect.hot else ():
+    allowed = [dialect.key("description"), value, *([condition] if dialect.has_conditions else [])]
+    for key in body:
         if key not in allowed:
-            template.complain(_not_allowed(key, "a key of an output", allowed, dialect), *path, key)
+            message = _not_allowed(key, "a key of an output", allowed, dialect)
+            template.warnings.append(Problem(f"{message} It has no effect.", template.locate(*path, key)))
     conditional = dialect.has_conditions and condition in body
     test = compiler.compile(body[condition], condition=True) if conditional else None
     return Output(compiler.compile(body[value]), test, template.locate(*path, value))

@@ -1,19 +1,20 @@
 """One template with its parameters' values: a stack, a nested stack or a group."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from hearth.template import coercion
 from hearth.template.binding import Binding, CloudCheck
 from hearth.template.bundle import StackIdentity
-from hearth.template.definitions import Definition, Member, define_resources
+from hearth.template.definitions import Definition, define_resources
 from hearth.template.environment import Setting
 from hearth.template.errors import Location, Problem, TemplateError, suggestion
 from hearth.template.evaluation import Context, Evaluation, ExpressionError, Resolver, Shared
-from hearth.template.expressions import OMITTED, Given, Literal, MapOf, Node
+from hearth.template.expressions import OMITTED, Literal, MapOf, Node
 from hearth.template.files import TEMPLATE_SUFFIXES, missing_file, resolve
-from hearth.template.model import Resource, Template
+from hearth.template.members import Member, group_template
+from hearth.template.model import Template
 from hearth.template.refusal import Refusal, kind
 from hearth.template.registry import Entry, Registry
 from hearth.template.survey import Site, Survey
@@ -76,10 +77,6 @@ class Scope:
 
     def properties(self, name: str, resolver: Resolver) -> dict[str, Value]:
         resource, definition = self._template.resources[name], self.definitions[name]
-        if "properties" in resource.fields:
-            whole = self._map(name, "properties", resolver)
-            items = {} if isinstance(whole.data, Unknown) else whole.data
-            return {key: Value(data, whole.secret) for key, data in items.items()}
         run = Evaluation(self._context, (name, "properties"), resolver)
         values: dict[str, Value] = {}
         problems: list[Problem] = []
@@ -97,8 +94,7 @@ class Scope:
 
     def secret_at(self, name: str, keys: Sequence[str], resolver: Resolver) -> bool:
         """Whether a nested property is secret. Where one function computes a whole map, that decides."""
-        resource = self._template.resources[name]
-        node = resource.fields.get("properties") or MapOf(resource.properties)
+        node: Node = MapOf(self._template.resources[name].properties)
         for key in keys:
             if not isinstance(node, MapOf):
                 break
@@ -200,20 +196,9 @@ class Scope:
         }
         return self._child(name, template, given, identity, None, [])
 
-    def group(self, name: str, members: dict[str, Member], identity: StackIdentity) -> "Scope":
+    def group(self, name: str, members: Mapping[str, Member], identity: StackIdentity) -> "Scope":
         """A scope whose resources are the members."""
-        own, parent = self._template, self._template.resources[name]
-        template = Template(own.name, own.base, own.document, own.dialect)
-        for key, member in members.items():
-            template.resources[key] = Resource(
-                key,
-                member.type,
-                parent.path,
-                parent.location,
-                {each: Given(value) for each, value in member.properties.items()},
-                member.depends_on,
-                {"metadata": Given(member.metadata)} if member.metadata.data else {},
-            )
+        template = group_template(self._context, name, members)
         registry = self._registry.inside(name, None)
         return Scope(self._shared, template, identity, registry, None, self._path_to(name), self._lineage)
 

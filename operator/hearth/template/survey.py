@@ -5,7 +5,18 @@ from typing import Any
 
 from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.evaluation import Context, Evaluation, LimitError
-from hearth.template.expressions import OMITTED, Broken, Call, If, ListOf, Literal, MapOf, Node, children
+from hearth.template.expressions import (
+    OMITTED,
+    Broken,
+    Call,
+    Given,
+    If,
+    ListOf,
+    Literal,
+    MapOf,
+    Node,
+    children,
+)
 from hearth.template.functions import lookups, loops
 from hearth.template.refusal import LimitExceeded, Refusal, kind
 from hearth.template.sizes import ITEM_BYTES
@@ -88,6 +99,8 @@ class Survey:
             case ListOf() | MapOf():
                 for item in node.items if isinstance(node, ListOf) else node.items.values():
                     self.walk(item, location, site)
+            case Given() if not node.secret:
+                self.walk(node.node, location, site)
             case If():
                 self._branches(node, site)
             case Broken() if node.syntax or site.enabled:

@@ -1,0 +1,51 @@
+"""The template that stands for a group, made from members that arrive as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hearth.template.errors import Problem
+from hearth.template.evaluation import Context, Evaluation, LimitError
+from hearth.template.expressions import Compiler, Given
+from hearth.template.model import Resource, Template
+from hearth.template.refusal import LimitExceeded
+from hearth.template.sizes import measure
+from hearth.template.values import Value
+from hearth.template.versions import DIALECTS, HOT
+
+# Heat writes a group's members into a template of this version. So data that looks like one of its
+# functions is evaluated there, even if it was plain data where the group was defined.
+_DIALECT = DIALECTS[HOT]["2015-04-30"]
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A child of a group, given as data."""
+
+    type: str
+    properties: dict[str, Value]
+    metadata: Value = field(default_factory=lambda: Value({}))
+    depends_on: tuple[str, ...] = ()
+
+
+def group_template(context: Context, name: str, members: Mapping[str, Member]) -> Template:
+    """For the group `name`. Each member is read from `members` once, and paid for before the next."""
+    own, group = context.template, context.template.resources[name]
+    template = Template(own.name, own.base, own.document, _DIALECT)
+    compiler = Compiler(own.document, _DIALECT, (), group.location)
+    run = Evaluation(context, (name, "members"))
+
+    def given(value: Value) -> Given:
+        # Members are copied, measured and compiled before they are evaluated.
+        run.spend(2 * measure(value.data, run.limits))
+        return Given(compiler.compile(value.data), value.secret)
+
+    try:
+        for key, member in members.items():
+            properties = {each: given(value) for each, value in member.properties.items()}
+            fields = {"metadata": given(member.metadata)} if member.metadata.data else {}
+            template.resources[key] = Resource(
+                key, member.type, group.path, group.location, {**properties}, member.depends_on, {**fields}
+            )
+    except LimitExceeded as refusal:
+        raise LimitError(Problem(str(refusal), group.location)) from None
+    return template

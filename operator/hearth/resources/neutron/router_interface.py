@@ -137,9 +137,8 @@ def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:
             f"Run `openstack router remove port {router} {port}` if it may go, or abandon the interface."
         )
         raise Blocked(Reason.IN_USE, message, held_by=[Holder("port", port)])
-    if added := [
-        each for each in found["subnet_ids"] if each not in ctx.data.get("subnets", found["subnet_ids"])
-    ]:
+    own: list[str] = ctx.data.get("subnets") or found["subnet_ids"]
+    if added := [each for each in found["subnet_ids"] if each not in own]:
         raise InUse(
             [Holder("router interface", holders.interface_id(router, "subnet", each)) for each in added]
         )

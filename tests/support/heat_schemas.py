@@ -1,0 +1,77 @@
+"""Compares a type's declaration with what the lab's Heat says of the same type."""
+
+from hearth.resources.base import SHOW
+
+# Heat still takes these, but its API leaves them out. Older spellings are aliases, and need no entry.
+HIDDEN_TYPES = {
+    "OS::Neutron::RouterGateway",
+    "OS::Nova::FloatingIP",
+    "OS::Nova::FloatingIPAssociation",
+}
+HIDDEN = {
+    "OS::Neutron::Port": {"replacement_policy"},
+    "OS::Neutron::Router": {"l3_agent_id"},
+}
+# Where Hearth differs on purpose: `TYPE property aspect`, with the reason.
+DELIBERATE = {}
+
+
+def disagreements(lab, declared):
+    """One line for each way in which the declaration differs from Heat's."""
+    path = f"/resource_types/{declared.name}"
+    reply = lab.call("orchestration", "GET", path)
+    if reply.status == 403:
+        reply = lab.call("orchestration", "GET", path, admin=True)
+    if declared.name in HIDDEN_TYPES:
+        return [] if reply.status == 400 else [f"Heat does not hide it: {reply.status}"]
+    assert reply.status == 200, f"Heat does not describe {declared.name}: {reply.body}"
+    theirs, hidden = reply.body, HIDDEN.get(declared.name, set())
+    attributes = {name for name, each in declared.attributes.items() if not each.hidden} | {SHOW}
+    found = [
+        *_names("attribute ", attributes - hidden, theirs["attributes"].keys() - hidden),
+        *_properties("", declared.properties, theirs["properties"], hidden),
+    ]
+    return [line for line in found if f"{declared.name} {line.partition(':  ')[0]}" not in DELIBERATE]
+
+
+def _names(prefix, ours, theirs):
+    yield from (f"{prefix}{name} missing:  Heat has it" for name in sorted(theirs - ours))
+    yield from (f"{prefix}{name} surplus:  Heat lacks it" for name in sorted(ours - theirs))
+
+
+def _properties(prefix, ours, theirs, hidden):
+    aliases = {alias for each in ours.values() for alias in each.aliases}
+    shown = {name for name in ours if prefix + name not in hidden}
+    yield from _names(prefix, shown, theirs.keys() - aliases - (ours.keys() - shown))
+    for name in sorted(ours.keys() & theirs.keys()):
+        yield from _property(prefix + name, ours[name], theirs[name], hidden)
+
+
+def _property(path, ours, theirs, hidden):
+    constraints = {key: value for each in theirs.get("constraints", ()) for key, value in each.items()}
+    bounds = constraints.get("range") or constraints.get("length") or {}
+    aspects = {
+        "type": (ours.kind.value, theirs["type"]),
+        "default": (ours.default, theirs.get("default")),
+        "required": (ours.required, theirs["required"]),
+        "bounds": ((ours.minimum, ours.maximum), (bounds.get("min"), bounds.get("max"))),
+    }
+    if not path.endswith("protocol") or ours.allowed:  # several hundred values, which the type checks itself
+        aspects["allowed"] = (
+            sorted(map(str, ours.allowed)),
+            sorted(map(str, constraints.get("allowed_values", ()))),
+        )
+    if "." not in path:  # Heat ignores these two below the top
+        aspects["update"] = (ours.update, theirs["update_allowed"])
+        aspects["immutable"] = (ours.immutable, theirs["immutable"])
+    for aspect, (our, their) in aspects.items():
+        if our != their:
+            yield f"{path} {aspect}:  {our!r} here, {their!r} in Heat"
+    inner = theirs.get("schema")
+    if inner and not ours.unsupported:
+        if "*" not in inner:
+            yield from _properties(f"{path}.", ours.fields or {}, inner, hidden)
+        elif ours.items:
+            yield from _property(f"{path}.*", ours.items, inner["*"], hidden)
+        else:
+            yield f"{path} items:  Heat checks them"

@@ -8,7 +8,7 @@ from typing import Any
 from hearth.cloud import collections
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
-from hearth.cloud.wire import Json
+from hearth.cloud.wire import Api, Json
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Property, Props, Schema
 from hearth.template.errors import suggestion
@@ -56,6 +56,19 @@ async def _keypair(cloud: Cloud, name: str) -> str:
     return name
 
 
+@dataclass(frozen=True)
+class InKeystone:
+    """Only admins may list these, so an id is taken as it is."""
+
+    noun: str
+
+    async def __call__(self, cloud: Cloud, value: str) -> str:
+        if _UUID.fullmatch(value):
+            return value
+        listed = Collection(Api.IDENTITY, f"/{self.noun}s", self.noun, f"{self.noun}s")
+        return await ByNameOrId(self.noun, listed)(cloud, value)
+
+
 FINDERS: dict[str, Finder] = {
     "network": ByNameOrId("network", collections.NETWORKS),
     "subnet": ByNameOrId("subnet", collections.SUBNETS),
@@ -75,6 +88,8 @@ FINDERS: dict[str, Finder] = {
     "snapshot": ByNameOrId("snapshot", collections.SNAPSHOTS),
     "backup": ByNameOrId("backup", collections.BACKUPS),
     "volume_type": ByNameOrId("volume type", collections.VOLUME_TYPES, filtered=False),
+    "user": InKeystone("user"),
+    "project": InKeystone("project"),
     "image": ByNameOrId("image", collections.IMAGES),
     "load_balancer": ByNameOrId("load balancer", collections.LOAD_BALANCERS),
     "listener": ByNameOrId("listener", collections.LISTENERS),

@@ -1,0 +1,147 @@
+"""A volume's link to a server, which Nova makes and both services record."""
+
+from hearth.cloud.client import Cloud, segment
+from hearth.cloud.collections import ATTACHMENTS, SERVERS, VOLUMES
+from hearth.cloud.errors import Conflict, NotFound, Refused
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import Attempts
+from hearth.resources.context import Context
+from hearth.resources.nova.refusals import changing, server_holder, task_of
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
+
+_MULTIATTACH = "2.60"
+_AT_REST = ("available", "in-use")
+
+
+def attachment_id(volume_id: str) -> str:
+    """A VolumeAttachment's id. Nova's own is the volume's, which would confuse the two records."""
+    return f"attachment:{volume_id}"
+
+
+def link_path(server_id: str, volume_id: str) -> str:
+    return SERVERS.at(server_id, "os-volume_attachments", segment(volume_id))
+
+
+def volumes_of(server: Json) -> dict[str, bool]:
+    """The ids of a server's volumes, each with whether Nova deletes it along with the server."""
+    listed = server.get("os-extended-volumes:volumes_attached") or ()
+    return {volume["id"]: bool(volume.get("delete_on_termination")) for volume in listed}
+
+
+def link_in(volume: Json | None, server_id: str) -> Json | None:
+    """Cinder's record of a link that is complete."""
+    links: list[Json] = (volume or {}).get("attachments") or []
+    return next((link for link in links if link.get("server_id") == server_id), None)
+
+
+async def request_attach(ctx: Context, server_id: str, volume_id: str, device: str | None) -> None:
+    """Send the one call. A refusal leaves nothing attached."""
+    body = {"volumeAttachment": {"volumeId": volume_id, **({"device": device} if device else {})}}
+    try:
+        async with changing(ctx.cloud, server_id):
+            path = SERVERS.at(server_id, "os-volume_attachments")
+            await ctx.cloud.compute.post(path, body, version=_MULTIATTACH)
+    except Refused as refusal:
+        if refusal.status == 400:
+            await _explain_refused_attach(ctx, server_id, volume_id)
+        raise
+
+
+async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -> None:
+    volume = await VOLUMES.get(ctx.cloud, volume_id)
+    if volume is None or volume["status"].startswith("error"):
+        return
+    if volume["status"] not in (*_AT_REST, "reserved"):
+        raise Waiting(f"volume {volume_id} is {volume['status']}")
+    if volume["status"] == "available" or (volume.get("multiattach") and not link_in(volume, server_id)):
+        return
+    holders = await holders_of(ctx.cloud, volume_id)
+    servers = [holder.behind.id for holder in holders if holder.behind]
+    # Another of the Stack's attachments may be about to let go of it.
+    moving = all(other != server_id and ctx.sibling(other) for other in servers)
+    names = ", ".join(map(str, holders))
+    if holders:
+        message = f"Volume {volume_id} is already attached: {names}."
+        raise Blocked(Reason.IN_USE, message, held_by=holders, final=not moving)
+
+
+async def attach(ctx: Context, server_id: str, volume_id: str, device: str | None) -> None:
+    """Return once the volume is attached, asking again if Nova dropped the request."""
+    attempts = Attempts(ctx, "attach")
+    volume = await VOLUMES.read(ctx.cloud, volume_id)
+    if volume and volume["status"] == "in-use" and link_in(volume, server_id):
+        attempts.end()
+        return
+    waiting = f"volume {volume_id} is attaching"
+    if volume and volume["status"] in ("reserved", "attaching"):
+        attempts.wait(waiting)
+    if attempts.keeps_failing():
+        message = (
+            f"Nova accepts the request to attach volume {volume_id} to server {server_id}, and drops it."
+        )
+        raise Blocked(Reason.RESOURCE_ERROR, message)
+    await request_attach(ctx, server_id, volume_id, device)
+    attempts.sent(waiting)
+
+
+async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
+    """Return once neither service links the two."""
+    attempts = Attempts(ctx, f"detach {volume_id}")
+    waiting = f"volume {volume_id} is detaching"
+    volume = await VOLUMES.read(ctx.cloud, volume_id)
+    if volume and volume["status"] == "detaching" and attempts.begun:
+        attempts.wait(waiting)
+    server = await SERVERS.read(ctx.cloud, server_id)
+    if server is None:
+        await clear_attachments(ctx.cloud, {"volume_id": volume_id, "instance_id": server_id})
+        attempts.end()
+        return
+    if volume is None or volume_id not in volumes_of(server):
+        if link_in(volume, server_id):
+            attempts.wait(waiting)
+        attempts.end()
+        return
+    if volume["status"] != "in-use" or task_of(server):
+        if volume["status"].startswith("error"):
+            message = f"Volume {volume_id} is in {volume['status']}. An admin must reset its state."
+            raise Blocked(Reason.NEEDS_ADMIN, message)
+        attempts.wait(waiting)
+    if attempts.keeps_failing():
+        message = f"The {server_holder(server)} does not let go of volume {volume_id}. Unmount it there."
+        raise Blocked(Reason.IN_USE, message, held_by=[server_holder(server)])
+    try:
+        async with changing(ctx.cloud, server_id):
+            await ctx.cloud.compute.delete(link_path(server_id, volume_id))
+    except NotFound:
+        attempts.wait(waiting)
+    attempts.sent(waiting)
+
+
+async def clear_attachments(cloud: Cloud, query: dict[str, str]) -> None:
+    """Remove what Cinder still records for a server that is proven gone."""
+    for attachment in await ATTACHMENTS.list(cloud, query):
+        # A filter that the cloud does not know is dropped in silence.
+        of_volume = query.get("volume_id") in (None, attachment.get("volume_id"))
+        if of_volume and attachment.get("instance") == query["instance_id"]:
+            await ATTACHMENTS.delete(cloud, attachment["id"])
+
+
+async def holders_of(cloud: Cloud, volume_id: str, *, clear_dangling: bool = False) -> list[Holder]:
+    """The volume's attachments. Only Cinder's list of them shows those that were never completed."""
+    holders = []
+    for attachment in await ATTACHMENTS.list(cloud, {"volume_id": volume_id}):
+        if attachment.get("volume_id") != volume_id:
+            continue
+        server_id = attachment.get("instance")
+        server = await SERVERS.read(cloud, server_id) if server_id else None
+        holder = Holder(
+            "volume attachment", attachment["id"], behind=server_holder(server) if server else None
+        )
+        if server or not server_id or not clear_dangling:
+            holders.append(holder)
+            continue
+        try:
+            await ATTACHMENTS.delete(cloud, attachment["id"])
+        except Conflict as conflict:  # Cinder asked Nova, which knows the server from another project
+            raise InUse([Holder(holder.type, holder.id, behind=Holder("server", server_id))]) from conflict
+    return holders

@@ -1,0 +1,136 @@
+"""OS::Cinder::Volume."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from hearth.cloud.collections import VOLUMES
+from hearth.cloud.errors import NotFound
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import forget_attempts
+from hearth.resources.base import SHOW, ResourceType
+from hearth.resources.cinder.volume import schema, state
+from hearth.resources.cinder.volume.delete import back_up, delete
+from hearth.resources.cinder.volume.update import relabel, set_read_only, update
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.metadata import note_filled_in, wanted_metadata
+from hearth.resources.outcomes import Failed, Waiting
+from hearth.resources.schema import Difference, Effect, Props
+from hearth.template.values import UNKNOWN
+
+_SOURCES = {"image": "imageRef", "snapshot_id": "snapshot_id", "source_volid": "source_volid"}
+_NOT_TEXT = (SHOW, "display_name", "display_description", "metadata_values", "attachments_list")
+
+
+class Volume(ResourceType):
+    name = "OS::Cinder::Volume"
+    summary = "A block storage volume."
+    properties = schema.PROPERTIES
+    attributes = schema.ATTRIBUTES
+    collection = VOLUMES
+    kind = "volume"
+    snapshots = True
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        return schema.check(props)
+
+    def foresee(self, props: Props, attribute: str) -> Any:
+        return (props.get("name") or UNKNOWN) if attribute == "display_name" else UNKNOWN
+
+    def effect(self, name: str, old: Props, new: Props) -> Effect:
+        if name == "backup_id" and name in new:
+            return Effect.REBUILD
+        return super().effect(name, old, new)
+
+    def holds_data(self, props: Props) -> bool:
+        return True
+
+    async def prepare(self, ctx: Context) -> None:
+        forget_attempts(ctx)
+
+    async def create(self, ctx: Context) -> Json:
+        props = ctx.props
+        fields = {
+            name: props[name]
+            for name in ("size", "description", "volume_type", "availability_zone")
+            if props.get(name)
+        }
+        fields["name"] = props.get("name") or ctx.generated_name
+        fields["metadata"] = wanted_metadata(ctx) | ctx.marker.metadata
+        if "backup_id" in props:
+            fields["backup_id"] = props["backup_id"]
+        else:
+            fields |= {field: props[name] for name, field in _SOURCES.items() if name in props}
+        body = {"volume": fields}
+        if hints := props.get("scheduler_hints"):
+            body["OS-SCH-HNT:scheduler_hints"] = hints
+        version = "3.47" if "backup_id" in props else None
+        made: Json = (await ctx.cloud.volume.post(VOLUMES.path, body, version=version))["volume"]
+        return made
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        if found["status"].startswith("error"):
+            raise Failed(f"The volume is in {found['status']}.{await state.cinders_word(ctx)}")
+        if found["status"] not in state.AT_REST:
+            raise Waiting(f"the volume is {found['status']}")
+        if "backup_id" in ctx.props:
+            ctx.data["backup"] = ctx.props["backup_id"]
+            await relabel(ctx, found, frozenset({"backup_id", "name", "description", "metadata"}))
+        else:
+            note_filled_in(ctx, found)
+        if "volume_type" in ctx.props:
+            state.note_type(ctx, found)
+        if "read_only" in ctx.props:
+            await set_read_only(ctx, ctx.props["read_only"])
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        value = await super().attribute(ctx, found, name)
+        if name in _NOT_TEXT:
+            return value
+        return json.dumps(value) if name == "metadata" else str(value)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        await update(ctx, found)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        actual = {
+            name: found.get(name)
+            for name in ("name", "description", "size", "availability_zone")
+            if ctx.props.get(name)
+        }
+        if "backup_id" not in ctx.props:
+            image = (found.get("volume_image_metadata") or {}).get("image_id")
+            sources = found | {"image": image}
+            # Cinder forgets a source that was deleted, which changes nothing in the volume.
+            actual |= {name: sources[name] for name in _SOURCES if name in ctx.props and sources.get(name)}
+        if "read_only" in ctx.props:
+            actual["read_only"] = state.is_read_only(found)
+        if not await state.has_wanted_type(ctx, found):
+            actual["volume_type"] = found.get("volume_type")
+        actual["metadata"] = state.metadata_of(ctx, found)[0]
+        expected = ctx.props | {"metadata": wanted_metadata(ctx)}
+        return [
+            Difference(name, expected[name], value)
+            for name, value in actual.items()
+            if value != expected[name]
+        ]
+
+    async def mark(self, ctx: Context, found: Json) -> None:
+        await ctx.cloud.volume.post(VOLUMES.at(ctx.id, "metadata"), {"metadata": ctx.marker.metadata})
+
+    async def unmark(self, ctx: Context, found: Json) -> None:
+        for key in reversed(ctx.marker.metadata):
+            with suppress(NotFound):
+                await ctx.cloud.volume.delete(VOLUMES.at(ctx.id, "metadata", key))
+
+    async def snapshot(self, ctx: Context, found: Json) -> None:
+        # A backup keeps the volume's metadata, and would hand the marker to whatever is restored from it.
+        if not ctx.data.get("unmarked"):
+            await self.unmark(ctx, found)
+            ctx.data["unmarked"] = True
+        await back_up(ctx, found)
+
+    async def delete(self, ctx: Context) -> None:
+        await delete(ctx)

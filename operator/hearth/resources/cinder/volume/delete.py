@@ -1,0 +1,102 @@
+"""Removes a volume. Cinder gives one message for every refusal, so the true cause is looked up."""
+
+from typing import NoReturn
+
+from hearth.cloud.collections import BACKUPS, SNAPSHOTS, VOLUMES
+from hearth.cloud.errors import Refused
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import Attempts
+from hearth.resources.cinder import attaching
+from hearth.resources.cinder.volume import state
+from hearth.resources.context import Context
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
+
+_DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
+_LINKED = ("in-use", "reserved", "attaching", "detaching")
+_DELETING = "the volume is deleting"
+
+
+async def delete(ctx: Context) -> None:
+    attempts = Attempts(ctx, "delete")
+    found = await VOLUMES.read(ctx.cloud, ctx.id)
+    if found is None:
+        return
+    status = found["status"]
+    if status in _LINKED:
+        await _free(ctx, found)
+    if status == "awaiting-transfer":
+        raise InUse(await _transfers(ctx))
+    if status.startswith("error") and status not in _DELETABLE:
+        raise await state.needs_reset(ctx, found)
+    if status not in _DELETABLE:
+        attempts.wait(f"the volume is {status}")
+    if attempts.keeps_failing():
+        message = f"Cinder accepts the delete and then returns the volume to {status}: its backend is busy."
+        raise Blocked(Reason.RESOURCE_ERROR, message + await state.cinders_word(ctx))
+    try:
+        if not await VOLUMES.delete(ctx.cloud, ctx.id):
+            return
+    except Refused as refusal:
+        if refusal.status == 400:
+            await _explain(ctx, found)
+        raise
+    attempts.sent(_DELETING)
+
+
+async def _free(ctx: Context, found: Json) -> NoReturn:
+    if holders := await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True):
+        raise InUse(holders)
+    again = await VOLUMES.get(ctx.cloud, ctx.id)
+    if again and again["status"] == found["status"]:
+        stranded = await state.needs_reset(ctx, found)
+        raise Blocked(stranded.reason, f"Nothing is attached. {stranded}", final=False)
+    raise Waiting("the volume was just freed", after=0)
+
+
+async def _explain(ctx: Context, found: Json) -> None:
+    holders = [
+        Holder("volume snapshot", snapshot["id"], snapshot.get("name") or "")
+        for snapshot in await SNAPSHOTS.list(ctx.cloud, {"volume_id": ctx.id})
+        if snapshot.get("volume_id") == ctx.id
+    ]
+    holders += await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True)
+    if holders:
+        raise InUse(holders)
+    again = (await ctx.cloud.volume.get(VOLUMES.at(ctx.id), version="3.13"))["volume"]
+    if group := again.get("group_id") or again.get("consistencygroup_id"):
+        raise InUse([Holder("volume group", group)])
+    if again["status"] != found["status"] or again.get("attachments") != found.get("attachments"):
+        raise Waiting(f"the volume is {again['status']}")
+
+
+async def _transfers(ctx: Context) -> list[Holder]:
+    transfers = await ctx.cloud.volume.list("/os-volume-transfer", "transfers")
+    return [
+        Holder("volume transfer request", transfer["id"], transfer.get("name") or "")
+        for transfer in transfers
+        if transfer.get("volume_id") == ctx.id
+    ]
+
+
+async def back_up(ctx: Context, found: Json) -> None:
+    """The backup outlives the Stack, so it has no marker. Its name, which is unique, stands in for one."""
+    name = ctx.generated_name
+    attempts = Attempts(ctx, "back up")
+    listed = await BACKUPS.list(ctx.cloud, {"volume_id": ctx.id})
+    backups = [backup for backup in listed if (backup["volume_id"], backup["name"]) == (ctx.id, name)]
+    if any(backup["status"] == "available" for backup in backups):
+        return
+    if failed := next((backup for backup in backups if backup["status"] == "error"), None):
+        attempts.keeps_failing()
+        await BACKUPS.delete(ctx.cloud, failed["id"])
+        cause = str(failed.get("fail_reason") or "Cinder gives no cause").rstrip(".")
+        raise Blocked(Reason.RESOURCE_ERROR, f"The backup before the delete failed: {cause}.")
+    waiting = "the volume is being backed up"
+    if backups:
+        attempts.wait(waiting)
+    if found["status"].startswith("error"):
+        raise await state.needs_reset(ctx, found)
+    if found["status"] not in state.AT_REST:
+        attempts.wait(f"the volume is {found['status']}")
+    await BACKUPS.create(ctx.cloud, {"volume_id": ctx.id, "name": name, "force": True})
+    attempts.sent(waiting)

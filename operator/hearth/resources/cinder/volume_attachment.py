@@ -1,0 +1,99 @@
+"""OS::Cinder::VolumeAttachment. Its natural key is the pair of server and volume."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hearth.cloud.collections import SERVERS, VOLUMES
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import forget_attempts
+from hearth.resources.base import ResourceType
+from hearth.resources.cinder import attaching
+from hearth.resources.context import Context
+from hearth.resources.schema import Effect, Props, string
+
+
+class VolumeAttachment(ResourceType):
+    name = "OS::Cinder::VolumeAttachment"
+    summary = "Attaches a volume to a server."
+    properties = {
+        "instance_uuid": string("The server.", required=True, update=True, refers="server"),
+        "volume_id": string("The volume.", required=True, update=True, refers="volume"),
+        "mountpoint": string("The device to ask for, such as `/dev/vdb`. It is only a hint.", update=True),
+    }
+
+    def effect(self, name: str, old: Props, new: Props) -> Effect:
+        # The volume's id is the attachment's, so Heat too ends up with another one.
+        return Effect.REPLACE if name == "volume_id" else Effect.UPDATE
+
+    def foresee_reference(self, props: Props) -> Any:
+        return props["volume_id"]
+
+    def reference(self, ctx: Context) -> Any:
+        return ctx.props["volume_id"]
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield f"volume:{props['volume_id']}"
+        if device := props.get("mountpoint"):
+            yield f"device:{props['instance_uuid']}:{device}"
+
+    def natural_key(self, ctx: Context) -> str:
+        return f"{ctx.props['instance_uuid']}:{ctx.props['volume_id']}"
+
+    async def prepare(self, ctx: Context) -> None:
+        forget_attempts(ctx)
+
+    async def create(self, ctx: Context) -> Json:
+        await attaching.request_attach(ctx, *_link(ctx.props))
+        return _shown(ctx, None)
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        # Nova records the link before it answers, and Cinder only once it is complete.
+        server = await SERVERS.read(ctx.cloud, ctx.props["instance_uuid"])
+        return (
+            [_shown(ctx, None)] if server and ctx.props["volume_id"] in attaching.volumes_of(server) else []
+        )
+
+    async def read(self, ctx: Context) -> Json | None:
+        volume = await VOLUMES.read(ctx.cloud, ctx.props["volume_id"])
+        link = attaching.link_in(volume, ctx.props["instance_uuid"])
+        if link or (volume and ctx.earlier):
+            return _shown(ctx, link)  # while it moves, it may be attached nowhere
+        return next(iter(await self.find(ctx)), None)
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        await attaching.attach(ctx, *_link(ctx.props))
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        server_id, volume_id, device = _link(ctx.props)
+        # The device that Nova reports need not be the one asked for, so the record says what is in place.
+        if ctx.data.get("moving_to") != [server_id, device]:
+            for former in dict.fromkeys(props["instance_uuid"] for props in ctx.earlier):
+                await attaching.detach(ctx, former, volume_id)
+            ctx.data["moving_to"] = [server_id, device]
+            await ctx.save()
+        await attaching.attach(ctx, server_id, volume_id, device)
+        forget_attempts(ctx)
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        await attaching.detach(ctx, ctx.props["instance_uuid"], ctx.props["volume_id"])
+        return False
+
+    async def delete(self, ctx: Context) -> None:
+        for server_id in dict.fromkeys(props["instance_uuid"] for props in (*ctx.earlier, ctx.props)):
+            # A server's delete frees its volumes, even in states in which Nova refuses to detach them.
+            if not ctx.leaving(server_id):
+                await attaching.detach(ctx, server_id, ctx.props["volume_id"])
+
+
+def _link(props: Props) -> tuple[str, str, str | None]:
+    return props["instance_uuid"], props["volume_id"], props.get("mountpoint")
+
+
+def _shown(ctx: Context, link: Json | None) -> Json:
+    server_id, volume_id, _ = _link(ctx.props)
+    return {
+        "id": attaching.attachment_id(volume_id),
+        "serverId": server_id,
+        "volumeId": volume_id,
+        "device": link.get("device") if link else None,
+    }

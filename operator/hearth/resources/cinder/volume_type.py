@@ -1,0 +1,142 @@
+"""OS::Cinder::VolumeType. Its marker ends its description."""
+
+from collections.abc import Iterable, Sequence
+
+from hearth.cloud.client import segment
+from hearth.cloud.collections import VOLUME_TYPES, VOLUMES
+from hearth.cloud.errors import Refused
+from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.wire import Json
+from hearth.resources.base import ResourceType
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.metadata import wanted_metadata
+from hearth.resources.outcomes import Holder, InUse
+from hearth.resources.schema import Difference, Props, boolean, list_of, mapping, string
+from hearth.template.values import is_known
+
+_IS_PUBLIC = "os-volume-type-access:is_public"
+
+
+class VolumeType(ResourceType):
+    name = "OS::Cinder::VolumeType"
+    summary = "A class of storage that volumes can ask for. Making one needs an admin."
+    properties = {
+        "name": string("Its name.", required=True, update=True),
+        "description": string("Free text about it.", update=True),
+        "metadata": mapping("Its extra specs, which select and tune a backend.", update=True),
+        "is_public": boolean("Whether every project may use it.", default=True, update=True),
+        "projects": list_of(
+            "The projects that may use a private type.", string(refers="project"), default=[], update=True
+        ),
+    }
+    collection = VOLUME_TYPES
+    kind = "volume_type"
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        if props["is_public"] is True and props["projects"] and is_known(props["projects"]):
+            yield Fault("A public volume type takes no projects: set is_public to false.", ("projects",))
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        return [f"volume_type:{props['name']}"]
+
+    async def create(self, ctx: Context) -> Json:
+        fields = {
+            "name": ctx.props["name"],
+            "description": _described(ctx),
+            "extra_specs": wanted_metadata(ctx),
+            _IS_PUBLIC: ctx.props["is_public"],
+        }
+        return await VOLUME_TYPES.create(ctx.cloud, fields)
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        listed = await VOLUME_TYPES.list(ctx.cloud, {"is_public": "None"})
+        return [found for found in listed if marker_of(found) == ctx.marker]
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        await _grant(ctx)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        wanted = {
+            "name": ctx.props["name"],
+            "description": _described(ctx),
+            "is_public": ctx.props["is_public"],
+        }
+        shown = found | {"description": ctx.marker.describe(unmarked(found)["description"]).lstrip()}
+        if fields := {
+            name: wanted[name] for name in sorted(ctx.changed & wanted.keys()) if wanted[name] != shown[name]
+        }:
+            await VOLUME_TYPES.update(ctx.cloud, ctx.id, fields)
+        if "metadata" in ctx.changed:
+            present, specs = found.get("extra_specs") or {}, wanted_metadata(ctx)
+            for key in sorted(present.keys() - specs.keys()):
+                await ctx.cloud.volume.delete(VOLUME_TYPES.at(ctx.id, "extra_specs", segment(key)))
+            if specs.items() - present.items():
+                await ctx.cloud.volume.post(VOLUME_TYPES.at(ctx.id, "extra_specs"), {"extra_specs": specs})
+        if ctx.changed & {"projects", "is_public"}:
+            await _grant(ctx)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        actual = {
+            "name": found["name"],
+            "is_public": found["is_public"],
+            "metadata": found.get("extra_specs") or {},
+        }
+        expected = ctx.props | {
+            "metadata": wanted_metadata(ctx),
+            "projects": sorted(set(ctx.props["projects"])),
+        }
+        shortened = unmarked({"description": _described(ctx)})["description"]
+        if ctx.props.get("description") and found["description"] != shortened:
+            actual["description"] = found["description"]
+        if not (found["is_public"] or ctx.props["is_public"]):
+            actual["projects"] = sorted(await _projects(ctx))
+        return [
+            Difference(name, expected[name], value)
+            for name, value in actual.items()
+            if value != expected[name]
+        ]
+
+    async def mark(self, ctx: Context, found: Json) -> None:
+        description = unmarked(found)["description"] or ""
+        marked = ctx.marker.describe(description)
+        if marked.startswith(description):  # a marker is not worth losing the end of someone's text
+            await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"description": marked.lstrip()})
+
+    async def unmark(self, ctx: Context, found: Json) -> None:
+        await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"description": unmarked(found)["description"] or ""})
+
+    async def delete(self, ctx: Context) -> None:
+        try:
+            await VOLUME_TYPES.delete(ctx.cloud, ctx.id)
+        except Refused as refusal:
+            found = await self.read(ctx) if refusal.status == 400 else None
+            volumes = await VOLUMES.list(ctx.cloud, {"all_tenants": "true"}) if found else []
+            using = [
+                volume for volume in volumes if found and volume["volume_type"] in (ctx.id, found["name"])
+            ]
+            if using:
+                raise InUse(
+                    [Holder("volume", volume["id"], volume["name"] or "") for volume in using]
+                ) from refusal
+            raise
+
+
+def _described(ctx: Context) -> str:
+    return ctx.marker.describe(ctx.props.get("description")).lstrip()
+
+
+async def _projects(ctx: Context) -> set[str]:
+    listed = await ctx.cloud.volume.list(
+        VOLUME_TYPES.at(ctx.id, "os-volume-type-access"), "volume_type_access"
+    )
+    return {access["project_id"] for access in listed}
+
+
+async def _grant(ctx: Context) -> None:
+    if ctx.props["is_public"]:
+        return
+    allowed = await _projects(ctx)
+    for project in sorted(allowed ^ set(ctx.props["projects"])):
+        action = "removeProjectAccess" if project in allowed else "addProjectAccess"
+        await ctx.cloud.volume.post(VOLUME_TYPES.at(ctx.id, "action"), {action: {"project": project}})

@@ -1,0 +1,149 @@
+"""OS::Nova::Flavor. Nova lets the caller choose a flavor's id, so the recorded id serves as its marker."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+from hearth.cloud.client import segment
+from hearth.cloud.collections import FLAVORS
+from hearth.cloud.wire import Json
+from hearth.resources.base import ResourceType
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.metadata import as_text
+from hearth.resources.schema import (
+    Attribute,
+    Difference,
+    Props,
+    boolean,
+    integer,
+    list_of,
+    mapping,
+    number,
+    string,
+)
+from hearth.template.values import is_known
+
+_FIELDS = {
+    **{name: name for name in ("name", "ram", "vcpus", "disk", "swap", "rxtx_factor")},
+    "flavorid": "id",
+    "ephemeral": "OS-FLV-EXT-DATA:ephemeral",
+    "is_public": "os-flavor-access:is_public",
+}
+
+
+class Flavor(ResourceType):
+    name = "OS::Nova::Flavor"
+    summary = "A size that servers can have. Making one needs an admin."
+    properties = {
+        "name": string("Its name. By default a generated one."),
+        "flavorid": string("Its id. By default a random one."),
+        "ram": integer("Memory, in MiB.", required=True),
+        "vcpus": integer("The number of CPUs.", required=True),
+        "disk": integer("The root disk, in GiB. 0 makes it as large as the image.", default=0),
+        "swap": integer("Swap space, in MiB.", default=0),
+        "ephemeral": integer("A second local disk, in GiB.", default=0),
+        "rxtx_factor": number("Its share of network bandwidth.", default=1.0),
+        "extra_specs": mapping("Keys and values for the scheduler and the hypervisor.", update=True),
+        "is_public": boolean("Whether every project may use it.", default=True),
+        "tenants": list_of(
+            "The projects that may use a private flavor. By default the Stack's own.",
+            string(refers="project"),
+            default=[],
+            update=True,
+        ),
+    }
+    attributes = {
+        "is_public": Attribute("Whether every project may use it.", _FIELDS["is_public"]),
+        "extra_specs": Attribute("Its extra specs."),
+    }
+    collection = FLAVORS
+    kind = "flavor"
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        if props["is_public"] is True and props["tenants"] and is_known(props["tenants"]):
+            yield Fault("A public flavor takes no tenants: set is_public to false.", ("tenants",))
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        return [f"flavor:{name}:{props[name]}" for name in ("name", "flavorid") if props.get(name)]
+
+    def natural_key(self, ctx: Context) -> str | None:
+        return ctx.props.get("flavorid") or None  # nobody else has an id that was drawn at random
+
+    async def prepare(self, ctx: Context) -> None:
+        ctx.data.setdefault(
+            "id", ctx.props.get("flavorid") or str(UUID(int=ctx.random.getrandbits(128), version=4))
+        )
+
+    async def create(self, ctx: Context) -> Json:
+        values = ctx.props | {"flavorid": ctx.data["id"], "name": _name(ctx)}
+        return await FLAVORS.create(ctx.cloud, {field: values[name] for name, field in _FIELDS.items()})
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        found = await FLAVORS.get(ctx.cloud, ctx.data["id"])
+        return [found] if found and found["name"] == _name(ctx) else []
+
+    async def read(self, ctx: Context) -> Json | None:
+        found = await FLAVORS.get(ctx.cloud, ctx.id)
+        # A chosen id can be used again, by someone else.
+        return found if found and ("id" not in ctx.data or found["name"] == _name(ctx)) else None
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        await self._bring(ctx, {"tenants", "extra_specs"} if ctx.props.get("extra_specs") else {"tenants"})
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        return await _specs(ctx) if name == "extra_specs" else await super().attribute(ctx, found, name)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        await self._bring(ctx, set(ctx.changed))
+
+    async def _bring(self, ctx: Context, names: set[str]) -> None:
+        compute = ctx.cloud.compute
+        if "extra_specs" in names:
+            present, wanted = await _specs(ctx), as_text(ctx.props.get("extra_specs"))
+            for key in sorted(present.keys() - wanted.keys()):
+                await compute.delete(FLAVORS.at(ctx.id, "os-extra_specs", segment(key)))
+            if wanted.items() - present.items():
+                await compute.post(FLAVORS.at(ctx.id, "os-extra_specs"), {"extra_specs": wanted})
+        if "tenants" in names and not ctx.props["is_public"]:
+            allowed = await _tenants(ctx)
+            for tenant in sorted(allowed ^ _wanted_tenants(ctx)):
+                action = "removeTenantAccess" if tenant in allowed else "addTenantAccess"
+                await compute.post(FLAVORS.at(ctx.id, "action"), {action: {"tenant": tenant}})
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        shown = found | {"swap": found.get("swap") or 0}
+        actual = {name: shown[field] for name, field in _FIELDS.items() if ctx.props.get(name, "") != ""}
+        actual["extra_specs"] = await _specs(ctx)
+        if not (ctx.props["is_public"] or actual["is_public"]):
+            actual["tenants"] = sorted(await _tenants(ctx))
+        expected = ctx.props | {
+            "extra_specs": as_text(ctx.props.get("extra_specs")),
+            "tenants": sorted(_wanted_tenants(ctx)),
+        }
+        return [
+            Difference(name, expected[name], value)
+            for name, value in actual.items()
+            if value != expected[name]
+        ]
+
+    async def delete(self, ctx: Context) -> None:
+        if await self.read(ctx):
+            await FLAVORS.delete(ctx.cloud, ctx.id)
+
+
+def _name(ctx: Context) -> str:
+    return ctx.props.get("name") or ctx.generated_name
+
+
+async def _specs(ctx: Context) -> dict[str, str]:
+    return dict((await ctx.cloud.compute.get(FLAVORS.at(ctx.id, "os-extra_specs")))["extra_specs"])
+
+
+def _wanted_tenants(ctx: Context) -> set[str]:
+    return set(ctx.props["tenants"] or [ctx.cloud.identity.project_id])
+
+
+async def _tenants(ctx: Context) -> set[str]:
+    listed = await ctx.cloud.compute.list(FLAVORS.at(ctx.id, "os-flavor-access"), "flavor_access")
+    return {access["tenant_id"] for access in listed}

@@ -1,0 +1,172 @@
+"""OS::Nova::Server."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from hearth.cloud.collections import SERVERS
+from hearth.cloud.errors import Conflict
+from hearth.cloud.markers import unmarked
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import forget_attempts
+from hearth.resources.base import Part, ResourceType
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.metadata import note_filled_in, reserved_keys, split_metadata, wanted_metadata
+from hearth.resources.nova.refusals import changing, fault_of
+from hearth.resources.nova.server import attributes, delete, disks, networks, schema, update, user_data
+from hearth.resources.outcomes import Failed, Waiting
+from hearth.resources.schema import Difference, Effect, Props
+from hearth.template.values import UNKNOWN, Unknown
+
+# Properties that Nova takes as they are, by its names for them.
+_PLAIN = {
+    "key_name": "key_name",
+    "availability_zone": "availability_zone",
+    "config_drive": "config_drive",
+    "admin_pass": "adminPass",
+    "diskConfig": "OS-DCF:diskConfig",
+}
+_MOST_TAGS = 48  # Nova allows 50, and the marker takes two
+
+
+class Server(ResourceType):
+    name = "OS::Nova::Server"
+    summary = "A virtual machine."
+    properties = schema.PROPERTIES
+    attributes = schema.ATTRIBUTES
+    collection = SERVERS
+    kind = "server"
+    name_limit = 53  # it becomes a host name, to which Nova adds a domain
+    snapshots = True
+    reads_metadata = True
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        yield from (
+            *networks.check(props),
+            *disks.check(props),
+            *user_data.check(props),
+            *reserved_keys(props),
+        )
+        if isinstance(tags := props.get("tags"), list) and len(tags) > _MOST_TAGS:
+            yield Fault(f"A server can have {_MOST_TAGS} tags beside Hearth's two.", ("tags",))
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        return networks.waits_for(props, peers)
+
+    def foresee(self, props: Props, attribute: str) -> Any:
+        return (props.get("name") or UNKNOWN) if attribute == "name" else UNKNOWN
+
+    def effect(self, name: str, old: Props, new: Props) -> Effect:
+        policy = new.get(f"{name}_update_policy")
+        if policy is None:
+            return super().effect(name, old, new)
+        if policy == "REPLACE" or isinstance(policy, Unknown):
+            return Effect.REPLACE
+        return Effect.REBUILD if policy.startswith("REBUILD") else Effect.UPDATE
+
+    def holds_data(self, props: Props) -> bool:
+        return disks.holds_data(props)
+
+    def parts(self, props: Props) -> Mapping[str, Part]:
+        return networks.parts(props) | disks.parts(props)
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        yield from (f"port:{port_id}" for port_id in networks.supplied_ports(props))
+        yield from (f"volume:{volume_id}" for volume_id in disks.supplied_volumes(props))
+
+    async def prepare(self, ctx: Context) -> None:
+        forget_attempts(ctx)
+        ctx.data["user_data"] = update.user_data_digest(ctx)
+
+    async def create(self, ctx: Context) -> Json:
+        props = ctx.props
+        fields = {
+            "name": props.get("name") or ctx.generated_name,
+            "flavorRef": props["flavor"],
+            "metadata": wanted_metadata(ctx),
+            "tags": update.wanted_tags(ctx) + ctx.marker.tags,
+            **{field: props[name] for name, field in _PLAIN.items() if props.get(name)},
+            **disks.request(ctx),
+            **networks.request(ctx),
+            **user_data.personality(props),
+        }
+        if encoded := user_data.encoded(ctx):
+            fields["user_data"] = encoded
+        body = {"server": fields}
+        if hints := props.get("scheduler_hints"):
+            body["os:scheduler_hints"] = hints
+        try:
+            reply = await ctx.cloud.compute.post(SERVERS.path, body, version=SERVERS.version)
+        except Conflict:
+            for port_id in networks.supplied_ports(props):
+                await networks.require_free(ctx, port_id)
+            raise
+        return {"id": reply["server"]["id"], "status": "BUILD"}
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        if found["status"] == "ERROR":
+            raise Failed(f"The server is in ERROR: {fault_of(found)}.")
+        # A guest may power off as soon as it has booted.
+        if found["status"] not in ("ACTIVE", "SHUTOFF"):
+            raise Waiting(f"the server is in {found['status']}")
+        note_filled_in(ctx, found)
+        update.note_flavor(ctx, found, ctx.props["flavor"])
+        await disks.finish(ctx, found)
+        await networks.point_floating_ips(ctx)
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        if compute := attributes.COMPUTED.get(name):
+            return await compute(ctx, found)
+        return await super().attribute(ctx, found, name)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        await update.update(ctx, found)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        shown = {
+            "name": found["name"],
+            "image": update.image_of(found),
+            "key_name": found.get("key_name") or "",
+            "diskConfig": found.get("OS-DCF:diskConfig"),
+            "config_drive": bool(found.get("config_drive")),
+        }
+        expected = ctx.props | {"metadata": wanted_metadata(ctx), "tags": update.wanted_tags(ctx)}
+        if zone := ctx.props.get("availability_zone", "").partition(":")[0]:  # an admin may add `:HOST`
+            expected["availability_zone"] = zone
+            shown["availability_zone"] = found.get("OS-EXT-AZ:availability_zone") or None
+        actual = {name: value for name, value in shown.items() if expected.get(name) and value is not None}
+        actual["flavor"] = await update.flavor_of(ctx, found)
+        actual["metadata"] = split_metadata(ctx, found)[0]
+        actual["tags"] = sorted(found["tags"])
+        return [
+            *(
+                Difference(name, expected[name], value)
+                for name, value in actual.items()
+                if value != expected[name]
+            ),
+            *disks.differences(ctx, found),
+            *await networks.differences(ctx),
+        ]
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        return await delete.release(ctx, wanted)
+
+    async def mark(self, ctx: Context, found: Json) -> None:
+        async with changing(ctx.cloud, ctx.id):
+            await update.set_tags(ctx, unmarked(found)["tags"] + ctx.marker.tags)
+
+    async def existing_parts(self, ctx: Context, found: Json) -> Mapping[str, str]:
+        return await networks.existing_parts(ctx) | await disks.existing_parts(ctx, found)
+
+    async def unmark(self, ctx: Context, found: Json) -> None:
+        if found["status"] == "BUILD":
+            raise Waiting("the server is in BUILD")
+        with suppress(Conflict):  # Nova keeps the tags of a server in ERROR, for instance, as they are
+            await update.set_tags(ctx, unmarked(found)["tags"])
+
+    async def snapshot(self, ctx: Context, found: Json) -> None:
+        await delete.snapshot(ctx, found)
+
+    async def delete(self, ctx: Context) -> None:
+        await delete.delete(ctx)

@@ -1,0 +1,160 @@
+"""Removes a server, and what Nova leaves behind when Cinder or Neutron is away as it goes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from hearth.cloud.collections import IMAGES, PORTS, SERVERS, VOLUMES
+from hearth.cloud.errors import Forbidden, NotFound, Refused
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import Attempts
+from hearth.resources.cinder import attaching
+from hearth.resources.context import Context
+from hearth.resources.nova.refusals import changing, fault_of, locked, task_of
+from hearth.resources.nova.server import disks, networks
+from hearth.resources.nova.server.update import act
+from hearth.resources.outcomes import Blocked, Holder, Reason
+
+_DELETING = "the server is deleting"
+_ASK_AGAIN_AFTER = 120.0
+_DETACHABLE = ("ACTIVE", "SHUTOFF", "PAUSED")
+
+
+async def delete(ctx: Context) -> None:
+    found = await SERVERS.read(ctx.cloud, ctx.id)
+    if found is not None:
+        await _remove(ctx, found)
+    await _clear_ports(ctx)
+    await _clear_volumes(ctx)
+
+
+async def _remove(ctx: Context, found: Json) -> NoReturn:
+    attempts = Attempts(ctx, "delete")
+    under_way = "deleting" in task_of(found)
+    if found["status"] == "DELETED" or (under_way and attempts.is_open and attempts.age < _ASK_AGAIN_AFTER):
+        attempts.wait(_DELETING)
+    if found.get("locked"):  # Nova would let an admin's credentials through
+        raise await locked(ctx.cloud, found)
+    if found["status"] == "SOFT_DELETED" and not under_way:
+        await _force(ctx)
+        attempts.sent(_DELETING)
+    if not under_way and attempts.keeps_failing():
+        message = f"Nova accepts the delete and leaves the server in {found['status']}: {fault_of(found)}."
+        raise Blocked(Reason.RESOURCE_ERROR, message)
+    await _account_for_volumes(ctx, found)
+    async with changing(ctx.cloud, ctx.id):
+        await SERVERS.delete(ctx.cloud, ctx.id)
+    attempts.sent(_DELETING)
+
+
+async def _force(ctx: Context) -> None:
+    """A server that is only soft-deleted keeps its ports and volumes."""
+    try:
+        with suppress(NotFound):
+            async with changing(ctx.cloud, ctx.id):
+                await act(ctx, {"forceDelete": None})
+    except Forbidden as refusal:
+        raise Blocked(
+            Reason.NEEDS_ADMIN,
+            "The cloud keeps deleted servers for a while, and lets only an admin cut that short with "
+            f"`openstack server delete --force {ctx.id}`.",
+        ) from refusal
+
+
+async def _account_for_volumes(ctx: Context, found: Json) -> None:
+    """Keep Nova from destroying a volume that should stay, and note what to check afterwards."""
+    attached, asked = attaching.volumes_of(found), disks.going_along(ctx)
+    doomed, holders = [], []
+    for volume_id, flagged in attached.items():
+        own = ctx.sibling(volume_id) or volume_id in ctx.data.get("own_volumes", ())
+        if not own and volume_id in asked and volume_id not in ctx.data.get("spared", ()):
+            if flagged or ctx.data.get("unflagged"):
+                doomed.append(volume_id)
+        elif not flagged or (volume_id in ctx.parts.values() and ctx.leaving(volume_id)):
+            continue
+        # The Stack's own volume is left to its own record, which may back it up first, or keep it.
+        elif not (own and (await disks.set_flag(ctx, volume_id, False) or ctx.leaving(volume_id))):
+            holders.append(await _holder(ctx, volume_id))
+    if holders:
+        raise _would_destroy(ctx, holders)
+    notes = {"attached": sorted(attached), "doomed": doomed}
+    if attached and (doomed or not all(map(ctx.leaving, attached))) and ctx.data.get("volumes") != notes:
+        ctx.data["volumes"] = notes
+        await ctx.save()
+
+
+async def _holder(ctx: Context, volume_id: str) -> Holder:
+    volume = await VOLUMES.get(ctx.cloud, volume_id)
+    return Holder("volume", volume_id, (volume or {}).get("name") or "")
+
+
+def _would_destroy(ctx: Context, holders: Sequence[Holder]) -> Blocked:
+    return Blocked(
+        Reason.IN_USE,
+        f"Deleting the server would destroy {', '.join(map(str, holders))}. Detach it, or keep it with "
+        f"`openstack server volume set --preserve-on-termination {ctx.id} {holders[0].id}`.",
+        held_by=holders,
+    )
+
+
+async def _clear_ports(ctx: Context) -> None:
+    """A port that keeps a dead server's id can be neither used nor deleted."""
+    await networks.drop_floating_ips(ctx, list(networks.floating_ips(*ctx.earlier, ctx.props)))
+    if all(networks.allocation(props) == "none" for props in (*ctx.earlier, ctx.props)):
+        return
+    for port in await networks.bound_ports(ctx):
+        with suppress(NotFound):
+            await PORTS.update(ctx.cloud, port["id"], {"device_id": "", "device_owner": ""})
+
+
+async def _clear_volumes(ctx: Context) -> None:
+    """Nova only logs a failure to detach or delete a volume. Those that leave too see to themselves."""
+    notes = ctx.data.get("volumes")
+    if not notes and all(map(ctx.leaving, disks.wanted_volumes(ctx))):
+        return
+    await attaching.clear_attachments(ctx.cloud, {"instance_id": ctx.id})
+    for volume_id in (notes or {}).get("doomed", ()):
+        volume = await VOLUMES.get(ctx.cloud, volume_id)
+        if volume and volume["status"] == "available":
+            # One that has snapshots stays, as it does under Nova.
+            with suppress(Refused):
+                await VOLUMES.delete(ctx.cloud, volume_id)
+
+
+async def release(ctx: Context, wanted: Sequence[str]) -> bool:
+    """Give ports and volumes to a replacement. False if this server has to go first."""
+    found = await SERVERS.read(ctx.cloud, ctx.id)
+    if found is None:
+        return False
+    attached = attaching.volumes_of(found)
+    volumes = [volume for volume in disks.supplied_volumes(ctx.props) if f"volume:{volume}" in wanted]
+    if not set(volumes) <= set(ctx.data.get("spared", ())):
+        ctx.data["spared"] = sorted({*ctx.data.get("spared", ()), *volumes})
+        await ctx.save()
+    for volume_id in volumes:
+        if attached.get(volume_id) and not await disks.set_flag(ctx, volume_id, False):
+            raise _would_destroy(ctx, [await _holder(ctx, volume_id)])
+    if disks.root_volume(ctx) in volumes or found["status"] not in _DETACHABLE:
+        return False
+    for volume_id in volumes:
+        await attaching.detach(ctx, ctx.id, volume_id)
+    bound = await networks.bound_ports(ctx)
+    await networks.detach(ctx, [port["id"] for port in bound if f"port:{port['id']}" in wanted])
+    return True
+
+
+async def snapshot(ctx: Context, found: Json) -> None:
+    """The image outlives the Stack, so it has no marker. Its name, which is unique, stands in for one."""
+    attempts, waiting = Attempts(ctx, "snapshot"), "an image of the server is being made"
+    name = ctx.generated_name
+    listed = await IMAGES.list(ctx.cloud, {"name": name, "owner": ctx.cloud.identity.project_id})
+    images = [image for image in listed if image.get("name") == name]
+    if any(image["status"] == "active" for image in images):
+        return
+    if task_of(found) or any(image["status"] in ("queued", "saving") for image in images):
+        attempts.wait(waiting)
+    if attempts.keeps_failing():
+        raise Blocked(Reason.RESOURCE_ERROR, "Nova fails to make an image of the server before its delete.")
+    async with changing(ctx.cloud, ctx.id):
+        await act(ctx, {"createImage": {"name": name}})
+    attempts.sent(waiting)

@@ -1,0 +1,151 @@
+"""Changes a server in place. Nova does one slow thing at a time, so each waits for the one before."""
+
+import hashlib
+
+from hearth.cloud.collections import SERVERS, VOLUMES
+from hearth.cloud.errors import Refused
+from hearth.cloud.markers import unmarked
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import Attempts
+from hearth.resources.context import Context
+from hearth.resources.metadata import split_metadata, wanted_metadata
+from hearth.resources.nova.refusals import changing, fault_of, task_of
+from hearth.resources.nova.server import disks, networks, user_data
+from hearth.resources.outcomes import Blocked, Reason, Retrying, Waiting
+
+_LAST_WITH_FLAVOR_ID = "2.46"
+_REBUILD_WITH_USER_DATA = "2.57"
+
+
+async def update(ctx: Context, found: Json) -> None:
+    if task := task_of(found):
+        raise (Retrying if Attempts.any_failed(ctx) else Waiting)(f"the server is busy: {task}")
+    async with changing(ctx.cloud, ctx.id):
+        # A server that awaits confirmation takes nothing else, and a rebuild can mend one in ERROR.
+        if found["status"] == "VERIFY_RESIZE" and ("flavor" in ctx.changed or Attempts(ctx, "resize").begun):
+            await _settle_resize(ctx, found)
+        if found["status"] == "ERROR":
+            await _rebuild(ctx, found)
+        await _relabel(ctx, found)
+        if "networks" in ctx.changed:
+            await networks.update(ctx)
+        if "flavor" in ctx.changed:
+            await _resize(ctx, found)
+        await _rebuild(ctx, found)
+        if "admin_pass" in ctx.changed and "image" not in ctx.changed and ctx.props.get("admin_pass"):
+            await act(ctx, {"changePassword": {"adminPass": ctx.props["admin_pass"]}})
+
+
+async def act(ctx: Context, action: Json, version: str | None = SERVERS.version) -> Json:
+    return await ctx.cloud.compute.post(SERVERS.at(ctx.id, "action"), action, version=version)
+
+
+def wanted_tags(ctx: Context) -> list[str]:
+    return sorted(set(ctx.props.get("tags", ())))
+
+
+async def set_tags(ctx: Context, tags: list[str]) -> None:
+    await ctx.cloud.compute.put(SERVERS.at(ctx.id, "tags"), {"tags": tags}, version=SERVERS.version)
+
+
+async def _relabel(ctx: Context, found: Json) -> None:
+    name = ctx.props.get("name") or ctx.generated_name
+    if "name" in ctx.changed and name != found["name"]:
+        await SERVERS.update(ctx.cloud, ctx.id, {"name": name})
+    ours, clouds = split_metadata(ctx, found)
+    if "metadata" in ctx.changed and ours != wanted_metadata(ctx):
+        await ctx.cloud.compute.put(
+            SERVERS.at(ctx.id, "metadata"), {"metadata": clouds | wanted_metadata(ctx)}
+        )
+    if "tags" in ctx.changed and sorted(unmarked(found)["tags"]) != wanted_tags(ctx):
+        await set_tags(ctx, wanted_tags(ctx) + ctx.marker.tags)
+
+
+def note_flavor(ctx: Context, found: Json, flavor_id: str) -> None:
+    ctx.data["flavor"] = [flavor_id, found["flavor"].get("original_name")]
+
+
+async def flavor_of(ctx: Context, found: Json, *, fresh: bool = False) -> str:
+    """The id of its flavor. Versions of the API that show tags and locks show only the flavor's name."""
+    flavor_id, name = ctx.data.get("flavor") or (None, None)
+    if fresh or not flavor_id or name != found["flavor"].get("original_name"):
+        older = await ctx.cloud.compute.get(SERVERS.at(ctx.id), version=_LAST_WITH_FLAVOR_ID)
+        flavor_id = older["server"]["flavor"]["id"]
+        note_flavor(ctx, found, flavor_id)
+    return str(flavor_id)
+
+
+async def _resize(ctx: Context, found: Json) -> None:
+    attempts = Attempts(ctx, "resize")
+    if found["status"] == "RESIZE":
+        attempts.wait("the server is resizing")
+    if await flavor_of(ctx, found, fresh=True) == ctx.props["flavor"]:
+        attempts.end()
+        return
+    if attempts.keeps_failing():
+        message = (
+            "Nova accepts the resize and does not carry it out, most often for lack of a host with room."
+        )
+        raise Blocked(Reason.RESOURCE_ERROR, f"{message} See `openstack server event list {ctx.id}`.")
+    await act(ctx, {"resize": {"flavorRef": ctx.props["flavor"]}})
+    attempts.sent("the server is resizing")
+
+
+async def _settle_resize(ctx: Context, found: Json) -> None:
+    keep = await flavor_of(ctx, found, fresh=True) == ctx.props["flavor"]
+    try:
+        await act(ctx, {"confirmResize" if keep else "revertResize": None})
+    except Refused as refusal:
+        # Nova shows no sign that an earlier confirmation is under way, other than refusing this one.
+        if refusal.status not in (400, 409) or found.get("locked"):
+            raise
+    raise Waiting("the server's resize is being " + ("confirmed" if keep else "reverted"))
+
+
+def user_data_digest(ctx: Context) -> str:
+    return hashlib.sha256(user_data.text_of(ctx).encode()).hexdigest()
+
+
+def image_of(found: Json) -> str | None:
+    return found["image"]["id"] if found.get("image") else None
+
+
+async def _rebuild(ctx: Context, found: Json) -> None:
+    attempts, props, current = Attempts(ctx, "rebuild"), ctx.props, image_of(found)
+    new_image = "image" in ctx.changed and current and props.get("image", current) != current
+    # Nova shows user data only to admins, so the record says which is in place.
+    new_user_data = (
+        "user_data" in ctx.changed
+        and props["user_data_update_policy"] == "REBUILD"
+        and ctx.data.get("user_data") != user_data_digest(ctx)
+    )
+    failed = attempts.begun and found["status"] == "ERROR"
+    if not (new_image or new_user_data or failed):
+        attempts.end()
+        return
+    if failed and attempts.keeps_failing():
+        raise Blocked(Reason.RESOURCE_ERROR, f"The rebuild left the server in ERROR: {fault_of(found)}.")
+    fields: Json = {"imageRef": props["image"] if new_image else current or await _image_in_volume(ctx)}
+    if props["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
+        fields["preserve_ephemeral"] = True
+    if props.get("admin_pass"):
+        fields["adminPass"] = props["admin_pass"]
+    if new_user_data:
+        fields["user_data"] = user_data.encoded(ctx) or None
+    else:
+        fields |= user_data.personality(props)
+    await act(ctx, {"rebuild": fields}, _REBUILD_WITH_USER_DATA if new_user_data else SERVERS.version)
+    if new_user_data:
+        ctx.data["user_data"] = user_data_digest(ctx)
+        await ctx.save()
+    attempts.sent("the server is rebuilding")
+
+
+async def _image_in_volume(ctx: Context) -> str:
+    """A rebuild must name the image that the root volume came from, and leaves that volume as it is."""
+    root = disks.root_volume(ctx)
+    volume = await VOLUMES.get(ctx.cloud, root) if root else None
+    if image_id := ((volume or {}).get("volume_image_metadata") or {}).get("image_id"):
+        return str(image_id)
+    message = "Nova cannot rebuild a server whose root volume came from no image."
+    raise Blocked(Reason.REJECTED, f"{message} Set user_data_update_policy to REPLACE or IGNORE.")

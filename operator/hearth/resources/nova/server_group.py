@@ -1,0 +1,81 @@
+"""OS::Nova::ServerGroup. It can carry no marker, and its name need not be unique."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from hearth.cloud.collections import SERVER_GROUPS, SERVERS
+from hearth.cloud.wire import Json
+from hearth.resources.base import ResourceType
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.nova.refusals import server_holder
+from hearth.resources.outcomes import InUse
+from hearth.resources.schema import Difference, Props, list_of, mapping, number, string
+from hearth.template.values import is_known
+
+_WITH_RULES = replace(SERVER_GROUPS, version="2.64")
+_POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
+_PAGE = 100
+
+
+class ServerGroup(ResourceType):
+    name = "OS::Nova::ServerGroup"
+    summary = "Keeps the servers that name it in `scheduler_hints` together, or apart."
+    properties = {
+        "name": string("Its name. By default a generated one."),
+        "policies": list_of("Its one policy.", string(allowed=_POLICIES), default=["anti-affinity"]),
+        "rules": mapping(
+            "Limits that refine `anti-affinity`.",
+            {"max_server_per_host": number("How many of its servers may share a host.")},
+        ),
+    }
+    collection = SERVER_GROUPS
+    kind = "server_group"
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        policies = props["policies"]
+        if isinstance(policies, list) and len(policies) != 1:
+            yield Fault("A server group has exactly one policy.", ("policies",))
+        elif props.get("rules") and is_known([policies, props["rules"]]) and policies != ["anti-affinity"]:
+            yield Fault("Only the policy anti-affinity takes rules.", ("rules",))
+
+    def natural_key(self, ctx: Context) -> str:
+        return ctx.props.get("name") or ctx.generated_name
+
+    async def create(self, ctx: Context) -> Json:
+        name, policies = self.natural_key(ctx), ctx.props["policies"]
+        if rules := ctx.props.get("rules"):
+            return await _WITH_RULES.create(ctx.cloud, {"name": name, "policy": policies[0], "rules": rules})
+        return await SERVER_GROUPS.create(ctx.cloud, {"name": name, "policies": policies})
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        # This listing has no next-page links, and a cloud may cap a page below the size that is asked for.
+        groups: dict[str, Json] = {}
+        while True:
+            page = await SERVER_GROUPS.list(ctx.cloud, {"limit": str(_PAGE), "offset": str(len(groups))})
+            if all(group["id"] in groups for group in page):
+                break
+            groups |= {group["id"]: group for group in page}
+        key = self.natural_key(ctx), ctx.props["policies"]
+        return [group for group in groups.values() if (group["name"], group["policies"]) == key]
+
+    async def read(self, ctx: Context) -> Json | None:
+        return await (_WITH_RULES if ctx.props.get("rules") else SERVER_GROUPS).get(ctx.cloud, ctx.id)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        actual = found | {"policies": found.get("policies") or [found.get("policy")]}
+        return [
+            Difference(name, ctx.props[name], actual.get(name))
+            for name in self.properties
+            if ctx.props.get(name) and ctx.props[name] != actual.get(name)
+        ]
+
+    async def delete(self, ctx: Context) -> None:
+        group = await self.read(ctx)
+        if group is None:
+            return
+        # Nova would drop the group from under its members, which then lose their policy for good.
+        members = [await SERVERS.read(ctx.cloud, member) for member in group["members"]]
+        if holders := [server_holder(server) for server in members if server]:
+            raise InUse(holders)
+        await SERVER_GROUPS.delete(ctx.cloud, ctx.id)

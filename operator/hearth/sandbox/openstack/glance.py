@@ -93,7 +93,11 @@ def show(call: Call, image_id: str) -> Reply:
 
 @route(Api.IMAGE, "POST", "/images")
 def create(call: Call) -> Reply:
-    world, sent = call.world, call.checked(checks.mapping(), call.body)
+    return Reply(201, public(make(call, call.checked(checks.mapping(), call.body))))
+
+
+def make(call: Call, sent: Json) -> Json:
+    world = call.world
     image_id = call.checked(checks.uuid, sent.pop("id")) if "id" in sent else world.new_id()
     if world.images.get(image_id) or world.deleted_images.get(image_id):
         raise Refusal(409, f"Image with identifier {image_id} already exists!")
@@ -102,7 +106,7 @@ def create(call: Call) -> Reply:
     image |= {"created_at": world.stamp(), "updated_at": world.stamp(), "schema": "/v2/schemas/image"}
     image |= {"self": f"/v2/images/{image_id}", "file": f"/v2/images/{image_id}/file"}
     image |= {name: _checked(call, name, value) for name, value in sent.items()}
-    return Reply(201, public(world.images.add(image)))
+    return world.images.add(image)
 
 
 @route(Api.IMAGE, "PATCH", "/images/*")
@@ -161,6 +165,41 @@ def switch(call: Call, image_id: str, action: str) -> Reply:
     if action not in ("deactivate", "reactivate") or image["status"] not in ("active", "deactivated"):
         raise Refusal(403, f"Not allowed to {action} an image in status '{image['status']}'")
     call.world.images.update(image, {"status": "active" if action == "reactivate" else "deactivated"})
+    return Reply(204)
+
+
+def _members(call: Call, image_id: str) -> list[str]:
+    """Offers only: no project accepts one, so none gets to see the image."""
+    image = _get(call, image_id, "modify")
+    if image["visibility"] != "shared":
+        raise Refusal(403, "Only shared images have members.")
+    members: list[str] = image.setdefault("_members", [])
+    return members
+
+
+def _member(image_id: str, member: str) -> Json:
+    return {"image_id": image_id, "member_id": member, "status": "pending"}
+
+
+@route(Api.IMAGE, "GET", "/images/*/members")
+def list_members(call: Call, image_id: str) -> Reply:
+    return Reply(200, {"members": [_member(image_id, member) for member in _members(call, image_id)]})
+
+
+@route(Api.IMAGE, "POST", "/images/*/members")
+def add_member(call: Call, image_id: str) -> Reply:
+    member = call.checked(checks.record({"member": checks.string}, ("member",)), call.body)["member"]
+    if member in (members := _members(call, image_id)):
+        raise Refusal(409, f"{member} is already a member of image {image_id}.")
+    members.append(member)
+    return Reply(200, _member(image_id, member))
+
+
+@route(Api.IMAGE, "DELETE", "/images/*/members/*")
+def remove_member(call: Call, image_id: str, member: str) -> Reply:
+    if member not in (members := _members(call, image_id)):
+        raise Refusal(404, f"{member} is not a member of the image.")
+    members.remove(member)
     return Reply(204)
 
 

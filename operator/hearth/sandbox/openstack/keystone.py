@@ -81,6 +81,13 @@ def projects(call: Call) -> Reply:
     return Reply(200, {"projects": rows, "links": {"next": None}})
 
 
+@route(Api.IDENTITY, "GET", "/users")
+def users(call: Call) -> Reply:
+    call.require_admin("identity:list_users")
+    named = [user for user in call.world.users.values() if call.param("name") in (None, user.name)]
+    return Reply(200, {"users": [{"id": u.id, "name": u.name} for u in named], "links": {"next": None}})
+
+
 @route(Api.IDENTITY, "GET", "/auth/projects")
 def own_projects(call: Call) -> Reply:
     return Reply(

@@ -35,6 +35,6 @@ def _reset(call: Call, project_id: str) -> Reply:
     return Reply({Api.NETWORK: 204, Api.VOLUME: 200}.get(call.api, 202))
 
 
-for _api, (_path, _, _) in _SETS.items():
+for _api, _set in _SETS.items():
     for _method, _handler in (("GET", _show), ("PUT", _update), ("DELETE", _reset)):
-        route(_api, _method, f"{_path}/*")(_handler)
+        route(_api, _method, f"{_set[0]}/*")(_handler)

@@ -47,6 +47,7 @@ def create(call: Call) -> Reply:
     check_quota(call, "backups", world.backups, 0)
     backup = new_row(call, sent) | {"volume_id": volume["id"], "size": volume["size"], "fail_reason": None}
     backup["_bootable"], before = volume["bootable"], volume["status"]
+    backup["_metadata"] = dict(volume["metadata"])
     failure = "Service not found for creating backup." if world.faults.strikes(Mishap.BACKUP_ERROR) else None
 
     def finish() -> None:
@@ -57,6 +58,23 @@ def create(call: Call) -> Reply:
     save(world, world.volumes, volume, status="backing-up")
     world.after(world.faults.timings.backup, finish)
     return Reply(202, {"backup": _summary(call, world.backups.add(backup))})
+
+
+@route(Api.VOLUME, "POST", "/backups/*/restore")
+def restore(call: Call, backup_id: str) -> Reply:
+    """Into an existing volume only."""
+    world, backup = call.world, _get(call, backup_id)
+    volume = get_volume(call, call.fields("restore", {"volume_id": checks.uuid}, ("volume_id",))["volume_id"])
+    require_status(volume, "available")
+    if backup["status"] != "available" or backup["size"] > volume["size"]:
+        raise Refusal(400, "Invalid backup: it must be available, and no larger than the volume.")
+
+    def finish() -> None:
+        save(world, world.volumes, volume, status="available", metadata=dict(backup["_metadata"]))
+
+    save(world, world.volumes, volume, status="restoring-backup")
+    world.after(world.faults.timings.backup, finish)
+    return Reply(202, {"restore": {"backup_id": backup_id, "volume_id": volume["id"]}})
 
 
 @route(Api.VOLUME, "PUT", "/backups/*")

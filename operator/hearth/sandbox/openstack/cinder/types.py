@@ -83,7 +83,7 @@ def create(call: Call) -> Reply:
 def update(call: Call, type_id: str) -> Reply:
     changes = call.fields("volume_type", {**_COMMON, "is_public": checks.boolean})
     kind = _to_change(call, type_id)
-    _refuse_taken(call, changes.get("name", kind["name"]), kind)
+    _refuse_taken(call, (kind | changes)["name"], kind)
     call.world.volume_types.update(
         kind, {name: value for name, value in changes.items() if value is not None}
     )

@@ -24,7 +24,7 @@ from hearth.sandbox.openstack.core.world import ZONE, World
 from hearth.sandbox.openstack.glance import usable_image
 
 DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
-_FILTERS = ("name", "status", "metadata", "bootable", "availability_zone", "size", "description")
+_FILTERS = ("name", "status", "metadata", "bootable", "availability_zone", "size")
 _SOURCES = ("snapshot_id", "source_volid", "backup_id", "imageRef")
 _CHANGEABLE = {"name": label, "description": label, "metadata": checks.optional(metadata)}
 _FIELDS = {
@@ -98,7 +98,7 @@ def make(call: Call, sent: Json) -> Json:
         raise Refusal(400, f"Invalid input received: Volume size '{size}' is missing or below its source's.")
     kind = find_type(call, sent.get("volume_type") or inherited.get("volume_type_id") or DEFAULT)
     check_quota(call, "volumes", world.volumes, size)
-    volume = new_row(call, sent) | {"bootable": "false", "encrypted": False, "_flags": {}} | inherited
+    volume: Json = new_row(call, sent) | {"bootable": "false", "encrypted": False, "_flags": {}} | inherited
     volume |= {name: sent.get(name) for name in ("snapshot_id", "source_volid", "consistencygroup_id")}
     volume |= {"size": size, "availability_zone": ZONE, "volume_type_id": kind["id"]}
     volume |= {"multiattach": kind["specs"].get("multiattach") == "<is> True", "replication_status": None}

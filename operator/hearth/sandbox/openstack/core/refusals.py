@@ -46,6 +46,8 @@ class Refusal(Exception):
 def unknown_path(api: Api) -> Reply:
     if api in (Api.NETWORK, Api.IDENTITY):
         return Refusal(404, NO_SUCH_PATH).reply(api)
+    if api is Api.LOAD_BALANCER:
+        return Reply(404, {"code": 404, "title": "Not Found", "description": ""})
     return Reply(404, _plain(404, NO_SUCH_PATH))
 
 

@@ -201,7 +201,7 @@ def _filled_in(port: Json, sent: Json, old_options: list[Json]) -> Json:
     """What Neutron adds to the lists it was sent. DHCP options are merged, and a null value removes one."""
     options = [{"ip_version": 4} | option for option in old_options + sent.get("extra_dhcp_opts", [])]
     latest = {(option["opt_name"], option["ip_version"]): option for option in options}
-    pairs = sent.get("allowed_address_pairs", port["allowed_address_pairs"])
+    pairs = (port | sent)["allowed_address_pairs"]
     return {
         "extra_dhcp_opts": [option for option in latest.values() if option["opt_value"] is not None],
         "allowed_address_pairs": [{"mac_address": port["mac_address"]} | pair for pair in pairs],

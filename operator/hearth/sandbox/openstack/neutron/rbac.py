@@ -45,7 +45,7 @@ class RbacPolicies(Collection):
 
     def change(self, call: Call, row: Json, changes: Json) -> None:
         _check_target(call, row | changes, "update")
-        _refuse_if_needed(call, row, [changes.get("target_tenant", row["target_tenant"])])
+        _refuse_if_needed(call, row, [(row | changes)["target_tenant"]])
 
     def release(self, call: Call, row: Json) -> None:
         _refuse_if_needed(call, row, [])

@@ -160,7 +160,7 @@ class Rules(Collection):
             raise Refusal(400, message, "SecurityGroupRuleParameterConflict")
         if row["ethertype"] == "IPv6" and row["protocol"] in ("icmp", "icmpv6", "1"):
             row["protocol"] = "58" if row["protocol"] == "1" else "ipv6-icmp"
-        name = row["protocol"]
+        name: str | None = row["protocol"]
         protocol = None if name is None else int(_PROTOCOLS.get(name, name))
         if protocol in _IPV6_ONLY and row["ethertype"] == "IPv4":
             message = f"Invalid ethertype IPv4 for protocol {name}."

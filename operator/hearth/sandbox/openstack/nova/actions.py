@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from hearth.cloud.wire import Api, Json, Reply
+from hearth.sandbox.openstack import glance
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import Call, route
 from hearth.sandbox.openstack.core.faults import Mishap
@@ -37,6 +38,7 @@ _REBUILD = {
 _IGNORE_LOCK = (
     "lock",
     "unlock",
+    "createImage",
     "os-resetState",
     "os-getConsoleOutput",
     "addSecurityGroup",
@@ -105,7 +107,7 @@ def _rebuild(call: Call, server: Json) -> Reply:
     if not server["launched_at"]:
         raise Refusal(409, f"Cannot 'rebuild' instance {server['id']}: it has never been launched")
     check_image(call, sent["imageRef"], server["flavor"])
-    if not server["image_id"] and call.minor < 93:
+    if not server["image_id"] and call.minor < 93 and sent["imageRef"] not in _images_in_volumes(call, server):
         raise Refusal(400, "Unable to rebuild with a different image for a volume-backed server.")
     if sent.get("key_name") and not find_keypair(call, sent["key_name"]):
         raise Refusal(400, "Invalid key_name provided.")
@@ -118,6 +120,36 @@ def _rebuild(call: Call, server: Json) -> Reply:
         finish = partial(fail, world, server, "The hypervisor could not rebuild the instance.")
     start_task(world, server, "rebuilding", world.faults.timings.server_change, finish)
     return Reply(202, {"server": view(call, server)})
+
+
+def _images_in_volumes(call: Call, server: Json) -> list[str]:
+    devices = call.world.block_devices.find("server_id", server["id"])
+    volumes = [call.world.volumes.get(device["volume_id"]) or {} for device in devices]
+    return [volume["volume_image_metadata"]["image_id"] for volume in volumes if "volume_image_metadata" in volume]
+
+
+def _change_password(call: Call, server: Json) -> None:
+    call.fields("changePassword", {"adminPass": checks.string}, ("adminPass",))
+    require_state(server, "changePassword", "active")
+    record_action(call, server, "changePassword")
+
+
+def _create_image(call: Call, server: Json) -> Reply:
+    """The volume snapshots that go with a volume-backed server's image are not simulated."""
+    world = call.world
+    sent = call.fields("createImage", {"name": schemas.name, "metadata": schemas.metadata}, ("name",))
+    require_state(server, "createImage", "active", "stopped", "paused", "suspended")
+    call.needs(Api.IMAGE)
+    fields = {"name": sent["name"], "visibility": "private", "disk_format": "raw", "container_format": "bare"}
+    image = glance.make(call, sent.get("metadata", {}) | fields | {"instance_uuid": server["id"]})
+    record_action(call, server, "createImage")
+
+    def finish() -> None:
+        if world.images.get(image["id"]):
+            glance.activate(world, image)
+
+    start_task(world, server, "image_snapshot", world.faults.timings.server_change, finish)
+    return Reply(202, {"image_id": image["id"]} if call.minor >= 45 else None)
 
 
 def _lock(call: Call, server: Json) -> None:
@@ -158,6 +190,8 @@ _ACTIONS: dict[str, Callable[[Call, Json], Reply | None]] = {
     "confirmResize": partial(_end_resize, "confirmResize"),
     "revertResize": partial(_end_resize, "revertResize"),
     "rebuild": _rebuild,
+    "changePassword": _change_password,
+    "createImage": _create_image,
     "lock": _lock,
     "unlock": _unlock,
     "forceDelete": lambda call, server: destroy(call.world, server),

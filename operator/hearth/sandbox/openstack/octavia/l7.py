@@ -1,0 +1,91 @@
+"""L7 policies and their rules."""
+
+from hearth.cloud.wire import Json
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.table import public
+from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.octavia.family import COMMON, DESCRIBED, REQUIRED, Kind, invalid, references
+from hearth.sandbox.openstack.octavia.listeners import check_pool
+
+_TARGETS = {
+    "REJECT": None,
+    "REDIRECT_TO_POOL": "redirect_pool_id",
+    "REDIRECT_TO_URL": "redirect_url",
+    "REDIRECT_PREFIX": "redirect_prefix",
+}
+_url = checks.text(pattern=r"https?://\S+")
+
+
+def _renumber(world: World, listener_id: str, placed: Json | None = None) -> None:
+    """A listener's policies are numbered from 1 without gaps."""
+    policies = [
+        p for p in world.l7_policies.find("listener_id", listener_id) if p["id"] != (placed or {}).get("id")
+    ]
+    policies.sort(key=lambda policy: policy["position"])
+    if placed:
+        policies.insert(placed["position"] - 1, placed)
+    for position, policy in enumerate(policies, start=1):
+        policy["position"] = position
+
+
+class Policies(Kind):
+    path, singular, plural = "/l7policies", "l7policy", "l7policies"
+    label, stored_in = "L7 Policy", "l7_policies"
+    parent, fixed = ("listeners", "listener_id"), ("listener_id",)
+    fields = {
+        **DESCRIBED,
+        "listener_id": (checks.uuid, REQUIRED),
+        "action": (checks.one_of(*_TARGETS), REQUIRED),
+        "redirect_pool_id": (checks.uuid, None),
+        "redirect_url": (_url, None),
+        "redirect_prefix": (_url, None),
+        "redirect_http_code": (checks.one_of(301, 302, 303, 307, 308), None),
+        "position": (checks.integer(1), 2**31 - 1),
+    }
+
+    def view(self, call: Call, row: Json) -> Json:
+        return public(row) | {"rules": references(call.world.l7_rules, "_policy", row["id"])}
+
+    def check(self, call: Call, row: Json, old: Json | None) -> None:
+        listener, target = call.world.listeners.rows[row["listener_id"]], _TARGETS[row["action"]]
+        if listener["protocol"] not in ("HTTP", "TERMINATED_HTTPS"):
+            raise invalid(f"{listener['protocol']} protocol listeners do not support L7 policies.")
+        if target and not row[target]:
+            raise invalid(f"The action {row['action']} needs {target}.")
+        row.update({name: None for name in _TARGETS.values() if name and name != target})
+        if row["redirect_pool_id"]:
+            check_pool(call, listener, row["redirect_pool_id"])
+        redirects = row["redirect_url"] or row["redirect_prefix"]
+        row["redirect_http_code"] = (row["redirect_http_code"] or 302) if redirects else None
+        _renumber(call.world, row["listener_id"], row)
+
+    def forget(self, world: World, row: Json) -> None:
+        _renumber(world, row["listener_id"])
+
+
+class Rules(Kind):
+    path, singular, plural = "/l7policies/*/rules", "rule", "rules"
+    label, stored_in = "L7 Rule", "l7_rules"
+    parent = ("l7_policies", "_policy")
+    fields = {
+        **COMMON,
+        "type": (checks.one_of("HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE"), REQUIRED),
+        "compare_type": (
+            checks.one_of("REGEX", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "EQUAL_TO"),
+            REQUIRED,
+        ),
+        "value": (checks.string, REQUIRED),
+        "key": (checks.string, None),
+        "invert": (checks.boolean, False),
+    }
+
+    def check(self, call: Call, row: Json, old: Json | None) -> None:
+        if row["type"] in ("HEADER", "COOKIE") and not row["key"]:
+            raise invalid(f"A rule of type {row['type']} needs a key.")
+        if row["type"] == "FILE_TYPE" and row["compare_type"] not in ("REGEX", "EQUAL_TO"):
+            raise invalid("A FILE_TYPE rule compares by REGEX or EQUAL_TO.")
+
+
+POLICIES = Policies()
+RULES = Rules()

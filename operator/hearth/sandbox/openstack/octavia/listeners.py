@@ -1,0 +1,86 @@
+"""Listeners."""
+
+from hearth.cloud.wire import Json
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.table import public
+from hearth.sandbox.openstack.octavia.balancers import BALANCERS
+from hearth.sandbox.openstack.octavia.family import (
+    DESCRIBED,
+    REQUIRED,
+    Kind,
+    invalid,
+    port_number,
+    references,
+)
+
+_PROXIED = ("PROXY", "PROXYV2")
+_POOL_PROTOCOLS = {
+    "HTTP": ("HTTP", *_PROXIED),
+    "HTTPS": ("HTTPS", "TCP", *_PROXIED),
+    "TCP": ("HTTP", "HTTPS", "TCP", *_PROXIED),
+    "TERMINATED_HTTPS": ("HTTP", *_PROXIED),
+    "UDP": ("UDP",),
+    "SCTP": ("SCTP",),
+    "PROMETHEUS": (),
+}
+_TIMEOUTS = {"client_data": 50000, "member_connect": 5000, "member_data": 50000, "tcp_inspect": 0}
+
+
+def check_pool(call: Call, listener: Json, pool_id: str) -> None:
+    pool = call.world.pools.get(pool_id)
+    if pool is None or pool["_balancer"] != listener["_balancer"]:
+        raise Refusal(404, f"Pool {pool_id} not found.")
+    check_protocols(listener, pool)
+
+
+def check_protocols(listener: Json, pool: Json) -> None:
+    if pool["protocol"] not in _POOL_PROTOCOLS[listener["protocol"]]:
+        raise invalid(f"A {listener['protocol']} listener cannot have a {pool['protocol']} pool.")
+
+
+def _transport(listener: Json) -> tuple[str, int]:
+    protocol = listener["protocol"]
+    return protocol if protocol in ("UDP", "SCTP") else "TCP", listener["protocol_port"]
+
+
+class Listeners(Kind):
+    path, singular, plural = "/listeners", "listener", "listeners"
+    label, stored_in, quota = "Listener", "listeners", "listener"
+    fixed = ("loadbalancer_id", "protocol", "protocol_port")
+    fields = {
+        **DESCRIBED,
+        **{f"timeout_{name}": (checks.integer(), default) for name, default in _TIMEOUTS.items()},
+        "loadbalancer_id": (checks.uuid, REQUIRED),
+        "protocol": (checks.one_of(*_POOL_PROTOCOLS), REQUIRED),
+        "protocol_port": (port_number, REQUIRED),
+        "connection_limit": (checks.integer(-1), -1),
+        "default_pool_id": (checks.uuid, None),
+        "default_tls_container_ref": (checks.string, None),
+        "sni_container_refs": (checks.list_of(checks.string), []),
+        "insert_headers": (checks.mapping(checks.string, checks.string), {}),
+        "allowed_cidrs": (checks.list_of(checks.cidr), None),
+    }
+
+    def view(self, call: Call, row: Json) -> Json:
+        shown = public(row) | {"l7policies": references(call.world.l7_policies, "listener_id", row["id"])}
+        shown["loadbalancers"] = [{"id": shown.pop("loadbalancer_id")}]
+        return shown
+
+    def balancer_of(self, call: Call, row: Json) -> Json:
+        return BALANCERS.get(call, row["loadbalancer_id"])
+
+    def check(self, call: Call, row: Json, old: Json | None) -> None:
+        certificates = row["default_tls_container_ref"] or row["sni_container_refs"]
+        if bool(certificates) != (row["protocol"] == "TERMINATED_HTTPS"):
+            raise invalid("TERMINATED_HTTPS listeners, and only they, take a certificate.")
+        if row["default_pool_id"]:
+            check_pool(call, row, row["default_pool_id"])
+        for other in call.world.listeners.find("_balancer", row["_balancer"]):
+            if other is not old and _transport(other) == _transport(row):
+                raise Refusal(409, f"Another Listener is already using protocol_port {row['protocol_port']}")
+        row["allowed_cidrs"] = row["allowed_cidrs"] or None
+
+
+LISTENERS = Listeners()

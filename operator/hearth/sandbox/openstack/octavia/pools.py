@@ -1,0 +1,156 @@
+"""Pools, their members and their health monitors."""
+
+from hearth.cloud.wire import Json
+from hearth.sandbox.openstack.core import checks
+from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.table import public
+from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.neutron.subnets import SUBNETS
+from hearth.sandbox.openstack.octavia.balancers import BALANCERS, from_neutron
+from hearth.sandbox.openstack.octavia.family import (
+    DESCRIBED,
+    NAMED,
+    REQUIRED,
+    Kind,
+    invalid,
+    port_number,
+    references,
+)
+from hearth.sandbox.openstack.octavia.listeners import LISTENERS, check_protocols
+
+_PERSISTENCE = {
+    "type": checks.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"),
+    "cookie_name": checks.optional(checks.string),
+    "persistence_timeout": checks.optional(checks.integer()),
+    "persistence_granularity": checks.optional(checks.address),
+}
+_HTTP_DEFAULTS = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
+_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH")
+
+
+class Pools(Kind):
+    path, singular, plural = "/pools", "pool", "pools"
+    label, stored_in, quota = "Pool", "pools", "pool"
+    fixed = ("loadbalancer_id", "listener_id", "protocol")
+    fields = {
+        **DESCRIBED,
+        "loadbalancer_id": (checks.uuid, None),
+        "listener_id": (checks.uuid, None),
+        "protocol": (checks.one_of("HTTP", "HTTPS", "TCP", "PROXY", "PROXYV2", "UDP", "SCTP"), REQUIRED),
+        "lb_algorithm": (
+            checks.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
+            REQUIRED,
+        ),
+        "session_persistence": (checks.record(_PERSISTENCE, ("type",)), None),
+        "tls_enabled": (checks.boolean, False),
+    }
+
+    def view(self, call: Call, row: Json) -> Json:
+        world, shown = call.world, public(row)
+        del shown["loadbalancer_id"], shown["listener_id"]
+        listeners = [listener["id"] for listener in world.listeners.find("default_pool_id", row["id"])]
+        listeners += [
+            policy["listener_id"] for policy in world.l7_policies.find("redirect_pool_id", row["id"])
+        ]
+        shown["listeners"] = [{"id": listener_id} for listener_id in dict.fromkeys(listeners)]
+        shown["loadbalancers"] = [{"id": row["_balancer"]}]
+        shown["members"] = references(world.members, "_pool", row["id"])
+        if monitor := world.monitors.first("pool_id", row["id"]):
+            shown["healthmonitor_id"] = monitor["id"]
+        return shown
+
+    def balancer_of(self, call: Call, row: Json) -> Json:
+        if not (row["loadbalancer_id"] or row["listener_id"]):
+            raise invalid("Must provide at least one of: loadbalancer_id, listener_id")
+        return BALANCERS.get(
+            call, row["loadbalancer_id"] or LISTENERS.get(call, row["listener_id"])["_balancer"]
+        )
+
+    def check(self, call: Call, row: Json, old: Json | None) -> None:
+        if persistence := row["session_persistence"]:
+            if bool(persistence.get("cookie_name")) != (persistence["type"] == "APP_COOKIE"):
+                raise invalid("APP_COOKIE persistence, and only it, takes a cookie_name.")
+            row["session_persistence"] = dict.fromkeys(_PERSISTENCE) | persistence
+        if row["listener_id"] and not old:
+            listener = LISTENERS.get(call, row["listener_id"])
+            check_protocols(listener, row)
+            if listener["default_pool_id"]:
+                raise Refusal(409, "This listener already has a default pool")
+            call.world.listeners.update(listener, {"default_pool_id": row["id"]})
+
+    def check_delete(self, call: Call, row: Json) -> None:
+        if policy := call.world.l7_policies.first("redirect_pool_id", row["id"]):
+            raise Refusal(409, f"Pool {row['id']} is in use by L7 policy {policy['id']}")
+
+    def forget(self, world: World, row: Json) -> None:
+        for listener in world.listeners.find("default_pool_id", row["id"]):
+            world.listeners.update(listener, {"default_pool_id": None})
+
+
+class Members(Kind):
+    path, singular, plural = "/pools/*/members", "member", "members"
+    label, stored_in, quota = "Member", "members", "member"
+    parent, fixed = ("pools", "_pool"), ("address", "protocol_port", "subnet_id")
+    fields = {
+        **NAMED,
+        "address": (checks.address, REQUIRED),
+        "protocol_port": (port_number, REQUIRED),
+        "subnet_id": (checks.uuid, None),
+        "weight": (checks.integer(0, 256), 1),
+        "backup": (checks.boolean, False),
+        "monitor_address": (checks.address, None),
+        "monitor_port": (port_number, None),
+    }
+
+    def view(self, call: Call, row: Json) -> Json:
+        unwatched = row["admin_state_up"] and not call.world.monitors.count("pool_id", row["_pool"])
+        return public(row) | ({"operating_status": "NO_MONITOR"} if unwatched else {})
+
+    def check(self, call: Call, row: Json, old: Json | None) -> None:
+        if old:
+            return
+        if row["subnet_id"]:
+            from_neutron(call, SUBNETS, row["subnet_id"])
+        for other in call.world.members.find("_pool", row["_pool"]):
+            if (other["address"], other["protocol_port"]) == (row["address"], row["protocol_port"]):
+                raise Refusal(409, f"Another member on this pool is already using ip {row['address']}")
+
+
+class Monitors(Kind):
+    path, singular, plural = "/healthmonitors", "healthmonitor", "healthmonitors"
+    label, stored_in = "Health Monitor", "monitors"
+    parent, fixed = ("pools", "pool_id"), ("pool_id", "type")
+    fields = {
+        **NAMED,
+        "pool_id": (checks.uuid, REQUIRED),
+        "type": (checks.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"), REQUIRED),
+        "delay": (checks.integer(), REQUIRED),
+        "timeout": (checks.integer(), REQUIRED),
+        "max_retries": (checks.integer(1, 10), REQUIRED),
+        "max_retries_down": (checks.integer(1, 10), 3),
+        "http_method": (checks.one_of(*_METHODS), None),
+        "url_path": (checks.text(2048, pattern=r"/\S*"), None),
+        "expected_codes": (checks.text(pattern=r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
+        "http_version": (checks.one_of(1.0, 1.1), None),
+        "domain_name": (checks.string, None),
+    }
+
+    def view(self, call: Call, row: Json) -> Json:
+        shown = public(row)
+        shown["pools"] = [{"id": shown.pop("pool_id")}]
+        return shown
+
+    def check(self, call: Call, row: Json, old: Json | None) -> None:
+        if call.world.monitors.first("pool_id", row["pool_id"]) is not old:
+            raise Refusal(409, "This pool already has a health monitor")
+        for name, default in _HTTP_DEFAULTS.items():
+            if row["type"] in ("HTTP", "HTTPS"):
+                row[name] = row[name] or default
+            elif row[name]:
+                raise Refusal(400, f"{name} is not a valid option for health monitors of type {row['type']}")
+
+
+POOLS = Pools()
+MEMBERS = Members()
+MONITORS = Monitors()

@@ -67,6 +67,27 @@ def openstack(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture
+def _cloud_in_use(request):
+    name = next((name for name in ("openstack", "lab") if name in request.fixturenames), "simulated")
+    return request.getfixturevalue(name)
+
+
+@pytest.fixture
+async def stacks(_cloud_in_use):
+    """Engines without Kubernetes, in the cloud of the test's `openstack`, `lab` or `simulated` fixture."""
+    from tests.support.stacks import Stacks
+
+    made = Stacks(_cloud_in_use)
+    yield made
+    await made.close()
+
+
+@pytest.fixture
+async def stack(stacks):
+    return stacks.new()
+
+
 @pytest.fixture(scope="session")
 def cluster():
     from hearth.cli.crds import manifests

@@ -84,8 +84,19 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """For a surplus copy, the record whose marker it carries."""
     failed_at: float = 0.0
     remaking: bool = False
-    adopted: bool = False
+    adopted: str = ""
+    """The key of the adoption that it came from, which is spent when it goes."""
     needs_marker: bool = False
+    answers: list[str] = []
+    """The requests to replace that stood when it was made. Its id may be the same as the old copy's."""
+
+    container: bool = False
+    """A nested stack or a group. Its members are the records whose paths lie below its own."""
+    batch: list[str] = []
+    """The members in the latest batch of a paced change."""
+    resume_at: float = 0.0
+    spare: bool = False
+    """Made only to keep enough members in service during a rolling update."""
 
     earlier: list[Props] = []
     """Values from before an unfinished update."""
@@ -94,6 +105,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     recheck: bool = False
     """Something was taken from it, so it is compared with the cloud before it is used again."""
     vanished: bool = False
+    refused: bool = False
+    """The last attempt to delete it was refused, so a reverted spec can have it back."""
 
     @property
     def may_exist(self) -> bool:
@@ -124,6 +137,9 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     applied_revision: str = ""
     complete: bool = False
     """The applied revision is still wholly in place."""
+    updated: bool = False
+    total: int = 0
+    """The number of resources in the latest plan."""
     outputs: dict[str, Output] = {}
     immutable: dict[str, str] = {}
     """Digests of the parameters that may not change."""

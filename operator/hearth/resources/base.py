@@ -159,6 +159,9 @@ class ResourceType:
         """Give up these of its `exclusive` things. False if only deleting the object frees them."""
         return False
 
+    async def adopt(self, ctx: Context, found: Json) -> None:
+        """Fill in `ctx.data` for an object that `create` did not make. It changes nothing in the cloud."""
+
     async def mark(self, ctx: Context, found: Json) -> None:
         """Put the marker on an adopted object, where it can carry one."""
 

@@ -1,0 +1,87 @@
+"""Looks over an existing object before the Stack takes it over. Nothing is recorded or changed here."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.wire import Json
+from hearth.engine.context import RecordContext
+from hearth.engine.goals import Adoption, digest
+from hearth.engine.names import Names
+from hearth.engine.record import Policy, Record, State
+from hearth.engine.session import Session
+from hearth.engine.wants import Want, part_wants
+from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.schema import Difference
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An object as it would be recorded, and how it differs from what the template wants."""
+
+    record: Record
+    parts: Sequence[Record] = ()
+    differences: Sequence[Difference] = ()
+
+
+def adoption_key(path: str, object_id: str) -> str:
+    return digest([path, object_id])[:12]
+
+
+async def inspect(session: Session, names: Names, want: Want, adoption: Adoption) -> Candidate:
+    record = _existing(session, want, adoption)
+    record.adopted = "" if want.policy is Policy.EXTERNAL else adoption_key(want.path, adoption.id)
+    ctx = await session.enter(record)
+    found = await _available(ctx)
+    await ctx.type.adopt(ctx, found)
+    record.user_id = ctx.cloud.identity.user_id if ctx.type.per_user else ""
+    if (reference := ctx.type.reference(ctx)) != record.physical_id:
+        record.reference = reference
+    if want.policy is Policy.EXTERNAL:
+        return Candidate(record)
+
+    ids = await ctx.type.existing_parts(ctx, found)
+    parts, lacking = [], []
+    for key, (part, wanted) in (await part_wants(session, names, want, record)).items():
+        if key not in ids:
+            lacking.append(Difference(part.property, want.props.get(part.property), None))
+            continue
+        parts.append(adopted := _existing(session, wanted, Adoption(ids[key])))
+        adopted.policy = Policy.RETAIN if part.retain else Policy.DELETE
+        await _available(session.context(adopted))
+        record.parts[key] = adopted.id
+    return Candidate(record, parts, [*await ctx.type.differences(ctx, unmarked(found)), *lacking])
+
+
+def refuse_if_taken(ctx: RecordContext, found: Json) -> None:
+    marker = marker_of(found)
+    if marker and marker.ledger != ctx.marker.ledger:
+        raise Blocked(
+            Reason.OWNERSHIP_UNCONFIRMED,
+            f"{ctx.type_name} {ctx.id} carries the marker of another Stack's ledger, {marker.ledger}. "
+            "Have that Stack retain or abandon it first.",
+        )
+
+
+def _existing(session: Session, want: Want, adoption: Adoption) -> Record:
+    record = want.new_record(session)
+    record.physical_id, record.state, record.was_ready = adoption.id, State.READY, True
+    record.name, record.data = adoption.name or record.name, copy.deepcopy(adoption.data)
+    record.needs_marker = want.type.in_cloud and want.policy is not Policy.EXTERNAL
+    session.candidates[record.id] = record
+    return record
+
+
+async def _available(ctx: RecordContext) -> Json:
+    found = await ctx.type.read(ctx)
+    if found is None:
+        raise Blocked(Reason.REFERENCE_NOT_FOUND, f"There is no {ctx.type_name} with the id {ctx.id}.")
+    if ctx.record.policy is not Policy.EXTERNAL:
+        refuse_if_taken(ctx, found)
+        session = ctx.session
+        for other in (*session.ledger.with_id(ctx.id), *session.candidates.values()):
+            same = (other.type, other.physical_id) == (ctx.type_name, ctx.id)
+            if same and other.path != ctx.path and other.policy is not Policy.EXTERNAL:
+                raise Blocked(Reason.REJECTED, f"{ctx.id} cannot be adopted: it is already {other.path}.")
+    return found

@@ -1,0 +1,159 @@
+"""Pursues an `Apply`: plan, wait for approval, carry out, and then watch for drift."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from hearth.cloud.errors import Unavailable
+from hearth.cloud.wire import Identity
+from hearth.engine import drift
+from hearth.engine.approval import Approvals
+from hearth.engine.execution import Execution
+from hearth.engine.goals import Apply, DriftPolicy, Event
+from hearth.engine.outputs import read_outputs
+from hearth.engine.planner import Planner
+from hearth.engine.record import Output
+from hearth.engine.removal import Removal
+from hearth.engine.report import Plan
+from hearth.engine.session import Session
+from hearth.engine.survey import fingerprints
+from hearth.engine.waits import Subject
+from hearth.resources.outcomes import Reason
+from hearth.template.library import Library
+
+_JITTER = 0.1
+_STACK = Subject()
+
+
+@dataclass
+class Standing:
+    """What outlasts a single attempt, though not a restart."""
+
+    library: Library | None = None
+    plan: Plan | None = None
+    findings: drift.Findings | None = None
+    repair: drift.Findings | None = None
+    """The findings that the next plan is to mend."""
+    checked_at: float | None = None
+    check_now: bool = False
+    checks: int = 0
+    planning: bool = False
+
+
+class Applying:
+    def __init__(self, session: Session, goal: Apply, standing: Standing) -> None:
+        self._session = session
+        self._goal = goal
+        self._standing = standing
+        self._head = session.ledger.head
+        self._revision = goal.revision(self._head.id)
+
+    async def run(self) -> None:
+        """Ends only by an interruption."""
+        session, head, standing = self._session, self._head, self._standing
+        if head.attempted_revision != self._revision:
+            head.attempted_revision, head.approved = self._revision, {}
+            session.ledger.put_head()
+        if self._goal.drift is not DriftPolicy.REPAIR:
+            standing.repair = None
+        if self._goal.drift is DriftPolicy.IGNORE:
+            standing.findings = None
+        removal = Removal(session, self._goal.abandon)
+        removal.tidy()
+        await self._bring_into_place(removal)
+        standing.planning = False
+        session.host.on_change()
+        await self._watch_for_drift()
+
+    async def _bring_into_place(self, removal: Removal) -> None:
+        session, head, standing = self._session, self._head, self._standing
+        planner = await session.persist(_STACK, self._plan)
+        approvals = Approvals(session, self._goal, planner)
+        steps = [step for step in planner.steps.values() if not step.want.spare]
+        standing.plan = approvals.awaited()
+        if standing.plan:
+            return
+        session.pending = {step.want.path: step.decision.action for step in steps if not step.idle}
+        if (
+            session.pending
+            or self._revision != head.applied_revision
+            or any(r.was_ready for r, _ in planner.obsolete())
+        ):
+            head.complete, head.updated = False, bool(head.applied_revision)
+        head.total = len(steps)
+        session.ledger.put_head()
+        session.host.on_change()
+
+        await Execution(session, planner, approvals, removal).run()
+        if not head.complete:
+            await session.persist(_STACK, partial(self._conclude, planner))
+            # What was mended or replaced must not go on being reported.
+            if standing.findings and standing.findings.any():
+                await self._check()
+        standing.library = standing.repair = None
+
+    async def _plan(self) -> Planner:
+        session, standing = self._session, self._standing
+        if standing.library is None:
+            standing.library = await session.offload(partial(Library, self._goal.bundle, session.host.limits))
+        repair = standing.repair or drift.Findings()
+        for record in filter(None, map(session.ledger.get, repair.gone)):
+            record.vanished = True
+        planner = Planner(session, self._goal, repair.differences, session.persist)
+        try:
+            await planner.plan(standing.library, await self._identity())
+        except BaseException:
+            standing.library = None  # its budgets may be spent
+            raise
+        return planner
+
+    async def _identity(self) -> Identity:
+        """An outage does not stall a Stack that has nothing to do."""
+        head = self._head
+        try:
+            return (await self._session.login()).identity
+        except Unavailable:
+            if head.cloud and head.complete and head.applied_revision == self._revision:
+                return head.cloud
+            raise
+
+    async def _conclude(self, planner: Planner) -> None:
+        session, head = self._session, self._head
+        outputs = await read_outputs(session, planner.graph, planner.steps)
+        await session.ledger.flush()  # the head must not claim what the chunks do not hold yet
+        head.outputs = outputs
+        if not session.ledger.head_fits():
+            head.outputs = dict.fromkeys(outputs, Output(error="The outputs are too large for the ledger."))
+        head.immutable, head.approved = fingerprints(planner.graph.root.scope), {}
+        await session.ledger.save_head()
+        head.applied_revision, head.complete = self._revision, True
+        session.ledger.put_head()
+        for name, output in head.outputs.items():
+            if output.error:
+                session.host.on_event(Event("OutputFailed", f"Output {name}: {output.error}", warning=True))
+
+    async def _watch_for_drift(self) -> None:
+        session, standing, goal = self._session, self._standing, self._goal
+        while True:
+            now = session.host.now()
+            if standing.checked_at is None:
+                standing.checked_at = now
+            due = standing.checked_at + goal.interval * session.host.random.uniform(1 - _JITTER, 1 + _JITTER)
+            if not standing.check_now:
+                await session.control.nap(max(due - now, 0))
+            standing.check_now, standing.checked_at = False, session.host.now()
+            if goal.drift is DriftPolicy.IGNORE:
+                continue
+            findings = await self._check()
+            if findings.failure and findings.failure.reason is Reason.CREDENTIALS_INVALID:
+                session.forget_login()
+                raise session.control.start_over()
+            repair = findings if findings.any() else None
+            if goal.drift is DriftPolicy.REPAIR and repair != standing.repair:
+                standing.repair, standing.planning = repair, True
+                raise session.control.start_over()
+
+    async def _check(self) -> drift.Findings:
+        self._standing.findings = await drift.check(self._session, self._standing.findings)
+        self._standing.checks += 1
+        self._session.host.on_change()
+        return self._standing.findings

@@ -1,0 +1,116 @@
+"""One record as its type sees it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import TYPE_CHECKING, TypeVar
+
+from hearth.cloud.client import Cloud
+from hearth.cloud.markers import Marker
+from hearth.cloud.wire import Json
+from hearth.engine.record import Policy, Record
+from hearth.resources.base import ResourceType
+from hearth.resources.schema import Props
+
+if TYPE_CHECKING:
+    from hearth.engine.session import Session
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class RecordContext:
+    session: "Session"
+    record: Record
+
+    @property
+    def type(self) -> ResourceType:
+        return self.session.type_of(self.record)
+
+    @property
+    def cloud(self) -> Cloud:
+        assert self.session.cloud, "only a type that is in the cloud is logged in"
+        return self.session.cloud
+
+    @property
+    def type_name(self) -> str:
+        return self.record.type
+
+    @property
+    def path(self) -> str:
+        return self.record.path
+
+    @property
+    def id(self) -> str:
+        return self.record.physical_id
+
+    @property
+    def generated_name(self) -> str:
+        return self.record.name
+
+    @property
+    def marker(self) -> Marker:
+        return Marker(self.session.ledger.head.id, self.record.copy_of or self.record.id)
+
+    @property
+    def props(self) -> Props:
+        return self.record.props
+
+    @property
+    def earlier(self) -> Sequence[Props]:
+        return self.record.earlier
+
+    @property
+    def changed(self) -> frozenset[str]:
+        return frozenset(self.record.stale)
+
+    @property
+    def parts(self) -> Mapping[str, str]:
+        ledger, candidates = self.session.ledger, self.session.candidates
+        records = {key: ledger.get(part) or candidates.get(part) for key, part in self.record.parts.items()}
+        return {key: part.physical_id for key, part in records.items() if part}
+
+    @property
+    def former_parts(self) -> Mapping[str, str]:
+        former: dict[str, str] = {}
+        for part in self.session.ledger.parts_of(self.record):
+            if part.physical_id and part.id not in self.record.parts.values():
+                key = part.path.rpartition("/")[2]
+                former[f"{key}-{part.id}" if key in former else key] = part.physical_id
+        return former
+
+    @property
+    def data(self) -> Json:
+        return self.record.data
+
+    @property
+    def random(self) -> Random:
+        return self.session.host.random
+
+    def now(self) -> float:
+        return self.session.host.now()
+
+    async def save(self) -> None:
+        await self.session.ledger.save(self.record)
+
+    async def offload(self, work: Callable[[], T]) -> T:
+        return await self.session.offload(work)
+
+    def sibling(self, object_id: str) -> "RecordContext | None":
+        records = self.session.ledger.with_id(object_id)
+        return RecordContext(self.session, records[0]) if records else None
+
+    def owns(self, object_id: str) -> bool:
+        return any(r.policy is not Policy.EXTERNAL for r in self.session.ledger.with_id(object_id)[:1])
+
+    def leaving(self, object_id: str) -> bool:
+        return self.departing(object_id) is not None
+
+    def departing(self, object_id: str) -> Record | None:
+        """The record under which this object is about to be deleted."""
+        session = self.session
+        # The oldest is the object itself. Later ones only borrow its id, as an attachment does.
+        records = session.ledger.with_id(object_id)
+        if records and records[0].id in session.doomed:
+            return records[0] if session.policy_of(records[0]) in (Policy.DELETE, Policy.SNAPSHOT) else None
+        return None

@@ -1,0 +1,110 @@
+"""The tasks of one attempt at a goal. Stopping it cancels nothing: each task ends at its next step."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_NAP = object()
+
+
+class Interrupted(Exception):
+    """The attempt is over: there is a new goal, or the plan must be made again."""
+
+
+class Control:
+    def __init__(self) -> None:
+        self.stopped = False
+        self._failure: BaseException | None = None
+        self._tasks: dict[asyncio.Task[None], None] = {}
+        self._sleepers: defaultdict[Hashable, dict[asyncio.Future[None], None]] = defaultdict(dict)
+        self._idle = asyncio.Event()
+
+    def check(self) -> None:
+        if self.stopped:
+            raise Interrupted
+
+    def stop(self) -> None:
+        self.stopped = True
+        for key in list(self._sleepers):
+            self.notify(key)
+
+    def start_over(self) -> Interrupted:
+        """Stop, and return the exception that ends the caller too."""
+        self.stop()
+        return Interrupted()
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks[task] = None
+        self._idle.clear()
+        task.add_done_callback(self._ended)
+
+    async def join(self) -> None:
+        """Wait for every task, then raise the first failure other than an interruption."""
+        try:
+            await self._idle.wait()
+        except asyncio.CancelledError:
+            self.stopped = True
+            for task in self._tasks:
+                task.cancel()
+            raise
+        if self._failure:
+            raise self._failure
+
+    async def until(self, key: Hashable, condition: Callable[[], object]) -> None:
+        """Wait for a condition, which is looked at again each time that `key` is notified."""
+        while not condition():
+            await self._sleep(key, None)
+
+    async def nap(self, seconds: float) -> None:
+        """Sleep, unless `wake` comes first."""
+        await self._sleep(_NAP, seconds)
+
+    def notify(self, key: Hashable) -> None:
+        for sleeper in self._sleepers.pop(key, ()):
+            _rouse(sleeper)
+
+    def wake(self) -> None:
+        self.notify(_NAP)
+
+    async def _sleep(self, key: Hashable, seconds: float | None) -> None:
+        self.check()
+        loop = asyncio.get_running_loop()
+        sleeper: asyncio.Future[None] = loop.create_future()
+        sleepers = self._sleepers[key]
+        sleepers[sleeper] = None
+        timer = None if seconds is None else loop.call_later(seconds, _rouse, sleeper)
+        try:
+            await sleeper
+        finally:
+            sleepers.pop(sleeper, None)
+            if timer:
+                timer.cancel()
+        self.check()
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        del self._tasks[task]
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, Interrupted):
+            self._failure = self._failure or error
+            self.stop()
+        if not self._tasks:
+            self._idle.set()
+
+
+def _rouse(sleeper: asyncio.Future[None]) -> None:
+    if not sleeper.done():
+        sleeper.set_result(None)
+
+
+async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but a failure is raised only when all have ended, so that none runs on unseen."""
+    results: list[T] = []
+    outcomes = await asyncio.gather(*work, return_exceptions=True)
+    errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+    if errors:
+        raise next((error for error in errors if not isinstance(error, Interrupted)), errors[0])
+    results.extend(outcome for outcome in outcomes if not isinstance(outcome, BaseException))
+    return results

@@ -1,0 +1,120 @@
+"""Makes one object, and finds it again when the outcome of its create call is unknown.
+
+The intent is durable before the call leaves. A timeout, a 5xx or a crash leaves the record in doubt until
+`settles_at`, and a record in doubt is looked up before it is posted again.
+"""
+
+import asyncio
+from contextlib import AbstractAsyncContextManager, nullcontext
+from weakref import WeakValueDictionary
+
+from hearth.cloud.errors import CredentialsInvalid, NotSent, Refused
+from hearth.cloud.wire import Json
+from hearth.engine.context import RecordContext
+from hearth.engine.record import Record
+from hearth.engine.session import Session, mutations
+from hearth.resources.outcomes import Blocked, Failed, Reason, Retrying, Waiting
+
+# A crash leaves at most this many records in doubt.
+_CREATES_AT_ONCE = 32
+# Most calls that outlive their caller land within moments. Waiting that long saves making a duplicate.
+_GRACE = 5.0
+# A failed object stays this long, so that someone can look at it, before it is made again.
+_REMAKE_AFTER = 300.0
+_NOTHING_MADE = (Refused, NotSent, CredentialsInvalid, Blocked, Waiting)
+
+
+class Creation:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._slots = asyncio.Semaphore(_CREATES_AT_ONCE)
+        self._keys: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    async def step(self, ctx: RecordContext) -> None:
+        """Returns once the object is ready."""
+        record = ctx.record
+        if record.remaking:
+            await ctx.type.delete(ctx)
+            self._forget_object(record)
+        found = await ctx.type.read(ctx) if record.physical_id else await self._make(ctx)
+        if found is None:
+            self._forget_object(record)
+            message = "It disappeared before it was ready, and will be made again."
+            raise Blocked(Reason.RESOURCE_ERROR, message, final=False)
+        try:
+            await ctx.type.finish(ctx, found)
+        except Failed:
+            now = ctx.now()
+            record.failed_at = record.failed_at or now
+            if now >= record.failed_at + _REMAKE_AFTER or self._session.retried_at > record.failed_at:
+                record.remaking = True
+                await ctx.save()
+            raise
+        except Waiting:
+            record.failed_at = 0.0
+            raise
+        record.failed_at = 0.0
+
+    def one_at_a_time(self, ctx: RecordContext) -> AbstractAsyncContextManager[object]:
+        """Records with one natural key take turns, or one would take the other's new object for its own."""
+        if (key := ctx.type.natural_key(ctx)) is None:
+            return nullcontext()
+        return self._keys.setdefault((ctx.type_name, key), asyncio.Lock())
+
+    async def strays(self, ctx: RecordContext) -> list[Json]:
+        """The objects that this record's create calls made, and that no record holds."""
+        record = ctx.record
+        matches = await ctx.type.find(ctx)
+        # A name that was freed may be this record's own next time.
+        record.foreign = [str(found["id"]) for found in matches if str(found["id"]) in record.foreign]
+        return [found for found in matches if not self._accounted_for(record, str(found["id"]))]
+
+    def _accounted_for(self, record: Record, object_id: str) -> bool:
+        holders = self._session.ledger.with_id(object_id)
+        return object_id in record.foreign or any(other.type == record.type for other in holders)
+
+    async def _make(self, ctx: RecordContext) -> Json:
+        if not ctx.type.in_cloud:
+            await ctx.type.prepare(ctx)
+            return self._take(ctx.record, await ctx.type.create(ctx))
+        async with self._slots, self.one_at_a_time(ctx):
+            self._session.control.check()
+            record, settle_time = ctx.record, self._session.host.settle_time
+            if record.settles_at:
+                if strays := await self.strays(ctx):
+                    return self._take(record, strays[0])
+                if ctx.now() < record.settles_at - settle_time + min(_GRACE, settle_time):
+                    raise Retrying("Looking for the outcome of an unanswered create call.")
+            await ctx.type.prepare(ctx)
+            if not record.settles_at and ctx.type.natural_key(ctx) is not None:
+                record.foreign = [str(found["id"]) for found in await ctx.type.find(ctx)]
+            return self._take(record, await self._post(ctx))
+
+    async def _post(self, ctx: RecordContext) -> Json:
+        record = ctx.record
+        record.user_id = ctx.cloud.identity.user_id if ctx.type.per_user else ""
+        record.posting = True
+        sent: list[None] = []
+        watching = mutations.set(sent)
+        try:
+            await ctx.save()
+            found = await ctx.type.create(ctx)
+            if not found["id"]:
+                raise ValueError("the new object has no id")
+        except Exception as error:
+            record.posting = False
+            if sent and not isinstance(error, _NOTHING_MADE):
+                self._session.doubt(record)
+            raise
+        finally:
+            mutations.reset(watching)
+        return found
+
+    def _take(self, record: Record, found: Json) -> Json:
+        record.physical_id, record.posting = str(found["id"]), False
+        self._session.ledger.put(record)
+        return found
+
+    def _forget_object(self, record: Record) -> None:
+        record.physical_id, record.remaking, record.failed_at = "", False, 0.0
+        self._session.ledger.put(record)

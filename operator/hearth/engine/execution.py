@@ -1,0 +1,185 @@
+"""Carries out a plan: one task for each node, started when its stack opens and run when its turn comes."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from hearth.engine.adoption import adoption_key
+from hearth.engine.approval import Approvals
+from hearth.engine.graph.nodes import Node
+from hearth.engine.graph.reader import Reader
+from hearth.engine.lifecycle import Lifecycle
+from hearth.engine.outputs import read_fresh
+from hearth.engine.pacing import Pace, pace
+from hearth.engine.planner import Planner
+from hearth.engine.record import Record, State
+from hearth.engine.removal import Removal
+from hearth.engine.report import Action
+from hearth.engine.session import Session
+from hearth.engine.steps import Step, StepFacts
+from hearth.engine.survey import fingerprints
+from hearth.engine.waits import Subject
+from hearth.resources.outcomes import Waiting
+from hearth.template.values import is_known
+
+
+class Execution:
+    def __init__(self, session: Session, planner: Planner, approvals: Approvals, removal: Removal) -> None:
+        self._session = session
+        self._planner = planner
+        self._approvals = approvals
+        self._removal = removal
+        self._lifecycle = Lifecycle(
+            session, removal, planner.names, planner.differences, self._to_be_replaced
+        )
+        self._done: dict[Node, Record] = {}
+        self._inherited: dict[Node, list[str]] = {}
+        self._passed_on: dict[Node, list[str]] = {}
+        self._replaced = {
+            step.decision.record
+            for step in planner.steps.values()
+            if step.decision.action is Action.REPLACE and step.node.certain and _forced_by_known_value(step)
+        }
+
+    async def run(self) -> None:
+        """Returns once every resource is in place and all that is obsolete is gone."""
+        ledger, planner = self._session.ledger, self._planner
+        self._removal.doom(
+            [r for r, certain in planner.obsolete() if certain and r.path not in planner.steps]
+        )
+        self._removal.doom([record for record in ledger if record.owner and not ledger.get(record.owner)])
+        await self._run_all(planner.graph.root.nodes.values())
+        await self._removal.objects_gone()
+
+    def _to_be_replaced(self, record: Record) -> bool:
+        return record in self._replaced and record is self._planner.steps[record.path].decision.record
+
+    async def _run_all(self, nodes: Iterable[Node]) -> None:
+        nodes = list(nodes)
+        for node in nodes:
+            self._session.control.spawn(self._run(node))
+        await self._wait_for(nodes)
+
+    async def _wait_for(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            await self._session.control.until(node, partial(self._done.__contains__, node))
+
+    async def _run(self, node: Node) -> None:
+        session = self._session
+        await self._wait_for(node.waits_for)
+        tentative = bool(node.expansion and node.expansion.tentative)
+        step = await session.persist(Subject(node.path, node.type_name), partial(self._reconsider, node))
+        if tentative or not self._approvals.cover(step):
+            raise session.control.start_over()
+        if not step.idle:
+            session.pending[node.path] = step.decision.action
+        step.want.needs = self._edges(node)
+        if node.inner:
+            record = await self._run_container(step)
+        else:
+            if step.candidate:
+                await self._lifecycle.take_over(step.want, step.candidate)
+            record = await self._lifecycle.realise(step.want, step.decision)
+        step.outcome = self._done[node] = record
+        session.pending.pop(node.path, None)
+        self._removal.doom([copy for copy in reversed(session.ledger.at(node.path)) if copy is not record])
+        session.control.notify(node)
+        session.host.on_change()
+
+    async def _reconsider(self, node: Node) -> Step:
+        step = await self._planner.reconsider(node)
+        if not is_known(step.want.props) or (node.expansion and node.expansion.tentative):
+            raise RuntimeError("a value is still unknown though all that it depends on exists")
+        return step
+
+    def _edges(self, node: Node) -> list[str]:
+        """The records that must outlive this node's. Values flow through those with no cloud object."""
+        parent = node.frame.parent
+        carried = dict.fromkeys(self._inherited[parent] if parent else ())
+        direct: dict[str, None] = {}
+        for other in node.waits_for:
+            direct[self._done[other].id] = None
+            carried.update(dict.fromkeys(self._passed_on.get(other, ())))
+            if other.type.in_cloud or other.inner:
+                carried[self._done[other].id] = None
+        if not node.type.in_cloud:
+            self._passed_on[node] = list(carried)
+        edges = list(carried | direct)
+        if node.inner:
+            self._inherited[node] = edges
+        return edges
+
+    async def _run_container(self, step: Step) -> Record:
+        session, node = self._session, step.node
+        assert node.inner and node.expansion
+        record = step.decision.record or self._new_container(step)
+        record.type, record.data, record.policy = node.type_name, node.expansion.data, step.want.policy
+        record.needs, record.spare = list(dict.fromkeys([*record.needs, *step.want.needs])), step.want.spare
+        session.ledger.put(record)
+
+        members = list(node.inner.nodes.values())
+        if paced := pace(node, self._planner.steps):
+            busy = set(paced.members)
+            await self._run_all(node.spares.nodes.values() if node.spares else ())
+            await self._run_all(member for member in members if member not in busy)
+            await self._run_batches(record, paced)
+        else:
+            await self._run_all(node.members)
+        if node.spares:
+            self._removal.doom([r for r in session.ledger if r.spare and r.path.startswith(f"{node.path}/")])
+
+        record.reference = await session.persist(Subject.of(record), partial(self._reference, node, record))
+        record.props, record.needs = dict(fingerprints(node.expansion.scope)), list(step.want.needs)
+        record.batch, record.resume_at, record.was_ready = [], 0.0, True
+        session.move(record, State.READY)
+        self._removal.ordering.settle(record)
+        return record
+
+    def _new_container(self, step: Step) -> Record:
+        assert step.node.expansion
+        identity = step.node.expansion.scope.identity
+        record = self._session.new_record(step.node.path, step.node.type_name)
+        record.container, record.name, record.physical_id = True, identity.name, str(identity.id)
+        if step.decision.action is Action.ADOPT:
+            record.adopted = adoption_key(record.path, record.physical_id)
+        return record
+
+    async def _reference(self, node: Node, record: Record) -> object:
+        """Kept so that a group's removal policy can name this member by it."""
+        facts = StepFacts(self._session, self._planner.steps)
+        reference = await self._session.offload(lambda: Reader(node.frame, facts).reference(node.name).data)
+        if facts.unread.by_record:
+            reference = await read_fresh(
+                self._session,
+                self._planner.steps,
+                lambda fresh: Reader(node.frame, fresh).reference(node.name).data,
+            )
+        return reference if is_known(reference) and reference != record.physical_id else None
+
+    async def _run_batches(self, record: Record, paced: Pace) -> None:
+        """The batch in hand and the end of a pause are in the ledger, so a restart keeps to both."""
+        session, waiting = self._session, paced.members
+        while waiting:
+            batch = [member for member in waiting if member.name in record.batch]
+            if not batch:
+                batch = waiting[: paced.size]
+                await session.persist(Subject.of(record), partial(self._start_batch, record, batch, paced))
+            await self._run_all(batch)
+            waiting = [member for member in waiting if member not in self._done]
+
+    async def _start_batch(self, record: Record, batch: list[Node], paced: Pace) -> None:
+        session = self._session
+        if record.batch and paced.pause:
+            record.resume_at = record.resume_at or session.host.now() + paced.pause
+            await session.ledger.save(record)
+            if (left := record.resume_at - session.host.now()) > 0:
+                raise Waiting("Pausing between batches.", after=left, expected=True)
+        record.batch, record.resume_at = [member.name for member in batch], 0.0
+        session.ledger.put(record)
+
+
+def _forced_by_known_value(step: Step) -> bool:
+    effects = step.decision.effects
+    worst = max(effects.values(), default=None)
+    return not effects or any(
+        is_known(step.want.props.get(n)) for n, effect in effects.items() if effect is worst
+    )

@@ -1,0 +1,109 @@
+"""Walks a template and all that it nests into one graph, collecting every mistake on the way."""
+
+from graphlib import CycleError, TopologicalSorter
+
+from hearth.engine.graph.evaluate import attribute_to, evaluate
+from hearth.engine.graph.nodes import Facts, Frame, Graph, Node
+from hearth.engine.graph.reader import missing_attribute
+from hearth.resources.base import ResourceType
+from hearth.resources.catalog import find_type, why_missing
+from hearth.resources.heat.nested_template import NESTED_TEMPLATE
+from hearth.template.errors import Location, Problem, TemplateError
+from hearth.template.evaluation import LimitError
+from hearth.template.limits import Limits
+from hearth.template.scope import Scope
+
+_MOST_PROBLEMS = 200
+_UNRESOLVED = ResourceType()
+
+
+def build(scope: Scope, facts: Facts, limits: Limits) -> Graph:
+    """Raises `TemplateError`. The graph has no implicit edges yet."""
+    walk = _Walk(facts, limits)
+    root = Frame(scope)
+    walk.frame(root, certain=True)
+    if walk.problems:
+        raise TemplateError(*walk.problems.values())
+    return Graph(root, walk.nodes)
+
+
+class _Walk:
+    def __init__(self, facts: Facts, limits: Limits) -> None:
+        self.nodes: dict[str, Node] = {}
+        # The members of a group share their mistakes, and each is told once.
+        self.problems: dict[tuple[str, Location | None], Problem] = {}
+        self._facts = facts
+        self._limits = limits
+
+    def frame(self, frame: Frame, *, certain: bool) -> None:
+        prefix = f"{frame.parent.path}/" if frame.parent else ""
+        for name in self._order(frame, prefix):
+            node = Node(prefix + name, name, frame, _UNRESOLVED)
+            node.certain = certain and node.definition.certain
+            self._reserve(1)
+            frame.nodes[name] = self.nodes[node.path] = node
+            self._node(node)
+        for name, attribute, location in frame.scope.attribute_uses():
+            read = frame.nodes.get(name)
+            if read and not read.broken and (complaint := missing_attribute(read, attribute)):
+                self._report(Problem(complaint, location, prefix.rstrip("/")))
+
+    def _node(self, node: Node) -> None:
+        try:
+            node.type = _type_of(node)
+            evaluate(node, self._facts, self._reserve)
+            self._facts.visit(node)
+        except LimitError:
+            raise
+        except TemplateError as error:
+            node.broken = True
+            if node.certain or self._facts.strict:
+                for problem in error.problems:
+                    self._report(
+                        problem if problem.resource.startswith(node.path) else attribute_to(node, problem)
+                    )
+            return
+        if node.inner and (expansion := node.expansion):
+            guessed = expansion.tentative and expansion.scope.decided
+            self.frame(node.inner, certain=node.certain and not guessed)
+            if expansion.spares and (count := self._facts.spares_needed(node)):
+                node.spares = Frame(expansion.spares(count), node, spare=True)
+                self.frame(node.spares, certain=node.certain)
+
+    def _order(self, frame: Frame, prefix: str) -> list[str]:
+        definitions = frame.scope.definitions
+        edges = {
+            name: [d for d in found.depends_on if d in definitions] for name, found in definitions.items()
+        }
+        if not any(edges.values()):
+            return list(edges)
+        while True:
+            try:
+                return list(TopologicalSorter(edges).static_order())
+            except CycleError as error:
+                cycle = error.args[1][::-1]
+                if frame.scope.decided:
+                    message = f"Resources depend on each other in a cycle: {' -> '.join(cycle)}."
+                    self._report(Problem(message, definitions[cycle[0]].location, prefix + cycle[0]))
+                for name in cycle:
+                    edges[name] = []
+
+    def _reserve(self, count: int) -> None:
+        if len(self.nodes) + count > self._limits.max_resources:
+            raise LimitError(
+                Problem(self._limits.exceeded("max_resources", "The Stack has too many resources"))
+            )
+
+    def _report(self, problem: Problem) -> None:
+        self.problems.setdefault((problem.message, problem.location), problem)
+        if len(self.problems) >= _MOST_PROBLEMS:
+            raise LimitError(*self.problems.values())
+
+
+def _type_of(node: Node) -> ResourceType:
+    implementation = node.frame.scope.implementation(node.name)
+    if not isinstance(implementation, str):
+        return NESTED_TEMPLATE
+    if found := find_type(implementation):
+        return found
+    raise TemplateError(Problem(why_missing(implementation)))

@@ -1,0 +1,104 @@
+"""Evaluates one node. A plan does it with values that may be unknown, and a run again once they are known."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from hearth.engine.graph.nodes import Facts, Frame, Node
+from hearth.engine.graph.reader import Reader
+from hearth.resources.base import METADATA
+from hearth.resources.coercion import Fault, coerce, spellings
+from hearth.resources.container import Container, Site
+from hearth.resources.schema import Props
+from hearth.template.errors import Problem, TemplateError
+from hearth.template.values import Unknown, Value, is_known
+
+
+def evaluate(node: Node, facts: Facts, reserve: Callable[[int], None] = lambda _: None) -> None:
+    """Set the node's properties and, for a container, its expansion. Raises `TemplateError`."""
+    try:
+        _evaluate(node, facts, reserve)
+    except TemplateError as error:
+        raise type(error)(*(attribute_to(node, problem) for problem in error.problems)) from None
+
+
+def attribute_to(node: Node, problem: Problem) -> Problem:
+    """Give a problem the node's path, and its place unless it has a closer one."""
+    below = problem.resource if problem.resource not in ("", node.name, node.path) else ""
+    path = f"{node.path}/{below}" if below else node.path
+    return replace(problem, resource=path, location=problem.location or node.definition.location)
+
+
+def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
+    scope, declared = node.frame.scope, node.type
+    resolver = Reader(node.frame, facts)
+    given = scope.properties(node.name, resolver)
+    metadata = scope.metadata(node.name, resolver)
+    policy = scope.update_policy(node.name, resolver).data
+    external_id = node.definition.external_id
+
+    node.exact = is_known([[value.data for value in given.values()], metadata.data, policy, external_id])
+    faults = [] if declared.unchecked or external_id is not None else _set_properties(node, given, metadata)
+    update_policy, more = _update_policy(node, policy)
+    _raise_all(node, [*faults, *more, *_definition_faults(node)])
+
+    if isinstance(declared, Container):
+        nesting = facts.nesting(node)
+        node.expansion = declared.expand(
+            Site(
+                scope,
+                node.name,
+                resolver,
+                given,
+                node.props,
+                update_policy,
+                replace(scope.identity, name=nesting.name, id=nesting.id),
+                nesting.data,
+                nesting.created,
+                lambda: facts.member_references(node),
+                reserve,
+            )
+        )
+        node.inner = node.inner or Frame(node.expansion.scope, node)
+        node.inner.scope = node.expansion.scope
+        if node.spares and node.expansion.spares:
+            node.spares.scope = node.expansion.spares(len(node.spares.nodes))
+
+
+def _set_properties(node: Node, given: dict[str, Value], metadata: Value) -> list[Fault]:
+    schema = node.type.properties
+    secret = frozenset(name for name, value in given.items() if value.secret)
+    node.props, faults = coerce(schema, {name: value.data for name, value in given.items()}, secret)
+    if secret:
+        names = spellings(schema)
+        secret = frozenset(names.get(name, name) for name in secret)
+    node.secret = secret.union(name for name in node.props if schema[name].secret)
+    faults = faults or list(node.type.check(node.props))
+    if node.type.reads_metadata and metadata.data:
+        node.props[METADATA] = metadata.data
+        node.secret |= {METADATA} if metadata.secret else set()
+    return faults
+
+
+def _update_policy(node: Node, policy: object) -> tuple[Props, list[Fault]]:
+    if not policy or isinstance(policy, Unknown):
+        return {}, []
+    schema = node.type.update_policy if isinstance(node.type, Container) else {}
+    if not schema or not isinstance(policy, dict):
+        complaint = "must be a map" if schema else f"has no effect on {node.type_name}; remove it"
+        return {}, [] if node.type.unchecked else [Fault(f"update_policy {complaint}.")]
+    values, faults = coerce(schema, policy)
+    return values, [Fault(f"In update_policy: {fault.message}") for fault in faults]
+
+
+def _definition_faults(node: Node) -> Iterable[Fault]:
+    definition = node.definition
+    if definition.deletion_policy == "Snapshot" and not node.type.snapshots:
+        yield Fault(f"{node.type_name} cannot have deletion_policy Snapshot.")
+    if definition.external_id is not None and isinstance(node.type, Container):
+        yield Fault("external_id cannot name a nested stack or a group: they exist only within a Stack.")
+
+
+def _raise_all(node: Node, faults: list[Fault]) -> None:
+    if faults:
+        locate = node.definition.locate
+        raise TemplateError(*(Problem(fault.message, locate(*fault.keys)) for fault in faults))

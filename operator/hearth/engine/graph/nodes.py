@@ -1,0 +1,117 @@
+"""The graph's shape, and what it needs to be told about the world."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.cloud.wire import Json
+from hearth.resources.base import ResourceType
+from hearth.resources.container import Expansion
+from hearth.resources.schema import Props
+from hearth.template.scope import Definition, Scope
+from hearth.template.values import UNKNOWN, Unknown, Value
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """One stack, root or nested. Its nodes are in an order in which each follows what it depends on."""
+
+    scope: Scope
+    parent: "Node | None" = None
+    nodes: "dict[str, Node]" = field(default_factory=dict)
+    spare: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    path: str
+    name: str
+    frame: Frame
+    type: ResourceType
+    certain: bool = True
+    """False if it may turn out not to exist, once more values are known."""
+    broken: bool = False
+    exact: bool = False
+    """It was evaluated with every value known."""
+    props: Props = field(default_factory=dict)
+    secret: frozenset[str] = frozenset()
+    implicit: "list[Node]" = field(default_factory=list)
+    expansion: Expansion | None = None
+    inner: Frame | None = None
+    spares: Frame | None = None
+
+    @property
+    def definition(self) -> Definition:
+        return self.frame.scope.definitions[self.name]
+
+    @property
+    def type_name(self) -> str:
+        """A nested template goes by the name that it was written with."""
+        return getattr(self.type, "name", self.definition.type)
+
+    @property
+    def waits_for(self) -> "list[Node]":
+        siblings = self.frame.nodes
+        return [siblings[name] for name in self.definition.depends_on if name in siblings] + self.implicit
+
+    @property
+    def members(self) -> "list[Node]":
+        return [node for frame in (self.spares, self.inner) if frame for node in frame.nodes.values()]
+
+    def lineage(self) -> "Iterator[Node]":
+        """Itself, then each container around it."""
+        node: Node | None = self
+        while node:
+            yield node
+            node = node.frame.parent
+
+
+@dataclass(frozen=True)
+class Graph:
+    root: Frame
+    nodes: dict[str, Node]
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """What is remembered of a nested stack."""
+
+    name: str
+    id: str
+    data: Json = field(default_factory=dict)
+    created: bool = False
+
+
+class Facts:
+    """The world as one evaluation sees it. This one knows nothing: no resource exists yet."""
+
+    strict = True
+    """Whether to report mistakes in resources that may turn out not to exist."""
+
+    def __init__(self, seed: str = "") -> None:
+        self._seed = seed
+        self.memo: dict[tuple[str, str, str], Value] = {}
+
+    def reference(self, node: Node) -> Any:
+        return Unknown(node.path)
+
+    def attribute(self, node: Node, name: str) -> Any:
+        return UNKNOWN
+
+    def nesting(self, node: Node) -> Nesting:
+        """A new nested stack's name and id follow from its path, so that a plan can know them."""
+        digest = hashlib.sha256(f"{self._seed}/{node.path}".encode())
+        name = f"{node.frame.scope.identity.name}-{node.name}-{digest.hexdigest()[-12:]}"
+        return Nesting(name, str(uuid.UUID(bytes=digest.digest()[:16], version=4)))
+
+    def member_references(self, node: Node) -> Mapping[str, Any]:
+        return {}
+
+    def visit(self, node: Node) -> None:
+        """Called once a node is evaluated, before anything reads it. May raise `TemplateError`."""
+
+    def spares_needed(self, node: Node) -> int:
+        """Called once a container's members are all visited."""
+        return 0

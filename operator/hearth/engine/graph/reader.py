@@ -1,0 +1,86 @@
+"""Answers `get_resource` and `get_attr` within one stack."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hearth.engine.graph.nodes import Facts, Frame, Node
+from hearth.resources.base import SHOW
+from hearth.resources.container import Container, Inside
+from hearth.template.errors import Problem, TemplateError, suggestion
+from hearth.template.paths import select
+from hearth.template.values import UNKNOWN, Value
+
+
+class Reader:
+    def __init__(self, frame: Frame, facts: Facts) -> None:
+        self._frame = frame
+        self._facts = facts
+
+    def reference(self, name: str) -> Value:
+        node = self._frame.nodes.get(name)
+        if node is None or node.broken:
+            return Value(UNKNOWN)
+        if isinstance(container := node.type, Container):
+            return self._inside(node, ("", ""), container.read_reference)
+        foreseen = node.type.foresee_reference(node.props)
+        if foreseen is UNKNOWN or node.definition.external_id is not None:
+            return Value(self._facts.reference(node), node.type.secret_reference)
+        return Value(foreseen, "name" in node.secret)
+
+    def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
+        node = self._frame.nodes.get(name)
+        if node is None or node.broken:
+            return Value(UNKNOWN)
+        if complaint := missing_attribute(node, attribute):
+            raise TemplateError(Problem(complaint))
+        if isinstance(container := node.type, Container):
+            assert node.expansion
+            if node.expansion.tentative:
+                return Value(UNKNOWN)
+            if attribute == SHOW and not container.has_attribute(node.expansion, SHOW):
+                return Value(None)
+            key = attribute, repr(path)
+            return self._inside(node, key, lambda inside: container.read_attribute(inside, attribute, path))
+        external = node.definition.external_id is not None
+        data = UNKNOWN if external else node.type.foresee(node.props, attribute)
+        if data is UNKNOWN:
+            data = self._facts.attribute(node, attribute)
+        declared = node.type.attributes.get(attribute)
+        secret = bool(declared and declared.secret) or node.type.follows(attribute, node.secret)
+        return Value(select(data, path), secret)
+
+    def attributes(self, name: str) -> Value:
+        node = self._frame.nodes.get(name)
+        if node is None or node.broken:
+            return Value(UNKNOWN)
+        values = {attribute: self.attribute(name, attribute, ()) for attribute in _attribute_names(node)}
+        secret = any(value.secret for value in values.values())
+        return Value({attribute: value.data for attribute, value in values.items()}, secret)
+
+    def _inside(self, node: Node, key: tuple[str, str], read: Callable[[Inside], Value]) -> Value:
+        # Outputs that each read a nested output twice would otherwise double the work at every level.
+        memo = self._facts.memo
+        if (node.path, *key) not in memo:
+            assert node.expansion and node.inner
+            memo[node.path, *key] = read(Inside(node.expansion, Reader(node.inner, self._facts), node.props))
+        return memo[node.path, *key]
+
+
+def missing_attribute(node: Node, attribute: Any) -> str | None:
+    """The complaint, if the node has no such attribute."""
+    if not isinstance(attribute, str):
+        return f"The name of an attribute of {node.name} must be a string."
+    if isinstance(node.type, Container):
+        known = node.expansion is None or node.type.has_attribute(node.expansion, attribute)
+    else:
+        known = node.type.unchecked or attribute in node.type.attributes
+    if known or attribute == SHOW:
+        return None
+    near = suggestion(attribute, _attribute_names(node))
+    return f"{node.name} ({node.type_name}) has no attribute {attribute}.{near}"
+
+
+def _attribute_names(node: Node) -> Sequence[str]:
+    if isinstance(node.type, Container) and node.expansion:
+        return node.type.attribute_names(node.expansion)
+    return [name for name, declared in node.type.attributes.items() if not declared.hidden]

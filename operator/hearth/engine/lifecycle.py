@@ -1,0 +1,236 @@
+"""Brings one record to what is wanted of it. Written once, for every type and for parts alike."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from hearth.cloud.errors import QuotaExceeded, Refused
+from hearth.cloud.markers import unmarked
+from hearth.cloud.wire import Json
+from hearth.engine.adoption import Candidate, refuse_if_taken
+from hearth.engine.context import RecordContext
+from hearth.engine.control import together
+from hearth.engine.decisions import Decision, Differences, decide
+from hearth.engine.exclusives import Exclusives
+from hearth.engine.names import Names
+from hearth.engine.record import Policy, Record, State
+from hearth.engine.removal import Removal
+from hearth.engine.report import Action
+from hearth.engine.session import Session
+from hearth.engine.waits import Subject
+from hearth.engine.wants import Want, part_wants
+from hearth.resources.base import Part
+from hearth.resources.outcomes import Failed
+from hearth.resources.schema import Effect
+
+_Begun = tuple[Part, Want, Record]
+
+
+def _merged(*lists: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(item for items in lists for item in items))
+
+
+class Lifecycle:
+    def __init__(
+        self,
+        session: Session,
+        removal: Removal,
+        names: Names,
+        differences: Differences,
+        to_be_replaced: Callable[[Record], bool],
+    ) -> None:
+        self._session = session
+        self._removal = removal
+        self._names = names
+        self._differences = differences
+        self._exclusives = Exclusives(session, removal, to_be_replaced)
+
+    async def take_over(self, want: Want, candidate: Candidate) -> None:
+        """Record an existing object as the Stack's own. It is marked when it is next realised."""
+        ledger, record = self._session.ledger, candidate.record
+
+        async def write() -> None:
+            for part in candidate.parts:
+                part.needs = list(want.needs)
+            record.needs = _merged(want.needs, list(record.parts.values()))
+            record.stale = _merged([difference.property for difference in candidate.differences])
+            for each in (record, *candidate.parts):
+                if each.policy is not Policy.EXTERNAL:
+                    each.claims = list(self._session.type_of(each).exclusive(each.props))
+                ledger.put(each)
+            await ledger.flush()
+
+        await self._session.persist(Subject(want.path, want.type.name), write)
+        self._session.tell("Adopted", record)
+
+    async def realise(self, want: Want, decision: Decision) -> Record:
+        record = await self._begin(want, decision)
+        if not want.owner:
+            # A copy that was never ready serves nobody, and may hold quota that the new one needs.
+            copies = self._session.ledger.at(want.path)
+            self._removal.doom(copy for copy in copies if copy is not record and not copy.was_ready)
+        await self._carry_out(want, record)
+        return record
+
+    async def _begin(self, want: Want, decision: Decision) -> Record:
+        """Choose the record, and note in it what is about to be done."""
+        session, record = self._session, decision.record
+        if decision.action is Action.KEEP:
+            assert record
+            return record
+        if decision.action is Action.REPLACE or record is None:
+            record = want.new_record(session)
+        elif record.state is State.DELETING:
+            await session.attend(record, self._revive)
+
+        async def write() -> None:
+            if record.props != want.props and record.props not in record.earlier:
+                record.earlier = [*record.earlier, record.props]
+            record.props, record.pins = want.props, want.pins
+            record.secret = _merged(record.secret, want.secret)
+            record.needs = _merged(record.needs, want.needs)
+            record.claims = _merged(record.claims, list(want.type.exclusive(want.props)))
+            if record.was_ready:
+                record.stale = _merged(record.stale, list(decision.effects))
+            session.move(record, State.UPDATING if record.was_ready else State.CREATING)
+            session.redact.learn_record(record)
+
+        await session.persist(Subject(want.path, want.type.name), write)
+        return record
+
+    async def _carry_out(self, want: Want, record: Record) -> None:
+        session = self._session
+        if want.policy is Policy.EXTERNAL and record.policy is not Policy.EXTERNAL:
+            await session.attend(record, self._hand_over)
+        parts = await self._tend_parts(want, record) if record.state is not State.READY else []
+        if record.state is not State.READY:
+            await self._exclusives.free_for(record, list(want.type.exclusive(want.props)))
+            await session.attend(record, self._update if record.was_ready else self._create)
+            if want.type.in_cloud:
+                session.tell("Updated" if record.was_ready else "Created", record)
+        for each in (record, *session.ledger.parts_of(record)):
+            if each.needs_marker:
+                await session.attend(each, self._mark)
+        self._finish(want, record, parts)
+
+    def _finish(self, want: Want, record: Record, parts: list[_Begun]) -> None:
+        session, ledger = self._session, self._session.ledger
+        if record.state is not State.READY:
+            reference = want.type.reference(session.context(record))
+            record.reference = None if reference == record.physical_id else reference
+            record.attributes = {
+                name: value
+                for name, value in record.attributes.items()
+                if not want.type.follows(name, record.stale)
+            }
+            record.claims = list(want.type.exclusive(want.props))
+            record.earlier, record.stale, record.was_ready = [], [], True
+        record.pins, record.secret, record.spare = want.pins, list(want.secret), want.spare
+        record.needs = _merged(want.needs, list(record.parts.values()))
+        if not want.owner:
+            record.policy = want.policy
+        session.move(record, State.READY)
+        self._removal.ordering.settle(record)
+
+        for part, _, part_record in parts:
+            part_record.policy = Policy.RETAIN if part.retain else Policy.DELETE
+        for part_record in ledger.parts_of(record):
+            if part_record.id in record.parts.values():
+                part_record.needs = list(want.needs)
+                ledger.put(part_record)
+                self._removal.ordering.settle(part_record)
+            else:
+                self._removal.doom([part_record])
+        self._removal.watch(record)
+
+    async def _tend_parts(self, want: Want, owner: Record) -> list[_Begun]:
+        session = self._session
+        subject = Subject(want.path, want.type.name)
+        wants = await session.persist(subject, partial(part_wants, session, self._names, want, owner))
+        if not wants and not owner.parts:
+            return []
+        begun: dict[str, _Begun] = {}
+        for key, (part, wanted) in wants.items():
+            decision = await session.persist(subject, partial(self._decide_part, wanted, owner))
+            begun[key] = part, wanted, await self._begin(wanted, decision)
+            if owner.was_ready and owner.parts.get(key) != begun[key][2].id:
+                owner.stale = _merged(owner.stale, [part.property])
+        owner.parts = {key: record.id for key, (_, _, record) in begun.items()}
+        owner.needs = _merged(owner.needs, list(owner.parts.values()))
+        session.ledger.put(owner)
+        await together(self._carry_out(wanted, record) for _, wanted, record in begun.values())
+        return list(begun.values())
+
+    async def _decide_part(self, want: Want, owner: Record) -> Decision:
+        session = self._session
+        copies = [
+            p for p in session.ledger.parts_of(owner) if p.path == want.path and p.id not in session.doomed
+        ]
+        copies.sort(key=lambda part: -part.serial)
+        # A plan shows a part only through its owner, so drift never has one replaced.
+        mendable = {
+            copy.id: [
+                difference
+                for difference in self._differences.get(copy.id, ())
+                if want.type.effect(difference.property, copy.props, want.props) is Effect.UPDATE
+            ]
+            for copy in copies
+        }
+        return decide(want.type, want.props, copies, mendable)
+
+    async def _create(self, ctx: RecordContext) -> None:
+        try:
+            await self._removal.creation.step(ctx)
+        except Refused as refusal:
+            may_be_a_name = not ctx.id and not isinstance(refusal, QuotaExceeded)
+            if may_be_a_name and await self._names.unpin_the_dead(ctx.record):
+                raise self._session.control.start_over() from None
+            raise
+
+    async def _update(self, ctx: RecordContext) -> None:
+        record = ctx.record
+        if ctx.type.in_cloud:
+            await ctx.save()
+        if record.needs_marker:
+            await self._mark(ctx)
+        found = await self._existing(ctx)
+        if record.recheck:
+            differing = [
+                difference.property for difference in await ctx.type.differences(ctx, unmarked(found))
+            ]
+            mendable = [
+                name for name in differing if ctx.type.effect(name, ctx.props, ctx.props) is Effect.UPDATE
+            ]
+            record.stale, record.recheck = _merged(record.stale, mendable), False
+            await ctx.save()
+        if record.stale:
+            await ctx.type.update(ctx, found)
+
+    async def _revive(self, ctx: RecordContext) -> None:
+        try:
+            await ctx.type.finish(ctx, await self._existing(ctx))
+        except Failed:
+            ctx.record.refused = False
+            raise self._session.control.start_over() from None
+        ctx.record.refused, ctx.record.recheck = False, True
+
+    async def _mark(self, ctx: RecordContext) -> None:
+        found = await self._existing(ctx)
+        refuse_if_taken(ctx, found)
+        await ctx.type.mark(ctx, found)
+        ctx.record.needs_marker = False
+
+    async def _hand_over(self, ctx: RecordContext) -> None:
+        """The template now gives the Stack's own object as an `external_id`."""
+        record = ctx.record
+        for part in self._session.ledger.parts_of(record):
+            part.policy = Policy.RETAIN
+            self._session.ledger.put(part)
+        await ctx.type.unmark(ctx, await self._existing(ctx))
+        record.policy, record.state, record.needs_marker = Policy.EXTERNAL, State.READY, False
+        record.parts, record.claims, record.earlier, record.stale = {}, [], [], []
+
+    async def _existing(self, ctx: RecordContext) -> Json:
+        if (found := await ctx.type.read(ctx)) is None:
+            ctx.record.vanished = True
+            raise self._session.control.start_over()
+        return found

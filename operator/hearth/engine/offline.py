@@ -1,0 +1,48 @@
+"""What can be said of a template without a cloud. It is the operator's own graph, with nothing created."""
+
+from dataclasses import dataclass
+
+from hearth.engine.graph.build import build
+from hearth.engine.graph.nodes import Facts, Graph
+from hearth.engine.graph.reader import Reader
+from hearth.template.bundle import Bundle, StackIdentity
+from hearth.template.errors import Problem, TemplateError
+from hearth.template.library import Library
+from hearth.template.limits import Limits
+from hearth.template.values import UNKNOWN, Value
+
+
+@dataclass(frozen=True)
+class Rendering:
+    graph: Graph
+    outputs: dict[str, Value | TemplateError]
+    warnings: list[Problem]
+
+
+def render(bundle: Bundle, name: str, limits: Limits, *, allow_missing: bool = False) -> Rendering:
+    """Raises `TemplateError` for a template that would be refused. An output may fail by itself."""
+    library = Library(bundle, limits)
+    facts = Facts(name)
+    scope = library.root(StackIdentity(name, UNKNOWN, UNKNOWN, UNKNOWN), allow_missing=allow_missing)
+    graph = build(scope, facts, limits)
+    return Rendering(graph, evaluate_outputs(graph, facts), library.warnings)
+
+
+def validate(bundle: Bundle, limits: Limits) -> list[Problem]:
+    """Every mistake that would refuse the template. Parameters may be without a value."""
+    try:
+        render(bundle, "stack", limits, allow_missing=True)
+    except TemplateError as error:
+        return list(error.problems)
+    return []
+
+
+def evaluate_outputs(graph: Graph, facts: Facts) -> dict[str, Value | TemplateError]:
+    scope, reader = graph.root.scope, Reader(graph.root, facts)
+    outputs: dict[str, Value | TemplateError] = {}
+    for name in scope.output_names:
+        try:
+            outputs[name] = scope.output(name, reader)
+        except TemplateError as error:
+            outputs[name] = error
+    return outputs

@@ -1,0 +1,44 @@
+"""The engine's own planner, run on a copy of a ledger that is never written back."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+from hearth.cloud.errors import CloudError
+from hearth.engine.approval import Approvals
+from hearth.engine.goals import Apply, Host
+from hearth.engine.ledger import Ledger
+from hearth.engine.planner import Planner
+from hearth.engine.report import Plan
+from hearth.engine.session import Session
+from hearth.engine.waits import Subject, explain
+from hearth.resources.outcomes import Blocked, Reason, Waiting
+from hearth.template.errors import TemplateError
+from hearth.template.library import Library
+
+
+class _Nowhere:
+    async def write(self, index: int, data: bytes) -> None:
+        return
+
+
+async def preview(stored: Mapping[int, bytes], host: Host, goal: Apply) -> Plan:
+    """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
+    ledger = Ledger.open(_Nowhere(), stored, host.random) if stored else Ledger.new(_Nowhere(), host.random)
+    session = Session(ledger, host)
+    try:
+        library = Library(goal.bundle, host.limits)
+        planner = Planner(session, goal, {}, _once)
+        await planner.plan(library, (await session.login()).identity)
+        return Approvals(session, goal, planner).plan()
+    except (Blocked, CloudError, TemplateError) as error:
+        blocked = explain(error)
+        raise Blocked(blocked.reason, session.redact(str(blocked))) from None
+    finally:
+        ledger.close()
+
+
+async def _once(subject: Subject, question: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await question()
+    except (Blocked, Waiting) as error:
+        reason = error.reason if isinstance(error, Blocked) else Reason.PROGRESSING
+        raise Blocked(reason, f"{subject.path}: {error}" if subject.path else str(error)) from None

@@ -1,0 +1,216 @@
+"""Removes records, for a delete and for an update alike. It reads the ledger alone, never a template."""
+
+import asyncio
+import copy
+import logging
+from collections.abc import Collection, Iterable
+
+from hearth.cloud.errors import CloudError, Refused
+from hearth.cloud.markers import marker_of
+from hearth.cloud.wire import Json
+from hearth.engine.context import RecordContext
+from hearth.engine.creation import Creation
+from hearth.engine.holders import diagnose
+from hearth.engine.ordering import Ordering
+from hearth.engine.record import Policy, Record, State
+from hearth.engine.session import Session, in_cloud
+from hearth.engine.waits import Settling, Subject
+from hearth.resources.outcomes import Blocked, InUse, Waiting
+
+logger = logging.getLogger(__name__)
+_SETTLING_POLL = 5.0
+
+
+class Removal:
+    def __init__(self, session: Session, abandon: Collection[str] = ()) -> None:
+        self.creation = Creation(session)
+        self.ordering = Ordering(session)
+        self._session = session
+        self._abandon = abandon
+        self._holding: set[str] = set()
+        self._watched: set[str] = set()
+        self._login = asyncio.Lock()
+        self._cloud_lost = False
+
+    def doom(self, records: Iterable[Record]) -> None:
+        """Remove these records, and their parts, each as soon as nothing needs it."""
+        session = self._session
+        for record in records:
+            if record.id in session.doomed or record not in session.ledger:
+                continue
+            session.doomed[record.id] = record
+            self._holding.add(record.id)
+            if record.state not in (State.DELETING, State.SETTLING):
+                session.waits.clear(Subject.of(record))
+            parts = session.ledger.parts_of(record)
+            for part in parts if record.policy is Policy.RETAIN and record.may_exist else ():
+                part.policy = Policy.RETAIN
+                session.ledger.put(part)
+            self.doom(parts)
+            session.control.spawn((self._forget if self.is_abandoned(record) else self._remove)(record))
+
+    def tidy(self) -> None:
+        """Go on with what needs no template: surplus copies, and the watch for late create calls."""
+        ledger = self._session.ledger
+        self.doom([record for record in ledger if record.copy_of or record.state is State.SETTLING])
+        for record in ledger:
+            if record.was_ready:
+                self.watch(record)
+
+    def watch(self, record: Record) -> None:
+        if record.settles_at and record.id not in self._watched:
+            self._watched.add(record.id)
+            self._session.control.spawn(self.sweep(record))
+
+    async def objects_gone(self) -> None:
+        """Wait until all that is doomed is gone, though a late create call may yet be waited out."""
+        await self._session.control.until(self, lambda: not self._holding)
+
+    async def records_gone(self) -> None:
+        await self._session.control.until(self, lambda: not self._session.doomed)
+
+    def is_abandoned(self, record: Record) -> bool:
+        """Whether a user has asked to forget this record, its owner or a nested stack around it."""
+        if not self._abandon:
+            return False
+        ledger = self._session.ledger
+        if ledger.head.deleting and ledger.head.id in self._abandon:
+            return True
+        prefixes = [record.path[:end] for end, letter in enumerate(record.path) if letter == "/"]
+        around = [other for path in prefixes for other in ledger.at(path) if other.container]
+        named = [record, *around, *filter(None, [ledger.get(record.owner)])]
+        return any(
+            f"{r.path}@{r.handle}" in self._abandon or f"{r.path}@{r.id}" in self._abandon for r in named
+        )
+
+    async def _forget(self, record: Record) -> None:
+        """The cloud may be lost for good, so logging in and unmarking are each tried once."""
+        session = self._session
+        if record.physical_id and in_cloud(record) and record.policy is not Policy.EXTERNAL:
+            try:
+                if await self._cloud_answers():
+                    await self._unmark(await session.enter(record))
+            except (CloudError, Blocked, Waiting) as error:
+                logger.warning("%s keeps its marker: %s", record.path, session.redact(str(error)))
+        session.tell("Abandoned", record, warning=True)
+        self._drop(record)
+
+    async def _cloud_answers(self) -> bool:
+        async with self._login:
+            if not self._cloud_lost:
+                try:
+                    await self._session.login()
+                except (CloudError, Blocked):
+                    self._cloud_lost = True
+        return not self._cloud_lost
+
+    async def sweep(self, record: Record) -> None:
+        """Watch a record in doubt until no call can land any more, and remove the surplus copies."""
+        session = self._session
+
+        async def look(ctx: RecordContext) -> None:
+            started = ctx.now()
+            async with self.creation.one_at_a_time(ctx):
+                self.doom([self._surplus(record, found) for found in await self.creation.strays(ctx)])
+            if started < record.settles_at:
+                wait = min(_SETTLING_POLL, max(record.settles_at - ctx.now(), 0))
+                raise Settling(
+                    "A create call that went unanswered may still land.", after=wait, expected=True
+                )
+            record.settles_at = 0.0
+
+        async def look_while_live() -> None:
+            if record.id not in session.doomed and record in session.ledger:
+                await look(await session.enter(record))
+                if record in session.ledger:
+                    session.ledger.put(record)
+
+        if record.id in session.doomed:
+            await session.attend(record, look)
+        else:
+            await session.persist(
+                Subject(record.path, record.type, topic=f"sweep {record.id}"), look_while_live
+            )
+
+    async def _remove(self, record: Record) -> None:
+        session = self._session
+        if record.state is not State.SETTLING:
+            await self.ordering.until_free(record)
+            if record.may_exist and not record.container and record.policy is not Policy.EXTERNAL:
+                await session.attend(record, self._let_go)
+        if record.settles_at:
+            record.physical_id, record.needs, record.claims = "", [], []
+            session.move(record, State.SETTLING)
+            self._released(record)
+            await self.sweep(record)
+        self._drop(record)
+
+    async def _let_go(self, ctx: RecordContext) -> None:
+        session, record = self._session, ctx.record
+        if not record.physical_id:
+            async with self.creation.one_at_a_time(ctx):
+                if not (strays := await self.creation.strays(ctx)):
+                    return
+                record.physical_id = str(strays[0]["id"])
+                session.ledger.put(record)
+        if record.needs_marker and await self._taken_by_another(ctx):
+            return
+        record.refused = False
+        session.move(record, State.DELETING)
+        if not session.ledger.head.deleting:
+            await session.ledger.flush()  # or a reverted spec would take the record for a live one
+        policy = session.policy_of(record)
+        if policy is Policy.RETAIN:
+            await self._unmark(ctx)
+            record.foreign = [*record.foreign, record.physical_id]
+            session.tell("Retained", record)
+            return
+        if policy is Policy.SNAPSHOT and record.was_ready and (found := await ctx.type.read(ctx)):
+            await ctx.type.snapshot(ctx, found)
+        try:
+            await ctx.type.delete(ctx)
+        except InUse as refusal:
+            record.refused = True
+            raise diagnose(ctx, refusal, self.ordering) from None
+        except Refused:
+            record.refused = True
+            raise
+        if ctx.type.in_cloud:
+            session.tell("Deleted", record)
+
+    async def _taken_by_another(self, ctx: RecordContext) -> bool:
+        """Two Stacks can start to adopt one object. It is the one's that marked it."""
+        marker = marker_of(await ctx.type.read(ctx) or {})
+        return marker is not None and marker.ledger != ctx.marker.ledger
+
+    async def _unmark(self, ctx: RecordContext) -> None:
+        if found := await ctx.type.read(ctx):
+            try:
+                await ctx.type.unmark(ctx, found)
+            except Refused:
+                self._session.tell("MarkerKept", ctx.record, "The cloud refused to unmark", warning=True)
+
+    def _surplus(self, original: Record, found: Json) -> Record:
+        record = self._session.new_record(original.path, original.type)
+        record.copy_of, record.physical_id, record.user_id = original.id, str(found["id"]), original.user_id
+        record.props, record.secret, record.name = original.props, original.secret, original.name
+        record.data, record.needs = copy.deepcopy(original.data), list(original.needs)
+        self._session.ledger.put(record)
+        self._session.tell("DuplicateFound", record, "Removing a late second copy of", warning=True)
+        return record
+
+    def _drop(self, record: Record) -> None:
+        ledger = self._session.ledger
+        self._session.waits.clear(Subject.of(record))
+        if record.adopted and not ledger.head.deleting:
+            ledger.head.spent_adoptions.append(record.adopted)
+            ledger.put_head()
+        ledger.remove(record)
+        self._session.doomed.pop(record.id, None)
+        self._released(record)
+
+    def _released(self, record: Record) -> None:
+        self._holding.discard(record.id)
+        self.ordering.changed(record)
+        self._session.control.notify(self)
+        self._session.host.on_change()

@@ -1,0 +1,112 @@
+"""Sums up the ledger and the waits. A nested stack has no stored status: it is computed here."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from hearth.engine.goals import Patience
+from hearth.engine.ledger import parent_path
+from hearth.engine.record import State
+from hearth.engine.report import Blocker, NestedStack, Operation
+from hearth.engine.session import Session
+from hearth.engine.waits import PLAIN, Entry
+from hearth.resources.outcomes import Reason
+
+# Whichever resource meets one of these, the cause is the Stack's.
+_SHARED_CAUSES = (Reason.CREDENTIALS_INVALID, Reason.CLOUD_MISMATCH, Reason.SOURCE_NOT_READY)
+
+
+def _ancestors(path: str) -> Iterator[str]:
+    while path := parent_path(path):
+        yield path
+
+
+class Summary:
+    def __init__(self, session: Session, patience: Patience, operation: Operation) -> None:
+        self._session = session
+        self._patience = patience
+        self._operation = operation
+        self._now = session.host.now()
+        self._deadlines: list[float] = []
+        waits = [self._describe(entry) for entry in session.waits.entries.values()]
+        waits.sort(key=lambda wait: (not wait.stuck, wait.since, wait.path))
+        self.progress = [wait for wait in waits if wait.reason in PLAIN]
+        self.blockers = list(_root_causes(wait for wait in waits if wait.reason not in PLAIN))
+        self.changes_at = min(self._deadlines, default=None)
+
+    def counts(self) -> tuple[int, int, int]:
+        """Total, ready and remaining. Parts and spares are not the template's resources, and do not count."""
+        session = self._session
+        records = [record for record in session.ledger if not record.owner and not record.spare]
+        if self._operation is Operation.DELETE:
+            remaining = len({record.path for record in records})
+            return max(session.ledger.head.total, remaining), 0, remaining
+        ready = {r.path for r in records if r.state is State.READY and r.id not in session.doomed}
+        count = len(ready.difference(session.pending))
+        total = max(session.ledger.head.total, count)
+        leaving = {record.path for record in records if record.id in session.doomed}
+        return total, count, total - count + len(leaving)
+
+    def nested_stacks(self) -> list[NestedStack]:
+        """Those that are not settled: first the blocked ones, each with its deepest cause."""
+        session = self._session
+        causes: dict[str, Blocker] = {}
+        for blocker in sorted(self.blockers, key=lambda each: (not each.stuck, -each.path.count("/"))):
+            for path in _ancestors(blocker.path) if blocker.nested else ():
+                causes.setdefault(path, blocker)
+        if self._operation is Operation.DELETE:
+            busy = {record.path for record in session.ledger if record.container}
+        else:
+            busy = {*session.pending, *(record.path for record in session.doomed.values())}
+            busy |= {ancestor for path in busy for ancestor in _ancestors(path)}
+        paths = [path for path in busy if self._is_container(path)]
+        paths += [path for path in causes if path not in busy and not self._is_resource(path)]
+        paths.sort(key=lambda path: (path not in causes, path.count("/"), path))
+        return [self._nested_stack(path, causes.get(path)) for path in paths]
+
+    def _nested_stack(self, path: str, cause: Blocker | None) -> NestedStack:
+        operation = self._operation
+        if operation is not Operation.DELETE:
+            records = [record for record in self._session.ledger.at(path) if record.container]
+            operation = Operation.UPDATE if records and records[0].was_ready else Operation.CREATE
+            if records and all(record.id in self._session.doomed for record in records):
+                operation = Operation.DELETE
+        phase = f"{operation}_{'FAILED' if cause and cause.stuck else 'IN_PROGRESS'}"
+        return NestedStack(path, phase, cause.reason if cause else None, cause.path if cause else "")
+
+    def _is_container(self, path: str) -> bool:
+        return any(record.container for record in self._session.ledger.at(path))
+
+    def _is_resource(self, path: str) -> bool:
+        return bool(self._session.ledger.at(path)) and not self._is_container(path)
+
+    def _describe(self, entry: Entry) -> Blocker:
+        subject, wait = entry.subject, entry.wait
+        reason, message, stuck = wait.reason, wait.message, wait.stuck
+        if reason is Reason.PROGRESSING and not entry.expected:
+            if stuck := self._has_passed(wait.since + self._patience.timeout):
+                reason = Reason.TIMED_OUT
+                message = f"No progress for {self._patience.timeout:g} s. {message}"
+        elif reason not in PLAIN:
+            stuck = stuck or self._has_passed(wait.since + self._patience.stuck_after)
+        handle = self._session.redact(subject.record.handle) if subject.record else ""
+        nested = any(not self._is_resource(path) for path in _ancestors(subject.path))
+        if subject.record and subject.record.owner:
+            nested = "/" in parent_path(subject.path)
+        return Blocker(
+            subject.path, subject.type, handle, reason, message, wait.since, stuck, wait.held_by, nested
+        )
+
+    def _has_passed(self, deadline: float) -> bool:
+        if deadline > self._now:
+            self._deadlines.append(deadline)
+        return deadline <= self._now
+
+
+def _root_causes(blockers: Iterable[Blocker]) -> Iterator[Blocker]:
+    seen = set()
+    for blocker in blockers:
+        shared = blocker.reason in _SHARED_CAUSES or blocker.reason is Reason.REFERENCE_NOT_FOUND
+        if shared and (blocker.reason, blocker.message) in seen:
+            continue
+        seen.add((blocker.reason, blocker.message))
+        yield replace(blocker, nested=False) if blocker.reason in _SHARED_CAUSES else blocker

@@ -1,0 +1,226 @@
+"""What an engine's steps share: the ledger, the login, and the loop that repeats a step until it ends."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import TypeVar, cast
+
+from hearth.cloud.client import Cloud
+from hearth.cloud.errors import Unavailable
+from hearth.cloud.wire import Identity
+from hearth.engine.context import RecordContext
+from hearth.engine.control import Control, Interrupted
+from hearth.engine.goals import Event, Host
+from hearth.engine.ledger import Ledger, random_id
+from hearth.engine.record import Policy, Record, State
+from hearth.engine.redaction import Redactor
+from hearth.engine.report import Action
+from hearth.engine.store import Fenced
+from hearth.engine.waits import Subject, Waits
+from hearth.resources.base import ResourceType
+from hearth.resources.catalog import find_type
+from hearth.resources.heat.nested_template import NESTED_TEMPLATE
+from hearth.resources.outcomes import Blocked, Reason, Waiting
+from hearth.template.errors import TemplateError
+
+T = TypeVar("T")
+
+_FIRST_RETRY = 0.5
+_RETRY_GROWTH = 1.6
+_LONGEST_RETRY = 60.0
+_TEMPLATE_RETRY = 600.0
+_QUICKEST_POLL = 0.1
+_SLOWEST_POLL = 6.4
+_POLLS_PER_AGE = 5
+_OBJECTS_AS_PROOF = 5
+
+mutations: ContextVar[list[None] | None] = ContextVar("mutations", default=None)
+"""Where it is set, gains an entry for each call of this task that may have changed the cloud."""
+
+
+class Session:
+    def __init__(self, ledger: Ledger, host: Host) -> None:
+        self.ledger = ledger
+        self.host = host
+        self.control = Control()
+        self.redact = Redactor()
+        for record in ledger:
+            self.redact.learn_record(record)
+        self.waits = Waits(ledger, host, self.redact)
+        self.doomed: dict[str, Record] = {}
+        """The records that this attempt is removing."""
+        self.pending: dict[str, Action] = {}
+        """The paths that this attempt has yet to bring into place."""
+        self.retried_at = 0.0
+        """When a user last asked for a retry."""
+        self.cloud: Cloud | None = None
+        self.candidates: dict[str, Record] = {}
+        """Records of objects that are being looked over for adoption, and are not in the ledger yet."""
+        self._stale_login = False
+        self._login = asyncio.Lock()
+
+    def type_of(self, record: Record) -> ResourceType:
+        if found := find_type(record.type):
+            return found
+        if record.container:
+            return NESTED_TEMPLATE
+        raise Blocked(Reason.INTERNAL_ERROR, f"The package that adds {record.type} is no longer installed.")
+
+    def context(self, record: Record) -> RecordContext:
+        return RecordContext(self, record)
+
+    def new_record(self, path: str, type_name: str) -> Record:
+        """Not in the ledger until it is put."""
+        return Record(
+            id=random_id(self.host.random, 10),
+            serial=self.ledger.next_serial(),
+            path=path,
+            type=type_name,
+            state=State.CREATING,
+            changed_at=self.host.now(),
+        )
+
+    def move(self, record: Record, state: State) -> None:
+        if record.state is not state:
+            record.state, record.changed_at = state, self.host.now()
+            self.host.on_change()
+        self.ledger.put(record)
+
+    def doubt(self, record: Record) -> None:
+        """A create call of this record has an unknown outcome."""
+        record.posting, record.settles_at = False, self.host.now() + self.host.settle_time
+
+    def policy_of(self, record: Record) -> Policy:
+        head = self.ledger.head
+        if head.deleting and head.retain and record.policy is not Policy.EXTERNAL and not record.copy_of:
+            return Policy.RETAIN
+        return record.policy
+
+    def tell(self, reason: str, record: Record, what: str = "", *, warning: bool = False) -> None:
+        message = f"{what or reason} {record.path} ({record.type} {record.physical_id})."
+        self.host.on_event(Event(reason, self.redact(message), record.path, warning))
+
+    async def offload(self, work: Callable[[], T]) -> T:
+        return cast(T, await self.host.offload(work))
+
+    async def persist(self, subject: Subject, step: Callable[[], Awaitable[T]]) -> T:
+        """Repeat a step until it returns. Only an interruption or a lost ledger ends it otherwise."""
+        loop = asyncio.get_running_loop()
+        started, backoff = loop.time(), _FIRST_RETRY
+        while True:
+            self.control.check()
+            self.ledger.check_writer()
+            try:
+                result = await step()
+            except (Interrupted, Fenced):
+                raise
+            except Waiting as waiting:
+                self.waits.waiting(subject, waiting)
+                delay = _poll_delay(started, loop.time()) if waiting.after is None else waiting.after
+            except Exception as error:
+                self.waits.failed(subject, error)
+                delay = backoff * self.host.random.uniform(0.6, 1.0)
+                backoff = min(backoff * _RETRY_GROWTH, _LONGEST_RETRY)
+                if isinstance(error, Unavailable) and error.retry_after:
+                    delay, started = error.retry_after, loop.time()
+                elif isinstance(error, TemplateError):
+                    delay = _TEMPLATE_RETRY
+            else:
+                self.waits.clear(subject)
+                return result
+            await self.control.nap(delay)
+
+    async def attend(self, record: Record, step: Callable[[RecordContext], Awaitable[T]]) -> T:
+        """Repeat a step on one record, logged in where it needs that, and keep the notes that it makes."""
+
+        async def attempt() -> T:
+            try:
+                return await step(await self.enter(record))
+            finally:
+                if record in self.ledger:
+                    self.ledger.put(record)
+
+        return await self.persist(Subject.of(record), attempt)
+
+    async def enter(self, record: Record) -> RecordContext:
+        """The record's context, once the credentials are known to be ones that can speak for its object."""
+        if self.type_of(record).in_cloud:
+            user = (await self.login()).identity.user_id
+            if record.user_id not in ("", user) and record.may_exist:
+                message = (
+                    f"It belongs to user {record.user_id}, and the credentials are those of user {user}."
+                )
+                raise Blocked(Reason.CLOUD_MISMATCH, message)
+        return self.context(record)
+
+    async def login(self) -> Cloud:
+        async with self._login:
+            if self.cloud is None or self._stale_login:
+                self.control.check()
+                cloud = Cloud(await self.host.connect(), self, self.ledger.head.id)
+                await self._pin(cloud)
+                self.cloud, self._stale_login = cloud, False
+            return self.cloud
+
+    def forget_login(self) -> None:
+        self._stale_login = True
+
+    def objects(self) -> list[Record]:
+        """The records that may have something in the cloud."""
+        return [r for r in self.ledger if r.may_exist and in_cloud(r)]
+
+    async def _pin(self, cloud: Cloud) -> None:
+        head, found = self.ledger.head, cloud.identity
+        pinned = head.cloud
+        if pinned and _place(pinned) != _place(found) and (objects := self.objects()):
+            moved = replace(pinned, cloud=found.cloud)
+            if _place(moved) != _place(found) or not await self._sees_any(cloud, objects):
+                raise Blocked(
+                    Reason.CLOUD_MISMATCH,
+                    f"The Stack's objects are in {_place(pinned)}, "
+                    f"and the credentials are for {_place(found)}. Nothing is changed until they match again.",
+                )
+        head.cloud = found
+        self.ledger.put_head()
+
+    async def _sees_any(self, cloud: Cloud, objects: list[Record]) -> bool:
+        """Whether another Keystone address leads to the same cloud. Only its objects can show that."""
+        listed = [
+            (r, c) for r in objects if (c := self.type_of(r).collection) and c.marked_by and r.physical_id
+        ]
+        for record, collection in listed[:_OBJECTS_AS_PROOF]:
+            if await collection.get(cloud, record.physical_id):
+                return True
+        return False
+
+    # The cloud client's gate.
+
+    def check(self, mutating: bool) -> None:
+        self.control.check()
+        if mutating:
+            self.ledger.check_writer()
+            self.host.permit()
+            if (sent := mutations.get()) is not None:
+                sent.append(None)
+
+    async def before_mutation(self) -> None:
+        await self.ledger.fence()
+
+
+def in_cloud(record: Record) -> bool:
+    """Without raising for a type that is no longer installed."""
+    return not record.container and getattr(find_type(record.type), "in_cloud", True)
+
+
+def _place(identity: Identity) -> str:
+    return f"project {identity.project_id} of region {identity.region} at {identity.cloud}"
+
+
+def _poll_delay(started: float, now: float) -> float:
+    """A share of the time waited so far, ending on a common tick so that polls can share a list call."""
+    wanted = max((now - started) / _POLLS_PER_AGE, _QUICKEST_POLL)
+    period: float = min(_QUICKEST_POLL * 2 ** int(math.log2(wanted / _QUICKEST_POLL)), _SLOWEST_POLL)
+    delay = period - now % period
+    return delay if delay > period / 4 else delay + period

@@ -1,0 +1,99 @@
+"""Types that hold other resources. They only describe their members; the engine puts those in its graph."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.cloud.wire import Json
+from hearth.resources.base import LedgerType
+from hearth.resources.schema import Props, Schema
+from hearth.template.bundle import StackIdentity
+from hearth.template.errors import Problem, TemplateError
+from hearth.template.scope import Resolver, Scope
+from hearth.template.values import Value
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a container stands, and what it was given. Values may be unknown."""
+
+    scope: Scope
+    name: str
+    resolver: Resolver
+    given: dict[str, Value]
+    props: Props
+    update_policy: Props
+    identity: StackIdentity
+    """Of the nested stack."""
+    data: Json
+    """What its last expansion asked to have kept. Not to be changed."""
+    created: bool
+    """It has been complete before."""
+    references: Callable[[], Mapping[str, Any]]
+    """What `get_resource` gives for each member that exists, by name."""
+    reserve: Callable[[int], None]
+    """Refuses a number of members that the Stack has no room for. Call it before building them."""
+
+
+@dataclass(frozen=True)
+class Batches:
+    size: int
+    pause: float = 0.0
+    min_in_service: int = 0
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """It is `tentative` while the set of members hinges on an unknown value."""
+
+    scope: Scope
+    data: Json = field(default_factory=dict)
+    tentative: bool = False
+    batches: Batches | None = None
+    spares: Callable[[int], Scope] | None = None
+    """Builds that many further members, to stand in during a rolling update."""
+
+
+@dataclass(frozen=True)
+class Inside:
+    """An expanded container, as its attributes see it. `resolver` reads its members."""
+
+    expansion: Expansion
+    resolver: Resolver
+    props: Props
+
+    @property
+    def scope(self) -> Scope:
+        return self.expansion.scope
+
+
+class Container(LedgerType):
+    update_policy: Schema = {}
+
+    def expand(self, site: Site) -> Expansion:
+        raise NotImplementedError
+
+    def has_attribute(self, expansion: Expansion, name: str) -> bool:
+        return True
+
+    def attribute_names(self, expansion: Expansion) -> Sequence[str]:
+        """Those that `get_attr` gives when asked for all."""
+        return [name for name, declared in self.attributes.items() if not declared.hidden]
+
+    def read_attribute(self, inside: Inside, name: str, path: Sequence[Any]) -> Value:
+        raise NotImplementedError
+
+    def read_reference(self, inside: Inside) -> Value:
+        return Value(inside.scope.identity.id)
+
+
+MEMBER_PREFIX = "resource."
+
+
+def read_member(inside: Inside, name: str, path: Sequence[Any]) -> Value:
+    """`resource.MEMBER` and `resource.MEMBER.ATTRIBUTE`, which reach into any nested stack."""
+    keys: list[Any] = [*name.split(".", 2)[1:], *path]
+    member, rest = keys[0], keys[1:]
+    if member not in inside.scope.definitions:
+        raise TemplateError(Problem(f"The attribute {name} names the member {member}, which does not exist."))
+    return inside.resolver.attribute(member, rest[0], rest[1:]) if rest else inside.resolver.reference(member)

@@ -1,0 +1,77 @@
+"""What all groups of like members have in common."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from hearth.resources.container import MEMBER_PREFIX, Batches, Inside, Site, read_member
+from hearth.resources.schema import Props, integer, number
+from hearth.template.errors import Problem, TemplateError
+from hearth.template.paths import select
+from hearth.template.scope import Member
+from hearth.template.values import Unknown, Value, is_known
+
+BATCH_FIELDS = {
+    "max_batch_size": integer("How many members change at a time.", default=1, minimum=1),
+    "pause_time": number("Seconds between one batch and the next.", default=0, minimum=0),
+}
+ROLLING_FIELDS = {
+    "min_in_service": integer("How many members stay untouched at any moment.", default=0, minimum=0),
+    **BATCH_FIELDS,
+}
+
+
+def batches(policy: Props | Unknown | None) -> Batches | None:
+    if not isinstance(policy, dict) or not is_known(policy):
+        return None
+    return Batches(policy["max_batch_size"], policy["pause_time"], policy.get("min_in_service", 0))
+
+
+def model_member(site: Site, prop: str) -> Member | None:
+    """The member that a property defines, each value with its own secrecy. None if its shape is unknown."""
+    definition = site.props[prop]
+    if isinstance(definition, Unknown):
+        return None
+    properties = definition.get("properties") or {}
+    if isinstance(definition["type"], Unknown) or isinstance(properties, Unknown):
+        return None
+
+    def value(data: Any, *keys: str) -> Value:
+        secret = site.given[prop].secret and site.scope.secret_at(site.name, (prop, *keys), site.resolver)
+        return Value(data, secret)
+
+    return Member(
+        definition["type"],
+        {name: value(data, "properties", name) for name, data in properties.items() if data is not None},
+        value(definition.get("metadata") or {}, "metadata"),
+    )
+
+
+def each_member(inside: Inside, read: Callable[[str], Value]) -> Value:
+    """A map from each member's name to what `read` gives for it."""
+    values = {name: read(name) for name in inside.scope.definitions}
+    return Value({name: value.data for name, value in values.items()}, _any_secret(values))
+
+
+def in_order(by_member: Value) -> Value:
+    return Value(list(by_member.data.values()), by_member.secret)
+
+
+def read_group_attribute(inside: Inside, name: str, path: Sequence[Any]) -> Value:
+    """`refs`, `refs_map`, `attributes`, one member, or else an attribute of every member as a list."""
+    members = inside.resolver
+    if name.startswith(MEMBER_PREFIX):
+        return read_member(inside, name, path)
+    if name == "refs":
+        references = in_order(each_member(inside, members.reference))
+        return Value(select(references.data, path), references.secret)
+    if name == "refs_map":
+        return each_member(inside, members.reference)
+    if name == "attributes":
+        if not path:
+            raise TemplateError(Problem("The attribute attributes needs the name of a member's attribute."))
+        return each_member(inside, lambda member: members.attribute(member, path[0], path[1:]))
+    return in_order(each_member(inside, lambda member: members.attribute(member, name, path)))
+
+
+def _any_secret(values: Mapping[str, Value]) -> bool:
+    return any(value.secret for value in values.values())

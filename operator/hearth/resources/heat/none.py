@@ -1,0 +1,15 @@
+from typing import Any
+
+from hearth.resources.base import LedgerType
+from hearth.resources.schema import Props
+
+
+class NoneResource(LedgerType):
+    name = "OS::Heat::None"
+    summary = (
+        "Stands in for a resource that is switched off: it takes any property, and any attribute is null."
+    )
+    unchecked = True
+
+    def foresee(self, props: Props, attribute: str) -> Any:
+        return None

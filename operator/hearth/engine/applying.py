@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 
-from hearth.cloud.errors import Unavailable
+from hearth.cloud.errors import CloudError, Unavailable
 from hearth.cloud.wire import Identity
 from hearth.engine import drift
 from hearth.engine.approval import Approvals
 from hearth.engine.execution import Execution
 from hearth.engine.goals import Apply, DriftPolicy, Event
+from hearth.engine.offline import render
 from hearth.engine.outputs import read_outputs
 from hearth.engine.planner import Planner
 from hearth.engine.record import Output
@@ -17,7 +18,7 @@ from hearth.engine.report import Plan
 from hearth.engine.session import Session
 from hearth.engine.survey import fingerprints
 from hearth.engine.waits import Subject
-from hearth.resources.outcomes import Reason
+from hearth.resources.outcomes import Blocked, Reason
 from hearth.template.library import Library
 
 _JITTER = 0.1
@@ -46,6 +47,7 @@ class Applying:
         self._standing = standing
         self._head = session.ledger.head
         self._revision = goal.revision(self._head.id)
+        self._checked_offline = False
 
     async def run(self) -> None:
         """Ends only by an interruption."""
@@ -99,22 +101,29 @@ class Applying:
         for record in filter(None, map(session.ledger.get, repair.gone)):
             record.vanished = True
         planner = Planner(session, self._goal, repair.differences, session.persist)
+        identity = await self._identity()
         try:
-            await planner.plan(standing.library, await self._identity())
+            await planner.plan(standing.library, identity)
         except BaseException:
             standing.library = None  # its budgets may be spent
             raise
         return planner
 
     async def _identity(self) -> Identity:
-        """An outage does not stall a Stack that has nothing to do."""
-        head = self._head
+        session, head = self._session, self._head
         try:
-            return (await self._session.login()).identity
-        except Unavailable:
-            if head.cloud and head.complete and head.applied_revision == self._revision:
-                return head.cloud
+            identity = (await session.login()).identity
+        except (CloudError, Blocked) as error:
+            in_place = head.complete and head.applied_revision == self._revision
+            if in_place and head.cloud and isinstance(error, Unavailable):
+                return head.cloud  # an outage does not stall a Stack that has nothing to do
+            if not in_place and not self._checked_offline:
+                # A mistake in the template need not wait for the cloud to be told.
+                await session.offload(partial(render, self._goal.bundle, self._goal.stack_name, session.host.limits))
+                self._checked_offline = True
             raise
+        session.waits.clear(_STACK, unless=Reason.INVALID_TEMPLATE)
+        return identity
 
     async def _conclude(self, planner: Planner) -> None:
         session, head = self._session, self._head
@@ -124,9 +133,9 @@ class Applying:
         if not session.ledger.head_fits():
             head.outputs = dict.fromkeys(outputs, Output(error="The outputs are too large for the ledger."))
         head.immutable, head.approved = fingerprints(planner.graph.root.scope), {}
-        await session.ledger.save_head()
         head.applied_revision, head.complete = self._revision, True
-        session.ledger.put_head()
+        session.host.on_change()
+        await session.ledger.save_head()
         for name, output in head.outputs.items():
             if output.error:
                 session.host.on_event(Event("OutputFailed", f"Output {name}: {output.error}", warning=True))

@@ -97,8 +97,9 @@ class Waits:
                 _log_internal(subject, error, self._redact)
             self._host.on_event(Event(wait.reason, wait.message, subject.path, warning=True))
 
-    def clear(self, subject: Subject) -> None:
-        if self.entries.pop(subject.key, None):
+    def clear(self, subject: Subject, *, unless: Reason | None = None) -> None:
+        if (wait := self._current(subject)) and wait.reason is not unless:
+            del self.entries[subject.key]
             self._store(subject.record, None)
             self._host.on_change()
 

@@ -111,3 +111,14 @@ class StepFacts(Facts):
             for record in members
             if record.state is not State.SETTLING and not record.copy_of
         }
+
+    def serving_members(self, node: Node) -> set[str]:
+        return {r.path.rpartition("/")[2] for r in self.session.ledger.inside(node.path) if self._serves(r)}
+
+    def _serves(self, record: Record) -> bool:
+        if not record.was_ready or record.vanished or record.state in (State.DELETING, State.SETTLING):
+            return False
+        if record.container:
+            inside = self.session.ledger.inside(record.path)
+            return {r.path for r in inside} == {r.path for r in inside if self._serves(r)}
+        return not (record.wait and record.wait.stuck)

@@ -1,6 +1,6 @@
 """Types that hold other resources. They only describe their members; the engine puts those in its graph."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +33,8 @@ class Site:
     """What `get_resource` gives for each member that exists, by name."""
     reserve: Callable[[int], None]
     """Refuses a number of members that the Stack has no room for. Call it before building them."""
+    serving: Callable[[], Set[str]] = frozenset
+    """The members that are whole and in use: not failed, still being made, or on their way out."""
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
                 nesting.created,
                 lambda: facts.member_references(node),
                 reserve,
+                lambda: facts.serving_members(node),
             )
         )
         node.inner = node.inner or Frame(node.expansion.scope, node)

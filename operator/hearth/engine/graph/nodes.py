@@ -109,6 +109,9 @@ class Facts:
     def member_references(self, node: Node) -> Mapping[str, Any]:
         return {}
 
+    def serving_members(self, node: Node) -> set[str]:
+        return set()
+
     def visit(self, node: Node) -> None:
         """Called once a node is evaluated, before anything reads it. May raise `TemplateError`."""
 

@@ -1,0 +1,158 @@
+"""A group whose size is state and not only a property, so that scaling outlasts a reconcile.
+
+The record's data holds `size`, `members` (their names, the oldest first), `born` (how many names were ever
+given out) and `desired` (the `desired_capacity` that was last applied). To scale, set `size` and plan again.
+Other keys are kept as they are. An adoption needs only `members`.
+"""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.container import MEMBER_PREFIX, Container, Expansion, Inside, Site
+from hearth.resources.heat import groups
+from hearth.resources.schema import Attribute, Props, integer, mapping, string
+from hearth.template.errors import Problem, TemplateError
+from hearth.template.paths import select
+from hearth.template.scope import Member, Scope
+from hearth.template.values import Value, is_known
+
+_POLICIES = ("deletion_policy", "update_policy")
+_BY_MEMBER = ("outputs", "outputs_list")
+
+
+class AutoScalingGroup(Container):
+    name = "OS::Heat::AutoScalingGroup"
+    summary = "Resources with one definition, whose number a scaling policy can change."
+    properties = {
+        "resource": mapping(
+            "What each member is, written like a resource.",
+            {
+                "type": string("A resource type or a template file.", required=True),
+                "properties": mapping("Each member's properties."),
+                "metadata": mapping("Each member's metadata."),
+                "deletion_policy": string("Each member's deletion policy."),
+                "update_policy": mapping("Each member's update policy, where the members are groups."),
+                "description": string("A note for the template's readers."),
+            },
+            required=True,
+            update=True,
+        ),
+        "min_size": integer("The fewest members.", required=True, minimum=0, update=True),
+        "max_size": integer("The most members.", required=True, minimum=0, update=True),
+        "desired_capacity": integer(
+            "The number of members at first, and whenever this value changes. Without it, or with 0, "
+            "a new group has min_size members and an existing one keeps its size.",
+            update=True,
+        ),
+        "cooldown": integer("Seconds after scaling during which the group is not scaled again.", update=True),
+        "rolling_updates": mapping(
+            "Paces a change to the members.",
+            groups.ROLLING_FIELDS,
+            default={"min_in_service": 0, "max_batch_size": 1, "pause_time": 0},
+            update=True,
+        ),
+    }
+    attributes = {
+        "current_size": Attribute("The number of members."),
+        "refs": Attribute("The members' ids, the oldest first."),
+        "refs_map": Attribute("The members' ids, by name."),
+        "outputs": Attribute("One attribute of every member, by name. The attribute's name follows."),
+        "outputs_list": Attribute("The values of outputs as a list, the oldest member first."),
+    }
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        least, most, desired = props["min_size"], props["max_size"], props.get("desired_capacity")
+        if not is_known([least, most]):
+            return
+        if least > most:
+            yield Fault("Property min_size must not be above max_size.", ("min_size",))
+        elif isinstance(desired, int) and not least <= desired <= most:
+            yield Fault("Property desired_capacity must be from min_size to max_size.", ("desired_capacity",))
+
+    def expand(self, site: Site) -> Expansion:
+        props, model = site.props, _model(site)
+        if model is None or not is_known(
+            [props["min_size"], props["max_size"], props.get("desired_capacity")]
+        ):
+            # One member stands for however many there will be, so that its definition is checked.
+            return Expansion(_scope(site, model, [_name(site, 0)]), site.data, tentative=True)
+
+        data = _resized(site)
+        return Expansion(
+            _scope(site, model, data["members"]),
+            data,
+            batches=groups.batches(props["rolling_updates"]) if site.created else None,
+            spares=lambda extra: _scope(site, model, [_name(site, f"spare {n}") for n in range(extra)]),
+        )
+
+    def has_attribute(self, expansion: Expansion, name: str) -> bool:
+        return name in self.attributes or name.startswith(MEMBER_PREFIX)
+
+    def attribute_names(self, expansion: Expansion) -> Sequence[str]:
+        return [name for name in self.attributes if name not in _BY_MEMBER]
+
+    def read_attribute(self, inside: Inside, name: str, path: Sequence[Any]) -> Value:
+        members = list(inside.scope.definitions)
+        if name == "current_size":
+            return Value(len(members))
+        if name in _BY_MEMBER:
+            if not path:
+                raise TemplateError(Problem(f"The attribute {name} needs the name of a member's attribute."))
+            by_name = groups.read_group_attribute(inside, "attributes", path)
+            return by_name if name == "outputs" else groups.in_order(by_name)
+        if name == "refs_map":
+            by_name = groups.read_group_attribute(inside, name, ())
+            return Value(select(by_name.data, path), by_name.secret)
+        if name.startswith(MEMBER_PREFIX):
+            # Templates cannot know the names, so they count the members.
+            _, position, *rest = name.split(".", 2)
+            if position.isdecimal() and int(position) < len(members):
+                name = ".".join([MEMBER_PREFIX + members[int(position)], *rest])
+        return groups.read_group_attribute(inside, name, path)
+
+
+def _resized(site: Site) -> Json:
+    """The group's data with the size and the members that it should have. It is idempotent."""
+    props, before = site.props, site.data
+    members = list(before.get("members", ()))
+    desired = props.get("desired_capacity") or 0
+    size = before.get("size", len(members))
+    if desired and desired != before.get("desired", desired if "members" in before else 0):
+        size = desired
+    size = max(props["min_size"], min(size, props["max_size"]))
+    site.reserve(size)
+
+    if (surplus := len(members) - size) > 0:
+        # As in Heat, members that have failed go first, and then the oldest.
+        leaving = set(sorted(members, key=site.serving().__contains__)[:surplus])
+        members = [name for name in members if name not in leaving]
+    born = before.get("born", 0)
+    taken, serials = set(members), count(born)
+    while len(members) < size:
+        born = next(serials) + 1
+        if (name := _name(site, born - 1)) not in taken:
+            members.append(name)
+    return {**before, "size": size, "members": members, "born": born, "desired": desired}
+
+
+def _name(site: Site, serial: int | str) -> str:
+    """It follows from the group's id, so that every plan names a new member alike."""
+    digest = hashlib.sha256(f"{site.identity.id}/{serial}".encode()).digest()
+    return base64.b32encode(digest).decode()[:12].lower()
+
+
+def _model(site: Site) -> Member | None:
+    model, definition = groups.model_member(site, "resource"), site.props["resource"]
+    if model and (policies := {key: Value(definition[key]) for key in _POLICIES if key in definition}):
+        return replace(model, policies=policies) if is_known(definition.get("deletion_policy")) else None
+    return model
+
+
+def _scope(site: Site, model: Member | None, names: Iterable[str]) -> Scope:
+    return site.scope.group(site.name, dict.fromkeys(names, model) if model else {}, site.identity)

@@ -9,11 +9,16 @@ HIDDEN_TYPES = {
     "OS::Nova::FloatingIPAssociation",
 }
 HIDDEN = {
+    "OS::Cinder::Volume": {"multiattach"},
+    "OS::Nova::Server": {"admin_user"},
     "OS::Neutron::Port": {"replacement_policy"},
     "OS::Neutron::Router": {"l3_agent_id"},
 }
 # Where Hearth differs on purpose: `TYPE property aspect`, with the reason.
-DELIBERATE = {}
+DELIBERATE = {
+    "OS::Nova::ServerGroup policies allowed": "The same values are declared on the list's items.",
+    "OS::Nova::ServerGroup policies.* allowed": "Heat declares the same values on the list.",
+}
 
 
 def disagreements(lab, declared):

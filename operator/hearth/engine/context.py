@@ -103,6 +103,9 @@ class RecordContext:
     def owns(self, object_id: str) -> bool:
         return any(r.policy is not Policy.EXTERNAL for r in self.session.ledger.with_id(object_id)[:1])
 
+    def still_named(self, object_id: str) -> bool:
+        return not self.session.ledger.head.deleting and object_id in self.session.named
+
     def leaving(self, object_id: str) -> bool:
         return self.departing(object_id) is not None
 

@@ -2,7 +2,7 @@
 
 from hearth.engine.context import RecordContext
 from hearth.engine.ordering import Ordering
-from hearth.engine.record import Record
+from hearth.engine.record import Record, State
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
 
 _MOST_NAMED = 3
@@ -44,4 +44,5 @@ def _explain(ctx: RecordContext, holders: list[Holder]) -> str:
         sentences.append(f"{named[0].upper()}{named[1:]} {state}.")
     if (more := len(holders) - _MOST_NAMED) > 0:
         sentences.append(f"{more} more hold it too.")
-    return " ".join([*sentences, f"Remove {'it' if len(holders) == 1 else 'them'} and the delete continues."])
+    work = "update" if ctx.record.state is State.UPDATING else "delete"
+    return " ".join([*sentences, f"Remove {'it' if len(holders) == 1 else 'them'} and the {work} continues."])

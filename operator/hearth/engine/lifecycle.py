@@ -11,6 +11,7 @@ from hearth.engine.context import RecordContext
 from hearth.engine.control import together
 from hearth.engine.decisions import Decision, Differences, decide
 from hearth.engine.exclusives import Exclusives
+from hearth.engine.holders import diagnose
 from hearth.engine.names import Names
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.removal import Removal
@@ -19,7 +20,7 @@ from hearth.engine.session import Session
 from hearth.engine.waits import Subject
 from hearth.engine.wants import Want, part_wants
 from hearth.resources.base import Part
-from hearth.resources.outcomes import Failed
+from hearth.resources.outcomes import Failed, InUse
 from hearth.resources.schema import Effect
 
 _Begun = tuple[Part, Want, Record]
@@ -203,7 +204,10 @@ class Lifecycle:
             record.stale, record.recheck = _merged(record.stale, mendable), False
             await ctx.save()
         if record.stale:
-            await ctx.type.update(ctx, found)
+            try:
+                await ctx.type.update(ctx, found)
+            except InUse as refusal:
+                raise diagnose(ctx, refusal, self._removal.ordering) from None
 
     async def _revive(self, ctx: RecordContext) -> None:
         try:

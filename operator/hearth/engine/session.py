@@ -53,6 +53,8 @@ class Session:
         """The records that this attempt is removing."""
         self.pending: dict[str, Action] = {}
         """The paths that this attempt has yet to bring into place."""
+        self.named: set[str] = set()
+        """The ids that the plan under way has resolved names to."""
         self.retried_at = 0.0
         """When a user last asked for a retry."""
         self.cloud: Cloud | None = None

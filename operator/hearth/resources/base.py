@@ -4,7 +4,7 @@ A step may be repeated, or cut short between any two calls, so each observes bef
 its work is done, and otherwise raises `Waiting` or `Blocked`, or lets a `CloudError` through. None sleeps.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -25,7 +25,8 @@ class Part:
 
     It is a record of its own, made before its owner and deleted after it. `property` is the owner's property
     that calls for it. With `retain` it outlives an owner that was created. `name` is its generated name, in
-    which `{owner}` stands for the owner's resource name.
+    which `{owner}` stands for the owner's resource name. Under a new key it takes over, and updates, a part
+    that is no longer called for if `succeeds` accepts that one's values.
     """
 
     type: str
@@ -33,6 +34,7 @@ class Part:
     property: str
     retain: bool = False
     name: str = ""
+    succeeds: Callable[[Props], bool] = lambda props: False
 
 
 class ResourceType:

@@ -9,6 +9,7 @@ from hearth.resources.attempts import forget_attempts
 from hearth.resources.base import ResourceType
 from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
+from hearth.resources.outcomes import Blocked, InUse, Reason
 from hearth.resources.schema import Effect, Props, string
 
 
@@ -68,7 +69,7 @@ class VolumeAttachment(ResourceType):
         # The device that Nova reports need not be the one asked for, so the record says what is in place.
         if ctx.data.get("moving_to") != [server_id, device]:
             for former in dict.fromkeys(props["instance_uuid"] for props in ctx.earlier):
-                await attaching.detach(ctx, former, volume_id)
+                await _leave(ctx, former)
             ctx.data["moving_to"] = [server_id, device]
             await ctx.save()
         await attaching.attach(ctx, server_id, volume_id, device)
@@ -83,6 +84,15 @@ class VolumeAttachment(ResourceType):
             # A server's delete frees its volumes, even in states in which Nova refuses to detach them.
             if not ctx.leaving(server_id):
                 await attaching.detach(ctx, server_id, ctx.props["volume_id"])
+
+
+async def _leave(ctx: Context, server_id: str) -> None:
+    try:
+        await attaching.detach(ctx, server_id, ctx.props["volume_id"])
+    except Blocked as refusal:
+        if refusal.reason is Reason.RESOURCE_ERROR and ctx.leaving(server_id):
+            raise InUse(refusal.held_by) from refusal  # lets the broken server go first
+        raise
 
 
 def _link(props: Props) -> tuple[str, str, str | None]:

@@ -71,22 +71,23 @@ class Flavor(ResourceType):
         return ctx.props.get("flavorid") or None  # nobody else has an id that was drawn at random
 
     async def prepare(self, ctx: Context) -> None:
+        ctx.data["name"] = ctx.props.get("name") or ctx.generated_name
         ctx.data.setdefault(
             "id", ctx.props.get("flavorid") or str(UUID(int=ctx.random.getrandbits(128), version=4))
         )
 
     async def create(self, ctx: Context) -> Json:
-        values = ctx.props | {"flavorid": ctx.data["id"], "name": _name(ctx)}
+        values = ctx.props | {"flavorid": ctx.data["id"], "name": ctx.data["name"]}
         return await FLAVORS.create(ctx.cloud, {field: values[name] for name, field in _FIELDS.items()})
 
     async def find(self, ctx: Context) -> Sequence[Json]:
-        found = await FLAVORS.get(ctx.cloud, ctx.data["id"])
-        return [found] if found and found["name"] == _name(ctx) else []
+        found = await FLAVORS.get(ctx.cloud, ctx.data["id"]) if "id" in ctx.data else None
+        return [found] if found and found["name"] == ctx.data["name"] else []
 
     async def read(self, ctx: Context) -> Json | None:
         found = await FLAVORS.get(ctx.cloud, ctx.id)
         # A chosen id can be used again, by someone else.
-        return found if found and ("id" not in ctx.data or found["name"] == _name(ctx)) else None
+        return found if found and found["name"] == ctx.data.get("name", found["name"]) else None
 
     async def finish(self, ctx: Context, found: Json) -> None:
         await self._bring(ctx, {"tenants", "extra_specs"} if ctx.props.get("extra_specs") else {"tenants"})
@@ -127,13 +128,12 @@ class Flavor(ResourceType):
             if value != expected[name]
         ]
 
+    async def adopt(self, ctx: Context, found: Json) -> None:
+        ctx.data["name"] = found["name"]
+
     async def delete(self, ctx: Context) -> None:
         if await self.read(ctx):
             await FLAVORS.delete(ctx.cloud, ctx.id)
-
-
-def _name(ctx: Context) -> str:
-    return ctx.props.get("name") or ctx.generated_name
 
 
 async def _specs(ctx: Context) -> dict[str, str]:

@@ -85,7 +85,7 @@ class KeyPair(ResourceType):
             if ctx.props.get(name) and ctx.props[name].strip() != str(found.get(name)).strip()
         ]
 
-    async def mark(self, ctx: Context, found: Json) -> None:
+    async def adopt(self, ctx: Context, found: Json) -> None:
         ctx.data["public_key"] = found["public_key"]
 
     async def delete(self, ctx: Context) -> None:

@@ -42,6 +42,9 @@ class Volume(ResourceType):
     def effect(self, name: str, old: Props, new: Props) -> Effect:
         if name == "backup_id" and name in new:
             return Effect.REBUILD
+        sizes = old.get("size"), new.get("size")
+        if name == "size" and all(isinstance(size, int) for size in sizes) and new["size"] < old["size"]:
+            return Effect.REFUSE
         return super().effect(name, old, new)
 
     def holds_data(self, props: Props) -> bool:
@@ -82,7 +85,8 @@ class Volume(ResourceType):
             note_filled_in(ctx, found)
         if "volume_type" in ctx.props:
             state.note_type(ctx, found)
-        if "read_only" in ctx.props:
+        shown = (found.get("metadata") or {}).get("readonly")
+        if "read_only" in ctx.props and shown != str(ctx.props["read_only"]):
             await set_read_only(ctx, ctx.props["read_only"])
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
@@ -116,6 +120,10 @@ class Volume(ResourceType):
             for name, value in actual.items()
             if value != expected[name]
         ]
+
+    async def adopt(self, ctx: Context, found: Json) -> None:
+        if "backup_id" in ctx.props:
+            ctx.data["backup"] = ctx.props["backup_id"]
 
     async def mark(self, ctx: Context, found: Json) -> None:
         await ctx.cloud.volume.post(VOLUMES.at(ctx.id, "metadata"), {"metadata": ctx.marker.metadata})

@@ -1,5 +1,6 @@
 """Removes a volume. Cinder gives one message for every refusal, so the true cause is looked up."""
 
+from contextlib import suppress
 from typing import NoReturn
 
 from hearth.cloud.collections import BACKUPS, SNAPSHOTS, VOLUMES
@@ -88,7 +89,8 @@ async def back_up(ctx: Context, found: Json) -> None:
         return
     if failed := next((backup for backup in backups if backup["status"] == "error"), None):
         attempts.keeps_failing()
-        await BACKUPS.delete(ctx.cloud, failed["id"])
+        with suppress(Refused):
+            await BACKUPS.delete(ctx.cloud, failed["id"])
         cause = str(failed.get("fail_reason") or "Cinder gives no cause").rstrip(".")
         raise Blocked(Reason.RESOURCE_ERROR, f"The backup before the delete failed: {cause}.")
     waiting = "the volume is being backed up"

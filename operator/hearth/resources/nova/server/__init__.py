@@ -107,8 +107,7 @@ class Server(ResourceType):
     async def finish(self, ctx: Context, found: Json) -> None:
         if found["status"] == "ERROR":
             raise Failed(f"The server is in ERROR: {fault_of(found)}.")
-        # A guest may power off as soon as it has booted.
-        if found["status"] not in ("ACTIVE", "SHUTOFF"):
+        if found["status"] in ("BUILD", "UNKNOWN", "SOFT_DELETED", "DELETED"):
             raise Waiting(f"the server is in {found['status']}")
         note_filled_in(ctx, found)
         update.note_flavor(ctx, found, ctx.props["flavor"])
@@ -151,6 +150,9 @@ class Server(ResourceType):
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         return await delete.release(ctx, wanted)
+
+    async def adopt(self, ctx: Context, found: Json) -> None:
+        ctx.data["user_data"] = update.user_data_digest(ctx)
 
     async def mark(self, ctx: Context, found: Json) -> None:
         async with changing(ctx.cloud, ctx.id):

@@ -66,13 +66,13 @@ async def _account_for_volumes(ctx: Context, found: Json) -> None:
     attached, asked = attaching.volumes_of(found), disks.going_along(ctx)
     doomed, holders = [], []
     for volume_id, flagged in attached.items():
-        own = ctx.sibling(volume_id) or volume_id in ctx.data.get("own_volumes", ())
-        if not own and volume_id in asked and volume_id not in ctx.data.get("spared", ()):
+        # Such a volume is left to its own record, which may back it up first, or to its next server.
+        own = ctx.sibling(volume_id) or volume_id in ctx.data.get("spared", ()) or ctx.still_named(volume_id)
+        if not own and volume_id in asked:
             if flagged or ctx.data.get("unflagged"):
                 doomed.append(volume_id)
         elif not flagged or (volume_id in ctx.parts.values() and ctx.leaving(volume_id)):
             continue
-        # The Stack's own volume is left to its own record, which may back it up first, or keep it.
         elif not (own and (await disks.set_flag(ctx, volume_id, False) or ctx.leaving(volume_id))):
             holders.append(await _holder(ctx, volume_id))
     if holders:
@@ -128,9 +128,7 @@ async def release(ctx: Context, wanted: Sequence[str]) -> bool:
         return False
     attached = attaching.volumes_of(found)
     volumes = [volume for volume in disks.supplied_volumes(ctx.props) if f"volume:{volume}" in wanted]
-    if not set(volumes) <= set(ctx.data.get("spared", ())):
-        ctx.data["spared"] = sorted({*ctx.data.get("spared", ()), *volumes})
-        await ctx.save()
+    disks.spare(ctx, volumes)
     for volume_id in volumes:
         if attached.get(volume_id) and not await disks.set_flag(ctx, volume_id, False):
             raise _would_destroy(ctx, [await _holder(ctx, volume_id)])
@@ -151,8 +149,13 @@ async def snapshot(ctx: Context, found: Json) -> None:
     images = [image for image in listed if image.get("name") == name]
     if any(image["status"] == "active" for image in images):
         return
-    if task_of(found) or any(image["status"] in ("queued", "saving") for image in images):
+    if task_of(found):
         attempts.wait(waiting)
+    if unfinished := next((image for image in images if image["status"] != "killed"), None):
+        message = (
+            f"Nova left image {unfinished['id']} {unfinished['status']}. Delete it to have another made."
+        )
+        raise Blocked(Reason.RESOURCE_ERROR, message, final=False)
     if attempts.keeps_failing():
         raise Blocked(Reason.RESOURCE_ERROR, "Nova fails to make an image of the server before its delete.")
     async with changing(ctx.cloud, ctx.id):

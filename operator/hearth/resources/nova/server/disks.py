@@ -12,7 +12,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.base import Part
 from hearth.resources.cinder.attaching import link_in, link_path, volumes_of
 from hearth.resources.cinder.volume import Volume
-from hearth.resources.coercion import Fault, coerce
+from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.nova.refusals import changing
 from hearth.resources.schema import Difference, Props
@@ -20,6 +20,7 @@ from hearth.template.values import Unknown, is_known
 
 _SIMPLE, _FULL = "block_device_mapping", "block_device_mapping_v2"
 _VOLUME_SOURCES = ("volume_id", "snapshot_id", "image")
+_VOLUME_FIELDS = {"volume_size": "size", **{name: name for name in ("image", "snapshot_id", "volume_type")}}
 _FLAG = "delete_on_termination"
 _SETTABLE_FLAG = "2.85"
 
@@ -94,8 +95,7 @@ def parts(props: Props) -> dict[str, Part]:
     made = {}
     for key, disk in _disks(props):
         if _is_volume(disk) and "volume_id" not in disk:
-            given = {name: disk.get(name) for name in ("image", "snapshot_id", "volume_type")}
-            volume, _ = coerce(Volume.properties, given | {"size": disk.get("volume_size") or None})
+            volume = {field: disk[name] for name, field in _VOLUME_FIELDS.items() if disk.get(name)}
             made[key] = Part(Volume.name, volume, _property(props), retain=not disk.get(_FLAG))
     return made
 
@@ -162,11 +162,17 @@ async def set_flag(ctx: Context, volume_id: str, goes_along: bool) -> bool:
     return True
 
 
+def spare(ctx: Context, volume_ids: Sequence[str]) -> None:
+    """Note that the server's delete must not destroy these unasked."""
+    if volume_ids:
+        ctx.data["spared"] = sorted({*ctx.data.get("spared", ()), *volume_ids})
+
+
 async def finish(ctx: Context, found: Json) -> None:
     flagged = volumes_of(found)
     for volume_id in going_along(ctx):
-        if ctx.sibling(volume_id):
-            ctx.data["own_volumes"] = sorted({*ctx.data.get("own_volumes", ()), volume_id})
+        if ctx.sibling(volume_id):  # if it is abandoned, nothing else will show that it was the Stack's
+            spare(ctx, [volume_id])
         if not flagged.get(volume_id) and not await set_flag(ctx, volume_id, True):
             ctx.data["unflagged"] = True  # the server's delete then removes the volumes itself
 

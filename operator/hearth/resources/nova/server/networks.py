@@ -1,7 +1,9 @@
 """A server's interfaces. Each port that the template does not supply is a part, never left to Nova."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from hearth.cloud.client import segment
@@ -10,15 +12,16 @@ from hearth.cloud.errors import Conflict, NotFound
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.base import Part
-from hearth.resources.coercion import Fault, coerce
+from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.port import Port
 from hearth.resources.nova.refusals import changing
 from hearth.resources.outcomes import Blocked, Holder, Reason, Waiting
 from hearth.resources.schema import Difference, Props
-from hearth.template.values import Unknown, is_known
+from hearth.template.values import Unknown
 
+_ADDRESS = {"subnet": "subnet", "fixed_ip": "ip_address"}
 _DETACH_PATIENCE = 30.0
 
 
@@ -68,12 +71,12 @@ def waits_for(props: Props, peers: Peers) -> Iterator[Peer]:
 
 
 def _keyed(props: Props) -> Iterator[tuple[str, Json]]:
-    """Each entry with the key of its part, which does not change when other networks come and go."""
+    """Each entry with the key of its part, which does not change when other entries come and go."""
     seen: Counter[str] = Counter()
     for entry in entries(props):
-        place = "" if "port" in entry else entry.get("network") or entry["subnet"]
-        yield f"port-{place[:8]}-{seen[place]}", entry
+        place = repr([entry.get(name) for name in ("port", "network", "subnet", "fixed_ip")])
         seen[place] += 1
+        yield "port-" + hashlib.sha256(f"{place}{seen[place]}".encode()).hexdigest()[:6], entry
 
 
 def parts(props: Props) -> dict[str, Part]:
@@ -81,22 +84,25 @@ def parts(props: Props) -> dict[str, Part]:
     for index, (key, entry) in enumerate(_keyed(props)):
         if "port" in entry:
             continue
-        address = {
-            field: entry[name]
-            for name, field in (("subnet", "subnet"), ("fixed_ip", "ip_address"))
-            if name in entry
-        }
+        address = {field: entry[name] for name, field in _ADDRESS.items() if name in entry}
         given = {
             "network": entry.get("network"),
             "fixed_ips": [address] if address else None,
-            "security_groups": props.get("security_groups") or None,
-            **entry.get("port_extra_properties", {}),
+            "security_groups": props.get("security_groups"),
         }
-        port = {name: value for name, value in coerce(Port.properties, given)[0].items() if is_known(value)}
+        port = {name: value for name, value in given.items() if value} | entry.get(
+            "port_extra_properties", {}
+        )
         # Heat names the ports that it makes itself, and leaves the plain ones to Nova, which does not.
-        named = "subnet" in entry or "port_extra_properties" in entry
-        made[key] = Part(Port.name, port, "networks", name=f"{{owner}}-port-{index}" if named else "")
+        name = f"{{owner}}-port-{index}" if "subnet" in entry or "port_extra_properties" in entry else ""
+        made[key] = Part(Port.name, port, "networks", name=name, succeeds=partial(_agree, port))
     return made
+
+
+def _agree(new: Props, old: Props) -> bool:
+    """Spelling out a port's address, or no longer doing so, is no reason to unplug it."""
+    now, before = (port.get("fixed_ips", [{}])[0] for port in (new, old))
+    return new.get("network") == old.get("network") and all(now[k] == before[k] for k in now.keys() & before)
 
 
 def wanted_ports(ctx: Context) -> dict[str, Json]:

@@ -107,7 +107,11 @@ def _rebuild(call: Call, server: Json) -> Reply:
     if not server["launched_at"]:
         raise Refusal(409, f"Cannot 'rebuild' instance {server['id']}: it has never been launched")
     check_image(call, sent["imageRef"], server["flavor"])
-    if not server["image_id"] and call.minor < 93 and sent["imageRef"] not in _images_in_volumes(call, server):
+    if (
+        not server["image_id"]
+        and call.minor < 93
+        and sent["imageRef"] not in _images_in_volumes(call, server)
+    ):
         raise Refusal(400, "Unable to rebuild with a different image for a volume-backed server.")
     if sent.get("key_name") and not find_keypair(call, sent["key_name"]):
         raise Refusal(400, "Invalid key_name provided.")
@@ -125,7 +129,9 @@ def _rebuild(call: Call, server: Json) -> Reply:
 def _images_in_volumes(call: Call, server: Json) -> list[str]:
     devices = call.world.block_devices.find("server_id", server["id"])
     volumes = [call.world.volumes.get(device["volume_id"]) or {} for device in devices]
-    return [volume["volume_image_metadata"]["image_id"] for volume in volumes if "volume_image_metadata" in volume]
+    return [
+        volume["volume_image_metadata"]["image_id"] for volume in volumes if "volume_image_metadata" in volume
+    ]
 
 
 def _change_password(call: Call, server: Json) -> None:

@@ -1,0 +1,48 @@
+from hearth.engine.goals import DriftPolicy
+from hearth.engine.report import Drift
+from tests.engine.templates import group, names, net, volume
+from tests.support.stacks import hot
+from tests.support.waiting import eventually_async
+
+
+def rename(cloud, network_id):
+    cloud.put("network", f"/networks/{network_id}", {"network": {"name": "theirs"}})
+
+
+async def test_a_report_names_the_property_and_both_values_and_changes_nothing(simulated, stack):
+    await stack.apply(hot({"net": net(name="mine")}))
+    rename(simulated, stack.id("net"))
+    assert await stack.drift() == [
+        Drift("net", "OS::Neutron::Net", stack.id("net"), "name", "mine", "theirs")
+    ]
+    report = await stack.apply(hot({"net": net(name="mine", admin_state_up=False)}))
+    assert (names(simulated, "networks"), len(report.drift)) == (["theirs"], 1)
+
+
+async def test_a_check_reads_with_list_calls(stack):
+    await stack.apply(hot({"nets": group(30, net()), "disks": group(30, volume())}))
+    calls = len(stack.calls)
+    assert await stack.drift() == []
+    assert sorted(call.path for call in stack.calls[calls:]) == ["/networks", "/volumes/detail"]
+
+
+async def test_a_repair_happens_by_itself_at_the_interval(simulated, stack):
+    await stack.apply(hot({"a": net(name="a"), "b": net(name="b")}), drift=DriftPolicy.REPAIR, interval=0.2)
+    rename(simulated, stack.id("a"))
+    simulated.delete("network", f"/networks/{stack.id('b')}")
+    await eventually_async(lambda: names(simulated, "networks") == ["a", "b"])
+    await stack.until(lambda report: report.complete and report.drift == [])
+
+
+async def test_a_vanished_volume_is_never_swapped_for_an_empty_one_unasked(openstack, stack):
+    await stack.apply(hot({"disk": volume()}), drift=DriftPolicy.REPAIR)
+    openstack.delete("block-storage", f"/volumes/{stack.id('disk')}")
+    await eventually_async(lambda: not openstack.inventory()["volumes"])
+    stack.engine.retry()
+    plan = await stack.awaited_plan()
+    assert [(change.action, change.note) for change in plan.changes] == [("replace", "it no longer exists")]
+    assert not openstack.inventory()["volumes"]
+
+    stack.amend(approve=plan.id)
+    await stack.done()
+    assert [each["id"] for each in openstack.inventory()["volumes"]] == [stack.id("disk")]

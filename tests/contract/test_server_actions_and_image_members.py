@@ -6,7 +6,9 @@ def test_a_server_takes_a_password_and_is_copied_to_an_image(project):
     nova, name, server = project.nova, unique(), project.server()
     nova.answers(202, "POST", f"{server['path']}/action", {"changePassword": {"adminPass": "s3cret"}})
     eventually(lambda: not nova.get(server["path"])["OS-EXT-STS:task_state"])
-    image = "/images/" + nova.answers(202, "POST", f"{server['path']}/action", {"createImage": {"name": name}})
+    image = "/images/" + nova.answers(
+        202, "POST", f"{server['path']}/action", {"createImage": {"name": name}}
+    )
     project.callback(project.glance.remove, image)
     # The lab's hypervisor uploads nothing, so there the image never turns active.
     has(project.glance.get(image), name=name, instance_uuid=server["id"], visibility="private")

@@ -64,6 +64,8 @@ def _loosen(lab, kind, path, item):
             lab.call("block-storage", "POST", f"{path}/action", reset, admin=True)
     elif kind == "snapshots" and item["status"] == "error_deleting":
         lab.call("block-storage", "POST", f"{path}/action", {"os-force_delete": {}}, admin=True)
+    elif kind == "trunks" and not item["admin_state_up"]:
+        lab.call("network", "PUT", path, {"trunk": {"admin_state_up": True}})
     elif kind == "routers":
         lab.call("network", "PUT", path, {"router": {"routes": []}})
         for port in lab.get("network", "/ports", {"device_id": item["id"]})["ports"]:

@@ -2,11 +2,12 @@
 
 import time
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from random import Random
 
 import yaml
 
+from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import SimulatedCloud, serve_in_thread
 from tests.support.account import Account
 from tests.support.cloud import Cloud
@@ -31,6 +32,20 @@ class Simulated(Cloud):
         name = f"beside-{self._user}"
         self.simulator.add_project(name)
         return Simulated(self.server, name)
+
+    @contextmanager
+    def outage(self, service, how="kill"):
+        """Take down what the lab calls `service`, such as `cinder-api` or `octavia-provider`."""
+        if service == "octavia-provider":
+            stop, start = self.faults.stop_provider, self.faults.start_provider
+        else:
+            (api,) = [api for api in Api if api.label.lower().startswith(service.removesuffix("-api"))]
+            stop, start = partial(self.faults.stop, api), partial(self.faults.start, api)
+        stop()
+        try:
+            yield
+        finally:
+            start()
 
     def inventory(self):
         """Read from the inside, so that it works during a fault and sets none off."""

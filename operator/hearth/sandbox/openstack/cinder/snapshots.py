@@ -28,9 +28,13 @@ _FIELDS = {
 }
 
 
-def _view(_: Call, snapshot: Json) -> Json:
+def _view(call: Call, snapshot: Json) -> Json:
     shown = public(snapshot)
-    shown["os-extended-snapshot-attributes:project_id"] = shown.pop("project_id")
+    project = shown.pop("project_id")
+    if call.path.rstrip("/") != "/snapshots":
+        shown["os-extended-snapshot-attributes:project_id"] = project
+    if call.minor < 41 or (call.path.rstrip("/") == "/snapshots" and call.body is None):
+        del shown["user_id"]
     return shown
 
 

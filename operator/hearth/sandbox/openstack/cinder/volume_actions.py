@@ -54,7 +54,8 @@ def _retype(call: Call, volume: Json) -> None:
         if call.world.volume_types.get(kind["id"]):
             save(call.world, call.world.volumes, volume, volume_type_id=kind["id"], multiattach=multiattach)
 
-    call.world.after(call.world.faults.timings.volume_change, finish)
+    if not call.world.faults.strikes(Mishap.RETYPE_FAILS):  # The volume then just keeps its type.
+        call.world.after(call.world.faults.timings.volume_change, finish)
     _pass_through(call, volume, "retyping")
 
 

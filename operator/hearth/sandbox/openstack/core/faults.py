@@ -52,6 +52,7 @@ class Mishap(StrEnum):
     VOLUME_ERROR_DELETING = auto()
     VOLUME_BUSY = auto()
     VOLUME_ERROR_EXTENDING = auto()
+    RETYPE_FAILS = auto()
     SNAPSHOT_CREATE_ERROR = auto()
     SNAPSHOT_BUSY = auto()
     BACKUP_ERROR = auto()

@@ -148,6 +148,9 @@ class Rules(Collection):
     def visible(self, call: Call, row: Json) -> bool:
         return call.owns(row) or call.owns(call.world.security_groups.rows[row["security_group_id"]])
 
+    def view(self, call: Call, row: Json) -> Json:
+        return {name: value for name, value in public(row).items() if name != "tags"}
+
     def prepare(self, call: Call, row: Json) -> None:
         group = SECURITY_GROUPS.get_to("update", call, row["security_group_id"])
         if sum(bool(row[name]) for name in _REMOTES) > 1:

@@ -107,3 +107,33 @@ def namespace(cluster):
     name = f"test-{secrets.token_hex(4)}"
     cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
     return name
+
+
+@pytest.fixture(scope="session")
+def _shared_operator(cluster):
+    from tests.support.operator import Operator
+
+    process = Operator(cluster.kubeconfig, cluster.directory / "operator.log")
+    yield process
+    process.kill()
+
+
+@pytest.fixture
+def operator(_shared_operator):
+    """One `hearth run` for all namespaces. A test may kill it, or restart it with other flags."""
+    if not _shared_operator.running or _shared_operator.flags != ((), None):
+        _shared_operator.restart()
+    before = len(_shared_operator.log)
+    yield _shared_operator
+    log = _shared_operator.log[before:]
+    print(log)
+    assert "Traceback" not in log
+
+
+@pytest.fixture
+def tenant(cluster, namespace, operator, simulated):
+    from tests.support.operator import Tenant
+
+    made = Tenant(cluster, namespace, simulated)
+    yield made
+    made.clear()

@@ -17,7 +17,10 @@ from hearth.cli.output import UserError, warn
 
 # The command `some-name` is the function `command` in cli/some_name.py.
 COMMANDS = {
+    "run": "Run the operator.",
     "pack": "Print a Stack that holds a template and its files.",
+    "validate": "Check a template offline.",
+    "render": "Evaluate a template offline.",
     "crds": "Print the CustomResourceDefinitions.",
 }
 

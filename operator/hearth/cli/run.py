@@ -1,0 +1,142 @@
+"""`hearth run`: the operator."""
+
+import asyncio
+import dataclasses
+import gc
+import inspect
+import os
+import re
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from hearth.cli.output import Format, UserError
+from hearth.cloud.guard import Guard
+from hearth.kube import logs
+from hearth.kube.config import Connection
+from hearth.kube.controller import operate
+from hearth.kube.errors import KubeError
+from hearth.kube.runtime import Settings
+from hearth.kube.stack import seconds
+from hearth.template.limits import Limits
+
+# Enough that a few slow templates leave threads for everyone else's.
+_THREADS = 32
+_TIME_FOR_THREADS_TO_END = 2.0
+_ENDPOINTS = "a host, a *.domain, an address or a CIDR. Repeatable."
+
+
+class Level(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+def _duration(text: str) -> float:
+    try:
+        return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else seconds(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+def _interval(text: str) -> float:
+    if (length := _duration(text)) < 1:
+        raise typer.BadParameter("it must be 1s or more")
+    return length
+
+
+def _time(meaning: str, parser: Any = _interval) -> Any:
+    return typer.Option(parser=parser, metavar="DURATION", help=meaning)
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise typer.BadParameter(f"{text!r} is not HOST:PORT", param_hint="--listen")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def command(
+    *,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Serve /healthz and /readyz. Without a host, on loopback."),
+    ] = None,
+    namespace: Annotated[
+        list[str] | None,
+        typer.Option("--namespace", "-n", help="Watch only this namespace. Repeatable. The default is all."),
+    ] = None,
+    context: Annotated[str | None, typer.Option(help="The kubeconfig context to use.")] = None,
+    settle_time: Annotated[
+        float, _time("How long a create call with an unknown outcome may still take effect.", _duration)
+    ] = "60s",  # type: ignore[assignment]
+    resync: Annotated[float, _time("The longest that a Stack goes without being read afresh.")] = "10m",  # type: ignore[assignment]
+    watch_timeout: Annotated[
+        float, _time("How often watches connect anew. /healthz fails after five times this without one.")
+    ] = "60s",  # type: ignore[assignment]
+    allow_endpoint: Annotated[
+        list[str] | None, typer.Option(metavar="RULE", help=f"Reach only clouds at {_ENDPOINTS}")
+    ] = None,
+    deny_endpoint: Annotated[
+        list[str] | None, typer.Option(metavar="RULE", help=f"Never reach a cloud at {_ENDPOINTS}")
+    ] = None,
+    log_level: Annotated[Level, typer.Option(help="The least level to log.")] = Level.INFO,
+    log_format: Annotated[Format, typer.Option(help="Log as text, or one JSON object a line.")] = Format.TEXT,
+    **limits: int,
+) -> None:
+    """Run the operator. It uses KUBECONFIG if that is set, else its pod's service account, else
+    ~/.kube/config. SIGTERM stops it between steps."""
+    for name in namespace or ():
+        if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+            raise typer.BadParameter(f"{name!r} is not the name of a namespace", param_hint="--namespace")
+    try:
+        guard = Guard(allow_endpoint or (), deny_endpoint or ())
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--allow-endpoint or --deny-endpoint") from error
+    settings = Settings(
+        listen=_address(listen) if listen else None,
+        namespaces=sorted(set(namespace or ())),
+        settle_time=settle_time,
+        resync=resync,
+        watch_timeout=round(watch_timeout),
+        guard=guard,
+        limits=Limits(**limits),
+    )
+    logs.configure(log_level, as_json=log_format is Format.JSON)
+    try:
+        asyncio.run(_run(Connection(context), settings))
+    except KubeError as error:
+        raise UserError(str(error)) from error
+
+
+async def _run(connection: Connection, settings: Settings) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    loop.set_default_executor(ThreadPoolExecutor(_THREADS, "hearth"))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+    # The imports never become garbage, and going through them would pause the loop for nothing.
+    gc.freeze()
+    await operate(connection, settings, stop)
+    # Python waits at exit for each thread, and one may sit in a call to a cloud that hangs.
+    last_resort = threading.Timer(_TIME_FOR_THREADS_TO_END, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
+
+
+def _add_limit_flags() -> None:
+    """One flag for each field of `Limits`, so that a new limit cannot be left without one."""
+    signature = inspect.signature(command)
+    *parameters, _ = signature.parameters.values()
+    for limit in dataclasses.fields(Limits):
+        kind = Annotated[int, typer.Option(min=1, help=limit.metadata["help"])]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        parameters.append(inspect.Parameter(limit.name, keyword, default=limit.default, annotation=kind))
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+
+
+_add_limit_flags()

@@ -1,0 +1,148 @@
+"""The ledger under one Stack's name: opening it, making it, deciding whose it is, and removing it."""
+
+import asyncio
+from collections.abc import Callable
+from random import SystemRandom
+
+import msgspec
+
+from hearth.engine.goals import Event
+from hearth.engine.ledger import Ledger
+from hearth.engine.store import LedgerUnreadable
+from hearth.kube import names
+from hearth.kube.api import NAMESPACES
+from hearth.kube.events import Recorder
+from hearth.kube.ledgers import Notes, StoredLedger, chunk_name, claim_token, read_ledger, remove_ledger
+from hearth.kube.outputs import remove_outputs
+from hearth.kube.runtime import Runtime
+from hearth.kube.session import Session
+from hearth.kube.stack import Stack
+from hearth.kube.store import SecretStore
+from hearth.resources.outcomes import Blocked, Reason
+
+
+class Custody:
+    """`stack` is None wherever no Stack has the name."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        namespace: str,
+        name: str,
+        recorder: Recorder,
+        make_session: Callable[[SecretStore, Ledger], Session],
+    ) -> None:
+        self.session: Session | None = None
+        self._runtime, self._kube = runtime, runtime.kube
+        self._namespace, self._name = namespace, name
+        self._recorder = recorder
+        self._make_session = make_session
+        self._namespace_uid = ""
+        self._head_uid = ""
+
+    async def open(self, stack: Stack | None) -> None:
+        """Leaves `session` None if there is no ledger. Raises `Blocked` if the Stack's is lost or damaged."""
+        stored, namespace = await asyncio.gather(
+            read_ledger(self._kube, self._namespace, self._name),
+            self._kube.get(NAMESPACES.path(name=self._namespace), metadata_only=True),
+        )
+        self._namespace_uid = namespace["metadata"]["uid"] if namespace else ""
+        fault = f"Secret {chunk_name(self._name, 0)} does not exist"
+        if stored:
+            self._head_uid = stored.metadata.get(0, {}).get("uid", "")
+            store = SecretStore(self._kube, self._namespace, self._name, stored)
+            try:
+                ledger = await asyncio.to_thread(Ledger.open, store, stored.chunks, SystemRandom())
+                self.session = self._make_session(store, ledger)
+                return
+            except LedgerUnreadable as error:
+                fault = f"in the Secrets {chunk_name(self._name, 0)[:-1]}*, {error}"
+        if stack and (stack.ledger_id or (stored and not stack.deleting)):
+            await self._stall_or_forget(stack, stored or StoredLedger(), fault)
+        elif stored:
+            self.report_orphan(stored.id, f"It cannot be read: {fault}.")
+
+    async def create(self, stack: Stack) -> Session:
+        credentials = stack.spec.cloud_credentials_ref
+        notes = Notes(
+            stack.name,
+            stack.metadata.uid,
+            self._namespace_uid,
+            credentials.secret_name,
+            credentials.cloud_name,
+        )
+        store = SecretStore(self._kube, self._namespace, self._name, StoredLedger())
+        session = self._make_session(store, Ledger.new(store, SystemRandom(), msgspec.structs.asdict(notes)))
+        try:
+            await session.ledger.save_head()
+        except BaseException:
+            await session.close()
+            raise
+        self.session = session
+        return session
+
+    async def close(self) -> None:
+        session, self.session = self.session, None
+        if session:
+            await session.close()
+
+    def is_at_home(self, session: Session) -> bool:
+        """False for a copy in another namespace or cluster, such as one restored from a backup."""
+        return session.notes.namespace_uid == self._namespace_uid
+
+    async def settle_ownership(self, stack: Stack, session: Session) -> bool:
+        """Whether the ledger is this Stack's, once its claim has been heard."""
+        if not session.is_owned_by(stack):
+            if stack.annotation(names.CLAIM) != claim_token(session.head):
+                return False
+            await session.note(
+                stack_uid=stack.metadata.uid,
+                namespace_uid=self._namespace_uid,
+                claims=session.notes.claims + 1,
+            )
+            self._recorder.record(Event("Claimed", f"Ledger {session.head.id} now belongs to this Stack."))
+        return True
+
+    async def mark(self, stack: Stack, ledger_id: str) -> None:
+        """Note on the Stack which ledger it has, so that a missing one is not taken for an empty one."""
+        if stack.annotation(names.LEDGER_ID) != ledger_id:
+            change = {"uid": stack.metadata.uid, "annotations": {names.LEDGER_ID: ledger_id}}
+            await self._kube.patch(stack.path, {"metadata": change})
+            stack.metadata.annotations[names.LEDGER_ID] = ledger_id
+
+    async def remove(self, stack: Stack | None, ledger_id: str, stored: StoredLedger | None = None) -> None:
+        """For a ledger that is finished or abandoned. Either stays true, so a crash anywhere here resumes."""
+        notes = self.session.notes if self.session else None
+        await self.close()
+        if stack and stack.ledger_id == ledger_id:
+            await self.mark(stack, names.NO_LEDGER)
+        if notes and notes.outputs_secret:
+            await remove_outputs(self._kube, self._namespace, notes.outputs_secret, ledger_id)
+        await remove_ledger(self._kube, self._namespace, self._name, ledger_id, stored)
+        for secret in filter(None, (notes.secret, notes.former_secret) if notes else ()):
+            await self._runtime.protection.release(self._namespace, secret)
+
+    async def abandon(self, stack: Stack, ledger_id: str, stored: StoredLedger | None = None) -> None:
+        await self.remove(stack, ledger_id, stored)
+        message = f"Ledger {ledger_id} is forgotten. `hearth audit` lists what it left in the cloud."
+        self._recorder.record(Event("Abandoned", message, warning=True))
+
+    def report_orphan(self, ledger_id: str, advice: str) -> None:
+        """Once, on the ledger's first Secret."""
+        if (key := f"{self._namespace}/{ledger_id}") not in self._runtime.reported_orphans:
+            self._runtime.reported_orphans.add(key)
+            place = {"namespace": self._namespace, "name": chunk_name(self._name, 0), "uid": self._head_uid}
+            self._recorder.about = {"apiVersion": "v1", "kind": "Secret", **place}
+            message = f"Ledger {ledger_id} has no Stack, and its cloud objects are left alone. {advice}"
+            self._recorder.record(Event("LedgerOrphaned", message, warning=True))
+
+    async def _stall_or_forget(self, stack: Stack, stored: StoredLedger, fault: str) -> None:
+        ledger_id = stored.id or stack.ledger_id or "unknown"
+        if ledger_id not in stack.entries(names.ABANDON):
+            outcome = "let the Stack go" if stack.deleting else "create everything anew"
+            raise Blocked(
+                Reason.LEDGER_UNREADABLE,
+                f"Ledger {ledger_id} cannot be read: {fault}. Restore it from a backup. To leave its cloud "
+                f"objects behind and {outcome}, set the annotation {names.ABANDON}={ledger_id}.",
+            )
+        await self.abandon(stack, ledger_id, stored)

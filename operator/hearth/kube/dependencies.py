@@ -1,0 +1,117 @@
+"""Order between Stacks. A dependant's ledger names what it relies on, and so holds back their deletes."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from hearth.cloud.wire import Json
+from hearth.engine.codec import decode_head
+from hearth.engine.record import Head
+from hearth.engine.store import LedgerUnreadable
+from hearth.kube.api import SECRETS, STACKS
+from hearth.kube.ledgers import Notes, chunk_data, chunk_name, chunk_of, dependency_label, ledger_heads
+from hearth.kube.references import Reader
+from hearth.kube.stack import Stack
+from hearth.resources.outcomes import Blocked, Reason
+
+_NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """`head` is None unless the Stack has a ledger of its own that is not being deleted."""
+
+    name: str
+    stack: Stack | None
+    head: Head | None
+
+    @property
+    def ready(self) -> bool:
+        # Status is written before the ledger, at times, and the outputs come from the ledger.
+        return bool(
+            self.stack
+            and self.head
+            and self.stack.ready
+            and self.head.complete
+            and self.head.applied_revision == self.stack.status.get("lastAppliedRevision")
+        )
+
+    @property
+    def relies_on(self) -> set[str]:
+        recorded = Notes.of(self.head).dependencies if self.head else ()
+        return {*recorded, *(self.stack.spec.dependencies if self.stack else ())}
+
+    def wait(self) -> Blocked:
+        state = "does not exist" if not self.stack else "is being deleted" if self.stack.deleting else ""
+        return not_ready(f"Stack {self.name} {state or 'is not Ready'}.")
+
+
+def not_ready(message: str) -> Blocked:
+    return Blocked(Reason.DEPENDENCY_NOT_READY, message, final=False)
+
+
+async def read_dependency(reader: Reader, name: str) -> Dependency:
+    manifest = await reader.get(STACKS, name, _stack_view)
+    if manifest is None:
+        return Dependency(name, None, None)
+    stack = Stack.parse(manifest)
+    secret = await reader.get(SECRETS, chunk_name(name, 0), _head_view)
+    head = _head(secret) if secret else None
+    usable = head and not head.deleting and Notes.of(head).stack_uid == stack.metadata.uid
+    return Dependency(name, stack, head if usable else None)
+
+
+async def refuse_cycle(reader: Reader, stack: Stack) -> None:
+    """What a ledger still relies on counts too, or two deletes could come to wait for each other."""
+    routes = deque([stack.name, name] for name in stack.spec.dependencies)
+    visited = set()
+    while routes:
+        route = routes.popleft()
+        if route[-1] == stack.name:
+            raise not_ready(f"These Stacks depend on each other: {' -> '.join(route)}. Remove one link.")
+        if route[-1] not in visited:
+            visited.add(route[-1])
+            routes += (
+                [*route, name] for name in sorted((await read_dependency(reader, route[-1])).relies_on)
+            )
+
+
+async def wait_for_dependants(reader: Reader, name: str) -> None:
+    """Raises `Blocked` while another Stack's ledger relies on this Stack."""
+    label = dependency_label(name)
+    while heads := [head async for head in ledger_heads(reader.kube, reader.namespace, label)]:
+        # One is enough to be woken by, since all must go.
+        first = await reader.get(SECRETS, heads[0]["name"], _labels_view)
+        if first and label in _labels_view(first):
+            others = sorted(chunk[0] for chunk in map(chunk_of, heads) if chunk)
+            more = f" and {len(others) - _NAMES_SHOWN} more" if len(others) > _NAMES_SHOWN else ""
+            raise Blocked(
+                Reason.HAS_DEPENDANTS,
+                f"Other Stacks depend on this one: {', '.join(others[:_NAMES_SHOWN])}{more}. "
+                "Delete them, or remove their dependency, and the delete continues.",
+                final=False,
+            )
+
+
+def _head(secret: Json) -> Head | None:
+    try:
+        head = decode_head(chunk_data(secret))
+        Notes.of(head)
+    except LedgerUnreadable:
+        return None
+    return head
+
+
+def _stack_view(manifest: Json) -> Any:
+    stack = Stack.parse(manifest)
+    revision = stack.status.get("lastAppliedRevision")
+    return stack.metadata.uid, stack.ready, stack.deleting, revision, stack.spec.dependencies
+
+
+def _head_view(secret: Json) -> Any:
+    head = _head(secret)
+    return head and (head.complete, head.deleting, head.applied_revision, head.outputs, head.keeper)
+
+
+def _labels_view(secret: Json) -> Any:
+    return secret["metadata"].get("labels", {})

@@ -1,0 +1,67 @@
+"""All the workers. Routes what the watches see to those that it concerns."""
+
+import asyncio
+import math
+import time
+
+from hearth.cloud.wire import Json
+from hearth.kube import names
+from hearth.kube.api import SECRETS, STACKS, Kind
+from hearth.kube.ledgers import chunk_of
+from hearth.kube.runtime import Runtime
+from hearth.kube.worker import Worker
+
+_REQUESTS = (names.APPROVE, names.CLAIM, names.REPLACE, names.ABANDON, names.REQUESTED_AT)
+
+
+class Fleet:
+    def __init__(self, runtime: Runtime) -> None:
+        self.workers: dict[tuple[str, str], Worker] = {}
+        self._runtime = runtime
+        self._stopping = False
+
+    def notice(self, kind: Kind, metadata: Json, gone: bool) -> None:
+        if self._stopping:
+            return
+        namespace, name = metadata["namespace"], metadata["name"]
+        self._runtime.references.changed(kind.path(namespace, name))
+        if kind is STACKS and (not gone or (namespace, name) in self.workers):
+            self._notice_stack(self._worker(namespace, name), metadata, gone)
+        elif kind is SECRETS:
+            self._runtime.protection.notice(metadata, gone=gone)
+            chunk = chunk_of(metadata)
+            if chunk and (not gone or (namespace, chunk[0]) in self.workers):
+                self._worker(namespace, chunk[0]).notice_chunk(
+                    chunk[1], "" if gone else metadata["resourceVersion"]
+                )
+
+    def resync(self) -> None:
+        self._runtime.protection.resync()
+        for worker in self.workers.values():
+            worker.resync()
+
+    def longest_step(self) -> float:
+        """In seconds, of those under way."""
+        return max(time.monotonic() - min((w.busy_since for w in self.workers.values()), default=math.inf), 0)
+
+    async def stop(self) -> None:
+        self._stopping = True
+        await asyncio.gather(*(worker.stop() for worker in self.workers.values()), return_exceptions=True)
+
+    def _notice_stack(self, worker: Worker, metadata: Json, gone: bool) -> None:
+        """Hearth's own writes of status and of its marks need no pass. Someone's removal of a mark does."""
+        annotations = metadata.get("annotations") or {}
+        seen = [gone, metadata["uid"], metadata.get("generation"), metadata.get("deletionTimestamp")]
+        seen += map(annotations.get, _REQUESTS)
+        marks = (names.STACK_FINALIZER in (metadata.get("finalizers") or ())) + (
+            names.LEDGER_ID in annotations
+        )
+        if seen != worker.seen or marks < worker.marks:
+            worker.wake()
+        worker.seen, worker.marks = seen, marks
+
+    def _worker(self, namespace: str, name: str) -> Worker:
+        key = namespace, name
+        if key not in self.workers:
+            self.workers[key] = Worker(self._runtime, namespace, name, lambda: self.workers.__delitem__(key))
+        return self.workers[key]

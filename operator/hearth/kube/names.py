@@ -1,0 +1,38 @@
+"""The names that Hearth puts on Kubernetes objects. They are public: add freely, rename none."""
+
+GROUP = "hearth-operator.io"
+API_VERSION = f"{GROUP}/v1alpha1"
+KIND = "Stack"
+CRD = f"stacks.{GROUP}"
+
+# Finalizers
+STACK_FINALIZER = f"{GROUP}/stack"
+LEDGER_FINALIZER = f"{GROUP}/ledger"
+CREDENTIALS_FINALIZER = f"{GROUP}/credentials"
+
+# Annotations that users set on a Stack
+APPROVE = f"{GROUP}/approve"
+CLAIM = f"{GROUP}/claim"
+REPLACE = f"{GROUP}/replace"
+ABANDON = f"{GROUP}/abandon"
+REQUESTED_AT = "reconcile.fluxcd.io/requestedAt"
+
+LEDGER_ID = f"{GROUP}/ledger-id"
+"""An annotation on a Stack, and a label on each Secret of its ledger."""
+NO_LEDGER = "none"
+"""The annotation's value once the Stack has let go of its ledger, so that missing no longer means lost."""
+
+# On a ledger's Secrets
+LEDGER_TYPE = f"{GROUP}/ledger"
+LEDGER_KEY = "ledger"
+CHUNK = f"{GROUP}/chunk"
+STACK_NAME = f"{GROUP}/stack"
+"""An annotation, since a name can be too long for a label."""
+
+OUTPUTS_OF = f"{GROUP}/outputs-of"
+"""A label on an outputs Secret, with the id of the ledger whose Stack made it."""
+
+# Keys in the Secrets that users make
+CLOUDS_KEY = "clouds.yaml"
+CACERT_KEY = "cacert"
+ADOPTION_KEY = "adoption.json"

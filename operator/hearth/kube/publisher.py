@@ -1,0 +1,90 @@
+"""Writes a Stack's status when it changes, and tells of the changes that matter in events."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from hearth.cloud.wire import Json
+from hearth.engine.goals import Event
+from hearth.kube.api import Kube
+from hearth.kube.events import Recorder
+from hearth.kube.status import PLAIN_WAITS, Standing, build_status
+from hearth.resources.outcomes import Reason
+
+_BETWEEN_PROGRESS_WRITES = 2.0
+_REDISCOVERY = 10.0
+_FOUND_BY_A_PASS = {Reason.OWNERSHIP_UNCONFIRMED, Reason.LEDGER_UNREADABLE, *PLAIN_WAITS} - {
+    Reason.APPROVAL_REQUIRED
+}
+
+
+class Publisher:
+    def __init__(self, kube: Kube, recorder: Recorder) -> None:
+        self._kube = kube
+        self._recorder = recorder
+        self._written_at = 0.0
+        self._rediscovering_until = 0.0
+
+    def expect_rediscovery(self) -> None:
+        """A new engine needs a moment to find again what the last one was waiting for."""
+        self._rediscovering_until = time.time() + _REDISCOVERY
+
+    async def publish(self, standing: Standing) -> float | None:
+        """Returns the time at which to call again even if nothing happens."""
+        stack, now = standing.stack, time.time()
+        stored = stack.status
+        status, changes_at = build_status(standing, now)
+        if now < self._rediscovering_until and _merely_forgot(stored, status):
+            return self._rediscovering_until
+        self._rediscovering_until = 0.0
+        if status == stored:
+            return changes_at
+        if _gist(status) == _gist(stored) and now < self._written_at + _BETWEEN_PROGRESS_WRITES:
+            return self._written_at + _BETWEEN_PROGRESS_WRITES
+        same_stack = {"op": "test", "path": "/metadata/uid", "value": stack.metadata.uid}
+        await self._kube.patch(
+            f"{stack.path}/status", [same_stack, {"op": "add", "path": "/status", "value": status}]
+        )
+        self._written_at = now
+        for event in _news(stored, status):
+            self._recorder.record(event)
+        stored.clear()
+        stored.update(status)
+        return changes_at
+
+
+def _conditions(status: Json) -> dict[str, Json]:
+    return {condition["type"]: condition for condition in status.get("conditions", ())}
+
+
+def _gist(status: Json) -> Any:
+    """All but the counts and the wording of progress."""
+    conditions = [(kind, found["status"], found["reason"]) for kind, found in _conditions(status).items()]
+    minor = ("conditions", "resources", "progress", "nestedStacks")
+    return conditions, {name: value for name, value in status.items() if name not in minor}
+
+
+def _merely_forgot(stored: Json, status: Json) -> bool:
+    same_request = all(
+        stored.get(key) == status.get(key) for key in ("observedGeneration", "lastHandledReconcileAt")
+    )
+    progressing = _conditions(status)["Ready"]["reason"] == Reason.PROGRESSING
+    reasons = {blocker["reason"] for blocker in stored.get("blockers", ())}
+    return same_request and progressing and bool(reasons - _FOUND_BY_A_PASS)
+
+
+def _news(stored: Json, status: Json) -> Iterator[Event]:
+    before, after = _conditions(stored), _conditions(status)
+    ready, phase = after["Ready"], status["phase"]
+    if "blockers" in status:
+        if (ready["reason"], "Stalled" in after) != (
+            before.get("Ready", {}).get("reason"),
+            "Stalled" in before,
+        ):
+            yield Event(ready["reason"], ready["message"], warning="Stalled" in after)
+    elif phase != stored.get("phase") or status.get("lastAppliedRevision") != stored.get(
+        "lastAppliedRevision"
+    ):
+        yield Event(phase.title().replace("_", ""), ready["message"])
+    if status.get("drift") and status["drift"] != stored.get("drift"):
+        yield Event(after["Drifted"]["reason"], after["Drifted"]["message"], warning=True)

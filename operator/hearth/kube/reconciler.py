@@ -1,0 +1,251 @@
+"""One pass over one Stack: read it afresh, and give its engine the goal that follows.
+
+A pass talks to Kubernetes only, so it is short whatever the cloud does. Each step is safe to repeat.
+"""
+
+import asyncio
+from collections.abc import Awaitable
+
+import msgspec
+
+from hearth.cloud.wire import Json
+from hearth.engine.goals import Destroy, DriftPolicy, Event, Hold
+from hearth.engine.report import Report
+from hearth.kube import dependencies, names
+from hearth.kube.api import CRDS, SECRETS
+from hearth.kube.custody import Custody
+from hearth.kube.events import Recorder, subject
+from hearth.kube.finalizers import add_finalizer, remove_finalizer
+from hearth.kube.inputs import read_goal
+from hearth.kube.ledgers import claim_token
+from hearth.kube.outputs import remove_outputs, write_outputs
+from hearth.kube.protection import credentials_view, is_protected
+from hearth.kube.references import TrackingReader
+from hearth.kube.runtime import Runtime
+from hearth.kube.session import Session, missing_secret
+from hearth.kube.sources import not_ready
+from hearth.kube.stack import CredentialsRef, Stack, read_stack
+from hearth.resources.outcomes import Blocked, Reason
+
+
+class Reconciler:
+    """After `run`, `stack` is the Stack that it acted on, or None if there is none to report on."""
+
+    def __init__(
+        self, runtime: Runtime, name: str, reader: TrackingReader, custody: Custody, recorder: Recorder
+    ) -> None:
+        self.stack: Stack | None = None
+        self._runtime, self._kube = runtime, runtime.kube
+        self._namespace, self._name = reader.namespace, name
+        self._reader, self._custody, self._recorder = reader, custody, recorder
+
+    @property
+    def own_session(self) -> Session | None:
+        session = self._custody.session
+        return session if session and self.stack and session.is_owned_by(self.stack) else None
+
+    async def run(self) -> None:
+        """Raises `Blocked` with what the Stack waits for."""
+        self._reader.forget()
+        self.stack = None
+        self.stack = stack = await self._read()
+        self._recorder.about = subject(stack) if stack else None
+        try:
+            await self._advance(stack)
+        except Blocked:
+            if (session := self.own_session) and not session.head.deleting:
+                session.want(Hold())
+            raise
+
+    async def conclude(self, stack: Stack, session: Session, report: Report) -> None:
+        """What is left to do between the engine's last step and Ready. May raise `Blocked`."""
+        spec, former = stack.spec, session.notes.outputs_secret
+        if former and former != spec.outputs_secret_name:
+            await remove_outputs(self._kube, self._namespace, former, session.head.id)
+        await session.note(
+            dependencies=tuple(spec.dependencies),
+            outputs_secret=spec.outputs_secret_name,
+            adopted_from=spec.adopt_from.secret_name if spec.adopt_from else "",
+        )
+        if spec.outputs_secret_name:
+            await write_outputs(self._reader, stack, session.head.id, report.outputs)
+
+    def handled(self, stack: Stack, report: Report | None) -> str:
+        """A request that sets off a drift check is answered only together with the check's result."""
+        session = self.own_session
+        checking = (
+            report and report.complete and stack.spec.drift is not DriftPolicy.IGNORE and not stack.deleting
+        )
+        if session and checking and session.owes_drift_check:
+            return ""
+        return stack.metadata.annotations.get(names.REQUESTED_AT, "")
+
+    async def _read(self) -> Stack | None:
+        stack = await read_stack(self._kube, self._namespace, self._name)
+        if stack is None or not stack.deleting:
+            return stack
+        if names.STACK_FINALIZER not in stack.metadata.finalizers:
+            return None
+        crd = await self._kube.get(CRDS.path(name=names.CRD), metadata_only=True)
+        if crd and not crd["metadata"].get("deletionTimestamp"):
+            return stack
+        # Removing Hearth must not remove everyone's servers.
+        await self._release(stack)
+        return None
+
+    async def _advance(self, stack: Stack | None) -> None:
+        custody = self._custody
+        held, _ = await _both(self._hold(stack), _nothing() if custody.session else custody.open(stack))
+        if not held:
+            self.stack = None
+            return self._reader.wake()
+        if session := custody.session:
+            await session.note()
+            if session.finished:
+                await custody.remove(stack, session.head.id)
+            elif stack and await custody.settle_ownership(stack, session):
+                return await self._steer(stack, session)
+            elif stack and session.head.id in stack.entries(names.ABANDON):
+                await custody.abandon(stack, session.head.id)
+            else:
+                return await self._leave_alone(stack, session)
+        if stack and stack.deleting:
+            await self._release(stack)
+            self._recorder.record(Event("DeleteComplete", "The Stack is deleted."))
+        elif stack:
+            await self._apply(stack, None)
+        return None
+
+    async def _steer(self, stack: Stack, session: Session) -> None:
+        await self._custody.mark(stack, session.head.id)
+        session.engine.patience = stack.spec.patience
+        if stack.deleting or session.head.deleting:
+            await self._use_credentials(stack.spec.cloud_credentials_ref, session, deleting=True)
+            if not session.head.deleting:
+                await dependencies.wait_for_dependants(self._reader, self._name)
+            session.want(Destroy(stack.spec.deletion_policy == "Retain", stack.entries(names.ABANDON)))
+        else:
+            await self._apply(stack, session)
+        request = stack.metadata.annotations.get(names.REQUESTED_AT, "")
+        if request not in ("", stack.status.get("lastHandledReconcileAt")):
+            session.request(request)
+
+    async def _apply(self, stack: Stack, session: Session | None) -> None:
+        ref = stack.spec.cloud_credentials_ref
+        secret = await self._use_credentials(ref, session, deleting=False)
+        if stack.spec.suspend:
+            raise Blocked(Reason.SUSPENDED, "Creates and updates are paused by spec.suspend.", final=False)
+        if secret is None:
+            raise missing_secret(ref.secret_name)
+        goal = await read_goal(stack, self._reader, session.notes if session else None)
+        if session is None:
+            session = await self._custody.create(stack)
+            session.engine.patience = stack.spec.patience
+            session.use(self._runtime.clouds.access(secret, ref.cloud_name))
+            protecting = self._runtime.protection.protect(self._namespace, ref.secret_name)
+            protected, _ = await _both(protecting, self._custody.mark(stack, session.head.id))
+            if not protected:
+                raise _being_deleted(ref)
+        if stack.spec.dependencies:
+            await self._rely_on(stack.spec.dependencies, session, goal.content_digest)
+        session.want(goal)
+
+    async def _rely_on(self, needed: list[str], session: Session, inputs: str) -> None:
+        before = session.notes
+        await session.note(dependencies=tuple(sorted({*before.dependencies, *needed})), admitted=inputs)
+        # A delete that began just now looked for dependants before this ledger was one.
+        for name in sorted(set(needed) - set(before.dependencies)):
+            dependency = await dependencies.read_dependency(self._reader, name)
+            if dependency.stack is None or dependency.stack.deleting:
+                await session.note(dependencies=before.dependencies, admitted=before.admitted)
+                raise dependency.wait()
+
+    async def _use_credentials(
+        self, ref: CredentialsRef, session: Session | None, *, deleting: bool
+    ) -> Json | None:
+        """The Secret, named by the ledger and protected. A former one is freed only after that."""
+        name, protection = ref.secret_name, self._runtime.protection
+        secret = await self._reader.get(SECRETS, name, credentials_view)
+        named = session is not None and session.notes.secret == name
+        if secret and secret["metadata"].get("deletionTimestamp") and not named and not deleting:
+            raise _being_deleted(ref)
+        if session is None:
+            return secret
+        if secret:
+            former = session.notes.former_secret or ("" if named else session.notes.secret)
+            await session.note(secret=name, cloud=ref.cloud_name, former_secret=former)
+            sure = named and not former and is_protected(secret["metadata"])
+            if sure or await protection.protect(self._namespace, name):
+                await session.note(former_secret="")
+                if former:
+                    await protection.release(self._namespace, former)
+            elif not deleting:
+                raise _being_deleted(ref)
+        session.use(self._runtime.clouds.access(secret, ref.cloud_name) if secret else name)
+        return secret
+
+    async def _leave_alone(self, stack: Stack | None, session: Session) -> None:
+        """The ledger is not this Stack's. Only a delete that was recorded in this very namespace goes on."""
+        head, notes, token = session.head, session.notes, claim_token(session.head)
+        continues = head.deleting and self._custody.is_at_home(session)
+        if continues:
+            await self._use_credentials(CredentialsRef(notes.secret, notes.cloud), session, deleting=True)
+            session.want(Destroy(retain=head.retain))
+        else:
+            await self._custody.close()
+        if (
+            stack
+            and stack.deleting
+            and (stack.ledger_id != head.id or stack.spec.deletion_policy == "Retain")
+        ):
+            await self._release(stack)
+        claim = f"the annotation {names.CLAIM}={token}"
+        if self.stack and continues:
+            raise dependencies.not_ready(
+                "An earlier Stack of this name is still being deleted, and this one waits for that. "
+                f"To see and steer that delete here, set {claim}."
+            )
+        if self.stack:
+            raise Blocked(
+                Reason.OWNERSHIP_UNCONFIRMED,
+                f"Ledger {head.id} was written for another Stack of this name, as before a restore, so "
+                f"nothing is changed. If that Stack no longer runs anywhere, set {claim} (`hearth claim`). "
+                f"To drop the ledger and leave its cloud objects alone, set {names.ABANDON}={head.id}.",
+            )
+        if not continues:
+            self._custody.report_orphan(
+                head.id, f"To take them over, create Stack {self._name} with {claim}."
+            )
+
+    async def _hold(self, stack: Stack | None) -> bool:
+        """False if the Stack was deleted before it got the finalizer."""
+        return not stack or await add_finalizer(
+            self._kube, stack.path, _metadata(stack), names.STACK_FINALIZER
+        )
+
+    async def _release(self, stack: Stack) -> None:
+        await remove_finalizer(self._kube, stack.path, _metadata(stack), names.STACK_FINALIZER)
+        self.stack = None
+
+
+def _metadata(stack: Stack) -> Json:
+    metadata: Json = msgspec.to_builtins(stack.metadata)
+    return metadata
+
+
+def _being_deleted(ref: CredentialsRef) -> Blocked:
+    return not_ready(f"Secret {ref.secret_name} is being deleted. It should hold the cloud's credentials.")
+
+
+async def _nothing() -> None:
+    return
+
+
+async def _both(first: Awaitable[bool], second: Awaitable[None]) -> tuple[bool, None]:
+    """At once, to save a round trip. Both have ended by the time that either's error is raised."""
+    outcome, other = await asyncio.gather(first, second, return_exceptions=True)
+    if isinstance(outcome, BaseException):
+        raise outcome
+    if other is not None:
+        raise other
+    return outcome, None

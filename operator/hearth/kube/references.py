@@ -1,0 +1,95 @@
+"""Reading the objects that a Stack names, and waking it when one of them changes.
+
+The watches carry metadata only. When a named object changes it is fetched once, and each Stack is woken only
+if the part that it looked at differs from what it saw. Nothing is kept but digests.
+"""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from hearth.cloud.wire import Json
+from hearth.engine.goals import digest
+from hearth.kube.api import Kind, Kube
+from hearth.kube.errors import KubeError
+
+View = Callable[[Json], Any]
+"""The part of an object that matters to a reader."""
+
+
+def data_view(found: Json) -> Any:
+    return found["metadata"]["uid"], found.get("data"), found.get("binaryData")
+
+
+class Reader:
+    """Reads inside one namespace, and nowhere else."""
+
+    def __init__(self, kube: Kube, namespace: str) -> None:
+        self.kube = kube
+        self.namespace = namespace
+
+    async def get(self, kind: Kind, name: str, view: View = data_view) -> Json | None:
+        return await self.kube.get(kind.path(self.namespace, name))
+
+
+class References:
+    def __init__(self, kube: Kube) -> None:
+        self.kube = kube
+        self.seen: dict[str, dict[tuple[TrackingReader, View], str | None]] = {}
+        """By path, what each reader saw. None stands for a read that is under way."""
+        self._stale: set[str] = set()
+        self._checks: dict[str, asyncio.Task[None]] = {}
+
+    def changed(self, path: str) -> None:
+        if path in self.seen:
+            self._stale.add(path)
+            if path not in self._checks:
+                self._checks[path] = asyncio.create_task(self._check(path))
+
+    async def _check(self, path: str) -> None:
+        while path in self._stale:
+            self._stale.discard(path)
+            try:
+                found, failed = await self.kube.get(path), False
+            except KubeError:
+                found, failed = None, True
+            readers = self.seen.get(path, {})
+            now = {view: _look(found, view) for view in {view for _, view in readers}}
+            for (reader, view), before in readers.items():
+                if failed or before != now[view]:
+                    reader.wake()
+        del self._checks[path]
+
+
+class TrackingReader(Reader):
+    def __init__(self, references: References, namespace: str, wake: Callable[[], None]) -> None:
+        super().__init__(references.kube, namespace)
+        self.wake = wake
+        self._seen = references.seen
+        self._read: set[tuple[str, View]] = set()
+
+    async def get(self, kind: Kind, name: str, view: View = data_view) -> Json | None:
+        path = kind.path(self.namespace, name)
+        first = (path, view) not in self._read
+        if first:
+            self._read.add((path, view))
+            self._seen.setdefault(path, {})[self, view] = None
+        found = await self.kube.get(path)
+        if (path, view) in self._read:
+            looked = _look(found, view)
+            if self._seen[path][self, view] not in (None, looked):
+                self.wake()  # What was made of the earlier read is out of date.
+            self._seen[path][self, view] = looked
+        return found
+
+    def forget(self) -> None:
+        """Before a pass that reads everything anew."""
+        for path, view in self._read:
+            del self._seen[path][self, view]
+            if not self._seen[path]:
+                del self._seen[path]
+        self._read.clear()
+
+
+def _look(found: Json | None, view: View) -> str:
+    return digest(view(found)) if found else ""

@@ -1,0 +1,174 @@
+"""A Stack as the operator and the commands read it. crds/stacks.yaml has the rules and the descriptions."""
+
+import re
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from hearth.cloud.wire import Json
+from hearth.engine.goals import Approval, DriftPolicy, Patience
+from hearth.kube import names
+from hearth.kube.api import STACKS, Kube
+
+_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+class _Fields(Struct, frozen=True, rename="camel"):
+    pass
+
+
+class CredentialsRef(_Fields, frozen=True):
+    secret_name: str
+    cloud_name: str = "openstack"
+
+
+class Item(_Fields, frozen=True):
+    key: str
+    path: str
+
+
+class Source(_Fields, frozen=True):
+    kind: Literal["ConfigMap"]
+    name: str
+    path: str
+    environment_paths: list[str] = []
+    items: list[Item] = []
+
+
+class KeyRef(_Fields, frozen=True):
+    name: str
+    key: str
+
+
+class OutputRef(_Fields, frozen=True):
+    name: str
+    output: str
+    path: list[str | int] = []
+
+
+class ParameterSource(_Fields, frozen=True):
+    name: str
+    secret_key_ref: KeyRef | None = None
+    config_map_key_ref: KeyRef | None = None
+    stack_output_ref: OutputRef | None = None
+
+
+class StackRef(_Fields, frozen=True):
+    name: str
+
+
+class SecretRef(_Fields, frozen=True):
+    secret_name: str
+
+
+class Spec(_Fields, frozen=True):
+    cloud_credentials_ref: CredentialsRef
+    template: str = ""
+    files: dict[str, str] = {}
+    environments: list[str] = []
+    source: Source | None = None
+    parameters: dict[str, Any] = {}
+    parameters_from: list[ParameterSource] = []
+    depends_on: list[StackRef] = []
+    outputs_secret_name: str = ""
+    stack_name: str = ""
+    stack_id: str | None = None
+    adopt: dict[str, str] = {}
+    adopt_from: SecretRef | None = None
+    deletion_policy: Literal["Delete", "Retain"] = "Delete"
+    approval: Approval = Approval.DATA_LOSS
+    drift: DriftPolicy = DriftPolicy.REPORT
+    interval: str = "10m"
+    stuck_after: str = "1m"
+    timeout: str = "60m"
+    suspend: bool = False
+
+    @property
+    def patience(self) -> Patience:
+        return Patience(seconds(self.stuck_after), seconds(self.timeout))
+
+    @property
+    def dependencies(self) -> list[str]:
+        """The names of the Stacks that this one waits for."""
+        outputs = (source.stack_output_ref for source in self.parameters_from)
+        return sorted({ref.name for ref in self.depends_on} | {ref.name for ref in outputs if ref})
+
+
+class Metadata(_Fields, frozen=True):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    deletion_timestamp: str | None = None
+    finalizers: list[str] = []
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
+class Stack(_Fields, frozen=True):
+    metadata: Metadata
+    spec: Spec
+    status: Json = {}
+
+    @classmethod
+    def parse(cls, manifest: Json) -> "Stack":
+        """Fills in the CRD's defaults. Raises `ValueError` for a manifest of the wrong shape."""
+        try:
+            stack = msgspec.convert(manifest, cls)
+        except msgspec.ValidationError as error:
+            raise ValueError(str(error)) from error
+        # It is a second copy of the template.
+        stack.metadata.annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+        return stack
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.namespace
+
+    @property
+    def path(self) -> str:
+        return STACKS.path(self.namespace, self.name)
+
+    @property
+    def deleting(self) -> bool:
+        return bool(self.metadata.deletion_timestamp)
+
+    @property
+    def ledger_id(self) -> str:
+        """Of the ledger that it is known to have had. `kubectl replace` drops annotations, but not status."""
+        known = self.annotation(names.LEDGER_ID) or str(self.status.get("ledgerId", ""))
+        return "" if known == names.NO_LEDGER else known
+
+    @property
+    def ready(self) -> bool:
+        current = self.status.get("observedGeneration") == self.metadata.generation
+        return current and not self.deleting and self.condition("Ready").get("status") == "True"
+
+    def condition(self, kind: str) -> Json:
+        return next((found for found in self.status.get("conditions", ()) if found["type"] == kind), {})
+
+    def annotation(self, name: str) -> str:
+        return self.metadata.annotations.get(name, "").strip()
+
+    def entries(self, annotation: str) -> frozenset[str]:
+        """Of a comma-separated annotation."""
+        return frozenset(filter(None, map(str.strip, self.annotation(annotation).split(","))))
+
+
+async def read_stack(kube: Kube, namespace: str, name: str) -> Stack | None:
+    manifest = await kube.get(STACKS.path(namespace, name))
+    return Stack.parse(manifest) if manifest else None
+
+
+def seconds(duration: str) -> float:
+    """Of a duration such as `1h30m`."""
+    if not duration or _DURATION_PART.sub("", duration):
+        raise ValueError(f"{duration!r} is not a duration such as 30s, 10m or 1h30m")
+    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(duration))

@@ -1,0 +1,120 @@
+"""The parts of status that list things. Each is bounded, since status must fit beside a large template."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from hearth.cloud.wire import Json
+from hearth.engine.record import Output
+from hearth.engine.report import Action, Blocker, Change, Drift, NestedStack, Plan
+from hearth.resources.outcomes import Holder
+from hearth.template.values import MASK
+
+MOST_BLOCKERS = 20
+_MOST_LINES = 50
+_MOST_HOLDERS = 10
+_LONGEST_TEXT = 2000
+_LONGEST_VALUE = 200
+_MOST_OUTPUTS = 500
+_LARGEST_OUTPUT = 16 * 1024
+_ALL_OUTPUTS = 128 * 1024
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def shorten(text: str, length: int = _LONGEST_TEXT) -> str:
+    text = text[: length + 1].encode(errors="replace").decode()
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def filled(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value}
+
+
+def blocker(found: Blocker) -> Json:
+    return {
+        "path": shorten(found.path),
+        "type": shorten(found.type),
+        "id": shorten(found.id),
+        "reason": found.reason.value,
+        "message": shorten(found.message),
+        "since": timestamp(found.since),
+    } | filled({"heldBy": [_holder(holder) for holder in found.held_by[:_MOST_HOLDERS]]})
+
+
+def nested_stacks(found: Sequence[NestedStack]) -> list[Json]:
+    return [
+        filled(
+            {
+                "path": shorten(stack.path),
+                "phase": stack.phase,
+                "reason": stack.reason and stack.reason.value,
+                "blockedBy": shorten(stack.blocked_by),
+            }
+        )
+        for stack in sorted(found, key=lambda stack: not stack.phase.endswith("FAILED"))[:_MOST_LINES]
+    ]
+
+
+def plan(found: Plan) -> Json:
+    changes = sorted((c for c in found.changes if c.action is not Action.KEEP), key=lambda c: not c.gated)
+    return {
+        "id": found.id,
+        "create": found.count(Action.CREATE, Action.ADOPT),
+        "update": found.count(Action.UPDATE),
+        "replace": found.count(Action.REPLACE, Action.REBUILD),
+        "delete": found.count(Action.DELETE),
+        "changes": [_change(change) for change in changes[:_MOST_LINES]],
+    }
+
+
+def drift(found: Sequence[Drift]) -> list[Json]:
+    return [
+        filled({"path": shorten(item.path), "type": item.type, "id": item.id, "property": item.property})
+        | ({"expected": _brief(item.expected), "actual": _brief(item.actual)} if item.property else {})
+        for item in found[:MOST_BLOCKERS]
+    ]
+
+
+def outputs(found: Mapping[str, Output]) -> Json:
+    """The fields `outputs` and `outputErrors`. The smallest values are the first to get room."""
+    named = [(shorten(name, _LONGEST_VALUE), output) for name, output in found.items()][:_MOST_OUTPUTS]
+    errors = {name: shorten(output.error, 500) for name, output in named if output.error}
+    texts = {name: msgspec.json.encode(MASK if o.secret else o.value) for name, o in named if not o.error}
+    values, room = {}, _ALL_OUTPUTS
+    for name, text in sorted(texts.items(), key=lambda item: len(item[1])):
+        room -= len(text)
+        fits = room >= 0 and len(text) <= _LARGEST_OUTPUT
+        values[name] = msgspec.json.decode(text) if fits else f"({len(text)} bytes: use outputsSecretName)"
+    return {"outputs": values, "outputErrors": dict(list(errors.items())[:_MOST_LINES])}
+
+
+def _holder(holder: Holder) -> Json:
+    behind = holder.behind and _holder(holder.behind)
+    return filled({"type": holder.type, "id": holder.id, "name": shorten(holder.name, 255), "behind": behind})
+
+
+def _change(change: Change) -> Json:
+    properties = change.properties[:MOST_BLOCKERS]
+    return filled(
+        {
+            "path": shorten(change.path),
+            "type": shorten(change.type),
+            "id": shorten(change.id),
+            "action": change.action.value,
+            "properties": [shorten(found.name, _LONGEST_VALUE) for found in properties],
+            "forcedBy": [shorten(found.name, _LONGEST_VALUE) for found in properties if found.forces],
+            "note": shorten(change.note, 500),
+            "needsApproval": change.gated,
+            "losesData": change.loses_data,
+            "uncertain": not change.certain,
+        }
+    )
+
+
+def _brief(value: Any) -> str:
+    return shorten(msgspec.json.encode(value, enc_hook=str).decode(), _LONGEST_VALUE)

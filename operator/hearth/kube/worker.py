@@ -1,0 +1,215 @@
+"""The one task of one Stack name. It sleeps until something it depends on changes, and never gives up."""
+
+import asyncio
+import contextvars
+import logging
+import math
+import random
+import time
+from collections.abc import Callable
+
+from hearth.engine.ledger import Ledger
+from hearth.engine.store import Fenced, StoreUnavailable
+from hearth.kube import logs
+from hearth.kube.custody import Custody
+from hearth.kube.errors import Conflict, KubeError, Missing, Refusal
+from hearth.kube.events import Recorder
+from hearth.kube.publisher import Publisher
+from hearth.kube.reconciler import Reconciler
+from hearth.kube.references import TrackingReader
+from hearth.kube.runtime import Runtime
+from hearth.kube.session import Session
+from hearth.kube.status import Standing
+from hearth.kube.store import SecretStore
+from hearth.resources.outcomes import Blocked, Reason
+
+# Seconds
+_HEAD_START = 0.1
+_BETWEEN_REPORTS = 0.25
+_TIME_TO_PLAN = 10.0
+_RESYNC_WHEN_WAITING = 30.0
+_FIRST_RETRY = 0.2
+_LONGEST_RETRY = 15.0
+_FAILURES_FORGOTTEN_AFTER = 60.0
+_REPORTING_SHARE = 0.05
+_log = logging.getLogger(__name__)
+
+
+class Worker:
+    """It ends, and calls `on_exit`, once there is neither a Stack nor a delete to finish."""
+
+    def __init__(self, runtime: Runtime, namespace: str, name: str, on_exit: Callable[[], None]) -> None:
+        self.busy_since = math.inf
+        self.seen: object = None
+        self.marks = 0
+        """What the watch last showed of the Stack, and how many of Hearth's marks were on it."""
+        self._runtime = runtime
+        self._on_exit = on_exit
+        self._subject = logs.Subject(f"{namespace}/{name}")
+        self._recorder = Recorder(runtime.events)
+        self._reader = TrackingReader(runtime.references, namespace, self.wake)
+        self._custody = Custody(runtime, namespace, name, self._recorder, self._make_session)
+        self._reconciler = Reconciler(runtime, name, self._reader, self._custody, self._recorder)
+        self._publisher = Publisher(runtime.kube, self._recorder)
+        self._signal = asyncio.Event()
+        self._pass_at, self._report_at, self._next_report = 0.0, math.inf, 0.0
+        self._doubtful_chunks: dict[int, str] = {}
+        self._wait: Blocked | None = None
+        self._reportable = False
+        self._patient_until = 0.0
+        self._concluded: object = None
+        self._retry_delay, self._failed_at = _FIRST_RETRY, -math.inf
+        self._task = asyncio.create_task(self._run(), context=contextvars.Context())
+
+    def wake(self) -> None:
+        self._pass_at = 0.0
+        self._signal.set()
+
+    def resync(self) -> None:
+        """Take nothing for granted: the watches may have missed something."""
+        if session := self._custody.session:
+            self._doubtful_chunks = dict.fromkeys(session.store.indexes(), "")
+        self.wake()
+
+    def notice_chunk(self, index: int, version: str) -> None:
+        self._doubtful_chunks[index] = version
+        self._signal.set()
+
+    async def stop(self) -> None:
+        """The engine ends between two steps. Cancelling this is as safe as a crash."""
+        self._task.cancel()
+        await asyncio.wait([self._task])
+        await self._custody.close()
+
+    def _make_session(self, store: SecretStore, ledger: Ledger) -> Session:
+        session = Session(self._runtime, store, ledger, self._report_soon, self._recorder.record, self.wake)
+        self._subject.redact = session.engine.redact
+        self._publisher.expect_rediscovery()
+        return session
+
+    def _report_soon(self) -> None:
+        if self._next_report < self._report_at:
+            self._report_at = self._next_report
+            self._signal.set()
+
+    async def _run(self) -> None:
+        logs.subject.set(self._subject)
+        while True:
+            self._signal.clear()
+            self.busy_since = time.monotonic()
+            try:
+                await self._step()
+            except Exception as error:
+                await self._recover(error)
+            self.busy_since = math.inf
+            idle = self._reportable and not self._reconciler.stack and not self._custody.session
+            if idle and not self._signal.is_set():
+                self._reader.forget()
+                return self._on_exit()
+            due = min(self._pass_at, self._report_at if self._reportable else math.inf)
+            timer = asyncio.get_running_loop().call_later(due - time.monotonic(), self._signal.set)
+            await self._signal.wait()
+            timer.cancel()
+
+    async def _step(self) -> None:
+        if 0 < self._pass_at <= time.monotonic():
+            self.resync()
+        if (session := self._custody.session) and session.failure:
+            await self._custody.close()
+            raise session.failure
+        doubtful, self._doubtful_chunks = self._doubtful_chunks, {}
+        if session:
+            for index, version in doubtful.items():
+                await session.store.verify(index, version)
+        if self._pass_at == 0 or (doubtful and not session):
+            await self._pass()
+        if self._reportable and self._report_at <= time.monotonic():
+            await self._report()
+
+    async def _pass(self) -> None:
+        self._pass_at, self._reportable, self._concluded = math.inf, False, None
+        try:
+            await self._reconciler.run()
+            self._wait = None
+        except Blocked as wait:
+            self._wait = wait
+        stack, now = self._reconciler.stack, time.monotonic()
+        resync = self._runtime.settings.resync
+        # Nothing tells a Stack that is already being deleted that its CRD now is too.
+        resync = min(resync, _RESYNC_WHEN_WAITING) if stack and stack.deleting else resync
+        self._pass_at = min(self._pass_at, now + resync * random.uniform(0.5, 1))
+        # The engine's first calls go before the first status.
+        self._reportable, self._report_at = True, now + _HEAD_START
+        self._next_report = max(self._next_report, self._report_at)
+        self._patient_until = now + _TIME_TO_PLAN
+
+    async def _report(self) -> None:
+        stack, session, wait = self._reconciler.stack, self._reconciler.own_session, self._wait
+        self._report_at = math.inf
+        if stack is None:
+            return
+        started = time.monotonic()
+        report = session.engine.report() if session else None
+        self._next_report = started + max(_BETWEEN_REPORTS, (time.monotonic() - started) / _REPORTING_SHARE)
+        if (
+            session
+            and report
+            and report.complete
+            and session.engine.planning
+            and started < self._patient_until
+        ):
+            # Whether it is still in place is about to be known, and Ready should not flap meanwhile.
+            self._report_at = self._patient_until
+            return
+        in_place = bool(session and session.head.complete)
+        settled = session and report and report.complete and not session.head.deleting
+        if session and report and settled and not wait and self._concluded != report.outputs:
+            try:
+                await self._reconciler.conclude(stack, session, report)
+                self._concluded = dict(report.outputs)
+            except Blocked as blocked:
+                wait = blocked
+                self._pass_at = min(self._pass_at, time.monotonic() + _RESYNC_WHEN_WAITING)
+        standing = Standing(stack, wait, report, in_place, self._reconciler.handled(stack, report))
+        if again := await self._publisher.publish(standing):
+            self._report_at = min(
+                self._report_at, max(time.monotonic() + again - time.time(), self._next_report)
+            )
+
+    async def _recover(self, error: Exception) -> None:
+        now = time.monotonic()
+        recent = now < self._failed_at + _FAILURES_FORGOTTEN_AFTER
+        self._retry_delay = min(self._retry_delay * 2, _LONGEST_RETRY) if recent else _FIRST_RETRY
+        self._pass_at = min(self._pass_at, now + self._retry_delay * random.uniform(0.7, 1))
+        self._failed_at, self._reportable = now, False
+        self._wait = self._explain(error, recent)
+        try:
+            if isinstance(error, Fenced):
+                await self._custody.close()
+            elif self._wait:
+                await self._publish_failure()
+        except Exception as further:
+            _log.warning("Cannot report that: %s", further)
+
+    async def _publish_failure(self) -> None:
+        if stack := self._reconciler.stack:
+            await self._publisher.publish(Standing(stack, self._wait))
+
+    def _explain(self, error: Exception, repeated: bool) -> Blocked | None:
+        """What status should say. An API server that is away, or a lost race, is not the Stack's news."""
+        cause = error.__cause__ if isinstance(error, StoreUnavailable) else error
+        if isinstance(cause, Fenced):
+            _log.warning("Reading the ledger afresh: %s", cause)
+        elif isinstance(cause, Conflict | Missing):
+            _log.log(logging.WARNING if repeated else logging.DEBUG, "Trying again. %s", cause)
+        elif isinstance(cause, Refusal):
+            _log.warning("%s", cause)
+            reason = Reason.FORBIDDEN if cause.status == 403 else Reason.REJECTED
+            return Blocked(reason, self._subject.redact(str(cause))) if repeated else None
+        elif isinstance(error, KubeError | StoreUnavailable):
+            _log.warning("Trying again. %s", error)
+        else:
+            _log.error("An unexpected error. Trying again.", exc_info=error)
+            message = f"The operator failed with {type(error).__name__}, and tries again. Its log has more."
+            return Blocked(Reason.INTERNAL_ERROR, message, final=False)
+        return None

@@ -13,7 +13,7 @@ from hearth.cli.output import one_line, warn
 from hearth.template.bundle import Bundle
 from hearth.template.documents import decode
 from hearth.template.errors import Problem
-from hearth.template.files import resolve
+from hearth.template.files import missing_file, resolve
 from hearth.template.limits import Limits
 
 TemplateOption = Annotated[str, typer.Option("--template", "-t", metavar="FILE", help="The template.")]
@@ -48,10 +48,16 @@ FETCH_SECONDS = 30.0
 @dataclass(frozen=True)
 class Inputs:
     bundle: Bundle
-    # Files that the template or its nested templates name, and that could not be read.
-    missing: list[Problem]
-    # The same for files that the stack may never use.
-    maybe_missing: list[Problem]
+    # By name, the files that could not be read.
+    unreadable: dict[str, Problem]
+    # The files that the template names, itself or through others. The rest may never be used.
+    required: set[str]
+
+    def explained(self, problems: Iterable[Problem]) -> list[Problem]:
+        """Where the engine only knows that a file is missing, says why it is."""
+        reasons = {missing_file(name): problem for name, problem in self.unreadable.items()}
+        # A function puts its name before the message.
+        return [reasons.get(each.message.removeprefix("get_file: "), each) for each in problems]
 
 
 def load(
@@ -84,12 +90,7 @@ def load(
         template_name=collector.root.name,
         environment_names=[name for name, _ in named],
     )
-    unreadable = collector.unreadable.items()
-    return Inputs(
-        bundle,
-        [problem for name, problem in unreadable if name in collector.required],
-        [problem for name, problem in unreadable if name not in collector.required],
-    )
+    return Inputs(bundle, collector.unreadable, collector.required)
 
 
 def _pairs(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:
@@ -127,7 +128,7 @@ def read_limits(arguments: Sequence[str] | None) -> Limits:
 
 def located(problems: Iterable[Problem], template: str) -> list[Problem]:
     """Distinct problems in the order of their places, with paths that lead there from this folder."""
-    found = {}
+    found: dict[Problem, None] = {}
     for problem in problems:
         if place := problem.location:
             path = resolve(template, place.file)

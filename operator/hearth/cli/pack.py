@@ -28,8 +28,7 @@ class Manifest(StrEnum):
 def _object_name(name: str | None) -> str | None:
     if name is not None and (len(name) > 253 or not _NAME.fullmatch(name)):
         raise typer.BadParameter(
-            "A Kubernetes name has lower-case letters, digits, '-' and '.', and starts and ends with a letter "
-            "or a digit."
+            "Use lower-case letters, digits, '-' and '.', and start and end with a letter or a digit."
         )
     return name
 
@@ -64,20 +63,18 @@ def command(
         found = inputs.load(
             template, environment, parameter, parameter_file, limits, fetch_seconds if fetch else None
         )
-        if found.missing:
-            raise TemplateError(*found.missing)
+        if found.unreadable:
+            raise TemplateError(*found.unreadable.values())
         library = Library(found.bundle, limits, keep_going=True)
         credentials = {"secretName": secret, "cloudName": cloud}
         objects = stack_objects(metadata, credentials, found.bundle, limits, configmap)
     except TemplateError as error:
         inputs.complain(error.problems, template)
         raise typer.Exit(1) from None
-    inputs.complain([*found.maybe_missing, *library.problems, *library.warnings], template, "warning")
+    inputs.complain([*library.problems, *library.warnings], template, "warning")
     for key in found.bundle.parameters:
         if library.is_hidden(key):
-            warn(
-                f"warning: The hidden parameter {key} is readable in the Stack. Consider spec.parametersFrom."
-            )
+            warn(f"warning: The hidden parameter {key} is readable in the Stack. Use parametersFrom.")
     _check_size(objects[0])
     if output is Manifest.JSON:
         print_json(
@@ -98,6 +95,4 @@ def _check_size(holder: dict[str, Any]) -> None:
             "Keep the files in a Flux source, and name that in spec.source."
         )
     if size > _LARGEST_APPLIED:
-        warn(
-            f"warning: The {holder['kind']} has {size // _KIB} KiB. Apply it with kubectl apply --server-side."
-        )
+        warn(f"warning: The {holder['kind']} has {size // _KIB} KiB. Use kubectl apply --server-side.")

@@ -21,6 +21,13 @@ class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
+    def analyze_scalar(self, scalar: str) -> Any:
+        """PyYAML gives up on a readable block at a tab or a trailing space, though a block keeps both."""
+        analysis = super().analyze_scalar(scalar)
+        printable = re.sub(r"[\t\n]", "", scalar).isprintable() and (self.allow_unicode or scalar.isascii())
+        analysis.allow_block = printable and bool(scalar.strip()) and not scalar.startswith("\t")
+        return analysis
+
     def represent_str(self, data: str) -> yaml.ScalarNode:
         as_block = "\n" in data and safe(data) == data
         style = "|" if as_block else None if _PLAIN.fullmatch(data) else '"'

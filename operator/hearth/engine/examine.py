@@ -1,6 +1,6 @@
 """Finds all of a template's mistakes in one run, and sorts them into errors and warnings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from hearth.engine.graph.build import build
@@ -58,17 +58,16 @@ def _run(bundle: Bundle, limits: Limits, given_only: bool) -> _Pass:
         outputs = evaluate_outputs(build(scope, facts, limits), facts)
     except TemplateError as error:
         found.errors += error.problems
-        found.final |= isinstance(error, LimitError | LimitError)
+        found.final |= isinstance(error, LimitError)
         outputs = {}
-    for name, output in outputs.items():
+    for output in outputs.values():
         if isinstance(output, LimitError):
             found.errors += output.problems
             found.final = True
-        elif isinstance(output, TemplateError):
+            break
+        if isinstance(output, TemplateError):
             # Like Heat, Hearth runs a stack whose output fails.
-            found.warnings += (
-                replace(each, message=f"Output {name}: {each.message}") for each in output.problems
-            )
+            found.warnings += output.problems
     errors = _distinct([*found.errors, *library.problems])
     wrong = {problem.location for problem in errors}
     warnings = [*library.warnings, *(each for each in found.warnings if each.location not in wrong)]

@@ -28,15 +28,6 @@ def render(bundle: Bundle, name: str, limits: Limits, *, allow_missing: bool = F
     return Rendering(graph, evaluate_outputs(graph, facts), library.warnings)
 
 
-def validate(bundle: Bundle, limits: Limits) -> list[Problem]:
-    """Every mistake that would refuse the template. Parameters may be without a value."""
-    try:
-        render(bundle, "stack", limits, allow_missing=True)
-    except TemplateError as error:
-        return list(error.problems)
-    return []
-
-
 def evaluate_outputs(graph: Graph, facts: Facts) -> dict[str, Value | TemplateError]:
     scope, reader = graph.root.scope, Reader(graph.root, facts)
     outputs: dict[str, Value | TemplateError] = {}

@@ -12,6 +12,8 @@ from hearth.template.errors import suggestion
 from hearth.template.formats import FORMATS
 from hearth.template.values import MASK, UNKNOWN, Unknown
 
+_MOST_FAULTS = 200
+
 Keys = tuple[str | int, ...]
 _LONGEST_QUOTE = 60
 
@@ -63,7 +65,7 @@ class _Coercion:
         if accepted < len(given):
             known = spellings(schema)
             for name in given:
-                if name not in known:
+                if name not in known and len(self.faults) < _MOST_FAULTS:
                     message = f"Unknown property {_dotted((*keys, name))}.{suggestion(name, schema)}"
                     self.faults.append(Fault(message, (*keys, name)))
         return values

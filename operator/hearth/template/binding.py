@@ -10,7 +10,7 @@ from hearth.template.bundle import StackIdentity
 from hearth.template.constraints import CUSTOM, Constraint
 from hearth.template.declarations import CFN_PSEUDO, HOT_PSEUDO
 from hearth.template.environment import Setting
-from hearth.template.errors import Location, Problem, suggestion
+from hearth.template.errors import Location, Problem
 from hearth.template.evaluation import Shared
 from hearth.template.formats import CLOUD_CONSTRAINTS
 from hearth.template.model import Parameter, Template
@@ -50,6 +50,7 @@ class Binding:
         self._template = template
         self._parent = parent
         self._account = (path, "parameters")
+        self.complete = True
         self.problems: list[Problem] = []
         self.checks: list[CloudCheck] = []
         self.secrets: list[Any] = []
@@ -70,7 +71,7 @@ class Binding:
         return {name: Value(str(defaults[name].data) if name in defaults else data) for name, data in values}
 
     def _undeclared(self, name: str, setting: Setting) -> None:
-        hint = suggestion(name, self._template.parameters) if len(self.problems) < 20 else ""
+        hint = self._template.hint("parameter", name, self._template.parameters)
         location = setting.location or self._template.locate(self._template.dialect.key("parameters"))
         problem = Problem(f"{self._template.name} has no parameter named {name}.{hint}", location)
         if setting.optional:
@@ -85,7 +86,7 @@ class Binding:
         if setting is None or setting.data is None:
             setting = environment.defaults.get(name)
         secret = parameter.hidden or name in environment.encrypted or bool(setting and setting.secret)
-        if parameter.type is None or (setting is None and parameter.bad_default):
+        if parameter.type is None or (setting is None and (parameter.bad_default or self._shared.given_only)):
             return Value(UNKNOWN, secret)
         if setting is None and parameter.default is None:
             self._missing(parameter)
@@ -115,7 +116,9 @@ class Binding:
         if self._parent:
             message = f"{self._template.name} needs a value for its parameter {parameter.name}."
             self.problems.append(Problem(message, self._parent))
-        elif not self._shared.allow_missing:
+        elif self._shared.allow_missing:
+            self.complete = False
+        else:
             self.problems.append(
                 Problem(f"The parameter {parameter.name} needs a value.", parameter.location)
             )

@@ -126,7 +126,7 @@ def check_groups(template: Template, groups: Any) -> None:
         for position, name in enumerate(names):
             place = (section, index, "parameters", position)
             if not isinstance(name, str) or (name not in template.parameters and name not in HOT_PSEUDO[::2]):
-                hint = suggestion(name, template.parameters) if len(template.problems) < 100 else ""
+                hint = template.hint("parameter", name, template.parameters)
                 template.complain(f"The grouped parameter {quote(name)} is not declared.{hint}", *place)
             elif name in grouped:
                 template.complain(f"The parameter {name} is listed in a group more than once.", *place)

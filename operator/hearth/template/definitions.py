@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.errors import Location, Problem, suggestion
+from hearth.template.errors import Location, Problem
 from hearth.template.evaluation import Context
 from hearth.template.model import Resource, Template
 from hearth.template.refusal import kind
@@ -37,6 +37,7 @@ class Definition:
 
 def define_resources(context: Context, survey: Survey) -> dict[str, Definition]:
     template = context.template
+    survey.pay_for_template()
     truths: dict[str, bool | Unknown] = {}
     for name, resource in template.resources.items():
         truths[name] = True
@@ -62,7 +63,7 @@ def _define(context: Context, survey: Survey, resource: Resource, site: Site) ->
     template, fields = context.template, resource.fields
     for index, other in enumerate(resource.depends_on if site.enabled else ()):
         if other not in template.resources:
-            hint = suggestion(other, template.resources) if len(survey.problems) < 20 else ""
+            hint = template.hint("resource", other, template.resources)
             location = _place(template, resource, "depends_on", index)
             survey.report(
                 Problem(f"It depends on {other}, but there is no such resource.{hint}", location), site

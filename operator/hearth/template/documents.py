@@ -12,6 +12,7 @@ from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.limits import DEFAULT_LIMITS, Limits
 from hearth.template.refusal import Refusal
 from hearth.template.scalars import read_scalar
+from hearth.template.sizes import too_deep
 
 __all__ = ["Document", "decode", "read_data", "read_document"]
 
@@ -68,6 +69,9 @@ def read_document(text: str, name: str, limits: Limits = DEFAULT_LIMITS, nodes_u
     except Refusal as refusal:
         raise TemplateError(Problem(str(refusal), Location(name, *builder.place))) from None
     except yaml.YAMLError as error:
+        # The parser looks ahead, so it may meet its own bound on depth before the builder meets ours.
+        if "nesting depth" in str(getattr(error, "problem", "")):
+            raise TemplateError(Problem(str(too_deep(limits)), Location(name, *builder.place))) from None
         raise TemplateError(_syntax_problem(error, text, name)) from None
     except (ValueError, OverflowError):
         message = "A number or an escape sequence is out of range."
@@ -147,4 +151,7 @@ def _syntax_problem(error: yaml.YAMLError, text: str, name: str) -> Problem:
     if text.lstrip().startswith("{"):
         return Problem(f"Neither valid JSON nor valid YAML: {reason}.", location)
     hint = " Indent with spaces, not tabs." if "'\\t'" in reason else ""
+    # The parser often notices a line too late.
+    if "\xa0" in "".join(text.split("\n")[max(0, location.line - 2) : location.line]):
+        hint = " This line or the one before has a no-break space, which YAML does not take for a space."
     return Problem(f"Not valid YAML: {reason}.{hint}", location)

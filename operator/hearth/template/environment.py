@@ -68,7 +68,8 @@ class Environment:
         sections = {}
         for name, content in (document.data or {}).items():
             if name not in _SECTIONS:
-                message = f"{quote(name)} is not a section of an environment.{suggestion(name, _SECTIONS)}"
+                message = f"{quote(name)} is not a section of an environment."
+                message += suggestion(name, _SECTIONS) if len(self.problems) < 20 else ""
                 self.problems.append(Problem(message, document.locate(name)))
             elif isinstance(content, _SECTIONS[name]):
                 sections[name] = content

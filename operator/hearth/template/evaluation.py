@@ -1,10 +1,10 @@
 """Evaluates expressions, and keeps track of whether anything secret was read."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
-from hearth.template.errors import Location, Problem, TemplateError, suggestion
+from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.expressions import OMITTED, Broken, Call, Given, If, ListOf, Literal, MapOf, Node
 from hearth.template.files import missing_file, resolve
 from hearth.template.functions.base import Undecided, expect, need
@@ -46,6 +46,8 @@ class Shared:
     library: "Library"
     budget: Budget
     allow_missing: bool
+    # Only what was given counts: defaults, and parameters that a template lacks, are unknown.
+    given_only: bool
     zones: Sequence[str] | Unknown
 
 
@@ -148,6 +150,12 @@ class Evaluation:
             self._produce(measure(result, self.limits))
         except Refusal as refusal:
             raise _error(refusal, f"{node.name}: ", node.location) from None
+        except TemplateError as error:
+            # The resolver does not know where it was asked from.
+            error.problems = tuple(
+                replace(each, location=each.location or node.location) for each in error.problems
+            )
+            raise
         return result
 
     def _if(self, node: If) -> Any:
@@ -180,8 +188,21 @@ class Evaluation:
         self.secret |= value.secret
         return value.data
 
+    def ask(self, question: Callable[[], Value]) -> Any:
+        """Reads from the resolver, and pays for the nested outputs that it evaluates to answer."""
+        budget = self.context.shared.budget
+        before = budget.work
+        value = question()
+        if isinstance(value.data, list | dict):
+            # Each item may have taken a look at one member of a group.
+            self.spend(4 * ITEM_BYTES * len(value.data))
+        budget.pass_on(self._account, budget.work - before)
+        return self.read(value)
+
     def parameter(self, name: str, what: str = "parameter") -> Any:
         if name not in self.context.parameters:
+            if self.context.shared.given_only and not self._hint(what, name, self.context.parameters):
+                raise Undecided
             raise self._no_such(what, name, self.context.parameters)
         return self.read(self.context.parameters[name])
 
@@ -231,10 +252,10 @@ class Evaluation:
         return result
 
     def _no_such(self, what: str, name: str, known: dict[str, Any]) -> Refusal:
-        # Finding a near miss compares against every name.
-        self.spend(10 * ITEM_BYTES * len(known))
-        hint = "" if self.secret else suggestion(name, known)
-        return Refusal(f"There is no {what} named {self.quote(name)}.{hint}")
+        return Refusal(f"There is no {what} named {self.quote(name)}.{self._hint(what, name, known)}")
+
+    def _hint(self, what: str, name: str, known: dict[str, Any]) -> str:
+        return "" if self.secret else self.context.template.hint(what, name, known)
 
 
 def _error(refusal: Refusal, prefix: str, location: Location) -> TemplateError:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from hearth.template.binding import Binding
 from hearth.template.bundle import Bundle, StackIdentity
@@ -18,6 +19,8 @@ from hearth.template.registry import Registry
 from hearth.template.runner import Runner
 from hearth.template.scope import Scope
 from hearth.template.sizes import Budget
+
+_MOST_REPORTED = 1000
 
 
 class Library:
@@ -70,8 +73,13 @@ class Library:
         """Whether the top template declares the parameter as hidden."""
         return parameter in self._root.parameters and self._root.parameters[parameter].hidden
 
-    def root(self, identity: StackIdentity, *, allow_missing: bool = False) -> Scope:
-        """With `allow_missing`, a parameter without a value is unknown rather than an error."""
+    def root(
+        self, identity: StackIdentity, *, allow_missing: bool = False, given_only: bool = False
+    ) -> Scope:
+        """With `allow_missing`, a parameter without a value is unknown rather than an error.
+
+        With `given_only`, defaults are unknown too. That shows which mistakes no choice of values mends.
+        """
         bundle = self._bundle
         given = dict(self.environment.parameters)
         if bundle.parameters:
@@ -79,18 +87,18 @@ class Library:
         for name, data in bundle.parameters.items():
             if data is not None or name not in given:
                 given[name] = Setting(data, secret=name in bundle.secret_parameters)
-        shared = Shared(self, Budget(self.limits), allow_missing, identity.availability_zones)
+        shared = Shared(self, Budget(self.limits), allow_missing, given_only, identity.availability_zones)
         binding = Binding(shared, self._root, (), identity, given)
         return Scope(shared, self._root, identity, self._registry, binding)
 
     # What scopes use.
 
     def warn(self, *problems: Problem) -> None:
-        self._warnings.update(dict.fromkeys(problems))
+        self._warnings.update(dict.fromkeys(problems[: max(0, _MOST_REPORTED - len(self._warnings))]))
 
     def report(self, problems: Iterable[Problem]) -> None:
-        distinct = dict.fromkeys(problems)
-        if distinct and not self._keep_going:
+        distinct = dict.fromkeys(islice(problems, _MOST_REPORTED))
+        if distinct and (not self._keep_going or len(self._problems) >= _MOST_REPORTED):
             raise TemplateError(*distinct)
         self._problems.update(distinct)
 

@@ -1,6 +1,6 @@
 """The template that stands for a group, made from members that arrive as data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hearth.template.errors import Problem
@@ -25,10 +25,16 @@ class Member:
     properties: dict[str, Value]
     metadata: Value = field(default_factory=lambda: Value({}))
     depends_on: tuple[str, ...] = ()
+    # deletion_policy and update_policy, where it has them.
+    policies: Mapping[str, Value] = field(default_factory=dict)
 
 
-def group_template(context: Context, name: str, members: Mapping[str, Member]) -> Template:
-    """For the group `name`. Each member is read from `members` once, and paid for before the next."""
+# As pairs, members can be made one by one, so that a limit stops a group before it fills the memory.
+Members = Mapping[str, Member] | Iterable[tuple[str, Member]]
+
+
+def group_template(context: Context, name: str, members: Members) -> Template:
+    """For the group `name`. Each member is paid for before the next is asked for."""
     own, group = context.template, context.template.resources[name]
     template = Template(own.name, own.base, own.document, _DIALECT)
     compiler = Compiler(own.document, _DIALECT, (), group.location)
@@ -40,9 +46,10 @@ def group_template(context: Context, name: str, members: Mapping[str, Member]) -
         return Given(compiler.compile(value.data), value.secret)
 
     try:
-        for key, member in members.items():
+        for key, member in members.items() if isinstance(members, Mapping) else members:
             properties = {each: given(value) for each, value in member.properties.items()}
             fields = {"metadata": given(member.metadata)} if member.metadata.data else {}
+            fields |= {each: given(value) for each, value in member.policies.items()}
             template.resources[key] = Resource(
                 key, member.type, group.path, group.location, {**properties}, member.depends_on, {**fields}
             )

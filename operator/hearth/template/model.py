@@ -1,14 +1,17 @@
 """A parsed template: what is the same for every stack that uses it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.template.constraints import Constraint
 from hearth.template.documents import Document
-from hearth.template.errors import Location, Problem
+from hearth.template.errors import Location, Problem, TemplateError, suggestion
 from hearth.template.expressions import Node
 from hearth.template.versions import Dialect
+
+_MOST_PROBLEMS = 200
+_MOST_HINTS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,7 @@ class Template:
     outputs: dict[str, Output] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    _hints: dict[tuple[str, str], str] = field(default_factory=dict)
 
     @property
     def output_names(self) -> Sequence[str]:
@@ -69,3 +73,12 @@ class Template:
 
     def complain(self, message: str, *path: Any, resource: str = "") -> None:
         self.problems.append(Problem(message, self.locate(*path), resource))
+        if len(self.problems) >= _MOST_PROBLEMS:
+            raise TemplateError(*self.problems)
+
+    def hint(self, what: str, name: Any, known: Iterable[str]) -> str:
+        """A near miss for a name. Finding one is slow, so only a template's first few mistakes get one."""
+        key = (what, str(name))
+        if key not in self._hints and len(self._hints) < _MOST_HINTS:
+            self._hints[key] = suggestion(name, known)
+        return self._hints.get(key, "")

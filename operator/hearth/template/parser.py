@@ -24,7 +24,7 @@ _FIELD_TYPES: dict[str, tuple[Any, str]] = {
 
 
 def parse_template(document: Document, base: str, runner: Runner) -> Template:
-    """Raises only if the document is no template at all. Other mistakes are in the result's `problems`."""
+    """Raises only if the document is no template, or is full of mistakes. Otherwise see its `problems`."""
     template = Template(document.name, base, document, _dialect(document))
     dialect = template.dialect
     _check_sections(template)
@@ -79,13 +79,14 @@ def _check_sections(template: Template) -> None:
         sections.append(dialect.key("conditions"))
     for key in template.document.data:
         if key not in sections:
-            template.complain(_not_allowed(key, "a section", sections, dialect), key)
+            template.complain(_not_allowed(key, "a section", sections, template), key)
 
 
-def _not_allowed(key: str, what: str, allowed: list[str], dialect: Dialect) -> str:
+def _not_allowed(key: str, what: str, allowed: list[str], template: Template) -> str:
+    dialect = template.dialect
     if dialect.hot and not dialect.has_conditions and key in ("conditions", "condition", "external_id"):
         return f"{key} needs template version 2016-10-14 or later."
-    return f"{quote(key)} is not {what}.{suggestion(key, allowed)}"
+    return f"{quote(key)} is not {what}.{template.hint(what, key, allowed)}"
 
 
 def _section(template: Template, name: str) -> dict[str, Any]:
@@ -118,7 +119,7 @@ def _resource(template: Template, compiler: Compiler, name: str, body: Any) -> R
     for key in body:
         if key in allowed:
             continue
-        message = _not_allowed(key, "a key of a resource", allowed, dialect)
+        message = _not_allowed(key, "a key of a resource", allowed, template)
         if dialect.hot:
             complain(message, key)
         else:
@@ -166,7 +167,7 @@ def _output(template: Template, compiler: Compiler, name: str, body: Any) -> Out
     allowed = [dialect.key("description"), value, *([condition] if dialect.has_conditions else [])]
     for key in body:
         if key not in allowed:
-            message = _not_allowed(key, "a key of an output", allowed, dialect)
+            message = _not_allowed(key, "a key of an output", allowed, template)
             template.warnings.append(Problem(f"{message} It has no effect.", template.locate(*path, key)))
     conditional = dialect.has_conditions and condition in body
     test = compiler.compile(body[condition], condition=True) if conditional else None

@@ -1,6 +1,6 @@
 """One template with its parameters' values: a stack, a nested stack or a group."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,11 +9,11 @@ from hearth.template.binding import Binding, CloudCheck
 from hearth.template.bundle import StackIdentity
 from hearth.template.definitions import Definition, define_resources
 from hearth.template.environment import Setting
-from hearth.template.errors import Location, Problem, TemplateError, suggestion
+from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.evaluation import Context, Evaluation, ExpressionError, Resolver, Shared
 from hearth.template.expressions import OMITTED, Literal, MapOf, Node
 from hearth.template.files import TEMPLATE_SUFFIXES, missing_file, resolve
-from hearth.template.members import Member, group_template
+from hearth.template.members import Member, Members, group_template
 from hearth.template.model import Template
 from hearth.template.refusal import Refusal, kind
 from hearth.template.registry import Entry, Registry
@@ -46,6 +46,8 @@ class Scope:
         self.identity = identity
         self.secrets: Sequence[Any] = binding.secrets if binding else ()
         self.checks: Sequence[CloudCheck] = binding.checks if binding else ()
+        # False if a parameter was left without a value.
+        self.complete = binding.complete if binding else True
         self.output_names = template.output_names
 
         survey = Survey(self._context)
@@ -110,7 +112,8 @@ class Scope:
 
     def output(self, name: str, resolver: Resolver) -> Value:
         if name not in self._shown:
-            message = f"{self._template.name} has no output named {name}.{suggestion(name, self._shown)}"
+            message = f"{self._template.name} has no output named {name}."
+            message += self._template.hint("output", name, self._shown)
             raise TemplateError(
                 Problem(message, self._template.locate(self._template.dialect.key("outputs")))
             )
@@ -196,7 +199,7 @@ class Scope:
         }
         return self._child(name, template, given, identity, None, [])
 
-    def group(self, name: str, members: Mapping[str, Member], identity: StackIdentity) -> "Scope":
+    def group(self, name: str, members: Members, identity: StackIdentity) -> "Scope":
         """A scope whose resources are the members."""
         template = group_template(self._context, name, members)
         registry = self._registry.inside(name, None)

@@ -4,6 +4,7 @@ Work is counted in bytes rather than timed, so a template passes or fails the sa
 """
 
 import json
+import threading
 from collections.abc import Hashable
 from typing import Any
 
@@ -72,13 +73,27 @@ class Budget:
         self._limits = limits
         self._costs: dict[Hashable, int] = {}
         self._total = 0
+        self._lock = threading.Lock()
+        self._thread = threading.local()
+
+    @property
+    def work(self) -> int:
+        """All that this thread has spent. It never goes down."""
+        return getattr(self._thread, "work", 0)
 
     def reset(self, account: Hashable) -> None:
-        self._total -= self._costs.pop(account, 0)
+        with self._lock:
+            self._total -= self._costs.pop(account, 0)
 
     def spend(self, account: Hashable, size: int) -> None:
-        self._costs[account] = self._costs.get(account, 0) + size
-        self._total += size
+        self._thread.work = self.work + size
+        self.pass_on(account, size)
+
+    def pass_on(self, account: Hashable, size: int) -> None:
+        """Charges for work that was done under another account, which the next evaluation resets."""
+        with self._lock:
+            self._costs[account] = self._costs.get(account, 0) + size
+            self._total += size
         if self._total > self._limits.max_evaluated_bytes:
             what = "The stack's values and functions come to too much data"
             raise LimitExceeded(self._limits.exceeded("max_evaluated_bytes", what))

@@ -1,5 +1,6 @@
 """Looks through one scope's expressions before any resource exists: for mistakes, and for references."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -43,6 +44,21 @@ class Survey:
         self.problems: list[Problem] = []
         self.attribute_uses: list[tuple[str, str, Location]] = []
         self.decided = True
+
+    def pay_for_template(self) -> None:
+        """Going through a template's entries is work even if they hold nothing, in each of many scopes."""
+        template = self._context.template
+        sections: tuple[Sized, ...] = (
+            template.parameters,
+            template.conditions,
+            template.resources,
+            template.outputs,
+        )
+        extras = sum(len(each.depends_on) + 10 * len(each.fields) for each in template.resources.values())
+        try:
+            self._run.spend(ITEM_BYTES * (5 * sum(map(len, sections)) + extras))
+        except LimitExceeded as refusal:
+            raise LimitError(Problem(str(refusal), Location(template.name))) from None
 
     def report(self, problem: Problem, site: Site) -> None:
         problem = replace(problem, resource=site.resource)

@@ -1,6 +1,7 @@
 """Walks a template and all that it nests into one graph, collecting every mistake on the way."""
 
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
 
 from hearth.engine.graph.evaluate import attribute_to, evaluate
 from hearth.engine.graph.nodes import Facts, Frame, Graph, Node
@@ -45,7 +46,10 @@ class _Walk:
             self._node(node)
         for name, attribute, location in frame.scope.attribute_uses():
             read = frame.nodes.get(name)
-            if read and not read.broken and (complaint := missing_attribute(read, attribute)):
+            # As in Heat, a nested template's missing output fails only the property or output that reads it.
+            if not read or read.broken or read.type is NESTED_TEMPLATE:
+                continue
+            if complaint := missing_attribute(read, attribute):
                 self._report(Problem(complaint, location, prefix.rstrip("/")))
 
     def _node(self, node: Node) -> None:
@@ -77,16 +81,11 @@ class _Walk:
         }
         if not any(edges.values()):
             return list(edges)
-        while True:
-            try:
-                return list(TopologicalSorter(edges).static_order())
-            except CycleError as error:
-                cycle = error.args[1][::-1]
-                if frame.scope.decided:
-                    message = f"Resources depend on each other in a cycle: {' -> '.join(cycle)}."
-                    self._report(Problem(message, definitions[cycle[0]].location, prefix + cycle[0]))
-                for name in cycle:
-                    edges[name] = []
+        for cycle in _break_cycles(edges):
+            if frame.scope.decided:
+                message = f"Resources depend on each other in a cycle: {' -> '.join(cycle)}."
+                self._report(Problem(message, definitions[cycle[0]].location, prefix + cycle[0]))
+        return list(TopologicalSorter(edges).static_order())
 
     def _reserve(self, count: int) -> None:
         if len(self.nodes) + count > self._limits.max_resources:
@@ -98,6 +97,25 @@ class _Walk:
         self.problems.setdefault((problem.message, problem.location), problem)
         if len(self.problems) >= _MOST_PROBLEMS:
             raise LimitError(*self.problems.values())
+
+
+def _break_cycles(edges: dict[str, list[str]]) -> Iterator[list[str]]:
+    """Yields cycles, and cuts `edges` until none is left. One pass, however many cycles there are."""
+    done: set[str] = set()
+    for start in edges:
+        trail = {} if start in done else {start: iter(edges[start])}
+        while trail:
+            name = next(reversed(trail))
+            other = next((each for each in trail[name] if each not in done), None)
+            if other is not None and other not in trail:
+                trail[other] = iter(edges[other])
+                continue
+            if other is not None:
+                names = list(trail)
+                yield [*names[names.index(other) :], other]
+                edges[name] = []
+            done.add(name)
+            trail.popitem()
 
 
 def _type_of(node: Node) -> ResourceType:

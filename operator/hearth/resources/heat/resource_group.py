@@ -109,7 +109,7 @@ def _removed(site: Site) -> dict[str, Any]:
 
 
 def _scope(site: Site, model: Member | None, names: Iterable[str]) -> Scope:
-    members = {name: _member(model, site.props["index_var"], name) for name in names} if model else {}
+    members = ((name, _member(model, site.props["index_var"], name)) for name in names) if model else ()
     return site.scope.group(site.name, members, site.identity)
 
 

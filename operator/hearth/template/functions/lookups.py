@@ -32,19 +32,19 @@ def _check_ref(name: Any) -> None:
 
 def _get_resource(name: Any, run: "Evaluation") -> Any:
     resolver = run.resolver_for(name)
-    return run.read(resolver.reference(name))
+    return run.ask(partial(resolver.reference, name))
 
 
 def _get_attr(arguments: Any, run: "Evaluation", whole: bool = False, own_path: bool = True) -> Any:
     name, attribute, *path = arguments + [None] * (2 - len(arguments))
     resolver = run.resolver_for(name)
     if whole and attribute is None:
-        return run.read(resolver.attributes(name))
+        return run.ask(partial(resolver.attributes, name))
     expect(attribute, str, "The attribute's name")
     need(attribute, path)
     if own_path:
-        return run.read(resolver.attribute(name, attribute, path))
-    return select(run.read(resolver.attribute(name, attribute, [])), path)
+        return run.ask(partial(resolver.attribute, name, attribute, path))
+    return select(run.ask(partial(resolver.attribute, name, attribute, [])), path)
 
 
 def _get_file(reference: Any, run: "Evaluation") -> str:
@@ -63,7 +63,7 @@ def _facade(parts: dict[str, str]) -> Function:
         need_outline(part)
         if run.context.facade is None:
             raise Refusal("Only a nested template has a parent resource to read.")
-        return run.read(run.context.facade(parts[part]))
+        return run.ask(partial(run.context.facade, parts[part]))
 
     return Function(apply, check)
 

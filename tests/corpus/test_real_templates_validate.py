@@ -1,0 +1,67 @@
+"""`hearth validate` on other people's templates, against Heat's verdicts.
+
+HEARTH_CORPUS names a folder of templates with a labels.tsv, whose columns include `path`, `verdict`,
+`reason`, `types_transitive` and `environments`.
+"""
+
+import csv
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hearth.cli.main import main
+from hearth.resources.catalog import all_types
+from hearth.template.documents import read_data
+
+CORPUS = Path(os.environ.get("HEARTH_CORPUS", "/HEARTH_CORPUS/is/not/set"))
+with (CORPUS / "labels.tsv").open(encoding="utf-8", newline="") as labels:
+    ROWS = list(csv.DictReader(labels, delimiter="\t"))
+
+# Words that Hearth must use for each of Heat's reasons, unless it stops at a type that it lacks.
+REASONS = {
+    "missing-file": "cannot be read",
+    "unknown-type": "Unknown resource type",
+    "unknown-property": "nknown property|has no parameter named",
+    "cycle": "cycle",
+    "parse": "Not valid YAML",
+    "structure": "not allowed|no resource named",
+}
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    """A copy in which environments are cut down to their registry, as they were for the labels."""
+    copy = shutil.copytree(CORPUS, tmp_path_factory.mktemp("corpus") / "files", copy_function=shutil.copyfile)
+    for name in {name for row in ROWS for name in split(row["environments"])}:
+        registry = read_data((copy / name).read_bytes(), name)["resource_registry"]
+        (copy / name).write_text(json.dumps({"resource_registry": registry}))
+    return copy
+
+
+def split(column):
+    return [item for item in column.split(",") if item]
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["path"])
+def test_the_verdict_is_heats_or_names_what_hearth_lacks(row, corpus, capsys):
+    environments = [word for name in split(row["environments"]) for word in ("-e", str(corpus / name))]
+    with pytest.raises(SystemExit):
+        main(["validate", "-t", str(corpus / row["path"]), *environments, "-o", "json"])
+    messages = [error["message"] for error in json.loads(capsys.readouterr().out)["errors"]]
+    lacking = [name for name in split(row["types_transitive"]) if name not in all_types()]
+    explained = [message for message in messages if any(name in message for name in lacking)]
+
+    if row["verdict"] == "needs-url":
+        assert any("--fetch" in message for message in messages)
+    elif row["verdict"] == "reject":
+        words = REASONS[row["reason"].partition(":")[0]].split("|")
+        assert explained or any(word in message for word in words for message in messages), messages
+    elif not lacking:
+        assert messages == []
+    else:
+        # There may be none, where a false condition switches the resource off.
+        others = [message for message in messages if message not in explained]
+        assert all("Unknown resource type" in each or "not supported" in each for each in others), others

@@ -43,9 +43,8 @@ class Execution:
     async def run(self) -> None:
         """Returns once every resource is in place and all that is obsolete is gone."""
         ledger, planner = self._session.ledger, self._planner
-        self._session.named = {
-            pinned for step in planner.steps.values() for pinned in step.want.pins.values()
-        }
+        pinned = (found for step in planner.steps.values() for found in step.want.pins.values())
+        self._session.named = {*pinned, *planner.names.looked_up()}
         self._removal.doom(
             [r for r, certain in planner.obsolete() if certain and r.path not in planner.steps]
         )

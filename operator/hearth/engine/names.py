@@ -62,6 +62,9 @@ class Names:
         resolved.props = map_references(declared.properties, props, convert)
         return resolved
 
+    def looked_up(self) -> list[str]:
+        return list(self._found.values())
+
     def knows(self, name: Name) -> bool:
         return ":".join(name) in self._found or bool(self._session.ledger.with_id(name[1]))
 

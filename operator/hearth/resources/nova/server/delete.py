@@ -114,11 +114,19 @@ async def _clear_volumes(ctx: Context) -> None:
         return
     await attaching.clear_attachments(ctx.cloud, {"instance_id": ctx.id})
     for volume_id in (notes or {}).get("doomed", ()):
-        volume = await VOLUMES.get(ctx.cloud, volume_id)
-        if volume and volume["status"] == "available":
-            # One that has snapshots stays, as it does under Nova.
-            with suppress(Refused):
-                await VOLUMES.delete(ctx.cloud, volume_id)
+        await _see_off(ctx, volume_id)
+
+
+async def _see_off(ctx: Context, volume_id: str) -> None:
+    """It is not the Stack's, so it is asked to go once. One that has snapshots stays, as under Nova."""
+    attempts, waiting = Attempts(ctx, f"delete {volume_id}"), f"volume {volume_id} is deleting"
+    volume = await VOLUMES.get(ctx.cloud, volume_id)
+    if volume and volume["status"] == "deleting":
+        attempts.wait(waiting)
+    if volume and volume["status"] == "available" and not attempts.begun:
+        with suppress(Refused):
+            await VOLUMES.delete(ctx.cloud, volume_id)
+            attempts.sent(waiting)
 
 
 async def release(ctx: Context, wanted: Sequence[str]) -> bool:

@@ -1,0 +1,216 @@
+import json
+
+import pytest
+
+from hearth.cloud.markers import marker_of
+from hearth.sandbox.openstack import Mishap
+from tests.resources.nova.compute import attachment, drifted, has, holders, repair, server, unique, volume
+from tests.support.stacks import attr, hot, ref, resource
+
+
+@pytest.fixture
+def volume_type(hand):
+    return hand.admin.make("volume_type", name=unique())
+
+
+async def test_volumes_come_from_each_source_with_true_attributes(openstack, hand, stack):
+    snapshot = hand.make("snapshot", "available", volume_id=hand.volume())
+    described = {"name": "data", "description": "Ours", "metadata": {"a": "1"}, "availability_zone": "nova"}
+    resources = {
+        "plain": volume(**described, size=2, scheduler_hints={"note": "x"}),
+        "image": volume(imageRef="cirros", read_only=True),
+        "snapshot": resource("OS::Cinder::Volume", {"snapshot_id": snapshot}),
+        "clone": resource("OS::Cinder::Volume", {"source_volid": ref("plain")}),
+    }
+    await stack.apply(hot(resources, {"plain": attr("plain"), "bootable": attr("image", "bootable")}))
+
+    shown = stack.outputs["plain"]
+    has(
+        shown,
+        display_name="data",
+        display_description="Ours",
+        size="2",
+        status="available",
+        snapshot_id="None",
+    )
+    has(shown, metadata_values={"a": "1"}, attachments="[]", attachments_list=[], encrypted="False")
+    assert (json.loads(shown["metadata"]), stack.outputs["bootable"]) == ({"a": "1"}, "true")
+    has(hand.get("volume", stack.id("image")), metadata={"readonly": "True"})
+    has(hand.get("volume", stack.id("snapshot")), snapshot_id=snapshot, size=1)
+    has(hand.get("volume", stack.id("clone")), source_volid=stack.id("plain"), size=2, metadata={})
+    assert hand.get("volume", stack.id("clone"))["name"].startswith(f"{stack.name}-clone-")
+    assert await stack.drift() == []
+
+
+async def test_an_attached_volume_is_changed_in_place_and_never_shrunk(openstack, hand, volume_type, stack):
+    def template(**properties):
+        return hot(
+            {"volume": volume(**properties), "server": server(), "link": attachment()}, {"link": ref("link")}
+        )
+
+    await stack.apply(template(description="Old", metadata={"a": "1", "b": "2"}))
+    ids = stack.ids()
+    assert stack.outputs == {"link": ids["volume"]}
+    changes = {
+        "name": "new",
+        "metadata": {"a": "3"},
+        "size": 2,
+        "read_only": True,
+        "volume_type": volume_type,
+    }
+    await stack.apply(template(**changes))
+
+    found = hand.get("volume", ids["volume"])
+    has(found, name="new", description="", size=2, status="in-use")
+    assert found["volume_type"] == hand.get("volume_type", volume_type)["name"]
+    has(found["metadata"], a="3", b="<absent>", readonly="True")
+    assert (stack.ids(), hand.users(ids["volume"]), await stack.drift()) == (ids, [ids["server"]], [])
+
+    hand.change("volume", ids["volume"], name="tampered", metadata={})
+    hand.detach(ids["server"], ids["volume"])
+    assert drifted(await stack.drift()) == {("volume", "name"), ("volume", "metadata"), ("link", "")}
+    await repair(stack)
+    assert marker_of(hand.raw("volume", ids["volume"]))
+    assert hand.users(ids["volume"]) == [ids["server"]]
+
+    stack.start(template(**changes | {"size": 1}))
+    blocker = await stack.stuck()
+    assert (blocker.reason, "size cannot be changed" in blocker.message) == ("InvalidTemplate", True)
+
+
+async def test_an_attachment_moves_follows_a_new_volume_and_waits_for_a_lock(openstack, hand, stack):
+    foreign = hand.server()
+
+    def template(link, **properties):
+        return hot({"server": server(), "volume": volume(**properties), "link": link})
+
+    await stack.apply(template(attachment(mountpoint="/dev/vdb")))
+    old, moved = stack.id("volume"), attachment(instance_uuid=foreign, mountpoint="/dev/vdb")
+    await stack.apply(template(moved))
+    assert hand.users(old) == [foreign]
+    await stack.apply(template(moved, image="cirros"))
+    assert (hand.get("volume", old), list(hand.volumes(foreign))) == (None, [stack.id("volume")])
+
+    hand.act("server", foreign, "lock")
+    stack.start_delete()
+    blocker = await stack.stuck()
+    assert (blocker.path, holders(blocker)) == ("link", [("lock", foreign)])
+    hand.act("server", foreign, "unlock")
+    await stack.done()
+    assert hand.volumes(foreign) == {}
+
+
+async def test_a_refused_delete_names_the_snapshot_or_the_attachment_and_its_server(openstack, hand, stack):
+    await stack.apply(hot({"copied": volume(), "used": volume()}))
+    snapshot, foreign = hand.make("snapshot", "available", volume_id=stack.id("copied")), hand.server()
+    used = stack.id("used")
+    hand.attach(foreign, used)
+
+    stack.start_delete()
+    report = await stack.until(lambda report: len(report.blockers) == 2 and report)
+    named = {blocker.path: blocker for blocker in report.blockers if blocker.stuck}
+    assert holders(named["copied"]) == [("volume snapshot", snapshot)]
+    (link,) = named["used"].held_by
+    assert (link.type, link.behind.id, link.behind.name) == ("volume attachment", foreign, "foreign")
+    hand.remove("snapshot", snapshot)
+    hand.detach(foreign, used)
+    await stack.done()
+
+
+async def test_an_error_from_before_is_no_obstacle_but_error_deleting_needs_an_admin(openstack, hand, stack):
+    stack.start(hot({name: volume(metadata={"lab_fail": name}) for name in ("create", "delete")}))
+    assert (await stack.stuck()).reason == "ResourceError"
+    await stack.until(lambda _: stack.record("delete").was_ready)
+    failed, sticky = stack.id("create"), stack.id("delete")
+
+    stack.start_delete()
+    report = await stack.until(lambda report: list(stack.ids()) == ["delete"] and report.blockers and report)
+    (blocker,) = report.blockers
+    assert (blocker.reason, "error_deleting" in blocker.message) == ("NeedsAdmin", True)
+    assert hand.get("volume", failed) is None
+    hand.call("volume", "DELETE", f"{sticky}/metadata/lab_fail")
+    hand.admin.act("volume", sticky, "os-reset_status", {"status": "available"})
+    await stack.done()
+
+
+async def test_a_volume_type_is_changed_adopted_and_held_by_a_foreign_volume(openstack, hand, stacks):
+    first, second, name = stacks.new(admin=True), stacks.new(admin=True), unique()
+
+    def template(**properties):
+        return hot({"type": resource("OS::Cinder::VolumeType", properties)})
+
+    await first.apply(template(name=unique(), metadata={"lab:a": "1", "lab:b": "2"}))
+    type_id = first.id("type")
+    has(hand.admin.get("volume_type", type_id), description="", extra_specs={"lab:a": "1", "lab:b": "2"})
+    assert await first.drift() == []
+    changes = {"name": name, "description": "Fast", "is_public": False}
+    changed = template(**changes, metadata={"lab:a": "3"}, projects=[openstack.project_id])
+    await first.apply(changed)
+    has(hand.admin.get("volume_type", type_id), **changes, extra_specs={"lab:a": "3"})
+
+    hand.admin.act("volume_type", type_id, "removeProjectAccess", {"project": openstack.project_id})
+    assert drifted(await first.drift()) == {("type", "projects")}
+    await repair(first)
+    await first.delete(retain=True)
+    assert hand.raw("volume_type", type_id)["description"] == "Fast"
+    await second.apply(changed, adopt={"type": type_id})
+    assert marker_of(hand.raw("volume_type", type_id))
+
+    foreign = hand.volume(volume_type=name)
+    second.start_delete()
+    assert holders(await second.stuck()) == [("volume", foreign)]
+    hand.remove("volume", foreign)
+    await second.done()
+    assert hand.admin.get("volume_type", type_id) is None
+
+
+async def test_a_volume_that_falls_back_to_available_is_reported_and_deleted_again(simulated, hand, stack):
+    await stack.apply(hot({"volume": volume()}))
+    simulated.faults.expect(Mishap.VOLUME_BUSY, 2)
+    stack.start_delete()
+    assert "returns the volume to available" in (await stack.stuck()).message
+    await stack.done()
+
+
+@pytest.mark.parametrize("mishap", [Mishap.ATTACH_FAILS, Mishap.DETACH_FAILS])
+async def test_an_attach_or_detach_that_does_not_take_is_asked_for_again(simulated, hand, stack, mishap):
+    foreign = hand.server()
+    simulated.faults.expect(mishap)
+    await stack.apply(hot({"volume": volume(), "link": attachment(instance_uuid=foreign)}))
+    assert hand.users(stack.id("volume")) == [foreign]
+    await stack.delete()
+    assert simulated.faults.seen[mishap] == 1
+
+
+async def test_a_volume_that_depends_on_its_server_still_goes(simulated, hand, stack):
+    await stack.apply(
+        hot({"server": server(), "volume": volume({"depends_on": "server"}), "link": attachment()})
+    )
+    await stack.delete()
+    assert simulated.inventory()["volumes"] == []
+
+
+async def test_the_snapshot_policy_leaves_a_backup_that_a_template_can_restore(simulated, hand, stacks):
+    first, second = stacks.new(), stacks.new()
+    await first.apply(hot({"volume": volume({"deletion_policy": "Snapshot"}, metadata={"old": "1"})}))
+    simulated.faults.expect(Mishap.BACKUP_ERROR)
+    first.start_delete()
+    assert "backup before the delete failed" in (await first.stuck()).message
+    assert len(simulated.inventory()["volumes"]) == 1
+    await first.done()
+    (backup,) = hand.call("backup", "GET", "detail")["backups"]
+    assert backup["status"] == "available"
+
+    await second.apply(hot({"old": volume(metadata={"new": "2"})}))
+    old = second.id("old")
+    template = hot(
+        {"old": volume(backup_id=backup["id"], metadata={"new": "2"}), "new": volume(backup_id=backup["id"])}
+    )
+    assert {each.path: each.loses_data for each in (await second.plan(template)).changes} == {
+        "old": True,
+        "new": False,
+    }
+    await second.apply(template)
+    assert [call.path for call in second.writes].count(f"/backups/{backup['id']}/restore") == 1
+    assert marker_of(hand.raw("volume", old))
+    assert (second.id("old"), await second.drift()) == (old, [])

@@ -1,0 +1,91 @@
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from hearth.cloud.markers import marker_of
+from hearth.sandbox.openstack import Mishap
+from tests.resources.nova.compute import drifted, has, holders, repair
+from tests.support.stacks import hot, resource
+
+_PORTS = range(21990, 21994)  # the only ones that the lab's Glance downloads from
+_DISK = bytes(2**20)
+
+
+class _Disks(BaseHTTPRequestHandler):
+    def do_GET(self):
+        content = _DISK if self.path.startswith("/disk") else b""
+        self.send_response(200 if content else 404)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+def _listen():
+    for port in _PORTS:
+        with suppress(OSError):
+            return ThreadingHTTPServer(("127.0.0.1", port), _Disks)
+    pytest.fail("every port for images is taken")
+
+
+@pytest.fixture
+def site():
+    with _listen() as web:
+        threading.Thread(target=web.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{web.server_port}"
+        web.shutdown()
+
+
+def image(location, **properties):
+    given = {"location": location, "disk_format": "raw", "container_format": "bare"} | properties
+    return hot({"image": resource("OS::Glance::WebImage", given)})
+
+
+async def test_an_image_is_downloaded_changed_replaced_adopted_and_protected(openstack, hand, stacks, site):
+    first, second, member = stacks.new(), stacks.new(), openstack.other.project_id
+    fixed = {"name": "disk", "min_ram": 32}
+    await first.apply(
+        image(f"{site}/disk", **fixed, tags=["a"], os_distro="cirros", extra_properties={"a/b": 1})
+    )
+    old = first.id("image")
+    has(hand.get("image", old), **fixed, status="active", size=len(_DISK), visibility="private", tags=["a"])
+    has(hand.get("image", old), os_distro="cirros", **{"a/b": "1"})
+    assert await first.drift() == []
+
+    changes = {"tags": ["b"], "architecture": "x86_64", "os_version": "1", "visibility": "shared"}
+    more = {"extra_properties": {"c": "2"}, "members": [member], "kernel_id": old, "ramdisk_id": old}
+    await first.apply(image(f"{site}/disk", **fixed, **changes, **more, active=False))
+    has(hand.get("image", old), **changes, status="deactivated", c="2", kernel_id=old, ramdisk_id=old)
+    has(hand.get("image", old), os_distro="<absent>", **{"a/b": "<absent>"})
+    hand.call("image", "DELETE", f"{old}/members/{member}")
+    hand.call("image", "POST", f"{old}/actions/reactivate")
+    assert drifted(await first.drift()) == {("image", "members"), ("image", "active")}
+    await repair(first)
+    assert [each["member_id"] for each in hand.call("image", "GET", f"{old}/members")["members"]] == [member]
+
+    replaced = image(f"{site}/disk2", protected=True)
+    await first.apply(replaced)
+    new = first.id("image")
+    assert hand.get("image", old) is None
+    await first.delete(retain=True)
+    assert hand.raw("image", new)["tags"] == []
+    await second.apply(replaced, adopt={"image": new})
+    assert marker_of(hand.raw("image", new))
+
+    second.start_delete()
+    assert holders(await second.stuck()) == [("protection", new)]
+    hand.call("image", "PATCH", new, [{"op": "replace", "path": "/protected", "value": False}])
+    await second.done()
+
+
+async def test_a_download_that_fails_is_reported_and_leaves_nothing(openstack, hand, stack, site):
+    if not openstack.is_real:
+        openstack.faults.expect(Mishap.IMAGE_IMPORT_FAILS)
+    stack.start(image(f"{site}/missing", protected=True))
+    blocker = await stack.stuck()
+    assert (blocker.reason, "could not import" in blocker.message) == ("ResourceError", True)
+    await stack.delete()

@@ -1,0 +1,77 @@
+"""`make simulate`: plays fresh histories for a while, or replays one."""
+
+import argparse
+import os
+import secrets
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import count
+
+from tests.simulation.coverage import EVENTS, cloud_and_ledger_types
+from tests.simulation.history import play
+
+_MOST_FAILURES = 10
+
+
+def _play_until(deadline, stride, first):
+    histories, counts, failures = 0, Counter(), []
+    for seed in count(first, stride):
+        try:
+            journal = play(seed)
+            counts.update(journal.counts)
+            failure = journal.broken
+        except Exception as error:
+            failure = f"the simulation itself failed: {error!r}"
+        histories += 1
+        if failure:
+            failures.append(seed)
+            print(f"Seed {seed}: {failure}\n  Replay it: make simulate ARGS='--seed {seed}'", flush=True)
+        if time.time() >= deadline or len(failures) >= _MOST_FAILURES:
+            return histories, counts, failures
+
+
+def _explore(first, minutes, jobs):
+    print(f"Playing histories from seed {first} for {minutes:g} minutes, {jobs} at a time.", flush=True)
+    work = partial(_play_until, time.time() + minutes * 60, jobs)
+    if jobs == 1:
+        results = [work(first)]
+    else:
+        with ProcessPoolExecutor(jobs) as pool:
+            results = list(pool.map(work, range(first, first + jobs)))
+    histories, counts, failures = zip(*results, strict=True)
+    counts, failures = sum(counts, Counter()), sorted(seed for some in failures for seed in some)
+    expected = [*EVENTS, *cloud_and_ledger_types()]
+    for name in expected:
+        print(f"{counts[name]:9}  {name}")
+    if never := [name for name in expected if not counts[name]]:
+        print(f"Never came up: {', '.join(never)}")
+    print(f"{sum(histories)} histories, {len(failures)} failed", *failures)
+    return 1 if failures or never else 0
+
+
+def _replay(seed):
+    journal = play(seed)
+    print(*journal.lines(), sep="\n")
+    print(f"Seed {seed}, digest {journal.digest()}: {journal.broken or 'every promise held'}")
+    return 1 if journal.broken else 0
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
+    parser.add_argument("--seed", type=int, help="replay this history; with --minutes, the first to play")
+    parser.add_argument("--minutes", type=float, help="how long to play (default: 30)")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes (default: one a core)")
+    options = parser.parse_args(arguments)
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    if options.seed is not None and options.minutes is None:
+        return _replay(options.seed)
+    first = secrets.randbelow(10**12) if options.seed is None else options.seed
+    return _explore(first, 30 if options.minutes is None else options.minutes, options.jobs)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

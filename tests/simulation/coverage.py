@@ -1,0 +1,22 @@
+"""What a long run must have met at least once. A fault that never strikes tests nothing."""
+
+from hearth.resources.catalog import all_types
+from tests.simulation.stranger import DEEDS
+from tests.simulation.weather import CALL_FAULTS, LASTING, MISHAPS, SPELLS, WRITE_FAULTS
+
+EVENTS = (
+    *CALL_FAULTS,
+    *WRITE_FAULTS,
+    *(spell for spell in SPELLS if spell != "error state"),
+    *MISHAPS,
+    *LASTING,
+    *DEEDS,
+    *("deposed leader still acts", "orderly restart", "ledger of several chunks", "suspended"),
+    *("create", "update", "update midway", "revert", "revert midway", "new spec while the operator is down"),
+    *("replace request", "approval", "drift repair", "delete", "delete midway", "delete with Retain"),
+    *("stuck and says why", "an admin steps in", "plan checked", "compared with a fresh create"),
+)
+
+
+def cloud_and_ledger_types():
+    return list(all_types())

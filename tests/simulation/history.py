@@ -1,0 +1,281 @@
+"""One history: a Stack is created, changed a few times and deleted, while things go wrong."""
+
+import logging
+import traceback
+from contextlib import contextmanager
+from dataclasses import replace
+from unittest.mock import patch
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy, Hold
+from hearth.engine.record import State
+from tests.simulation.journal import Broken, Journal
+from tests.simulation.loop import Standstill, VirtualLoop
+from tests.simulation.on_call import OnCall
+from tests.simulation.operator import Operator
+from tests.simulation.promises import Promises
+from tests.simulation.replica import PATIENCE
+from tests.simulation.site import new_cloud
+from tests.simulation.specs import Author
+from tests.simulation.stranger import Stranger
+from tests.simulation.weather import Weather
+
+# Long enough for a failed object to be made again, twice over, with the slowest retries in between.
+_TIME_TO_RECOVER = 1800
+_TIME_TO_EXPLAIN = 600
+
+
+def play(seed):
+    """The history's journal. Its `broken` is the promise that did not hold, if any."""
+    loop = VirtualLoop()
+    journal = Journal(seed, loop)
+    loop.set_exception_handler(lambda _, context: journal.breach("no internal error", _describe(context)))
+    with _seeded(journal):
+        try:
+            loop.run(History(journal).play())
+        except Standstill as standstill:
+            journal.breach("no livelock", str(standstill))
+        except Broken:
+            pass
+    return journal
+
+
+def _describe(context):
+    error = context.get("exception")
+    return "".join(traceback.format_exception(error)) if error else context["message"]
+
+
+@contextmanager
+def _seeded(journal):
+    """Chunks are made small, so that writes span several. RSA keys are slow, and take no seed."""
+    random = journal.random("patches")
+
+    def generate(kind):
+        key = Ed25519PrivateKey.from_private_bytes(random.randbytes(32)).public_key()
+        return f"{key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()} generated", "private"
+
+    class Notes(logging.Handler):
+        def emit(self, record):
+            journal.note("log:", record.getMessage())
+
+    logger = logging.getLogger("hearth")
+    with (
+        patch("hearth.engine.chunks._RECORDS_PER_CHUNK", random.choice((2, 5, 200, 200))),
+        patch("hearth.resources.nova.keypair.generate", generate),
+        patch.multiple(logger, handlers=[Notes()], propagate=False),
+    ):
+        yield
+
+
+class History:
+    def __init__(self, journal):
+        self._journal, self._random = journal, journal.random("history")
+        self._cloud, known = new_cloud(journal)
+        self._author = Author(journal.random("specs"), known)
+        with self._cloud.state() as world:
+            world.users["demo"].admin = self._author.admin
+        self._weather = Weather(journal, self._cloud)
+        self._operator = Operator(journal, self._weather, self._cloud)
+        cast = journal, self._cloud, self._operator
+        self._stranger = Stranger(*cast, known)
+        self._promises = Promises(*cast, self._stranger)
+        self._on_call = OnCall(*cast, self._stranger, self._promises)
+        self._specs = []
+        self._at_rest = True
+        self._goal = None
+
+    async def play(self):
+        random, operator = self._random, self._operator
+        await operator.open()
+        try:
+            spec = self._author.first()
+            if random.random() < 0.3:
+                self._stranger.forestall(spec.types)
+            approval = random.choice([Approval.NEVER, Approval.NEVER, *Approval])
+            drift = random.choice((DriftPolicy.REPORT, DriftPolicy.REPAIR))
+            self._goal = Apply(spec.bundle, "sim", approval=approval, drift=drift)
+            await self._apply("create", spec)
+            updates = random.choice((0, 0, 1, 1, 2, 3))
+            for _ in range(updates):
+                await self._live()
+                await self._change()
+            if await self._live() and random.random() < 0.8:
+                await self._check_in_place()
+            await self._delete()
+        finally:
+            operator.halt()
+            self._journal.counts.update(self._cloud.faults.seen)
+
+    async def _apply(self, deed, spec):
+        operator = self._operator
+        while operator.contested:
+            await self._journal.wait(1)
+        if isinstance(operator.goal, Apply):
+            self._goal = operator.goal
+        if not self._at_rest and self._random.random() < 0.3:
+            self._journal.count("new spec while the operator is down")
+            operator.halt()
+            await self._journal.wait(3)
+        self._journal.count(deed if self._at_rest else f"{deed} midway", spec)
+        self._journal.counts.update(dict.fromkeys(spec.types, 1))
+        self._specs.append(spec)
+        goal = replace(self._goal, bundle=spec.bundle)
+        await self._promises.plan(goal, exact=self._at_rest or operator.leader is None)
+        operator.want(goal)
+        self._at_rest = False
+
+    async def _change(self):
+        random, operator = self._random, self._operator
+        choice = random.random()
+        ready = [r for r in operator.stored_records() if r.state is State.READY and not r.owner]
+        if choice < 0.15 and ready and not operator.contested:
+            record = random.choice(ready)
+            await self._on_call.replace(f"{record.path}@{record.handle}", exact=self._at_rest)
+            self._at_rest = False
+        elif choice < 0.5 and len(self._specs) > 1:
+            await self._apply("revert", self._specs[-2])
+        else:
+            await self._apply("update", self._author.revise(self._specs[-1]))
+
+    async def _delete(self):
+        random, operator = self._random, self._operator
+        retain = random.random() < 0.08
+        if self._at_rest:
+            for _ in range(random.choice((0, 1, 2))):
+                self._stranger.hold()
+            if retain and not self._stranger.tampered:
+                self._promises.keep_everything()
+        elif random.random() < 0.3:
+            operator.depose()
+        self._promises.check_destruction()
+        self._journal.count(
+            "delete with Retain" if retain else "delete" if self._at_rest else "delete midway"
+        )
+        operator.want(Destroy(retain))
+        await self._live(to_the_end=True)
+        await self._journal.wait(max(operator.lands_by - self._journal.loop.time(), 0) + 30)
+        await self._clear_holders()
+        self._promises.check_gone(retain=retain)
+
+    async def _live(self, *, to_the_end=False):
+        """Let the goal be pursued in bad weather. True if it was then also reached in good weather."""
+        random, operator = self._random, self._operator
+        if random.random() < 0.2:
+            await self._endure()
+        else:
+            self._weather.stir()
+            for _ in range(random.choice((1, 2, 4, 8))):
+                await self._journal.wait(random.expovariate(1 / random.choice((0.1, 1, 1, 6))))
+                if report := operator.report():
+                    self._on_call.approve(report)
+                if random.random() < 0.25:
+                    await self._incident()
+        if not to_the_end and random.random() < 0.45:
+            return False
+        self._weather.calm()
+        await self._reach_goal()
+        if not to_the_end:
+            self._promises.check_destruction()
+            self._promises.forget_plans()
+            self._at_rest = True
+            await self._journal.wait(2)
+            if random.random() < 0.3:
+                await self._incident()
+                await self._reach_goal()
+        return True
+
+    async def _incident(self):
+        stranger, operator = self._stranger, self._operator
+        if operator.finished:
+            return
+        deeds = (stranger.hold, stranger.hold, stranger.imitate, stranger.remove, stranger.edit)
+        deed = self._random.choice((*deeds, operator.depose, operator.shut_down, None))
+        if deed:
+            deed()
+        elif isinstance(goal := operator.goal, Apply):
+            self._journal.count("suspended")
+            operator.want(Hold())
+            await self._journal.wait(self._random.uniform(0, 10))
+            operator.want(goal)
+
+    async def _endure(self):
+        """With a fault that does not heal, the Stack gets there all the same or says why not."""
+        self._weather.calm()
+        self._weather.afflict()
+        deadline = self._journal.loop.time() + _TIME_TO_EXPLAIN
+        async for report in self._reports(deadline, "a Stack that cannot move says why"):
+            self._on_call.approve(report)
+            if report.complete:
+                break
+            if any(blocker.stuck for blocker in report.blockers):
+                self._journal.count("stuck and says why", report.blockers[0])
+                await self._journal.wait(self._random.choice((0, 0, PATIENCE.timeout)))
+                break
+        self._weather.heal()
+
+    async def _reach_goal(self):
+        deadline = self._journal.loop.time() + _TIME_TO_RECOVER
+        async for report in self._reports(deadline, "a Stack that can move does"):
+            if report.complete and (self._operator.finished or isinstance(self._operator.goal, Apply)):
+                return
+            await self._on_call.attend(report)
+
+    async def _reports(self, deadline, promise):
+        pause, report = 0.5, None
+        while self._journal.loop.time() < deadline:
+            await self._journal.wait(pause)
+            pause = min(pause * 1.5, 20)
+            if report := self._operator.report():
+                yield report
+        waits = [*report.blockers, *report.progress] if report else []
+        said = "; ".join(f"{w.path} ({w.type}): {w.reason}: {w.message}" for w in waits)
+        self._journal.require(False, promise, said or "it names no wait")
+
+    async def _clear_holders(self):
+        for _ in range(20):
+            if self._stranger.give_way():
+                return
+            await self._journal.wait(10)
+        raise AssertionError(f"the stranger cannot take away {self._stranger.possessions}")
+
+    async def _check_in_place(self):
+        journal, operator, stranger = self._journal, self._operator, self._stranger
+        await self._clear_holders()
+        await journal.wait(operator.settle_time + 10)
+        deadline = journal.loop.time() + _TIME_TO_RECOVER
+        async for report in self._reports(deadline, "a Stack that can move does"):
+            if report.complete and not (report.blockers or report.progress):
+                break
+            await self._on_call.attend(report)
+        if stranger.tampered:
+            journal.count("drift repair")
+            operator.want(replace(operator.goal, drift=DriftPolicy.REPAIR))
+            for _ in range(4):  # mending one thing can show the next
+                await self._reach_goal()
+                if not await self._drift():
+                    break
+        drift = await self._drift()
+        journal.require(not drift, "no drift right after", lambda: str(drift))
+        await self._promises.check_in_place(self._specs[-1], self._author.admin)
+
+        writes = operator.cloud_writes
+        operator.halt()
+        operator.want(operator.goal)
+        await self._reach_goal()
+        journal.require(
+            operator.cloud_writes == writes, "an unchanged spec makes no write", "see the last calls"
+        )
+
+    async def _drift(self):
+        engine = self._operator.leader.engine
+        checks = engine.drift_checks
+        engine.retry()
+        async for report in self._reports(self._journal.loop.time() + 120, "drift is checked on request"):
+            if engine.drift_checks > checks:
+                self._journal.require(
+                    not report.drift_error, "drift is checked on request", report.drift_error
+                )
+                return report.drift
+        return None

@@ -1,0 +1,35 @@
+"""A kit adds a few resources that belong together. Each may use what the kits before it made."""
+
+from dataclasses import dataclass
+
+from tests.simulation.kits import compute, heat, neutron
+
+
+@dataclass(frozen=True)
+class Traits:
+    needs: tuple = ()
+    likes: tuple = ()
+    """Kits that often come along, because it can use what they make."""
+    admin: bool = False
+
+
+KITS = {
+    neutron.qos: Traits(admin=True),
+    neutron.pools: Traits(),
+    neutron.firewall: Traits(),
+    neutron.provider: Traits(admin=True),
+    neutron.network: Traits(),
+    neutron.routing: Traits(needs=(neutron.network,)),
+    neutron.ports: Traits(needs=(neutron.network,), likes=(neutron.routing, neutron.firewall, neutron.qos)),
+    neutron.addresses: Traits(needs=(neutron.network, neutron.routing, neutron.ports)),
+    neutron.trunk: Traits(needs=(neutron.network,)),
+    compute.catalog: Traits(admin=True),
+    compute.image: Traits(),
+    compute.placement: Traits(),
+    compute.volumes: Traits(likes=(compute.catalog, compute.image)),
+    compute.server: Traits(likes=(neutron.network, neutron.firewall, compute.placement, compute.catalog)),
+    compute.storage_server: Traits(needs=(compute.volumes,), likes=(compute.image,)),
+    compute.public_server: Traits(needs=(neutron.network, neutron.routing), likes=(neutron.trunk,)),
+    heat.values: Traits(likes=(neutron.network, compute.volumes)),
+    heat.group: Traits(likes=(neutron.network,)),
+}

@@ -1,0 +1,52 @@
+"""The person on call. They know only what the Stack reports, so a cause that it does not name stays."""
+
+from dataclasses import replace
+
+from hearth.cloud.wire import Api
+from hearth.engine.goals import Apply
+from hearth.resources.outcomes import Reason
+from tests.simulation.site import call
+
+_REPLACE_HINT = "hearth-operator.io/replace: "
+
+
+def _named(holder):
+    return [holder.id, *_named(holder.behind)] if holder else []
+
+
+class OnCall:
+    def __init__(self, journal, cloud, operator, stranger, promises):
+        self._journal, self._cloud, self._operator = journal, cloud, operator
+        self._stranger, self._promises = stranger, promises
+
+    def approve(self, report):
+        goal = self._operator.goal
+        if report.plan and isinstance(goal, Apply) and goal.approve != report.plan.id:
+            self._journal.count("approval", [(c.action.value, c.path) for c in report.plan.changes])
+            self._promises.approve(report.plan)
+            self._operator.want(replace(goal, approve=report.plan.id))
+
+    async def attend(self, report):
+        self.approve(report)
+        for blocker in report.blockers:
+            if not blocker.stuck:
+                continue
+            named = {each for holder in blocker.held_by for each in _named(holder)}
+            self._stranger.give_way(lambda possession, named=named: not named.isdisjoint(possession.names))
+            if blocker.reason is Reason.NEEDS_ADMIN and "--state available " in blocker.message:
+                volume = blocker.message.partition("--state available ")[2][:36]
+                reset = {"os-reset_status": {"status": "available"}}
+                self._journal.count("an admin steps in", volume)
+                call(self._cloud, Api.VOLUME, "POST", f"/volumes/{volume}/action", reset, user="admin")
+            elif _REPLACE_HINT in blocker.message:
+                await self.replace(blocker.message.partition(_REPLACE_HINT)[2].split()[0])
+            elif "cannot shrink" in blocker.message:
+                await self.replace(f"{blocker.path}@{blocker.id}")
+
+    async def replace(self, entry, *, exact=False):
+        goal = self._operator.goal
+        if isinstance(goal, Apply) and entry not in goal.replace:
+            self._journal.count("replace request", entry)
+            goal = replace(goal, replace=goal.replace | {entry})
+            await self._promises.plan(goal, exact=exact)
+            self._operator.want(goal)

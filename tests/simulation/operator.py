@@ -1,0 +1,116 @@
+"""Stands in for Kubernetes and the operator's shell: keeps the ledger's chunks, and a replica running."""
+
+import asyncio
+import traceback
+from functools import partial
+
+from hearth.engine import codec
+from hearth.engine.goals import Hold
+from hearth.engine.ledger import Ledger
+from hearth.engine.store import Fenced
+from tests.simulation.replica import Replica
+from tests.support.stacks import MemoryStore
+
+
+class Operator:
+    def __init__(self, journal, weather, cloud):
+        self.journal, self.weather, self.cloud = journal, weather, cloud
+        self._random = journal.random("operator")
+        self.settle_time = self._random.choice((12, 12, 20, 60))
+        self.stored = {}
+        self.goal = Hold()
+        self.leader = None
+        self.deposed = None
+        self.finished = False
+        self.cloud_writes = 0
+        self.lands_by = 0.0
+        """When the last delayed call reaches the cloud."""
+        self._started = 0
+        self._newest_to_act = 0
+        self._restart = None
+
+    async def open(self):
+        ledger = Ledger.new(MemoryStore(self.stored), self._random)
+        await ledger.save_head()
+        ledger.close()
+
+    def want(self, goal):
+        self.goal = goal
+        if self.running:
+            self.leader.engine.want(goal)
+        elif not self._restart:
+            self._start()
+
+    @property
+    def running(self):
+        return self.leader is not None and self.leader.alive
+
+    @property
+    def contested(self):
+        """A deposed leader may still change the cloud."""
+        old = self.deposed
+        return old is not None and old.alive and self.journal.loop.time() < old.lease_ends + 1
+
+    def report(self):
+        """None between two replicas, and while a new goal is not yet planned."""
+        if not (self.running or self.finished):
+            return None
+        report = self.leader.engine.report()
+        return None if self.leader.engine.planning and report.complete else report
+
+    def stored_records(self):
+        return [record for chunk in codec.decode(self.stored).chunks for record in chunk]
+
+    def halt(self):
+        """Nothing runs until the next `want`."""
+        if self._restart:
+            self._restart.cancel()
+        for replica in filter(None, (self.leader, self.deposed)):
+            replica.kill()
+        self.leader = self._restart = None
+
+    def depose(self):
+        """A new leader starts while the old one, whose clock is behind, goes on."""
+        if self.running and not (self.deposed and self.deposed.alive):
+            self.journal.count("deposed leader still acts")
+            self.deposed = old = self.leader
+            old.lease_ends = self.journal.loop.time() + self._random.uniform(0, 6)
+            self.journal.loop.call_later(self._random.uniform(6, 30), old.kill)
+            self._start()
+
+    def shut_down(self):
+        if self.running:
+            self.journal.count("orderly restart")
+            self._stopping = asyncio.create_task(self.leader.engine.stop())
+
+    def changes_cloud(self, replica):
+        self.cloud_writes += 1
+        self._newest_to_act = max(self._newest_to_act, replica.number)
+
+    def store(self, replica, index, data):
+        self.journal.note(f"#{replica.number} writes chunk", index)
+        self.journal.counts["ledger of several chunks"] += index > 0
+        if replica.number < self._newest_to_act:
+            detail = f"#{replica.number} wrote chunk {index} after #{self._newest_to_act} changed the cloud"
+            self.journal.breach("a deposed leader is fenced out", detail)
+        self.stored[index] = data
+
+    def _start(self):
+        self._started += 1
+        self._restart = None
+        self.journal.note(f"#{self._started} starts")
+        self.leader = Replica(self, self._started)
+        self.leader.task.add_done_callback(partial(self._ended, self.leader))
+
+    def _ended(self, replica, task):
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, Fenced):
+            self.journal.breach("no internal error", "".join(traceback.format_exception(error)))
+        self.journal.note(f"#{replica.number} ends", error or "")
+        replica.kill()
+        if replica is not self.leader:
+            return
+        if not task.cancelled() and not error and replica.ledger.head.finished:
+            self.finished = True
+        else:
+            self._restart = self.journal.loop.call_later(self._random.choice((0.01, 1, 1, 15)), self._start)

@@ -1,0 +1,63 @@
+"""Describes a Stack's objects without what is drawn by chance, so that two clouds can be compared."""
+
+import json
+import re
+from collections import Counter
+
+# Times, counters, and what the cloud picks or remembers by itself.
+_CHANCE = {
+    *("created_at", "updated_at", "created", "updated", "launched_at", "attached_at", "revision_number"),
+    *("actions", "fault", "hostname", "provider:segmentation_id", "fingerprint", "device", "checksum"),
+    *("_serial", "_turn", "_scheduled", "_addresses", "_ips", "_meaning"),
+}
+_WORD = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+\.\d+\.\d+\.\d+|fa:16:3e(?::[0-9a-f]{2}){3}")
+_GENERATED = re.compile(r"hearth-[a-z0-9]{12}(-[a-z0-9]{10})?|(?<=-)[a-z0-9]{12}\b|ssh-ed25519 \S+ generated")
+_PART = re.compile(r"(?<=port-)[0-9a-f]{8}(?=-\d)")
+
+
+def portrait(rows, records, foreign, literal):
+    """Ids and addresses read as the path that has them. `literal` is the text of the templates."""
+    names = {row_id: row_id for _, row_id in foreign}
+    names |= {r.physical_id: f"<{_PART.sub('', r.path)}>" for r in records if r.physical_id}
+    for (table, row_id), row in rows.items():
+        owner = names.get(row_id, "")
+        if table == "ports":
+            drawn = [row["mac_address"], *(fixed["ip_address"] for fixed in row["fixed_ips"])]
+            names |= {each: f"<address of {owner}>" for each in drawn if f'"{each}"' not in literal}
+        elif table == "subnets" and row["subnetpool_id"]:
+            pool = row["allocation_pools"][0]
+            drawn = [row["cidr"].partition("/")[0], row["gateway_ip"], pool["start"], pool["end"]]
+            names |= dict.fromkeys(drawn, f"<address of {owner}>")
+
+    def named(match):
+        return names.get(match[0], "<unrecorded>" if len(match[0]) == 36 else match[0])
+
+    def describe(table, row):
+        shown = {field: _ordered(field, value, names) for field, value in row.items() if field not in _CHANCE}
+        shown["description"] = shown.get("description") or ""
+        if "metadata" in shown:
+            shown["metadata"] = {k: k.startswith("hearth-") or v for k, v in shown["metadata"].items()}
+        text = _WORD.sub(named, json.dumps([table, shown], sort_keys=True))
+        return _GENERATED.sub("*", _PART.sub("", text))
+
+    return Counter(describe(key[0], row) for key, row in rows.items() if key not in foreign)
+
+
+def _ordered(field, value, names):
+    if not isinstance(value, list) or field == "dns_nameservers":
+        return value
+    return sorted(value, key=lambda item: _WORD.sub(lambda m: names.get(m[0], m[0]), str(item)))
+
+
+def contrast(found, fresh):
+    """The differences, in words."""
+    lines, missing = [], [json.loads(text) for text in (fresh - found).elements()]
+    for table, row in map(json.loads, (found - fresh).elements()):
+        twin = next((each for each in missing if (each[0], each[1]["id"]) == (table, row["id"])), None)
+        if twin is None:
+            lines.append(f"one too many in {table}: {row}")
+            continue
+        missing.remove(twin)
+        fields = [field for field in {**row, **twin[1]} if row.get(field) != twin[1].get(field)]
+        lines += [f"{table} {row['id']} has {f} {row.get(f)!r}, not {twin[1].get(f)!r}" for f in fields]
+    return "; ".join(lines + [f"missing from {table}: {row}" for table, row in missing])

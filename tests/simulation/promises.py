@@ -1,0 +1,180 @@
+"""The checks. They look at the cloud's own tables, and trust the ledger only for which path an object has."""
+
+import asyncio
+from collections import Counter
+
+from hearth.cloud.markers import marker_of
+from hearth.cloud.traffic import Links
+from hearth.engine.engine import Engine
+from hearth.engine.goals import Apply, Approval, Host
+from hearth.engine.ledger import Ledger
+from hearth.engine.preview import preview
+from hearth.engine.record import State
+from hearth.engine.report import Action
+from hearth.resources.outcomes import Blocked
+from hearth.sandbox.openstack import SimulatedTransport
+from tests.simulation.kits.compute import KEPT_SIZE
+from tests.simulation.kits.neutron import KEPT
+from tests.simulation.portrait import contrast, portrait
+from tests.simulation.replica import inline
+from tests.simulation.site import new_cloud, rows
+from tests.support.stacks import MemoryStore
+
+_DESTRUCTIVE = (Action.DELETE, Action.REPLACE, Action.REBUILD)
+# Neutron has no way to change a rule.
+_MARKED_FOR_GOOD = ("security_group_rules",)
+
+
+def _is_kept(table, row):
+    if table == "volumes":
+        return row["size"] == KEPT_SIZE
+    return table == "backups" or (row.get("description") or "").startswith(KEPT)
+
+
+def _rebuilds(row):
+    return sum(action["action"] == "rebuild" for action in row.get("actions", ()))
+
+
+class Promises:
+    def __init__(self, journal, cloud, operator, stranger):
+        self._journal, self._cloud, self._operator, self._stranger = journal, cloud, operator, stranger
+        self._require = journal.require
+        self._standing = {}
+        """The objects that were in service when the last plan was made: their path, and their rebuilds."""
+        self._shown = set()
+        self._approved = set()
+        self._unplanned = False
+        self._to_keep = set()
+
+    async def plan(self, goal, *, exact):
+        """Note what `hearth plan` shows. It is `exact` unless the ledger changes while it is made."""
+        self.check_destruction()
+        now = {row_id: (table, row) for (table, row_id), row in rows(self._cloud).items()}
+        records = self._operator.stored_records()
+        paths = {record.id: record.path for record in records}
+        self._standing = {
+            r.physical_id: (paths.get(r.owner, r.path), bool(r.owner), _rebuilds(now[r.physical_id][1]))
+            for r in records
+            if r.was_ready and r.state in (State.READY, State.UPDATING) and r.physical_id in now
+        }
+        self._unplanned |= not exact
+        if not self._unplanned:
+            try:
+                plan = await preview(dict(self._operator.stored), self._host(self._cloud), goal)
+            except Blocked:
+                self._unplanned = True
+            else:
+                self._journal.count("plan checked", [(c.action.value, c.path) for c in plan.changes])
+                self._shown |= self._licences(plan)
+
+    def approve(self, plan):
+        self._approved |= self._licences(plan)
+        self._shown |= self._licences(plan)
+
+    def check_destruction(self):
+        goal = self._operator.goal
+        if not isinstance(goal, Apply):
+            return
+        now = {row_id: (table, row) for (table, row_id), row in rows(self._cloud).items()}
+        for object_id, (path, is_part, rebuilds) in self._standing.items():
+            if self._stranger.tampered or (object_id in now and _rebuilds(now[object_id][1]) == rebuilds):
+                continue
+            # A port that a server no longer asks for goes in an update of that server.
+            allowed = {(path, True), (path, not is_part)}
+            detail = f"{path} ({object_id}) was destroyed"
+            self._require(self._unplanned or allowed & self._shown, "the plan shows all destruction", detail)
+            if goal.approval in (Approval.DESTRUCTIVE, Approval.ALWAYS) and not is_part:
+                self._require(
+                    allowed & self._approved or self._is_spare(path), "destruction waits for approval", detail
+                )
+
+    def _is_spare(self, path):
+        return False
+
+    def forget_plans(self):
+        self._standing, self._shown, self._approved, self._unplanned = {}, set(), set(), False
+
+    def check_kept(self):
+        now = rows(self._cloud)
+        if self._stranger.tampered:
+            self._to_keep &= now.keys()
+        lost = sorted(self._to_keep - now.keys())
+        self._require(not lost, "what is retained stays", lambda: f"{lost} is gone")
+
+    async def check_in_place(self, spec, admin):
+        """The Stack is complete, and no create call can land any more."""
+        self.check_kept()
+        self._stranger.check_untouched()
+        now, foreign = rows(self._cloud), self._stranger.foreign_keys()
+        markers = Counter(
+            marker_of(row) for key, row in now.items() if key not in foreign and key[0] != "backups"
+        )
+        twice = [marker.tag for marker, count in markers.items() if marker and count > 1]
+        self._require(not twice, "nothing is made twice", lambda: f"several objects carry {twice}")
+        self._to_keep |= {key for key, row in now.items() if _is_kept(key[0], row) and marker_of(row)}
+
+        literal = "".join([spec.bundle.template, *spec.bundle.files.values()])
+        found = portrait(self._without_retained(now), self._operator.stored_records(), foreign, literal)
+        cloud, records = await self._create_afresh(spec, admin)
+        fresh = portrait(rows(cloud), records, foreign, literal)
+        self._journal.count("compared with a fresh create")
+        self._require(
+            found == fresh, "the cloud is as a fresh create leaves it", lambda: contrast(found, fresh)
+        )
+
+    def check_gone(self, *, retain):
+        self.check_kept()
+        self._stranger.check_untouched()
+        now, foreign = rows(self._cloud), self._stranger.foreign_keys()
+        left = {
+            key: row
+            for key, row in self._without_retained(now).items()
+            if key not in foreign and not (retain and self._is_let_go(key[0], row))
+        }
+        self._require(
+            not left, "nothing leaks", lambda: "; ".join(f"{key[0]} {row}" for key, row in left.items())
+        )
+
+    def keep_everything(self):
+        """The Stack is to be deleted with `deletionPolicy: Retain`, and is at rest."""
+        self._to_keep |= rows(self._cloud).keys() - self._stranger.foreign_keys()
+
+    def _is_let_go(self, table, row):
+        # Nova refuses to change the tags of a server in these states.
+        frozen = row.get("vm_state") not in (None, "active") or row.get("locked_by")
+        return not marker_of(row) or table in _MARKED_FOR_GOOD or frozen
+
+    def _without_retained(self, now):
+        retained = {key[1] for key, row in now.items() if _is_kept(key[0], row) and not marker_of(row)}
+        return {
+            key: row
+            for key, row in now.items()
+            if key[1] not in retained and row.get("device_id") not in retained
+        }
+
+    def _licences(self, plan):
+        return {(change.path, change.action in _DESTRUCTIVE) for change in plan.changes}
+
+    def _host(self, cloud):
+        links, transport = Links(), SimulatedTransport(cloud)
+        random = self._journal.random("checks")
+        return Host(lambda: links.open(transport), self._journal.loop.wall_clock, random, inline)
+
+    async def _create_afresh(self, spec, admin):
+        cloud, _ = new_cloud(self._journal)
+        with cloud.state() as world:
+            world.users["demo"].admin = admin
+        host = self._host(cloud)
+        ledger = Ledger.new(MemoryStore(), host.random)
+        engine = Engine(ledger, host)
+        engine.want(Apply(spec.bundle, self._operator.goal.stack_name))
+        running = asyncio.create_task(engine.run())
+        for _ in range(100):
+            await asyncio.sleep(2)
+            if ledger.head.complete:
+                break
+        self._require(ledger.head.complete, "a fresh create works", lambda: str(engine.report().blockers))
+        await engine.stop()
+        await running
+        ledger.close()
+        return cloud, list(ledger)

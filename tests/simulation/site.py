@@ -1,0 +1,48 @@
+"""The cloud of one history, and a way to call it that no injected fault strikes."""
+
+from hearth.cloud.wire import Api, Request
+from hearth.sandbox.openstack import SimulatedCloud, glance
+from hearth.sandbox.openstack.core.faults import ServiceDown
+from hearth.sandbox.openstack.core.table import Table
+
+# Records of what has been, rather than things that exist.
+_PAST = ("projects", "tokens", "deleted_servers", "deleted_images", "messages")
+
+
+def new_cloud(journal):
+    """The cloud, and the ids that templates need. One seed gives the same ids each time."""
+    cloud = SimulatedCloud(journal.loop.wall_clock, journal.random("cloud"))
+    image = {"name": "debian", "disk_format": "raw", "container_format": "bare", "visibility": "public"}
+    made = call(cloud, Api.IMAGE, "POST", "/images", image, user="admin")
+    call(cloud, Api.NETWORK, "GET", "/security-groups")  # makes the project's default group
+    project = cloud.identity().project_id
+    with cloud.state() as world:
+        glance.activate(world, world.images.rows[made["id"]])
+        known = {
+            "private": world.networks.first("project_id", project)["id"],
+            "public": world.networks.first("name", "public")["id"],
+            "cirros": world.images.first("name", "cirros")["id"],
+            "other project": world.users["other"].project_id,
+            "project": project,
+        }
+    return cloud, known
+
+
+def call(cloud, api, method, path, body=None, *, version=None, user="demo"):
+    """The reply's body, or None if the call was refused."""
+    try:
+        reply = cloud.handle(Request(api, method, path, {}, body, version), user)
+    except ServiceDown:
+        return None
+    return (reply.body or {}) if reply.status < 300 else None
+
+
+def rows(cloud):
+    """Everything that exists, by table and id. The rows are the cloud's own."""
+    with cloud.state() as world:
+        return {
+            (name, row_id): row
+            for name, table in vars(world).items()
+            if isinstance(table, Table) and name not in _PAST
+            for row_id, row in table.rows.items()
+        }

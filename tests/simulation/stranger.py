@@ -1,0 +1,274 @@
+"""Someone else in the same project, who leans on the Stack's objects, imitates them and meddles with them."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+from hearth.cloud import collections as kinds
+from hearth.cloud.markers import Marker
+from hearth.cloud.wire import Api
+from hearth.engine.record import State
+from hearth.resources.catalog import find_type
+from tests.simulation.site import call, rows
+
+HOLDERS = ("port", "subnet", "floating ip", "rule", "snapshot", "attachment", "volume", "lock", "interface")
+DEEDS = (*(f"foreign {kind}" for kind in HOLDERS), "look-alike", "removed by hand", "edited by hand")
+
+# The cloud moves these by itself, or as the rightful result of a delete: a server's frees a foreign volume.
+_MAY_MOVE = {"status", "updated_at", "revision_number", "updated", "_turn", "_scheduled"}
+_IN_MOTION = {
+    "servers": ("task_state", "vm_state", "placed", "launched_at", "actions", "fault"),
+    "volumes": ("_flags",),
+}
+_OTHER_MARKER = Marker("0" * 12, "0" * 10)
+_OTHER_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIIE5dw6ofRdfVqNUZsNMfszLjYqRtO43ol32D1uPybOU other"
+
+
+@dataclass
+class Possession:
+    """`undo` has the calls that take it away, and `names` the ids by which a blocker may name it."""
+
+    holds: bool
+    undo: list = field(default_factory=list)
+    names: list = field(default_factory=list)
+    rows: dict = field(default_factory=dict)
+
+
+class Stranger:
+    def __init__(self, journal, cloud, operator, known):
+        self.tampered = False
+        """The cloud may differ from what the ledger says."""
+        self.possessions = []
+        self._journal, self._cloud, self._operator, self._known = journal, cloud, operator, known
+        self._random = journal.random("stranger")
+        self.from_the_start = deepcopy(rows(cloud))
+
+    def foreign_keys(self):
+        return {*self.from_the_start, *(key for possession in self.possessions for key in possession.rows)}
+
+    def check_untouched(self):
+        now = rows(self._cloud)
+        for saved in (self.from_the_start, *(possession.rows for possession in self.possessions)):
+            for key, before in saved.items():
+                self._journal.require(key in now, "nothing foreign is touched", f"{key} is gone")
+                if now[key] != before:
+                    free = _MAY_MOVE.union(_IN_MOTION.get(key[0], ()))
+                    changed = {
+                        f: (v, now[key].get(f))
+                        for f, v in before.items()
+                        if f not in free and now[key].get(f) != v
+                    }
+                    self._journal.require(
+                        not changed, "nothing foreign is touched", f"{key} has changed: {changed}"
+                    )
+
+    def give_way(self, wanted=lambda possession: possession.holds):
+        """Take possessions away, as far as the cloud lets that be done now. True if none is left to."""
+        self.check_untouched()
+        for possession in reversed([each for each in self.possessions if wanted(each)]):
+            self._journal.note("the stranger takes away", possession.names)
+            possession.rows = {}
+            while possession.undo and self._undone(*possession.undo[-1]):
+                possession.undo.pop()
+            if not possession.undo:
+                self.possessions.remove(possession)
+        return not any(map(wanted, self.possessions))
+
+    def hold(self):
+        """Lean on one of the Stack's objects."""
+        if record := self._one_of(lambda record: record.type in _HOLDS):
+            kind = self._random.choice(_HOLDS[record.type])
+            self._acquire(f"foreign {kind}", True, getattr(self, "_" + kind.replace(" ", "_")), record)
+
+    def imitate(self):
+        """Make an object with the name of one of the Stack's, and with another ledger's marker."""
+        if record := self._one_of(lambda record: record.type in _IMITATED):
+            self._acquire(
+                "look-alike", False, self._look_alike, record.type, record.props.get("name") or record.name
+            )
+
+    def forestall(self, types):
+        """Take the names that the templates may use, before the Stack does."""
+        for type_name, name in _NATURAL_KEYS:
+            if type_name in types:
+                self._acquire(
+                    "look-alike", type_name == "OS::Nova::KeyPair", self._look_alike, type_name, name
+                )
+
+    def remove(self):
+        if record := self._one_of(lambda record: record.type in _REMOVED):
+            kind = find_type(record.type).collection
+            if self._meddle(kind.api, "DELETE", kind.at(record.physical_id)):
+                self._journal.count("removed by hand", record.path, record.physical_id)
+
+    def edit(self):
+        if record := self._one_of(lambda record: record.type in _RENAMED and record.props.get("name")):
+            kind = find_type(record.type).collection
+            if self._meddle(kind.api, "PUT", kind.at(record.physical_id), {kind.one: {"name": "edited"}}):
+                self._journal.count("edited by hand", record.path, record.physical_id)
+
+    def _meddle(self, *request):
+        if any(possession.holds for possession in self.possessions):
+            return False  # it might take one of the stranger's own objects along
+        done = call(self._cloud, *request) is not None
+        self.tampered |= done
+        return done
+
+    def _one_of(self, suits):
+        """Not one that is being deleted: no cloud can check for holders and delete in one step."""
+        operator = self._operator
+        if not operator.running or operator.contested:
+            return None
+        ready = [r for r in operator.leader.ledger if r.state is State.READY and suits(r)]
+        return self._random.choice(ready) if ready else None
+
+    def _acquire(self, deed, holds, make, *arguments):
+        self._new = possession = Possession(holds)
+        before = rows(self._cloud)
+        try:
+            make(*arguments)
+            self._journal.count(deed, possession.names)
+        except _Refused:
+            self._journal.note("the stranger fails at", deed)
+        made = {key: row for key, row in rows(self._cloud).items() if key not in before}
+        # A link to one of the Stack's servers goes with that server.
+        possession.rows = deepcopy(
+            {k: row for k, row in made.items() if k[0] not in ("attachments", "block_devices")}
+        )
+        possession.names += [row_id for _, row_id in made]
+        self.possessions.append(possession)
+
+    def _call(self, api, method, path, body=None, version=None):
+        if (reply := call(self._cloud, api, method, path, body, version=version)) is None:
+            raise _Refused
+        return reply
+
+    def _make(self, kind, **fields):
+        made = self._call(kind.api, "POST", kind.path, {kind.one: fields}, kind.version)[kind.one]
+        made_id = made.get("id") or made["name"]
+        self._new.names.append(made_id)
+        self._new.undo.append((made_id, kind.api, "DELETE", kind.at(made_id)))
+        return made_id
+
+    def _undone(self, object_id, *request):
+        """A delete is done once the object is gone, and anything else once it is accepted."""
+        accepted = call(self._cloud, *request) is not None
+        found = [row for (_, key), row in rows(self._cloud).items() if key.rpartition("/")[2] == object_id]
+        if found and found[0].get("vm_state") == "soft-delete":
+            call(self._cloud, Api.COMPUTE, "POST", f"/servers/{object_id}/action", {"forceDelete": None})
+        if found and found[0].get("status") == "error_deleting":
+            reset = {"os-reset_status": {"status": "available"}}
+            call(self._cloud, Api.VOLUME, "POST", f"/volumes/{object_id}/action", reset, user="admin")
+        return not found or (accepted and request[1] != "DELETE")
+
+    def _port(self, record):
+        if record.type == "OS::Neutron::SecurityGroup":
+            self._make(kinds.PORTS, network_id=self._known["private"], security_groups=[record.physical_id])
+        else:
+            address = [{"subnet_id": record.physical_id}]
+            self._make(kinds.PORTS, network_id=record.props["network"], fixed_ips=address)
+
+    def _subnet(self, record):
+        # Of the other IP version and without DHCP, or the Stack's ports would draw addresses from it.
+        self._make(
+            kinds.SUBNETS,
+            network_id=record.physical_id,
+            cidr="fd00:9::/126",
+            ip_version=6,
+            allocation_pools=[],
+        )
+
+    def _floating_ip(self, record):
+        self._make(kinds.FLOATING_IPS, floating_network_id=self._known["public"], port_id=record.physical_id)
+
+    def _rule(self, record):
+        group = self._make(kinds.SECURITY_GROUPS, name="theirs")
+        fields = {"direction": "ingress", "remote_group_id": record.physical_id}
+        self._make(kinds.SECURITY_GROUP_RULES, security_group_id=group, **fields)
+
+    def _snapshot(self, record):
+        self._make(kinds.SNAPSHOTS, volume_id=record.physical_id, force=True)
+
+    def _attachment(self, record):
+        local = {
+            "source_type": "image",
+            "destination_type": "local",
+            "uuid": self._known["cirros"],
+            "boot_index": 0,
+        }
+        disk = {
+            "source_type": "volume",
+            "destination_type": "volume",
+            "uuid": record.physical_id,
+            "boot_index": -1,
+        }
+        fields = {"name": "theirs", "flavorRef": "1", "imageRef": self._known["cirros"], "networks": "none"}
+        self._make(kinds.SERVERS, block_device_mapping_v2=[local, disk], **fields)
+
+    def _volume(self, record):
+        """One that Nova would destroy along with the Stack's server."""
+        volume = self._make(kinds.VOLUMES, size=1, name="theirs")
+        with self._cloud.state() as world:
+            world.volumes.update(world.volumes.rows[volume], {"status": "available"})
+        path = kinds.SERVERS.at(record.physical_id, "os-volume_attachments")
+        body = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": True}}
+        self._call(Api.COMPUTE, "POST", path, body, "2.79")
+        link = next(
+            key
+            for (table, key), row in rows(self._cloud).items()
+            if table == "block_devices" and row["volume_id"] == volume
+        )
+        self._new.undo.append((link, Api.COMPUTE, "DELETE", f"{path}/{volume}"))
+
+    def _lock(self, record):
+        path = kinds.SERVERS.at(record.physical_id, "action")
+        self._call(Api.COMPUTE, "POST", path, {"lock": None})
+        self._new.names.append(record.physical_id)
+        self._new.undo.append((record.physical_id, Api.COMPUTE, "POST", path, {"unlock": None}))
+
+    def _interface(self, record):
+        net = self._make(kinds.NETWORKS, name="theirs")
+        body = {"subnet_id": self._make(kinds.SUBNETS, network_id=net, cidr="10.9.0.0/24", ip_version=4)}
+        port = self._call(
+            Api.NETWORK, "PUT", kinds.ROUTERS.at(record.physical_id, "add_router_interface"), body
+        )
+        path = kinds.ROUTERS.at(record.physical_id, "remove_router_interface")
+        self._new.undo.append((port["port_id"], Api.NETWORK, "PUT", path, body))
+
+    def _look_alike(self, type_name, name):
+        kind, fields = _IMITATED[type_name]
+        self._make(kind, name=name, **fields)
+
+
+class _Refused(Exception):
+    pass
+
+
+_HOLDS = {
+    "OS::Neutron::Net": ["subnet"],
+    "OS::Neutron::Subnet": ["port"],
+    "OS::Neutron::Port": ["floating ip"],
+    "OS::Neutron::Router": ["interface"],
+    "OS::Neutron::SecurityGroup": ["port", "rule"],
+    "OS::Cinder::Volume": ["snapshot", "attachment"],
+    "OS::Nova::Server": ["lock", "volume"],
+}
+_DESCRIBED = {"description": _OTHER_MARKER.describe("")}
+_IMITATED = {
+    "OS::Neutron::Net": (kinds.NETWORKS, _DESCRIBED),
+    "OS::Neutron::Router": (kinds.ROUTERS, _DESCRIBED),
+    "OS::Neutron::SecurityGroup": (kinds.SECURITY_GROUPS, _DESCRIBED),
+    "OS::Neutron::AddressScope": (kinds.ADDRESS_SCOPES, {"ip_version": 4}),
+    "OS::Cinder::Volume": (kinds.VOLUMES, {"size": 1, "metadata": _OTHER_MARKER.metadata}),
+    "OS::Nova::ServerGroup": (kinds.SERVER_GROUPS, {"policies": ["soft-affinity"]}),
+    "OS::Nova::KeyPair": (kinds.KEYPAIRS, {"public_key": _OTHER_KEY}),
+}
+_NATURAL_KEYS = (
+    ("OS::Nova::KeyPair", "key"),
+    ("OS::Nova::ServerGroup", "apart"),
+    ("OS::Neutron::AddressScope", "pools-scope"),
+)
+_RENAMED = (
+    *(f"OS::Neutron::{name}" for name in ("Net", "Subnet", "Port", "Router", "SecurityGroup", "Trunk")),
+    *("OS::Nova::Server", "OS::Cinder::Volume"),
+)
+_REMOVED = (*_RENAMED, "OS::Neutron::FloatingIP", "OS::Neutron::SecurityGroupRule", "OS::Glance::WebImage")

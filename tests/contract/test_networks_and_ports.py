@@ -8,6 +8,8 @@ def test_a_network_takes_only_known_fields_that_policy_allows(project):
         (400, {"tags": []}),
         (400, {"id": MISSING}),
         (400, {"name": None}),
+        (400, {"name": " padded "}),
+        (400, {"vlan_transparent": True}),
         (400, {"description": "x" * 256}),
         (400, {"mtu": 9000}),
         (400, {"project_id": "0" * 32}),
@@ -58,6 +60,8 @@ def test_a_subnet_is_completed_and_checked(project):
     for status, kind, fields in (
         (400, "InvalidInput", {"cidr": "10.1.0.0/25"}),
         (400, "InvalidInput", {"ip_version": 6}),
+        (400, "InvalidInput", {"cidr": "224.0.0.0/24"}),
+        (400, "HTTPBadRequest", {"host_routes": [{"destination": "10.9.0.5/24", "nexthop": "10.2.0.9"}]}),
         (400, "InvalidInput", {"ipv6_address_mode": "slaac"}),
         (400, "OutOfBoundsAllocationPool", {"allocation_pools": [pool]}),
         (409, "GatewayConflictWithAllocationPools", {"allocation_pools": [wide]}),
@@ -69,6 +73,16 @@ def test_a_subnet_is_completed_and_checked(project):
     bare = project.subnet("10.2.0.0/24", subnet["network_id"], gateway_ip=None)
     has(bare, gateway_ip=None, allocation_pools=[{"start": "10.2.0.1", "end": "10.2.0.254"}])
     assert project.neutron.ids("/ports", network_id=subnet["network_id"]) == []
+
+
+def test_a_subnets_routes_and_pools_come_back_in_another_order_but_not_its_name_servers(project):
+    lists = {
+        "host_routes": [{"destination": f"10.{n}.0.0/24", "nexthop": "10.1.0.9"} for n in (9, 8)],
+        "allocation_pools": [{"start": f"10.1.0.{n}0", "end": f"10.1.0.{n}5"} for n in (9, 8)],
+    }
+    servers = ["10.1.0.9", "10.1.0.8"]
+    subnet = project.subnet(**lists, dns_nameservers=servers, ipv6_address_mode=None)
+    has(subnet, dns_nameservers=servers, **{name: sent[::-1] for name, sent in lists.items()})
 
 
 def test_a_port_gets_an_address_of_each_version_until_they_run_out(project):
@@ -84,6 +98,7 @@ def test_a_port_gets_an_address_of_each_version_until_they_run_out(project):
         (400, "InvalidIpForNetwork", {"fixed_ips": [{"ip_address": "10.9.0.2"}]}),
         (409, "MacAddressInUse", {"mac_address": port["mac_address"], "fixed_ips": []}),
         (403, "PolicyNotAuthorized", {"network_id": project.public}),
+        (403, "PolicyNotAuthorized", {"binding:profile": {}}),
     ):
         neutron.answers(status, "POST", "/ports", {"port": {"network_id": network} | fields}, kind=kind)
     neutron.answers(200, "PUT", port["path"], {"port": {"fixed_ips": []}})

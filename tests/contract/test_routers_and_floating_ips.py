@@ -24,6 +24,7 @@ def test_floating_ips_and_routes_hold_the_path_through_a_router(project):
     has(floating, router_id=router["id"], fixed_ip_address=port["fixed_ips"][0]["ip_address"])
     assert neutron.ids("/ports", device_id=floating["id"]) == []
     neutron.answers(409, "POST", "/floatingips", body, kind="FloatingIPPortAlreadyAssociated")
+    neutron.answers(400, "PUT", port["path"], {"port": {"fixed_ips": []}})
     neutron.answers(409, "DELETE", f"/ports/{link['port_id']}", kind="ServicePortInUse")
     assert link["port_id"] in neutron.answers(409, "DELETE", router["path"], kind="RouterInUse").detail
     neutron.answers(409, "PUT", router["path"], {"router": {"external_gateway_info": {}}})

@@ -4,7 +4,11 @@ from tests.support.waiting import eventually
 
 def test_a_server_is_checked_before_it_is_made(project):
     nova, taken, bare = project.nova, project.port(device_id=MISSING), project.network()
+    image = {"source_type": "image", "destination_type": "local", "uuid": project.image, "boot_index": 0}
+    blank = {"source_type": "blank", "destination_type": "volume", "volume_size": 1, "boot_index": -1}
     for status, fields in (
+        (400, {"block_device_mapping_v2": [blank]}),
+        (400, {"block_device_mapping_v2": [image, blank | {"destination_type": "local"}]}),
         (400, {"colour": "red"}),
         (400, {"metadata": {"a/b": "c"}}),
         (400, {"tags": ["a,b"]}),
@@ -65,6 +69,15 @@ def test_a_server_is_found_by_tag_changed_locked_and_deleted(project):
     has(neutron.get(port["path"]), device_id="", device_owner="")
 
 
+def test_a_resize_waits_to_be_confirmed(project):
+    nova, path = project.nova, project.server()["path"]
+    nova.answers(202, "POST", f"{path}/action", {"resize": {"flavorRef": "2"}})
+    has(nova.reaches(path, "VERIFY_RESIZE")["flavor"], original_name="m1.small")
+    nova.answers(409, "PUT", f"{path}/metadata", {"metadata": {}})
+    nova.answers(204, "POST", f"{path}/action", {"confirmResize": None})
+    has(nova.reaches(path, "ACTIVE")["flavor"], original_name="m1.small")
+
+
 def test_volumes_and_ports_are_attached_and_detached(project):
     nova, cinder, port = project.nova, project.cinder, project.port()
     root, data = project.volume(imageRef=project.image), project.volume()
@@ -89,6 +102,7 @@ def test_volumes_and_ports_are_attached_and_detached(project):
     nova.answers(409, "POST", interfaces, attachment)
     nova.answers(202, "DELETE", f"{interfaces}/{port['id']}")
     eventually(lambda: project.neutron.get(port["path"])["device_id"] == "")
+    nova.answers(202, "DELETE", f"{interfaces}/{MISSING}")
 
     nova.answers(204, "DELETE", server["path"])
     cinder.goes(root["path"])

@@ -5,6 +5,7 @@ def test_a_shared_network_is_held_by_the_other_projects_port(project):
     neutron, network = project.neutron, project.subnet()["network_id"]
     grant = {"object_type": "network", "object_id": network, "action": "access_as_shared"}
     neutron.answers(403, "POST", "/rbac-policies", {"rbac_policy": grant | {"target_tenant": "*"}})
+    neutron.answers(400, "POST", "/rbac-policies", {"rbac_policy": grant | {"target_tenant": "a-name"}})
     grant["target_tenant"] = project.cloud.other.project_id
     policy = neutron.make("/rbac-policies", "rbac_policy", **grant)
     neutron.answers(409, "POST", "/rbac-policies", {"rbac_policy": grant}, kind="DuplicateRbacPolicy")

@@ -59,6 +59,21 @@ def test_an_accepted_volume_delete_can_fail(bench, mishap, status):
     assert bench.get(CINDER, volume)["status"] == status
 
 
+@pytest.mark.parametrize(("fails", "kind"), [(0, "gold"), (1, "__DEFAULT__")])
+def test_a_retype_ends_available_whether_or_not_it_worked(bench, fails, kind):
+    bench.call(CINDER, "POST", "/types", {"volume_type": {"name": "gold"}}, user="admin")
+    volume = bench.make(CINDER, "volume", size=1)
+    bench.wait()
+    bench.faults.expect(Mishap.RETYPE_FAILS, fails)
+    bench.call(CINDER, "POST", f"{volume}/action", {"os-retype": {"new_type": "gold"}})
+    assert bench.get(CINDER, volume)["status"] == "retyping"
+    bench.wait()
+    assert (bench.get(CINDER, volume)["status"], bench.get(CINDER, volume)["volume_type"]) == (
+        "available",
+        kind,
+    )
+
+
 def test_a_backup_outlives_its_volume_and_blocks_it_meanwhile(bench):
     volume = bench.make(CINDER, "volume", size=1)
     bench.wait()

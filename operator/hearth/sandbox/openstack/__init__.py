@@ -2,6 +2,10 @@
 
 `SimulatedCloud` is a pure request-to-reply core, so the same code serves the demo over HTTP and the
 deterministic simulation in process. Each service's modules register their routes when they are imported.
+
+It does four things that a production cloud does and the lab's drivers cannot, so no contract test covers
+them: backups, retyping a volume, QoS rules on a network, and anti-affinity over several hosts. Some rarely
+used fields, and any sort order but the default, are not simulated.
 """
 
 from hearth.sandbox.openstack import cinder, glance, neutron, nova, octavia, quotas  # noqa: F401

@@ -13,7 +13,7 @@ from hearth.sandbox.openstack.core.table import Table, public
 from hearth.sandbox.openstack.core.world import ZONE, World
 
 MICROSECONDS = ".000000"
-label = checks.optional(checks.string)
+label = checks.optional(lambda value: checks.string(value).strip())
 metadata = checks.mapping(checks.text(shortest=1), checks.string)
 _NOT_FILTERS = PAGING | {"offset", "all_tenants", "project_id", "with_count"}
 _INDEXED = ("name", "volume_id", "instance_id", "resource_uuid")

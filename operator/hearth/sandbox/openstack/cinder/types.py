@@ -133,7 +133,7 @@ def access(call: Call, type_id: str) -> Reply:
 
 @route(Api.VOLUME, "POST", "/types/*/action")
 def change_access(call: Call, type_id: str) -> Reply:
-    kind, adding = _to_change(call, type_id), "addProjectAccess" in (call.body or ())
+    kind, adding = _to_change(call, type_id), "addProjectAccess" in call.checked(checks.mapping(), call.body)
     key = "addProjectAccess" if adding else "removeProjectAccess"
     project = call.fields(key, {"project": checks.string}, ("project",))["project"]
     if kind["is_public"]:

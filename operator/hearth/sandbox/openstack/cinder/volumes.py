@@ -81,6 +81,9 @@ def show(call: Call, volume_id: str) -> Reply:
 
 @route(Api.VOLUME, "POST", "/volumes")
 def create(call: Call) -> Reply:
+    if call.minor < 53:  # Until then Cinder ignores the fields that it does not know.
+        sent = call.read("volume", checks.mapping())
+        call.body["volume"] = {name: value for name, value in sent.items() if name in _FIELDS}
     return Reply(
         202, {"volume": view(call, make(call, call.fields("volume", _FIELDS, since={"backup_id": 47})))}
     )

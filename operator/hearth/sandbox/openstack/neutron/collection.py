@@ -22,7 +22,7 @@ _tag_list = checks.list_of(checks.string, 50, unique=True)
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """A field that a client may send. With `admin`, members may only give it its default."""
+    """A field that a client may send. With `admin`, members may at most repeat a simple default."""
 
     check: checks.Check
     default: Any = UNSET
@@ -31,10 +31,15 @@ class Field:
     admin: bool = False
 
 
-NAME = Field(checks.string, "")
+NAME = Field(checks.text(pattern=r"(\S(.*\S)?)?"), "")
 DESCRIPTION = Field(checks.string, "")
 ENABLED = Field(checks.boolean, True)
 REFERENCE = Field(checks.optional(checks.uuid), None)
+
+
+def in_stored_order(objects: checks.Check) -> checks.Check:
+    """Neutron returns a list of objects in its database's order, not in the one that they were sent in."""
+    return lambda value: sorted(objects(value), key=lambda item: [item[name] for name in sorted(item)])
 
 
 def invalid(reason: str) -> Refusal:
@@ -269,7 +274,7 @@ class Collection:
                 given[name] = field.check(value)
             except ValueError as error:
                 raise Refusal(400, f"Invalid input for {name}. Reason: {error}.") from None
-            if field.admin and not (verb == "create" and given[name] == field.default):
+            if field.admin and not (verb == "create" and given[name] is field.default):
                 call.require_admin(f"{verb}_{self.singular}:{name}")
         return given
 

@@ -73,6 +73,8 @@ class Networks(Collection):
     def prepare(self, call: Call, row: Json) -> None:
         zone_hints(row)
         check_policy(call, row)
+        if row["vlan_transparent"] or row["qinq"]:
+            raise Refusal(400, "The backend does not support this.", "VlanTransparencyDriverError")
         self._place(call, row)
         row.update(status="ACTIVE", availability_zones=[], mtu=_mtu(row, row["mtu"]))
         if row["qos_policy_id"] is None:

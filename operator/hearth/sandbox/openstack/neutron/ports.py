@@ -17,6 +17,8 @@ from hearth.sandbox.openstack.neutron.collection import (
     REQUIRED,
     Collection,
     Field,
+    bad_request,
+    in_stored_order,
     shared_with,
 )
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
@@ -24,7 +26,13 @@ from hearth.sandbox.openstack.neutron.qos import check_policy
 from hearth.sandbox.openstack.neutron.security_groups import SECURITY_GROUPS, default_group
 
 INTERFACE, GATEWAY, FLOATING = "network:router_interface", "network:router_gateway", "network:floatingip"
-_mac = checks.text(pattern=r"[0-9a-fA-F]{2}(:[0-9a-fA-F]{2}){5}")
+_mac_text = checks.text(pattern=r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}")
+
+
+def _mac(value: Any) -> str:
+    return str(_mac_text(value)).lower().replace("-", ":")
+
+
 fixed_ip_list = checks.list_of(checks.record({"subnet_id": checks.uuid, "ip_address": checks.address}))
 _pair = checks.record({"ip_address": checks.address_or_cidr, "mac_address": _mac}, ("ip_address",))
 _dhcp_option = checks.record(
@@ -54,11 +62,13 @@ class Ports(Collection):
         "admin_state_up": ENABLED,
         "mac_address": Field(_mac),
         "fixed_ips": Field(fixed_ip_list),
-        "device_id": NAME,
-        "device_owner": NAME,
+        "device_id": Field(checks.string, ""),
+        "device_owner": Field(checks.string, ""),
         "security_groups": Field(checks.list_of(checks.uuid, unique=True, nullable=True)),
         "port_security_enabled": Field(checks.boolean),
-        "allowed_address_pairs": Field(checks.list_of(_pair, 10, unique=True, nullable=True), []),
+        "allowed_address_pairs": Field(
+            in_stored_order(checks.list_of(_pair, 10, unique=True, nullable=True)), []
+        ),
         "extra_dhcp_opts": Field(checks.list_of(_dhcp_option, nullable=True), []),
         "qos_policy_id": REFERENCE,
         "binding:vnic_type": Field(checks.one_of(*_VNIC_TYPES), "normal"),
@@ -93,6 +103,8 @@ class Ports(Collection):
     def create(self, call: Call, sent: Any) -> Json:
         if isinstance(sent, dict):  # Neutron accepts tags on a new port, and loses them.
             sent = {name: value for name, value in sent.items() if name != "tags"}
+            if sent.get("mac_address", "") is None:
+                del sent["mac_address"]
         return super().create(call, sent)
 
     def prepare(self, call: Call, row: Json) -> None:
@@ -130,6 +142,9 @@ class Ports(Collection):
             if row["device_owner"] in (INTERFACE, GATEWAY, FLOATING):
                 raise Refusal(400, "The address of a router's port cannot be changed.", "BadRequest")
             changes.update(address_fields(assign(world, row, changes["fixed_ips"])))
+            for floating in world.floating_ips.find("port_id", row["id"]):
+                if floating["fixed_ip_address"] not in changes["_ips"]:
+                    raise bad_request("port", f"a fixed IP of port {row['id']} has a floating ip")
         if row["binding:host_id"] and changes.get("binding:vnic_type") not in (
             None,
             row["binding:vnic_type"],
@@ -176,10 +191,10 @@ def _check_sent(call: Call, verb: str, network: Json, sent: Json) -> None:
         if sent.get("device_owner", "").startswith("network:"):
             raise forbidden(Api.NETWORK, f"{verb}_port:device_owner")
     check_policy(call, sent)
-    for group_id in sent.get("security_groups", ()):
-        SECURITY_GROUPS.get(call, group_id)
+    if len({SECURITY_GROUPS.get(call, group)["stateful"] for group in sent.get("security_groups", ())}) > 1:
+        raise Refusal(409, "A port cannot mix stateful and stateless groups.", "SecurityGroupConflict")
     if "mac_address" in sent:
-        mac = sent["mac_address"] = sent["mac_address"].lower()
+        mac = sent["mac_address"]
         if any(port["network_id"] == network["id"] for port in call.world.ports.find("mac_address", mac)):
             raise Refusal(409, f"The mac address {mac} is in use.", "MacAddressInUse")
 

@@ -27,7 +27,7 @@ class RbacPolicies(Collection):
         "object_type": Field(checks.one_of(*_SHAREABLE), REQUIRED, put=False),
         "object_id": Field(checks.uuid, REQUIRED, put=False),
         "action": Field(checks.string, REQUIRED, put=False),
-        "target_tenant": Field(checks.string, REQUIRED),
+        "target_tenant": Field(lambda target: target if target == "*" else checks.uuid(target), REQUIRED),
     }
 
     def prepare(self, call: Call, row: Json) -> None:

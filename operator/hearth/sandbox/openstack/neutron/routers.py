@@ -190,7 +190,7 @@ class Routers(Collection):
             raise Refusal(404, "The resource could not be found.")
         router = self.get_to("update", call, router_id)
         named = call.fields("router", {"routes": route_list}, ("routes",))["routes"]
-        routes = [route for route in router["routes"] if route not in named] + (named if add else [])
+        routes = route_list([old for old in router["routes"] if old not in named] + (named if add else []))
         _check_routes(call.world, router, routes)
         self.save(call.world, router, {"routes": routes})
         return Reply(200, {"router": self.view(call, router)})

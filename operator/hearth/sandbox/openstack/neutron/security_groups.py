@@ -121,7 +121,9 @@ def _ethertype(value: Any) -> str:
     return str(checks.one_of("IPv4", "IPv6")(str(value).lower().replace("ip", "IP")))
 
 
-def _prefix(value: Any) -> str:
+def _prefix(value: Any) -> str | None:
+    if value in (None, ""):
+        return None
     written = checks.address_or_cidr(value)
     return written if "/" in written else str(parse_network(written))
 
@@ -140,7 +142,7 @@ class Rules(Collection):
         "protocol": Field(_protocol, None, put=False),
         "port_range_min": Field(_port, None, put=False),
         "port_range_max": Field(_port, None, put=False),
-        "remote_ip_prefix": Field(checks.optional(_prefix), None, put=False),
+        "remote_ip_prefix": Field(_prefix, None, put=False),
         "remote_group_id": Field(checks.optional(checks.string), None, put=False),
         "remote_address_group_id": Field(checks.one_of(None), None, put=False),
     }
@@ -185,7 +187,8 @@ class Rules(Collection):
 
 def _check_ports(rule: Json, protocol: int | None) -> None:
     low, high = rule["port_range_min"], rule["port_range_max"]
-    if low is None and high is None:
+    if (low, high) in ((None, None), (1, 65535)):
+        rule["port_range_min"] = rule["port_range_max"] = None
         return
     if protocol is None:
         raise Refusal(400, "A port range needs a protocol.", "SecurityGroupProtocolRequiredWithPorts")
@@ -194,8 +197,6 @@ def _check_ports(rule: Json, protocol: int | None) -> None:
             raise Refusal(400, "Invalid value for port 0", "SecurityGroupInvalidPortValue")
         if low is None or high is None or low > high:
             raise Refusal(400, "port_range_min must be <= port_range_max", "SecurityGroupInvalidPortRange")
-        if (low, high) == (1, 65535):
-            rule["port_range_min"] = rule["port_range_max"] = None
     elif protocol not in _ICMP:
         raise Refusal(400, "This protocol has no ports.", "SecurityGroupInvalidProtocolForPort")
     elif max(low or 0, high or 0) > 255:

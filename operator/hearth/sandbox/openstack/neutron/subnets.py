@@ -1,6 +1,8 @@
 """Subnets."""
 
+import ipaddress
 from itertools import pairwise
+from typing import Any
 
 from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.core import checks
@@ -16,19 +18,22 @@ from hearth.sandbox.openstack.neutron.collection import (
     Collection,
     Field,
     bad_request,
+    in_stored_order,
     invalid,
     shared_with,
 )
 from hearth.sandbox.openstack.neutron.networks import NETWORKS, SELF_REMOVING
 from hearth.sandbox.openstack.neutron.subnet_pools import SUBNET_POOLS, allocate_prefix, ip_version
 
-route_list = checks.list_of(
-    checks.record({"destination": checks.cidr, "nexthop": checks.address}, ("destination", "nexthop")),
-    unique=True,
-    nullable=True,
-)
+
+def _destination(value: Any) -> str:
+    return str(ipaddress.ip_network(checks.cidr(value)))
+
+
+_route = checks.record({"destination": _destination, "nexthop": checks.address}, ("destination", "nexthop"))
+route_list = in_stored_order(checks.list_of(_route, unique=True, nullable=True))
 _pool = checks.record({"start": checks.address, "end": checks.address}, ("start", "end"))
-_MODE = Field(checks.one_of("slaac", "dhcpv6-stateful", "dhcpv6-stateless"), None, put=False)
+_MODE = Field(checks.one_of(None, "slaac", "dhcpv6-stateful", "dhcpv6-stateless"), None, put=False)
 
 
 class Subnets(Collection):
@@ -47,13 +52,13 @@ class Subnets(Collection):
         "use_default_subnetpool": Field(checks.boolean, put=False),
         "prefixlen": Field(checks.integer(0, 128), put=False),
         "gateway_ip": Field(checks.optional(checks.address)),
-        "allocation_pools": Field(checks.list_of(_pool)),
+        "allocation_pools": Field(in_stored_order(checks.list_of(_pool, nullable=True))),
         "dns_nameservers": Field(checks.list_of(checks.address, 5, unique=True, nullable=True), []),
         "host_routes": Field(route_list, []),
         "enable_dhcp": ENABLED,
         "ipv6_ra_mode": _MODE,
         "ipv6_address_mode": _MODE,
-        "service_types": Field(checks.list_of(checks.string), [], admin=True),
+        "service_types": Field(checks.list_of(checks.string), []),
     }
 
     def visible(self, call: Call, row: Json) -> bool:
@@ -138,8 +143,8 @@ def _check_modes(subnet: Json) -> None:
         raise invalid("IPv6 modes need an IPv6 subnet with DHCP, and must agree")
     if is_automatic(subnet) and prefix.prefixlen != 64:
         raise invalid("automatic addresses need a prefix of /64")
-    if subnet["enable_dhcp"] and prefix.num_addresses < 4:
-        raise invalid("the prefix is too long for DHCP")
+    if subnet["enable_dhcp"] and (prefix.num_addresses < 4 or prefix.is_multicast or prefix.is_loopback):
+        raise invalid("DHCP cannot serve this prefix")
     if any(parse_network(route["destination"]).version != prefix.version for route in subnet["host_routes"]):
         raise invalid("a host route does not match the ip_version")
 
@@ -165,6 +170,8 @@ def _check_layout(subnet: Json) -> None:
         raise invalid("gateway_ip does not match the ip_version")
     if gateway and gateway.version == 4 and int(gateway) in (first - 1, last + 1):
         raise invalid("Gateway is not valid on subnet")
+    if gateway and gateway.version == 4 and last - first < 2 and gateway == parse_network(subnet["cidr"])[-1]:
+        raise Refusal(409, f"Gateway IP {gateway} cannot be the broadcast address.", "IpamValueInvalid")
     ranges = []
     for pool in subnet["allocation_pools"]:
         start, end = int(parse_address(pool["start"])), int(parse_address(pool["end"]))

@@ -31,12 +31,13 @@ def require_attachable(call: Call, volume: Json) -> None:
 
 
 def add_device(world: World, server: Json, volume: Json, asked: Json) -> Json:
-    """Reserve the volume. The lab's hypervisor calls every disk `sd`, whatever it was asked."""
+    """Reserve the volume. Every disk is named like the root disk, whatever was asked."""
     taken = {device["device"] for device in world.block_devices.find("server_id", server["id"])}
     root = asked.get("boot_index") == 0
     letters = re.sub(r"^(/dev/)?x?[a-z]?d", "", asked.get("device") or "")
-    free = (f"/dev/sd{'a' * (n // 26)}{ascii_lowercase[n % 26]}" for n in count(0 if root else 1))
-    name = f"/dev/sd{letters}" if letters else next(name for name in free if name not in taken)
+    prefix = f"/dev/{server['disk_prefix']}"
+    free = (f"{prefix}{'a' * (n // 26)}{ascii_lowercase[n % 26]}" for n in count(0 if root else 1))
+    name = prefix + letters if letters else next(name for name in free if name not in taken)
     if name in taken:
         raise Refusal(409, f"The supplied device path ({name}) is in use.")
     device = {"id": world.new_id(), "server_id": server["id"], "volume_id": volume["id"], "device": name}

@@ -13,6 +13,7 @@ from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.glance import usable_image
 from hearth.sandbox.openstack.neutron.security_groups import default_group
 from hearth.sandbox.openstack.nova import block_devices, interfaces
+from hearth.sandbox.openstack.nova.disks import asked_volumes
 from hearth.sandbox.openstack.nova.flavors import embedded, get_flavor
 from hearth.sandbox.openstack.nova.keypairs import find_keypair
 from hearth.sandbox.openstack.nova.schemas import SERVER, SINCE
@@ -34,14 +35,12 @@ def create(call: Call) -> Reply:
     if "personality" in sent and call.minor >= 57:
         raise Refusal(400, "Additional properties are not allowed ('personality' was unexpected)")
     flavor = embedded(get_flavor(call, sent["flavorRef"], 400))
-    disks = _disks(call, sent)
-    image_id = "" if any(disk.get("boot_index") == 0 for disk in disks) else sent.get("imageRef")
-    if image_id is None or (not image_id and not disks):
-        raise Refusal(400, "Missing imageRef attribute")
-    if image_id:
+    disks = asked_volumes(call, sent, flavor)
+    image_id = ""
+    if not any(disk.get("boot_index") == 0 for disk in disks):
+        if not (image_id := sent.get("imageRef", "")):
+            raise Refusal(400, "Missing imageRef attribute")
         check_image(call, image_id, flavor)
-    elif not any(disk.get("boot_index") == 0 for disk in disks):
-        raise Refusal(400, "Block Device Mapping is Invalid: Boot sequence is not valid.")
     if (sent.get("availability_zone") or ZONE) != ZONE:
         raise Refusal(400, "The requested availability zone is not available")
     if "key_name" in sent and not find_keypair(call, sent["key_name"]):
@@ -57,6 +56,8 @@ def create(call: Call) -> Reply:
 
     server = _new_server(call, sent) | {"flavor": flavor, "image_id": image_id, "hints": hints}
     server = world.servers.add(server | {"group_id": hints.get("group")})
+    root_name = next((disk["device"] for disk in disks if disk.get("boot_index") == 0), None)
+    server["disk_prefix"] = "vd" if "vd" in (root_name or "") else "sd"
     record_action(call, server, "create")
     for disk in disks:
         if disk["source_type"] == "volume":
@@ -133,60 +134,11 @@ def _networks(call: Call, sent: Json) -> list[Json]:
     if asked == "auto" and not networks:
         raise Refusal(400, f"Unable to automatically allocate a network for project {call.user.project_id}")
     for network in networks:
-        interfaces.check_request(call, network, 400)
+        interfaces.check_request(call, network)
     ports = [network["port"] for network in networks if network.get("port")]
     if len(set(ports)) < len(ports):
         raise Refusal(400, "A port is named twice.")
     return networks
-
-
-def _disks(call: Call, sent: Json) -> list[Json]:
-    """The volumes of either spelling of the block device mapping."""
-    if sent.get("block_device_mapping") and sent.get("block_device_mapping_v2"):
-        raise Refusal(
-            400, "Using different block_device_mapping syntaxes is not allowed in the same request."
-        )
-    disks = list(sent.get("block_device_mapping_v2", ()))
-    for old in sent.get("block_device_mapping", ()):
-        root = not sent.get("imageRef") and old.get("device_name", "").endswith("da")
-        source = "snapshot" if old.get("snapshot_id") else "volume"
-        origin = {"source_type": source, "uuid": old.get(f"{source}_id"), "destination_type": "volume"}
-        disks.append(old | origin | {"boot_index": 0 if root else -1})
-    local = {"image", "blank"}
-    disks = [d for d in disks if d.get("destination_type") == "volume" or d.get("source_type") not in local]
-    for disk in disks:
-        call.needs(Api.VOLUME)
-        disk["device"] = disk.get("device_name")
-        try:
-            _check_disk(call, disk)
-        except Refusal as refusal:
-            raise Refusal(400, f"Block Device Mapping is Invalid: {refusal.message}") from None
-    for key in ("uuid", "device"):
-        named = [
-            disk[key]
-            for disk in disks
-            if disk.get(key) and (key != "uuid" or disk["source_type"] == "volume")
-        ]
-        if len(set(named)) < len(named) or sum(disk.get("boot_index") == 0 for disk in disks) > 1:
-            raise Refusal(
-                400, "Block Device Mapping is Invalid: a volume, device or boot index is used twice."
-            )
-    return disks
-
-
-def _check_disk(call: Call, disk: Json) -> None:
-    source, source_id = disk.get("source_type"), disk.get("uuid") or ""
-    if source == "volume":
-        volume = volumes.get_volume(call, source_id)
-        block_devices.require_attachable(call, volume)
-        if disk.get("boot_index") == 0 and volume["bootable"] != "true":
-            raise Refusal(400, f"Block Device {source_id} is not bootable.")
-    elif source == "snapshot":
-        call.owned(call.world.snapshots, source_id, "Snapshot")
-    elif source is None or not disk.get("volume_size"):
-        raise Refusal(400, "a new volume needs a source_type and a volume_size.")
-    elif source == "image" and not usable_image(call, source_id):
-        raise Refusal(400, f"failed to get image {source_id}.")
 
 
 def _place(

@@ -3,7 +3,7 @@
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import Call, route
-from hearth.sandbox.openstack.core.paging import by_id, listing
+from hearth.sandbox.openstack.core.paging import PAGING, by_id, listing
 from hearth.sandbox.openstack.core.refusals import Refusal
 
 _PUBLIC, _EPHEMERAL = "os-flavor-access:is_public", "OS-FLV-EXT-DATA:ephemeral"
@@ -62,6 +62,8 @@ def _view(call: Call, flavor: Json) -> Json:
 @route(Api.COMPUTE, "GET", "/flavors")
 @route(Api.COMPUTE, "GET", "/flavors/detail")
 def index(call: Call) -> Reply:
+    if call.minor >= 75 and (unknown := sorted(call.query.keys() - PAGING - {"is_public"})):
+        raise Refusal(400, f"Additional properties are not allowed ({unknown[0]!r} was unexpected)")
     rows = [flavor for flavor in call.world.flavors.rows.values() if _visible(call, flavor)]
     if call.user.admin and (call.param("is_public") or "").lower() != "none":
         wanted = call.param("is_public") is None or call.flag("is_public")
@@ -132,7 +134,10 @@ def access(call: Call, flavor_id: str) -> Reply:
 
 @route(Api.COMPUTE, "POST", "/flavors/*/action")
 def change_access(call: Call, flavor_id: str) -> Reply:
-    flavor, adding = _to_change(call, flavor_id), "addTenantAccess" in (call.body or ())
+    flavor, adding = (
+        _to_change(call, flavor_id),
+        "addTenantAccess" in call.checked(checks.mapping(), call.body),
+    )
     key = "addTenantAccess" if adding else "removeTenantAccess"
     project = call.fields(key, {"tenant": checks.string}, ("tenant",))["tenant"]
     if adding and call.world.projects.get(project) is None:

@@ -36,15 +36,15 @@ def only_network(call: Call) -> list[Json]:
     return [{"uuid": network_id} for network_id in ids[:1]]
 
 
-def check_request(call: Call, asked: Json, missing: int) -> None:
-    """Refuse a network or port that a server cannot have. `missing` is the status for an unknown one."""
+def check_request(call: Call, asked: Json, *, hot: bool = False) -> None:
+    """Refuse a network or port that a server cannot have. The statuses differ for a running server."""
     world = call.world
     if port_id := asked.get("port"):
         port = world.ports.get(port_id)
         if asked.get("fixed_ip"):
             raise Refusal(400, "A fixed IP cannot be given with a port.")
         if port is None or not PORTS.visible(call, port):
-            raise Refusal(missing, f"Port id {port_id} could not be found.")
+            raise Refusal(404 if hot else 400, f"Port id {port_id} could not be found.")
         if port["project_id"] != call.user.project_id and not call.user.admin:
             raise Refusal(400, f"Port {port_id} not usable for this instance.")
         if port["device_id"]:
@@ -54,20 +54,20 @@ def check_request(call: Call, asked: Json, missing: int) -> None:
         return
     network = world.networks.get(asked.get("uuid"))
     if network is None or not NETWORKS.visible(call, network):
-        raise Refusal(missing, f"Network {asked.get('uuid')} could not be found.")
+        raise Refusal(500 if hot else 400, f"Network {asked.get('uuid')} could not be found.")
     subnets = world.subnets.find("network_id", network["id"])
     if not subnets:
         raise Refusal(400, f"Network {network['id']} requires a subnet in order to boot instances on.")
     if (address := asked.get("fixed_ip")) and any(
         contains(subnet, address) and holder(world, subnet["id"], address) for subnet in subnets
     ):
-        raise Refusal(400, f"Fixed IP address {address} is already in use.")
+        raise Refusal(409 if hot else 400, f"Fixed IP address {address} is already in use.")
 
 
 def plug(call: Call, server: Json, asked: Json, groups: list[str]) -> Json:
     """Bind the port asked for, or make one. Much may have changed since the request was checked."""
     world = call.world
-    check_request(call, asked, 400)
+    check_request(call, asked)
     if asked.get("port"):
         port = world.ports.rows[asked["port"]]
     else:
@@ -136,7 +136,7 @@ def attach(call: Call, server_id: str) -> Reply:
     asked["fixed_ip"] = next((ip["ip_address"] for ip in sent.get("fixed_ips", ())), None)
     if not (asked["uuid"] or asked["port"]):
         asked |= next(iter(only_network(call)), {})
-    check_request(call, asked, 404 if asked["port"] else 400)
+    check_request(call, asked, hot=True)
     return Reply(200, {"interfaceAttachment": _view(call, plug(call, server, asked, []))})
 
 
@@ -145,10 +145,10 @@ def detach(call: Call, server_id: str, port_id: str) -> Reply:
     world, server = call.world, get_server(call, server_id)
     require_unlocked(call, server)
     require_state(server, "detach_interface", *RUNNABLE)
-    port = _attached(call, server, port_id)
 
-    def finish() -> None:
-        if port["device_id"] == server_id and not world.faults.is_down(Api.NETWORK):
+    def finish() -> None:  # Nova accepts any port id, and finds out only now.
+        port = world.ports.get(port_id)
+        if port and port["device_id"] == server_id and not world.faults.is_down(Api.NETWORK):
             unplug(world, server, port)
 
     if not world.faults.strikes(Mishap.DETACH_FAILS):

@@ -24,6 +24,10 @@ _FILTERS = (
     PAGING | filters.TAG_FILTERS | {"name", "status", "image", "flavor", "changes-since", "all_tenants"}
 )
 _ADMIN_FILTERS = frozenset({"uuid", "host", "node", "project_id", "tenant_id", "deleted", "user_id"})
+_STATUSES = frozenset(
+    {"ACTIVE", "BUILD", "ERROR", "SHUTOFF", "PAUSED", "SUSPENDED", "REBOOT", "REBUILD", "RESIZE"}
+    | {"VERIFY_RESIZE", "REVERT_RESIZE", "SOFT_DELETED", "DELETED"}
+)
 _PLAIN = ("id", "name", "metadata", "user_id", "created", "updated", "key_name", "config_drive")
 
 
@@ -98,6 +102,8 @@ def index(call: Call) -> Reply:
     world, tagged = call.world, call.minor >= 26
     if call.minor >= 75 and (unknown := sorted(call.query.keys() - _FILTERS - _ADMIN_FILTERS)):
         raise Refusal(400, f"Invalid input for query parameters. {unknown[0]!r} was unexpected")
+    if call.minor >= 38 and not _STATUSES.issuperset(value.upper() for value in call.query.get("status", ())):
+        raise Refusal(400, "Invalid status value")
     choices = call.scope() + (filters.tag_choices(call) if tagged else [])
     rows = filters.select(world.servers, choices)
     if since := call.param("changes-since"):

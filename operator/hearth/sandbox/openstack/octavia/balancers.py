@@ -43,7 +43,7 @@ class Balancers(Kind):
         }
 
     def balancer_of(self, call: Call, row: Json) -> Json:
-        row["project_id"] = row.get("project_id") or call.user.project_id
+        row["project_id"] = row.get("project_id") or row.get("tenant_id") or call.user.project_id
         if not call.owns(row):
             raise Refusal(403, "Policy does not allow this request to be performed.")
         return row

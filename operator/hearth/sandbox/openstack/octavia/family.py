@@ -123,7 +123,7 @@ class Kind:
     def post(self, call: Call, *parent_id: str) -> Reply:
         world = call.world
         required = [name for name, (_, default) in self.fields.items() if default is REQUIRED]
-        row = self._read(call, list(self.fields), required, project_id=checks.string)
+        row = self._read(call, list(self.fields), required, project_id=checks.string, tenant_id=checks.string)
         row = {name: copy(default) for name, (_, default) in self.fields.items() if name not in row} | row
         row |= {"id": world.new_id(), STATUS: "PENDING_CREATE", "operating_status": "OFFLINE"}
         row |= {"created_at": world.stamp(""), "updated_at": None, "_serial": world.serial()}

@@ -1,7 +1,7 @@
 """`hearth validate` on other people's templates, against Heat's verdicts.
 
 HEARTH_CORPUS names a folder of templates with a labels.tsv, whose columns include `path`, `verdict`,
-`reason`, `types_transitive` and `environments`.
+`reason`, `types_transitive`, `environments` and `values`.
 """
 
 import csv
@@ -29,6 +29,8 @@ REASONS = {
     "parse": "Not valid YAML",
     "structure": "not allowed|no resource named",
 }
+# The labels do not look into the templates that these are given.
+TAKE_A_TEMPLATE = {"OS::Heat::Stack", "AWS::CloudFormation::Stack"}
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +61,12 @@ def test_the_verdict_is_heats_or_names_what_hearth_lacks(row, corpus, capsys):
     elif row["verdict"] == "reject":
         words = REASONS[row["reason"].partition(":")[0]].split("|")
         assert explained or any(word in message for word in words for message in messages), messages
-    elif not lacking:
+    elif not lacking and not TAKE_A_TEMPLATE & set(split(row["types_transitive"])):
         assert messages == []
     else:
-        # There may be none, where a false condition switches the resource off.
+        # There may be no error at all, where a false condition switches the resource off.
+        excuses = ["Unknown resource type", "not supported", "--fetch"]
+        if lacking and row["values"] != "ok":
+            excuses.append("Property ")
         others = [message for message in messages if message not in explained]
-        assert all("Unknown resource type" in each or "not supported" in each for each in others), others
+        assert all(any(excuse in each for excuse in excuses) for each in others), others

@@ -9,6 +9,7 @@ import yaml
 from hearth.engine.offline import render
 from hearth.template.bundle import Bundle
 from hearth.template.limits import Limits
+from tests.support.operator import StackHandle
 
 PACK = ["pack", "web", "--secret", "openstack", "--cloud", "demo"]
 SCRIPT = b"#!/bin/sh\r\n\techo  \n"
@@ -46,25 +47,12 @@ def test_a_packed_stack_means_what_its_files_meant(hearth, write):
     assert hearth("render", *FLAGS, "-o", "json").json["outputs"]["all"] == EXPECTED
 
 
-def test_kubernetes_stores_exactly_what_was_packed(cluster, namespace, hearth, write):
+@pytest.mark.parametrize("flags", [[], ["--configmap"]], ids=["inline", "configmap"])
+def test_it_means_the_same_to_the_operator(flags, operator, tenant, hearth, write):
     write(PROJECT)
-    for flags in ([], ["--configmap"]):
-        packed = hearth(*PACK, *FLAGS, "-n", namespace, *flags).out
-        stored = cluster.kubectl("create", "--dry-run=server", "-o", "yaml", "-f", "-", stdin=packed)
-        for sent, kept in zip(yaml.safe_load_all(packed), yaml.safe_load_all(stored), strict=True):
-            content = "data" if sent["kind"] == "ConfigMap" else "spec"
-            assert {key: kept[content][key] for key in sent[content]} == sent[content]
-
-
-def test_a_configmap_holds_every_file_under_a_key_of_its_own(hearth, write):
-    write(PROJECT)
-    configmap, stack = yaml.safe_load_all(hearth(*PACK, *FLAGS, "--configmap").out)
-    source = stack["spec"]["source"]
-    paths = {item["key"]: item["path"] for item in source["items"]}
-    files = {paths.get(key, key): text for key, text in configmap["data"].items()}
-    environments = [files[path] for path in source["environmentPaths"]]
-    spec = {**stack["spec"], "template": files[source["path"]], "files": files, "environments": environments}
-    assert evaluated(spec) == EXPECTED
+    packed = hearth(*PACK, *FLAGS, *flags, "--cloud", tenant.cloud.cloud_name, "-n", tenant.namespace).out
+    tenant.cluster.kubectl("apply", "-f", "-", stdin=packed)
+    assert StackHandle(tenant, "web").ready()["outputs"] == {"all": EXPECTED}
 
 
 def test_every_missing_file_is_named_and_nothing_is_printed(hearth, write, tmp_path):

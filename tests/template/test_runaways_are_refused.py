@@ -14,6 +14,8 @@ resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
 from hearth.cli.main import main
 main()
 """
+# Using up the defaults takes about two seconds each time.
+LOWERED = ["--limit", "max-expression-seconds=1", "--limit", "max-evaluated-bytes=100000000"]
 
 
 def template(**sections):
@@ -79,7 +81,10 @@ RUNAWAYS = {
         "max-evaluated-bytes",
         template(resources={"g": group(9000, value(["%index%"] * 50_000))}),
     ),
-    "repeat": ("max-value-bytes", output({"repeat": {"for_each": loops(12), "template": "x"}})),
+    "repeat": (
+        "max-value-bytes",
+        template(resources={"r": value({"repeat": {"for_each": loops(12), "template": "x"}})}),
+    ),
     "many-repeats": (
         "max-evaluated-bytes",
         template(
@@ -109,7 +114,7 @@ RUNAWAYS = {
 def test_a_runaway_is_refused_with_the_name_of_its_limit(name, write, tmp_path):
     flag, text = RUNAWAYS[name]
     write({"main.yaml": text})
-    command = [sys.executable, "-c", CONFINED, "validate", "main.yaml", "--limit", "max-expression-seconds=1"]
+    command = [sys.executable, "-c", CONFINED, "validate", "main.yaml", *LOWERED]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (run.returncode, run.stderr) == (1, "")
     assert f"--{flag}" in run.stdout
@@ -120,3 +125,10 @@ def test_a_limit_can_be_raised_or_lowered(hearth, write):
     assert hearth("validate", "-t", "main.yaml", "--limit", "max-resources=4").code == 0
     assert hearth("validate", "-t", "main.yaml", "--limit", "max-resources=3").code == 1
     assert hearth("validate", "-t", "main.yaml", "--limit", "max-resource=3").code == 2
+
+
+def test_the_operator_refuses_a_runaway_and_serves_other_stacks(operator, tenant):
+    runaways = {name: tenant.stack(name, RUNAWAYS[name][1]) for name in ("pattern", "repeat")}
+    tenant.stack("sound", template(resources={"r": value({"yaql": {"expression": "1 + 1"}})})).ready()
+    assert "--max-expression-seconds" in json.dumps(runaways["pattern"].stalled("InvalidTemplate"))
+    assert "--max-value-bytes" in json.dumps(runaways["repeat"].stalled("InvalidTemplate"))

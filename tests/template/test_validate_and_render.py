@@ -185,3 +185,11 @@ def test_each_cycle_is_named(hearth, write):
         "a -> b -> c -> a.",
         "self -> self.",
     ]
+
+
+@pytest.mark.parametrize(("name", "valid"), [("imgae", False), ("something_else", True)])
+def test_a_mistyped_parameter_is_an_error_even_while_values_are_missing(name, valid, hearth, write):
+    resource = f"{{type: 'OS::Heat::Value', properties: {{value: {{get_param: {name}}}}}}}"
+    write({"main.yaml": f"HOT\nparameters: {{image: {{type: string}}}}\nresources: {{r: {resource}}}"})
+    assert hearth("validate", "main.yaml", "-o", "json").json["valid"] == valid
+    assert hearth("validate", "main.yaml", "--parameter", "image=cirros").code == 1

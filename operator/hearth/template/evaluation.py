@@ -201,7 +201,9 @@ class Evaluation:
 
     def parameter(self, name: str, what: str = "parameter") -> Any:
         if name not in self.context.parameters:
-            if self.context.shared.given_only and not self._hint(what, name, self.context.parameters):
+            as_long = (each for each in self.context.parameters if abs(len(each) - len(name)) <= 1)
+            # Heat's validation passes over this, but a slip of the finger is too plain a mistake.
+            if self.context.shared.given_only and not self.context.template.hint("slip", name, as_long):
                 raise Undecided
             raise self._no_such(what, name, self.context.parameters)
         return self.read(self.context.parameters[name])

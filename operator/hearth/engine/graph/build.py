@@ -46,8 +46,8 @@ class _Walk:
             self._node(node)
         for name, attribute, location in frame.scope.attribute_uses():
             read = frame.nodes.get(name)
-            # As in Heat, a nested template's missing output fails only the property or output that reads it.
-            if not read or read.broken or read.type is NESTED_TEMPLATE:
+            # As in Heat, what a nested stack lacks fails only the property or output that reads it.
+            if not read or read.broken or read.inner:
                 continue
             if complaint := missing_attribute(read, attribute):
                 self._report(Problem(complaint, location, prefix.rstrip("/")))

@@ -62,6 +62,7 @@ class Applying:
         removal = Removal(session, self._goal.abandon)
         removal.tidy()
         await self._bring_into_place(removal)
+        session.control.check()
         standing.planning = False
         session.host.on_change()
         await self._watch_for_drift()
@@ -69,6 +70,7 @@ class Applying:
     async def _bring_into_place(self, removal: Removal) -> None:
         session, head, standing = self._session, self._head, self._standing
         planner = await session.persist(_STACK, self._plan)
+        session.control.check()  # what stands is shared with the next goal
         approvals = Approvals(session, self._goal, planner)
         steps = [step for step in planner.steps.values() if not step.want.spare]
         standing.plan = approvals.awaited()
@@ -95,15 +97,18 @@ class Applying:
 
     async def _plan(self) -> Planner:
         session, standing = self._session, self._standing
-        if standing.library is None:
-            standing.library = await session.offload(partial(Library, self._goal.bundle, session.host.limits))
+        library = standing.library or await session.offload(
+            partial(Library, self._goal.bundle, session.host.limits)
+        )
+        session.control.check()  # or a newer goal would be given this one's template
+        standing.library = library
         repair = standing.repair or drift.Findings()
         for record in filter(None, map(session.ledger.get, repair.gone)):
             record.vanished = True
         planner = Planner(session, self._goal, repair.differences, session.persist)
         identity = await self._identity()
         try:
-            await planner.plan(standing.library, identity)
+            await planner.plan(library, identity)
         except BaseException:
             standing.library = None  # its budgets may be spent
             raise
@@ -119,7 +124,9 @@ class Applying:
                 return head.cloud  # an outage does not stall a Stack that has nothing to do
             if not in_place and not self._checked_offline:
                 # A mistake in the template need not wait for the cloud to be told.
-                await session.offload(partial(render, self._goal.bundle, self._goal.stack_name, session.host.limits))
+                await session.offload(
+                    partial(render, self._goal.bundle, self._goal.stack_name, session.host.limits)
+                )
                 self._checked_offline = True
             raise
         session.waits.clear(_STACK, unless=Reason.INVALID_TEMPLATE)

@@ -34,7 +34,7 @@ class Approvals:
 
     def plan(self, *, detailed: bool = True) -> Plan:
         planner, head = self._planner, self._session.ledger.head
-        describe = self._describer()
+        describe = self.describer()
         lines = [
             describe.step(step, detailed=detailed) for step in planner.steps.values() if not step.want.spare
         ]
@@ -59,7 +59,7 @@ class Approvals:
 
     def cover(self, step: Step) -> bool:
         """Whether a step that was decided again, and the removals that follow it, are still approved."""
-        describe = self._describer()
+        describe = self.describer()
         others = [r for r in self._session.ledger.at(step.want.path) if r is not step.decision.record]
         own = None if step.want.spare else describe.step(step, detailed=False)
         return self._approved([own, *map(describe.removal, others)])
@@ -69,5 +69,5 @@ class Approvals:
         approved = head.approved if head.attempted_revision == self._planner.revision else {}
         return all(approved.get(key, 0) >= rank for key, rank in _demands(changes).items())
 
-    def _describer(self) -> Describer:
+    def describer(self) -> Describer:
         return Describer(self._session, self._goal.approval, self._planner.steps, self._planner.differences)

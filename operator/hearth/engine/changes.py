@@ -49,7 +49,7 @@ class Describer:
             step.node.type_name,
             action,
             record.physical_id if record and existed else "",
-            self._is_sure(step),
+            self.is_sure(step),
             list(self._properties(step)) if detailed else (),
             decision.note or (f"after adopting {step.adopts}" if step.adopts and always else ""),
             loses_data,
@@ -86,7 +86,7 @@ class Describer:
         declared = find_type(record.type)
         return declared is None or any(map(declared.holds_data, (record.props, *record.earlier)))
 
-    def _is_sure(self, step: Step) -> bool:
+    def is_sure(self, step: Step) -> bool:
         """Whether the action stands whatever the unknown values turn out to be."""
         path, effects = step.want.path, step.decision.effects
         if path not in self._sure:

@@ -1,6 +1,5 @@
 """Has an old copy give up what only one object can have, before the new one asks for it."""
 
-from collections.abc import Callable
 from functools import partial
 
 from hearth.engine.record import Policy, Record, State
@@ -10,10 +9,9 @@ from hearth.engine.waits import Subject
 
 
 class Exclusives:
-    def __init__(self, session: Session, removal: Removal, to_be_replaced: Callable[[Record], bool]) -> None:
+    def __init__(self, session: Session, removal: Removal) -> None:
         self._session = session
         self._removal = removal
-        self._to_be_replaced = to_be_replaced
 
     async def free_for(self, record: Record, claims: list[str]) -> None:
         holders: dict[Record, list[str]] = {}
@@ -35,7 +33,7 @@ class Exclusives:
             return True
         if theirs is mine:
             return holder is not mine and holder.id not in mine.parts.values()
-        return theirs.path == mine.path or self._to_be_replaced(theirs)
+        return theirs.path == mine.path or self._removal.is_superseded(theirs)
 
     async def _release(self, holder: Record, wanted: list[str]) -> bool:
         """False if the holder has to go altogether."""

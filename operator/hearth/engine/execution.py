@@ -28,17 +28,17 @@ class Execution:
         self._planner = planner
         self._approvals = approvals
         self._removal = removal
-        self._lifecycle = Lifecycle(
-            session, removal, planner.names, planner.differences, self._to_be_replaced
-        )
+        self._lifecycle = Lifecycle(session, removal, planner.names, planner.differences)
         self._done: dict[Node, Record] = {}
         self._inherited: dict[Node, list[str]] = {}
         self._passed_on: dict[Node, list[str]] = {}
+        describer = approvals.describer()
         self._replaced = {
             step.decision.record
             for step in planner.steps.values()
-            if step.decision.action is Action.REPLACE and step.node.certain and _forced_by_known_value(step)
+            if not step.idle and describer.is_sure(step) and step.decision.action is Action.REPLACE
         }
+        removal.is_superseded = self._is_superseded
 
     async def run(self) -> None:
         """Returns once every resource is in place and all that is obsolete is gone."""
@@ -52,8 +52,13 @@ class Execution:
         await self._run_all(planner.graph.root.nodes.values())
         await self._removal.objects_gone()
 
-    def _to_be_replaced(self, record: Record) -> bool:
-        return record in self._replaced and record is self._planner.steps[record.path].decision.record
+    def _is_superseded(self, record: Record) -> bool:
+        step = self._planner.steps.get(record.path)
+        if step is None or step.outcome:
+            return False
+        if record is step.decision.record:
+            return record in self._replaced and step.decision.action is Action.REPLACE
+        return record.was_ready and step.node.certain
 
     async def _run_all(self, nodes: Iterable[Node]) -> None:
         nodes = list(nodes)
@@ -177,11 +182,3 @@ class Execution:
                 raise Waiting("Pausing between batches.", after=left, expected=True)
         record.batch, record.resume_at = [member.name for member in batch], 0.0
         session.ledger.put(record)
-
-
-def _forced_by_known_value(step: Step) -> bool:
-    effects = step.decision.effects
-    worst = max(effects.values(), default=None)
-    return not effects or any(
-        is_known(step.want.props.get(n)) for n, effect in effects.items() if effect is worst
-    )

@@ -1,9 +1,11 @@
 """Turns a refused delete into what the person on call should read: root causes only."""
 
+from collections.abc import Iterator
+
 from hearth.engine.context import RecordContext
 from hearth.engine.ordering import Ordering
-from hearth.engine.record import Record, State
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
+from hearth.engine.record import Policy, Record, State
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting, replace_hint
 
 _MOST_NAMED = 3
 
@@ -19,7 +21,7 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked 
         else:
             staying.append(holder)
     if staying:
-        foreign = [holder for holder in staying if not ctx.sibling(holder.id)]
+        foreign = [holder for holder in staying if not _record_of(ctx, holder)]
         return Blocked(Reason.IN_USE, _explain(ctx, staying), held_by=staying, final=bool(foreign))
     if not departing:
         return Blocked(Reason.IN_USE, "The cloud says that it is in use, and shows no holder.", final=False)
@@ -27,9 +29,25 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked 
     return Waiting(f"Waiting for {departing[0].path} to go first.", expected=blocked)
 
 
+def own_records(ctx: RecordContext, holder: Holder | None) -> Iterator[Record]:
+    """The Stack's resources that a holder is, or is a part of, and those behind it."""
+    while holder:
+        if record := _record_of(ctx, holder):
+            yield ctx.session.ledger.get(record.owner) or record
+        holder = holder.behind
+
+
+def _record_of(ctx: RecordContext, holder: Holder) -> Record | None:
+    """A route is no object, and belongs to the record that claims it."""
+    ledger = ctx.session.ledger
+    records = ledger.with_id(holder.id) or (ledger.claiming(f"route:{holder.id}"))
+    return records[0] if records else None
+
+
 def _departing(ctx: RecordContext, holder: Holder | None) -> Record | None:
     while holder:
-        if (record := ctx.departing(holder.id)) and record is not ctx.record:
+        own = _record_of(ctx, holder)
+        if own and (record := ctx.departing(own.physical_id)) and record is not ctx.record:
             return record
         holder = holder.behind
     return None
@@ -39,10 +57,14 @@ def _explain(ctx: RecordContext, holders: list[Holder]) -> str:
     sentences = []
     for holder in holders[:_MOST_NAMED]:
         named = str(holder)
-        own = ctx.sibling(holder.id)
+        own = _record_of(ctx, holder)
         state = f"is still in this Stack as {own.path}" if own else "is not part of this Stack"
         sentences.append(f"{named[0].upper()}{named[1:]} {state}.")
     if (more := len(holders) - _MOST_NAMED) > 0:
         sentences.append(f"{more} more hold it too.")
-    work = "update" if ctx.record.state is State.UPDATING else "delete"
-    return " ".join([*sentences, f"Remove {'it' if len(holders) == 1 else 'them'} and the {work} continues."])
+    work = {State.CREATING: "create", State.UPDATING: "update"}.get(ctx.record.state, "delete")
+    sentences.append(f"Remove {'it' if len(holders) == 1 else 'them'} and the {work} continues.")
+    stays = next((record for holder in holders for record in own_records(ctx, holder)), None)
+    if stays and stays.policy is not Policy.EXTERNAL and not ctx.session.ledger.head.deleting:
+        sentences.append(f"Or {replace_hint(stays.path, stays.handle)}")
+    return " ".join(sentences)

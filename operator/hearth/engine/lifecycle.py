@@ -1,6 +1,7 @@
 """Brings one record to what is wanted of it. Written once, for every type and for parts alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
 
 from hearth.cloud.errors import QuotaExceeded, Refused
@@ -11,7 +12,6 @@ from hearth.engine.context import RecordContext
 from hearth.engine.control import together
 from hearth.engine.decisions import Decision, Differences, decide
 from hearth.engine.exclusives import Exclusives
-from hearth.engine.holders import diagnose
 from hearth.engine.names import Names
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.removal import Removal
@@ -31,19 +31,12 @@ def _merged(*lists: Sequence[str]) -> list[str]:
 
 
 class Lifecycle:
-    def __init__(
-        self,
-        session: Session,
-        removal: Removal,
-        names: Names,
-        differences: Differences,
-        to_be_replaced: Callable[[Record], bool],
-    ) -> None:
+    def __init__(self, session: Session, removal: Removal, names: Names, differences: Differences) -> None:
         self._session = session
         self._removal = removal
         self._names = names
         self._differences = differences
-        self._exclusives = Exclusives(session, removal, to_be_replaced)
+        self._exclusives = Exclusives(session, removal)
 
     async def take_over(self, want: Want, candidate: Candidate) -> None:
         """Record an existing object as the Stack's own. It is marked when it is next realised."""
@@ -180,7 +173,8 @@ class Lifecycle:
 
     async def _create(self, ctx: RecordContext) -> None:
         try:
-            await self._removal.creation.step(ctx)
+            async with self._explaining(ctx):
+                await self._removal.creation.step(ctx)
         except Refused as refusal:
             may_be_a_name = not ctx.id and not isinstance(refusal, QuotaExceeded)
             if may_be_a_name and await self._names.unpin_the_dead(ctx.record):
@@ -204,10 +198,20 @@ class Lifecycle:
             record.stale, record.recheck = _merged(record.stale, mendable), False
             await ctx.save()
         if record.stale:
-            try:
+            async with self._explaining(ctx):
                 await ctx.type.update(ctx, found)
-            except InUse as refusal:
-                raise diagnose(ctx, refusal, self._removal.ordering) from None
+
+    @asynccontextmanager
+    async def _explaining(self, ctx: RecordContext) -> AsyncIterator[None]:
+        """The cause of a refusal may be the Stack's own to mend: an old copy, or an object that is gone."""
+        try:
+            yield
+        except InUse as refusal:
+            raise self._removal.diagnose(ctx, refusal) from None
+        except Refused as refusal:
+            if not isinstance(refusal, QuotaExceeded) and await self._names.find_the_vanished(ctx.record):
+                raise self._session.control.start_over() from None
+            raise
 
     async def _revive(self, ctx: RecordContext) -> None:
         try:

@@ -27,6 +27,9 @@ class Ordering:
         self._hurried.add(record.id)
         self._session.control.notify(self._awaits.get(record.id))
 
+    def is_hurried(self, record: Record) -> bool:
+        return record.id in self._hurried
+
     def is_gone(self, record: Record) -> bool:
         return record not in self._session.ledger or record.state is State.SETTLING
 

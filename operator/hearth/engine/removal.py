@@ -3,14 +3,14 @@
 import asyncio
 import copy
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from hearth.cloud.errors import CloudError, Refused
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
 from hearth.engine.context import RecordContext
 from hearth.engine.creation import Creation
-from hearth.engine.holders import diagnose
+from hearth.engine.holders import diagnose, own_records
 from hearth.engine.ordering import Ordering
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session, in_cloud
@@ -25,6 +25,8 @@ class Removal:
     def __init__(self, session: Session, abandon: Collection[str] = ()) -> None:
         self.creation = Creation(session)
         self.ordering = Ordering(session)
+        self.is_superseded: Callable[[Record], bool] = lambda _: False
+        """Whether the plan is sure to remove this record, once the copy that follows it is in place."""
         self._session = session
         self._abandon = abandon
         self._holding: set[str] = set()
@@ -61,6 +63,13 @@ class Removal:
         if record.settles_at and record.id not in self._watched:
             self._watched.add(record.id)
             self._session.control.spawn(self.sweep(record))
+
+    def diagnose(self, ctx: RecordContext, refusal: InUse) -> Blocked | Waiting:
+        """An old copy serves until the new one is in place, unless it holds up the way there."""
+        if ctx.record.id not in self._session.doomed or self.ordering.is_hurried(ctx.record):
+            holders = [record for holder in refusal.held_by for record in own_records(ctx, holder)]
+            self.doom(filter(self.is_superseded, holders))
+        return diagnose(ctx, refusal, self.ordering)
 
     async def objects_gone(self) -> None:
         """Wait until all that is doomed is gone, though a late create call may yet be waited out."""
@@ -171,7 +180,7 @@ class Removal:
             await ctx.type.delete(ctx)
         except InUse as refusal:
             record.refused = True
-            raise diagnose(ctx, refusal, self.ordering) from None
+            raise self.diagnose(ctx, refusal) from None
         except Refused:
             record.refused = True
             raise

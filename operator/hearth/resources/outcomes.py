@@ -50,6 +50,11 @@ class Holder:
         return f"{own} of {self.behind}" if self.behind else own
 
 
+def replace_hint(path: str, object_id: str) -> str:
+    """The end of a sentence, for what only a new object can mend."""
+    return f"have {path} made anew with the annotation hearth-operator.io/replace: {path}@{object_id}"
+
+
 class Waiting(Exception):
     """All is well but the cloud needs time. A new message counts as progress, so keep clocks out of it.
 

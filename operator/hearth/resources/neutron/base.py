@@ -18,6 +18,7 @@ from hearth.resources.context import Context
 from hearth.resources.neutron.common import known
 from hearth.resources.neutron.fields import field_name, field_value, satisfies
 from hearth.resources.neutron.holders import naming_holders
+from hearth.resources.neutron.rivals import naming_rivals
 from hearth.resources.outcomes import Failed, Holder, InUse, Waiting
 from hearth.resources.schema import Difference, Props
 
@@ -75,6 +76,10 @@ class NeutronType(ResourceType):
         """What may have made Neutron refuse the delete."""
         return ()
 
+    async def rivals(self, ctx: Context) -> Sequence[Holder]:
+        """What may have made Neutron refuse a create or an update, by having what it asks for."""
+        return ()
+
     def objects(self, ctx: Context) -> Collection:
         assert self.collection
         return self.collection
@@ -94,7 +99,8 @@ class NeutronType(ResourceType):
             ctx.data["descriptions"] = [*sent, description]
 
     async def create(self, ctx: Context) -> Json:
-        return await self.objects(ctx).create(ctx.cloud, self.request(ctx))
+        async with naming_rivals(lambda: self.rivals(ctx)):
+            return await self.objects(ctx).create(ctx.cloud, self.request(ctx))
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         found: dict[str, Json] = {}
@@ -110,7 +116,8 @@ class NeutronType(ResourceType):
 
     async def update(self, ctx: Context, found: Json) -> None:
         if fields := await self.changes(ctx, found):
-            found.update(await self.objects(ctx).update(ctx.cloud, ctx.id, fields))
+            async with naming_rivals(lambda: self.rivals(ctx)):
+                found.update(await self.objects(ctx).update(ctx.cloud, ctx.id, fields))
         if "tags" in ctx.changed:
             await self._tag(ctx, found)
         require_built(found)

@@ -6,8 +6,10 @@ from hearth.cloud import collections
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
-from hearth.resources.neutron import common, ordering
+from hearth.resources.neutron import common, holders, ordering
 from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.rivals import naming_rivals
+from hearth.resources.outcomes import Holder
 from hearth.resources.schema import Attribute, Props, mapping, string
 
 _TARGET = ("port_id", "fixed_ip_address")
@@ -76,6 +78,9 @@ class FloatingIP(FloatingIPType):
             fields |= {name: ctx.props.get(name) for name in _TARGET}
         return fields
 
+    async def rivals(self, ctx: Context) -> Sequence[Holder]:
+        return await rivals_for(ctx, ctx.id, ctx.props)
+
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         if any(claim.startswith("ip:") for claim in wanted):
             return False
@@ -86,6 +91,18 @@ class FloatingIP(FloatingIPType):
 
 def target_claim(props: Props) -> str:
     return f"floating-target:{props['port_id']}:{props.get('fixed_ip_address', '')}"
+
+
+async def rivals_for(ctx: Context, floating_ip: str, target: Json) -> list[Holder]:
+    """The other floating IPs that stand for a port's address."""
+    query = {name: target[name] for name in _TARGET if target.get(name)}
+    others = await collections.FLOATING_IPS.list(ctx.cloud, query) if "port_id" in query else []
+    return holders.floating_ips(other for other in others if other["id"] != floating_ip)
+
+
+async def associate(ctx: Context, floating_ip: str, target: Json) -> Json:
+    async with naming_rivals(lambda: rivals_for(ctx, floating_ip, target)):
+        return await collections.FLOATING_IPS.update(ctx.cloud, floating_ip, target)
 
 
 async def disassociate(ctx: Context, floating_ip: str) -> None:

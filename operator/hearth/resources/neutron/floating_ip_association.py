@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud import collections
 from hearth.cloud.wire import Json
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
 from hearth.resources.neutron.fields import satisfies
-from hearth.resources.neutron.floating_ip import target_claim
+from hearth.resources.neutron.floating_ip import associate, target_claim
 from hearth.resources.schema import Difference, Props, string
 
 
@@ -32,7 +31,7 @@ class FloatingIPAssociation(AssociationType):
 
     async def associate(self, ctx: Context) -> Json:
         fields = {name: ctx.props.get(name) for name in ("port_id", "fixed_ip_address")}
-        return await collections.FLOATING_IPS.update(ctx.cloud, ctx.props["floatingip_id"], fields)
+        return await associate(ctx, ctx.props["floatingip_id"], fields)
 
     async def leads_to(self, ctx: Context, floating_ip: Json, props: Props) -> bool:
         return bool(floating_ip["port_id"] == props["port_id"])

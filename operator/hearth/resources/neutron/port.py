@@ -13,7 +13,8 @@ from hearth.resources.lookups import FINDERS
 from hearth.resources.neutron import common, holders, ordering
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.fields import canonical, has_addresses
-from hearth.resources.outcomes import Blocked, Holder, Reason
+from hearth.resources.neutron.rivals import naming_rivals
+from hearth.resources.outcomes import Blocked, Holder, Reason, replace_hint
 from hearth.resources.schema import Attribute, Props, boolean, list_of, mapping, string
 
 _FIXED_IP = {
@@ -126,7 +127,8 @@ class Port(NeutronType):
         if "network_id" not in request:  # a server's port may name only its subnet
             subnet = collections.SUBNETS.at(request["fixed_ips"][0]["subnet_id"])
             request["network_id"] = (await ctx.cloud.network.get(subnet))["subnet"]["network_id"]
-        return await self.collection.create(ctx.cloud, request)
+        async with naming_rivals(lambda: self.rivals(ctx)):
+            return await self.collection.create(ctx.cloud, request)
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         if name == "network":
@@ -151,6 +153,15 @@ class Port(NeutronType):
             merged = (found.get("binding:profile") or {}) | profile
             fields["binding:profile"] = {key: value for key, value in merged.items() if value is not None}
         return fields | await _usual_security(ctx, found)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        try:
+            await super().update(ctx, found)
+        except Refused as refusal:
+            if refusal.status == 400 and found["device_owner"] in holders.INTERFACE_OWNERS:
+                message = f"{refusal} Take the change back, or {replace_hint(ctx.path, ctx.id)}"
+                raise Blocked(Reason.REJECTED, message) from refusal
+            raise
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         if any(claim.startswith("mac:") for claim in wanted):
@@ -192,6 +203,15 @@ class Port(NeutronType):
             if port:
                 await self.collection.update(ctx.cloud, ctx.id, {"device_id": "", "device_owner": ""})
                 await self.collection.delete(ctx.cloud, ctx.id)
+
+    async def rivals(self, ctx: Context) -> Sequence[Holder]:
+        """The ports that have its addresses."""
+        found: list[Holder] = []
+        for fixed in [each for each in self.wanted(ctx.props).get("fixed_ips", ()) if "ip_address" in each]:
+            query = {"fixed_ips": [f"{field}={value}" for field, value in fixed.items()]}
+            query |= {"network_id": [ctx.props["network"]]} if "network" in ctx.props else {}
+            found += await holders.ports(ctx, query, lambda port: port["id"] != ctx.id)
+        return found
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         port = await self.read(ctx) or {}

@@ -13,6 +13,7 @@ from hearth.resources.base import ResourceType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.rivals import naming_rivals
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
 from hearth.resources.schema import Difference, Props, string
 
@@ -46,7 +47,8 @@ class RouterInterface(ResourceType):
         own_id = self.natural_key(ctx)
         router, kind, target = _parse(own_id)
         path = collections.ROUTERS.at(router, "add_router_interface")
-        reply = await ctx.cloud.network.put(path, {f"{kind}_id": target})
+        async with naming_rivals(lambda: _overlapping(ctx, router, kind, target)):
+            reply = await ctx.cloud.network.put(path, {f"{kind}_id": target})
         subnets = reply.get("subnet_ids") or [reply["subnet_id"]]
         return {"id": own_id, "port_id": reply["port_id"], "subnet_ids": subnets}
 
@@ -127,6 +129,25 @@ async def _observe(ctx: Context, own_id: str) -> Json | None:
         if target in (subnets if kind == "subnet" else [port["id"]]):
             return {"id": own_id, "port_id": port["id"], "subnet_ids": subnets}
     return None
+
+
+async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> list[Holder]:
+    """The router's interfaces on addresses that the new one would serve too."""
+    wanted = [target]
+    if kind == "port":
+        port = await collections.PORTS.get(ctx.cloud, target) or {}
+        wanted = [fixed["subnet_id"] for fixed in port.get("fixed_ips", ())]
+    query = {"device_id": router, "device_owner": holders.INTERFACE_OWNERS}
+    ports = await collections.PORTS.list(ctx.cloud, query)
+    served = {fixed["subnet_id"]: port["id"] for port in ports for fixed in port["fixed_ips"]}
+    subnets = await collections.SUBNETS.list(ctx.cloud, {"id": [*wanted, *served]}) if served else []
+    blocks = {subnet["id"]: ip_network(subnet["cidr"]) for subnet in subnets}
+    rivals = []
+    for subnet in [each for each in served if each in blocks]:
+        if any(blocks[subnet].overlaps(blocks[each]) for each in wanted if each in blocks):
+            by_port = holders.interface_id(router, "port", served[subnet])
+            rivals.append(by_port if ctx.sibling(by_port) else holders.interface_id(router, "subnet", subnet))
+    return [Holder("router interface", rival) for rival in rivals]
 
 
 def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:

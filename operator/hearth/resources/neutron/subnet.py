@@ -123,6 +123,19 @@ class Subnet(NeutronType):
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         return await super().differences(ctx, {**found, "prefixlen": ip_network(found["cidr"]).prefixlen})
 
+    async def rivals(self, ctx: Context) -> Sequence[Holder]:
+        """A network's subnets cannot overlap, and those of one IP version share one pool."""
+
+        def collides(other: Json) -> bool:
+            if other["id"] == ctx.id or other["ip_version"] != ctx.props["ip_version"]:
+                return False
+            if "cidr" in ctx.props:
+                return ip_network(other["cidr"]).overlaps(ip_network(ctx.props["cidr"], strict=False))
+            return bool(other["subnetpool_id"] != ctx.props["subnetpool"])
+
+        others = await collections.SUBNETS.list(ctx.cloud, {"network_id": ctx.props["network"]})
+        return holders.named("subnet", filter(collides, others))
+
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
         # Neutron takes automatic addresses away from ports instead of refusing.
         if not any(ctx.props.get(name) in _AUTOMATIC for name in ("ipv6_ra_mode", "ipv6_address_mode")):

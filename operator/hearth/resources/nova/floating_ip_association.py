@@ -8,6 +8,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
+from hearth.resources.neutron.floating_ip import associate
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Props, string
 
@@ -28,7 +29,7 @@ class FloatingIPAssociation(AssociationType):
         problem: Exception = Blocked(Reason.REJECTED, "The server has no IPv4 address.", final=False)
         for target in await _addresses(ctx):
             try:
-                return await collections.FLOATING_IPS.update(ctx.cloud, ctx.props["floating_ip"], target)
+                return await associate(ctx, ctx.props["floating_ip"], target)
             except NotFound as error:
                 if error.kind != "ExternalGatewayForFloatingIPNotFound":
                     raise

@@ -15,6 +15,7 @@ from hearth.resources.base import Part
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.neutron import ordering
+from hearth.resources.neutron.floating_ip import associate
 from hearth.resources.neutron.port import Port
 from hearth.resources.nova.refusals import changing
 from hearth.resources.outcomes import Blocked, Holder, Reason, Waiting
@@ -180,7 +181,7 @@ async def point_floating_ips(ctx: Context) -> None:
             found = await FLOATING_IPS.get(ctx.cloud, address_id)
             if not found or found["port_id"] != port_id:
                 fixed = {"fixed_ip_address": entry["fixed_ip"]} if "fixed_ip" in entry else {}
-                await FLOATING_IPS.update(ctx.cloud, address_id, {"port_id": port_id, **fixed})
+                await associate(ctx, address_id, {"port_id": port_id, **fixed})
 
 
 def floating_ips(*versions: Props) -> dict[str, None]:

@@ -84,13 +84,19 @@ async def wait_for_dependants(reader: Reader, name: str) -> None:
         first = await reader.get(SECRETS, heads[0]["name"], _labels_view)
         if first and label in _labels_view(first):
             others = sorted(chunk[0] for chunk in map(chunk_of, heads) if chunk)
+            shown = [await _describe(reader, other) for other in others[:_NAMES_SHOWN]]
             more = f" and {len(others) - _NAMES_SHOWN} more" if len(others) > _NAMES_SHOWN else ""
             raise Blocked(
                 Reason.HAS_DEPENDANTS,
-                f"Other Stacks depend on this one: {', '.join(others[:_NAMES_SHOWN])}{more}. "
+                f"Other Stacks depend on this one: {', '.join(shown)}{more}. "
                 "Delete them, or remove their dependency, and the delete continues.",
                 final=False,
             )
+
+
+async def _describe(reader: Reader, name: str) -> str:
+    exists = await reader.kube.get(STACKS.path(reader.namespace, name), metadata_only=True)
+    return name if exists else f"{name} (only its ledger is left: see `hearth audit`)"
 
 
 def _head(secret: Json) -> Head | None:

@@ -14,12 +14,13 @@ from hearth.kube import names
 from hearth.kube.api import EVENTS, Kube
 from hearth.kube.errors import KubeError
 from hearth.kube.stack import Stack
-from hearth.kube.summaries import shorten, timestamp
+from hearth.kube.summaries import located, shorten, timestamp
 
 _QUEUE = 2000
 _QUEUE_FOR_RESOURCES = 200
 _BURST = 50
 _SECONDS_PER_EVENT = 10.0
+_ECHO = 3.0
 _LONGEST_MESSAGE = 1000
 _log = logging.getLogger(__name__)
 
@@ -57,12 +58,24 @@ class Recorder:
     def __init__(self, events: Events) -> None:
         self.about: Json | None = None
         self._events = events
+        self._last_warning = Event("", ""), 0.0
         self._paid_until: dict[tuple[bool, bool], float] = {}
 
     def record(self, event: Event) -> None:
+        sort, now = (bool(event.path), event.warning), time.monotonic()
+        # The Stack stalls a moment after the engine has told of the cause.
+        told, told_at = self._last_warning
+        if event.warning:
+            if (
+                not event.path
+                and told.reason == event.reason
+                and told.message in event.message
+                and now < told_at + _ECHO
+            ):
+                return
+            self._last_warning = event, now
         level = logging.WARNING if event.warning else logging.INFO
         _log.log(level, "%s", event.message, extra={"path": event.path, "reason": event.reason})
-        sort, now = (bool(event.path), event.warning), time.monotonic()
         paid_until = max(self._paid_until.get(sort, now), now) + _SECONDS_PER_EVENT
         if self.about and paid_until <= now + _BURST * _SECONDS_PER_EVENT:
             self._paid_until[sort] = paid_until
@@ -70,13 +83,12 @@ class Recorder:
 
 
 def _manifest(about: Json, event: Event, moment: int) -> Json:
-    named = not event.path or f" {event.path} (" in event.message
     return {
         "metadata": {"name": f"{about['name'][:200].rstrip('.-')}.{moment:x}"},
         "involvedObject": about,
         "type": "Warning" if event.warning else "Normal",
         "reason": event.reason,
-        "message": shorten(event.message if named else f"{event.path}: {event.message}", _LONGEST_MESSAGE),
+        "message": shorten(located(event.path, event.message), _LONGEST_MESSAGE),
         "source": {"component": "hearth"},
         "reportingComponent": "hearth",
         "count": 1,

@@ -48,10 +48,12 @@ class Reconciler:
         """Raises `Blocked` with what the Stack waits for."""
         self._reader.forget()
         self.stack = None
-        self.stack = stack = await self._read()
+        self.stack = stack = await read_stack(self._kube, self._namespace, self._name)
         self._recorder.about = subject(stack) if stack else None
+        if stack and stack.deleting:
+            await self._release_if_not_to_be_destroyed(stack)
         try:
-            await self._advance(stack)
+            await self._advance(self.stack)
         except Blocked:
             if (session := self.own_session) and not session.head.deleting:
                 session.want(Hold())
@@ -67,6 +69,8 @@ class Reconciler:
             outputs_secret=spec.outputs_secret_name,
             adopted_from=spec.adopt_from.secret_name if spec.adopt_from else "",
         )
+        # Dependants take the outputs from the ledger.
+        await session.ledger.flush()
         if spec.outputs_secret_name:
             await write_outputs(self._reader, stack, session.head.id, report.outputs)
 
@@ -80,18 +84,15 @@ class Reconciler:
             return ""
         return stack.metadata.annotations.get(names.REQUESTED_AT, "")
 
-    async def _read(self) -> Stack | None:
-        stack = await read_stack(self._kube, self._namespace, self._name)
-        if stack is None or not stack.deleting:
-            return stack
+    async def _release_if_not_to_be_destroyed(self, stack: Stack) -> None:
         if names.STACK_FINALIZER not in stack.metadata.finalizers:
-            return None
+            self.stack = None
+            return
         crd = await self._kube.get(CRDS.path(name=names.CRD), metadata_only=True)
-        if crd and not crd["metadata"].get("deletionTimestamp"):
-            return stack
-        # Removing Hearth must not remove everyone's servers.
-        await self._release(stack)
-        return None
+        if crd is None or crd["metadata"].get("deletionTimestamp"):
+            # Removing Hearth must not remove everyone's servers.
+            await self._release(stack)
+            self._recorder.record(Event("Released", "The CRD is being deleted, so the Stack goes alone."))
 
     async def _advance(self, stack: Stack | None) -> None:
         custody = self._custody

@@ -97,7 +97,7 @@ class Session:
     async def close(self) -> None:
         """Between steps, with the ledger flushed if it is still ours to write."""
         try:
-            if self._task and not self._task.done():
+            if self._task:
                 self._task.remove_done_callback(self._ended)
                 self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
                 with suppress(Fenced, StoreUnavailable):
@@ -113,7 +113,6 @@ class Session:
         return await self._access.connect()
 
     def _ended(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled():
-            self.failure = task.exception()
-            self.finished = self.failure is None and self.head.finished
-            self._on_end()
+        self.failure = RuntimeError("the engine was cancelled") if task.cancelled() else task.exception()
+        self.finished = self.failure is None and self.head.finished
+        self._on_end()

@@ -14,7 +14,7 @@ from hearth.engine.goals import DriftPolicy
 from hearth.engine.report import Blocker, Operation, Report
 from hearth.kube import summaries
 from hearth.kube.stack import Stack
-from hearth.kube.summaries import filled, shorten, timestamp
+from hearth.kube.summaries import filled, located, shorten, timestamp
 from hearth.resources.outcomes import Blocked, Reason
 
 # Flux and Helm fail a rollout on Stalled, so these are stuck only during a delete.
@@ -144,8 +144,7 @@ def _blockers(standing: Standing, now: float) -> tuple[list[Blocker], float | No
 def _cause(blockers: Sequence[Blocker]) -> tuple[str, str]:
     first = blockers[0]
     others = f" (and {len(blockers) - 1} more in status.blockers)" if len(blockers) > 1 else ""
-    message = f"{first.path}: {first.message}" if first.path else first.message
-    return first.reason.value, shorten(message) + others
+    return first.reason.value, shorten(located(first.path, first.message)) + others
 
 
 def _progress(operation: Operation, report: Report | None) -> str:

@@ -31,6 +31,12 @@ def shorten(text: str, length: int = _LONGEST_TEXT) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def located(path: str, message: str) -> str:
+    """The message, sure to name the path."""
+    named = not path or f" {path} (" in message or f"resource {path}: " in message
+    return message if named else f"{path}: {message}"
+
+
 def filled(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value}
 

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -113,6 +114,8 @@ class Watches:
 
     async def _operate(self, stop: threading.Event) -> None:
         connection, timeout = self._kube.connection, self._settings.watch_timeout
+        # kopf trips over its own callbacks when it is stopped in the middle of a request.
+        asyncio.get_running_loop().set_exception_handler(lambda _, error: _log.debug("%s", error["message"]))
         settings = kopf.OperatorSettings()
         settings.posting.enabled = False
         settings.scanning.disabled = True
@@ -137,7 +140,7 @@ class Watches:
             headers={"User-Agent": USER_AGENT},
             proxy=connection.proxy,
             response_class=_Response,
-            middlewares=[self._observe, connection.authenticate],
+            middlewares=[partial(self._observe, stop), connection.authenticate],
         ) as session:
 
             @kopf.on.login(registry=registry)
@@ -159,19 +162,22 @@ class Watches:
         self._tell(self._on_change, cause["param"], metadata, cause["type"] == "DELETED")
 
     async def _observe(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+        self, stop: threading.Event, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
         path = next((path for path in self._heard_at if request.url.path.endswith(path)), None)
         if path is None:
             return await send(request)
         watching = "watch" in request.url.query
         request.headers["Accept"] = METADATA if watching else METADATA_LIST
+        response = None
         try:
             response = await send(request)
-        except BaseException:
-            self._connected[path] = False
-            raise
-        self._connected[path] = watching and response.ok
+        finally:
+            # A kopf that was told to stop may outlive the start of the next one.
+            if not stop.is_set():
+                self._connected[path] = bool(watching and response and response.ok)
+        if stop.is_set():
+            return response
         self._refused |= response.status in (401, 403, 404)
         if response.ok:
             self._heard_at[path] = time.monotonic()

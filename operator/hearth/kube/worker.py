@@ -68,7 +68,7 @@ class Worker:
     def resync(self) -> None:
         """Take nothing for granted: the watches may have missed something."""
         if session := self._custody.session:
-            self._doubtful_chunks = dict.fromkeys(session.store.indexes(), "")
+            self._doubtful_chunks |= dict.fromkeys(session.store.indexes(), "")
         self.wake()
 
     def notice_chunk(self, index: int, version: str) -> None:
@@ -117,11 +117,14 @@ class Worker:
         if (session := self._custody.session) and session.failure:
             await self._custody.close()
             raise session.failure
-        doubtful, self._doubtful_chunks = self._doubtful_chunks, {}
         if session:
-            for index, version in doubtful.items():
+            for index, version in list(self._doubtful_chunks.items()):
                 await session.store.verify(index, version)
-        if self._pass_at == 0 or (doubtful and not session):
+                if self._doubtful_chunks[index] == version:
+                    del self._doubtful_chunks[index]
+        elif self._doubtful_chunks:
+            self._doubtful_chunks, self._pass_at = {}, 0.0
+        if self._pass_at == 0:
             await self._pass()
         if self._reportable and self._report_at <= time.monotonic():
             await self._report()
@@ -161,6 +164,8 @@ class Worker:
             # Whether it is still in place is about to be known, and Ready should not flap meanwhile.
             self._report_at = self._patient_until
             return
+        if session and report and session.head.deleting and report.complete and not report.blockers:
+            return  # The Stack is about to go.
         in_place = bool(session and session.head.complete)
         settled = session and report and report.complete and not session.head.deleting
         if session and report and settled and not wait and self._concluded != report.outputs:

@@ -18,9 +18,22 @@ from hearth.cli.output import UserError, warn
 # The command `some-name` is the function `command` in cli/some_name.py.
 COMMANDS = {
     "run": "Run the operator.",
+    "demo": "Try Hearth on a local control plane and a simulated cloud.",
     "pack": "Print a Stack that holds a template and its files.",
     "validate": "Check a template offline.",
     "render": "Evaluate a template offline.",
+    "types": "List the resource types, or describe one.",
+    "plan": "Show what applying a Stack would change.",
+    "why": "Say what a Stack waits for, and what would free it.",
+    "tree": "Show a Stack's resources and their states.",
+    "graph": "Print a Stack's dependency graph.",
+    "approve": "Approve the plan that a Stack waits with.",
+    "retry": "Have a Stack tried again, and checked for drift, now.",
+    "replace": "Have one resource made anew.",
+    "signal": "Signal a wait condition, a deployment or a scaling policy.",
+    "abandon": "Give up deleting a resource, and leave it in the cloud.",
+    "claim": "Give a Stack the ledger of an earlier Stack of its name.",
+    "audit": "List marked cloud objects that no ledger holds.",
     "crds": "Print the CustomResourceDefinitions.",
 }
 

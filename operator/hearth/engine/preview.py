@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 
 from hearth.cloud.errors import CloudError
+from hearth.engine import drift
 from hearth.engine.approval import Approvals
 from hearth.engine.goals import Apply, Host
 from hearth.engine.ledger import Ledger
@@ -20,13 +21,19 @@ class _Nowhere:
         return
 
 
-async def preview(stored: Mapping[int, bytes], host: Host, goal: Apply) -> Plan:
-    """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
+async def preview(stored: Mapping[int, bytes], host: Host, goal: Apply, *, repair: bool = False) -> Plan:
+    """What applying `goal` would do, and with `repair` what undoing drift would add to that.
+
+    `stored` is empty for a new Stack. Raises `Blocked`.
+    """
     ledger = Ledger.open(_Nowhere(), stored, host.random) if stored else Ledger.new(_Nowhere(), host.random)
     session = Session(ledger, host)
     try:
         library = Library(goal.bundle, host.limits)
-        planner = Planner(session, goal, {}, _once)
+        found = await drift.check(session, None) if repair else drift.Findings()
+        for record in filter(None, map(ledger.get, found.gone)):
+            record.vanished = True
+        planner = Planner(session, goal, found.differences, _once)
         await planner.plan(library, (await session.login()).identity)
         return Approvals(session, goal, planner).plan()
     except (Blocked, CloudError, TemplateError) as error:

@@ -6,7 +6,7 @@ the pipe closes, for whatever reason, the shell kills the group and removes the 
 
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from hearth.sandbox.kubernetes.errors import SandboxError
@@ -38,7 +38,9 @@ class Processes:
             start_new_session=True,
         )
 
-    def start(self, program: Path, flags: Sequence[str]) -> None:
+    def start(
+        self, program: Path, flags: Sequence[str], environment: Mapping[str, str] | None = None
+    ) -> None:
         with (self._directory / f"{program.name}.log").open("ab") as log:
             self._running[program.name] = subprocess.Popen(
                 [program, *flags],
@@ -47,7 +49,7 @@ class Processes:
                 stderr=log,
                 cwd=self._directory,
                 # No proxy or ETCD_* setting of the user's applies. etcd 3.4 asks for this consent on Arm.
-                env={"HOME": str(self._directory), "ETCD_UNSUPPORTED_ARCH": "arm64"},
+                env=environment or {"HOME": str(self._directory), "ETCD_UNSUPPORTED_ARCH": "arm64"},
                 process_group=self._anchor.pid,
             )
 

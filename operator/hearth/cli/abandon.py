@@ -1,0 +1,91 @@
+"""`hearth abandon`.
+
+It names only what awaits deletion now. An entry for a live object would lie in wait, and leak it later.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from hearth.cli.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.cli.output import UserError, one_line, say
+from hearth.cli.view import View, read_view
+from hearth.engine.record import Record, State
+from hearth.engine.session import in_cloud
+from hearth.kube import names
+from hearth.kube.stack import Stack
+from hearth.resources.outcomes import Reason
+
+_WITHOUT_LEDGER = (Reason.LEDGER_UNREADABLE, Reason.OWNERSHIP_UNCONFIRMED)
+
+
+def command(
+    name: NameArgument,
+    path: Annotated[
+        str | None, typer.Argument(metavar="[PATH]", help="A resource or a nested stack, or PATH@ID.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Forget the whole ledger, when it or its cloud is lost.")
+    ] = False,
+    namespace: NamespaceOption = None,
+    context: ContextOption = None,
+) -> None:
+    """Give up deleting a resource. Hearth forgets it, and it stays in the cloud."""
+    if everything == (path is not None):
+        raise typer.BadParameter("Give either a path or --all.", param_hint="PATH")
+
+    async def abandon(cluster: Cluster) -> None:
+        view = await read_view(cluster, name)
+        if path is None or path == view.ledger_id:
+            stack, entries, left = _may_lose_ledger(cluster, view), [view.ledger_id], view.records
+        else:
+            stack, chosen = view.require_own(cluster), _awaiting_deletion(view, path)
+            entries, left = [view.target(record) for record in chosen], _with_members(view, chosen)
+        await cluster.annotate(
+            stack, names.ABANDON, lambda now: ",".join(sorted({*now.entries(names.ABANDON), *entries}))
+        )
+        say(one_line(f"Stack {name} abandons {', '.join(entries)}."))
+        if objects := [record for record in left if record.physical_id and in_cloud(record)]:
+            say("Left in the cloud, and now yours to remove:")
+            for record in objects:
+                say("  " + one_line(f"{record.path} ({record.type} {view.shown_id(record)})"))
+        elif view.fault:
+            ref = stack.spec.cloud_credentials_ref
+            audit = cluster.hearth("audit", "--secret", ref.secret_name, "--cloud", ref.cloud_name)
+            say(f"To list what is left in the cloud: {audit}")
+
+    in_cluster(namespace, context, abandon)
+
+
+def _may_lose_ledger(cluster: Cluster, view: View) -> Stack:
+    stack = view.stack or view.require_own(cluster)
+    if not view.ledger_id:
+        raise UserError(f"Stack {view.name} has no ledger.")
+    blockers = stack.status.get("blockers", ())
+    stalled = any(each["reason"] in _WITHOUT_LEDGER and not each.get("path") for each in blockers)
+    if not (view.deleting or stalled):
+        raise UserError(
+            f"Stack {view.name} is not being deleted. To delete it and keep its cloud objects, "
+            "set deletionPolicy: Retain first."
+        )
+    return stack
+
+
+def _awaiting_deletion(view: View, path: str) -> list[Record]:
+    copies = view.copies(path)
+    if view.deleting:
+        return copies
+    leaving = [r for r in _with_members(view, copies) if r.state in (State.DELETING, State.SETTLING)]
+    if not leaving:
+        raise UserError(
+            f"{path} is not being deleted. To take it out of the Stack and keep it, give it "
+            "deletion_policy: Retain, and then remove it from the template."
+        )
+    return leaving
+
+
+def _with_members(view: View, chosen: Sequence[Record]) -> list[Record]:
+    ids = {record.id for record in chosen}
+    folders = tuple(f"{record.path}/" for record in chosen if record.container)
+    return [r for r in view.records if r.id in ids or r.owner in ids or r.path.startswith(folders)]

@@ -1,0 +1,176 @@
+"""What `hearth why` has to say: the operator's own verdict from status, with the ledger filling in."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from hearth.cli.changes import summary_lines
+from hearth.cli.cluster import Cluster, is_unseen
+from hearth.cli.remedies import Remedies, Remedy, operator_log
+from hearth.cli.view import View
+from hearth.cli.wording import counted
+from hearth.cloud.wire import Json
+from hearth.engine.record import State
+from hearth.engine.waits import PLAIN
+from hearth.kube.errors import Refusal
+from hearth.kube.ledgers import chunk_of, dependency_label, ledger_heads
+from hearth.kube.stack import Stack
+from hearth.kube.summaries import timestamp
+from hearth.resources.outcomes import Reason
+
+NO_OPERATOR = "OperatorNotRunning"
+NO_STACK = "LedgerOrphaned"
+_VERBS = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
+
+
+@dataclass
+class Finding:
+    """`path` is empty where it concerns the whole Stack."""
+
+    reason: str
+    message: str
+    since: str = ""
+    path: str = ""
+    type: str = ""
+    id: str = ""
+    held_by: Sequence[Json] = ()
+    details: Sequence[str] = ()
+    remedies: Sequence[Remedy] = ()
+
+    @property
+    def is_problem(self) -> bool:
+        return self.reason not in PLAIN
+
+
+@dataclass
+class Diagnosis:
+    """`state` is one word for scripts, and `summary` the same for people."""
+
+    state: str
+    summary: str
+    findings: list[Finding] = field(default_factory=list)
+
+
+async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
+    stack = view.stack
+    if stack is None:
+        return _without_stack(cluster, view)
+    blockers = stack.status.get("blockers", ())
+    remedies = Remedies(cluster, view, stack, await _dependants(cluster, stack))
+    findings = [_of_blocker(stack, blocker, remedies) for blocker in blockers]
+    findings += _drift(stack, remedies)
+    findings += [
+        Finding("OutputFailed", f"Output {name}: {error}")
+        for name, error in stack.status.get("outputErrors", {}).items()
+    ]
+    if is_unseen(stack):
+        return Diagnosis("unattended", "waits for the operator.", [_no_operator(cluster, stack), *findings])
+    if stack.ready:
+        total = counted(stack.status.get("resources", {}).get("total", 0), "resource")
+        if stack.condition("Drifted").get("status") == "True":
+            return Diagnosis("drifted", f"is Ready with {total}, but the cloud has drifted.", findings)
+        return Diagnosis("ready", f"is Ready: {total} in place, and nothing to wait for.", findings)
+
+    verb = _VERBS.get(stack.status.get("phase", "").partition("_")[0], "working")
+    if stack.condition("Stalled").get("status") == "True":
+        return Diagnosis("stuck", f"is stuck {verb}{_counts(stack)}.", findings)
+    if stack.condition("Reconciling").get("status") != "True":
+        return Diagnosis("waiting", f"is waiting{_counts(stack)}.", findings)
+    return Diagnosis("progressing", f"is {verb}{_counts(stack)}.", findings + _under_way(view, findings))
+
+
+def _counts(stack: Stack) -> str:
+    counts = stack.status.get("resources", {})
+    if not counts.get("total"):
+        return ""
+    total = counted(counts["total"], "resource")
+    if stack.status.get("phase", "").startswith("DELETE"):
+        return f": {counts.get('remaining', 0)} of {total} left"
+    return f": {counts.get('ready', 0)} of {total} ready"
+
+
+def _of_blocker(stack: Stack, blocker: Json, remedies: Remedies) -> Finding:
+    blocker = {"path": "", "type": "", "id": "", "message": "", "since": ""} | blocker
+    finding = Finding(
+        **{name: blocker[name] for name in ("reason", "message", "since", "path", "type", "id")},
+        held_by=blocker.get("heldBy", ()),
+        remedies=remedies.of(blocker),
+    )
+    if blocker["reason"] == Reason.APPROVAL_REQUIRED and (plan := stack.status.get("plan")):
+        finding.message = f"Plan {plan['id']} needs approval, and none of it is applied until then."
+        finding.details = summary_lines(plan)
+    return finding
+
+
+def _drift(stack: Stack, remedies: Remedies) -> list[Finding]:
+    condition = stack.condition("Drifted")
+    if not condition:
+        return []
+    since = condition.get("lastTransitionTime", "")
+    if condition["status"] != "True":
+        return [Finding("DriftCheckFailed", f"Drift cannot be checked: {condition['message']}", since)]
+    details = [
+        f"{entry['path']}: {entry['property']} is {entry['actual']}, and should be {entry['expected']}"
+        if entry.get("property")
+        else f"{entry['path']} is gone"
+        for entry in stack.status.get("drift", ())
+    ]
+    advice = remedies.drift() if stack.spec.drift != "Repair" else []
+    message = "The cloud differs from what was applied."
+    return [Finding("Drifted", message, since, details=details, remedies=advice)]
+
+
+def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
+    """What the cloud is working on, the oldest first."""
+    paths = {finding.path for finding in known}
+    findings = [
+        Finding(
+            Reason.PROGRESSING.value,
+            record.wait.message if record.wait else f"It is {record.state}.",
+            timestamp(record.wait.since if record.wait else record.changed_at),
+            record.path,
+            record.type,
+            view.shown_id(record),
+        )
+        for record in view.records
+        if record.state is not State.READY and not record.container and record.path not in paths
+    ]
+    return sorted(findings, key=lambda finding: finding.since)
+
+
+def _no_operator(cluster: Cluster, stack: Stack) -> Finding:
+    observed = stack.status.get("observedGeneration", -1)
+    if stack.deleting and observed != stack.metadata.generation:
+        what = "its delete"
+    elif observed == stack.metadata.generation:
+        what = "the request to retry"
+    else:
+        what = "this Stack" if observed < 0 else "its latest spec"
+    message = f"No operator has taken up {what}. Either none is running, or none watches this namespace."
+    remedies = [operator_log(cluster), Remedy("Or run one here", cluster.hearth("run"))]
+    return Finding(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
+
+
+def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
+    """As after a finalizer was removed by force."""
+    if view.head is None:
+        held = f"cannot be read: {view.fault}."
+    else:
+        held = f"still holds {counted(len(view.records), 'resource')}."
+    fate = "Its delete goes on while an operator runs." if view.deleting else "Nothing in it is changed."
+    remedy = Remedy("To steer it, apply the Stack again and", cluster.hearth("claim", view.name))
+    findings = [Finding(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=[remedy])]
+    findings += [
+        Finding(wait.reason.value, wait.message, timestamp(wait.since), r.path, r.type, view.shown_id(r))
+        for r in view.records
+        if (wait := r.wait) and wait.reason not in PLAIN
+    ]
+    return Diagnosis("orphaned", "is gone, but its ledger is not.", findings)
+
+
+async def _dependants(cluster: Cluster, stack: Stack) -> list[str]:
+    if any(blocker["reason"] == Reason.HAS_DEPENDANTS for blocker in stack.status.get("blockers", ())):
+        with suppress(Refusal):
+            heads = ledger_heads(cluster.kube, cluster.namespace, dependency_label(stack.name))
+            return sorted([chunk[0] async for head in heads if (chunk := chunk_of(head))])
+    return []

@@ -1,0 +1,74 @@
+"""Lists every object in a project that carries a marker, and keeps note of what could not be listed."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+
+from hearth.cloud import collections
+from hearth.cloud.client import Cloud
+from hearth.cloud.collections import Collection
+from hearth.cloud.errors import CloudError, NoSuchService
+from hearth.cloud.markers import Marker, marker_of
+from hearth.cloud.wire import Api, Json
+from hearth.resources.catalog import all_types
+
+
+@dataclass(frozen=True)
+class Marked:
+    collection: Collection
+    found: Json
+    marker: Marker
+
+    @property
+    def project(self) -> str:
+        names = ("project_id", "tenant_id", "owner", "os-vol-tenant-attr:tenant_id")
+        return str(next(filter(None, map(self.found.get, names)), ""))
+
+
+@dataclass
+class Census:
+    """`absent` and `failed` give, for each cause, the collections that it kept from being listed."""
+
+    marked: list[Marked] = field(default_factory=list)
+    absent: dict[str, list[str]] = field(default_factory=dict)
+    failed: dict[str, list[str]] = field(default_factory=dict)
+
+
+async def take_census(cloud: Cloud) -> Census:
+    census = Census()
+
+    async def count(collection: Collection) -> None:
+        try:
+            objects = await collection.list(cloud)
+        except CloudError as error:
+            # Neutron answers 404 for the collections of an extension that it lacks.
+            if isinstance(error, NoSuchService):
+                causes, cause = census.absent, f"{collection.api.label} is not in the cloud's catalog"
+            elif error.status == 404 and collection.api is Api.NETWORK and collection not in _CORE:
+                causes, cause = census.absent, f"{collection.api.label} lacks an extension"
+            else:
+                causes, cause = census.failed, str(error)
+            causes.setdefault(cause, []).append(collection.many)
+            return
+        census.marked += (Marked(collection, each, marker) for each in objects if (marker := marker_of(each)))
+        if collection == collections.POOLS:
+            await asyncio.gather(*(count(_members(pool)) for pool in objects if pool.get("members")))
+
+    await asyncio.gather(*map(count, _collections()))
+    return census
+
+
+_CORE = (collections.NETWORKS, collections.SUBNETS, collections.PORTS)
+
+
+def _collections() -> list[Collection]:
+    """Those of added types too."""
+    declared = [each for each in vars(collections).values() if isinstance(each, Collection)]
+    used = [each.collection for each in all_types().values() if each.collection]
+    by_place = {(each.api, each.path): each for each in (*used, *declared) if each.marked_by}
+    return [*by_place.values(), *{collections.VOLUME_TYPES} - {*by_place.values()}]
+
+
+def _members(pool: Json) -> Collection:
+    return replace(
+        collections.POOLS, path=collections.POOLS.at(pool["id"], "members"), one="member", many="members"
+    )

@@ -1,0 +1,220 @@
+"""For each reason that a Stack can wait for, the commands that would end the wait.
+
+No word of a command is taken from a blocker's message, which may quote a template or a cloud.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from hearth.cli.cluster import Cluster, shell
+from hearth.cli.freeing import freeing, openstack
+from hearth.cli.view import View
+from hearth.cloud.wire import Json
+from hearth.engine.record import Record, State
+from hearth.kube import names
+from hearth.kube.ledgers import chunk_name
+from hearth.kube.stack import Stack
+from hearth.resources.catalog import find_type
+from hearth.resources.outcomes import Reason
+
+_MOST_HOLDERS = 5
+
+
+class Remedy(NamedTuple):
+    purpose: str
+    command: str
+
+
+class Remedies:
+    def __init__(self, cluster: Cluster, view: View, stack: Stack, dependants: list[str]) -> None:
+        self._cluster, self._view, self._stack, self._dependants = cluster, view, stack, dependants
+        self._name = stack.name
+
+    def of(self, blocker: Json) -> list[Remedy]:
+        """A reason that only a newer operator knows has none."""
+        record = self._record(blocker)
+        advise = ADVISERS.get(blocker["reason"])
+        remedies = list(dict.fromkeys(advise(self, blocker, record))) if advise else []
+        leaving = record and (self._view.deleting or record.state is State.DELETING)
+        if record and leaving and blocker["reason"] in _CAN_BE_ABANDONED:
+            command = self._cluster.hearth("abandon", self._name, self._named(record))
+            remedies.append(Remedy("Or leave it in the cloud", command))
+        return remedies
+
+    def _record(self, blocker: Json) -> Record | None:
+        view = self._view
+        here = [record for record in view.records if record.path == blocker["path"]]
+        return next((r for r in here if blocker["id"] in (r.handle, r.id, view.shown_id(r))), None)
+
+    def _named(self, record: Record) -> str:
+        alone = sum(other.path == record.path for other in self._view.records) == 1
+        return record.path if alone else self._view.target(record)
+
+    def _edit(self, purpose: str) -> Remedy:
+        source = self._stack.spec.source
+        kind, name = (source.kind.lower(), source.name) if source else ("stack", self._name)
+        return Remedy(purpose, self._cluster.kubectl("edit", kind, name))
+
+    def _patch(self, purpose: str, **spec: object) -> Remedy:
+        change = json.dumps({"spec": spec}, separators=(",", ":"))
+        return Remedy(
+            purpose, self._cluster.kubectl("patch", "stack", self._name, "--type=merge", "-p", change)
+        )
+
+    def _put_credentials(self, purpose: str) -> Remedy:
+        secret = self._stack.spec.cloud_credentials_ref.secret_name
+        make = ("create", "secret", "generic", secret, f"--from-file={names.CLOUDS_KEY}")
+        printed = self._cluster.kubectl(*make, "--dry-run=client", "-o", "yaml")
+        return Remedy(purpose, f"{printed} | {self._cluster.kubectl('apply', '-f', '-')}")
+
+    def _abandon_all(self, purpose: str) -> Remedy:
+        return Remedy(purpose, self._cluster.hearth("abandon", self._name, "--all"))
+
+    def _show(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        kind = getattr(find_type(blocker["type"]), "kind", None)
+        shown = self._view.shown_id(record) if record else ""
+        if shown and kind in ("server", "volume", "image", "port", "router", "network", "load_balancer"):
+            yield Remedy("Look at it", openstack(kind.replace("_", ""), "show", shown))
+
+    def invalid_template(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._edit("Mend the template")
+
+    def credentials_invalid(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._put_credentials("Store a working clouds.yaml")
+
+    def cloud_mismatch(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._put_credentials("Store the original clouds.yaml")
+        if self._view.deleting:
+            yield self._abandon_all("Or, if that cloud is lost")
+
+    def ledger_unreadable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        secret = chunk_name(self._name, 0)
+        yield Remedy("Restore it from your backup", self._cluster.kubectl("apply", "-f", f"{secret}.yaml"))
+        yield self._abandon_all("Or leave its objects in the cloud")
+
+    def ownership_unconfirmed(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if blocker["path"]:  # An object to adopt is another Stack's.
+            label = f"--label-columns={names.LEDGER_ID}"
+            listing = self._cluster.kubectl("get", "secrets", "-A", "-l", f"{names.CHUNK}=0", label)
+            yield Remedy("Find that Stack by its ledger", listing)
+            return
+        yield Remedy("If it runs nowhere else", self._cluster.hearth("claim", self._name))
+        yield self._abandon_all("Or leave its objects alone")
+
+    def reference_not_found(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        for kind in ("image", "flavor", "keypair", "network", "subnet", "security group", "volume type"):
+            if f"No {kind} has" in blocker["message"] or f" {kind}s have" in blocker["message"]:
+                yield Remedy("See what there is", openstack(*kind.split(), "list"))
+        if "no keypair" in blocker["message"]:
+            yield Remedy("See what there is", openstack("keypair", "list"))
+        yield Remedy("Mend the name", self._cluster.kubectl("edit", "stack", self._name))
+
+    def service_unavailable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("See the cloud's endpoints", openstack("catalog", "list"))
+        yield Remedy("Once it is back, skip the wait", self._cluster.hearth("retry", self._name))
+
+    def quota_exceeded(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("See what is used", openstack("quota", "show", "--usage"))
+        yield Remedy("Once there is room, skip the wait", self._cluster.hearth("retry", self._name))
+
+    def rejected(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield from self._show(blocker, record)
+        if not self._view.deleting:
+            yield self._edit("Change what was refused")
+
+    def forbidden(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if blocker["path"]:
+            yield self._put_credentials("Store credentials that may")
+        else:
+            yield from self.internal_error(blocker, record)
+
+    def in_use(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        holders = blocker.get("heldBy", ())[:_MOST_HOLDERS]
+        for holder in holders:
+            own = [r for r in self._view.records if r.physical_id == holder["id"] and r is not record]
+            if own and not self._view.deleting and holder["type"] != "lock":
+                yield self._edit(f"Take {own[0].path} out too")
+            else:
+                words = freeing(holder, blocker)
+                yield Remedy("Look at it" if "show" in words else "Free it", openstack(*words))
+        if not holders:
+            yield from self._show(blocker, record)
+
+    def resource_error(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield from self._show(blocker, record)
+        if record and record.was_ready and not (self._view.deleting or record.owner):
+            yield Remedy("Make it anew", self._cluster.hearth("replace", self._name, record.path))
+        else:
+            yield Remedy("Try again now", self._cluster.hearth("retry", self._name))
+
+    def needs_admin(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        object_id = self._view.shown_id(record) if record else ""
+        kind = getattr(find_type(blocker["type"]), "kind", None)
+        if object_id and kind == "volume":
+            yield Remedy("As an admin", openstack("volume", "set", "--state", "available", object_id))
+        elif object_id and kind == "server":
+            yield Remedy("As an admin", openstack("server", "delete", "--force", object_id))
+        elif object_id and kind == "load_balancer":
+            yield Remedy("As an admin", openstack("loadbalancer", "failover", object_id))
+        for holder in blocker.get("heldBy", ())[:_MOST_HOLDERS]:
+            yield Remedy("As an admin", openstack(*freeing(holder, blocker)))
+        yield Remedy("After that, skip the wait", self._cluster.hearth("retry", self._name))
+
+    def timed_out(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield from self._show(blocker, record)
+        yield self._patch("If it is only slow", timeout=f"{self._stack.spec.patience.timeout * 2:.0f}s")
+
+    def internal_error(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield operator_log(self._cluster)
+
+    def source_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        secret = self._stack.spec.cloud_credentials_ref.secret_name
+        if blocker["message"].startswith(f"Secret {secret} "):
+            yield self._put_credentials("Store the credentials")
+        else:
+            yield Remedy("See what there is", self._cluster.kubectl("get", "secrets,configmaps"))
+            yield Remedy("Or mend the name", self._cluster.kubectl("edit", "stack", self._name))
+
+    def dependency_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if self._view.head and not self._view.owned:
+            yield Remedy("Steer the earlier delete from here", self._cluster.hearth("claim", self._name))
+            return
+        needed = self._stack.spec.dependencies
+        for name in [name for name in needed if f"Stack {name} " in blocker["message"]] or needed:
+            yield Remedy("Ask that Stack", self._cluster.hearth("why", name))
+
+    def has_dependants(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if self._dependants:
+            yield Remedy("Delete them first", self._cluster.kubectl("delete", "stack", *self._dependants))
+        else:
+            yield Remedy("See the other Stacks", self._cluster.kubectl("get", "stacks"))
+
+    def approval_required(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("Approve it", self._cluster.hearth("approve", self._name, "--plan", blocker["id"]))
+
+    def suspended(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._patch("Resume", suspend=False)
+
+    def settling(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("It ends by itself; watch it", self._cluster.hearth("tree", self._name, "--watch"))
+
+    progressing = settling
+
+    def drift(self) -> list[Remedy]:
+        return [self._patch("Have Hearth undo it", drift="Repair"), self._edit("Or put it in the template")]
+
+
+ADVISERS: dict[str, Callable[[Remedies, Json, Record | None], Iterator[Remedy]]] = {
+    reason.value: getattr(Remedies, reason.name.lower(), Remedies.internal_error) for reason in Reason
+}
+_CAN_BE_ABANDONED = (
+    *(Reason.IN_USE, Reason.NEEDS_ADMIN, Reason.RESOURCE_ERROR, Reason.REJECTED, Reason.FORBIDDEN),
+    *(Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.SERVICE_UNAVAILABLE),
+)
+
+
+def operator_log(cluster: Cluster) -> Remedy:
+    context = cluster.flags[cluster.flags.index("--context") :] if "--context" in cluster.flags else ()
+    listing = shell("kubectl", "get", "pods", "-A", "-l", "app.kubernetes.io/name=hearth", *context)
+    return Remedy("Find the operator and its log", listing)

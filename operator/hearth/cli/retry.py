@@ -1,0 +1,28 @@
+"""`hearth retry`."""
+
+from datetime import UTC, datetime
+
+from hearth.cli.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster, is_unseen
+from hearth.cli.output import UserError, say
+from hearth.kube import names
+
+PATIENCE = 15.0
+
+
+def command(name: NameArgument, namespace: NamespaceOption = None, context: ContextOption = None) -> None:
+    """Have the operator try every waiting step again, and check for drift, now."""
+
+    async def retry(cluster: Cluster) -> None:
+        now = datetime.now(UTC).isoformat()
+        await cluster.annotate(await cluster.stack(name), names.REQUESTED_AT, lambda _: now)
+        stack = await cluster.until_seen(name, PATIENCE)
+        if stack is None:
+            say(f"Stack {name} is gone.")
+        elif is_unseen(stack):
+            raise UserError(
+                f"The request stands, but no operator has taken it up. See: {cluster.hearth('why', name)}"
+            )
+        else:
+            say(f"The operator is trying Stack {name} again.")
+
+    in_cluster(namespace, context, retry)

@@ -1,0 +1,106 @@
+"""A Stack together with its ledger, as the commands read them. Nothing here writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from hearth.cli.cluster import Cluster
+from hearth.cli.output import UserError
+from hearth.engine import codec
+from hearth.engine.record import Head, Record
+from hearth.engine.redaction import Redactor
+from hearth.engine.store import LedgerUnreadable
+from hearth.kube.errors import Refusal
+from hearth.kube.ledgers import Notes, read_ledger
+from hearth.kube.stack import Stack, read_stack
+from hearth.resources.catalog import find_type
+from hearth.template.errors import suggestion
+from hearth.template.values import MASK
+
+
+@dataclass
+class View:
+    """`stack` is None where only a ledger is left. `fault` is why a ledger could not be read."""
+
+    namespace: str
+    name: str
+    stack: Stack | None
+    head: Head | None = None
+    records: Sequence[Record] = ()
+    ledger_id: str = ""
+    fault: str = ""
+    redact: Redactor = field(default_factory=Redactor)
+
+    @property
+    def owned(self) -> bool:
+        return bool(self.stack and self.head and Notes.of(self.head).stack_uid == self.stack.metadata.uid)
+
+    @property
+    def deleting(self) -> bool:
+        return bool((self.stack and self.stack.deleting) or (self.head and self.head.deleting))
+
+    def shown_id(self, record: Record) -> str:
+        if record.physical_id and getattr(find_type(record.type), "secret_reference", False):
+            return MASK
+        return self.redact(record.physical_id)
+
+    def target(self, record: Record) -> str:
+        """`PATH@ID`. Where the object's id is a secret, the record's own stands in."""
+        plain = self.shown_id(record) == record.physical_id and "," not in record.physical_id
+        return f"{record.path}@{record.handle if plain else record.id}"
+
+    def copies(self, given: str) -> list[Record]:
+        """The records that `PATH` or `PATH@ID` names, the newest first."""
+        self.require_ledger()
+        found = [r for r in self.records if given in (r.path, f"{r.path}@{r.handle}", f"{r.path}@{r.id}")]
+        if not found:
+            paths = sorted({record.path for record in self.records})
+            deeper = [path for path in paths if path.endswith(f"/{given}")]
+            hint = f" Did you mean {deeper[0]}?" if deeper else suggestion(given, paths)
+            raise UserError(f"Stack {self.name} has no resource {given}.{hint}")
+        if "," in found[0].path:
+            raise UserError("An annotation cannot name a path that has a comma.")
+        return sorted(found, key=lambda record: -record.serial)
+
+    def require_ledger(self) -> None:
+        if self.fault:
+            raise UserError(f"The ledger of Stack {self.name} cannot be read: {self.fault}")
+
+    def require_own(self, cluster: Cluster) -> Stack:
+        """The Stack, if the operator would heed an annotation on it."""
+        self.require_ledger()
+        if self.stack is None or (self.head and not self.owned):
+            raise UserError(f"Ledger {self.ledger_id} is unclaimed. See: {cluster.hearth('why', self.name)}")
+        return self.stack
+
+
+async def read_view(cluster: Cluster, name: str) -> View:
+    view = await view_of(cluster, name, await read_stack(cluster.kube, cluster.namespace, name))
+    if view is None:
+        raise await cluster.no_such_stack(name)
+    return view
+
+
+async def view_of(cluster: Cluster, name: str, stack: Stack | None) -> View | None:
+    """None if there is neither a Stack nor a ledger."""
+    view = View(cluster.namespace, name, stack, ledger_id=stack.ledger_id if stack else "")
+    try:
+        stored = await read_ledger(cluster.kube, cluster.namespace, name)
+    except Refusal as refusal:
+        # Someone who may read Stacks but not Secrets still gets what status says.
+        stored, view.fault = None, str(refusal)
+    if stored is None:
+        lost = stack and any(b["reason"] == "LedgerUnreadable" for b in stack.status.get("blockers", ()))
+        view.fault = view.fault or ("its Secret does not exist" if lost else "")
+        return view if stack else None
+    view.ledger_id = stored.id or view.ledger_id
+    try:
+        contents = codec.decode(stored.chunks)
+        Notes.of(contents.head)
+    except LedgerUnreadable as error:
+        view.fault = str(error)
+        return view
+    view.head, view.ledger_id = contents.head, contents.head.id
+    view.records = sorted((r for chunk in contents.chunks for r in chunk), key=lambda record: record.serial)
+    for record in view.records:
+        view.redact.learn_record(record)
+    return view

@@ -37,7 +37,7 @@ class ExtraRouteSet(RoutesType):
         if self.own(ctx) != self.routes(ctx.props):  # the spec changed while the create call was unanswered
             await self.update(ctx, found)
 
-    async def mark(self, ctx: Context, found: Json) -> None:
+    async def adopt(self, ctx: Context, found: Json) -> None:
         ctx.data["routes"] = found["routes"]
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:

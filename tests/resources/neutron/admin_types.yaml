@@ -1,0 +1,43 @@
+# The types and properties that need an admin, in the form of member_types.yaml.
+policy:
+  type: QoSPolicy
+  with: {name: slow}
+  shows: {name: slow, description: "", shared: false}
+  update: {name: slower, description: Ours, shared: true}
+  then: {name: slower, description: Ours, shared: true}
+limit:
+  type: QoSBandwidthLimitRule
+  with: {policy: "@policy", max_kbps: 1000}
+  shows: {max_kbps: 1000, max_burst_kbps: 0, direction: egress}
+  update: {max_kbps: 500, max_burst_kbps: 50, direction: ingress}
+  then: {max_kbps: 500, max_burst_kbps: 50, direction: ingress}
+  replace: {policy: "@spare_policy"}
+spare_policy:
+  type: QoSPolicy
+empty_policy:
+  type: QoSPolicy
+provider:
+  type: ProviderNet
+  with: {network_type: vxlan, segmentation_id: 70001, shared: false}
+  shows: {"provider:segmentation_id": 70001, admin_state_up: true, port_security_enabled: true, tags: []}
+  update: {name: renamed, admin_state_up: false, port_security_enabled: false, tags: [a]}
+  then: {name: renamed, admin_state_up: false, port_security_enabled: false, tags: [a]}
+  replace: {tenant_id: "@project"}
+net:
+  type: Net
+  shows: {qos_policy_id: null}
+  update: {qos_policy: "@empty_policy"}
+  then: {qos_policy_id: "@empty_policy"}
+port:
+  type: Port
+  with: {network: "@net", qos_policy: "@spare_policy"}
+  shows: {qos_policy_id: "@spare_policy"}
+  update: {qos_policy: "@policy"}
+  then: {qos_policy_id: "@policy"}
+router:
+  type: Router
+  with: {external_gateway_info: {network: public, enable_snat: true}}
+  shows: {snat: true}
+  update: {external_gateway_info: {network: public, enable_snat: false}}
+  then: {snat: false}
+  replace: {distributed: false}

@@ -1,0 +1,59 @@
+"""What the cloud or another service fills in is neither drift nor overwritten.
+
+These need what would disturb the lab's other users, or what its policy keeps for services.
+"""
+
+from hearth.cloud.markers import marker_of
+from tests.resources.neutron.scenario import Neutron, template
+
+
+async def test_a_binding_profile_keeps_novas_keys(simulated, stacks):
+    stack, admin = stacks.new(admin=True), Neutron(simulated, admin=True)
+    rows = """
+net: {type: Net}
+port:
+  type: Port
+  with: {network: "@net", value_specs: {"binding:profile": {a: 1}}}
+  update: {value_specs: {"binding:profile": {a: null, b: 2}}}
+"""
+    await stack.apply(template(rows))
+    admin.change("ports", stack.id("port"), **{"binding:profile": {"a": 1, "pci_slot": "0"}})
+    assert await stack.drift() == []
+    await stack.apply(template(rows, "update"))
+    assert admin.get("ports", stack.id("port"))["binding:profile"] == {"b": 2, "pci_slot": "0"}
+    assert await stack.drift() == []
+
+
+async def test_a_network_that_the_stacks_own_policy_opens_has_not_drifted(simulated, stacks):
+    stack, admin = stacks.new(admin=True), Neutron(simulated, admin=True)
+    rows = """
+net: {type: Net}
+grant:
+  type: RBACPolicy
+  with: {object_type: network, object_id: "@net", action: access_as_shared, target_tenant: "*"}
+provider:
+  type: ProviderNet
+  with: {network_type: vxlan, shared: false}
+  update: {shared: true, router_external: true}
+"""
+    await stack.apply(template(rows))
+    assert admin.get("networks", stack.id("net"))["shared"]
+    assert await stack.drift() == []
+    admin.change("networks", stack.id("provider"), shared=True)
+    assert [(each.path, each.property) for each in await stack.drift()] == [("provider", "shared")]
+    await stack.apply(template(rows, "update"))
+    assert admin.get("networks", stack.id("provider"))["router:external"]
+
+
+async def test_a_description_too_long_for_the_marker_is_whole_again_when_retained(openstack, stacks, neutron):
+    first, second, text = stacks.new(), stacks.new(), "x" * 250
+    rows = {"group": {"type": "SecurityGroup", "with": {"description": text}}}
+    await first.apply(template(rows))
+    group = first.id("group")
+    assert marker_of(neutron.get("security-groups", group))
+    assert await first.drift() == []
+    await first.delete(retain=True)
+    await second.apply(template(rows), adopt={"group": group})
+    assert neutron.get("security-groups", group)["description"] == text
+    await second.delete()
+    assert neutron.get("security-groups", group) is None

@@ -1,0 +1,46 @@
+"""Neutron's types wait for what they need, though the template does not say so."""
+
+import json
+
+from tests.resources.neutron.scenario import table, template
+
+NETWORKS = """
+router: {type: Router, with: {external_gateway_info: {network: public}}}
+net: {type: Net}
+subnet: {type: Subnet, with: {network: "@net", cidr: 10.1.0.0/24}}
+interface: {type: RouterInterface, with: {router: "@router", subnet: "@subnet"}}
+far_net: {type: Net}
+far_subnet: {type: Subnet, with: {network: "@far_net", cidr: 10.2.0.0/24}}
+far_interface: {type: RouterInterface, with: {router: "@router", subnet: "@far_subnet"}}
+"""
+USER = """
+port: {type: Port, with: {network: "@net"}}
+address: {type: FloatingIP, with: {floating_network: public, port_id: "@port"}}
+"""
+
+
+def needs(stack, path):
+    return {stack.ledger.get(record).path for record in stack.record(path).needs}
+
+
+async def test_a_floating_ip_waits_for_the_interface_though_its_port_names_no_subnet(stack):
+    await stack.apply(template(NETWORKS + USER))
+    assert needs(stack, "port") == {"net", "subnet"}
+    assert needs(stack, "address") == {"port", "router", "interface"}
+
+
+async def test_it_does_so_from_a_nested_stack(stack):
+    inner, outer = template(USER), template(NETWORKS)
+    inner["parameters"] = {"net": {"type": "string"}}
+    inner["resources"]["port"]["properties"]["network"] = {"get_param": "net"}
+    outer["resources"]["inner"] = {"type": "inner.yaml", "properties": {"net": {"get_resource": "net"}}}
+    await stack.apply(outer, files={"inner.yaml": json.dumps(inner)})
+    assert {"subnet"} <= needs(stack, "inner/port")
+    assert {"interface"} <= needs(stack, "inner/address")
+
+
+async def test_gateways_routes_and_associations_wait_for_interfaces(stack):
+    await stack.apply(template(table("member")))
+    assert {"interface"} <= needs(stack, "gateway")
+    for path in ("route", "routes", "association", "address"):
+        assert {"interface", "gateway"} <= needs(stack, path)

@@ -99,7 +99,7 @@ RUNAWAYS = {
         ),
     ),
     "str_replace": ("max-value-bytes", output(wrapped(6, grow, "x"))),
-    "values-double": ("max-value-bytes", template(resources={"r0": value("x"), **DOUBLING})),
+    "values-double": ("max-evaluated-bytes", template(resources={"r0": value("x"), **DOUBLING})),
     "condition-chain": (
         "max-data-depth",
         template(conditions=CONDITIONS, outputs={"a": {"value": {"if": ["c0", 1, 2]}}}),

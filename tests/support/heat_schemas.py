@@ -4,11 +4,14 @@ from hearth.resources.base import SHOW
 
 # Heat still takes these, but its API leaves them out. Older spellings are aliases, and need no entry.
 HIDDEN_TYPES = {
+    "OS::Heat::SoftwareDeployments",
+    "OS::Heat::StructuredDeployments",
     "OS::Neutron::RouterGateway",
     "OS::Nova::FloatingIP",
     "OS::Nova::FloatingIPAssociation",
 }
 HIDDEN = {
+    "OS::Heat::RandomString": {"sequence"},
     "OS::Cinder::Volume": {"multiattach"},
     "OS::Nova::Server": {"admin_user"},
     "OS::Neutron::Port": {"replacement_policy"},
@@ -16,6 +19,9 @@ HIDDEN = {
 }
 # Where Hearth differs on purpose: `TYPE property aspect`, with the reason.
 DELIBERATE = {
+    "OS::Heat::Delay actions allowed": "The same values are declared on the list's items.",
+    "OS::Heat::ResourceChain concurrent update": "Heat makes every member anew, though none differs.",
+    "OS::Heat::ResourceChain resource_properties update": "Each member is updated or replaced as it needs.",
     "OS::Nova::ServerGroup policies allowed": "The same values are declared on the list's items.",
     "OS::Nova::ServerGroup policies.* allowed": "Heat declares the same values on the list.",
 }

@@ -54,10 +54,10 @@ def _time(meaning: str, parser: Any = _interval) -> Any:
     return typer.Option(parser=parser, metavar="DURATION", help=meaning)
 
 
-def _address(text: str) -> tuple[str, int]:
+def _address(text: str, flag: str) -> tuple[str, int]:
     host, _, port = text.rpartition(":")
     if not port.isdecimal() or int(port) > 65535:
-        raise typer.BadParameter(f"{text!r} is not HOST:PORT", param_hint="--listen")
+        raise typer.BadParameter(f"{text!r} is not HOST:PORT", param_hint=flag)
     return host.strip("[]") or "127.0.0.1", int(port)
 
 
@@ -66,6 +66,13 @@ def command(
     listen: Annotated[
         str | None,
         typer.Option(metavar="HOST:PORT", help="Serve /healthz and /readyz. Without a host, on loopback."),
+    ] = None,
+    signal_listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Take signals from servers. Without a host, on loopback."),
+    ] = None,
+    signal_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where servers reach --signal-listen.")
     ] = None,
     namespace: Annotated[
         list[str] | None,
@@ -94,12 +101,19 @@ def command(
     for name in namespace or ():
         if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
             raise typer.BadParameter(f"{name!r} is not the name of a namespace", param_hint="--namespace")
+    if bool(signal_listen) != bool(signal_url):
+        raise typer.BadParameter("each needs the other", param_hint="--signal-listen and --signal-url")
+    # Boot scripts put it on a command line unquoted.
+    if signal_url and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./~-]*)?", signal_url):
+        raise typer.BadParameter("it must be a plain http or https URL", param_hint="--signal-url")
     try:
         guard = Guard(allow_endpoint or (), deny_endpoint or ())
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--allow-endpoint or --deny-endpoint") from error
     settings = Settings(
-        listen=_address(listen) if listen else None,
+        listen=_address(listen, "--listen") if listen else None,
+        signal_listen=_address(signal_listen, "--signal-listen") if signal_listen else None,
+        signal_url=signal_url or "",
         namespaces=sorted(set(namespace or ())),
         settle_time=settle_time,
         resync=resync,

@@ -12,6 +12,7 @@ from hearth.engine.names import Names
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session
 from hearth.engine.wants import Want, part_wants
+from hearth.resources.base import Signals
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Difference
 
@@ -69,6 +70,8 @@ def _existing(session: Session, want: Want, adoption: Adoption) -> Record:
     record.physical_id, record.state, record.was_ready = adoption.id, State.READY, True
     record.name, record.data = adoption.name or record.name, copy.deepcopy(adoption.data)
     record.needs_marker = want.type.in_cloud and want.policy is not Policy.EXTERNAL
+    if want.type.signals(want.props) is Signals.OPTIONAL:
+        record.signal_url = ""  # an object that was made elsewhere was never told of it
     session.candidates[record.id] = record
     return record
 

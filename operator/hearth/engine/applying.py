@@ -46,7 +46,7 @@ class Applying:
         self._goal = goal
         self._standing = standing
         self._head = session.ledger.head
-        self._revision = goal.revision(self._head.id)
+        self._revision = goal.revision(self._head.salt)
         self._checked_offline = False
 
     async def run(self) -> None:

@@ -10,6 +10,7 @@ from hearth.engine.report import NOT_YET_KNOWN, Action, Change, PropertyChange
 from hearth.engine.session import Session
 from hearth.engine.steps import Step
 from hearth.resources.catalog import find_type
+from hearth.resources.container import DISMISSED
 from hearth.resources.schema import Effect
 from hearth.template.values import MASK, Unknown
 
@@ -67,9 +68,18 @@ class Describer:
             )
         loses_data = not record.vanished and self._holds_data(record, Action.DELETE)
         gated = self._gated(Action.DELETE, loses_data, record)
+        gated = gated and (self._approval is Approval.ALWAYS or not self._is_scaled_away(record.path))
         return Change(
             record.path, record.type, Action.DELETE, record.physical_id, certain, (), "", loses_data, gated
         )
+
+    def _is_scaled_away(self, path: str) -> bool:
+        """Nobody is there to approve what an alarm sets off, and the template's policy asked for it."""
+        while path:
+            path, _, member = path.rpartition("/")
+            if (step := self._steps.get(path)) and step.node.expansion:
+                return member in step.node.expansion.data.get(DISMISSED, ())
+        return False
 
     def _gated(self, action: Action, loses_data: bool, record: Record | None) -> bool:
         if record and record.spare:

@@ -90,6 +90,9 @@ class Chunks:
         self._filling = min(self._filling, index)
         self.touch(index)
 
+    def has_room(self, key: str) -> bool:
+        return self._weight(self._homes[key][0]) <= _CHUNK_BYTES - _ADMISSION_BYTES
+
     def head_fits(self) -> bool:
         return self._weight(0) <= _CHUNK_BYTES
 

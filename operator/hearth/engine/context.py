@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 from hearth.cloud.client import Cloud
 from hearth.cloud.markers import Marker
 from hearth.cloud.wire import Json
-from hearth.engine.record import Policy, Record
+from hearth.engine.ledger import parent_path
+from hearth.engine.record import Policy, Record, State
 from hearth.resources.base import ResourceType
 from hearth.resources.schema import Props
 
@@ -84,11 +85,44 @@ class RecordContext:
         return self.record.data
 
     @property
+    def external(self) -> bool:
+        return self.record.policy is Policy.EXTERNAL
+
+    @property
     def random(self) -> Random:
         return self.session.host.random
 
+    @property
+    def signal_url(self) -> str:
+        return self.record.signal_url
+
+    @property
+    def stack(self) -> str:
+        around = (each for each in self.session.ledger.at(parent_path(self.path)) if each.container)
+        return next((f"{each.name}/{each.physical_id}" for each in around), self.session.root)
+
+    @property
+    def revision(self) -> str:
+        return self.session.ledger.head.attempted_revision[-12:]
+
+    @property
+    def retried_at(self) -> float:
+        return self.session.retried_at
+
     def now(self) -> float:
         return self.session.host.now()
+
+    async def login(self) -> Cloud:
+        return await self.session.login()
+
+    def followers(self) -> Sequence["RecordContext"]:
+        return [RecordContext(self.session, each) for each in self.session.ledger.about(self.record)]
+
+    def plan_again(self) -> None:
+        self.session.ledger.put(self.record)
+        self.session.ledger.head.complete = False
+        self.session.ledger.put_head()
+        self.session.control.stop()
 
     async def save(self) -> None:
         await self.session.ledger.save(self.record)
@@ -98,6 +132,8 @@ class RecordContext:
 
     def sibling(self, object_id: str) -> "RecordContext | None":
         records = self.session.ledger.with_id(object_id)
+        if not records and self.record not in self.session.ledger:  # both are about to be adopted
+            records = [each for each in self.session.candidates.values() if each.physical_id == object_id]
         return RecordContext(self.session, records[0]) if records else None
 
     def owns(self, object_id: str) -> bool:
@@ -108,6 +144,20 @@ class RecordContext:
 
     def leaving(self, object_id: str) -> bool:
         return self.departing(object_id) is not None
+
+    async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
+        ledger = self.session.ledger
+        records = [record for object_id in object_ids if (record := self.departing(object_id))]
+        if len(records) < len(object_ids):
+            return False
+        needing = {other for record in records for other in ledger.dependants(record) if not other.container}
+        if in_order and needing.difference(records):
+            return False
+        for record in records:
+            record.refused = False
+            self.session.move(record, State.DELETING)
+        await ledger.flush()
+        return True
 
     def departing(self, object_id: str) -> Record | None:
         """The record under which this object is about to be deleted."""

@@ -3,10 +3,13 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
-_NAP = object()
+
+
+class _Nap(NamedTuple):
+    name: str
 
 
 class Interrupted(Exception):
@@ -58,16 +61,23 @@ class Control:
         while not condition():
             await self._sleep(key, None)
 
-    async def nap(self, seconds: float) -> None:
+    async def nap(self, seconds: float, name: str = "") -> None:
         """Sleep, unless `wake` comes first."""
-        await self._sleep(_NAP, seconds)
+        key = _Nap(name)
+        try:
+            await self._sleep(key, seconds)
+        finally:
+            if not self._sleepers.get(key):
+                self._sleepers.pop(key, None)
 
     def notify(self, key: Hashable) -> None:
         for sleeper in self._sleepers.pop(key, ()):
             _rouse(sleeper)
 
-    def wake(self) -> None:
-        self.notify(_NAP)
+    def wake(self, name: str | None = None) -> None:
+        """End the naps of this name, or else all."""
+        for key in [_Nap(name)] if name else [key for key in self._sleepers if isinstance(key, _Nap)]:
+            self.notify(key)
 
     async def _sleep(self, key: Hashable, seconds: float | None) -> None:
         self.check()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from hearth.engine.applying import Applying, Standing
 from hearth.engine.control import Control
 from hearth.engine.goals import Apply, Destroy, Goal, Hold, Host, Patience
+from hearth.engine.inbox import Inbox
 from hearth.engine.ledger import Ledger
 from hearth.engine.removal import Removal
 from hearth.engine.report import Operation, Report
@@ -24,6 +25,7 @@ class Engine:
     def __init__(self, ledger: Ledger, host: Host) -> None:
         self.patience = Patience()
         self._session = session = Session(ledger, host)
+        self.inbox = Inbox(session)
         self._head = ledger.head
         self._standing = Standing()
         self._goal: Goal | None = Destroy(ledger.head.retain) if ledger.head.deleting else None
@@ -93,7 +95,7 @@ class Engine:
 
     def report(self) -> Report:
         session, head, goal, standing = self._session, self._head, self._goal, self._standing
-        attempted = goal.revision(head.id) if isinstance(goal, Apply) else head.attempted_revision
+        attempted = goal.revision(head.salt) if isinstance(goal, Apply) else head.attempted_revision
         if isinstance(goal, Destroy):
             operation = Operation.DELETE
         elif head.applied_revision and (head.updated or standing.plan or attempted != head.applied_revision):
@@ -121,7 +123,7 @@ class Engine:
 
     def _aim(self, goal: Goal | None) -> str:
         if isinstance(goal, Apply):
-            return goal.revision(self._head.id)
+            return goal.revision(self._head.salt)
         return type(goal).__name__ if goal else self._head.attempted_revision
 
     async def _attempt(self) -> bool:

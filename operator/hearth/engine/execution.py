@@ -118,6 +118,7 @@ class Execution:
     async def _run_container(self, step: Step) -> Record:
         session, node = self._session, step.node
         assert node.inner and node.expansion
+        session.control.check()  # a scaling signal may have outdated the expansion's data
         record = step.decision.record or self._new_container(step)
         record.type, record.data, record.policy = node.type_name, node.expansion.data, step.want.policy
         record.needs, record.spare = list(dict.fromkeys([*record.needs, *step.want.needs])), step.want.spare

@@ -66,8 +66,8 @@ class Apply:
         )
 
     def revision(self, salt: str) -> str:
-        """Status shows this, so it is salted: otherwise a weak secret could be guessed from it."""
-        return "sha256:" + digest([salt, self.content_digest])
+        """Status shows this, so it is salted if it covers anything that the Stack's spec does not show."""
+        return "sha256:" + digest([salt if self.bundle.secret_parameters else "", self.content_digest])
 
 
 @dataclass(frozen=True)
@@ -123,5 +123,7 @@ class Host:
     on_change: Callable[[], None] = _nothing
     """The report may have changed. Called often."""
     on_event: Callable[[Event], None] = _nothing
+    signal_url: str = ""
+    """Below which this Stack's resources take signals. Empty if they cannot."""
     settle_time: float = 60.0
     limits: Limits = field(default_factory=Limits)

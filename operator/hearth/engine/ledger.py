@@ -43,7 +43,9 @@ class Ledger:
     def new(cls, store: Store, random: Random, keeper: dict[str, Any] | None = None) -> "Ledger":
         """An empty ledger. It exists once `save_head` has returned."""
         stack_id = str(uuid.UUID(int=random.getrandbits(128), version=4))
-        head = Head(id=random_id(random, 12), stack_id=stack_id, keeper=keeper or {})
+        head = Head(
+            id=random_id(random, 12), stack_id=stack_id, salt=random_id(random, 26), keeper=keeper or {}
+        )
         return cls(store, codec.Contents(head, []), random)
 
     @classmethod
@@ -81,6 +83,9 @@ class Ledger:
     def dependants(self, record: Record) -> Sequence[Record]:
         return self._find("needs", record.id)
 
+    def about(self, record: Record) -> Sequence[Record]:
+        return [*self._find("about", record.physical_id), *self._find("about", record.signal_url)]
+
     def claiming(self, claim: str) -> Sequence[Record]:
         return self._find("claim", claim)
 
@@ -110,6 +115,10 @@ class Ledger:
         if (text := msgspec.json.encode(self.head)) != self._head_text:
             self._head_text = text
             self._chunks.touch(0)
+
+    def has_room(self, record: Record) -> bool:
+        """Whether its chunk can take more from outside, and still leave room for the engine's own notes."""
+        return self._chunks.has_room(record.id)
 
     def head_fits(self) -> bool:
         return self._chunks.head_fits()
@@ -147,6 +156,8 @@ class Ledger:
         else:
             keys = [("path", record.path), ("parent", parent_path(record.path))]
         keys += [("id", record.physical_id)] if record.physical_id else []
+        keys += [("id", record.signal_url)] if record.signal_url else []
+        keys += [("about", record.about)] if record.about else []
         keys += [("needs", needed) for needed in record.needs]
         keys += [("claim", claim) for claim in record.claims]
         if keys != self._keys.get(record.id):

@@ -21,6 +21,7 @@ from hearth.engine.graph.nodes import Graph, Node
 from hearth.engine.ledger import parent_path
 from hearth.engine.names import Name, Names
 from hearth.engine.record import Record
+from hearth.engine.services import service_checks
 from hearth.engine.session import Session
 from hearth.engine.steps import Step, StepFacts, read_attributes
 from hearth.engine.survey import Knowledge, Survey, check_immutable
@@ -31,6 +32,7 @@ from hearth.resources.outcomes import Blocked
 from hearth.template.bundle import StackIdentity
 from hearth.template.errors import Problem, TemplateError, suggestion
 from hearth.template.library import Library
+from hearth.template.values import UNKNOWN
 
 Attempt = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
 """Runs one question to the cloud: the operator repeats it until it is answered; `hearth plan` does not."""
@@ -47,7 +49,7 @@ class Planner:
         self._goal = goal
         self._attempt = attempt
         self.names = Names(session)
-        self.revision = goal.revision(session.ledger.head.id)
+        self.revision = goal.revision(session.ledger.head.salt)
         self.differences = differences
         self._knowledge = Knowledge(session, goal, self.revision, differences, self.names, {})
         session.candidates = {}
@@ -55,7 +57,9 @@ class Planner:
     async def plan(self, library: Library, cloud: Identity) -> None:
         """Raises `TemplateError`."""
         head = self._session.ledger.head
-        stack = StackIdentity(self._goal.stack_name, self._goal.stack_id or head.stack_id, cloud.project_id)
+        stack_id = self._goal.stack_id or head.stack_id
+        stack = StackIdentity(self._goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
+        self._session.root = f"{stack.name}/{stack.id}"
         looks = 0
         while True:
             survey = await self._session.offload(partial(self._survey, library, stack))
@@ -69,7 +73,7 @@ class Planner:
             learnt = await self._learn(survey, names)
             if not (learnt or matter or (survey.names_own and looks == 1)):
                 break
-        await self._ask(list(self._constraints()))
+        await self._ask([*self._constraints(), *service_checks(self._session, self.steps.values())])
 
     async def reconsider(self, node: Node) -> Step:
         """Decide a step again, now that all that it depends on is in place."""

@@ -69,6 +69,11 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """Of the inputs that made it, for a type that every update replaces."""
     user_id: str = ""
 
+    signal_url: str = ""
+    """Its last segment is a secret that is good for this record alone."""
+    about: str = ""
+    """The id or signal URL of what it listens to or is served through."""
+
     owner: str = ""
     """For a part, the record that it serves."""
     parts: dict[str, str] = {}
@@ -129,6 +134,8 @@ class Head(Struct, kw_only=True, omit_defaults=True):
 
     id: str
     stack_id: str
+    salt: str = ""
+    """Keeps a weak secret from being guessed from a revision. It never leaves the ledger."""
     keeper: dict[str, Any] = {}
     """Notes of whoever keeps the ledger, such as the UIDs of its Stack and namespace."""
     cloud: Identity | None = None

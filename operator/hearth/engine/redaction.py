@@ -1,9 +1,12 @@
 """Keeps secrets out of text that others write, such as a cloud's error that quotes a value."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from hearth.engine.record import Record
+from hearth.resources.catalog import find_type
+from hearth.resources.schema import Property, Props, Schema
 from hearth.template.values import MASK
 
 # Masking shorter values would garble every message and protect nothing.
@@ -28,7 +31,25 @@ class Redactor:
                 self._longest_first = None
 
     def learn_record(self, record: Record) -> None:
-        self.learn([record.props.get(name) for name in record.secret])
+        declared = find_type(record.type) if record.secret else None
+        self.learn_properties(declared.properties if declared else {}, record.props, record.secret)
+        self.learn(record.signal_url.rpartition("/")[2])
+
+    def learn_properties(self, schema: Schema, props: Props, names: Iterable[str]) -> None:
+        for name in names:
+            self._learn_property(schema.get(name), props.get(name))
+
+    def _learn_property(self, declared: Property | None, value: Any) -> None:
+        """A secret in one field taints the whole property, but not the fixed words that its type offers."""
+        if declared and declared.fields and isinstance(value, dict):
+            fields = declared.fields
+            free = [name for name in value if not (name in fields and fields[name].allowed)]
+            self.learn_properties(fields, value, free)
+        elif declared and declared.items and isinstance(value, list):
+            for item in value:
+                self._learn_property(declared.items, item)
+        else:
+            self.learn(value)
 
     def __call__(self, text: str) -> str:
         if self._longest_first is None:

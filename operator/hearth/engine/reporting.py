@@ -9,6 +9,7 @@ from hearth.engine.record import State
 from hearth.engine.report import Blocker, NestedStack, Operation
 from hearth.engine.session import Session
 from hearth.engine.waits import PLAIN, Entry
+from hearth.resources.container import TIMEOUT
 from hearth.resources.outcomes import Reason
 
 # Whichever resource meets one of these, the cause is the Stack's.
@@ -83,9 +84,10 @@ class Summary:
         subject, wait = entry.subject, entry.wait
         reason, message, stuck = wait.reason, wait.message, wait.stuck
         if reason is Reason.PROGRESSING and not entry.expected:
-            if stuck := self._has_passed(wait.since + self._patience.timeout):
+            timeout = self._patience.stuck_after if entry.unanswered else self._timeout_at(subject.path)
+            if stuck := self._has_passed(wait.since + timeout):
                 reason = Reason.TIMED_OUT
-                message = f"No progress for {self._patience.timeout:g} s. {message}"
+                message = f"No progress for {timeout:g} s. {message}"
         elif reason not in PLAIN:
             stuck = stuck or self._has_passed(wait.since + self._patience.stuck_after)
         handle = self._session.redact(subject.record.handle) if subject.record else ""
@@ -95,6 +97,11 @@ class Summary:
         return Blocker(
             subject.path, subject.type, handle, reason, message, wait.since, stuck, wait.held_by, nested
         )
+
+    def _timeout_at(self, path: str) -> float:
+        around = (record for each in _ancestors(path) for record in self._session.ledger.at(each))
+        own = (record.data[TIMEOUT] for record in around if record.container and TIMEOUT in record.data)
+        return next(own, self._patience.timeout)
 
     def _has_passed(self, deadline: float) -> bool:
         if deadline > self._now:

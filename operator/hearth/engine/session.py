@@ -55,6 +55,8 @@ class Session:
         """The paths that this attempt has yet to bring into place."""
         self.named: set[str] = set()
         """The ids that the plan under way has resolved names to."""
+        self.root = ""
+        """The Stack's NAME/ID, once it has been planned."""
         self.retried_at = 0.0
         """When a user last asked for a retry."""
         self.cloud: Cloud | None = None
@@ -132,7 +134,7 @@ class Session:
             else:
                 self.waits.clear(subject)
                 return result
-            await self.control.nap(delay)
+            await self.control.nap(delay, subject.key)
 
     async def attend(self, record: Record, step: Callable[[RecordContext], Awaitable[T]]) -> T:
         """Repeat a step on one record, logged in where it needs that, and keep the notes that it makes."""

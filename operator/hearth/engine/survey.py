@@ -16,6 +16,7 @@ from hearth.engine.report import Action
 from hearth.engine.session import Session
 from hearth.engine.steps import Step, StepFacts
 from hearth.engine.wants import Want
+from hearth.resources.base import Signals
 from hearth.resources.container import Container
 from hearth.template.errors import Problem, TemplateError
 from hearth.template.scope import Scope
@@ -68,7 +69,8 @@ class Survey(StepFacts):
         return paced.spares if paced else 0
 
     def visit(self, node: Node) -> None:
-        self.session.redact.learn([node.props.get(name) for name in node.secret])
+        if not node.expansion:  # a container's members learn their own, value by value
+            self.session.redact.learn_properties(node.type.properties, node.props, node.secret)
         want = Want(
             node.path,
             node.type,
@@ -79,7 +81,13 @@ class Survey(StepFacts):
             answers=self._requests_to_replace(node),
         )
         visit = self._container if isinstance(node.type, Container) else self._resource
-        self.steps[node.path] = visit(node, want)
+        self.steps[node.path] = step = visit(node, want)
+        deaf = not self.session.host.signal_url and node.type.signals(node.props) is Signals.REQUIRED
+        if deaf and not step.idle:
+            flags = "--signal-listen and --signal-url"
+            raise TemplateError(
+                Problem(f"{node.type_name} needs signals: the operator must run with {flags}.")
+            )
 
     def _container(self, node: Node, want: Want) -> Step:
         assert node.expansion
@@ -193,7 +201,8 @@ def _policy(node: Node) -> Policy:
 
 def _condemned(copy: Record, want: Want) -> str:
     for entry in want.answers:
-        names_it = entry == f"{copy.path}@{copy.handle}" or not entry.startswith(f"{copy.path}@")
+        own = (f"{copy.path}@{copy.handle}", f"{copy.path}@{copy.id}")  # a new keypair keeps its handle
+        names_it = entry in own or not entry.startswith(f"{copy.path}@")
         if names_it and entry not in copy.answers:
             return "the replace annotation names it"
     if want.revision and copy.revision != want.revision:

@@ -11,7 +11,7 @@ from hearth.engine.ledger import Ledger
 from hearth.engine.record import Record, State, Wait
 from hearth.engine.redaction import Redactor
 from hearth.engine.store import StoreUnavailable
-from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Waiting
+from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Unanswered, Waiting
 from hearth.template.errors import TemplateError
 
 logger = logging.getLogger(__name__)
@@ -50,6 +50,7 @@ class Entry:
     subject: Subject
     wait: Wait
     expected: bool = False
+    unanswered: bool = False
 
 
 class Waits:
@@ -70,10 +71,11 @@ class Waits:
             return
         reason = Reason.SETTLING if isinstance(waiting, Settling) else Reason.PROGRESSING
         message = self._clean(str(waiting))
-        if not before or (before.reason, before.message) != (reason, message):
-            self._set(Entry(subject, Wait(reason, message, self._host.now()), waiting.expected))
-        elif self.entries[subject.key].expected != waiting.expected:
-            self._set(Entry(subject, before, waiting.expected))
+        moved = not before or (before.reason, before.message) != (reason, message)
+        wait = before if before and not moved else Wait(reason, message, self._host.now())
+        entry = Entry(subject, wait, waiting.expected, isinstance(waiting, Unanswered))
+        if entry != self.entries.get(subject.key):
+            self._set(entry)
 
     def failed(self, subject: Subject, error: Exception) -> None:
         blocked = explain(error)

@@ -7,7 +7,7 @@ from hearth.engine.ledger import random_id
 from hearth.engine.names import Names
 from hearth.engine.record import Policy, Record
 from hearth.engine.session import Session
-from hearth.resources.base import Part, ResourceType
+from hearth.resources.base import Part, ResourceType, Signals
 from hearth.resources.catalog import find_type
 from hearth.resources.coercion import coerce
 from hearth.resources.schema import Props
@@ -39,6 +39,9 @@ class Want:
         record.name = record.name if self.name is None else self.name
         record.props, record.pins, record.secret = self.props, self.pins, list(self.secret)
         record.owner, record.policy, record.spare = self.owner, self.policy, self.spare
+        record.about = self.type.about(self.props)
+        if session.host.signal_url and self.type.signals(self.props) is not Signals.NONE:
+            record.signal_url = f"{session.host.signal_url}/{record.id}/{random_id(session.host.random, 32)}"
         record.answers, record.revision = list(self.answers), self.revision
         return record
 

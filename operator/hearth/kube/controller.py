@@ -3,12 +3,15 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 
+from hearth.engine.inbox import Inbox
 from hearth.kube import health, names
 from hearth.kube.api import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS, STACKS, Kube
 from hearth.kube.config import Connection
 from hearth.kube.fleet import Fleet
 from hearth.kube.runtime import Runtime, Settings
+from hearth.kube.signals import NotOpenYet, Signals
 from hearth.kube.watches import Watches
 
 _WATCHED = (STACKS, SECRETS, CONFIG_MAPS)
@@ -35,6 +38,10 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
                 health.listening(settings.listen, health.routes(watches, fleet))
             )
             _log.info("Listening on %s", url)
+        if settings.signal_listen:
+            routes = Signals(partial(_find_inbox, watches, fleet)).routes()
+            url = await resources.enter_async_context(health.listening(settings.signal_listen, routes))
+            _log.info("Taking signals on %s", url)
         scope = ", ".join(settings.namespaces) or "all namespaces"
         _log.info("Watching Stacks in %s of %s", scope, connection.server)
 
@@ -49,3 +56,11 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
                 await asyncio.wait_for(runtime.events.drain(), _TIME_TO_POST_EVENTS)
             for task in tasks[1:]:
                 task.cancel()
+
+
+def _find_inbox(watches: Watches, fleet: Fleet, namespace: str, stack: str) -> Inbox | None:
+    if worker := fleet.workers.get((namespace, stack)):
+        return worker.inbox()
+    if not watches.connected:
+        raise NotOpenYet
+    return None

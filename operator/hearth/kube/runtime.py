@@ -18,6 +18,8 @@ class Settings:
     """The flags of `hearth run`. Times are in seconds, and no `namespaces` means all."""
 
     listen: tuple[str, int] | None = None
+    signal_listen: tuple[str, int] | None = None
+    signal_url: str = ""
     namespaces: Sequence[str] = ()
     settle_time: float = 60.0
     resync: float = 600.0

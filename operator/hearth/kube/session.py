@@ -15,6 +15,7 @@ from hearth.engine.store import Fenced, StoreUnavailable
 from hearth.kube.clouds import Access
 from hearth.kube.ledgers import Notes
 from hearth.kube.runtime import Runtime
+from hearth.kube.signals import stack_url
 from hearth.kube.sources import not_ready
 from hearth.kube.stack import Stack
 from hearth.kube.store import SecretStore
@@ -48,6 +49,7 @@ class Session:
             permit=runtime.permit,
             on_change=on_change,
             on_event=on_event,
+            signal_url=stack_url(settings.signal_url, store.namespace, self.notes.stack),
             settle_time=settings.settle_time,
             limits=settings.limits,
         )
@@ -57,6 +59,10 @@ class Session:
         self._unsaved = False
         self._request, self._checks_at_request = "", -1
         self._task: asyncio.Task[None] | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._task is not None and not self._task.done()
 
     def is_owned_by(self, stack: Stack) -> bool:
         return self.notes.stack_uid == stack.metadata.uid

@@ -44,7 +44,7 @@ class SecretStore:
         self.ledger_id = ""
         self.head_labels: Mapping[str, str] = {}
         self._kube = kube
-        self._namespace = namespace
+        self.namespace = namespace
         self._stack = stack
         self._chunks: defaultdict[int, _Chunk] = defaultdict(_Chunk)
         for index, metadata in stored.metadata.items():
@@ -80,7 +80,7 @@ class SecretStore:
 
     async def _catch_up(self, index: int) -> None:
         chunk, name = self._chunks[index], chunk_name(self._stack, index)
-        secret = await self._kube.get(SECRETS.path(self._namespace, name))
+        secret = await self._kube.get(SECRETS.path(self.namespace, name))
         if secret is None:
             raise Fenced(f"Secret {name} is gone")
         if (content := _digest(chunk_data(secret))) not in chunk.contents:
@@ -110,8 +110,8 @@ class SecretStore:
             "data": {names.LEDGER_KEY: base64.b64encode(data).decode()},
         }
         if known:
-            return await self._kube.replace(SECRETS.path(self._namespace, name), secret)
-        return await self._kube.create(SECRETS.path(self._namespace), secret)
+            return await self._kube.replace(SECRETS.path(self.namespace, name), secret)
+        return await self._kube.create(SECRETS.path(self.namespace), secret)
 
 
 def _digest(data: bytes) -> bytes:

@@ -8,6 +8,7 @@ import random
 import time
 from collections.abc import Callable
 
+from hearth.engine.inbox import Inbox
 from hearth.engine.ledger import Ledger
 from hearth.engine.store import Fenced, StoreUnavailable
 from hearth.kube import logs
@@ -19,6 +20,7 @@ from hearth.kube.reconciler import Reconciler
 from hearth.kube.references import TrackingReader
 from hearth.kube.runtime import Runtime
 from hearth.kube.session import Session
+from hearth.kube.signals import NotOpenYet
 from hearth.kube.status import Standing
 from hearth.kube.store import SecretStore
 from hearth.resources.outcomes import Blocked, Reason
@@ -70,6 +72,14 @@ class Worker:
         if session := self._custody.session:
             self._doubtful_chunks |= dict.fromkeys(session.store.indexes(), "")
         self.wake()
+
+    def inbox(self) -> Inbox | None:
+        """None if this Stack has no ledger to act on. Raises `NotOpenYet`."""
+        if (session := self._custody.session) and session.running:
+            return session.engine.inbox
+        if not self._reportable or self._pass_at == 0:
+            raise NotOpenYet
+        return None
 
     def notice_chunk(self, index: int, version: str) -> None:
         self._doubtful_chunks[index] = version

@@ -6,17 +6,27 @@ its work is done, and otherwise raises `Waiting` or `Blocked`, or lets a `CloudE
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, ClassVar
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.outcomes import SignalRefused
 from hearth.resources.schema import Attribute, Difference, Effect, Props, Schema
 from hearth.template.values import UNKNOWN
 
 SHOW = "show"
 METADATA = "@metadata"
+
+
+class Signals(Enum):
+    """Whether a resource gets a URL of its own. Without a listener, one that requires it is refused."""
+
+    NONE = auto()
+    OPTIONAL = auto()
+    REQUIRED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +63,16 @@ class ResourceType:
     """False for a type that lives in the ledger alone."""
     unchecked: ClassVar[bool] = False
     """Takes any property and answers any attribute."""
+    open_attributes: ClassVar[bool] = False
+    """Answers attributes beyond those that it declares."""
     reads_metadata: ClassVar[bool] = False
     """Is given the resource's `metadata` section, as the property `METADATA`."""
     per_user: ClassVar[bool] = False
     """Its objects belong to a user rather than to the project."""
     name_limit: ClassVar[int] = 255
     secret_reference: ClassVar[bool] = False
+    reference_carries_props: ClassVar[bool] = False
+    """Whoever is given its id can read its properties, so the id is as secret as they are."""
     snapshots: ClassVar[bool] = False
     """Has `snapshot`, for `deletion_policy: Snapshot`."""
 
@@ -183,6 +197,23 @@ class ResourceType:
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         """Take the marker off an object that is retained or abandoned, where the cloud allows."""
+
+    # Signals. These run between steps, and may not wait.
+
+    def signals(self, props: Props) -> Signals:
+        return Signals.NONE
+
+    def about(self, props: Props) -> str:
+        """The id or signal URL of another resource. A signal to that one has this one's step run again."""
+        return ""
+
+    def signal(self, ctx: Context, body: Json) -> str:
+        """Note a signal in `ctx.data`, and say what came of it. That is durable before the sender is told."""
+        raise SignalRefused(f"{self.name} takes no signals.")
+
+    def document(self, ctx: Context) -> Json | None:
+        """What a GET of its URL gives, if anything."""
+        return None
 
     # Not for overriding.
 

@@ -12,6 +12,9 @@ from hearth.template.errors import Problem, TemplateError
 from hearth.template.scope import Resolver, Scope
 from hearth.template.values import Value
 
+TIMEOUT = "timeout"
+"""In an expansion's data: the seconds that replace the Stack's timeout for all that is inside."""
+
 
 @dataclass(frozen=True)
 class Site:
@@ -89,6 +92,8 @@ class Container(LedgerType):
         return Value(inside.scope.identity.id)
 
 
+DISMISSED = "dismissed"
+"""The key in a group's data for the members that a scaling policy took out, until they are gone."""
 MEMBER_PREFIX = "resource."
 
 

@@ -58,10 +58,39 @@ class Context(Protocol):
         """The type's own notes on this object. They reach the ledger soon, and for certain by `save`."""
 
     @property
+    def external(self) -> bool:
+        """The template gives the object by `external_id`, so there are no `props`."""
+
+    @property
     def random(self) -> Random:
         """The only source of randomness that keeps a simulation repeatable. Secure in the operator."""
 
+    @property
+    def signal_url(self) -> str:
+        """A secret. Empty unless the type asks for it and the operator takes signals."""
+
+    @property
+    def stack(self) -> str:
+        """NAME/ID of the stack that it is in. Not for a delete."""
+
+    @property
+    def revision(self) -> str:
+        """Changes whenever the Stack's inputs do."""
+
+    @property
+    def retried_at(self) -> float:
+        """When a user last asked for a retry."""
+
     def now(self) -> float: ...
+
+    async def login(self) -> Cloud:
+        """For a type that is not in the cloud, and has a question for it."""
+
+    def followers(self) -> "Sequence[Context]":
+        """The records that are `about` this one."""
+
+    def plan_again(self) -> None:
+        """After a signal has changed this group's data."""
 
     async def save(self) -> None:
         """Make `data` durable, before doing something that a restart must know about."""
@@ -80,6 +109,12 @@ class Context(Protocol):
 
     def leaving(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack is about to delete."""
+
+    async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
+        """Ask before a call that deletes several objects. If they are all `leaving`, that is made durable.
+
+        With `in_order` it is also False while any other resource that needs one of them is left.
+        """
 
 
 class Peer(Protocol):

@@ -68,6 +68,14 @@ class Waiting(Exception):
         self.expected = expected
 
 
+class Unanswered(Waiting):
+    """Nothing shows that anyone is at work, so it is stuck after `stuckAfter` rather than `timeout`."""
+
+
+class SignalRefused(Exception):
+    """The signal is malformed, or cannot be kept. The message goes back to its sender."""
+
+
 class Retrying(Waiting):
     """A failed request is being repeated, so an earlier blocker stands until the outcome is known."""
 

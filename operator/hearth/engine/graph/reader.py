@@ -24,7 +24,8 @@ class Reader:
             return self._inside(node, ("", ""), container.read_reference)
         foreseen = node.type.foresee_reference(node.props)
         if foreseen is UNKNOWN or node.definition.external_id is not None:
-            return Value(self._facts.reference(node), node.type.secret_reference)
+            carried = node.type.reference_carries_props and bool(node.secret)
+            return Value(self._facts.reference(node), node.type.secret_reference or carried)
         return Value(foreseen, "name" in node.secret)
 
     def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
@@ -73,7 +74,7 @@ def missing_attribute(node: Node, attribute: Any) -> str | None:
     if isinstance(node.type, Container):
         known = node.expansion is None or node.type.has_attribute(node.expansion, attribute)
     else:
-        known = node.type.unchecked or attribute in node.type.attributes
+        known = node.type.unchecked or node.type.open_attributes or attribute in node.type.attributes
     if known or attribute == SHOW:
         return None
     near = suggestion(attribute, _attribute_names(node))

@@ -1,8 +1,8 @@
 """A group whose size is state and not only a property, so that scaling outlasts a reconcile.
 
 The record's data holds `size`, `members` (their names, the oldest first), `born` (how many names were ever
-given out) and `desired` (the `desired_capacity` that was last applied). To scale, set `size` and plan again.
-Other keys are kept as they are. An adoption needs only `members`.
+given out), `desired` (the `desired_capacity` that was last applied), and `bounds` and `cooldown` for whoever
+scales it. To scale, set `size` and plan again. Other keys are kept. An adoption needs only `members`.
 """
 
 import base64
@@ -14,7 +14,7 @@ from typing import Any
 
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
-from hearth.resources.container import MEMBER_PREFIX, Container, Expansion, Inside, Site
+from hearth.resources.container import DISMISSED, MEMBER_PREFIX, Container, Expansion, Inside, Site
 from hearth.resources.heat import groups
 from hearth.resources.schema import Attribute, Props, integer, mapping, string
 from hearth.template.errors import Problem, TemplateError
@@ -77,9 +77,7 @@ class AutoScalingGroup(Container):
 
     def expand(self, site: Site) -> Expansion:
         props, model = site.props, _model(site)
-        if model is None or not is_known(
-            [props["min_size"], props["max_size"], props.get("desired_capacity")]
-        ):
+        if model is None or not is_known({**props, "resource": None}):
             # One member stands for however many there will be, so that its definition is checked.
             return Expansion(_scope(site, model, [_name(site, 0)]), site.data, tentative=True)
 
@@ -128,17 +126,21 @@ def _resized(site: Site) -> Json:
     size = max(props["min_size"], min(size, props["max_size"]))
     site.reserve(size)
 
+    dismissed = sorted(site.references().keys() & before[DISMISSED]) if before.get(DISMISSED) else []
     if (surplus := len(members) - size) > 0:
         # As in Heat, members that have failed go first, and then the oldest.
         leaving = set(sorted(members, key=site.serving().__contains__)[:surplus])
         members = [name for name in members if name not in leaving]
+        dismissed += sorted(leaving) if size == before.get("size") else ()
     born = before.get("born", 0)
     taken, serials = set(members), count(born)
     while len(members) < size:
         born = next(serials) + 1
         if (name := _name(site, born - 1)) not in taken:
             members.append(name)
-    return {**before, "size": size, "members": members, "born": born, "desired": desired}
+    limits = {"bounds": [props["min_size"], props["max_size"]], "cooldown": props.get("cooldown", 0)}
+    state = {"size": size, "members": members, "born": born, "desired": desired, DISMISSED: dismissed}
+    return before | limits | state
 
 
 def _name(site: Site, serial: int | str) -> str:
@@ -155,4 +157,4 @@ def _model(site: Site) -> Member | None:
 
 
 def _scope(site: Site, model: Member | None, names: Iterable[str]) -> Scope:
-    return site.scope.group(site.name, dict.fromkeys(names, model) if model else {}, site.identity)
+    return site.scope.group(site.name, ((name, model) for name in names) if model else (), site.identity)

@@ -9,7 +9,7 @@ from hearth.cloud.errors import Conflict
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import forget_attempts
-from hearth.resources.base import Part, ResourceType
+from hearth.resources.base import Part, ResourceType, Signals
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.metadata import note_filled_in, reserved_keys, split_metadata, wanted_metadata
@@ -17,6 +17,7 @@ from hearth.resources.nova.refusals import changing, fault_of
 from hearth.resources.nova.server import attributes, delete, disks, networks, schema, update, user_data
 from hearth.resources.outcomes import Failed, Waiting
 from hearth.resources.schema import Difference, Effect, Props
+from hearth.resources.signals.rounds import deployments_of
 from hearth.template.values import UNKNOWN, Unknown
 
 # Properties that Nova takes as they are, by its names for them.
@@ -75,6 +76,12 @@ class Server(ResourceType):
         yield from (f"port:{port_id}" for port_id in networks.supplied_ports(props))
         yield from (f"volume:{volume_id}" for volume_id in disks.supplied_volumes(props))
 
+    def signals(self, props: Props) -> Signals:
+        return Signals.OPTIONAL if props.get("user_data_format") == "SOFTWARE_CONFIG" else Signals.NONE
+
+    def document(self, ctx: Context) -> Json:
+        return user_data.agent_metadata(ctx) | {"deployments": deployments_of(ctx)}
+
     async def prepare(self, ctx: Context) -> None:
         forget_attempts(ctx)
         ctx.data["user_data"] = update.user_data_digest(ctx)
@@ -104,10 +111,17 @@ class Server(ResourceType):
             raise
         return {"id": reply["server"]["id"], "status": "BUILD"}
 
+    async def read(self, ctx: Context) -> Json | None:
+        found = await super().read(ctx)
+        # One that has run and is soft-deleted counts as gone. Its record's delete still forces it out.
+        return None if found and found["status"] == "SOFT_DELETED" and update.has_run(ctx) else found
+
     async def finish(self, ctx: Context, found: Json) -> None:
         if found["status"] == "ERROR":
             raise Failed(f"The server is in ERROR: {fault_of(found)}.")
-        if found["status"] in ("BUILD", "UNKNOWN", "SOFT_DELETED", "DELETED"):
+        if found["status"] == "SOFT_DELETED":
+            raise Failed("Someone deleted the server before it was ready.")
+        if found["status"] in ("BUILD", "UNKNOWN", "DELETED"):
             raise Waiting(f"the server is in {found['status']}")
         note_filled_in(ctx, found)
         update.note_flavor(ctx, found, ctx.props["flavor"])

@@ -36,6 +36,7 @@ async def _remove(ctx: Context, found: Json) -> NoReturn:
     if found.get("locked"):  # Nova would let an admin's credentials through
         raise await locked(ctx.cloud, found)
     if found["status"] == "SOFT_DELETED" and not under_way:
+        await _account_for_volumes(ctx, found)
         await _force(ctx)
         attempts.sent(_DELETING)
     if not under_way and attempts.keeps_failing():

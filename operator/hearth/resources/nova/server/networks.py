@@ -216,6 +216,18 @@ async def update(ctx: Context) -> None:
         if groups := ctx.props["security_groups"]:
             await PORTS.update(ctx.cloud, chosen[0], {"security_groups": groups})
     await point_floating_ips(ctx)
+    await _until_shown(ctx)
+
+
+async def _until_shown(ctx: Context) -> None:
+    """Attributes come from Nova's own copy of the addresses, which trails Neutron's."""
+    server = await SERVERS.get(ctx.cloud, ctx.id) or {}
+    listed = [entry for some in (server.get("addresses") or {}).values() for entry in some]
+    shown = {entry["addr"] for entry in listed if entry.get("OS-EXT-IPS:type") == "fixed"}
+    bound = {ip["ip_address"]: port["id"] for port in await bound_ports(ctx) for ip in port["fixed_ips"]}
+    wanted = wanted_ports(ctx)
+    if not {address for address, port_id in bound.items() if port_id in wanted} <= shown <= bound.keys():
+        raise Waiting("Nova does not show the new addresses yet")
 
 
 async def _attach(ctx: Context, fields: Json) -> str:

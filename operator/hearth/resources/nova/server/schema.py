@@ -106,11 +106,10 @@ PROPERTIES: Schema = {
         "What new user data does.", default="REPLACE", allowed=["REPLACE", "IGNORE", "REBUILD"], update=True
     ),
     "software_config_transport": string(
-        "How the guest fetches its deployments.",
+        "Whichever is given, the guest polls the operator for its deployments.",
         default="POLL_SERVER_CFN",
         allowed=["POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE"],
         update=True,
-        unsupported="Hearth serves no software deployments",
     ),
     "deployment_swift_data": mapping(
         "Where in Swift to keep its deployments.",

@@ -65,6 +65,10 @@ def note_flavor(ctx: Context, found: Json, flavor_id: str) -> None:
     ctx.data["flavor"] = [flavor_id, found["flavor"].get("original_name")]
 
 
+def has_run(ctx: Context) -> bool:
+    return "flavor" in ctx.data
+
+
 async def flavor_of(ctx: Context, found: Json, *, fresh: bool = False) -> str:
     """The id of its flavor. Versions of the API that show tags and locks show only the flavor's name."""
     flavor_id, name = ctx.data.get("flavor") or (None, None)

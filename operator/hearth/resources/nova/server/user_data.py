@@ -75,7 +75,12 @@ def agent_files(ctx: Context) -> Mapping[str, str]:
 
 def agent_metadata(ctx: Context) -> Json:
     """The resource's `metadata` section. A collector of deployments takes its settings from here too."""
-    return dict(ctx.props.get(METADATA, {}))
+    document = dict(ctx.props.get(METADATA, {}))
+    if ctx.signal_url:
+        collector = {"collectors": ["request", "local"], "request": {"metadata_url": ctx.signal_url}}
+        document["os-collect-config"] = {**document.get("os-collect-config", {}), **collector}
+        document["deployments"] = []
+    return document
 
 
 def multipart(text: str, admin_user: str | None, files: Mapping[str, str]) -> str:

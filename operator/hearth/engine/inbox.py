@@ -1,0 +1,54 @@
+"""Takes signals for a Stack's records, and serves what their guests poll for."""
+
+import copy
+import hmac
+
+from hearth.cloud.wire import Json
+from hearth.engine.chunks import TooLarge
+from hearth.engine.goals import Event
+from hearth.engine.record import Record
+from hearth.engine.session import Session
+from hearth.resources.outcomes import SignalRefused
+
+
+class Inbox:
+    """Both calls return only once what they tell is durable, or raise `StoreUnavailable` or `Fenced`."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def addressee(self, record_id: str, token: str) -> Record | None:
+        record = self._session.ledger.get(record_id)
+        secret = record.signal_url.rpartition("/")[2] if record else ""
+        return record if secret and hmac.compare_digest(secret.encode(), token.encode()) else None
+
+    async def signal(self, record: Record, body: Json) -> str:
+        """What came of it. Raises `SignalRefused`."""
+        session, ledger = self._session, self._session.ledger
+        ledger.check_writer()
+        if record not in ledger:
+            raise SignalRefused("The resource is gone.")
+        ctx, before = session.context(record), copy.deepcopy(record.data)
+        try:
+            outcome = session.redact(ctx.type.signal(ctx, body))
+            ledger.put(record)
+            if not ledger.has_room(record):
+                raise TooLarge
+        except (SignalRefused, TooLarge) as error:
+            record.data = before
+            ledger.put(record)
+            raise (
+                error if isinstance(error, SignalRefused) else SignalRefused("The ledger is full.")
+            ) from None
+        await ledger.flush()
+        for waiting in (record, *ledger.about(record)):
+            session.control.wake(waiting.id)
+        session.host.on_event(Event("Signalled", f"{record.path}: {outcome}", record.path))
+        return outcome
+
+    async def document(self, record: Record) -> Json | None:
+        ctx = self._session.context(record)
+        document = ctx.type.document(ctx)
+        # A guest must not run what a restart would have it run again.
+        await self._session.ledger.flush()
+        return document

@@ -1,0 +1,1 @@
+"""Types that servers and alarms talk to: wait conditions, deployments and scaling policies."""

@@ -1,0 +1,114 @@
+"""The addresses that servers signal. A handle keeps what it is sent, for wait conditions to count."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from hearth.cloud.wire import Json
+from hearth.resources.base import LedgerType, Signals
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.outcomes import SignalRefused
+from hearth.resources.schema import Attribute, Props, string
+
+SUCCESS, FAILURE = "SUCCESS", "FAILURE"
+RECEIVED = "signals"
+_MOST_BYTES = 256 * 1024
+
+
+class HandleType(LedgerType):
+    fields: ClassVar[tuple[str, str, str, str]]
+    """How a signal spells its id, status, reason and data."""
+
+    def signals(self, props: Props) -> Signals:
+        return Signals.REQUIRED
+
+    def complete(self, body: Json, number: int) -> Json:
+        return body
+
+    async def prepare(self, ctx: Context) -> None:
+        ctx.data.setdefault(RECEIVED, {})
+
+    async def adopt(self, ctx: Context, found: Json) -> None:
+        await self.prepare(ctx)
+
+    def signal(self, ctx: Context, body: Json) -> str:
+        received = ctx.data.setdefault(RECEIVED, {})
+        body = self.complete(body, len(received) + 1)
+        if body.keys() != set(self.fields):
+            raise SignalRefused(f"A signal has exactly the fields {', '.join(self.fields)}.")
+        signal_id, status, reason, data = (body[name] for name in self.fields)
+        if status not in (SUCCESS, FAILURE):
+            raise SignalRefused(f"{self.fields[1]} must be {SUCCESS} or {FAILURE}.")
+        received[str(signal_id)] = {"status": status, "reason": reason, "data": data, "during": ctx.revision}
+        if len(json.dumps(received)) > _MOST_BYTES:
+            raise SignalRefused(f"A handle keeps at most {_MOST_BYTES} bytes of signals.")
+        return f"Signal {str(signal_id)[:60]} says {status}."
+
+
+class WaitConditionHandle(HandleType):
+    name = "OS::Heat::WaitConditionHandle"
+    summary = "An address that servers signal, for a wait condition."
+    fields = "id", "status", "reason", "data"
+    properties = {
+        "signal_transport": string(
+            "Signals always go to a URL that holds its own secret, so HEAT_SIGNAL and ZAQAR_SIGNAL, which "
+            "need a login, are refused.",
+            default="TOKEN_SIGNAL",
+            allowed=(
+                "CFN_SIGNAL",
+                "TEMP_URL_SIGNAL",
+                "HEAT_SIGNAL",
+                "NO_SIGNAL",
+                "ZAQAR_SIGNAL",
+                "TOKEN_SIGNAL",
+            ),
+        )
+    }
+    attributes = {
+        "curl_cli": Attribute(
+            "A curl command that signals success. Add --data-binary for more.", secret=True
+        ),
+        "endpoint": Attribute("The URL to POST a signal to.", secret=True),
+        "token": Attribute("For the X-Auth-Token header, which may also be left out.", secret=True),
+        "signal": Attribute("JSON text whose alarm_url is the URL.", secret=True),
+    }
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        if (transport := props["signal_transport"]) in ("HEAT_SIGNAL", "ZAQAR_SIGNAL"):
+            yield Fault(
+                f"signal_transport {transport} is not supported: use TOKEN_SIGNAL.", ("signal_transport",)
+            )
+
+    def complete(self, body: Json, number: int) -> Json:
+        return {"id": number, "status": SUCCESS, "reason": f"Signal {number} received", "data": None} | body
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        url = ctx.signal_url
+        token = url.rpartition("/")[2]
+        headers = f"X-Auth-Token: {token}", "Content-Type: application/json", "Accept: application/json"
+        curl = " ".join(["curl -i -X POST", *(f"-H '{header}'" for header in headers), url])
+        return {
+            "curl_cli": curl,
+            "endpoint": url,
+            "token": token,
+            "signal": json.dumps({"alarm_url": url}),
+        }.get(name)
+
+
+class CfnWaitConditionHandle(HandleType):
+    name = "AWS::CloudFormation::WaitConditionHandle"
+    summary = "An address that servers signal, for a wait condition. Its reference is the URL."
+    fields = "UniqueId", "Status", "Reason", "Data"
+    secret_reference = True
+
+    def reference(self, ctx: Context) -> str:
+        return ctx.signal_url
+
+
+class UpdateWaitConditionHandle(CfnWaitConditionHandle):
+    name = "OS::Heat::UpdateWaitConditionHandle"
+    summary = "A CloudFormation handle that every update replaces, so that its wait condition waits again."
+
+    def replaced_by_every_update(self, props: Props) -> bool:
+        return True

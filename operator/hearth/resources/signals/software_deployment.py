@@ -1,0 +1,182 @@
+"""Has a server apply a config. The server's agent polls the operator, and signals the outcome."""
+
+from typing import Any
+
+from hearth.cloud.collections import SERVERS
+from hearth.cloud.wire import Json
+from hearth.resources.base import SHOW, LedgerType, Signals
+from hearth.resources.context import Context
+from hearth.resources.heat.configs import UNGROUPED, find_config
+from hearth.resources.outcomes import Blocked, Reason, Unanswered, Waiting
+from hearth.resources.schema import Attribute, Props, list_of, mapping, string
+from hearth.resources.signals import rounds
+
+SHARED_PROPERTIES = {
+    "config": string("The config, which must be one of this Stack's.", update=True),
+    "input_values": mapping("Values for the config's inputs.", update=True),
+    "actions": list_of(
+        "When the config is applied. Hearth never suspends or resumes resources, so those two never come.",
+        string(allowed=("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")),
+        default=["CREATE", "UPDATE"],
+        update=True,
+    ),
+    "name": string("A server applies its deployments in the order of their names.", update=True),
+    "signal_transport": string(
+        "With NO_SIGNAL nothing waits for the server. Any other value has it signal a URL of the operator's.",
+        default="CFN_SIGNAL",
+        allowed=("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL"),
+    ),
+}
+_RERUNS = ("config", "input_values", "actions", "name")
+
+
+class SoftwareDeployment(LedgerType):
+    name = "OS::Heat::SoftwareDeployment"
+    summary = "Applies a config on a server. Each of the config's outputs is an attribute too."
+    properties = {
+        "server": string("A server of this Stack whose user_data_format is SOFTWARE_CONFIG.", required=True),
+        **SHARED_PROPERTIES,
+    }
+    attributes = {
+        "deploy_stdout": Attribute("The last 64 KiB of the config's standard output.", follows=_RERUNS),
+        "deploy_stderr": Attribute("The last 64 KiB of its standard error.", follows=_RERUNS),
+        "deploy_status_code": Attribute("Its exit status.", follows=_RERUNS),
+    }
+    open_attributes = True
+
+    def signals(self, props: Props) -> Signals:
+        return Signals.REQUIRED
+
+    def about(self, props: Props) -> str:
+        return str(props["server"])
+
+    def signal(self, ctx: Context, body: Json) -> str:
+        return rounds.take_answer(ctx, body)
+
+    def content(self, props: Props, config: Any, inputs: Json) -> Any:
+        return config or ""
+
+    async def prepare(self, ctx: Context) -> None:
+        ctx.data["stack"] = ctx.stack
+
+    async def adopt(self, ctx: Context, found: Json) -> None:
+        await self.prepare(ctx)
+        ctx.data["applied"] = True
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        self._apply(ctx, "CREATE", ctx.props)
+        ctx.data["applied"] = True
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        before = ctx.earlier[0] if ctx.earlier else ctx.props
+        if _starts_afresh(ctx, before):
+            if not ctx.data.get("undone"):
+                self._apply(ctx, "DELETE", before)
+                ctx.data["undone"] = True
+            self._apply(ctx, "CREATE", ctx.props)
+        else:
+            self._apply(ctx, "CREATE" if ctx.data.get("undone") else "UPDATE", ctx.props)
+        # The same values, given again later, are a new round.
+        ctx.data.update(round=None, undone=False)
+
+    async def delete(self, ctx: Context) -> None:
+        """A server that never answered has nothing known to undo."""
+        answered = ctx.data.get("applied") or "outputs" in ctx.data
+        if not answered or not _applies(ctx, "DELETE", ctx.props) or not _polls(ctx):
+            return
+        server = await SERVERS.get(await ctx.login(), ctx.props["server"])
+        if server is None:
+            return
+        try:
+            self._apply(ctx, "DELETE", ctx.props)
+        except Waiting as waiting:
+            message = f"{waiting} It is {server['status']}. Abandon the deployment to go on without that."
+            raise Unanswered(message) from None
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        outputs = ctx.data.get("outputs", {})
+        if name != SHOW:
+            return outputs.get(name)
+        inputs = ctx.props.get("input_values", {})
+        return {
+            "id": ctx.id,
+            "server_id": ctx.props["server"],
+            "input_values": inputs,
+            "output_values": outputs,
+        }
+
+    def _apply(self, ctx: Context, action: str, props: Props) -> None:
+        if props.get("config") and not find_config(ctx, props["config"]):
+            raise Blocked(Reason.REFERENCE_NOT_FOUND, "Property config must name a config of this Stack.")
+        if not _applies(ctx, action, props):
+            return
+        if not (server := _polls(ctx)):
+            raise Blocked(
+                Reason.REJECTED,
+                f"Server {props['server']} does not poll for deployments. It must be one that this Stack "
+                "made, with user_data_format SOFTWARE_CONFIG, while the operator had a --signal-url.",
+            )
+        if not rounds.play(ctx, [action, props], lambda: self._offer(ctx, action, props)):
+            raise Waiting(f"Waiting for {server.path} to apply it ({action}) and answer.")
+
+    def _offer(self, ctx: Context, action: str, props: Props) -> Json:
+        config = find_config(ctx, props.get("config", ""))
+        source, data = (config.props, config.data) if config else ({}, {})
+        values = _inputs(ctx, props) | _own_inputs(ctx, action)
+        declared = {each["name"]: each for each in source.get("inputs", ())}
+        return {
+            "name": props.get("name") or (config or ctx).generated_name,
+            "group": data.get("group") or UNGROUPED,
+            "config": self.content(props, data.get("config"), values),
+            "options": source.get("options", {}),
+            "outputs": source.get("outputs", []),
+            "inputs": [
+                {"type": "String", **declared.get(name, {}), "name": name, "value": values[name]}
+                for name in values
+            ],
+        }
+
+
+def _polls(ctx: Context) -> Context | None:
+    server = ctx.sibling(ctx.props["server"])
+    return server if server and server.type_name == "OS::Nova::Server" and server.signal_url else None
+
+
+def _applies(ctx: Context, action: str, props: Props) -> bool:
+    config = find_config(ctx, props.get("config", ""))
+    if config and config.data["group"] == "component":
+        return any(action in step["actions"] for step in config.data["config"]["configs"])
+    return action in props["actions"]
+
+
+def _declared(ctx: Context, props: Props) -> list[Json]:
+    config = find_config(ctx, props.get("config", ""))
+    return list(config.props.get("inputs", ())) if config else []
+
+
+def _inputs(ctx: Context, props: Props) -> Json:
+    return {each["name"]: each.get("default") for each in _declared(ctx, props)} | dict(
+        props.get("input_values", {})
+    )
+
+
+def _own_inputs(ctx: Context, action: str) -> Json:
+    inputs = {
+        "deploy_server_id": ctx.props["server"],
+        "deploy_action": action,
+        "deploy_stack_id": ctx.data["stack"],
+        "deploy_resource_name": ctx.path.rpartition("/")[2],
+        "deploy_signal_transport": "NO_SIGNAL",
+    }
+    if ctx.props["signal_transport"] != "NO_SIGNAL":
+        inputs.update(
+            deploy_signal_transport="CFN_SIGNAL", deploy_signal_id=ctx.signal_url, deploy_signal_verb="POST"
+        )
+    return inputs
+
+
+def _starts_afresh(ctx: Context, before: Props) -> bool:
+    """An input with `replace_on_change` has changed, so the old values are undone before the new."""
+    old, new = _inputs(ctx, before), _inputs(ctx, ctx.props)
+    names = [each["name"] for each in _declared(ctx, ctx.props) if each["replace_on_change"]]
+    return any(name in old and old[name] != new[name] for name in names)

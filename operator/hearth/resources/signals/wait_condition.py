@@ -1,0 +1,80 @@
+"""Holds back what depends on it until its handle has had enough signals.
+
+A timeout or a failure is a blocker and not an end: a late signal still counts, one with a failed signal's id
+takes its place, and a new spec starts afresh.
+"""
+
+import json
+from typing import Any, ClassVar
+
+from hearth.cloud.wire import Json
+from hearth.resources.base import SHOW, LedgerType, Signals
+from hearth.resources.context import Context
+from hearth.resources.outcomes import Blocked, Reason, Waiting
+from hearth.resources.schema import Attribute, Props, integer, number, string
+from hearth.resources.signals.handles import FAILURE, RECEIVED, SUCCESS
+
+_LONGEST_WAIT = 43200
+_TIMEOUT = "Seconds after which the Stack is stuck, if the signals have not all come."
+_COUNT = integer("How many signals of success, each with its own id.", default=1, minimum=1, update=True)
+_DATA = "JSON text with each signal's data, by its id."
+
+
+class WaitCondition(LedgerType):
+    name = "OS::Heat::WaitCondition"
+    summary = "Waits for signals from servers."
+    spelt: ClassVar[tuple[str, str, str]] = "handle", "timeout", "count"
+    properties = {
+        "handle": string("The handle that takes the signals.", required=True),
+        "timeout": number(_TIMEOUT, required=True, minimum=1, maximum=_LONGEST_WAIT),
+        "count": _COUNT,
+    }
+    attributes = {"data": Attribute(_DATA, follows=("count",))}
+
+    def signals(self, props: Props) -> Signals:
+        return Signals.REQUIRED
+
+    def about(self, props: Props) -> str:
+        return str(props[self.spelt[0]])
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        timeout, count = (ctx.props[name] for name in self.spelt[1:])
+        handle = self._handle(ctx)
+        received = handle.data[RECEIVED]
+        for signal_id, signal in received.items():
+            if signal["status"] == FAILURE and signal["during"] == ctx.revision:
+                message = f"Signal {signal_id} to {handle.path} reports failure: {signal['reason']}"
+                raise Blocked(Reason.RESOURCE_ERROR, message)
+        if (successes := sum(signal["status"] == SUCCESS for signal in received.values())) >= count:
+            return
+        if ctx.data.get("during") != ctx.revision:
+            ctx.data.update(during=ctx.revision, started=ctx.now())
+        tally = f"{successes} of {count} signals have reached {handle.path}"
+        if (left := ctx.data["started"] + timeout - ctx.now()) > 0:
+            raise Waiting(f"{tally}.", after=left, expected=True)
+        raise Blocked(Reason.TIMED_OUT, f"Only {tally} in {timeout:g} s. A late signal still counts.")
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        await self.finish(ctx, found)
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        received = self._handle(ctx).data[RECEIVED]
+        return None if name == SHOW else json.dumps({key: signal["data"] for key, signal in received.items()})
+
+    def _handle(self, ctx: Context) -> Context:
+        handle = ctx.sibling(self.about(ctx.props))
+        if handle is None or RECEIVED not in handle.data:
+            message = f"Property {self.spelt[0]} must name a wait condition handle of this Stack."
+            raise Blocked(Reason.INVALID_TEMPLATE, message)
+        return handle
+
+
+class CfnWaitCondition(WaitCondition):
+    name = "AWS::CloudFormation::WaitCondition"
+    spelt = "Handle", "Timeout", "Count"
+    properties = {
+        "Handle": string("The URL of the handle that takes the signals.", required=True),
+        "Timeout": integer(_TIMEOUT, required=True, minimum=1, maximum=_LONGEST_WAIT),
+        "Count": _COUNT,
+    }
+    attributes = {"Data": Attribute(_DATA, follows=("Count",))}

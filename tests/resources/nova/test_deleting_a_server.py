@@ -2,8 +2,9 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
+from hearth.engine.goals import DriftPolicy
 from hearth.sandbox.openstack import Effect, Mishap
-from tests.resources.nova.compute import attachment, booting, holders, port, server, volume
+from tests.resources.nova.compute import attachment, booting, drifted, holders, port, server, volume
 from tests.support.stacks import hot, ref
 
 RETAIN = {"deletion_policy": "Retain"}
@@ -180,6 +181,22 @@ async def test_a_soft_deleted_server_is_forced_or_left_to_an_admin(simulated, ha
         blocker = await stack.stuck()
         assert (blocker.path, blocker.reason, "--force" in blocker.message) == ("server", "NeedsAdmin", True)
     await stack.done()
+
+
+async def test_a_server_that_someone_soft_deleted_is_drift_and_gives_up_what_it_had(simulated, hand, stack):
+    made = booting(doomed(ref("root")), networks=[{"port": ref("port")}])
+    await stack.apply(hot({"port": port(), "root": volume(image="cirros"), "server": made}))
+    old, simulated.faults.soft_delete = stack.id("server"), True
+    hand.call("server", "DELETE", old)
+    hand.reaches("server", old, "SOFT_DELETED")
+    assert drifted(await stack.drift()) == {("server", "")}
+    stack.amend(drift=DriftPolicy.REPAIR)
+    stack.engine.retry()
+    stack.amend(approve=(await stack.awaited_plan()).id)
+    await stack.until(lambda report: report.complete and not report.drift)
+    assert hand.get("server", old) is None
+    assert hand.get("port", stack.id("port"))["device_id"] == stack.id("server")
+    assert hand.users(stack.id("root")) == [stack.id("server")]
 
 
 async def test_the_snapshot_policy_leaves_one_image_though_a_reply_is_lost(simulated, hand, stack):

@@ -143,11 +143,13 @@ class Chunks:
         if count != self._listed:
             indexes |= {0, *range(self._listed, count)}
         self._dirty = {}
-        payloads = {
-            index: encode_chunk(self._head, index, count, self._writer, self._chunks[index].records.values())
-            for index in sorted(indexes)
-        }
+        payloads = {index: self._encode(index, count) for index in sorted(indexes)}
+        # The last writer may be about to list a chunk that it has just made, and to act on what is in it.
+        overwrites = not self._exclusive and 0 < self._listed < count
+        first = self._encode(0, self._listed) if overwrites else None
         try:
+            if first:
+                await self._store.write(0, first)
             writes = (self._store.write(index, data) for index, data in payloads.items() if index)
             outcomes = await asyncio.gather(*writes, return_exceptions=True)
             if errors := [outcome for outcome in outcomes if outcome is not None]:
@@ -160,6 +162,9 @@ class Chunks:
                 self.fenced = error
             raise
         self._written, self._listed, self._exclusive = changes, count, True
+
+    def _encode(self, index: int, count: int) -> bytes:
+        return encode_chunk(self._head, index, count, self._writer, self._chunks[index].records.values())
 
     def _place(self, index: int, key: str, data: bytes, weight: int) -> None:
         chunk = self._chunks[index]

@@ -119,8 +119,9 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
 
     @property
     def handle(self) -> str:
-        """The ID in `PATH@ID`."""
-        return self.physical_id or self.id
+        """The ID in `PATH@ID`. A replacement that has the old copy's id needs another, to be named again."""
+        reused = f"{self.path}@{self.physical_id}" in self.answers
+        return self.id if reused or not self.physical_id else self.physical_id
 
 
 class Output(Struct, frozen=True, omit_defaults=True):

@@ -69,6 +69,9 @@ class Removal:
         if ctx.record.id not in self._session.doomed or self.ordering.is_hurried(ctx.record):
             holders = [record for holder in refusal.held_by for record in own_records(ctx, holder)]
             self.doom(filter(self.is_superseded, holders))
+            for record in holders:  # one that is retained is no longer the Stack's to wait for
+                if record.id in self._session.doomed:
+                    self.ordering.hurry(record)
         return diagnose(ctx, refusal, self.ordering)
 
     async def objects_gone(self) -> None:

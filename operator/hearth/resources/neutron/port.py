@@ -205,12 +205,14 @@ class Port(NeutronType):
                 await self.collection.delete(ctx.cloud, ctx.id)
 
     async def rivals(self, ctx: Context) -> Sequence[Holder]:
-        """The ports that have its addresses."""
+        """The ports that have its new addresses, and the floating IPs that stand for its old ones."""
         found: list[Holder] = []
         for fixed in [each for each in self.wanted(ctx.props).get("fixed_ips", ()) if "ip_address" in each]:
             query = {"fixed_ips": [f"{field}={value}" for field, value in fixed.items()]}
             query |= {"network_id": [ctx.props["network"]]} if "network" in ctx.props else {}
             found += await holders.ports(ctx, query, lambda port: port["id"] != ctx.id)
+        if ctx.id and ctx.changed & set(_ADDRESSES):
+            found += holders.floating_ips(await collections.FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id}))
         return found
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:

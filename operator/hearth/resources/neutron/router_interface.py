@@ -14,7 +14,7 @@ from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.rivals import naming_rivals
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, replace_hint
 from hearth.resources.schema import Difference, Props, string
 
 
@@ -157,6 +157,8 @@ def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:
             f"Removing the interface would delete port {port}, which the Stack is not deleting. "
             f"Run `openstack router remove port {router} {port}` if it may go, or abandon the interface."
         )
+        if ctx.owns(port) and (own_port := ctx.sibling(port)):
+            message += f" In an update, {replace_hint(own_port.path, port)}"
         raise Blocked(Reason.IN_USE, message, held_by=[Holder("port", port)])
     own: list[str] = ctx.data.get("subnets") or found["subnet_ids"]
     if added := [each for each in found["subnet_ids"] if each not in own]:

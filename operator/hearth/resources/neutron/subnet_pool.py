@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from hearth.cloud import collections
+from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.neutron import common, holders
@@ -65,6 +66,19 @@ class SubnetPool(NeutronType):
         if name == "prefixes":
             return _merged(actual) == _merged(wanted)
         return super().matches(name, actual, wanted)
+
+    async def rivals(self, ctx: Context) -> Sequence[Holder]:
+        """The pools of one address scope cannot overlap."""
+        if not (scope := ctx.props.get("address_scope")):
+            return ()
+        own = [ip_network(prefix, strict=False) for prefix in ctx.props["prefixes"]]
+
+        def overlaps(other: Json) -> bool:
+            blocks = map(ip_network, other["prefixes"] if other["id"] != ctx.id else ())
+            return any(block.overlaps(mine) for block in blocks for mine in own)
+
+        others = await collections.SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": scope})
+        return holders.named("subnet pool", filter(overlaps, others))
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         return holders.named("subnet", await collections.SUBNETS.list(ctx.cloud, {"subnetpool_id": ctx.id}))

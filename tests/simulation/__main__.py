@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import count
 
 from tests.simulation.coverage import EVENTS, cloud_and_ledger_types
 from tests.simulation.history import play
@@ -18,7 +17,8 @@ _MOST_FAILURES = 10
 
 def _play_until(deadline, stride, first):
     histories, counts, failures = 0, Counter(), []
-    for seed in count(first, stride):
+    while time.time() < deadline and len(failures) < _MOST_FAILURES:
+        seed = first + histories * stride
         try:
             journal = play(seed)
             counts.update(journal.counts)
@@ -29,8 +29,7 @@ def _play_until(deadline, stride, first):
         if failure:
             failures.append(seed)
             print(f"Seed {seed}: {failure}\n  Replay it: make simulate ARGS='--seed {seed}'", flush=True)
-        if time.time() >= deadline or len(failures) >= _MOST_FAILURES:
-            return histories, counts, failures
+    return histories, counts, failures
 
 
 def _explore(first, minutes, jobs):

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy, Hold
 from hearth.engine.record import State
+from tests.simulation import guests
 from tests.simulation.journal import Broken, Journal
 from tests.simulation.loop import Standstill, VirtualLoop
 from tests.simulation.on_call import OnCall
@@ -104,6 +105,10 @@ class History:
             if await self._live() and random.random() < 0.8:
                 await self._check_in_place()
             await self._delete()
+        except Broken:
+            for r in operator.leader.ledger if operator.leader else ():
+                self._journal.note("ledger:", r.path, r.id, r.state.value, r.physical_id, r.needs, r.stale)
+            raise
         finally:
             operator.halt()
             self._journal.counts.update(self._cloud.faults.seen)
@@ -142,6 +147,9 @@ class History:
     async def _delete(self):
         random, operator = self._random, self._operator
         retain = random.random() < 0.08
+        if operator.running and not retain:
+            guests.raise_alarms(operator.leader.engine, operator.leader.ledger)
+            await self._journal.wait(random.choice((0, 0, 0.3, 3)))
         if self._at_rest:
             for _ in range(random.choice((0, 1, 2))):
                 self._stranger.hold()
@@ -168,7 +176,7 @@ class History:
             self._weather.stir()
             for _ in range(random.choice((1, 2, 4, 8))):
                 await self._journal.wait(random.expovariate(1 / random.choice((0.1, 1, 1, 6))))
-                if report := operator.report():
+                if report := self._look():
                     self._on_call.approve(report)
                 if random.random() < 0.25:
                     await self._incident()
@@ -222,12 +230,18 @@ class History:
                 return
             await self._on_call.attend(report)
 
+    def _look(self):
+        operator = self._operator
+        if operator.running:
+            guests.answer(operator.leader.engine, operator.leader.ledger)
+        return operator.report()
+
     async def _reports(self, deadline, promise):
         pause, report = 0.5, None
         while self._journal.loop.time() < deadline:
             await self._journal.wait(pause)
             pause = min(pause * 1.5, 20)
-            if report := self._operator.report():
+            if report := self._look():
                 yield report
         waits = [*report.blockers, *report.progress] if report else []
         said = "; ".join(f"{w.path} ({w.type}): {w.reason}: {w.message}" for w in waits)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Apply
 from hearth.resources.outcomes import Reason
-from tests.simulation.site import call
+from tests.simulation.kits.neutron import KEPT
+from tests.simulation.site import call, rows
 
 _REPLACE_HINT = "hearth-operator.io/replace: "
 
@@ -33,6 +34,8 @@ class OnCall:
                 continue
             named = {each for holder in blocker.held_by for each in _named(holder)}
             self._stranger.give_way(lambda possession, named=named: not named.isdisjoint(possession.names))
+            for holder in blocker.held_by:
+                self._move_aside_if_retained(holder)
             if blocker.reason is Reason.NEEDS_ADMIN and "--state available " in blocker.message:
                 volume = blocker.message.partition("--state available ")[2][:36]
                 reset = {"os-reset_status": {"status": "available"}}
@@ -42,6 +45,17 @@ class OnCall:
                 await self.replace(blocker.message.partition(_REPLACE_HINT)[2].split()[0])
             elif "cannot shrink" in blocker.message:
                 await self.replace(f"{blocker.path}@{blocker.id}")
+
+    def _move_aside_if_retained(self, holder):
+        row = rows(self._cloud).get(("floating_ips", holder.id))
+        if row and row["description"] == KEPT:
+            call(
+                self._cloud,
+                Api.NETWORK,
+                "PUT",
+                f"/floatingips/{holder.id}",
+                {"floatingip": {"port_id": None}},
+            )
 
     async def replace(self, entry, *, exact=False):
         goal = self._operator.goal

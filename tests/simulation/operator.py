@@ -25,6 +25,8 @@ class Operator:
         self.cloud_writes = 0
         self.lands_by = 0.0
         """When the last delayed call reaches the cloud."""
+        self.unmarkable = ""
+        """What the Stack has said of objects that the cloud refused to unmark."""
         self._started = 0
         self._newest_to_act = 0
         self._restart = None

@@ -8,22 +8,31 @@ from collections import Counter
 _CHANCE = {
     *("created_at", "updated_at", "created", "updated", "launched_at", "attached_at", "revision_number"),
     *("actions", "fault", "hostname", "provider:segmentation_id", "fingerprint", "device", "checksum"),
-    *("_serial", "_turn", "_scheduled", "_addresses", "_ips", "_meaning"),
+    *("_serial", "_turn", "_scheduled", "_addresses", "_ips", "_meaning", "_before", "_confirmed"),
 }
 _WORD = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+\.\d+\.\d+\.\d+|fa:16:3e(?::[0-9a-f]{2}){3}")
-_GENERATED = re.compile(r"hearth-[a-z0-9]{12}(-[a-z0-9]{10})?|(?<=-)[a-z0-9]{12}\b|ssh-ed25519 \S+ generated")
-_PART = re.compile(r"(?<=port-)[0-9a-f]{8}(?=-\d)")
+_GENERATED = re.compile(
+    r"(?<=/signals/)[\w/-]+|hearth-[a-z0-9]{12}(-[a-z0-9]{10})?"
+    r"|(?<=[-/])[a-z0-9]{12}\b|ssh-ed25519 \S+ generated"
+)
+_PART = re.compile(r"(?<=port-)[0-9a-f]{6,8}\b")
+# The kits choose addresses below the allocation pools.
+_CHOSEN = re.compile(r"10\.[12]\.0\.\d\d?|fa:16:3e:00:00:..")
 
 
-def portrait(rows, records, foreign, literal):
-    """Ids and addresses read as the path that has them. `literal` is the text of the templates."""
+def portrait(rows, records, foreign, texts):
+    """Ids and addresses read as the path that has them, unless the templates' `texts` choose them."""
     names = {row_id: row_id for _, row_id in foreign}
     names |= {r.physical_id: f"<{_PART.sub('', r.path)}>" for r in records if r.physical_id}
     for (table, row_id), row in rows.items():
         owner = names.get(row_id, "")
         if table == "ports":
             drawn = [row["mac_address"], *(fixed["ip_address"] for fixed in row["fixed_ips"])]
-            names |= {each: f"<address of {owner}>" for each in drawn if f'"{each}"' not in literal}
+            names |= {
+                each: f"<address of {owner}>"
+                for each in drawn
+                if not (_CHOSEN.fullmatch(each) and f'"{each}"' in texts)
+            }
         elif table == "subnets" and row["subnetpool_id"]:
             pool = row["allocation_pools"][0]
             drawn = [row["cidr"].partition("/")[0], row["gateway_ip"], pool["start"], pool["end"]]
@@ -37,6 +46,8 @@ def portrait(rows, records, foreign, literal):
         shown["description"] = shown.get("description") or ""
         if "metadata" in shown:
             shown["metadata"] = {k: k.startswith("hearth-") or v for k, v in shown["metadata"].items()}
+        if table == "subnets" and not row["subnetpool_id"]:
+            shown["allocation_pools"] = str(row["allocation_pools"]).replace(".", "_")  # no port's address
         text = _WORD.sub(named, json.dumps([table, shown], sort_keys=True))
         return _GENERATED.sub("*", _PART.sub("", text))
 

@@ -13,16 +13,20 @@ from hearth.engine.record import State
 from hearth.engine.report import Action
 from hearth.resources.outcomes import Blocked
 from hearth.sandbox.openstack import SimulatedTransport
+from tests.simulation import guests
 from tests.simulation.kits.compute import KEPT_SIZE
 from tests.simulation.kits.neutron import KEPT
 from tests.simulation.portrait import contrast, portrait
-from tests.simulation.replica import inline
 from tests.simulation.site import new_cloud, rows
 from tests.support.stacks import MemoryStore
 
 _DESTRUCTIVE = (Action.DELETE, Action.REPLACE, Action.REBUILD)
 # Neutron has no way to change a rule.
 _MARKED_FOR_GOOD = ("security_group_rules",)
+
+
+async def _inline(work):
+    return work()
 
 
 def _is_kept(table, row):
@@ -84,12 +88,7 @@ class Promises:
             detail = f"{path} ({object_id}) was destroyed"
             self._require(self._unplanned or allowed & self._shown, "the plan shows all destruction", detail)
             if goal.approval in (Approval.DESTRUCTIVE, Approval.ALWAYS) and not is_part:
-                self._require(
-                    allowed & self._approved or self._is_spare(path), "destruction waits for approval", detail
-                )
-
-    def _is_spare(self, path):
-        return False
+                self._require(allowed & self._approved, "destruction waits for approval", detail)
 
     def forget_plans(self):
         self._standing, self._shown, self._approved, self._unplanned = {}, set(), set(), False
@@ -113,10 +112,10 @@ class Promises:
         self._require(not twice, "nothing is made twice", lambda: f"several objects carry {twice}")
         self._to_keep |= {key for key, row in now.items() if _is_kept(key[0], row) and marker_of(row)}
 
-        literal = "".join([spec.bundle.template, *spec.bundle.files.values()])
-        found = portrait(self._without_retained(now), self._operator.stored_records(), foreign, literal)
+        texts = "".join([spec.bundle.template, *spec.bundle.files.values()])
+        found = portrait(self._without_retained(now), self._operator.stored_records(), foreign, texts)
         cloud, records = await self._create_afresh(spec, admin)
-        fresh = portrait(rows(cloud), records, foreign, literal)
+        fresh = portrait(rows(cloud), records, foreign, texts)
         self._journal.count("compared with a fresh create")
         self._require(
             found == fresh, "the cloud is as a fresh create leaves it", lambda: contrast(found, fresh)
@@ -142,10 +141,17 @@ class Promises:
     def _is_let_go(self, table, row):
         # Nova refuses to change the tags of a server in these states.
         frozen = row.get("vm_state") not in (None, "active") or row.get("locked_by")
-        return not marker_of(row) or table in _MARKED_FOR_GOOD or frozen
+        return (
+            not marker_of(row)
+            or row["id"] in self._operator.unmarkable
+            or table in _MARKED_FOR_GOOD
+            or frozen
+        )
 
     def _without_retained(self, now):
-        retained = {key[1] for key, row in now.items() if _is_kept(key[0], row) and not marker_of(row)}
+        retained = {
+            key[1] for key, row in now.items() if _is_kept(key[0], row) and self._is_let_go(key[0], row)
+        }
         return {
             key: row
             for key, row in now.items()
@@ -158,19 +164,28 @@ class Promises:
     def _host(self, cloud):
         links, transport = Links(), SimulatedTransport(cloud)
         random = self._journal.random("checks")
-        return Host(lambda: links.open(transport), self._journal.loop.wall_clock, random, inline)
+        return Host(
+            lambda: links.open(transport),
+            self._journal.loop.wall_clock,
+            random,
+            _inline,
+            signal_url=guests.SIGNAL_URL,
+        )
 
     async def _create_afresh(self, spec, admin):
         cloud, _ = new_cloud(self._journal)
         with cloud.state() as world:
             world.users["demo"].admin = admin
+            world.random = self._journal.random("fresh cloud")
         host = self._host(cloud)
         ledger = Ledger.new(MemoryStore(), host.random)
+        ledger.head.id = self._operator.leader.ledger.head.id  # nested stacks' names follow from it
         engine = Engine(ledger, host)
         engine.want(Apply(spec.bundle, self._operator.goal.stack_name))
         running = asyncio.create_task(engine.run())
         for _ in range(100):
             await asyncio.sleep(2)
+            guests.answer(engine, ledger)
             if ledger.head.complete:
                 break
         self._require(ledger.head.complete, "a fresh create works", lambda: str(engine.report().blockers))

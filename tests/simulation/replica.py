@@ -12,14 +12,10 @@ from hearth.engine.ledger import Ledger
 from hearth.engine.session import mutations
 from hearth.engine.store import Fenced, StoreUnavailable
 from hearth.sandbox.openstack.core.faults import ReplyLost, ServiceDown
+from tests.simulation.guests import SIGNAL_URL
 from tests.simulation.weather import CALL_FAULTS
 
 PATIENCE = Patience(stuck_after=20, timeout=90)
-
-
-async def inline(work):
-    await asyncio.sleep(0)
-    return work()
 
 
 class Replica:
@@ -39,9 +35,10 @@ class Replica:
             lambda: links.open(self),
             now=self._journal.loop.wall_clock,
             random=self._journal.random(f"replica {number}"),
-            offload=inline,
+            offload=self._offload,
             permit=self._permit,
             on_event=self._on_event,
+            signal_url=SIGNAL_URL,
             settle_time=operator.settle_time,
         )
         self.ledger = Ledger.open(self, dict(operator.stored), host.random)
@@ -132,6 +129,10 @@ class Replica:
         self._operator.lands_by = max(self._operator.lands_by, self._journal.loop.time() + delay)
         return delay
 
+    async def _offload(self, work):
+        await self._travel()
+        return work()
+
     async def _travel(self):
         await asyncio.sleep(self._weather.latency())
         if not self.alive:
@@ -153,5 +154,7 @@ class Replica:
     def _on_event(self, event):
         if self.alive:
             self._journal.note(f"#{self.number} says", event.reason, event.path, event.message)
+            if event.reason == "MarkerKept":
+                self._operator.unmarkable += event.message
             if event.reason == "InternalError":
                 self._journal.breach("no internal error", f"{event.path}: {event.message}")

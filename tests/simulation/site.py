@@ -14,6 +14,8 @@ def new_cloud(journal):
     cloud = SimulatedCloud(journal.loop.wall_clock, journal.random("cloud"))
     image = {"name": "debian", "disk_format": "raw", "container_format": "bare", "visibility": "public"}
     made = call(cloud, Api.IMAGE, "POST", "/images", image, user="admin")
+    flavor = {"name": "m1.wide", "id": "9", "vcpus": 2, "ram": 512, "disk": 1}  # no resize can shrink a disk
+    call(cloud, Api.COMPUTE, "POST", "/flavors", {"flavor": flavor}, user="admin")
     call(cloud, Api.NETWORK, "GET", "/security-groups")  # makes the project's default group
     project = cloud.identity().project_id
     with cloud.state() as world:

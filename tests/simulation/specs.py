@@ -33,6 +33,7 @@ class Draft:
         self.resources = {}
         self.files = {}
         self.types = []
+        self.present = []
         self.used = {}
         self.admin, self.known = author.admin, author.known
         self.kit = ""
@@ -67,7 +68,9 @@ class Draft:
 
     def define(self, type_name, /, **properties):
         """A definition for a group's members."""
-        type_name = type_name if type_name.endswith(".yaml") else f"OS::{type_name}"
+        type_name = (
+            type_name if type_name.endswith(".yaml") or type_name.startswith("AWS::") else f"OS::{type_name}"
+        )
         self.types.append(type_name)
         return {"type": type_name, "properties": {k: v for k, v in properties.items() if v is not None}}
 
@@ -111,5 +114,6 @@ class Author:
             draft.enter(kit)
             if kit in self._needed or draft.pick("present", *[True] * 7, False):
                 kit(draft)
+                draft.present.append(draft.kit)
         template, files = render(draft.resources)
         return Spec(Bundle(template, files | draft.files, (), {}), draft.used, draft.types)

@@ -30,6 +30,7 @@ class Possession:
     holds: bool
     undo: list = field(default_factory=list)
     names: list = field(default_factory=list)
+    keys: list = field(default_factory=list)
     rows: dict = field(default_factory=dict)
 
 
@@ -43,7 +44,7 @@ class Stranger:
         self.from_the_start = deepcopy(rows(cloud))
 
     def foreign_keys(self):
-        return {*self.from_the_start, *(key for possession in self.possessions for key in possession.rows)}
+        return {*self.from_the_start, *(key for possession in self.possessions for key in possession.keys)}
 
     def check_untouched(self):
         now = rows(self._cloud)
@@ -81,7 +82,11 @@ class Stranger:
 
     def imitate(self):
         """Make an object with the name of one of the Stack's, and with another ledger's marker."""
-        if record := self._one_of(lambda record: record.type in _IMITATED):
+        operator = self._operator
+        records = [*operator.stored_records(), *(operator.leader.ledger if operator.running else ())]
+        # While a create is unanswered, a look-alike of what can carry no marker passes for its outcome.
+        unsafe = {r.type for r in records if r.posting or r.settles_at}.intersection(dict(_NATURAL_KEYS))
+        if record := self._one_of(lambda record: record.type in _IMITATED.keys() - unsafe):
             self._acquire(
                 "look-alike", False, self._look_alike, record.type, record.props.get("name") or record.name
             )
@@ -134,6 +139,7 @@ class Stranger:
         possession.rows = deepcopy(
             {k: row for k, row in made.items() if k[0] not in ("attachments", "block_devices")}
         )
+        possession.keys = list(made)
         possession.names += [row_id for _, row_id in made]
         self.possessions.append(possession)
 
@@ -168,14 +174,9 @@ class Stranger:
             self._make(kinds.PORTS, network_id=record.props["network"], fixed_ips=address)
 
     def _subnet(self, record):
-        # Of the other IP version and without DHCP, or the Stack's ports would draw addresses from it.
-        self._make(
-            kinds.SUBNETS,
-            network_id=record.physical_id,
-            cidr="fd00:9::/126",
-            ip_version=6,
-            allocation_pools=[],
-        )
+        made = self._make(kinds.SUBNETS, network_id=record.physical_id, cidr="10.8.0.0/24", ip_version=4)
+        with self._cloud.state() as world:  # or the Stack's ports would draw addresses from it
+            world.subnets.rows[made]["allocation_pools"] = []
 
     def _floating_ip(self, record):
         self._make(kinds.FLOATING_IPS, floating_network_id=self._known["public"], port_id=record.physical_id)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.simulation.kits import compute, heat, neutron
+from tests.simulation.kits import compute, heat, neutron, octavia, signals
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,12 @@ KITS = {
     compute.server: Traits(likes=(neutron.network, neutron.firewall, compute.placement, compute.catalog)),
     compute.storage_server: Traits(needs=(compute.volumes,), likes=(compute.image,)),
     compute.public_server: Traits(needs=(neutron.network, neutron.routing), likes=(neutron.trunk,)),
+    octavia.balancer: Traits(needs=(neutron.network,), likes=(neutron.routing,)),
     heat.values: Traits(likes=(neutron.network, compute.volumes)),
     heat.group: Traits(likes=(neutron.network,)),
+    heat.scaling_group: Traits(),
+    heat.stacks: Traits(),
+    heat.software: Traits(),
+    signals.waits: Traits(),
+    signals.deployments: Traits(),
 }

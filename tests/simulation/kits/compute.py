@@ -20,14 +20,15 @@ def catalog(d):
         flavorid=d.fixed("flavor.id", None, None, "small-id"),
         ram=d.fixed("ram", 512, 1024),
         vcpus=1,
-        disk=d.pick("disk", 1, 2) if "server" not in d.kits else 1,
+        disk=d.pick("disk", 1, 2) if not any("server" in kit for kit in d.kits) else 1,
         extra_specs=d.pick("specs", None, {"a": "1"}, {"a": "2", "b": "1"}),
     )
     d.made["volume type"] = d.add(
         "type",
         "Cinder::VolumeType",
         name=d.pick("type.name", "fast", "faster"),
-        metadata=d.pick("type.specs", None, {"a": "1"}, {"b": "1"}),
+        # Cinder keeps the specs of a type that is in use.
+        metadata=(d.fixed if "volumes" in d.kits else d.pick)("type.specs", None, {"a": "1"}, {"b": "1"}),
     )
 
 
@@ -78,7 +79,7 @@ def volumes(d):
 
 def _server(d, name, /, **properties):
     usual = {
-        "flavor": d.pick(f"{name}.flavor", "m1.tiny", "m1.tiny", "m1.small", d.made.get("flavor", "m1.tiny")),
+        "flavor": d.pick(f"{name}.flavor", "m1.tiny", "m1.tiny", "m1.wide", d.made.get("flavor", "m1.tiny")),
         "image": d.pick(f"{name}.image", "cirros", "cirros", "debian", d.made.get("image", "cirros")),
         "networks": _NO_NETWORK,
         "metadata": d.pick(f"{name}.metadata", None, {"a": "1"}, {"b": "2"}),
@@ -93,8 +94,8 @@ def server(d):
     own, private = d.made.get("net"), {"network": d.known["private"]}
     choices = [_NO_NETWORK, [private], [private, private]]
     if own:
-        fixed = {"network": own, "fixed_ip": f"{d.made['prefix']}.30"}
-        choices += [[{"network": own}], [{"subnet": d.made["subnet"]}, private], [fixed]]
+        fixed = d.made["nic"] | {"fixed_ip": f"{d.made['prefix']}.30"}
+        choices += [[d.made["nic"]], [{"subnet": d.made["subnet"]}, private], [fixed]]
     if d.made.get("ports") and "addresses" not in d.kits:
         choices += [[{"port": port} for port in d.made["ports"]], [{"port": d.made["ports"][0]}, private]]
     networks = d.pick("networks", *choices)
@@ -145,7 +146,7 @@ def storage_server(d):
 def public_server(d):
     how = d.pick("how", "association", "association", "in networks", "unused")
     address = d.add("ip", "Nova::FloatingIP", pool="public")
-    entry = {"port": d.made["trunk port"]} if "trunk port" in d.made else {"network": d.made["net"]}
+    entry = {"port": d.made["trunk port"]} if "trunk port" in d.made else d.made["nic"]
     made = _server(d, "server", networks=[entry | ({"floating_ip": address} if how == "in networks" else {})])
     d.step_out()
     if how == "association":

@@ -91,7 +91,8 @@ def network(d):
         qos_policy=d.pick("qos", None, d.made.get("qos")),
         **d.labels("net"),
     )
-    d.made["prefix"] = prefix = d.pick("prefix", "10.1.0", "10.1.0", "10.1.0", "10.2.0")
+    renumbers = d.fixed("renumbers", False, True)
+    d.made["prefix"] = prefix = d.pick("prefix", "10.1.0", "10.2.0") if renumbers else "10.1.0"
     d.made["subnet"] = d.add(
         "subnet",
         "Neutron::Subnet",
@@ -101,6 +102,8 @@ def network(d):
         dns_nameservers=d.pick("dns", None, ["192.0.2.1"], ["192.0.2.2", "192.0.2.1"]),
         **d.labels("subnet"),
     )
+    # While the old subnet and the new stand side by side, a port that names neither may land on either.
+    d.made["nic"] = {"network": net} | ({"subnet": d.made["subnet"]} if renumbers else {})
     if d.pick("spare", False, False, False, True):
         d.add("kept", "Neutron::Net", RETAIN, value_specs={"description": KEPT})
 

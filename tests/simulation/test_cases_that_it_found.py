@@ -1,0 +1,138 @@
+"""Faults that the simulation found, each cut down to the few steps that show it."""
+
+import asyncio
+from random import Random
+
+import pytest
+
+from hearth.cloud.wire import Api
+from hearth.engine import codec
+from hearth.engine.goals import DriftPolicy
+from hearth.engine.ledger import Ledger
+from hearth.engine.record import Record, State
+from hearth.engine.store import Fenced
+from tests.simulation.site import call
+from tests.support.stacks import MemoryStore, hot, ref, resource
+
+
+def names(cloud, kind):
+    return sorted(each["name"] for each in cloud.inventory()[kind] if "private" not in each["name"])
+
+
+def routed(cidr="10.1.0.0/24", net="net", **more):
+    return hot(
+        {
+            net: resource("OS::Neutron::Net"),
+            "subnet": resource("OS::Neutron::Subnet", {"network": ref(net), "cidr": cidr}),
+            "router": resource("OS::Neutron::Router"),
+            "interface": resource(
+                "OS::Neutron::RouterInterface", {"router": ref("router"), "subnet": ref("subnet")}
+            ),
+            **more,
+        }
+    )
+
+
+def test_a_spec_that_arrives_while_the_last_is_parsed_is_the_one_applied(scene):
+    @scene
+    async def _(cloud, stack):
+        stack.start(hot({"net": resource("OS::Neutron::Net", {"name": "first"})}))
+        await asyncio.sleep(0.005)
+        await stack.apply(hot({"net": resource("OS::Neutron::Net", {"name": "second"})}))
+        assert names(cloud, "networks") == ["second"]
+
+
+@pytest.mark.parametrize("change", [{"cidr": "10.1.0.0/23"}, {"net": "renamed"}])
+def test_a_routed_subnet_is_replaced_by_one_with_the_same_addresses(scene, change):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed())
+        before = stack.ids()
+        await stack.apply(routed(**change))
+        assert stack.id("router") == before["router"]
+        assert stack.id("interface") == f"{before['router']}:subnet_id={stack.id('subnet')}"
+        assert len(names(cloud, "subnets")) == 1
+        assert stack.id("subnet") != before["subnet"]
+
+
+def test_a_resource_that_holds_an_old_copy_is_named_with_the_way_out(scene):
+    route = {"destination": "172.16.0.0/24", "nexthop": "10.1.0.9"}
+    routes = resource("OS::Neutron::ExtraRouteSet", {"router": ref("router"), "routes": [route]})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed(routes=routes))
+        stack.start(routed("10.1.0.0/23", routes=routes))
+        entry = f"routes@{stack.id('routes')}"
+        assert (await stack.stuck()).message.endswith(f"hearth-operator.io/replace: {entry}")
+        stack.amend(replace=frozenset({entry}))
+        await stack.done()
+        assert await stack.drift() == []
+
+
+def test_a_create_that_names_an_object_deleted_by_hand_has_it_made_again(scene):
+    net = {"net": resource("OS::Neutron::Net")}
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(net))
+        call(cloud, Api.NETWORK, "DELETE", f"/networks/{stack.id('net')}")
+        await stack.apply(hot(net | {"port": resource("OS::Neutron::Port", {"network": ref("net")})}))
+        assert call(cloud, Api.NETWORK, "GET", f"/ports/{stack.id('port')}")["port"][
+            "network_id"
+        ] == stack.id("net")
+
+
+def test_a_server_that_is_soft_deleted_by_hand_is_drift_and_is_repaired(scene):
+    server = {"flavor": "m1.tiny", "image": "cirros", "networks": [{"network": "private"}]}
+
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.soft_delete = True
+        await stack.apply(hot({"server": resource("OS::Nova::Server", server)}))
+        call(cloud, Api.COMPUTE, "DELETE", f"/servers/{(old := stack.id('server'))}")
+        await asyncio.sleep(1)
+        assert [(drift.path, drift.property) for drift in await stack.drift()] == [("server", "")]
+
+        stack.amend(drift=DriftPolicy.REPAIR)
+        await stack.drift()
+        stack.amend(approve=(await stack.awaited_plan()).id)
+        await stack.done()
+        assert [(each["id"] != old, each["status"]) for each in cloud.inventory()["servers"]] == [
+            (True, "ACTIVE")
+        ]
+
+
+def test_a_resource_whose_id_survives_replacement_can_be_replaced_twice(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed())
+        ports = []
+        for _ in range(2):
+            stack.amend(replace=stack.goal.replace | {f"interface@{stack.record('interface').handle}"})
+            await stack.done()
+            ports += [port["id"] for port in cloud.inventory()["ports"] if "router" in port["device_owner"]]
+        assert len(set(ports)) == 2
+
+
+async def test_a_new_leader_does_not_overwrite_a_chunk_that_the_old_one_has_since_listed(monkeypatch):
+    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+
+    def record(name):
+        return Record(id=name, serial=0, path=name, type="", state=State.CREATING, changed_at=0)
+
+    store = MemoryStore()
+    old = Ledger.new(store, Random(0))
+    await old.save(record("first"))
+    unlisted = store.chunks[0]
+    await old.save(record("intent"))
+
+    # The new leader read the ledger between the old one's two writes.
+    new_store = MemoryStore(store.chunks | {0: unlisted})
+    new = Ledger.open(new_store, dict(new_store.chunks), Random(1))
+    new_store.chunks = store.chunks
+    with pytest.raises(Fenced):
+        await new.save(record("other"))
+    assert [each.id for chunk in codec.decode(store.chunks).chunks for each in chunk] == ["first", "intent"]
+    old.close()
+    new.close()

@@ -1,0 +1,75 @@
+"""The simulation can fail: with one of the engine's safeguards taken away, it finds the harm that follows."""
+
+from hearth.engine.approval import Approvals
+from hearth.engine.chunks import Chunks
+from hearth.engine.context import RecordContext
+from hearth.engine.creation import Creation
+from hearth.engine.ledger import Ledger
+from hearth.engine.waits import Waits
+from hearth.resources.neutron.net import Net
+from hearth.resources.neutron.security_group import SecurityGroup
+from tests.simulation.__main__ import main
+from tests.simulation.history import play
+
+LEAK = ("nothing leaks", "nothing is made twice")
+
+
+def caught(*promises):
+    """The first seed in which one of these promises breaks."""
+    for seed in range(1500):
+        if (broken := play(seed).broken) and broken.promise in promises:
+            return seed
+    raise AssertionError(f"no history broke {promises}")
+
+
+async def nothing(*_):
+    return []
+
+
+def test_a_create_before_its_intent_is_durable_is_caught(monkeypatch, capsys):
+    async def put_only(ctx):
+        ctx.session.ledger.put(ctx.record)
+
+    monkeypatch.setattr(RecordContext, "save", put_only)
+    seed = caught(*LEAK)
+
+    assert main(["--seed", str(seed)]) == 1
+    assert str(play(seed).broken) in capsys.readouterr().out.splitlines()[-1]
+
+
+def test_a_create_repeated_without_looking_for_the_marker_is_caught(monkeypatch):
+    monkeypatch.setattr(Creation, "strays", nothing)
+    caught(*LEAK)
+
+
+def test_a_leader_that_does_not_fence_the_old_one_out_is_caught(monkeypatch):
+    start = Chunks.__init__
+
+    def start_as_if_alone(chunks, *arguments):
+        start(chunks, *arguments)
+        chunks._exclusive = True
+
+    monkeypatch.setattr(Chunks, "__init__", start_as_if_alone)
+    monkeypatch.setattr(Ledger, "fence", nothing)
+    caught("a deposed leader is fenced out", *LEAK)
+
+
+def test_a_delete_that_takes_foreign_objects_along_is_caught(monkeypatch):
+    monkeypatch.setattr(Net, "dependants", nothing)
+    monkeypatch.setattr(SecurityGroup, "dependants", nothing)
+    caught("nothing foreign is touched")
+
+
+def test_a_failure_that_is_not_reported_is_caught(monkeypatch):
+    monkeypatch.setattr(Waits, "failed", lambda *_: None)
+    caught("a Stack that cannot move says why")
+
+
+def test_an_update_that_skips_approval_is_caught(monkeypatch):
+    monkeypatch.setattr(Approvals, "_approved", lambda *_: True)
+    caught("destruction waits for approval")
+
+
+def test_a_plan_that_hides_removals_is_caught(monkeypatch):
+    monkeypatch.setattr("hearth.engine.changes.Describer.removal", lambda *_, **__: None)
+    caught("the plan shows all destruction")

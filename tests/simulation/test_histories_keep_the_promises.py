@@ -1,0 +1,56 @@
+"""A fixed range of seeds, played on every run of the tests. `make simulate` plays fresh ones."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hearth.resources.catalog import all_types
+from tests.simulation.__main__ import main
+from tests.simulation.history import play
+from tests.simulation.journal import Journal
+from tests.simulation.loop import VirtualLoop
+from tests.simulation.site import new_cloud
+from tests.simulation.specs import Author
+
+BATCH = 100
+SEEDS = 800
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
+def test_every_promise_holds(first):
+    broken = {seed: str(failure) for seed in range(first, first + BATCH) if (failure := play(seed).broken)}
+    assert not broken, "replay one with: make simulate ARGS='--seed N'"
+
+
+def test_every_type_in_the_catalog_is_drawn():
+    loop = VirtualLoop()
+    _, known = new_cloud(Journal(0, loop))
+    loop.close()
+    specs = (Author(Journal(seed, loop).random("specs"), known).first() for seed in range(SEEDS))
+    never = all_types().keys() - {name for spec in specs for name in spec.types}
+    assert not never, "add them to a kit in tests/simulation/kits"
+
+
+def test_a_seed_replays_exactly_whatever_the_hash_seed():
+    seeds = range(40)
+    code = f"from tests.simulation.history import play; print(*(play(s).digest() for s in reversed({seeds})))"
+    other = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    elsewhere = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"PYTHONHASHSEED": other},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    here = [play(seed).digest() for seed in seeds]
+    assert elsewhere.stdout.split()[::-1] == here
+    assert len(set(here)) == len(seeds)
+
+
+def test_a_run_fails_if_some_fault_never_came_up(capsys):
+    assert main(["--seed", "0", "--minutes", "0", "--jobs", "1"]) == 1
+    assert "Never came up: 5xx before the call acts" in capsys.readouterr().out

@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from hearth.cli.freeing import freeing
 from hearth.cli.remedies import Remedies
 from hearth.cloud.wire import Api
 from hearth.resources.outcomes import Reason
+from hearth.sandbox.kubernetes import program
 from tests.cli.stacks import NET, held_delete, ids, resources, volume
 from tests.support.commands import paste, run
 from tests.support.waiting import eventually
@@ -105,6 +108,18 @@ def test_failed_creates_each_get_their_own_advice(tenant, hearth):
     for reason, (stack, command) in cases.items():
         stack.waiting(reason)
         assert hearth.advice(stack.name)[0].startswith(command)
+
+
+def test_the_command_for_new_credentials_works_and_keeps_the_other_keys(tenant, hearth, tmp_path):
+    good = tenant.cloud.clouds_yaml
+    tenant.put_secret("openstack", {"clouds.yaml": good.replace('"lab"', '"wrong"'), "note": "kept"})
+    stack = tenant.stack("web", resources(net=NET))
+    stack.stalled("CredentialsInvalid")
+    (tmp_path / "clouds.yaml").write_text(good)
+    tools = {"PATH": str(program("kubectl").parent), "HOME": str(tmp_path)}
+    subprocess.run(*hearth.advice("web"), shell=True, check=True, cwd=tmp_path, env=os.environ | tools)
+    stack.ready()
+    assert tenant.secret_texts("openstack") == {"clouds.yaml": good, "note": "kept"}
 
 
 def test_an_operator_that_does_not_answer_is_the_cause(tenant, hearth, operator, monkeypatch):

@@ -8,7 +8,7 @@ from hearth.cli.changes import summary_lines
 from hearth.cli.cluster import Cluster, is_unseen
 from hearth.cli.remedies import Remedies, Remedy, operator_log
 from hearth.cli.view import View
-from hearth.cli.wording import counted
+from hearth.cli.wording import counted, sentence
 from hearth.cloud.wire import Json
 from hearth.engine.record import State
 from hearth.engine.waits import PLAIN
@@ -20,6 +20,7 @@ from hearth.resources.outcomes import Reason
 
 NO_OPERATOR = "OperatorNotRunning"
 NO_STACK = "LedgerOrphaned"
+_OF_THE_LEDGER = (Reason.LEDGER_UNREADABLE, Reason.OWNERSHIP_UNCONFIRMED)
 _VERBS = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
 
 
@@ -57,7 +58,7 @@ async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
         return _without_stack(cluster, view)
     blockers = stack.status.get("blockers", ())
     remedies = Remedies(cluster, view, stack, await _dependants(cluster, stack))
-    findings = [_of_blocker(stack, blocker, remedies) for blocker in blockers]
+    findings = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
     findings += _drift(stack, remedies)
     findings += [
         Finding("OutputFailed", f"Output {name}: {error}")
@@ -73,9 +74,12 @@ async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
 
     verb = _VERBS.get(stack.status.get("phase", "").partition("_")[0], "working")
     if stack.condition("Stalled").get("status") == "True":
-        return Diagnosis("stuck", f"is stuck {verb}{_counts(stack)}.", findings)
+        at_what = "" if stack.condition("Stalled")["reason"] in _OF_THE_LEDGER else f" {verb}{_counts(stack)}"
+        return Diagnosis("stuck", f"is stuck{at_what}.", findings)
     if stack.condition("Reconciling").get("status") != "True":
-        return Diagnosis("waiting", f"is waiting{_counts(stack)}.", findings)
+        return Diagnosis(
+            "waiting", "is waiting to be deleted." if stack.deleting else "is waiting.", findings
+        )
     return Diagnosis("progressing", f"is {verb}{_counts(stack)}.", findings + _under_way(view, findings))
 
 
@@ -85,17 +89,19 @@ def _counts(stack: Stack) -> str:
         return ""
     total = counted(counts["total"], "resource")
     if stack.status.get("phase", "").startswith("DELETE"):
-        return f": {counts.get('remaining', 0)} of {total} left"
+        return f": {counts['remaining']} of {total} left" if counts.get("remaining") else ""
     return f": {counts.get('ready', 0)} of {total} ready"
 
 
-def _of_blocker(stack: Stack, blocker: Json, remedies: Remedies) -> Finding:
+def _of_blocker(view: View, stack: Stack, blocker: Json, remedies: Remedies) -> Finding:
     blocker = {"path": "", "type": "", "id": "", "message": "", "since": ""} | blocker
     finding = Finding(
         **{name: blocker[name] for name in ("reason", "message", "since", "path", "type", "id")},
         held_by=blocker.get("heldBy", ()),
         remedies=remedies.of(blocker),
     )
+    if any(record.id == finding.id and not record.physical_id for record in view.records):
+        finding.id = ""  # The cloud has nothing by that id.
     if blocker["reason"] == Reason.APPROVAL_REQUIRED and (plan := stack.status.get("plan")):
         finding.message = f"Plan {plan['id']} needs approval, and none of it is applied until then."
         finding.details = summary_lines(plan)
@@ -126,7 +132,7 @@ def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
     findings = [
         Finding(
             Reason.PROGRESSING.value,
-            record.wait.message if record.wait else f"It is {record.state}.",
+            sentence(record.wait.message if record.wait else f"it is {record.state}"),
             timestamp(record.wait.since if record.wait else record.changed_at),
             record.path,
             record.type,

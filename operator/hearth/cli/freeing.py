@@ -8,7 +8,6 @@ _DELETABLE = (
     *("port", "subnet", "floating ip", "network trunk", "security group rule", "keypair", "subnet pool"),
     *("network", "router", "volume snapshot", "volume transfer request", "network segment"),
 )
-_OCTAVIA = {"listener": "listener", "pool": "pool", "l7policy": "l7policy", "health monitor": "healthmonitor"}
 
 
 def openstack(*words: str) -> str:
@@ -31,7 +30,9 @@ def freeing(holder: Json, held: Json) -> tuple[str, ...]:
         case "port", "loadbalancer":
             return "loadbalancer", "delete", "--cascade", owner_id
         case "volume attachment", "server":
-            return "server", "remove", "volume", owner_id, held["id"]
+            return "server", "remove", "volume", owner_id, held["id"].removeprefix("attachment:")
+        case "loadbalancer member" | "loadbalancer l7rule", _:
+            return *kind.split(), "delete", owner_id, holder_id
     return _free_alone(kind, holder_id, held)
 
 
@@ -58,6 +59,8 @@ def _free_alone(kind: str, holder_id: str, held: Json) -> tuple[str, ...]:
             length, _, gateway = after.partition(":")
             route = f"destination={network}/{length},gateway={gateway}"
             return "router", "remove", "route", "--route", route, router
-        case _ if kind in _OCTAVIA:
-            return "loadbalancer", _OCTAVIA[kind], "delete", holder_id
+        case "loadbalancer listener" | "loadbalancer l7policy" if held["type"] == "OS::Octavia::Pool":
+            return *kind.split(), "show", holder_id
+        case _ if kind.startswith("loadbalancer "):
+            return *kind.split(), "delete", holder_id
     return *kind.split(), "delete" if kind in _DELETABLE else "show", holder_id

@@ -4,6 +4,7 @@ No word of a command is taken from a blocker's message, which may quote a templa
 """
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -62,18 +63,20 @@ class Remedies:
             purpose, self._cluster.kubectl("patch", "stack", self._name, "--type=merge", "-p", change)
         )
 
-    def _put_credentials(self, purpose: str) -> Remedy:
+    def _put_credentials(self, purpose: str, *, exists: bool = True) -> Remedy:
         secret = self._stack.spec.cloud_credentials_ref.secret_name
         make = ("create", "secret", "generic", secret, f"--from-file={names.CLOUDS_KEY}")
         printed = self._cluster.kubectl(*make, "--dry-run=client", "-o", "yaml")
-        return Remedy(purpose, f"{printed} | {self._cluster.kubectl('apply', '-f', '-')}")
+        # A patch keeps the Secret's other keys, and leaves no copy of the password in an annotation.
+        patch = self._cluster.kubectl("patch", "secret", secret, "--patch-file", "/dev/stdin")
+        return Remedy(purpose, f"{printed} | {patch}" if exists else self._cluster.kubectl(*make))
 
     def _abandon_all(self, purpose: str) -> Remedy:
         return Remedy(purpose, self._cluster.hearth("abandon", self._name, "--all"))
 
-    def _show(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+    def _show(self, blocker: Json) -> Iterator[Remedy]:
         kind = getattr(find_type(blocker["type"]), "kind", None)
-        shown = self._view.shown_id(record) if record else ""
+        shown = _object_id(blocker)
         if shown and kind in ("server", "volume", "image", "port", "router", "network", "load_balancer"):
             yield Remedy("Look at it", openstack(kind.replace("_", ""), "show", shown))
 
@@ -119,7 +122,7 @@ class Remedies:
         yield Remedy("Once there is room, skip the wait", self._cluster.hearth("retry", self._name))
 
     def rejected(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        yield from self._show(blocker, record)
+        yield from self._show(blocker)
         if not self._view.deleting:
             yield self._edit("Change what was refused")
 
@@ -139,17 +142,17 @@ class Remedies:
                 words = freeing(holder, blocker)
                 yield Remedy("Look at it" if "show" in words else "Free it", openstack(*words))
         if not holders:
-            yield from self._show(blocker, record)
+            yield from self._show(blocker)
 
     def resource_error(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        yield from self._show(blocker, record)
+        yield from self._show(blocker)
         if record and record.was_ready and not (self._view.deleting or record.owner):
             yield Remedy("Make it anew", self._cluster.hearth("replace", self._name, record.path))
         else:
             yield Remedy("Try again now", self._cluster.hearth("retry", self._name))
 
     def needs_admin(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        object_id = self._view.shown_id(record) if record else ""
+        object_id = _object_id(blocker)
         kind = getattr(find_type(blocker["type"]), "kind", None)
         if object_id and kind == "volume":
             yield Remedy("As an admin", openstack("volume", "set", "--state", "available", object_id))
@@ -162,7 +165,7 @@ class Remedies:
         yield Remedy("After that, skip the wait", self._cluster.hearth("retry", self._name))
 
     def timed_out(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        yield from self._show(blocker, record)
+        yield from self._show(blocker)
         yield self._patch("If it is only slow", timeout=f"{self._stack.spec.patience.timeout * 2:.0f}s")
 
     def internal_error(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
@@ -170,8 +173,8 @@ class Remedies:
 
     def source_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         secret = self._stack.spec.cloud_credentials_ref.secret_name
-        if blocker["message"].startswith(f"Secret {secret} "):
-            yield self._put_credentials("Store the credentials")
+        if blocker["message"].startswith(f"Secret {secret} does not exist"):
+            yield self._put_credentials("Store the credentials", exists=False)
         else:
             yield Remedy("See what there is", self._cluster.kubectl("get", "secrets,configmaps"))
             yield Remedy("Or mend the name", self._cluster.kubectl("edit", "stack", self._name))
@@ -212,6 +215,11 @@ _CAN_BE_ABANDONED = (
     *(Reason.IN_USE, Reason.NEEDS_ADMIN, Reason.RESOURCE_ERROR, Reason.REJECTED, Reason.FORBIDDEN),
     *(Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.SERVICE_UNAVAILABLE),
 )
+
+
+def _object_id(blocker: Json) -> str:
+    """Empty while there is no object, when a blocker has its record's id."""
+    return str(blocker["id"]) if re.fullmatch(r"[0-9a-f-]{32,36}", blocker["id"]) else ""
 
 
 def operator_log(cluster: Cluster) -> Remedy:

@@ -7,6 +7,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."
+
+
 def duration(seconds: float) -> str:
     """In its two largest units, such as `3m20s`."""
     rest = max(int(seconds), 0)

@@ -44,3 +44,20 @@ async def test_gateways_routes_and_associations_wait_for_interfaces(stack):
     assert {"interface"} <= needs(stack, "gateway")
     for path in ("route", "routes", "association", "address"):
         assert {"interface", "gateway"} <= needs(stack, path)
+
+
+async def test_a_trunk_goes_after_its_server_and_before_its_ports(simulated, stack):
+    rows = """
+parent: {type: Port, with: {network: private}}
+child: {type: Port, with: {network: private}}
+trunk:
+  type: Trunk
+  with: {port: "@parent", sub_ports: [{port: "@child", segmentation_type: vlan, segmentation_id: 7}]}
+server: {type: "OS::Nova::Server", with: {image: cirros, flavor: m1.tiny, networks: [{port: "@parent"}]}}
+"""
+    before = simulated.inventory()
+    await stack.apply(template(rows))
+    await stack.delete()
+    deleted = [call.path.split("/")[1] for call in stack.writes if call.method == "DELETE"]
+    assert deleted == ["servers", "trunks", "ports", "ports"]
+    assert simulated.inventory() == before

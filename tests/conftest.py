@@ -110,10 +110,18 @@ def namespace(cluster):
 
 
 @pytest.fixture(scope="session")
-def _shared_operator(cluster):
+def installation(cluster):
+    """The chart's service account and arguments. It may hold the Leases of the shards a and b too."""
+    from tests.support.chart import install
+
+    return install(cluster, shards=["a", "b"])
+
+
+@pytest.fixture(scope="session")
+def _shared_operator(cluster, installation):
     from tests.support.operator import Operator
 
-    process = Operator(cluster.kubeconfig, cluster.directory / "operator.log")
+    process = Operator(installation, cluster.directory / "operator.log")
     yield process
     process.kill()
 

@@ -16,15 +16,16 @@ from hearth.sandbox.kubernetes import ApiError
 from tests.support.waiting import eventually
 
 GROUP = "hearth-operator.io"
-DEFAULT_FLAGS = ("--settle-time=1",)
+DEFAULT_FLAGS = ("--listen=127.0.0.1:0", "--settle-time=1")
 _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Operator:
-    """`log` is everything that it has written, across restarts."""
+    """One pod of a `tests.support.chart.Installation`. `log` is all that it has written, across restarts."""
 
-    def __init__(self, kubeconfig, log_path):
-        self.kubeconfig = kubeconfig
+    def __init__(self, installation, log_path):
+        self.installation = installation
+        self.kubeconfig = installation.kubeconfig
         self.flags = None
         self.process = None
         self.url = None
@@ -40,12 +41,12 @@ class Operator:
         return self.process is not None and self.process.poll() is None
 
     def start(self, *flags, kubeconfig=None):
-        """Returns once it is ready. The flags are added to DEFAULT_FLAGS."""
+        """Returns once it is ready. The flags are added to the chart's and to DEFAULT_FLAGS."""
         assert not self.running
         self.flags, before = (flags, kubeconfig), len(self.log)
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "hearth", "run", "--listen=127.0.0.1:0", *DEFAULT_FLAGS, *flags],
+                [sys.executable, "-m", "hearth", *self.installation.arguments, *DEFAULT_FLAGS, *flags],
                 env=os.environ | {"KUBECONFIG": os.fspath(kubeconfig or self.kubeconfig)},
                 stdout=log,
                 stderr=log,

@@ -1,0 +1,107 @@
+image:
+  # No image is published. Build it from the Dockerfile, and name your copy here.
+  repository: hearth
+  # The default is the chart's appVersion. A digest wins over the tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# For each Deployment. One replica is active, and the others stand by.
+replicas: 2
+
+# Serve only these namespaces, and get no access to others. They must exist. Empty means all.
+namespaces: []
+
+# Each key gets a Deployment and a Lease of its own, and takes the Stacks that are labelled with it.
+# The first Deployment keeps those without a label.
+shards: []
+
+# Where a tenant's credentials may lead the operator: hosts, *.domains, addresses and CIDRs.
+# Link-local addresses are always refused.
+endpoints:
+  allow: []
+  deny: [127.0.0.0/8, "::1"]
+  # Where Flux's artifacts may come from. Empty means that allow and deny decide that too.
+  artifacts: []
+
+# How long a create call with an unknown outcome may still take effect.
+settleTime: 60s
+
+# The --max-… flags of `hearth run`, such as {max-resources: 20000}.
+limits: {}
+
+log:
+  level: info
+  # text or json
+  format: text
+
+# Use "::" in a cluster whose pods have IPv6 addresses first.
+bindAddress: 0.0.0.0
+
+# Wait conditions, deployments and scaling policies need servers to reach the operator.
+signals:
+  enabled: false
+  # What servers call. The default follows from ingress.host.
+  url: ""
+  service:
+    type: ClusterIP
+    port: 80
+    annotations: {}
+  ingress:
+    enabled: false
+    className: ""
+    host: ""
+    tlsSecretName: ""
+    annotations: {}
+
+monitoring:
+  # These two need the Prometheus operator's CRDs.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+
+networkPolicy:
+  enabled: false
+  # Lists of peers. Empty admits anyone.
+  metricsFrom: []
+  signalsFrom: []
+  # Egress rules, which must cover the API server, the clouds and Flux. DNS and the other replicas are added.
+  # Empty leaves egress open.
+  egress: []
+
+crds:
+  # Turn this off for a second release in one cluster. An uninstall never removes the CRD.
+  install: true
+
+rbac:
+  # Let the built-in roles view, edit and admin cover Stacks.
+  aggregate: true
+
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 2Gi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+# The default prefers a different node for each replica.
+affinity: {}
+
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []

@@ -1,0 +1,569 @@
+# Written by `make manifests` from crds/. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: stacks.hearth-operator.io
+  labels:
+    app.kubernetes.io/name: hearth
+spec:
+  group: hearth-operator.io
+  scope: Namespaced
+  names:
+    kind: Stack
+    listKind: StackList
+    plural: stacks
+    singular: stack
+    shortNames: [hstack]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Resources
+          type: string
+          jsonPath: .status.progress
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: >-
+            A Stack runs an OpenStack Heat template. Hearth creates its resources, keeps them in step with
+            the spec, and removes them when the Stack is deleted.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: >-
+                What to run, and in which cloud. Every reference stays inside the Stack's namespace, and a
+                change to what it names is applied like a change to the spec.
+              type: object
+              required: [cloudCredentialsRef]
+              x-kubernetes-validations:
+                - rule: has(self.template) != has(self.source)
+                  message: give exactly one of template and source
+                - rule: '!has(self.source) || !(has(self.files) || has(self.environments))'
+                  message: files and environments go with template; with source, they come from the source
+                - rule: >-
+                    has(self.stackName) == has(oldSelf.stackName)
+                    && (!has(self.stackName) || self.stackName == oldSelf.stackName)
+                  message: stackName is immutable
+                  fieldPath: .stackName
+                - rule: >-
+                    has(self.stackId) == has(oldSelf.stackId)
+                    && (!has(self.stackId) || self.stackId == oldSelf.stackId)
+                  message: stackId is immutable
+                  fieldPath: .stackId
+              properties:
+                cloudCredentialsRef:
+                  description: >-
+                    The OpenStack project to work in. It can be edited at any time, even during a delete, but
+                    must go on leading to the project that holds the Stack's resources.
+                  type: object
+                  required: [secretName]
+                  properties:
+                    secretName:
+                      description: >-
+                        A Secret with the key clouds.yaml and, for a private certificate authority, cacert.
+                        Hearth keeps it from being deleted while the Stack needs it. Rotate it in place.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    cloudName:
+                      description: The entry under `clouds` in clouds.yaml.
+                      type: string
+                      default: openstack
+                      minLength: 1
+                      maxLength: 253
+                template:
+                  description: >-
+                    The text of a HOT or CloudFormation template. Write it as a block string (`template: |`).
+                    `hearth pack` prints a Stack with every file that a template needs.
+                  type: string
+                  minLength: 1
+                files:
+                  description: >-
+                    Nested templates and the files that get_file reads, by path from the template's folder.
+                    A path may contain `..`.
+                  type: object
+                  additionalProperties:
+                    type: string
+                environments:
+                  description: The text of environment files, merged in order.
+                  type: array
+                  items:
+                    type: string
+                source:
+                  description: Where to read the template, files and environments, instead of the spec.
+                  type: object
+                  required: [kind, name, path]
+                  properties:
+                    kind:
+                      description: The kind of the object that holds the files.
+                      type: string
+                      enum: [ConfigMap]
+                    name:
+                      description: Its name.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    path:
+                      description: The template's path in the source.
+                      type: string
+                      minLength: 1
+                    environmentPaths:
+                      description: The paths of environment files in the source, merged in order.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                    items:
+                      description: >-
+                        Paths for a ConfigMap's keys, which cannot hold a slash. A key that is not listed is
+                        its own path.
+                      type: array
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys: [path]
+                      items:
+                        type: object
+                        required: [key, path]
+                        properties:
+                          key:
+                            description: A key of the ConfigMap.
+                            type: string
+                            minLength: 1
+                          path:
+                            description: The path by which templates know it.
+                            type: string
+                            minLength: 1
+                parameters:
+                  description: >-
+                    Values for the template's parameters, as any JSON. They win over parametersFrom, which
+                    wins over environments.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                parametersFrom:
+                  description: >-
+                    Parameter values from other objects. One from a Secret, or from a secret output, shows
+                    as ****** in status, events, plans and logs, and so does whatever is built from it.
+                  type: array
+                  maxItems: 256
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    x-kubernetes-validations:
+                      - rule: >-
+                          (has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0)
+                          + (has(self.stackOutputRef) ? 1 : 0) == 1
+                        message: give exactly one of secretKeyRef, configMapKeyRef and stackOutputRef
+                    properties:
+                      name:
+                        description: The parameter to set.
+                        type: string
+                        minLength: 1
+                      secretKeyRef:
+                        description: Take the text under a key of a Secret.
+                        type: object
+                        required: [name, key]
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          key:
+                            description: The key.
+                            type: string
+                            minLength: 1
+                      configMapKeyRef:
+                        description: Take the text under a key of a ConfigMap.
+                        type: object
+                        required: [name, key]
+                        properties:
+                          name:
+                            description: The ConfigMap's name.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          key:
+                            description: The key.
+                            type: string
+                            minLength: 1
+                      stackOutputRef:
+                        description: Take an output of another Stack. It implies dependsOn.
+                        type: object
+                        required: [name, output]
+                        properties:
+                          name:
+                            description: The Stack's name.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          output:
+                            description: The output's name.
+                            type: string
+                            minLength: 1
+                          path:
+                            description: Map keys and list indexes that lead to a part of the output.
+                            type: array
+                            items:
+                              x-kubernetes-int-or-string: true
+                dependsOn:
+                  description: >-
+                    Stacks that must be Ready before this one is created or updated. Once that has held,
+                    their deletes wait for this Stack's.
+                  type: array
+                  maxItems: 256
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name:
+                        description: The Stack's name.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                outputsSecretName:
+                  description: >-
+                    A Secret to keep filled with the real value of each output: text as it is, anything else
+                    as JSON. It goes with the Stack. One that this Stack did not create is never overwritten.
+                  type: string
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                stackName:
+                  description: >-
+                    The value of OS::stack_name, and the stem of generated names. The default is the Stack's
+                    own name. Immutable.
+                  type: string
+                  maxLength: 255
+                  pattern: ^[a-zA-Z0-9][-_.a-zA-Z0-9]*$
+                stackId:
+                  description: >-
+                    The value of OS::stack_id. The default is a random UUID. It plays no part in ownership.
+                    Immutable.
+                  type: string
+                  minLength: 1
+                  maxLength: 255
+                adopt:
+                  description: >-
+                    Existing objects to take over instead of creating them, as a map from a resource's path
+                    (such as workers/2/server) to the object's id. Each entry acts once.
+                  type: object
+                  additionalProperties:
+                    type: string
+                    minLength: 1
+                adoptFrom:
+                  description: >-
+                    Like adopt, with generated values and group membership too, as `hearth import-heat`
+                    prints them. An entry of adopt wins.
+                  type: object
+                  required: [secretName]
+                  properties:
+                    secretName:
+                      description: A Secret with the key adoption.json. It may go once the Stack is Ready.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                deletionPolicy:
+                  description: >-
+                    What deleting the Stack does. Delete removes its cloud objects. Retain leaves them,
+                    without Hearth's marker. It can still be edited during a delete.
+                  type: string
+                  enum: [Delete, Retain]
+                  default: Delete
+                approval:
+                  description: >-
+                    Which updates wait for `hearth approve`. DataLoss: those that would delete or replace a
+                    volume, or rebuild or replace a server whose root disk goes with it. Destructive: those
+                    that would delete, replace or rebuild anything. Always: every change, the first create
+                    included. Never: none. Deleting the Stack needs no approval.
+                  type: string
+                  enum: [Never, DataLoss, Destructive, Always]
+                  default: DataLoss
+                drift:
+                  description: >-
+                    What to do about changes made in the cloud by others. Report sets the Drifted condition.
+                    Repair also undoes them, subject to approval. Ignore does not look.
+                  type: string
+                  enum: [Ignore, Report, Repair]
+                  default: Report
+                interval:
+                  description: The time between drift checks, such as 30s, 10m or 1h30m.
+                  type: string
+                  default: 10m
+                  maxLength: 32
+                  pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s')
+                      message: must be a duration of 1s or more, such as 10m
+                stuckAfter:
+                  description: >-
+                    A resource that keeps failing this long is reported as stuck. Retries go on regardless.
+                  type: string
+                  default: 1m
+                  maxLength: 32
+                  pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                timeout:
+                  description: >-
+                    A resource that makes no progress this long is reported as stuck. Nothing is cancelled.
+                  type: string
+                  default: 60m
+                  maxLength: 32
+                  pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                suspend:
+                  description: Pauses creates and updates. It stops no server, and does not hold a delete.
+                  type: boolean
+                  default: false
+            status:
+              description: A summary of the Stack's ledger. `hearth tree` and `hearth why` show more.
+              type: object
+              # Without a status, `helm --wait` would take a new Stack for ready.
+              default:
+                observedGeneration: -1
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status is about.
+                  type: integer
+                  format: int64
+                ledgerId:
+                  description: The id of the Stack's ledger, which is also in the marker on its cloud objects.
+                  type: string
+                lastAppliedRevision:
+                  description: A digest of the template, files and parameters that were last fully in place.
+                  type: string
+                lastAttemptedRevision:
+                  description: A digest of the template, files and parameters that were last worked on.
+                  type: string
+                lastHandledReconcileAt:
+                  description: The last value of the annotation reconcile.fluxcd.io/requestedAt acted on.
+                  type: string
+                phase:
+                  description: >-
+                    The state in Heat's words: CREATE, UPDATE or DELETE, then _IN_PROGRESS, _COMPLETE or
+                    _FAILED. A failed Stack is still being retried.
+                  type: string
+                progress:
+                  description: The counts as text, for `kubectl get`.
+                  type: string
+                resources:
+                  description: Counts of resources, those in nested stacks included.
+                  type: object
+                  properties:
+                    total:
+                      description: How many the Stack has.
+                      type: integer
+                    ready:
+                      description: How many are in place.
+                      type: integer
+                    remaining:
+                      description: How many are still to be created, updated or deleted.
+                      type: integer
+                conditions:
+                  description: >-
+                    Ready is always present. Reconciling, Stalled, NestedStackStuck and Drifted are left out
+                    when they are false.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      type:
+                        description: Ready, Reconciling, Stalled, NestedStackStuck or Drifted.
+                        type: string
+                      status:
+                        description: Whether it holds.
+                        type: string
+                        enum: ["True", "False", Unknown]
+                      reason:
+                        description: Why, in one word.
+                        type: string
+                      message:
+                        description: Why, for people.
+                        type: string
+                      lastTransitionTime:
+                        description: When its status last changed.
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        description: The generation of the spec that it is about.
+                        type: integer
+                        format: int64
+                blockers:
+                  description: What the Stack waits for. Root causes only, the stuck ones first, at most 20.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      path:
+                        description: The resource's names from the root. Empty if the whole Stack waits.
+                        type: string
+                      type:
+                        description: The resource's type.
+                        type: string
+                      id:
+                        description: The ID for PATH@ID in the replace and abandon annotations.
+                        type: string
+                      reason:
+                        description: The kind of cause, such as InUse or QuotaExceeded.
+                        type: string
+                      message:
+                        description: The cause, for people.
+                        type: string
+                      since:
+                        description: When the wait began.
+                        type: string
+                        format: date-time
+                      heldBy:
+                        description: The objects that keep this one from being deleted, at most 10.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            type:
+                              description: Its kind, as the openstack client spells it.
+                              type: string
+                            id:
+                              description: Its id.
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                            behind:
+                              description: Whose it is, such as a port's server, with type, id and name.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                nestedStacks:
+                  description: Nested stacks and groups that are not settled, at most 50.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      path:
+                        description: Its names from the root.
+                        type: string
+                      phase:
+                        description: Its state, in the same words as the Stack's.
+                        type: string
+                      reason:
+                        description: The reason of the deepest cause.
+                        type: string
+                      blockedBy:
+                        description: The path of the deepest cause.
+                        type: string
+                plan:
+                  description: The update that awaits approval. Nothing of it is applied meanwhile.
+                  type: object
+                  properties:
+                    id:
+                      description: The value for the annotation hearth-operator.io/approve.
+                      type: string
+                    create:
+                      description: How many resources would be created or adopted.
+                      type: integer
+                    update:
+                      description: How many would be updated in place.
+                      type: integer
+                    replace:
+                      description: How many would be replaced or rebuilt.
+                      type: integer
+                    delete:
+                      description: How many would be deleted.
+                      type: integer
+                    changes:
+                      description: At most 50, those that need approval first. `hearth plan` shows all.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          path:
+                            description: The resource's names from the root.
+                            type: string
+                          type:
+                            description: The resource's type.
+                            type: string
+                          id:
+                            description: The id of the existing object.
+                            type: string
+                          action:
+                            description: One of create, adopt, update, rebuild, replace and delete.
+                            type: string
+                          properties:
+                            description: The names of the properties that change.
+                            type: array
+                            items:
+                              type: string
+                          forcedBy:
+                            description: Those of them that force a replacement or a rebuild.
+                            type: array
+                            items:
+                              type: string
+                          note:
+                            description: Anything else worth knowing.
+                            type: string
+                          needsApproval:
+                            description: The update waits because of this change.
+                            type: boolean
+                          losesData:
+                            description: A disk's content would be lost.
+                            type: boolean
+                          uncertain:
+                            description: It hinges on a value that is not known yet, and may not happen.
+                            type: boolean
+                drift:
+                  description: How the cloud differed at the last check, at most 20 entries.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      path:
+                        description: The resource's names from the root.
+                        type: string
+                      type:
+                        description: The resource's type.
+                        type: string
+                      id:
+                        description: The object's id.
+                        type: string
+                      property:
+                        description: The property that differs. Absent if the object is gone.
+                        type: string
+                      expected:
+                        description: The value that was applied, as JSON.
+                        type: string
+                      actual:
+                        description: The value in the cloud, as JSON.
+                        type: string
+                outputs:
+                  description: >-
+                    The template's outputs. Secret ones show as ******, and very large ones as their size.
+                    The Secret named by outputsSecretName has the real values.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                outputErrors:
+                  description: The outputs that could not be evaluated, each with the cause.
+                  type: object
+                  additionalProperties:
+                    type: string

@@ -19,6 +19,7 @@ HIDDEN = {
 }
 # Where Hearth differs on purpose: `TYPE property aspect`, with the reason.
 DELIBERATE = {
+    "OS::Heat::StructuredConfig config type": "Heat's own Chef example gives a list.",
     "OS::Heat::Delay actions allowed": "The same values are declared on the list's items.",
     "OS::Heat::ResourceChain concurrent update": "Heat makes every member anew, though none differs.",
     "OS::Heat::ResourceChain resource_properties update": "Each member is updated or replaced as it needs.",

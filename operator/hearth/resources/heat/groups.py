@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from hearth.resources.container import MEMBER_PREFIX, Batches, Inside, Site, read_member
+from hearth.resources.container import MEMBER_PREFIX, Batches, Expansion, Inside, Site, read_member
 from hearth.resources.schema import Props, integer, number
 from hearth.template.errors import Problem, TemplateError
 from hearth.template.paths import select
@@ -44,6 +44,21 @@ def model_member(site: Site, prop: str) -> Member | None:
         {name: value(data, "properties", name) for name, data in properties.items() if data is not None},
         value(definition.get("metadata") or {}, "metadata"),
     )
+
+
+def entries(site: Site, prop: str) -> dict[str, Value]:
+    """The entries of a property that is a known map, each with its own secrecy."""
+    mixed = prop in site.given and site.given[prop].secret
+    return {
+        key: Value(data, mixed and site.scope.secret_at(site.name, (prop, key), site.resolver))
+        for key, data in site.props.get(prop, {}).items()
+        if data is not None
+    }
+
+
+def undecided(site: Site) -> Expansion:
+    """For a container of which nothing can be said until more values are known."""
+    return Expansion(site.scope.group(site.name, {}, site.identity), site.data, tentative=True)
 
 
 def each_member(inside: Inside, read: Callable[[str], Value]) -> Value:

@@ -1,0 +1,20 @@
+from typing import Any
+
+from hearth.resources.heat import configs
+from hearth.resources.schema import Attribute, Props, string
+
+
+class SoftwareConfig(configs.ConfigType):
+    name = "OS::Heat::SoftwareConfig"
+    summary = "A script or other text, for a server's user data or a deployment."
+    properties = {
+        "config": string("The text."),
+        "group": configs.GROUP,
+        "inputs": configs.INPUTS,
+        "outputs": configs.OUTPUTS,
+        "options": configs.OPTIONS,
+    }
+    attributes = {"config": Attribute("The text.")}
+
+    def content(self, props: Props) -> Any:
+        return props.get("config", "")

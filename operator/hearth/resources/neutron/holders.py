@@ -23,7 +23,11 @@ _SERVICE_OWNERS = (
     "network:router_centralized_snat",
     "network:router_ha_interface",
 )
-_NAMED_IN = {"server": collections.SERVERS, "router": collections.ROUTERS}
+_NAMED_IN = {
+    "server": collections.SERVERS,
+    "router": collections.ROUTERS,
+    "loadbalancer": collections.LOAD_BALANCERS,
+}
 _MOST_NAMED = 3
 
 

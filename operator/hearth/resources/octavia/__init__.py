@@ -1,0 +1,1 @@
+"""Load balancers and all that hangs from them."""

@@ -1,0 +1,141 @@
+"""What hangs from a load balancer. Its record's data holds the load balancer's id, under `balancer`."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from hearth.cloud import collections
+from hearth.cloud.collections import Collection
+from hearth.cloud.errors import NotFound, Unavailable
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import Attempts
+from hearth.resources.context import Context
+from hearth.resources.octavia import family
+from hearth.resources.octavia.base import OctaviaType
+from hearth.resources.octavia.objects import STATUS, Below, fetch, ids, require
+from hearth.resources.octavia.turns import BalancerInError, Turns
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
+from hearth.resources.schema import Props
+
+_PARENTS = {"listener": collections.LISTENERS, "pool": collections.POOLS, "l7policy": collections.L7_POLICIES}
+_MOST_NAMED = 3
+
+
+class ChildType(OctaviaType):
+    async def dependants(self, ctx: Context, found: Json) -> Sequence[Holder]:
+        """What Octavia would delete or change along with the object, or refuse the delete for."""
+        return ()
+
+    async def turns(self, ctx: Context) -> Turns:
+        if "balancer" not in ctx.data:
+            ctx.data["balancer"] = ctx.props.get("loadbalancer") or await _balancer_above(ctx)
+        return Turns.of(ctx, ctx.data["balancer"])
+
+    async def prepare(self, ctx: Context) -> None:
+        # Here and not in `create`, so that waiting costs no write to the ledger.
+        await super().prepare(ctx)
+        await (await self.turns(ctx)).take()
+
+    async def create(self, ctx: Context) -> Json:
+        with (await self.turns(ctx)).changing():
+            return await super().create(ctx)
+
+    async def delete(self, ctx: Context) -> None:
+        if Attempts(ctx, "delete").is_open or "balancer" not in ctx.data:
+            if (found := await self.read(ctx)) is None:
+                return
+            await self.require_rest(ctx, found)
+        turns = await self.turns(ctx)
+        try:
+            balancer = await turns.take(even_in_error=True)
+        except Blocked:  # the load balancer is gone
+            if await self.read(ctx):
+                raise
+            return
+        with turns.changing():
+            if found := await self.read(ctx):
+                await self._remove(ctx, found, balancer, turns)
+
+    async def _remove(self, ctx: Context, found: Json, balancer: Json, turns: Turns) -> None:
+        attempts = Attempts(ctx, "delete")
+        await self.require_rest(ctx, found)
+        staying: Sequence[Holder] | None = ()
+        if ctx.leaving(turns.id):
+            healthy = "ERROR" not in (balancer[STATUS], found[STATUS])
+            if attempts.keeps_failing():
+                raise _falls_back()
+            if (staying := await family.cascade(ctx, balancer, in_order=healthy)) is None:
+                attempts.sent(f"Load balancer {turns.label} is being deleted, with all below it.")
+        if balancer[STATUS] == "ERROR":
+            raise _in_error(ctx, turns, staying or ())
+        if dependants := await self.dependants(ctx, found):
+            raise InUse(dependants)
+        if attempts.keeps_failing():
+            raise _falls_back()
+        await self.objects(ctx).delete(ctx.cloud, ctx.id)
+        attempts.sent(f"Load balancer {turns.label} is deleting it.")
+
+
+class NestedChildType(ChildType):
+    """A member or a rule, which Octavia addresses below the parent that the property `parent` names."""
+
+    below: ClassVar[Below]
+    parent: ClassVar[str]
+
+    def objects(self, ctx: Context) -> Collection:
+        if ctx.external:
+            message = f"external_id cannot name an {self.name}: Octavia finds one only by its {self.parent}."
+            raise Blocked(Reason.REJECTED, message)
+        return self.below.of(ctx.props[self.parent])
+
+    def wanted(self, props: Props) -> Props:
+        return {name: value for name, value in super().wanted(props).items() if name != self.parent}
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        try:
+            return await super().find(ctx)
+        except NotFound:
+            if await fetch(ctx.cloud, self.below.parent, ctx.props[self.parent]):
+                raise
+            return ()
+
+    async def read(self, ctx: Context) -> Json | None:
+        try:
+            return await super().read(ctx)
+        except Unavailable as error:
+            if await self.below.went_with_parent(ctx.cloud, ctx.props[self.parent], error):
+                return None
+            raise
+
+
+def listed(found: Json, field: str, wanted: Any) -> Any:
+    """For a parent that Octavia shows as a list: `wanted` if it is there, or else another."""
+    shown = ids(found, field)
+    return wanted if wanted in shown else next(iter(shown), None)
+
+
+async def _balancer_above(ctx: Context) -> str:
+    name = next(name for name in _PARENTS if name in ctx.props)
+    own = ctx.sibling(ctx.props[name])
+    if own and "balancer" in own.data:
+        return str(own.data["balancer"])
+    parent = await require(ctx.cloud, _PARENTS[name], ctx.props[name])
+    if name == "l7policy":
+        parent = await require(ctx.cloud, collections.LISTENERS, parent["listener_id"])
+    return ids(parent, "loadbalancers")[0]
+
+
+def _falls_back() -> Blocked:
+    message = "Octavia accepts the delete, and then fails to carry it out. Its provider's log says why."
+    return Blocked(Reason.RESOURCE_ERROR, message)
+
+
+def _in_error(ctx: Context, turns: Turns, staying: Sequence[Holder]) -> Blocked:
+    if not ctx.leaving(turns.id):
+        return BalancerInError(turns.label, turns.id)
+    # What is the Stack's own, or only associated, may be about to go.
+    settled = any(not ctx.sibling(each.id) and each.type != "floating ip" for each in staying)
+    names = ", ".join(map(str, staying[:_MOST_NAMED]))
+    more = f" Deleting it as a whole would also affect {names}, which this Stack does not remove."
+    error = BalancerInError(turns.label, turns.id, more, final=settled)
+    error.held_by = tuple(staying)
+    return error

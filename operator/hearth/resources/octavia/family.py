@@ -1,0 +1,76 @@
+"""All that goes when a load balancer is deleted with a cascade, and whether that may be done.
+
+Deleting children one by one needs a healthy load balancer at every step, so a cascade is preferred. But it
+takes along whatever is there, so it is used only when all of that is the Stack's own and is leaving.
+"""
+
+from collections.abc import Sequence
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.context import Context
+from hearth.resources.neutron.holders import floating_ips
+from hearth.resources.octavia.objects import fetch, ids
+from hearth.resources.outcomes import Holder
+
+LISTENER = "loadbalancer listener"
+POOL = "loadbalancer pool"
+POLICY = "loadbalancer l7policy"
+
+
+def below_balancer(balancer: Json) -> list[Holder]:
+    return [*_holders(LISTENER, balancer, "listeners"), *_holders(POOL, balancer, "pools")]
+
+
+def below_listener(listener: Json) -> list[Holder]:
+    return _holders(POLICY, listener, "l7policies")
+
+
+def below_pool(pool: Json) -> list[Holder]:
+    monitor = pool.get("healthmonitor_id")
+    members = _holders("loadbalancer member", pool, "members", Holder(POOL, pool["id"]))
+    return members + ([Holder("loadbalancer healthmonitor", monitor)] if monitor else [])
+
+
+def below_policy(policy: Json) -> list[Holder]:
+    return _holders("loadbalancer l7rule", policy, "rules", Holder(POLICY, policy["id"]))
+
+
+_CHILDREN = {
+    LISTENER: (collections.LISTENERS, below_listener),
+    POOL: (collections.POOLS, below_pool),
+    POLICY: (collections.L7_POLICIES, below_policy),
+}
+
+
+async def descendants(ctx: Context, balancer: Json) -> list[Holder]:
+    found, pending = [], below_balancer(balancer)
+    while pending:
+        found.append(holder := pending.pop(0))
+        if holder.type in _CHILDREN:
+            collection, below = _CHILDREN[holder.type]
+            if child := await fetch(ctx.cloud, collection, holder.id):
+                pending += below(child)
+    return found
+
+
+async def addresses(ctx: Context, balancer: Json) -> list[Holder]:
+    """The floating IPs that deleting the load balancer would cut off."""
+    port = balancer.get("vip_port_id")
+    listed = await collections.FLOATING_IPS.list(ctx.cloud, {"port_id": port}) if port else []
+    return floating_ips(each for each in listed if each["port_id"] == port)
+
+
+async def cascade(ctx: Context, balancer: Json, *, in_order: bool) -> Sequence[Holder] | None:
+    """Delete the whole load balancer if that may be done. Otherwise give what stays, which may be nothing."""
+    children = await descendants(ctx, balancer)
+    if staying := [each for each in (*children, *await addresses(ctx, balancer)) if not ctx.leaving(each.id)]:
+        return staying
+    if not await ctx.take_along([balancer["id"], *(child.id for child in children)], in_order=in_order):
+        return ()
+    await collections.LOAD_BALANCERS.delete(ctx.cloud, balancer["id"], {"cascade": "true"})
+    return None
+
+
+def _holders(kind: str, found: Json, field: str, behind: Holder | None = None) -> list[Holder]:
+    return [Holder(kind, object_id, behind=behind) for object_id in ids(found, field)]

@@ -1,0 +1,66 @@
+from collections.abc import Iterable, Sequence
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.neutron.common import known
+from hearth.resources.octavia import base, family
+from hearth.resources.octavia.child import ChildType
+from hearth.resources.outcomes import Holder
+from hearth.resources.schema import Attribute, Difference, Props, number, string
+
+_TARGETS = {"redirect_pool": "REDIRECT_TO_POOL", "redirect_url": "REDIRECT_TO_URL"}
+_OUTCOME = {"action", *_TARGETS}
+
+
+class L7Policy(ChildType):
+    name = "OS::Octavia::L7Policy"
+    summary = "What a listener does with the requests that match all of the policy's rules."
+    collection = collections.L7_POLICIES
+    kind = "l7_policy"
+    properties = {
+        "name": base.NAME,
+        "description": string(base.DESCRIPTION.doc, update=True),
+        "admin_state_up": base.ADMIN_STATE_UP,
+        "listener": string("Its listener.", required=True, refers="listener"),
+        "action": string("What is done.", required=True, allowed=("REJECT", *_TARGETS.values()), update=True),
+        "redirect_pool": string("The pool, for REDIRECT_TO_POOL.", refers="pool", update=True),
+        "redirect_url": string("The URL, for REDIRECT_TO_URL.", update=True),
+        "position": number(
+            "Its place among the listener's policies. By default last.", minimum=1, update=True
+        ),
+    }
+    attributes = {"rules": Attribute("Its rules, each a map with an id.")}
+    cleared = {"description": ""}
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        action = known(props, "action")
+        for name, needed_by in _TARGETS.items():
+            if action == needed_by and name not in props:
+                yield Fault(f"The action {needed_by} needs the property {name}.", ("action",))
+            elif action and action != needed_by and known(props, name):
+                yield Fault(f"Property {name} goes only with the action {needed_by}.", (name,))
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        """Octavia closes gaps in the positions, so the order comes out right only if they are made in it."""
+        others = peers.naming(self.name, "listener", props["listener"])
+        return [peer for peer in others if _place(peer.props) < _place(props)]
+
+    def wanted(self, props: Props) -> Props:
+        whole = {"position": int(props["position"])} if "position" in props else {}
+        return super().wanted(props) | whole
+
+    def together(self, names: set[str]) -> set[str]:
+        return names | _OUTCOME if names & _OUTCOME else names
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        # Other policies move it, and a position beyond the last is never reached.
+        return [each for each in await super().differences(ctx, found) if each.property != "position"]
+
+    async def dependants(self, ctx: Context, found: Json) -> Sequence[Holder]:
+        return family.below_policy(found)
+
+
+def _place(props: Props) -> float:
+    return float(known(props, "position") or "inf")

@@ -1,0 +1,57 @@
+from collections.abc import Iterable
+
+from hearth.cloud import collections
+from hearth.resources.attempts import Attempts
+from hearth.resources.context import Context
+from hearth.resources.neutron.fields import canonical
+from hearth.resources.octavia import base, family
+from hearth.resources.octavia.turns import Turns
+from hearth.resources.outcomes import Blocked, InUse, Reason
+from hearth.resources.schema import Attribute, Props, string
+
+
+class LoadBalancer(base.OctaviaType):
+    name = "OS::Octavia::LoadBalancer"
+    summary = "A load balancer: an address on a subnet, at which its listeners take traffic."
+    collection = collections.LOAD_BALANCERS
+    kind = "load_balancer"
+    properties = {
+        "name": base.NAME,
+        "description": base.DESCRIPTION,
+        "admin_state_up": base.ADMIN_STATE_UP,
+        "vip_subnet": string("The subnet of its address.", required=True, refers="subnet"),
+        "vip_address": string("Its address. By default a free one.", format="ip_addr"),
+        "provider": string("The driver that implements it, such as amphora or ovn."),
+        "flavor": string("Its Octavia flavor.", refers="load_balancer_flavor"),
+        "availability_zone": string("Its Octavia availability zone."),
+        "tenant_id": string("The project to own it. Only an admin can name another.", refers="project"),
+    }
+    attributes = {
+        "vip_address": Attribute("Its address."),
+        "vip_port_id": Attribute("The id of the port that has the address, for a floating IP."),
+        "vip_subnet_id": Attribute("The id of the address's subnet.", follows=("vip_subnet",)),
+        "flavor_id": Attribute("The id of its flavor.", follows=("flavor",)),
+        "pools": Attribute("Its pools, each a map with an id."),
+    }
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        if address := props.get("vip_address"):
+            yield f"vip:{props['vip_subnet']}:{canonical(address)}"
+
+    async def turns(self, ctx: Context) -> Turns:
+        return Turns.of(ctx, ctx.id)
+
+    async def delete(self, ctx: Context) -> None:
+        if (found := await self.read(ctx)) is None:
+            return
+        await self.require_rest(ctx, found)
+        if holders := [*family.below_balancer(found), *await family.addresses(ctx, found)]:
+            raise InUse(holders)
+        attempts = Attempts(ctx, "delete")
+        if attempts.keeps_failing():
+            message = "Octavia accepts the delete, and then reports ERROR. Its provider's log says why."
+            raise Blocked(Reason.RESOURCE_ERROR, message)
+        # Not a cascade, so that Octavia refuses if anything was added since the look above.
+        with (await self.turns(ctx)).changing():
+            await self.objects(ctx).delete(ctx.cloud, ctx.id)
+        attempts.sent("Octavia is deleting it.")

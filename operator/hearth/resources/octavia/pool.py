@@ -1,0 +1,91 @@
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hearth.cloud import collections
+from hearth.cloud.wire import Json
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.octavia import base, family
+from hearth.resources.octavia.child import ChildType, listed
+from hearth.resources.octavia.objects import fetch, ids
+from hearth.resources.outcomes import Holder
+from hearth.resources.schema import Attribute, Props, boolean, mapping, string
+from hearth.template.values import is_known
+
+_PERSISTENCE = {
+    "type": string(
+        "What tells clients apart.", required=True, allowed=("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE")
+    ),
+    "cookie_name": string("The application's cookie, for APP_COOKIE."),
+}
+
+
+class Pool(ChildType):
+    name = "OS::Octavia::Pool"
+    summary = "The members among which a load balancer shares traffic."
+    collection = collections.POOLS
+    kind = "pool"
+    properties = {
+        "name": base.NAME,
+        "description": base.DESCRIPTION,
+        "admin_state_up": base.ADMIN_STATE_UP,
+        "listener": string("The listener whose default pool it is.", refers="listener"),
+        "loadbalancer": string("Its load balancer, where no listener is given.", refers="load_balancer"),
+        "protocol": string(
+            "What the members speak.",
+            required=True,
+            allowed=("TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP"),
+        ),
+        "lb_algorithm": string(
+            "How a member is chosen.",
+            required=True,
+            allowed=("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
+            update=True,
+        ),
+        "session_persistence": mapping("Keeps each client with one member.", _PERSISTENCE, update=True),
+        "tls_enabled": boolean("Encrypts the traffic to the members.", default=False, update=True),
+    }
+    attributes = {
+        "healthmonitor_id": Attribute("The id of its health monitor."),
+        "listeners": Attribute("The listeners that use it, each a map with an id.", follows=("listener",)),
+        "members": Attribute("Its members, each a map with an id."),
+    }
+    cleared = {"session_persistence": None}
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        if "listener" not in props and "loadbalancer" not in props:
+            yield Fault("One of the properties listener and loadbalancer is required.")
+        persistence = props.get("session_persistence")
+        if persistence and is_known(persistence):
+            kind, cookie = persistence["type"], persistence.get("cookie_name")
+            if (kind == "APP_COOKIE" and not cookie) or (kind == "SOURCE_IP" and cookie):
+                message = "Property session_persistence takes a cookie_name with APP_COOKIE, and only then."
+                yield Fault(message, ("session_persistence",))
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        if "listener" in props:
+            yield f"default-pool:{props['listener']}"
+
+    def wanted(self, props: Props) -> Props:
+        wanted = super().wanted(props)
+        if persistence := wanted.get("session_persistence"):
+            wanted["session_persistence"] = {key: value for key, value in persistence.items() if value}
+        return wanted
+
+    def actual(self, found: Json, name: str, wanted: Any) -> Any:
+        if name in ("listener", "loadbalancer"):
+            return listed(found, f"{name}s", wanted)
+        return super().actual(found, name, wanted)
+
+    async def dependants(self, ctx: Context, found: Json) -> Sequence[Holder]:
+        holders = family.below_pool(found)
+        for listener_id in ids(found, "listeners"):
+            listener = await fetch(ctx.cloud, collections.LISTENERS, listener_id) or {}
+            expected = listener_id == ctx.props.get("listener") or ctx.owns(listener_id)
+            if listener.get("default_pool_id") == ctx.id and not expected:
+                holders.append(Holder(family.LISTENER, listener_id, listener.get("name") or ""))
+            for policy_id in ids(listener, "l7policies"):
+                policy = await fetch(ctx.cloud, collections.L7_POLICIES, policy_id) or {}
+                if policy.get("redirect_pool_id") == ctx.id:
+                    holders.append(Holder(family.POLICY, policy_id, policy.get("name") or ""))
+        return holders

@@ -23,7 +23,7 @@ with (CORPUS / "labels.tsv").open(encoding="utf-8", newline="") as labels:
 # Words that Hearth must use for each of Heat's reasons, unless it stops at a type that it lacks.
 REASONS = {
     "missing-file": "cannot be read",
-    "unknown-type": "Unknown resource type",
+    "unknown-type": "Unknown resource type|is not supported",
     "unknown-property": "nknown property|has no parameter named",
     "cycle": "cycle",
     "parse": "Not valid YAML",

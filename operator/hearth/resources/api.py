@@ -1,0 +1,58 @@
+"""What a package needs to add resource types. These names stay stable; docs/extending.md explains them."""
+
+from hearth.cloud.collections import Collection
+from hearth.cloud.errors import CloudError, Conflict, NotFound, Refused
+from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.wire import Api, Json
+from hearth.resources.base import LedgerType, ResourceType
+from hearth.resources.coercion import Fault
+from hearth.resources.context import Context
+from hearth.resources.outcomes import Blocked, Failed, Holder, InUse, Reason, Waiting
+from hearth.resources.schema import (
+    Attribute,
+    Difference,
+    Effect,
+    Props,
+    anything,
+    boolean,
+    integer,
+    list_of,
+    mapping,
+    number,
+    string,
+)
+from hearth.template.values import is_known
+
+__all__ = [
+    "Api",
+    "Attribute",
+    "Blocked",
+    "CloudError",
+    "Collection",
+    "Conflict",
+    "Context",
+    "Difference",
+    "Effect",
+    "Failed",
+    "Fault",
+    "Holder",
+    "InUse",
+    "Json",
+    "LedgerType",
+    "NotFound",
+    "Props",
+    "Reason",
+    "Refused",
+    "ResourceType",
+    "Waiting",
+    "anything",
+    "boolean",
+    "integer",
+    "is_known",
+    "list_of",
+    "mapping",
+    "marker_of",
+    "number",
+    "string",
+    "unmarked",
+]

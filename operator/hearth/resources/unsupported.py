@@ -1,0 +1,106 @@
+"""Heat's other types, so that a template with one is told what to do rather than that it is misspelt."""
+
+from collections.abc import Iterator
+
+_OUTSIDE = "Manage it outside the Stack, and pass what the template needs of it as a parameter."
+_RETIRED = "Heat has retired it too, and makes nothing for it."
+_ALARM = (
+    "Make the alarm in Aodh or a rule in Alertmanager, and point it at the signal_url of an "
+    "OS::Heat::ScalingPolicy."
+)
+
+_REPLACED = {
+    "AWS::AutoScaling::AutoScalingGroup": "OS::Heat::AutoScalingGroup",
+    "AWS::AutoScaling::LaunchConfiguration": "the property resource of an OS::Heat::AutoScalingGroup",
+    "AWS::AutoScaling::ScalingPolicy": "OS::Heat::ScalingPolicy",
+    "AWS::EC2::EIP": "OS::Neutron::FloatingIP",
+    "AWS::EC2::EIPAssociation": "OS::Neutron::FloatingIPAssociation",
+    "AWS::EC2::Instance": "OS::Nova::Server",
+    "AWS::EC2::InternetGateway": "the external_gateway_info of an OS::Neutron::Router",
+    "AWS::EC2::NetworkInterface": "OS::Neutron::Port",
+    "AWS::EC2::RouteTable": "OS::Neutron::Router",
+    "AWS::EC2::SecurityGroup": "OS::Neutron::SecurityGroup",
+    "AWS::EC2::Subnet": "OS::Neutron::Subnet",
+    "AWS::EC2::SubnetRouteTableAssociation": "OS::Neutron::RouterInterface",
+    "AWS::EC2::VPC": "OS::Neutron::Net with an OS::Neutron::Router",
+    "AWS::EC2::VPCGatewayAttachment": "the external_gateway_info of an OS::Neutron::Router",
+    "AWS::EC2::Volume": "OS::Cinder::Volume",
+    "AWS::EC2::VolumeAttachment": "OS::Cinder::VolumeAttachment",
+    "AWS::ElasticLoadBalancing::LoadBalancer": "OS::Octavia::LoadBalancer",
+    "OS::Glance::Image": "OS::Glance::WebImage",
+    "OS::Heat::HARestarter": "the Stack's drift repair",
+    "OS::Heat::InstanceGroup": "OS::Heat::ResourceGroup",
+    "OS::Heat::SwiftSignal": "OS::Heat::WaitCondition",
+    "OS::Heat::SwiftSignalHandle": "OS::Heat::WaitConditionHandle",
+    **{
+        f"OS::Neutron::{name}": f"OS::Octavia::{name}"
+        for name in ("HealthMonitor", "LoadBalancer", "Pool", "PoolMember")
+    },
+    **{
+        f"OS::Neutron::LBaaS::{name}": f"OS::Octavia::{name}"
+        for name in ("HealthMonitor", "L7Policy", "L7Rule", "Listener", "LoadBalancer", "Pool", "PoolMember")
+    },
+}
+
+# The start of the names, their ends, and the advice.
+_OTHERS = (
+    ("AWS::CloudWatch", "Alarm", _ALARM),
+    ("AWS::IAM", "AccessKey User", "Signal URLs need no user here, so it can usually be removed."),
+    ("AWS::RDS", "DBInstance", "Map it to a template of your own in the resource_registry."),
+    ("AWS::S3", "Bucket", _OUTSIDE),
+    (
+        "OS::Aodh",
+        "Alarm CombinationAlarm CompositeAlarm EventAlarm GnocchiAggregationByMetricsAlarm "
+        "GnocchiAggregationByResourcesAlarm GnocchiResourcesAlarm LBMemberHealthAlarm PrometheusAlarm",
+        _ALARM,
+    ),
+    ("OS::Barbican", "CertificateContainer GenericContainer Order RSAContainer Secret", _OUTSIDE),
+    ("OS::Blazar", "Host Lease", _OUTSIDE),
+    ("OS::Cinder", "EncryptedVolumeType QoSAssociation QoSSpecs Quota", _OUTSIDE),
+    ("OS::Designate", "Domain Record", _RETIRED),
+    ("OS::Designate", "RecordSet Zone", "Manage DNS outside the Stack, with the Stack's outputs."),
+    ("OS::Heat", "AccessPolicy", "Signal URLs need no user here, so it can usually be removed."),
+    ("OS::Heat", "DeployedServer", "Deployments go only to an OS::Nova::Server of the same Stack."),
+    ("OS::Ironic", "Port", _OUTSIDE),
+    (
+        "OS::Keystone",
+        "Domain Endpoint Group GroupRoleAssignment Project Region Role Service User UserRoleAssignment",
+        _OUTSIDE,
+    ),
+    ("OS::Magnum", "Bay", _RETIRED),
+    ("OS::Magnum", "BayModel Cluster ClusterTemplate", _OUTSIDE),
+    ("OS::Manila", "SecurityService Share ShareNetwork ShareType", _OUTSIDE),
+    ("OS::Mistral", "CronTrigger ExternalResource Workflow", _OUTSIDE),
+    ("OS::Monasca", "AlarmDefinition Notification", _RETIRED),
+    (
+        "OS::Neutron",
+        "Firewall FirewallPolicy FirewallRule FloatingIPPortForward FlowClassifier IKEPolicy IPsecPolicy "
+        "IPsecSiteConnection L2Gateway L2GatewayConnection MeteringLabel MeteringRule NetworkGateway "
+        "PortChain PortPair PortPairGroup QoSDscpMarkingRule QoSMinimumBandwidthRule "
+        "QoSMinimumPacketRateRule Quota Segment TaaS::TapFlow TaaS::TapService VPNService",
+        _OUTSIDE,
+    ),
+    ("OS::Nova", "HostAggregate Quota", _OUTSIDE),
+    ("OS::Octavia", "AvailabilityZone AvailabilityZoneProfile Flavor FlavorProfile Quota", _OUTSIDE),
+    (
+        "OS::Sahara",
+        "Cluster ClusterTemplate DataSource ImageRegistry Job JobBinary NodeGroupTemplate",
+        _RETIRED,
+    ),
+    ("OS::Senlin", "Cluster Node Policy Profile Receiver", "OS::Heat::AutoScalingGroup does similar work."),
+    ("OS::Swift", "Container", _OUTSIDE),
+    ("OS::Trove", "Cluster Instance", _OUTSIDE),
+    ("OS::Vitrage", "Template", _RETIRED),
+    ("OS::Zaqar", "MistralTrigger Queue SignedQueueURL Subscription", _OUTSIDE),
+    ("OS::Zun", "Container", _OUTSIDE),
+)
+
+
+def _advice() -> Iterator[tuple[str, str]]:
+    yield from ((name, f"Use {other} instead.") for name, other in _REPLACED.items())
+    for start, ends, advice in _OTHERS:
+        yield from ((f"{start}::{end}", advice) for end in ends.split())
+
+
+UNSUPPORTED = dict(sorted(_advice()))
+"""What to do instead, by type."""

@@ -14,7 +14,7 @@ APART := --ignore=tests/corpus --ignore=tests/packaging
 LAB := $(BIN)/python tests/lab/openstack-lab
 SOURCES := . tests/lab/openstack-lab
 
-.PHONY: help install demo test lint format simulate test-openstack test-corpus test-packaging \
+.PHONY: help install demo test lint format docs simulate test-openstack test-corpus test-packaging \
 	lab-up lab-down constraints
 .NOTPARALLEL:
 
@@ -38,6 +38,9 @@ lint: $(INSTALLED) ## Check style, types and import layers
 format: $(INSTALLED) ## Format the code and apply safe fixes
 	$(BIN)/ruff check --fix-only $(SOURCES)
 	$(BIN)/ruff format $(SOURCES)
+
+docs: $(INSTALLED) ## Write docs/types.md from the types' declarations
+	$(BIN)/python -m hearth.resources.reference > docs/types.md.new && mv docs/types.md.new docs/types.md
 
 simulate: $(INSTALLED) ## Run the engine under simulated faults
 	$(BIN)/python -m tests.simulation $(ARGS)

@@ -38,7 +38,7 @@ class Creation:
             self._forget_object(record)
         found = await ctx.type.read(ctx) if record.physical_id else await self._make(ctx)
         if found is None:
-            self._forget_object(record)
+            record.remaking = True  # its delete clears away what it left behind
             message = "It disappeared before it was ready, and will be made again."
             raise Blocked(Reason.RESOURCE_ERROR, message, final=False)
         try:

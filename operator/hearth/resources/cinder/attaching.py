@@ -7,7 +7,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.context import Context
 from hearth.resources.nova.refusals import changing, server_holder, task_of
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 
 _MULTIATTACH = "2.60"
 _AT_REST = ("available", "in-use")
@@ -51,6 +51,8 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
     volume = await VOLUMES.get(ctx.cloud, volume_id)
     if volume is None or volume["status"].startswith("error"):
         return
+    if await _clear_if_forgotten(ctx, server_id, volume_id):
+        raise Retrying(f"volume {volume_id} was freed of an attachment that Nova had given up")
     if volume["status"] not in (*_AT_REST, "reserved"):
         raise Waiting(f"volume {volume_id} is {volume['status']}")
     if volume["status"] == "available" or (volume.get("multiattach") and not link_in(volume, server_id)):
@@ -73,7 +75,8 @@ async def attach(ctx: Context, server_id: str, volume_id: str, device: str | Non
         attempts.end()
         return
     waiting = f"volume {volume_id} is attaching"
-    if volume and volume["status"] in ("reserved", "attaching"):
+    under_way = volume and volume["status"] in ("reserved", "attaching")
+    if under_way and not await _clear_if_forgotten(ctx, server_id, volume_id):
         attempts.wait(waiting)
     if attempts.keeps_failing():
         message = (
@@ -89,16 +92,10 @@ async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
     attempts = Attempts(ctx, f"detach {volume_id}")
     waiting = f"volume {volume_id} is detaching"
     volume = await VOLUMES.read(ctx.cloud, volume_id)
-    if volume and volume["status"] == "detaching" and attempts.begun:
-        attempts.wait(waiting)
     server = await SERVERS.read(ctx.cloud, server_id)
-    if server is None:
-        await clear_attachments(ctx.cloud, {"volume_id": volume_id, "instance_id": server_id})
-        attempts.end()
-        return
-    if volume is None or volume_id not in volumes_of(server):
-        if link_in(volume, server_id):
-            attempts.wait(waiting)
+    if volume is None or server is None or volume_id not in volumes_of(server):
+        if volume and volume["status"] != "available":
+            await clear_attachments(ctx.cloud, {"volume_id": volume_id, "instance_id": server_id})
         attempts.end()
         return
     if volume["status"] != "in-use" or task_of(server):
@@ -117,13 +114,23 @@ async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
     attempts.sent(waiting)
 
 
-async def clear_attachments(cloud: Cloud, query: dict[str, str]) -> None:
-    """Remove what Cinder still records for a server that is proven gone."""
+async def _clear_if_forgotten(ctx: Context, server_id: str, volume_id: str) -> bool:
+    """Nova records a link first and drops it last, even when it cannot reach Cinder to say so."""
+    server = await SERVERS.read(ctx.cloud, server_id)
+    if server is None or volume_id in volumes_of(server):
+        return False
+    return await clear_attachments(ctx.cloud, {"volume_id": volume_id, "instance_id": server_id})
+
+
+async def clear_attachments(cloud: Cloud, query: dict[str, str]) -> bool:
+    """Remove what Cinder still records of links that Nova no longer has. True if there was any."""
+    cleared = False
     for attachment in await ATTACHMENTS.list(cloud, query):
         # A filter that the cloud does not know is dropped in silence.
         of_volume = query.get("volume_id") in (None, attachment.get("volume_id"))
         if of_volume and attachment.get("instance") == query["instance_id"]:
-            await ATTACHMENTS.delete(cloud, attachment["id"])
+            cleared |= await ATTACHMENTS.delete(cloud, attachment["id"])
+    return cleared
 
 
 async def holders_of(cloud: Cloud, volume_id: str, *, clear_dangling: bool = False) -> list[Holder]:
@@ -137,7 +144,7 @@ async def holders_of(cloud: Cloud, volume_id: str, *, clear_dangling: bool = Fal
         holder = Holder(
             "volume attachment", attachment["id"], behind=server_holder(server) if server else None
         )
-        if server or not server_id or not clear_dangling:
+        if (server and volume_id in volumes_of(server)) or not server_id or not clear_dangling:
             holders.append(holder)
             continue
         try:

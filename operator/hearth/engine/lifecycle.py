@@ -111,6 +111,7 @@ class Lifecycle:
         if record.state is not State.READY:
             reference = want.type.reference(session.context(record))
             record.reference = None if reference == record.physical_id else reference
+            session.redact.learn_record(record)
             record.attributes = {
                 name: value
                 for name, value in record.attributes.items()

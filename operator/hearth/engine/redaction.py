@@ -31,7 +31,9 @@ class Redactor:
                 self._longest_first = None
 
     def learn_record(self, record: Record) -> None:
-        declared = find_type(record.type) if record.secret else None
+        declared = find_type(record.type)
+        if declared and declared.secret_reference:
+            self.learn(record.reference)
         self.learn_properties(declared.properties if declared else {}, record.props, record.secret)
         self.learn(record.signal_url.rpartition("/")[2])
 

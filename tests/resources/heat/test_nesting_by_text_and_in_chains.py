@@ -91,3 +91,20 @@ async def test_a_chain_makes_its_members_in_turn_and_removes_them_backwards(stac
     assert [call.path for call in stack.writes] == ["/networks", "/routers", "/networks"]
     await stack.delete()
     assert [call.path.rpartition("/")[2] for call in stack.writes[3:]] == made[::-1]
+
+
+async def test_a_secret_written_into_a_templates_text_stays_hidden(stack):
+    def template(name):
+        text = hot({"net": resource("OS::Neutron::Net", {"name": name})}, {"name": attr("net", "name")})
+        filled = {"str_replace": {"template": text, "params": {"PASSWORD": ref("password")}}}
+        resources = {
+            "password": resource("OS::Heat::RandomString"),
+            "child": nested(template=filled, parameters={}),
+        }
+        return hot(resources, {"name": attr("child", "outputs", "name")})
+
+    report = await stack.apply(template("a-PASSWORD"))
+    assert report.outputs["name"].secret
+    plan = repr(await stack.plan(template("b-PASSWORD")))
+    assert "child/net" in plan
+    assert stack.record("password").data["value"] not in plan

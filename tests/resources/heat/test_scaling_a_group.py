@@ -127,3 +127,16 @@ async def test_a_contradictory_group_is_refused(stack, properties, complaint):
     with pytest.raises(Stuck, match=complaint):
         await stack.apply(group(**properties))
     assert not stack.writes
+
+
+async def test_the_attributes_have_the_shapes_that_heat_gives(stack, lab):
+    member = resource("OS::Heat::Value", {"value": {"deep": [1, 2]}})
+    outputs = {
+        "size": attr("group", "current_size"),
+        "listed": attr("group", "outputs_list", "value", "deep", 1),
+        "first": attr("group", "resource.0.value"),
+    }
+    template = group(member, outputs, desired_capacity=2)
+    await stack.apply(template)
+    with lab.heat.stack(template) as theirs:
+        assert stack.outputs == lab.heat.outputs(theirs)

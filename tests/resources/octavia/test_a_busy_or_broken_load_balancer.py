@@ -2,7 +2,7 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import Effect, Mishap
-from tests.resources.octavia.balancers import API, by_hand, deletes, member, policy, shown, workload
+from tests.resources.octavia.balancers import API, by_hand, deletes, member, policy, rule, shown, workload
 from tests.support.stacks import Stuck, hot, ref, resource
 
 BARE = ["listener", "pool", "member_1", "member_2", "monitor"]
@@ -47,10 +47,12 @@ async def test_a_load_balancer_in_error_blocks_changes_and_is_still_deleted(stac
     assert simulated.inventory() == before
 
 
-async def test_a_load_balancer_in_error_can_be_replaced(stack, simulated):
-    await stack.apply(workload())
+@pytest.mark.parametrize("address", [None, "10.2.0.5"])
+async def test_a_load_balancer_in_error_can_be_replaced(stack, simulated, address):
+    template = workload(without=["member_2"], load_balancer={"vip_address": address})
+    await stack.apply(template)
     await break_it(stack, simulated)
-    await stack.apply(workload(), replace=frozenset({f"load_balancer@{stack.id('load_balancer')}"}))
+    await stack.apply(template, replace=frozenset({f"load_balancer@{stack.id('load_balancer')}"}))
     assert [each["id"] for each in simulated.owned("load_balancers")] == [stack.id("load_balancer")]
 
 
@@ -103,17 +105,24 @@ async def test_a_lost_reply_leaves_nothing_behind(stack, simulated, path):
     assert simulated.inventory() == before
 
 
-async def test_what_only_one_can_have_is_freed_for_the_replacement(stack, simulated):
-    await stack.apply(workload())
-    await stack.apply(
-        workload(listener={"protocol": "TCP"}, pool={"protocol": "TCP"}, monitor={"type": "TCP"})
-    )
-    assert [
-        each["protocol"]
-        for kind in ("listeners", "pools")
-        for each in simulated.get(API, f"/lbaas/{kind}")[kind]
-    ] == ["TCP"] * 2
-    assert len(shown(simulated, stack, "pools", "pool")["members"]) == 2
+@pytest.mark.parametrize(
+    ("change", "renewed"),
+    [
+        ({"load_balancer": {"vip_address": "10.2.0.5", "provider": "lab"}}, "load_balancer"),
+        ({"listener": {"protocol": "TERMINATED_HTTPS", "default_tls_container_ref": "x"}}, "listener"),
+        ({"pool": {"protocol": "PROXY"}}, "pool"),
+        ({"monitor": {"type": "TCP"}}, "monitor"),
+    ],
+)
+async def test_what_only_one_can_have_is_freed_for_the_replacement(stack, simulated, change, renewed):
+    first = {"load_balancer": {"vip_address": "10.2.0.5"}, "policy": policy(action="REJECT"), "rule": rule()}
+    await stack.apply(workload(without=["member_2"], **first))
+    old = stack.id(renewed)
+    await stack.apply(workload(without=["member_2"], **first | change))
+    assert stack.id(renewed) != old
+    for kind in ("loadbalancers", "listeners", "pools", "healthmonitors", "l7policies"):
+        assert len(simulated.get(API, f"/lbaas/{kind}")[kind]) == 1
+    assert await stack.drift() == []
 
 
 async def test_policies_end_up_in_the_order_of_their_positions(stack, simulated):

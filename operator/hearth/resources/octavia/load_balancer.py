@@ -5,6 +5,7 @@ from hearth.resources.attempts import Attempts
 from hearth.resources.context import Context
 from hearth.resources.neutron.fields import canonical
 from hearth.resources.octavia import base, family
+from hearth.resources.octavia.objects import STATUS
 from hearth.resources.octavia.turns import Turns
 from hearth.resources.outcomes import Blocked, InUse, Reason
 from hearth.resources.schema import Attribute, Props, string
@@ -45,7 +46,11 @@ class LoadBalancer(base.OctaviaType):
         if (found := await self.read(ctx)) is None:
             return
         await self.require_rest(ctx, found)
-        if holders := [*family.below_balancer(found), *await family.addresses(ctx, found)]:
+        # In ERROR the children can go only all at once, so the engine must hear of every one.
+        children = (
+            await family.descendants(ctx, found) if found[STATUS] == "ERROR" else family.below_balancer(found)
+        )
+        if holders := [*children, *await family.addresses(ctx, found)]:
             raise InUse(holders)
         attempts = Attempts(ctx, "delete")
         if attempts.keeps_failing():

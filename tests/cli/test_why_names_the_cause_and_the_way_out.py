@@ -130,7 +130,7 @@ def test_an_operator_that_does_not_answer_is_the_cause(tenant, hearth, operator,
     with operator.frozen():
         tenant.stack("new", resources(net=NET))
         assert "No operator has taken up this Stack" in hearth("why", "new").out
-        assert "no operator has taken it up" in hearth.refused("retry", "web")
+        assert "no operator has answered it" in hearth.refused("retry", "web")
         stack.delete()
         result = hearth("why", "web", "-o", "json")
     assert (result.code, result.json["blockers"][0]["reason"]) == (1, "OperatorNotRunning")

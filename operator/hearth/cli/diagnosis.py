@@ -146,13 +146,10 @@ def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
 
 def _no_operator(cluster: Cluster, stack: Stack) -> Finding:
     observed = stack.status.get("observedGeneration", -1)
-    if stack.deleting and observed != stack.metadata.generation:
-        what = "its delete"
-    elif observed == stack.metadata.generation:
-        what = "the request to retry"
-    else:
-        what = "this Stack" if observed < 0 else "its latest spec"
+    what = "its delete" if stack.deleting else "this Stack" if observed < 0 else "its latest spec"
     message = f"No operator has taken up {what}. Either none is running, or none watches this namespace."
+    if observed == stack.metadata.generation:
+        message = "No operator has answered the request to retry. None runs, or its check for drift is slow."
     remedies = [operator_log(cluster), Remedy("Or run one here", cluster.hearth("run"))]
     return Finding(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
 

@@ -1,15 +1,17 @@
 """`hearth plan`: the operator's own planner, run here on a copy of the ledger."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hearth.cli import inputs
 from hearth.cli.changes import change_lines, totals
+from hearth.cli.checkout import CheckoutReader
 from hearth.cli.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.cli.login import logging_in
-from hearth.cli.manifest import FileReader, as_applied, read_objects
+from hearth.cli.manifest import as_applied, read_objects
 from hearth.cli.output import Format, OutputOption, UserError, one_line, print_json, say, warn
 from hearth.cloud.wire import Json
 from hearth.engine.codec import decode
@@ -44,6 +46,12 @@ def command(
     name: Annotated[
         str | None, typer.Argument(metavar="[NAME]", help="Which Stack, if the file has several.")
     ] = None,
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, file_okay=False, metavar="FOLDER", help="A local copy of the Stack's Flux source."
+        ),
+    ] = None,
     namespace: NamespaceOption = None,
     context: ContextOption = None,
     limit: inputs.LimitOption = None,
@@ -56,7 +64,9 @@ def command(
     if written and namespace not in (None, written):
         raise UserError(f"The Stack is for namespace {written}, and --namespace says {namespace}.")
     outcome = in_cluster(
-        str(written) if written else namespace, context, lambda at: _plan(at, manifest, objects, limits)
+        str(written) if written else namespace,
+        context,
+        lambda at: _plan(at, manifest, objects, limits, source),
     )
     changes = [change for change in outcome.plan.changes if change.action is not Action.KEEP]
     summary = summaries.plan(outcome.plan) | {"id": outcome.id}
@@ -82,9 +92,14 @@ def _choose(objects: list[Json], name: str | None, file: str) -> Json:
     raise UserError(one_line(f"{file} has no Stack {name or ''}") + ".")
 
 
-async def _plan(cluster: Cluster, manifest: Json, objects: list[Json], limits: Limits) -> _Outcome:
+async def _plan(
+    cluster: Cluster, manifest: Json, objects: list[Json], limits: Limits, source: Path | None
+) -> _Outcome:
     stack, live = await as_applied(cluster, manifest)
-    reader, ref = FileReader(cluster.kube, cluster.namespace, objects), stack.spec.cloud_credentials_ref
+    if source and (stack.spec.source is None or stack.spec.source.kind == "ConfigMap"):
+        raise UserError(f"--source stands in for a Flux source, and Stack {stack.name} has none.")
+    reader = CheckoutReader(cluster.kube, cluster.namespace, objects, source, limits)
+    ref = stack.spec.cloud_credentials_ref
     stored = await read_ledger(cluster.kube, cluster.namespace, stack.name)
     try:
         if stored is None and live and live.ledger_id:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from hearth.cli.cluster import Cluster, shell
 from hearth.cli.freeing import freeing, openstack
+from hearth.cli.signal import awaits_signal
 from hearth.cli.view import View
 from hearth.cloud.wire import Json
 from hearth.engine.record import Record, State
@@ -146,7 +147,9 @@ class Remedies:
 
     def resource_error(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield from self._show(blocker)
-        if record and record.was_ready and not (self._view.deleting or record.owner):
+        if record and awaits_signal(record) and not self._view.deleting:
+            yield self._edit("Mend what the server ran")
+        elif record and record.was_ready and not (self._view.deleting or record.owner):
             yield Remedy("Make it anew", self._cluster.hearth("replace", self._name, record.path))
         else:
             yield Remedy("Try again now", self._cluster.hearth("retry", self._name))
@@ -165,6 +168,9 @@ class Remedies:
         yield Remedy("After that, skip the wait", self._cluster.hearth("retry", self._name))
 
     def timed_out(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if record and awaits_signal(record):
+            yield Remedy("If its work is done", self._cluster.hearth("signal", self._name, record.path))
+            return
         yield from self._show(blocker)
         yield self._patch("If it is only slow", timeout=f"{self._stack.spec.patience.timeout * 2:.0f}s")
 
@@ -173,8 +179,13 @@ class Remedies:
 
     def source_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         secret = self._stack.spec.cloud_credentials_ref.secret_name
+        source = self._stack.spec.source
         if blocker["message"].startswith(f"Secret {secret} does not exist"):
             yield self._put_credentials("Store the credentials", exists=False)
+        elif source and source.kind != "ConfigMap" and f"{source.kind} {source.name} " in blocker["message"]:
+            yield Remedy(
+                "See the source", self._cluster.kubectl("describe", source.kind.lower(), source.name)
+            )
         else:
             yield Remedy("See what there is", self._cluster.kubectl("get", "secrets,configmaps"))
             yield Remedy("Or mend the name", self._cluster.kubectl("edit", "stack", self._name))

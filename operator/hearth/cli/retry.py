@@ -3,10 +3,11 @@
 from datetime import UTC, datetime
 
 from hearth.cli.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster, is_unseen
-from hearth.cli.output import UserError, say
+from hearth.cli.output import UserError, one_line, say
 from hearth.kube import names
 
-PATIENCE = 15.0
+# The operator answers once its check for drift has ended.
+PATIENCE = 30.0
 
 
 def command(name: NameArgument, namespace: NamespaceOption = None, context: ContextOption = None) -> None:
@@ -20,9 +21,10 @@ def command(name: NameArgument, namespace: NamespaceOption = None, context: Cont
             say(f"Stack {name} is gone.")
         elif is_unseen(stack):
             raise UserError(
-                f"The request stands, but no operator has taken it up. See: {cluster.hearth('why', name)}"
+                f"The request stands, but no operator has answered it yet. See: {cluster.hearth('why', name)}"
             )
         else:
-            say(f"The operator is trying Stack {name} again.")
+            state = stack.condition("Drifted") or stack.condition("Ready")
+            say(one_line(f"The operator has taken Stack {name} up again. {state.get('message', '')}"))
 
     in_cluster(namespace, context, retry)

@@ -14,9 +14,10 @@ from hearth.cloud.wire import Json
 from hearth.engine.record import Record
 from hearth.resources.catalog import find_type
 from hearth.resources.signals.handles import SUCCESS, HandleType
+from hearth.resources.signals.software_deployment import SoftwareDeployment
 from hearth.resources.signals.wait_condition import WaitCondition
 
-_PATIENCE = aiohttp.ClientTimeout(total=40)
+_PATIENCE = aiohttp.ClientTimeout(total=60)
 
 
 def command(
@@ -55,6 +56,16 @@ def command(
         say(one_line(await _send(url, _defaults(record) | fields)))
 
     in_cluster(namespace, context, signal)
+
+
+def awaits_signal(record: Record) -> bool:
+    waits = isinstance(find_type(record.type), WaitCondition | SoftwareDeployment)
+    return waits and record.wait is not None
+
+
+async def signal_success(view: View, path: str) -> str:
+    record = _addressee(view, path)
+    return await _send(record.signal_url, _defaults(record))
 
 
 def _addressee(view: View, path: str) -> Record:

@@ -3,11 +3,13 @@
 import asyncio
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 
 from hearth.cli import tree, why
 from hearth.cli.cluster import Cluster, is_unseen
 from hearth.cli.output import UserError, one_line, say
+from hearth.cli.signal import awaits_signal, signal_success
 from hearth.cli.view import View
 from hearth.cloud.wire import Api, Json, Request
 from hearth.kube.api import STACKS
@@ -42,6 +44,7 @@ class Story:
     def __init__(self, cluster: Cluster, ground: Playground, manifest: Json) -> None:
         self._cluster, self._ground, self._manifest = cluster, ground, manifest
         self._name: str = manifest["metadata"]["name"]
+        self._signalled: dict[str, None] = {}
 
     async def tell(self, with_mishap: bool, keep: bool) -> bool:
         """Whether all went well."""
@@ -54,7 +57,7 @@ class Story:
         elif not await self._delete(stack):
             return False
         if left := _added(before, self._ground.cloud.inventory()):
-            say(f"The Stack is gone. The cloud keeps what the template retains: {', '.join(left)}.")
+            say(f"The Stack is gone, and has left in the cloud: {', '.join(left)}.")
         else:
             say("The Stack is gone, and the cloud holds exactly what it held before.")
         if keep:
@@ -69,6 +72,8 @@ class Story:
         if last and not sys.stdout.isatty():  # A terminal shows the tree already.
             say()
             tree.print_tree(last)
+        if self._signalled:
+            say(one_line(f"No server boots here, so the demo signalled for: {', '.join(self._signalled)}."))
         stack = await self._cluster.stack(self._name)
         if not stack.ready:
             await self._ask_why()
@@ -106,10 +111,20 @@ class Story:
         try:
             async with asyncio.timeout(_LONGEST_STEP):
                 views = tree.views_of(self._cluster, self._name, _POLL, until)
-                return await tree.follow(views, only_changes=from_now)
+                return await tree.follow(self._answering(views), only_changes=from_now)
         except TimeoutError:
             log = self._ground.operator_log.read_text(errors="replace").splitlines()[-8:]
             raise UserError("\n".join(["The Stack does not move. The operator's log ends:", *log])) from None
+
+    async def _answering(self, views: AsyncIterator[View | None]) -> AsyncIterator[View | None]:
+        """No simulated server boots, so the demo sends the signals that one would."""
+        async for view in views:
+            if view:
+                for record in filter(awaits_signal, view.records):
+                    with suppress(UserError):  # The ledger may be a moment behind. The next view tells.
+                        await signal_success(view, record.path)
+                        self._signalled[record.path] = None
+            yield view
 
     async def _ask_why(self) -> None:
         _heading("It cannot go on, and says why", f"hearth why {self._name}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from random import Random
 
 from hearth.sandbox.kubernetes import ControlPlane
+from hearth.sandbox.kubernetes.control_plane import reserved_port
 from hearth.sandbox.kubernetes.processes import Processes
 from hearth.sandbox.openstack import SimulatedCloud, serve_in_thread
 
@@ -39,7 +40,9 @@ def playground(crds: str, *operator_flags: str) -> Iterator[Playground]:
         processes = parts.enter_context(closing(Processes(folder)))
         python = Path(sys.executable)
         environment = os.environ | {"TMPDIR": str(folder)}
-        processes.start(python, ["-m", "hearth", "run", *operator_flags], environment)
+        address = f"127.0.0.1:{parts.enter_context(reserved_port())}"
+        signals = f"--signal-listen={address}", f"--signal-url=http://{address}"
+        processes.start(python, ["-m", "hearth", "run", *signals, *operator_flags], environment)
 
         clouds_yaml, log = folder / "clouds.yaml", folder / f"{python.name}.log"
         clouds_yaml.write_text(server.clouds_yaml(CLOUD))

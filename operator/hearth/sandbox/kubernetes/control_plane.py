@@ -47,7 +47,7 @@ class ControlPlane:
     def __enter__(self) -> Self:
         etcd = program("etcd")
         with ExitStack() as cleanup:
-            self._port = cleanup.enter_context(_reserved_port())
+            self._port = cleanup.enter_context(reserved_port())
             self.url = f"https://{flags.HOST}:{self._port}"
             self.directory = Path(tempfile.mkdtemp(prefix="hearth-sandbox-"))
             self._processes = cleanup.enter_context(closing(Processes(self.directory)))
@@ -187,8 +187,8 @@ class ControlPlane:
 
 
 @contextmanager
-def _reserved_port() -> Iterator[int]:
-    """Bound but not listening: the API server can share it, and the kernel hands it to nobody else."""
+def reserved_port() -> Iterator[int]:
+    """Bound but not listening: a server can share it, and the kernel hands it to nobody else."""
     with socket.socket() as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind((flags.HOST, 0))

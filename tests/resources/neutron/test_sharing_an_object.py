@@ -4,13 +4,15 @@ import re
 
 import pytest
 
+from hearth.cloud.wire import Api
 from hearth.engine.goals import DriftPolicy
+from hearth.sandbox.openstack import Effect
 from tests.resources.neutron.scenario import Neutron, template, view
 
 BASE = """
 net: {type: Net}
 subnet: {type: Subnet, with: {network: "@net", cidr: 10.1.0.0/24}}
-port: {type: Port, with: {network: "@net"}}
+port: {type: Port, with: {network: "@net", fixed_ips: [{ip_address: 10.1.0.20}]}}
 interface: {type: RouterInterface, with: {router: "@router", subnet: "@subnet"}}
 """
 INLINE = """
@@ -179,3 +181,30 @@ link:
     assert (stack.id("link"), servers()) == (link, [None, stack.id("second")])
     assert await stack.drift() == []
     await stack.delete()
+
+
+async def test_an_association_moves_though_its_removal_lands_late(simulated, stack):
+    # With the address spelt out, the two do not visibly want the same thing, so neither waits for the other.
+    await stack.apply(template(BASE + APART.replace('"@port"', '"@port", fixed_ip_address: 10.1.0.20')))
+    expected = state(Neutron(simulated), stack)
+    with simulated.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*") as removal:
+        # A slow router keeps the floating IP's own update back until the removal is on its way.
+        with simulated.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/routers*"):
+            stack.start(template(BASE + INLINE))
+            await stack.until(lambda _: removal.hits)
+        address = stack.record("address")
+        await stack.until(lambda _: "port_id" in address.props and address.state == "ready")
+    await stack.done()
+    assert state(Neutron(simulated), stack) == expected
+
+
+async def test_a_rule_moves_though_it_is_deleted_while_its_group_is_read(simulated, stack):
+    await stack.apply(template(BASE + APART))
+    expected, faults = state(Neutron(simulated), stack), simulated.faults
+    with faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/security-groups*") as reading:
+        with faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/security-group-rules/*"):
+            stack.start(template(BASE + INLINE))
+            await stack.until(lambda _: reading.hits)
+        await stack.until(lambda _: "rule" not in stack.ids())
+    await stack.done()
+    assert state(Neutron(simulated), stack) == expected

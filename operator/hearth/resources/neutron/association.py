@@ -58,15 +58,20 @@ class AssociationType(ResourceType):
     async def _undo(self, ctx: Context, versions: Sequence[Props]) -> None:
         for props in versions:
             found = await collections.FLOATING_IPS.read(ctx.cloud, props[self.address])
-            if found and await self.leads_to(ctx, found, props) and not _declared_there(ctx, found):
+            if found and await self.leads_to(ctx, found, props) and not _declared(ctx, found["id"]):
                 await disassociate(ctx, found["id"])
+                # The floating IP's own update may have begun meanwhile, and found nothing to do.
+                if target := _declared(ctx, found["id"]):
+                    await collections.FLOATING_IPS.update(ctx.cloud, found["id"], target)
 
     def _shown(self, ctx: Context, floating_ip: Json) -> Json:
         own_id = ctx.id or f"{ctx.props[self.address]}:{ctx.props[self.target]}"
         return {"id": own_id, **{field: floating_ip[field] for field in ("port_id", "fixed_ip_address")}}
 
 
-def _declared_there(ctx: Context, floating_ip: Json) -> bool:
-    """Whether the association has moved into the floating IP's own resource, which stays."""
-    owner = None if ctx.leaving(floating_ip["id"]) else ctx.sibling(floating_ip["id"])
-    return bool(owner and owner.props.get("port_id") == floating_ip["port_id"])
+def _declared(ctx: Context, floating_ip: str) -> Json | None:
+    """The association that the floating IP's own resource asks for, if that one stays."""
+    owner = None if ctx.leaving(floating_ip) else ctx.sibling(floating_ip)
+    if owner and "port_id" in owner.props:
+        return {name: owner.props.get(name) for name in ("port_id", "fixed_ip_address")}
+    return None

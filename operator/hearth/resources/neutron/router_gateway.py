@@ -11,7 +11,7 @@ from hearth.resources.base import ResourceType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.neutron import holders, ordering
-from hearth.resources.neutron.router import GATEWAY, floating_ips_through
+from hearth.resources.neutron.router import GATEWAY, Router, floating_ips_through
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Props, string
 
@@ -62,11 +62,19 @@ class RouterGateway(ResourceType):
 
     async def delete(self, ctx: Context) -> None:
         router = ctx.props["router_id"]
-        owner = None if ctx.leaving(router) else ctx.sibling(router)
-        declared_there = owner and owner.props.get(GATEWAY, {}).get("network") == ctx.props["network"]
-        if not (ctx.data.get("found_in_place") or declared_there) and await self.read(ctx):
-            async with holders.naming_holders(lambda: floating_ips_through(ctx, router)):
-                await collections.ROUTERS.update(ctx.cloud, router, {GATEWAY: None})
+        if ctx.data.get("found_in_place") or not await self.read(ctx) or _declared(ctx, router):
+            return
+        async with holders.naming_holders(lambda: floating_ips_through(ctx, router)):
+            await collections.ROUTERS.update(ctx.cloud, router, {GATEWAY: None})
+        # The router's own update may have begun meanwhile, and found nothing to do.
+        if gateway := _declared(ctx, router):
+            await collections.ROUTERS.update(ctx.cloud, router, {GATEWAY: gateway})
+
+
+def _declared(ctx: Context, router: str) -> Json | None:
+    """The gateway that the router's own resource asks for, if that one stays."""
+    owner = None if ctx.leaving(router) else ctx.sibling(router)
+    return Router().wanted(owner.props).get(GATEWAY) if owner else None
 
 
 def _shown(ctx: Context) -> Json:

@@ -139,8 +139,18 @@ def _compare(ctx: Context, group: Json) -> tuple[list[Json], list[Json]]:
     return list(missing.values()), surplus
 
 
+async def _forget_deleted(ctx: Context, group: Json) -> None:
+    """A resource that has moved into `rules` may have been deleted since the group was read."""
+    wanted = _wanted_rules(ctx)
+    for rule in list(group["security_group_rules"]):
+        doubtful = rule_key(rule) in wanted and marker_of(rule) and not ctx.sibling(rule["id"])
+        if doubtful and await _RULES.get(ctx.cloud, rule["id"]) is None:
+            group["security_group_rules"].remove(rule)
+
+
 async def _apply_rules(ctx: Context, group: Json) -> None:
     """New rules come before old ones go, so that traffic which both allow is never cut."""
+    await _forget_deleted(ctx, group)
     missing, surplus = _compare(ctx, group)
     needed = set(map(rule_key, missing))
     in_the_way = [rule for rule in surplus if rule_key(rule) in needed]

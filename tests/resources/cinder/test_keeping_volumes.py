@@ -172,6 +172,17 @@ async def test_a_volume_that_falls_back_to_available_is_reported_and_deleted_aga
     await stack.done()
 
 
+async def test_a_retype_that_does_not_take_is_reported_and_repeated(simulated, hand, volume_type, stack):
+    await stack.apply(hot({"volume": volume()}))
+    simulated.faults.expect(Mishap.RETYPE_FAILS, 2)
+    stack.start(hot({"volume": volume(volume_type=volume_type)}))
+    assert "did not change the volume's type" in (await stack.stuck()).message
+    await stack.done()
+    assert (
+        hand.get("volume", stack.id("volume"))["volume_type"] == hand.get("volume_type", volume_type)["name"]
+    )
+
+
 @pytest.mark.parametrize("mishap", [Mishap.ATTACH_FAILS, Mishap.DETACH_FAILS])
 async def test_an_attach_or_detach_that_does_not_take_is_asked_for_again(simulated, hand, stack, mishap):
     foreign = hand.server()

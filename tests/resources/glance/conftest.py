@@ -1,1 +1,1 @@
-from tests.resources.nova.conftest import hand  # noqa: F401
+from tests.resources.nova.conftest import hand, site  # noqa: F401

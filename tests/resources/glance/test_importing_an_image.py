@@ -1,43 +1,8 @@
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-import pytest
-
 from hearth.cloud.markers import marker_of
 from hearth.sandbox.openstack import Mishap
+from tests.resources.glance.site import DISK
 from tests.resources.nova.compute import drifted, has, holders, repair
 from tests.support.stacks import hot, resource
-
-_PORTS = range(21990, 21994)  # the only ones that the lab's Glance downloads from
-_DISK = bytes(2**20)
-
-
-class _Disks(BaseHTTPRequestHandler):
-    def do_GET(self):
-        content = _DISK if self.path.startswith("/disk") else b""
-        self.send_response(200 if content else 404)
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
-
-    def log_message(self, *_):
-        pass
-
-
-def _listen():
-    for port in _PORTS:
-        with suppress(OSError):
-            return ThreadingHTTPServer(("127.0.0.1", port), _Disks)
-    pytest.fail("every port for images is taken")
-
-
-@pytest.fixture
-def site():
-    with _listen() as web:
-        threading.Thread(target=web.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{web.server_port}"
-        web.shutdown()
 
 
 def image(location, **properties):
@@ -52,7 +17,7 @@ async def test_an_image_is_downloaded_changed_replaced_adopted_and_protected(ope
         image(f"{site}/disk", **fixed, tags=["a"], os_distro="cirros", extra_properties={"a/b": 1})
     )
     old = first.id("image")
-    has(hand.get("image", old), **fixed, status="active", size=len(_DISK), visibility="private", tags=["a"])
+    has(hand.get("image", old), **fixed, status="active", size=len(DISK), visibility="private", tags=["a"])
     has(hand.get("image", old), os_distro="cirros", **{"a/b": "1"})
     assert await first.drift() == []
 

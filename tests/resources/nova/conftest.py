@@ -1,5 +1,7 @@
 import pytest
 
+from tests.resources.glance.site import site  # noqa: F401
+
 pytest.register_assert_rewrite("tests.resources.nova.compute")
 
 

@@ -50,7 +50,10 @@ async def test_a_server_is_made_as_written_and_tells_its_addresses(openstack, ha
             user_data=SCRIPT,
             user_data_format="RAW",
         ),
-        long_name: server(networks=None),
+        long_name: server(
+            networks=None,
+            personality={"/etc/motd": "hello"},
+        ),
     }
     names = ("name", "networks", "first_address", "addresses", "tags", "accessIPv4", "console_urls")
     await stack.apply(hot(resources, {name: attr("server", name) for name in names}))
@@ -212,11 +215,15 @@ async def test_a_retained_server_is_adopted_with_its_port_and_its_boot_volume(op
     assert await second.drift() == []
 
 
-async def test_a_new_image_rebuilds_the_server_only_once_that_is_approved(simulated, hand, stack):
-    location = {"location": "http://127.0.0.1/disk", "disk_format": "raw", "container_format": "bare"}
+async def test_a_new_image_rebuilds_the_server_only_once_that_is_approved(openstack, hand, stack, site):
+    location = {"location": f"{site}/disk", "disk_format": "raw", "container_format": "bare"}
     image = {"image": resource("OS::Glance::WebImage", location)}
     await stack.apply(hot(image | {"server": server()}))
     server_id = stack.id("server")
+    replacing = server(image=ref("image"), image_update_policy="REPLACE")
+    assert [change.action for change in (await stack.plan(hot(image | {"server": replacing}))).changes] == [
+        "replace"
+    ]
 
     stack.start(hot(image | {"server": server(image=ref("image"))}), approval=Approval.DATA_LOSS)
     plan = await stack.awaited_plan()

@@ -21,6 +21,11 @@ HIDDEN = {
 DELIBERATE = {
     "OS::Heat::StructuredConfig config type": "Heat's own Chef example gives a list.",
     "OS::Heat::Delay actions allowed": "The same values are declared on the list's items.",
+    **{
+        f"OS::Heat::{kind}Deployment{group} actions allowed": "As for Delay."
+        for kind in ("Software", "Structured")
+        for group in ("", "Group")
+    },
     "OS::Heat::ResourceChain concurrent update": "Heat makes every member anew, though none differs.",
     "OS::Heat::ResourceChain resource_properties update": "Each member is updated or replaced as it needs.",
     "OS::Nova::ServerGroup policies allowed": "The same values are declared on the list's items.",

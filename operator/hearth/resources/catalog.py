@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -11,25 +11,29 @@ from hearth.resources.base import ResourceType
 from hearth.resources.unsupported import UNSUPPORTED
 from hearth.template.errors import suggestion
 
-_TOP_LEVEL = resources.__name__.count(".") + 1
-
 if TYPE_CHECKING:
     from hearth.resources.plugins import Plugins
 
 
 @cache
 def built_in_types() -> Mapping[str, ResourceType]:
-    return {declared.name: declared() for declared in sorted(_declared(), key=lambda each: each.name)}
+    return dict(sorted(pair for family in _families() for pair in _types_of(family).items()))
 
 
-def _declared() -> Iterator[type[ResourceType]]:
-    for found in pkgutil.walk_packages(resources.__path__, f"{resources.__name__}."):
-        if found.name.count(".") == _TOP_LEVEL:
-            continue
+@cache
+def _families() -> list[str]:
+    return [found.name for found in pkgutil.iter_modules(resources.__path__) if found.ispkg]
+
+
+@cache
+def _types_of(family: str) -> Mapping[str, ResourceType]:
+    package, types = importlib.import_module(f"{resources.__name__}.{family}"), {}
+    for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         for member in vars(importlib.import_module(found.name)).values():
             is_type = isinstance(member, type) and issubclass(member, ResourceType)
             if is_type and member.__module__ == found.name and "name" in vars(member):
-                yield member
+                types[member.name] = member()
+    return types
 
 
 @cache
@@ -45,7 +49,10 @@ def all_types() -> Mapping[str, ResourceType]:
 
 
 def find_type(name: str) -> ResourceType | None:
-    return built_in_types().get(name) or added().types.get(name)
+    """OS::Nova::Server is looked for in nova/ first, so that a command imports only what it needs."""
+    family = name.partition("::")[2].partition("::")[0].lower()
+    likely = _types_of(family) if family in _families() else {}
+    return likely.get(name) or built_in_types().get(name) or added().types.get(name)
 
 
 def why_missing(name: str) -> str:

@@ -46,11 +46,13 @@ class FaultProxy:
 
     A fault's `path` is a pattern searched in the path without its query, such as `/volumes$`. It passes
     over the first `skip` matches and strikes the next `times`. `requests` lists every (method, target).
+    With `tls`, a server's SSLContext, it serves HTTPS.
     """
 
     cloud_name = Cloud.cloud_name
 
-    def __init__(self, cloud):
+    def __init__(self, cloud, tls=None):
+        self._tls = tls
         self.requests = []
         self._faults = []
         self._lock = threading.Lock()
@@ -100,16 +102,20 @@ class FaultProxy:
 
     def _listen(self, upstream):
         server = _Server(("127.0.0.1", 0), _Handler)
+        if self._tls:
+            server.socket = self._tls.wrap_socket(server.socket, server_side=True)
         server.relay = partial(self._relay, upstream)
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         return server
 
     def _rewritten(self, content):
+        scheme = "https" if self._tls else "http"
+
         def local(found):
             server = self._servers.get(found[1].decode())
-            return f"//127.0.0.1:{server.server_port}".encode() if server else found[0]
+            return f"{scheme}://127.0.0.1:{server.server_port}".encode() if server else found[0]
 
-        return re.sub(rb"//([\w.]+:\d+)", local, content)
+        return re.sub(rb"http://([\w.]+:\d+)", local, content)
 
     def _fault_for(self, method, target):
         with self._lock:

@@ -5,9 +5,7 @@ import time
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-
-class Unreadable(Exception):
-    """The reason why a file could not be read."""
+from hearth.template.collector import Unreadable
 
 
 def read_path(name: str, most: int, *, any_kind: bool = False) -> bytes:

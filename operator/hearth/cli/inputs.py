@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hearth.cli.collect import Collector
+from hearth.cli.collect import LocalCollector
 from hearth.cli.fetch import Fetcher
 from hearth.cli.output import one_line, warn
 from hearth.template.bundle import Bundle
@@ -71,7 +71,7 @@ def load(
     """Reads everything that the flags name. URLs need `fetch_seconds`. Raises TemplateError."""
     pairs, file_pairs = _pairs(parameters, "--parameter"), _pairs(parameter_files, "--parameter-file")
     fetcher = None if fetch_seconds is None else Fetcher(fetch_seconds)
-    collector = Collector(template, limits or Limits(), fetcher)
+    collector = LocalCollector(template, limits or Limits(), fetcher)
     text = collector.template()
     named = [collector.environment(path) for path in environments or ()]
     if len(pairs) == 1:

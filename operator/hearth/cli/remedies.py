@@ -56,6 +56,8 @@ class Remedies:
     def _edit(self, purpose: str) -> Remedy:
         source = self._stack.spec.source
         kind, name = (source.kind.lower(), source.name) if source else ("stack", self._name)
+        if source and kind != "configmap":
+            return Remedy(f"{purpose}, at the URL of", self._cluster.kubectl("get", kind, name))
         return Remedy(purpose, self._cluster.kubectl("edit", kind, name))
 
     def _patch(self, purpose: str, **spec: object) -> Remedy:

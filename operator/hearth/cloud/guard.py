@@ -25,7 +25,10 @@ class Guard:
     one of them must match.
     """
 
-    def __init__(self, allow: Iterable[str] = (), deny: Iterable[str] = ()) -> None:
+    def __init__(
+        self, allow: Iterable[str] = (), deny: Iterable[str] = (), allow_flag: str = "--allow-endpoint"
+    ) -> None:
+        self._allow_flag = allow_flag
         self._allow = [_rule(text) for text in allow]
         self._deny = [_rule(text) for text in deny]
 
@@ -43,7 +46,7 @@ class Guard:
             if _matches(rule, name, forms):
                 return f"{where} is refused by the operator's --deny-endpoint {rule}"
         if self._allow and not any(_matches(rule, name, forms) for rule in self._allow):
-            return f"{where} matches none of the operator's --allow-endpoint rules"
+            return f"{where} matches none of the operator's {self._allow_flag} rules"
         return None
 
 

@@ -12,6 +12,9 @@ from hearth.cloud.wire import Json
 from hearth.engine.goals import digest
 from hearth.kube.api import Kind, Kube
 from hearth.kube.errors import KubeError
+from hearth.kube.stack import Source
+from hearth.resources.outcomes import Blocked, Reason
+from hearth.template.bundle import Bundle
 
 View = Callable[[Json], Any]
 """The part of an object that matters to a reader."""
@@ -30,6 +33,10 @@ class Reader:
 
     async def get(self, kind: Kind, name: str, view: View = data_view) -> Json | None:
         return await self.kube.get(kind.path(self.namespace, name))
+
+    async def flux_bundle(self, source: Source) -> Bundle:
+        """The files of a Flux source. Raises `Blocked`."""
+        raise Blocked(Reason.SOURCE_NOT_READY, f"Only the operator can read {source.kind} {source.name}.")
 
 
 class References:

@@ -1,8 +1,8 @@
-"""Where a Stack's template, files and environments come from. Each kind of source gives texts by path."""
+"""Where a Stack's template, files and environments come from."""
 
 import base64
 import posixpath
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Collection, Mapping
 
 from hearth.kube.api import CONFIG_MAPS
 from hearth.kube.references import Reader
@@ -13,9 +13,16 @@ from hearth.template.documents import decode
 from hearth.template.errors import suggestion
 from hearth.template.files import is_url, resolve
 
+_MOST_COMPARED = 5000
+
 
 def not_ready(message: str) -> Blocked:
     return Blocked(Reason.SOURCE_NOT_READY, message, final=False)
+
+
+def no_such_file(source: Source, path: str, known: Collection[str]) -> Blocked:
+    hint = suggestion(path, known) if len(known) <= _MOST_COMPARED else ""
+    return not_ready(f"{source.kind} {source.name} has no file {path}.{hint}")
 
 
 async def read_texts(spec: Spec, reader: Reader) -> Bundle:
@@ -23,11 +30,13 @@ async def read_texts(spec: Spec, reader: Reader) -> Bundle:
     if spec.source is None:
         return Bundle(spec.template, spec.files, spec.environments)
     source = spec.source
-    texts = {resolve("", path): text for path, text in (await _KINDS[source.kind](source, reader)).items()}
+    if source.kind != "ConfigMap":
+        return await reader.flux_bundle(source)
+    texts = {resolve("", path): text for path, text in (await _from_config_map(source, reader)).items()}
     wanted = [resolve("", path) for path in (source.path, *source.environment_paths)]
     for path in wanted:
         if path not in texts:
-            raise not_ready(f"{source.kind} {source.name} has no file {path}.{suggestion(path, texts)}")
+            raise no_such_file(source, path, texts)
     template, *environments = wanted
     folder = posixpath.dirname(template)
     return Bundle(
@@ -64,8 +73,3 @@ def _seen_from(folder: str, path: str) -> str:
     # The depth keeps a path that starts with `..` from running into the root.
     root = "/" + "_/" * (folder.count("..") + path.count(".."))
     return posixpath.relpath(posixpath.join(root, path), posixpath.join(root, folder))
-
-
-_KINDS: Mapping[str, Callable[[Source, Reader], Awaitable[Mapping[str, str]]]] = {
-    "ConfigMap": _from_config_map,
-}

@@ -30,7 +30,7 @@ class Item(_Fields, frozen=True):
 
 
 class Source(_Fields, frozen=True):
-    kind: Literal["ConfigMap"]
+    kind: Literal["ConfigMap", "GitRepository", "OCIRepository", "Bucket"]
     name: str
     path: str
     environment_paths: list[str] = []

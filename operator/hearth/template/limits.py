@@ -23,6 +23,8 @@ class Limits:
     max_expression_seconds: int = _limit(2, "Processor time for a Stack's slow yaql and patterns.")
     max_yaql_items: int = _limit(200, "Items that a yaql expression may iterate over.")
     max_yaql_bytes: int = _limit(10_000, "Memory quota of a yaql expression.")
+    max_artifact_bytes: int = _limit(256 * MIB, "Size of a Flux artifact, unpacked.")
+    max_artifact_files: int = _limit(100_000, "Files and folders in a Flux artifact.")
 
     def exceeded(self, name: str, what: str) -> str:
         """The refusal for the limit in the field `name`."""

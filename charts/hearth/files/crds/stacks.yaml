@@ -114,11 +114,14 @@ spec:
                   description: Where to read the template, files and environments, instead of the spec.
                   type: object
                   required: [kind, name, path]
+                  x-kubernetes-validations:
+                    - rule: self.kind == 'ConfigMap' || !has(self.items)
+                      message: items is for a ConfigMap only
                   properties:
                     kind:
-                      description: The kind of the object that holds the files.
+                      description: The kind of the object that holds the files. All but ConfigMap are Flux's.
                       type: string
-                      enum: [ConfigMap]
+                      enum: [ConfigMap, GitRepository, OCIRepository, Bucket]
                     name:
                       description: Its name.
                       type: string

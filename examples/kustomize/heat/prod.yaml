@@ -1,0 +1,2 @@
+parameters:
+  cidr: 10.40.0.0/24

@@ -1,0 +1,1 @@
+"""Templates from the artifacts of Flux's GitRepository, OCIRepository and Bucket."""

@@ -136,6 +136,15 @@ async def test_a_member_can_be_removed_by_its_reference(simulated, stack):
     assert names(simulated, "networks") == ["n0", "n2", "n3"]
 
 
+async def test_a_resources_own_description_stands_in_for_the_property(simulated, stack):
+    note = {"description": "from the resource"}
+    await stack.apply(
+        hot({"plain": volume() | note, "given": volume(description="from the property") | note})
+    )
+    found = {each["id"]: each["description"] for each in simulated.owned("volumes")}
+    assert found == {stack.id("plain"): "from the resource", stack.id("given"): "from the property"}
+
+
 async def test_an_immutable_parameter_is_refused_by_name(stack):
     template = hot({}, parameters={"site": {"type": "string", "immutable": True}})
     await stack.apply(template, parameters={"site": "a"})

@@ -28,6 +28,10 @@ class Definition:
     _template: Template = field(repr=False, compare=False)
     _path: tuple[str, ...] = field(repr=False, compare=False)
 
+    @property
+    def description(self) -> str:
+        return self._template.resources[self.name].description
+
     def locate(self, *keys: str | int) -> Location:
         """The place of a (nested) property, or the nearest one that encloses it."""
         if not keys or self._template.resources[self.name].path != self._path:

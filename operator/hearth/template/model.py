@@ -39,6 +39,7 @@ class Resource:
     depends_on: Sequence[str] = ()
     # By their HOT names: metadata, update_policy, deletion_policy, external_id and condition.
     fields: dict[str, Node] = field(default_factory=dict)
+    description: str = ""
 
 
 @dataclass(frozen=True, slots=True)

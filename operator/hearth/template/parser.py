@@ -132,7 +132,9 @@ def _resource(template: Template, compiler: Compiler, name: str, body: Any) -> R
         resource.type = type_name
     else:
         complain(f"A resource needs a {dialect.key('type')}, written out as text.", dialect.key("type"))
-    if not isinstance(body.get(dialect.key("description"), ""), str):
+    if isinstance(description := body.get(dialect.key("description"), ""), str):
+        resource.description = description
+    else:
         complain("The description must be text.", dialect.key("description"))
     depends_on = body.get(dialect.key("depends_on"), [])
     depends_on = [depends_on] if isinstance(depends_on, str) else depends_on

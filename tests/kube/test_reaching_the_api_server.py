@@ -87,6 +87,12 @@ def test_an_unusable_kubeconfig_is_named(tmp_path, monkeypatch, text):
         "--resync=0",
         "--max-resources=0",
         "--namespace=*",
+        "--shard=Blue",
+        "--shard=",
+        "--lease-name=a/b",
+        "--lease-duration=1s",
+        "--signal-advertise=host/path:80",
+        "--signal-advertise=host:80",
         "--allow-endpoint=http://a",
     ],
 )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from hearth.cli.attendance import Attendance, attendance
 from hearth.cli.changes import summary_lines
 from hearth.cli.cluster import Cluster, is_unseen
 from hearth.cli.remedies import Remedies, Remedy, operator_log
@@ -14,6 +15,7 @@ from hearth.engine.record import State
 from hearth.engine.waits import PLAIN
 from hearth.kube.errors import Refusal
 from hearth.kube.ledgers import chunk_of, dependency_label, ledger_heads
+from hearth.kube.shards import stack_shard
 from hearth.kube.stack import Stack
 from hearth.kube.summaries import timestamp
 from hearth.resources.outcomes import Reason
@@ -64,8 +66,11 @@ async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
         Finding("OutputFailed", f"Output {name}: {error}")
         for name, error in stack.status.get("outputErrors", {}).items()
     ]
-    if is_unseen(stack):
-        return Diagnosis("unattended", "waits for the operator.", [_no_operator(cluster, stack), *findings])
+    leases = await attendance(cluster, stack)
+    if is_unseen(stack) or (leases and not leases.served):
+        in_place = stack.ready and not is_unseen(stack)
+        summary = "was Ready when an operator last saw it." if in_place else "waits for the operator."
+        return Diagnosis("unattended", summary, [_no_operator(cluster, stack, leases), *findings])
     if stack.ready:
         total = counted(stack.status.get("resources", {}).get("total", 0), "resource")
         if stack.condition("Drifted").get("status") == "True":
@@ -144,13 +149,21 @@ def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.since)
 
 
-def _no_operator(cluster: Cluster, stack: Stack) -> Finding:
+def _no_operator(cluster: Cluster, stack: Stack, leases: Attendance | None) -> Finding:
     observed = stack.status.get("observedGeneration", -1)
     what = "its delete" if stack.deleting else "this Stack" if observed < 0 else "its latest spec"
-    message = f"No operator has taken up {what}. Either none is running, or none watches this namespace."
+    missed = f"No operator has taken up {what}."
+    cause = "Either none is running, or none serves its namespace and shard."
     if observed == stack.metadata.generation:
-        message = "No operator has answered the request to retry. None runs, or its check for drift is slow."
-    remedies = [operator_log(cluster), Remedy("Or run one here", cluster.hearth("run"))]
+        missed = "No operator has answered the request to retry." if is_unseen(stack) else ""
+        cause = "None runs, or its check for drift is slow."
+    message = f"{missed} {leases.message if leases else cause}".strip()
+    remedies = [operator_log(cluster)]
+    if not (leases and leases.served):
+        shard = stack_shard(stack.metadata.labels)
+        remedies.append(
+            Remedy("Or run one here", cluster.hearth("run", *(["--shard", shard] if shard else [])))
+        )
     return Finding(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
 
 

@@ -20,8 +20,10 @@ from hearth.kube import logs
 from hearth.kube.config import Connection
 from hearth.kube.controller import operate
 from hearth.kube.errors import KubeError
+from hearth.kube.leases import ADDRESS
 from hearth.kube.runtime import Settings
 from hearth.kube.stack import seconds
+from hearth.resources.catalog import all_types
 from hearth.template.limits import Limits
 
 # Enough that a few slow templates leave threads for everyone else's.
@@ -61,11 +63,19 @@ def _address(text: str, flag: str) -> tuple[str, int]:
     return host.strip("[]") or "127.0.0.1", int(port)
 
 
+def _check_name(name: str, flag: str) -> None:
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+        rule = "up to 63 lower-case letters, digits and inner hyphens"
+        raise typer.BadParameter(f"{name!r} is not a name of {rule}", param_hint=flag)
+
+
 def command(
     *,
     listen: Annotated[
         str | None,
-        typer.Option(metavar="HOST:PORT", help="Serve /healthz and /readyz. Without a host, on loopback."),
+        typer.Option(
+            metavar="HOST:PORT", help="Serve /metrics, /healthz and /readyz. Without a host, on loopback."
+        ),
     ] = None,
     signal_listen: Annotated[
         str | None,
@@ -74,6 +84,20 @@ def command(
     signal_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where servers reach --signal-listen.")
     ] = None,
+    signal_advertise: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where other replicas reach --signal-listen, if not there."),
+    ] = None,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Take the Stacks with this shard label, not those without one."),
+    ] = None,
+    lease_name: Annotated[
+        str, typer.Option(metavar="NAME", help="Replicas with one Lease take turns. A shard adds -KEY.")
+    ] = "hearth",
+    lease_duration: Annotated[
+        float, _time("How long a standby waits for an active replica that has fallen silent.")
+    ] = "15s",  # type: ignore[assignment]
     namespace: Annotated[
         list[str] | None,
         typer.Option("--namespace", "-n", help="Watch only this namespace. Repeatable. The default is all."),
@@ -92,15 +116,33 @@ def command(
     deny_endpoint: Annotated[
         list[str] | None, typer.Option(metavar="RULE", help=f"Never reach a cloud at {_ENDPOINTS}")
     ] = None,
+    artifact_endpoint: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="RULE",
+            help=f"Take Flux's artifacts only from {_ENDPOINTS} Without it, the rules for clouds apply.",
+        ),
+    ] = None,
     log_level: Annotated[Level, typer.Option(help="The least level to log.")] = Level.INFO,
     log_format: Annotated[Format, typer.Option(help="Log as text, or one JSON object a line.")] = Format.TEXT,
     **limits: int,
 ) -> None:
     """Run the operator. It uses KUBECONFIG if that is set, else its pod's service account, else
-    ~/.kube/config. SIGTERM stops it between steps."""
+    ~/.kube/config. Of several replicas one is active, and SIGTERM makes it hand over at once."""
     for name in namespace or ():
-        if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
-            raise typer.BadParameter(f"{name!r} is not the name of a namespace", param_hint="--namespace")
+        _check_name(name, "--namespace")
+    _check_name(lease_name, "--lease-name")
+    if shard is not None:
+        _check_name(shard, "--shard")
+    if not 2 <= lease_duration <= 3600:
+        raise typer.BadParameter("it must be from 2s to 1h", param_hint="--lease-duration")
+    if signal_advertise is not None:
+        if not ADDRESS.fullmatch(signal_advertise) or not _address(signal_advertise, "--signal-advertise")[1]:
+            raise typer.BadParameter(
+                f"{signal_advertise!r} is not HOST:PORT", param_hint="--signal-advertise"
+            )
+        if not signal_listen:
+            raise typer.BadParameter("it needs --signal-listen", param_hint="--signal-advertise")
     if bool(signal_listen) != bool(signal_url):
         raise typer.BadParameter("each needs the other", param_hint="--signal-listen and --signal-url")
     # Boot scripts put it on a command line unquoted.
@@ -108,17 +150,25 @@ def command(
         raise typer.BadParameter("it must be a plain http or https URL", param_hint="--signal-url")
     try:
         guard = Guard(allow_endpoint or (), deny_endpoint or ())
+        artifact_guard = Guard(artifact_endpoint, (), "--artifact-endpoint") if artifact_endpoint else None
     except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--allow-endpoint or --deny-endpoint") from error
+        raise typer.BadParameter(
+            str(error), param_hint="--allow-endpoint, --deny-endpoint or --artifact-endpoint"
+        ) from error
     settings = Settings(
         listen=_address(listen, "--listen") if listen else None,
         signal_listen=_address(signal_listen, "--signal-listen") if signal_listen else None,
         signal_url=signal_url or "",
+        signal_advertise=signal_advertise or "",
+        shard=shard or "",
+        lease_name=lease_name,
+        lease_duration=round(lease_duration),
         namespaces=sorted(set(namespace or ())),
         settle_time=settle_time,
         resync=resync,
         watch_timeout=round(watch_timeout),
         guard=guard,
+        artifact_guard=artifact_guard,
         limits=Limits(**limits),
     )
     logs.configure(log_level, as_json=log_format is Format.JSON)
@@ -133,6 +183,7 @@ async def _run(connection: Connection, settings: Settings) -> None:
     loop.set_default_executor(ThreadPoolExecutor(_THREADS, "hearth"))
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
+    all_types()  # importing them would block the loop later
     # The imports never become garbage, and going through them would pause the loop for nothing.
     gc.freeze()
     await operate(connection, settings, stop)

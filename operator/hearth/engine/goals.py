@@ -102,6 +102,8 @@ class Event:
     message: str
     path: str = ""
     warning: bool = False
+    request_id: str = ""
+    """OpenStack's, of the call that failed."""
 
 
 def _nothing(*_: object) -> None:

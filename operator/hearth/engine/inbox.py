@@ -10,6 +10,9 @@ from hearth.engine.record import Record
 from hearth.engine.session import Session
 from hearth.resources.outcomes import SignalRefused
 
+# Seconds. Far longer than a replica holds a signal.
+_REMEMBERED_FOR = 180.0
+
 
 class Inbox:
     """Both calls return only once what they tell is durable, or raise `StoreUnavailable` or `Fenced`."""
@@ -22,28 +25,19 @@ class Inbox:
         secret = record.signal_url.rpartition("/")[2] if record else ""
         return record if secret and hmac.compare_digest(secret.encode(), token.encode()) else None
 
-    async def signal(self, record: Record, body: Json) -> str:
-        """What came of it. Raises `SignalRefused`."""
+    async def signal(self, record: Record, body: Json, delivery: str = "") -> str:
+        """What came of it. Signals with the same `delivery` id count once. Raises `SignalRefused`."""
         session, ledger = self._session, self._session.ledger
         ledger.check_writer()
         if record not in ledger:
             raise SignalRefused("The resource is gone.")
-        ctx, before = session.context(record), copy.deepcopy(record.data)
-        try:
-            outcome = session.redact(ctx.type.signal(ctx, body))
-            ledger.put(record)
-            if not ledger.has_room(record):
-                raise TooLarge
-        except (SignalRefused, TooLarge) as error:
-            record.data = before
-            ledger.put(record)
-            raise (
-                error if isinstance(error, SignalRefused) else SignalRefused("The ledger is full.")
-            ) from None
+        repeated = delivery in record.deliveries
+        outcome = "The signal is noted." if repeated else self._take(record, body, delivery)
         await ledger.flush()
         for waiting in (record, *ledger.about(record)):
             session.control.wake(waiting.id)
-        session.host.on_event(Event("Signalled", f"{record.path}: {outcome}", record.path))
+        if not repeated:
+            session.host.on_event(Event("Signalled", f"{record.path}: {outcome}", record.path))
         return outcome
 
     async def document(self, record: Record) -> Json | None:
@@ -52,3 +46,23 @@ class Inbox:
         # A guest must not run what a restart would have it run again.
         await self._session.ledger.flush()
         return document
+
+    def _take(self, record: Record, body: Json, delivery: str) -> str:
+        session, ledger = self._session, self._session.ledger
+        ctx, before = session.context(record), (copy.deepcopy(record.data), record.deliveries)
+        try:
+            outcome = session.redact(ctx.type.signal(ctx, body))
+            if delivery:
+                now = session.host.now()
+                recent = {key: at for key, at in record.deliveries.items() if at > now - _REMEMBERED_FOR}
+                record.deliveries = recent | {delivery: round(now)}
+            ledger.put(record)
+            if not ledger.has_room(record):
+                raise TooLarge
+        except (SignalRefused, TooLarge) as error:
+            record.data, record.deliveries = before
+            ledger.put(record)
+            raise (
+                error if isinstance(error, SignalRefused) else SignalRefused("The ledger is full.")
+            ) from None
+        return outcome

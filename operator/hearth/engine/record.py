@@ -73,6 +73,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """Its last segment is a secret that is good for this record alone."""
     about: str = ""
     """The id or signal URL of what it listens to or is served through."""
+    deliveries: dict[str, float] = {}
+    """When its latest signals came, by id, so that one sent again after a take-over counts once."""
 
     owner: str = ""
     """For a part, the record that it serves."""

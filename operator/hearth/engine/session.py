@@ -38,6 +38,8 @@ _OBJECTS_AS_PROOF = 5
 
 mutations: ContextVar[list[None] | None] = ContextVar("mutations", default=None)
 """Where it is set, gains an entry for each call of this task that may have changed the cloud."""
+working_on: ContextVar[str] = ContextVar("working_on", default="")
+"""The path that this task's calls are for."""
 
 
 class Session:
@@ -116,6 +118,7 @@ class Session:
         while True:
             self.control.check()
             self.ledger.check_writer()
+            working_on.set(subject.path)
             try:
                 result = await step()
             except (Interrupted, Fenced):
@@ -184,7 +187,8 @@ class Session:
                 raise Blocked(
                     Reason.CLOUD_MISMATCH,
                     f"The Stack's objects are in {_place(pinned)}, "
-                    f"and the credentials are for {_place(found)}. Nothing is changed until they match again.",
+                    f"and the credentials are for {_place(found)}. "
+                    "Nothing is changed until they match again.",
                 )
         head.cloud = found
         self.ledger.put_head()

@@ -97,7 +97,7 @@ class Waits:
         if not before or before.reason is not wait.reason:
             if wait.reason is Reason.INTERNAL_ERROR:
                 _log_internal(subject, error, self._redact)
-            self._host.on_event(Event(wait.reason, wait.message, subject.path, warning=True))
+            self._host.on_event(Event(wait.reason, wait.message, subject.path, True, _request_id(error)))
 
     def clear(self, subject: Subject, *, unless: Reason | None = None) -> None:
         if (wait := self._current(subject)) and wait.reason is not unless:
@@ -142,9 +142,17 @@ def _outlasts_progress(subject: Subject, blocker: Wait, waiting: Waiting) -> boo
     return isinstance(waiting, Retrying) or bool(remade and blocker.reason is Reason.RESOURCE_ERROR)
 
 
+def _request_id(error: Exception) -> str:
+    causes = error, error.__cause__, error.__context__
+    return next((cause.request_id for cause in causes if isinstance(cause, errors.CloudError)), "")
+
+
 def _log_internal(subject: Subject, error: Exception, redact: Redactor) -> None:
     logger.error(
-        "Unexpected error at %r:\n%s", subject.path, redact("".join(traceback.format_exception(error)))
+        "Unexpected error at %r:\n%s",
+        subject.path,
+        redact("".join(traceback.format_exception(error))),
+        extra={"path": subject.path},
     )
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import base64
-from collections.abc import AsyncIterator, Mapping
+import copy
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote
@@ -11,6 +12,7 @@ import aiohttp
 import msgspec
 
 from hearth.cloud.wire import Json
+from hearth.engine.store import Fenced
 from hearth.kube import names
 from hearth.kube.config import Connection
 from hearth.kube.errors import Conflict, KubeError, Missing, Refusal
@@ -55,6 +57,9 @@ class Kube:
     def __init__(self, connection: Connection, timeout: float = 30.0) -> None:
         self.connection = connection
         self._timeout = timeout
+        self._permit: Callable[[], None] = lambda: None
+        # Requests queue here and not in the connector, so that the permit is asked after the wait.
+        self._slots = asyncio.Semaphore(_CONNECTIONS)
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -70,6 +75,12 @@ class Kube:
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
+
+    def permitted_by(self, permit: Callable[[], None]) -> Self:
+        """The same client, but a write fails unsent once `permit` raises `Fenced`."""
+        client = copy.copy(self)
+        client._permit = permit
+        return client
 
     async def get(self, path: str, *, metadata_only: bool = False) -> Json | None:
         try:
@@ -123,10 +134,15 @@ class Kube:
         url = self.connection.server + path
         for attempt in range(1, _THROTTLED_ATTEMPTS + 1):
             try:
-                async with self._session.request(
-                    method, url, params=query, data=data, headers=headers, allow_redirects=False
-                ) as response:
-                    status, content = response.status, await response.read()
+                async with self._slots:
+                    if method != "GET":
+                        self._permit()
+                    async with self._session.request(
+                        method, url, params=query, data=data, headers=headers, allow_redirects=False
+                    ) as response:
+                        status, content = response.status, await response.read()
+            except Fenced as error:
+                raise KubeError(f"Nothing is written, since {error}.") from error
             except (aiohttp.ClientError, TimeoutError) as error:
                 cause = getattr(error, "os_error", None) or str(error) or "no reply came in time"
                 raise KubeError(

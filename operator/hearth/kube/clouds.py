@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from weakref import WeakValueDictionary
 
 from hearth.cloud.credentials import Credentials
@@ -20,7 +21,8 @@ class Clouds:
     """Transports are never closed by hand, since a step in flight may still hold one that was rotated out.
     Their threads and sockets go with the last reference."""
 
-    def __init__(self, guard: Guard, links: Links) -> None:
+    def __init__(self, guard: Guard, links: Links, permit: Callable[[], None] = lambda: None) -> None:
+        self._permit = permit
         self.links = links
         self._guard = guard
         self._accesses: WeakValueDictionary[object, Access] = WeakValueDictionary()
@@ -37,7 +39,7 @@ class Clouds:
     async def transport(self, credentials: Credentials) -> HttpTransport:
         transport = self._transports.get(credentials.fingerprint)
         if transport is None:
-            made = await asyncio.to_thread(HttpTransport, credentials, self._guard)
+            made = await asyncio.to_thread(HttpTransport, credentials, self._guard, permit=self._permit)
             transport = self._transports.setdefault(credentials.fingerprint, made)
             self._recent.append(transport)
         return transport

@@ -2,65 +2,64 @@
 
 import asyncio
 import logging
-from contextlib import AsyncExitStack, suppress
-from functools import partial
+from contextlib import AsyncExitStack
 
-from hearth.engine.inbox import Inbox
-from hearth.kube import health, names
-from hearth.kube.api import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS, STACKS, Kube
+from hearth.kube import health, names, signals
+from hearth.kube.api import CRDS, NAMESPACES, Kube
+from hearth.kube.calls import Calls
 from hearth.kube.config import Connection
-from hearth.kube.fleet import Fleet
-from hearth.kube.runtime import Runtime, Settings
-from hearth.kube.signals import NotOpenYet, Signals
-from hearth.kube.watches import Watches
+from hearth.kube.election import Election
+from hearth.kube.lifeline import Lifeline
+from hearth.kube.metrics import Metrics
+from hearth.kube.relay import Relay
+from hearth.kube.replica import Replica
+from hearth.kube.runtime import Settings
 
-_WATCHED = (STACKS, SECRETS, CONFIG_MAPS)
-# Seconds, within a pod's usual 30.
-_TIME_TO_FINISH_CALLS = 15.0
-_TIME_TO_POST_EVENTS = 1.0
+# Seconds, within a pod's usual 30. The Lease is free by then.
+_TIME_TO_PASS_SIGNALS_ON = 10.0
 _log = logging.getLogger(__name__)
 
 
 async def operate(connection: Connection, settings: Settings, stop: asyncio.Event) -> None:
-    """Returns once `stop` is set and the engines have stopped. Raises `KubeError` if it cannot start."""
+    """Returns once `stop` is set and the Lease is released. Raises `KubeError` if it cannot start."""
     async with AsyncExitStack() as resources:
         kube = await resources.enter_async_context(Kube(connection))
-        runtime = Runtime(kube, settings)
-        fleet = Fleet(runtime)
-        watches = Watches(kube, settings, _WATCHED, fleet.notice, fleet.resync)
-        await watches.check_access()
+        lease_kube = await resources.enter_async_context(Kube(connection))
+        election, calls = Election(lease_kube, settings, Lifeline()), Calls()
+        replica = Replica(kube, settings, election, calls.observe)
+        await replica.watches.check_access()
         # A delete reads these two, and would be a bad time to learn that it may not.
         await kube.get(CRDS.path(name=names.CRD), metadata_only=True)
         for namespace in settings.namespaces or [connection.namespace]:
             await kube.get(NAMESPACES.path(name=namespace), metadata_only=True)
         if settings.listen:
-            url = await resources.enter_async_context(
-                health.listening(settings.listen, health.routes(watches, fleet))
-            )
+            routes = [*health.routes(replica), Metrics(replica, calls).route()]
+            url = await resources.enter_async_context(health.listening(settings.listen, routes))
             _log.info("Listening on %s", url)
         if settings.signal_listen:
-            routes = Signals(partial(_find_inbox, watches, fleet)).routes()
-            url = await resources.enter_async_context(health.listening(settings.signal_listen, routes))
+            relay = await resources.enter_async_context(Relay(lease_kube, election.identity))
+            routes = signals.Signals(replica.find_inbox, relay.send).routes()
+            listener = health.listening(settings.signal_listen, routes, _TIME_TO_PASS_SIGNALS_ON)
+            url = await resources.enter_async_context(listener)
             _log.info("Taking signals on %s", url)
-        scope = ", ".join(settings.namespaces) or "all namespaces"
-        _log.info("Watching Stacks in %s of %s", scope, connection.server)
+            election.signal_address = settings.signal_advertise or url.removeprefix("http://")
+            if election.signal_address.startswith(("0.0.0.0:", "[::]:")):
+                _log.warning("Replicas on other hosts cannot pass signals on without --signal-advertise.")
+        await election.begin()
+        _log.info("Watching %s of %s", settings.scope, connection.server)
 
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(part.run()) for part in (watches, runtime.protection, runtime.events)]
-            await stop.wait()
-            _log.info("Stopping")
-            tasks[0].cancel()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(fleet.stop(), _TIME_TO_FINISH_CALLS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(runtime.events.drain(), _TIME_TO_POST_EVENTS)
-            for task in tasks[1:]:
-                task.cancel()
-
-
-def _find_inbox(watches: Watches, fleet: Fleet, namespace: str, stack: str) -> Inbox | None:
-    if worker := fleet.workers.get((namespace, stack)):
-        return worker.inbox()
-    if not watches.connected:
-        raise NotOpenYet
-    return None
+        try:
+            async with asyncio.TaskGroup() as group:
+                work = replica.watches.run(), replica.mend_gaps(), election.run(), replica.run()
+                tasks = [group.create_task(each) for each in work]
+                await stop.wait()
+                _log.info("Stopping")
+                await replica.wind_down()
+                for task in tasks:
+                    task.cancel()
+                # The watches can take seconds to end, and the next replica should not wait for that.
+                await asyncio.wait(tasks[1:])
+                await election.release()
+        except BaseException:
+            await election.release()
+            raise

@@ -16,6 +16,7 @@ from hearth.kube.ledgers import Notes, StoredLedger, chunk_name, claim_token, re
 from hearth.kube.outputs import remove_outputs
 from hearth.kube.runtime import Runtime
 from hearth.kube.session import Session
+from hearth.kube.shards import ledger_shard
 from hearth.kube.stack import Stack
 from hearth.kube.store import SecretStore
 from hearth.resources.outcomes import Blocked, Reason
@@ -48,6 +49,8 @@ class Custody:
         )
         self._namespace_uid = namespace["metadata"]["uid"] if namespace else ""
         fault = f"Secret {chunk_name(self._name, 0)} does not exist"
+        if stored and not stack and ledger_shard(stored.metadata.get(0, {})) != self._runtime.settings.shard:
+            return
         if stored:
             self._head_uid = stored.metadata.get(0, {}).get("uid", "")
             store = SecretStore(self._kube, self._namespace, self._name, stored)
@@ -70,6 +73,7 @@ class Custody:
             self._namespace_uid,
             credentials.secret_name,
             credentials.cloud_name,
+            shard=self._runtime.settings.shard,
         )
         store = SecretStore(self._kube, self._namespace, self._name, StoredLedger())
         session = self._make_session(store, Ledger.new(store, SystemRandom(), msgspec.structs.asdict(notes)))
@@ -85,6 +89,17 @@ class Custody:
         session, self.session = self.session, None
         if session:
             await session.close()
+
+    async def hand_over(self, stack: Stack, shard: str) -> None:
+        """Let the calls in flight end, then tell the Stack's new shard that it need not wait."""
+        try:
+            if (session := self.session) and session.is_owned_by(stack):
+                await session.engine.stop()
+                await session.note(shard=shard)
+                to = f"shard {shard}" if shard else "the operator without a shard"
+                self._recorder.record(Event("HandedOver", f"The Stack has passed to {to}."))
+        finally:
+            await self.close()
 
     def is_at_home(self, session: Session) -> bool:
         """False for a copy in another namespace or cluster, such as one restored from a backup."""

@@ -75,7 +75,12 @@ class Recorder:
                 return
             self._last_warning = event, now
         level = logging.WARNING if event.warning else logging.INFO
-        _log.log(level, "%s", event.message, extra={"path": event.path, "reason": event.reason})
+        _log.log(
+            level,
+            "%s",
+            event.message,
+            extra={"path": event.path, "reason": event.reason, "request_id": event.request_id},
+        )
         paid_until = max(self._paid_until.get(sort, now), now) + _SECONDS_PER_EVENT
         if self.about and paid_until <= now + _BURST * _SECONDS_PER_EVENT:
             self._paid_until[sort] = paid_until

@@ -7,15 +7,18 @@ import time
 from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.api import SECRETS, STACKS, Kind
+from hearth.kube.directory import Directory
 from hearth.kube.ledgers import chunk_of
 from hearth.kube.runtime import Runtime
+from hearth.kube.shards import stack_shard
 from hearth.kube.worker import Worker
 
 _REQUESTS = (names.APPROVE, names.CLAIM, names.REPLACE, names.ABANDON, names.REQUESTED_AT)
 
 
 class Fleet:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, directory: Directory) -> None:
+        self._directory = directory
         self.workers: dict[tuple[str, str], Worker] = {}
         self._runtime = runtime
         self._stopping = False
@@ -25,12 +28,12 @@ class Fleet:
             return
         namespace, name = metadata["namespace"], metadata["name"]
         self._runtime.references.changed(kind.path(namespace, name))
-        if kind is STACKS and (not gone or (namespace, name) in self.workers):
+        if kind is STACKS and self._concerns_us(namespace, name):
             self._notice_stack(self._worker(namespace, name), metadata, gone)
         elif kind is SECRETS:
             self._runtime.protection.notice(metadata, gone=gone)
             chunk = chunk_of(metadata)
-            if chunk and (not gone or (namespace, chunk[0]) in self.workers):
+            if chunk and self._concerns_us(namespace, chunk[0], None if gone else ""):
                 self._worker(namespace, chunk[0]).notice_chunk(
                     chunk[1], "" if gone else metadata["resourceVersion"]
                 )
@@ -48,11 +51,23 @@ class Fleet:
         self._stopping = True
         await asyncio.gather(*(worker.stop() for worker in self.workers.values()), return_exceptions=True)
 
+    def drop(self) -> None:
+        """At once, which is as safe as a crash."""
+        self._stopping = True
+        for worker in self.workers.values():
+            worker.drop()
+
+    def _concerns_us(self, namespace: str, name: str, if_unknown: str | None = None) -> bool:
+        """`if_unknown` is the shard for a name that has neither a Stack nor a ledger's head."""
+        shard = self._directory.shard_of((namespace, name))
+        ours = (if_unknown if shard is None else shard) == self._runtime.settings.shard
+        return ours or (namespace, name) in self.workers
+
     def _notice_stack(self, worker: Worker, metadata: Json, gone: bool) -> None:
         """Hearth's own writes of status and of its marks need no pass. Someone's removal of a mark does."""
         annotations = metadata.get("annotations") or {}
         seen = [gone, metadata["uid"], metadata.get("generation"), metadata.get("deletionTimestamp")]
-        seen += map(annotations.get, _REQUESTS)
+        seen += [stack_shard(metadata.get("labels")), *map(annotations.get, _REQUESTS)]
         marks = (names.STACK_FINALIZER in (metadata.get("finalizers") or ())) + (
             names.LEDGER_ID in annotations
         )

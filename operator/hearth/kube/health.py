@@ -6,18 +6,23 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from hearth.kube.errors import KubeError
-from hearth.kube.fleet import Fleet
-from hearth.kube.watches import Watches
+from hearth.kube.replica import Replica
 
 # A step is a few calls to the API server, each with a timeout. It never waits for a cloud to finish.
 _LONGEST_STEP = 900.0
 
 
-def routes(watches: Watches, fleet: Fleet) -> list[web.RouteDef]:
+def routes(replica: Replica) -> list[web.RouteDef]:
+    """A standby is ready too: it takes signals, and a rollout must not wait for it to lead."""
+    watches = replica.watches
+
     def unhealthy() -> str:
         if watches.dead:
             return "the watches have been silent for too long"
-        return "a Stack's task has stopped moving" if fleet.longest_step() > _LONGEST_STEP else ""
+        if replica.election.stalled:
+            return "the Lease is no longer being looked at"
+        stopped = replica.fleet and replica.fleet.longest_step() > _LONGEST_STEP
+        return "a Stack's task has stopped moving" if stopped else ""
 
     def unready() -> str:
         return "" if watches.connected else "the watches are not connected"
@@ -26,11 +31,16 @@ def routes(watches: Watches, fleet: Fleet) -> list[web.RouteDef]:
 
 
 @asynccontextmanager
-async def listening(address: tuple[str, int], served: list[web.RouteDef]) -> AsyncIterator[str]:
-    """Yields the URL, which tells the port that was chosen for port 0."""
+async def listening(
+    address: tuple[str, int], served: list[web.RouteDef], linger: float = 1.0
+) -> AsyncIterator[str]:
+    """Yields the URL, which tells the port that was chosen for port 0.
+
+    At the end the port is closed first, and requests under way have `linger` seconds more.
+    """
     application = web.Application()
     application.add_routes(served)
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=linger)
     await runner.setup()
     try:
         try:

@@ -39,6 +39,8 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     adopted_from: str = ""
     """A Secret whose adoptions are all made, so that it may go."""
     claims: int = 0
+    shard: str = ""
+    """The one that works on it."""
 
     @classmethod
     def of(cls, head: Head) -> "Notes":
@@ -49,7 +51,8 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def labels(self) -> dict[str, str]:
         secrets = [secret_label(name) for name in (self.secret, self.former_secret) if name]
-        return dict.fromkeys([*secrets, *map(dependency_label, self.dependencies)], "")
+        shard = {names.LEDGER_SHARD: self.shard} if self.shard else {}
+        return dict.fromkeys([*secrets, *map(dependency_label, self.dependencies)], "") | shard
 
 
 def claim_token(head: Head) -> str:

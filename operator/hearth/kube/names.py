@@ -10,6 +10,15 @@ STACK_FINALIZER = f"{GROUP}/stack"
 LEDGER_FINALIZER = f"{GROUP}/ledger"
 CREDENTIALS_FINALIZER = f"{GROUP}/credentials"
 
+# Labels that users set on a Stack. The first wins.
+SHARD = f"{GROUP}/shard"
+FLUX_SHARD = "sharding.fluxcd.io/key"
+
+# Annotations on a Lease, beside SHARD
+NAMESPACES = f"{GROUP}/namespaces"
+SIGNAL_ADDRESS = f"{GROUP}/signal-address"
+LOCK = f"{GROUP}/lock"
+
 # Annotations that users set on a Stack
 APPROVE = f"{GROUP}/approve"
 CLAIM = f"{GROUP}/claim"
@@ -25,6 +34,7 @@ NO_LEDGER = "none"
 # On a ledger's Secrets
 LEDGER_TYPE = f"{GROUP}/ledger"
 LEDGER_KEY = "ledger"
+LEDGER_SHARD = f"ledger.{GROUP}/shard"
 CHUNK = f"{GROUP}/chunk"
 STACK_NAME = f"{GROUP}/stack"
 """An annotation, since a name can be too long for a label."""

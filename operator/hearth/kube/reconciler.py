@@ -23,6 +23,7 @@ from hearth.kube.protection import credentials_view, is_protected
 from hearth.kube.references import TrackingReader
 from hearth.kube.runtime import Runtime
 from hearth.kube.session import Session, missing_secret
+from hearth.kube.shards import Handover, NotHandedOver, stack_shard
 from hearth.kube.sources import not_ready
 from hearth.kube.stack import CredentialsRef, Stack, read_stack
 from hearth.resources.outcomes import Blocked, Reason
@@ -38,6 +39,7 @@ class Reconciler:
         self._runtime, self._kube = runtime, runtime.kube
         self._namespace, self._name = reader.namespace, name
         self._reader, self._custody, self._recorder = reader, custody, recorder
+        self._shard, self._handover = runtime.settings.shard, Handover(runtime.settings.lease_duration)
 
     @property
     def own_session(self) -> Session | None:
@@ -45,11 +47,14 @@ class Reconciler:
         return session if session and self.stack and session.is_owned_by(self.stack) else None
 
     async def run(self) -> None:
-        """Raises `Blocked` with what the Stack waits for."""
+        """Raises `Blocked` with what the Stack waits for, or `NotHandedOver`."""
         self._reader.forget()
         self.stack = None
         self.stack = stack = await read_stack(self._kube, self._namespace, self._name)
         self._recorder.about = subject(stack) if stack else None
+        if stack and (shard := stack_shard(stack.metadata.labels)) != self._shard:
+            self.stack = None
+            return await self._custody.hand_over(stack, shard)
         if stack and stack.deleting:
             await self._release_if_not_to_be_destroyed(stack)
         try:
@@ -101,6 +106,8 @@ class Reconciler:
             self.stack = None
             return self._reader.wake()
         if session := custody.session:
+            if not await self._take_up(stack, session):
+                return await custody.close()
             await session.note()
             if session.finished:
                 await custody.remove(stack, session.head.id)
@@ -117,7 +124,22 @@ class Reconciler:
             await self._apply(stack, None)
         return None
 
+    async def _take_up(self, stack: Stack | None, session: Session) -> bool:
+        """False for a ledger without a Stack that another shard looks after."""
+        if session.notes.shard == self._shard:
+            return True
+        if stack and session.is_owned_by(stack):
+            try:
+                self._handover.wait()
+            except NotHandedOver:
+                await self._custody.close()
+                raise
+        return stack is not None
+
     async def _steer(self, stack: Stack, session: Session) -> None:
+        await session.note(shard=self._shard)
+        self._handover.done()
+        await session.fence_if_busy()
         await self._custody.mark(stack, session.head.id)
         session.engine.patience = stack.spec.patience
         if stack.deleting or session.head.deleting:
@@ -190,6 +212,7 @@ class Reconciler:
         head, notes, token = session.head, session.notes, claim_token(session.head)
         continues = head.deleting and self._custody.is_at_home(session)
         if continues:
+            await session.fence_if_busy()
             await self._use_credentials(CredentialsRef(notes.secret, notes.cloud), session, deleting=True)
             session.want(Destroy(retain=head.retain))
         else:

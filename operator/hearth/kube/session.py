@@ -11,6 +11,7 @@ from hearth.cloud.traffic import Link
 from hearth.engine.engine import Engine
 from hearth.engine.goals import Event, Goal, Host
 from hearth.engine.ledger import Ledger
+from hearth.engine.record import State
 from hearth.engine.store import Fenced, StoreUnavailable
 from hearth.kube.clouds import Access
 from hearth.kube.ledgers import Notes
@@ -77,6 +78,13 @@ class Session:
             await self.ledger.save_head()
             self._unsaved = False
 
+    async def fence_if_busy(self) -> None:
+        """Shut out an earlier writer that may still be at work. A ledger at rest is not written."""
+        if self._task is None and (
+            self.head.deleting or any(r.state is not State.READY for r in self.ledger)
+        ):
+            await self.ledger.fence()
+
     def use(self, access: Access | str) -> None:
         """Text is the name of a credentials Secret that is missing."""
         if access != self._access:
@@ -105,13 +113,18 @@ class Session:
         try:
             if self._task:
                 self._task.remove_done_callback(self._ended)
-                self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
                 with suppress(Fenced, StoreUnavailable):
                     await self.engine.stop()
         finally:
-            if self._task:
-                self._task.cancel()
-            self.ledger.close()
+            self.drop()
+
+    def drop(self) -> None:
+        """At once, whatever is in flight."""
+        if self._task:
+            self._task.remove_done_callback(self._ended)
+            self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
+            self._task.cancel()
+        self.ledger.close()
 
     async def _connect(self) -> Link:
         if isinstance(self._access, str):

@@ -25,6 +25,7 @@ from hearth.kube.runtime import Settings
 
 _CHECK_INTERVAL = 0.5
 _PAUSE_BEFORE_RESTART = 1.0
+_TIME_TO_PASS_A_LIST_ON = 3.0
 # In watch timeouts. A watch that is well connects anew after one.
 _SILENT_AFTER = 3
 _DEAD_AFTER = 5
@@ -58,11 +59,17 @@ class Watches:
         self._heard_at = dict.fromkeys(paths, time.monotonic())
         self._connected = dict.fromkeys(paths, False)
         self._listed: set[str] = set()
+        self._listed_at = time.monotonic()
         self._refused = False
 
     @property
     def connected(self) -> bool:
         return all(self._connected.values()) and self._silence() < _SILENT_AFTER
+
+    @property
+    def caught_up(self) -> bool:
+        """What has not been told of by now does not exist."""
+        return self.connected and time.monotonic() > self._listed_at + _TIME_TO_PASS_A_LIST_ON
 
     @property
     def dead(self) -> bool:
@@ -181,6 +188,8 @@ class Watches:
         self._refused |= response.status in (401, 403, 404)
         if response.ok:
             self._heard_at[path] = time.monotonic()
+            if not watching:
+                self._listed_at = time.monotonic()
             if not watching and "continue" not in request.url.query:
                 # A list says nothing of what was deleted since the last watch broke off.
                 if path in self._listed:

@@ -15,12 +15,14 @@ from hearth.kube import logs
 from hearth.kube.custody import Custody
 from hearth.kube.errors import Conflict, KubeError, Missing, Refusal
 from hearth.kube.events import Recorder
+from hearth.kube.flux.reader import FluxReader
 from hearth.kube.publisher import Publisher
 from hearth.kube.reconciler import Reconciler
-from hearth.kube.references import TrackingReader
 from hearth.kube.runtime import Runtime
 from hearth.kube.session import Session
+from hearth.kube.shards import NotHandedOver
 from hearth.kube.signals import NotOpenYet
+from hearth.kube.stack import Stack
 from hearth.kube.status import Standing
 from hearth.kube.store import SecretStore
 from hearth.resources.outcomes import Blocked, Reason
@@ -42,6 +44,8 @@ class Worker:
 
     def __init__(self, runtime: Runtime, namespace: str, name: str, on_exit: Callable[[], None]) -> None:
         self.busy_since = math.inf
+        self.stack: Stack | None = None
+        """As last read, with the status that was last written."""
         self.seen: object = None
         self.marks = 0
         """What the watch last showed of the Stack, and how many of Hearth's marks were on it."""
@@ -49,7 +53,9 @@ class Worker:
         self._on_exit = on_exit
         self._subject = logs.Subject(f"{namespace}/{name}")
         self._recorder = Recorder(runtime.events)
-        self._reader = TrackingReader(runtime.references, namespace, self.wake)
+        self._reader = FluxReader(
+            runtime.references, runtime.artifacts, runtime.source_watches, namespace, self.wake
+        )
         self._custody = Custody(runtime, namespace, name, self._recorder, self._make_session)
         self._reconciler = Reconciler(runtime, name, self._reader, self._custody, self._recorder)
         self._publisher = Publisher(runtime.kube, self._recorder)
@@ -62,6 +68,10 @@ class Worker:
         self._concluded: object = None
         self._retry_delay, self._failed_at = _FIRST_RETRY, -math.inf
         self._task = asyncio.create_task(self._run(), context=contextvars.Context())
+
+    @property
+    def has_work(self) -> bool:
+        return self._pass_at == 0 or self.busy_since < math.inf
 
     def wake(self) -> None:
         self._pass_at = 0.0
@@ -91,6 +101,12 @@ class Worker:
         await asyncio.wait([self._task])
         await self._custody.close()
 
+    def drop(self) -> None:
+        self._task.cancel()
+        self._reader.forget()
+        if session := self._custody.session:
+            session.drop()
+
     def _make_session(self, store: SecretStore, ledger: Ledger) -> Session:
         session = Session(self._runtime, store, ledger, self._report_soon, self._recorder.record, self.wake)
         self._subject.redact = session.engine.redact
@@ -112,6 +128,8 @@ class Worker:
             except Exception as error:
                 await self._recover(error)
             self.busy_since = math.inf
+            if self._reportable or self._reconciler.stack:
+                self.stack = self._reconciler.stack
             idle = self._reportable and not self._reconciler.stack and not self._custody.session
             if idle and not self._signal.is_set():
                 self._reader.forget()
@@ -146,6 +164,9 @@ class Worker:
             self._wait = None
         except Blocked as wait:
             self._wait = wait
+        except NotHandedOver as wait:
+            self._pass_at = min(self._pass_at, wait.until)
+            return
         stack, now = self._reconciler.stack, time.monotonic()
         resync = self._runtime.settings.resync
         # Nothing tells a Stack that is already being deleted that its CRD now is too.

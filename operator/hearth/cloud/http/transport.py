@@ -37,7 +37,8 @@ class HttpTransport:
     """One credential's way to its cloud, for one event loop. Share it, and `close` it when done.
 
     `timeout` bounds the wait for each whole reply. `workers` is the most requests in flight to one service.
-    A request's path is sent as given, so the caller quotes the names in it.
+    A request's path is sent as given, so the caller quotes the names in it. `permit` runs in the
+    sending thread, after any login and any queue, and raises to keep a change from leaving.
     """
 
     def __init__(
@@ -48,7 +49,9 @@ class HttpTransport:
         *,
         workers: int = 16,
         clock: Callable[[], float] = time.monotonic,
+        permit: Callable[[], None] = lambda: None,
     ) -> None:
+        self._permit = permit
         self._clock = clock
         self._connections = Connections(guard, credentials.cacert, timeout, workers)
         self._keystone = Keystone(credentials, self._connections)
@@ -166,6 +169,8 @@ class HttpTransport:
             patches_image = (request.api, request.method) == (Api.IMAGE, "PATCH")
             headers["Content-Type"] = _IMAGE_PATCH if patches_image else "application/json"
         repeatable = request.method in ("GET", "HEAD")
+        if not repeatable:
+            self._permit()
         try:
             reply = self._connections.exchange(request.method, url, headers, body, repeatable=repeatable)
         except NotConnected as error:

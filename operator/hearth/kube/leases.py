@@ -1,0 +1,74 @@
+"""What a Lease says: who holds it, which Stacks that replica serves, and where it takes signals."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from hearth.cloud.wire import Json
+from hearth.kube import names
+from hearth.kube.api import Kind, Kube
+
+LEASES = Kind("Lease", "coordination.k8s.io/v1", "leases")
+LABELS = {"app.kubernetes.io/name": "hearth"}
+ADDRESS = re.compile(r"([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:.]+\]):\d{1,5}")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """No `namespaces` means all, and no `shard` the Stacks without a shard label."""
+
+    shard: str = ""
+    namespaces: Sequence[str] = ()
+
+    def covers(self, namespace: str, shard: str) -> bool:
+        return shard == self.shard and (not self.namespaces or namespace in self.namespaces)
+
+    def __str__(self) -> str:
+        stacks = f"the Stacks of shard {self.shard}" if self.shard else "Stacks"
+        return f"{stacks} in {', '.join(self.namespaces) or 'all namespaces'}"
+
+
+@dataclass(frozen=True)
+class Lease:
+    """`holder` is empty once it is released. `renewed_at` is by the holder's clock."""
+
+    name: str
+    holder: str
+    duration: float
+    renewed_at: float
+    scope: Scope
+    signal_address: str
+    lock: str
+
+    @classmethod
+    def parse(cls, manifest: Json) -> "Lease":
+        metadata, spec = manifest["metadata"], manifest.get("spec") or {}
+        said = metadata.get("annotations") or {}
+        address = said.get(names.SIGNAL_ADDRESS, "")
+        namespaces = tuple(filter(None, said.get(names.NAMESPACES, "").split(",")))
+        return cls(
+            f"{metadata['namespace']}/{metadata['name']}",
+            spec.get("holderIdentity") or "",
+            spec.get("leaseDurationSeconds") or 0,
+            datetime.fromisoformat(spec["renewTime"]).timestamp() if spec.get("renewTime") else 0.0,
+            Scope(said.get(names.SHARD, ""), namespaces),
+            address if ADDRESS.fullmatch(address) else "",
+            said.get(names.LOCK, ""),
+        )
+
+
+def annotations(scope: Scope, signal_address: str, lock: str) -> dict[str, str]:
+    return {
+        names.SHARD: scope.shard,
+        names.NAMESPACES: ",".join(scope.namespaces),
+        names.SIGNAL_ADDRESS: signal_address,
+        names.LOCK: lock,
+    }
+
+
+async def read_leases(kube: Kube, namespace: str | None = None) -> list[Lease]:
+    """Hearth's, in one namespace or in all. The one renewed last comes first."""
+    selector = ",".join(f"{key}={value}" for key, value in LABELS.items())
+    found = [Lease.parse(manifest) async for manifest in kube.each(LEASES.path(namespace), selector)]
+    return sorted(found, key=lambda lease: -lease.renewed_at)

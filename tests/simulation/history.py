@@ -168,8 +168,8 @@ class History:
         self._promises.check_gone(retain=retain)
 
     async def _live(self, *, to_the_end=False):
-        """Let the goal be pursued in bad weather. True if it was then also reached in good weather."""
-        random, operator = self._random, self._operator
+        """Let the goal be pursued in bad weather. True if it was reached."""
+        random = self._random
         if random.random() < 0.2:
             await self._endure()
         else:
@@ -182,8 +182,10 @@ class History:
                     await self._incident()
         if not to_the_end and random.random() < 0.45:
             return False
-        self._weather.calm()
+        if random.random() < 0.6:
+            self._weather.stir()  # its faults are few, so the goal is still reached
         await self._reach_goal()
+        self._weather.calm()
         if not to_the_end:
             self._promises.check_destruction()
             self._promises.forget_plans()
@@ -257,6 +259,7 @@ class History:
     async def _check_in_place(self):
         journal, operator, stranger = self._journal, self._operator, self._stranger
         await self._clear_holders()
+        stranger.finish_removing()
         await journal.wait(operator.settle_time + 10)
         deadline = journal.loop.time() + _TIME_TO_RECOVER
         async for report in self._reports(deadline, "a Stack that can move does"):

@@ -29,6 +29,7 @@ class OnCall:
 
     async def attend(self, report):
         self.approve(report)
+        self._stranger.finish_removing()
         for blocker in report.blockers:
             if not blocker.stuck:
                 continue
@@ -41,6 +42,12 @@ class OnCall:
                 reset = {"os-reset_status": {"status": "available"}}
                 self._journal.count("an admin steps in", volume)
                 call(self._cloud, Api.VOLUME, "POST", f"/volumes/{volume}/action", reset, user="admin")
+            elif "loadbalancer failover " in blocker.message:
+                balancer = blocker.message.partition("loadbalancer failover ")[2][:36]
+                self._journal.count("an admin steps in", balancer)
+                row = rows(self._cloud).get(("load_balancers", balancer), {})
+                if row.get("provisioning_status") == "ERROR":
+                    row["provisioning_status"] = "ACTIVE"
             elif _REPLACE_HINT in blocker.message:
                 await self.replace(blocker.message.partition(_REPLACE_HINT)[2].split()[0])
             elif "cannot shrink" in blocker.message:

@@ -92,7 +92,8 @@ class Operator:
     def store(self, replica, index, data):
         self.journal.note(f"#{replica.number} writes chunk", index)
         self.journal.counts["ledger of several chunks"] += index > 0
-        if replica.number < self._newest_to_act:
+        # A chunk that the head does not list is never read.
+        if replica.number < self._newest_to_act and index < len(codec.decode(self.stored).chunks):
             detail = f"#{replica.number} wrote chunk {index} after #{self._newest_to_act} changed the cloud"
             self.journal.breach("a deposed leader is fenced out", detail)
         self.stored[index] = data

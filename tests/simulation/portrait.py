@@ -1,5 +1,6 @@
 """Describes a Stack's objects without what is drawn by chance, so that two clouds can be compared."""
 
+import base64
 import json
 import re
 from collections import Counter
@@ -12,9 +13,12 @@ _CHANCE = {
 }
 _WORD = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+\.\d+\.\d+\.\d+|fa:16:3e(?::[0-9a-f]{2}){3}")
 _GENERATED = re.compile(
-    r"(?<=/signals/)[\w/-]+|hearth-[a-z0-9]{12}(-[a-z0-9]{10})?"
+    r'(?<=/signals/)[\w/-]+|(?<="si-)[\w-]+|hearth-[a-z0-9]{12}(-[a-z0-9]{10})?'
     r"|(?<=[-/])[a-z0-9]{12}\b|ssh-ed25519 \S+ generated"
 )
+# A MIME boundary, and the agent's settings, which hold a drawn URL.
+_DRAWN_IN_USER_DATA = re.compile(r"==[0-9a-f]{32}==|echo eyJ\S+")
+_RANGES = {"subnets": "allocation_pools", "subnet_pools": "prefixes"}
 _PART = re.compile(r"(?<=port-)[0-9a-f]{6,8}\b")
 # The kits choose addresses below the allocation pools.
 _CHOSEN = re.compile(r"10\.[12]\.0\.\d\d?|fa:16:3e:00:00:..")
@@ -46,9 +50,15 @@ def portrait(rows, records, foreign, texts):
         shown["description"] = shown.get("description") or ""
         if "metadata" in shown:
             shown["metadata"] = {k: k.startswith("hearth-") or v for k, v in shown["metadata"].items()}
-        if table == "subnets" and not row["subnetpool_id"]:
-            shown["allocation_pools"] = str(row["allocation_pools"]).replace(".", "_")  # no port's address
-        text = _WORD.sub(named, json.dumps([table, shown], sort_keys=True))
+        if table == "ports" and not row["device_id"]:  # only an admin can clear what a dead server left here
+            del shown["status"], shown["binding:host_id"]
+        if ranges := _RANGES.get(table if not row.get("subnetpool_id") else ""):
+            shown[ranges] = str(row[ranges]).replace(".", "_")  # these are nobody's addresses
+        if row.get("user_data"):
+            shown["user_data"] = _DRAWN_IN_USER_DATA.sub("", base64.b64decode(row["user_data"]).decode())
+        text = _WORD.sub(
+            named, json.dumps([table, {k: v for k, v in shown.items() if v is not None}], sort_keys=True)
+        )
         return _GENERATED.sub("*", _PART.sub("", text))
 
     return Counter(describe(key[0], row) for key, row in rows.items() if key not in foreign)

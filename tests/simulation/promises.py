@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from typing import NamedTuple
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.traffic import Links
@@ -39,12 +40,25 @@ def _rebuilds(row):
     return sum(action["action"] == "rebuild" for action in row.get("actions", ()))
 
 
+class _Standing(NamedTuple):
+    path: str
+    is_part: bool
+    holds_data: bool
+    rebuilds: int
+
+    @classmethod
+    def of(cls, path, is_part, table, row):
+        return cls(
+            path, is_part, table == "volumes" or bool(table == "servers" and row["image_id"]), _rebuilds(row)
+        )
+
+
 class Promises:
     def __init__(self, journal, cloud, operator, stranger):
         self._journal, self._cloud, self._operator, self._stranger = journal, cloud, operator, stranger
         self._require = journal.require
         self._standing = {}
-        """The objects that were in service when the last plan was made: their path, and their rebuilds."""
+        """The objects that were in service when the last plan was made."""
         self._shown = set()
         self._approved = set()
         self._unplanned = False
@@ -55,11 +69,15 @@ class Promises:
         self.check_destruction()
         now = {row_id: (table, row) for (table, row_id), row in rows(self._cloud).items()}
         records = self._operator.stored_records()
-        paths = {record.id: record.path for record in records}
+        paths = {record.id: record.path for record in records if record.was_ready}
         self._standing = {
-            r.physical_id: (paths.get(r.owner, r.path), bool(r.owner), _rebuilds(now[r.physical_id][1]))
+            r.physical_id: _Standing.of(paths.get(r.owner, r.path), bool(r.owner), *now[r.physical_id])
             for r in records
-            if r.was_ready and r.state in (State.READY, State.UPDATING) and r.physical_id in now
+            if (r.owner or r.id) in paths
+            and r.was_ready
+            and r.state in (State.READY, State.UPDATING)
+            and r.physical_id in now
+            and not r.spare
         }
         self._unplanned |= not exact
         if not self._unplanned:
@@ -79,16 +97,19 @@ class Promises:
         goal = self._operator.goal
         if not isinstance(goal, Apply):
             return
-        now = {row_id: (table, row) for (table, row_id), row in rows(self._cloud).items()}
-        for object_id, (path, is_part, rebuilds) in self._standing.items():
-            if self._stranger.tampered or (object_id in now and _rebuilds(now[object_id][1]) == rebuilds):
+        now = {row_id: row for (_, row_id), row in rows(self._cloud).items()}
+        for object_id, was in self._standing.items():
+            intact = object_id in now and _rebuilds(now[object_id]) == was.rebuilds
+            if intact or object_id in self._stranger.removed:
                 continue
             # A port that a server no longer asks for goes in an update of that server.
-            allowed = {(path, True), (path, not is_part)}
-            detail = f"{path} ({object_id}) was destroyed"
-            self._require(self._unplanned or allowed & self._shown, "the plan shows all destruction", detail)
-            if goal.approval in (Approval.DESTRUCTIVE, Approval.ALWAYS) and not is_part:
-                self._require(allowed & self._approved, "destruction waits for approval", detail)
+            licences = {(was.path, True), (was.path, was.holds_data or not was.is_part)}
+            detail = f"{was.path} ({object_id}) was destroyed"
+            if not (self._unplanned or self._stranger.tampered):
+                self._require(licences & self._shown, "the plan shows all destruction", detail)
+            gated = was.holds_data or (goal.approval is not Approval.DATA_LOSS and not was.is_part)
+            if gated and goal.approval is not Approval.NEVER:
+                self._require(licences & self._approved, "destruction waits for approval", detail)
 
     def forget_plans(self):
         self._standing, self._shown, self._approved, self._unplanned = {}, set(), set(), False

@@ -7,7 +7,7 @@ from hearth.template.bundle import Bundle
 from tests.simulation.kits import KITS
 from tests.simulation.nesting import Ref, render
 
-_KITS_PER_HISTORY = (1, 2, 2, 3)
+_KITS_PER_HISTORY = (1, 1, 2, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,10 @@ class Author:
 
     def __init__(self, random, known):
         self.random, self.known, self.fixed = random, known, {}
-        chosen = random.sample(list(KITS), random.choice(_KITS_PER_HISTORY))
-        self._needed = [needed for kit in chosen for needed in KITS[kit].needs]
+        weights = [traits.weight for traits in KITS.values()]
+        chosen = random.choices(list(KITS), weights, k=random.choice(_KITS_PER_HISTORY))
         chosen += [liked for kit in chosen for liked in KITS[kit].likes if random.random() < 0.3]
+        self._needed = [needed for kit in chosen for needed in KITS[kit].needs]
         self.kits = [kit for kit in KITS if kit in chosen or kit in self._needed]
         self.admin = any(KITS[kit].admin for kit in self.kits) or random.random() < 0.1
 

@@ -39,6 +39,9 @@ class Stranger:
         self.tampered = False
         """The cloud may differ from what the ledger says."""
         self.possessions = []
+        self.removed = set()
+        """The ids of what the stranger has deleted, and of what may have gone along."""
+        self._removals = []
         self._journal, self._cloud, self._operator, self._known = journal, cloud, operator, known
         self._random = journal.random("stranger")
         self.from_the_start = deepcopy(rows(cloud))
@@ -102,8 +105,19 @@ class Stranger:
     def remove(self):
         if record := self._one_of(lambda record: record.type in _REMOVED):
             kind = find_type(record.type).collection
+            linked = [row for row in rows(self._cloud).values() if record.physical_id in row.values()]
             if self._meddle(kind.api, "DELETE", kind.at(record.physical_id)):
+                self.removed.update(row.get("volume_id", row["id"]) for row in linked)
+                self._removals.append((record.physical_id, kind.api, "DELETE", kind.at(record.physical_id)))
                 self._journal.count("removed by hand", record.path, record.physical_id)
+
+    def finish_removing(self):
+        """An error state may have struck one of the stranger's own deletes."""
+        now = {row_id: row for (_, row_id), row in rows(self._cloud).items()}
+        for removal in self._removals:
+            row = now.get(removal[0], {})
+            if row.get("status") == "error_deleting" or row.get("vm_state") == "error":
+                self._undone(*removal)
 
     def edit(self):
         if record := self._one_of(lambda record: record.type in _RENAMED and record.props.get("name")):

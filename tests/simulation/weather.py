@@ -31,7 +31,7 @@ MISHAPS = tuple(m for m in Mishap if m not in (Mishap.SNAPSHOT_CREATE_ERROR, Mis
 
 _QUOTAS = ("network", "port", "floatingip", "security_group_rule", "instances", "volumes", "load_balancer")
 _SERVICES = (Api.COMPUTE, Api.NETWORK, Api.VOLUME, Api.IMAGE, Api.LOAD_BALANCER)
-_MOST_STRIKES = 12
+_STRIKES = (1, 2, 4, 8, 12, 20, 40)
 
 
 class Weather:
@@ -62,7 +62,7 @@ class Weather:
         return self._random.uniform(0, self._latency)
 
     def stir(self):
-        self._strikes = self._random.randint(1, _MOST_STRIKES)
+        self._strikes = self._random.choice(_STRIKES)
         if "error state" in self._spells:
             for mishap in MISHAPS:
                 self._faults.expect(mishap, self._random.choice((0, 0, 1, 2)))
@@ -110,14 +110,14 @@ class Weather:
         self._journal.count(name, detail)
 
     def _draw(self, names, rate):
-        if not names or self._random.random() >= rate:
+        if not names or not self._strikes or self._random.random() >= rate:
             return None
         self._strikes -= 1
         self._journal.count(name := self._random.choice(names))
         return name
 
     def _perhaps_a_spell(self):
-        name = self._draw([name for name in self._spells if name != "error state"], self._rate / 8)
+        name = self._draw([name for name in self._spells if name != "error state"], self._rate / 4)
         if name == "outage":
             api = self._random.choice(self._services)
             self._journal.note("  of", api)

@@ -161,9 +161,5 @@ class RecordContext:
 
     def departing(self, object_id: str) -> Record | None:
         """The record under which this object is about to be deleted."""
-        session = self.session
         # The oldest is the object itself. Later ones only borrow its id, as an attachment does.
-        records = session.ledger.with_id(object_id)
-        if records and records[0].id in session.doomed:
-            return records[0] if session.policy_of(records[0]) in (Policy.DELETE, Policy.SNAPSHOT) else None
-        return None
+        return next(filter(self.session.is_departing, self.session.ledger.with_id(object_id)[:1]), None)

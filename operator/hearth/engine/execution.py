@@ -38,6 +38,7 @@ class Execution:
             for step in planner.steps.values()
             if not step.idle and describer.is_sure(step) and step.decision.action is Action.REPLACE
         }
+        self._obsolete = {record for record, certain in planner.obsolete() if certain}
         removal.is_superseded = self._is_superseded
 
     async def run(self) -> None:
@@ -58,7 +59,7 @@ class Execution:
             return False
         if record is step.decision.record:
             return record in self._replaced and step.decision.action is Action.REPLACE
-        return record.was_ready and step.node.certain
+        return record in self._obsolete and step.node.certain
 
     async def _run_all(self, nodes: Iterable[Node]) -> None:
         nodes = list(nodes)

@@ -47,8 +47,8 @@ def _record_of(ctx: RecordContext, holder: Holder) -> Record | None:
 def _departing(ctx: RecordContext, holder: Holder | None) -> Record | None:
     while holder:
         own = _record_of(ctx, holder)
-        if own and (record := ctx.departing(own.physical_id)) and record is not ctx.record:
-            return record
+        if own and own is not ctx.record and ctx.session.is_departing(own):
+            return own
         holder = holder.behind
     return None
 

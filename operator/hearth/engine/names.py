@@ -74,9 +74,10 @@ class Names:
             self._found[f"{kind}:{value}"] = await FINDERS[kind](await self._session.login(), value)
 
     async def find_the_vanished(self, record: Record) -> bool:
-        """After a refusal: note which of the Stack's own objects that it names are gone. True if any is."""
+        """After a refusal: note which of the Stack's own objects that it uses are gone. True if any is."""
         session, ids = self._session, []
         map_references(session.type_of(record).properties, record.props, lambda _, value: ids.append(value))
+        ids += session.context(record).parts.values()
         for other in [copies[0] for copies in map(session.ledger.with_id, ids) if copies]:
             if other.state is State.READY and other.policy is not Policy.EXTERNAL and not other.vanished:
                 ctx = await session.enter(other)

@@ -98,6 +98,8 @@ class Planner:
                 yield record, not self._undecided_above(record.path)
             elif record is not step.decision.record:
                 yield record, True
+            elif step.want.spare and not record.spare:
+                yield record, True  # a member that the group has outgrown, and keeps until the last batch
             elif not step.node.certain:
                 yield record, False
 

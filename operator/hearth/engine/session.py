@@ -104,6 +104,10 @@ class Session:
             return Policy.RETAIN
         return record.policy
 
+    def is_departing(self, record: Record) -> bool:
+        """Whether its object is about to be deleted."""
+        return record.id in self.doomed and self.policy_of(record) in (Policy.DELETE, Policy.SNAPSHOT)
+
     def tell(self, reason: str, record: Record, what: str = "", *, warning: bool = False) -> None:
         message = f"{what or reason} {record.path} ({record.type} {record.physical_id})."
         self.host.on_event(Event(reason, self.redact(message), record.path, warning))

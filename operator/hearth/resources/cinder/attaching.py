@@ -67,6 +67,14 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
         raise Blocked(Reason.IN_USE, message, held_by=holders, final=not moving)
 
 
+async def require_free(ctx: Context, volume_id: str) -> None:
+    """After a refused boot: name what has the volume."""
+    volume = await VOLUMES.get(ctx.cloud, volume_id)
+    taken = volume and volume["status"] != "available" and not volume.get("multiattach")
+    if taken and (holders := await holders_of(ctx.cloud, volume_id, clear_dangling=ctx.owns(volume_id))):
+        raise InUse(holders)
+
+
 async def attach(ctx: Context, server_id: str, volume_id: str, device: str | None) -> None:
     """Return once the volume is attached, asking again if Nova dropped the request."""
     attempts = Attempts(ctx, "attach")

@@ -55,8 +55,10 @@ async def cinders_word(ctx: Context) -> str:
 
 
 async def needs_reset(ctx: Context, found: Json) -> Blocked:
+    # Nova cannot detach a volume that is reset to available.
+    rest = "in-use" if found["status"].startswith("error") and found.get("attachments") else "available"
     return Blocked(
         Reason.NEEDS_ADMIN,
         f"The volume is in {found['status']}, which only an admin can end: once the backend is in order, "
-        f"`openstack volume set --state available {ctx.id}`.{await cinders_word(ctx)}",
+        f"`openstack volume set --state {rest} {ctx.id}`.{await cinders_word(ctx)}",
     )

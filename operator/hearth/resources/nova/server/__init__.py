@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from hearth.cloud.collections import SERVERS
-from hearth.cloud.errors import Conflict
+from hearth.cloud.errors import Conflict, Refused
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import forget_attempts
 from hearth.resources.base import Part, ResourceType, Signals
+from hearth.resources.cinder import attaching
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.metadata import note_filled_in, reserved_keys, split_metadata, wanted_metadata
@@ -108,6 +109,10 @@ class Server(ResourceType):
         except Conflict:
             for port_id in networks.supplied_ports(props):
                 await networks.require_free(ctx, port_id)
+            raise
+        except Refused as refusal:
+            for volume_id in disks.wanted_volumes(ctx) if refusal.status == 400 else ():
+                await attaching.require_free(ctx, volume_id)
             raise
         return {"id": reply["server"]["id"], "status": "BUILD"}
 

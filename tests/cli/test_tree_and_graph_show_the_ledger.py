@@ -70,9 +70,11 @@ def test_watching_in_a_terminal_redraws_until_the_stack_is_gone(tenant, hearth):
             shown.extend(os.read(screen, 4096))
         return text in shown
 
-    with subprocess.Popen(command, stdout=terminal, env=os.environ | {"TERM": "xterm"}) as watch:
+    with subprocess.Popen(
+        command, stdout=terminal, env=os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}
+    ) as watch:
         try:
-            eventually(lambda: shows(b"OS::Neutron::Net"))
+            eventually(lambda: shows("└─ net".encode()))
             stack.delete()
             eventually(lambda: shows(b"DELETE_COMPLETE"))
             assert watch.wait(30) == 0

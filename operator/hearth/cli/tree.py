@@ -82,7 +82,7 @@ async def follow(views: AsyncIterator[View | None], *, only_changes: bool = Fals
     """Redraws a terminal, and prints a line for each change anywhere else. Gives the last view."""
     view = None
     if sys.stdout.isatty():
-        with Live(auto_refresh=False) as live:
+        with Live(auto_refresh=False, redirect_stdout=False) as live:
             async for view in views:
                 live.update(_drawn(view) if view else Text(_GONE), refresh=True)
         return view
@@ -140,7 +140,7 @@ def _drawn(view: View) -> Text:
     root, now = outline(view), time.time()
     rows = [(item, _cells(item, branch, now)) for item, branch in _branches(root, "")]
     widths = [max(map(cell_len, column)) for column in zip(*(cells for _, cells in rows), strict=True)]
-    text = Text(_title(view), no_wrap=True, overflow="ellipsis")
+    text = Text(_title(view), no_wrap=True, overflow="ellipsis" if _has_unicode() else "crop")
     for item, cells in rows:
         line = Text("\n")
         styles = ("", "dim", _STYLES.get(item.state, "yellow"), "dim", "dim", "")
@@ -157,9 +157,12 @@ def _drawn(view: View) -> Text:
     return text
 
 
+def _has_unicode() -> bool:
+    return "utf" in (sys.stdout.encoding or "").lower()
+
+
 def _branches(item: Item, indent: str) -> Iterator[tuple[Item, str]]:
-    unicode = "utf" in (sys.stdout.encoding or "").lower()
-    middle, last, bar = ("├─ ", "└─ ", "│  ") if unicode else ("|- ", "`- ", "|  ")
+    middle, last, bar = ("├─ ", "└─ ", "│  ") if _has_unicode() else ("|- ", "`- ", "|  ")
     for member in item.members:
         is_last = member is item.members[-1]
         yield member, indent + (last if is_last else middle)

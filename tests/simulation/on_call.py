@@ -1,5 +1,6 @@
 """The person on call. They know only what the Stack reports, so a cause that it does not name stays."""
 
+import re
 from dataclasses import replace
 
 from hearth.cloud.wire import Api
@@ -8,6 +9,7 @@ from hearth.resources.outcomes import Reason
 from tests.simulation.kits.neutron import KEPT
 from tests.simulation.site import call, rows
 
+_RESET = re.compile(r"volume set --state (\S+) ([0-9a-f-]+)")
 _REPLACE_HINT = "hearth-operator.io/replace: "
 
 
@@ -37,11 +39,12 @@ class OnCall:
             self._stranger.give_way(lambda possession, named=named: not named.isdisjoint(possession.names))
             for holder in blocker.held_by:
                 self._move_aside_if_retained(holder)
-            if blocker.reason is Reason.NEEDS_ADMIN and "--state available " in blocker.message:
-                volume = blocker.message.partition("--state available ")[2][:36]
-                reset = {"os-reset_status": {"status": "available"}}
+            if blocker.reason is Reason.NEEDS_ADMIN and (advice := _RESET.search(blocker.message)):
+                status, volume = advice.groups()
+                reset = {"os-reset_status": {"status": status}}
                 self._journal.count("an admin steps in", volume)
-                call(self._cloud, Api.VOLUME, "POST", f"/volumes/{volume}/action", reset, user="admin")
+                if rows(self._cloud).get(("volumes", volume), {}).get("status", "").startswith("error"):
+                    call(self._cloud, Api.VOLUME, "POST", f"/volumes/{volume}/action", reset, user="admin")
             elif "loadbalancer failover " in blocker.message:
                 balancer = blocker.message.partition("loadbalancer failover ")[2][:36]
                 self._journal.count("an admin steps in", balancer)

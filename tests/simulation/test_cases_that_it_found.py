@@ -7,12 +7,13 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.engine import codec
-from hearth.engine.goals import DriftPolicy
+from hearth.engine.goals import Approval, DriftPolicy
 from hearth.engine.ledger import Ledger
 from hearth.engine.record import Record, State
 from hearth.engine.store import Fenced
+from hearth.sandbox.openstack import Mishap
 from tests.simulation.site import call
-from tests.support.stacks import MemoryStore, hot, ref, resource
+from tests.support.stacks import MemoryStore, Stack, hot, ref, resource
 
 
 def names(cloud, kind):
@@ -101,6 +102,91 @@ def test_a_server_that_is_soft_deleted_by_hand_is_drift_and_is_repaired(scene):
         assert [(each["id"] != old, each["status"]) for each in cloud.inventory()["servers"]] == [
             (True, "ACTIVE")
         ]
+
+
+@pytest.mark.parametrize("attach", [True, False])
+def test_a_link_that_nova_gives_up_while_cinder_is_away_is_cleared(scene, attach):
+    server = {"flavor": "m1.tiny", "image": "cirros", "networks": [{"allocate_network": "none"}]}
+    apart = {
+        "server": resource("OS::Nova::Server", server),
+        "volume": resource("OS::Cinder::Volume", {"size": 1}),
+    }
+    link = resource(
+        "OS::Cinder::VolumeAttachment", {"instance_uuid": ref("server"), "volume_id": ref("volume")}
+    )
+    before, after = (apart, apart | {"link": link})[:: 1 if attach else -1]
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(before))
+        cloud.faults.timings.attach = cloud.faults.timings.detach = 5
+        stack.start(hot(after))
+        await asyncio.sleep(2)
+        cloud.faults.stop(Api.VOLUME)
+        await asyncio.sleep(10)
+        cloud.faults.start(Api.VOLUME)
+        await stack.done()
+        assert [each["status"] for each in cloud.inventory()["volumes"]] == [
+            "in-use" if attach else "available"
+        ]
+
+
+def test_a_member_that_stays_on_as_a_spare_is_shown_as_deleted(scene):
+    def group(count, note):
+        member = resource("OS::Cinder::Volume", {"size": 1, "description": note})
+        policy = {"rolling_update": {"min_in_service": 1}}
+        properties = {"count": count, "resource_def": member}
+        return hot({"group": resource("OS::Heat::ResourceGroup", properties, update_policy=policy)})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(group(2, "a"))
+        stack.start(group(1, "b"), approval=Approval.DATA_LOSS)
+        plan = await stack.awaited_plan()
+        assert [(change.path, change.action) for change in plan.changes if change.gated] == [
+            ("group/1", "delete")
+        ]
+        stack.amend(approve=plan.id)
+        await stack.done()
+        assert len(cloud.inventory()["volumes"]) == 1
+
+
+def test_a_server_that_cannot_boot_names_who_has_its_volume(scene):
+    volume = {"volume": resource("OS::Cinder::Volume", {"size": 1, "image": "cirros"})}
+
+    def booting(volume_id):
+        disks = [{"volume_id": volume_id, "boot_index": 0}]
+        properties = {"flavor": "m1.tiny", "block_device_mapping_v2": disks}
+        return {"server": resource("OS::Nova::Server", properties)}
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(volume))
+        other = Stack(stack.transport, "other", now=stack.host.now, offload=stack.host.offload)
+        await other.apply(hot(booting(stack.id("volume"))))
+        stack.start(hot(volume | booting(ref("volume"))))
+        assert [holder.behind.id for holder in (await stack.stuck()).held_by] == [other.id("server")]
+        await other.delete()
+        await stack.done()
+
+
+def test_an_attached_volume_is_to_be_reset_to_in_use(scene):
+    def attached(size):
+        link = {"instance_uuid": ref("server"), "volume_id": ref("volume")}
+        return hot(
+            {
+                "server": resource("OS::Nova::Server", {"flavor": "m1.tiny", "image": "cirros"}),
+                "volume": resource("OS::Cinder::Volume", {"size": size}),
+                "link": resource("OS::Cinder::VolumeAttachment", link),
+            }
+        )
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(attached(1))
+        cloud.faults.expect(Mishap.VOLUME_ERROR_EXTENDING)
+        stack.start(attached(2))
+        assert f"--state in-use {stack.id('volume')}" in (await stack.stuck()).message
 
 
 def test_a_resource_whose_id_survives_replacement_can_be_replaced_twice(scene):

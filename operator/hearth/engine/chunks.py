@@ -119,6 +119,18 @@ class Chunks:
         if self.fenced:
             raise self.fenced
 
+    async def shed_unlisted(self) -> list[str]:
+        """Give up the chunks that no write has listed yet. Returns the keys of their records."""
+        async with self._turn:
+            kept = max(self._listed, 1)
+            keys = [key for chunk in self._chunks[kept:] for key in chunk.records]
+            for key in keys:
+                del self._homes[key]
+            del self._chunks[kept:]
+            self._dirty = {index: None for index in self._dirty if index < kept}
+            self._filling = 0
+            return keys
+
     def close(self) -> None:
         """Write nothing more."""
         self.fenced = self.fenced or Fenced("the ledger is closed")

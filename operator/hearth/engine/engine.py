@@ -171,6 +171,7 @@ class Engine:
         session, ledger, head = self._session, self._session.ledger, self._head
         if not head.finished:
             head.deleting, head.retain, head.complete = True, goal.retain, False
+            await ledger.shed_unlisted()  # a namespace that is being deleted takes no new Secret
             await session.persist(Subject(topic="ledger"), ledger.save_head)
             removal = Removal(session, goal.abandon)
             removal.doom([record for record in ledger if removal.is_abandoned(record)])

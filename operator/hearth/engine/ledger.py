@@ -108,8 +108,12 @@ class Ledger:
 
     def remove(self, record: Record) -> None:
         self._chunks.remove(record.id)
-        self._unindex(record)
-        del self._records[record.id], self._keys[record.id]
+        self._forget(record)
+
+    async def shed_unlisted(self) -> None:
+        """Forget the records that still need a new chunk. They were never durable, so nothing was made."""
+        for key in await self._chunks.shed_unlisted():
+            self._forget(self._records[key])
 
     def put_head(self) -> None:
         if (text := msgspec.json.encode(self.head)) != self._head_text:
@@ -145,6 +149,10 @@ class Ledger:
 
     def close(self) -> None:
         self._chunks.close()
+
+    def _forget(self, record: Record) -> None:
+        self._unindex(record)
+        del self._records[record.id], self._keys[record.id]
 
     def _find(self, index: str, value: str) -> list[Record]:
         found = self._index.get((index, value))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Hold
 from hearth.sandbox.openstack import Effect
@@ -162,3 +164,12 @@ async def test_holding_stops_between_steps_and_a_delete_goes_on_regardless(simul
     await stack.delete()
     assert [call.path for call in stack.writes if call.method == "POST"] == ["/networks"]
     assert simulated.inventory() == before
+
+
+async def test_a_value_that_moves_into_a_secret_is_masked_from_then_on(stack):
+    text = {"type": "string"}
+    template = hot({}, {"b": {"get_param": "b"}}, parameters={"a": text, "b": text})
+    goal = stack.goal_for(template, parameters={"a": "first", "b": "second"})
+    for secret in ({"a"}, {"a", "b"}):
+        stack.want(replace(goal, bundle=replace(goal.bundle, secret_parameters=frozenset(secret))))
+        assert (await stack.done()).outputs["b"].secret == ("b" in secret)

@@ -3,7 +3,7 @@ import pytest
 from hearth.engine.goals import Approval
 from hearth.engine.report import NOT_YET_KNOWN, PropertyChange
 from tests.engine.templates import names, net, port, server, subnet, volume
-from tests.support.stacks import attr, hot, ref
+from tests.support.stacks import attr, hot, ref, resource
 
 
 def lines(plan):
@@ -95,3 +95,20 @@ async def test_a_plan_masks_what_comes_from_a_hidden_parameter(stack):
     assert {name: output.secret for name, output in report.outputs.items()} == {"name": True, "status": False}
     [change] = (await stack.plan(template, parameters={"word": "new"})).changes
     assert change.properties == [PropertyChange("name", "******", "******")]
+
+
+async def test_an_approval_is_good_for_one_ledger_alone(stacks):
+    first, second, template = stacks.new("twin"), stacks.new("twin"), hot({"net": net()})
+    first.start(template, approval=Approval.ALWAYS)
+    left_in_git = (await first.awaited_plan()).id
+    assert (await second.plan(template, approval=Approval.ALWAYS)).id != left_in_git
+
+
+async def test_a_plan_masks_an_id_that_is_a_secret(stack):
+    hidden = {"word": {"type": "string", "hidden": True}}
+    key = resource("OS::Nova::KeyPair", {"name": {"get_param": "word"}})
+    await stack.apply(hot({"key": key}, parameters=hidden), parameters={"word": "open-sesame"})
+    stack.start(hot({}), approval=Approval.DESTRUCTIVE)
+    plan = await stack.awaited_plan()
+    assert [change.id for change in plan.changes] == ["******"]
+    await stack.apply(hot({}), approval=Approval.DESTRUCTIVE, approve=plan.id)

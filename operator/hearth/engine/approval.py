@@ -1,6 +1,7 @@
 """Holds an update until its gated changes are approved, and keeps the run within what was approved."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hearth.engine.changes import Describer
 from hearth.engine.goals import Apply, digest
@@ -33,6 +34,7 @@ class Approvals:
         self._planner = planner
 
     def plan(self, *, detailed: bool = True) -> Plan:
+        """A `detailed` one is for showing, so an id that is a secret, as a keypair's can be, is masked."""
         planner, head = self._planner, self._session.ledger.head
         describe = self.describer()
         lines = [
@@ -40,7 +42,11 @@ class Approvals:
         ]
         lines += [describe.removal(record, certain=certain) for record, certain in planner.obsolete()]
         changes = [line for line in lines if line]
-        return Plan(digest([planner.revision, head.approvals, _demands(changes)])[:8], changes)
+        plan_id = digest([head.id, planner.revision, head.approvals, _demands(changes)])[:8]
+        if detailed:
+            redact = self._session.redact
+            changes = [replace(each, id=redact(each.id), note=redact(each.note)) for each in changes]
+        return Plan(plan_id, changes)
 
     def awaited(self) -> Plan | None:
         """The plan, if it needs an approval that it does not have. One that is given is recorded."""

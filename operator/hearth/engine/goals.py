@@ -67,7 +67,8 @@ class Apply:
 
     def revision(self, salt: str) -> str:
         """Status shows this, so it is salted if it covers anything that the Stack's spec does not show."""
-        return "sha256:" + digest([salt if self.bundle.secret_parameters else "", self.content_digest])
+        secret = sorted(self.bundle.secret_parameters)  # they decide which outputs are masked
+        return "sha256:" + digest([[salt, secret] if secret else "", self.content_digest])
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ _DISTINCTIVE = 8
 class Redactor:
     def __init__(self) -> None:
         self._secrets: dict[str, None] = {}
-        self._longest_first: list[str] | None = None
+        self._longest_first: list[str] = []
 
     def learn(self, data: Any) -> None:
         if isinstance(data, dict | list):
@@ -28,7 +28,6 @@ class Redactor:
             text = str(data).strip()
             if len(text) >= _SHORTEST and text not in self._secrets:
                 self._secrets.update(dict.fromkeys((text, json.dumps(text)[1:-1], repr(text)[1:-1])))
-                self._longest_first = None
 
     def learn_record(self, record: Record) -> None:
         declared = find_type(record.type)
@@ -54,7 +53,8 @@ class Redactor:
             self.learn(value)
 
     def __call__(self, text: str) -> str:
-        if self._longest_first is None:
+        # Compared, and not reset by `learn`, since a planning thread may be learning at this moment.
+        if len(self._longest_first) != len(self._secrets):
             self._longest_first = sorted(self._secrets, key=len, reverse=True)
         for secret in self._longest_first:
             text = text.replace(secret, MASK)

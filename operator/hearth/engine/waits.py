@@ -133,7 +133,9 @@ class Waits:
 
     def _clean_holder(self, holder: Holder) -> Holder:
         behind = holder.behind and self._clean_holder(holder.behind)
-        return replace(holder, name=self._redact(holder.name or ""), behind=behind)
+        return replace(
+            holder, id=self._redact(holder.id), name=self._redact(holder.name or ""), behind=behind
+        )
 
 
 def _outlasts_progress(subject: Subject, blocker: Wait, waiting: Waiting) -> bool:

@@ -1,5 +1,6 @@
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Patience
+from hearth.engine.store import StoreUnavailable
 from hearth.sandbox.openstack import Effect
 from tests.engine.templates import child, group, names, net, port, subnet, volume
 from tests.support.stacks import hot, ref, resource
@@ -129,3 +130,29 @@ async def test_edges_that_form_a_ring_do_not_deadlock_a_delete(simulated, stack)
     await stack.ledger.save(network)
     await stack.delete()
     assert names(simulated, "networks") == []
+
+
+async def test_a_delete_needs_no_new_chunk_though_the_create_was_waiting_for_one(simulated, stack):
+    write = stack.store.write
+
+    async def as_in_a_terminating_namespace(index, data):
+        if index:
+            raise StoreUnavailable("no new Secret is allowed")
+        await write(index, data)
+
+    await stack.apply(hot({"net": net(name="mine")}))
+    stack.store.write = as_in_a_terminating_namespace
+    stack.start(hot({"net": net(name="mine"), "many": group(220, resource("OS::Heat::None"))}))
+    assert "ledger cannot be written" in (await stack.blocked()).message
+    stack.timeout = 10
+    await stack.delete()
+    assert names(simulated, "networks") == []
+
+
+async def test_retain_counts_though_the_update_that_brings_it_is_stuck(simulated, stack):
+    await stack.apply(hot({"disk": volume(name="precious")}))
+    simulated.faults.quotas["gigabytes"] = 1
+    stack.start(hot({"disk": volume(name="precious", size=2) | {"deletion_policy": "Retain"}}))
+    assert (await stack.stuck()).reason == "QuotaExceeded"
+    await stack.delete()
+    assert names(simulated, "volumes") == ["precious"]

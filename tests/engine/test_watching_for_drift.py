@@ -46,3 +46,14 @@ async def test_a_vanished_volume_is_never_swapped_for_an_empty_one_unasked(opens
     stack.amend(approve=plan.id)
     await stack.done()
     assert [each["id"] for each in openstack.inventory()["volumes"]] == [stack.id("disk")]
+
+
+async def test_a_repair_that_waits_is_withdrawn_with_its_policy(simulated, stack):
+    await stack.apply(hot({"disk": volume()}), drift=DriftPolicy.REPAIR)
+    simulated.delete("block-storage", f"/volumes/{stack.id('disk')}")
+    await eventually_async(lambda: not simulated.inventory()["volumes"])
+    stack.engine.retry()
+    await stack.awaited_plan()
+    stack.amend(drift=DriftPolicy.REPORT)
+    await stack.done()
+    assert [each.path for each in await stack.drift()] == ["disk"]

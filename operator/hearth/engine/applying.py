@@ -12,16 +12,18 @@ from hearth.engine.goals import Apply, DriftPolicy, Event
 from hearth.engine.offline import render
 from hearth.engine.outputs import read_outputs
 from hearth.engine.planner import Planner
-from hearth.engine.record import Output
+from hearth.engine.record import Output, Policy, Record
 from hearth.engine.removal import Removal
 from hearth.engine.report import Plan
 from hearth.engine.session import Session
+from hearth.engine.steps import Step
 from hearth.engine.survey import fingerprints
 from hearth.engine.waits import Subject
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.template.library import Library
 
 _JITTER = 0.1
+_MOST_WARNINGS = 5
 _STACK = Subject()
 
 
@@ -38,6 +40,8 @@ class Standing:
     check_now: bool = False
     checks: int = 0
     planning: bool = False
+    warned: str = ""
+    """The revision whose template's warnings have been told."""
 
 
 class Applying:
@@ -48,6 +52,7 @@ class Applying:
         self._head = session.ledger.head
         self._revision = goal.revision(self._head.salt)
         self._checked_offline = False
+        self._missed: list[Record] = []
 
     async def run(self) -> None:
         """Ends only by an interruption."""
@@ -73,8 +78,13 @@ class Applying:
         session.control.check()  # what stands is shared with the next goal
         approvals = Approvals(session, self._goal, planner)
         steps = [step for step in planner.steps.values() if not step.want.spare]
+        self._note_what_to_keep(steps)
+        self._warn()
         standing.plan = approvals.awaited()
         if standing.plan:
+            # The repair may be called off, or the object restored, before anyone approves.
+            for record in self._missed:
+                record.vanished = False
             return
         session.pending = {step.want.path: step.decision.action for step in steps if not step.idle}
         if (
@@ -95,6 +105,23 @@ class Applying:
                 await self._check()
         standing.library = standing.repair = None
 
+    def _note_what_to_keep(self, steps: list[Step]) -> None:
+        """A delete reads the ledger alone, and may come while this update waits or is stuck."""
+        ledger = self._session.ledger
+        for step in steps:
+            record, policy = step.survivor, step.want.policy
+            keeps = step.node.certain and policy in (Policy.RETAIN, Policy.SNAPSHOT)
+            if keeps and record and record in ledger and record.policy in (Policy.DELETE, Policy.SNAPSHOT):
+                record.policy = policy
+                ledger.put(record)
+
+    def _warn(self) -> None:
+        session, standing = self._session, self._standing
+        if standing.library and self._revision not in (standing.warned, self._head.applied_revision):
+            standing.warned = self._revision
+            for problem in standing.library.warnings[:_MOST_WARNINGS]:
+                session.host.on_event(Event("TemplateWarning", session.redact(str(problem)), warning=True))
+
     async def _plan(self) -> Planner:
         session, standing = self._session, self._standing
         library = standing.library or await session.offload(
@@ -104,6 +131,7 @@ class Applying:
         standing.library = library
         repair = standing.repair or drift.Findings()
         for record in filter(None, map(session.ledger.get, repair.gone)):
+            self._missed += [] if record.vanished else [record]
             record.vanished = True
         planner = Planner(session, self._goal, repair.differences, session.persist)
         identity = await self._identity()

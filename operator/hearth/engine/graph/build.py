@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
 
-from hearth.engine.graph.evaluate import attribute_to, evaluate
+from hearth.engine.graph.evaluate import Misspelt, attribute_to, evaluate
 from hearth.engine.graph.nodes import Facts, Frame, Graph, Node
 from hearth.engine.graph.reader import missing_attribute
 from hearth.resources.base import ResourceType
@@ -61,7 +61,9 @@ class _Walk:
             raise
         except TemplateError as error:
             node.broken = True
-            if node.certain or self._facts.strict:
+            # No condition can take it out: at most its group's size is not known yet.
+            lasting = isinstance(error, Misspelt) and all(each.definition.certain for each in node.lineage())
+            if node.certain or lasting or self._facts.strict:
                 for problem in error.problems:
                     self._report(
                         problem if problem.resource.startswith(node.path) else attribute_to(node, problem)
@@ -124,4 +126,4 @@ def _type_of(node: Node) -> ResourceType:
         return NESTED_TEMPLATE
     if found := find_type(implementation):
         return found
-    raise TemplateError(Problem(why_missing(implementation)))
+    raise Misspelt(Problem(why_missing(implementation)))

@@ -13,6 +13,10 @@ from hearth.template.errors import Problem, TemplateError
 from hearth.template.values import Unknown, Value, is_known
 
 
+class Misspelt(TemplateError):
+    """A type or a property that does not exist, whatever the unknown values turn out to be."""
+
+
 def evaluate(node: Node, facts: Facts, reserve: Callable[[int], None] = lambda _: None) -> None:
     """Set the node's properties and, for a container, its expansion. Raises `TemplateError`."""
     try:
@@ -39,7 +43,8 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
     node.exact = is_known([[value.data for value in given.values()], metadata.data, policy, external_id])
     faults = [] if declared.unchecked or external_id is not None else _set_properties(node, given, metadata)
     update_policy, more = _update_policy(node, policy)
-    _raise_all(node, [*faults, *more, *_definition_faults(node)])
+    misspelt = faults and given.keys() - declared.properties.keys() - spellings(declared.properties).keys()
+    _raise_all(node, [*faults, *more, *_definition_faults(node)], Misspelt if misspelt else TemplateError)
 
     if isinstance(declared, Container):
         nesting = facts.nesting(node)
@@ -102,7 +107,7 @@ def _definition_faults(node: Node) -> Iterable[Fault]:
         yield Fault("external_id cannot name a nested stack or a group: they exist only within a Stack.")
 
 
-def _raise_all(node: Node, faults: list[Fault]) -> None:
+def _raise_all(node: Node, faults: list[Fault], kind: type[TemplateError]) -> None:
     if faults:
         locate = node.definition.locate
-        raise TemplateError(*(Problem(fault.message, locate(*fault.keys)) for fault in faults))
+        raise kind(*(Problem(fault.message, locate(*fault.keys)) for fault in faults))

@@ -51,6 +51,16 @@ def test_a_resource_whose_id_never_changes_can_be_replaced_again(tenant, hearth)
         eventually(lambda: {key["public_key"] for key in tenant.cloud.owned("keypairs")} - seen)  # noqa: B023
 
 
+def test_a_group_can_be_replaced_again_and_again(tenant, hearth):
+    group = {"type": "OS::Heat::ResourceGroup", "properties": {"count": 1, "resource_def": NET}}
+    tenant.stack("web", resources(nets=group)).ready()
+    seen = {ids(hearth, "web")["nets/0"]}
+    for _ in range(3):
+        hearth.ok("replace", "web", "nets")
+        eventually(lambda: ids(hearth, "web")["nets/0"] not in seen)
+        seen.add(ids(hearth, "web")["nets/0"])
+
+
 def test_a_ledger_that_lost_its_stack_is_found_and_claimed(tenant, hearth, cluster, operator):
     stack = tenant.stack("web", resources(net=NET))
     stack.ready()

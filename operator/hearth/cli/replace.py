@@ -1,5 +1,6 @@
 """`hearth replace`."""
 
+from itertools import count
 from typing import Annotated
 
 import typer
@@ -33,7 +34,12 @@ def command(
         entry = view.target(record)
         if entry in record.answers:  # The last replacement kept the id, as a keypair does.
             entry = f"{record.path}@{record.id}"
+        answered = {answer for r in view.records for answer in r.answers}
+        if record.container and entry in answered:
+            entry = next(again for number in count(2) if (again := f"{entry}.{number}") not in answered)
         present = {f"{r.path}@{known}" for r in view.records for known in (r.handle, r.id)}
+        folders = tuple(f"{r.path}@" for r in view.records if r.container)
+        present |= {answer for answer in answered if answer.startswith(folders)}
         await cluster.annotate(
             stack, names.REPLACE, lambda now: ",".join(sorted(now.entries(names.REPLACE) & present | {entry}))
         )

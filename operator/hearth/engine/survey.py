@@ -188,8 +188,11 @@ class Survey(StepFacts):
             return []
         own = [entry for entry in sorted(self._goal.replace) if entry.startswith(f"{node.path}@")]
         around = (self.container_record(each) for each in node.lineage() if each is not node)
-        entries = (f"{record.path}@{record.handle}" for record in around if record)
-        return own + [entry for entry in entries if entry in self._goal.replace]
+        targets = {f"{record.path}@{record.handle}" for record in around if record}
+        # A nested stack keeps its id, so a further request adds `.2`, `.3` and so on.
+        return own + [
+            entry for entry in sorted(self._goal.replace) if targets & {entry, entry.rpartition(".")[0]}
+        ]
 
 
 def _policy(node: Node) -> Policy:

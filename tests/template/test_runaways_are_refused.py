@@ -45,6 +45,15 @@ def pattern(expression, text):
     return template(parameters={"p": {"type": "string", "default": text, "constraints": constraints}})
 
 
+def many_patterns(number, length):
+    """Each more `a` doubles the time that a pattern takes to match: 20 take some hundredths of a second."""
+    slow = [{"allowed_pattern": r"(a+)+$|a+b\d+"}]
+    defaults = ("a" * length + f"b{n}" for n in range(number))
+    return template(
+        parameters={text: {"type": "string", "default": text, "constraints": slow} for text in defaults}
+    )
+
+
 def grow(text):
     return {"str_replace": {"template": text, "params": {"x": "x" * 1000}}}
 
@@ -106,6 +115,7 @@ RUNAWAYS = {
     ),
     "yaql-items": ("max-yaql-items", output({"yaql": {"expression": "sequence().sum()"}})),
     "yaql-time": ("max-expression-seconds", output({"yaql": {"expression": "pow(9, pow(9, 9))"}})),
+    "many-slowish-patterns": ("max-expression-seconds", many_patterns(300, 20)),
     "pattern": ("max-expression-seconds", pattern("(a+)+$", "a" * 64 + "b")),
 }
 
@@ -125,6 +135,12 @@ def test_a_limit_can_be_raised_or_lowered(hearth, write):
     assert hearth("validate", "-t", "main.yaml", "--limit", "max-resources=4").code == 0
     assert hearth("validate", "-t", "main.yaml", "--limit", "max-resources=3").code == 1
     assert hearth("validate", "-t", "main.yaml", "--limit", "max-resource=3").code == 2
+
+
+def test_quick_expressions_have_a_limit_too(hearth, write):
+    write({"main.yaml": many_patterns(2000, 16)})
+    lowered = "--limit", "max-total-expression-seconds=1"
+    assert "--max-total-expression-seconds" in hearth("validate", "main.yaml", *lowered).out
 
 
 def test_the_operator_refuses_a_runaway_and_serves_other_stacks(operator, tenant):

@@ -21,6 +21,7 @@ class Limits:
     max_value_bytes: int = _limit(32 * MIB, "Size of one value. An item counts as 100 bytes plus its text.")
     max_evaluated_bytes: int = _limit(256 * MIB, "Size of all values and function results in a Stack.")
     max_expression_seconds: int = _limit(2, "Processor time for a Stack's slow yaql and patterns.")
+    max_total_expression_seconds: int = _limit(30, "Processor time for all of a Stack's yaql and patterns.")
     max_yaql_items: int = _limit(200, "Items that a yaql expression may iterate over.")
     max_yaql_bytes: int = _limit(10_000, "Memory quota of a yaql expression.")
     max_artifact_bytes: int = _limit(256 * MIB, "Size of a Flux artifact, unpacked.")

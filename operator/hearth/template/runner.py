@@ -14,8 +14,8 @@ from hearth.template.limits import Limits
 from hearth.template.refusal import LimitExceeded, Refusal
 from hearth.template.sizes import load_json
 
-# Time below this is not counted, so that thousands of ordinary expressions do not add up to a refusal.
-_FREE_SECONDS = 0.1
+# An ordinary expression takes less, so thousands of them count only towards the far larger total.
+_FREE_SECONDS = 0.02
 _IDLE_WORKERS = 2
 _REMEMBERED_BYTES = 32 * 1024 * 1024
 _LIMIT_OF_ERROR = {
@@ -92,6 +92,7 @@ class Runner:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._seconds_left = float(limits.max_expression_seconds)
+        self._total_left = float(limits.max_total_expression_seconds)
         self._replies: dict[bytes, dict[str, Any]] = {}
         self._remembered = 0
 
@@ -122,12 +123,16 @@ class Runner:
         raise Refusal(f"{what} fails: {detail or reply['error']}.")
 
     def _ask(self, key: bytes, request: str, what: str) -> dict[str, Any]:
+        if self._total_left <= 0:
+            too_many = "The yaql expressions and patterns together ran out of time"
+            raise LimitExceeded(self._limits.exceeded("max_total_expression_seconds", too_many))
         line = _exchange(f"[{self._seconds_left}, {request}]") if self._seconds_left > 0 else None
         if line is None:
             self._seconds_left = 0
             raise LimitExceeded(self._limits.exceeded("max_expression_seconds", f"{what} ran out of time"))
         seconds, _, body = line.partition(" ")
         self._seconds_left -= max(0.0, float(seconds) - _FREE_SECONDS)
+        self._total_left -= float(seconds)
         self._remembered += len(body) + 300
         if self._remembered > _REMEMBERED_BYTES:
             self._replies, self._remembered = {}, 0

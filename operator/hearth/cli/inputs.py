@@ -69,7 +69,7 @@ def load(
     fetch_seconds: float | None = None,
 ) -> Inputs:
     """Reads everything that the flags name. URLs need `fetch_seconds`. Raises TemplateError."""
-    pairs, file_pairs = _pairs(parameters, "--parameter"), _pairs(parameter_files, "--parameter-file")
+    pairs, file_pairs = read_pairs(parameters, "--parameter"), read_pairs(parameter_files, "--parameter-file")
     fetcher = None if fetch_seconds is None else Fetcher(fetch_seconds)
     collector = LocalCollector(template, limits or Limits(), fetcher)
     text = collector.template()
@@ -93,7 +93,7 @@ def load(
     return Inputs(bundle, collector.unreadable, collector.required)
 
 
-def _pairs(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:
+def read_pairs(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:
     pairs = []
     for argument in arguments or ():
         key, equals, value = argument.partition("=")
@@ -118,7 +118,7 @@ def _split_at_semicolons(key: str, value: str, declared: Any) -> list[tuple[str,
 def read_limits(arguments: Sequence[str] | None) -> Limits:
     names = {name.replace("_", "-"): name for name in Limits.__dataclass_fields__}
     changes = {}
-    for flag, number in _pairs(arguments, "--limit"):
+    for flag, number in read_pairs(arguments, "--limit"):
         if flag.lstrip("-") not in names or not (number.isdecimal() and len(number) < 13 and int(number)):
             message = f"Give a positive number for one of {', '.join(names)}."
             raise typer.BadParameter(message, param_hint="--limit")

@@ -35,6 +35,8 @@ COMMANDS = {
     "abandon": "Give up deleting a resource, and leave it in the cloud.",
     "claim": "Give a Stack the ledger of an earlier Stack of its name.",
     "audit": "List marked cloud objects that no ledger holds.",
+    "import-heat": "Print a Stack that takes over a live Heat stack.",
+    "retire-heat": "Delete Heat's record of a stack that was taken over.",
     "crds": "Print the CustomResourceDefinitions.",
 }
 

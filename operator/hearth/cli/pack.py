@@ -17,7 +17,7 @@ from hearth.template.library import Library
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _KIB = 1024
 # What Kubernetes allows for a ConfigMap's data, for any object, and for the copy that kubectl apply keeps.
-_LARGEST_CONFIGMAP, _LARGEST_OBJECT, _LARGEST_APPLIED = 1024 * _KIB, 1536 * _KIB, 256 * _KIB
+_LARGEST_CONFIGMAP, _LARGEST_OBJECT, LARGEST_APPLIED = 1024 * _KIB, 1536 * _KIB, 256 * _KIB
 
 
 class Manifest(StrEnum):
@@ -25,7 +25,7 @@ class Manifest(StrEnum):
     JSON = "json"
 
 
-def _object_name(name: str | None) -> str | None:
+def object_name(name: str | None) -> str | None:
     if name is not None and (len(name) > 253 or not _NAME.fullmatch(name)):
         raise typer.BadParameter(
             "Use lower-case letters, digits, '-' and '.', and start and end with a letter or a digit."
@@ -34,10 +34,10 @@ def _object_name(name: str | None) -> str | None:
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="The Stack's name.", callback=_object_name)],
+    name: Annotated[str, typer.Argument(help="The Stack's name.", callback=object_name)],
     template: inputs.TemplateOption,
     secret: Annotated[
-        str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=_object_name)
+        str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=object_name)
     ],
     cloud: Annotated[str, typer.Option(metavar="NAME", help="The cloud's name in clouds.yaml.")],
     environment: inputs.EnvironmentOption = None,
@@ -45,7 +45,7 @@ def command(
     parameter_file: inputs.ParameterFileOption = None,
     namespace: Annotated[
         str | None,
-        typer.Option("--namespace", "-n", metavar="NAME", help="The namespace.", callback=_object_name),
+        typer.Option("--namespace", "-n", metavar="NAME", help="The namespace.", callback=object_name),
     ] = None,
     configmap: Annotated[bool, typer.Option("--configmap", help="Put the files in a ConfigMap.")] = False,
     fetch: inputs.FetchOption = True,
@@ -75,7 +75,7 @@ def command(
     for key in found.bundle.parameters:
         if library.is_hidden(key):
             warn(f"warning: The hidden parameter {key} is readable in the Stack. Use parametersFrom.")
-    _check_size(objects[0])
+    check_size(objects[0])
     if output is Manifest.JSON:
         print_json(
             objects[0] if len(objects) == 1 else {"apiVersion": "v1", "kind": "List", "items": objects}
@@ -86,7 +86,7 @@ def command(
         sys.stdout.buffer.write(to_yaml(*objects).encode())
 
 
-def _check_size(holder: dict[str, Any]) -> None:
+def check_size(holder: dict[str, Any]) -> None:
     size = len(json.dumps(holder, ensure_ascii=False).encode())
     data_size = sum(len(text.encode()) for text in holder.get("data", {}).values())
     if data_size > _LARGEST_CONFIGMAP or (holder["kind"] == "Stack" and size > _LARGEST_OBJECT):
@@ -94,5 +94,5 @@ def _check_size(holder: dict[str, Any]) -> None:
             f"At {size // _KIB} KiB, this is more than Kubernetes stores in a {holder['kind']}. "
             "Keep the files in a Flux source, and name that in spec.source."
         )
-    if size > _LARGEST_APPLIED:
+    if size > LARGEST_APPLIED:
         warn(f"warning: The {holder['kind']} has {size // _KIB} KiB. Use kubectl apply --server-side.")

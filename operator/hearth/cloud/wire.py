@@ -18,6 +18,7 @@ class Api(StrEnum):
     VOLUME = "block-storage"
     IMAGE = "image"
     LOAD_BALANCER = "load-balancer"
+    ORCHESTRATION = "orchestration"
 
     @property
     def label(self) -> str:
@@ -32,7 +33,10 @@ _PROJECTS = {
     Api.VOLUME: "Cinder",
     Api.IMAGE: "Glance",
     Api.LOAD_BALANCER: "Octavia",
+    Api.ORCHESTRATION: "Heat",
 }
+OPERATOR_APIS = tuple(api for api in Api if api is not Api.ORCHESTRATION)
+"""Only the commands that take over from Heat call Heat."""
 
 
 @dataclass(frozen=True, slots=True)

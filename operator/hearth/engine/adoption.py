@@ -35,6 +35,8 @@ async def inspect(session: Session, names: Names, want: Want, adoption: Adoption
     record.adopted = "" if want.policy is Policy.EXTERNAL else adoption_key(want.path, adoption.id)
     ctx = await session.enter(record)
     found = await _available(ctx)
+    if not (adoption.name or want.props.get("name")) and found.get("name"):
+        record.name = found["name"]  # what it goes back to if the template names it for a while
     await ctx.type.adopt(ctx, found)
     record.user_id = ctx.cloud.identity.user_id if ctx.type.per_user else ""
     if (reference := ctx.type.reference(ctx)) != record.physical_id:
@@ -85,6 +87,7 @@ async def _available(ctx: RecordContext) -> Json:
         session = ctx.session
         for other in (*session.ledger.with_id(ctx.id), *session.candidates.values()):
             same = (other.type, other.physical_id) == (ctx.type_name, ctx.id)
+            same = same and (not ctx.type.shares_ids or other.props == ctx.props)
             if same and other.path != ctx.path and other.policy is not Policy.EXTERNAL:
                 raise Blocked(Reason.REJECTED, f"{ctx.id} cannot be adopted: it is already {other.path}.")
     return found

@@ -139,6 +139,9 @@ class RecordContext:
     def owns(self, object_id: str) -> bool:
         return any(r.policy is not Policy.EXTERNAL for r in self.session.ledger.with_id(object_id)[:1])
 
+    def adopting(self, object_id: str) -> bool:
+        return object_id in self.session.adopting
+
     def still_named(self, object_id: str) -> bool:
         return not self.session.ledger.head.deleting and object_id in self.session.named
 

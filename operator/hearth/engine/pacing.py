@@ -37,7 +37,9 @@ def pace(group: Node, steps: Mapping[str, Step]) -> Pace | None:
 
 def _has_work(node: Node, steps: Mapping[str, Step]) -> bool:
     step = steps.get(node.path)
-    return not step or not step.idle or any(_has_work(member, steps) for member in node.members)
+    # An adoption that changes nothing takes nothing out of service.
+    changes = not step or step.decision.action not in (Action.KEEP, Action.ADOPT)
+    return changes or any(_has_work(member, steps) for member in node.members)
 
 
 def _is_new(node: Node, steps: Mapping[str, Step]) -> bool:

@@ -53,6 +53,7 @@ class Planner:
         self.differences = differences
         self._knowledge = Knowledge(session, goal, self.revision, differences, self.names, {})
         session.candidates = {}
+        session.adopting = {adoption.id for adoption in goal.adopt.values()}
 
     async def plan(self, library: Library, cloud: Identity) -> None:
         """Raises `TemplateError`."""

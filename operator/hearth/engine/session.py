@@ -64,6 +64,8 @@ class Session:
         self.cloud: Cloud | None = None
         self.candidates: dict[str, Record] = {}
         """Records of objects that are being looked over for adoption, and are not in the ledger yet."""
+        self.adopting: set[str] = set()
+        """The ids that the goal asks to adopt."""
         self._stale_login = False
         self._login = asyncio.Lock()
 

@@ -5,7 +5,7 @@ import logging
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from hearth.cloud.errors import CloudError, CredentialsInvalid, NotSent, Throttled
-from hearth.cloud.wire import Api, Reply, Request
+from hearth.cloud.wire import OPERATOR_APIS, Reply, Request
 from hearth.engine.session import working_on
 
 OUTCOMES = ("ok", "not_found", "refused", "throttled", "server_error", "no_reply", "not_sent", "login_failed")
@@ -27,7 +27,7 @@ class Calls:
             registry=self.registry,
         )
         # A rate misses the first increase of a series that did not start at zero.
-        for api in Api:
+        for api in OPERATOR_APIS:
             self._seconds.labels(api.value)
             for outcome in OUTCOMES:
                 self._count.labels(api.value, outcome)

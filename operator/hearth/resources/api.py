@@ -7,6 +7,7 @@ from hearth.cloud.wire import Api, Json
 from hearth.resources.base import LedgerType, ResourceType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.outcomes import Blocked, Failed, Holder, InUse, Reason, Waiting
 from hearth.resources.schema import (
     Attribute,
@@ -35,6 +36,8 @@ __all__ = [
     "Effect",
     "Failed",
     "Fault",
+    "Handover",
+    "HeatResource",
     "Holder",
     "InUse",
     "Json",

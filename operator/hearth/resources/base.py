@@ -13,6 +13,7 @@ from hearth.cloud.collections import Collection
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.outcomes import SignalRefused
 from hearth.resources.schema import Attribute, Difference, Effect, Props, Schema
 from hearth.template.values import UNKNOWN
@@ -69,6 +70,8 @@ class ResourceType:
     """Is given the resource's `metadata` section, as the property `METADATA`."""
     per_user: ClassVar[bool] = False
     """Its objects belong to a user rather than to the project."""
+    shares_ids: ClassVar[bool] = False
+    """Several of its resources may have one id, and differ in their properties."""
     name_limit: ClassVar[int] = 255
     secret_reference: ClassVar[bool] = False
     reference_carries_props: ClassVar[bool] = False
@@ -174,6 +177,10 @@ class ResourceType:
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         """Give up these of its `exclusive` things. False if only deleting the object frees them."""
         return False
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        """For `hearth import-heat`: the id and the data with which to adopt what Heat made."""
+        return Handover(resource.id)
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         """Fill in `ctx.data` for an object that `create` did not make. It changes nothing in the cloud."""

@@ -104,6 +104,9 @@ class Context(Protocol):
     def owns(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack made or adopted, and not one that it only reads."""
 
+    def adopting(self, object_id: str) -> bool:
+        """Whether the Stack is asked to adopt this object, which may not have had its turn yet."""
+
     def still_named(self, object_id: str) -> bool:
         """Whether the template that is being applied names this object, which is not the Stack's own."""
 

@@ -1,6 +1,6 @@
 """A stack's files, each parsed once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -13,7 +13,7 @@ from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.evaluation import Shared
 from hearth.template.files import TEMPLATE_SUFFIXES, Files
 from hearth.template.limits import DEFAULT_LIMITS, Limits
-from hearth.template.model import Template
+from hearth.template.model import Parameter, Template
 from hearth.template.parser import parse_template
 from hearth.template.registry import Registry
 from hearth.template.runner import Runner
@@ -68,6 +68,11 @@ class Library:
     def needs_zones(self) -> bool:
         """Whether Fn::GetAZs may be used, so that the root's identity needs its availability zones."""
         return any("Fn::GetAZs" in text for text in (self._bundle.template, *self.files.texts.values()))
+
+    @property
+    def parameters(self) -> Mapping[str, Parameter]:
+        """Those of the top template."""
+        return self._root.parameters
 
     def is_hidden(self, parameter: str) -> bool:
         """Whether the top template declares the parameter as hidden."""

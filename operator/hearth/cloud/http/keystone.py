@@ -30,6 +30,7 @@ _VERSIONS = {
     Api.VOLUME: ("3", r"v3"),
     Api.IMAGE: ("2", r"v2(\.\d+)?"),
     Api.LOAD_BALANCER: ("2", r"v2(\.0)?"),
+    Api.ORCHESTRATION: ("1", r"v1"),
 }
 # What the libraries raise on a document that has the wrong shape.
 _MALFORMED = (exceptions.ClientException, SDKException, LookupError, TypeError, ValueError, AttributeError)

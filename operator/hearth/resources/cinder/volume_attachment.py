@@ -9,6 +9,7 @@ from hearth.resources.attempts import forget_attempts
 from hearth.resources.base import ResourceType
 from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.outcomes import Blocked, InUse, Reason
 from hearth.resources.schema import Effect, Props, string
 
@@ -21,6 +22,7 @@ class VolumeAttachment(ResourceType):
         "volume_id": string("The volume.", required=True, update=True, refers="volume"),
         "mountpoint": string("The device to ask for, such as `/dev/vdb`. It is only a hint.", update=True),
     }
+    shares_ids = True  # the attachments of a multiattach volume
 
     def effect(self, name: str, old: Props, new: Props) -> Effect:
         # The volume's id is the attachment's, so Heat too ends up with another one.
@@ -74,6 +76,9 @@ class VolumeAttachment(ResourceType):
             await ctx.save()
         await attaching.attach(ctx, server_id, volume_id, device)
         forget_attempts(ctx)
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        return Handover(attaching.attachment_id(resource.id))
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         await attaching.detach(ctx, ctx.props["instance_uuid"], ctx.props["volume_id"])

@@ -15,6 +15,7 @@ from typing import Any
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.container import DISMISSED, MEMBER_PREFIX, Container, Expansion, Inside, Site
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.heat import groups
 from hearth.resources.schema import Attribute, Props, integer, mapping, string
 from hearth.template.errors import Problem, TemplateError
@@ -88,6 +89,9 @@ class AutoScalingGroup(Container):
             batches=groups.batches(props["rolling_updates"]) if site.created else None,
             spares=lambda extra: _scope(site, model, [_name(site, f"spare {n}") for n in range(extra)]),
         )
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        return Handover(resource.id, {"members": list(resource.members)})
 
     def has_attribute(self, expansion: Expansion, name: str) -> bool:
         return name in self.attributes or name.startswith(MEMBER_PREFIX)

@@ -65,7 +65,9 @@ class ConfigType(LedgerType):
         if ctx.external:
             message = "external_id cannot name a config: configs exist only within the Stack that made them."
             raise Blocked(Reason.REFERENCE_NOT_FOUND, message)
+        given = dict(ctx.data)
         await self.prepare(ctx)
+        ctx.data.update(given)
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         if name != SHOW:

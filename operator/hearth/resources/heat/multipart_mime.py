@@ -10,6 +10,7 @@ from typing import Any
 
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.heat import configs
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Attribute, Props, list_of, mapping, string
@@ -44,6 +45,10 @@ class MultipartMime(configs.ConfigType):
             for key in ("subtype", "filename") if isinstance(part, dict) else ():
                 if isinstance(part.get(key), str) and not part[key].isprintable():
                     yield Fault(f"Property parts.{index}.{key} must be one line.", ("parts", index, key))
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        # Heat's boundary is random, so the same parts would give another text.
+        return Handover(resource.id, {"config": await resource.secret("config")})
 
     def render(self, ctx: Context) -> Any:
         parts = [

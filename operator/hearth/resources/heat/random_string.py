@@ -8,6 +8,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.base import LedgerType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Attribute, Props, integer, list_of, mapping, string
 from hearth.template.values import is_known
@@ -71,6 +72,9 @@ class RandomString(LedgerType):
 
     async def finish(self, ctx: Context, found: Json) -> None:
         await ctx.save()  # nothing may be given a value that a restart would forget
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        return Handover(resource.id, {"value": await resource.secret("value")})
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         if not isinstance(ctx.data.get("value"), str):

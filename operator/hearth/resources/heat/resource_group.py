@@ -4,6 +4,7 @@ from itertools import count, islice
 from typing import Any
 
 from hearth.resources.container import Container, Expansion, Inside, Site
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.heat import groups
 from hearth.resources.schema import Attribute, integer, list_of, mapping, string
 from hearth.template.scope import Member, Scope
@@ -81,6 +82,10 @@ class ResourceGroup(Container):
             ),
             spares=lambda extra: _scope(site, model, names(size, size + extra)),
         )
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        removed = await resource.attribute("removed_rsrc_list")
+        return Handover(resource.id, {"removed": dict.fromkeys(removed)} if removed else {})
 
     def read_attribute(self, inside: Inside, name: str, path: Sequence[Any]) -> Value:
         if name == "removed_rsrc_list":

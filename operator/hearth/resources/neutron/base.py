@@ -209,4 +209,5 @@ async def _granted_by_stack(ctx: Context, found: Json, field: str) -> bool:
     if field not in _GRANTED or not found[field]:
         return False
     query = {"object_id": ctx.id, "action": _GRANTED[field]}
-    return any(ctx.sibling(policy["id"]) for policy in await collections.RBAC_POLICIES.list(ctx.cloud, query))
+    policies = await collections.RBAC_POLICIES.list(ctx.cloud, query)
+    return any(ctx.sibling(policy["id"]) or ctx.adopting(policy["id"]) for policy in policies)

@@ -1,9 +1,11 @@
 """Several static routes of a router, beside whatever others it has."""
 
+import hashlib
 from collections.abc import Sequence
 
 from hearth.cloud.wire import Json
 from hearth.resources.context import Context
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.neutron import common
 from hearth.resources.neutron.routes import RoutesType, spelt
 from hearth.resources.schema import Difference, Props, list_of, mapping, string
@@ -36,6 +38,10 @@ class ExtraRouteSet(RoutesType):
     async def finish(self, ctx: Context, found: Json) -> None:
         if self.own(ctx) != self.routes(ctx.props):  # the spec changed while the create call was unanswered
             await self.update(ctx, found)
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        # Heat gives every set its router's id.
+        return Handover(f"{resource.id}:routes:{hashlib.sha256(resource.path.encode()).hexdigest()[:10]}")
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         ctx.data["routes"] = found["routes"]

@@ -104,7 +104,8 @@ class SecurityGroup(NeutronType):
 
 
 def _is_resource(ctx: Context, rule: Json) -> bool:
-    return bool(marker_of(rule) or ctx.sibling(rule["id"]))  # an adopted rule cannot be marked
+    # An adopted rule cannot be marked.
+    return bool(marker_of(rule) or ctx.sibling(rule["id"]) or ctx.adopting(rule["id"]))
 
 
 def _wanted_rules(ctx: Context) -> dict[str, Json]:

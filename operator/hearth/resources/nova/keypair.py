@@ -8,6 +8,7 @@ from hearth.cloud.errors import Conflict, NotFound, Unavailable
 from hearth.cloud.wire import Json
 from hearth.resources.base import ResourceType
 from hearth.resources.context import Context
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.nova.keygen import generate
 from hearth.resources.outcomes import Blocked, Holder, Reason
 from hearth.resources.schema import Attribute, Difference, Props, boolean, string
@@ -84,6 +85,10 @@ class KeyPair(ResourceType):
             for name in ("name", "public_key", "type")
             if ctx.props.get(name) and ctx.props[name].strip() != str(found.get(name)).strip()
         ]
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        private = await resource.secret("private_key")
+        return Handover(resource.id, {"private_key": private} if private else {})
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         ctx.data["public_key"] = found["public_key"]

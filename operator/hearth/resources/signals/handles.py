@@ -8,6 +8,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.base import LedgerType, Signals
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.outcomes import SignalRefused
 from hearth.resources.schema import Attribute, Props, string
 
@@ -28,6 +29,13 @@ class HandleType(LedgerType):
 
     async def prepare(self, ctx: Context) -> None:
         ctx.data.setdefault(RECEIVED, {})
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        received = {
+            signal_id: {name.lower(): value for name, value in signal.items()} | {"during": ""}
+            for signal_id, signal in (await resource.metadata()).items()
+        }
+        return Handover(resource.id, {RECEIVED: received})
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         await self.prepare(ctx)

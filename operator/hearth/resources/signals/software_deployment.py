@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from hearth.cloud.client import segment
 from hearth.cloud.collections import SERVERS
+from hearth.cloud.errors import NotFound
 from hearth.cloud.wire import Json
 from hearth.resources.base import SHOW, LedgerType, Signals
 from hearth.resources.context import Context
+from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.heat.configs import UNGROUPED, find_config
 from hearth.resources.outcomes import Blocked, Reason, Unanswered, Waiting
 from hearth.resources.schema import Attribute, Props, list_of, mapping, string
@@ -58,6 +61,13 @@ class SoftwareDeployment(LedgerType):
 
     async def prepare(self, ctx: Context) -> None:
         ctx.data["stack"] = ctx.stack
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        try:
+            found = await resource.get(f"/software_deployments/{segment(resource.id)}")
+        except NotFound:  # Heat makes none until one of its actions is due
+            return Handover(resource.id)
+        return Handover(resource.id, {"outputs": found["software_deployment"].get("output_values") or {}})
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         await self.prepare(ctx)

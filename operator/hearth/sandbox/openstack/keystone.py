@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hearth.cloud.wire import Api, Json, Reply
+from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import Call, route
 from hearth.sandbox.openstack.core.refusals import Refusal
@@ -63,7 +63,7 @@ def _authenticate(world: World, method: str, proof: Json) -> User:
 
 def _catalog(world: World) -> list[Json]:
     entries = []
-    for api in Api:
+    for api in OPERATOR_APIS:
         url = world.url(api) if api in _VERSIONED_ENDPOINTS else world.origins[api]
         where = {"url": url, "region": REGION, "region_id": REGION}
         endpoints = [{"id": f"{api}-{face}", "interface": face, **where} for face in ("public", "internal")]

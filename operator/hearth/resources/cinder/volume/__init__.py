@@ -15,6 +15,7 @@ from hearth.resources.cinder.volume.delete import back_up, delete
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
+from hearth.resources.handover import KEEPS_METADATA, Handover, HeatResource
 from hearth.resources.metadata import note_filled_in, wanted_metadata
 from hearth.resources.outcomes import Failed, Waiting
 from hearth.resources.schema import Difference, Effect, Props
@@ -121,7 +122,12 @@ class Volume(ResourceType):
             if value != expected[name]
         ]
 
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        return Handover(resource.id, {KEEPS_METADATA: True})
+
     async def adopt(self, ctx: Context, found: Json) -> None:
+        if ctx.data.pop(KEEPS_METADATA, False):
+            note_filled_in(ctx, found)
         if "backup_id" in ctx.props:
             ctx.data["backup"] = ctx.props["backup_id"]
 

@@ -13,6 +13,7 @@ from hearth.resources.base import Part, ResourceType, Signals
 from hearth.resources.cinder import attaching
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.handover import KEEPS_METADATA, Handover, HeatResource
 from hearth.resources.metadata import note_filled_in, reserved_keys, split_metadata, wanted_metadata
 from hearth.resources.nova.refusals import changing, fault_of
 from hearth.resources.nova.server import attributes, delete, disks, networks, schema, update, user_data
@@ -170,10 +171,16 @@ class Server(ResourceType):
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         return await delete.release(ctx, wanted)
 
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        return Handover(resource.id, {KEEPS_METADATA: True})
+
     async def adopt(self, ctx: Context, found: Json) -> None:
+        if ctx.data.pop(KEEPS_METADATA, False):
+            note_filled_in(ctx, found)
         ctx.data["user_data"] = update.user_data_digest(ctx)
 
     async def mark(self, ctx: Context, found: Json) -> None:
+        disks.spare(ctx, [volume for volume in disks.going_along(ctx) if ctx.sibling(volume)])
         async with changing(ctx.cloud, ctx.id):
             await update.set_tags(ctx, unmarked(found)["tags"] + ctx.marker.tags)
 

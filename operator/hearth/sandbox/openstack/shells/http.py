@@ -12,7 +12,7 @@ from functools import partial
 import yaml
 from aiohttp import web
 
-from hearth.cloud.wire import Api, Json, Request
+from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Request
 from hearth.sandbox.openstack import keystone
 from hearth.sandbox.openstack.cloud import Outcome, SimulatedCloud
 from hearth.sandbox.openstack.core.refusals import Refusal, unknown_path
@@ -31,7 +31,7 @@ class Server:
     def __init__(self, cloud: SimulatedCloud) -> None:
         self.cloud = cloud
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
-        self._listeners = {api: Listener(partial(self._respond, api)) for api in Api}
+        self._listeners = {api: Listener(partial(self._respond, api)) for api in OPERATOR_APIS}
         self.origins = {api: f"http://{HOST}:{listener.port}" for api, listener in self._listeners.items()}
         self.auth_url = self.origins[Api.IDENTITY] + PREFIXES[Api.IDENTITY]
         with cloud.state() as world:

@@ -1,0 +1,1 @@
+"""Taking over from Heat: reading a live stack, turning it into a Stack, and retiring its record."""

@@ -1,0 +1,89 @@
+"""Asks each resource's type what to record for it."""
+
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from hearth.cli.heat.parameters import HEATS_MASK
+from hearth.cli.heat.stacks import HeatStack, Resource
+from hearth.cloud.client import Service, segment
+from hearth.cloud.wire import Json
+from hearth.resources.catalog import why_missing
+from hearth.resources.container import Container
+from hearth.template.errors import suggestion
+
+_UNSOUND = ("INIT", "DELETE", "SUSPEND")
+
+
+def is_sound(status: str) -> bool:
+    return status.endswith("_COMPLETE") and not status.startswith(_UNSOUND)
+
+
+def obstacles(root: HeatStack) -> Iterator[str]:
+    for resource in root.everything():
+        status = resource.listed["resource_status"]
+        if resource.type is None:
+            yield f"{resource.path}: {why_missing(resource.type_name)}"
+        elif not is_sound(status) or (resource.nested and not is_sound(status := resource.nested.status)):
+            yield f"{resource.path} is {status}. Let Heat finish, or mend it there."
+        elif isinstance(resource.type, Container) and not resource.nested and not resource.external:
+            yield f"{resource.path}: Its stack is not in this project and region."
+
+
+async def gather(heat: Service, root: HeatStack, given: Mapping[str, str]) -> tuple[Json, list[str]]:
+    """The entries of adoption.json by path, and the problems. `given` are the user's values by path."""
+    asked: list[_Live] = []
+    resources = [
+        _Live(heat, stack, resource, given, asked)
+        for stack in root.stacks()
+        for resource in stack.resources
+        if resource.type and not resource.external
+    ]
+    entries = await asyncio.gather(*(each.entry() for each in resources))
+    wanted = sorted(each.path for each in asked)
+    problems = [
+        f"Heat does not show the generated value of {path}. Give --value-file {path}=FILE."
+        for path in wanted
+        if path not in given
+    ]
+    problems += [
+        f"{path} has no value that Heat hides, so none can be given.{suggestion(path, wanted)}"
+        for path in given
+        if path not in wanted
+    ]
+    return dict(sorted(zip((each.path for each in resources), entries, strict=True))), problems
+
+
+class _Live:
+    def __init__(
+        self, heat: Service, stack: HeatStack, found: Resource, given: Mapping[str, str], asked: "list[_Live]"
+    ) -> None:
+        self._heat, self._found, self._given, self._asked = heat, found, given, asked
+        self._address = f"{stack.address}/resources/{segment(found.name)}"
+        self.path = found.path
+        self.id: str = found.listed["physical_resource_id"] or f"{stack.shown['id']}:{found.name}"
+        self.members: Sequence[str] = [each.name for each in found.nested.resources] if found.nested else ()
+
+    async def entry(self) -> Json:
+        assert self._found.type
+        handover = await self._found.type.from_heat(self)
+        name = self._found.nested.name if self._found.nested else ""
+        fields = {"id": handover.id, "name": name, "data": handover.data}
+        return {key: value for key, value in fields.items() if value}
+
+    async def attribute(self, name: str) -> Any:
+        shown = (await self._heat.get(self._address, {"with_attr": name}))["resource"]
+        return (shown.get("attributes") or {}).get(name)
+
+    async def secret(self, attribute: str) -> str:
+        value = await self.attribute(attribute)
+        if isinstance(value, str) and value != HEATS_MASK:
+            return value
+        self._asked.append(self)
+        return self._given.get(self.path, "")
+
+    async def metadata(self) -> Json:
+        return (await self._heat.get(f"{self._address}/metadata")).get("metadata") or {}
+
+    async def get(self, path: str) -> Json:
+        return await self._heat.get(path)

@@ -1,0 +1,119 @@
+"""Has Heat forget a stack without deleting anything, on a cloud where abandon is off.
+
+Heat heeds the deletion policy of the last update, so each stack is updated to its own template with
+`Retain` on every resource. A parent's update rewrites its children's templates, so that goes from the top
+down. The nested stacks themselves are not retained: Heat would keep their records for ever.
+"""
+
+import asyncio
+import copy
+from collections.abc import Callable, Set
+
+from hearth.cli.heat import adoptions, stacks
+from hearth.cli.heat.stacks import HeatStack
+from hearth.cli.output import UserError, one_line
+from hearth.cloud.client import Service
+from hearth.cloud.wire import Json
+
+_POLL = 1.0
+_UNTOUCHED = "Heat's stack was not deleted."
+
+
+async def retire(
+    heat: Service, address: str, held: Set[tuple[str, str]] | None, tell: Callable[[str], None]
+) -> None:
+    """`held` are the paths and ids that the Stack has, unless that is not to be checked."""
+    root, _ = await stacks.read(heat, address)
+    if not root.status.startswith("DELETE"):
+        if busy := next((each for each in root.stacks() if each.status.endswith("IN_PROGRESS")), None):
+            raise UserError(f"The Heat stack {busy.name} is {busy.status}. Let Heat finish.")
+        if held is not None:
+            await _require_held(heat, root, held)
+        await _retain(heat, root, tell)
+        root, _ = await stacks.read(heat, address)
+        if unsafe := next((each for each in root.stacks() if not _is_safe(each)), None):
+            raise UserError(f"The Heat stack {unsafe.name} changed meanwhile. {_UNTOUCHED} Try again.")
+    elif any(each.template != _retaining(each) for each in root.stacks()):
+        raise UserError(f"The Heat stack {root.name} is {root.status}, and does not retain its resources.")
+    tell(f"Deleting the Heat stack {root.name}.")
+    await _delete(heat, root)
+
+
+async def _require_held(heat: Service, root: HeatStack, held: Set[tuple[str, str]]) -> None:
+    """What Heat made after the import would be left without an owner."""
+    entries, _ = await adoptions.gather(heat, root, {})
+    paths = [each.path for each in root.everything() if not each.external]
+    if strays := [path for path in paths if (path, entries.get(path, {}).get("id")) not in held]:
+        raise UserError(
+            f"Heat has resources that the Stack lacks: {one_line(', '.join(strays))}. {_UNTOUCHED} "
+            "With --force, those that still exist are left in the cloud without an owner."
+        )
+
+
+def _retaining(stack: HeatStack) -> Json:
+    template = copy.deepcopy(stack.template)
+    key = "deletion_policy" if "heat_template_version" in template else "DeletionPolicy"
+    nested = {resource.name for resource in stack.resources if resource.nested}
+    for name, definition in stacks.definitions_in(template).items():
+        # Once a delete is under way, Heat no longer lists the nested stacks that have gone.
+        gone = stack.status.startswith("DELETE") and all(each.name != name for each in stack.resources)
+        if name not in nested and not gone:
+            definition[key] = "Retain"
+    return template
+
+
+def _is_safe(stack: HeatStack) -> bool:
+    return stack.status.endswith("_COMPLETE") and stack.template == _retaining(stack)
+
+
+def _no_replacements(stack: HeatStack) -> Json:
+    """An update may replace a resource though nothing changed. With this, it fails instead."""
+    guard: Json = {}
+    for _ in range(_height(stack)):
+        guard = {"*": {"restricted_actions": ["replace"], **guard}}
+    return {"resource_registry": {"resources": guard}}
+
+
+def _height(stack: HeatStack) -> int:
+    return 1 + max(map(_height, stack.children), default=0)
+
+
+async def _retain(heat: Service, stack: HeatStack, tell: Callable[[str], None]) -> None:
+    stack.shown = await stacks.show(heat, stack.address)
+    stack.template = await heat.get(f"{stack.address}/template")
+    if not _is_safe(stack):
+        tell(f"Setting deletion_policy Retain in {stack.name}.")
+        wanted = _retaining(stack)
+        body = {"template": wanted, "environment": _no_replacements(stack), "disable_rollback": True}
+        await heat.call("PATCH", stack.address, body=body)
+        await _until_updated(heat, stack, wanted)
+    await asyncio.gather(*(_retain(heat, child, tell) for child in stack.children))
+
+
+async def _until_updated(heat: Service, before: HeatStack, wanted: Json) -> None:
+    """Until Heat starts, a stack shows how its last update ended."""
+    started = False
+    while True:
+        await asyncio.sleep(_POLL)
+        if not started and before.template != wanted:
+            started = await heat.get(f"{before.address}/template") == wanted
+        now = await stacks.show(heat, before.address)
+        status = now["stack_status"]
+        started = started or now["updated_time"] != before.shown["updated_time"]
+        if started and status == "UPDATE_COMPLETE":
+            return
+        if started and status.endswith("_FAILED"):
+            reason = one_line(now["stack_status_reason"]).rstrip(".")
+            raise UserError(f"Heat could not update {before.name}: {reason}. {_UNTOUCHED}")
+
+
+async def _delete(heat: Service, root: HeatStack) -> None:
+    if root.status != "DELETE_IN_PROGRESS":
+        await heat.delete(root.address)
+    while True:
+        await asyncio.sleep(_POLL)
+        left = await stacks.listed(heat, "id", root.shown["id"])
+        if not left:
+            return
+        if left[0]["stack_status"] == "DELETE_FAILED":
+            raise UserError(f"Heat could not delete {root.name}: {one_line(left[0]['stack_status_reason'])}")

@@ -1,0 +1,147 @@
+"""A live Heat stack with all that is nested in it, read through the calls that every project member has."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from hearth.cli.login import logging_in
+from hearth.cli.output import UserError, one_line
+from hearth.cloud.client import Cloud, Service, segment
+from hearth.cloud.errors import CloudError
+from hearth.cloud.wire import Api, Json
+from hearth.kube.references import Reader
+from hearth.resources.base import ResourceType
+from hearth.resources.catalog import find_type
+from hearth.resources.container import Container
+from hearth.resources.heat.nested_template import NESTED_TEMPLATE
+from hearth.template.documents import read_document
+from hearth.template.files import TEMPLATE_SUFFIXES
+from hearth.template.registry import Registry, read_registry
+
+
+@dataclass
+class Resource:
+    path: str
+    name: str
+    listed: Json
+    type_name: str
+    """After the registry."""
+    type: ResourceType | None
+    external: bool
+    nested: "HeatStack | None" = None
+
+
+@dataclass
+class HeatStack:
+    shown: Json
+    template: Json
+    resources: list[Resource]
+    """The oldest first."""
+
+    @property
+    def name(self) -> str:
+        return str(self.shown["stack_name"])
+
+    @property
+    def address(self) -> str:
+        return address_of(self.shown)
+
+    @property
+    def status(self) -> str:
+        return str(self.shown["stack_status"])
+
+    @property
+    def children(self) -> "list[HeatStack]":
+        return [resource.nested for resource in self.resources if resource.nested]
+
+    def everything(self) -> Iterator[Resource]:
+        for resource in self.resources:
+            yield resource
+            yield from resource.nested.everything() if resource.nested else ()
+
+    def stacks(self) -> "list[HeatStack]":
+        return [self, *(resource.nested for resource in self.everything() if resource.nested)]
+
+
+@asynccontextmanager
+async def reaching_heat(reader: Reader, secret: str, cloud: str) -> AsyncIterator[Service]:
+    async with logging_in(reader, secret, cloud) as connect:
+        try:
+            yield Cloud(await connect()).service(Api.ORCHESTRATION)
+        except CloudError as error:
+            raise UserError(one_line(error)) from error
+
+
+def address_of(shown: Json) -> str:
+    """Heat answers a shorter one with a redirect, which the transport never follows."""
+    return f"/stacks/{segment(shown['stack_name'])}/{segment(shown['id'])}"
+
+
+def definitions_in(template: Json) -> Json:
+    return template.get("resources") or template.get("Resources") or {}
+
+
+async def listed(heat: Service, field: str, value: str) -> list[Json]:
+    """The stacks whose `id` or `name` is this."""
+    found = await heat.get("/stacks", {field: value, "show_nested": "true", "show_hidden": "true"})
+    return [each for each in found["stacks"] if value in (each["id"], each["stack_name"])]
+
+
+async def find(heat: Service, name_or_id: str) -> Json:
+    found = await listed(heat, "name", name_or_id) or await listed(heat, "id", name_or_id)
+    if not found:
+        raise UserError(f"Heat has no stack {name_or_id} in this project.")
+    if len(found) > 1:
+        ids = ", ".join(each["id"] for each in found)
+        raise UserError(f"Several Heat stacks are named {name_or_id}. Give one of their ids: {ids}.")
+    if parent := found[0].get("parent"):
+        raise UserError(f"{name_or_id} is nested in the Heat stack {parent}. Take over the top stack.")
+    return found[0]
+
+
+async def show(heat: Service, address: str) -> Json:
+    shown: Json = (await heat.get(address, {"resolve_outputs": "false"}))["stack"]
+    return shown
+
+
+async def read(heat: Service, address: str) -> tuple[HeatStack, Json]:
+    """The stack, and its environment."""
+    environment = await heat.get(f"{address}/environment")
+    document = read_document(json.dumps(environment.get("resource_registry") or {}), "environment")
+    registry = Registry.of(read_registry(document, document.data, "", []))
+    return await _read(heat, address, registry, ""), environment
+
+
+async def _read(heat: Service, address: str, registry: Registry, prefix: str) -> HeatStack:
+    shown = await show(heat, address)
+    template, listing = await asyncio.gather(
+        heat.get(f"{address}/template"), heat.get(f"{address}/resources")
+    )
+
+    async def resource(entry: Json) -> Resource:
+        name = entry["resource_name"]
+        target, mapping = registry.follow(entry["resource_type"], name)
+        declared = NESTED_TEMPLATE if target.endswith(TEMPLATE_SUFFIXES) else find_type(target)
+        external = definitions_in(template).get(name, {}).get("external_id") is not None
+        found = Resource(prefix + name, name, entry, target, declared, external)
+        if isinstance(declared, Container) and not external and (inner := await _nested(heat, entry)):
+            inside = registry.inside(name, mapping if declared is NESTED_TEMPLATE else None)
+            found.nested = await _read(heat, inner, inside, f"{found.path}/")
+        return found
+
+    entries = sorted(listing["resources"], key=lambda e: (e.get("creation_time") or "", e["resource_name"]))
+    return HeatStack(shown, template, await asyncio.gather(*map(resource, entries)))
+
+
+async def _nested(heat: Service, entry: Json) -> str | None:
+    for link in entry.get("links", ()):
+        if link["rel"] == "nested":
+            name, stack_id = map(unquote, link["href"].split("/")[-2:])
+            return address_of({"stack_name": name, "id": stack_id})
+    # An OS::Heat::Stack is a stack of its own, which Heat does not link to.
+    stack_id = entry["physical_resource_id"]
+    found = await listed(heat, "id", stack_id) if stack_id else []
+    return address_of(found[0]) if found else None

@@ -1,0 +1,94 @@
+"""Everything that a Stack needs in order to stand in for a live Heat stack. It only reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hearth.cli.heat import adoptions, stacks
+from hearth.cli.heat.files import Relocation
+from hearth.cli.heat.parameters import sort_out
+from hearth.cli.inputs import describe
+from hearth.cli.output import UserError, one_line
+from hearth.cli.packing import to_yaml
+from hearth.cloud.client import Service
+from hearth.cloud.wire import Json
+from hearth.engine.examine import examine
+from hearth.template.bundle import Bundle
+from hearth.template.errors import TemplateError
+from hearth.template.library import Library
+from hearth.template.limits import Limits
+
+_TEMPLATE, _ENVIRONMENT = "template.yaml", "environment.yaml"
+_GUARDS = ("hooks", "restricted_actions")
+
+
+@dataclass(frozen=True)
+class Takeover:
+    name: str
+    id: str
+    bundle: Bundle
+    """Without the hidden parameters."""
+    hidden: dict[str, str]
+    resources: Json
+    warnings: list[str]
+
+
+async def prepare(
+    heat: Service, name_or_id: str, parameters: Mapping[str, Any], values: Mapping[str, str], limits: Limits
+) -> Takeover:
+    """Raises one `UserError` with all that stands in the way."""
+    found = await stacks.find(heat, name_or_id)
+    name, address = found["stack_name"], stacks.address_of(found)
+    if not adoptions.is_sound(found["stack_status"]):
+        raise UserError(
+            f"The Heat stack {name} is {found['stack_status']}. Let Heat finish, or mend it there."
+        )
+    root, environment = await stacks.read(heat, address)
+    warnings = []
+    if environment.get("event_sinks"):
+        warnings.append("event_sinks is left out. A Stack's events are Kubernetes events.")
+    registry = _mappings(environment.get("resource_registry") or {}, warnings)
+
+    moved = Relocation(await heat.get(f"{address}/files"), root.template, environment)
+    bundle = Bundle(to_yaml(moved.rewritten(root.template)), moved.files(), template_name=_TEMPLATE)
+    try:
+        library = Library(bundle, limits, keep_going=True)
+    except TemplateError as error:
+        raise _refusal(name, [describe(problem, "error") for problem in error.problems]) from None
+    sorted_out = sort_out(library, moved.rewritten(environment), root.shown["parameters"], parameters)
+    resources, unknown = await adoptions.gather(heat, root, values)
+    if problems := [*adoptions.obstacles(root), *sorted_out.problems, *unknown]:
+        raise _refusal(name, problems)
+
+    sections = {"resource_registry": moved.rewritten(registry), "parameter_defaults": sorted_out.defaults}
+    if sections := {key: section for key, section in sections.items() if section}:
+        bundle = replace(bundle, environments=[to_yaml(sections)], environment_names=[_ENVIRONMENT])
+    bundle, hidden = replace(bundle, parameters=sorted_out.plain), sorted_out.hidden
+    whole = replace(bundle, parameters=sorted_out.plain | hidden, secret_parameters=frozenset(hidden))
+    if errors := examine(whole, limits).errors:
+        raise _refusal(name, [describe(problem, "error") for problem in errors])
+
+    now = await stacks.show(heat, address)
+    if any(now.get(key) != found.get(key) for key in ("stack_status", "updated_time")):
+        raise UserError(f"The Heat stack {name} changed while it was read. Try again.")
+    return Takeover(
+        name, found["id"], bundle, hidden, resources, [*dict.fromkeys(warnings), *sorted_out.warnings]
+    )
+
+
+def _mappings(registry: Json, warnings: list[str]) -> Json:
+    """Without what Heat adds by itself: empty sections, and each nested template mapped to itself."""
+    kept = {}
+    for key, value in registry.items():
+        if key in _GUARDS:
+            warnings.append(f"The environment's {key} are left out. Use the Stack's spec.approval.")
+        elif isinstance(value, dict):
+            kept |= {key: inner} if (inner := _mappings(value, warnings)) else {}
+        elif key not in (value, "base_url"):
+            kept[key] = value
+    return kept
+
+
+def _refusal(name: str, problems: list[str]) -> UserError:
+    lines = [f"The Heat stack {name} cannot be taken over yet:", *(f"  {one_line(p)}" for p in problems)]
+    return UserError("\n".join(lines))

@@ -30,7 +30,7 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
         await replica.watches.check_access()
         # A delete reads these two, and would be a bad time to learn that it may not.
         await kube.get(CRDS.path(name=names.CRD), metadata_only=True)
-        for namespace in settings.namespaces or [connection.namespace]:
+        for namespace in replica.watches.namespaces or [connection.namespace]:
             await kube.get(NAMESPACES.path(name=namespace), metadata_only=True)
         if settings.listen:
             routes = [*health.routes(replica), Metrics(replica, calls).route()]

@@ -63,7 +63,7 @@ class Replica:
             await asyncio.sleep(_PAUSE_AFTER_A_GAP)
             self._gap.clear()
             try:
-                for namespace in self.settings.namespaces or [""]:
+                for namespace in self.watches.namespaces or [""]:
                     for kind, metadata in await self.directory.vanished(self._kube, namespace):
                         self._notice(kind, metadata, True)
             except KubeError:

@@ -20,11 +20,12 @@ import kopf
 from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.api import METADATA, METADATA_LIST, USER_AGENT, Kind, Kube
-from hearth.kube.errors import KubeError, Missing
+from hearth.kube.errors import KubeError, Missing, Refusal
 from hearth.kube.runtime import Settings
 
 _CHECK_INTERVAL = 0.5
 _PAUSE_BEFORE_RESTART = 1.0
+_BETWEEN_LOOKS_AT_THE_LEFT_OUT = 5.0
 _TIME_TO_PASS_A_LIST_ON = 3.0
 # In watch timeouts. A watch that is well connects anew after one.
 _SILENT_AFTER = 3
@@ -54,10 +55,8 @@ class Watches:
         self._kube, self._settings, self._kinds = kube, settings, kinds
         self._on_change, self._on_gap = on_change, on_gap
         self._loop = asyncio.get_running_loop()
-        scopes: Sequence[str | None] = settings.namespaces or [None]
-        paths = [kind.path(scope) for kind in kinds for scope in scopes]
-        self._heard_at = dict.fromkeys(paths, time.monotonic())
-        self._connected = dict.fromkeys(paths, False)
+        self._cover(settings.namespaces)
+        self._next_look = 0.0
         self._listed: set[str] = set()
         self._listed_at = time.monotonic()
         self._refused = False
@@ -76,13 +75,42 @@ class Watches:
         return self._silence() > _DEAD_AFTER
 
     async def check_access(self) -> None:
-        """Raises `KubeError` unless everything that is watched can be listed."""
-        for path in self._heard_at:
+        """Raises `KubeError` unless there is something to watch. A listed namespace that cannot be read is
+        left out for as long as that lasts, because deleting one also deletes the RoleBinding in it."""
+        listed = self._settings.namespaces
+        refusals = {scope: await self._refusal(scope) for scope in listed or [""]}
+        if all(refusals.values()):
+            raise next(filter(None, refusals.values()))
+        for namespace in filter(refusals.get, self.namespaces):
+            _log.warning("Namespace %s is left out until it can be read. %s", namespace, refusals[namespace])
+        if (readable := [namespace for namespace in listed if not refusals[namespace]]) != self.namespaces:
+            self._cover(readable)
+
+    def _cover(self, namespaces: Sequence[str]) -> None:
+        self.namespaces = list(namespaces)
+        paths = [kind.path(scope) for kind in self._kinds for scope in namespaces or [""]]
+        self._heard_at = dict.fromkeys(paths, time.monotonic())
+        self._connected = dict.fromkeys(paths, False)
+
+    async def _refusal(self, scope: str) -> Refusal | None:
+        for kind in self._kinds:
             try:
-                await self._kube.request("GET", path, query={"limit": "1"}, accept=METADATA_LIST)
+                await self._kube.request("GET", kind.path(scope), query={"limit": "1"}, accept=METADATA_LIST)
             except Missing as error:
                 advice = "Install it with `hearth crds | kubectl apply --server-side -f -`."
                 raise Missing(error.status, f"The cluster has no CRD {names.CRD}. {advice}") from error
+            except Refusal as refusal:
+                return refusal
+        return None
+
+    async def _one_is_back(self) -> bool:
+        if time.monotonic() > self._next_look:
+            self._next_look = time.monotonic() + _BETWEEN_LOOKS_AT_THE_LEFT_OUT
+            for namespace in set(self._settings.namespaces) - set(self.namespaces):
+                with suppress(KubeError):
+                    if not await self._refusal(namespace):
+                        return True
+        return False
 
     async def run(self) -> None:
         while True:
@@ -90,7 +118,9 @@ class Watches:
             thread = threading.Thread(target=self._run_kopf, args=[stop], name="watches", daemon=True)
             thread.start()
             try:
-                while thread.is_alive() and not self._refused and self._silence(started) < _SILENT_AFTER:  # noqa: ASYNC110
+                while thread.is_alive() and not self._refused and self._silence(started) < _SILENT_AFTER:
+                    if await self._one_is_back():
+                        break
                     await asyncio.sleep(_CHECK_INTERVAL)
             finally:
                 stop.set()
@@ -160,7 +190,7 @@ class Watches:
                 standalone=True,
                 identity="hearth",  # type: ignore[arg-type]
                 clusterwide=not self._settings.namespaces,
-                namespaces=self._settings.namespaces,
+                namespaces=self.namespaces,
                 stop_flag=stop,
             )
 

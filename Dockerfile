@@ -6,8 +6,7 @@ COPY .ci/constraints.txt pyproject.toml README.md LICENSE ./
 COPY crds crds
 COPY operator operator
 RUN python -m venv /opt/hearth \
-    && /opt/hearth/bin/pip install --no-cache-dir --constraint constraints.txt . \
-    && /opt/hearth/bin/pip uninstall --yes pip
+    && /opt/hearth/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM ${BASE}
 COPY --from=build /opt/hearth /opt/hearth

@@ -4,5 +4,5 @@ description: A Kubernetes operator that runs OpenStack Heat templates
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: ">=1.29.0-0"
+kubeVersion: ">=1.30.0-0"
 keywords: [openstack, heat, operator]

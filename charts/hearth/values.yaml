@@ -13,8 +13,8 @@ replicas: 2
 # Serve only these namespaces, and get no access to others. They must exist. Empty means all.
 namespaces: []
 
-# Each key gets a Deployment and a Lease of its own, and takes the Stacks that are labelled with it.
-# The first Deployment keeps those without a label.
+# Each key gets a Deployment and a Lease of its own, and takes the Stacks labelled hearth-operator.io/shard=KEY.
+# The first Deployment keeps those without the label.
 shards: []
 
 # Where a tenant's credentials may lead the operator: hosts, *.domains, addresses and CIDRs.
@@ -63,6 +63,8 @@ monitoring:
     labels: {}
   prometheusRule:
     enabled: false
+    # Where your copy of this repository can be browsed. It makes each alert's runbook_url a link.
+    repositoryUrl: ""
     labels: {}
   # A ConfigMap for Grafana's sidecar.
   dashboard:

@@ -48,6 +48,12 @@ spec:
             {{- if .Values.signals.enabled }}
             - {name: signals, containerPort: 8081}
             {{- end }}
+          {{- if .Values.signals.enabled }}
+          # The Service must drop the pod before its listener closes, because boot scripts do not retry.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2

@@ -40,7 +40,18 @@ kind: PrometheusRule
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | required "files/alerts.yaml is missing" | fromYaml | toYaml | nindent 2 }}
+  {{- $rules := .Files.Get "files/alerts.yaml" | fromYaml }}
+  {{- with trimSuffix "/" $monitoring.prometheusRule.repositoryUrl }}
+  {{- $base := . }}
+  {{- range $rules.groups }}
+  {{- range .rules }}
+  {{- if .alert }}
+  {{- $_ := set .annotations "runbook_url" (printf "%s/%s" $base .annotations.runbook_url) }}
+  {{- end }}
+  {{- end }}
+  {{- end }}
+  {{- end }}
+  {{- toYaml $rules | nindent 2 }}
 {{- end }}
 {{- if $monitoring.dashboard.enabled }}
 ---
@@ -51,5 +62,5 @@ kind: ConfigMap
     {{- toYaml . | nindent 4 }}
     {{- end }}
 data:
-  hearth.json: {{ .Files.Get "files/dashboard.json" | required "files/dashboard.json is missing" | toJson }}
+  hearth.json: {{ .Files.Get "files/dashboard.json" | toJson }}
 {{- end }}

@@ -35,7 +35,7 @@ _PROJECTS = {
     Api.LOAD_BALANCER: "Octavia",
     Api.ORCHESTRATION: "Heat",
 }
-OPERATOR_APIS = tuple(api for api in Api if api is not Api.ORCHESTRATION)
+OPERATOR_APIS: tuple[Api, ...] = tuple(api for api in Api if api is not Api.ORCHESTRATION)
 """Only the commands that take over from Heat call Heat."""
 
 

@@ -78,7 +78,7 @@ async def prepare(
 
 def _mappings(registry: Json, warnings: list[str]) -> Json:
     """Without what Heat adds by itself: empty sections, and each nested template mapped to itself."""
-    kept = {}
+    kept: Json = {}
     for key, value in registry.items():
         if key in _GUARDS:
             warnings.append(f"The environment's {key} are left out. Use the Stack's spec.approval.")

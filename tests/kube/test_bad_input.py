@@ -46,6 +46,14 @@ def test_each_fault_in_the_credentials_has_its_reason_and_mending_it_is_enough(t
     stack.ready()
 
 
+def test_a_duplicate_key_in_the_credentials_is_an_event(tenant, simulated):
+    tenant.put_secret("openstack", {"clouds.yaml": simulated.clouds_yaml.replace("{", '{"clouds": 1, ', 1)})
+    stack = tenant.stack("web", NETWORK)
+    stack.ready()
+    [event] = eventually(lambda: [e for e in stack.events() if e["reason"] == "CredentialsWarning"])
+    assert "Secret openstack: clouds.yaml sets clouds more than once" in event["message"]
+
+
 def test_a_stack_that_never_logged_in_is_deleted_without_the_cloud(tenant, simulated):
     tenant.put_secret("openstack", with_password(simulated, "wrong"))
     stack = tenant.stack("web", NETWORK)

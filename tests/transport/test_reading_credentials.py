@@ -49,6 +49,8 @@ def with_password(written):
         HORIZON,
         HORIZON.replace("\n", "\r\n").encode("utf-8-sig"),
         HORIZON.encode("utf-16"),
+        f"---\n{HORIZON}...\n---\n",
+        with_password("old\n      password: hunter2"),
         json.dumps(yaml.load(HORIZON, yaml.BaseLoader), indent="\t"),
         HORIZON.replace("openstack:", "base: &base") + "  openstack:\n    <<: *base\n",
         HORIZON.replace("project_name", "tenant-name"),
@@ -64,6 +66,11 @@ def test_every_spelling_of_a_file_gives_the_same_credentials(content):
 @pytest.mark.parametrize("password", ["0123", "no", "1e5", "1.10", "2020-01-01", "a{b}c", "="])
 def test_a_password_is_taken_as_written(password):
     assert parse(with_password(password)).password == password
+
+
+def test_a_duplicate_key_gets_a_warning():
+    assert parse(HORIZON).warning == ""
+    assert "sets password more than once" in parse(with_password("old\n      password: hunter2")).warning
 
 
 def test_the_secret_changes_the_fingerprint_and_stays_out_of_repr():
@@ -111,7 +118,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         (with_password("*hunter2"), "line 7"),
         (with_password("!hunter2"), "tag at line 7"),
         (with_password("{hunter2}"), "password in clouds.yaml must be text"),
-        (with_password("hunter2\n      password: b"), "sets password twice"),
+        (HORIZON + "---\n" + HORIZON, "second YAML document at line"),
         (with_password("hunter2\n      application_credential_secret: b"), "Choose with auth_type"),
         (HORIZON.replace("https://", "https://a:hunter2@"), "no user"),
         (HORIZON.replace("https://", "file://"), "http:// or https://"),

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from hearth.cli.output import UserError
+from hearth.cli.output import UserError, warn
 from hearth.cloud.credentials import Credentials
 from hearth.cloud.errors import CloudError
 from hearth.cloud.guard import Guard
@@ -28,6 +28,8 @@ async def logging_in(reader: Reader, secret: str, cloud: str) -> AsyncIterator[C
         transport = HttpTransport(credentials, Guard())
     except CloudError as error:
         raise UserError(f"Secret {secret}: {error.detail}") from error
+    if credentials.warning:
+        warn(f"warning: Secret {secret}: {credentials.warning}")
     links = Links()
     try:
         yield lambda: links.open(transport)

@@ -8,6 +8,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import yaml
@@ -42,31 +43,34 @@ def decode(data: bytes, name: str) -> str:
         raise invalid(f"{name} is neither UTF-8 nor UTF-16 text.") from None
 
 
-def load(data: bytes) -> Any:
-    """Nested dicts and lists of text and None."""
+def load(data: bytes, repeated: list[str]) -> Any:
+    """Nested dicts and lists of text and None. The last of a key wins, and the key is added to `repeated`."""
     if len(data) > _LARGEST:
         raise invalid(f"clouds.yaml is larger than {_LARGEST // 1024} KiB.")
     text = decode(data, "clouds.yaml")
     try:
         # JSON first: YAML refuses the tabs that JSON is often indented with.
-        return json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_unique)
+        hook = partial(_last_wins, repeated)
+        return json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=hook)
     except (ValueError, RecursionError):
         pass
     try:
         _check_depth(text)
-        root = yaml.compose(text, _LOADER)
+        roots = [root for root in yaml.compose_all(text, _LOADER) if root and not root.tag.endswith(":null")]
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""
         raise invalid(f"clouds.yaml is not one valid YAML document{place}. {_QUOTE_IT}") from None
-    return None if root is None else _Expansion().of(root, 0)
+    if len(roots) > 1:
+        raise invalid(f"clouds.yaml has a second YAML document at line {roots[1].start_mark.line + 1}.")
+    return _Expansion(repeated).of(roots[0], 0) if roots else None
 
 
-def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def _last_wins(repeated: list[str], pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     mapping = {}
     for key, value in pairs:
         if key in mapping:
-            raise invalid(f"clouds.yaml sets {shown(key)} twice.")
+            repeated.append(key)
         mapping[key] = str(value).lower() if isinstance(value, bool) else value
     return mapping
 
@@ -81,7 +85,8 @@ def _check_depth(text: str) -> None:
 
 
 class _Expansion:
-    def __init__(self) -> None:
+    def __init__(self, repeated: list[str]) -> None:
+        self._repeated = repeated
         self._values = 0
 
     def of(self, node: yaml.Node, depth: int) -> Any:
@@ -110,4 +115,4 @@ class _Expansion:
                 if not isinstance(source, dict):
                     raise invalid(f"clouds.yaml merges a non-mapping at line {key.start_mark.line + 1}.")
                 merged = source | merged
-        return merged | _unique(own)
+        return merged | _last_wins(self._repeated, own)

@@ -10,7 +10,7 @@ import json
 import re
 import ssl
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -85,11 +85,15 @@ class Credentials:
     password: str = field(default="", repr=False)
     application_credential_secret: str = field(default="", repr=False)
     cacert: str = field(default="", repr=False)
+    warning: str = field(default="", compare=False)
+    """What is doubtful about the file, fit to show."""
 
     @classmethod
     def parse(cls, clouds_yaml: bytes, cloud_name: str, cacert: bytes | None = None) -> Self:
         """Raises `CredentialsInvalid`, naming the cause and never a secret."""
-        settings = _settings(_entry(clouds_file.load(clouds_yaml), cloud_name))
+        repeated: list[str] = []
+        settings = _settings(_entry(clouds_file.load(clouds_yaml, repeated), cloud_name))
+        twice = ", ".join(map(shown, list(dict.fromkeys(repeated))[:5]))
         authorities = _authorities(cacert or b"")
         _check_tls(settings, has_authorities=bool(authorities))
         if not re.fullmatch(r"v?3(\.\d+)?", settings.get("identity_api_version", "3")):
@@ -102,13 +106,14 @@ class Credentials:
             region_name=settings.get("region_name", ""),
             interface=interface,
             cacert=authorities,
+            warning=twice and f"clouds.yaml sets {twice} more than once. The last value is used.",
             **_login(settings),
         )
 
     @property
     def fingerprint(self) -> str:
         """Equal for equal credentials, however the file is laid out. It covers the secret: do not show it."""
-        return hashlib.sha256(json.dumps(astuple(self)).encode()).hexdigest()
+        return hashlib.sha256(json.dumps(astuple(replace(self, warning=""))).encode()).hexdigest()
 
     @property
     def cloud(self) -> str:

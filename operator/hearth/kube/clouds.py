@@ -56,6 +56,8 @@ class Access:
         self._cacert = cacert
         self._transport: HttpTransport | None = None
         self._turn = asyncio.Lock()
+        self.warning = ""
+        """About the file, once `connect` has read it."""
 
     async def connect(self) -> Link:
         if self._clouds_yaml is None:
@@ -63,7 +65,7 @@ class Access:
         async with self._turn:
             if self._transport is None:
                 given = self._clouds_yaml, self._cloud_name, self._cacert
-                self._transport = await self._clouds.transport(
-                    await asyncio.to_thread(Credentials.parse, *given)
-                )
+                credentials = await asyncio.to_thread(Credentials.parse, *given)
+                self.warning = credentials.warning and f"Secret {self._secret}: {credentials.warning}"
+                self._transport = await self._clouds.transport(credentials)
         return await self._clouds.links.open(self._transport)

@@ -55,7 +55,8 @@ class Session:
             limits=settings.limits,
         )
         self.engine = Engine(ledger, host)
-        self._on_end = on_end
+        self._on_end, self._on_event = on_end, on_event
+        self._warning = ""
         self._access: Access | str = self.notes.secret
         self._unsaved = False
         self._request, self._checks_at_request = "", -1
@@ -127,9 +128,14 @@ class Session:
         self.ledger.close()
 
     async def _connect(self) -> Link:
-        if isinstance(self._access, str):
-            raise missing_secret(self._access)
-        return await self._access.connect()
+        if isinstance(access := self._access, str):
+            raise missing_secret(access)
+        try:
+            return await access.connect()
+        finally:
+            if access.warning not in ("", self._warning):
+                self._on_event(Event("CredentialsWarning", access.warning, warning=True))
+            self._warning = access.warning
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self.failure = RuntimeError("the engine was cancelled") if task.cancelled() else task.exception()

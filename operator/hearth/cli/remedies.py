@@ -160,7 +160,8 @@ class Remedies:
         object_id = _object_id(blocker)
         kind = getattr(find_type(blocker["type"]), "kind", None)
         if object_id and kind == "volume":
-            yield Remedy("As an admin", openstack("volume", "set", "--state", "available", object_id))
+            state = "in-use" if "--state in-use" in blocker["message"] else "available"
+            yield Remedy("As an admin", openstack("volume", "set", "--state", state, object_id))
         elif object_id and kind == "server":
             yield Remedy("As an admin", openstack("server", "delete", "--force", object_id))
         elif object_id and kind == "load_balancer":

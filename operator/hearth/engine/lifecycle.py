@@ -16,7 +16,7 @@ from hearth.engine.names import Names
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.removal import Removal
 from hearth.engine.report import Action
-from hearth.engine.session import Session
+from hearth.engine.session import Session, in_cloud
 from hearth.engine.waits import Subject
 from hearth.engine.wants import Want, part_wants
 from hearth.resources.base import Part
@@ -79,7 +79,7 @@ class Lifecycle:
         async def write() -> None:
             if record.props != want.props and record.props not in record.earlier:
                 record.earlier = [*record.earlier, record.props]
-            record.props, record.pins = want.props, want.pins
+            record.props, record.pins, record.about = want.props, want.pins, want.type.about(want.props)
             record.secret = _merged(record.secret, want.secret)
             record.needs = _merged(record.needs, want.needs)
             record.claims = _merged(record.claims, list(want.type.exclusive(want.props)))
@@ -183,7 +183,11 @@ class Lifecycle:
             raise
 
     async def _update(self, ctx: RecordContext) -> None:
-        record = ctx.record
+        record, ledger = ctx.record, self._session.ledger
+        for follower in ledger.about(record) if ctx.changed.intersection(ctx.type.unsettles) else ():
+            if in_cloud(follower):
+                follower.recheck = True
+                ledger.put(follower)
         if ctx.type.in_cloud:
             await ctx.save()
         if record.needs_marker:

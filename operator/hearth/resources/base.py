@@ -72,6 +72,8 @@ class ResourceType:
     """Its objects belong to a user rather than to the project."""
     shares_ids: ClassVar[bool] = False
     """Several of its resources may have one id, and differ in their properties."""
+    unsettles: ClassVar[Sequence[str]] = ()
+    """Properties whose update may undo the cloud objects that are `about` this one."""
     name_limit: ClassVar[int] = 255
     secret_reference: ClassVar[bool] = False
     reference_carries_props: ClassVar[bool] = False

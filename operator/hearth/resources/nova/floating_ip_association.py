@@ -25,6 +25,9 @@ class FloatingIPAssociation(AssociationType):
     def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
         return ordering.routing(peers, [None])
 
+    def about(self, props: Props) -> str:
+        return str(props["server_id"])
+
     async def associate(self, ctx: Context) -> Json:
         problem: Exception = Blocked(Reason.REJECTED, "The server has no IPv4 address.", final=False)
         for target in await _addresses(ctx):

@@ -16,6 +16,7 @@ from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.handover import KEEPS_METADATA, Handover, HeatResource
+from hearth.resources.last_copies import back_in_service
 from hearth.resources.metadata import note_filled_in, wanted_metadata
 from hearth.resources.outcomes import Failed, Waiting
 from hearth.resources.schema import Difference, Effect, Props
@@ -79,6 +80,10 @@ class Volume(ResourceType):
             raise Failed(f"The volume is in {found['status']}.{await state.cinders_word(ctx)}")
         if found["status"] not in state.AT_REST:
             raise Waiting(f"the volume is {found['status']}")
+        back_in_service(ctx)
+        if ctx.data.get("unmarked"):
+            await self.mark(ctx, found)
+            del ctx.data["unmarked"]
         if "backup_id" in ctx.props:
             ctx.data["backup"] = ctx.props["backup_id"]
             await relabel(ctx, found, frozenset({"backup_id", "name", "description", "metadata"}))

@@ -10,6 +10,7 @@ from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.volume import state
 from hearth.resources.context import Context
+from hearth.resources.last_copies import copy_name
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
 
 _DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
@@ -81,7 +82,7 @@ async def _transfers(ctx: Context) -> list[Holder]:
 
 async def back_up(ctx: Context, found: Json) -> None:
     """The backup outlives the Stack, so it has no marker. Its name, which is unique, stands in for one."""
-    name = ctx.generated_name
+    name = copy_name(ctx)
     attempts = Attempts(ctx, "back up")
     listed = await BACKUPS.list(ctx.cloud, {"volume_id": ctx.id})
     backups = [backup for backup in listed if (backup["volume_id"], backup["name"]) == (ctx.id, name)]
@@ -98,6 +99,7 @@ async def back_up(ctx: Context, found: Json) -> None:
         attempts.wait(waiting)
     if found["status"].startswith("error"):
         raise await state.needs_reset(ctx, found)
+    await state.require_unreserved(ctx, found)
     if found["status"] not in state.AT_REST:
         attempts.wait(f"the volume is {found['status']}")
     await BACKUPS.create(ctx.cloud, {"volume_id": ctx.id, "name": name, "force": True})

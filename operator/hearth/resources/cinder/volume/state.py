@@ -5,6 +5,7 @@ from contextlib import suppress
 from hearth.cloud.collections import VOLUME_TYPES
 from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Json
+from hearth.resources.cinder.attaching import holders_of
 from hearth.resources.context import Context
 from hearth.resources.metadata import split_metadata, wanted_metadata
 from hearth.resources.outcomes import Blocked, Reason
@@ -52,6 +53,15 @@ async def cinders_word(ctx: Context) -> str:
             latest = max(about, key=lambda message: str(message.get("created_at")))
             return f" Cinder says: {latest.get('user_message')}"
     return ""
+
+
+async def require_unreserved(ctx: Context, found: Json) -> None:
+    """A reservation lasts when its server has failed to build, or is shelved."""
+    if found["status"] == "reserved" and (
+        holders := await holders_of(ctx.cloud, ctx.id, clear_dangling=True)
+    ):
+        message = f"Cinder does nothing to the volume while it is reserved by {', '.join(map(str, holders))}."
+        raise Blocked(Reason.IN_USE, message, held_by=holders, final=False)
 
 
 async def needs_reset(ctx: Context, found: Json) -> Blocked:

@@ -19,11 +19,8 @@ async def update(ctx: Context, found: Json) -> None:
         raise Failed(f"The volume is in {found['status']}.{await state.cinders_word(ctx)}")
     if found["status"].startswith("error"):
         raise await state.needs_reset(ctx, found)
-    if found["status"] == "reserved":  # which lasts, for a server that failed to build or is shelved
-        holders = await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True)
-        if holders and not ctx.data.get(_BORROWED):
-            message = f"The volume cannot change while it is reserved by {', '.join(map(str, holders))}."
-            raise Blocked(Reason.IN_USE, message, held_by=holders, final=False)
+    if not ctx.data.get(_BORROWED):
+        await state.require_unreserved(ctx, found)
     if found["status"] not in state.AT_REST:
         raise (Retrying if Attempts.any_failed(ctx) else Waiting)(f"the volume is {found['status']}")
 

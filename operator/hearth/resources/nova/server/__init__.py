@@ -14,6 +14,7 @@ from hearth.resources.cinder import attaching
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.handover import KEEPS_METADATA, Handover, HeatResource
+from hearth.resources.last_copies import back_in_service
 from hearth.resources.metadata import note_filled_in, reserved_keys, split_metadata, wanted_metadata
 from hearth.resources.nova.refusals import changing, fault_of
 from hearth.resources.nova.server import attributes, delete, disks, networks, schema, update, user_data
@@ -42,6 +43,7 @@ class Server(ResourceType):
     kind = "server"
     name_limit = 53  # it becomes a host name, to which Nova adds a domain
     snapshots = True
+    unsettles = ("networks",)
     reads_metadata = True
 
     def check(self, props: Props) -> Iterable[Fault]:
@@ -129,6 +131,7 @@ class Server(ResourceType):
             raise Failed("Someone deleted the server before it was ready.")
         if found["status"] in ("BUILD", "UNKNOWN", "DELETED"):
             raise Waiting(f"the server is in {found['status']}")
+        back_in_service(ctx)
         note_filled_in(ctx, found)
         update.note_flavor(ctx, found, ctx.props["flavor"])
         await disks.finish(ctx, found)

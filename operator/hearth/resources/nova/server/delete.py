@@ -10,6 +10,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
+from hearth.resources.last_copies import copy_name
 from hearth.resources.nova.refusals import changing, fault_of, locked, task_of
 from hearth.resources.nova.server import disks, networks
 from hearth.resources.nova.server.update import act
@@ -153,7 +154,7 @@ async def release(ctx: Context, wanted: Sequence[str]) -> bool:
 async def snapshot(ctx: Context, found: Json) -> None:
     """The image outlives the Stack, so it has no marker. Its name, which is unique, stands in for one."""
     attempts, waiting = Attempts(ctx, "snapshot"), "an image of the server is being made"
-    name = ctx.generated_name
+    name = copy_name(ctx)
     listed = await IMAGES.list(ctx.cloud, {"name": name, "owner": ctx.cloud.identity.project_id})
     images = [image for image in listed if image.get("name") == name]
     if any(image["status"] == "active" for image in images):

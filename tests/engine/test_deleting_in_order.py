@@ -1,4 +1,8 @@
-from hearth.cloud.wire import Api
+import pytest
+
+from hearth.cloud.errors import Unavailable
+from hearth.cloud.traffic import Links
+from hearth.cloud.wire import Api, Request
 from hearth.engine.goals import Patience
 from hearth.engine.store import StoreUnavailable
 from hearth.sandbox.openstack import Effect
@@ -51,6 +55,26 @@ async def test_an_outage_is_stuck_only_after_a_while_and_costs_one_probe(simulat
     assert all(each.stuck for each in stack.report().blockers)
     simulated.faults.start(Api.VOLUME)
     await stack.done()
+
+
+async def test_a_service_that_hangs_is_named_before_the_call_times_out(simulated, stacks):
+    stack = stacks.new(slow_call=1.0, timeout=20)
+    await stack.apply(hot({"net": net(name="mine")}))
+    with simulated.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, times=None):
+        stack.start_delete()
+        blocker = await stack.blocked()
+        assert (blocker.path, blocker.reason, blocker.stuck) == ("net", "ServiceUnavailable", False)
+        assert "Neutron" in blocker.message
+    assert (await stack.done()).blockers == []
+
+
+async def test_an_interface_that_is_out_of_reach_is_no_outage_of_another(simulated):
+    links, listing = Links(), Request(Api.NETWORK, "GET", "/networks")
+    internal = simulated.clouds_yaml.replace('"auth":', '"interface": "internal", "auth":')
+    inside, outside = [await links.open(simulated.transport(each)) for each in (internal, None)]
+    with simulated.outage("neutron-api"), pytest.raises(Unavailable):
+        await inside.send(listing, lambda: None)
+    assert (await outside.send(listing, lambda: None)).status == 200
 
 
 async def test_a_proxys_404_does_not_prove_an_object_gone(simulated, stack):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 from urllib.parse import parse_qs, quote, urlsplit
@@ -23,6 +24,9 @@ class Gate(Protocol):
 
     async def before_mutation(self) -> None: ...
 
+    def awaiting(self, api: Api) -> AbstractContextManager[object]:
+        """Lasts from when a call leaves until its outcome is known."""
+
 
 class OpenGate:
     """For callers that are never taken over, such as the command line."""
@@ -32,6 +36,9 @@ class OpenGate:
 
     async def before_mutation(self) -> None:
         return
+
+    def awaiting(self, api: Api) -> AbstractContextManager[object]:
+        return nullcontext()
 
 
 def segment(object_id: str) -> str:
@@ -76,8 +83,15 @@ class Service:
         if mutating:
             await self.gate.before_mutation()
         request = Request(self.api, method, path, query or {}, body, version)
+        under_way = ExitStack()
+
+        def leave() -> None:
+            self.gate.check(mutating)
+            under_way.enter_context(self.gate.awaiting(self.api))
+
         async with self._slots:
-            reply = await self.link.send(request, lambda: self.gate.check(mutating))
+            with under_way:
+                reply = await self.link.send(request, leave)
         if isinstance(reply.body, dict):
             return reply.body
         if reply.status == 200 and (method == "GET" or str(reply.body).lstrip().startswith("<")):

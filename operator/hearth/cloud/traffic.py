@@ -144,11 +144,12 @@ class Links:
     def __init__(self, calls: int = CALLS_PER_PROJECT, observer: CallObserver | None = None) -> None:
         self._calls = calls
         self._observer = observer
-        self._projects: WeakValueDictionary[tuple[str, str, str], Traffic] = WeakValueDictionary()
+        self._projects: WeakValueDictionary[tuple[str, ...], Traffic] = WeakValueDictionary()
 
     async def open(self, transport: Transport) -> Link:
         identity = await transport.identify()
-        key = identity.cloud, identity.region, identity.project_id
+        # Another interface has other addresses, and one being out of reach says nothing of the other.
+        key = identity.cloud, identity.region, identity.project_id, identity.interface
         traffic = self._projects.get(key) or self._projects.setdefault(key, Traffic(self._calls))
         return Link(transport, identity, traffic, self._observer)
 

@@ -68,6 +68,7 @@ class Identity:
     region: str
     project_id: str
     user_id: str
+    interface: str = "public"
 
 
 class Transport(Protocol):

@@ -129,4 +129,6 @@ class Host:
     signal_url: str = ""
     """Below which this Stack's resources take signals. Empty if they cannot."""
     settle_time: float = 60.0
+    slow_call: float = 20.0
+    """A call that has no reply after this long is a blocker, well before it times out."""
     limits: Limits = field(default_factory=Limits)

@@ -2,14 +2,15 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import TypeVar, cast
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import Unavailable
-from hearth.cloud.wire import Identity
+from hearth.cloud.wire import Api, Identity
 from hearth.engine.context import RecordContext
 from hearth.engine.control import Control, Interrupted
 from hearth.engine.goals import Event, Host
@@ -40,6 +41,8 @@ mutations: ContextVar[list[None] | None] = ContextVar("mutations", default=None)
 """Where it is set, gains an entry for each call of this task that may have changed the cloud."""
 working_on: ContextVar[str] = ContextVar("working_on", default="")
 """The path that this task's calls are for."""
+_stepping: ContextVar[list[Subject] | None] = ContextVar("stepping", default=None)
+"""Emptied when the step ends, since the tasks that it spawned inherit it and may outlive it."""
 
 
 class Session:
@@ -126,7 +129,8 @@ class Session:
             self.ledger.check_writer()
             working_on.set(subject.path)
             try:
-                result = await step()
+                with _step_of(subject):
+                    result = await step()
             except (Interrupted, Fenced):
                 raise
             except Waiting as waiting:
@@ -221,6 +225,31 @@ class Session:
 
     async def before_mutation(self) -> None:
         await self.ledger.fence()
+
+    @contextmanager
+    def awaiting(self, api: Api) -> Iterator[None]:
+        subjects, seconds = _stepping.get() or (), self.host.slow_call
+
+        def overdue() -> None:
+            for subject in subjects:
+                self.waits.failed(subject, Unavailable(api, f"no reply for {seconds:g} s so far"))
+
+        timer = asyncio.get_running_loop().call_later(seconds, overdue)
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+
+@contextmanager
+def _step_of(subject: Subject) -> Iterator[None]:
+    outer, subjects = _stepping.get(), [subject]
+    _stepping.set(subjects)
+    try:
+        yield
+    finally:
+        subjects.clear()
+        _stepping.set(outer)
 
 
 def in_cloud(record: Record) -> bool:

@@ -182,7 +182,7 @@ class Keystone:
         expires, issued, token = access.expires, access.issued, access.auth_token
         if not (expires and issued and token and access.user_id):
             raise ValueError("incomplete token")
-        identity = Identity(given.cloud, region, access.project_id, access.user_id)
+        identity = Identity(given.cloud, region, access.project_id, access.user_id, given.interface)
         return Login(identity, (expires - issued).total_seconds(), catalog, token, access)
 
     def _region(self, access: AccessInfo) -> str:

@@ -61,6 +61,7 @@ class Promises:
         """The objects that were in service when the last plan was made."""
         self._shown = set()
         self._approved = set()
+        self._annotation = set(), 0
         self._unplanned = False
         self._to_keep = set()
 
@@ -90,6 +91,7 @@ class Promises:
                 self._shown |= self._licences(plan)
 
     def approve(self, plan):
+        self._annotation = self._licences(plan), self._operator.leader.ledger.head.approvals
         self._approved |= self._licences(plan)
         self._shown |= self._licences(plan)
 
@@ -113,6 +115,10 @@ class Promises:
 
     def forget_plans(self):
         self._standing, self._shown, self._approved, self._unplanned = {}, set(), set(), False
+        # An approval that a crash kept from being recorded has not acted yet.
+        licences, approvals_before = self._annotation
+        if self._operator.leader.ledger.head.approvals <= approvals_before:
+            self._approved |= licences
 
     def check_kept(self):
         now = rows(self._cloud)

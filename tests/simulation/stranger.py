@@ -4,13 +4,25 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 
 from hearth.cloud import collections as kinds
+from hearth.cloud.collections import Collection
 from hearth.cloud.markers import Marker
 from hearth.cloud.wire import Api
 from hearth.engine.record import State
 from hearth.resources.catalog import find_type
 from tests.simulation.site import call, rows
 
-HOLDERS = ("port", "subnet", "floating ip", "rule", "snapshot", "attachment", "volume", "lock", "interface")
+HOLDERS = (
+    "port",
+    "subnet",
+    "floating ip",
+    "rule",
+    "snapshot",
+    "attachment",
+    "volume",
+    "lock",
+    "interface",
+    "member",
+)
 DEEDS = (*(f"foreign {kind}" for kind in HOLDERS), "look-alike", "removed by hand", "edited by hand")
 
 # The cloud moves these by itself, or as the rightful result of a delete: a server's frees a foreign volume.
@@ -18,6 +30,7 @@ _MAY_MOVE = {"status", "updated_at", "revision_number", "updated", "_turn", "_sc
 _IN_MOTION = {
     "servers": ("task_state", "vm_state", "placed", "launched_at", "actions", "fault"),
     "volumes": ("_flags",),
+    "members": ("provisioning_status", "operating_status"),
 }
 _OTHER_MARKER = Marker("0" * 12, "0" * 10)
 _OTHER_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIIE5dw6ofRdfVqNUZsNMfszLjYqRtO43ol32D1uPybOU other"
@@ -178,6 +191,9 @@ class Stranger:
         if found and found[0].get("status") == "error_deleting":
             reset = {"os-reset_status": {"status": "available"}}
             call(self._cloud, Api.VOLUME, "POST", f"/volumes/{object_id}/action", reset, user="admin")
+        balancer = found and rows(self._cloud).get(("load_balancers", found[0].get("_balancer")))
+        if balancer and balancer["provisioning_status"] == "ERROR":
+            balancer["provisioning_status"] = "ACTIVE"  # an admin's failover
         return not found or (accepted and request[1] != "DELETE")
 
     def _port(self, record):
@@ -249,6 +265,12 @@ class Stranger:
         path = kinds.ROUTERS.at(record.physical_id, "remove_router_interface")
         self._new.undo.append((port["port_id"], Api.NETWORK, "PUT", path, body))
 
+    def _member(self, record):
+        members = Collection(
+            Api.LOAD_BALANCER, kinds.POOLS.at(record.physical_id, "members"), "member", "members"
+        )
+        self._make(members, address="192.0.2.50", protocol_port=80)
+
     def _look_alike(self, type_name, name):
         kind, fields = _IMITATED[type_name]
         self._make(kind, name=name, **fields)
@@ -266,6 +288,7 @@ _HOLDS = {
     "OS::Neutron::SecurityGroup": ["port", "rule"],
     "OS::Cinder::Volume": ["snapshot", "attachment"],
     "OS::Nova::Server": ["lock", "volume"],
+    "OS::Octavia::Pool": ["member"],
 }
 _DESCRIBED = {"description": _OTHER_MARKER.describe("")}
 _IMITATED = {

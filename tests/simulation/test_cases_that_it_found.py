@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine import codec
 from hearth.engine.goals import Approval, DriftPolicy
@@ -12,7 +13,7 @@ from hearth.engine.ledger import Ledger
 from hearth.engine.record import Record, State
 from hearth.engine.store import Fenced
 from hearth.sandbox.openstack import Mishap
-from tests.simulation.site import call
+from tests.simulation.site import call, rows
 from tests.support.stacks import MemoryStore, Stack, hot, ref, resource
 
 
@@ -187,6 +188,49 @@ def test_an_attached_volume_is_to_be_reset_to_in_use(scene):
         cloud.faults.expect(Mishap.VOLUME_ERROR_EXTENDING)
         stack.start(attached(2))
         assert f"--state in-use {stack.id('volume')}" in (await stack.stuck()).message
+
+
+def test_a_volume_that_a_revert_brings_back_is_marked_and_backed_up_again(scene):
+    template = hot({"volume": resource("OS::Cinder::Volume", {"size": 1}, deletion_policy="Snapshot")})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template)
+        volume = stack.id("volume")
+        held = call(cloud, Api.VOLUME, "POST", "/snapshots", {"snapshot": {"volume_id": volume}})["snapshot"]
+        stack.start(hot({}))
+        await stack.stuck()
+        await stack.apply(template)
+        assert stack.id("volume") == volume
+        assert marker_of(rows(cloud)["volumes", volume])
+
+        call(cloud, Api.VOLUME, "DELETE", f"/snapshots/{held['id']}")
+        await asyncio.sleep(1)
+        await stack.delete()
+        assert [marker_of(row) for (table, _), row in rows(cloud).items() if table == "backups"] == [
+            None,
+            None,
+        ]
+
+
+def test_a_floating_ip_follows_its_server_to_a_new_port(scene):
+    def public(address):
+        networks = [{"network": ref("net"), "fixed_ip": address}]
+        link = {"floating_ip": ref("ip"), "server_id": ref("server")}
+        return routed(
+            router=resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}}),
+            server=resource(
+                "OS::Nova::Server", {"flavor": "m1.tiny", "image": "cirros", "networks": networks}
+            ),
+            ip=resource("OS::Nova::FloatingIP", {"pool": "public"}),
+            link=resource("OS::Nova::FloatingIPAssociation", link),
+        )
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(public("10.1.0.10"))
+        await stack.apply(public("10.1.0.11"))
+        assert rows(cloud)["floating_ips", stack.id("ip")]["fixed_ip_address"] == "10.1.0.11"
 
 
 def test_a_resource_whose_id_survives_replacement_can_be_replaced_twice(scene):

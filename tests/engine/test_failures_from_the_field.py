@@ -1,5 +1,7 @@
 """Ways in which other orchestrators have hung, leaked or removed the wrong thing."""
 
+import asyncio
+
 import pytest
 
 from hearth.cloud.client import Cloud
@@ -10,7 +12,7 @@ from hearth.engine.goals import Approval, DriftPolicy, Patience
 from hearth.resources.catalog import find_type
 from hearth.sandbox.openstack import Effect, Mishap
 from tests.engine.templates import child, group, names, net, port, server, subnet, volume
-from tests.support.stacks import hot, resource
+from tests.support.stacks import attr, hot, resource
 from tests.support.waiting import eventually_async
 
 ON_PRIVATE = resource("OS::Neutron::Port", {"network": "private"})
@@ -142,3 +144,19 @@ async def test_every_page_is_read_and_a_failed_page_proves_nothing(simulated, st
 
     simulated.faults.on(Effect.ERROR_BEFORE, Api.VOLUME, "GET", "/volumes/detail")
     assert await stack.drift() == []
+
+
+async def test_a_wide_stack_leaves_threads_for_the_others(stacks):
+    running, most = [], []
+
+    async def counting(work):
+        running.append(work)
+        most.append(len(running))
+        try:
+            return await asyncio.to_thread(work)
+        finally:
+            running.remove(work)
+
+    members = {f"v{n}": resource("OS::Heat::Value", {"value": attr("net", "status")}) for n in range(40)}
+    await stacks.new(offload=counting).apply(hot({"net": net(), **members}))
+    assert len(most) > 40 and max(most) == 2

@@ -36,6 +36,8 @@ _QUICKEST_POLL = 0.1
 _SLOWEST_POLL = 6.4
 _POLLS_PER_AGE = 5
 _OBJECTS_AS_PROOF = 5
+# All Stacks share the threads, and each thread that runs yaql has a process of its own.
+_THREADS_PER_STACK = 2
 
 mutations: ContextVar[list[None] | None] = ContextVar("mutations", default=None)
 """Where it is set, gains an entry for each call of this task that may have changed the cloud."""
@@ -71,6 +73,7 @@ class Session:
         """The ids that the goal asks to adopt."""
         self._stale_login = False
         self._login = asyncio.Lock()
+        self._threads = asyncio.Semaphore(_THREADS_PER_STACK)
 
     def type_of(self, record: Record) -> ResourceType:
         if found := find_type(record.type):
@@ -118,7 +121,9 @@ class Session:
         self.host.on_event(Event(reason, self.redact(message), record.path, warning))
 
     async def offload(self, work: Callable[[], T]) -> T:
-        return cast(T, await self.host.offload(work))
+        async with self._threads:
+            self.control.check()
+            return cast(T, await self.host.offload(work))
 
     async def persist(self, subject: Subject, step: Callable[[], Awaitable[T]]) -> T:
         """Repeat a step until it returns. Only an interruption or a lost ledger ends it otherwise."""

@@ -109,6 +109,7 @@ def test_a_mistake_in_the_file_is_named(tenant, hearth, write, tmp_path):
         "has no Stack": MANIFEST.partition("---")[0],
         "is for namespace other": MANIFEST.replace("{name: db}\nspec", "{name: db, namespace: other}\nspec"),
         "hearth pack": "heat_template_version: 2021-04-16\n",
+        "without metadata.name": "{kind: List, items: 5}",
         "line 2": "a: [\n",
     }
     for complaint, text in mistakes.items():

@@ -61,7 +61,8 @@ def read_objects(path: str) -> list[Json]:
     objects = []
     for document in filter(None, documents):
         listed = isinstance(document, dict) and document.get("kind") == "List"
-        for found in document.get("items") or () if listed else [document]:
+        items = document.get("items") or [] if listed else None
+        for found in items if isinstance(items, list) else [document]:
             metadata = found.get("metadata") if isinstance(found, dict) else None
             if not (
                 isinstance(metadata, dict) and isinstance(metadata.get("name"), str) and metadata["name"]

@@ -29,6 +29,7 @@ class Execution:
         self._approvals = approvals
         self._removal = removal
         self._lifecycle = Lifecycle(session, removal, planner.names, planner.differences)
+        self._begun: set[Node] = set()
         self._done: dict[Node, Record] = {}
         self._inherited: dict[Node, list[str]] = {}
         self._passed_on: dict[Node, list[str]] = {}
@@ -57,6 +58,8 @@ class Execution:
         step = self._planner.steps.get(record.path)
         if step is None or step.outcome:
             return False
+        if not record.was_ready and step.node not in self._begun:
+            return True  # it serves nobody, and is made again in its turn
         if record is step.decision.record:
             return record in self._replaced and step.decision.action is Action.REPLACE
         return record in self._obsolete and step.node.certain
@@ -74,6 +77,7 @@ class Execution:
     async def _run(self, node: Node) -> None:
         session = self._session
         await self._wait_for(node.waits_for)
+        self._begun.add(node)
         tentative = bool(node.expansion and node.expansion.tentative)
         step = await session.persist(Subject(node.path, node.type_name), partial(self._reconsider, node))
         if tentative or not self._approvals.cover(step):

@@ -177,9 +177,9 @@ class Removal:
             record.foreign = [*record.foreign, record.physical_id]
             session.tell("Retained", record)
             return
-        if policy is Policy.SNAPSHOT and record.was_ready and (found := await ctx.type.read(ctx)):
-            await ctx.type.snapshot(ctx, found)
         try:
+            if policy is Policy.SNAPSHOT and record.was_ready and (found := await ctx.type.read(ctx)):
+                await ctx.type.snapshot(ctx, found)
             await ctx.type.delete(ctx)
         except InUse as refusal:
             record.refused = True

@@ -8,7 +8,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.cinder.attaching import holders_of
 from hearth.resources.context import Context
 from hearth.resources.metadata import split_metadata, wanted_metadata
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.outcomes import Blocked, InUse, Reason
 
 AT_REST = ("available", "in-use")
 # Cinder shows these among a volume's metadata, and keeps them itself.
@@ -60,8 +60,7 @@ async def require_unreserved(ctx: Context, found: Json) -> None:
     if found["status"] == "reserved" and (
         holders := await holders_of(ctx.cloud, ctx.id, clear_dangling=True)
     ):
-        message = f"Cinder does nothing to the volume while it is reserved by {', '.join(map(str, holders))}."
-        raise Blocked(Reason.IN_USE, message, held_by=holders, final=False)
+        raise InUse(holders)
 
 
 async def needs_reset(ctx: Context, found: Json) -> Blocked:

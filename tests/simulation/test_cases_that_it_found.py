@@ -233,6 +233,25 @@ def test_a_floating_ip_follows_its_server_to_a_new_port(scene):
         assert rows(cloud)["floating_ips", stack.id("ip")]["fixed_ip_address"] == "10.1.0.11"
 
 
+def test_a_server_that_failed_to_build_makes_way_for_its_volumes_update(scene):
+    def booting(size):
+        server = {
+            "flavor": "m1.tiny",
+            "block_device_mapping_v2": [{"volume_id": ref("volume"), "boot_index": 0}],
+        }
+        volume = resource("OS::Cinder::Volume", {"size": size, "image": "cirros"})
+        return hot({"volume": volume, "server": resource("OS::Nova::Server", server)})
+
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.expect(Mishap.SERVER_BUILD_ERROR)
+        stack.start(booting(1))
+        await stack.stuck()
+        await stack.apply(booting(2))
+        assert rows(cloud)["volumes", stack.id("volume")]["size"] == 2
+        assert [server["status"] for server in cloud.inventory()["servers"]] == ["ACTIVE"]
+
+
 def test_a_resource_whose_id_survives_replacement_can_be_replaced_twice(scene):
     @scene
     async def _(cloud, stack):

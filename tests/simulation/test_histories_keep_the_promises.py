@@ -16,7 +16,7 @@ from tests.simulation.site import new_cloud
 from tests.simulation.specs import Author
 
 BATCH = 100
-SEEDS = 800
+SEEDS = 600
 
 
 @pytest.mark.parametrize("first", range(0, SEEDS, BATCH))

@@ -61,9 +61,13 @@ def test_signals_to_any_replica_count_once_through_each_kind_of_take_over(team, 
     assert post(other.signal_url + path + "x", {}) == 404
     assert post(second.signal_url + path, {"data": "x" * signals.LARGEST_BODY}) == 413
     with first.frozen(), ThreadPoolExecutor() as threads:
-        assert list(threads.map(send, (second, other), ("frozen-1", "frozen-2"))) == [200, 200]
+        answers = threads.map(send, (second, other), ("frozen-1", "frozen-2"))
+        # A replica that is told to stop still passes on what it holds.
+        eventually(lambda: "Signals are being held" in other.log)
+        assert (other.stop(), list(answers)) == (0, [200, 200])
     second.kill()
-    assert send(other, "killed") == 200
+    assert send(first, "killed") == 200
+    replicas("b", flags=flags)
     team.move(stack, "b")
     assert send(first, "moved") == 200
 

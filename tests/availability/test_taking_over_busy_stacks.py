@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.availability.replicas import metric
+from tests.kube.templates import NETWORK
+from tests.support.operator import GROUP
 from tests.support.proxy import FaultProxy
 from tests.support.waiting import eventually
 
@@ -74,6 +76,21 @@ def test_a_thawed_leader_changes_nothing_and_stands_by(openstack, team, proxy, r
 
     new.stop()
     stack.delete().gone(timeout=300)
+
+
+def test_a_new_leader_fences_a_busy_ledger_though_it_has_no_call_to_make(team, replicas):
+    def ledgers():
+        return {each["metadata"]["annotations"][f"{GROUP}/stack"]: each["data"] for each in team.ledgers()}
+
+    old, new = replicas("a", "a")
+    pause = {"resources": {"pause": {"type": "OS::Heat::Delay", "properties": {"min_wait": 3600}}}}
+    team.sharded("busy", pause, "a").until(lambda status: "pause: " in str(status["conditions"]))
+    team.sharded("resting", NETWORK, "a").ready()
+    with new.frozen():
+        old.stop()
+        before = ledgers()
+    eventually(lambda: ledgers()["busy"] != before["busy"] and metric(new, "hearth_stacks") == 2)
+    assert ledgers()["resting"] == before["resting"]
 
 
 def test_a_busy_stack_moves_between_shards(openstack, team, proxy, replicas):

@@ -51,7 +51,7 @@ class Directory:
         yield from ((SECRETS, metadata) for metadata in (*self.heads.values(), *self._secrets.values()))
 
     async def vanished(self, kube: Kube, namespace: str) -> list[tuple[Kind, Json]]:
-        """The Stacks and ledgers that were deleted unseen, in one namespace or else in all. Raises `KubeError`."""
+        """The Stacks and ledgers that were deleted unseen. No namespace means all. Raises `KubeError`."""
         missed = []
         for kind, known, labels in ((STACKS, self.stacks, ""), (SECRETS, self.heads, f"{names.CHUNK}=0")):
             before = {key: metadata for key, metadata in known.items() if namespace in ("", key[0])}

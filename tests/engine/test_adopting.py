@@ -73,3 +73,22 @@ async def test_external_id_hands_an_object_out_and_back_in(simulated, stack):
     assert stack.id("net") == network_id
     await stack.delete()
     assert names(simulated, "networks") == []
+
+
+async def test_a_ledger_from_a_backup_leaves_what_another_stack_has_adopted_since(simulated, stacks):
+    first, second = stacks.new(), stacks.new()
+    await first.apply(hot({"moved": net(name="moved"), "net": net(name="mine")}))
+    await first.ledger.flush()
+    backup, moved = dict(first.store.chunks), first.id("moved")
+    await first.apply(
+        hot({"moved": net(name="moved") | {"deletion_policy": "Retain"}, "net": net(name="mine")})
+    )
+    await first.apply(hot({"net": net(name="mine")}))
+    await second.apply(hot({"net": net(name="moved")}), adopt={"net": moved})
+
+    await first.ledger.flush()
+    first.store.chunks.update(backup)
+    await first.crash()
+    first.ledger.head.claimed = True
+    await first.delete()
+    assert names(simulated, "networks") == ["moved"]

@@ -158,6 +158,8 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     approved: dict[str, int] = {}
     """The gated changes that the attempted revision may make."""
     spent_adoptions: list[str] = []
+    claimed: bool = False
+    """It may come from a backup, and list objects that have been handed to another Stack since."""
     deleting: bool = False
     retain: bool = False
     finished: bool = False

@@ -165,7 +165,8 @@ class Removal:
                     return
                 record.physical_id = str(strays[0]["id"])
                 session.ledger.put(record)
-        if record.needs_marker and await self._taken_by_another(ctx):
+        if (record.needs_marker or session.ledger.head.claimed) and await self._taken_by_another(ctx):
+            session.tell("LeftToAnother", record, "Another Stack has adopted", warning=True)
             return
         record.refused = False
         session.move(record, State.DELETING)
@@ -191,7 +192,9 @@ class Removal:
             session.tell("Deleted", record)
 
     async def _taken_by_another(self, ctx: RecordContext) -> bool:
-        """Two Stacks can start to adopt one object. It is the one's that marked it."""
+        """An object is the Stack's that marked it: two can start to adopt it, and a backup can be old."""
+        if not ctx.type.in_cloud or ctx.type.natural_key(ctx) is not None:
+            return False
         marker = marker_of(await ctx.type.read(ctx) or {})
         return marker is not None and marker.ledger != ctx.marker.ledger
 

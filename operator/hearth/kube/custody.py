@@ -110,6 +110,7 @@ class Custody:
         if not session.is_owned_by(stack):
             if stack.annotation(names.CLAIM) != claim_token(session.head):
                 return False
+            session.head.claimed = True
             await session.note(
                 stack_uid=stack.metadata.uid,
                 namespace_uid=self._namespace_uid,

@@ -6,6 +6,8 @@ INSTALLED := $(VENV)/.installed
 # `make CONSTRAINTS=` installs the newest releases instead of the pinned ones.
 CONSTRAINTS ?= .ci/constraints.txt
 WORKERS ?= 2
+# Lab tests mostly wait for the cloud.
+LAB_WORKERS ?= 3
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PACKAGE := --editable '.[dev]' $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
@@ -46,11 +48,11 @@ simulate: $(INSTALLED) ## Run the engine under simulated faults
 	$(BIN)/python -m tests.simulation $(ARGS)
 
 test-openstack: $(INSTALLED) ## Run the tests that need real OpenStack, on the lab in tests/lab
-	$(LAB) run $(PYTEST) -m lab $(APART) $(ARGS)
+	$(LAB) run $(PYTEST) -n $(LAB_WORKERS) --dist loadfile -m lab $(APART) $(ARGS)
 
 test-corpus: $(INSTALLED) ## Run the templates in the folder that HEARTH_CORPUS names
 	@test -d "$$HEARTH_CORPUS" || { echo "Set HEARTH_CORPUS to the folder that holds the corpus." >&2; exit 1; }
-	$(PYTEST) tests/corpus $(ARGS)
+	$(LAB) run $(PYTEST) -n $(LAB_WORKERS) tests/corpus $(ARGS)
 
 test-packaging: $(INSTALLED) ## Install the wheel, and the last commit by its git URL, and use them
 	$(PYTEST) tests/packaging $(ARGS)

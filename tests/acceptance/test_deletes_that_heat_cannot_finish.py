@@ -192,9 +192,10 @@ def test_f5_a_foreign_port_two_levels_down_is_named_at_once_and_forgotten_once_i
     fields = {"name": "lb-vip", "network_id": ids(hearth, "shop")["network/private/net"]}
     port = lab.post("network", "/ports", {"port": fields})["port"]["id"]
 
-    deleted_at = time.monotonic()
-    status = stack.delete().until(lambda status: condition(status, "NestedStackStuck"), PATIENCE)
-    assert time.monotonic() - deleted_at < 5
+    with lab.exclusive():  # the bound is Hearth's, so other tests must not be keeping Neutron busy
+        deleted_at = time.monotonic()
+        status = stack.delete().until(lambda status: condition(status, "NestedStackStuck"), PATIENCE)
+        assert time.monotonic() - deleted_at < 5
     assert condition(status, "NestedStackStuck")["message"].startswith("network/private/subnet: ")
     (blocker,) = status["blockers"]
     assert (blocker["path"], blocker["reason"]) == ("network/private/subnet", "InUse")

@@ -254,7 +254,8 @@ class History:
             if self._stranger.give_way():
                 return
             await self._journal.wait(10)
-        raise AssertionError(f"the stranger cannot take away {self._stranger.possessions}")
+        left = [possession.names for possession in self._stranger.possessions]
+        self._journal.require(False, "nothing foreign is touched", f"their owner cannot delete {left}")
 
     async def _check_in_place(self):
         journal, operator, stranger = self._journal, self._operator, self._stranger

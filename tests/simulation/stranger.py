@@ -191,6 +191,10 @@ class Stranger:
         if found and found[0].get("status") == "error_deleting":
             reset = {"os-reset_status": {"status": "available"}}
             call(self._cloud, Api.VOLUME, "POST", f"/volumes/{object_id}/action", reset, user="admin")
+        if found and found[0].get("status") == "reserved":  # an outage struck the stranger's own attach
+            for (table, link), row in rows(self._cloud).items():
+                if table == "attachments" and row["volume_id"] == object_id:
+                    call(self._cloud, Api.VOLUME, "DELETE", f"/attachments/{link}", version="3.27")
         balancer = found and rows(self._cloud).get(("load_balancers", found[0].get("_balancer")))
         if balancer and balancer["provisioning_status"] == "ERROR":
             balancer["provisioning_status"] = "ACTIVE"  # an admin's failover

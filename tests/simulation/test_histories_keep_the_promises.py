@@ -29,7 +29,7 @@ def test_every_type_in_the_catalog_is_drawn():
     loop = VirtualLoop()
     _, known = new_cloud(Journal(0, loop))
     loop.close()
-    specs = (Author(Journal(seed, loop).random("specs"), known).first() for seed in range(SEEDS))
+    specs = (Author(Journal(seed, loop).random("specs"), known).first() for seed in range(2000))
     never = all_types().keys() - {name for spec in specs for name in spec.types}
     assert not never, "add them to a kit in tests/simulation/kits"
 

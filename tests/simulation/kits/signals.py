@@ -28,5 +28,5 @@ def deployments(d):
     d.step_out()
     actions = d.pick("actions", None, ["CREATE", "UPDATE", "DELETE"])
     d.add("deployment", f"Heat::{style}Deployment", server=server, config=config, actions=actions)
-    if group := d.pick("group", None, "DeploymentGroup", "Deployments"):
+    if group := d.pick("group", None, *["DeploymentGroup", "Deployments"] * 2):
         d.add("group", f"Heat::{style}{group}", servers={"one": server}, config=config)

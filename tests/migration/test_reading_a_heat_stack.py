@@ -5,9 +5,10 @@ import json
 import pytest
 import yaml
 
-from hearth.cli.heat.takeover import prepare
+from hearth.cli.heat.takeover import Given, prepare
 from hearth.cli.import_heat import kubernetes_name, manifests
 from hearth.cli.output import UserError
+from hearth.cli.printing import check_size
 from hearth.engine.offline import render
 from hearth.template.limits import Limits
 from tests.support.commands import run
@@ -47,8 +48,8 @@ class CannedHeat:
             return {"resource": {"attributes": self.attributes}}
         return self.replies[path.removeprefix("/stacks/web/1")]
 
-    async def taken(self, parameters=None, values=None):
-        return await prepare(self, "web", parameters or {}, values or {}, Limits())
+    async def taken(self, parameters=None, values=None, readable=None):
+        return await prepare(self, "web", Given(parameters or {}, readable or {}, values or {}), Limits())
 
     async def refusal(self, *given):
         with pytest.raises(UserError) as refused:
@@ -97,7 +98,12 @@ async def test_all_that_heat_hides_is_asked_for_at_once_and_goes_into_the_secret
         parameter_defaults={"pin": "******"},
     )
     refusal = await heat.refusal({"pim": "1234"})
-    for wanted in "--parameter db password=", "--parameter pin=", "--value-file key=", "pim is not a parameter that Heat hides":
+    for wanted in (
+        "--parameter db password=",
+        "--parameter pin=",
+        "--value-file key=",
+        "pim is not a parameter that Heat hides",
+    ):
         assert wanted in refusal
     assert "unset" not in refusal
     assert "1234" not in refusal
@@ -111,12 +117,57 @@ async def test_all_that_heat_hides_is_asked_for_at_once_and_goes_into_the_secret
     assert not any(text in json.dumps(stack) for text in ("horse", "1234", "PRIVATE", "******"))
 
 
-async def test_a_hidden_default_that_a_nested_template_needs_is_kept_with_a_warning():
-    files = {"child.yaml": hot({}, parameters={"pin": HIDDEN})}
-    heat = CannedHeat(hot({}), files=files, parameter_defaults={"pin": "******"})
-    takeover = await heat.taken({"pin": "1234"})
+@pytest.mark.parametrize("file", ["child.yaml", "child.yml"])
+@pytest.mark.parametrize("shown", ["******", "1234"])
+async def test_a_hidden_default_for_nested_templates_is_readable_only_at_the_users_word(file, shown):
+    files = {file: hot({}, parameters={"pin": HIDDEN})}
+    heat = CannedHeat(hot({}), files=files, parameter_defaults={"pin": shown})
+    refusal = await heat.refusal({"pin": "1234"})
+    assert "--readable-default pin=VALUE" in refusal
+    assert "1234" not in refusal
+    takeover = await heat.taken(readable={"pin": "1234"})
     assert yaml.safe_load(takeover.bundle.environments[0]) == {"parameter_defaults": {"pin": "1234"}}
-    assert "pin is readable in the Stack" in takeover.warnings[0]
+    assert "pim is not a nested default" in await heat.refusal({}, {}, {"pin": "1234", "pim": "1234"})
+
+
+async def test_a_default_that_only_an_inline_template_hides_is_not_printed_unasked():
+    inline = hot({}, parameters={"pin": HIDDEN})
+    stack = resource("OS::Heat::Stack", {"template": inline})
+    heat = CannedHeat(hot({"inline": stack}), parameter_defaults={"pin": "1234"})
+    heat.resources[0]["links"] = [{"rel": "nested", "href": "/stacks/inline/2"}]
+    shown = heat.stack | {"id": "2", "stack_name": "inline", "parameters": {"pin": "******"}}
+    replies = {"": {"stack": shown}, "/template": json.loads(inline), "/resources": {"resources": []}}
+    heat.replies |= {f"/stacks/inline/2{path}": reply for path, reply in replies.items()}
+    assert "--readable-default pin=" in await heat.refusal()
+
+
+async def test_a_hidden_parameter_is_not_taken_for_the_default_of_its_name():
+    template, masked = hot({}, parameters={"pin": HIDDEN}), {"pin": "******"}
+    files = {"child.yaml": hot({}, parameters={"pin": HIDDEN | {"description": "Another."}})}
+    heat = CannedHeat(template, files=files, parameters=masked, parameter_defaults=masked)
+    assert "--readable-default pin=" in await heat.refusal({"pin": "horse"})
+    secret, stack = printed(await heat.taken({"pin": "horse"}, readable={"pin": "staple"}))
+    assert secret["stringData"]["parameter.pin"] == "horse"
+    assert "horse" not in json.dumps(stack)
+    assert "staple" in stack["spec"]["environments"][0]
+
+
+async def test_an_encrypted_parameter_goes_into_the_secret_and_a_null_is_no_value():
+    declared = {"pin": {"type": "string"}, "unset": HIDDEN | {"default": "x"}}
+    heat = CannedHeat(
+        hot({}, parameters=declared),
+        parameters={"pin": ["cryptography_decrypt_v1", "gAAAA"], "unset": None},
+        encrypted_param_names=["pin"],
+    )
+    takeover = await heat.taken({"pin": "1234"})
+    assert (takeover.hidden, takeover.bundle.parameters) == ({"pin": "1234"}, {})
+
+
+async def test_a_secret_that_kubernetes_would_not_store_is_refused():
+    heat = CannedHeat(hot({}, parameters={"blob": HIDDEN}), parameters={"blob": "******"})
+    secret, _ = printed(await heat.taken({"blob": "x" * 1_100_000}))
+    with pytest.raises(UserError, match="more than Kubernetes stores in a Secret"):
+        check_size(secret)
 
 
 async def test_files_get_relative_names_and_uploaded_environments_are_left_out():
@@ -195,3 +246,11 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path):
     result = run("import-heat", "web", "--secret=s", "--cloud=c", f"--value-file=key={tmp_path}/none")
     assert (result.code, result.out) == (1, "")
     assert "--value-file key: Cannot read" in result.err
+
+
+def test_two_values_for_one_name_are_refused(tmp_path):
+    (tmp_path / "pin").write_text("1234")
+    both = "--parameter=pin=4321", f"--parameter-file=pin={tmp_path}/pin"
+    result = run("import-heat", "web", "--secret=s", "--cloud=c", *both)
+    assert (result.code, result.out) == (2, "")
+    assert "pin is given twice" in result.err

@@ -2,8 +2,7 @@
 
 import json
 import re
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +11,10 @@ import typer
 from hearth.cli import inputs
 from hearth.cli.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.cli.heat.stacks import reaching_heat
-from hearth.cli.heat.takeover import Takeover, prepare
+from hearth.cli.heat.takeover import Given, Takeover, prepare
 from hearth.cli.output import UserError, one_line, warn
-from hearth.cli.pack import LARGEST_APPLIED, check_size, object_name
-from hearth.cli.packing import stack_objects, to_yaml
+from hearth.cli.packing import stack_objects
+from hearth.cli.printing import LARGEST_APPLIED, check_size, object_name, print_yaml
 from hearth.cloud.wire import Json
 from hearth.kube.names import ADOPTION_KEY
 from hearth.kube.references import Reader
@@ -36,6 +35,12 @@ def command(
     ] = None,
     parameter: inputs.ParameterOption = None,
     parameter_file: inputs.ParameterFileOption = None,
+    readable_default: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE", help="A hidden parameter_defaults entry, to be readable in the Stack."
+        ),
+    ] = None,
     value_file: Annotated[
         list[str] | None,
         typer.Option(metavar="PATH=FILE", help="A resource's generated value, such as a private key."),
@@ -52,14 +57,16 @@ def command(
     if not heat_stack.strip():
         raise typer.BadParameter("Give a name or an id.", param_hint="HEAT_STACK")
     limits = inputs.read_limits(limit)
-    parameters = dict(inputs.read_pairs(parameter, "--parameter")) | _texts(
-        parameter_file, "--parameter-file"
+    written, filed = inputs.read_pairs(parameter, "--parameter"), _texts(parameter_file, "--parameter-file")
+    given = Given(
+        _once_each([*written, *filed], "--parameter"),
+        _once_each(inputs.read_pairs(readable_default, "--readable-default"), "--readable-default"),
+        _once_each(_texts(value_file, "--value-file"), "--value-file"),
     )
-    values = _texts(value_file, "--value-file")
 
     async def read(cluster: Cluster) -> list[Json]:
         async with reaching_heat(Reader(cluster.kube, cluster.namespace), secret, cloud) as heat:
-            takeover = await prepare(heat, heat_stack, parameters, values, limits)
+            takeover = await prepare(heat, heat_stack, given, limits)
         for warning in takeover.warnings:
             warn(f"warning: {one_line(warning)}")
         metadata = {"name": name or kubernetes_name(takeover.name), "namespace": cluster.namespace}
@@ -68,9 +75,7 @@ def command(
     objects = in_cluster(namespace, context, read)
     for each in objects:
         check_size(each)
-    # kubectl reads UTF-8, whatever the terminal's encoding.
-    sys.stdout.flush()
-    sys.stdout.buffer.write(to_yaml(*objects).encode())
+    print_yaml(objects)
 
 
 def kubernetes_name(heat_name: str) -> str:
@@ -100,11 +105,21 @@ def manifests(
     return [holder | {"stringData": texts}, *objects]
 
 
-def _texts(arguments: Sequence[str] | None, flag: str) -> dict[str, str]:
-    texts = {}
+def _once_each(pairs: Iterable[tuple[str, str]], flag: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for key, value in pairs:
+        if key in values:
+            raise typer.BadParameter(f"{one_line(key)} is given twice.", param_hint=flag)
+        values[key] = value
+    return values
+
+
+def _texts(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:
+    """Byte for byte, since each must be what Heat has."""
+    texts = []
     for key, path in inputs.read_pairs(arguments, flag):
         try:
-            texts[key] = Path(path).read_bytes().decode()
+            texts.append((key, Path(path).read_bytes().decode()))
         except (OSError, UnicodeDecodeError) as error:
             reason = error.strerror if isinstance(error, OSError) else "It is not UTF-8 text"
             raise UserError(f"{flag} {key}: Cannot read {path}. {reason}.") from None

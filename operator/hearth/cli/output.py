@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, TextIO
 
@@ -32,6 +33,10 @@ def safe(text: object) -> str:
 def one_line(text: object) -> str:
     """Safe text that cannot pass itself off as a further line or column."""
     return safe(" ".join(str(text).split()))
+
+
+def itemized(heading: str, problems: Iterable[str]) -> UserError:
+    return UserError("\n".join([heading, *(f"  {one_line(problem)}" for problem in problems)]))
 
 
 def say(text: object = "") -> None:

@@ -1,36 +1,21 @@
 """hearth pack: a Stack that holds a template with every file that it needs."""
 
-import json
-import re
-import sys
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hearth.cli import inputs
-from hearth.cli.output import UserError, print_json, warn
-from hearth.cli.packing import stack_objects, to_yaml
+from hearth.cli.output import print_json, warn
+from hearth.cli.packing import stack_objects
+from hearth.cli.printing import check_size, object_name, print_yaml
 from hearth.template.errors import TemplateError
 from hearth.template.library import Library
-
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
-_KIB = 1024
-# What Kubernetes allows for a ConfigMap's data, for any object, and for the copy that kubectl apply keeps.
-_LARGEST_CONFIGMAP, _LARGEST_OBJECT, LARGEST_APPLIED = 1024 * _KIB, 1536 * _KIB, 256 * _KIB
 
 
 class Manifest(StrEnum):
     YAML = "yaml"
     JSON = "json"
-
-
-def object_name(name: str | None) -> str | None:
-    if name is not None and (len(name) > 253 or not _NAME.fullmatch(name)):
-        raise typer.BadParameter(
-            "Use lower-case letters, digits, '-' and '.', and start and end with a letter or a digit."
-        )
-    return name
 
 
 def command(
@@ -81,18 +66,4 @@ def command(
             objects[0] if len(objects) == 1 else {"apiVersion": "v1", "kind": "List", "items": objects}
         )
     else:
-        # kubectl reads UTF-8, whatever the terminal's encoding.
-        sys.stdout.flush()
-        sys.stdout.buffer.write(to_yaml(*objects).encode())
-
-
-def check_size(holder: dict[str, Any]) -> None:
-    size = len(json.dumps(holder, ensure_ascii=False).encode())
-    data_size = sum(len(text.encode()) for text in holder.get("data", {}).values())
-    if data_size > _LARGEST_CONFIGMAP or (holder["kind"] == "Stack" and size > _LARGEST_OBJECT):
-        raise UserError(
-            f"At {size // _KIB} KiB, this is more than Kubernetes stores in a {holder['kind']}. "
-            "Keep the files in a Flux source, and name that in spec.source."
-        )
-    if size > LARGEST_APPLIED:
-        warn(f"warning: The {holder['kind']} has {size // _KIB} KiB. Use kubectl apply --server-side.")
+        print_yaml(objects)

@@ -7,12 +7,12 @@ from typing import Any
 import yaml
 
 from hearth.cli.output import safe
+from hearth.kube.names import API_VERSION, KIND
 from hearth.template.bundle import Bundle
 from hearth.template.documents import read_document
 from hearth.template.limits import Limits
 from hearth.template.registry import Entry, entries_of, read_registry
 
-API_VERSION = "hearth-operator.io/v1alpha1"
 # kubectl's YAML reader takes more words and forms for booleans and numbers than PyYAML does.
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./:-]*", re.IGNORECASE | re.ASCII)
 
@@ -82,7 +82,7 @@ def stack_objects(
         spec |= {"template": bundle.template, "environments": environments, "files": files}
     return [
         *objects,
-        {"apiVersion": API_VERSION, "kind": "Stack", "metadata": metadata, "spec": _filled(spec)},
+        {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": _filled(spec)},
     ]
 
 

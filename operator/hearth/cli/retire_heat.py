@@ -36,8 +36,7 @@ async def _retire(cluster: Cluster, name: str, seconds: float, force: bool) -> N
     stack = view.require_own(cluster)
     if not stack.spec.stack_id:
         raise UserError(f"Stack {name} has no spec.stackId, so it did not come from hearth import-heat.")
-    conditions = {each["type"]: each["status"] for each in stack.status.get("conditions", ())}
-    if conditions.get("Ready") != "True" or is_unseen(stack) or view.deleting:
+    if not stack.ready or is_unseen(stack) or view.deleting:
         raise UserError(f"Stack {name} is not Ready. See: {cluster.hearth('why', name)}")
     login = stack.spec.cloud_credentials_ref
     reader = Reader(cluster.kube, cluster.namespace)

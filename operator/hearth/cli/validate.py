@@ -6,6 +6,7 @@ import typer
 
 from hearth.cli import inputs
 from hearth.cli.output import Format, OutputOption, one_line, print_json, say
+from hearth.cli.wording import counted
 from hearth.engine.examine import examine
 from hearth.template.errors import Problem, TemplateError
 
@@ -56,12 +57,8 @@ def command(
             for problem in problems:
                 say(inputs.describe(problem, severity))
         counts = [
-            _counted(len(each), word) for word, each in (("error", errors), ("warning", warnings)) if each
+            counted(len(each), word) for word, each in (("error", errors), ("warning", warnings)) if each
         ]
         subject = one_line(templates[0]) if len(templates) == 1 else f"{len(templates)} templates"
         say(f"{subject}: {', '.join(['valid' if valid else 'not valid', *counts])}")
     raise typer.Exit(0 if valid else 1)
-
-
-def _counted(number: int, word: str) -> str:
-    return f"{number} {word}{'' if number == 1 else 's'}"

@@ -15,8 +15,8 @@ from hearth.cloud.wire import Json
 from hearth.template.documents import read_document
 from hearth.template.errors import TemplateError
 from hearth.template.files import TEMPLATE_SUFFIXES
+from hearth.template.versions import is_template
 
-_VERSION_KEYS = {"heat_template_version", "HeatTemplateFormatVersion", "AWSTemplateFormatVersion"}
 _ENVIRONMENT_KEYS = {"parameters", "parameter_defaults", "resource_registry"}
 
 
@@ -25,7 +25,7 @@ class Relocation:
 
     def __init__(self, files: Mapping[str, str], *users: Any) -> None:
         parsed = {key: _parse(key, text) for key, text in files.items()}
-        self._templates = {key: data for key, data in parsed.items() if data.keys() & _VERSION_KEYS}
+        self._templates = {key: data for key, data in parsed.items() if is_template(data)}
         mentions = list(_strings([*users, *self._templates.values()]))
         named = {text for _, text in mentions}
         self._read_as_text = {text for key, text in mentions if key == "get_file"}

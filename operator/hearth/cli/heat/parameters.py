@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from hearth.cli.heat.stacks import HeatStack
 from hearth.cloud.wire import Json
 from hearth.template import coercion
 from hearth.template.errors import TemplateError, suggestion
-from hearth.template.files import TEMPLATE_SUFFIXES
 from hearth.template.library import Library
 from hearth.template.model import Parameter
 from hearth.template.refusal import Refusal
+from hearth.template.versions import VERSION_KEYS
 
 HEATS_MASK = "******"
 _LARGEST_EXACT = 2**53
@@ -27,42 +28,50 @@ class Parameters:
     hidden: dict[str, str] = field(default_factory=dict)
     defaults: Json = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
-def sort_out(library: Library, environment: Json, shown: Json, given: Mapping[str, Any]) -> Parameters:
-    """`shown` is the stack's `parameters`, and `given` what the user has supplied."""
-    found, own, nested = Parameters(), library.parameters, _nested_parameters(library)
+def sort_out(
+    library: Library,
+    environment: Json,
+    root: HeatStack,
+    given: Mapping[str, str],
+    readable: Mapping[str, str],
+) -> Parameters:
+    """The user has supplied `given`, and the `readable` defaults."""
+    found, own, nested = Parameters(), library.parameters, _nested_parameters(library, root)
+    shown = root.shown["parameters"]
     encrypted = environment.get("encrypted_param_names") or ()
-    asked: dict[str, None] = {}
+    asked: list[str] = []
+    exposed: list[str] = []
+
+    def is_masked(name: str, value: Any) -> bool:
+        return value == HEATS_MASK or name in encrypted
 
     def known(name: str, value: Any) -> Any:
-        if value != HEATS_MASK and name not in encrypted:
+        if not is_masked(name, value):
             return value
-        asked[name] = None
+        asked.append(name)
         return given.get(name)
 
-    explicit = {name: value for name, value in (environment.get("parameters") or {}).items() if name in own}
+    explicit = {name: value for name, value in _section(environment, "parameters").items() if name in own}
     for name, value in explicit.items():
-        if own[name].hidden:
+        if own[name].hidden or name in encrypted:
             found.hidden[name] = _as_text(own[name], known(name, value))
-        elif value is not None:
+        else:
             # Heat also masks a name that only a nested template hides.
             masked = value == HEATS_MASK and name in shown
             found.plain[name] = _typed(own[name], shown[name] if masked else known(name, value), library)
 
-    for name, value in (environment.get("parameter_defaults") or {}).items():
-        top, below = own.get(name), nested.get(name, [])
-        if top and top.hidden and not below:
+    for name, value in _section(environment, "parameter_defaults").items():
+        if library.is_hidden(name) and name not in nested:
             if name not in explicit:
-                found.hidden[name] = _as_text(top, known(name, value))
-            continue
-        found.defaults[name] = known(name, value)
-        if any(each.hidden for each in (*below, *filter(None, [top]))):
-            found.warnings.append(
-                f"The hidden parameter {name} is readable in the Stack: nested templates get it from "
-                "parameter_defaults, which no Secret can fill."
-            )
+                found.hidden[name] = _as_text(own[name], known(name, value))
+        elif is_masked(name, value) or library.is_hidden(name) or nested.get(name):
+            # It need not be the value of the top template's parameter of that name.
+            exposed.append(name)
+            found.defaults[name] = readable.get(name)
+        else:
+            found.defaults[name] = value
 
     found.problems += [
         f"Heat hides the parameter {name}. Give --parameter {name}=VALUE or --parameter-file {name}=FILE."
@@ -70,22 +79,40 @@ def sort_out(library: Library, environment: Json, shown: Json, given: Mapping[st
         if name not in given
     ]
     found.problems += [
-        f"{name} is not a parameter that Heat hides, so it cannot be given.{suggestion(name, asked)}"
-        for name in given
-        if name not in asked
+        f"Nested templates get the hidden parameter {name} from parameter_defaults, which no Secret can "
+        f"fill. To have it readable in the Stack, give --readable-default {name}=VALUE. Or pass it down as "
+        "a property, under Heat."
+        for name in exposed
+        if name not in readable
+    ]
+    found.problems += [
+        f"{name} is not a {what} that Heat hides, so it cannot be given.{suggestion(name, wanted)}"
+        for what, names, wanted in (("parameter", given, asked), ("nested default", readable, exposed))
+        for name in names
+        if name not in wanted
     ]
     return found
 
 
-def _nested_parameters(library: Library) -> dict[str, list[Parameter]]:
-    found: dict[str, list[Parameter]] = {}
-    for file in library.files.texts:
+def _section(environment: Json, name: str) -> Json:
+    """To Heat, null is no value."""
+    return {key: value for key, value in (environment.get(name) or {}).items() if value is not None}
+
+
+def _nested_parameters(library: Library, root: HeatStack) -> dict[str, bool]:
+    """Whether any nested template hides it, by name. Only a live stack shows a template that is inline."""
+    found: dict[str, bool] = {}
+    for stack in root.stacks()[1:]:
+        for name, value in stack.shown["parameters"].items():
+            found[name] = found.get(name) or value == HEATS_MASK
+    # By content, since an OS::Heat::Stack takes a file of any name.
+    for file, text in library.files.texts.items():
         try:
-            declared = library.template(file).parameters if file.endswith(TEMPLATE_SUFFIXES) else {}
+            declared = library.template(file).parameters if any(key in text for key in VERSION_KEYS) else {}
         except TemplateError:
-            continue  # not every YAML file is a template
+            continue  # such as a script that mentions the key
         for name, parameter in declared.items():
-            found.setdefault(name, []).append(parameter)
+            found[name] = found.get(name) or parameter.hidden
     return found
 
 

@@ -10,8 +10,9 @@ import copy
 from collections.abc import Callable, Set
 
 from hearth.cli.heat import adoptions, stacks
+from hearth.cli.heat.hazards import hazards, no_replacements
 from hearth.cli.heat.stacks import HeatStack
-from hearth.cli.output import UserError, one_line
+from hearth.cli.output import UserError, itemized, one_line
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
 
@@ -23,20 +24,37 @@ async def retire(
     heat: Service, address: str, held: Set[tuple[str, str]] | None, tell: Callable[[str], None]
 ) -> None:
     """`held` are the paths and ids that the Stack has, unless that is not to be checked."""
+    shown = await stacks.show(heat, address)
+    name, status = shown["stack_name"], shown["stack_status"]
+    if status == "DELETE_FAILED":
+        # A delete empties the template, and with it the proof.
+        raise UserError(
+            f"The Heat stack {name} is {status}, and no longer shows whether it retains its resources. "
+            "Only if that delete was sent by retire-heat is it safe to repeat with openstack stack delete."
+        )
+    if status.startswith("DELETE"):
+        tell(f"Heat is deleting the stack {name} already.")
+    else:
+        await _make_safe(heat, address, held, tell)
+        tell(f"Deleting the Heat stack {name}.")
+        await heat.delete(address)
+    await _until_gone(heat, shown)
+
+
+async def _make_safe(
+    heat: Service, address: str, held: Set[tuple[str, str]] | None, tell: Callable[[str], None]
+) -> None:
     root, _ = await stacks.read(heat, address)
-    if not root.status.startswith("DELETE"):
-        if busy := next((each for each in root.stacks() if each.status.endswith("IN_PROGRESS")), None):
-            raise UserError(f"The Heat stack {busy.name} is {busy.status}. Let Heat finish.")
-        if held is not None:
-            await _require_held(heat, root, held)
-        await _retain(heat, root, tell)
-        root, _ = await stacks.read(heat, address)
-        if unsafe := next((each for each in root.stacks() if not _is_safe(each)), None):
-            raise UserError(f"The Heat stack {unsafe.name} changed meanwhile. {_UNTOUCHED} Try again.")
-    elif any(each.template != _retaining(each) for each in root.stacks()):
-        raise UserError(f"The Heat stack {root.name} is {root.status}, and does not retain its resources.")
-    tell(f"Deleting the Heat stack {root.name}.")
-    await _delete(heat, root)
+    if busy := next((each for each in root.stacks() if each.status.endswith("IN_PROGRESS")), None):
+        raise UserError(f"The Heat stack {busy.name} is {busy.status}. Let Heat finish.")
+    if found := await hazards(heat, root):
+        raise itemized(f"Heat would not retain everything, so {root.name} was left as it is:", found)
+    if held is not None:
+        await _require_held(heat, root, held)
+    await _retain(heat, root, tell)
+    root, _ = await stacks.read(heat, address)
+    if unsafe := next((each for each in root.stacks() if not _is_safe(each)), None):
+        raise UserError(f"The Heat stack {unsafe.name} changed meanwhile. {_UNTOUCHED} Try again.")
 
 
 async def _require_held(heat: Service, root: HeatStack, held: Set[tuple[str, str]]) -> None:
@@ -55,27 +73,14 @@ def _retaining(stack: HeatStack) -> Json:
     key = "deletion_policy" if "heat_template_version" in template else "DeletionPolicy"
     nested = {resource.name for resource in stack.resources if resource.nested}
     for name, definition in stacks.definitions_in(template).items():
-        # Once a delete is under way, Heat no longer lists the nested stacks that have gone.
-        gone = stack.status.startswith("DELETE") and all(each.name != name for each in stack.resources)
-        if name not in nested and not gone:
+        if name not in nested:
             definition[key] = "Retain"
     return template
 
 
 def _is_safe(stack: HeatStack) -> bool:
-    return stack.status.endswith("_COMPLETE") and stack.template == _retaining(stack)
-
-
-def _no_replacements(stack: HeatStack) -> Json:
-    """An update may replace a resource though nothing changed. With this, it fails instead."""
-    guard: Json = {}
-    for _ in range(_height(stack)):
-        guard = {"*": {"restricted_actions": ["replace"], **guard}}
-    return {"resource_registry": {"resources": guard}}
-
-
-def _height(stack: HeatStack) -> int:
-    return 1 + max(map(_height, stack.children), default=0)
+    """A failed update shows its template too, and a check or a resume then ends in COMPLETE."""
+    return stack.status in ("CREATE_COMPLETE", "UPDATE_COMPLETE") and stack.template == _retaining(stack)
 
 
 async def _retain(heat: Service, stack: HeatStack, tell: Callable[[str], None]) -> None:
@@ -84,7 +89,7 @@ async def _retain(heat: Service, stack: HeatStack, tell: Callable[[str], None]) 
     if not _is_safe(stack):
         tell(f"Setting deletion_policy Retain in {stack.name}.")
         wanted = _retaining(stack)
-        body = {"template": wanted, "environment": _no_replacements(stack), "disable_rollback": True}
+        body = {"template": wanted, "environment": no_replacements(stack), "disable_rollback": True}
         await heat.call("PATCH", stack.address, body=body)
         await _until_updated(heat, stack, wanted)
     await asyncio.gather(*(_retain(heat, child, tell) for child in stack.children))
@@ -99,7 +104,7 @@ async def _until_updated(heat: Service, before: HeatStack, wanted: Json) -> None
             started = await heat.get(f"{before.address}/template") == wanted
         now = await stacks.show(heat, before.address)
         status = now["stack_status"]
-        started = started or now["updated_time"] != before.shown["updated_time"]
+        started = started or status != before.status or now["updated_time"] != before.shown["updated_time"]
         if started and status == "UPDATE_COMPLETE":
             return
         if started and status.endswith("_FAILED"):
@@ -107,13 +112,12 @@ async def _until_updated(heat: Service, before: HeatStack, wanted: Json) -> None
             raise UserError(f"Heat could not update {before.name}: {reason}. {_UNTOUCHED}")
 
 
-async def _delete(heat: Service, root: HeatStack) -> None:
-    if root.status != "DELETE_IN_PROGRESS":
-        await heat.delete(root.address)
+async def _until_gone(heat: Service, shown: Json) -> None:
     while True:
         await asyncio.sleep(_POLL)
-        left = await stacks.listed(heat, "id", root.shown["id"])
+        left = await stacks.listed(heat, "id", shown["id"])
         if not left:
             return
         if left[0]["stack_status"] == "DELETE_FAILED":
-            raise UserError(f"Heat could not delete {root.name}: {one_line(left[0]['stack_status_reason'])}")
+            reason = one_line(left[0]["stack_status_reason"])
+            raise UserError(f"Heat could not delete {shown['stack_name']}: {reason}")

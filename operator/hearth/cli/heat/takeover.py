@@ -1,14 +1,13 @@
 """Everything that a Stack needs in order to stand in for a live Heat stack. It only reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from hearth.cli.heat import adoptions, stacks
 from hearth.cli.heat.files import Relocation
 from hearth.cli.heat.parameters import sort_out
 from hearth.cli.inputs import describe
-from hearth.cli.output import UserError, one_line
+from hearth.cli.output import UserError, itemized
 from hearth.cli.packing import to_yaml
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
@@ -23,6 +22,16 @@ _GUARDS = ("hooks", "restricted_actions")
 
 
 @dataclass(frozen=True)
+class Given:
+    """What Heat does not reveal, from the user."""
+
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    readable_defaults: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, str] = field(default_factory=dict)
+    """By the resource's path."""
+
+
+@dataclass(frozen=True)
 class Takeover:
     name: str
     id: str
@@ -33,9 +42,7 @@ class Takeover:
     warnings: list[str]
 
 
-async def prepare(
-    heat: Service, name_or_id: str, parameters: Mapping[str, Any], values: Mapping[str, str], limits: Limits
-) -> Takeover:
+async def prepare(heat: Service, name_or_id: str, given: Given, limits: Limits) -> Takeover:
     """Raises one `UserError` with all that stands in the way."""
     found = await stacks.find(heat, name_or_id)
     name, address = found["stack_name"], stacks.address_of(found)
@@ -55,8 +62,14 @@ async def prepare(
         library = Library(bundle, limits, keep_going=True)
     except TemplateError as error:
         raise _refusal(name, [describe(problem, "error") for problem in error.problems]) from None
-    sorted_out = sort_out(library, moved.rewritten(environment), root.shown["parameters"], parameters)
-    resources, unknown = await adoptions.gather(heat, root, values)
+    sorted_out = sort_out(
+        library,
+        moved.rewritten(environment),
+        root,
+        given.parameters,
+        given.readable_defaults,
+    )
+    resources, unknown = await adoptions.gather(heat, root, given.values)
     if problems := [*adoptions.obstacles(root), *sorted_out.problems, *unknown]:
         raise _refusal(name, problems)
 
@@ -71,9 +84,7 @@ async def prepare(
     now = await stacks.show(heat, address)
     if any(now.get(key) != found.get(key) for key in ("stack_status", "updated_time")):
         raise UserError(f"The Heat stack {name} changed while it was read. Try again.")
-    return Takeover(
-        name, found["id"], bundle, hidden, resources, [*dict.fromkeys(warnings), *sorted_out.warnings]
-    )
+    return Takeover(name, found["id"], bundle, hidden, resources, list(dict.fromkeys(warnings)))
 
 
 def _mappings(registry: Json, warnings: list[str]) -> Json:
@@ -90,5 +101,4 @@ def _mappings(registry: Json, warnings: list[str]) -> Json:
 
 
 def _refusal(name: str, problems: list[str]) -> UserError:
-    lines = [f"The Heat stack {name} cannot be taken over yet:", *(f"  {one_line(p)}" for p in problems)]
-    return UserError("\n".join(lines))
+    return itemized(f"The Heat stack {name} cannot be taken over yet:", problems)

@@ -1,0 +1,1 @@
+"""Users change Stacks while everything under them is killed at random: `python -m tests.soak --help`."""

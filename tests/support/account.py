@@ -45,10 +45,10 @@ class Account:
         headers = {"OpenStack-API-Version": f"{service} {microversion}"} if microversion else {}
         if (api, method) == ("image", "PATCH"):
             headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
-        reply = exchange(method, url, body, headers | {"X-Auth-Token": self._token})
+        reply = exchange(method, url, body, headers | {"X-Auth-Token": self.token})
         if reply.status == 401:
             self._log_in()
-            reply = exchange(method, url, body, headers | {"X-Auth-Token": self._token})
+            reply = exchange(method, url, body, headers | {"X-Auth-Token": self.token})
         return reply
 
     def _log_in(self):
@@ -62,7 +62,7 @@ class Account:
         reply = exchange("POST", f"{keystone}/auth/tokens", {"auth": request})
         assert reply.status == 201, f"{auth['username']} cannot log in: {reply}"
         token = reply.body["token"]
-        self._token = reply.headers["x-subject-token"]
+        self.token = reply.headers["x-subject-token"]
         self.project_id, self.user_id = token["project"]["id"], token["user"]["id"]
         self.endpoints = {}
         for service in token["catalog"]:

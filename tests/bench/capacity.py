@@ -1,0 +1,129 @@
+"""The operator's own cost: a real API server and operator, on the simulated cloud over HTTP."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from statistics import median
+
+from tests.bench.report import Section, table
+from tests.bench.rig import Lap, running_rig
+from tests.support.operator import GROUP, hot
+from tests.support.simulated import simulated_cloud
+from tests.support.waiting import eventually
+
+_APPLIES = 15
+_SIZES = 1_000, 10_000
+_STACKS = 1_000
+_AT_REST = 60
+_QUIET = 5
+
+
+def networks(count, name="first"):
+    resources = {f"n{index}": {"type": "OS::Neutron::Net"} for index in range(1, count)}
+    return json.dumps(
+        {
+            "heat_template_version": "2021-04-16",
+            "resources": {"n0": {"type": "OS::Neutron::Net", "properties": {"name": name}}, **resources},
+        }
+    )
+
+
+def latency(_options):
+    with simulated_cloud() as cloud, running_rig() as rig, ThreadPoolExecutor(1) as pool:
+        tenant, requests, times = rig.tenant(cloud), cloud.simulator.requests, []
+        reference = {"secretName": "openstack", "cloudName": cloud.cloud_name}
+        for index in range(_APPLIES + 1):
+            stack = {
+                "apiVersion": f"{GROUP}/v1alpha1",
+                "kind": "Stack",
+                "metadata": {"name": f"quick-{index}", "namespace": tenant.namespace},
+                "spec": {"cloudCredentialsRef": reference, "template": hot(networks(1))},
+            }
+
+            def apply(stack=stack):
+                requests.clear()
+                lap = Lap()
+                applying = pool.submit(rig.cluster.kubectl, "apply", "-f", "-", stdin=json.dumps(stack))
+                while not any((each.method, each.path) == ("POST", "/networks") for each in requests.copy()):
+                    if applying.done():
+                        applying.result()
+                    time.sleep(0.002)
+                times.append(lap.stop().seconds)
+
+            rig.timed(tenant, apply)
+    warm = sorted(times[1:])
+    return Section(
+        f"From starting `kubectl apply` to the first POST: {median(warm):.2f} s "
+        f"({warm[0]:.2f}-{warm[-1]:.2f} over {len(warm)} new Stacks); {times[0]:.2f} s for an operator's first."
+    )
+
+
+def size(_options):
+    (small, _), (large, _) = results = [_one_stack(count) for count in _SIZES]
+    rows = [
+        [f"{step}, seconds", f"{one.seconds:.2f}", f"{other.seconds:.2f}", f"{other.seconds / one.seconds:.1f}"]
+        for step, one, other in zip(("Create", "Change one resource", "Delete"), small, large, strict=True)
+    ]
+    largest = [max(lap.status_bytes for lap in laps) / 1024 for laps, _ in results]
+    rows.append(["Largest status, KiB", *(f"{each:.1f}" for each in largest), ""])
+    rows.append(["Resident memory, MiB", *(f"{memory:.0f}" for _, memory in results), ""])
+    return Section(table(["Networks in one Stack", *(f"{count:,}" for count in _SIZES), "Ratio"], rows))
+
+
+def _one_stack(count):
+    with simulated_cloud() as cloud, running_rig() as rig:
+        tenant = rig.tenant(cloud)
+        rig.timed(tenant, lambda: tenant.stack("warm-up", networks(1)))
+        changed = {"spec": {"template": networks(count, "second")}}
+        laps = [rig.timed(tenant, lambda: tenant.stack("large", networks(count)))]
+        laps.append(rig.timed(tenant, lambda: tenant.patch("stacks", "large", changed)))
+        memory = rig.memory()
+        laps.append(rig.timed(tenant, lambda: tenant.delete("stacks", "large")))
+    return laps, memory
+
+
+def fleet(_options):
+    with simulated_cloud() as cloud, running_rig(audit=True) as rig:
+        tenant, idle, requests = rig.tenant(cloud), rig.memory(), cloud.simulator.requests
+
+        def create():
+            for index in range(_STACKS):
+                tenant.stack(f"stack-{index}", networks(10), interval="1h")
+
+        created = rig.timed(tenant, create, _STACKS)
+        _come_to_rest(rig)
+        writes, cpu = _writes(rig), rig.cpu_seconds()
+        time.sleep(_AT_REST)
+        cpu, writes, memory = rig.cpu_seconds() - cpu, _writes(rig) - writes, rig.memory()
+
+        requests.clear()
+        before, restart = _writes(rig), Lap()
+        rig.start()
+        _come_to_rest(rig)
+        restart.stop()
+        changes = sum(each.method != "GET" and each.path != "/auth/tokens" for each in requests.copy())
+        rows = [
+            ["An idle operator, resident", f"{idle:.0f} MiB"],
+            [f"Creating {_STACKS:,} Stacks of 10 networks", f"{created.seconds:.0f} s"],
+            ["Resident with them", f"{memory:.0f} MiB"],
+            [f"CPU over {_AT_REST} s at rest", f"{cpu / _AT_REST:.1%} of a core"],
+            ["Kubernetes writes in that time, the Lease aside", writes],
+            ["From SIGKILL until at rest again", f"{restart.seconds - _QUIET:.0f} s"],
+            ["Cloud writes in that restart", changes],
+            ["Kubernetes writes in that restart, the Lease aside", _writes(rig) - before],
+        ]
+    return Section(table(["", "Measured"], rows))
+
+
+def _writes(rig):
+    ours = (each for each in rig.cluster.writes() if each["user"]["username"].endswith(":hearth"))
+    return sum(each["objectRef"]["resource"] != "leases" for each in ours)
+
+
+def _come_to_rest(rig):
+    def quiet():
+        before = rig.cpu_seconds()
+        time.sleep(_QUIET)
+        return rig.cpu_seconds() - before < _QUIET / 20
+
+    eventually(quiet, 600, what="the operator to come to rest")

@@ -71,7 +71,8 @@ class Admin:
         if links["attachments"]:
             reset = {"status": "in-use", "attach_status": "attached"}
         else:
-            reset = {"status": "error" if status in ("creating", "downloading") else "available"}
+            unfinished = status in ("creating", "downloading")
+            reset = {"status": "error" if unfinished else "available", "attach_status": "detached"}
         cloud.post("block-storage", f"{path}/action", {"os-reset_status": reset}, admin=True)
         return f"volume reset from {status}"
 

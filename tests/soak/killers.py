@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from itertools import chain
 from subprocess import TimeoutExpired
 
 from hearth.sandbox.openstack import Mishap
@@ -37,7 +38,9 @@ class Killer:
 
         The operator is spared in the second half, so that one process lives long enough to show a leak.
         """
-        for victim in self._in_turn(["API server", "operator SIGKILL", "operator SIGTERM"]):
+        victims = ["operator SIGKILL", "operator SIGTERM", "API server"]
+        # In this order at first, or a short run could be half over before the operator's turn.
+        for victim in chain(victims, self._in_turn(victims)):
             if self._pause(20, 60):
                 return
             if victim == "API server":

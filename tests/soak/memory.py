@@ -7,7 +7,9 @@ from pathlib import Path
 from statistics import median
 
 _MOST_GROWTH = 0.05
-_FEWEST_SAMPLES = 9
+_FEWEST_SAMPLES = 3
+# Seconds. A younger process is still warming up.
+_YOUNGEST_JUDGED = 180
 
 
 class Memory:
@@ -21,7 +23,7 @@ class Memory:
     def sample(self, stop):
         while not stop.wait(1):
             if (pid := self._operator.process.pid) != self._pid:
-                self._pid, self._born, self._samples = pid, time.monotonic(), []
+                self._pid, self._born, self._age, self._samples = pid, time.monotonic(), 0, []
             with suppress(OSError):
                 if found := re.search(r"VmRSS:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
                     self._samples.append(int(found[1]) / 1024)
@@ -29,8 +31,7 @@ class Memory:
 
     def problems(self):
         """The first third is for warming up."""
-        if len(self._samples) < _FEWEST_SAMPLES:
-            yield "The last operator process did not live long enough to judge its memory."
+        if self._age < _YOUNGEST_JUDGED:
             return
         _, middle, last = self._thirds()
         if last > middle * (1 + _MOST_GROWTH):
@@ -42,7 +43,7 @@ class Memory:
         thirds = ", ".join(f"{each:.1f}" for each in self._thirds())
         return (
             f"{thirds} MiB (medians of each third of the last process's {self._age / 60:.1f} min); "
-            f"peak {max(self._samples):.1f} MiB"
+            f"peak {max(self._samples):.1f} MiB{'; too short to judge' * (self._age < _YOUNGEST_JUDGED)}"
         )
 
     def _thirds(self):

@@ -35,6 +35,7 @@ _TEMPLATE_RETRY = 600.0
 _QUICKEST_POLL = 0.1
 _SLOWEST_POLL = 6.4
 _POLLS_PER_AGE = 5
+_LONGEST_REST = 0.5
 _OBJECTS_AS_PROOF = 5
 # All Stacks share the threads, and each thread that runs yaql has a process of its own.
 _THREADS_PER_STACK = 2
@@ -133,6 +134,7 @@ class Session:
             self.control.check()
             self.ledger.check_writer()
             working_on.set(subject.path)
+            asked = loop.time()
             try:
                 with _step_of(subject):
                     result = await step()
@@ -140,7 +142,7 @@ class Session:
                 raise
             except Waiting as waiting:
                 self.waits.waiting(subject, waiting)
-                delay = _poll_delay(started, loop.time()) if waiting.after is None else waiting.after
+                delay = _poll_delay(started, asked, loop.time()) if waiting.after is None else waiting.after
             except Exception as error:
                 self.waits.failed(subject, error)
                 delay = backoff * self.host.random.uniform(0.6, 1.0)
@@ -266,9 +268,12 @@ def _place(identity: Identity) -> str:
     return f"project {identity.project_id} of region {identity.region} at {identity.cloud}"
 
 
-def _poll_delay(started: float, now: float) -> float:
-    """A share of the time waited so far, ending on a common tick so that polls can share a list call."""
-    wanted = max((now - started) / _POLLS_PER_AGE, _QUICKEST_POLL)
+def _poll_delay(started: float, asked: float, now: float) -> float:
+    """A share of the time waited so far, ending on a common tick so that polls can share a list call.
+
+    A service that is slow to answer is asked less often, since polls compete with the work that they await.
+    """
+    wanted = max((now - started) / _POLLS_PER_AGE, min(now - asked, _LONGEST_REST), _QUICKEST_POLL)
     period: float = min(_QUICKEST_POLL * 2 ** int(math.log2(wanted / _QUICKEST_POLL)), _SLOWEST_POLL)
     delay = period - now % period
     return delay if delay > period / 4 else delay + period

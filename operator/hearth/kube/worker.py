@@ -66,6 +66,7 @@ class Worker:
         self._reportable = False
         self._patient_until = 0.0
         self._concluded: object = None
+        self._reported_in_place = False
         self._retry_delay, self._failed_at = _FIRST_RETRY, -math.inf
         self._task = asyncio.create_task(self._run(), context=contextvars.Context())
 
@@ -114,9 +115,15 @@ class Worker:
         return session
 
     def _report_soon(self) -> None:
-        if self._next_report < self._report_at:
-            self._report_at = self._next_report
+        # Progress can wait its turn. The end of the work is what everyone is waiting for.
+        due = 0.0 if self._is_in_place() and not self._reported_in_place else self._next_report
+        if due < self._report_at:
+            self._report_at = due
             self._signal.set()
+
+    def _is_in_place(self) -> bool:
+        session = self._custody.session
+        return bool(session and session.head.complete and not session.engine.planning)
 
     async def _run(self) -> None:
         logs.subject.set(self._subject)
@@ -179,7 +186,7 @@ class Worker:
 
     async def _report(self) -> None:
         stack, session, wait = self._reconciler.stack, self._reconciler.own_session, self._wait
-        self._report_at = math.inf
+        self._report_at, self._reported_in_place = math.inf, self._is_in_place()
         if stack is None:
             return
         started = time.monotonic()

@@ -16,8 +16,8 @@ APART := --ignore=tests/corpus --ignore=tests/packaging --ignore=tests/deploy/sl
 LAB := $(BIN)/python tests/lab/openstack-lab
 SOURCES := . tests/lab/openstack-lab
 
-.PHONY: help install demo test lint format docs simulate test-openstack test-corpus test-packaging \
-	test-deploy manifests lab-up lab-down constraints
+.PHONY: help install demo test lint format docs simulate bench soak test-openstack test-corpus \
+	test-packaging test-deploy manifests lab-up lab-down constraints
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -46,6 +46,12 @@ docs: $(INSTALLED) ## Write docs/types.md from the types' declarations
 
 simulate: $(INSTALLED) ## Run the engine under simulated faults
 	$(BIN)/python -m tests.simulation $(ARGS)
+
+bench: $(INSTALLED) ## Measure Hearth beside Heat and a script, and under load
+	$(LAB) run $(BIN)/python -m tests.bench $(ARGS)
+
+soak: $(INSTALLED) ## Create, update and delete on the lab for 20 minutes, while parts of it are killed
+	$(LAB) run $(BIN)/python -m tests.soak $(ARGS)
 
 test-openstack: $(INSTALLED) ## Run the tests that need real OpenStack, on the lab in tests/lab
 	$(LAB) run $(PYTEST) -n $(LAB_WORKERS) --dist loadfile -m lab $(APART) $(ARGS)

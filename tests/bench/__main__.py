@@ -3,13 +3,20 @@ import argparse
 from tests.bench import capacity, race
 from tests.bench.report import publish
 
-BENCHMARKS = {"lab": race.measure, "latency": capacity.latency, "size": capacity.size, "fleet": capacity.fleet}
+BENCHMARKS = {
+    "lab": race.measure,
+    "latency": capacity.latency,
+    "size": capacity.size,
+    "fleet": capacity.fleet,
+}
 
 parser = argparse.ArgumentParser("make bench", description="Measures what docs/performance.md reports.")
 parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated; all by default")
 parser.add_argument("--write", action="store_true", help="put the results in docs/performance.md")
 parser.add_argument("--rounds", type=int, default=3, help="of the workloads on the lab")
-parser.add_argument("--workload", action="append", choices=[*race.SCRIPTS, race.GROUP], help="may be repeated")
+parser.add_argument(
+    "--workload", action="append", choices=[*race.SCRIPTS, race.GROUP], help="may be repeated"
+)
 parser.add_argument("--without-heat", action="store_true", help="Heat takes most of the time")
 options = parser.parse_args()
 if options.rounds < 1:

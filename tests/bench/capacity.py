@@ -54,14 +54,20 @@ def latency(_options):
     warm = sorted(times[1:])
     return Section(
         f"From starting `kubectl apply` to the first POST: {median(warm):.2f} s "
-        f"({warm[0]:.2f}-{warm[-1]:.2f} over {len(warm)} new Stacks); {times[0]:.2f} s for an operator's first."
+        f"({warm[0]:.2f}-{warm[-1]:.2f} over {len(warm)} new Stacks), "
+        f"and {times[0]:.2f} s for an operator's first."
     )
 
 
 def size(_options):
     (small, _), (large, _) = results = [_one_stack(count) for count in _SIZES]
     rows = [
-        [f"{step}, seconds", f"{one.seconds:.2f}", f"{other.seconds:.2f}", f"{other.seconds / one.seconds:.1f}"]
+        [
+            f"{step}, seconds",
+            f"{one.seconds:.2f}",
+            f"{other.seconds:.2f}",
+            f"{other.seconds / one.seconds:.1f}",
+        ]
         for step, one, other in zip(("Create", "Change one resource", "Delete"), small, large, strict=True)
     ]
     largest = [max(lap.status_bytes for lap in laps) / 1024 for laps, _ in results]

@@ -106,7 +106,9 @@ def measure(options):
     finally:
         lab.remove()
     medians = {key: median(run.seconds for run in found) for key, found in runs.items()}
-    return Section(_table(workloads, runs, medians, memory), {k: v for k, v in medians.items() if k[0] != GROUP})
+    return Section(
+        _table(workloads, runs, medians, memory), {k: v for k, v in medians.items() if k[0] != GROUP}
+    )
 
 
 def _table(workloads, runs, medians, memory):

@@ -38,10 +38,10 @@ def chart(bars):
         shapes.append(f'<text x="8" y="{top + 2 * _BAR - 3}">{workload}</text>')
         for contestant, colour in _COLOURS.items():
             seconds = bars[workload, contestant]
-            width = seconds * scale
+            width, label = seconds * scale, f"{contestant} {seconds:.1f} s"
             shapes += [
                 f'<rect x="{_LABEL}" y="{top}" width="{width:.1f}" height="{_BAR - 2}" fill="{colour}"/>',
-                f'<text x="{_LABEL + width + 5:.1f}" y="{top + _BAR - 4}">{contestant} {seconds:.1f} s</text>',
+                f'<text x="{_LABEL + width + 5:.1f}" y="{top + _BAR - 4}">{label}</text>',
             ]
             top += _BAR
         top += _GAP

@@ -49,7 +49,9 @@ class Direct:
             time.sleep(_POLL)
 
     def make_volume(self, **fields):
-        return self.call("block-storage", "POST", "/volumes", {"volume": {"size": 1, **fields}})["volume"]["id"]
+        return self.call("block-storage", "POST", "/volumes", {"volume": {"size": 1, **fields}})["volume"][
+            "id"
+        ]
 
     def available(self, volume):
         self.reach("block-storage", "volume", volume, "available")

@@ -20,10 +20,6 @@ class Attempts:
         self._ctx = ctx
         self._operation = operation
 
-    @staticmethod
-    def any_failed(ctx: Context) -> bool:
-        return any(notes.get("failures") for notes in ctx.data.get(_NOTES, {}).values())
-
     @property
     def begun(self) -> bool:
         return bool(self._notes)
@@ -69,6 +65,12 @@ class Attempts:
 
     def _note(self, notes: Json) -> None:
         self._ctx.data.setdefault(_NOTES, {})[self._operation] = notes
+
+
+def busy(ctx: Context, message: str) -> Waiting:
+    """For an object that is at work, on whichever operation."""
+    failed = any(notes.get("failures") for notes in ctx.data.get(_NOTES, {}).values())
+    return (Retrying if failed else Waiting)(message)
 
 
 def forget_attempts(ctx: Context) -> None:

@@ -12,9 +12,9 @@ from typing import Any, ClassVar
 from hearth.cloud.collections import Collection
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.context import Context, Peer, Peers, random_id
 from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import SignalRefused
+from hearth.resources.outcomes import Blocked, Reason, SignalRefused
 from hearth.resources.schema import Attribute, Difference, Effect, Props, Schema
 from hearth.template.values import UNKNOWN
 
@@ -234,6 +234,11 @@ class ResourceType:
         followed = (attribute,) if declared.follows is None else declared.follows
         return any(name in followed for name in names)
 
+    def refuse_external(self, ctx: Context, why: str = "it is found only by its properties") -> None:
+        """For `read`. One that was the Stack's own until it was handed out still has its properties."""
+        if ctx.external and not ctx.props:
+            raise Blocked(Reason.REJECTED, f"external_id cannot name an {self.name}: {why}.")
+
 
 class LedgerType(ResourceType):
     """A type with no cloud object: its record is all there is."""
@@ -241,13 +246,14 @@ class LedgerType(ResourceType):
     in_cloud = False
 
     async def create(self, ctx: Context) -> Json:
-        digits = f"{ctx.random.getrandbits(128):032x}"
-        return {"id": f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"}
+        return {"id": random_id(ctx)}
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         return ()
 
     async def read(self, ctx: Context) -> Json | None:
+        if self.signals(ctx.props) is not Signals.NONE:
+            self.refuse_external(ctx, "signals reach only the Stack that made it")
         return {"id": ctx.id}
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:

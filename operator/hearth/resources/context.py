@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Any, Protocol
+from uuid import UUID
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.markers import Marker
@@ -59,7 +60,7 @@ class Context(Protocol):
 
     @property
     def external(self) -> bool:
-        """The template gives the object by `external_id`, so there are no `props`."""
+        """The template gives the object by `external_id`, so there may be no `props`."""
 
     @property
     def random(self) -> Random:
@@ -141,3 +142,7 @@ class Peers(Protocol):
         """
 
     def of_type(self, type_name: str) -> Sequence[Peer]: ...
+
+
+def random_id(ctx: Context) -> str:
+    return str(UUID(int=ctx.random.getrandbits(128), version=4))

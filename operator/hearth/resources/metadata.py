@@ -1,4 +1,4 @@
-"""Maps of text on servers, volumes and their kin, to which clouds add keys of their own."""
+"""Tags and maps of text on servers, volumes and their kin. Clouds add keys of their own to the maps."""
 
 import json
 from collections.abc import Mapping
@@ -19,6 +19,10 @@ def as_text(values: Mapping[str, Any] | None) -> dict[str, str]:
 
 def wanted_metadata(ctx: Context) -> dict[str, str]:
     return as_text(ctx.props.get("metadata"))
+
+
+def wanted_tags(ctx: Context) -> list[str]:
+    return sorted(set(ctx.props.get("tags", ())))
 
 
 def note_filled_in(ctx: Context, found: Json) -> None:

@@ -5,8 +5,16 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Any, TypedDict, Unpack
 
+from hearth.template.values import Unknown
+
 Props = dict[str, Any]
 """Property values after defaults and coercion. One that is unset is absent, at every depth."""
+
+
+def known(props: Props, name: str) -> Any:
+    """A property's value, or None while it is unknown: it may yet turn out to be unset."""
+    value = props.get(name)
+    return None if isinstance(value, Unknown) else value
 
 
 class Kind(StrEnum):
@@ -126,3 +134,10 @@ class Difference:
     property: str
     expected: Any
     actual: Any
+
+
+def differing(expected: Props, actual: Props) -> list[Difference]:
+    """Only the properties in `actual` are compared."""
+    return [
+        Difference(name, expected[name], value) for name, value in actual.items() if value != expected[name]
+    ]

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from hearth.cloud.markers import marker_of
-from hearth.sandbox.openstack import Mishap
+from hearth.cloud.wire import Api
+from hearth.sandbox.openstack import Effect, Mishap
 from tests.resources.nova.compute import attachment, drifted, has, holders, repair, server, unique, volume
 from tests.support.stacks import attr, hot, ref, resource
 
@@ -225,3 +226,17 @@ async def test_the_snapshot_policy_leaves_a_backup_that_a_template_can_restore(s
     assert [call.path for call in second.writes].count(f"/backups/{backup['id']}/restore") == 1
     assert marker_of(hand.raw("volume", old))
     assert (second.id("old"), await second.drift()) == (old, [])
+
+
+async def test_a_change_ends_though_the_server_goes_while_its_volume_is_away(simulated, hand, stack):
+    def template(**properties):
+        disks = [{"volume_id": ref("volume"), "boot_index": -1}]
+        return hot({"volume": volume(**properties), "server": server(block_device_mapping_v2=disks)})
+
+    await stack.apply(template())
+    with simulated.faults.on(Effect.HOLD_REPLY, Api.VOLUME, "POST", action="os-update_readonly_flag") as held:
+        stack.start(template(read_only=True))
+        await stack.until(lambda _: held.hits)
+        hand.remove("server", stack.id("server"))
+    await stack.done()
+    has(hand.get("volume", stack.id("volume"))["metadata"], readonly="True")

@@ -107,3 +107,10 @@ async def test_a_component_has_one_config_for_an_action(stack):
     steps = [{"tool": "script"}, {"tool": "script", "actions": ["UPDATE"]}]
     with pytest.raises(Stuck, match="more than one config for the same action"):
         await stack.apply(hot({"c": resource("OS::Heat::SoftwareComponent", {"configs": steps})}))
+
+
+async def test_a_multipart_that_is_not_ascii_is_taken_over(simulated, stack):
+    text = 'Content-Type: multipart/mixed; boundary="b"\n\n--b\nContent-Type: text/plain\n\nGrüße\n--b--\n'
+    joined = resource("OS::Heat::MultipartMime", {"parts": [{"config": text, "type": "multipart"}]})
+    await stack.apply(hot({"joined": joined}, {"text": attr("joined", "config")}))
+    assert "Grüße" in stack.outputs["text"]

@@ -7,6 +7,7 @@ from tests.resources.nova.compute import booting, port, server, volume
 from tests.support.stacks import hot, ref, resource
 
 _IMAGE = {"location": "http://127.0.0.1/disk", "disk_format": "raw", "container_format": "bare"}
+_OFF = {"admin_state_up": False}
 _ROOT = {"volume_id": ref("volume")}
 
 
@@ -28,6 +29,8 @@ def problems(made):
         (server(networks=[{"allocate_network": "auto"}, {"network": "private"}]), "only entry"),
         (server(networks=[{"port": ref("port"), "fixed_ip": "10.0.0.9"}]), "its own address"),
         (server(networks=[{"port": ref("port")}], security_groups=["default"]), "its own security groups"),
+        (server(networks=[{"port": ref("port"), "port_extra_properties": _OFF}]), "its own settings"),
+        (server(networks=[{"subnet": "s", "port_extra_properties": {"no_fixed_ips": True}}]), "no_fixed_ips"),
         (server(admin_user="ops", user_data_format="RAW"), "cannot take effect"),
         (server(metadata={"hearth-ledger": "x"}), "Hearth's own"),
         (server(tags=[str(number) for number in range(49)]), "48 tags"),
@@ -38,9 +41,22 @@ def problems(made):
         (resource("OS::Cinder::VolumeType", {"name": "t", "projects": ["p"]}), "is_public"),
         (resource("OS::Glance::WebImage", _IMAGE | {"members": ["p"]}), "shared"),
         (resource("OS::Glance::WebImage", _IMAGE | {"container_format": "ami"}), "must equal"),
+        (resource("OS::Glance::WebImage", _IMAGE | {"extra_properties": {"min_ram": 1}}), "property min_ram"),
+        (resource("OS::Glance::WebImage", _IMAGE | {"extra_properties": {"tags": "a"}}), "property tags"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_mistake_is_named_before_the_cloud_is_touched(made, words):
     (message,) = problems(made)
     assert words in message
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        server(networks=[{"port": ref("port"), "port_extra_properties": {}}]),
+        resource("OS::Glance::WebImage", _IMAGE | {"extra_properties": {"os_distro": "cirros"}}),
+    ],
+)
+def test_a_value_that_contradicts_nothing_is_accepted(made):
+    assert problems(made) == []

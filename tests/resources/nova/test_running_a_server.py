@@ -2,7 +2,9 @@ import base64
 import re
 
 from hearth.cloud.markers import marker_of
+from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval
+from hearth.sandbox.openstack import Effect
 from tests.resources.nova.compute import (
     attachment,
     booting,
@@ -232,3 +234,41 @@ async def test_a_new_image_rebuilds_the_server_only_once_that_is_approved(openst
     stack.amend(approve=plan.id)
     await stack.until(lambda report: report.complete and not report.plan)
     assert hand.get("server", server_id)["image"]["id"] == stack.id("image")
+
+
+async def test_an_interface_whose_tag_changes_is_plugged_in_again(openstack, hand, stack):
+    async def tags_after(first):
+        networks = [{"network": "private", **first}, {"port": ref("port"), "tag": "back"}]
+        await stack.apply(hot({"port": port(), "server": server(networks=networks)}))
+        listed = hand.call("server", "GET", f"{stack.id('server')}/os-interface")["interfaceAttachments"]
+        return {each["port_id"]: each["tag"] for each in listed}
+
+    before = await tags_after({"tag": "old"})
+    (made,) = before.keys() - {stack.id("port")}
+    assert await tags_after({"tag": "new"}) == before | {made: "new"}
+    assert await tags_after({}) == before | {made: None}
+    assert {call.path.rpartition("/")[2] for call in stack.writes if call.method == "DELETE"} == {made}
+
+
+async def test_a_password_that_changes_during_a_rebuild_is_set(simulated, hand, stack, site):
+    location = {"location": f"{site}/disk", "disk_format": "raw", "container_format": "bare"}
+    image = {"image": resource("OS::Glance::WebImage", location)}
+    await stack.apply(hot(image | {"server": server(admin_pass="first-word")}))
+    with simulated.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, "POST", action="rebuild") as held:
+        stack.start(hot(image | {"server": server(image=ref("image"), admin_pass="second-word")}))
+        await stack.until(lambda _: held.hits)
+        stack.start(hot(image | {"server": server(image=ref("image"), admin_pass="third-word")}))
+    await stack.done()
+    assert hand.actions(stack.id("server")).count("changePassword") == 1
+
+    await stack.apply(hot(image | {"server": server(admin_pass="fourth-word")}))
+    actions = hand.actions(stack.id("server"))
+    assert (actions.count("rebuild"), actions.count("changePassword")) == (2, 1)
+
+
+async def test_the_agents_settings_are_an_attribute(simulated, hand, stacks):
+    stack = stacks.new(signal_url="http://127.0.0.1/signals")
+    resources = {"polling": server(user_data_format="SOFTWARE_CONFIG"), "plain": server()}
+    await stack.apply(hot(resources, {name: attr(name, "os_collect_config") for name in resources}))
+    assert stack.outputs["polling"]["request"] == {"metadata_url": stack.record("polling").signal_url}
+    assert stack.outputs["plain"] == {}

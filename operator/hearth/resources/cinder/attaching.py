@@ -10,7 +10,7 @@ from hearth.resources.nova.refusals import changing, server_holder, task_of
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 
 _MULTIATTACH = "2.60"
-_AT_REST = ("available", "in-use")
+AT_REST = ("available", "in-use")
 
 
 def attachment_id(volume_id: str) -> str:
@@ -53,7 +53,7 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
         return
     if await _clear_if_forgotten(ctx, server_id, volume_id):
         raise Retrying(f"volume {volume_id} was freed of an attachment that Nova had given up")
-    if volume["status"] not in (*_AT_REST, "reserved"):
+    if volume["status"] not in (*AT_REST, "reserved"):
         raise Waiting(f"volume {volume_id} is {volume['status']}")
     if volume["status"] == "available" or (volume.get("multiattach") and not link_in(volume, server_id)):
         return

@@ -57,6 +57,7 @@ class VolumeAttachment(ResourceType):
         )
 
     async def read(self, ctx: Context) -> Json | None:
+        self.refuse_external(ctx)
         volume = await VOLUMES.read(ctx.cloud, ctx.props["volume_id"])
         link = attaching.link_in(volume, ctx.props["instance_uuid"])
         if link or (volume and ctx.earlier):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud.client import segment
 from hearth.cloud.collections import VOLUME_TYPES, VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of, unmarked
@@ -11,11 +10,13 @@ from hearth.resources.base import ResourceType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.metadata import wanted_metadata
+from hearth.resources.offerings import Offering
 from hearth.resources.outcomes import Holder, InUse
-from hearth.resources.schema import Difference, Props, boolean, list_of, mapping, string
+from hearth.resources.schema import Difference, Props, boolean, differing, list_of, mapping, string
 from hearth.template.values import is_known
 
 _IS_PUBLIC = "os-volume-type-access:is_public"
+_OFFERING = Offering(VOLUME_TYPES, "extra_specs", "os-volume-type-access", "volume_type_access", "project")
 
 
 class VolumeType(ResourceType):
@@ -68,11 +69,7 @@ class VolumeType(ResourceType):
         }:
             await VOLUME_TYPES.update(ctx.cloud, ctx.id, fields)
         if "metadata" in ctx.changed:
-            present, specs = found.get("extra_specs") or {}, wanted_metadata(ctx)
-            for key in sorted(present.keys() - specs.keys()):
-                await ctx.cloud.volume.delete(VOLUME_TYPES.at(ctx.id, "extra_specs", segment(key)))
-            if specs.items() - present.items():
-                await ctx.cloud.volume.post(VOLUME_TYPES.at(ctx.id, "extra_specs"), {"extra_specs": specs})
+            await _OFFERING.set_specs(ctx, found.get("extra_specs") or {}, wanted_metadata(ctx))
         if ctx.changed & {"projects", "is_public"}:
             await _grant(ctx)
 
@@ -90,12 +87,8 @@ class VolumeType(ResourceType):
         if ctx.props.get("description") and found["description"] != shortened:
             actual["description"] = found["description"]
         if not (found["is_public"] or ctx.props["is_public"]):
-            actual["projects"] = sorted(await _projects(ctx))
-        return [
-            Difference(name, expected[name], value)
-            for name, value in actual.items()
-            if value != expected[name]
-        ]
+            actual["projects"] = await _OFFERING.projects(ctx)
+        return differing(expected, actual)
 
     async def mark(self, ctx: Context, found: Json) -> None:
         description = unmarked(found)["description"] or ""
@@ -126,17 +119,6 @@ def _described(ctx: Context) -> str:
     return ctx.marker.describe(ctx.props.get("description")).lstrip()
 
 
-async def _projects(ctx: Context) -> set[str]:
-    listed = await ctx.cloud.volume.list(
-        VOLUME_TYPES.at(ctx.id, "os-volume-type-access"), "volume_type_access"
-    )
-    return {access["project_id"] for access in listed}
-
-
 async def _grant(ctx: Context) -> None:
-    if ctx.props["is_public"]:
-        return
-    allowed = await _projects(ctx)
-    for project in sorted(allowed ^ set(ctx.props["projects"])):
-        action = "removeProjectAccess" if project in allowed else "addProjectAccess"
-        await ctx.cloud.volume.post(VOLUME_TYPES.at(ctx.id, "action"), {action: {"project": project}})
+    if not ctx.props["is_public"]:
+        await _OFFERING.grant(ctx, ctx.props["projects"])

@@ -11,9 +11,19 @@ from hearth.resources.attempts import Attempts, forget_attempts
 from hearth.resources.base import ResourceType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
-from hearth.resources.metadata import as_text
+from hearth.resources.metadata import as_text, wanted_tags
 from hearth.resources.outcomes import Blocked, Failed, Holder, Reason
-from hearth.resources.schema import Difference, Props, boolean, integer, list_of, mapping, string
+from hearth.resources.schema import (
+    Difference,
+    Props,
+    boolean,
+    differing,
+    integer,
+    known,
+    list_of,
+    mapping,
+    string,
+)
 from hearth.template.values import is_known
 
 _AMAZON = ("ami", "ari", "aki")
@@ -72,13 +82,17 @@ class WebImage(ResourceType):
         sharing = [props.get("members"), props["visibility"]]
         if props.get("members") and is_known(sharing) and props["visibility"] != "shared":
             yield Fault("Only an image whose visibility is shared has members.", ("members",))
+        for key in known(props, "extra_properties") or ():
+            if key == "tags" or (key not in _NOT_FIELDS and known(props, key) not in (None, "")):
+                message = f"Property extra_properties cannot set {key}: use the property {key}."
+                yield Fault(message, ("extra_properties", key))
 
     async def prepare(self, ctx: Context) -> None:
         forget_attempts(ctx)
 
     async def create(self, ctx: Context) -> Json:
         # It is protected only once it is ready, so that a failed download can be cleared away.
-        fields = _fields(ctx.props) | {"protected": False, "tags": _tags(ctx) + ctx.marker.tags}
+        fields = _fields(ctx.props) | {"protected": False, "tags": wanted_tags(ctx) + ctx.marker.tags}
         return await IMAGES.create(ctx.cloud, fields)
 
     async def find(self, ctx: Context) -> Sequence[Json]:
@@ -116,8 +130,8 @@ class WebImage(ResourceType):
     async def _bring(self, ctx: Context, found: Json, names: frozenset[str]) -> None:
         glance, shared = ctx.cloud.service(Api.IMAGE), ctx.props["visibility"] == "shared"
         wanted = _fields({name: value for name, value in ctx.props.items() if name in names})
-        if "tags" in names and sorted(unmarked(found)["tags"]) != _tags(ctx):
-            wanted["tags"] = _tags(ctx) + ctx.marker.tags
+        if "tags" in names and sorted(unmarked(found)["tags"]) != wanted_tags(ctx):
+            wanted["tags"] = wanted_tags(ctx) + ctx.marker.tags
         removable = [name for name in _OPTIONAL if name in names]
         removable += [
             key for old in ctx.earlier for key in old["extra_properties"] if "extra_properties" in names
@@ -135,7 +149,7 @@ class WebImage(ResourceType):
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         extra = as_text(ctx.props["extra_properties"])
-        expected = ctx.props | {"extra_properties": extra, "tags": _tags(ctx)}
+        expected = ctx.props | {"extra_properties": extra, "tags": wanted_tags(ctx)}
         actual = {name: found.get(name) for name in _fields(ctx.props | {"extra_properties": {}})}
         actual["extra_properties"] = {key: found[key] for key in extra if key in found}
         actual |= {"tags": sorted(found["tags"]), "active": found["status"] == "active"}
@@ -144,11 +158,7 @@ class WebImage(ResourceType):
                 sorted(set(ctx.props.get("members", ()))),
                 sorted(await _members(ctx)),
             )
-        return [
-            Difference(name, expected[name], value)
-            for name, value in actual.items()
-            if value != expected[name]
-        ]
+        return differing(expected, actual)
 
     async def mark(self, ctx: Context, found: Json) -> None:
         await _patch(ctx, {"tags": unmarked(found)["tags"] + ctx.marker.tags})
@@ -172,10 +182,6 @@ class WebImage(ResourceType):
 def _fields(props: Props) -> Json:
     plain = {name: value for name, value in props.items() if name not in _NOT_FIELDS and value != ""}
     return as_text(props.get("extra_properties")) | plain
-
-
-def _tags(ctx: Context) -> list[str]:
-    return sorted(set(ctx.props.get("tags", ())))
 
 
 async def _patch(ctx: Context, values: Json, dropped: Sequence[str] = ()) -> None:

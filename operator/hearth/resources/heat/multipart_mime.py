@@ -1,13 +1,10 @@
-import hashlib
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from email import message_from_string
 from email.message import Message
-from email.mime.multipart import MIMEMultipart
-from email.mime.text import MIMEText
 from typing import Any
 
+from hearth.resources import mime
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.handover import Handover, HeatResource
@@ -54,23 +51,17 @@ class MultipartMime(configs.ConfigType):
         parts = [
             each for index, part in enumerate(ctx.props["parts"]) for each in _messages(ctx, index, part)
         ]
-        # The same parts must give the same bytes, so the boundary is not random.
-        boundary = hashlib.sha256(b"".join(part.as_bytes() for part in parts)).hexdigest()[:32]
-        return MIMEMultipart(boundary=f"=={boundary}==", _subparts=parts).as_string()
+        return mime.joined(parts)
 
 
 def _messages(ctx: Context, index: int, part: Props) -> Iterator[Message]:
     text = _text(ctx, index, part["config"])
-    if part["type"] == "multipart" and (message := message_from_string(text)).is_multipart():
-        yield from (each for each in message.walk() if not each.is_multipart())
+    if part["type"] == "multipart" and (parts := mime.parts_in(text)) is not None:
+        yield from parts
     elif text or part["type"] == "text":
         filename = part.get("filename", "")
         subtype = part.get("subtype") or posixpath.splitext(filename)[0] or "plain"
-        # Base64, which comes with utf-8, keeps carriage returns.
-        message = MIMEText(text, subtype, "us-ascii" if text.isascii() and "\r" not in text else "utf-8")
-        if filename:
-            message.add_header("Content-Disposition", "attachment", filename=filename)
-        yield message
+        yield mime.part(text, subtype, filename)
 
 
 def _text(ctx: Context, index: int, given: str) -> str:

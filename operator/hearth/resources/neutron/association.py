@@ -39,6 +39,7 @@ class AssociationType(ResourceType):
         return [found] if found and await self.leads_to(ctx, found, ctx.props) else []
 
     async def read(self, ctx: Context) -> Json | None:
+        self.refuse_external(ctx)
         floating_ip = await collections.FLOATING_IPS.read(ctx.cloud, ctx.props[self.address])
         return floating_ip and self._shown(ctx, floating_ip)
 

@@ -15,12 +15,11 @@ from hearth.cloud.wire import Json
 from hearth.resources.base import ResourceType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
-from hearth.resources.neutron.common import known
 from hearth.resources.neutron.fields import field_name, field_value, satisfies
 from hearth.resources.neutron.holders import naming_holders
 from hearth.resources.neutron.rivals import naming_rivals
 from hearth.resources.outcomes import Failed, Holder, InUse, Waiting
-from hearth.resources.schema import Difference, Props
+from hearth.resources.schema import Difference, Props, known
 
 _BUSY = ("BUILD", "ALLOCATING", "DEGRADED")
 _NOT_PLAIN = ("description", "tags", "value_specs")

@@ -1,12 +1,10 @@
 """Properties, attributes and checks that several of Neutron's types share."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from hearth.resources.coercion import Fault
 from hearth.resources.neutron.fields import canonical
-from hearth.resources.schema import Attribute, Props, boolean, list_of, mapping, string
-from hearth.template.values import Unknown
+from hearth.resources.schema import Attribute, Props, boolean, known, list_of, mapping, string
 
 NAME = string("Its name. By default one is generated.", update=True)
 DESCRIPTION = string("Text for people to read.", update=True)
@@ -26,12 +24,6 @@ BASIC_ATTRIBUTES = {
     "admin_state_up": Attribute("Whether it is switched on."),
     "tenant_id": Attribute("The project that owns it."),
 }
-
-
-def known(props: Props, name: str) -> Any:
-    """A property's value, or None while it is unknown: it may yet turn out to be unset."""
-    value = props.get(name)
-    return None if isinstance(value, Unknown) else value
 
 
 def at_most_one(props: Props, first: str, second: str) -> Iterator[Fault]:

@@ -20,5 +20,6 @@ class ExtraRoute(RoutesType):
         return holders.route_id(ctx.props["router_id"], self.own(ctx)[0])
 
     async def read(self, ctx: Context) -> Json | None:
+        self.refuse_external(ctx)
         route = self.own(ctx)[0]
         return {"id": ctx.id, **route} if route in (await self.present(ctx) or ()) else None

@@ -30,6 +30,7 @@ class ExtraRouteSet(RoutesType):
         return str(ctx.props["router"])
 
     async def read(self, ctx: Context) -> Json | None:
+        self.refuse_external(ctx)
         present = await self.present(ctx)
         if present is None:
             return None

@@ -10,7 +10,7 @@ from hearth.resources.neutron import common, holders, ordering
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rivals import naming_rivals
 from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Attribute, Props, mapping, string
+from hearth.resources.schema import Attribute, Props, known, mapping, string
 
 _TARGET = ("port_id", "fixed_ip_address")
 
@@ -58,7 +58,7 @@ class FloatingIP(FloatingIPType):
 
     def check(self, props: Props) -> Iterable[Fault]:
         yield from super().check(props)
-        if common.known(props, "fixed_ip_address") and "port_id" not in props:
+        if known(props, "fixed_ip_address") and "port_id" not in props:
             yield Fault("Property fixed_ip_address needs port_id.", ("fixed_ip_address",))
 
     def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:

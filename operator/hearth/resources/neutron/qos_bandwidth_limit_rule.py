@@ -40,6 +40,7 @@ class QoSBandwidthLimitRule(KeyedType):
         return [rule for rule in await _limits(ctx) if key.items() <= rule.items()]
 
     async def read(self, ctx: Context) -> Json | None:
+        self.refuse_external(ctx)
         return next((rule for rule in await _limits(ctx) if rule["id"] == ctx.id), None)
 
     async def delete(self, ctx: Context) -> None:

@@ -8,10 +8,9 @@ from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.lookups import FINDERS
 from hearth.resources.neutron import common, holders
-from hearth.resources.neutron.common import known
 from hearth.resources.neutron.keyed import KeyedType
 from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Difference, Props, string
+from hearth.resources.schema import Difference, Props, known, string
 
 _KINDS = {
     "network": "network",

@@ -11,10 +11,9 @@ from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.neutron import common, holders, ordering
 from hearth.resources.neutron.agents import L3_AGENTS
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.neutron.common import known
 from hearth.resources.neutron.fields import has_addresses, satisfies
 from hearth.resources.outcomes import Holder, InUse
-from hearth.resources.schema import Attribute, Difference, Props, boolean, list_of, mapping, string
+from hearth.resources.schema import Attribute, Difference, Props, boolean, known, list_of, mapping, string
 
 GATEWAY = "external_gateway_info"
 _FIXED_IP = {

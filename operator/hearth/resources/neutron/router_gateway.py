@@ -58,6 +58,7 @@ class RouterGateway(ResourceType):
         return [found] if found else []
 
     async def read(self, ctx: Context) -> Json | None:
+        self.refuse_external(ctx)
         return _shown(ctx) if await _gateway_network(ctx) == ctx.props["network"] else None
 
     async def delete(self, ctx: Context) -> None:

@@ -5,9 +5,8 @@ from typing import Any
 
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault, Keys
-from hearth.resources.neutron.common import known
 from hearth.resources.neutron.fields import canonical
-from hearth.resources.schema import Props, integer, string
+from hearth.resources.schema import Props, integer, known, string
 
 # IANA's numbers, for the names that Neutron takes.
 _PROTOCOLS = {

@@ -15,7 +15,7 @@ from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, essentials, rule_key
 from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Difference, Props, boolean, list_of, mapping, string
+from hearth.resources.schema import Difference, Props, boolean, known, list_of, mapping, string
 
 _RULES = collections.SECURITY_GROUP_RULES
 _ALL_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]
@@ -53,7 +53,7 @@ class SecurityGroup(NeutronType):
     def check(self, props: Props) -> Iterable[Fault]:
         if props.get("name") == "default":
             yield Fault("Property name cannot be default, which Neutron keeps for itself.", ("name",))
-        for index, rule in enumerate(common.known(props, "rules") or ()):
+        for index, rule in enumerate(known(props, "rules") or ()):
             if isinstance(rule, dict):
                 yield from check_rule(rule, ("rules", index))
 

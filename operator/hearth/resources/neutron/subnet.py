@@ -10,7 +10,6 @@ from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.neutron.common import known
 from hearth.resources.neutron.fields import canonical, satisfies
 from hearth.resources.outcomes import Holder
 from hearth.resources.schema import (
@@ -20,6 +19,7 @@ from hearth.resources.schema import (
     Props,
     boolean,
     integer,
+    known,
     list_of,
     mapping,
     string,

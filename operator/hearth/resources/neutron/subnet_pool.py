@@ -12,7 +12,7 @@ from hearth.resources.context import Context
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Effect, Props, boolean, integer, list_of, string
+from hearth.resources.schema import Effect, Props, boolean, integer, known, list_of, string
 from hearth.template.values import is_known
 
 _LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
@@ -49,7 +49,7 @@ class SubnetPool(NeutronType):
     cleared = {"address_scope": None}
 
     def check(self, props: Props) -> Iterable[Fault]:
-        for shorter, longer in pairwise(name for name in _LENGTHS if common.known(props, name)):
+        for shorter, longer in pairwise(name for name in _LENGTHS if known(props, name)):
             if props[shorter] > props[longer]:
                 yield Fault(f"Property {shorter} cannot exceed {longer}.", (shorter,))
 

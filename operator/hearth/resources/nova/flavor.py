@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
-from uuid import UUID
 
-from hearth.cloud.client import segment
 from hearth.cloud.collections import FLAVORS
 from hearth.cloud.wire import Json
 from hearth.resources.base import ResourceType
 from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.context import Context, random_id
 from hearth.resources.metadata import as_text
+from hearth.resources.offerings import Offering
 from hearth.resources.schema import (
     Attribute,
     Difference,
     Props,
     boolean,
+    differing,
     integer,
     list_of,
     mapping,
@@ -24,6 +24,7 @@ from hearth.resources.schema import (
 )
 from hearth.template.values import is_known
 
+_OFFERING = Offering(FLAVORS, "os-extra_specs", "os-flavor-access", "flavor_access", "tenant")
 _FIELDS = {
     **{name: name for name in ("name", "ram", "vcpus", "disk", "swap", "rxtx_factor")},
     "flavorid": "id",
@@ -72,9 +73,7 @@ class Flavor(ResourceType):
 
     async def prepare(self, ctx: Context) -> None:
         ctx.data["name"] = ctx.props.get("name") or ctx.generated_name
-        ctx.data.setdefault(
-            "id", ctx.props.get("flavorid") or str(UUID(int=ctx.random.getrandbits(128), version=4))
-        )
+        ctx.data.setdefault("id", ctx.props.get("flavorid") or random_id(ctx))
 
     async def create(self, ctx: Context) -> Json:
         values = ctx.props | {"flavorid": ctx.data["id"], "name": ctx.data["name"]}
@@ -99,34 +98,22 @@ class Flavor(ResourceType):
         await self._bring(ctx, set(ctx.changed))
 
     async def _bring(self, ctx: Context, names: set[str]) -> None:
-        compute = ctx.cloud.compute
         if "extra_specs" in names:
-            present, wanted = await _specs(ctx), as_text(ctx.props.get("extra_specs"))
-            for key in sorted(present.keys() - wanted.keys()):
-                await compute.delete(FLAVORS.at(ctx.id, "os-extra_specs", segment(key)))
-            if wanted.items() - present.items():
-                await compute.post(FLAVORS.at(ctx.id, "os-extra_specs"), {"extra_specs": wanted})
+            await _OFFERING.set_specs(ctx, await _specs(ctx), as_text(ctx.props.get("extra_specs")))
         if "tenants" in names and not ctx.props["is_public"]:
-            allowed = await _tenants(ctx)
-            for tenant in sorted(allowed ^ _wanted_tenants(ctx)):
-                action = "removeTenantAccess" if tenant in allowed else "addTenantAccess"
-                await compute.post(FLAVORS.at(ctx.id, "action"), {action: {"tenant": tenant}})
+            await _OFFERING.grant(ctx, _wanted_tenants(ctx))
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         shown = found | {"swap": found.get("swap") or 0}
         actual = {name: shown[field] for name, field in _FIELDS.items() if ctx.props.get(name, "") != ""}
         actual["extra_specs"] = await _specs(ctx)
         if not (ctx.props["is_public"] or actual["is_public"]):
-            actual["tenants"] = sorted(await _tenants(ctx))
+            actual["tenants"] = await _OFFERING.projects(ctx)
         expected = ctx.props | {
             "extra_specs": as_text(ctx.props.get("extra_specs")),
             "tenants": sorted(_wanted_tenants(ctx)),
         }
-        return [
-            Difference(name, expected[name], value)
-            for name, value in actual.items()
-            if value != expected[name]
-        ]
+        return differing(expected, actual)
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         ctx.data["name"] = found["name"]
@@ -142,8 +129,3 @@ async def _specs(ctx: Context) -> dict[str, str]:
 
 def _wanted_tenants(ctx: Context) -> set[str]:
     return set(ctx.props["tenants"] or [ctx.cloud.identity.project_id])
-
-
-async def _tenants(ctx: Context) -> set[str]:
-    listed = await ctx.cloud.compute.list(FLAVORS.at(ctx.id, "os-flavor-access"), "flavor_access")
-    return {access["tenant_id"] for access in listed}

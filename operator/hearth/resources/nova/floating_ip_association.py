@@ -26,7 +26,7 @@ class FloatingIPAssociation(AssociationType):
         return ordering.routing(peers, [None])
 
     def about(self, props: Props) -> str:
-        return str(props["server_id"])
+        return str(props.get("server_id", ""))
 
     async def associate(self, ctx: Context) -> Json:
         problem: Exception = Blocked(Reason.REJECTED, "The server has no IPv4 address.", final=False)

@@ -11,13 +11,13 @@ from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Conflict
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Api, Json
-from hearth.resources.attempts import Attempts, forget_attempts
+from hearth.resources.attempts import Attempts, busy, forget_attempts
 from hearth.resources.base import ResourceType
 from hearth.resources.context import Context
 from hearth.resources.neutron.fields import field_name, satisfies
 from hearth.resources.octavia.objects import STATUS, is_pending, present
 from hearth.resources.octavia.turns import BalancerInError, Turns
-from hearth.resources.outcomes import Blocked, Failed, Reason, Retrying, Waiting
+from hearth.resources.outcomes import Blocked, Failed, Reason, Waiting
 from hearth.resources.schema import Difference, Props, boolean, string
 
 NAME = string("Its name. By default one is generated.", update=True)
@@ -134,7 +134,7 @@ class OctaviaType(ResourceType):
         if is_pending(found):
             label = (await self.turns(ctx)).label
             message = f"It is {found[STATUS]}: Octavia is at work on load balancer {label}."
-            raise (Retrying if Attempts.any_failed(ctx) else Waiting)(message)
+            raise busy(ctx, message)
 
     def _has(self, found: Json, name: str, wanted: Any) -> bool:
         actual = self.actual(found, name, wanted)

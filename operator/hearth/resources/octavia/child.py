@@ -82,9 +82,6 @@ class NestedChildType(ChildType):
     parent: ClassVar[str]
 
     def objects(self, ctx: Context) -> Collection:
-        if ctx.external:
-            message = f"external_id cannot name an {self.name}: Octavia finds one only by its {self.parent}."
-            raise Blocked(Reason.REJECTED, message)
         return self.below.of(ctx.props[self.parent])
 
     def wanted(self, props: Props) -> Props:
@@ -99,6 +96,7 @@ class NestedChildType(ChildType):
             return ()
 
     async def read(self, ctx: Context) -> Json | None:
+        self.refuse_external(ctx, f"Octavia finds one only by its {self.parent}")
         try:
             return await super().read(ctx)
         except Unavailable as error:

@@ -4,11 +4,10 @@ from hearth.cloud import collections
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
-from hearth.resources.neutron.common import known
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType
 from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Attribute, Difference, Props, number, string
+from hearth.resources.schema import Attribute, Difference, Props, known, number, string
 
 _TARGETS = {"redirect_pool": "REDIRECT_TO_POOL", "redirect_url": "REDIRECT_TO_URL"}
 _OUTCOME = {"action", *_TARGETS}

@@ -6,11 +6,10 @@ new round is how something is run again.
 
 import hashlib
 import json
-import uuid
 from collections.abc import Callable
 
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.context import Context, random_id
 from hearth.resources.outcomes import Blocked, Reason
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
@@ -34,8 +33,7 @@ def play(ctx: Context, what: object, make_offer: Callable[[], Json]) -> bool:
     answer = data.get("answer")
     retried = answer and answer["failure"] and ctx.retried_at > answer["at"]
     if data.get("round") != key or retried:
-        config_id = str(uuid.UUID(int=ctx.random.getrandbits(128), version=4))
-        data.update(round=key, offer={**make_offer(), "id": config_id})
+        data.update(round=key, offer={**make_offer(), "id": random_id(ctx)})
         data.pop("answer", None)
     if ctx.props["signal_transport"] == "NO_SIGNAL":
         data.setdefault("answer", {"failure": "", "at": ctx.now()})

@@ -51,7 +51,7 @@ class SoftwareDeployment(LedgerType):
         return Signals.REQUIRED
 
     def about(self, props: Props) -> str:
-        return str(props["server"])
+        return str(props.get("server", ""))
 
     def signal(self, ctx: Context, body: Json) -> str:
         return rounds.take_answer(ctx, body)

@@ -35,7 +35,7 @@ class WaitCondition(LedgerType):
         return Signals.REQUIRED
 
     def about(self, props: Props) -> str:
-        return str(props[self.spelt[0]])
+        return str(props.get(self.spelt[0], ""))
 
     async def finish(self, ctx: Context, found: Json) -> None:
         timeout, count = (ctx.props[name] for name in self.spelt[1:])

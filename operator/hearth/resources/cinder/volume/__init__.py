@@ -10,6 +10,7 @@ from hearth.cloud.errors import NotFound
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import forget_attempts
 from hearth.resources.base import SHOW, ResourceType
+from hearth.resources.cinder.attaching import AT_REST
 from hearth.resources.cinder.volume import schema, state
 from hearth.resources.cinder.volume.delete import back_up, delete
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
@@ -19,7 +20,7 @@ from hearth.resources.handover import KEEPS_METADATA, Handover, HeatResource
 from hearth.resources.last_copies import back_in_service
 from hearth.resources.metadata import note_filled_in, wanted_metadata
 from hearth.resources.outcomes import Failed, Waiting
-from hearth.resources.schema import Difference, Effect, Props
+from hearth.resources.schema import Difference, Effect, Props, differing
 from hearth.template.values import UNKNOWN
 
 _SOURCES = {"image": "imageRef", "snapshot_id": "snapshot_id", "source_volid": "source_volid"}
@@ -78,7 +79,7 @@ class Volume(ResourceType):
     async def finish(self, ctx: Context, found: Json) -> None:
         if found["status"].startswith("error"):
             raise Failed(f"The volume is in {found['status']}.{await state.cinders_word(ctx)}")
-        if found["status"] not in state.AT_REST:
+        if found["status"] not in AT_REST:
             raise Waiting(f"the volume is {found['status']}")
         back_in_service(ctx)
         if ctx.data.get("unmarked"):
@@ -121,11 +122,7 @@ class Volume(ResourceType):
             actual["volume_type"] = found.get("volume_type")
         actual["metadata"] = state.metadata_of(ctx, found)[0]
         expected = ctx.props | {"metadata": wanted_metadata(ctx)}
-        return [
-            Difference(name, expected[name], value)
-            for name, value in actual.items()
-            if value != expected[name]
-        ]
+        return differing(expected, actual)
 
     async def from_heat(self, resource: HeatResource) -> Handover:
         return Handover(resource.id, {KEEPS_METADATA: True})

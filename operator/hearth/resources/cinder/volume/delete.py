@@ -100,7 +100,7 @@ async def back_up(ctx: Context, found: Json) -> None:
     if found["status"].startswith("error"):
         raise await state.needs_reset(ctx, found)
     await state.require_unreserved(ctx, found)
-    if found["status"] not in state.AT_REST:
+    if found["status"] not in attaching.AT_REST:
         attempts.wait(f"the volume is {found['status']}")
     await BACKUPS.create(ctx.cloud, {"volume_id": ctx.id, "name": name, "force": True})
     attempts.sent(waiting)

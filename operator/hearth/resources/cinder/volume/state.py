@@ -10,7 +10,6 @@ from hearth.resources.context import Context
 from hearth.resources.metadata import split_metadata, wanted_metadata
 from hearth.resources.outcomes import Blocked, InUse, Reason
 
-AT_REST = ("available", "in-use")
 # Cinder shows these among a volume's metadata, and keeps them itself.
 _CINDERS_KEYS = ("readonly", "attached_mode")
 _MESSAGES = "3.5"

@@ -1,14 +1,14 @@
 """Changes a volume in place, one slow operation at a time."""
 
-from hearth.cloud.collections import BACKUPS, VOLUMES
+from hearth.cloud.collections import BACKUPS, SERVERS, VOLUMES
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts
+from hearth.resources.attempts import Attempts, busy
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.volume import state
 from hearth.resources.context import Context
 from hearth.resources.metadata import wanted_metadata
-from hearth.resources.outcomes import Blocked, Failed, InUse, Reason, Retrying, Waiting
+from hearth.resources.outcomes import Blocked, Failed, InUse, Reason, Waiting
 
 _EXTEND_IN_USE = "3.42"
 _BORROWED = "borrowed_from"
@@ -21,8 +21,8 @@ async def update(ctx: Context, found: Json) -> None:
         raise await state.needs_reset(ctx, found)
     if not ctx.data.get(_BORROWED):
         await state.require_unreserved(ctx, found)
-    if found["status"] not in state.AT_REST:
-        raise (Retrying if Attempts.any_failed(ctx) else Waiting)(f"the volume is {found['status']}")
+    if found["status"] not in attaching.AT_REST:
+        raise busy(ctx, f"the volume is {found['status']}")
 
     restore = "backup_id" in ctx.changed and ctx.props.get("backup_id") not in (None, ctx.data.get("backup"))
     read_only = bool(ctx.props.get("read_only"))
@@ -97,9 +97,7 @@ async def _borrow(ctx: Context, found: Json) -> None:
     links = {link["server_id"]: link.get("device") for link in found.get("attachments") or ()}
     if links.keys() - ctx.data.get(_BORROWED, {}).keys():
         ours = ctx.sibling(attaching.attachment_id(ctx.id))
-        if not all(
-            ctx.sibling(server) or (ours and ours.props["instance_uuid"] == server) for server in links
-        ):
+        if not all(ctx.owns(server) or (ours and ours.props["instance_uuid"] == server) for server in links):
             raise InUse(await attaching.holders_of(ctx.cloud, ctx.id))
         ctx.data[_BORROWED] = ctx.data.get(_BORROWED, {}) | links
         await ctx.save()
@@ -109,7 +107,8 @@ async def _borrow(ctx: Context, found: Json) -> None:
 
 async def _give_back(ctx: Context) -> None:
     for server_id, device in ctx.data.get(_BORROWED, {}).items():
-        await attaching.attach(ctx, server_id, ctx.id, device)
+        if await SERVERS.read(ctx.cloud, server_id):  # it may have been deleted meanwhile
+            await attaching.attach(ctx, server_id, ctx.id, device)
     ctx.data.pop(_BORROWED, None)
 
 

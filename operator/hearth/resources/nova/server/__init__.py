@@ -15,11 +15,26 @@ from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.handover import KEEPS_METADATA, Handover, HeatResource
 from hearth.resources.last_copies import back_in_service
-from hearth.resources.metadata import note_filled_in, reserved_keys, split_metadata, wanted_metadata
+from hearth.resources.metadata import (
+    note_filled_in,
+    reserved_keys,
+    split_metadata,
+    wanted_metadata,
+    wanted_tags,
+)
 from hearth.resources.nova.refusals import changing, fault_of
-from hearth.resources.nova.server import attributes, delete, disks, networks, schema, update, user_data
+from hearth.resources.nova.server import (
+    attributes,
+    delete,
+    disks,
+    interfaces,
+    networks,
+    schema,
+    update,
+    user_data,
+)
 from hearth.resources.outcomes import Failed, Waiting
-from hearth.resources.schema import Difference, Effect, Props
+from hearth.resources.schema import Difference, Effect, Props, differing
 from hearth.resources.signals.rounds import deployments_of
 from hearth.template.values import UNKNOWN, Unknown
 
@@ -96,7 +111,7 @@ class Server(ResourceType):
             "name": props.get("name") or ctx.generated_name,
             "flavorRef": props["flavor"],
             "metadata": wanted_metadata(ctx),
-            "tags": update.wanted_tags(ctx) + ctx.marker.tags,
+            "tags": wanted_tags(ctx) + ctx.marker.tags,
             **{field: props[name] for name, field in _PLAIN.items() if props.get(name)},
             **disks.request(ctx),
             **networks.request(ctx),
@@ -111,7 +126,7 @@ class Server(ResourceType):
             reply = await ctx.cloud.compute.post(SERVERS.path, body, version=SERVERS.version)
         except Conflict:
             for port_id in networks.supplied_ports(props):
-                await networks.require_free(ctx, port_id)
+                await interfaces.require_free(ctx, port_id)
             raise
         except Refused as refusal:
             for volume_id in disks.wanted_volumes(ctx) if refusal.status == 400 else ():
@@ -134,8 +149,9 @@ class Server(ResourceType):
         back_in_service(ctx)
         note_filled_in(ctx, found)
         update.note_flavor(ctx, found, ctx.props["flavor"])
+        interfaces.note_allocated(ctx, found)
         await disks.finish(ctx, found)
-        await networks.point_floating_ips(ctx)
+        await interfaces.point_floating_ips(ctx)
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         if compute := attributes.COMPUTED.get(name):
@@ -153,7 +169,7 @@ class Server(ResourceType):
             "diskConfig": found.get("OS-DCF:diskConfig"),
             "config_drive": bool(found.get("config_drive")),
         }
-        expected = ctx.props | {"metadata": wanted_metadata(ctx), "tags": update.wanted_tags(ctx)}
+        expected = ctx.props | {"metadata": wanted_metadata(ctx), "tags": wanted_tags(ctx)}
         if zone := ctx.props.get("availability_zone", "").partition(":")[0]:  # an admin may add `:HOST`
             expected["availability_zone"] = zone
             shown["availability_zone"] = found.get("OS-EXT-AZ:availability_zone") or None
@@ -162,13 +178,9 @@ class Server(ResourceType):
         actual["metadata"] = split_metadata(ctx, found)[0]
         actual["tags"] = sorted(found["tags"])
         return [
-            *(
-                Difference(name, expected[name], value)
-                for name, value in actual.items()
-                if value != expected[name]
-            ),
+            *differing(expected, actual),
             *disks.differences(ctx, found),
-            *await networks.differences(ctx),
+            *await interfaces.differences(ctx),
         ]
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
@@ -180,7 +192,8 @@ class Server(ResourceType):
     async def adopt(self, ctx: Context, found: Json) -> None:
         if ctx.data.pop(KEEPS_METADATA, False):
             note_filled_in(ctx, found)
-        ctx.data["user_data"] = update.user_data_digest(ctx)
+        if not ctx.external:
+            ctx.data["user_data"] = update.user_data_digest(ctx)
 
     async def mark(self, ctx: Context, found: Json) -> None:
         disks.spare(ctx, [volume for volume in disks.going_along(ctx) if ctx.sibling(volume)])
@@ -188,7 +201,7 @@ class Server(ResourceType):
             await update.set_tags(ctx, unmarked(found)["tags"] + ctx.marker.tags)
 
     async def existing_parts(self, ctx: Context, found: Json) -> Mapping[str, str]:
-        return await networks.existing_parts(ctx) | await disks.existing_parts(ctx, found)
+        return await interfaces.existing_parts(ctx) | await disks.existing_parts(ctx, found)
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         if found["status"] == "BUILD":

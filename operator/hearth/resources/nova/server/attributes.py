@@ -8,7 +8,9 @@ from hearth.cloud.errors import CloudError, NotSent
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.context import Context
-from hearth.resources.nova.server.networks import bound_ports, wanted_ports
+from hearth.resources.nova.server.interfaces import bound_ports
+from hearth.resources.nova.server.networks import wanted_ports
+from hearth.resources.nova.server.user_data import agent_metadata
 
 _CONSOLES = {
     "novnc": "vnc",
@@ -100,7 +102,7 @@ async def _console(ctx: Context, kind: str) -> str:
 
 
 async def os_collect_config(ctx: Context, found: Json) -> Any:
-    return ctx.data.get("os_collect_config", {})
+    return agent_metadata(ctx).get("os-collect-config", {})
 
 
 COMPUTED = {

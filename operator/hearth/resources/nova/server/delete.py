@@ -12,7 +12,7 @@ from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
 from hearth.resources.last_copies import copy_name
 from hearth.resources.nova.refusals import changing, fault_of, locked, task_of
-from hearth.resources.nova.server import disks, networks
+from hearth.resources.nova.server import disks, interfaces, networks
 from hearth.resources.nova.server.update import act
 from hearth.resources.outcomes import Blocked, Holder, Reason
 
@@ -101,10 +101,10 @@ def _would_destroy(ctx: Context, holders: Sequence[Holder]) -> Blocked:
 
 async def _clear_ports(ctx: Context) -> None:
     """A port that keeps a dead server's id can be neither used nor deleted."""
-    await networks.drop_floating_ips(ctx, list(networks.floating_ips(*ctx.earlier, ctx.props)))
+    await interfaces.drop_floating_ips(ctx, list(networks.floating_ips(*ctx.earlier, ctx.props)))
     if all(networks.allocation(props) == "none" for props in (*ctx.earlier, ctx.props)):
         return
-    for port in await networks.bound_ports(ctx):
+    for port in await interfaces.bound_ports(ctx):
         with suppress(NotFound):
             await PORTS.update(ctx.cloud, port["id"], {"device_id": "", "device_owner": ""})
 
@@ -146,8 +146,8 @@ async def release(ctx: Context, wanted: Sequence[str]) -> bool:
         return False
     for volume_id in volumes:
         await attaching.detach(ctx, ctx.id, volume_id)
-    bound = await networks.bound_ports(ctx)
-    await networks.detach(ctx, [port["id"] for port in bound if f"port:{port['id']}" in wanted])
+    bound = await interfaces.bound_ports(ctx)
+    await interfaces.detach(ctx, [port["id"] for port in bound if f"port:{port['id']}" in wanted])
     return True
 
 

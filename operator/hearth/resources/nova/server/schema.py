@@ -31,7 +31,9 @@ _INTERFACE: Schema = {
         allowed=["none", "auto"],
         update=True,
     ),
-    "tag": string("A label by which the guest can tell this interface from others."),
+    "tag": string(
+        "A label by which the guest can tell this interface from others. A change plugs it in anew."
+    ),
 }
 
 _SIMPLE_DISK: Schema = {

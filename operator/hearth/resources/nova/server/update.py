@@ -6,20 +6,21 @@ from hearth.cloud.collections import SERVERS, VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts
+from hearth.resources.attempts import Attempts, busy
 from hearth.resources.context import Context
-from hearth.resources.metadata import split_metadata, wanted_metadata
+from hearth.resources.metadata import split_metadata, wanted_metadata, wanted_tags
 from hearth.resources.nova.refusals import changing, fault_of, task_of
-from hearth.resources.nova.server import disks, networks, user_data
-from hearth.resources.outcomes import Blocked, Reason, Retrying, Waiting
+from hearth.resources.nova.server import disks, interfaces, user_data
+from hearth.resources.outcomes import Blocked, Reason, Waiting
 
+_REBUILT_WITH = "rebuilt_with_password"
 _LAST_WITH_FLAVOR_ID = "2.46"
 _REBUILD_WITH_USER_DATA = "2.57"
 
 
 async def update(ctx: Context, found: Json) -> None:
     if task := task_of(found):
-        raise (Retrying if Attempts.any_failed(ctx) else Waiting)(f"the server is busy: {task}")
+        raise busy(ctx, f"the server is busy: {task}")
     async with changing(ctx.cloud, ctx.id):
         # A server that awaits confirmation takes nothing else, and a rebuild can mend one in ERROR.
         if found["status"] == "VERIFY_RESIZE" and ("flavor" in ctx.changed or Attempts(ctx, "resize").begun):
@@ -28,20 +29,16 @@ async def update(ctx: Context, found: Json) -> None:
             await _rebuild(ctx, found)
         await _relabel(ctx, found)
         if "networks" in ctx.changed:
-            await networks.update(ctx)
+            await interfaces.update(ctx)
         if "flavor" in ctx.changed:
             await _resize(ctx, found)
         await _rebuild(ctx, found)
-        if "admin_pass" in ctx.changed and "image" not in ctx.changed and ctx.props.get("admin_pass"):
-            await act(ctx, {"changePassword": {"adminPass": ctx.props["admin_pass"]}})
+        if "admin_pass" in ctx.changed:
+            await _set_password(ctx)
 
 
 async def act(ctx: Context, action: Json, version: str | None = SERVERS.version) -> Json:
     return await ctx.cloud.compute.post(SERVERS.at(ctx.id, "action"), action, version=version)
-
-
-def wanted_tags(ctx: Context) -> list[str]:
-    return sorted(set(ctx.props.get("tags", ())))
 
 
 async def set_tags(ctx: Context, tags: list[str]) -> None:
@@ -138,11 +135,26 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         fields["user_data"] = user_data.encoded(ctx) or None
     else:
         fields |= user_data.personality(props)
-    await act(ctx, {"rebuild": fields}, _REBUILD_WITH_USER_DATA if new_user_data else SERVERS.version)
+    if "admin_pass" in ctx.changed:
+        ctx.data[_REBUILT_WITH] = props.get("admin_pass")
+        await ctx.save()
+    try:
+        await act(ctx, {"rebuild": fields}, _REBUILD_WITH_USER_DATA if new_user_data else SERVERS.version)
+    except Refused:
+        ctx.data.pop(_REBUILT_WITH, None)
+        raise
     if new_user_data:
         ctx.data["user_data"] = user_data_digest(ctx)
         await ctx.save()
     attempts.sent("the server is rebuilding")
+
+
+async def _set_password(ctx: Context) -> None:
+    """Not every hypervisor can do this, so it is left out when a new image came with the password."""
+    password, rebuilt_with = ctx.props.get("admin_pass"), ctx.data.get(_REBUILT_WITH)
+    if password and not ("image" in ctx.changed and password == rebuilt_with):
+        await act(ctx, {"changePassword": {"adminPass": password}})
+        ctx.data.pop(_REBUILT_WITH, None)
 
 
 async def _image_in_volume(ctx: Context) -> str:

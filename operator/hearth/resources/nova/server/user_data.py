@@ -6,17 +6,14 @@ the template's. Files are written by a boot hook, since the template's cloud-con
 
 import base64
 import gzip
-import hashlib
 import json
 import shlex
 from collections.abc import Iterator, Mapping
-from email import message_from_string
 from email.message import Message
-from email.mime.multipart import MIMEMultipart
-from email.mime.text import MIMEText
 from pathlib import PurePosixPath
 
 from hearth.cloud.wire import Json
+from hearth.resources import mime
 from hearth.resources.base import METADATA
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
@@ -87,31 +84,23 @@ def multipart(text: str, admin_user: str | None, files: Mapping[str, str]) -> st
     parts = _template_parts(text)
     if admin_user:
         parts.insert(
-            0, _part(f"#cloud-config\nuser: {json.dumps(admin_user)}\n", "cloud-config", "admin-user")
+            0, mime.part(f"#cloud-config\nuser: {json.dumps(admin_user)}\n", "cloud-config", "admin-user")
         )
     if not parts and not files:
         return ""
     hook = "\n".join(["#!/bin/sh", "umask 077", *(_write(path, files[path]) for path in files)])
-    parts.insert(0, _part(f"{hook}\numask 022\n{_LINK_TOOLS}\nexit 0\n", "cloud-boothook", "prepare.sh"))
-    # The same input must give the same bytes, so the boundary is not random.
-    boundary = hashlib.sha256(json.dumps([text, admin_user, dict(files)]).encode()).hexdigest()[:32]
-    return MIMEMultipart(boundary=f"=={boundary}==", _subparts=parts).as_string()
+    parts.insert(0, mime.part(f"{hook}\numask 022\n{_LINK_TOOLS}\nexit 0\n", "cloud-boothook", "prepare.sh"))
+    return mime.joined(parts)
 
 
 def _template_parts(text: str) -> list[Message]:
     if not text.strip():
         return []
-    if not text.startswith("#") and (message := message_from_string(text)).is_multipart():
-        return [part for part in message.walk() if not part.is_multipart()]
+    if not text.startswith("#") and (parts := mime.parts_in(text)) is not None:
+        return parts
     # cloud-init tells the kind of a plain part from its first line.
     subtype = next((subtype for start, subtype in _SUBTYPES.items() if text.startswith(start)), "plain")
-    return [_part(text, subtype, "cfn-userdata")]
-
-
-def _part(text: str, subtype: str, filename: str) -> Message:
-    part = MIMEText(text, subtype, "us-ascii" if text.isascii() and "\r" not in text else "utf-8")
-    part.add_header("Content-Disposition", "attachment", filename=filename)
-    return part
+    return [mime.part(text, subtype, "cfn-userdata")]
 
 
 def _write(path: str, content: str) -> str:

@@ -1,0 +1,221 @@
+"""The ports that a server has: compares them with its `networks`, and plugs and unplugs them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hearth.cloud.client import segment
+from hearth.cloud.collections import FLOATING_IPS, PORTS, SERVERS
+from hearth.cloud.errors import Conflict, NotFound
+from hearth.cloud.wire import Json
+from hearth.resources.attempts import Attempts
+from hearth.resources.context import Context
+from hearth.resources.neutron.floating_ip import associate, disassociate
+from hearth.resources.nova.refusals import changing
+from hearth.resources.nova.server.networks import (
+    allocation,
+    entries,
+    floating_ips,
+    keyed,
+    supplied_ports,
+    tag_field,
+    wanted_ports,
+)
+from hearth.resources.outcomes import Blocked, Holder, Reason, Waiting
+from hearth.resources.schema import Difference, Props
+
+_DETACH_PATIENCE = 30.0
+_SHOWS_TAGS = "2.70"
+_ALLOCATION = "allocation"
+
+
+async def bound_ports(ctx: Context) -> list[Json]:
+    return [
+        port for port in await PORTS.list(ctx.cloud, {"device_id": ctx.id}) if port["device_id"] == ctx.id
+    ]
+
+
+async def existing_parts(ctx: Context) -> dict[str, str]:
+    unclaimed = [] if allocation(ctx.props) else await bound_ports(ctx)
+    unclaimed = [port for port in unclaimed if port["id"] not in supplied_ports(ctx.props)]
+    unclaimed.sort(key=lambda port: str(port.get("created_at")))
+    matched = {}
+    # The most demanding entries choose first, so that a plain one does not take their port.
+    demanding = sorted(
+        keyed(ctx.props), key=lambda item: ("fixed_ip" not in item[1], "subnet" not in item[1])
+    )
+    for key, entry in demanding:
+        port = next((port for port in unclaimed if "port" not in entry and _serves(port, entry)), None)
+        if port:
+            unclaimed.remove(port)
+            matched[key] = port["id"]
+    return matched
+
+
+def _serves(port: Json, entry: Json) -> bool:
+    offered = {
+        "network": [port["network_id"]],
+        "subnet": [address["subnet_id"] for address in port["fixed_ips"]],
+        "fixed_ip": [address["ip_address"] for address in port["fixed_ips"]],
+    }
+    return all(entry[name] in values for name, values in offered.items() if name in entry)
+
+
+async def differences(ctx: Context) -> Sequence[Difference]:
+    """An interface that someone else added is not the template's business."""
+    present: list[Any] = []
+    for port_id, entry in wanted_ports(ctx).items():
+        port = await PORTS.read(ctx.cloud, port_id)
+        if not port or port["device_id"] != ctx.id:
+            continue
+        floating = (
+            await FLOATING_IPS.read(ctx.cloud, entry["floating_ip"]) if "floating_ip" in entry else None
+        )
+        astray = floating and floating["port_id"] != port_id
+        present.append({name: value for name, value in entry.items() if name != "floating_ip" or not astray})
+    return [] if present == entries(ctx.props) else [Difference("networks", ctx.props["networks"], present)]
+
+
+async def point_floating_ips(ctx: Context) -> None:
+    for port_id, entry in wanted_ports(ctx).items():
+        if address_id := entry.get("floating_ip"):
+            found = await FLOATING_IPS.get(ctx.cloud, address_id)
+            if not found or found["port_id"] != port_id:
+                fixed = {"fixed_ip_address": entry["fixed_ip"]} if "fixed_ip" in entry else {}
+                await associate(ctx, address_id, {"port_id": port_id, **fixed})
+
+
+async def drop_floating_ips(ctx: Context, address_ids: Sequence[str]) -> None:
+    """Only those that still point at this server: its replacement may have them by now."""
+    own = {*ctx.parts.values(), *_former_ports(ctx), *supplied_ports(ctx.props)}
+    for address_id in address_ids:
+        found = await FLOATING_IPS.get(ctx.cloud, address_id)
+        port = await PORTS.get(ctx.cloud, found["port_id"]) if found and found["port_id"] else None
+        if port and (port["device_id"] == ctx.id or (port["id"] in own and not port["device_id"])):
+            await disassociate(ctx, address_id)
+
+
+def _former_ports(ctx: Context) -> set[str]:
+    return {*ctx.former_parts.values(), *(port for props in ctx.earlier for port in supplied_ports(props))}
+
+
+async def update(ctx: Context) -> None:
+    dropped = floating_ips(*ctx.earlier).keys() - floating_ips(ctx.props).keys()
+    await drop_floating_ips(ctx, sorted(dropped))
+    ports = await bound_ports(ctx)
+    bound, wanted, former = [port["id"] for port in ports], wanted_ports(ctx), _former_ports(ctx)
+    left_to_nova = allocation(ctx.props) == "auto"
+    if not left_to_nova and _was_left_to_nova(ctx):
+        former |= {port["id"] for port in _allocated(ctx, ports)}
+    unwanted = [port_id for port_id in bound if port_id in former and port_id not in wanted]
+    await detach(ctx, unwanted + await _retagged(ctx))
+    for port_id, entry in wanted.items():
+        if port_id not in bound:
+            await _attach(ctx, {"port_id": port_id, **tag_field(entry)})
+    if left_to_nova:
+        await _allocate(ctx, [port for port in ports if port["id"] not in former])
+    await point_floating_ips(ctx)
+    await _until_shown(ctx)
+
+
+async def _retagged(ctx: Context) -> list[str]:
+    """The ports whose tag is to change. Nova sets one only as it plugs a port in."""
+
+    def tags(props: Props) -> Json:
+        return {key: entry["tag"] for key, entry in keyed(props) if entry.get("tag")}
+
+    if all(tags(props) == tags(ctx.props) for props in ctx.earlier):
+        return []
+    wanted, path = wanted_ports(ctx), SERVERS.at(ctx.id, "os-interface")
+    return [
+        link["port_id"]
+        for link in await ctx.cloud.compute.list(path, "interfaceAttachments", version=_SHOWS_TAGS)
+        if link["port_id"] in wanted and (link["tag"] or "") != wanted[link["port_id"]].get("tag", "")
+    ]
+
+
+def note_allocated(ctx: Context, found: Json) -> None:
+    """Nothing on a port that Nova made tells it from one that someone plugs in later."""
+    listed = _addresses(found)
+    if allocation(ctx.props) == "auto" and listed:
+        ctx.data.setdefault(_ALLOCATION, {"macs": [entry.get("OS-EXT-IPS-MAC:mac_addr") for entry in listed]})
+
+
+def _was_left_to_nova(ctx: Context) -> bool:
+    return any(allocation(props) == "auto" for props in ctx.earlier)
+
+
+def _allocated(ctx: Context, ports: Sequence[Json]) -> list[Json]:
+    """Those that Nova made. On an adopted server, which has no note, that may be any."""
+    note = ctx.data.get(_ALLOCATION, {})
+    if "macs" in note:
+        return [port for port in ports if port["mac_address"] in note["macs"]]
+    return [port for port in ports if port["id"] not in note.get("others", ())]
+
+
+async def _allocate(ctx: Context, ports: Sequence[Json]) -> None:
+    made = _allocated(ctx, ports) if _ALLOCATION in ctx.data or _was_left_to_nova(ctx) else []
+    if made:
+        port_id, mac = made[0]["id"], made[0]["mac_address"]
+    else:
+        ctx.data[_ALLOCATION] = {"others": [port["id"] for port in ports]}  # in case the reply is lost
+        await ctx.save()
+        link = await _attach(ctx, {})
+        port_id, mac = link["port_id"], link["mac_addr"]
+    ctx.data[_ALLOCATION] = {"macs": [mac]}
+    if groups := ctx.props["security_groups"]:
+        await PORTS.update(ctx.cloud, port_id, {"security_groups": groups})
+
+
+def _addresses(server: Json) -> list[Json]:
+    return [entry for some in (server.get("addresses") or {}).values() for entry in some]
+
+
+async def _until_shown(ctx: Context) -> None:
+    """Attributes come from Nova's own copy of the addresses, which trails Neutron's."""
+    server = await SERVERS.get(ctx.cloud, ctx.id) or {}
+    shown = {entry["addr"] for entry in _addresses(server) if entry.get("OS-EXT-IPS:type") == "fixed"}
+    bound = {ip["ip_address"]: port["id"] for port in await bound_ports(ctx) for ip in port["fixed_ips"]}
+    wanted = wanted_ports(ctx)
+    if not {address for address, port_id in bound.items() if port_id in wanted} <= shown <= bound.keys():
+        raise Waiting("Nova does not show the new addresses yet")
+
+
+async def _attach(ctx: Context, fields: Json) -> Json:
+    async with changing(ctx.cloud, ctx.id):
+        try:
+            path, body = SERVERS.at(ctx.id, "os-interface"), {"interfaceAttachment": fields}
+            reply = await ctx.cloud.compute.post(path, body, version=SERVERS.version)
+        except Conflict:
+            if "port_id" in fields:
+                await require_free(ctx, fields["port_id"])
+            raise
+    return dict(reply["interfaceAttachment"])
+
+
+async def require_free(ctx: Context, port_id: str) -> None:
+    port = await PORTS.get(ctx.cloud, port_id)
+    if port and (device := port["device_id"]) and device != ctx.id:
+        holder = Holder("server" if port["device_owner"].startswith("compute:") else "device", device)
+        # One of the Stack's own servers may be about to give it up.
+        final = ctx.sibling(device) is None
+        raise Blocked(Reason.IN_USE, f"Port {port_id} is in use by {holder}.", held_by=[holder], final=final)
+
+
+async def detach(ctx: Context, port_ids: Sequence[str]) -> None:
+    """Return once none is left to detach. Nova shows no sign of a detach that is under way."""
+    attempts = Attempts(ctx, "detach ports")
+    if not port_ids:
+        attempts.end()
+        return
+    waiting = f"detaching port {', '.join(port_ids)}"
+    if attempts.is_open and attempts.age < _DETACH_PATIENCE:
+        attempts.wait(waiting)
+    if attempts.keeps_failing():
+        raise Blocked(Reason.RESOURCE_ERROR, f"The server does not let go of port {', '.join(port_ids)}.")
+    for port_id in port_ids:
+        try:
+            async with changing(ctx.cloud, ctx.id):
+                await ctx.cloud.compute.delete(SERVERS.at(ctx.id, "os-interface", segment(port_id)))
+        except NotFound:
+            raise Waiting(waiting) from None
+    attempts.sent(waiting)

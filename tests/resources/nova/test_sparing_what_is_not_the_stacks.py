@@ -57,8 +57,7 @@ async def test_a_volume_is_not_taken_off_a_server_that_the_stack_only_reads(open
     hand.attach(foreign, volume_id)
     stack.start(hot(theirs | {"volume": volume(read_only=True)}))
     report = await stack.until(lambda report: (report.blockers or report.complete) and report)
-    actions = hand.actions(foreign)
     hand.detach(foreign, volume_id)
-    assert "detach_volume" not in actions
+    assert [call.path for call in stack.writes if foreign in call.path] == []
     assert [kind for kind, _ in holders(report.blockers[0])] == ["volume attachment"]
     await stack.done()

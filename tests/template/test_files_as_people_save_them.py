@@ -1,4 +1,5 @@
 import codecs
+import gzip
 import json
 
 import pytest
@@ -107,3 +108,13 @@ def test_a_broken_file_is_refused_with_its_line_but_not_its_text(text, line, rea
         read_data(text, "sample")
     assert raised.value.problems[0].location.line == line
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_parameter_file_is_taken_as_text_unless_it_is_none(hearth, write):
+    write({"main.yaml": "HOT\nparameters: {a: {type: string}}\noutputs: {a: {value: {get_param: a}}}\n"})
+    write({"text": "Zoë\r\n".encode("utf-16"), "archive": gzip.compress(b"payload", mtime=0)})
+    command = "render", "-t", "main.yaml", "-o", "json", "--parameter-file"
+    assert hearth(*command, "a=text").json["outputs"] == {"a": "Zoë\r\n"}
+    refused = hearth(*command, "a=archive")
+    assert refused.code == 1
+    assert "archive:1:1: error: The file is not text." in refused.err

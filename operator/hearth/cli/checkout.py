@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from hearth.cli.applying import FileReader
 from hearth.cli.fetch import read_path
-from hearth.cli.manifest import FileReader
 from hearth.cli.output import UserError
 from hearth.cloud.wire import Json
 from hearth.kube.api import Kube

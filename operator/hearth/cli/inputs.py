@@ -12,7 +12,7 @@ from hearth.cli.fetch import Fetcher
 from hearth.cli.output import one_line, warn
 from hearth.template.bundle import Bundle
 from hearth.template.documents import decode
-from hearth.template.errors import Problem
+from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.files import missing_file, resolve
 from hearth.template.limits import Limits
 
@@ -77,7 +77,7 @@ def load(
     if len(pairs) == 1:
         pairs = _split_at_semicolons(*pairs[0], collector.declared)
     for key, path in file_pairs:
-        pairs.append((key, decode(collector.read_given(path, collector.name_of(path)))))
+        pairs.append((key, _parameter_text(collector, path)))
     values: dict[str, list[str]] = {}
     for key, value in pairs:
         values.setdefault(key, []).append(value)
@@ -91,6 +91,15 @@ def load(
         environment_names=[name for name, _ in named],
     )
     return Inputs(bundle, collector.unreadable, collector.required)
+
+
+def _parameter_text(collector: LocalCollector, path: str) -> str:
+    name = collector.name_of(path)
+    text = decode(collector.read_given(path, name))
+    # Decoding never fails, and would turn an archive or a keystore into nonsense.
+    if "\0" in text:
+        raise TemplateError(Problem("The file is not text. Encode it first, as with base64.", Location(name)))
+    return text
 
 
 def read_pairs(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:

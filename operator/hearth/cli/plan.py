@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from hearth.cli import inputs
+from hearth.cli.applying import as_applied
 from hearth.cli.changes import change_lines, totals
 from hearth.cli.checkout import CheckoutReader
 from hearth.cli.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.cli.login import logging_in
-from hearth.cli.manifest import as_applied, read_objects
+from hearth.cli.manifest import read_objects
 from hearth.cli.output import Format, OutputOption, UserError, one_line, print_json, say, warn
 from hearth.cloud.wire import Json
 from hearth.engine.codec import decode

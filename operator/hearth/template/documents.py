@@ -14,7 +14,7 @@ from hearth.template.refusal import Refusal
 from hearth.template.scalars import read_scalar
 from hearth.template.sizes import too_deep
 
-__all__ = ["Document", "decode", "read_data", "read_document"]
+__all__ = ["Document", "decode", "read_data", "read_document", "syntax_problem"]
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -72,7 +72,7 @@ def read_document(text: str, name: str, limits: Limits = DEFAULT_LIMITS, nodes_u
         # The parser looks ahead, so it may meet its own bound on depth before the builder meets ours.
         if "nesting depth" in str(getattr(error, "problem", "")):
             raise TemplateError(Problem(str(too_deep(limits)), Location(name, *builder.place))) from None
-        raise TemplateError(_syntax_problem(error, text, name)) from None
+        raise TemplateError(syntax_problem(error, text, name)) from None
     except (ValueError, OverflowError):
         message = "A number or an escape sequence is out of range."
         raise TemplateError(Problem(message, Location(name, *builder.place))) from None
@@ -139,7 +139,7 @@ def _read_yaml(text: str, builder: Builder, loader: Any) -> None:
     builder.document.data = content
 
 
-def _syntax_problem(error: yaml.YAMLError, text: str, name: str) -> Problem:
+def syntax_problem(error: yaml.YAMLError, text: str, name: str) -> Problem:
     """Says what is wrong and where, without PyYAML's excerpt: the line may hold a password."""
     if isinstance(error, yaml.reader.ReaderError):
         before = text[: error.position]

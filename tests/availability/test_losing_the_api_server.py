@@ -2,6 +2,7 @@ import asyncio
 import json
 import ssl
 import threading
+import time
 from contextlib import suppress
 
 import aiohttp
@@ -109,3 +110,17 @@ def test_an_outage_longer_than_the_lease_ends_the_term_and_not_the_work(team, si
         assert [volume["id"] for volume in simulated.owned("volumes")] == [made]
         eventually(lambda: sum(replica.active for replica in both) == 1)
         stack.delete().gone(timeout=90)
+
+
+def test_retries_slow_down_while_the_api_server_is_away(team, replicas, cluster):
+    [replica] = replicas("a", flags=["--resync=1s", "--lease-duration=60s"])
+    stack = team.sharded("web", NETWORK, "a", parameters={"name": "web"})
+    stack.ready()
+    cluster.stop_api_server()
+    try:
+        began, tries = time.monotonic(), replica.log.count("Trying again")
+        eventually(lambda: replica.log.count("Trying again") >= tries + 5)
+        assert time.monotonic() - began > 2  # Four pauses, which double from 0.14 s at least.
+    finally:
+        cluster.start_api_server()
+    stack.delete().gone(timeout=90)

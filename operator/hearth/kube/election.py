@@ -64,7 +64,8 @@ class Term:
         """Until it is over."""
         while self.holds:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.ended.wait(), self._deadline - _now())
+                async with asyncio.timeout(self._deadline - _now()):
+                    await self.ended.wait()
         self.end()
 
 
@@ -120,7 +121,8 @@ class Election:
                 self._duration * _RENEW_EVERY if self._written and self.leading else _LOOK_EVERY
             )
             try:
-                await asyncio.wait_for(self._attempt(), self._duration * _ATTEMPT)
+                async with asyncio.timeout(self._duration * _ATTEMPT):
+                    await self._attempt()
                 told = ""
             except Conflict:
                 pass

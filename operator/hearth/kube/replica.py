@@ -53,9 +53,11 @@ class Replica:
         """Stop between steps, as far as that is quick."""
         if (fleet := self.fleet) and (runtime := self._runtime):
             with suppress(TimeoutError):
-                await asyncio.wait_for(fleet.stop(), _TIME_TO_FINISH_CALLS)
+                async with asyncio.timeout(_TIME_TO_FINISH_CALLS):
+                    await fleet.stop()
             with suppress(TimeoutError):
-                await asyncio.wait_for(runtime.events.drain(), _TIME_TO_POST_EVENTS)
+                async with asyncio.timeout(_TIME_TO_POST_EVENTS):
+                    await runtime.events.drain()
 
     async def mend_gaps(self) -> None:
         """A watch that starts anew says nothing of what was deleted meanwhile."""

@@ -149,6 +149,18 @@ class Worker:
     async def _step(self) -> None:
         if 0 < self._pass_at <= time.monotonic():
             self.resync()
+            self._signal.clear()
+        try:
+            await self._check_session()
+        except Exception:
+            self._pass_at = math.inf  # Or the retry would not wait.
+            raise
+        if self._pass_at == 0:
+            await self._pass()
+        if self._reportable and self._report_at <= time.monotonic():
+            await self._report()
+
+    async def _check_session(self) -> None:
         if (session := self._custody.session) and session.failure:
             await self._custody.close()
             raise session.failure
@@ -159,10 +171,6 @@ class Worker:
                     del self._doubtful_chunks[index]
         elif self._doubtful_chunks:
             self._doubtful_chunks, self._pass_at = {}, 0.0
-        if self._pass_at == 0:
-            await self._pass()
-        if self._reportable and self._report_at <= time.monotonic():
-            await self._report()
 
     async def _pass(self) -> None:
         self._pass_at, self._reportable, self._concluded = math.inf, False, None

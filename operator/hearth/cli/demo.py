@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import sysconfig
 import time
 from importlib.resources import files
 from typing import Annotated
@@ -83,7 +84,8 @@ def _stay(ground: Playground, name: str) -> None:
     say("\nEverything stays up until Ctrl-C. In another terminal:\n")
     say(f"  export KUBECONFIG={shlex.quote(str(ground.plane.kubeconfig))}")
     say(f"  export OS_CLIENT_CONFIG_FILE={shlex.quote(str(ground.clouds_yaml))} OS_CLOUD={CLOUD}")
-    say(f'  export PATH="$PATH"{os.pathsep}{shlex.quote(str(program("kubectl").parent))}')
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), str(program("kubectl").parent)])
+    say(f'  export PATH="$PATH"{os.pathsep}{shlex.quote(folders)}')
     say(f"  hearth tree {name}")
     say(f"  hearth pack mine -t TEMPLATE --secret {SECRET} --cloud {CLOUD} | kubectl apply -f -")
     say(f"\nThe operator's log is {ground.operator_log}")

@@ -1,6 +1,7 @@
 """YAML scalars as Heat reads them: YAML 1.1, with dates left as text."""
 
 import json
+import re
 from typing import Any
 
 import yaml
@@ -10,6 +11,7 @@ from hearth.template.refusal import Refusal, quote
 TAG = "tag:yaml.org,2002:"
 MERGE_KEY = object()
 _LONGEST_NUMBER = 1000
+_SHORT_DECIMAL = re.compile("0|[1-9][0-9]{0,17}").fullmatch
 
 _resolver: Any = yaml.resolver.Resolver()
 _constructor: Any = yaml.constructor.SafeConstructor()
@@ -17,7 +19,12 @@ _constructor: Any = yaml.constructor.SafeConstructor()
 
 def read_scalar(text: str, tag: str | None, plain: bool, is_key: bool) -> Any:
     if tag is None or tag == "!":
-        tag = _resolver.resolve(yaml.ScalarNode, text, (plain, not plain))
+        # Most scalars need no resolver, which would double the time that a large file takes.
+        if not plain or text[:1] not in _resolver.yaml_implicit_resolvers:
+            return text
+        if _SHORT_DECIMAL(text):
+            return int(text)
+        tag = _resolver.resolve(yaml.ScalarNode, text, (True, False))
     name = str(tag).removeprefix(TAG)
     if name in ("str", "timestamp") or (name == "value" and is_key):
         return text

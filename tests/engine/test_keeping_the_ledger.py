@@ -63,7 +63,7 @@ async def test_a_new_writer_fences_the_old_one_out_of_every_chunk(store, open_le
 async def test_a_chunk_that_was_never_listed_is_passed_over_and_reused(store, open_ledger):
     class HeadFails(MemoryStore):
         async def write(self, index, data):
-            if index == 0:
+            if index == 0 and len(self.chunks) == 4:
                 raise StoreUnavailable
             await super().write(index, data)
 

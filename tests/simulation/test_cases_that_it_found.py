@@ -12,7 +12,7 @@ from hearth.engine.goals import Approval, DriftPolicy
 from hearth.engine.ledger import Ledger
 from hearth.engine.record import Record, State
 from hearth.engine.store import Fenced
-from hearth.sandbox.openstack import Mishap
+from hearth.sandbox.openstack import Effect, Mishap
 from tests.simulation.site import call, rows
 from tests.support.stacks import MemoryStore, Stack, hot, ref, resource
 
@@ -285,3 +285,21 @@ async def test_a_new_leader_does_not_overwrite_a_chunk_that_the_old_one_has_sinc
     assert [each.id for chunk in codec.decode(store.chunks).chunks for each in chunk] == ["first", "intent"]
     old.close()
     new.close()
+
+
+def test_a_port_whose_create_went_unanswered_is_not_taken_for_a_strangers(scene):
+    def template(cidr, **more):
+        subnet = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": cidr})
+        return hot({"net": resource("OS::Neutron::Net"), "subnet": subnet, **more})
+
+    port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": [{"subnet": ref("subnet")}]})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template("10.1.0.0/24"))
+        lost = cloud.faults.on(Api.NETWORK, "POST", "/ports", Effect.DROP_REPLY)
+        stack.start(template("10.1.0.0/24", port=port))
+        while not lost.spent:
+            await asyncio.sleep(0.001)
+        await stack.apply(template("10.1.0.0/23", port=port))
+        assert [each["id"] for each in cloud.inventory()["ports"]] == [stack.id("port")]

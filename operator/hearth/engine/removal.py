@@ -15,7 +15,7 @@ from hearth.engine.ordering import Ordering
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session, in_cloud
 from hearth.engine.waits import Settling, Subject
-from hearth.resources.outcomes import Blocked, InUse, Waiting
+from hearth.resources.outcomes import Blocked, InUse, Retrying, Waiting
 
 logger = logging.getLogger(__name__)
 _SETTLING_POLL = 5.0
@@ -72,7 +72,25 @@ class Removal:
             for record in holders:  # one that is retained is no longer the Stack's to wait for
                 if record.id in self._session.doomed:
                     self.ordering.hurry(record)
+            strangers = any(not any(own_records(ctx, holder)) for holder in refusal.held_by)
+            if strangers and self._withdraw_unanswered():
+                return Retrying("Looking for the outcome of an unanswered create call.")
         return diagnose(ctx, refusal, self.ordering)
+
+    def _withdraw_unanswered(self) -> bool:
+        """What looks foreign may be the object of a create call whose record still awaits its turn."""
+        session, ledger = self._session, self._session.ledger
+        in_doubt = (record for record in ledger if record.settles_at and not record.physical_id)
+        wholes = [ledger.get(record.owner) or record for record in in_doubt]
+        idle = [
+            record
+            for record in wholes
+            if not record.was_ready and record.id not in session.doomed and self.is_superseded(record)
+        ]
+        self.doom(idle)
+        for record in idle:
+            self.ordering.hurry(record)
+        return bool(idle)
 
     async def objects_gone(self) -> None:
         """Wait until all that is doomed is gone, though a late create call may yet be waited out."""

@@ -299,8 +299,10 @@ def test_a_port_whose_create_went_unanswered_is_not_taken_for_a_strangers(scene)
         await stack.apply(template("10.1.0.0/24"))
         lost = cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/ports")
         stack.start(template("10.1.0.0/24", port=port))
-        async with asyncio.timeout(10):
-            while not lost.spent:
-                await asyncio.sleep(0.001)
+        for _ in range(10_000):
+            if lost.spent:
+                break
+            await asyncio.sleep(0.001)
+        assert lost.spent
         await stack.apply(template("10.1.0.0/23", port=port))
         assert [each["id"] for each in cloud.inventory()["ports"]] == [stack.id("port")]

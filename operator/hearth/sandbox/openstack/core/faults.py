@@ -137,7 +137,7 @@ class Faults:
 
     `quotas` limits every project, by the services' own names: `network`, `port`, `floatingip`,
     `instances`, `cores`, `volumes`, `gigabytes`, `load_balancer` and so on. `absent` services are missing
-    from the catalog, and `absent_extensions` from Neutron.
+    from the catalog.
     """
 
     def __init__(self, catch_up: Callable[[], None]) -> None:
@@ -146,7 +146,6 @@ class Faults:
         self.page_cap: int | None = None
         self.soft_delete = False
         self.absent: set[Api] = set()
-        self.absent_extensions: set[str] = set()
         self.seen: Counter[str] = Counter()
         self.watchers: list[Callable[[], None]] = []
         self.provider_stopped = False

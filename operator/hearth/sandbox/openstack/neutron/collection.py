@@ -9,7 +9,7 @@ from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks, filters
 from hearth.sandbox.openstack.core.call import Call, Handler, route
 from hearth.sandbox.openstack.core.paging import PAGING, by_id, listing
-from hearth.sandbox.openstack.core.refusals import NO_SUCH_PATH, Refusal, forbidden
+from hearth.sandbox.openstack.core.refusals import Refusal, forbidden
 from hearth.sandbox.openstack.core.table import Table, public
 from hearth.sandbox.openstack.core.world import World
 
@@ -81,7 +81,6 @@ class Collection:
     computed: ClassVar[tuple[str, ...]] = ()
     indexed: ClassVar[tuple[str, ...]] = ()
     rbac_type: ClassVar[str] = ""
-    extension: ClassVar[str] = ""
     standard: ClassVar[bool] = True
     taggable: ClassVar[bool] = True
     bulk: ClassVar[bool] = False
@@ -220,12 +219,7 @@ class Collection:
         return self._object(call.body[self.singular])
 
     def serve(self, method: str, suffix: str, handler: Handler) -> None:
-        def if_offered(call: Call, *arguments: str) -> Reply:
-            if self.extension in call.world.faults.absent_extensions:
-                raise Refusal(404, NO_SUCH_PATH)
-            return handler(call, *arguments)
-
-        route(Api.NETWORK, method, self.path + suffix)(if_offered)
+        route(Api.NETWORK, method, self.path + suffix)(handler)
 
     def __init__(self) -> None:
         self.serve("GET", "", self.index)

@@ -1,6 +1,6 @@
 """The extensions that the simulated Neutron implements."""
 
-from hearth.cloud.wire import Api, Json, Reply
+from hearth.cloud.wire import Api, Reply
 from hearth.sandbox.openstack.core.call import Call, route
 from hearth.sandbox.openstack.core.refusals import Refusal
 
@@ -14,20 +14,16 @@ _ALIASES = (
     *("standard-attr-description", "standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp"),
     *("stateful-security-group", "subnet_allocation", "tag-creation", "trunk", "trunk-details"),
 )
-
-
-def _offered(call: Call) -> dict[str, Json]:
-    aliases = [alias for alias in _ALIASES if alias not in call.world.faults.absent_extensions]
-    return {alias: {"alias": alias, "name": alias, "description": "", "links": []} for alias in aliases}
+_OFFERED = {alias: {"alias": alias, "name": alias, "description": "", "links": []} for alias in _ALIASES}
 
 
 @route(Api.NETWORK, "GET", "/extensions")
 def index(call: Call) -> Reply:
-    return Reply(200, {"extensions": list(_offered(call).values())})
+    return Reply(200, {"extensions": list(_OFFERED.values())})
 
 
 @route(Api.NETWORK, "GET", "/extensions/*")
 def show(call: Call, alias: str) -> Reply:
-    if extension := _offered(call).get(alias):
+    if extension := _OFFERED.get(alias):
         return Reply(200, {"extension": extension})
     raise Refusal(404, f"Extension with alias {alias} does not exist")

@@ -22,7 +22,6 @@ _PORT_DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status"
 class FloatingIps(Collection):
     path, singular, plural = "/floatingips", "floatingip", "floatingips"
     label, missing, stored_in = "Floating IP", "FloatingIPNotFound", "floating_ips"
-    extension = "router"
     indexed = ("port_id", "router_id", "floating_ip_address", "floating_network_id")
     computed = ("status", "router_id", "port_details")
     fields = {

@@ -19,7 +19,7 @@ _rule_fields = checks.record(
 class QosPolicies(Collection):
     path, singular, plural = "/qos/policies", "policy", "policies"
     label, missing, stored_in = "QoS policy", "QosPolicyNotFound", "qos_policies"
-    rbac_type, extension = "qos_policy", "qos"
+    rbac_type = "qos_policy"
     computed = ("rules",)
     fields = {
         "name": NAME,

@@ -21,7 +21,7 @@ _EXTERNAL = "access_as_external"
 class RbacPolicies(Collection):
     path, singular, plural = "/rbac-policies", "rbac_policy", "rbac_policies"
     label, missing, stored_in = "RBAC policy", "RbacPolicyNotFound", "rbac_policies"
-    extension, standard = "rbac-policies", False
+    standard = False
     indexed = ("object_id",)
     fields = {
         "object_type": Field(checks.one_of(*_SHAREABLE), REQUIRED, put=False),

@@ -49,7 +49,6 @@ def _subnets(world: World, ports: list[Json]) -> list[Json]:
 class Routers(Collection):
     path, singular, plural = "/routers", "router", "routers"
     label, missing, stored_in = "Router", "RouterNotFound", "routers"
-    extension = "router"
     computed = ("status", "availability_zones")
     fields = {
         "name": NAME,
@@ -186,8 +185,6 @@ class Routers(Collection):
         return _interface_reply(router, port, leaving)
 
     def _edit_routes(self, call: Call, router_id: str, *, add: bool) -> Reply:
-        if "extraroute-atomic" in call.world.faults.absent_extensions:
-            raise Refusal(404, "The resource could not be found.")
         router = self.get_to("update", call, router_id)
         named = call.fields("router", {"routes": route_list}, ("routes",))["routes"]
         routes = route_list([old for old in router["routes"] if old not in named] + (named if add else []))

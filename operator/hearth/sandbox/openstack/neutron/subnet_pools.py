@@ -29,7 +29,7 @@ def within(inner: Network, outer: Network) -> bool:
 class AddressScopes(Collection):
     path, singular, plural = "/address-scopes", "address_scope", "address_scopes"
     label, missing, stored_in = "Address scope", "AddressScopeNotFound", "address_scopes"
-    rbac_type, extension, standard = "address_scope", "address-scope", False
+    rbac_type, standard = "address_scope", False
     fields = {
         "name": NAME,
         "ip_version": Field(ip_version, REQUIRED, put=False),
@@ -48,7 +48,7 @@ class AddressScopes(Collection):
 class SubnetPools(Collection):
     path, singular, plural = "/subnetpools", "subnetpool", "subnetpools"
     label, missing, stored_in = "Subnet pool", "SubnetPoolNotFound", "subnet_pools"
-    rbac_type, extension = "subnetpool", "subnet_allocation"
+    rbac_type = "subnetpool"
     computed = ("ip_version",)
     fields = {
         "name": Field(checks.string, REQUIRED),

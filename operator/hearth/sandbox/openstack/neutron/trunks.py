@@ -27,7 +27,6 @@ _sub_ports = checks.list_of(
 class Trunks(Collection):
     path, singular, plural = "/trunks", "trunk", "trunks"
     label, missing, stored_in = "Trunk", "TrunkNotFound", "trunks"
-    extension = "trunk"
     indexed, computed = ("port_id",), ("status",)
     fields = {
         "name": NAME,

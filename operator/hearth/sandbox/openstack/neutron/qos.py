@@ -1,9 +1,9 @@
 """QoS policies and their bandwidth limit rules. Only admins may write them."""
 
-from hearth.cloud.wire import Api, Json, Reply
+from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal, forbidden
+from hearth.sandbox.openstack.core.refusals import Refusal
 from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, NAME, Collection, Field
 
 _RULE = "bandwidth_limit_rule"
@@ -88,8 +88,7 @@ class QosPolicies(Collection):
 
     def _delete_rule(self, call: Call, policy_id: str, rule_id: str) -> Reply:
         rule = self._rule(call, policy_id, rule_id)
-        if not call.user.admin:
-            raise forbidden(Api.NETWORK, f"delete_policy_{_RULE}")
+        call.require_admin(f"delete_policy_{_RULE}")
         call.world.bandwidth_rules.remove(rule)
         return Reply(204)
 

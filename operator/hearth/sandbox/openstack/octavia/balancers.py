@@ -10,7 +10,14 @@ from hearth.sandbox.openstack.neutron.collection import Collection
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
-from hearth.sandbox.openstack.octavia.family import DESCRIBED, STATUS, Kind, invalid, references
+from hearth.sandbox.openstack.octavia.family import (
+    DESCRIBED,
+    STATUS,
+    Kind,
+    invalid,
+    references,
+    require_owner,
+)
 
 PROVIDER = "lab"
 _VIP = ("vip_subnet_id", "vip_network_id", "vip_port_id")
@@ -44,8 +51,7 @@ class Balancers(Kind):
 
     def balancer_of(self, call: Call, row: Json) -> Json:
         row["project_id"] = row.get("project_id") or row.get("tenant_id") or call.user.project_id
-        if not call.owns(row):
-            raise Refusal(403, "Policy does not allow this request to be performed.")
+        require_owner(call, row["project_id"])
         return row
 
     def check(self, call: Call, row: Json, old: Json | None) -> None:

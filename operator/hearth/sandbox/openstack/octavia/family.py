@@ -87,8 +87,7 @@ class Kind:
         row = self.table(call.world).get(ids[-1])
         if row is None or (len(ids) > 1 and row[self.parent[1]] != ids[0]):
             raise Refusal(404, f"{self.label} {ids[-1]} not found.")
-        if not call.owns(row):
-            raise Refusal(403, "Policy does not allow this request to be performed.")
+        require_owner(call, row["project_id"])
         return row
 
     def index(self, call: Call, *parent_id: str) -> Reply:
@@ -97,8 +96,8 @@ class Kind:
         if parent_id:
             choices.append((self.parent[1], [self._parent_kind().get(call, *parent_id)["id"]]))
         project = query.pop("project_id", None if call.user.admin else [call.user.project_id])
-        if project and not call.owns({"project_id": project[-1]}):
-            raise Refusal(403, "Policy does not allow this request to be performed.")
+        if project:
+            require_owner(call, project[-1])
         for name in ("load_balancer_id", "loadbalancer_id") if self.plural in ("listeners", "pools") else ():
             choices += [("_balancer", query.pop(name)[-1:])] if name in query else []
         if query.keys() - self.fields.keys() - {"id", STATUS, "operating_status"}:
@@ -175,6 +174,12 @@ class Kind:
 
     def _parent_kind(self) -> "Kind":
         return next(kind for kind in _FAMILY if kind.stored_in == self.parent[0])
+
+
+def require_owner(call: Call, project_id: str) -> None:
+    """Unlike the other services, Octavia admits that another project's object exists."""
+    if not call.owns({"project_id": project_id}):
+        raise Refusal(403, "Policy does not allow this request to be performed.")
 
 
 def require_active(balancer: Json) -> None:

@@ -12,6 +12,8 @@ from hearth.sandbox.openstack import SimulatedCloud, serve_in_thread
 from tests.support.account import Account
 from tests.support.cloud import Cloud
 
+_ADDRESSES = set()
+
 
 class Simulated(Cloud):
     """`simulator` is the `SimulatedCloud` itself, and `faults` its switches."""
@@ -54,9 +56,14 @@ class Simulated(Cloud):
 
 @contextmanager
 def simulated_cloud():
-    with serve_in_thread(SimulatedCloud(time.time, Random(0))) as server:
-        cloud = Simulated(server)
-        try:
-            yield cloud
-        finally:
-            cloud.close_transports()
+    """Never at an earlier one's address, where an operator that outlives both would take it for that one."""
+    while True:
+        with serve_in_thread(SimulatedCloud(time.time, Random(0))) as server:
+            if server.auth_url not in _ADDRESSES:
+                _ADDRESSES.add(server.auth_url)
+                cloud = Simulated(server)
+                try:
+                    yield cloud
+                finally:
+                    cloud.close_transports()
+                return

@@ -2,6 +2,7 @@ import pytest
 
 from hearth.cloud.errors import CredentialsInvalid, NoSuchService, NotSent
 from hearth.cloud.wire import Api, Request
+from hearth.sandbox.kubernetes.control_plane import reserved_port
 
 
 def versions(root, *names):
@@ -62,6 +63,18 @@ async def test_a_missing_service_is_named_and_found_once_it_is_added(cloud):
     cloud.catalog.append(("load-balancer", "One", f"{cloud.url}/v2"))
     cloud.routes["GET /v2/lbaas/pools"], cloud.now = (200, {}), 61
     assert (await transport.send(request)).status == 200
+
+
+async def test_a_service_that_has_moved_is_found_within_a_minute(cloud):
+    with reserved_port() as unserved:
+        cloud.catalog = [("compute", "One", f"http://127.0.0.1:{unserved}/v2.1")]
+        transport, request = cloud.transport(), Request(Api.COMPUTE, "GET", "/servers")
+        for cloud.now in (0, 59):
+            with pytest.raises(NotSent):
+                await transport.send(request)
+    cloud.catalog, cloud.now = [("compute", "One", f"{cloud.url}/v2.1")], 61
+    assert (await transport.send(request)).status == 200
+    assert cloud.logins == 2
 
 
 async def test_the_region_is_never_guessed(cloud):

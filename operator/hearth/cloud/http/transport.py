@@ -60,7 +60,7 @@ class HttpTransport:
         self._identity: Identity | None = None
         self._login: Login | None = None
         self._logging_in: asyncio.Task[Login] | None = None
-        self._logged_in_at = self._renew_at = self._refused_until = -math.inf
+        self._asked_at = self._logged_in_at = self._renew_at = self._refused_until = -math.inf
         self._refusal: CredentialsInvalid | None = None
         self._backoff = _FIRST_BACKOFF
         self._distrusts_tokens_until: dict[Api, float] = {}
@@ -102,7 +102,7 @@ class HttpTransport:
         return await asyncio.shield(self._logging_in)
 
     async def _log_in(self) -> Login:
-        began = self._clock()
+        began = self._asked_at = self._clock()
         try:
             login = await self._in_thread(Api.IDENTITY, self._keystone.log_in)
             self._hold_identity(login.identity)
@@ -133,13 +133,16 @@ class HttpTransport:
             )
 
     async def _send_as(self, login: Login, request: Request) -> Reply:
-        endpoint = await self._endpoint(request.api, login)
-        return await self._in_thread(request.api, partial(self._exchange, endpoint, login.token, request))
+        try:
+            endpoint = await self._endpoint(request.api, login)
+            return await self._in_thread(request.api, partial(self._exchange, endpoint, login.token, request))
+        except NotSent:
+            # The catalog comes with the token, so only a new one shows a service that was added or moved.
+            self._renew_at = min(self._renew_at, self._asked_at + _CATALOG_AGE_WORTH_A_LOGIN)
+            raise
 
     async def _endpoint(self, api: Api, login: Login) -> str:
         if api not in login.catalog:
-            # The catalog comes with the token, so only a new one shows a service that was added.
-            self._renew_at = min(self._renew_at, self._logged_in_at + _CATALOG_AGE_WORTH_A_LOGIN)
             raise NoSuchService(api, f"the cloud's catalog has no such service in {login.identity.region}")
         key = api, login.catalog[api]
         task = self._endpoints.get(key)

@@ -306,3 +306,20 @@ def test_a_port_whose_create_went_unanswered_is_not_taken_for_a_strangers(scene)
         assert lost.spent
         await stack.apply(template("10.1.0.0/23", port=port))
         assert [each["id"] for each in cloud.inventory()["ports"]] == [stack.id("port")]
+
+
+def test_an_old_interface_that_is_gone_does_not_take_its_successors_port_for_its_own(scene):
+    def template(**interface):
+        fixed = [{"subnet": ref("subnet"), "ip_address": "10.1.0.9"}]
+        port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": fixed})
+        properties = {"router": ref("router"), **interface}
+        return routed(port=port, interface=resource("OS::Neutron::RouterInterface", properties))
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(subnet=ref("subnet")))
+        path = f"/routers/{stack.id('router')}/remove_router_interface"
+        call(cloud, Api.NETWORK, "PUT", path, {"subnet_id": stack.id("subnet")})
+        await stack.apply(template(port=ref("port")))
+        ports = call(cloud, Api.NETWORK, "GET", "/ports")["ports"]
+        assert [each["id"] for each in ports if each["device_id"] == stack.id("router")] == [stack.id("port")]

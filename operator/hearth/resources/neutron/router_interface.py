@@ -74,10 +74,10 @@ class RouterInterface(ResourceType):
 
     async def delete(self, ctx: Context) -> None:
         router, kind, target = _parse(ctx.id)
+        found = await self.read(ctx)
+        if found is None:
+            return
         if kind == "port":
-            found = await self.read(ctx)
-            if found is None:
-                return
             _spare_what_shares_the_port(ctx, router, found)
         path = collections.ROUTERS.at(router, "remove_router_interface")
         async with holders.naming_holders(lambda: self._holders(ctx)):
@@ -126,7 +126,11 @@ async def _observe(ctx: Context, own_id: str) -> Json | None:
     query = {"device_id": router, "device_owner": holders.INTERFACE_OWNERS}
     for port in await collections.PORTS.list(ctx.cloud, query):
         subnets = [fixed["subnet_id"] for fixed in port["fixed_ips"]]
-        if target in (subnets if kind == "subnet" else [port["id"]]):
+        served = subnets
+        if by_port := ctx.sibling(holders.interface_id(router, "port", port["id"])):
+            # Only what was added to that port afterwards is an interface of its own.
+            served = [each for each in subnets if each not in (by_port.data.get("subnets") or subnets)]
+        if target in (served if kind == "subnet" else [port["id"]]):
             return {"id": own_id, "port_id": port["id"], "subnet_ids": subnets}
     return None
 

@@ -117,6 +117,7 @@ def _rebuild(call: Call, server: Json) -> Reply:
         raise Refusal(400, "Invalid key_name provided.")
     call.needs(Api.NETWORK)
     save(world, server, **{name: value for name, value in sent.items() if name in server})
+    save(world, server, disk_config=sent.get("OS-DCF:diskConfig", server["disk_config"]))
     save(world, server, image_id=server["image_id"] and sent["imageRef"])
     record_action(call, server, "rebuild")
     finish = partial(save, world, server, vm_state="stopped" if server["vm_state"] == "stopped" else "active")

@@ -144,7 +144,9 @@ def serve_in_thread(cloud: SimulatedCloud) -> Iterator[Server]:
             async with serve(cloud) as server:
                 started.set_result(server)
                 await asyncio.wrap_future(stop)
-        except OSError as error:
+        except Exception as error:
+            if started.done():
+                raise
             started.set_exception(error)
 
     thread = threading.Thread(target=lambda: asyncio.run(run()), name="simulated-openstack", daemon=True)

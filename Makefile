@@ -12,11 +12,11 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PACKAGE := --editable '.[dev]' $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 PYTEST := $(BIN)/python -m pytest
-APART := --ignore=tests/corpus --ignore=tests/packaging --ignore=tests/deploy/slow
+APART := --ignore=tests/corpus --ignore=tests/deploy/slow
 LAB := $(BIN)/python tests/lab/openstack-lab
 SOURCES := . tests/lab/openstack-lab
 
-.PHONY: help install demo test lint format docs simulate bench soak test-openstack test-corpus \
+.PHONY: help install demo test test-slow lint format docs simulate bench soak test-openstack test-corpus \
 	test-packaging test-deploy manifests lab-up lab-down constraints
 .NOTPARALLEL:
 
@@ -29,7 +29,10 @@ demo: $(INSTALLED) ## Create and delete a Stack on a local control plane and a s
 	@$(BIN)/hearth demo $(ARGS)
 
 test: $(INSTALLED) ## Run the tests that need no OpenStack
-	$(PYTEST) -n $(WORKERS) --dist loadfile -m 'not lab and not slow' $(APART) $(ARGS)
+	$(PYTEST) -n $(WORKERS) --dist loadfile -m 'not lab and not slow' $(APART) --ignore=tests/packaging $(ARGS)
+
+test-slow: $(INSTALLED) ## Run the tests of several replicas, and more seeds of the simulation
+	$(PYTEST) -n $(WORKERS) --dist loadfile -m 'slow and not lab' tests/availability tests/simulation $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/ruff check $(SOURCES)
@@ -61,11 +64,10 @@ test-corpus: $(INSTALLED) ## Run the templates in the folder that HEARTH_CORPUS 
 	$(LAB) run $(PYTEST) -n $(LAB_WORKERS) tests/corpus $(ARGS)
 
 test-packaging: $(INSTALLED) ## Install the wheel, and the last commit by its git URL, and use them
-	$(PYTEST) tests/packaging $(ARGS)
+	$(PYTEST) -m 'not lab' tests/packaging $(ARGS)
 
 test-deploy: $(INSTALLED) ## Install, upgrade and uninstall the chart, and run the Dockerfile's steps
 	$(PYTEST) tests/deploy/slow $(ARGS)
-	$(PYTEST) -m 'slow and not lab' tests/availability $(ARGS)
 
 manifests: $(INSTALLED) ## Write deploy/ and the chart's copy of crds/ anew
 	$(BIN)/python deploy/generate.py

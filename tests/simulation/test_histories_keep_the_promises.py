@@ -16,10 +16,11 @@ from tests.simulation.site import new_cloud
 from tests.simulation.specs import Author
 
 BATCH = 100
-SEEDS = 600
+QUICK = range(0, 200, BATCH)
+SLOW = [pytest.param(first, marks=pytest.mark.slow) for first in range(QUICK.stop, 800, BATCH)]
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
+@pytest.mark.parametrize("first", [*QUICK, *SLOW])
 def test_every_promise_holds(first):
     broken = {seed: str(failure) for seed in range(first, first + BATCH) if (failure := play(seed).broken)}
     assert not broken, "replay one with: make simulate ARGS='--seed N'"

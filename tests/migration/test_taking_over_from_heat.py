@@ -70,7 +70,7 @@ def retire(*moves):
     command = [sys.executable, "-m", "hearth", "retire-heat"]
     running = [
         subprocess.Popen(
-            [*command, move.stack.name, "-n", move.tenant.namespace],
+            [*command, move.stack.name, f"--timeout={PATIENCE / 2}", "-n", move.tenant.namespace],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -208,7 +208,15 @@ def test_what_was_signalled_and_what_needs_an_admin_is_taken_over(tenant, operat
         move.has_heats_outputs()
     assert signals.heats_outputs["result"] == "fine"
 
+    def deployments():
+        query = {"server_id": signals.heats_outputs["server"]}
+        found = tenant.cloud.get("orchestration", "/software_deployments", query)["software_deployments"]
+        return {each["config_id"]: each["action"] for each in found}
+
+    ran = deployments()
+    assert list(ran.values()) == ["CREATE", "CREATE"]
     retire(admin, signals)
+    assert deployments() == ran
     flavor = f"/flavors/{admin.heats_outputs['references'][0]}"
     assert tenant.cloud.call("compute", "GET", flavor).status == 200
     for move in admin, signals:

@@ -20,6 +20,12 @@ resources:
   deployment:
     type: OS::Heat::SoftwareDeployment
     properties: {server: {get_resource: server}, config: {get_resource: config}, signal_transport: HEAT_SIGNAL}
+  component:
+    type: OS::Heat::SoftwareComponent
+    properties: {configs: [{actions: [CREATE, UPDATE, DELETE], tool: script, config: "true"}]}
+  components:
+    type: OS::Heat::SoftwareDeploymentGroup
+    properties: {servers: {one: {get_resource: server}}, config: {get_resource: component}, signal_transport: NO_SIGNAL}
   value:
     type: OS::Heat::Value
     properties: {value: 7}
@@ -28,6 +34,7 @@ resources:
     properties: {resources: [OS::Heat::None, OS::Heat::TestResource], concurrent: true}
 
 outputs:
+  server: {value: {get_resource: server}}
   data: {value: {get_attr: [wait, data]}}
   result: {value: {get_attr: [deployment, result]}}
   references: {value: [{get_resource: value}, {get_resource: deployment}, {get_attr: [chain, refs]}]}

@@ -1,4 +1,4 @@
-"""What Heat would delete during a retirement, though every resource is to be retained.
+"""What Heat would delete or run during a retirement, though every resource is to be retained.
 
 A deletion policy counts only once an update has reached the resource, and never for a stack's snapshots.
 """
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hearth.cli.heat.stacks import HeatStack, Resource, definitions_in
-from hearth.cloud.client import Service
+from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.resources.heat.auto_scaling_group import AutoScalingGroup
 
@@ -24,6 +24,17 @@ def no_replacements(stack: HeatStack) -> Json:
 
 def _height(stack: HeatStack) -> int:
     return 1 + max(map(_height, stack.children), default=0)
+
+
+async def keep_from_running(heat: Service, deployment: Resource, properties: Json) -> None:
+    """Any update of a deployment, even of its deletion policy alone, runs its config on the server again."""
+    properties["actions"] = ["CREATE"]
+    if made := deployment.listed["physical_resource_id"]:
+        shown = (await heat.get(f"/software_deployments/{segment(made)}"))["software_deployment"]
+        config = (await heat.get(f"/software_configs/{segment(shown['config_id'])}"))["software_config"]
+        if config["group"] != "component":
+            return
+    properties.pop("config", None)  # A component has actions of its own, which win.
 
 
 async def hazards(heat: Service, root: HeatStack) -> list[str]:

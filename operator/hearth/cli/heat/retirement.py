@@ -10,11 +10,12 @@ import copy
 from collections.abc import Callable, Set
 
 from hearth.cli.heat import adoptions, stacks
-from hearth.cli.heat.hazards import hazards, no_replacements
+from hearth.cli.heat.hazards import hazards, keep_from_running, no_replacements
 from hearth.cli.heat.stacks import HeatStack
 from hearth.cli.output import UserError, itemized, one_line
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
+from hearth.resources.signals.software_deployment import SoftwareDeployment
 
 _POLL = 1.0
 _UNTOUCHED = "Heat's stack was not deleted."
@@ -53,8 +54,9 @@ async def _make_safe(
         await _require_held(heat, root, held)
     await _retain(heat, root, tell)
     root, _ = await stacks.read(heat, address)
-    if unsafe := next((each for each in root.stacks() if not _is_safe(each)), None):
-        raise UserError(f"The Heat stack {unsafe.name} changed meanwhile. {_UNTOUCHED} Try again.")
+    for stack in root.stacks():
+        if not _is_safe(stack, await _retaining(heat, stack)):
+            raise UserError(f"The Heat stack {stack.name} changed meanwhile. {_UNTOUCHED} Try again.")
 
 
 async def _require_held(heat: Service, root: HeatStack, held: Set[tuple[str, str]]) -> None:
@@ -68,27 +70,31 @@ async def _require_held(heat: Service, root: HeatStack, held: Set[tuple[str, str
         )
 
 
-def _retaining(stack: HeatStack) -> Json:
+async def _retaining(heat: Service, stack: HeatStack) -> Json:
     template = copy.deepcopy(stack.template)
-    key = "deletion_policy" if "heat_template_version" in template else "DeletionPolicy"
-    nested = {resource.name for resource in stack.resources if resource.nested}
+    is_hot = "heat_template_version" in template
+    policy, properties = ("deletion_policy", "properties") if is_hot else ("DeletionPolicy", "Properties")
+    resources = {resource.name: resource for resource in stack.resources}
     for name, definition in stacks.definitions_in(template).items():
-        if name not in nested:
-            definition[key] = "Retain"
+        resource = resources.get(name)
+        if not (resource and resource.nested):
+            definition[policy] = "Retain"
+        if resource and isinstance(resource.type, SoftwareDeployment) and not resource.external:
+            await keep_from_running(heat, resource, definition[properties])
     return template
 
 
-def _is_safe(stack: HeatStack) -> bool:
+def _is_safe(stack: HeatStack, wanted: Json) -> bool:
     """A failed update shows its template too, and a check or a resume then ends in COMPLETE."""
-    return stack.status in ("CREATE_COMPLETE", "UPDATE_COMPLETE") and stack.template == _retaining(stack)
+    return stack.status in ("CREATE_COMPLETE", "UPDATE_COMPLETE") and stack.template == wanted
 
 
 async def _retain(heat: Service, stack: HeatStack, tell: Callable[[str], None]) -> None:
     stack.shown = await stacks.show(heat, stack.address)
     stack.template = await heat.get(f"{stack.address}/template")
-    if not _is_safe(stack):
+    wanted = await _retaining(heat, stack)
+    if not _is_safe(stack, wanted):
         tell(f"Setting deletion_policy Retain in {stack.name}.")
-        wanted = _retaining(stack)
         body = {"template": wanted, "environment": no_replacements(stack), "disable_rollback": True}
         await heat.call("PATCH", stack.address, body=body)
         await _until_updated(heat, stack, wanted)

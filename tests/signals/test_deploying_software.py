@@ -102,6 +102,17 @@ async def test_each_action_is_offered_once_under_an_id_that_survives_a_restart(s
     await stack.done()
 
 
+async def test_a_delete_undoes_the_last_config_that_existed(stack, caller):
+    template = json.loads(deploying(actions=["DELETE"]))
+    await stack.apply(json.dumps(template))
+    template["resources"]["deploy"]["properties"]["config"] = "someone else's"
+    stack.start(json.dumps(template))
+    assert (await stack.stuck()).reason == "ReferenceNotFound"
+    stack.start_delete()
+    assert (await answer(caller, "DELETE"))[1]["config"] == SCRIPT["config"]
+    await stack.done()
+
+
 async def test_a_failure_is_told_and_a_retry_runs_it_again(stack, caller):
     stack.start(deploying())
     _, failed = await answer(

@@ -81,7 +81,8 @@ class SoftwareDeployment(LedgerType):
         before = ctx.earlier[0] if ctx.earlier else ctx.props
         if _starts_afresh(ctx, before):
             if not ctx.data.get("undone"):
-                self._apply(ctx, "DELETE", before)
+                if _has_its_config(ctx, before):
+                    self._apply(ctx, "DELETE", before)
                 ctx.data["undone"] = True
             self._apply(ctx, "CREATE", ctx.props)
         else:
@@ -92,13 +93,15 @@ class SoftwareDeployment(LedgerType):
     async def delete(self, ctx: Context) -> None:
         """A server that never answered has nothing known to undo."""
         answered = ctx.data.get("applied") or "outputs" in ctx.data
-        if not answered or not _applies(ctx, "DELETE", ctx.props) or not _polls(ctx):
+        # An unfinished update may name a config that never came to be.
+        props = next((each for each in (ctx.props, *ctx.earlier[::-1]) if _has_its_config(ctx, each)), None)
+        if not answered or not props or not _applies(ctx, "DELETE", props) or not _polls(ctx):
             return
         server = await SERVERS.get(await ctx.login(), ctx.props["server"])
         if server is None:
             return
         try:
-            self._apply(ctx, "DELETE", ctx.props)
+            self._apply(ctx, "DELETE", props)
         except Waiting as waiting:
             message = f"{waiting} It is {server['status']}. Abandon the deployment to go on without that."
             raise Unanswered(message) from None
@@ -116,7 +119,7 @@ class SoftwareDeployment(LedgerType):
         }
 
     def _apply(self, ctx: Context, action: str, props: Props) -> None:
-        if props.get("config") and not find_config(ctx, props["config"]):
+        if not _has_its_config(ctx, props):
             raise Blocked(Reason.REFERENCE_NOT_FOUND, "Property config must name a config of this Stack.")
         if not _applies(ctx, action, props):
             return
@@ -145,6 +148,10 @@ class SoftwareDeployment(LedgerType):
                 for name in values
             ],
         }
+
+
+def _has_its_config(ctx: Context, props: Props) -> bool:
+    return not props.get("config") or find_config(ctx, props["config"]) is not None
 
 
 def _polls(ctx: Context) -> Context | None:

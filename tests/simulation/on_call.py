@@ -53,8 +53,6 @@ class OnCall:
                     row["provisioning_status"] = "ACTIVE"
             elif _REPLACE_HINT in blocker.message:
                 await self.replace(blocker.message.partition(_REPLACE_HINT)[2].split()[0])
-            elif "cannot shrink" in blocker.message:
-                await self.replace(f"{blocker.path}@{blocker.id}")
 
     def _move_aside_if_retained(self, holder):
         row = rows(self._cloud).get(("floating_ips", holder.id))

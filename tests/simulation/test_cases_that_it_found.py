@@ -323,3 +323,18 @@ def test_an_old_interface_that_is_gone_does_not_take_its_successors_port_for_its
         await stack.apply(template(port=ref("port")))
         ports = call(cloud, Api.NETWORK, "GET", "/ports")["ports"]
         assert [each["id"] for each in ports if each["device_id"] == stack.id("router")] == [stack.id("port")]
+
+
+def test_a_size_that_is_taken_back_while_the_volume_grows_is_not_called_applied(scene):
+    def template(size):
+        return hot({"disk": resource("OS::Cinder::Volume", {"size": size})})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(1))
+        cloud.faults.timings.volume_change = 5
+        stack.start(template(2))
+        await asyncio.sleep(1)
+        stack.start(template(1))
+        assert "has 2 GiB and cannot shrink to 1. Give it that size" in (await stack.stuck()).message
+        await stack.apply(template(2))

@@ -8,9 +8,10 @@ from hearth.resources.cinder import attaching
 from hearth.resources.cinder.volume import state
 from hearth.resources.context import Context
 from hearth.resources.metadata import wanted_metadata
-from hearth.resources.outcomes import Blocked, Failed, InUse, Reason, Waiting
+from hearth.resources.outcomes import Blocked, Failed, InUse, Reason, Waiting, replace_hint
 
 _EXTEND_IN_USE = "3.42"
+_ASKED = "extending_to"
 _BORROWED = "borrowed_from"
 
 
@@ -69,13 +70,19 @@ async def _restore(ctx: Context) -> None:
 
 async def _extend(ctx: Context, found: Json) -> None:
     attempts, size = Attempts(ctx, "extend"), ctx.props.get("size", found["size"])
-    if size == found["size"] or (size < found["size"] and attempts.begun):  # some backends round up
+    rounded_up = size < found["size"] and attempts.begun and ctx.data.get(_ASKED) == size
+    if size == found["size"] or rounded_up:
         attempts.end()
         return
     if size < found["size"]:
-        raise Blocked(Reason.REJECTED, f"The volume has {found['size']} GiB and cannot shrink to {size}.")
+        raise Blocked(
+            Reason.REJECTED,
+            f"The volume has {found['size']} GiB and cannot shrink to {size}. "
+            f"Give it that size, or {replace_hint(ctx.path, ctx.id)}",
+        )
     if attempts.keeps_failing():
         raise Blocked(Reason.RESOURCE_ERROR, f"The volume did not grow.{await state.cinders_word(ctx)}")
+    ctx.data[_ASKED] = size
     await _act(ctx, {"os-extend": {"new_size": size}}, _EXTEND_IN_USE)
     attempts.sent("the volume is extending")
 

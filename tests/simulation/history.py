@@ -214,8 +214,7 @@ class History:
         """With a fault that does not heal, the Stack gets there all the same or says why not."""
         self._weather.calm()
         self._weather.afflict()
-        deadline = self._journal.loop.time() + _TIME_TO_EXPLAIN
-        async for report in self._reports(deadline, "a Stack that cannot move says why"):
+        async for report in self._reports(_TIME_TO_EXPLAIN, "a Stack that cannot move says why"):
             self._on_call.approve(report)
             if report.complete:
                 break
@@ -226,8 +225,7 @@ class History:
         self._weather.heal()
 
     async def _reach_goal(self):
-        deadline = self._journal.loop.time() + _TIME_TO_RECOVER
-        async for report in self._reports(deadline, "a Stack that can move does"):
+        async for report in self._recovery():
             if report.complete and (self._operator.finished or isinstance(self._operator.goal, Apply)):
                 return
             await self._on_call.attend(report)
@@ -238,10 +236,17 @@ class History:
             guests.answer(operator.leader.engine, operator.leader.ledger)
         return operator.report()
 
-    async def _reports(self, deadline, promise):
-        pause, report = 0.5, None
-        while self._journal.loop.time() < deadline:
+    def _recovery(self):
+        return self._reports(_TIME_TO_RECOVER, "a Stack that can move does", self._weather.blows)
+
+    async def _reports(self, seconds, promise, restarts=lambda: None):
+        """The promise breaks once `seconds` have passed with no change in `restarts()`."""
+        pause, report, now = 0.5, None, self._journal.loop.time
+        seen, deadline = restarts(), now() + seconds
+        while now() < deadline:
             await self._journal.wait(pause)
+            if seen != restarts():
+                seen, deadline = restarts(), now() + seconds
             pause = min(pause * 1.5, 20)
             if report := self._look():
                 yield report
@@ -262,8 +267,7 @@ class History:
         await self._clear_holders()
         stranger.finish_removing()
         await journal.wait(operator.settle_time + 10)
-        deadline = journal.loop.time() + _TIME_TO_RECOVER
-        async for report in self._reports(deadline, "a Stack that can move does"):
+        async for report in self._recovery():
             if report.complete and not (report.blockers or report.progress):
                 break
             await self._on_call.attend(report)
@@ -290,7 +294,10 @@ class History:
         engine = self._operator.leader.engine
         checks = engine.drift_checks
         engine.retry()
-        async for report in self._reports(self._journal.loop.time() + 120, "drift is checked on request"):
+        async for report in self._reports(120, "drift is checked on request"):
+            if self._operator.leader.engine is not engine:  # It was fenced out, and its result went with it.
+                await self._reach_goal()
+                return await self._drift()
             if engine.drift_checks > checks:
                 self._journal.require(
                     not report.drift_error, "drift is checked on request", report.drift_error

@@ -67,6 +67,10 @@ class Weather:
             for mishap in MISHAPS:
                 self._faults.expect(mishap, self._random.choice((0, 0, 1, 2)))
 
+    def blows(self):
+        """Changes whenever a fault that comes and goes strikes. Those of one `stir` are few."""
+        return self._strikes, sum(self._faults.seen[mishap] for mishap in MISHAPS)
+
     def calm(self):
         """End the faults that come and go."""
         self._strikes = 0

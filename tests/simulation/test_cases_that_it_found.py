@@ -338,3 +338,24 @@ def test_a_size_that_is_taken_back_while_the_volume_grows_is_not_called_applied(
         stack.start(template(1))
         assert "has 2 GiB and cannot shrink to 1. Give it that size" in (await stack.stuck()).message
         await stack.apply(template(2))
+
+
+def test_the_first_empty_list_after_an_outage_does_not_end_a_sweep(scene):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/networks")
+        cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", times=None)
+        stack.start(hot({"net": resource("OS::Neutron::Net", {"name": "lost"})}))
+        await asyncio.sleep(5)
+        stack.start_delete()
+        await asyncio.sleep(100)
+        [network] = [row for row in rows(cloud).values() if row.get("name") == "lost"]
+        # As a Neutron that has just started, it finds nothing by its marker at first.
+        path, marked = f"/networks/{network['id']}", network["description"]
+        cloud.faults.heal()
+        call(cloud, Api.NETWORK, "PUT", path, {"network": {"description": ""}})
+        stack.engine.retry()
+        await asyncio.sleep(1)
+        call(cloud, Api.NETWORK, "PUT", path, {"network": {"description": marked}})
+        await stack.until(lambda report: report.complete)
+        assert names(cloud, "networks") == []

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import logging
+import math
 from collections.abc import Callable, Collection, Iterable
 
 from hearth.cloud.errors import CloudError, Refused
@@ -136,14 +137,18 @@ class Removal:
 
     async def sweep(self, record: Record) -> None:
         """Watch a record in doubt until no call can land any more, and remove the surplus copies."""
-        session = self._session
+        session, answering_since = self._session, math.inf
+        # A Neutron that has just started lists nothing while it loads its policy rules.
+        warming_up = min(_SETTLING_POLL, session.host.settle_time / 4)
 
         async def look(ctx: RecordContext) -> None:
-            started = ctx.now()
+            nonlocal answering_since
+            started, since, answering_since = ctx.now(), answering_since, math.inf
             async with self.creation.one_at_a_time(ctx):
                 self.doom([self._surplus(record, found) for found in await self.creation.strays(ctx)])
-            if started < record.settles_at:
-                wait = min(_SETTLING_POLL, max(record.settles_at - ctx.now(), 0))
+            answering_since = min(since, started)
+            if started < (ends := max(record.settles_at, answering_since + warming_up)):
+                wait = min(_SETTLING_POLL, max(ends - ctx.now(), 0))
                 raise Settling(
                     "A create call that went unanswered may still land.", after=wait, expected=True
                 )

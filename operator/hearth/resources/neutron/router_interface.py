@@ -74,11 +74,12 @@ class RouterInterface(ResourceType):
 
     async def delete(self, ctx: Context) -> None:
         router, kind, target = _parse(ctx.id)
-        found = await self.read(ctx)
-        if found is None:
-            return
         if kind == "port":
+            if (found := await self.read(ctx)) is None:
+                return
             _spare_what_shares_the_port(ctx, router, found)
+        elif any(target in _served_by_port(ctx, router, port) for port in await _ports(ctx, router)):
+            return  # it is gone, and Neutron would remove the one that has taken its place
         path = collections.ROUTERS.at(router, "remove_router_interface")
         async with holders.naming_holders(lambda: self._holders(ctx)):
             try:
@@ -123,16 +124,29 @@ async def _observe(ctx: Context, own_id: str) -> Json | None:
     router, kind, target = _parse(own_id)
     if not (router and target):
         return None
+    if kind == "port":  # by id, since a list proves nothing gone
+        port = await collections.PORTS.get(ctx.cloud, target)
+        is_in = port and port["device_id"] == router and port["device_owner"] in holders.INTERFACE_OWNERS
+        ports = [port] if port and is_in else []
+    else:
+        serving = (port for port in await _ports(ctx, router) if target in _subnets(port))
+        ports = [port for port in serving if target not in _served_by_port(ctx, router, port)]
+    return {"id": own_id, "port_id": ports[0]["id"], "subnet_ids": _subnets(ports[0])} if ports else None
+
+
+async def _ports(ctx: Context, router: str) -> list[Json]:
     query = {"device_id": router, "device_owner": holders.INTERFACE_OWNERS}
-    for port in await collections.PORTS.list(ctx.cloud, query):
-        subnets = [fixed["subnet_id"] for fixed in port["fixed_ips"]]
-        served = subnets
-        if by_port := ctx.sibling(holders.interface_id(router, "port", port["id"])):
-            # Only what was added to that port afterwards is an interface of its own.
-            served = [each for each in subnets if each not in (by_port.data.get("subnets") or subnets)]
-        if target in (served if kind == "subnet" else [port["id"]]):
-            return {"id": own_id, "port_id": port["id"], "subnet_ids": subnets}
-    return None
+    return await collections.PORTS.list(ctx.cloud, query)
+
+
+def _subnets(port: Json) -> list[str]:
+    return [fixed["subnet_id"] for fixed in port["fixed_ips"]]
+
+
+def _served_by_port(ctx: Context, router: str, port: Json) -> list[str]:
+    """The subnets of the Stack's interface that names this port. One added later has its own interface."""
+    interface = ctx.sibling(holders.interface_id(router, "port", port["id"]))
+    return (interface.data.get("subnets") or _subnets(port)) if interface else []
 
 
 async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> list[Holder]:
@@ -141,9 +155,7 @@ async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> lis
     if kind == "port":
         port = await collections.PORTS.get(ctx.cloud, target) or {}
         wanted = [fixed["subnet_id"] for fixed in port.get("fixed_ips", ())]
-    query = {"device_id": router, "device_owner": holders.INTERFACE_OWNERS}
-    ports = await collections.PORTS.list(ctx.cloud, query)
-    served = {fixed["subnet_id"]: port["id"] for port in ports for fixed in port["fixed_ips"]}
+    served = {subnet: port["id"] for port in await _ports(ctx, router) for subnet in _subnets(port)}
     subnets = await collections.SUBNETS.list(ctx.cloud, {"id": [*wanted, *served]}) if served else []
     blocks = {subnet["id"]: ip_network(subnet["cidr"]) for subnet in subnets}
     rivals = []

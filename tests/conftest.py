@@ -37,7 +37,7 @@ def _share_the_lab(request):
         yield
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def lab_project():
     from tests.support.lab import Lab, undisturbed
 

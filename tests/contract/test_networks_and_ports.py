@@ -82,7 +82,9 @@ def test_a_subnets_routes_and_pools_come_back_in_another_order_but_not_its_name_
     }
     servers = ["10.1.0.9", "10.1.0.8"]
     subnet = project.subnet(**lists, dns_nameservers=servers, ipv6_address_mode=None)
-    has(subnet, dns_nameservers=servers, **{name: sent[::-1] for name, sent in lists.items()})
+    has(subnet, dns_nameservers=servers, host_routes=lists["host_routes"][::-1])
+    # Neutron orders pools by their random ids.
+    assert subnet["allocation_pools"] in (lists["allocation_pools"], lists["allocation_pools"][::-1])
 
 
 def test_a_port_gets_an_address_of_each_version_until_they_run_out(project):

@@ -24,7 +24,7 @@ _PART = re.compile(r"(?<=port-)[0-9a-f]{6,8}\b")
 _CHOSEN = re.compile(r"10\.[12]\.0\.\d\d?|fa:16:3e:00:00:..")
 
 
-def portrait(rows, records, foreign, texts):
+def portrait(rows, records, foreign, texts, apart):
     """Ids and addresses read as the path that has them, unless the templates' `texts` choose them."""
     names = {row_id: row_id for _, row_id in foreign}
     names |= {r.physical_id: f"<{_PART.sub('', r.path)}>" for r in records if r.physical_id}
@@ -46,7 +46,7 @@ def portrait(rows, records, foreign, texts):
         return names.get(match[0], "<unrecorded>" if len(match[0]) == 36 else match[0])
 
     def describe(table, row):
-        shown = {field: _ordered(field, value, names) for field, value in row.items() if field not in _CHANCE}
+        shown = {field: _ordered(field, row[field], names) for field in row.keys() - _CHANCE - apart}
         shown["description"] = shown.get("description") or ""
         if "metadata" in shown:
             shown["metadata"] = {k: k.startswith("hearth-") or v for k, v in shown["metadata"].items()}

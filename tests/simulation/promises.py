@@ -140,9 +140,12 @@ class Promises:
         self._to_keep |= {key for key, row in now.items() if _is_kept(key[0], row) and marker_of(row)}
 
         texts = "".join([spec.bundle.template, *spec.bundle.files.values()])
-        found = portrait(self._without_retained(now), self._operator.stored_records(), foreign, texts)
+        stored = self._operator.stored_records()
+        # Where policy forbade the flag, the server's delete removes such a volume itself.
+        apart = {"doomed"} if any(record.data.get("unflagged") for record in stored) else set()
+        found = portrait(self._without_retained(now), stored, foreign, texts, apart)
         cloud, records = await self._create_afresh(spec, admin)
-        fresh = portrait(rows(cloud), records, foreign, texts)
+        fresh = portrait(rows(cloud), records, foreign, texts, apart)
         self._journal.count("compared with a fresh create")
         self._require(
             found == fresh, "the cloud is as a fresh create leaves it", lambda: contrast(found, fresh)

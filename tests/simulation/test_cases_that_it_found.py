@@ -16,6 +16,8 @@ from hearth.sandbox.openstack import Effect, Mishap
 from tests.simulation.site import call, rows
 from tests.support.stacks import MemoryStore, Stack, hot, ref, resource
 
+SERVER = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"allocate_network": "none"}]}
+
 
 def names(cloud, kind):
     return sorted(each["name"] for each in cloud.inventory()[kind] if "private" not in each["name"])
@@ -359,3 +361,42 @@ def test_the_first_empty_list_after_an_outage_does_not_end_a_sweep(scene):
         call(cloud, Api.NETWORK, "PUT", path, {"network": {"description": marked}})
         await stack.until(lambda report: report.complete)
         assert names(cloud, "networks") == []
+
+
+def test_a_rebuild_that_fails_after_its_reply_was_lost_is_made_again(scene):
+    def template(image):
+        return hot({"vm": resource("OS::Nova::Server", SERVER | {"image": image})})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template("cirros"))
+        image = {"name": "next", "disk_format": "raw", "container_format": "bare"}
+        made = call(cloud, Api.IMAGE, "POST", "/images", image)["id"]
+        rows(cloud)["images", made]["status"] = "active"
+        cloud.faults.expect(Mishap.SERVER_REBUILD_ERROR)
+        cloud.faults.on(Effect.DROP_REPLY, Api.COMPUTE, "POST", action="rebuild")
+        await stack.apply(template("next"))
+        assert [each["status"] for each in cloud.inventory()["servers"]] == ["ACTIVE"]
+
+
+def test_a_server_is_made_once_its_network_has_a_subnet(scene):
+    @scene
+    async def _(cloud, stack):
+        server = resource("OS::Nova::Server", SERVER | {"networks": [{"network": ref("net")}]})
+        stack.start(hot({"net": resource("OS::Neutron::Net"), "vm": server}))
+        assert "requires a FixedIP" in (await stack.stuck()).message
+        subnet = {"network_id": stack.id("net"), "cidr": "10.1.0.0/24", "ip_version": 4}
+        call(cloud, Api.NETWORK, "POST", "/subnets", {"subnet": subnet})
+        await stack.until(lambda report: report.complete)
+
+
+def test_a_router_that_gives_up_its_gateway_leaves_that_of_a_router_gateway(scene):
+    def template(**router):
+        gateway = resource("OS::Neutron::RouterGateway", {"router_id": ref("router"), "network": "public"})
+        return hot({"router": resource("OS::Neutron::Router", router), "gateway": gateway})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(external_gateway_info={"network": "public"}))
+        await stack.apply(template())
+        assert rows(cloud)["routers", stack.id("router")]["external_gateway_info"]

@@ -238,6 +238,15 @@ async def _existing(ctx: Context, port: Json, device: Holder) -> Holder | None:
     return Holder(device.type, device.id, found.get("name") or "") if found else None
 
 
+async def give_address_if_bare(ctx: Context) -> bool:
+    """A port that was made while its network had no subnet has no address, and Nova refuses it."""
+    port = None if ctx.props.get("no_fixed_ips") else await collections.PORTS.get(ctx.cloud, ctx.id)
+    if not port or port["fixed_ips"] or not (addresses := await _any_addresses(ctx, port)):
+        return False
+    await collections.PORTS.update(ctx.cloud, ctx.id, {"fixed_ips": addresses})
+    return True
+
+
 async def _any_addresses(ctx: Context, port: Json) -> list[Json]:
     """What a new port would get: an address of each IP version."""
     subnets = await collections.SUBNETS.list(ctx.cloud, {"network_id": port["network_id"]})

@@ -73,6 +73,14 @@ class Router(NeutronType):
             not addresses or has_addresses(actual["external_fixed_ips"], addresses)
         )
 
+    async def changes(self, ctx: Context, found: Json) -> Json:
+        fields = await super().changes(ctx, found)
+        if found.get(GATEWAY) and fields.get(GATEWAY, True) is None:
+            apart = f"{ctx.id}:{found[GATEWAY]['network_id']}"  # the id of a RouterGateway
+            if ctx.sibling(apart) and not ctx.leaving(apart):
+                del fields[GATEWAY]
+        return fields
+
     async def finish(self, ctx: Context, found: Json) -> None:
         if agents := _agents(ctx.props):
             await L3_AGENTS.place(ctx, agents)

@@ -129,8 +129,10 @@ class Server(ResourceType):
                 await interfaces.require_free(ctx, port_id)
             raise
         except Refused as refusal:
-            for volume_id in disks.wanted_volumes(ctx) if refusal.status == 400 else ():
-                await attaching.require_free(ctx, volume_id)
+            if refusal.status == 400:
+                for volume_id in disks.wanted_volumes(ctx):
+                    await attaching.require_free(ctx, volume_id)
+                await interfaces.address_bare_ports(ctx)
             raise
         return {"id": reply["server"]["id"], "status": "BUILD"}
 

@@ -10,6 +10,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.context import Context
 from hearth.resources.neutron.floating_ip import associate, disassociate
+from hearth.resources.neutron.port import give_address_if_bare
 from hearth.resources.nova.refusals import changing
 from hearth.resources.nova.server.networks import (
     allocation,
@@ -20,7 +21,7 @@ from hearth.resources.nova.server.networks import (
     tag_field,
     wanted_ports,
 )
-from hearth.resources.outcomes import Blocked, Holder, Reason, Waiting
+from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Waiting
 from hearth.resources.schema import Difference, Props
 
 _DETACH_PATIENCE = 30.0
@@ -32,6 +33,13 @@ async def bound_ports(ctx: Context) -> list[Json]:
     return [
         port for port in await PORTS.list(ctx.cloud, {"device_id": ctx.id}) if port["device_id"] == ctx.id
     ]
+
+
+async def address_bare_ports(ctx: Context) -> None:
+    """For a create that Nova refused. It is sent again if this mends anything."""
+    ports = filter(None, map(ctx.sibling, filter(ctx.owns, wanted_ports(ctx))))
+    if any([await give_address_if_bare(port) for port in ports]):
+        raise Retrying("One of its ports had no address, and has been given one.")
 
 
 async def existing_parts(ctx: Context) -> dict[str, str]:

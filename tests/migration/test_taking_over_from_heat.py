@@ -86,7 +86,9 @@ def retire(*moves):
 
 def objects(cloud):
     """Every object in full, by kind and id."""
-    return {(kind, each["id"]): each for kind in COLLECTIONS for each in cloud.owned(kind)}
+    versions = {"servers": "2.26"}  # The first that shows tags.
+    listed = {kind: cloud.owned(kind, microversion=versions.get(kind)) for kind in COLLECTIONS}
+    return {(kind, each["id"]): each for kind, found in listed.items() for each in found}
 
 
 def apart_from_markers(data):

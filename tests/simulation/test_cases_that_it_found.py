@@ -400,3 +400,33 @@ def test_a_router_that_gives_up_its_gateway_leaves_that_of_a_router_gateway(scen
         await stack.apply(template(external_gateway_info={"network": "public"}))
         await stack.apply(template())
         assert rows(cloud)["routers", stack.id("router")]["external_gateway_info"]
+
+
+def test_an_old_port_on_the_gateway_address_makes_way_for_an_interface(scene):
+    fixed = [{"subnet": ref("subnet"), "ip_address": "10.1.0.1"}]
+    port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": fixed})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed(port=port, interface=resource("OS::Heat::None")))
+        await stack.apply(routed())
+        assert [each["device_owner"] for each in cloud.inventory()["ports"]] == ["network:router_interface"]
+
+
+def test_a_server_that_was_deleted_by_hand_is_made_again_for_its_association(scene):
+    def template(**more):
+        server = resource("OS::Nova::Server", SERVER | {"networks": [{"subnet": ref("subnet")}]})
+        router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
+        return routed(
+            router=router, vm=server, ip=resource("OS::Nova::FloatingIP", {"pool": "public"}), **more
+        )
+
+    link = resource("OS::Nova::FloatingIPAssociation", {"floating_ip": ref("ip"), "server_id": ref("vm")})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template())
+        call(cloud, Api.COMPUTE, "DELETE", f"/servers/{(first := stack.id('vm'))}")
+        await asyncio.sleep(5)
+        await stack.apply(template(link=link))
+        assert stack.id("vm") != first

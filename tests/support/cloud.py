@@ -63,14 +63,14 @@ class Cloud:
     def delete(self, api, path, **options):
         return self.expect(api, "DELETE", path, **options)
 
-    def owned(self, kind):
+    def owned(self, kind, **options):
         """The project's objects of one kind of the inventory, in full."""
         service, path, key = COLLECTIONS[kind]
         owner = {"neutron": "project_id", "glance": "owner"}.get(service)
         query = {owner: self.project_id} if owner else {}
         found = []
         while True:
-            page = self.get(_APIS[service], path, query)
+            page = self.get(_APIS[service], path, query, **options)
             found += page[key]
             links = page.get(f"{key}_links", [])
             if not page[key] or not (page.get("next") or any(link["rel"] == "next" for link in links)):

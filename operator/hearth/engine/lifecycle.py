@@ -20,7 +20,7 @@ from hearth.engine.session import Session, in_cloud
 from hearth.engine.waits import Subject
 from hearth.engine.wants import Want, part_wants
 from hearth.resources.base import Part
-from hearth.resources.outcomes import Failed, InUse
+from hearth.resources.outcomes import Blocked, Failed, InUse, Reason
 from hearth.resources.schema import Effect
 
 _Begun = tuple[Part, Want, Record]
@@ -213,8 +213,10 @@ class Lifecycle:
             yield
         except InUse as refusal:
             raise self._removal.diagnose(ctx, refusal) from None
-        except Refused as refusal:
-            if not isinstance(refusal, QuotaExceeded) and await self._names.find_the_vanished(ctx.record):
+        except (Refused, Blocked) as refusal:
+            rejected = refusal.reason is Reason.REJECTED if isinstance(refusal, Blocked) else True
+            may_be_gone = rejected and not isinstance(refusal, QuotaExceeded)
+            if may_be_gone and await self._names.find_the_vanished(ctx.record):
                 raise self._session.control.start_over() from None
             raise
 

@@ -47,7 +47,7 @@ class RouterInterface(ResourceType):
         own_id = self.natural_key(ctx)
         router, kind, target = _parse(own_id)
         path = collections.ROUTERS.at(router, "add_router_interface")
-        async with naming_rivals(lambda: _overlapping(ctx, router, kind, target)):
+        async with naming_rivals(lambda: _rivals(ctx, router, kind, target)):
             reply = await ctx.cloud.network.put(path, {f"{kind}_id": target})
         subnets = reply.get("subnet_ids") or [reply["subnet_id"]]
         return {"id": own_id, "port_id": reply["port_id"], "subnet_ids": subnets}
@@ -147,6 +147,14 @@ def _served_by_port(ctx: Context, router: str, port: Json) -> list[str]:
     """The subnets of the Stack's interface that names this port. One added later has its own interface."""
     interface = ctx.sibling(holders.interface_id(router, "port", port["id"]))
     return (interface.data.get("subnets") or _subnets(port)) if interface else []
+
+
+async def _rivals(ctx: Context, router: str, kind: str, target: str) -> list[Holder]:
+    if (overlapping := await _overlapping(ctx, router, kind, target)) or kind == "port":
+        return overlapping
+    gateway = (await collections.SUBNETS.get(ctx.cloud, target) or {}).get("gateway_ip")
+    query = {"fixed_ips": [f"subnet_id={target}", f"ip_address={gateway}"]}
+    return await holders.ports(ctx, query) if gateway else []
 
 
 async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> list[Holder]:

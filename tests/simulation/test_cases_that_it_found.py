@@ -408,12 +408,13 @@ def test_an_old_port_on_the_gateway_address_makes_way_for_an_interface(scene):
 
     @scene
     async def _(cloud, stack):
-        await stack.apply(routed(port=port, interface=resource("OS::Heat::None")))
-        await stack.apply(routed())
+        user = resource("OS::Heat::Value", {"value": ref("port")})
+        await stack.apply(routed(port=port, user=user, interface=resource("OS::Heat::None")))
+        await stack.apply(routed(user=resource("OS::Heat::Value", {"value": ref("interface")})))
         assert [each["device_owner"] for each in cloud.inventory()["ports"]] == ["network:router_interface"]
 
 
-def test_a_server_that_was_deleted_by_hand_is_made_again_for_its_association(scene):
+def test_a_server_that_was_deleted_by_hand_is_missed_by_its_new_association(scene):
     def template(**more):
         server = resource("OS::Nova::Server", SERVER | {"networks": [{"subnet": ref("subnet")}]})
         router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
@@ -426,7 +427,8 @@ def test_a_server_that_was_deleted_by_hand_is_made_again_for_its_association(sce
     @scene
     async def _(cloud, stack):
         await stack.apply(template())
-        call(cloud, Api.COMPUTE, "DELETE", f"/servers/{(first := stack.id('vm'))}")
+        call(cloud, Api.COMPUTE, "DELETE", f"/servers/{stack.id('vm')}")
         await asyncio.sleep(5)
-        await stack.apply(template(link=link))
-        assert stack.id("vm") != first
+        stack.start(template(link=link))
+        first, _ = (await stack.awaited_plan()).changes
+        assert (first.path, first.action, first.note) == ("vm", "replace", "it no longer exists")

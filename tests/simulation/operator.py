@@ -11,6 +11,8 @@ from hearth.engine.store import Fenced
 from tests.simulation.replica import Replica
 from tests.support.stacks import MemoryStore
 
+_WATCH_LAG = 8.0
+
 
 class Operator:
     def __init__(self, journal, weather, cloud):
@@ -97,6 +99,10 @@ class Operator:
             detail = f"#{replica.number} wrote chunk {index} after #{self._newest_to_act} changed the cloud"
             self.journal.breach("a deposed leader is fenced out", detail)
         self.stored[index] = data
+        if (
+            self.running and replica is not self.leader
+        ):  # Its watch shows that, and it reads the ledger afresh.
+            self.journal.loop.call_later(_WATCH_LAG, self.leader.kill)
 
     def _start(self):
         self._started += 1

@@ -432,3 +432,21 @@ def test_a_server_that_was_deleted_by_hand_is_missed_by_its_new_association(scen
         stack.start(template(link=link))
         first, _ = (await stack.awaited_plan()).changes
         assert (first.path, first.action, first.note) == ("vm", "replace", "it no longer exists")
+
+
+def test_a_route_set_does_not_remove_again_what_has_become_another_resources(scene):
+    route = {"destination": "172.16.0.0/24", "nexthop": "10.1.0.9"}
+
+    def routes(*listed):
+        return resource("OS::Neutron::ExtraRouteSet", {"router": ref("router"), "routes": list(listed)})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed(routes=routes(route)))
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "*/remove_extraroutes")
+        await asyncio.sleep(1)
+        one = resource("OS::Neutron::ExtraRoute", {"router_id": ref("router"), **route})
+        pause = resource("OS::Heat::Delay", {"min_wait": 0.1})
+        stack.start(routed(routes=routes(), pause=pause, one=one | {"depends_on": "pause"}))
+        await stack.until(lambda report: report.complete and report.total == 7)
+        assert await stack.drift() == []

@@ -62,12 +62,12 @@ class ExtraRouteSet(RoutesType):
             ctx.data["routes"] = own + new
             await ctx.save()
         await self.send(ctx, "add_extraroutes", [route for route in wanted if route not in present])
-        await self.send(ctx, "remove_extraroutes", [r for r in own if r in present and r not in wanted])
+        await self.remove(ctx, [r for r in own if r in present and r not in wanted])
         ctx.data["routes"] = wanted
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         claims = self.exclusive({"router": ctx.props["router"], "routes": self.own(ctx)})
         given_up = [route for route, claim in zip(self.own(ctx), claims, strict=True) if claim in wanted]
-        await self.send(ctx, "remove_extraroutes", given_up)
+        await self.remove(ctx, given_up)
         ctx.data["routes"] = [route for route in self.own(ctx) if route not in given_up]
         return True

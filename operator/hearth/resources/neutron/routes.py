@@ -52,7 +52,7 @@ class RoutesType(ResourceType):
 
     async def delete(self, ctx: Context) -> None:
         try:
-            await self.send(ctx, "remove_extraroutes", self.own(ctx))
+            await self.remove(ctx, self.own(ctx))
         except NotFound:
             if await self.present(ctx) is not None:
                 raise
@@ -65,6 +65,15 @@ class RoutesType(ResourceType):
         """The router's routes, or None if the router is gone."""
         router = await collections.ROUTERS.read(ctx.cloud, ctx.props[self.router])
         return None if router is None else spelt(router["routes"])
+
+    async def remove(self, ctx: Context, routes: Sequence[Json]) -> None:
+        """After a lost reply, a route may be there again as another of the Stack's resources."""
+
+        def has_moved(route: Json) -> bool:
+            route_id = holders.route_id(ctx.props[self.router], route)
+            return route_id != ctx.id and ctx.owns(route_id) and not ctx.leaving(route_id)
+
+        await self.send(ctx, "remove_extraroutes", [route for route in routes if not has_moved(route)])
 
     async def send(self, ctx: Context, action: str, routes: Sequence[Json]) -> None:
         if routes:

@@ -23,6 +23,14 @@ def names(cloud, kind):
     return sorted(each["name"] for each in cloud.inventory()[kind] if "private" not in each["name"])
 
 
+async def strikes(rule):
+    for _ in range(10_000):
+        if rule.spent:
+            return
+        await asyncio.sleep(0.001)
+    raise AssertionError(f"no request met {rule}")
+
+
 def routed(cidr="10.1.0.0/24", net="net", **more):
     return hot(
         {
@@ -301,11 +309,7 @@ def test_a_port_whose_create_went_unanswered_is_not_taken_for_a_strangers(scene)
         await stack.apply(template("10.1.0.0/24"))
         lost = cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/ports")
         stack.start(template("10.1.0.0/24", port=port))
-        for _ in range(10_000):
-            if lost.spent:
-                break
-            await asyncio.sleep(0.001)
-        assert lost.spent
+        await strikes(lost)
         await stack.apply(template("10.1.0.0/23", port=port))
         assert [each["id"] for each in cloud.inventory()["ports"]] == [stack.id("port")]
 
@@ -363,20 +367,40 @@ def test_the_first_empty_list_after_an_outage_does_not_end_a_sweep(scene):
         assert names(cloud, "networks") == []
 
 
-def test_a_rebuild_that_fails_after_its_reply_was_lost_is_made_again(scene):
-    def template(image):
-        return hot({"vm": resource("OS::Nova::Server", SERVER | {"image": image})})
+def booted_from(image):
+    return hot({"vm": resource("OS::Nova::Server", SERVER | {"image": image})})
 
+
+def another_image(cloud):
+    image = {"name": "next", "disk_format": "raw", "container_format": "bare"}
+    made = call(cloud, Api.IMAGE, "POST", "/images", image)["id"]
+    rows(cloud)["images", made]["status"] = "active"
+    return made
+
+
+def test_a_rebuild_that_fails_after_its_reply_was_lost_is_made_again(scene):
     @scene
     async def _(cloud, stack):
-        await stack.apply(template("cirros"))
-        image = {"name": "next", "disk_format": "raw", "container_format": "bare"}
-        made = call(cloud, Api.IMAGE, "POST", "/images", image)["id"]
-        rows(cloud)["images", made]["status"] = "active"
+        await stack.apply(booted_from("cirros"))
         cloud.faults.expect(Mishap.SERVER_REBUILD_ERROR)
         cloud.faults.on(Effect.DROP_REPLY, Api.COMPUTE, "POST", action="rebuild")
-        await stack.apply(template("next"))
+        await stack.apply(booted_from(another_image(cloud)))
         assert [each["status"] for each in cloud.inventory()["servers"]] == ["ACTIVE"]
+
+
+def test_a_rebuild_that_never_happened_is_not_sent_after_a_revert(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(booted_from("cirros"))
+        rows(cloud)["servers", stack.id("vm")]["vm_state"] = "error"
+        refused = cloud.faults.on(Effect.ERROR_BEFORE, Api.COMPUTE, "POST", action="rebuild", times=None)
+        stack.start(booted_from(another_image(cloud)))
+        await asyncio.sleep(10)
+        stack.start(booted_from("cirros"))
+        await asyncio.sleep(1)
+        sent = refused.hits
+        await asyncio.sleep(30)
+        assert refused.hits == sent > 0
 
 
 def test_a_server_is_made_once_its_network_has_a_subnet(scene):
@@ -434,7 +458,8 @@ def test_a_server_that_was_deleted_by_hand_is_missed_by_its_new_association(scen
         assert (first.path, first.action, first.note) == ("vm", "replace", "it no longer exists")
 
 
-def test_a_route_set_does_not_remove_again_what_has_become_another_resources(scene):
+@pytest.mark.parametrize("to_a_set", [False, True])
+def test_a_route_set_does_not_remove_again_what_has_become_another_resources(scene, to_a_set):
     route = {"destination": "172.16.0.0/24", "nexthop": "10.1.0.9"}
 
     def routes(*listed):
@@ -446,7 +471,57 @@ def test_a_route_set_does_not_remove_again_what_has_become_another_resources(sce
         cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "*/remove_extraroutes")
         await asyncio.sleep(1)
         one = resource("OS::Neutron::ExtraRoute", {"router_id": ref("router"), **route})
+        one = routes(route) if to_a_set else one
         pause = resource("OS::Heat::Delay", {"min_wait": 0.1})
         stack.start(routed(routes=routes(), pause=pause, one=one | {"depends_on": "pause"}))
         await stack.until(lambda report: report.complete and report.total == 7)
         assert await stack.drift() == []
+
+
+def test_a_strangers_port_does_not_cost_an_unanswered_volume_that_is_to_be_retained(scene):
+    volume = resource("OS::Cinder::Volume", {"size": 1}, deletion_policy="Retain")
+    fixed = [{"ip_address": "10.1.0.9"}]
+    port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": fixed})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed())
+        theirs = {"port": {"network_id": stack.id("net"), "fixed_ips": fixed}}
+        theirs = call(cloud, Api.NETWORK, "POST", "/ports", theirs)["port"]["id"]
+        lost = cloud.faults.on(Effect.DROP_REPLY, Api.VOLUME, "POST", "/volumes")
+        stack.start(routed(volume=volume))
+        await strikes(lost)
+        stack.start(routed(port=port, volume=volume | {"depends_on": "port"}))
+        await asyncio.sleep(30)
+        call(cloud, Api.NETWORK, "DELETE", f"/ports/{theirs}")
+        await stack.done()
+        assert len(cloud.inventory()["volumes"]) == 1
+
+
+def test_an_adopted_interface_does_not_hide_another_on_its_port(scene):
+    def template(**more):
+        subnets = {
+            name: resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": cidr, "ip_version": 6})
+            for name, cidr in {"subnet": "fd00:1::/64", "second": "fd00:2::/64"}.items()
+        }
+        port = resource(
+            "OS::Neutron::Port", {"network": ref("net"), "fixed_ips": [{"subnet": ref("subnet")}]}
+        )
+        return routed(**subnets, port=port, interface=interface(port=ref("port")), **more)
+
+    def interface(**target):
+        return resource("OS::Neutron::RouterInterface", {"router": ref("router"), **target})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template())
+        ids = stack.ids()
+        await stack.delete(retain=True)
+        heir = Stack(stack.transport, "heir", now=stack.host.now, offload=stack.host.offload)
+        await heir.apply(template(), adopt=ids)
+        await heir.apply(template(added=interface(subnet=ref("second"))))
+        assert len(rows(cloud)["ports", ids["port"]]["fixed_ips"]) == 2
+        await heir.apply(template())
+        assert [each["subnet_id"] for each in rows(cloud)["ports", ids["port"]]["fixed_ips"]] == [
+            ids["subnet"]
+        ]

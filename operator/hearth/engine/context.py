@@ -136,6 +136,10 @@ class RecordContext:
             records = [each for each in self.session.candidates.values() if each.physical_id == object_id]
         return RecordContext(self.session, records[0]) if records else None
 
+    def claimants(self, value: str) -> "list[RecordContext]":
+        records = self.session.ledger.claiming(value)
+        return [RecordContext(self.session, each) for each in records if each is not self.record]
+
     def owns(self, object_id: str) -> bool:
         return any(r.policy is not Policy.EXTERNAL for r in self.session.ledger.with_id(object_id)[:1])
 

@@ -86,7 +86,8 @@ class Removal:
         idle = [
             record
             for record in wholes
-            if not record.was_ready and record.id not in session.doomed and self.is_superseded(record)
+            if not (record.was_ready or record.id in session.doomed or record.policy is Policy.RETAIN)
+            and self.is_superseded(record)
         ]
         self.doom(idle)
         for record in idle:

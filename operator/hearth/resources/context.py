@@ -102,6 +102,9 @@ class Context(Protocol):
     def sibling(self, object_id: str) -> "Context | None":
         """The record of this Stack, at any depth, that has this id."""
 
+    def claimants(self, value: str) -> "Sequence[Context]":
+        """The Stack's other records that have, or ask for, this `exclusive` value."""
+
     def owns(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack made or adopted, and not one that it only reads."""
 

@@ -146,7 +146,8 @@ def _subnets(port: Json) -> list[str]:
 def _served_by_port(ctx: Context, router: str, port: Json) -> list[str]:
     """The subnets of the Stack's interface that names this port. One added later has its own interface."""
     interface = ctx.sibling(holders.interface_id(router, "port", port["id"]))
-    return (interface.data.get("subnets") or _subnets(port)) if interface else []
+    # One that was adopted has noted none.
+    return (interface.data.get("subnets") or _subnets(port)[:1]) if interface else []
 
 
 async def _rivals(ctx: Context, router: str, kind: str, target: str) -> list[Holder]:

@@ -70,8 +70,9 @@ class RoutesType(ResourceType):
         """After a lost reply, a route may be there again as another of the Stack's resources."""
 
         def has_moved(route: Json) -> bool:
-            route_id = holders.route_id(ctx.props[self.router], route)
-            return route_id != ctx.id and ctx.owns(route_id) and not ctx.leaving(route_id)
+            others = ctx.claimants(f"route:{holders.route_id(ctx.props[self.router], route)}")
+            staying = (other for other in others if other.id and not ctx.leaving(other.id))
+            return any(route in other.data.get("routes", ()) for other in staying)
 
         await self.send(ctx, "remove_extraroutes", [route for route in routes if not has_moved(route)])
 

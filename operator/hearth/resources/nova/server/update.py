@@ -121,7 +121,7 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         and props["user_data_update_policy"] == "REBUILD"
         and ctx.data.get("user_data") != user_data_digest(ctx)
     )
-    failed = (attempts.begun or _REBUILDING in ctx.data) and found["status"] == "ERROR"
+    failed = (attempts.begun or ctx.data.get(_REBUILDING, "") == current) and found["status"] == "ERROR"
     if not (new_image or new_user_data or failed):
         ctx.data.pop(_REBUILDING, None)
         attempts.end()
@@ -139,14 +139,13 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         fields |= user_data.personality(props)
     if "admin_pass" in ctx.changed:
         ctx.data[_REBUILT_WITH] = props.get("admin_pass")
-    ctx.data[_REBUILDING] = True  # a rebuild that fails shows the new image too, and its reply may be lost
+    if new_image:  # a rebuild that fails shows the new image too, and its reply may be lost
+        ctx.data[_REBUILDING] = props["image"]
     await ctx.save()
     try:
         await act(ctx, {"rebuild": fields}, _REBUILD_WITH_USER_DATA if new_user_data else SERVERS.version)
     except Refused:
         ctx.data.pop(_REBUILT_WITH, None)
-        if not failed:
-            del ctx.data[_REBUILDING]
         raise
     if new_user_data:
         ctx.data["user_data"] = user_data_digest(ctx)

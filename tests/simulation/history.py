@@ -265,6 +265,8 @@ class History:
     async def _check_in_place(self):
         journal, operator, stranger = self._journal, self._operator, self._stranger
         await self._clear_holders()
+        if stranger.tampered:
+            await journal.wait(30)  # for its deletes to end, one way or the other
         stranger.finish_removing()
         await journal.wait(operator.settle_time + 10)
         async for report in self._recovery():

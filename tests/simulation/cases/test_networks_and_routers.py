@@ -1,0 +1,127 @@
+import asyncio
+
+import pytest
+
+from hearth.cloud.wire import Api
+from hearth.sandbox.openstack import Effect
+from tests.simulation.cases.scenery import names, routed
+from tests.simulation.site import call, rows
+from tests.support.stacks import Stack, hot, ref, resource
+
+
+@pytest.mark.parametrize("change", [{"cidr": "10.1.0.0/23"}, {"net": "renamed"}])
+def test_a_routed_subnet_is_replaced_by_one_with_the_same_addresses(scene, change):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed())
+        before = stack.ids()
+        await stack.apply(routed(**change))
+        assert stack.id("router") == before["router"]
+        assert stack.id("interface") == f"{before['router']}:subnet_id={stack.id('subnet')}"
+        assert len(names(cloud, "subnets")) == 1
+        assert stack.id("subnet") != before["subnet"]
+
+
+def test_a_resource_that_holds_an_old_copy_is_named_with_the_way_out(scene):
+    route = {"destination": "172.16.0.0/24", "nexthop": "10.1.0.9"}
+    routes = resource("OS::Neutron::ExtraRouteSet", {"router": ref("router"), "routes": [route]})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed(routes=routes))
+        stack.start(routed("10.1.0.0/23", routes=routes))
+        entry = f"routes@{stack.id('routes')}"
+        assert (await stack.stuck()).message.endswith(f"hearth-operator.io/replace: {entry}")
+        stack.amend(replace=frozenset({entry}))
+        await stack.done()
+        assert await stack.drift() == []
+
+
+def test_an_old_interface_that_is_gone_does_not_take_its_successors_port_for_its_own(scene):
+    def template(**interface):
+        fixed = [{"subnet": ref("subnet"), "ip_address": "10.1.0.9"}]
+        port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": fixed})
+        properties = {"router": ref("router"), **interface}
+        return routed(port=port, interface=resource("OS::Neutron::RouterInterface", properties))
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(subnet=ref("subnet")))
+        path = f"/routers/{stack.id('router')}/remove_router_interface"
+        call(cloud, Api.NETWORK, "PUT", path, {"subnet_id": stack.id("subnet")})
+        await stack.apply(template(port=ref("port")))
+        ports = call(cloud, Api.NETWORK, "GET", "/ports")["ports"]
+        assert [each["id"] for each in ports if each["device_id"] == stack.id("router")] == [stack.id("port")]
+
+
+def test_a_router_that_gives_up_its_gateway_leaves_that_of_a_router_gateway(scene):
+    def template(**router):
+        gateway = resource("OS::Neutron::RouterGateway", {"router_id": ref("router"), "network": "public"})
+        return hot({"router": resource("OS::Neutron::Router", router), "gateway": gateway})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(external_gateway_info={"network": "public"}))
+        await stack.apply(template())
+        assert rows(cloud)["routers", stack.id("router")]["external_gateway_info"]
+
+
+def test_an_old_port_on_the_gateway_address_makes_way_for_an_interface(scene):
+    fixed = [{"subnet": ref("subnet"), "ip_address": "10.1.0.1"}]
+    port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": fixed})
+
+    @scene
+    async def _(cloud, stack):
+        user = resource("OS::Heat::Value", {"value": ref("port")})
+        await stack.apply(routed(port=port, user=user, interface=resource("OS::Heat::None")))
+        await stack.apply(routed(user=resource("OS::Heat::Value", {"value": ref("interface")})))
+        assert [each["device_owner"] for each in cloud.inventory()["ports"]] == ["network:router_interface"]
+
+
+@pytest.mark.parametrize("to_a_set", [False, True])
+def test_a_route_set_does_not_remove_again_what_has_become_another_resources(scene, to_a_set):
+    route = {"destination": "172.16.0.0/24", "nexthop": "10.1.0.9"}
+
+    def routes(*listed):
+        return resource("OS::Neutron::ExtraRouteSet", {"router": ref("router"), "routes": list(listed)})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed(routes=routes(route)))
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "*/remove_extraroutes")
+        await asyncio.sleep(1)
+        one = resource("OS::Neutron::ExtraRoute", {"router_id": ref("router"), **route})
+        one = routes(route) if to_a_set else one
+        pause = resource("OS::Heat::Delay", {"min_wait": 0.1})
+        stack.start(routed(routes=routes(), pause=pause, one=one | {"depends_on": "pause"}))
+        await stack.until(lambda report: report.complete and report.total == 7)
+        assert await stack.drift() == []
+
+
+def test_an_adopted_interface_does_not_hide_another_on_its_port(scene):
+    def template(**more):
+        subnets = {
+            name: resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": cidr, "ip_version": 6})
+            for name, cidr in {"subnet": "fd00:1::/64", "second": "fd00:2::/64"}.items()
+        }
+        port = resource(
+            "OS::Neutron::Port", {"network": ref("net"), "fixed_ips": [{"subnet": ref("subnet")}]}
+        )
+        return routed(**subnets, port=port, interface=interface(port=ref("port")), **more)
+
+    def interface(**target):
+        return resource("OS::Neutron::RouterInterface", {"router": ref("router"), **target})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template())
+        ids = stack.ids()
+        await stack.delete(retain=True)
+        heir = Stack(stack.transport, "heir", now=stack.host.now, offload=stack.host.offload)
+        await heir.apply(template(), adopt=ids)
+        await heir.apply(template(added=interface(subnet=ref("second"))))
+        assert len(rows(cloud)["ports", ids["port"]]["fixed_ips"]) == 2
+        await heir.apply(template())
+        assert [each["subnet_id"] for each in rows(cloud)["ports", ids["port"]]["fixed_ips"]] == [
+            ids["subnet"]
+        ]

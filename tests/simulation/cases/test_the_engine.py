@@ -1,0 +1,150 @@
+import asyncio
+from random import Random
+
+import pytest
+
+from hearth.cloud.wire import Api
+from hearth.engine import codec
+from hearth.engine.goals import Approval
+from hearth.engine.ledger import Ledger
+from hearth.engine.record import Record, State
+from hearth.engine.store import Fenced
+from hearth.sandbox.openstack import Effect
+from tests.simulation.cases.scenery import names, routed, strikes
+from tests.simulation.site import call, rows
+from tests.support.stacks import MemoryStore, hot, ref, resource
+
+
+def test_a_spec_that_arrives_while_the_last_is_parsed_is_the_one_applied(scene):
+    @scene
+    async def _(cloud, stack):
+        stack.start(hot({"net": resource("OS::Neutron::Net", {"name": "first"})}))
+        await asyncio.sleep(0.005)
+        await stack.apply(hot({"net": resource("OS::Neutron::Net", {"name": "second"})}))
+        assert names(cloud, "networks") == ["second"]
+
+
+def test_a_create_that_names_an_object_deleted_by_hand_has_it_made_again(scene):
+    net = {"net": resource("OS::Neutron::Net")}
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(net))
+        call(cloud, Api.NETWORK, "DELETE", f"/networks/{stack.id('net')}")
+        await stack.apply(hot(net | {"port": resource("OS::Neutron::Port", {"network": ref("net")})}))
+        assert call(cloud, Api.NETWORK, "GET", f"/ports/{stack.id('port')}")["port"][
+            "network_id"
+        ] == stack.id("net")
+
+
+def test_a_member_that_stays_on_as_a_spare_is_shown_as_deleted(scene):
+    def group(count, note):
+        member = resource("OS::Cinder::Volume", {"size": 1, "description": note})
+        policy = {"rolling_update": {"min_in_service": 1}}
+        properties = {"count": count, "resource_def": member}
+        return hot({"group": resource("OS::Heat::ResourceGroup", properties, update_policy=policy)})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(group(2, "a"))
+        stack.start(group(1, "b"), approval=Approval.DATA_LOSS)
+        plan = await stack.awaited_plan()
+        assert [(change.path, change.action) for change in plan.changes if change.gated] == [
+            ("group/1", "delete")
+        ]
+        stack.amend(approve=plan.id)
+        await stack.done()
+        assert len(cloud.inventory()["volumes"]) == 1
+
+
+def test_a_resource_whose_id_survives_replacement_can_be_replaced_twice(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed())
+        ports = []
+        for _ in range(2):
+            stack.amend(replace=stack.goal.replace | {f"interface@{stack.record('interface').handle}"})
+            await stack.done()
+            ports += [port["id"] for port in cloud.inventory()["ports"] if "router" in port["device_owner"]]
+        assert len(set(ports)) == 2
+
+
+async def test_a_new_leader_does_not_overwrite_a_chunk_that_the_old_one_has_since_listed(monkeypatch):
+    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+
+    def record(name):
+        return Record(id=name, serial=0, path=name, type="", state=State.CREATING, changed_at=0)
+
+    store = MemoryStore()
+    old = Ledger.new(store, Random(0))
+    await old.save(record("first"))
+    unlisted = store.chunks[0]
+    await old.save(record("intent"))
+
+    # The new leader read the ledger between the old one's two writes.
+    new_store = MemoryStore(store.chunks | {0: unlisted})
+    new = Ledger.open(new_store, dict(new_store.chunks), Random(1))
+    new_store.chunks = store.chunks
+    with pytest.raises(Fenced):
+        await new.save(record("other"))
+    assert [each.id for chunk in codec.decode(store.chunks).chunks for each in chunk] == ["first", "intent"]
+    old.close()
+    new.close()
+
+
+def test_a_port_whose_create_went_unanswered_is_not_taken_for_a_strangers(scene):
+    def template(cidr, **more):
+        subnet = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": cidr})
+        return hot({"net": resource("OS::Neutron::Net"), "subnet": subnet, **more})
+
+    port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": [{"subnet": ref("subnet")}]})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template("10.1.0.0/24"))
+        lost = cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/ports")
+        stack.start(template("10.1.0.0/24", port=port))
+        await strikes(lost)
+        await stack.apply(template("10.1.0.0/23", port=port))
+        assert [each["id"] for each in cloud.inventory()["ports"]] == [stack.id("port")]
+
+
+def test_the_first_empty_list_after_an_outage_does_not_end_a_sweep(scene):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/networks")
+        cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", times=None)
+        stack.start(hot({"net": resource("OS::Neutron::Net", {"name": "lost"})}))
+        await asyncio.sleep(5)
+        stack.start_delete()
+        await asyncio.sleep(100)
+        [network] = [row for row in rows(cloud).values() if row.get("name") == "lost"]
+        # As a Neutron that has just started, it finds nothing by its marker at first.
+        path, marked = f"/networks/{network['id']}", network["description"]
+        cloud.faults.heal()
+        call(cloud, Api.NETWORK, "PUT", path, {"network": {"description": ""}})
+        stack.engine.retry()
+        await asyncio.sleep(1)
+        call(cloud, Api.NETWORK, "PUT", path, {"network": {"description": marked}})
+        await stack.until(lambda report: report.complete)
+        assert names(cloud, "networks") == []
+
+
+def test_a_strangers_port_does_not_cost_an_unanswered_volume_that_is_to_be_retained(scene):
+    volume = resource("OS::Cinder::Volume", {"size": 1}, deletion_policy="Retain")
+    fixed = [{"ip_address": "10.1.0.9"}]
+    port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": fixed})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed())
+        theirs = {"port": {"network_id": stack.id("net"), "fixed_ips": fixed}}
+        theirs = call(cloud, Api.NETWORK, "POST", "/ports", theirs)["port"]["id"]
+        lost = cloud.faults.on(Effect.DROP_REPLY, Api.VOLUME, "POST", "/volumes")
+        stack.start(routed(volume=volume))
+        await strikes(lost)
+        stack.start(routed(port=port, volume=volume | {"depends_on": "port"}))
+        await asyncio.sleep(30)
+        call(cloud, Api.NETWORK, "DELETE", f"/ports/{theirs}")
+        await stack.done()
+        assert len(cloud.inventory()["volumes"]) == 1

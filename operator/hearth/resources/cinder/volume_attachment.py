@@ -90,6 +90,8 @@ class VolumeAttachment(ResourceType):
             # A server's delete frees its volumes, even in states in which Nova refuses to detach them.
             if not ctx.leaving(server_id):
                 await attaching.detach(ctx, server_id, ctx.props["volume_id"])
+            elif any(not other.id for other in ctx.claimants(f"volume:{ctx.props['volume_id']}")):
+                await _leave(ctx, server_id)  # that delete waits for the one that needs the volume
 
 
 async def _leave(ctx: Context, server_id: str) -> None:

@@ -6,7 +6,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval, DriftPolicy
 from hearth.sandbox.openstack import Effect, Mishap
-from tests.simulation.cases.scenery import routed, strikes
+from tests.simulation.cases.scenery import routed
 from tests.simulation.site import call, rows
 from tests.support.stacks import Stack, hot, ref, resource
 
@@ -242,7 +242,7 @@ def test_a_server_that_was_deleted_by_hand_is_missed_by_its_new_association(scen
         assert (first.path, first.action, first.note) == ("vm", "replace", "it no longer exists")
 
 
-def test_an_unanswered_attachment_makes_way_when_its_server_is_replaced(scene):
+def test_an_unfinished_attachment_makes_way_when_its_server_is_replaced(scene):
     def template(key, **more):
         server = resource("OS::Nova::Server", SERVER | {"user_data": key})
         return hot({"vm": server, "disk": resource("OS::Cinder::Volume", {"size": 1}), **more})
@@ -252,9 +252,9 @@ def test_an_unanswered_attachment_makes_way_when_its_server_is_replaced(scene):
     @scene
     async def _(cloud, stack):
         await stack.apply(template("first"))
-        lost = cloud.faults.on(Effect.DROP_REPLY, Api.COMPUTE, "POST", "*/os-volume_attachments")
+        cloud.faults.timings.attach = 5
         stack.start(template("first", link=link))
-        await strikes(lost)
+        await asyncio.sleep(1)
         await stack.apply(template("second", link=link), approval=Approval.NEVER)
         volume = call(cloud, Api.VOLUME, "GET", f"/volumes/{stack.id('disk')}")["volume"]
         assert [each["server_id"] for each in volume["attachments"]] == [stack.id("vm")]

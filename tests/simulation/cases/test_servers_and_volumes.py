@@ -245,7 +245,9 @@ def test_a_server_that_was_deleted_by_hand_is_missed_by_its_new_association(scen
 def test_an_unfinished_attachment_makes_way_when_its_server_is_replaced(scene):
     def template(key, **more):
         server = resource("OS::Nova::Server", SERVER | {"user_data": key})
-        return hot({"vm": server, "disk": resource("OS::Cinder::Volume", {"size": 1}), **more})
+        # It keeps the old server until the new attachment is made.
+        user = resource("OS::Heat::Value", {"value": ref("vm")}, depends_on=list(more))
+        return hot({"vm": server, "disk": resource("OS::Cinder::Volume", {"size": 1}), "user": user, **more})
 
     link = resource("OS::Cinder::VolumeAttachment", {"instance_uuid": ref("vm"), "volume_id": ref("disk")})
 

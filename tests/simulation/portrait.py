@@ -52,8 +52,8 @@ def portrait(rows, records, foreign, texts, apart):
             shown["metadata"] = {k: k.startswith("hearth-") or v for k, v in shown["metadata"].items()}
         if table == "ports" and not row["device_id"]:  # only an admin can clear what a dead server left here
             del shown["status"], shown["binding:host_id"]
-        if table == "servers":  # Nova copies a flavor's extra specs at the boot, and keeps that copy
-            shown["flavor"] = row["flavor"] | {"extra_specs": None}
+        if table == "servers":  # Nova copies a flavor at the boot, and keeps that copy
+            shown["flavor"] = row["flavor"] | {"extra_specs": None, "original_name": None}
         if ranges := _RANGES.get(table if not row.get("subnetpool_id") else ""):
             shown[ranges] = str(row[ranges]).replace(".", "_")  # these are nobody's addresses
         if row.get("user_data"):

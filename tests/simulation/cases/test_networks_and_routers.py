@@ -4,7 +4,7 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import Effect
-from tests.simulation.cases.scenery import names, routed
+from tests.simulation.cases.scenery import names, routed, strikes
 from tests.simulation.site import call, rows
 from tests.support.stacks import Stack, hot, ref, resource
 
@@ -125,3 +125,19 @@ def test_an_adopted_interface_does_not_hide_another_on_its_port(scene):
         assert [each["subnet_id"] for each in rows(cloud)["ports", ids["port"]]["fixed_ips"]] == [
             ids["subnet"]
         ]
+
+
+def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_unanswered_successor(scene):
+    fixed = [{"subnet": ref("subnet"), "ip_address": "10.1.0.9"}]
+    port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": fixed})
+    by_port = resource("OS::Neutron::RouterInterface", {"router": ref("router"), "port": ref("port")})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed(port=port, interface=by_port))
+        kept = stack.id("port")
+        lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "PUT", "*/add_router_interface")
+        stack.start(routed(port=port))
+        await strikes(lost)
+        await stack.delete(retain=True)
+        assert rows(cloud)["ports", kept]["device_owner"] == "network:router_interface"

@@ -53,7 +53,8 @@ class RouterInterface(ResourceType):
         return {"id": own_id, "port_id": reply["port_id"], "subnet_ids": subnets}
 
     async def find(self, ctx: Context) -> Sequence[Json]:
-        found = await _observe(ctx, self.natural_key(ctx))
+        # Also one that stands on the Stack's own port, so that it is noted as having been there before.
+        found = await _observe(ctx, self.natural_key(ctx), any_port=True)
         return [found] if found else []
 
     async def read(self, ctx: Context) -> Json | None:
@@ -120,7 +121,7 @@ def _parse(own_id: str) -> tuple[str, str, str]:
     return router, "port" if key == "port_id" else "subnet", target
 
 
-async def _observe(ctx: Context, own_id: str) -> Json | None:
+async def _observe(ctx: Context, own_id: str, *, any_port: bool = False) -> Json | None:
     router, kind, target = _parse(own_id)
     if not (router and target):
         return None
@@ -130,7 +131,7 @@ async def _observe(ctx: Context, own_id: str) -> Json | None:
         ports = [port] if port and is_in else []
     else:
         serving = (port for port in await _ports(ctx, router) if target in _subnets(port))
-        ports = [port for port in serving if target not in _served_by_port(ctx, router, port)]
+        ports = [port for port in serving if any_port or target not in _served_by_port(ctx, router, port)]
     return {"id": own_id, "port_id": ports[0]["id"], "subnet_ids": _subnets(ports[0])} if ports else None
 
 

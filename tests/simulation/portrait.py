@@ -53,7 +53,7 @@ def portrait(rows, records, foreign, texts, apart):
         if table == "ports" and not row["device_id"]:  # only an admin can clear what a dead server left here
             del shown["status"], shown["binding:host_id"]
         if table == "servers":  # Nova copies a flavor at the boot, and keeps that copy
-            shown["flavor"] = row["flavor"] | {"extra_specs": None, "original_name": None}
+            shown["flavor"] = row["flavor"]["id"]
         if ranges := _RANGES.get(table if not row.get("subnetpool_id") else ""):
             shown[ranges] = str(row[ranges]).replace(".", "_")  # these are nobody's addresses
         if row.get("user_data"):

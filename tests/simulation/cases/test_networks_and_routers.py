@@ -140,4 +140,5 @@ def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_unanswered_succ
         stack.start(routed(port=port))
         await strikes(lost)
         await stack.delete(retain=True)
+        await stack.until(lambda report: stack.ledger.head.finished)
         assert rows(cloud)["ports", kept]["device_owner"] == "network:router_interface"

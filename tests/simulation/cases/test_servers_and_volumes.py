@@ -260,3 +260,19 @@ def test_an_unfinished_attachment_makes_way_when_its_server_is_replaced(scene):
         await stack.apply(template("second", link=link), approval=Approval.NEVER)
         volume = call(cloud, Api.VOLUME, "GET", f"/volumes/{stack.id('disk')}")["volume"]
         assert [each["server_id"] for each in volume["attachments"]] == [stack.id("vm")]
+
+
+def test_a_rebuild_for_user_data_that_fails_across_a_restart_is_made_again(scene):
+    def template(text):
+        fields = {"user_data": text, "user_data_format": "RAW", "user_data_update_policy": "REBUILD"}
+        return hot({"vm": resource("OS::Nova::Server", SERVER | fields)})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template("first"))
+        cloud.faults.expect(Mishap.SERVER_REBUILD_ERROR)
+        stack.start(template("second"), approval=Approval.NEVER)
+        await asyncio.sleep(0.1)
+        stack.record("vm").data.pop("attempts")  # as when the write after the call is the last
+        await stack.done()
+        assert [each["status"] for each in cloud.inventory()["servers"]] == ["ACTIVE"]

@@ -149,6 +149,7 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         raise
     if new_user_data:
         ctx.data["user_data"] = user_data_digest(ctx)
+        ctx.data[_REBUILDING] = current and fields["imageRef"]
         await ctx.save()
     attempts.sent("the server is rebuilding")
 

@@ -56,7 +56,7 @@ class OnCall:
 
     def _move_aside_if_retained(self, holder):
         row = rows(self._cloud).get(("floating_ips", holder.id))
-        if row and row["description"] == KEPT:
+        if row and row["description"].startswith(KEPT):  # Policy may have kept the marker on it.
             call(
                 self._cloud,
                 Api.NETWORK,

@@ -134,10 +134,12 @@ def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_unanswered_succ
 
     @scene
     async def _(cloud, stack):
-        await stack.apply(routed(port=port, interface=by_port))
+        route = {"router_id": ref("router"), "destination": "172.16.0.0/24", "nexthop": "10.1.0.8"}
+        route = resource("OS::Neutron::ExtraRoute", route)  # The old interface is let go only after it.
+        await stack.apply(routed(port=port, route=route, interface=by_port))
         kept = stack.id("port")
         lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "PUT", "*/add_router_interface")
-        stack.start(routed(port=port))
+        stack.start(routed(port=port, route=route))
         await strikes(lost)
         await stack.delete(retain=True)
         await stack.until(lambda report: stack.ledger.head.finished)

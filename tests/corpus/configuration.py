@@ -8,6 +8,8 @@ import base64
 import json
 import re
 
+import yaml
+
 from hearth.cloud.markers import unmarked
 
 KINDS = (
@@ -34,12 +36,17 @@ _ADDRESS = re.compile(r"\b\d+\.\d+\.\d+\.\d+\b|\b(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]
 _KEY = re.compile(r"ssh-\S+ \S+.*")
 
 
-def configuration(cloud, stack_name, given):
-    """By kind, sorted. `given` is all the text of the inputs: a value found there was not picked."""
+def configuration(cloud, stack_name, given, drawn):
+    """By kind, sorted. `given` is all the text of the inputs: a value found there was not picked.
+
+    `drawn` maps what the engine chose, a random string or a way to signal, to the type that it came from.
+    """
     objects = {kind: [unmarked(found) for found in cloud.owned(kind)] for kind in KINDS}
-    objects["servers"] = [_server(cloud, server["id"], given) for server in objects["servers"]]
+    objects["servers"] = [_server(cloud, server["id"]) for server in objects["servers"]]
 
     def name(text):
+        for value, kind in sorted(drawn.items(), key=lambda item: -len(item[0])):
+            text = text.replace(value, f"<{kind}>")
         # Long names are cut in the middle, so only what is left of the random parts differs.
         generated = text.startswith((f"{stack_name}-", f"{stack_name[:2]}-")) and text not in given
         return re.sub(r"-[a-z0-9]{12}(?=-|$)|(?<=^..)-[a-z0-9]{0,11}(?=-)", "-*", text) if generated else text
@@ -66,10 +73,12 @@ def configuration(cloud, stack_name, given):
     return {kind: plain(found) for kind, found in objects.items() if found}
 
 
-def _server(cloud, server_id, given):
+def _server(cloud, server_id):
     """Only an admin is shown user data. A multipart's own parts are each engine's, and are tested apart."""
     server = unmarked(
         cloud.get("compute", f"/servers/{server_id}", microversion="2.47", admin=True)["server"]
     )
     text = base64.b64decode(server[_USER_DATA] or "").decode(errors="replace")
+    if text.startswith("#cloud-config"):  # The engines fold long lines differently.
+        return server | {_USER_DATA: json.dumps(yaml.safe_load(text), sort_keys=True)}
     return server | {_USER_DATA: "" if text.startswith("Content-Type: multipart") else text}

@@ -30,6 +30,7 @@ PUBLIC_KEY = (
 # The cases count no trunks, though one makes a trunk. The comparison with Heat covers every kind.
 COUNTED = {kind for case in CASES for kind in case["objects"]}
 NAME = "corpus"
+_DRAWN = {"OS::Heat::RandomString": "value", "OS::Heat::WaitConditionHandle": "curl_cli"}
 _LISTS = {
     "network": ("network", "/networks", "networks"),
     "subnet": ("network", "/subnets", "subnets"),
@@ -108,13 +109,32 @@ async def test_it_leaves_the_cloud_configured_as_heat_does(lab, stacks, case):
     given = json.dumps([bundle.template, bundle.files, bundle.parameters])
     stack = stacks.new(signal_url="http://127.0.0.1:9", timeout=600)
     before = await deploy(stack, lab, case, bundle)
-    ours = configuration(lab, NAME, given)
+    ours = configuration(lab, NAME, given, drawn_by_hearth(stack))
     await stack.delete()
     assert lab.inventory() == before
 
-    with lab.heat.stack(name=NAME, **for_heat(bundle)):
-        heats = configuration(lab, NAME, given)
-    assert differences(ours, heats) == []
+    with lab.heat.stack(name=NAME, **for_heat(bundle)) as address:
+        heats = configuration(lab, NAME, given, drawn_by_heat(lab, address))
+    assert not (found := differences(ours, heats)), "\n".join(found)
+
+
+def drawn_by_hearth(stack):
+    """Only an attribute that the template has used is in a record."""
+    records = [each for each in stack.ledger if each.type in _DRAWN]
+    values = {each.attributes.get(_DRAWN[each.type]) or each.data.get("value"): each.type for each in records}
+    return {value: kind for value, kind in values.items() if value}
+
+
+def drawn_by_heat(lab, address):
+    drawn = {}
+    for each in lab.heat.resources(address, nested_depth=10):
+        if name := _DRAWN.get(each["resource_type"]):
+            path = next(link["href"] for link in each["links"] if link["rel"] == "self").partition(
+                "/stacks/"
+            )[2]
+            shown = lab.get("orchestration", f"/stacks/{path}")["resource"]
+            drawn[shown["attributes"][name]] = each["resource_type"]
+    return drawn
 
 
 def differences(ours, heats, path=""):

@@ -65,7 +65,7 @@ class SecurityGroup(NeutronType):
         return group
 
     async def finish(self, ctx: Context, found: Json) -> None:
-        await _apply_rules(ctx, found)
+        await _apply_rules(ctx, found, as_spelt=True)
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         return {**found, "security_group_rules": list(map(unmarked, found["security_group_rules"]))}
@@ -122,8 +122,8 @@ def _wanted_rules(ctx: Context) -> dict[str, Json]:
     return {rule_key(rule): rule for rule in (*kept, *declared)}
 
 
-def _compare(ctx: Context, group: Json) -> tuple[list[Json], list[Json]]:
-    """The rules to make, and those to delete."""
+def _compare(ctx: Context, group: Json, *, as_spelt: bool = False) -> tuple[list[Json], list[Json]]:
+    """The rules to make, and those to delete. With `as_spelt`, a default rule does not pass for one to /0."""
     wanted = _wanted_rules(ctx)
     missing, surplus = dict(wanted), []
     for rule in group["security_group_rules"]:
@@ -133,6 +133,8 @@ def _compare(ctx: Context, group: Json) -> tuple[list[Json], list[Json]]:
             stays = not (key in wanted and ctx.leaving(rule["id"]))
         else:
             stays = key in wanted and wanted[key].get("description") in (None, rule.get("description"))
+            if stays and as_spelt and "remote_ip_prefix" in wanted[key]:
+                stays = bool(rule.get("remote_ip_prefix"))
         if stays:
             missing.pop(key, None)
         else:
@@ -149,10 +151,10 @@ async def _forget_deleted(ctx: Context, group: Json) -> None:
             group["security_group_rules"].remove(rule)
 
 
-async def _apply_rules(ctx: Context, group: Json) -> None:
+async def _apply_rules(ctx: Context, group: Json, *, as_spelt: bool = False) -> None:
     """New rules come before old ones go, so that traffic which both allow is never cut."""
     await _forget_deleted(ctx, group)
-    missing, surplus = _compare(ctx, group)
+    missing, surplus = _compare(ctx, group, as_spelt=as_spelt)
     needed = set(map(rule_key, missing))
     in_the_way = [rule for rule in surplus if rule_key(rule) in needed]
     for rule in in_the_way:

@@ -64,6 +64,8 @@ class Volume(ResourceType):
             if props.get(name)
         }
         fields["name"] = props.get("name") or ctx.generated_name
+        if not fields["name"]:  # a server's own volume, as Nova would make it
+            fields.setdefault("description", "")
         fields["metadata"] = wanted_metadata(ctx) | ctx.marker.metadata
         if "backup_id" in props:
             fields["backup_id"] = props["backup_id"]

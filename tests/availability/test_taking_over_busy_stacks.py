@@ -65,9 +65,14 @@ def test_a_thawed_leader_changes_nothing_and_stands_by(openstack, team, proxy, r
         return [each for each in cluster.writes(team.namespace) if each["objectRef"]["resource"] != "events"]
 
     old, new = replicas("a", "a", flags=SHORT_LEASE)
+    network = proxy.hold_reply("POST", "/networks$")
     stack, held = caught_in_a_post(team, proxy)
+    # All that needs no network has been sent. A call frozen past its check of the Lease would land late.
+    eventually(lambda: len(changes(proxy)) == 4)
+    network.wait()
     with old.frozen():
         held.release()
+        network.release()
         assert_made_once(stack, openstack)
         before, told = (changes(proxy), writes()), len(old.log)
     eventually(lambda: "Standing by" in old.log[told:] and "is held by" in old.log[told:])

@@ -106,6 +106,10 @@ class RecordContext:
         return self.session.ledger.head.attempted_revision[-12:]
 
     @property
+    def stack_deleting(self) -> bool:
+        return self.session.ledger.head.deleting
+
+    @property
     def retried_at(self) -> float:
         return self.session.retried_at
 
@@ -147,7 +151,7 @@ class RecordContext:
         return object_id in self.session.adopting
 
     def still_named(self, object_id: str) -> bool:
-        return not self.session.ledger.head.deleting and object_id in self.session.named
+        return not self.stack_deleting and object_id in self.session.named
 
     def leaving(self, object_id: str) -> bool:
         return self.departing(object_id) is not None

@@ -79,6 +79,10 @@ class Context(Protocol):
         """Changes whenever the Stack's inputs do."""
 
     @property
+    def stack_deleting(self) -> bool:
+        """The whole Stack is being deleted, which cannot be taken back."""
+
+    @property
     def retried_at(self) -> float:
         """When a user last asked for a retry."""
 

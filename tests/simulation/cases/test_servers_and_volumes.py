@@ -276,3 +276,35 @@ def test_a_rebuild_for_user_data_that_fails_across_a_restart_is_made_again(scene
         stack.record("vm").data.pop("attempts")  # as when the write after the call is the last
         await stack.done()
         assert [each["status"] for each in cloud.inventory()["servers"]] == ["ACTIVE"]
+
+
+ATTACHED = {
+    "vm": resource("OS::Nova::Server", SERVER),
+    "disk": resource("OS::Cinder::Volume", {"size": 1}),
+    "link": resource("OS::Cinder::VolumeAttachment", {"instance_uuid": ref("vm"), "volume_id": ref("disk")}),
+}
+
+
+def test_an_attachment_comes_back_to_a_server_that_a_revert_has_saved(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(ATTACHED))
+        server = stack.id("vm")
+        refusal = cloud.faults.on(Effect.ERROR_BEFORE, Api.COMPUTE, "DELETE", times=None, status=403)
+        stack.start(hot({"disk": ATTACHED["disk"]}), approval=Approval.NEVER)
+        await stack.stuck()
+        await stack.apply(hot(ATTACHED))
+        assert refusal.hits
+        volume = call(cloud, Api.VOLUME, "GET", f"/volumes/{stack.id('disk')}")["volume"]
+        assert [each["server_id"] for each in volume["attachments"]] == [server] == [stack.id("vm")]
+
+
+@pytest.mark.parametrize("state", ["error", "suspended"])
+def test_an_update_removes_a_server_from_which_nova_will_not_detach(scene, state):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(ATTACHED))
+        rows(cloud)["servers", stack.id("vm")]["vm_state"] = state
+        await stack.apply(hot({"disk": ATTACHED["disk"]}), approval=Approval.NEVER)
+        assert not cloud.inventory()["servers"]
+        assert [each["status"] for each in cloud.inventory()["volumes"]] == ["available"]

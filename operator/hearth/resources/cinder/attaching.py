@@ -59,8 +59,6 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
         return
     holders = await holders_of(ctx.cloud, volume_id)
     servers = [holder.behind.id for holder in holders if holder.behind]
-    if servers and all(map(ctx.leaving, servers)):
-        raise InUse(holders)  # lets the old server go first
     # Another of the Stack's attachments may be about to let go of it.
     moving = all(other != server_id and ctx.sibling(other) for other in servers)
     names = ", ".join(map(str, holders))

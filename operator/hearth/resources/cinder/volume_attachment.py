@@ -10,7 +10,7 @@ from hearth.resources.base import ResourceType
 from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
 from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import Blocked, InUse, Reason
+from hearth.resources.outcomes import Blocked, Holder, InUse
 from hearth.resources.schema import Effect, Props, string
 
 
@@ -87,19 +87,17 @@ class VolumeAttachment(ResourceType):
 
     async def delete(self, ctx: Context) -> None:
         for server_id in dict.fromkeys(props["instance_uuid"] for props in (*ctx.earlier, ctx.props)):
-            # A server's delete frees its volumes, even in states in which Nova refuses to detach them.
-            if not ctx.leaving(server_id):
-                await attaching.detach(ctx, server_id, ctx.props["volume_id"])
-            elif any(not other.id for other in ctx.claimants(f"volume:{ctx.props['volume_id']}")):
-                await _leave(ctx, server_id)  # that delete waits for the one that needs the volume
+            # A server's delete frees its volumes. In an update that cannot be counted on: a revert keeps it.
+            if not (ctx.stack_deleting and ctx.leaving(server_id)):
+                await _leave(ctx, server_id)
 
 
 async def _leave(ctx: Context, server_id: str) -> None:
     try:
         await attaching.detach(ctx, server_id, ctx.props["volume_id"])
     except Blocked as refusal:
-        if refusal.reason is Reason.RESOURCE_ERROR and ctx.leaving(server_id):
-            raise InUse(refusal.held_by) from refusal  # lets the broken server go first
+        if ctx.leaving(server_id):  # it goes first then, which works in states in which a detach does not
+            raise InUse([Holder("server", server_id)]) from refusal
         raise
 
 

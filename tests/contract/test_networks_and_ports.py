@@ -75,7 +75,7 @@ def test_a_subnet_is_completed_and_checked(project):
     assert project.neutron.ids("/ports", network_id=subnet["network_id"]) == []
 
 
-def test_a_subnets_routes_and_pools_come_back_in_another_order_but_not_its_name_servers(project):
+def test_of_a_subnets_lists_only_the_name_servers_keep_their_order(project):
     lists = {
         "host_routes": [{"destination": f"10.{n}.0.0/24", "nexthop": "10.1.0.9"} for n in (9, 8)],
         "allocation_pools": [{"start": f"10.1.0.{n}0", "end": f"10.1.0.{n}5"} for n in (9, 8)],

@@ -147,6 +147,7 @@ class History:
     async def _delete(self):
         random, operator = self._random, self._operator
         retain = random.random() < 0.08
+        self._promises.check_destruction()  # What an alarm scales away is in no plan.
         if operator.running and not retain:
             guests.raise_alarms(operator.leader.engine, operator.leader.ledger)
             await self._journal.wait(random.choice((0, 0, 0.3, 3)))
@@ -157,7 +158,6 @@ class History:
                 self._promises.keep_everything()
         elif random.random() < 0.3:
             operator.depose()
-        self._promises.check_destruction()
         self._journal.count(
             "delete with Retain" if retain else "delete" if self._at_rest else "delete midway"
         )

@@ -22,6 +22,7 @@ _GRACE = 5.0
 # A failed object stays this long, so that someone can look at it, before it is made again.
 _REMAKE_AFTER = 300.0
 _NOTHING_MADE = (Refused, NotSent, CredentialsInvalid, Blocked, Waiting)
+LOOKING_FOR_OUTCOME = "Looking for the outcome of an unanswered create call."
 
 
 class Creation:
@@ -84,7 +85,7 @@ class Creation:
                 if strays := await self.strays(ctx):
                     return self._take(record, strays[0])
                 if ctx.now() < record.settles_at - settle_time + min(_GRACE, settle_time):
-                    raise Retrying("Looking for the outcome of an unanswered create call.")
+                    raise Retrying(LOOKING_FOR_OUTCOME)
             await ctx.type.prepare(ctx)
             if not record.settles_at and ctx.type.natural_key(ctx) is not None:
                 record.foreign = [str(found["id"]) for found in await ctx.type.find(ctx)]

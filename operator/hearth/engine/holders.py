@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from hearth.engine.context import RecordContext
 from hearth.engine.ordering import Ordering
 from hearth.engine.record import Policy, Record, State
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting, replace_hint
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 
 _MOST_NAMED = 3
+_LOOK_AGAIN_AFTER = 5.0
 
 
 def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked | Waiting:
@@ -18,22 +19,30 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked 
         if record := _departing(ctx, holder):
             departing.append(record)
             ordering.hurry(record)
-        else:
+        elif not any(ordering.was_just_deleted(each.id) for each in _chain(holder)):
             staying.append(holder)
     if staying:
         foreign = [holder for holder in staying if not _record_of(ctx, holder)]
         return Blocked(Reason.IN_USE, _explain(ctx, staying), held_by=staying, final=bool(foreign))
-    if not departing:
+    if not refusal.held_by:
         return Blocked(Reason.IN_USE, "The cloud says that it is in use, and shows no holder.", final=False)
+    if not departing:
+        return Retrying("What held it has just been deleted.")
+    ordering.wake_after(departing[0], ctx.record)
     blocked = any(map(ctx.session.waits.is_blocked, departing))
-    return Waiting(f"Waiting for {departing[0].path} to go first.", expected=blocked)
+    return Waiting(f"Waiting for {departing[0].path} to go first.", after=_LOOK_AGAIN_AFTER, expected=blocked)
 
 
-def own_records(ctx: RecordContext, holder: Holder | None) -> Iterator[Record]:
+def own_records(ctx: RecordContext, holder: Holder) -> Iterator[Record]:
     """The Stack's resources that a holder is, or is a part of, and those behind it."""
-    while holder:
-        if record := _record_of(ctx, holder):
+    for each in _chain(holder):
+        if record := _record_of(ctx, each):
             yield ctx.session.ledger.get(record.owner) or record
+
+
+def _chain(holder: Holder | None) -> Iterator[Holder]:
+    while holder:
+        yield holder
         holder = holder.behind
 
 
@@ -44,12 +53,11 @@ def _record_of(ctx: RecordContext, holder: Holder) -> Record | None:
     return records[0] if records else None
 
 
-def _departing(ctx: RecordContext, holder: Holder | None) -> Record | None:
-    while holder:
-        own = _record_of(ctx, holder)
+def _departing(ctx: RecordContext, holder: Holder) -> Record | None:
+    for each in _chain(holder):
+        own = _record_of(ctx, each)
         if own and own is not ctx.record and ctx.session.is_departing(own):
             return own
-        holder = holder.behind
     return None
 
 

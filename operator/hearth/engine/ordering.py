@@ -1,10 +1,14 @@
 """Decides when a record may go: once nothing needs it. It reads the ledger's edges alone."""
 
+import math
 from collections.abc import Callable, Iterator
 
 from hearth.engine.ledger import parent_path
 from hearth.engine.record import Record, State
 from hearth.engine.session import Session
+
+# Seconds. A reply that was on its way when an object went may still name it.
+_LINGERS_FOR = 5.0
 
 
 class Ordering:
@@ -13,6 +17,8 @@ class Ordering:
         self._settled: set[str] = set()
         self._hurried: set[str] = set()
         self._awaits: dict[str, str] = {}
+        self._held_up: dict[str, dict[str, None]] = {}
+        self._deleted_at: dict[str, float] = {}
 
     def settle(self, record: Record) -> None:
         """The record is in place, and its edges are the new ones."""
@@ -21,6 +27,18 @@ class Ordering:
 
     def changed(self, record: Record) -> None:
         self._session.control.notify(record.id)
+        for waiting in self._held_up.pop(record.id, ()):
+            self._session.control.wake(waiting)
+
+    def wake_after(self, holder: Record, waiting: Record) -> None:
+        """Have a step that the holder stands in the way of run again as soon as that one is gone."""
+        self._held_up.setdefault(holder.id, {})[waiting.id] = None
+
+    def note_deleted(self, record: Record) -> None:
+        self._deleted_at[record.physical_id] = self._session.host.now()
+
+    def was_just_deleted(self, object_id: str) -> bool:
+        return self._session.host.now() < self._deleted_at.get(object_id, -math.inf) + _LINGERS_FOR
 
     def hurry(self, record: Record) -> None:
         """Let a record go whatever still names it: the cloud has shown that it must go first."""

@@ -10,7 +10,7 @@ from hearth.cloud.errors import CloudError, Refused
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
 from hearth.engine.context import RecordContext
-from hearth.engine.creation import Creation
+from hearth.engine.creation import LOOKING_FOR_OUTCOME, Creation
 from hearth.engine.holders import diagnose, own_records
 from hearth.engine.ordering import Ordering
 from hearth.engine.record import Policy, Record, State
@@ -75,7 +75,7 @@ class Removal:
                     self.ordering.hurry(record)
             strangers = any(not any(own_records(ctx, holder)) for holder in refusal.held_by)
             if strangers and self._withdraw_unanswered():
-                return Retrying("Looking for the outcome of an unanswered create call.")
+                return Retrying(LOOKING_FOR_OUTCOME)
         return diagnose(ctx, refusal, self.ordering)
 
     def _withdraw_unanswered(self) -> bool:
@@ -213,6 +213,7 @@ class Removal:
             record.refused = True
             raise
         if ctx.type.in_cloud:
+            self.ordering.note_deleted(record)
             session.tell("Deleted", record)
 
     async def _taken_by_another(self, ctx: RecordContext) -> bool:

@@ -34,9 +34,12 @@ class Attempts:
         """Seconds since the request that is still open, or zero."""
         return self._ctx.now() - float(self._notes["sent_at"]) if self.is_open else 0.0
 
-    def sent(self, message: str) -> NoReturn:
-        """The service accepted the request."""
+    def accepted(self) -> None:
         self._note({**self._notes, "sent_at": self._ctx.now()})
+
+    def sent(self, message: str) -> NoReturn:
+        """The service accepted the request, and its outcome is to be waited for."""
+        self.accepted()
         self.wait(message)
 
     def wait(self, message: str) -> NoReturn:

@@ -148,3 +148,39 @@ def test_a_strangers_port_does_not_cost_an_unanswered_volume_that_is_to_be_retai
         call(cloud, Api.NETWORK, "DELETE", f"/ports/{theirs}")
         await stack.done()
         assert len(cloud.inventory()["volumes"]) == 1
+
+
+async def _net_that_does_not_wait_for_its_subnet(stack):
+    net = {"net": resource("OS::Neutron::Net")}
+    await stack.apply(hot(net))
+    subnet = resource("OS::Neutron::Subnet", {"network": stack.id("net"), "cidr": "10.1.0.0/24"})
+    await stack.apply(hot(net | {"subnet": subnet}))
+
+
+def test_a_holder_that_goes_while_it_is_being_named_is_not_called_foreign(scene):
+    @scene
+    async def _(cloud, stack):
+        await _net_that_does_not_wait_for_its_subnet(stack)
+        removal = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/subnets/*")
+        listing = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/subnets")
+        stack.start_delete()
+        await strikes(listing)
+        removal.release()
+        await stack.until(lambda report: report.remaining == 1)
+        listing.release()
+        await stack.done()
+        assert [event.message for event in stack.events if event.warning] == []
+
+
+def test_a_delete_waits_for_its_own_holder_without_polling_and_goes_on_at_once(scene):
+    @scene
+    async def _(cloud, stack):
+        await _net_that_does_not_wait_for_its_subnet(stack)
+        removal = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/subnets/*")
+        stack.calls.clear()
+        stack.start_delete()
+        await asyncio.sleep(3)
+        assert [call.path for call in stack.calls].count("/subnets") == 1
+        removal.release()
+        await asyncio.sleep(0.5)
+        assert stack.report().complete

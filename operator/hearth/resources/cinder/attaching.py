@@ -11,6 +11,9 @@ from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, 
 
 _MULTIATTACH = "2.60"
 AT_REST = ("available", "in-use")
+_ATTACHING = ("reserved", "attaching")
+# Seconds for which Cinder's word alone shows an attach to be under way. Reading a server costs far more.
+_TRUSTED_FOR = 5.0
 
 
 def attachment_id(volume_id: str) -> str:
@@ -45,6 +48,14 @@ async def request_attach(ctx: Context, server_id: str, volume_id: str, device: s
         if refusal.status == 400:
             await _explain_refused_attach(ctx, server_id, volume_id)
         raise
+    Attempts(ctx, "attach").accepted()
+
+
+def has_just_begun(ctx: Context, volume: Json | None) -> bool:
+    attempts = Attempts(ctx, "attach")
+    return bool(
+        volume and volume["status"] in _ATTACHING and attempts.is_open and attempts.age < _TRUSTED_FOR
+    )
 
 
 async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -> None:
@@ -83,8 +94,10 @@ async def attach(ctx: Context, server_id: str, volume_id: str, device: str | Non
         attempts.end()
         return
     waiting = f"volume {volume_id} is attaching"
-    under_way = volume and volume["status"] in ("reserved", "attaching")
-    if under_way and not await _clear_if_forgotten(ctx, server_id, volume_id):
+    under_way = volume and volume["status"] in _ATTACHING
+    if has_just_begun(ctx, volume) or (
+        under_way and not await _clear_if_forgotten(ctx, server_id, volume_id)
+    ):
         attempts.wait(waiting)
     if attempts.keeps_failing():
         message = (
@@ -92,7 +105,7 @@ async def attach(ctx: Context, server_id: str, volume_id: str, device: str | Non
         )
         raise Blocked(Reason.RESOURCE_ERROR, message)
     await request_attach(ctx, server_id, volume_id, device)
-    attempts.sent(waiting)
+    attempts.wait(waiting)
 
 
 async def detach(ctx: Context, server_id: str, volume_id: str) -> None:

@@ -60,7 +60,7 @@ class VolumeAttachment(ResourceType):
         self.refuse_external(ctx)
         volume = await VOLUMES.read(ctx.cloud, ctx.props["volume_id"])
         link = attaching.link_in(volume, ctx.props["instance_uuid"])
-        if link or (volume and ctx.earlier):
+        if link or (volume and ctx.earlier) or attaching.has_just_begun(ctx, volume):
             return _shown(ctx, link)  # while it moves, it may be attached nowhere
         return next(iter(await self.find(ctx)), None)
 

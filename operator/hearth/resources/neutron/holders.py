@@ -61,6 +61,10 @@ def floating_ips(objects: Iterable[Json]) -> list[Holder]:
     return [Holder("floating ip", item["id"], item["floating_ip_address"]) for item in objects]
 
 
+def gateway_id(router: str, network: str) -> str:
+    return f"{router}:{network}"
+
+
 def route_id(router: str, route: Json) -> str:
     """As Heat spells an ExtraRoute's."""
     return f"{router}:{route['destination']}:{route['nexthop']}"

@@ -76,7 +76,7 @@ class Router(NeutronType):
     async def changes(self, ctx: Context, found: Json) -> Json:
         fields = await super().changes(ctx, found)
         if found.get(GATEWAY) and fields.get(GATEWAY, True) is None:
-            apart = f"{ctx.id}:{found[GATEWAY]['network_id']}"  # the id of a RouterGateway
+            apart = holders.gateway_id(ctx.id, found[GATEWAY]["network_id"])
             if ctx.sibling(apart) and not ctx.leaving(apart):
                 del fields[GATEWAY]
         return fields

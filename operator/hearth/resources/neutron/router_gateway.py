@@ -79,7 +79,7 @@ def _declared(ctx: Context, router: str) -> Json | None:
 
 
 def _shown(ctx: Context) -> Json:
-    return {"id": f"{ctx.props['router_id']}:{ctx.props['network']}"}
+    return {"id": holders.gateway_id(ctx.props["router_id"], ctx.props["network"])}
 
 
 async def _gateway_network(ctx: Context) -> str | None:

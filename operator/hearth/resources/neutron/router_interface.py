@@ -163,8 +163,8 @@ async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> lis
     """The router's interfaces on addresses that the new one would serve too."""
     wanted = [target]
     if kind == "port":
-        port = await collections.PORTS.get(ctx.cloud, target) or {}
-        wanted = [fixed["subnet_id"] for fixed in port.get("fixed_ips", ())]
+        port = await collections.PORTS.get(ctx.cloud, target)
+        wanted = _subnets(port) if port else []
     served = {subnet: port["id"] for port in await _ports(ctx, router) for subnet in _subnets(port)}
     subnets = await collections.SUBNETS.list(ctx.cloud, {"id": [*wanted, *served]}) if served else []
     blocks = {subnet["id"]: ip_network(subnet["cidr"]) for subnet in subnets}

@@ -33,7 +33,7 @@ class RoutesType(ResourceType):
         yield from peers.naming(ordering.GATEWAY, "router_id", props.get(self.router))
 
     def exclusive(self, props: Props) -> Iterable[str]:
-        return [f"route:{holders.route_id(props[self.router], route)}" for route in self.routes(props)]
+        return [_claim(props[self.router], route) for route in self.routes(props)]
 
     def natural_key(self, ctx: Context) -> str:
         return str(ctx.props[self.router])
@@ -70,7 +70,7 @@ class RoutesType(ResourceType):
         """After a lost reply, a route may be there again as another of the Stack's resources."""
 
         def has_moved(route: Json) -> bool:
-            others = ctx.claimants(f"route:{holders.route_id(ctx.props[self.router], route)}")
+            others = ctx.claimants(_claim(ctx.props[self.router], route))
             staying = (other for other in others if other.id and not ctx.leaving(other.id))
             return any(route in other.data.get("routes", ()) for other in staying)
 
@@ -86,6 +86,10 @@ class RoutesType(ResourceType):
         if taken := [Holder("route", holders.route_id(router, route)) for route in new if route in present]:
             message = f"The router already has the {taken[0]}. Remove it there, or from the template."
             raise Blocked(Reason.REJECTED, message, held_by=taken)
+
+
+def _claim(router: str, route: Json) -> str:
+    return f"route:{holders.route_id(router, route)}"
 
 
 def spelt(routes: Iterable[Json]) -> list[Json]:

@@ -46,6 +46,9 @@ async def delete(ctx: Context) -> None:
 
 
 async def _free(ctx: Context, found: Json) -> NoReturn:
+    servers = [link.get("server_id") or "" for link in found.get("attachments") or ()]
+    if servers and all(map(ctx.leaving, servers)):
+        raise InUse([Holder("server", server_id) for server_id in servers])
     if holders := await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True):
         raise InUse(holders)
     again = await VOLUMES.get(ctx.cloud, ctx.id)

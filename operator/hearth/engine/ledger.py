@@ -89,6 +89,9 @@ class Ledger:
     def claiming(self, claim: str) -> Sequence[Record]:
         return self._find("claim", claim)
 
+    def in_doubt(self, type_name: str) -> Sequence[Record]:
+        return self._find("doubt", type_name)
+
     def next_serial(self) -> int:
         self._serial += 1
         return self._serial
@@ -166,6 +169,7 @@ class Ledger:
         keys += [("id", record.physical_id)] if record.physical_id else []
         keys += [("id", record.signal_url)] if record.signal_url else []
         keys += [("about", record.about)] if record.about else []
+        keys += [("doubt", record.type)] if record.posting or record.settles_at else []
         keys += [("needs", needed) for needed in record.needs]
         keys += [("claim", claim) for claim in record.claims]
         if keys != self._keys.get(record.id):

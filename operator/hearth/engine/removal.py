@@ -124,6 +124,7 @@ class Removal:
                     await self._unmark(await session.enter(record))
             except (CloudError, Blocked, Waiting) as error:
                 logger.warning("%s keeps its marker: %s", record.path, session.redact(str(error)))
+        await self._disown(record)
         session.tell("Abandoned", record, warning=True)
         self._drop(record)
 
@@ -174,6 +175,8 @@ class Removal:
             await self.ordering.until_free(record)
             if record.may_exist and not record.container and record.policy is not Policy.EXTERNAL:
                 await session.attend(record, self._let_go)
+            if not session.is_departing(record):
+                await self._disown(record)
         if record.settles_at:
             record.physical_id, record.needs, record.claims = "", [], []
             session.move(record, State.SETTLING)
@@ -199,7 +202,6 @@ class Removal:
         policy = session.policy_of(record)
         if policy is Policy.RETAIN:
             await self._unmark(ctx)
-            record.foreign = [*record.foreign, record.physical_id]
             session.tell("Retained", record)
             return
         try:
@@ -215,6 +217,15 @@ class Removal:
         if ctx.type.in_cloud:
             self.ordering.note_deleted(record)
             session.tell("Deleted", record)
+
+    async def _disown(self, record: Record) -> None:
+        """An object that stays must not pass for the late outcome of a create call with the same key."""
+        ledger = self._session.ledger
+        if record.physical_id and (doubting := ledger.in_doubt(record.type)):
+            for other in doubting:
+                other.foreign = list(dict.fromkeys([*other.foreign, record.physical_id]))
+                ledger.put(other)
+            await self._session.persist(Subject.of(record), ledger.flush)
 
     async def _taken_by_another(self, ctx: RecordContext) -> bool:
         """An object is the Stack's that marked it: two can start to adopt it, and a backup can be old."""

@@ -184,3 +184,40 @@ def test_a_delete_waits_for_its_own_holder_without_polling_and_goes_on_at_once(s
         removal.release()
         await asyncio.sleep(0.5)
         assert stack.report().complete
+
+
+SCOPE = resource("OS::Neutron::AddressScope", {"name": "shared-name"})
+
+
+def scopes(cloud):
+    return [row_id for table, row_id in rows(cloud) if table == "address_scopes"]
+
+
+@pytest.mark.parametrize("how", ["retained", "abandoned"])
+def test_an_object_that_is_let_go_is_not_taken_for_a_late_copy_of_another(scene, how):
+    @scene
+    async def _(cloud, stack):
+        lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
+        stack.start(hot({"first": SCOPE}))
+        await strikes(lost)
+        await stack.apply(hot({"second": SCOPE}))
+        kept = stack.id("second")
+        await stack.delete(**{"retain": True} if how == "retained" else {"abandon": {f"second@{kept}"}})
+        assert scopes(cloud) == [kept]
+
+
+def test_a_strangers_object_stays_foreign_after_a_list_that_missed_it(scene):
+    @scene
+    async def _(cloud, stack):
+        theirs = {"address_scope": {"name": "shared-name", "ip_version": 4}}
+        theirs = call(cloud, Api.NETWORK, "POST", "/address-scopes", theirs)["address_scope"]["id"]
+        lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
+        stack.start(hot({"scope": SCOPE}))
+        await strikes(lost)
+        row = rows(cloud)["address_scopes", theirs]
+        row["name"] = "hidden, as by a Neutron that has just started"
+        await asyncio.sleep(2)
+        row["name"] = "shared-name"
+        await stack.done()
+        await stack.delete()
+        assert scopes(cloud) == [theirs]

@@ -49,6 +49,17 @@ async def test_a_port_that_someone_plugged_in_is_not_taken_for_novas_choice(open
         assert (found["device_id"], found["security_groups"]) == (stack.id("server"), [])
 
 
+async def test_an_adopted_server_keeps_the_port_that_someone_plugged_in(openstack, hand, stack):
+    theirs = hand.make("port", network_id=private(openstack), name="theirs")
+    adopted = hand.server(networks="auto")
+    (novas,) = hand.ports(adopted)
+    plug(hand, adopted, theirs)
+    await stack.apply(hot({"server": server(networks=None)}), adopt={"server": adopted})
+    await stack.apply(hot({"server": server(networks=[{"network": "private"}])}))
+    bound = {each["id"] for each in hand.ports(adopted)}
+    assert (len(bound), theirs in bound, novas["id"] in bound) == (2, True, False)
+
+
 async def test_a_volume_is_not_taken_off_a_server_that_the_stack_only_reads(openstack, hand, stack):
     foreign = hand.server()
     theirs = {"server": resource("OS::Nova::Server", external_id=foreign)}

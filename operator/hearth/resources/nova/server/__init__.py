@@ -196,6 +196,7 @@ class Server(ResourceType):
             note_filled_in(ctx, found)
         if not ctx.external:
             ctx.data["user_data"] = update.user_data_digest(ctx)
+            await interfaces.guess_allocated(ctx, found)
 
     async def mark(self, ctx: Context, found: Json) -> None:
         disks.spare(ctx, [volume for volume in disks.going_along(ctx) if ctx.sibling(volume)])

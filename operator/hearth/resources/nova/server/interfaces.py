@@ -1,6 +1,7 @@
 """The ports that a server has: compares them with its `networks`, and plugs and unplugs them."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from hearth.cloud.client import segment
@@ -148,12 +149,24 @@ def note_allocated(ctx: Context, found: Json) -> None:
         ctx.data.setdefault(_ALLOCATION, {"macs": [entry.get("OS-EXT-IPS-MAC:mac_addr") for entry in listed]})
 
 
+async def guess_allocated(ctx: Context, found: Json) -> None:
+    """For an adopted server. Nova makes one port, without a name, as the server boots."""
+
+    def unlikeness(port: Json) -> tuple[bool, timedelta]:
+        made, booted = map(datetime.fromisoformat, (port["created_at"], found["created"]))
+        return bool(port["name"]), abs(made - booted)
+
+    if allocation(ctx.props) == "auto":
+        ports = sorted(await bound_ports(ctx), key=unlikeness)
+        ctx.data[_ALLOCATION] = {"macs": [port["mac_address"] for port in ports[:1]]}
+
+
 def _was_left_to_nova(ctx: Context) -> bool:
     return any(allocation(props) == "auto" for props in ctx.earlier)
 
 
 def _allocated(ctx: Context, ports: Sequence[Json]) -> list[Json]:
-    """Those that Nova made. On an adopted server, which has no note, that may be any."""
+    """Those that Nova made."""
     note = ctx.data.get(_ALLOCATION, {})
     if "macs" in note:
         return [port for port in ports if port["mac_address"] in note["macs"]]

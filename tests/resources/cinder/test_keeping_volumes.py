@@ -101,6 +101,17 @@ async def test_an_attachment_moves_follows_a_new_volume_and_waits_for_a_lock(ope
     assert hand.volumes(foreign) == {}
 
 
+async def test_a_pending_transfer_is_named_by_an_update_and_by_a_delete(lab, hand, stack):
+    await stack.apply(hot({"volume": volume()}))
+    transfer = hand.make("transfer", volume_id=stack.id("volume"))
+    stack.start(hot({"volume": volume(size=2)}))
+    assert holders(await stack.stuck()) == [("volume transfer request", transfer)]
+    stack.start_delete()
+    assert holders(await stack.stuck()) == [("volume transfer request", transfer)]
+    hand.remove("transfer", transfer)
+    await stack.done()
+
+
 async def test_a_refused_delete_names_the_snapshot_or_the_attachment_and_its_server(openstack, hand, stack):
     await stack.apply(hot({"copied": volume(), "used": volume()}))
     snapshot, foreign = hand.make("snapshot", "available", volume_id=stack.id("copied")), hand.server()

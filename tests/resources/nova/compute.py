@@ -9,6 +9,7 @@ from tests.support.waiting import eventually
 
 NO_NETWORK = [{"allocate_network": "none"}]
 _PLACES = {
+    "transfer": ("block-storage", "/os-volume-transfer", None),
     "server": ("compute", "/servers", "2.79"),
     "keypair": ("compute", "/os-keypairs", "2.10"),
     "server_group": ("compute", "/os-server-groups", "2.64"),

@@ -308,3 +308,26 @@ def test_an_update_removes_a_server_from_which_nova_will_not_detach(scene, state
         await stack.apply(hot({"disk": ATTACHED["disk"]}), approval=Approval.NEVER)
         assert not cloud.inventory()["servers"]
         assert [each["status"] for each in cloud.inventory()["volumes"]] == ["available"]
+
+
+def test_a_new_volume_that_a_stranger_reserves_first_names_that_server(scene):
+    @scene
+    async def _(cloud, stack):
+        poll = cloud.faults.on(Effect.HOLD_REQUEST, Api.VOLUME, "GET", "/volumes/*")
+        stack.start(hot({"disk": resource("OS::Cinder::Volume", {"size": 1, "image": "cirros"})}))
+        await asyncio.sleep(5)
+        cloud.faults.expect(Mishap.SERVER_BUILD_ERROR)
+        disk = {
+            "source_type": "volume",
+            "destination_type": "volume",
+            "boot_index": 0,
+            "uuid": stack.id("disk"),
+        }
+        theirs = {"name": "theirs", "flavorRef": "1", "networks": "none", "block_device_mapping_v2": [disk]}
+        theirs = call(cloud, Api.COMPUTE, "POST", "/servers", {"server": theirs}, version="2.52")["server"][
+            "id"
+        ]
+        poll.release()
+        assert [holder.behind.id for holder in (await stack.stuck()).held_by] == [theirs]
+        call(cloud, Api.COMPUTE, "DELETE", f"/servers/{theirs}")
+        await stack.done()

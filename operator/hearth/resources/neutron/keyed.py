@@ -24,7 +24,7 @@ class KeyedType(NeutronType):
         request, sent = self.request(ctx), ctx.data.get("keys", [])
         key = {field: request[field] for field in self.key}
         if key not in sent:
-            # The engine's own note covers the first key only, and is lost if a starting Neutron lists nothing.
+            # The engine's note covers the first key only, and is lost if a starting Neutron lists nothing.
             before = [found["id"] for found in await self.matching(ctx, key)]
             ctx.data["foreign"] = [*ctx.data.get("foreign", ()), *before]
             ctx.data["keys"] = [*sent, key]

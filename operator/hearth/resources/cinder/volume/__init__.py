@@ -81,6 +81,7 @@ class Volume(ResourceType):
     async def finish(self, ctx: Context, found: Json) -> None:
         if found["status"].startswith("error"):
             raise Failed(f"The volume is in {found['status']}.{await state.cinders_word(ctx)}")
+        await state.require_unheld(ctx, found)
         if found["status"] not in AT_REST:
             raise Waiting(f"the volume is {found['status']}")
         back_in_service(ctx)

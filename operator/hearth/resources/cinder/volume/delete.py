@@ -26,8 +26,7 @@ async def delete(ctx: Context) -> None:
     status = found["status"]
     if status in _LINKED:
         await _free(ctx, found)
-    if status == "awaiting-transfer":
-        raise InUse(await _transfers(ctx))
+    await state.require_unheld(ctx, found)
     if status.startswith("error") and status not in _DELETABLE:
         raise await state.needs_reset(ctx, found)
     if status not in _DELETABLE:
@@ -74,15 +73,6 @@ async def _explain(ctx: Context, found: Json) -> None:
         raise Waiting(f"the volume is {again['status']}")
 
 
-async def _transfers(ctx: Context) -> list[Holder]:
-    transfers = await ctx.cloud.volume.list("/os-volume-transfer", "transfers")
-    return [
-        Holder("volume transfer request", transfer["id"], transfer.get("name") or "")
-        for transfer in transfers
-        if transfer.get("volume_id") == ctx.id
-    ]
-
-
 async def back_up(ctx: Context, found: Json) -> None:
     """The backup outlives the Stack, so it has no marker. Its name, which is unique, stands in for one."""
     name = copy_name(ctx)
@@ -102,7 +92,7 @@ async def back_up(ctx: Context, found: Json) -> None:
         attempts.wait(waiting)
     if found["status"].startswith("error"):
         raise await state.needs_reset(ctx, found)
-    await state.require_unreserved(ctx, found)
+    await state.require_unheld(ctx, found)
     if found["status"] not in attaching.AT_REST:
         attempts.wait(f"the volume is {found['status']}")
     await BACKUPS.create(ctx.cloud, {"volume_id": ctx.id, "name": name, "force": True})

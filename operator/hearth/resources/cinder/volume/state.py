@@ -8,7 +8,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.cinder.attaching import holders_of
 from hearth.resources.context import Context
 from hearth.resources.metadata import split_metadata, wanted_metadata
-from hearth.resources.outcomes import Blocked, InUse, Reason
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
 
 # Cinder shows these among a volume's metadata, and keeps them itself.
 _CINDERS_KEYS = ("readonly", "attached_mode")
@@ -54,12 +54,23 @@ async def cinders_word(ctx: Context) -> str:
     return ""
 
 
-async def require_unreserved(ctx: Context, found: Json) -> None:
-    """A reservation lasts when its server has failed to build, or is shelved."""
+async def require_unheld(ctx: Context, found: Json) -> None:
+    """For the two states that do not pass: a transfer, and the reservation of a failed or shelved server."""
+    if found["status"] == "awaiting-transfer":
+        raise InUse(await _transfers(ctx))
     if found["status"] == "reserved" and (
         holders := await holders_of(ctx.cloud, ctx.id, clear_dangling=True)
     ):
         raise InUse(holders)
+
+
+async def _transfers(ctx: Context) -> list[Holder]:
+    transfers = await ctx.cloud.volume.list("/os-volume-transfer", "transfers")
+    return [
+        Holder("volume transfer request", transfer["id"], transfer.get("name") or "")
+        for transfer in transfers
+        if transfer.get("volume_id") == ctx.id
+    ]
 
 
 async def needs_reset(ctx: Context, found: Json) -> Blocked:

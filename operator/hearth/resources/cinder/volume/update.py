@@ -21,7 +21,7 @@ async def update(ctx: Context, found: Json) -> None:
     if found["status"].startswith("error"):
         raise await state.needs_reset(ctx, found)
     if not ctx.data.get(_BORROWED):
-        await state.require_unreserved(ctx, found)
+        await state.require_unheld(ctx, found)
     if found["status"] not in attaching.AT_REST:
         raise busy(ctx, f"the volume is {found['status']}")
 

@@ -33,7 +33,8 @@ def test_replacing_a_volume_waits_for_the_approval_that_why_suggests(tenant, hea
     before = ids(hearth, "db")
     hearth.ok("replace", "db", "data")
     plan = stack.waiting("ApprovalRequired")["plan"]["id"]
-    assert "replace data (OS::Cinder::Volume): LOSES DATA" in hearth("why", "db").out
+    line = "replace data (OS::Cinder::Volume), the replace annotation names it: LOSES DATA"
+    assert line in hearth("why", "db").out
     assert f"is {plan}, not 0000" in hearth.refused("approve", "db", "--plan", "0000")
 
     paste(cluster, *hearth.advice("db"))
@@ -61,15 +62,27 @@ def test_a_group_can_be_replaced_again_and_again(tenant, hearth):
         seen.add(ids(hearth, "web")["nets/0"])
 
 
+def test_why_says_what_an_adoption_would_change(tenant, hearth):
+    theirs = tenant.cloud.post("network", "/networks", {"network": {"admin_state_up": False}})["network"][
+        "id"
+    ]
+    stack = tenant.stack("web", resources(net=NET), adopt={"net": theirs})
+    eventually(lambda: stack.get().get("status", {}).get("plan"))
+    assert f"changing admin_state_up, after adopting {theirs}" in hearth("why", "web").out
+
+
 def test_a_ledger_that_lost_its_stack_is_found_and_claimed(tenant, hearth, cluster, operator):
-    stack = tenant.stack("web", resources(net=NET))
+    server = {"flavor": "m1.tiny", "image": "cirros", "networks": [{"network": "private"}]}
+    template = resources(net=NET, server={"type": "OS::Nova::Server", "properties": server})
+    stack = tenant.stack("web", template)
     stack.ready()
     before = ids(hearth, "web")
     lose_the_stack(tenant, operator, "web")
+    assert "still holds 2 resources" in hearth("why", "web").out
     assert hearth("why", "web", "-o", "json").json["state"] == "orphaned"
     assert "Apply Stack web again" in hearth.refused("claim", "web")
 
-    stack = tenant.stack("web", resources(net=NET))
+    stack = tenant.stack("web", template)
     stack.stalled("OwnershipUnconfirmed")
     assert "unclaimed" in hearth.refused("replace", "web", "net")
     paste(cluster, hearth.advice("web")[0])

@@ -87,6 +87,17 @@ def test_render_shows_nested_resources_and_what_only_a_cloud_knows(hearth, write
     assert result["resources"]["copies/0"]["properties"] == {"value": ["n0", "<id of net>"]}
 
 
+def test_render_shows_what_a_nested_template_is_given(hearth, write):
+    write(
+        {
+            "main.yaml": "HOT\nresources: {child: {type: child.yaml, properties: {size: 3}}}",
+            "child.yaml": "HOT\nparameters: {size: {type: number}}",
+        }
+    )
+    result = hearth("render", "-t", "main.yaml", "-o", "json").json
+    assert result["resources"]["child"]["properties"] == {"size": 3}
+
+
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [

@@ -130,7 +130,7 @@ def _loose_ledger(view: View) -> Json | None:
         "stack": view.name,
         "ledger": view.ledger_id,
         "reason": state or "NoStack",
-        "resources": len(view.records),
+        "resources": view.size,
     }
 
 

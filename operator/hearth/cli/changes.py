@@ -22,10 +22,13 @@ def summary_lines(plan: Json) -> list[str]:
     """From `status.plan`, which lists what needs approval first."""
     lines = []
     for change in plan.get("changes", ()):
-        forced = f", forced by {', '.join(change['forcedBy'])}" if change.get("forcedBy") else ""
+        cause = f", forced by {', '.join(change['forcedBy'])}" if change.get("forcedBy") else ""
+        if change["action"] == Action.UPDATE and change.get("properties"):
+            cause = f", changing {', '.join(change['properties'])}"
+        note = f", {change['note']}" if change.get("note") else ""
         verb = f"may {change['action']}" if change.get("uncertain") else change["action"]
         loss = ": LOSES DATA" if change.get("losesData") else ""
-        lines.append(f"{verb} {change['path']} ({change.get('type', '')}){forced}{loss}")
+        lines.append(f"{verb} {change['path']} ({change.get('type', '')}){cause}{note}{loss}")
     unlisted = sum(plan.get(kind, 0) for kind in _KINDS) - len(lines)
     return [*lines, *([f"and {unlisted} more"] if unlisted > 0 else [])]
 

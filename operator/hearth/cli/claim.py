@@ -27,7 +27,7 @@ def command(name: NameArgument, namespace: NamespaceOption = None, context: Cont
         token = claim_token(view.head)
         await cluster.annotate(view.stack, names.CLAIM, lambda _: token)
         fate = " They are being deleted." if view.deleting else ""
-        held = counted(len(view.records), "resource")
+        held = counted(view.size, "resource")
         say(f"Stack {name} claims ledger {view.ledger_id}, with {held}.{fate}")
 
     in_cluster(namespace, context, claim)

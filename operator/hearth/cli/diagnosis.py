@@ -172,7 +172,7 @@ def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
     if view.head is None:
         held = f"cannot be read: {view.fault}."
     else:
-        held = f"still holds {counted(len(view.records), 'resource')}."
+        held = f"still holds {counted(view.size, 'resource')}."
     fate = "Its delete goes on while an operator runs." if view.deleting else "Nothing in it is changed."
     remedy = Remedy("To steer it, apply the Stack again and", cluster.hearth("claim", view.name))
     findings = [Finding(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=[remedy])]

@@ -7,7 +7,8 @@ import typer
 from hearth.cli import inputs
 from hearth.cli.output import Format, OutputOption, print_json, say
 from hearth.cli.packing import to_yaml
-from hearth.engine.graph.nodes import Node
+from hearth.engine.graph.nodes import Facts, Node
+from hearth.engine.graph.reader import Reader
 from hearth.engine.offline import render
 from hearth.resources.base import METADATA
 from hearth.template.errors import TemplateError
@@ -44,7 +45,7 @@ def command(
         raise typer.Exit(1) from None
 
     inputs.complain(rendering.warnings, template, "warning")
-    resources = {path: _resource(node) for path, node in rendering.graph.nodes.items()}
+    resources = {path: _resource(node, Facts(name)) for path, node in rendering.graph.nodes.items()}
     result: dict[str, Any] = {"resources": resources, "outputs": {}}
     for key, value in rendering.outputs.items():
         if isinstance(value, TemplateError):
@@ -61,7 +62,7 @@ def command(
     raise typer.Exit(1 if "errors" in result else 0)
 
 
-def _resource(node: Node) -> dict[str, Any]:
+def _resource(node: Node, facts: Facts) -> dict[str, Any]:
     definition = node.definition
     optional = {
         "metadata": node.props.get(METADATA),
@@ -71,6 +72,9 @@ def _resource(node: Node) -> dict[str, Any]:
         "undecided": not node.certain,
     }
     properties = {key: value for key, value in node.props.items() if key != METADATA}
+    if node.type.unchecked:  # a nested template, for one, has no schema to keep them by
+        given = node.frame.scope.properties(node.name, Reader(node.frame, facts))
+        properties = {key: value.data for key, value in given.items()}
     shown = {"type": node.type_name, "properties": properties}
     return dict(_shown(shown | {key: value for key, value in optional.items() if value}))
 

@@ -38,6 +38,11 @@ class View:
     def deleting(self) -> bool:
         return bool((self.stack and self.stack.deleting) or (self.head and self.head.deleting))
 
+    @property
+    def size(self) -> int:
+        """Resources as status counts them: without a server's own ports, for one."""
+        return len({record.path for record in self.records if not record.owner and not record.spare})
+
     def shown_id(self, record: Record) -> str:
         if record.physical_id and getattr(find_type(record.type), "secret_reference", False):
             return MASK

@@ -17,6 +17,7 @@ from hearth.engine.record import Policy, Record, State
 from hearth.engine.removal import Removal
 from hearth.engine.report import Action
 from hearth.engine.session import Session, in_cloud
+from hearth.engine.vanishing import note_the_vanished
 from hearth.engine.waits import Subject
 from hearth.engine.wants import Want, part_wants
 from hearth.resources.base import Part
@@ -216,7 +217,7 @@ class Lifecycle:
         except (Refused, Blocked) as refusal:
             rejected = refusal.reason is Reason.REJECTED if isinstance(refusal, Blocked) else True
             may_be_gone = rejected and not isinstance(refusal, QuotaExceeded)
-            if may_be_gone and await self._names.find_the_vanished(ctx.record):
+            if may_be_gone and await note_the_vanished(self._session, ctx.record):
                 raise self._session.control.start_over() from None
             raise
 

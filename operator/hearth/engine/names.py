@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hearth.engine.record import Policy, Record, State
+from hearth.engine.record import Record
 from hearth.engine.session import Session
 from hearth.resources.base import ResourceType
 from hearth.resources.lookups import FINDERS, map_references
@@ -72,20 +72,6 @@ class Names:
         if not self.knows(name):
             kind, value = name
             self._found[f"{kind}:{value}"] = await FINDERS[kind](await self._session.login(), value)
-
-    async def find_the_vanished(self, record: Record) -> bool:
-        """After a refusal: note which of the Stack's own objects that it uses are gone. True if any is."""
-        session, ids = self._session, []
-        map_references(session.type_of(record).properties, record.props, lambda _, value: ids.append(value))
-        ids += session.context(record).parts.values()
-        for other in [copies[0] for copies in map(session.ledger.with_id, ids) if copies]:
-            if other.state is State.READY and other.policy is not Policy.EXTERNAL and not other.vanished:
-                ctx = await session.enter(other)
-                if await ctx.type.read(ctx) is None and other in session.ledger:
-                    other.vanished = True
-                    session.ledger.put(other)
-                    return True
-        return False
 
     async def unpin_the_dead(self, record: Record) -> bool:
         """After a refused create: forget the pinned ids that no longer exist. True if there were any."""

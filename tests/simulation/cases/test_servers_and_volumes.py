@@ -331,3 +331,17 @@ def test_a_new_volume_that_a_stranger_reserves_first_names_that_server(scene):
         assert [holder.behind.id for holder in (await stack.stuck()).held_by] == [theirs]
         call(cloud, Api.COMPUTE, "DELETE", f"/servers/{theirs}")
         await stack.done()
+
+
+def test_a_subnet_that_was_deleted_by_hand_is_missed_by_a_server_that_names_only_its_network(scene):
+    subnet = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": "10.1.0.0/24"})
+    network = {"net": resource("OS::Neutron::Net"), "subnet": subnet}
+    server = resource("OS::Nova::Server", SERVER | {"networks": [{"network": ref("net")}]})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(network))
+        call(cloud, Api.NETWORK, "DELETE", f"/subnets/{stack.id('subnet')}")
+        await stack.apply(hot(network | {"vm": server}))
+        [port] = [row for row in rows(cloud).values() if row.get("device_id") == stack.id("vm")]
+        assert [address["subnet_id"] for address in port["fixed_ips"]] == [stack.id("subnet")]

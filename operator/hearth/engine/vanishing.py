@@ -1,0 +1,58 @@
+"""After a refusal: finds out whether the cause is an object of the Stack's that someone has deleted."""
+
+from contextlib import suppress
+
+from hearth.cloud.errors import CloudError
+from hearth.engine.control import together
+from hearth.engine.record import Policy, Record, State
+from hearth.engine.session import Session, in_cloud
+from hearth.resources.lookups import map_references
+
+# Every retry of a refused step reads this many at most.
+_MOST_UPSTREAM = 50
+
+
+async def note_the_vanished(session: Session, record: Record) -> bool:
+    """True if an object that the record names, or that came before it, is found to be gone."""
+    named = _named(session, record)
+    if any(await together(_is_gone(session, other) for other in named)):
+        return True
+    upstream = [other for other in _upstream(session, record) if other not in named]
+    with suppress(CloudError):  # another service's outage must not hide the refusal
+        await together(_is_gone(session, other) for other in upstream)
+    return any(other.vanished for other in upstream)
+
+
+def _named(session: Session, record: Record) -> list[Record]:
+    ids = list(session.context(record).parts.values())
+    map_references(session.type_of(record).properties, record.props, lambda _, value: ids.append(value))
+    records = (copies[0] for copies in map(session.ledger.with_id, dict.fromkeys(ids)) if copies)
+    return list(filter(_is_believed_in_place, records))
+
+
+def _upstream(session: Session, record: Record) -> list[Record]:
+    """The nearest first. A server, for one, is refused when its network has lost its subnet."""
+    ledger, queue, seen = session.ledger, [record], {record}
+    found: list[Record] = []
+    for current in queue:
+        members = ledger.inside(current.path) if current.container else ()
+        for other in (*filter(None, map(ledger.get, current.needs)), *members):
+            if other not in seen and other.id not in session.doomed:
+                seen.add(other)
+                queue.append(other)
+                found += [other] if in_cloud(other) and _is_believed_in_place(other) else []
+        if len(found) >= _MOST_UPSTREAM:
+            break
+    return found[:_MOST_UPSTREAM]
+
+
+def _is_believed_in_place(record: Record) -> bool:
+    return record.state is State.READY and record.policy is not Policy.EXTERNAL and not record.vanished
+
+
+async def _is_gone(session: Session, record: Record) -> bool:
+    ctx = await session.enter(record)
+    if await ctx.type.read(ctx) is None and record in session.ledger and record.state is State.READY:
+        record.vanished = True
+        session.ledger.put(record)
+    return record.vanished

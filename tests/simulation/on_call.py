@@ -56,7 +56,9 @@ class OnCall:
 
     def _move_aside_if_retained(self, holder):
         row = rows(self._cloud).get(("floating_ips", holder.id))
-        if row and row["description"].startswith(KEPT):  # Policy may have kept the marker on it.
+        # Only the ledger tells, since policy may have kept the marker on it.
+        own = any(record.physical_id == holder.id for record in self._operator.stored_records())
+        if row and row["description"].startswith(KEPT) and not own:
             call(
                 self._cloud,
                 Api.NETWORK,

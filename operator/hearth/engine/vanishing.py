@@ -7,6 +7,7 @@ from hearth.engine.control import together
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session, in_cloud
 from hearth.resources.lookups import map_references
+from hearth.resources.outcomes import Blocked
 
 # Every retry of a refused step reads this many at most.
 _MOST_UPSTREAM = 50
@@ -14,13 +15,8 @@ _MOST_UPSTREAM = 50
 
 async def note_the_vanished(session: Session, record: Record) -> bool:
     """True if an object that the record names, or that came before it, is found to be gone."""
-    named = _named(session, record)
-    if any(await together(_is_gone(session, other) for other in named)):
-        return True
-    upstream = [other for other in _upstream(session, record) if other not in named]
-    with suppress(CloudError):  # another service's outage must not hide the refusal
-        await together(_is_gone(session, other) for other in upstream)
-    return any(other.vanished for other in upstream)
+    suspects = dict.fromkeys([*_named(session, record), *_upstream(session, record)])
+    return any(await together(_is_gone(session, other) for other in suspects))
 
 
 def _named(session: Session, record: Record) -> list[Record]:
@@ -51,8 +47,9 @@ def _is_believed_in_place(record: Record) -> bool:
 
 
 async def _is_gone(session: Session, record: Record) -> bool:
-    ctx = await session.enter(record)
-    if await ctx.type.read(ctx) is None and record in session.ledger and record.state is State.READY:
-        record.vanished = True
-        session.ledger.put(record)
+    with suppress(CloudError, Blocked):  # it must hide neither the refusal nor what the other reads find
+        ctx = await session.enter(record)
+        if await ctx.type.read(ctx) is None and record in session.ledger and record.state is State.READY:
+            record.vanished = True
+            session.ledger.put(record)
     return record.vanished

@@ -144,3 +144,39 @@ def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_unanswered_succ
         await stack.delete(retain=True)
         await stack.until(lambda report: stack.ledger.head.finished)
         assert rows(cloud)["ports", kept]["device_owner"] == "network:router_interface"
+
+
+def test_a_route_that_is_freed_just_before_its_create_is_the_stacks_own(scene):
+    route = {"destination": "172.16.0.0/24", "nexthop": "10.1.0.9"}
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed())
+        path, theirs = f"/routers/{stack.id('router')}", {"router": {"routes": [route]}}
+        call(cloud, Api.NETWORK, "PUT", f"{path}/add_extraroutes", theirs)
+        look = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", path)
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", f"{path}/add_extraroutes")
+        stack.start(routed(route=resource("OS::Neutron::ExtraRoute", {"router_id": ref("router"), **route})))
+        await strikes(look)
+        call(cloud, Api.NETWORK, "PUT", f"{path}/remove_extraroutes", theirs)
+        look.release()
+        await stack.until(lambda report: report.complete)
+        await stack.apply(routed())
+        assert rows(cloud)["routers", stack.id("router")]["routes"] == []
+
+
+def test_a_network_that_was_deleted_by_hand_is_missed_though_another_read_fails(scene):
+    def template(**more):
+        return hot(
+            {"net": resource("OS::Neutron::Net"), "group": resource("OS::Neutron::SecurityGroup"), **more}
+        )
+
+    port = resource("OS::Neutron::Port", {"network": ref("net"), "security_groups": [ref("group")]})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template())
+        call(cloud, Api.NETWORK, "DELETE", f"/networks/{stack.id('net')}")
+        cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", "/security-groups/*")
+        await stack.apply(template(port=port))
+        assert rows(cloud)["ports", stack.id("port")]["network_id"] == stack.id("net")

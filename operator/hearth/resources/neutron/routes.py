@@ -39,6 +39,8 @@ class RoutesType(ResourceType):
         return str(ctx.props[self.router])
 
     async def prepare(self, ctx: Context) -> None:
+        # Here too, or a route that goes just before the call would be on record as someone else's.
+        self.refuse_taken(ctx, self.routes(ctx.props), await self.present(ctx) or [])
         ctx.data["routes"] = self.routes(ctx.props)
 
     async def create(self, ctx: Context) -> Json:

@@ -345,3 +345,24 @@ def test_a_subnet_that_was_deleted_by_hand_is_missed_by_a_server_that_names_only
         await stack.apply(hot(network | {"vm": server}))
         [port] = [row for row in rows(cloud).values() if row.get("device_id") == stack.id("vm")]
         assert [address["subnet_id"] for address in port["fixed_ips"]] == [stack.id("subnet")]
+
+
+def test_a_floating_ip_passes_from_an_association_to_its_servers_own_networks(scene):
+    def template(entry, **more):
+        router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
+        server = resource("OS::Nova::Server", SERVER | {"networks": [{"subnet": ref("subnet"), **entry}]})
+        return routed(
+            router=router, vm=server, ip=resource("OS::Nova::FloatingIP", {"pool": "public"}), **more
+        )
+
+    link = resource("OS::Nova::FloatingIPAssociation", {"floating_ip": ref("ip"), "server_id": ref("vm")})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template({}, link=link))
+        undoing = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*")
+        stack.start(template({"floating_ip": ref("ip")}))
+        await asyncio.sleep(5)
+        undoing.release()
+        await stack.done()
+        assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"]

@@ -94,6 +94,7 @@ class Server(ResourceType):
     def exclusive(self, props: Props) -> Iterable[str]:
         yield from (f"port:{port_id}" for port_id in networks.supplied_ports(props))
         yield from (f"volume:{volume_id}" for volume_id in disks.supplied_volumes(props))
+        yield from (f"association:{address_id}" for address_id in networks.floating_ips(props))
 
     def signals(self, props: Props) -> Signals:
         return Signals.OPTIONAL if props.get("user_data_format") == "SOFTWARE_CONFIG" else Signals.NONE

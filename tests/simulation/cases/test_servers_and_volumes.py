@@ -366,3 +366,14 @@ def test_a_floating_ip_passes_from_an_association_to_its_servers_own_networks(sc
         undoing.release()
         await stack.done()
         assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"]
+
+
+def test_an_attachment_asks_for_an_admin_when_its_volume_is_in_use_by_nothing(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({name: ATTACHED[name] for name in ("vm", "disk")}))
+        rows(cloud)["volumes", stack.id("disk")]["status"] = "in-use"
+        stack.start(hot(ATTACHED))
+        blocker = await stack.stuck()
+        assert blocker.reason == "NeedsAdmin"
+        assert f"--state available {stack.id('disk')}" in blocker.message

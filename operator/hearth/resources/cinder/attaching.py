@@ -69,13 +69,17 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
     if volume["status"] == "available" or (volume.get("multiattach") and not link_in(volume, server_id)):
         return
     holders = await holders_of(ctx.cloud, volume_id)
+    if not holders:
+        message = (
+            f"Volume {volume_id} is {volume['status']}, though nothing is attached. "
+            f"An admin can end that: `openstack volume set --state available {volume_id}`."
+        )
+        raise Blocked(Reason.NEEDS_ADMIN, message, final=False)
     servers = [holder.behind.id for holder in holders if holder.behind]
     # Another of the Stack's attachments may be about to let go of it.
     moving = all(other != server_id and ctx.sibling(other) for other in servers)
-    names = ", ".join(map(str, holders))
-    if holders:
-        message = f"Volume {volume_id} is already attached: {names}."
-        raise Blocked(Reason.IN_USE, message, held_by=holders, final=not moving)
+    message = f"Volume {volume_id} is already attached: {', '.join(map(str, holders))}."
+    raise Blocked(Reason.IN_USE, message, held_by=holders, final=not moving)
 
 
 async def require_free(ctx: Context, volume_id: str) -> None:

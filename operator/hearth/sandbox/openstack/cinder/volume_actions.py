@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.cinder.attachments import unlink
+from hearth.sandbox.openstack.cinder.attachments import refresh_status, unlink
 from hearth.sandbox.openstack.cinder.common import check_quota, save
 from hearth.sandbox.openstack.cinder.types import find_type
 from hearth.sandbox.openstack.cinder.volumes import get_volume, require_status, start_delete
@@ -23,10 +23,12 @@ def act(call: Call, volume_id: str) -> Reply:
 
 
 def _pass_through(call: Call, volume: Json, interim: str, **outcome: object) -> None:
-    world, final = call.world, {"status": volume["status"], **outcome}
+    world = call.world
 
     def finish() -> None:
-        save(world, world.volumes, volume, **(final if volume["status"] == interim else outcome))
+        save(world, world.volumes, volume, **outcome)
+        if volume["status"] == interim:
+            refresh_status(world, volume)
 
     save(world, world.volumes, volume, status=interim)
     world.after(world.faults.timings.volume_change, finish)

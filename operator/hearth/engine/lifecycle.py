@@ -105,9 +105,20 @@ class Lifecycle:
         for each in (record, *session.ledger.parts_of(record)):
             if each.needs_marker:
                 await session.attend(each, self._mark)
-        self._finish(want, record, parts)
+        await self._set_policies(record, parts)
+        self._finish(want, record)
 
-    def _finish(self, want: Want, record: Record, parts: list[_Begun]) -> None:
+    async def _set_policies(self, owner: Record, parts: list[_Begun]) -> None:
+        """A part may be in another chunk, so it is retained durably before its owner counts as ready."""
+        ledger = self._session.ledger
+        for part, _, record in parts:
+            record.policy = Policy.RETAIN if part.retain else Policy.DELETE
+            if record in ledger:
+                ledger.put(record)
+        if any(part.retain for part, _, _ in parts):
+            await self._session.persist(Subject.of(owner), ledger.flush)
+
+    def _finish(self, want: Want, record: Record) -> None:
         session, ledger = self._session, self._session.ledger
         if record.state is not State.READY:
             reference = want.type.reference(session.context(record))
@@ -127,8 +138,6 @@ class Lifecycle:
         session.move(record, State.READY)
         self._removal.ordering.settle(record)
 
-        for part, _, part_record in parts:
-            part_record.policy = Policy.RETAIN if part.retain else Policy.DELETE
         for part_record in ledger.parts_of(record):
             if part_record.id in record.parts.values():
                 part_record.needs = list(want.needs)

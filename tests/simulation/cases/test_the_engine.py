@@ -221,3 +221,31 @@ def test_a_strangers_object_stays_foreign_after_a_list_that_missed_it(scene):
         await stack.done()
         await stack.delete()
         assert scopes(cloud) == [theirs]
+
+
+def test_no_torn_write_leaves_a_ready_server_with_a_disk_that_is_not_yet_retained(scene, monkeypatch):
+    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+    disk = {"image": "cirros", "volume_size": 1, "boot_index": 0, "delete_on_termination": False}
+    server = {
+        "flavor": "m1.tiny",
+        "networks": [{"allocate_network": "none"}],
+        "block_device_mapping_v2": [disk],
+    }
+    seen = set()
+
+    @scene
+    async def _(cloud, stack):
+        write = stack.store.write
+
+        async def write_and_look(index, data):
+            await write(index, data)
+            if 0 in stack.store.chunks:
+                stored = {r.path: r for chunk in codec.decode(stack.store.chunks).chunks for r in chunk}
+                if "vm" in stored and stored["vm"].was_ready:
+                    seen.add(stored["vm/volume-0"].policy)
+
+        stack.store.write = write_and_look
+        # The first resource takes the head's chunk, which is written last.
+        await stack.apply(hot({"a": resource("OS::Heat::None"), "vm": resource("OS::Nova::Server", server)}))
+        await stack.ledger.flush()
+        assert seen == {"Retain"}

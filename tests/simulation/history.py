@@ -148,6 +148,8 @@ class History:
         random, operator = self._random, self._operator
         retain = random.random() < 0.08
         self._promises.check_destruction()  # What an alarm scales away is in no plan.
+        while retain and operator.contested:
+            await self._journal.wait(1)
         if operator.running and not retain:
             guests.raise_alarms(operator.leader.engine, operator.leader.ledger)
             await self._journal.wait(random.choice((0, 0, 0.3, 3)))
@@ -156,7 +158,7 @@ class History:
                 self._stranger.hold()
             if retain and not self._stranger.tampered:
                 self._promises.keep_everything()
-        elif random.random() < 0.3:
+        elif random.random() < 0.3 and not retain:
             operator.depose()
         self._journal.count(
             "delete with Retain" if retain else "delete" if self._at_rest else "delete midway"

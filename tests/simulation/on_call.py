@@ -43,7 +43,7 @@ class OnCall:
                 status, volume = advice.groups()
                 reset = {"os-reset_status": {"status": status}}
                 self._journal.count("an admin steps in", volume)
-                if rows(self._cloud).get(("volumes", volume), {}).get("status", "").startswith("error"):
+                if self._still_holds(volume, status):
                     call(self._cloud, Api.VOLUME, "POST", f"/volumes/{volume}/action", reset, user="admin")
             elif "loadbalancer failover " in blocker.message:
                 balancer = blocker.message.partition("loadbalancer failover ")[2][:36]
@@ -53,6 +53,15 @@ class OnCall:
                     row["provisioning_status"] = "ACTIVE"
             elif _REPLACE_HINT in blocker.message:
                 await self.replace(blocker.message.partition(_REPLACE_HINT)[2].split()[0])
+
+    def _still_holds(self, volume, advised):
+        """The advice may be from before the volume was mended, or its server deleted."""
+        now = rows(self._cloud)
+        attached = any(
+            table == "attachments" and row["volume_id"] == volume for (table, _), row in now.items()
+        )
+        failed = now.get(("volumes", volume), {}).get("status", "").startswith("error")
+        return failed and (attached or advised != "in-use")
 
     def _move_aside_if_retained(self, holder):
         row = rows(self._cloud).get(("floating_ips", holder.id))

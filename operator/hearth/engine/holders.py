@@ -22,7 +22,7 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked 
         elif not any(ordering.was_just_deleted(each.id) for each in _chain(holder)):
             staying.append(holder)
     if staying:
-        foreign = [holder for holder in staying if not _record_of(ctx, holder)]
+        foreign = [holder for holder in staying if not record_of(ctx, holder)]
         return Blocked(Reason.IN_USE, _explain(ctx, staying), held_by=staying, final=bool(foreign))
     if not refusal.held_by:
         return Blocked(Reason.IN_USE, "The cloud says that it is in use, and shows no holder.", final=False)
@@ -36,7 +36,7 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked 
 def own_records(ctx: RecordContext, holder: Holder) -> Iterator[Record]:
     """The Stack's resources that a holder is, or is a part of, and those behind it."""
     for each in _chain(holder):
-        if record := _record_of(ctx, each):
+        if record := record_of(ctx, each):
             yield ctx.session.ledger.get(record.owner) or record
 
 
@@ -46,7 +46,7 @@ def _chain(holder: Holder | None) -> Iterator[Holder]:
         holder = holder.behind
 
 
-def _record_of(ctx: RecordContext, holder: Holder) -> Record | None:
+def record_of(ctx: RecordContext, holder: Holder) -> Record | None:
     """A route is no object, and belongs to the record that claims it."""
     ledger = ctx.session.ledger
     records = ledger.with_id(holder.id) or (ledger.claiming(f"route:{holder.id}"))
@@ -55,7 +55,7 @@ def _record_of(ctx: RecordContext, holder: Holder) -> Record | None:
 
 def _departing(ctx: RecordContext, holder: Holder) -> Record | None:
     for each in _chain(holder):
-        own = _record_of(ctx, each)
+        own = record_of(ctx, each)
         if own and own is not ctx.record and ctx.session.is_departing(own):
             return own
     return None
@@ -65,7 +65,7 @@ def _explain(ctx: RecordContext, holders: list[Holder]) -> str:
     sentences = []
     for holder in holders[:_MOST_NAMED]:
         named = str(holder)
-        own = _record_of(ctx, holder)
+        own = record_of(ctx, holder)
         state = f"is still in this Stack as {own.path}" if own else "is not part of this Stack"
         sentences.append(f"{named[0].upper()}{named[1:]} {state}.")
     if (more := len(holders) - _MOST_NAMED) > 0:

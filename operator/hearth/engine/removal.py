@@ -11,7 +11,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
 from hearth.engine.context import RecordContext
 from hearth.engine.creation import LOOKING_FOR_OUTCOME, Creation
-from hearth.engine.holders import diagnose, own_records
+from hearth.engine.holders import diagnose, own_records, record_of
 from hearth.engine.ordering import Ordering
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session, in_cloud
@@ -73,7 +73,7 @@ class Removal:
             for record in holders:  # one that is retained is no longer the Stack's to wait for
                 if record.id in self._session.doomed:
                     self.ordering.hurry(record)
-            strangers = any(not any(own_records(ctx, holder)) for holder in refusal.held_by)
+            strangers = any(not record_of(ctx, holder) for holder in refusal.held_by)
             if strangers and self._withdraw_unanswered():
                 return Retrying(LOOKING_FOR_OUTCOME)
         return diagnose(ctx, refusal, self.ordering)

@@ -181,3 +181,15 @@ async def test_a_cloud_without_octavia_affects_only_the_stacks_that_use_it(stack
     await plain.apply(hot({"net": resource("OS::Neutron::Net")}))
     await plain.delete()
     await balanced.delete()
+
+
+async def test_a_member_that_is_added_while_a_cascade_is_prepared_stops_it(stack, simulated):
+    await stack.apply(workload())
+    with simulated.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/floatingips", times=None) as look:
+        stack.start_delete()
+        await stack.until(lambda _: look.hits)
+        fields = {"member": {"address": "10.2.0.99", "protocol_port": 80}}
+        theirs = await by_hand(simulated, stack, "POST", f"pools/{stack.id('pool')}/members", fields)
+    assert theirs["id"] in [holder.id for holder in (await stack.stuck()).held_by]
+    await by_hand(simulated, stack, "DELETE", f"pools/{stack.id('pool')}/members/{theirs['id']}")
+    await stack.done()

@@ -180,3 +180,13 @@ def test_a_network_that_was_deleted_by_hand_is_missed_though_another_read_fails(
         cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", "/security-groups/*")
         await stack.apply(template(port=port))
         assert rows(cloud)["ports", stack.id("port")]["network_id"] == stack.id("net")
+
+
+def test_an_unanswered_interface_makes_way_for_its_subnets_replacement(scene):
+    @scene
+    async def _(cloud, stack):
+        lost = cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "/routers/*/add_router_interface")
+        stack.start(routed())
+        await strikes(lost)
+        await stack.apply(routed("10.1.0.0/23"))
+        assert rows(cloud)["subnets", stack.id("subnet")]["cidr"] == "10.1.0.0/23"

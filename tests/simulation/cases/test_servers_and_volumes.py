@@ -377,3 +377,19 @@ def test_an_attachment_asks_for_an_admin_when_its_volume_is_in_use_by_nothing(sc
         blocker = await stack.stuck()
         assert blocker.reason == "NeedsAdmin"
         assert f"--state available {stack.id('disk')}" in blocker.message
+
+
+@pytest.mark.parametrize("user", ["server", "attachment"])
+def test_whoever_needs_a_broken_volume_asks_for_an_admin(scene, user):
+    disk = {"disk": resource("OS::Cinder::Volume", {"size": 1, "image": "cirros"})}
+    booting = {"image": None, "block_device_mapping_v2": [{"volume_id": ref("disk"), "boot_index": 0}]}
+    users = {"vm": resource("OS::Nova::Server", SERVER | booting)} if user == "server" else ATTACHED
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(disk))
+        rows(cloud)["volumes", stack.id("disk")]["status"] = "error_deleting"
+        stack.start(hot(users | disk))
+        blocker = await stack.stuck()
+        assert blocker.reason == "NeedsAdmin"
+        assert f"--state available {stack.id('disk')}" in blocker.message

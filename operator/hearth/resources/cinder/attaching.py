@@ -5,6 +5,7 @@ from hearth.cloud.collections import ATTACHMENTS, SERVERS, VOLUMES
 from hearth.cloud.errors import Conflict, NotFound, Refused
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
+from hearth.resources.cinder.troubles import needs_reset, stranded
 from hearth.resources.context import Context
 from hearth.resources.nova.refusals import changing, server_holder, task_of
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
@@ -60,8 +61,10 @@ def has_just_begun(ctx: Context, volume: Json | None) -> bool:
 
 async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -> None:
     volume = await VOLUMES.get(ctx.cloud, volume_id)
-    if volume is None or volume["status"].startswith("error"):
+    if volume is None:
         return
+    if volume["status"].startswith("error"):
+        raise await needs_reset(ctx, volume)
     if await _clear_if_forgotten(ctx, server_id, volume_id):
         raise Retrying(f"volume {volume_id} was freed of an attachment that Nova had given up")
     if volume["status"] not in (*AT_REST, "reserved"):
@@ -70,11 +73,7 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
         return
     holders = await holders_of(ctx.cloud, volume_id)
     if not holders:
-        message = (
-            f"Volume {volume_id} is {volume['status']}, though nothing is attached. "
-            f"An admin can end that: `openstack volume set --state available {volume_id}`."
-        )
-        raise Blocked(Reason.NEEDS_ADMIN, message, final=False)
+        raise await stranded(ctx, volume)
     servers = [holder.behind.id for holder in holders if holder.behind]
     # Another of the Stack's attachments may be about to let go of it.
     moving = all(other != server_id and ctx.sibling(other) for other in servers)
@@ -83,8 +82,10 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
 
 
 async def require_free(ctx: Context, volume_id: str) -> None:
-    """After a refused boot: name what has the volume."""
+    """After a refused boot: name what has the volume, or what is wrong with it."""
     volume = await VOLUMES.get(ctx.cloud, volume_id)
+    if volume and volume["status"].startswith("error"):
+        raise await needs_reset(ctx, volume)
     taken = volume and volume["status"] != "available" and not volume.get("multiattach")
     if taken and (holders := await holders_of(ctx.cloud, volume_id, clear_dangling=ctx.owns(volume_id))):
         raise InUse(holders)
@@ -125,8 +126,7 @@ async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
         return
     if volume["status"] != "in-use" or task_of(server):
         if volume["status"].startswith("error"):
-            message = f"Volume {volume_id} is in {volume['status']}. An admin must reset its state."
-            raise Blocked(Reason.NEEDS_ADMIN, message)
+            raise await needs_reset(ctx, volume)
         attempts.wait(waiting)
     if attempts.keeps_failing():
         message = f"The {server_holder(server)} does not let go of volume {volume_id}. Unmount it there."

@@ -64,12 +64,20 @@ async def addresses(ctx: Context, balancer: Json) -> list[Holder]:
 async def cascade(ctx: Context, balancer: Json, *, in_order: bool) -> Sequence[Holder] | None:
     """Delete the whole load balancer if that may be done. Otherwise give what stays, which may be nothing."""
     children = await descendants(ctx, balancer)
-    if staying := [each for each in (*children, *await addresses(ctx, balancer)) if not ctx.leaving(each.id)]:
+    if staying := await _staying(ctx, balancer, children):
         return staying
     if not await ctx.take_along([balancer["id"], *(child.id for child in children)], in_order=in_order):
         return ()
+    # That waited for the ledger, so the last look comes after it.
+    again = await fetch(ctx.cloud, collections.LOAD_BALANCERS, balancer["id"])
+    if again and (staying := await _staying(ctx, again, await descendants(ctx, again))):
+        return staying
     await collections.LOAD_BALANCERS.delete(ctx.cloud, balancer["id"], {"cascade": "true"})
     return None
+
+
+async def _staying(ctx: Context, balancer: Json, children: Sequence[Holder]) -> list[Holder]:
+    return [each for each in (*children, *await addresses(ctx, balancer)) if not ctx.leaving(each.id)]
 
 
 def _holders(kind: str, found: Json, field: str, behind: Holder | None = None) -> list[Holder]:

@@ -11,6 +11,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.attempts import forget_attempts
 from hearth.resources.base import SHOW, ResourceType
 from hearth.resources.cinder.attaching import AT_REST
+from hearth.resources.cinder.troubles import cinders_word
 from hearth.resources.cinder.volume import schema, state
 from hearth.resources.cinder.volume.delete import back_up, delete
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
@@ -80,7 +81,7 @@ class Volume(ResourceType):
 
     async def finish(self, ctx: Context, found: Json) -> None:
         if found["status"].startswith("error"):
-            raise Failed(f"The volume is in {found['status']}.{await state.cinders_word(ctx)}")
+            raise Failed(f"The volume is in {found['status']}.{await cinders_word(ctx, ctx.id)}")
         await state.require_unheld(ctx, found)
         if found["status"] not in AT_REST:
             raise Waiting(f"the volume is {found['status']}")

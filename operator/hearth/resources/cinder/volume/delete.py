@@ -8,6 +8,7 @@ from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
+from hearth.resources.cinder.troubles import cinders_word, needs_reset, stranded
 from hearth.resources.cinder.volume import state
 from hearth.resources.context import Context
 from hearth.resources.last_copies import copy_name
@@ -28,12 +29,12 @@ async def delete(ctx: Context) -> None:
         await _free(ctx, found)
     await state.require_unheld(ctx, found)
     if status.startswith("error") and status not in _DELETABLE:
-        raise await state.needs_reset(ctx, found)
+        raise await needs_reset(ctx, found)
     if status not in _DELETABLE:
         attempts.wait(f"the volume is {status}")
     if attempts.keeps_failing():
         message = f"Cinder accepts the delete and then returns the volume to {status}: its backend is busy."
-        raise Blocked(Reason.RESOURCE_ERROR, message + await state.cinders_word(ctx))
+        raise Blocked(Reason.RESOURCE_ERROR, message + await cinders_word(ctx, ctx.id))
     try:
         if not await VOLUMES.delete(ctx.cloud, ctx.id):
             return
@@ -52,8 +53,7 @@ async def _free(ctx: Context, found: Json) -> NoReturn:
         raise InUse(holders)
     again = await VOLUMES.get(ctx.cloud, ctx.id)
     if again and again["status"] == found["status"]:
-        stranded = await state.needs_reset(ctx, found)
-        raise Blocked(stranded.reason, f"Nothing is attached. {stranded}", final=False)
+        raise await stranded(ctx, found)
     raise Waiting("the volume was just freed", after=0)
 
 
@@ -91,7 +91,7 @@ async def back_up(ctx: Context, found: Json) -> None:
     if backups:
         attempts.wait(waiting)
     if found["status"].startswith("error"):
-        raise await state.needs_reset(ctx, found)
+        raise await needs_reset(ctx, found)
     await state.require_unheld(ctx, found)
     if found["status"] not in attaching.AT_REST:
         attempts.wait(f"the volume is {found['status']}")

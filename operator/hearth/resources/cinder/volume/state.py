@@ -1,18 +1,14 @@
 """What a volume's state says, and how it compares with the template."""
 
-from contextlib import suppress
-
 from hearth.cloud.collections import VOLUME_TYPES
-from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Json
 from hearth.resources.cinder.attaching import holders_of
 from hearth.resources.context import Context
 from hearth.resources.metadata import split_metadata, wanted_metadata
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
+from hearth.resources.outcomes import Holder, InUse
 
 # Cinder shows these among a volume's metadata, and keeps them itself.
 _CINDERS_KEYS = ("readonly", "attached_mode")
-_MESSAGES = "3.5"
 
 
 def metadata_of(ctx: Context, found: Json) -> tuple[dict[str, str], dict[str, str]]:
@@ -42,18 +38,6 @@ async def has_wanted_type(ctx: Context, found: Json) -> bool:
     return True
 
 
-async def cinders_word(ctx: Context) -> str:
-    """The latest message that Cinder left for the volume's owner, as a sentence to append."""
-    with suppress(CloudError):
-        left = await ctx.cloud.volume.list(
-            "/messages", "messages", {"resource_uuid": ctx.id}, version=_MESSAGES
-        )
-        if about := [message for message in left if message.get("resource_uuid") == ctx.id]:
-            latest = max(about, key=lambda message: str(message.get("created_at")))
-            return f" Cinder says: {latest.get('user_message')}"
-    return ""
-
-
 async def require_unheld(ctx: Context, found: Json) -> None:
     """For the two states that do not pass: a transfer, and the reservation of a failed or shelved server."""
     if found["status"] == "awaiting-transfer":
@@ -71,13 +55,3 @@ async def _transfers(ctx: Context) -> list[Holder]:
         for transfer in transfers
         if transfer.get("volume_id") == ctx.id
     ]
-
-
-async def needs_reset(ctx: Context, found: Json) -> Blocked:
-    # Nova cannot detach a volume that is reset to available.
-    rest = "in-use" if found["status"].startswith("error") and found.get("attachments") else "available"
-    return Blocked(
-        Reason.NEEDS_ADMIN,
-        f"The volume is in {found['status']}, which only an admin can end: once the backend is in order, "
-        f"`openstack volume set --state {rest} {ctx.id}`.{await cinders_word(ctx)}",
-    )

@@ -5,6 +5,7 @@ from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts, busy
 from hearth.resources.cinder import attaching
+from hearth.resources.cinder.troubles import cinders_word, needs_reset
 from hearth.resources.cinder.volume import state
 from hearth.resources.context import Context
 from hearth.resources.metadata import wanted_metadata
@@ -17,9 +18,9 @@ _BORROWED = "borrowed_from"
 
 async def update(ctx: Context, found: Json) -> None:
     if found["status"] in ("error", "error_restoring"):
-        raise Failed(f"The volume is in {found['status']}.{await state.cinders_word(ctx)}")
+        raise Failed(f"The volume is in {found['status']}.{await cinders_word(ctx, ctx.id)}")
     if found["status"].startswith("error"):
-        raise await state.needs_reset(ctx, found)
+        raise await needs_reset(ctx, found)
     if not ctx.data.get(_BORROWED):
         await state.require_unheld(ctx, found)
     if found["status"] not in attaching.AT_REST:
@@ -81,7 +82,7 @@ async def _extend(ctx: Context, found: Json) -> None:
             f"Give it that size, or {replace_hint(ctx.path, ctx.id)}",
         )
     if attempts.keeps_failing():
-        raise Blocked(Reason.RESOURCE_ERROR, f"The volume did not grow.{await state.cinders_word(ctx)}")
+        raise Blocked(Reason.RESOURCE_ERROR, f"The volume did not grow.{await cinders_word(ctx, ctx.id)}")
     ctx.data[_ASKED] = size
     await _act(ctx, {"os-extend": {"new_size": size}}, _EXTEND_IN_USE)
     attempts.sent("the volume is extending")
@@ -94,7 +95,7 @@ async def _retype(ctx: Context, found: Json) -> None:
         return
     if attempts.keeps_failing():
         message = "Cinder did not change the volume's type, perhaps because that needs another backend."
-        raise Blocked(Reason.RESOURCE_ERROR, message + await state.cinders_word(ctx))
+        raise Blocked(Reason.RESOURCE_ERROR, message + await cinders_word(ctx, ctx.id))
     await _act(ctx, {"os-retype": {"new_type": ctx.props["volume_type"], "migration_policy": "never"}})
     attempts.sent("the volume is retyping")
 

@@ -170,6 +170,11 @@ class RecordContext:
         await ledger.flush()
         return True
 
+    def take_back(self, object_ids: Sequence[str]) -> None:
+        for record in filter(None, map(self.departing, object_ids)):
+            record.refused = True
+            self.session.ledger.put(record)
+
     def departing(self, object_id: str) -> Record | None:
         """The record under which this object is about to be deleted."""
         # The oldest is the object itself. Later ones only borrow its id, as an attachment does.

@@ -66,8 +66,8 @@ class Creation:
         """The objects that this record's create calls made, and that no record holds."""
         record = ctx.record
         matches = await ctx.type.find(ctx)
-        # A name that was freed may be this record's own next time.
-        record.foreign = [str(found["id"]) for found in matches if str(found["id"]) in record.foreign]
+        if not ctx.type.fresh_ids:  # a name that was freed may be this record's own next time
+            record.foreign = [str(found["id"]) for found in matches if str(found["id"]) in record.foreign]
         return [found for found in matches if not self._accounted_for(record, str(found["id"]))]
 
     def _accounted_for(self, record: Record, object_id: str) -> bool:

@@ -6,6 +6,7 @@ from hearth.engine.record import Policy, Record, State
 from hearth.engine.removal import Removal
 from hearth.engine.session import Session
 from hearth.engine.waits import Subject
+from hearth.resources.catalog import find_type
 
 
 class Exclusives:
@@ -17,7 +18,8 @@ class Exclusives:
         holders: dict[Record, list[str]] = {}
         for claim in claims:
             for holder in self._session.ledger.claiming(claim):
-                if holder is not record and self._is_on_its_way_out(holder, record):
+                gives_way = (declared := find_type(holder.type)) and declared.gives_way(claim)
+                if holder is not record and not gives_way and self._is_on_its_way_out(holder, record):
                     holders.setdefault(holder, []).append(claim)
         for holder, wanted in holders.items():
             subject = Subject(holder.path, holder.type, topic=f"release {holder.id} {record.id}")

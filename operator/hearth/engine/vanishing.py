@@ -5,7 +5,8 @@ from contextlib import suppress
 from hearth.cloud.errors import CloudError
 from hearth.engine.control import together
 from hearth.engine.record import Policy, Record, State
-from hearth.engine.session import Session, in_cloud
+from hearth.engine.session import Session
+from hearth.resources.catalog import find_type
 from hearth.resources.lookups import map_references
 from hearth.resources.outcomes import Blocked
 
@@ -14,7 +15,7 @@ _MOST_UPSTREAM = 50
 
 
 async def note_the_vanished(session: Session, record: Record) -> bool:
-    """True if an object that the record names, or that came before it, is found to be gone."""
+    """True if an object that the record names, or silently relies on, is found to be gone."""
     suspects = dict.fromkeys([*_named(session, record), *_upstream(session, record)])
     return any(await together(_is_gone(session, other) for other in suspects))
 
@@ -36,10 +37,15 @@ def _upstream(session: Session, record: Record) -> list[Record]:
             if other not in seen and other.id not in session.doomed:
                 seen.add(other)
                 queue.append(other)
-                found += [other] if in_cloud(other) and _is_believed_in_place(other) else []
+                found += [other] if _is_precondition(other) and _is_believed_in_place(other) else []
         if len(found) >= _MOST_UPSTREAM:
             break
     return found[:_MOST_UPSTREAM]
+
+
+def _is_precondition(record: Record) -> bool:
+    """Anything else that is missing is mere drift, and making it anew could replace what uses it."""
+    return bool((declared := find_type(record.type)) and declared.precondition)
 
 
 def _is_believed_in_place(record: Record) -> bool:

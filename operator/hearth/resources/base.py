@@ -72,6 +72,10 @@ class ResourceType:
     """Its objects belong to a user rather than to the project."""
     shares_ids: ClassVar[bool] = False
     """Several of its resources may have one id, and differ in their properties."""
+    fresh_ids: ClassVar[bool] = False
+    """For a type with a natural key: the cloud chooses each id, so none ever comes back."""
+    precondition: ClassVar[bool] = False
+    """For the lack of it, the cloud may refuse resources that do not name it."""
     unsettles: ClassVar[Sequence[str]] = ()
     """Properties whose update may undo the cloud objects that are `about` this one."""
     name_limit: ClassVar[int] = 255
@@ -122,6 +126,10 @@ class ResourceType:
     def exclusive(self, props: Props) -> Iterable[str]:
         """Things that one object at a time can have, such as `port:ID`. An old copy gives them up first."""
         return ()
+
+    def gives_way(self, claim: str) -> bool:
+        """Whether another resource may simply take this `exclusive` thing from it."""
+        return False
 
     def natural_key(self, ctx: Context) -> str | None:
         """For a type that can carry no marker: what `find` matches on.

@@ -127,6 +127,9 @@ class Context(Protocol):
         With `in_order` it is also False while any other resource that needs one of them is left.
         """
 
+    def take_back(self, object_ids: Sequence[str]) -> None:
+        """After `take_along`, if the call is not sent after all. A reverted spec can then keep them."""
+
 
 class Peer(Protocol):
     """Another resource of the Stack, at any depth. Its values may be unknown, and names are unresolved."""

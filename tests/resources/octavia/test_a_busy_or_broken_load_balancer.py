@@ -2,7 +2,17 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import Effect, Mishap
-from tests.resources.octavia.balancers import API, by_hand, deletes, member, policy, rule, shown, workload
+from tests.resources.octavia.balancers import (
+    API,
+    WORKLOAD,
+    by_hand,
+    deletes,
+    member,
+    policy,
+    rule,
+    shown,
+    workload,
+)
 from tests.support.stacks import Stuck, hot, ref, resource
 
 BARE = ["listener", "pool", "member_1", "member_2", "monitor"]
@@ -193,3 +203,17 @@ async def test_a_member_that_is_added_while_a_cascade_is_prepared_stops_it(stack
     assert theirs["id"] in [holder.id for holder in (await stack.stuck()).held_by]
     await by_hand(simulated, stack, "DELETE", f"pools/{stack.id('pool')}/members/{theirs['id']}")
     await stack.done()
+
+
+async def test_a_revert_keeps_a_load_balancer_whose_cascade_was_called_off(stack, simulated):
+    await stack.apply(workload())
+    balancer = stack.id("load_balancer")
+    with simulated.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/floatingips", times=None) as look:
+        stack.start(hot({name: WORKLOAD["resources"][name] for name in ("network", "subnet")}))
+        await stack.until(lambda _: look.hits)
+        fields = {"member": {"address": "10.2.0.99", "protocol_port": 80}}
+        theirs = await by_hand(simulated, stack, "POST", f"pools/{stack.id('pool')}/members", fields)
+    await stack.stuck()
+    await stack.apply(workload())
+    assert stack.id("load_balancer") == balancer
+    await by_hand(simulated, stack, "DELETE", f"pools/{stack.id('pool')}/members/{theirs['id']}")

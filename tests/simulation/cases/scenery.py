@@ -2,6 +2,8 @@ import asyncio
 
 from tests.support.stacks import hot, ref, resource
 
+SERVER = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"allocate_network": "none"}]}
+
 
 def names(cloud, kind):
     return sorted(each["name"] for each in cloud.inventory()[kind] if "private" not in each["name"])

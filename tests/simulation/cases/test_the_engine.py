@@ -193,6 +193,13 @@ def scopes(cloud):
     return [row_id for table, row_id in rows(cloud) if table == "address_scopes"]
 
 
+async def hide(row, seconds):
+    """As a Neutron does that has just started."""
+    name, row["name"] = row["name"], "hidden"
+    await asyncio.sleep(seconds)
+    row["name"] = name
+
+
 @pytest.mark.parametrize("how", ["retained", "abandoned"])
 def test_an_object_that_is_let_go_is_not_taken_for_a_late_copy_of_another(scene, how):
     @scene
@@ -202,7 +209,10 @@ def test_an_object_that_is_let_go_is_not_taken_for_a_late_copy_of_another(scene,
         await strikes(lost)
         await stack.apply(hot({"second": SCOPE}))
         kept = stack.id("second")
-        await stack.delete(**{"retain": True} if how == "retained" else {"abandon": {f"second@{kept}"}})
+        stack.start_delete(**{"retain": True} if how == "retained" else {"abandon": {f"second@{kept}"}})
+        await asyncio.sleep(1)
+        await hide(rows(cloud)["address_scopes", kept], 6)
+        await stack.done()
         assert scopes(cloud) == [kept]
 
 
@@ -214,10 +224,7 @@ def test_a_strangers_object_stays_foreign_after_a_list_that_missed_it(scene):
         lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
         stack.start(hot({"scope": SCOPE}))
         await strikes(lost)
-        row = rows(cloud)["address_scopes", theirs]
-        row["name"] = "hidden, as by a Neutron that has just started"
-        await asyncio.sleep(2)
-        row["name"] = "shared-name"
+        await hide(rows(cloud)["address_scopes", theirs], 2)
         await stack.done()
         await stack.delete()
         assert scopes(cloud) == [theirs]

@@ -15,6 +15,7 @@ AT_REST = ("available", "in-use")
 _ATTACHING = ("reserved", "attaching")
 # Seconds for which Cinder's word alone shows an attach to be under way. Reading a server costs far more.
 _TRUSTED_FOR = 5.0
+_DETACH_PATIENCE = 120.0
 
 
 def attachment_id(volume_id: str) -> str:
@@ -111,6 +112,12 @@ async def attach(ctx: Context, server_id: str, volume_id: str, device: str | Non
         raise Blocked(Reason.RESOURCE_ERROR, message)
     await request_attach(ctx, server_id, volume_id, device)
     attempts.wait(waiting)
+
+
+def is_detaching(ctx: Context, volume_id: str) -> bool:
+    """Whether Nova accepted a detach lately."""
+    attempts = Attempts(ctx, f"detach {volume_id}")
+    return attempts.is_open and attempts.age < _DETACH_PATIENCE
 
 
 async def detach(ctx: Context, server_id: str, volume_id: str) -> None:

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.collections import SERVERS, VOLUMES
+from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import forget_attempts
 from hearth.resources.base import ResourceType
 from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
 from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import Blocked, Holder, InUse
+from hearth.resources.outcomes import Blocked, Holder, InUse, Waiting
 from hearth.resources.schema import Effect, Props, string
 
 
@@ -93,11 +94,14 @@ class VolumeAttachment(ResourceType):
 
 
 async def _leave(ctx: Context, server_id: str) -> None:
+    """A server that is leaving goes first if it does not let go: its delete works in any state."""
+    volume_id = ctx.props["volume_id"]
     try:
-        await attaching.detach(ctx, server_id, ctx.props["volume_id"])
-    except Blocked as refusal:
-        if ctx.leaving(server_id):  # it goes first then, which works in states in which a detach does not
-            raise InUse([Holder("server", server_id)]) from refusal
+        await attaching.detach(ctx, server_id, volume_id)
+    except (Blocked, Refused, Waiting) as obstacle:
+        under_way = isinstance(obstacle, Waiting) and attaching.is_detaching(ctx, volume_id)
+        if ctx.leaving(server_id) and not under_way:
+            raise InUse([Holder("server", server_id)]) from obstacle
         raise
 
 

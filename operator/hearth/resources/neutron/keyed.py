@@ -14,6 +14,7 @@ from hearth.resources.neutron.base import NeutronType
 class KeyedType(NeutronType):
     key: ClassVar[Sequence[str]]
     """The fields that a new object is known by."""
+    fresh_ids = True
 
     def natural_key(self, ctx: Context) -> str:
         request = self.request(ctx)
@@ -24,9 +25,9 @@ class KeyedType(NeutronType):
         request, sent = self.request(ctx), ctx.data.get("keys", [])
         key = {field: request[field] for field in self.key}
         if key not in sent:
-            # The engine's note covers the first key only, and is lost if a starting Neutron lists nothing.
-            before = [found["id"] for found in await self.matching(ctx, key)]
-            ctx.data["foreign"] = [*ctx.data.get("foreign", ()), *before]
+            if sent:  # the engine notes what was there before for the first key only
+                before = [found["id"] for found in await self.matching(ctx, key)]
+                ctx.data["foreign"] = [*ctx.data.get("foreign", ()), *before]
             ctx.data["keys"] = [*sent, key]
 
     async def find(self, ctx: Context) -> Sequence[Json]:

@@ -19,6 +19,7 @@ from hearth.resources.schema import Props, string
 class RouterGateway(ResourceType):
     name = "OS::Neutron::RouterGateway"
     summary = "Gives a router its gateway. A Router's `external_gateway_info` does the same."
+    precondition = True
     properties = {
         "router_id": string("The router.", required=True, refers="router"),
         "network": string("The external network.", refers="network", aliases=["network_id"]),

@@ -21,6 +21,7 @@ from hearth.resources.schema import Difference, Props, string
 class RouterInterface(ResourceType):
     name = "OS::Neutron::RouterInterface"
     summary = "Connects a router to a subnet."
+    precondition = True
     properties = {
         "router": string("The router.", required=True, refers="router", aliases=["router_id"]),
         "subnet": string(

@@ -38,6 +38,7 @@ _POOL = {
 class Subnet(NeutronType):
     name = "OS::Neutron::Subnet"
     summary = "A block of addresses on a network."
+    precondition = True
     collection = collections.SUBNETS
     kind = "subnet"
     properties = {

@@ -21,6 +21,7 @@ _PAGE = 100
 class ServerGroup(ResourceType):
     name = "OS::Nova::ServerGroup"
     summary = "Keeps the servers that name it in `scheduler_hints` together, or apart."
+    fresh_ids = True
     properties = {
         "name": string("Its name. By default a generated one."),
         "policies": list_of("Its one policy.", string(allowed=_POLICIES), default=["anti-affinity"]),

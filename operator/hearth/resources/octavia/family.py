@@ -66,11 +66,13 @@ async def cascade(ctx: Context, balancer: Json, *, in_order: bool) -> Sequence[H
     children = await descendants(ctx, balancer)
     if staying := await _staying(ctx, balancer, children):
         return staying
-    if not await ctx.take_along([balancer["id"], *(child.id for child in children)], in_order=in_order):
+    family = [balancer["id"], *(child.id for child in children)]
+    if not await ctx.take_along(family, in_order=in_order):
         return ()
     # That waited for the ledger, so the last look comes after it.
     again = await fetch(ctx.cloud, collections.LOAD_BALANCERS, balancer["id"])
     if again and (staying := await _staying(ctx, again, await descendants(ctx, again))):
+        ctx.take_back(family)
         return staying
     await collections.LOAD_BALANCERS.delete(ctx.cloud, balancer["id"], {"cascade": "true"})
     return None

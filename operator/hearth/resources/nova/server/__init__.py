@@ -96,6 +96,9 @@ class Server(ResourceType):
         yield from (f"volume:{volume_id}" for volume_id in disks.supplied_volumes(props))
         yield from (f"association:{address_id}" for address_id in networks.floating_ips(props))
 
+    def gives_way(self, claim: str) -> bool:
+        return claim.startswith("association:")  # a floating IP serves it until it is pointed elsewhere
+
     def signals(self, props: Props) -> Signals:
         return Signals.OPTIONAL if props.get("user_data_format") == "SOFTWARE_CONFIG" else Signals.NONE
 

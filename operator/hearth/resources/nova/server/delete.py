@@ -133,8 +133,6 @@ async def _see_off(ctx: Context, volume_id: str) -> None:
 
 async def release(ctx: Context, wanted: Sequence[str]) -> bool:
     """Give ports and volumes to a replacement. False if this server has to go first."""
-    if all(claim.startswith("association:") for claim in wanted):
-        return True  # a floating IP is simply pointed elsewhere, and serves this server until then
     found = await SERVERS.read(ctx.cloud, ctx.id)
     if found is None:
         return False

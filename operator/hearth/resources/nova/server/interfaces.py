@@ -152,12 +152,12 @@ def note_allocated(ctx: Context, found: Json) -> None:
 async def guess_allocated(ctx: Context, found: Json) -> None:
     """For an adopted server. Nova makes one port, without a name, as the server boots."""
 
-    def unlikeness(port: Json) -> tuple[bool, timedelta]:
+    def distance(port: Json) -> timedelta:
         made, booted = map(datetime.fromisoformat, (port["created_at"], found["created"]))
-        return bool(port["name"]), abs(made - booted)
+        return abs(made - booted)
 
     if allocation(ctx.props) == "auto":
-        ports = sorted(await bound_ports(ctx), key=unlikeness)
+        ports = sorted((port for port in await bound_ports(ctx) if not port["name"]), key=distance)
         ctx.data[_ALLOCATION] = {"macs": [port["mac_address"] for port in ports[:1]]}
 
 

@@ -67,8 +67,8 @@ class Ordering:
         ledger = self._session.ledger
         for other in ledger.dependants(record):
             yield other, self._lets_go(other, record, settling_will_do=False)
-        # What depends on a nested stack may be using anything in it.
-        path = record.path
+        # What depends on a nested stack may be using anything in it, but for a surplus copy.
+        path = "" if record.copy_of else record.path
         while path := parent_path(path):
             for container in ledger.at(path):
                 for other in ledger.dependants(container) if container.container else ():

@@ -256,3 +256,16 @@ def test_no_torn_write_leaves_a_ready_server_with_a_disk_that_is_not_yet_retaine
         await stack.apply(hot({"a": resource("OS::Heat::None"), "vm": resource("OS::Nova::Server", server)}))
         await stack.ledger.flush()
         assert seen == {"Retain"}
+
+
+def test_a_late_copy_in_a_nested_stack_does_not_wait_for_that_stacks_dependants(scene):
+    files = {"inner.yaml": hot({"net": resource("OS::Neutron::Net", {"name": "twice"})})}
+    user = resource("OS::Heat::TestResource", {"fail": True}, depends_on="inner")
+
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "POST", "/networks", seconds=12)
+        stack.start(hot({"inner": resource("inner.yaml"), "user": user}), files=files)
+        await asyncio.sleep(60)
+        assert "DuplicateFound" in [event.reason for event in stack.events]
+        assert names(cloud, "networks") == ["twice"]

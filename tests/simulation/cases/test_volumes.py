@@ -6,6 +6,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval
 from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack.cinder.attachments import reserve
 from tests.simulation.cases.scenery import SERVER
 from tests.simulation.site import call, rows
 from tests.support.stacks import Stack, hot, ref, resource
@@ -245,3 +246,13 @@ def test_whoever_needs_a_broken_volume_asks_for_an_admin(scene, user):
         blocker = await stack.stuck()
         assert blocker.reason == "NeedsAdmin"
         assert f"--state available {stack.id('disk')}" in blocker.message
+
+
+def test_an_attachment_clears_what_a_deleted_server_left_on_the_stacks_volume(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({name: ATTACHED[name] for name in ("vm", "disk")}))
+        with cloud.state() as world:
+            reserve(world, world.volumes.rows[stack.id("disk")], world.new_id())
+        await stack.apply(hot(ATTACHED))
+        assert [event.message for event in stack.events if event.warning] == []

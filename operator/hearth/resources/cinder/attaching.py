@@ -72,8 +72,10 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
         raise Waiting(f"volume {volume_id} is {volume['status']}")
     if volume["status"] == "available" or (volume.get("multiattach") and not link_in(volume, server_id)):
         return
-    holders = await holders_of(ctx.cloud, volume_id)
+    holders = await holders_of(ctx.cloud, volume_id, clear_dangling=ctx.owns(volume_id))
     if not holders:
+        if (await VOLUMES.get(ctx.cloud, volume_id) or {}).get("status") != volume["status"]:
+            raise Retrying(f"volume {volume_id} was just freed")
         raise await stranded(ctx, volume)
     servers = [holder.behind.id for holder in holders if holder.behind]
     # Another of the Stack's attachments may be about to let go of it.

@@ -1,5 +1,6 @@
 import asyncio
 
+from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval, DriftPolicy
 from hearth.sandbox.openstack import Effect, Mishap
@@ -226,3 +227,16 @@ def test_an_unrelated_refusal_does_not_replace_a_server_whose_group_is_gone(scen
         stack.start(hot(grouped | {"net": resource("OS::Neutron::Net", depends_on=["vm", "group"])}))
         await stack.until(lambda report: report.complete)
         assert [server["id"] for server in cloud.inventory()["servers"]] == [old]
+
+
+def test_a_server_that_is_retained_while_a_rebuild_mends_it_loses_its_marker(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(booted_from("cirros"))
+        row = rows(cloud)["servers", stack.id("vm")]
+        row.update(vm_state="error", task_state="rebuilding")
+        stack.start_delete(retain=True)
+        await asyncio.sleep(5)
+        row.update(vm_state="active", task_state=None)
+        await stack.done()
+        assert marker_of(row) is None

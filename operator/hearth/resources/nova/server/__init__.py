@@ -1,7 +1,6 @@
 """OS::Nova::Server."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from hearth.cloud.collections import SERVERS
@@ -22,7 +21,7 @@ from hearth.resources.metadata import (
     wanted_metadata,
     wanted_tags,
 )
-from hearth.resources.nova.refusals import changing, fault_of
+from hearth.resources.nova.refusals import changing, fault_of, task_of
 from hearth.resources.nova.server import (
     attributes,
     delete,
@@ -213,8 +212,11 @@ class Server(ResourceType):
     async def unmark(self, ctx: Context, found: Json) -> None:
         if found["status"] == "BUILD":
             raise Waiting("the server is in BUILD")
-        with suppress(Conflict):  # Nova keeps the tags of a server in ERROR, for instance, as they are
+        try:
             await update.set_tags(ctx, unmarked(found)["tags"])
+        except Conflict:  # Nova keeps the tags of a server in ERROR, for instance, as they are
+            if task := task_of(found):
+                raise Waiting(f"the server is busy: {task}") from None
 
     async def snapshot(self, ctx: Context, found: Json) -> None:
         await delete.snapshot(ctx, found)

@@ -166,7 +166,9 @@ class Promises:
 
     def keep_everything(self):
         """The Stack is to be deleted with `deletionPolicy: Retain`, and is at rest."""
-        self._to_keep |= rows(self._cloud).keys() - self._stranger.foreign_keys()
+        # A late second copy that the sweep has yet to find is rightly deleted.
+        if not any(record.posting or record.settles_at for record in self._operator.stored_records()):
+            self._to_keep |= rows(self._cloud).keys() - self._stranger.foreign_keys()
 
     def _is_let_go(self, table, row):
         # Nova refuses to change the tags of a server in these states.

@@ -30,6 +30,13 @@ def test_each_service_names_the_missing_object(project):
             assert isinstance(error, NotFound) and error.names(MISSING), (method, path, error)
 
 
+def test_octavia_names_the_missing_parent_of_a_member_or_a_rule(project):
+    for path in (f"/lbaas/pools/{MISSING}/members", f"/lbaas/l7policies/{MISSING}/rules"):
+        for method, below in (("GET", ""), ("POST", ""), ("GET", "/other"), ("DELETE", "/other")):
+            error = project.octavia.answers(404, method, path + below)
+            assert isinstance(error, NotFound) and error.names(MISSING), (method, path, error)
+
+
 def test_an_unknown_path_names_nothing(project):
     for service in (project.neutron, project.nova, project.cinder, project.octavia):
         assert isinstance(service.answers(404, "GET", f"/nothing/{MISSING}"), Unavailable)

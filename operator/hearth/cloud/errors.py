@@ -116,7 +116,8 @@ def _fault(api: Api, body: Any) -> tuple[str, str]:
     if not isinstance(body, dict):
         return "", ""
     if api is Api.LOAD_BALANCER:
-        return "", str(body.get("faultstring") or "")
+        # It has a second shape for the missing parent of a member or a rule.
+        return "", str(body.get("faultstring") or body.get("description") or "")
     if api is Api.IMAGE:
         return "", _MARKUP.sub(" ", str(body.get("message") or ""))
     for name, fault in body.items():

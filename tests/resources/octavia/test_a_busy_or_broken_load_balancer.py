@@ -217,3 +217,13 @@ async def test_a_revert_keeps_a_load_balancer_whose_cascade_was_called_off(stack
     await stack.apply(workload())
     assert stack.id("load_balancer") == balancer
     await by_hand(simulated, stack, "DELETE", f"pools/{stack.id('pool')}/members/{theirs['id']}")
+
+
+async def test_an_unanswered_member_is_let_go_once_its_pool_is_gone(stacks, simulated):
+    stack = stacks.new(settle_time=5)
+    await stack.apply(workload(without=["member_2"]))
+    with simulated.faults.on(Effect.DROP_REQUEST, API, "POST", "/lbaas/pools/*/members", times=None):
+        stack.start(workload())
+        await stack.blocked()
+        await stack.delete()
+    assert simulated.owned("load_balancers") == []

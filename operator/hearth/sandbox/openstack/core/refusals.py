@@ -43,6 +43,13 @@ class Refusal(Exception):
         return {_FAULT_NAMES.get(self.status, "computeFault"): {"code": self.status, "message": self.message}}
 
 
+class MissingParent(Refusal):
+    """Octavia's router gives this 404 before any controller runs, in a shape of its own."""
+
+    def _body(self, api: Api) -> Json:
+        return {"code": 404, "title": "Bad Request", "description": self.message}
+
+
 def unknown_path(api: Api) -> Reply:
     if api in (Api.NETWORK, Api.IDENTITY):
         return Refusal(404, NO_SUCH_PATH).reply(api)

@@ -9,7 +9,7 @@ from hearth.sandbox.openstack.core import checks, filters
 from hearth.sandbox.openstack.core.call import Call, route
 from hearth.sandbox.openstack.core.faults import Mishap
 from hearth.sandbox.openstack.core.paging import PAGING, listing
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.refusals import MissingParent, Refusal
 from hearth.sandbox.openstack.core.table import Table, public
 from hearth.sandbox.openstack.core.world import World
 
@@ -83,18 +83,24 @@ class Kind:
 
     def get(self, call: Call, *ids: str) -> Json:
         if len(ids) > 1:
-            self._parent_kind().get(call, ids[0])
+            self._require_parent(call, ids[0])
         row = self.table(call.world).get(ids[-1])
         if row is None or (len(ids) > 1 and row[self.parent[1]] != ids[0]):
             raise Refusal(404, f"{self.label} {ids[-1]} not found.")
         require_owner(call, row["project_id"])
         return row
 
+    def _require_parent(self, call: Call, parent_id: str) -> Json:
+        kind = self._parent_kind()
+        if kind.table(call.world).get(parent_id) is None:
+            raise MissingParent(404, f"{kind.label} {parent_id} not found.")
+        return kind.get(call, parent_id)
+
     def index(self, call: Call, *parent_id: str) -> Reply:
         query = {name: v for name, v in call.query.items() if name not in PAGING | filters.TAG_FILTERS}
         shown, choices = query.pop("fields", None), filters.tag_choices(call)
         if parent_id:
-            choices.append((self.parent[1], [self._parent_kind().get(call, *parent_id)["id"]]))
+            choices.append((self.parent[1], [self._require_parent(call, *parent_id)["id"]]))
         project = query.pop("project_id", None if call.user.admin else [call.user.project_id])
         if project:
             require_owner(call, project[-1])
@@ -121,6 +127,8 @@ class Kind:
 
     def post(self, call: Call, *parent_id: str) -> Reply:
         world = call.world
+        if parent_id:
+            self._require_parent(call, *parent_id)
         required = [name for name, (_, default) in self.fields.items() if default is REQUIRED]
         row = self._read(call, list(self.fields), required, project_id=checks.string, tenant_id=checks.string)
         row = {name: copy(default) for name, (_, default) in self.fields.items() if name not in row} | row

@@ -197,8 +197,9 @@ class Removal:
             return
         record.refused = False
         session.move(record, State.DELETING)
-        if not session.ledger.head.deleting:
-            await session.ledger.flush()  # or a reverted spec would take the record for a live one
+        # A reverted spec would take it for a live one, and no look-up finds a soft-deleted server again.
+        if not session.ledger.head.deleting or record.settles_at or record.copy_of:
+            await session.ledger.flush()
         policy = session.policy_of(record)
         if policy is Policy.RETAIN:
             await self._unmark(ctx)

@@ -4,7 +4,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval, DriftPolicy
 from hearth.sandbox.openstack import Effect, Mishap
-from tests.simulation.cases.scenery import SERVER, routed
+from tests.simulation.cases.scenery import SERVER, routed, strikes
 from tests.simulation.site import call, rows
 from tests.support.stacks import hot, ref, resource
 
@@ -240,3 +240,20 @@ def test_a_server_that_is_retained_while_a_rebuild_mends_it_loses_its_marker(sce
         row.update(vm_state="active", task_state=None)
         await stack.done()
         assert marker_of(row) is None
+
+
+def test_a_server_that_was_found_by_its_marker_is_not_lost_in_a_soft_delete(scene):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.soft_delete = True
+        cloud.faults.timings.server_build = cloud.faults.timings.server_delete = 0.01
+        lost = cloud.faults.on(Effect.DROP_REPLY, Api.COMPUTE, "POST", "/servers")
+        stack.start(booted_from("cirros"))
+        await strikes(lost)
+        deleted = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, "DELETE", "/servers/*")
+        stack.start_delete()
+        await strikes(deleted)
+        await asyncio.sleep(0.05)  # long enough for Nova, and not for an idle write of the ledger
+        await stack.crash()
+        await stack.done()
+        assert [row["vm_state"] for (table, _), row in rows(cloud).items() if table == "servers"] == []

@@ -143,6 +143,9 @@ class Promises:
         stored = self._operator.stored_records()
         # Where policy forbade the flag, the server's delete removes such a volume itself.
         apart = {"doomed"} if any(record.data.get("unflagged") for record in stored) else set()
+        bare = any(table == "ports" and not row["fixed_ips"] for (table, _), row in now.items())
+        if bare and self._stranger.removed:  # It may have been made while its subnet was missing.
+            apart |= {"fixed_ips", "_subnets"}
         found = portrait(self._without_retained(now), stored, foreign, texts, apart)
         cloud, records = await self._create_afresh(spec, admin)
         fresh = portrait(rows(cloud), records, foreign, texts, apart)

@@ -125,6 +125,14 @@ def test_a_recorded_delete_goes_on_without_its_stack_and_a_namesake_waits_for_it
     assert list(networks(simulated)) == ["second"]
 
 
+def test_a_ledger_that_never_held_anything_goes_with_a_stack_that_vanished(tenant, operator):
+    tenant.stack("web", NETWORK, approval="Always").waiting("ApprovalRequired")
+    assert tenant.ledgers()
+    with operator.frozen():
+        tenant.force_delete("stacks", "web")
+    eventually(lambda: not tenant.ledgers() and not protected(tenant))
+
+
 def test_a_ledger_without_a_recorded_delete_is_left_alone_until_it_is_claimed(tenant, simulated, operator):
     status = tenant.stack("web", NETWORK, outputsSecretName="out").ready()
     with operator.frozen():

@@ -68,7 +68,11 @@ class Creation:
         matches = await ctx.type.find(ctx)
         if not ctx.type.fresh_ids:  # a name that was freed may be this record's own next time
             record.foreign = [str(found["id"]) for found in matches if str(found["id"]) in record.foreign]
-        return [found for found in matches if not self._accounted_for(record, str(found["id"]))]
+        strays = [found for found in matches if not self._accounted_for(record, str(found["id"]))]
+        if ctx.type.fresh_ids and (collection := ctx.type.collection):
+            # Another record may have deleted its own while the list was on its way.
+            strays = [found for found in strays if await collection.get(ctx.cloud, str(found["id"]))]
+        return strays
 
     def _accounted_for(self, record: Record, object_id: str) -> bool:
         holders = self._session.ledger.with_id(object_id)

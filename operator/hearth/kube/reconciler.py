@@ -109,7 +109,7 @@ class Reconciler:
             if not await self._take_up(stack, session):
                 return await custody.close()
             await session.note()
-            if session.finished:
+            if session.finished or (stack is None and self._never_began(session)):
                 await custody.remove(stack, session.head.id)
             elif stack and await custody.settle_ownership(stack, session):
                 return await self._steer(stack, session)
@@ -123,6 +123,11 @@ class Reconciler:
         elif stack:
             await self._apply(stack, None)
         return None
+
+    def _never_began(self, session: Session) -> bool:
+        """A delete that overtakes the finalizer can remove a Stack just as its ledger is being made."""
+        unused = session.ledger.is_empty() and not session.head.applied_revision
+        return unused and self._custody.is_at_home(session)
 
     async def _take_up(self, stack: Stack | None, session: Session) -> bool:
         """False for a ledger without a Stack that another shard looks after."""

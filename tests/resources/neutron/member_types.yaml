@@ -126,6 +126,7 @@ loose:
   replace: {mac_address: "fa:16:3e:00:00:21"}
 child:
   type: Port
+  depends_on: router_port  # or it may draw that one's address
   with: {network: "@back"}
   shows: {ipv4_count: 1}
   update: {no_fixed_ips: true}

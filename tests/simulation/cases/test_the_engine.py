@@ -269,3 +269,23 @@ def test_a_late_copy_in_a_nested_stack_does_not_wait_for_that_stacks_dependants(
         await asyncio.sleep(60)
         assert "DuplicateFound" in [event.reason for event in stack.events]
         assert names(cloud, "networks") == ["twice"]
+
+
+def test_an_object_that_is_deleted_during_a_look_up_is_not_taken_for_its_outcome(scene):
+    @scene
+    async def _(cloud, stack):
+        lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
+        stack.start(hot({"new": SCOPE}))
+        await strikes(lost)
+        stack.start(hot({"new": SCOPE, "old": SCOPE}))
+        await stack.until(lambda report: report.ready == 1)
+        removal = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/address-scopes/*")
+        stack.start(hot({"new": SCOPE}))
+        await strikes(removal)
+        listing = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/address-scopes")
+        await strikes(listing)
+        removal.release()
+        await asyncio.sleep(1)
+        listing.release()
+        await stack.done()
+        assert scopes(cloud) == [stack.id("new")]

@@ -164,6 +164,7 @@ class Applying:
         session, head = self._session, self._head
         outputs = await read_outputs(session, planner.graph, planner.steps)
         await session.ledger.flush()  # the head must not claim what the chunks do not hold yet
+        session.control.check()  # a scaling signal may have outdated them meanwhile
         head.outputs = outputs
         if not session.ledger.head_fits():
             head.outputs = dict.fromkeys(outputs, Output(error="The outputs are too large for the ledger."))

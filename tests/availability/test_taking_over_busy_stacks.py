@@ -105,6 +105,7 @@ def test_a_busy_stack_moves_between_shards(openstack, team, proxy, replicas):
     [a] = replicas("a")
     [b] = replicas("b", flags=["--lease-duration=10m"])
     stack, held = caught_in_a_post(team, proxy)
+    stack.until(lambda status: "phase" in status)  # `hearth_stacks` counts by phase
     team.move(stack, "b")
     eventually(lambda: metric(a, "hearth_shard_stacks", shard="b") == metric(b, "hearth_stacks") == 1)
     assert (ledger_shard(), metric(b, "hearth_cloud_calls_total")) == ("a", 0)

@@ -48,7 +48,9 @@ async def by_hand(cloud, stack, method, path, body=None):
     balancer = f"/lbaas/loadbalancers/{stack.id('load_balancer')}"
 
     def at_rest():
-        return cloud.get(API, balancer)["loadbalancer"]["provisioning_status"] == "ACTIVE"
+        """A change that frees the Stack's delete may be followed by that delete at once."""
+        found = cloud.call(API, "GET", balancer)
+        return found.status == 404 or found.body["loadbalancer"]["provisioning_status"] == "ACTIVE"
 
     await eventually_async(at_rest)
     reply = cloud.call(API, method, f"/lbaas/{path}", body)

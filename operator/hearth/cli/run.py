@@ -14,10 +14,9 @@ from typing import Annotated, Any
 
 import typer
 
-from hearth.cli import heap
 from hearth.cli.output import Format, UserError
 from hearth.cloud.guard import Guard
-from hearth.kube import logs
+from hearth.kube import heap, logs
 from hearth.kube.config import Connection
 from hearth.kube.controller import operate
 from hearth.kube.errors import KubeError
@@ -188,9 +187,7 @@ async def _run(connection: Connection, settings: Settings) -> None:
     all_types()  # importing them would block the loop later
     # The imports never become garbage, and going through them would pause the loop for nothing.
     gc.freeze()
-    trimming = asyncio.create_task(heap.keep_trimmed())
     await operate(connection, settings, stop)
-    trimming.cancel()
     # Python waits at exit for each thread, and one may sit in a call to a cloud that hangs.
     last_resort = threading.Timer(_TIME_FOR_THREADS_TO_END, os._exit, [0])
     last_resort.daemon = True

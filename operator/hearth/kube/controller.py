@@ -4,7 +4,7 @@ import asyncio
 import logging
 from contextlib import AsyncExitStack
 
-from hearth.kube import health, names, signals
+from hearth.kube import health, heap, names, signals
 from hearth.kube.api import CRDS, NAMESPACES, Kube
 from hearth.kube.calls import Calls
 from hearth.kube.config import Connection
@@ -50,7 +50,8 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
 
         try:
             async with asyncio.TaskGroup() as group:
-                work = replica.watches.run(), replica.mend_gaps(), election.run(), replica.run()
+                trimming = heap.keep_trimmed(lambda: replica.directory.stacks_gone)
+                work = replica.watches.run(), replica.mend_gaps(), election.run(), replica.run(), trimming
                 tasks = [group.create_task(each) for each in work]
                 await stop.wait()
                 _log.info("Stopping")

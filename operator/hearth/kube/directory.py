@@ -26,12 +26,14 @@ class Directory:
     def __init__(self) -> None:
         self.stacks: dict[Key, Json] = {}
         self.heads: dict[Key, Json] = {}
+        self.stacks_gone = 0
         self._secrets: dict[Key, Json] = {}
 
     def notice(self, kind: Kind, metadata: Json, gone: bool) -> None:
         key = metadata["namespace"], metadata["name"]
         if kind is STACKS:
             _keep(self.stacks, key, metadata, not gone)
+            self.stacks_gone += gone
         elif kind is SECRETS:
             chunk = chunk_of(metadata)
             if chunk and chunk[1] == 0:

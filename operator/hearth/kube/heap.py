@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import gc
+from collections.abc import Callable
 
 _EVERY = 30.0
 _M_ARENA_MAX = -8
@@ -15,11 +16,16 @@ def share_arenas() -> None:
         _libc.mallopt(_M_ARENA_MAX, 1)
 
 
-async def keep_trimmed() -> None:
-    """A deleted Stack's objects are old and form cycles, so Python alone would collect them very late."""
+async def keep_trimmed(stacks_gone: Callable[[], int]) -> None:
+    """A deleted Stack's objects are old and form cycles, so Python alone would collect them very late.
+
+    A collection stops all work for as long as it takes to visit every live object, so it needs this cause.
+    """
+    collected = 0
     while True:
         await asyncio.sleep(_EVERY)
-        if any(gc.get_count()[1:]):  # at rest too little is allocated for any collection
+        if stacks_gone() > collected:
+            collected = stacks_gone()
             gc.collect()
             if hasattr(_libc, "malloc_trim"):
                 _libc.malloc_trim(0)

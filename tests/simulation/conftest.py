@@ -4,6 +4,7 @@ from random import Random
 import pytest
 
 from hearth.sandbox.openstack import SimulatedCloud, SimulatedTransport
+from tests.simulation.guests import SIGNAL_URL
 from tests.simulation.loop import VirtualLoop
 from tests.support.stacks import Stack
 
@@ -23,6 +24,7 @@ def scene():
         async def main():
             transport = SimulatedTransport(cloud, latency=lambda: 0.01)
             host = {"now": loop.wall_clock, "random": Random(1), "offload": offload, "settle_time": 20}
+            host["signal_url"] = SIGNAL_URL
             await story(cloud, Stack(transport, timeout=900, **host))
 
         loop.run(main())

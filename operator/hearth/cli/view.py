@@ -41,7 +41,7 @@ class View:
     @property
     def size(self) -> int:
         """Resources as status counts them: without a server's own ports, for one."""
-        return len({record.path for record in self.records if not record.owner and not record.spare})
+        return len({record.path for record in self.records if record.is_declared})
 
     def shown_id(self, record: Record) -> str:
         if record.physical_id and getattr(find_type(record.type), "secret_reference", False):

@@ -8,6 +8,8 @@ import asyncio
 from contextlib import AbstractAsyncContextManager, nullcontext
 from weakref import WeakValueDictionary
 
+from msgspec import structs
+
 from hearth.cloud.errors import CredentialsInvalid, NotSent, Refused
 from hearth.cloud.wire import Json
 from hearth.engine.context import RecordContext
@@ -69,10 +71,13 @@ class Creation:
         if not ctx.type.fresh_ids:  # a name that was freed may be this record's own next time
             record.foreign = [str(found["id"]) for found in matches if str(found["id"]) in record.foreign]
         strays = [found for found in matches if not self._accounted_for(record, str(found["id"]))]
-        if ctx.type.fresh_ids and (collection := ctx.type.collection):
-            # Another record may have deleted its own while the list was on its way.
-            strays = [found for found in strays if await collection.get(ctx.cloud, str(found["id"]))]
+        if ctx.type.fresh_ids:  # another record may have deleted its own while the list was on its way
+            strays = [found for found in strays if await self._is_still_there(ctx, str(found["id"]))]
         return strays
+
+    async def _is_still_there(self, ctx: RecordContext, object_id: str) -> bool:
+        as_its_own = self._session.context(structs.replace(ctx.record, physical_id=object_id))
+        return await ctx.type.read(as_its_own) is not None
 
     def _accounted_for(self, record: Record, object_id: str) -> bool:
         holders = self._session.ledger.with_id(object_id)

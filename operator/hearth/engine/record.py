@@ -120,6 +120,11 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
         return bool(self.physical_id or self.posting or self.settles_at)
 
     @property
+    def is_declared(self) -> bool:
+        """Whether it is one of the template's resources, which parts and spares are not."""
+        return not self.owner and not self.spare
+
+    @property
     def handle(self) -> str:
         """The ID in `PATH@ID`. A replacement that has the old copy's id needs another, to be named again."""
         reused = f"{self.path}@{self.physical_id}" in self.answers

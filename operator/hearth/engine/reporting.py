@@ -35,9 +35,9 @@ class Summary:
         self.changes_at = min(self._deadlines, default=None)
 
     def counts(self) -> tuple[int, int, int]:
-        """Total, ready and remaining. Parts and spares are not the template's resources, and do not count."""
+        """Total, ready and remaining."""
         session = self._session
-        records = [record for record in session.ledger if not record.owner and not record.spare]
+        records = [record for record in session.ledger if record.is_declared]
         if self._operation is Operation.DELETE:
             remaining = len({record.path for record in records})
             return max(session.ledger.head.total, remaining), 0, remaining

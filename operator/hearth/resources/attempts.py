@@ -34,6 +34,10 @@ class Attempts:
         """Seconds since the request that is still open, or zero."""
         return self._ctx.now() - float(self._notes["sent_at"]) if self.is_open else 0.0
 
+    def sent_within(self, seconds: float) -> bool:
+        """Whether a request is still open, and younger than this."""
+        return self.is_open and self.age < seconds
+
     def accepted(self) -> None:
         self._note({**self._notes, "sent_at": self._ctx.now()})
 

@@ -12,7 +12,7 @@ from hearth.engine.store import Fenced
 from hearth.sandbox.openstack import Effect
 from tests.simulation.cases.scenery import names, routed, strikes
 from tests.simulation.site import call, rows
-from tests.support.stacks import MemoryStore, hot, ref, resource
+from tests.support.stacks import MemoryStore, attr, hot, ref, resource
 
 
 def test_a_spec_that_arrives_while_the_last_is_parsed_is_the_one_applied(scene):
@@ -289,3 +289,33 @@ def test_an_object_that_is_deleted_during_a_look_up_is_not_taken_for_its_outcome
         listing.release()
         await stack.done()
         assert scopes(cloud) == [stack.id("new")]
+
+
+def test_a_stack_is_not_complete_while_a_signal_that_came_as_it_concluded_is_unheeded(scene):
+    member = {"type": "OS::Neutron::Net"}
+    step = {
+        "auto_scaling_group_id": ref("group"),
+        "adjustment_type": "change_in_capacity",
+        "scaling_adjustment": 1,
+    }
+    resources = {
+        "group": resource("OS::Heat::AutoScalingGroup", {"resource": member, "min_size": 1, "max_size": 5}),
+        "policy": resource("OS::Heat::ScalingPolicy", step),
+    }
+
+    @scene
+    async def _(cloud, stack):
+        write, alarms = stack.store.write, []
+
+        async def slowly(index, data):
+            await asyncio.sleep(0.5)
+            if not alarms and stack.report().total == stack.report().ready > 0:
+                alarms.append(asyncio.create_task(stack.engine.inbox.signal(stack.record("policy"), {})))
+            await asyncio.sleep(0.5)
+            await write(index, data)
+
+        stack.store.write = slowly
+        stack.start(hot(resources, {"size": attr("group", "current_size")}))
+        await stack.until(lambda report: report.complete)
+        assert alarms
+        assert stack.outputs == {"size": 2}

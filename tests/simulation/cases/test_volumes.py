@@ -256,3 +256,16 @@ def test_an_attachment_clears_what_a_deleted_server_left_on_the_stacks_volume(sc
             reserve(world, world.volumes.rows[stack.id("disk")], world.new_id())
         await stack.apply(hot(ATTACHED))
         assert [event.message for event in stack.events if event.warning] == []
+
+
+def test_whoever_needs_a_volume_in_error_offers_to_have_it_made_anew(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({name: ATTACHED[name] for name in ("vm", "disk")}))
+        rows(cloud)["volumes", stack.id("disk")]["status"] = "error"
+        stack.start(hot(ATTACHED))
+        request = f"disk@{stack.id('disk')}"
+        assert f"hearth-operator.io/replace: {request}" in (await stack.stuck()).message
+        stack.amend(replace=frozenset([request]))
+        await stack.done()
+        assert [row["status"] for (table, _), row in rows(cloud).items() if table == "volumes"] == ["in-use"]

@@ -5,7 +5,7 @@ from hearth.cloud.collections import ATTACHMENTS, SERVERS, VOLUMES
 from hearth.cloud.errors import Conflict, NotFound, Refused
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
-from hearth.resources.cinder.troubles import needs_reset, stranded
+from hearth.resources.cinder.troubles import needs_reset, refuse_if_stranded
 from hearth.resources.context import Context
 from hearth.resources.nova.refusals import changing, server_holder, task_of
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
@@ -54,10 +54,8 @@ async def request_attach(ctx: Context, server_id: str, volume_id: str, device: s
 
 
 def has_just_begun(ctx: Context, volume: Json | None) -> bool:
-    attempts = Attempts(ctx, "attach")
-    return bool(
-        volume and volume["status"] in _ATTACHING and attempts.is_open and attempts.age < _TRUSTED_FOR
-    )
+    attaching = volume is not None and volume["status"] in _ATTACHING
+    return attaching and Attempts(ctx, "attach").sent_within(_TRUSTED_FOR)
 
 
 async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -> None:
@@ -74,9 +72,8 @@ async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) 
         return
     holders = await holders_of(ctx.cloud, volume_id, clear_dangling=ctx.owns(volume_id))
     if not holders:
-        if (await VOLUMES.get(ctx.cloud, volume_id) or {}).get("status") != volume["status"]:
-            raise Retrying(f"volume {volume_id} was just freed")
-        raise await stranded(ctx, volume)
+        await refuse_if_stranded(ctx, volume)
+        raise Retrying(f"volume {volume_id} was just freed")
     servers = [holder.behind.id for holder in holders if holder.behind]
     # Another of the Stack's attachments may be about to let go of it.
     moving = all(other != server_id and ctx.sibling(other) for other in servers)
@@ -118,8 +115,7 @@ async def attach(ctx: Context, server_id: str, volume_id: str, device: str | Non
 
 def is_detaching(ctx: Context, volume_id: str) -> bool:
     """Whether Nova accepted a detach lately."""
-    attempts = Attempts(ctx, f"detach {volume_id}")
-    return attempts.is_open and attempts.age < _DETACH_PATIENCE
+    return Attempts(ctx, f"detach {volume_id}").sent_within(_DETACH_PATIENCE)
 
 
 async def detach(ctx: Context, server_id: str, volume_id: str) -> None:

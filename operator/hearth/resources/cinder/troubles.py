@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
+from hearth.cloud.collections import VOLUMES
 from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Json
 from hearth.resources.context import Context
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.outcomes import Blocked, Reason, replace_hint
 
 _MESSAGES = "3.5"
 
@@ -26,13 +27,19 @@ async def needs_reset(ctx: Context, found: Json) -> Blocked:
     # Nova cannot detach a volume that is reset to available.
     rest = "in-use" if found["status"].startswith("error") and found.get("attachments") else "available"
     subject = "The volume" if found["id"] == ctx.id else f"Volume {found['id']}"
-    return Blocked(
-        Reason.NEEDS_ADMIN,
+    message = (
         f"{subject} is in {found['status']}, which only an admin can end: once the backend is in order, "
-        f"`openstack volume set --state {rest} {found['id']}`.{await cinders_word(ctx, found['id'])}",
+        f"`openstack volume set --state {rest} {found['id']}`."
     )
+    own = ctx.sibling(found["id"]) if found["id"] != ctx.id and ctx.owns(found["id"]) else None
+    if own and found["status"] == "error" and rest == "available" and not ctx.stack_deleting:
+        message += f" If its data can go, {replace_hint(own.path, own.id)}"
+    return Blocked(Reason.NEEDS_ADMIN, message + await cinders_word(ctx, found["id"]))
 
 
-async def stranded(ctx: Context, found: Json) -> Blocked:
-    """For a volume that counts as attached, and has no attachment. Cinder may yet catch up."""
-    return Blocked(Reason.NEEDS_ADMIN, f"Nothing is attached. {await needs_reset(ctx, found)}", final=False)
+async def refuse_if_stranded(ctx: Context, found: Json) -> None:
+    """For a volume that counted as attached, and then had no attachment. Returns if it has moved on."""
+    again = await VOLUMES.get(ctx.cloud, found["id"])
+    if again and again["status"] == found["status"]:
+        message = f"Nothing is attached. {await needs_reset(ctx, found)}"
+        raise Blocked(Reason.NEEDS_ADMIN, message, final=False)  # Cinder may yet catch up

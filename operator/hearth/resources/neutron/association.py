@@ -13,6 +13,9 @@ from hearth.resources.context import Context
 from hearth.resources.neutron.floating_ip import disassociate
 from hearth.resources.schema import Difference, Props
 
+CLAIM = "association:"
+"""With a floating IP's id: the right to say where it leads."""
+
 
 class AssociationType(ResourceType):
     address: ClassVar[str]
@@ -29,7 +32,7 @@ class AssociationType(ResourceType):
         raise NotImplementedError
 
     def exclusive(self, props: Props) -> Iterable[str]:
-        yield f"association:{props[self.address]}"
+        yield f"{CLAIM}{props[self.address]}"
 
     async def create(self, ctx: Context) -> Json:
         return self._shown(ctx, await self.associate(ctx))

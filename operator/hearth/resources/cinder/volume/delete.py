@@ -8,7 +8,7 @@ from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
-from hearth.resources.cinder.troubles import cinders_word, needs_reset, stranded
+from hearth.resources.cinder.troubles import cinders_word, needs_reset, refuse_if_stranded
 from hearth.resources.cinder.volume import state
 from hearth.resources.context import Context
 from hearth.resources.last_copies import copy_name
@@ -51,9 +51,7 @@ async def _free(ctx: Context, found: Json) -> NoReturn:
         raise InUse([Holder("server", server_id) for server_id in servers])
     if holders := await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True):
         raise InUse(holders)
-    again = await VOLUMES.get(ctx.cloud, ctx.id)
-    if again and again["status"] == found["status"]:
-        raise await stranded(ctx, found)
+    await refuse_if_stranded(ctx, found)
     raise Waiting("the volume was just freed", after=0)
 
 

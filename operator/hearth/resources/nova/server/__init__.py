@@ -21,6 +21,7 @@ from hearth.resources.metadata import (
     wanted_metadata,
     wanted_tags,
 )
+from hearth.resources.neutron import association
 from hearth.resources.nova.refusals import changing, fault_of, task_of
 from hearth.resources.nova.server import (
     attributes,
@@ -93,10 +94,10 @@ class Server(ResourceType):
     def exclusive(self, props: Props) -> Iterable[str]:
         yield from (f"port:{port_id}" for port_id in networks.supplied_ports(props))
         yield from (f"volume:{volume_id}" for volume_id in disks.supplied_volumes(props))
-        yield from (f"association:{address_id}" for address_id in networks.floating_ips(props))
+        yield from (f"{association.CLAIM}{address_id}" for address_id in networks.floating_ips(props))
 
     def gives_way(self, claim: str) -> bool:
-        return claim.startswith("association:")  # a floating IP serves it until it is pointed elsewhere
+        return claim.startswith(association.CLAIM)  # a floating IP serves it until it is pointed elsewhere
 
     def signals(self, props: Props) -> Signals:
         return Signals.OPTIONAL if props.get("user_data_format") == "SOFTWARE_CONFIG" else Signals.NONE

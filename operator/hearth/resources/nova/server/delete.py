@@ -32,7 +32,7 @@ async def delete(ctx: Context) -> None:
 async def _remove(ctx: Context, found: Json) -> NoReturn:
     attempts = Attempts(ctx, "delete")
     under_way = "deleting" in task_of(found)
-    if found["status"] == "DELETED" or (under_way and attempts.is_open and attempts.age < _ASK_AGAIN_AFTER):
+    if found["status"] == "DELETED" or (under_way and attempts.sent_within(_ASK_AGAIN_AFTER)):
         attempts.wait(_DELETING)
     if found.get("locked"):  # Nova would let an admin's credentials through
         raise await locked(ctx.cloud, found)

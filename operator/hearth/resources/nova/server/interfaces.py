@@ -229,7 +229,7 @@ async def detach(ctx: Context, port_ids: Sequence[str]) -> None:
         attempts.end()
         return
     waiting = f"detaching port {', '.join(port_ids)}"
-    if attempts.is_open and attempts.age < _DETACH_PATIENCE:
+    if attempts.sent_within(_DETACH_PATIENCE):
         attempts.wait(waiting)
     if attempts.keeps_failing():
         raise Blocked(Reason.RESOURCE_ERROR, f"The server does not let go of port {', '.join(port_ids)}.")

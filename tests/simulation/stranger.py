@@ -141,8 +141,9 @@ class Stranger:
     def _meddle(self, *request):
         if any(possession.holds for possession in self.possessions):
             return False  # it might take one of the stranger's own objects along
+        before = deepcopy(rows(self._cloud))
         done = call(self._cloud, *request) is not None
-        self.tampered |= done
+        self.tampered |= done or rows(self._cloud) != before  # a call can act, and then fail
         return done
 
     def _one_of(self, suits):

@@ -98,6 +98,9 @@ class Creation:
             await ctx.type.prepare(ctx)
             if not record.settles_at and ctx.type.natural_key(ctx) is not None:
                 record.foreign = [str(found["id"]) for found in await ctx.type.find(ctx)]
+            if record.foreign and not ctx.type.fresh_ids:
+                # Were it to go just before a call that is not answered, the new object would pass for it.
+                raise await ctx.type.key_taken(ctx)
             return self._take(record, await self._post(ctx))
 
     async def _post(self, ctx: RecordContext) -> Json:

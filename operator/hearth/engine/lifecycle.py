@@ -86,6 +86,8 @@ class Lifecycle:
             record.claims = _merged(record.claims, list(want.type.exclusive(want.props)))
             if record.was_ready:
                 record.stale = _merged(record.stale, list(decision.effects))
+            else:
+                record.answers = _merged(record.answers, want.answers)
             session.move(record, State.UPDATING if record.was_ready else State.CREATING)
             session.redact.learn_record(record)
 

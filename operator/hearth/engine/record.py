@@ -95,7 +95,7 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """The key of the adoption that it came from, which is spent when it goes."""
     needs_marker: bool = False
     answers: list[str] = []
-    """The requests to replace that stood when it was made. Its id may be the same as the old copy's."""
+    """The requests to replace that stood while it was made. Its id may be the same as the old copy's."""
 
     container: bool = False
     """A nested stack or a group. Its members are the records whose paths lie below its own."""

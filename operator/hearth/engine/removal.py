@@ -4,7 +4,7 @@ import asyncio
 import copy
 import logging
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 
 from hearth.cloud.errors import CloudError, Refused
 from hearth.cloud.markers import marker_of
@@ -63,7 +63,7 @@ class Removal:
     def watch(self, record: Record) -> None:
         if record.settles_at and record.id not in self._watched:
             self._watched.add(record.id)
-            self._session.control.spawn(self.sweep(record))
+            self._session.control.spawn(self._sweep_while_live(record))
 
     def diagnose(self, ctx: RecordContext, refusal: InUse) -> Blocked | Waiting:
         """An old copy serves until the new one is in place, unless it holds up the way there."""
@@ -137,8 +137,20 @@ class Removal:
                     self._cloud_lost = True
         return not self._cloud_lost
 
-    async def sweep(self, record: Record) -> None:
-        """Watch a record in doubt until no call can land any more, and remove the surplus copies."""
+    async def _sweep_while_live(self, record: Record) -> None:
+        """Once the record is doomed, its removal sweeps."""
+        session, look = self._session, self._sweep(record)
+
+        async def step() -> None:
+            if record.id not in session.doomed and record in session.ledger:
+                await look(await session.enter(record))
+                if record in session.ledger:
+                    session.ledger.put(record)
+
+        await session.persist(Subject(record.path, record.type, topic=f"sweep {record.id}"), step)
+
+    def _sweep(self, record: Record) -> Callable[[RecordContext], Awaitable[None]]:
+        """A step that watches a record in doubt until no call can land, and removes the surplus copies."""
         session, answering_since = self._session, math.inf
         # A Neutron that has just started lists nothing while it loads its policy rules.
         warming_up = min(_SETTLING_POLL, session.host.settle_time / 4)
@@ -156,18 +168,7 @@ class Removal:
                 )
             record.settles_at = 0.0
 
-        async def look_while_live() -> None:
-            if record.id not in session.doomed and record in session.ledger:
-                await look(await session.enter(record))
-                if record in session.ledger:
-                    session.ledger.put(record)
-
-        if record.id in session.doomed:
-            await session.attend(record, look)
-        else:
-            await session.persist(
-                Subject(record.path, record.type, topic=f"sweep {record.id}"), look_while_live
-            )
+        return look
 
     async def _remove(self, record: Record) -> None:
         session = self._session
@@ -181,7 +182,7 @@ class Removal:
             record.physical_id, record.needs, record.claims = "", [], []
             session.move(record, State.SETTLING)
             self._released(record)
-            await self.sweep(record)
+            await session.attend(record, self._sweep(record))
         self._drop(record)
 
     async def _let_go(self, ctx: RecordContext) -> None:

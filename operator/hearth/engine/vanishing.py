@@ -21,10 +21,12 @@ async def note_the_vanished(session: Session, record: Record) -> bool:
 
 
 def _named(session: Session, record: Record) -> list[Record]:
-    ids = list(session.context(record).parts.values())
+    """With their parts and its own: a floating IP, for one, cannot reach a server that has lost its port."""
+    ledger, ids = session.ledger, list[str]()
     map_references(session.type_of(record).properties, record.props, lambda _, value: ids.append(value))
-    records = (copies[0] for copies in map(session.ledger.with_id, dict.fromkeys(ids)) if copies)
-    return list(filter(_is_believed_in_place, records))
+    named = [copies[0] for copies in map(ledger.with_id, dict.fromkeys(ids)) if copies]
+    parts = filter(None, (ledger.get(part) for each in (record, *named) for part in each.parts.values()))
+    return list(filter(_is_believed_in_place, (*named, *parts)))
 
 
 def _upstream(session: Session, record: Record) -> list[Record]:

@@ -14,7 +14,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers, random_id
 from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import Blocked, Reason, SignalRefused
+from hearth.resources.outcomes import Blocked, Reason, SignalRefused, Waiting
 from hearth.resources.schema import Attribute, Difference, Effect, Props, Schema
 from hearth.template.values import UNKNOWN
 
@@ -137,6 +137,11 @@ class ResourceType:
         Objects that match before the create call are recorded, and never taken for the Stack's own.
         """
         return None
+
+    async def key_taken(self, ctx: Context) -> Blocked | Waiting:
+        """Why no create call is sent while another object has the `natural_key`. Not for `fresh_ids`."""
+        message = f"There is already a {self.name} {self.natural_key(ctx)}. Adopt it, or delete it."
+        return Blocked(Reason.IN_USE, message)
 
     def reference(self, ctx: Context) -> Any:
         """What `get_resource` gives."""

@@ -127,7 +127,7 @@ def test_an_adopted_interface_does_not_hide_another_on_its_port(scene):
         ]
 
 
-def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_unanswered_successor(scene):
+def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_successors_create(scene):
     fixed = [{"subnet": ref("subnet"), "ip_address": "10.1.0.9"}]
     port = resource("OS::Neutron::Port", {"network": ref("net"), "fixed_ips": fixed})
     by_port = resource("OS::Neutron::RouterInterface", {"router": ref("router"), "port": ref("port")})
@@ -140,7 +140,8 @@ def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_unanswered_succ
         kept = stack.id("port")
         lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "PUT", "*/add_router_interface")
         stack.start(routed(port=port, route=route))
-        await strikes(lost)
+        await stack.blocked()
+        assert not lost.hits  # No call is sent whose outcome the old one could pass for.
         await stack.delete(retain=True)
         await stack.until(lambda report: stack.ledger.head.finished)
         assert rows(cloud)["ports", kept]["device_owner"] == "network:router_interface"
@@ -190,3 +191,20 @@ def test_an_unanswered_interface_makes_way_for_its_subnets_replacement(scene):
         await strikes(lost)
         await stack.apply(routed("10.1.0.0/23"))
         assert rows(cloud)["subnets", stack.id("subnet")]["cidr"] == "10.1.0.0/23"
+
+
+def test_an_interface_is_the_stacks_own_though_another_was_in_its_place_at_the_last_look(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(routed(interface=resource("OS::Heat::None")))
+        path, theirs = f"/routers/{stack.id('router')}", {"subnet_id": stack.id("subnet")}
+        call(cloud, Api.NETWORK, "PUT", f"{path}/add_router_interface", theirs)
+        look = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/ports")
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", f"{path}/add_router_interface")
+        stack.start(routed())
+        await strikes(look)
+        call(cloud, Api.NETWORK, "PUT", f"{path}/remove_router_interface", theirs)
+        look.release()
+        await stack.done()
+        await stack.delete()
+        assert names(cloud, "routers") == []

@@ -96,22 +96,32 @@ def test_a_server_is_made_once_its_network_has_a_subnet(scene):
         await stack.until(lambda report: report.complete)
 
 
-def test_a_server_that_was_deleted_by_hand_is_missed_by_its_new_association(scene):
-    def template(**more):
-        server = resource("OS::Nova::Server", SERVER | {"networks": [{"subnet": ref("subnet")}]})
-        router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
-        return routed(
-            router=router, vm=server, ip=resource("OS::Nova::FloatingIP", {"pool": "public"}), **more
-        )
+LINK = resource("OS::Nova::FloatingIPAssociation", {"floating_ip": ref("ip"), "server_id": ref("vm")})
 
-    link = resource("OS::Nova::FloatingIPAssociation", {"floating_ip": ref("ip"), "server_id": ref("vm")})
 
+def reachable(**more):
+    server = resource("OS::Nova::Server", SERVER | {"networks": [{"subnet": ref("subnet")}]})
+    router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
+    return routed(router=router, vm=server, ip=resource("OS::Nova::FloatingIP", {"pool": "public"}), **more)
+
+
+def test_a_servers_port_that_was_deleted_by_hand_is_made_again_for_a_new_association(scene):
     @scene
     async def _(cloud, stack):
-        await stack.apply(template())
+        await stack.apply(reachable())
+        [port] = [found for path, found in stack.ids().items() if path.startswith("vm/")]
+        call(cloud, Api.NETWORK, "DELETE", f"/ports/{port}", user="admin")
+        await stack.apply(reachable(link=LINK))
+        assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"] not in (None, port)
+
+
+def test_a_server_that_was_deleted_by_hand_is_missed_by_its_new_association(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(reachable())
         call(cloud, Api.COMPUTE, "DELETE", f"/servers/{stack.id('vm')}")
         await asyncio.sleep(5)
-        stack.start(template(link=link))
+        stack.start(reachable(link=LINK))
         first, _ = (await stack.awaited_plan()).changes
         assert (first.path, first.action, first.note) == ("vm", "replace", "it no longer exists")
 

@@ -269,3 +269,15 @@ def test_whoever_needs_a_volume_in_error_offers_to_have_it_made_anew(scene):
         stack.amend(replace=frozenset([request]))
         await stack.done()
         assert [row["status"] for (table, _), row in rows(cloud).items() if table == "volumes"] == ["in-use"]
+
+
+def test_a_retained_volume_is_freed_of_a_server_that_went_while_cinder_was_away(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(ATTACHED | {"disk": ATTACHED["disk"] | {"deletion_policy": "Retain"}}))
+        cloud.faults.stop(Api.VOLUME)
+        call(cloud, Api.COMPUTE, "DELETE", f"/servers/{stack.id('vm')}")
+        await asyncio.sleep(10)
+        cloud.faults.start(Api.VOLUME)
+        await stack.delete()
+        assert [each["status"] for each in cloud.inventory()["volumes"]] == ["available"]

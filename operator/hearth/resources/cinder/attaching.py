@@ -48,7 +48,7 @@ async def request_attach(ctx: Context, server_id: str, volume_id: str, device: s
             await ctx.cloud.compute.post(path, body, version=_MULTIATTACH)
     except Refused as refusal:
         if refusal.status == 400:
-            await _explain_refused_attach(ctx, server_id, volume_id)
+            await explain_refused_attach(ctx, server_id, volume_id)
         raise
     Attempts(ctx, "attach").accepted()
 
@@ -58,7 +58,7 @@ def has_just_begun(ctx: Context, volume: Json | None) -> bool:
     return attaching and Attempts(ctx, "attach").sent_within(_TRUSTED_FOR)
 
 
-async def _explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -> None:
+async def explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -> None:
     volume = await VOLUMES.get(ctx.cloud, volume_id)
     if volume is None:
         return

@@ -43,6 +43,10 @@ class VolumeAttachment(ResourceType):
     def natural_key(self, ctx: Context) -> str:
         return f"{ctx.props['instance_uuid']}:{ctx.props['volume_id']}"
 
+    async def key_taken(self, ctx: Context) -> Blocked | Waiting:
+        await attaching.explain_refused_attach(ctx, ctx.props["instance_uuid"], ctx.props["volume_id"])
+        return await super().key_taken(ctx)
+
     async def prepare(self, ctx: Context) -> None:
         forget_attempts(ctx)
 
@@ -87,9 +91,10 @@ class VolumeAttachment(ResourceType):
         return False
 
     async def delete(self, ctx: Context) -> None:
+        # A server's delete frees its volumes, and a volume's clears what that left. A revert would keep both.
+        volume_goes = ctx.stack_deleting and ctx.leaving(ctx.props["volume_id"])
         for server_id in dict.fromkeys(props["instance_uuid"] for props in (*ctx.earlier, ctx.props)):
-            # A server's delete frees its volumes. In an update that cannot be counted on: a revert keeps it.
-            if not (ctx.stack_deleting and ctx.leaving(server_id)):
+            if not (volume_goes and ctx.leaving(server_id)):
                 await _leave(ctx, server_id)
 
 

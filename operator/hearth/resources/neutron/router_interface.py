@@ -14,7 +14,7 @@ from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.rivals import naming_rivals
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, replace_hint
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 from hearth.resources.schema import Difference, Props, string
 
 
@@ -43,6 +43,10 @@ class RouterInterface(ResourceType):
     def natural_key(self, ctx: Context) -> str:
         kind = "subnet" if "subnet" in ctx.props else "port"
         return holders.interface_id(ctx.props["router"], kind, ctx.props[kind])
+
+    async def key_taken(self, ctx: Context) -> Blocked | Waiting:
+        rivals = await _rivals(ctx, *_parse(self.natural_key(ctx)))
+        return InUse(rivals) if rivals else Retrying("The interface that was in its place has just gone.")
 
     async def create(self, ctx: Context) -> Json:
         own_id = self.natural_key(ctx)

@@ -60,10 +60,12 @@ class KeyPair(ResourceType):
         try:
             return await KEYPAIRS.create(ctx.cloud, fields | _owner(ctx)) | {"id": name}
         except Conflict as conflict:
-            message = (
-                f"The user already has a keypair named {name}. Adopt it, delete it or pick another name."
-            )
-            raise Blocked(Reason.IN_USE, message, held_by=[Holder("keypair", name)]) from conflict
+            raise await self.key_taken(ctx) from conflict
+
+    async def key_taken(self, ctx: Context) -> Blocked:
+        name = ctx.props["name"]
+        message = f"The user already has a keypair named {name}. Adopt it, delete it or pick another name."
+        return Blocked(Reason.IN_USE, message, held_by=[Holder("keypair", name)])
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         found = await _fetch(ctx, ctx.props["name"])

@@ -1,0 +1,49 @@
+import asyncio
+
+from hearth.cloud.wire import Api
+from hearth.engine.goals import Approval
+from hearth.sandbox.openstack import Effect
+from tests.simulation.cases.scenery import strikes
+from tests.support.stacks import hot, resource
+
+KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIIqI4910CfGV/VLbLTy6XXLKZwm/HZQSG/N0iAG0D29c"
+
+
+def test_a_removed_record_leaves_no_wait_behind_when_the_goal_changes_as_its_sweep_ends(scene):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/networks")
+        await stack.apply(hot({"net": resource("OS::Neutron::Net")}))
+        record = stack.record("net")
+        await stack.apply(hot({}))
+        stack.amend(approval=Approval.DESTRUCTIVE)
+        await asyncio.sleep(record.settles_at - stack.host.now() - 0.5)
+        last_look = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/networks")
+        # A second sweep of the same record would fall behind here, and outlive it.
+        cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", "/networks")
+        await strikes(last_look)
+        last_look.release()
+        await stack.until(lambda _: not list(stack.ledger))
+        await asyncio.sleep(2)
+        stack.amend(approval=Approval.NEVER)
+        await asyncio.sleep(60)
+        assert stack.report().progress == []
+
+
+def test_a_replacement_that_was_under_way_answers_a_request_to_replace_its_namesake(scene):
+    def key(kind):
+        return hot({"key": resource("OS::Nova::KeyPair", {"name": "key", "public_key": f"{KEY} {kind}"})})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(key("old"))
+        slow = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, "GET", "/os-keypairs/key")
+        stack.start(key("new"))
+        await strikes(slow)
+        stack.amend(replace=frozenset(["key@key"]))
+        slow.release()
+        await stack.done()
+        writes = len(stack.writes)
+        await stack.crash()
+        await stack.done()
+        assert len(stack.writes) == writes

@@ -96,12 +96,18 @@ class Creation:
                 if ctx.now() < record.settles_at - settle_time + min(_GRACE, settle_time):
                     raise Retrying(LOOKING_FOR_OUTCOME)
             await ctx.type.prepare(ctx)
-            if not record.settles_at and ctx.type.natural_key(ctx) is not None:
-                record.foreign = [str(found["id"]) for found in await ctx.type.find(ctx)]
-            if record.foreign and not ctx.type.fresh_ids:
-                # Were it to go just before a call that is not answered, the new object would pass for it.
-                raise await ctx.type.key_taken(ctx)
+            if ctx.type.natural_key(ctx) is not None:
+                await self._note_rivals(ctx)
             return self._take(record, await self._post(ctx))
+
+    async def _note_rivals(self, ctx: RecordContext) -> None:
+        """A record in doubt keeps what it noted before its first call."""
+        record = ctx.record
+        if not record.settles_at:
+            record.foreign = [str(found["id"]) for found in await ctx.type.find(ctx)]
+        if record.foreign and not ctx.type.fresh_ids:
+            # Were it to go just before a call that is not answered, the new object would pass for it.
+            raise await ctx.type.key_taken(ctx)
 
     async def _post(self, ctx: RecordContext) -> Json:
         record = ctx.record

@@ -140,7 +140,7 @@ class ResourceType:
 
     async def key_taken(self, ctx: Context) -> Blocked | Waiting:
         """Why no create call is sent while another object has the `natural_key`. Not for `fresh_ids`."""
-        message = f"There is already a {self.name} {self.natural_key(ctx)}. Adopt it, or delete it."
+        message = f"{self.name} {self.natural_key(ctx)} exists already. Adopt it, or delete it."
         return Blocked(Reason.IN_USE, message)
 
     def reference(self, ctx: Context) -> Any:

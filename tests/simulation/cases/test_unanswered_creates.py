@@ -47,3 +47,20 @@ def test_a_replacement_that_was_under_way_answers_a_request_to_replace_its_names
         await stack.crash()
         await stack.done()
         assert len(stack.writes) == writes
+
+
+def test_a_create_that_was_refused_while_another_object_was_let_go_is_sent_again(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"old": resource("OS::Neutron::Net", deletion_policy="Retain")}))
+        unmarking = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "PUT", "/networks/*")
+        create = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "POST", "/networks")
+        stack.start(hot({"new": resource("OS::Neutron::Net")}))
+        await strikes(create)
+        unmarking.release()
+        await asyncio.sleep(1)
+        cloud.faults.quotas["network"] = 0
+        create.release()
+        assert (await stack.stuck()).reason == "QuotaExceeded"
+        cloud.faults.heal()
+        await stack.done()

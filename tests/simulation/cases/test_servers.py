@@ -267,3 +267,19 @@ def test_a_server_that_was_found_by_its_marker_is_not_lost_in_a_soft_delete(scen
         await stack.crash()
         await stack.done()
         assert [row["vm_state"] for (table, _), row in rows(cloud).items() if table == "servers"] == []
+
+
+def test_an_admins_credentials_do_not_resize_a_locked_server(scene):
+    @scene
+    async def _(cloud, stack):
+        with cloud.state() as world:
+            world.users["demo"].admin = True
+        await stack.apply(booted_from("cirros"))
+        action = f"/servers/{stack.id('vm')}/action"
+        call(cloud, Api.COMPUTE, "POST", action, {"lock": None})
+        writes = len(stack.writes)
+        stack.start(hot({"vm": resource("OS::Nova::Server", SERVER | {"flavor": "m1.small"})}))
+        assert [holder.type for holder in (await stack.stuck()).held_by] == ["lock"]
+        assert len(stack.writes) == writes
+        call(cloud, Api.COMPUTE, "POST", action, {"unlock": None})
+        await stack.done()

@@ -271,10 +271,38 @@ def test_whoever_needs_a_volume_in_error_offers_to_have_it_made_anew(scene):
         assert [row["status"] for (table, _), row in rows(cloud).items() if table == "volumes"] == ["in-use"]
 
 
+RETAINED = ATTACHED | {"disk": ATTACHED["disk"] | {"deletion_policy": "Retain"}}
+
+
+def test_a_server_that_holds_on_to_a_retained_volume_still_goes_after_its_dependants(scene):
+    drain = resource("OS::Heat::Delay", {"min_wait": 60, "actions": ["DELETE"]}, depends_on="vm")
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(RETAINED | {"drain": drain}))
+        cloud.faults.expect(Mishap.DETACH_FAILS, None)
+        stack.start_delete()
+        await asyncio.sleep(50)
+        assert len(cloud.inventory()["servers"]) == 1
+        await stack.done()
+
+
+def test_an_admins_credentials_do_not_take_a_volume_from_a_locked_server(scene):
+    @scene
+    async def _(cloud, stack):
+        with cloud.state() as world:
+            world.users["demo"].admin = True
+        await stack.apply(hot(ATTACHED))
+        call(cloud, Api.COMPUTE, "POST", f"/servers/{stack.id('vm')}/action", {"lock": None})
+        stack.start(hot({name: ATTACHED[name] for name in ("vm", "disk")}))
+        assert [holder.type for holder in (await stack.stuck()).held_by] == ["lock"]
+        assert rows(cloud)["volumes", stack.id("disk")]["status"] == "in-use"
+
+
 def test_a_retained_volume_is_freed_of_a_server_that_went_while_cinder_was_away(scene):
     @scene
     async def _(cloud, stack):
-        await stack.apply(hot(ATTACHED | {"disk": ATTACHED["disk"] | {"deletion_policy": "Retain"}}))
+        await stack.apply(hot(RETAINED))
         cloud.faults.stop(Api.VOLUME)
         call(cloud, Api.COMPUTE, "DELETE", f"/servers/{stack.id('vm')}")
         await asyncio.sleep(10)

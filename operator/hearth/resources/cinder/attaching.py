@@ -7,11 +7,13 @@ from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.cinder.troubles import needs_reset, refuse_if_stranded
 from hearth.resources.context import Context
-from hearth.resources.nova.refusals import changing, server_holder, task_of
+from hearth.resources.nova.refusals import changing, require_unlocked, server_holder, task_of
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 
 _MULTIATTACH = "2.60"
 AT_REST = ("available", "in-use")
+HAS_STAYING_VOLUME = "has_staying_volume"
+"""In a server's data: its delete is to clear what Cinder keeps of its links, even if it is gone already."""
 _ATTACHING = ("reserved", "attaching")
 # Seconds for which Cinder's word alone shows an attach to be under way. Reading a server costs far more.
 _TRUSTED_FOR = 5.0
@@ -133,6 +135,7 @@ async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
         if volume["status"].startswith("error"):
             raise await needs_reset(ctx, volume)
         attempts.wait(waiting)
+    await require_unlocked(ctx.cloud, server)
     if attempts.keeps_failing():
         message = f"The {server_holder(server)} does not let go of volume {volume_id}. Unmount it there."
         raise Blocked(Reason.IN_USE, message, held_by=[server_holder(server)])

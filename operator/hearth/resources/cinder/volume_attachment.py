@@ -11,7 +11,7 @@ from hearth.resources.base import ResourceType
 from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
 from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import Blocked, Holder, InUse, Waiting
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
 from hearth.resources.schema import Effect, Props, string
 
 
@@ -44,8 +44,10 @@ class VolumeAttachment(ResourceType):
         return f"{ctx.props['instance_uuid']}:{ctx.props['volume_id']}"
 
     async def key_taken(self, ctx: Context) -> Blocked | Waiting:
-        await attaching.explain_refused_attach(ctx, ctx.props["instance_uuid"], ctx.props["volume_id"])
-        return await super().key_taken(ctx)
+        server_id, volume_id, _ = _link(ctx.props)
+        await attaching.explain_refused_attach(ctx, server_id, volume_id)
+        message = f"Nova still lists volume {volume_id} on server {server_id}, though Cinder does not."
+        return Blocked(Reason.IN_USE, message, final=False)
 
     async def prepare(self, ctx: Context) -> None:
         forget_attempts(ctx)
@@ -91,11 +93,14 @@ class VolumeAttachment(ResourceType):
         return False
 
     async def delete(self, ctx: Context) -> None:
-        # A server's delete frees its volumes, and a volume's clears what that left. A revert would keep both.
-        volume_goes = ctx.stack_deleting and ctx.leaving(ctx.props["volume_id"])
         for server_id in dict.fromkeys(props["instance_uuid"] for props in (*ctx.earlier, ctx.props)):
-            if not (volume_goes and ctx.leaving(server_id)):
+            # A server's delete frees its volumes. In an update that cannot be counted on: a revert keeps it.
+            server = ctx.sibling(server_id) if ctx.stack_deleting and ctx.leaving(server_id) else None
+            if server is None:
                 await _leave(ctx, server_id)
+            elif not ctx.leaving(ctx.props["volume_id"]):
+                server.data[attaching.HAS_STAYING_VOLUME] = True
+                await server.save()
 
 
 async def _leave(ctx: Context, server_id: str) -> None:

@@ -25,7 +25,13 @@ def server_holder(server: Json) -> Holder:
     return Holder("server", server["id"], server.get("name") or "")
 
 
-async def locked(cloud: Cloud, server: Json) -> Blocked:
+async def require_unlocked(cloud: Cloud, server: Json) -> None:
+    """Before a call that takes something from a server. Nova would let an admin's credentials through."""
+    if server.get("locked"):
+        raise await _locked(cloud, server)
+
+
+async def _locked(cloud: Cloud, server: Json) -> Blocked:
     """Nova does not show who set a lock, and the only way to find out would be to lift it."""
     reason = ""
     with suppress(CloudError):
@@ -48,7 +54,7 @@ async def changing(cloud: Cloud, server_id: str) -> AsyncIterator[None]:
     except Conflict as conflict:
         server = await SERVERS.get(cloud, server_id)
         if server and server.get("locked"):
-            raise await locked(cloud, server) from conflict
+            raise await _locked(cloud, server) from conflict
         if server is None or task_of(server) or "task_state" in conflict.detail:
             raise Waiting(f"server {server_id} is busy") from conflict
         if server["status"] == "ERROR":

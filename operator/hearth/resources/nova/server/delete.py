@@ -11,7 +11,7 @@ from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
 from hearth.resources.last_copies import copy_name
-from hearth.resources.nova.refusals import changing, fault_of, locked, task_of
+from hearth.resources.nova.refusals import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, networks
 from hearth.resources.nova.server.update import act
 from hearth.resources.outcomes import Blocked, Holder, Reason
@@ -34,8 +34,7 @@ async def _remove(ctx: Context, found: Json) -> NoReturn:
     under_way = "deleting" in task_of(found)
     if found["status"] == "DELETED" or (under_way and attempts.sent_within(_ASK_AGAIN_AFTER)):
         attempts.wait(_DELETING)
-    if found.get("locked"):  # Nova would let an admin's credentials through
-        raise await locked(ctx.cloud, found)
+    await require_unlocked(ctx.cloud, found)
     if found["status"] == "SOFT_DELETED" and not under_way:
         await _account_for_volumes(ctx, found)
         await _force(ctx)
@@ -112,7 +111,8 @@ async def _clear_ports(ctx: Context) -> None:
 async def _clear_volumes(ctx: Context) -> None:
     """Nova only logs a failure to detach or delete a volume. Those that leave too see to themselves."""
     notes = ctx.data.get("volumes")
-    if not notes and all(map(ctx.leaving, disks.wanted_volumes(ctx))):
+    noted = notes or ctx.data.get(attaching.HAS_STAYING_VOLUME)
+    if not noted and all(map(ctx.leaving, disks.wanted_volumes(ctx))):
         return
     await attaching.clear_attachments(ctx.cloud, {"instance_id": ctx.id})
     for volume_id in (notes or {}).get("doomed", ()):
@@ -136,6 +136,7 @@ async def release(ctx: Context, wanted: Sequence[str]) -> bool:
     found = await SERVERS.read(ctx.cloud, ctx.id)
     if found is None:
         return False
+    await require_unlocked(ctx.cloud, found)
     attached = attaching.volumes_of(found)
     volumes = [volume for volume in disks.supplied_volumes(ctx.props) if f"volume:{volume}" in wanted]
     disks.spare(ctx, volumes)

@@ -9,7 +9,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts, busy
 from hearth.resources.context import Context
 from hearth.resources.metadata import split_metadata, wanted_metadata, wanted_tags
-from hearth.resources.nova.refusals import changing, fault_of, task_of
+from hearth.resources.nova.refusals import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, user_data
 from hearth.resources.outcomes import Blocked, Reason, Waiting
 
@@ -17,11 +17,14 @@ _REBUILT_WITH = "rebuilt_with_password"
 _REBUILDING = "rebuilding"
 _LAST_WITH_FLAVOR_ID = "2.46"
 _REBUILD_WITH_USER_DATA = "2.57"
+_DISRUPTIVE = frozenset({"networks", "flavor", "image", "user_data", "admin_pass"})
 
 
 async def update(ctx: Context, found: Json) -> None:
     if task := task_of(found):
         raise busy(ctx, f"the server is busy: {task}")
+    if ctx.changed & _DISRUPTIVE:
+        await require_unlocked(ctx.cloud, found)
     async with changing(ctx.cloud, ctx.id):
         # A server that awaits confirmation takes nothing else, and a rebuild can mend one in ERROR.
         if found["status"] == "VERIFY_RESIZE" and ("flavor" in ctx.changed or Attempts(ctx, "resize").begun):

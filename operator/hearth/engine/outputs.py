@@ -11,7 +11,7 @@ from hearth.engine.record import Output, Record
 from hearth.engine.session import Session
 from hearth.engine.steps import Step, StepFacts, read_attributes
 from hearth.template.errors import TemplateError
-from hearth.template.values import Value, is_known
+from hearth.template.values import Value, is_finite, is_known
 
 T = TypeVar("T")
 _Readings = dict[tuple[str, str], Any]
@@ -54,6 +54,8 @@ async def read_outputs(session: Session, graph: Graph, steps: dict[str, Step]) -
             return Output(error=session.redact(str(value)))
         if not is_known(value.data):
             return Output(error="Its value cannot be known.")
+        if not is_finite(value.data):
+            return Output(error="It holds .inf or .nan, which JSON has no number for.")
         return Output(value.data, value.secret or session.redact.found_in(value.data))
 
     values = await read_fresh(session, steps, partial(evaluate_outputs, graph))

@@ -10,7 +10,7 @@ from typing import Any
 from hearth.resources.schema import Kind, Property, Props, Schema
 from hearth.template.errors import suggestion
 from hearth.template.formats import FORMATS
-from hearth.template.values import MASK, UNKNOWN, Unknown
+from hearth.template.values import MASK, UNKNOWN, Unknown, is_finite
 
 _MOST_FAULTS = 200
 
@@ -90,6 +90,8 @@ class _Coercion:
                 for index, entry in enumerate(converted)
                 if not _unset(item, entry)
             ]
+        if not is_finite(converted):
+            return self._fail(keys, "holds .inf or .nan, which JSON has no number for; quote it")
         return converted
 
     def _fail(self, keys: Keys, complaint: str) -> Unknown:

@@ -1,5 +1,6 @@
 """What an expression evaluates to: JSON data that may be secret, or not known yet."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,3 +36,10 @@ def is_known(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return all(is_known(item) for item in data)
     return not isinstance(data, Unknown)
+
+
+def is_finite(data: Any) -> bool:
+    """Whether `data` holds no `.inf` or `.nan`, which would be stored as null."""
+    if isinstance(data, dict | list):
+        return all(map(is_finite, data.values() if isinstance(data, dict) else data))
+    return not isinstance(data, float) or math.isfinite(data)

@@ -115,7 +115,7 @@ second:
   shows: {ipv4: [10.1.0.11, 10.1.0.12]}
 third:
   type: Port
-  with: {network: "@net"}
+  with: {network: "@net", fixed_ips: [{ip_address: 10.1.0.30}]}  # a drawn one may be another port's
   shows: {network_id: "@net"}
 loose:
   type: Port

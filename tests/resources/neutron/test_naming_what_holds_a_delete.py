@@ -147,7 +147,11 @@ async def test_the_server_router_or_load_balancer_behind_a_port_is_named(opensta
     assert behind == {("router", router), ("loadbalancer", balancer["id"])}
     assert "their-router" in blockers["subnet"].message
 
-    openstack.delete("load-balancer", f"/lbaas/loadbalancers/{balancer['id']}")
+    path = f"/lbaas/loadbalancers/{balancer['id']}"
+    eventually(
+        lambda: openstack.get("load-balancer", path)["loadbalancer"]["provisioning_status"] == "ACTIVE"
+    )
+    openstack.delete("load-balancer", path)
     neutron.act("routers", router, "remove_router_interface", port_id=interface)
     neutron.remove("routers", router)
     await stack.done()

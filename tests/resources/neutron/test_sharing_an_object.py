@@ -161,6 +161,7 @@ router: {type: Router, with: {external_gateway_info: {network: public}}}
 first: {type: "OS::Nova::Server", with: {image: cirros, flavor: m1.tiny, networks: [{port: "@port"}]}}
 second:
   type: "OS::Nova::Server"
+  depends_on: port  # or it may draw that one's address
   with: {image: cirros, flavor: m1.tiny, networks: [{network: private}, {network: "@net"}]}
 one: {type: "OS::Nova::FloatingIP"}
 two: {type: "OS::Nova::FloatingIP"}

@@ -29,7 +29,11 @@ def _unpack():
             folder = Path(name)
             subprocess.run(["apt-get", "download", "cloud-init"], cwd=folder, check=True, capture_output=True)
             subprocess.run(["dpkg-deb", "--extract", *folder.glob("*.deb"), folder / "root"], check=True)
-            (folder / "root/usr/lib/python3/dist-packages").rename(_UNPACKED)
+            try:
+                (folder / "root/usr/lib/python3/dist-packages").rename(_UNPACKED)
+            except OSError:
+                if not _UNPACKED.exists():  # another test file may have unpacked it meanwhile
+                    raise
     if str(_UNPACKED) not in sys.path:
         sys.path.append(str(_UNPACKED))
 

@@ -156,8 +156,10 @@ class ByHand:
         self.reaches("volume", volume_id, "in-use")
 
     def detach(self, server_id, volume_id):
-        self.call("server", "DELETE", f"{server_id}/os-volume_attachments/{volume_id}")
+        link = f"{server_id}/os-volume_attachments/{volume_id}"
+        self.call("server", "DELETE", link)
         self.reaches("volume", volume_id, "available")
+        eventually(lambda: self.reply("server", "GET", link).status == 404, what="Nova to drop the link")
 
     def unplug(self, server_id, port_id):
         self.call("server", "DELETE", f"{server_id}/os-interface/{port_id}")

@@ -86,8 +86,9 @@ def test_a_stuck_delete_shows_in_metrics_dashboard_and_log(tenant, simulated, op
     )
     assert f"{tenant.namespace}/refused path=net reason=QuotaExceeded request_id=req-" in operator.log
 
-    simulated.delete("network", f"/ports/{port}")
-    stack.annotate(requestedAt="1")
+    with operator.frozen():  # Or the Stack could be gone before it is annotated.
+        simulated.delete("network", f"/ports/{port}")
+        stack.annotate(requestedAt="1")
     eventually(lambda: 'stack="web"' not in scrape(operator))
 
 

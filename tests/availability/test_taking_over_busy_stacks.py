@@ -1,4 +1,4 @@
-"""Each accident strikes while a volume's POST has been carried out and not yet answered."""
+"""Each accident strikes while a create's first POSTs have been carried out and not yet answered."""
 
 from pathlib import Path
 
@@ -24,11 +24,18 @@ def proxy(openstack, team):
     assert openstack.inventory() == before
 
 
-def caught_in_a_post(team, proxy):
-    held = proxy.hold_reply("POST", "/volumes$")
+def caught_in_its_posts(team, proxy):
+    """All that needs nothing else is held, so no call is on its way that could land after the accident."""
+    held = [proxy.hold_reply("POST", f"/{kind}$") for kind in ("networks", "routers", "volumes", "volumes")]
     stack = team.sharded("web", WORKLOAD, "a")
-    held.wait()
+    for call in held:
+        call.wait()
     return stack, held
+
+
+def release(held):
+    for call in held:
+        call.release()
 
 
 def assert_made_once(stack, cloud):
@@ -45,9 +52,9 @@ def changes(proxy):
 def test_a_create_survives_sigkill_and_a_delete_sigterm(openstack, team, proxy, replicas):
     first, second = replicas("a", "a")
     assert not second.active
-    stack, held = caught_in_a_post(team, proxy)
+    stack, held = caught_in_its_posts(team, proxy)
     first.kill()
-    held.release()
+    release(held)
     assert_made_once(stack, openstack)
 
     [third] = replicas("a")
@@ -65,14 +72,11 @@ def test_a_thawed_leader_changes_nothing_and_stands_by(openstack, team, proxy, r
         return [each for each in cluster.writes(team.namespace) if each["objectRef"]["resource"] != "events"]
 
     old, new = replicas("a", "a", flags=SHORT_LEASE)
-    network = proxy.hold_reply("POST", "/networks$")
-    stack, held = caught_in_a_post(team, proxy)
-    # All that needs no network has been sent. A call frozen past its check of the Lease would land late.
-    eventually(lambda: len(changes(proxy)) == 4)
-    network.wait()
+    stack, held = caught_in_its_posts(team, proxy)
+    # Status has caught up too. A write frozen past its check of the Lease would land late.
+    stack.until(lambda status: status.get("progress") == "0/11")
     with old.frozen():
-        held.release()
-        network.release()
+        release(held)
         assert_made_once(stack, openstack)
         before, told = (changes(proxy), writes()), len(old.log)
     eventually(lambda: "Standing by" in old.log[told:] and "is held by" in old.log[told:])
@@ -104,12 +108,12 @@ def test_a_busy_stack_moves_between_shards(openstack, team, proxy, replicas):
 
     [a] = replicas("a")
     [b] = replicas("b", flags=["--lease-duration=10m"])
-    stack, held = caught_in_a_post(team, proxy)
+    stack, held = caught_in_its_posts(team, proxy)
     stack.until(lambda status: "phase" in status)  # `hearth_stacks` counts by phase
     team.move(stack, "b")
     eventually(lambda: metric(a, "hearth_shard_stacks", shard="b") == metric(b, "hearth_stacks") == 1)
     assert (ledger_shard(), metric(b, "hearth_cloud_calls_total")) == ("a", 0)
-    held.release()
+    release(held)
     assert_made_once(stack, openstack)
     assert (ledger_shard(), metric(a, "hearth_stacks")) == ("b", 0)
 

@@ -3,6 +3,7 @@ import os
 import re
 import shlex
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from hearth.cli import retry, why
 from hearth.cli.freeing import freeing
 from hearth.cli.remedies import Remedies
 from hearth.cloud.wire import Api
+from hearth.kube.names import REQUESTED_AT
 from hearth.resources.outcomes import Reason
 from hearth.sandbox.kubernetes import program
 from tests.cli.stacks import NET, held_delete, ids, resources, volume
@@ -26,7 +28,7 @@ def test_a_healthy_stack_takes_one_line(tenant, hearth):
     assert "web?" in complaint
 
 
-def test_a_held_delete_has_its_path_cause_time_and_command(tenant, hearth):
+def test_a_held_delete_has_its_path_cause_time_and_command(tenant, hearth, operator):
     stack, port, made = held_delete(tenant, hearth, port_name="lb\x1b[2J\n  Free it: rm -rf /")
     result = hearth("why", "shop")
     title, _, subject, since, *cause, free, leave = result.out.splitlines()
@@ -39,8 +41,12 @@ def test_a_held_delete_has_its_path_cause_time_and_command(tenant, hearth):
     assert free.endswith(f" openstack port delete {port}")
     assert leave.endswith(f" hearth abandon shop network/private/subnet -n {tenant.namespace}")
 
-    tenant.cloud.delete("network", f"/ports/{port}")
-    hearth.ok("retry", "shop")
+    # Frozen, or the Stack could be gone before the command has found it.
+    with ThreadPoolExecutor(1) as thread, operator.frozen():
+        tenant.cloud.delete("network", f"/ports/{port}")
+        retried = thread.submit(hearth.ok, "retry", "shop")
+        eventually(lambda: retried.done() or REQUESTED_AT in stack.get()["metadata"]["annotations"])
+    retried.result()
     stack.gone()
 
 

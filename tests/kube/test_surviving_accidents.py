@@ -25,7 +25,7 @@ def orphan_reported(tenant):
     return [event for event in tenant.list("events") if event["reason"] == "LedgerOrphaned"]
 
 
-def test_deleting_the_namespace_removes_the_cloud_objects_first(tenant, simulated, cluster):
+def test_deleting_the_namespace_removes_the_cloud_objects_first(tenant, simulated, cluster, operator):
     base = tenant.stack("base", NETWORK, outputsSecretName="base-outputs")
     tenant.stack("top", NETWORK, parameters={"name": "top"}, dependsOn=[{"name": "base"}]).ready()
     port = foreign_port(simulated, networks(simulated)["web"])
@@ -33,8 +33,9 @@ def test_deleting_the_namespace_removes_the_cloud_objects_first(tenant, simulate
     cluster.request("DELETE", f"/api/v1/namespaces/{tenant.namespace}")
     base.stalled("InUse", timeout=60)
     eventually(lambda: all("deletionTimestamp" in secret["metadata"] for secret in tenant.list("secrets")))
-    simulated.delete("network", f"/ports/{port}")
-    base.annotate(requestedAt="now")
+    with operator.frozen():  # Or the Stack could be gone before it is annotated.
+        simulated.delete("network", f"/ports/{port}")
+        base.annotate(requestedAt="now")
     base.gone()
     assert networks(simulated) == {}
     assert tenant.list("secrets") == []

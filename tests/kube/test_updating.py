@@ -17,7 +17,9 @@ def test_losing_data_waits_for_an_approval_of_that_very_plan(tenant, simulated):
     assert [found["type"] for found in status["conditions"]] == ["Ready"]
 
     stack.annotate(approve="another", requestedAt="1")
-    assert stack.until(lambda status: status.get("lastHandledReconcileAt") == "1")["plan"] == plan
+    # The request may be answered while the plan is being made again.
+    status = stack.until(lambda status: status.get("lastHandledReconcileAt") == "1" and "plan" in status)
+    assert status["plan"] == plan
     assert len(simulated.owned("volumes")) == 1 and networks(simulated) == {}
     stack.annotate(approve=plan["id"])
     status = stack.ready()

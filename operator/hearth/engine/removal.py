@@ -184,6 +184,17 @@ class Removal:
             self._released(record)
             await session.attend(record, self._sweep(record))
         self._drop(record)
+        if record.copy_of and not session.ledger.head.deleting:
+            self._recheck_claimants(record)
+
+    def _recheck_claimants(self, surplus: Record) -> None:
+        """A call that landed late may have taken something from the resource that has it now."""
+        session = self._session
+        for claim in session.type_of(surplus).exclusive(surplus.props):
+            for other in session.ledger.claiming(claim):
+                if other.was_ready and other.id != surplus.copy_of and other.id not in session.doomed:
+                    other.recheck = True
+                    session.context(other).plan_again()
 
     async def _let_go(self, ctx: RecordContext) -> None:
         session, record = self._session, ctx.record

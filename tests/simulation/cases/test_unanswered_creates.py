@@ -1,10 +1,13 @@
 import asyncio
 
+import pytest
+
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval
 from hearth.sandbox.openstack import Effect
-from tests.simulation.cases.scenery import strikes
-from tests.support.stacks import hot, resource
+from tests.simulation.cases.scenery import SERVER, routed, strikes
+from tests.simulation.site import rows
+from tests.support.stacks import hot, ref, resource
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIIqI4910CfGV/VLbLTy6XXLKZwm/HZQSG/N0iAG0D29c"
 
@@ -64,3 +67,55 @@ def test_a_create_that_was_refused_while_another_object_was_let_go_is_sent_again
         assert (await stack.stuck()).reason == "QuotaExceeded"
         cloud.faults.heal()
         await stack.done()
+
+
+def public(**more):
+    router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
+    port = resource("OS::Neutron::Port", {"network": ref("net")})
+    ip = resource("OS::Neutron::FloatingIP", {"floating_network": "public"})
+    return routed(router=router, ip=ip, one=port, two=port, **more)
+
+
+def link(port):
+    return resource("OS::Neutron::FloatingIPAssociation", {"floatingip_id": ref("ip"), "port_id": ref(port)})
+
+
+def server(**entry):
+    return resource("OS::Nova::Server", SERVER | {"networks": [{"port": ref("one"), **entry}]})
+
+
+@pytest.mark.parametrize(
+    "heir",
+    [
+        {"vm": server(floating_ip=ref("ip"))},
+        {"new": link("one")},
+        {
+            "new": resource(
+                "OS::Nova::FloatingIPAssociation", {"floating_ip": ref("ip"), "server_id": ref("vm")}
+            )
+        },
+    ],
+)
+def test_a_removed_association_does_not_sweep_away_what_has_become_another_resources(scene, heir):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "/floatingips/*")
+        await stack.apply(public(vm=server(), old=link("one")))
+        await stack.apply(public(**{"vm": server()} | heir))
+        writes = len(stack.writes)
+        await asyncio.sleep(60)
+        assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"] == stack.id("one")
+        assert len(stack.writes) == writes
+
+
+def test_an_address_that_a_late_association_took_goes_back_to_its_successor(scene):
+    @scene
+    async def _(cloud, stack):
+        late = cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=15)
+        stack.start(public(old=link("one")))
+        await strikes(late)
+        await stack.apply(public(new=link("two")))
+        await asyncio.sleep(60)
+        assert "DuplicateFound" in [event.reason for event in stack.events]
+        assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"] == stack.id("two")
+        assert stack.report().complete

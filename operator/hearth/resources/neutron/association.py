@@ -9,6 +9,7 @@ from typing import ClassVar
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
 from hearth.resources.base import ResourceType
+from hearth.resources.catalog import find_type
 from hearth.resources.context import Context
 from hearth.resources.neutron.floating_ip import disassociate
 from hearth.resources.schema import Difference, Props
@@ -39,7 +40,9 @@ class AssociationType(ResourceType):
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         found = await self.read(ctx)
-        return [found] if found and await self.leads_to(ctx, found, ctx.props) else []
+        if not (found and await self.leads_to(ctx, found, ctx.props)):
+            return []
+        return [] if await _serves_another(ctx, ctx.props[self.address], found) else [found]
 
     async def read(self, ctx: Context) -> Json | None:
         self.refuse_external(ctx)
@@ -71,6 +74,19 @@ class AssociationType(ResourceType):
     def _shown(self, ctx: Context, floating_ip: Json) -> Json:
         own_id = ctx.id or f"{ctx.props[self.address]}:{ctx.props[self.target]}"
         return {"id": own_id, **{field: floating_ip[field] for field in ("port_id", "fixed_ip_address")}}
+
+
+async def _serves_another(ctx: Context, address_id: str, found: Json) -> bool:
+    """Whether it leads where another of the Stack's resources wants it: an association, or a server."""
+    for other in ctx.claimants(f"{CLAIM}{address_id}"):
+        if not other.id or ctx.leaving(other.id):
+            continue
+        if isinstance(declared := find_type(other.type_name), AssociationType):
+            if await declared.leads_to(other, found, other.props):
+                return True
+        elif (await collections.PORTS.read(ctx.cloud, found["port_id"]) or {}).get("device_id") == other.id:
+            return True
+    return False
 
 
 def _declared(ctx: Context, floating_ip: str) -> Json | None:

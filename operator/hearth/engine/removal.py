@@ -190,6 +190,9 @@ class Removal:
     def _recheck_claimants(self, surplus: Record) -> None:
         """A call that landed late may have taken something from the resource that has it now."""
         session = self._session
+        if surplus.copy_of in session.landed_late:  # each new plan starts the sweep over
+            return
+        session.landed_late.add(surplus.copy_of)
         for claim in session.type_of(surplus).exclusive(surplus.props):
             for other in session.ledger.claiming(claim):
                 if other.was_ready and other.id != surplus.copy_of and other.id not in session.doomed:

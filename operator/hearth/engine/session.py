@@ -63,6 +63,8 @@ class Session:
         """The paths that this attempt has yet to bring into place."""
         self.named: set[str] = set()
         """The ids that the plan under way has resolved names to."""
+        self.landed_late: set[str] = set()
+        """The records of which a surplus copy has been removed."""
         self.root = ""
         """The Stack's NAME/ID, once it has been planned."""
         self.retried_at = 0.0

@@ -119,3 +119,18 @@ def test_an_address_that_a_late_association_took_goes_back_to_its_successor(scen
         assert "DuplicateFound" in [event.reason for event in stack.events]
         assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"] == stack.id("two")
         assert stack.report().complete
+
+
+def test_the_sweep_of_a_removed_route_set_ends_though_its_routes_are_anothers_now(scene):
+    listed = [{"destination": "172.16.0.0/24", "nexthop": "10.1.0.9"}]
+    routes = resource("OS::Neutron::ExtraRouteSet", {"router": ref("router"), "routes": listed})
+
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "*/add_extraroutes")
+        await stack.apply(routed(old=routes))
+        await stack.apply(routed(new=routes))
+        await asyncio.sleep(60)
+        assert "DuplicateFound" not in [event.reason for event in stack.events]
+        assert (stack.report().complete, stack.report().progress) == (True, [])
+        assert rows(cloud)["routers", stack.id("router")]["routes"] == listed

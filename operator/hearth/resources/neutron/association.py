@@ -77,7 +77,9 @@ class AssociationType(ResourceType):
 
 
 async def _serves_another(ctx: Context, address_id: str, found: Json) -> bool:
-    """Whether it leads where another of the Stack's resources wants it: an association, or a server."""
+    """Whether the address leads where another resource wants it: an association, a server or itself."""
+    if (_declared(ctx, address_id) or {}).get("port_id") == found["port_id"]:
+        return True
     for other in ctx.claimants(f"{CLAIM}{address_id}"):
         if not other.id or ctx.leaving(other.id):
             continue

@@ -49,7 +49,8 @@ class RoutesType(ResourceType):
         return {"id": self.new_id(ctx)}
 
     async def find(self, ctx: Context) -> Sequence[Json]:
-        own, present = self.own(ctx), await self.present(ctx) or []
+        present = await self.present(ctx) or []
+        own = [route for route in self.own(ctx) if not self._has_moved(ctx, route)]
         return [{"id": self.new_id(ctx)}] if own and all(route in present for route in own) else []
 
     async def delete(self, ctx: Context) -> None:
@@ -69,14 +70,13 @@ class RoutesType(ResourceType):
         return None if router is None else spelt(router["routes"])
 
     async def remove(self, ctx: Context, routes: Sequence[Json]) -> None:
+        await self.send(ctx, "remove_extraroutes", [r for r in routes if not self._has_moved(ctx, r)])
+
+    def _has_moved(self, ctx: Context, route: Json) -> bool:
         """After a lost reply, a route may be there again as another of the Stack's resources."""
-
-        def has_moved(route: Json) -> bool:
-            others = ctx.claimants(_claim(ctx.props[self.router], route))
-            staying = (other for other in others if other.id and not ctx.leaving(other.id))
-            return any(route in other.data.get("routes", ()) for other in staying)
-
-        await self.send(ctx, "remove_extraroutes", [route for route in routes if not has_moved(route)])
+        others = ctx.claimants(_claim(ctx.props[self.router], route))
+        staying = (other for other in others if other.id and not ctx.leaving(other.id))
+        return any(route in other.data.get("routes", ()) for other in staying)
 
     async def send(self, ctx: Context, action: str, routes: Sequence[Json]) -> None:
         if routes:

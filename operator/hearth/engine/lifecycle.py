@@ -206,6 +206,8 @@ class Lifecycle:
             await self._mark(ctx)
         found = await self._existing(ctx)
         if record.recheck:
+            async with self._explaining(ctx):
+                await ctx.type.regain(ctx, found)
             differing = [
                 difference.property for difference in await ctx.type.differences(ctx, unmarked(found))
             ]

@@ -193,6 +193,9 @@ class ResourceType:
         """Give up these of its `exclusive` things. False if only deleting the object frees them."""
         return False
 
+    async def regain(self, ctx: Context, found: Json) -> None:
+        """The object stays after all: undo what `release` may have done and no `update` would."""
+
     async def from_heat(self, resource: HeatResource) -> Handover:
         """For `hearth import-heat`: the id and the data with which to adopt what Heat made."""
         return Handover(resource.id)

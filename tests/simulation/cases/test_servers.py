@@ -1,8 +1,11 @@
 import asyncio
 
+import pytest
+
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval, DriftPolicy
+from hearth.resources.cinder.attaching import volumes_of
 from hearth.sandbox.openstack import Effect, Mishap
 from tests.simulation.cases.scenery import SERVER, routed, strikes
 from tests.simulation.site import call, rows
@@ -283,3 +286,31 @@ def test_an_admins_credentials_do_not_resize_a_locked_server(scene):
         assert len(stack.writes) == writes
         call(cloud, Api.COMPUTE, "POST", action, {"unlock": None})
         await stack.done()
+
+
+@pytest.mark.parametrize("root", [True, False])
+def test_a_server_that_a_revert_saves_has_its_volumes_back_as_they_were(scene, root):
+    def template(text):
+        disks = [
+            {"volume_id": ref(name), "boot_index": index, "delete_on_termination": True}
+            for name, index in {"one": 0 if root else -1, "two": -1}.items()
+        ]
+        server = SERVER | {"user_data": text, "user_data_format": "RAW", "block_device_mapping_v2": disks}
+        volume = resource("OS::Cinder::Volume", {"size": 1, "image": "cirros"})
+        vm = resource("OS::Nova::Server", server | {"image": None if root else "cirros"})
+        return hot({"one": volume, "two": volume, "vm": vm})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template("old"))
+        first = stack.ids()
+        step = ("PUT", "*/os-volume_attachments/*") if root else ("POST", "/servers")
+        slow = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, *step)
+        stack.start(template("new"))
+        await strikes(slow)
+        stack.start(template("old"))
+        slow.release()
+        await stack.done()
+        server = call(cloud, Api.COMPUTE, "GET", f"/servers/{first['vm']}", version="2.79")["server"]
+        assert volumes_of(server) == {first["one"]: True, first["two"]: True}
+        assert [each["status"] for each in cloud.inventory()["volumes"]] == ["in-use"] * 2

@@ -192,6 +192,9 @@ class Server(ResourceType):
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         return await delete.release(ctx, wanted)
 
+    async def regain(self, ctx: Context, found: Json) -> None:
+        await disks.regain(ctx, found)
+
     async def from_heat(self, resource: HeatResource) -> Handover:
         return Handover(resource.id, {KEEPS_METADATA: True})
 

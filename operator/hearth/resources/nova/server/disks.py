@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from hearth.cloud.collections import VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
+from hearth.resources.attempts import Attempts
 from hearth.resources.base import Part
-from hearth.resources.cinder.attaching import link_in, link_path, volumes_of
+from hearth.resources.cinder.attaching import attach, link_in, link_path, volumes_of
 from hearth.resources.cinder.volume import Volume
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
@@ -175,6 +176,16 @@ async def finish(ctx: Context, found: Json) -> None:
             spare(ctx, [volume_id])
         if not flagged.get(volume_id) and not await set_flag(ctx, volume_id, True):
             ctx.data["unflagged"] = True  # the server's delete then removes the volumes itself
+
+
+async def regain(ctx: Context, found: Json) -> None:
+    """Take back the volumes that it gave up, or stopped taking along, for a replacement."""
+    attached = volumes_of(found)
+    for volume_id, disk in supplied_volumes(ctx.props).items():
+        if not _is_root(ctx.props, disk) and (volume_id not in attached or Attempts(ctx, "attach").begun):
+            await attach(ctx, ctx.id, volume_id, disk.get("device_name"))
+        if disk.get(_FLAG) and attached.get(volume_id) is False and not await set_flag(ctx, volume_id, True):
+            ctx.data["unflagged"] = True
 
 
 def differences(ctx: Context, found: Json) -> Sequence[Difference]:

@@ -20,6 +20,8 @@ from hearth.resources.outcomes import Blocked, InUse, Retrying, Waiting
 
 logger = logging.getLogger(__name__)
 _SETTLING_POLL = 5.0
+# Each new plan starts a sweep over, so a copy that is found again and again would keep it from ending.
+_MOST_RECHECKS = 4
 
 
 class Removal:
@@ -190,9 +192,9 @@ class Removal:
     def _recheck_claimants(self, surplus: Record) -> None:
         """A call that landed late may have taken something from the resource that has it now."""
         session = self._session
-        if surplus.copy_of in session.landed_late:  # each new plan starts the sweep over
+        session.landed_late[surplus.copy_of] += 1
+        if session.landed_late[surplus.copy_of] > _MOST_RECHECKS:
             return
-        session.landed_late.add(surplus.copy_of)
         for claim in session.type_of(surplus).exclusive(surplus.props):
             for other in session.ledger.claiming(claim):
                 if other.was_ready and other.id != surplus.copy_of and other.id not in session.doomed:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -63,8 +64,8 @@ class Session:
         """The paths that this attempt has yet to bring into place."""
         self.named: set[str] = set()
         """The ids that the plan under way has resolved names to."""
-        self.landed_late: set[str] = set()
-        """The records of which a surplus copy has been removed."""
+        self.landed_late: Counter[str] = Counter()
+        """How many surplus copies have been removed, by the record that they copied."""
         self.root = ""
         """The Stack's NAME/ID, once it has been planned."""
         self.retried_at = 0.0

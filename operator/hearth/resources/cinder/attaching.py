@@ -12,8 +12,6 @@ from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, 
 
 _MULTIATTACH = "2.60"
 AT_REST = ("available", "in-use")
-HAS_STAYING_VOLUME = "has_staying_volume"
-"""In a server's data: its delete is to clear what Cinder keeps of its links, even if it is gone already."""
 _ATTACHING = ("reserved", "attaching")
 # Seconds for which Cinder's word alone shows an attach to be under way. Reading a server costs far more.
 _TRUSTED_FOR = 5.0
@@ -52,12 +50,13 @@ async def request_attach(ctx: Context, server_id: str, volume_id: str, device: s
         if refusal.status == 400:
             await explain_refused_attach(ctx, server_id, volume_id)
         raise
-    Attempts(ctx, "attach").accepted()
+    Attempts(ctx, f"attach {volume_id}").accepted()
 
 
 def has_just_begun(ctx: Context, volume: Json | None) -> bool:
-    attaching = volume is not None and volume["status"] in _ATTACHING
-    return attaching and Attempts(ctx, "attach").sent_within(_TRUSTED_FOR)
+    if volume is None or volume["status"] not in _ATTACHING:
+        return False
+    return Attempts(ctx, f"attach {volume['id']}").sent_within(_TRUSTED_FOR)
 
 
 async def explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -> None:
@@ -95,7 +94,7 @@ async def require_free(ctx: Context, volume_id: str) -> None:
 
 async def attach(ctx: Context, server_id: str, volume_id: str, device: str | None) -> None:
     """Return once the volume is attached, asking again if Nova dropped the request."""
-    attempts = Attempts(ctx, "attach")
+    attempts = Attempts(ctx, f"attach {volume_id}")
     volume = await VOLUMES.read(ctx.cloud, volume_id)
     if volume and volume["status"] == "in-use" and link_in(volume, server_id):
         attempts.end()

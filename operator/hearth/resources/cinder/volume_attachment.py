@@ -11,6 +11,7 @@ from hearth.resources.base import ResourceType
 from hearth.resources.cinder import attaching
 from hearth.resources.context import Context
 from hearth.resources.handover import Handover, HeatResource
+from hearth.resources.nova.server import disks
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
 from hearth.resources.schema import Effect, Props, string
 
@@ -99,7 +100,7 @@ class VolumeAttachment(ResourceType):
             if server is None:
                 await _leave(ctx, server_id)
             elif not ctx.leaving(ctx.props["volume_id"]):
-                server.data[attaching.HAS_STAYING_VOLUME] = True
+                disks.spare(server, [ctx.props["volume_id"]])
                 await server.save()
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from hearth.cloud import collections
+from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
@@ -81,13 +82,11 @@ async def _serves_another(ctx: Context, address_id: str, found: Json) -> bool:
     if (_declared(ctx, address_id) or {}).get("port_id") == found["port_id"]:
         return True
     for other in ctx.claimants(f"{CLAIM}{address_id}"):
-        if not other.id or ctx.leaving(other.id):
-            continue
-        if isinstance(declared := find_type(other.type_name), AssociationType):
-            if await declared.leads_to(other, found, other.props):
+        declared = find_type(other.type_name) if other.id and not ctx.leaving(other.id) else None
+        if declared and (theirs := await declared.read(other)):
+            differing = {each.property for each in await declared.differences(other, unmarked(theirs))}
+            if (declared.target if isinstance(declared, AssociationType) else "networks") not in differing:
                 return True
-        elif (await collections.PORTS.read(ctx.cloud, found["port_id"]) or {}).get("device_id") == other.id:
-            return True
     return False
 
 

@@ -111,8 +111,7 @@ async def _clear_ports(ctx: Context) -> None:
 async def _clear_volumes(ctx: Context) -> None:
     """Nova only logs a failure to detach or delete a volume. Those that leave too see to themselves."""
     notes = ctx.data.get("volumes")
-    noted = notes or ctx.data.get(attaching.HAS_STAYING_VOLUME)
-    if not noted and all(map(ctx.leaving, disks.wanted_volumes(ctx))):
+    if not notes and all(map(ctx.leaving, (*disks.wanted_volumes(ctx), *ctx.data.get("spared", ())))):
         return
     await attaching.clear_attachments(ctx.cloud, {"instance_id": ctx.id})
     for volume_id in (notes or {}).get("doomed", ()):

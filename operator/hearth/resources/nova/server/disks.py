@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from hearth.cloud.collections import VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts
 from hearth.resources.base import Part
 from hearth.resources.cinder.attaching import attach, link_in, link_path, volumes_of
 from hearth.resources.cinder.volume import Volume
@@ -164,7 +163,7 @@ async def set_flag(ctx: Context, volume_id: str, goes_along: bool) -> bool:
 
 
 def spare(ctx: Context, volume_ids: Sequence[str]) -> None:
-    """Note that the server's delete must not destroy these unasked."""
+    """Note that the server's delete must not destroy these unasked, nor leave them attached."""
     if volume_ids:
         ctx.data["spared"] = sorted({*ctx.data.get("spared", ()), *volume_ids})
 
@@ -174,18 +173,16 @@ async def finish(ctx: Context, found: Json) -> None:
     for volume_id in going_along(ctx):
         if ctx.sibling(volume_id):  # if it is abandoned, nothing else will show that it was the Stack's
             spare(ctx, [volume_id])
-        if not flagged.get(volume_id) and not await set_flag(ctx, volume_id, True):
+        if flagged.get(volume_id) is False and not await set_flag(ctx, volume_id, True):
             ctx.data["unflagged"] = True  # the server's delete then removes the volumes itself
 
 
 async def regain(ctx: Context, found: Json) -> None:
     """Take back the volumes that it gave up, or stopped taking along, for a replacement."""
-    attached = volumes_of(found)
     for volume_id, disk in supplied_volumes(ctx.props).items():
-        if not _is_root(ctx.props, disk) and (volume_id not in attached or Attempts(ctx, "attach").begun):
+        if not _is_root(ctx.props, disk):
             await attach(ctx, ctx.id, volume_id, disk.get("device_name"))
-        if disk.get(_FLAG) and attached.get(volume_id) is False and not await set_flag(ctx, volume_id, True):
-            ctx.data["unflagged"] = True
+    await finish(ctx, found)
 
 
 def differences(ctx: Context, found: Json) -> Sequence[Difference]:

@@ -12,7 +12,7 @@ from hearth.resources.attempts import Attempts
 from hearth.resources.context import Context
 from hearth.resources.neutron.floating_ip import associate, disassociate
 from hearth.resources.neutron.port import give_address_if_bare
-from hearth.resources.nova.refusals import changing
+from hearth.resources.nova.refusals import changing, require_unlocked
 from hearth.resources.nova.server.networks import (
     allocation,
     entries,
@@ -107,7 +107,7 @@ def _former_ports(ctx: Context) -> set[str]:
     return {*ctx.former_parts.values(), *(port for props in ctx.earlier for port in supplied_ports(props))}
 
 
-async def update(ctx: Context) -> None:
+async def update(ctx: Context, found: Json) -> None:
     dropped = floating_ips(*ctx.earlier).keys() - floating_ips(ctx.props).keys()
     await drop_floating_ips(ctx, sorted(dropped))
     ports = await bound_ports(ctx)
@@ -116,7 +116,9 @@ async def update(ctx: Context) -> None:
     if not left_to_nova and _was_left_to_nova(ctx):
         former |= {port["id"] for port in _allocated(ctx, ports)}
     unwanted = [port_id for port_id in bound if port_id in former and port_id not in wanted]
-    await detach(ctx, unwanted + await _retagged(ctx))
+    if unplugged := unwanted + await _retagged(ctx):
+        await require_unlocked(ctx.cloud, found)
+    await detach(ctx, unplugged)
     for port_id, entry in wanted.items():
         if port_id not in bound:
             await _attach(ctx, {"port_id": port_id, **tag_field(entry)})

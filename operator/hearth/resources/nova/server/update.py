@@ -17,14 +17,11 @@ _REBUILT_WITH = "rebuilt_with_password"
 _REBUILDING = "rebuilding"
 _LAST_WITH_FLAVOR_ID = "2.46"
 _REBUILD_WITH_USER_DATA = "2.57"
-_DISRUPTIVE = frozenset({"networks", "flavor", "image", "user_data", "admin_pass"})
 
 
 async def update(ctx: Context, found: Json) -> None:
     if task := task_of(found):
         raise busy(ctx, f"the server is busy: {task}")
-    if ctx.changed & _DISRUPTIVE:
-        await require_unlocked(ctx.cloud, found)
     async with changing(ctx.cloud, ctx.id):
         # A server that awaits confirmation takes nothing else, and a rebuild can mend one in ERROR.
         if found["status"] == "VERIFY_RESIZE" and ("flavor" in ctx.changed or Attempts(ctx, "resize").begun):
@@ -33,12 +30,12 @@ async def update(ctx: Context, found: Json) -> None:
             await _rebuild(ctx, found)
         await _relabel(ctx, found)
         if "networks" in ctx.changed:
-            await interfaces.update(ctx)
+            await interfaces.update(ctx, found)
         if "flavor" in ctx.changed:
             await _resize(ctx, found)
         await _rebuild(ctx, found)
         if "admin_pass" in ctx.changed:
-            await _set_password(ctx)
+            await _set_password(ctx, found)
 
 
 async def act(ctx: Context, action: Json, version: str | None = SERVERS.version) -> Json:
@@ -92,6 +89,7 @@ async def _resize(ctx: Context, found: Json) -> None:
             "Nova accepts the resize and does not carry it out, most often for lack of a host with room."
         )
         raise Blocked(Reason.RESOURCE_ERROR, f"{message} See `openstack server event list {ctx.id}`.")
+    await require_unlocked(ctx.cloud, found)
     await act(ctx, {"resize": {"flavorRef": ctx.props["flavor"]}})
     attempts.sent("the server is resizing")
 
@@ -131,6 +129,7 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         return
     if failed and attempts.keeps_failing():
         raise Blocked(Reason.RESOURCE_ERROR, f"The rebuild left the server in ERROR: {fault_of(found)}.")
+    await require_unlocked(ctx.cloud, found)
     fields: Json = {"imageRef": props["image"] if new_image else current or await _image_in_volume(ctx)}
     if props["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
         fields["preserve_ephemeral"] = True
@@ -157,10 +156,11 @@ async def _rebuild(ctx: Context, found: Json) -> None:
     attempts.sent("the server is rebuilding")
 
 
-async def _set_password(ctx: Context) -> None:
+async def _set_password(ctx: Context, found: Json) -> None:
     """Not every hypervisor can do this, so it is left out when a new image came with the password."""
     password, rebuilt_with = ctx.props.get("admin_pass"), ctx.data.get(_REBUILT_WITH)
     if password and not ("image" in ctx.changed and password == rebuilt_with):
+        await require_unlocked(ctx.cloud, found)
         await act(ctx, {"changePassword": {"adminPass": password}})
         ctx.data.pop(_REBUILT_WITH, None)
 

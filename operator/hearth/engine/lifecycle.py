@@ -80,6 +80,8 @@ class Lifecycle:
         async def write() -> None:
             if record.props != want.props and record.props not in record.earlier:
                 record.earlier = [*record.earlier, record.props]
+                if record.settles_at and record.sent_props is None:
+                    record.sent_props = record.props
             record.props, record.pins, record.about = want.props, want.pins, want.type.about(want.props)
             record.secret = _merged(record.secret, want.secret)
             record.needs = _merged(record.needs, want.needs)

@@ -85,6 +85,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """A create call may be on its way."""
     settles_at: float = 0.0
     """If not zero, a create call had an unknown outcome and may land until then."""
+    sent_props: Props | None = None
+    """What that call was sent with, if the record has been updated since."""
     foreign: list[str] = []
     """Objects that match its natural key and are not its own."""
     copy_of: str = ""

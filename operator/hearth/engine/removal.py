@@ -168,7 +168,7 @@ class Removal:
                 raise Settling(
                     "A create call that went unanswered may still land.", after=wait, expected=True
                 )
-            record.settles_at = 0.0
+            record.settles_at, record.sent_props = 0.0, None
 
         return look
 
@@ -262,7 +262,8 @@ class Removal:
     def _surplus(self, original: Record, found: Json) -> Record:
         record = self._session.new_record(original.path, original.type)
         record.copy_of, record.physical_id, record.user_id = original.id, str(found["id"]), original.user_id
-        record.props, record.secret, record.name = original.props, original.secret, original.name
+        record.props = original.props if original.sent_props is None else original.sent_props
+        record.secret, record.name = original.secret, original.name
         record.data, record.needs = copy.deepcopy(original.data), list(original.needs)
         self._session.ledger.put(record)
         self._session.tell("DuplicateFound", record, "Removing a late second copy of", warning=True)

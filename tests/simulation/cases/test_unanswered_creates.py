@@ -134,3 +134,47 @@ def test_the_sweep_of_a_removed_route_set_ends_though_its_routes_are_anothers_no
         assert "DuplicateFound" not in [event.reason for event in stack.events]
         assert (stack.report().complete, stack.report().progress) == (True, [])
         assert rows(cloud)["routers", stack.id("router")]["routes"] == listed
+
+
+def test_a_late_copy_is_removed_as_it_was_sent_though_its_record_has_been_updated(scene):
+    def trunk(*carried):
+        subports = [{"port": ref(p), "segmentation_type": "vlan", "segmentation_id": 7} for p in carried]
+        return resource("OS::Neutron::Trunk", {"port": ref("one"), "sub_ports": subports})
+
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "POST", "/trunks", seconds=15)
+        await stack.apply(public(trunk=trunk("two")))
+        await stack.apply(public(trunk=trunk()))
+        await stack.apply(public())
+        await asyncio.sleep(60)
+        assert "DuplicateFound" in [event.reason for event in stack.events]
+        assert [key for key in rows(cloud) if key[0] == "trunks"] == []
+
+
+def test_an_address_that_two_late_calls_took_goes_back_each_time(scene):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=17)
+        second = cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=19)
+        stack.start(public(old=link("one")))
+        await strikes(second)
+        await stack.apply(public(new=link("two")))
+        await asyncio.sleep(100)
+        assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"] == stack.id("two")
+
+
+def test_a_late_association_with_another_port_of_the_same_server_is_undone(scene):
+    def vm(**entry):
+        networks = [{"port": ref("one")}, {"port": ref("two"), **entry}]
+        return resource("OS::Nova::Server", SERVER | {"networks": networks})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(public(vm=vm()))
+        late = cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=15)
+        stack.start(public(vm=vm(), old=link("one")))
+        await strikes(late)
+        await stack.apply(public(vm=vm(floating_ip=ref("ip"))))
+        await asyncio.sleep(100)
+        assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"] == stack.id("two")

@@ -173,6 +173,23 @@ async def test_a_replacement_takes_over_the_address_the_port_and_the_data_volume
     assert await stack.drift() == []
 
 
+async def test_a_server_whose_replacement_fails_and_is_reverted_has_its_volume_back(openstack, hand, stack):
+    def template(**more):
+        disk = {"volume_id": ref("volume"), "boot_index": -1, "delete_on_termination": True}
+        return hot({"volume": volume(), "server": server(block_device_mapping_v2=[disk], **more)})
+
+    await stack.apply(template())
+    first = stack.ids()
+    stack.start(template(availability_zone="nowhere"))
+    await stack.stuck()
+    assert hand.users(first["volume"]) == []
+
+    await stack.apply(template())
+    assert stack.ids() == first
+    assert hand.volumes(first["server"]) == {first["volume"]: True}
+    assert hand.users(first["volume"]) == [first["server"]]
+
+
 async def test_a_floating_ip_follows_its_entry_and_is_left_to_its_owner(openstack, hand, stack):
     public = openstack.get("network", "/networks", {"name": "public"})["networks"][0]["id"]
     address = hand.make("floatingip", floating_network_id=public)

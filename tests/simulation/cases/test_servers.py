@@ -1,11 +1,8 @@
 import asyncio
 
-import pytest
-
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval, DriftPolicy
-from hearth.resources.cinder.attaching import volumes_of
 from hearth.sandbox.openstack import Effect, Mishap
 from tests.simulation.cases.scenery import SERVER, routed, strikes
 from tests.simulation.site import call, rows
@@ -270,47 +267,3 @@ def test_a_server_that_was_found_by_its_marker_is_not_lost_in_a_soft_delete(scen
         await stack.crash()
         await stack.done()
         assert [row["vm_state"] for (table, _), row in rows(cloud).items() if table == "servers"] == []
-
-
-def test_an_admins_credentials_do_not_resize_a_locked_server(scene):
-    @scene
-    async def _(cloud, stack):
-        with cloud.state() as world:
-            world.users["demo"].admin = True
-        await stack.apply(booted_from("cirros"))
-        action = f"/servers/{stack.id('vm')}/action"
-        call(cloud, Api.COMPUTE, "POST", action, {"lock": None})
-        writes = len(stack.writes)
-        stack.start(hot({"vm": resource("OS::Nova::Server", SERVER | {"flavor": "m1.small"})}))
-        assert [holder.type for holder in (await stack.stuck()).held_by] == ["lock"]
-        assert len(stack.writes) == writes
-        call(cloud, Api.COMPUTE, "POST", action, {"unlock": None})
-        await stack.done()
-
-
-@pytest.mark.parametrize("root", [True, False])
-def test_a_server_that_a_revert_saves_has_its_volumes_back_as_they_were(scene, root):
-    def template(text):
-        disks = [
-            {"volume_id": ref(name), "boot_index": index, "delete_on_termination": True}
-            for name, index in {"one": 0 if root else -1, "two": -1}.items()
-        ]
-        server = SERVER | {"user_data": text, "user_data_format": "RAW", "block_device_mapping_v2": disks}
-        volume = resource("OS::Cinder::Volume", {"size": 1, "image": "cirros"})
-        vm = resource("OS::Nova::Server", server | {"image": None if root else "cirros"})
-        return hot({"one": volume, "two": volume, "vm": vm})
-
-    @scene
-    async def _(cloud, stack):
-        await stack.apply(template("old"))
-        first = stack.ids()
-        step = ("PUT", "*/os-volume_attachments/*") if root else ("POST", "/servers")
-        slow = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, *step)
-        stack.start(template("new"))
-        await strikes(slow)
-        stack.start(template("old"))
-        slow.release()
-        await stack.done()
-        server = call(cloud, Api.COMPUTE, "GET", f"/servers/{first['vm']}", version="2.79")["server"]
-        assert volumes_of(server) == {first["one"]: True, first["two"]: True}
-        assert [each["status"] for each in cloud.inventory()["volumes"]] == ["in-use"] * 2

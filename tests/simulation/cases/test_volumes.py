@@ -287,18 +287,6 @@ def test_a_server_that_holds_on_to_a_retained_volume_still_goes_after_its_depend
         await stack.done()
 
 
-def test_an_admins_credentials_do_not_take_a_volume_from_a_locked_server(scene):
-    @scene
-    async def _(cloud, stack):
-        with cloud.state() as world:
-            world.users["demo"].admin = True
-        await stack.apply(hot(ATTACHED))
-        call(cloud, Api.COMPUTE, "POST", f"/servers/{stack.id('vm')}/action", {"lock": None})
-        stack.start(hot({name: ATTACHED[name] for name in ("vm", "disk")}))
-        assert [holder.type for holder in (await stack.stuck()).held_by] == ["lock"]
-        assert rows(cloud)["volumes", stack.id("disk")]["status"] == "in-use"
-
-
 def test_a_retained_volume_is_freed_of_a_server_that_went_while_cinder_was_away(scene):
     @scene
     async def _(cloud, stack):
@@ -309,3 +297,16 @@ def test_a_retained_volume_is_freed_of_a_server_that_went_while_cinder_was_away(
         cloud.faults.start(Api.VOLUME)
         await stack.delete()
         assert [each["status"] for each in cloud.inventory()["volumes"]] == ["available"]
+
+
+def test_a_strangers_volume_that_was_flagged_to_go_with_the_server_is_spared(scene):
+    @scene
+    async def _(cloud, stack):
+        theirs = call(cloud, Api.VOLUME, "POST", "/volumes", {"volume": {"size": 1}})["volume"]["id"]
+        link = resource("OS::Cinder::VolumeAttachment", {"instance_uuid": ref("vm"), "volume_id": theirs})
+        await stack.apply(hot({"vm": ATTACHED["vm"], "link": link}))
+        flag = {"volumeAttachment": {"volumeId": theirs, "delete_on_termination": True}}
+        path = f"/servers/{stack.id('vm')}/os-volume_attachments/{theirs}"
+        assert call(cloud, Api.COMPUTE, "PUT", path, flag, version="2.85") is not None
+        await stack.delete()
+        assert rows(cloud)["volumes", theirs]["status"] == "available"

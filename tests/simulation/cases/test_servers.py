@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval, DriftPolicy
@@ -267,3 +269,25 @@ def test_a_server_that_was_found_by_its_marker_is_not_lost_in_a_soft_delete(scen
         await stack.crash()
         await stack.done()
         assert [row["vm_state"] for (table, _), row in rows(cloud).items() if table == "servers"] == []
+
+
+@pytest.mark.parametrize(("effect", "rebuilds"), [(Effect.HOLD_REPLY, 2), (Effect.FORBID, 0)])
+def test_user_data_is_taken_back_unless_its_rebuild_is_known_not_to_have_happened(scene, effect, rebuilds):
+    def template(text):
+        fields = {"user_data": text, "user_data_format": "RAW", "user_data_update_policy": "REBUILD"}
+        return hot({"vm": resource("OS::Nova::Server", SERVER | fields)})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template("old"))
+        server = rows(cloud)["servers", stack.id("vm")]
+        first = server["user_data"]
+        rebuild = cloud.faults.on(effect, Api.COMPUTE, "POST", "/servers/*/action")
+        stack.start(template("new"))
+        await strikes(rebuild)
+        await asyncio.sleep(0.2)
+        stack.goal = stack.goal_for(template("old"))
+        await stack.crash()
+        await stack.done()
+        assert server["user_data"] == first
+        assert sum(each["action"] == "rebuild" for each in server["actions"]) == rebuilds

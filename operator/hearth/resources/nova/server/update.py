@@ -3,7 +3,7 @@
 import hashlib
 
 from hearth.cloud.collections import SERVERS, VOLUMES
-from hearth.cloud.errors import Refused
+from hearth.cloud.errors import NotSent, Refused, Unavailable
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts, busy
@@ -143,11 +143,16 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         ctx.data[_REBUILT_WITH] = props.get("admin_pass")
     if new_image:  # a rebuild that fails shows the new image too, and its reply may be lost
         ctx.data[_REBUILDING] = props["image"]
-    await ctx.save()
+    in_place = ctx.data.get("user_data")
+    if new_user_data:  # until Nova answers, either may be in place
+        ctx.data["user_data"] = None
     try:
+        await ctx.save()
         await act(ctx, {"rebuild": fields}, _REBUILD_WITH_USER_DATA if new_user_data else SERVERS.version)
-    except Refused:
-        ctx.data.pop(_REBUILT_WITH, None)
+    except Exception as error:
+        if isinstance(error, NotSent) or not isinstance(error, Unavailable):  # nothing was rebuilt
+            ctx.data.pop(_REBUILT_WITH, None)
+            ctx.data["user_data"] = in_place
         raise
     if new_user_data:
         ctx.data["user_data"] = user_data_digest(ctx)

@@ -291,3 +291,23 @@ def test_user_data_is_taken_back_unless_its_rebuild_is_known_not_to_have_happene
         await stack.done()
         assert server["user_data"] == first
         assert sum(each["action"] == "rebuild" for each in server["actions"]) == rebuilds
+
+
+@pytest.mark.parametrize("change", [{"networks": SERVER["networks"]}, {"user_data": "replaces it"}])
+def test_a_port_that_is_wanted_back_while_it_detaches_is_plugged_in_again(scene, change):
+    def template(**more):
+        vm = resource("OS::Nova::Server", SERVER | {"networks": [{"port": ref("port")}]} | more)
+        return routed(port=resource("OS::Neutron::Port", {"network": ref("net")}), vm=vm)
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template())
+        first, cloud.faults.timings.detach = stack.id("vm"), 10
+        detach = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, "DELETE", "*/os-interface/*")
+        stack.start(template(**change))
+        await strikes(detach)
+        stack.goal = stack.goal_for(template())
+        await stack.crash()
+        await stack.done()
+        await asyncio.sleep(20)
+        assert rows(cloud)["ports", stack.id("port")]["device_id"] == first

@@ -194,6 +194,7 @@ class Server(ResourceType):
 
     async def regain(self, ctx: Context, found: Json) -> None:
         await disks.regain(ctx, found)
+        await interfaces.regain(ctx)
 
     async def from_heat(self, resource: HeatResource) -> Handover:
         return Handover(resource.id, {KEEPS_METADATA: True})

@@ -28,6 +28,7 @@ from hearth.resources.schema import Difference, Props
 _DETACH_PATIENCE = 30.0
 _SHOWS_TAGS = "2.70"
 _ALLOCATION = "allocation"
+_UNPLUGGING = "unplugging"
 
 
 async def bound_ports(ctx: Context) -> list[Json]:
@@ -112,6 +113,7 @@ async def update(ctx: Context, found: Json) -> None:
     await drop_floating_ips(ctx, sorted(dropped))
     ports = await bound_ports(ctx)
     bound, wanted, former = [port["id"] for port in ports], wanted_ports(ctx), _former_ports(ctx)
+    _outwait_detach(ctx, bound)
     left_to_nova = allocation(ctx.props) == "auto"
     if not left_to_nova and _was_left_to_nova(ctx):
         former |= {port["id"] for port in _allocated(ctx, ports)}
@@ -126,6 +128,21 @@ async def update(ctx: Context, found: Json) -> None:
         await _allocate(ctx, [port for port in ports if port["id"] not in former])
     await point_floating_ips(ctx)
     await _until_shown(ctx)
+
+
+async def regain(ctx: Context) -> None:
+    if _UNPLUGGING in ctx.data:
+        _outwait_detach(ctx, [port["id"] for port in await bound_ports(ctx)])
+
+
+def _outwait_detach(ctx: Context, bound: Sequence[str]) -> None:
+    """A port that is wanted again looks in place while its detach is under way, which nothing can stop."""
+    note = ctx.data.pop(_UNPLUGGING, None)
+    if note and ctx.now() < note["at"] + _DETACH_PATIENCE:
+        if going := [port_id for port_id in note["ports"] if port_id in bound]:
+            ctx.data[_UNPLUGGING] = note | {"ports": going}
+        if any(port_id in wanted_ports(ctx) for port_id in going):
+            Attempts(ctx, "detach ports").wait(f"detaching port {', '.join(going)}")
 
 
 async def _retagged(ctx: Context) -> list[str]:
@@ -235,6 +252,8 @@ async def detach(ctx: Context, port_ids: Sequence[str]) -> None:
         attempts.wait(waiting)
     if attempts.keeps_failing():
         raise Blocked(Reason.RESOURCE_ERROR, f"The server does not let go of port {', '.join(port_ids)}.")
+    ctx.data[_UNPLUGGING] = {"ports": list(port_ids), "at": ctx.now()}
+    await ctx.save()
     for port_id in port_ids:
         try:
             async with changing(ctx.cloud, ctx.id):

@@ -208,3 +208,18 @@ def test_an_interface_is_the_stacks_own_though_another_was_in_its_place_at_the_l
         await stack.done()
         await stack.delete()
         assert names(cloud, "routers") == []
+
+
+def test_a_subnet_pool_whose_holder_goes_as_its_delete_is_refused_is_not_stuck(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"pool": resource("OS::Neutron::SubnetPool", {"prefixes": ["10.64.0.0/16"]})}))
+        net = call(cloud, Api.NETWORK, "POST", "/networks", {"network": {}})["network"]["id"]
+        subnet = {"network_id": net, "subnetpool_id": stack.id("pool"), "ip_version": 4, "prefixlen": 24}
+        assert call(cloud, Api.NETWORK, "POST", "/subnets", {"subnet": subnet})
+        refusal = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "DELETE", "/subnetpools/*")
+        stack.start_delete()
+        await strikes(refusal)
+        call(cloud, Api.NETWORK, "DELETE", f"/networks/{net}")
+        refusal.release()
+        await stack.done()

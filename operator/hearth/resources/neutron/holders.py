@@ -44,7 +44,8 @@ async def naming_holders(find: Callable[[], Awaitable[Sequence[Holder]]]) -> Asy
             holders = await find()
         if holders:
             raise InUse(holders) from refusal
-        if isinstance(refusal, Conflict):
+        # Of a subnet pool, Neutron says the same with a 400.
+        if isinstance(refusal, Conflict) or "has existing allocations" in str(refusal):
             message = (
                 f"{refusal} Nothing that this project can see holds it. "
                 "If this lasts, an admin must look for what uses it in other projects."

@@ -128,16 +128,17 @@ def test_a_server_that_was_deleted_by_hand_is_missed_by_its_new_association(scen
         assert (first.path, first.action, first.note) == ("vm", "replace", "it no longer exists")
 
 
-def test_a_rebuild_for_user_data_that_fails_across_a_restart_is_made_again(scene):
-    def template(text):
-        fields = {"user_data": text, "user_data_format": "RAW", "user_data_update_policy": "REBUILD"}
-        return hot({"vm": resource("OS::Nova::Server", SERVER | fields)})
+def rebuilt_for(text):
+    fields = {"user_data": text, "user_data_format": "RAW", "user_data_update_policy": "REBUILD"}
+    return hot({"vm": resource("OS::Nova::Server", SERVER | fields)})
 
+
+def test_a_rebuild_for_user_data_that_fails_across_a_restart_is_made_again(scene):
     @scene
     async def _(cloud, stack):
-        await stack.apply(template("first"))
+        await stack.apply(rebuilt_for("first"))
         cloud.faults.expect(Mishap.SERVER_REBUILD_ERROR)
-        stack.start(template("second"), approval=Approval.NEVER)
+        stack.start(rebuilt_for("second"), approval=Approval.NEVER)
         await asyncio.sleep(0.1)
         stack.record("vm").data.pop("attempts")  # as when the write after the call is the last
         await stack.done()
@@ -273,20 +274,16 @@ def test_a_server_that_was_found_by_its_marker_is_not_lost_in_a_soft_delete(scen
 
 @pytest.mark.parametrize(("effect", "rebuilds"), [(Effect.HOLD_REPLY, 2), (Effect.FORBID, 0)])
 def test_user_data_is_taken_back_unless_its_rebuild_is_known_not_to_have_happened(scene, effect, rebuilds):
-    def template(text):
-        fields = {"user_data": text, "user_data_format": "RAW", "user_data_update_policy": "REBUILD"}
-        return hot({"vm": resource("OS::Nova::Server", SERVER | fields)})
-
     @scene
     async def _(cloud, stack):
-        await stack.apply(template("old"))
+        await stack.apply(rebuilt_for("old"))
         server = rows(cloud)["servers", stack.id("vm")]
         first = server["user_data"]
         rebuild = cloud.faults.on(effect, Api.COMPUTE, "POST", "/servers/*/action")
-        stack.start(template("new"))
+        stack.start(rebuilt_for("new"))
         await strikes(rebuild)
         await asyncio.sleep(0.2)
-        stack.goal = stack.goal_for(template("old"))
+        stack.goal = stack.goal_for(rebuilt_for("old"))
         await stack.crash()
         await stack.done()
         assert server["user_data"] == first

@@ -8,7 +8,6 @@ from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session
 from hearth.resources.catalog import find_type
 from hearth.resources.lookups import map_references
-from hearth.resources.neutron.port import Port
 from hearth.resources.outcomes import Blocked
 
 # Every retry of a refused step reads this many at most.
@@ -22,13 +21,13 @@ async def note_the_vanished(session: Session, record: Record) -> bool:
 
 
 def _named(session: Session, record: Record) -> list[Record]:
-    """And the ports of those: a floating IP, for one, cannot reach a server that has lost its port."""
+    """And their parts without data: a floating IP, for one, cannot reach a server that has lost its port."""
     ledger, ids = session.ledger, list(session.context(record).parts.values())
     map_references(session.type_of(record).properties, record.props, lambda _, value: ids.append(value))
     named = [copies[0] for copies in map(ledger.with_id, dict.fromkeys(ids)) if copies]
     parts = filter(None, (ledger.get(part) for each in named for part in each.parts.values()))
-    ports = [part for part in parts if part.type == Port.name]
-    return list(filter(_is_believed_in_place, (*named, *ports)))
+    harmless = [part for part in parts if not session.type_of(part).holds_data(part.props)]
+    return list(filter(_is_believed_in_place, (*named, *harmless)))
 
 
 def _upstream(session: Session, record: Record) -> list[Record]:

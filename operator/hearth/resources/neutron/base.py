@@ -10,13 +10,14 @@ from typing import Any, ClassVar
 
 from hearth.cloud import collections
 from hearth.cloud.collections import Collection
+from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.base import ResourceType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.neutron.fields import field_name, field_value, satisfies
-from hearth.resources.neutron.holders import naming_holders
+from hearth.resources.neutron.holders import is_conflict, naming_holders
 from hearth.resources.neutron.rivals import naming_rivals
 from hearth.resources.outcomes import Failed, Holder, InUse, Waiting
 from hearth.resources.schema import Difference, Props, known
@@ -74,6 +75,10 @@ class NeutronType(ResourceType):
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         """What may have made Neutron refuse the delete."""
         return ()
+
+    def means_in_use(self, refusal: Refused) -> bool:
+        """Whether a refused delete says that something holds the object."""
+        return is_conflict(refusal)
 
     async def rivals(self, ctx: Context) -> Sequence[Holder]:
         """What may have made Neutron refuse a create or an update, by having what it asks for."""
@@ -157,7 +162,7 @@ class NeutronType(ResourceType):
     async def delete(self, ctx: Context) -> None:
         if dependants := await self.dependants(ctx):
             raise InUse(dependants)
-        async with naming_holders(lambda: self.holders(ctx)):
+        async with naming_holders(lambda: self.holders(ctx), self.means_in_use):
             await self.objects(ctx).delete(ctx.cloud, ctx.id)
 
     # Not for overriding.

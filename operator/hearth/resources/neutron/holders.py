@@ -31,8 +31,14 @@ _NAMED_IN = {
 _MOST_NAMED = 3
 
 
+def is_conflict(refusal: Refused) -> bool:
+    return isinstance(refusal, Conflict)
+
+
 @asynccontextmanager
-async def naming_holders(find: Callable[[], Awaitable[Sequence[Holder]]]) -> AsyncIterator[None]:
+async def naming_holders(
+    find: Callable[[], Awaitable[Sequence[Holder]]], means_in_use: Callable[[Refused], bool] = is_conflict
+) -> AsyncIterator[None]:
     """Turn a refusal into `InUse`. A conflict that nothing visible explains may be over already."""
     try:
         yield
@@ -44,8 +50,7 @@ async def naming_holders(find: Callable[[], Awaitable[Sequence[Holder]]]) -> Asy
             holders = await find()
         if holders:
             raise InUse(holders) from refusal
-        # Of a subnet pool, Neutron says the same with a 400.
-        if isinstance(refusal, Conflict) or "has existing allocations" in str(refusal):
+        if means_in_use(refusal):
             message = (
                 f"{refusal} Nothing that this project can see holds it. "
                 "If this lasts, an admin must look for what uses it in other projects."

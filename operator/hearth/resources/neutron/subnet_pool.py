@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from hearth.cloud import collections
+from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
@@ -79,6 +80,9 @@ class SubnetPool(NeutronType):
 
         others = await collections.SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": scope})
         return holders.named("subnet pool", filter(overlaps, others))
+
+    def means_in_use(self, refusal: Refused) -> bool:
+        return "has existing allocations" in str(refusal)  # a 400, like any other mistake
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         return holders.named("subnet", await collections.SUBNETS.list(ctx.cloud, {"subnetpool_id": ctx.id}))

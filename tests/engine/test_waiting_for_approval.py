@@ -24,6 +24,16 @@ async def test_nothing_of_an_update_is_applied_until_its_data_loss_is_approved(o
     assert (names(openstack, "networks"), names(openstack, "volumes")) == (["new"], [])
 
 
+async def test_the_plan_stays_on_show_when_another_is_approved(stack):
+    stack.start(hot({"net": net()}), approval=Approval.ALWAYS)
+    plan = await stack.awaited_plan()
+    stack.amend(approve="00000000")
+    assert stack.report().plan == plan
+    stack.amend(approve=plan.id)
+    assert stack.report().plan is None
+    await stack.done()
+
+
 async def test_an_approval_left_in_place_acts_once(stack):
     first, second = hot({"net": net(name="a")}), hot({"net": net(name="b")})
     await stack.apply(first)

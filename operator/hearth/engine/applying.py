@@ -181,7 +181,9 @@ class Applying:
         while True:
             now = session.host.now()
             if standing.checked_at is None:
-                standing.checked_at = now
+                # Keeping to the beat of the last change, so that restarts do not put checks off for ever.
+                changed_at = max((record.changed_at for record in session.ledger), default=now)
+                standing.checked_at = now - max(now - changed_at, 0) % goal.interval
             due = standing.checked_at + goal.interval * session.host.random.uniform(1 - _JITTER, 1 + _JITTER)
             if not standing.check_now:
                 await session.control.nap(max(due - now, 0))
@@ -199,6 +201,7 @@ class Applying:
 
     async def _check(self) -> drift.Findings:
         self._standing.findings = await drift.check(self._session, self._standing.findings)
-        self._standing.checks += 1
+        if not self._standing.check_now:  # one that was under way is no answer to a request
+            self._standing.checks += 1
         self._session.host.on_change()
         return self._standing.findings

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 
 from hearth.engine.applying import Applying, Standing
 from hearth.engine.control import Control
@@ -47,8 +48,10 @@ class Engine:
             self._outdated_waits = True
             self._session.waits.clear_all(of_records=True)
             self._session.pending = {}
+        if not self._leaves_the_plan_waiting(goal):
+            self._standing.plan = None
         self._goal, self._fruitless = goal, 0
-        self._standing.library, self._standing.plan, self._standing.planning = None, None, True
+        self._standing.library, self._standing.planning = None, True
         self._session.control.stop()
         self._session.host.on_change()
 
@@ -121,6 +124,13 @@ class Engine:
             summary.changes_at,
         )
 
+    def _leaves_the_plan_waiting(self, goal: Goal) -> bool:
+        """Whether all that is new is an approval of some other plan."""
+        plan, former = self._standing.plan, self._goal
+        if not (plan and isinstance(goal, Apply) and isinstance(former, Apply)):
+            return False
+        return goal.approve != plan.id and goal == replace(former, approve=goal.approve)
+
     def _aim(self, goal: Goal | None) -> str:
         if isinstance(goal, Apply):
             return goal.revision(self._head.salt)
@@ -130,7 +140,7 @@ class Engine:
         """True once the Stack is destroyed."""
         session = self._session
         control = session.control = Control()
-        session.doomed = {}
+        session.doomed, session.abandoned = {}, set()
         session.waits.clear_all(of_records=self._outdated_waits)
         self._outdated_waits = False
         if self._new_credentials:

@@ -52,7 +52,11 @@ class Removal:
                 part.policy = Policy.RETAIN
                 session.ledger.put(part)
             self.doom(parts)
-            session.control.spawn((self._forget if self.is_abandoned(record) else self._remove)(record))
+            if self.is_abandoned(record):
+                session.abandoned.add(record.id)
+                session.control.spawn(self._forget(record))
+            else:
+                session.control.spawn(self._remove(record))
 
     def tidy(self) -> None:
         """Go on with what needs no template: surplus copies, and the watch for late create calls."""

@@ -60,6 +60,8 @@ class Session:
         self.waits = Waits(ledger, host, self.redact)
         self.doomed: dict[str, Record] = {}
         """The records that this attempt is removing."""
+        self.abandoned: set[str] = set()
+        """The doomed records that are only forgotten."""
         self.pending: dict[str, Action] = {}
         """The paths that this attempt has yet to bring into place."""
         self.named: set[str] = set()
@@ -118,7 +120,8 @@ class Session:
 
     def is_departing(self, record: Record) -> bool:
         """Whether its object is about to be deleted."""
-        return record.id in self.doomed and self.policy_of(record) in (Policy.DELETE, Policy.SNAPSHOT)
+        removed = record.id in self.doomed and record.id not in self.abandoned
+        return removed and self.policy_of(record) in (Policy.DELETE, Policy.SNAPSHOT)
 
     def tell(self, reason: str, record: Record, what: str = "", *, warning: bool = False) -> None:
         message = f"{what or reason} {record.path} ({record.type} {record.physical_id})."

@@ -10,6 +10,7 @@ from hearth.engine.ledger import Ledger
 from hearth.engine.record import Record, State
 from hearth.engine.store import Fenced
 from hearth.sandbox.openstack import Effect
+from tests.resources.octavia.balancers import workload
 from tests.simulation.cases.scenery import names, routed, strikes
 from tests.simulation.site import call, rows
 from tests.support.stacks import MemoryStore, attr, hot, ref, resource
@@ -319,3 +320,39 @@ def test_a_stack_is_not_complete_while_a_signal_that_came_as_it_concluded_is_unh
         await stack.until(lambda report: report.complete)
         assert alarms
         assert stack.outputs == {"size": 2}
+
+
+def test_what_an_update_abandons_is_not_taken_along_while_it_is_being_unmarked(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(workload())
+        kept = stack.id("member_1")
+        with cloud.faults.on(Effect.HOLD_REQUEST, Api.LOAD_BALANCER, "GET", f"*/members/{kept}"):
+            stack.start(hot({}), abandon=frozenset({f"member_1@{kept}"}))
+            await asyncio.sleep(10)
+        assert [holder.id for holder in (await stack.stuck()).held_by] == [kept]
+
+
+def test_restarts_do_not_put_off_the_drift_check(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"net": resource("OS::Neutron::Net", {"name": "mine"})}), interval=600)
+        call(cloud, Api.NETWORK, "PUT", f"/networks/{stack.id('net')}", {"network": {"name": "theirs"}})
+        await asyncio.sleep(400)
+        await stack.crash()
+        await asyncio.sleep(100)
+        assert stack.report().drift is None
+        await asyncio.sleep(170)
+        assert [each.actual for each in stack.report().drift] == ["theirs"]
+
+
+def test_a_check_that_was_under_way_does_not_answer_a_request_for_one(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"net": resource("OS::Neutron::Net", {"name": "mine"})}), interval=600)
+        reading = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/networks*")
+        stack.engine.retry()
+        await strikes(reading)
+        call(cloud, Api.NETWORK, "PUT", f"/networks/{stack.id('net')}", {"network": {"name": "theirs"}})
+        asyncio.get_running_loop().call_later(1, reading.release)
+        assert [each.actual for each in await stack.drift()] == ["theirs"]

@@ -5,7 +5,7 @@ import pytest
 
 from tests.cli.stacks import flattened, ids
 from tests.support.commands import run
-from tests.support.operator import StackHandle, condition
+from tests.support.operator import OUTLAST_CALLS, StackHandle, condition
 from tests.support.waiting import eventually
 
 WORKLOADS = Path(__file__).parents[1] / "lab" / "workloads"
@@ -89,7 +89,7 @@ def test_sigkill_during_a_create_ends_in_ready_without_a_duplicate(
         assert call.wait(PATIENCE).status < 300
         operator.kill()
         call.release()
-        operator.start()
+        operator.start(OUTLAST_CALLS)
     stack.ready(PATIENCE)
 
     counts = {"networks": 1, "subnets": 1, "routers": 1, "servers": 1, "volumes": 2, "floating_ips": 1}

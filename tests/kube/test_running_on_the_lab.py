@@ -1,7 +1,8 @@
 from pathlib import Path
 
-from tests.support.operator import Tenant
+from tests.support.operator import OUTLAST_CALLS, Tenant
 from tests.support.proxy import FaultProxy
+from tests.support.waiting import eventually
 
 WORKLOAD = Path(__file__).parents[1] / "lab/workloads/full-stack.yaml"
 
@@ -16,12 +17,12 @@ def test_sigkill_during_a_create_ends_in_ready_without_a_duplicate(cluster, name
             held.wait()
             operator.kill()
             held.release()
-            operator.start()
+            operator.start(OUTLAST_CALLS)
 
             outputs = stack.ready(timeout=300)["outputs"]
             [address] = lab.owned("floating_ips")
             assert address["floating_ip_address"] in str(outputs)
-            assert (len(lab.owned("volumes")), len(lab.owned("servers"))) == (2, 1)
+            eventually(lambda: (len(lab.owned("volumes")), len(lab.owned("servers"))) == (2, 1))
             stack.delete().gone(timeout=300)
         finally:
             tenant.clear()

@@ -115,19 +115,21 @@ async def test_a_crash_after_any_write_of_a_stacks_life_is_made_good(tenant, sim
             await eventually_async(lambda: severed() or ended.is_set())
             return "deleting" if severed() else "gone"
 
+    def new_stack(name):
+        tenant.put_secret(name, {"clouds.yaml": simulated.clouds_yaml})
+        spec = {
+            "cloudCredentialsRef": {"secretName": name, "cloudName": "demo"},
+            "outputsSecretName": f"{name}-out",
+            "parameters": {"name": name},
+        }
+        return tenant.stack(name, NETWORK, **spec)
+
     with operator.frozen():
-        stacks = []
-        for number in range(1, 27):
-            name = f"s{number}"
-            tenant.put_secret(name, {"clouds.yaml": simulated.clouds_yaml})
-            reference = {"secretName": name, "cloudName": "demo"}
-            spec = {
-                "cloudCredentialsRef": reference,
-                "outputsSecretName": f"{name}-out",
-                "parameters": {"name": name},
-            }
-            stacks.append(tenant.stack(name, NETWORK, **spec))
-        stages = await asyncio.gather(*(live(stack, number) for number, stack in enumerate(stacks, 1)))
+        stacks, stages = [], []
+        while "gone" not in stages:  # a slow machine reports progress more often, so a life takes more writes
+            batch = {number: new_stack(f"s{number}") for number in range(len(stacks) + 1, len(stacks) + 14)}
+            stacks += batch.values()
+            stages += await asyncio.gather(*(live(stack, number) for number, stack in batch.items()))
     assert set(stages) == {"creating", "deleting", "gone"}
 
     created = [stack for stack, stage in zip(stacks, stages, strict=True) if stage == "creating"]

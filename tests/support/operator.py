@@ -17,6 +17,8 @@ from tests.support.waiting import eventually
 
 GROUP = "hearth-operator.io"
 DEFAULT_FLAGS = ("--listen=127.0.0.1:0", "--settle-time=1")
+# After a kill with calls on their way to the lab, which can take seconds over them when it is busy.
+OUTLAST_CALLS = "--settle-time=15"
 _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 

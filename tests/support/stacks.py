@@ -188,6 +188,14 @@ class Stack:
         self._start(Ledger.open(self.store, self.store.chunks, self.host.random))
         self.engine.want(self.goal)
 
+    async def restore(self, backup):
+        """Start anew, with no goal, on a copy of the chunks that has just been claimed."""
+        await self._halt()
+        self.store = MemoryStore(dict(backup))
+        ledger = Ledger.open(self.store, self.store.chunks, self.host.random)
+        ledger.head.claimed = True
+        self._start(ledger)
+
     async def close(self):
         """Delete whatever a test left, as far as that goes without help."""
         try:

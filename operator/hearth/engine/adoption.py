@@ -57,9 +57,13 @@ async def inspect(session: Session, names: Names, want: Want, adoption: Adoption
     return Candidate(record, parts, [*await ctx.type.differences(ctx, unmarked(found)), *lacking])
 
 
-def refuse_if_taken(ctx: RecordContext, found: Json) -> None:
+def is_anothers(ctx: RecordContext, found: Json) -> bool:
     marker = marker_of(found)
-    if marker and marker.ledger != ctx.marker.ledger:
+    return marker is not None and marker.ledger != ctx.marker.ledger
+
+
+def refuse_if_taken(ctx: RecordContext, found: Json) -> None:
+    if is_anothers(ctx, found) and (marker := marker_of(found)):
         raise Blocked(
             Reason.OWNERSHIP_UNCONFIRMED,
             f"{ctx.type_name} {ctx.id} carries the marker of another Stack's ledger, {marker.ledger}. "

@@ -7,16 +7,17 @@ from hearth.cloud.errors import CloudError, Unavailable
 from hearth.cloud.wire import Identity
 from hearth.engine import drift
 from hearth.engine.approval import Approvals
+from hearth.engine.claiming import check_claim
 from hearth.engine.execution import Execution
 from hearth.engine.goals import Apply, DriftPolicy, Event
+from hearth.engine.keeping import note_what_to_keep
 from hearth.engine.offline import render
 from hearth.engine.outputs import read_outputs
 from hearth.engine.planner import Planner
-from hearth.engine.record import Output, Policy, Record
+from hearth.engine.record import Output, Record
 from hearth.engine.removal import Removal
 from hearth.engine.report import Plan
 from hearth.engine.session import Session
-from hearth.engine.steps import Step
 from hearth.engine.survey import fingerprints
 from hearth.engine.waits import Subject
 from hearth.resources.outcomes import Blocked, Reason
@@ -65,6 +66,7 @@ class Applying:
         if self._goal.drift is DriftPolicy.IGNORE:
             standing.findings = None
         removal = Removal(session, self._goal.abandon)
+        await check_claim(session, removal.is_abandoned)
         removal.tidy()
         await self._bring_into_place(removal)
         session.control.check()
@@ -78,7 +80,7 @@ class Applying:
         session.control.check()  # what stands is shared with the next goal
         approvals = Approvals(session, self._goal, planner)
         steps = [step for step in planner.steps.values() if not step.want.spare]
-        self._note_what_to_keep(steps)
+        note_what_to_keep(session.ledger, planner.steps)
         self._warn()
         standing.plan = approvals.awaited()
         if standing.plan:
@@ -104,16 +106,6 @@ class Applying:
             if standing.findings and standing.findings.any():
                 await self._check()
         standing.library = standing.repair = None
-
-    def _note_what_to_keep(self, steps: list[Step]) -> None:
-        """A delete reads the ledger alone, and may come while this update waits or is stuck."""
-        ledger = self._session.ledger
-        for step in steps:
-            record, policy = step.survivor, step.want.policy
-            keeps = step.node.certain and policy in (Policy.RETAIN, Policy.SNAPSHOT)
-            if keeps and record and record in ledger and record.policy in (Policy.DELETE, Policy.SNAPSHOT):
-                record.policy = policy
-                ledger.put(record)
 
     def _warn(self) -> None:
         session, standing = self._session, self._standing

@@ -5,6 +5,7 @@ from typing import Any
 
 from hearth.engine.decisions import Differences
 from hearth.engine.goals import Approval
+from hearth.engine.keeping import is_retained
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.report import NOT_YET_KNOWN, Action, Change, PropertyChange
 from hearth.engine.session import Session
@@ -61,7 +62,7 @@ class Describer:
         """None for a record that nobody can have used, or whose removal is already under way."""
         if not record.was_ready or record.state in (State.DELETING, State.SETTLING):
             return None
-        if record.policy in (Policy.RETAIN, Policy.EXTERNAL) and not record.container:
+        if (record.policy is Policy.EXTERNAL or self._is_retained(record)) and not record.container:
             note, gated = "stays in the cloud", self._approval is Approval.ALWAYS
             return Change(
                 record.path, record.type, Action.DELETE, record.physical_id, certain, (), note, gated=gated
@@ -72,6 +73,9 @@ class Describer:
         return Change(
             record.path, record.type, Action.DELETE, record.physical_id, certain, (), "", loses_data, gated
         )
+
+    def _is_retained(self, record: Record) -> bool:
+        return is_retained(self._session.ledger, self._steps, record)
 
     def _is_scaled_away(self, path: str) -> bool:
         """Nobody is there to approve what an alarm sets off, and the template's policy asked for it."""
@@ -91,7 +95,7 @@ class Describer:
     def _holds_data(self, record: Record, action: Action) -> bool:
         if record.container or record.spare:
             return False
-        if record.policy is Policy.RETAIN and action is not Action.REBUILD and not record.vanished:
+        if self._is_retained(record) and action is not Action.REBUILD and not record.vanished:
             return False
         declared = find_type(record.type)
         return declared is None or any(map(declared.holds_data, (record.props, *record.earlier)))

@@ -156,6 +156,10 @@ class RecordContext:
     def leaving(self, object_id: str) -> bool:
         return self.departing(object_id) is not None
 
+    def expendable(self, object_id: str) -> bool:
+        record = self.departing(object_id)
+        return record is not None and record.policy is Policy.DELETE
+
     async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
         ledger = self.session.ledger
         records = [record for object_id in object_ids if (record := self.departing(object_id))]

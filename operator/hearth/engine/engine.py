@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hearth.engine.applying import Applying, Standing
+from hearth.engine.claiming import check_claim
 from hearth.engine.control import Control
 from hearth.engine.goals import Apply, Destroy, Goal, Hold, Host, Patience
 from hearth.engine.inbox import Inbox
@@ -140,7 +141,7 @@ class Engine:
         """True once the Stack is destroyed."""
         session = self._session
         control = session.control = Control()
-        session.doomed, session.abandoned = {}, set()
+        session.doomed = {}
         session.waits.clear_all(of_records=self._outdated_waits)
         self._outdated_waits = False
         if self._new_credentials:
@@ -188,6 +189,7 @@ class Engine:
             await removal.records_gone()
             if session.objects():
                 await session.persist(_STACK, session.login)
+            await check_claim(session, removal.is_abandoned)
             session.waits.clear(_STACK)
             removal.doom(ledger)
             await removal.records_gone()

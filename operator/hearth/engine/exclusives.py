@@ -43,7 +43,8 @@ class Exclusives:
         if self._removal.ordering.is_gone(holder):
             return True
         retained = self._whole(holder).policy is Policy.RETAIN or holder.policy is Policy.RETAIN
-        if not holder.was_ready or holder.vanished or retained or holder.state is State.DELETING:
+        stays = retained or self._removal.is_abandoned(holder)
+        if not holder.was_ready or holder.vanished or stays or holder.state is State.DELETING:
             return False
         ctx = await self._session.enter(holder)
         holder.recheck = True

@@ -40,7 +40,7 @@ class Execution:
             if not step.idle and describer.is_sure(step) and step.decision.action is Action.REPLACE
         }
         self._obsolete = {record for record, certain in planner.obsolete() if certain}
-        removal.is_superseded = self._is_superseded
+        removal.is_superseded, removal.steps = self._is_superseded, planner.steps
 
     async def run(self) -> None:
         """Returns once every resource is in place and all that is obsolete is gone."""

@@ -12,6 +12,7 @@ from hearth.engine.context import RecordContext
 from hearth.engine.control import together
 from hearth.engine.decisions import Decision, Differences, decide
 from hearth.engine.exclusives import Exclusives
+from hearth.engine.keeping import give_up
 from hearth.engine.names import Names
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.removal import Removal
@@ -252,13 +253,8 @@ class Lifecycle:
 
     async def _hand_over(self, ctx: RecordContext) -> None:
         """The template now gives the Stack's own object as an `external_id`."""
-        record = ctx.record
-        for part in self._session.ledger.parts_of(record):
-            part.policy = Policy.RETAIN
-            self._session.ledger.put(part)
         await ctx.type.unmark(ctx, await self._existing(ctx))
-        record.policy, record.state, record.needs_marker = Policy.EXTERNAL, State.READY, False
-        record.parts, record.claims, record.earlier, record.stale = {}, [], [], []
+        give_up(self._session.ledger, ctx.record)
 
     async def _existing(self, ctx: RecordContext) -> Json:
         if (found := await ctx.type.read(ctx)) is None:

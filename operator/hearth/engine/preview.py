@@ -6,6 +6,7 @@ from hearth.cloud.errors import CloudError
 from hearth.engine import drift
 from hearth.engine.approval import Approvals
 from hearth.engine.goals import Apply, Host
+from hearth.engine.keeping import note_what_to_keep
 from hearth.engine.ledger import Ledger
 from hearth.engine.planner import Planner
 from hearth.engine.report import Plan
@@ -35,6 +36,7 @@ async def preview(stored: Mapping[int, bytes], host: Host, goal: Apply, *, repai
             record.vanished = True
         planner = Planner(session, goal, found.differences, _once)
         await planner.plan(library, (await session.login()).identity)
+        note_what_to_keep(ledger, planner.steps)
         return Approvals(session, goal, planner).plan()
     except (Blocked, CloudError, TemplateError) as error:
         blocked = explain(error)

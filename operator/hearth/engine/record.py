@@ -97,7 +97,7 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """The key of the adoption that it came from, which is spent when it goes."""
     needs_marker: bool = False
     answers: list[str] = []
-    """The requests to replace that stood while it was made. Its id may be the same as the old copy's."""
+    """The requests to replace or abandon that stood while it was made. Its id may be an old copy's."""
 
     container: bool = False
     """A nested stack or a group. Its members are the records whose paths lie below its own."""
@@ -114,6 +114,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     recheck: bool = False
     """Something was taken from it, so it is compared with the cloud before it is used again."""
     vanished: bool = False
+    abandoned: bool = False
+    """It is being forgotten. What named it, a nested stack around it or the Stack itself, may go first."""
     refused: bool = False
     """The last attempt to delete it was refused, so a reverted spec can have it back."""
 
@@ -166,7 +168,7 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     """The gated changes that the attempted revision may make."""
     spent_adoptions: list[str] = []
     claimed: bool = False
-    """It may come from a backup, and list objects that have been handed to another Stack since."""
+    """It may come from a backup, and its objects have yet to be checked for being its own still."""
     deleting: bool = False
     retain: bool = False
     finished: bool = False

@@ -4,17 +4,19 @@ import asyncio
 import copy
 import logging
 import math
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 
 from hearth.cloud.errors import CloudError, Refused
-from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
+from hearth.engine.adoption import is_anothers
 from hearth.engine.context import RecordContext
 from hearth.engine.creation import LOOKING_FOR_OUTCOME, Creation
 from hearth.engine.holders import diagnose, own_records, record_of
+from hearth.engine.keeping import is_retained, retain_parts
 from hearth.engine.ordering import Ordering
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session, in_cloud
+from hearth.engine.steps import Step
 from hearth.engine.waits import Settling, Subject
 from hearth.resources.outcomes import Blocked, InUse, Retrying, Waiting
 
@@ -30,6 +32,8 @@ class Removal:
         self.ordering = Ordering(session)
         self.is_superseded: Callable[[Record], bool] = lambda _: False
         """Whether the plan is sure to remove this record, once the copy that follows it is in place."""
+        self.steps: Mapping[str, Step] = {}
+        """Of the plan that is being carried out."""
         self._session = session
         self._abandon = abandon
         self._holding: set[str] = set()
@@ -39,29 +43,28 @@ class Removal:
 
     def doom(self, records: Iterable[Record]) -> None:
         """Remove these records, and their parts, each as soon as nothing needs it."""
-        session = self._session
+        session, ledger = self._session, self._session.ledger
         for record in records:
-            if record.id in session.doomed or record not in session.ledger:
+            if record.id in session.doomed or record not in ledger:
                 continue
             session.doomed[record.id] = record
             self._holding.add(record.id)
             if record.state not in (State.DELETING, State.SETTLING):
                 session.waits.clear(Subject.of(record))
-            parts = session.ledger.parts_of(record)
-            for part in parts if record.policy is Policy.RETAIN and record.may_exist else ():
-                part.policy = Policy.RETAIN
-                session.ledger.put(part)
-            self.doom(parts)
-            if self.is_abandoned(record):
-                session.abandoned.add(record.id)
-                session.control.spawn(self._forget(record))
-            else:
-                session.control.spawn(self._remove(record))
+            abandoned = self.is_abandoned(record)
+            if abandoned and not record.container:
+                record.abandoned = True
+                ledger.put(record)
+            elif record.policy is not Policy.RETAIN and is_retained(ledger, self.steps, record):
+                record.policy = Policy.RETAIN
+                ledger.put(record)
+            self.doom(ledger.parts_of(record))
+            session.control.spawn((self._forget if abandoned else self._remove)(record))
 
     def tidy(self) -> None:
-        """Go on with what needs no template: surplus copies, and the watch for late create calls."""
+        """Go on with what needs no template: surplus and abandoned objects, and the watch for late calls."""
         ledger = self._session.ledger
-        self.doom([record for record in ledger if record.copy_of or record.state is State.SETTLING])
+        self.doom([r for r in ledger if r.copy_of or r.abandoned or r.state is State.SETTLING])
         for record in ledger:
             if record.was_ready:
                 self.watch(record)
@@ -109,8 +112,8 @@ class Removal:
 
     def is_abandoned(self, record: Record) -> bool:
         """Whether a user has asked to forget this record, its owner or a nested stack around it."""
-        if not self._abandon:
-            return False
+        if record.abandoned or not self._abandon:
+            return record.abandoned
         ledger = self._session.ledger
         if ledger.head.deleting and ledger.head.id in self._abandon:
             return True
@@ -124,6 +127,7 @@ class Removal:
     async def _forget(self, record: Record) -> None:
         """The cloud may be lost for good, so logging in and unmarking are each tried once."""
         session = self._session
+        await session.persist(Subject.of(record), session.ledger.flush)
         if record.physical_id and in_cloud(record) and record.policy is not Policy.EXTERNAL:
             try:
                 if await self._cloud_answers():
@@ -213,13 +217,14 @@ class Removal:
                     return
                 record.physical_id = str(strays[0]["id"])
                 session.ledger.put(record)
+        has_parts = record.policy is Policy.RETAIN and retain_parts(session.ledger, record)
         if (record.needs_marker or session.ledger.head.claimed) and await self._taken_by_another(ctx):
             session.tell("LeftToAnother", record, "Another Stack has adopted", warning=True)
             return
         record.refused = False
         session.move(record, State.DELETING)
         # A reverted spec would take it for a live one, and no look-up finds a soft-deleted server again.
-        if not session.ledger.head.deleting or record.settles_at or record.copy_of:
+        if not session.ledger.head.deleting or record.settles_at or record.copy_of or has_parts:
             await session.ledger.flush()
         policy = session.policy_of(record)
         if policy is Policy.RETAIN:
@@ -253,11 +258,10 @@ class Removal:
         """An object is the Stack's that marked it: two can start to adopt it, and a backup can be old."""
         if not ctx.type.in_cloud or ctx.type.natural_key(ctx) is not None:
             return False
-        marker = marker_of(await ctx.type.read(ctx) or {})
-        return marker is not None and marker.ledger != ctx.marker.ledger
+        return is_anothers(ctx, await ctx.type.read(ctx) or {})
 
     async def _unmark(self, ctx: RecordContext) -> None:
-        if found := await ctx.type.read(ctx):
+        if (found := await ctx.type.read(ctx)) and not is_anothers(ctx, found):
             try:
                 await ctx.type.unmark(ctx, found)
             except Refused:

@@ -60,8 +60,6 @@ class Session:
         self.waits = Waits(ledger, host, self.redact)
         self.doomed: dict[str, Record] = {}
         """The records that this attempt is removing."""
-        self.abandoned: set[str] = set()
-        """The doomed records that are only forgotten."""
         self.pending: dict[str, Action] = {}
         """The paths that this attempt has yet to bring into place."""
         self.named: set[str] = set()
@@ -114,13 +112,15 @@ class Session:
 
     def policy_of(self, record: Record) -> Policy:
         head = self.ledger.head
-        if head.deleting and head.retain and record.policy is not Policy.EXTERNAL and not record.copy_of:
-            return Policy.RETAIN
-        return record.policy
+        if record.policy is Policy.EXTERNAL or record.copy_of:
+            return record.policy
+        owner = self.ledger.get(record.owner)
+        with_owner = owner and owner.id in self.doomed and owner.policy is Policy.RETAIN and owner.may_exist
+        return Policy.RETAIN if with_owner or (head.deleting and head.retain) else record.policy
 
     def is_departing(self, record: Record) -> bool:
         """Whether its object is about to be deleted."""
-        removed = record.id in self.doomed and record.id not in self.abandoned
+        removed = record.id in self.doomed and not record.abandoned
         return removed and self.policy_of(record) in (Policy.DELETE, Policy.SNAPSHOT)
 
     def tell(self, reason: str, record: Record, what: str = "", *, warning: bool = False) -> None:

@@ -76,9 +76,10 @@ class Survey(StepFacts):
             node.type,
             f"{node.frame.scope.identity.name}-{node.name}",
             {},
-            policy=_policy(node),
+            policy=Policy(node.definition.deletion_policy),
             spare=any(each.frame.spare for each in node.lineage()),
             answers=self._requests_to_replace(node),
+            outdated=sorted(entry for entry in self._goal.abandon if entry.startswith(f"{node.path}@")),
         )
         visit = self._container if isinstance(node.type, Container) else self._resource
         self.steps[node.path] = step = visit(node, want)
@@ -193,13 +194,6 @@ class Survey(StepFacts):
         return own + [
             entry for entry in sorted(self._goal.replace) if targets & {entry, entry.rpartition(".")[0]}
         ]
-
-
-def _policy(node: Node) -> Policy:
-    """Retaining a nested stack retains all that is in it."""
-    if any(each.definition.deletion_policy == Policy.RETAIN for each in node.lineage()):
-        return Policy.RETAIN
-    return Policy(node.definition.deletion_policy)
 
 
 def _condemned(copy: Record, want: Want) -> str:

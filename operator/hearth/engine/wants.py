@@ -28,6 +28,8 @@ class Want:
     owner: str = ""
     spare: bool = False
     answers: Sequence[str] = ()
+    outdated: Sequence[str] = ()
+    """The requests to abandon that name its path. They were made before any new record."""
     revision: str = ""
     name: str | None = None
     """A part's name, instead of a generated one."""
@@ -42,7 +44,7 @@ class Want:
         record.about = self.type.about(self.props)
         if session.host.signal_url and self.type.signals(self.props) is not Signals.NONE:
             record.signal_url = f"{session.host.signal_url}/{record.id}/{random_id(session.host.random, 32)}"
-        record.answers, record.revision = list(self.answers), self.revision
+        record.answers, record.revision = [*self.answers, *self.outdated], self.revision
         return record
 
 

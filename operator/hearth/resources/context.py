@@ -121,6 +121,9 @@ class Context(Protocol):
     def leaving(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack is about to delete."""
 
+    def expendable(self, object_id: str) -> bool:
+        """Whether it is `leaving`, and no snapshot is to be made of it first."""
+
     async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
         """Ask before a call that deletes several objects. If they are all `leaving`, that is made durable.
 

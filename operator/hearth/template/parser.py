@@ -60,6 +60,8 @@ def _dialect(document: Document) -> Dialect:
     if not present:
         near = next((key for key in list(data)[:100] if suggestion(key, VERSION_KEYS)), None)
         hint = f" Is {near} a misspelling of it?" if near else ""
+        if data.get("kind") == "Stack":
+            hint = " It is a Stack, which `hearth plan -f` takes."
         raise TemplateError(Problem(f"This is not a template: it has no {HOT}.{hint}", document.locate(near)))
     keys = [key for key in present if isinstance(data[key], str)] or present[:1]
     if len(keys) > 1:

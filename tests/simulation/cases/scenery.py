@@ -3,6 +3,27 @@ import asyncio
 from tests.support.stacks import hot, ref, resource
 
 SERVER = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"allocate_network": "none"}]}
+LINK = resource("OS::Cinder::VolumeAttachment", {"instance_uuid": ref("server"), "volume_id": ref("volume")})
+
+
+def disk(properties=None, **keys):
+    return resource("OS::Cinder::Volume", {"size": 1, **(properties or {})}, **keys)
+
+
+def booted(**keys):
+    """A server for which Hearth makes a port and a volume."""
+    root = {"image": "cirros", "volume_size": 1, "boot_index": 0, "delete_on_termination": True}
+    properties = {
+        "flavor": "m1.tiny",
+        "networks": [{"network": "private"}],
+        "block_device_mapping_v2": [root],
+    }
+    return resource("OS::Nova::Server", properties, **keys)
+
+
+def volumes(cloud):
+    """Each one's status, by id."""
+    return {each["id"]: each["status"] for each in cloud.inventory()["volumes"]}
 
 
 def names(cloud, kind):

@@ -10,7 +10,6 @@ from hearth.engine.ledger import Ledger
 from hearth.engine.record import Record, State
 from hearth.engine.store import Fenced
 from hearth.sandbox.openstack import Effect
-from tests.resources.octavia.balancers import workload
 from tests.simulation.cases.scenery import names, routed, strikes
 from tests.simulation.site import call, rows
 from tests.support.stacks import MemoryStore, attr, hot, ref, resource
@@ -320,17 +319,6 @@ def test_a_stack_is_not_complete_while_a_signal_that_came_as_it_concluded_is_unh
         await stack.until(lambda report: report.complete)
         assert alarms
         assert stack.outputs == {"size": 2}
-
-
-def test_what_an_update_abandons_is_not_taken_along_while_it_is_being_unmarked(scene):
-    @scene
-    async def _(cloud, stack):
-        await stack.apply(workload())
-        kept = stack.id("member_1")
-        with cloud.faults.on(Effect.HOLD_REQUEST, Api.LOAD_BALANCER, "GET", f"*/members/{kept}"):
-            stack.start(hot({}), abandon=frozenset({f"member_1@{kept}"}))
-            await asyncio.sleep(10)
-        assert [holder.id for holder in (await stack.stuck()).held_by] == [kept]
 
 
 def test_restarts_do_not_put_off_the_drift_check(scene):

@@ -298,7 +298,7 @@ spec:
                 approval:
                   description: >-
                     Which updates wait for `hearth approve`. DataLoss: those that would delete or replace a
-                    volume, or rebuild or replace a server whose root disk goes with it. Destructive: those
+                    volume, or rebuild or replace a server that takes a disk along. Destructive: those
                     that would delete, replace or rebuild anything. Always: every change, the first create
                     included. Never: none. Deleting the Stack needs no approval.
                   type: string

@@ -13,7 +13,7 @@ from hearth.resources.base import SHOW, ResourceType
 from hearth.resources.cinder.attaching import AT_REST
 from hearth.resources.cinder.troubles import cinders_word
 from hearth.resources.cinder.volume import schema, state
-from hearth.resources.cinder.volume.delete import back_up, delete
+from hearth.resources.cinder.volume.delete import back_up, clear_dangling, delete
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
@@ -144,6 +144,7 @@ class Volume(ResourceType):
         for key in reversed(ctx.marker.metadata):
             with suppress(NotFound):
                 await ctx.cloud.volume.delete(VOLUMES.at(ctx.id, "metadata", key))
+        await clear_dangling(ctx, found)
 
     async def snapshot(self, ctx: Context, found: Json) -> None:
         # A backup keeps the volume's metadata, and would hand the marker to whatever is restored from it.

@@ -55,6 +55,13 @@ async def _free(ctx: Context, found: Json) -> NoReturn:
     raise Waiting("the volume was just freed", after=0)
 
 
+async def clear_dangling(ctx: Context, found: Json) -> None:
+    """For a volume that stays after all. A server that went while Cinder was away counted on its delete."""
+    if found["status"] in _LINKED:
+        with suppress(InUse):
+            await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True)
+
+
 async def _explain(ctx: Context, found: Json) -> None:
     holders = [
         Holder("volume snapshot", snapshot["id"], snapshot.get("name") or "")
@@ -91,7 +98,9 @@ async def back_up(ctx: Context, found: Json) -> None:
     if found["status"].startswith("error"):
         raise await needs_reset(ctx, found)
     await state.require_unheld(ctx, found)
-    if found["status"] not in attaching.AT_REST:
+    if found["status"] in _LINKED:  # or the backup would lack what its server has yet to write
+        await _free(ctx, found)
+    if found["status"] != "available":
         attempts.wait(f"the volume is {found['status']}")
-    await BACKUPS.create(ctx.cloud, {"volume_id": ctx.id, "name": name, "force": True})
+    await BACKUPS.create(ctx.cloud, {"volume_id": ctx.id, "name": name})
     attempts.sent(waiting)

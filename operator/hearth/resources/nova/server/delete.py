@@ -74,7 +74,7 @@ async def _account_for_volumes(ctx: Context, found: Json) -> None:
                 doomed.append(volume_id)
         elif not flagged or (volume_id in ctx.parts.values() and ctx.leaving(volume_id)):
             continue
-        elif not (own and (await disks.set_flag(ctx, volume_id, False) or ctx.leaving(volume_id))):
+        elif not (own and (await disks.set_flag(ctx, volume_id, False) or ctx.expendable(volume_id))):
             holders.append(await _holder(ctx, volume_id))
     if holders:
         raise _would_destroy(ctx, holders)

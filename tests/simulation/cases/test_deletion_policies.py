@@ -1,0 +1,128 @@
+import asyncio
+
+import pytest
+
+from hearth.cloud.wire import Api
+from hearth.engine.goals import Approval
+from hearth.sandbox.openstack import Effect
+from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, volumes
+from tests.simulation.site import call, rows
+from tests.support.stacks import hot, ref, resource
+
+
+def backed_up(cloud):
+    return [row["volume_id"] for (table, _), row in rows(cloud).items() if table == "backups"]
+
+
+def group(count, **keys):
+    return resource("OS::Heat::ResourceGroup", {"count": count, "resource_def": disk()}, **keys)
+
+
+@pytest.mark.parametrize("then", ["delete", "approve"])
+@pytest.mark.parametrize("policy", ["Retain", "Snapshot"])
+def test_a_policy_that_comes_with_a_replacement_counts_for_the_old_object(scene, policy, then):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"volume": disk()}))
+        old, template = stack.id("volume"), hot({"volume": disk({"image": "cirros"}, deletion_policy=policy)})
+        foreseen = await stack.plan(template, approval=Approval.ALWAYS)
+        stack.start(template, approval=Approval.ALWAYS)
+        assert await stack.awaited_plan() == foreseen
+        stack.start_delete() if then == "delete" else stack.amend(approve=foreseen.id)
+        await stack.done()
+        assert (old in volumes(cloud), backed_up(cloud)) == (
+            (True, []) if policy == "Retain" else (False, [old])
+        )
+
+
+def test_an_object_that_is_about_to_be_handed_over_outlasts_a_delete(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"kept": disk(), "other": disk()}))
+        kept = stack.id("kept")
+        stack.start(hot({"kept": disk(external_id=kept)}), approval=Approval.DATA_LOSS)
+        await stack.awaited_plan()
+        await stack.delete()
+        assert list(volumes(cloud)) == [kept]
+
+
+def test_a_servers_parts_are_not_retained_for_a_removal_that_was_taken_back(scene):
+    def template(**keys):
+        return hot({"server": booted(**keys), "net": resource("OS::Neutron::Net", depends_on="server")})
+
+    @scene
+    async def _(cloud, stack):
+        before = cloud.inventory()
+        await stack.apply(template(deletion_policy="Retain"))
+        holder = call(cloud, Api.NETWORK, "POST", "/ports", {"port": {"network_id": stack.id("net")}})["port"]
+        stack.start(hot({}))
+        await stack.stuck()
+        await stack.apply(template())
+        call(cloud, Api.NETWORK, "DELETE", f"/ports/{holder['id']}")
+        await stack.delete()
+        assert cloud.inventory() == before
+
+
+def test_a_volume_is_backed_up_only_once_its_server_has_let_go(scene):
+    @scene
+    async def _(cloud, stack):
+        server = resource("OS::Nova::Server", SERVER)
+        await stack.apply(hot({"server": server, "volume": disk(deletion_policy="Snapshot"), "link": LINK}))
+        action, volume = f"/servers/{stack.id('server')}/action", stack.id("volume")
+        call(cloud, Api.COMPUTE, "POST", action, {"lock": None}, user="admin")
+        stack.start_delete()
+        await asyncio.sleep(600)
+        assert (backed_up(cloud), [each.path for each in stack.report().blockers]) == ([], ["server"])
+        call(cloud, Api.COMPUTE, "POST", action, {"unlock": None}, user="admin")
+        await stack.done()
+        assert (backed_up(cloud), volumes(cloud)) == ([volume], {})
+
+
+def test_a_server_does_not_take_along_a_volume_that_is_yet_to_be_backed_up(scene):
+    root = {"volume_id": ref("volume"), "boot_index": 0, "delete_on_termination": True}
+    server = {"flavor": "m1.tiny", "networks": SERVER["networks"], "block_device_mapping_v2": [root]}
+
+    @scene
+    async def _(cloud, stack):
+        volume = disk({"image": "cirros"}, deletion_policy="Snapshot")
+        await stack.apply(hot({"server": resource("OS::Nova::Server", server), "volume": volume}))
+        volume = stack.id("volume")
+        with cloud.faults.on(Effect.FORBID, Api.COMPUTE, "PUT", "*/os-volume_attachments/*", times=None):
+            stack.start_delete()
+            assert [holder.id for holder in (await stack.stuck()).held_by] == [volume]
+        await stack.done()
+        assert backed_up(cloud) == [volume]
+
+
+def test_a_volume_that_is_retained_after_all_is_freed_of_its_dead_server(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(
+            hot({"server": resource("OS::Nova::Server", SERVER), "volume": disk(), "link": LINK})
+        )
+        cloud.faults.stop(Api.VOLUME)
+        stack.start_delete()
+        await asyncio.sleep(200)
+        stack.start_delete(retain=True)
+        await asyncio.sleep(1)
+        cloud.faults.start(Api.VOLUME)
+        await stack.done()
+        assert (cloud.inventory()["servers"], list(volumes(cloud).values())) == ([], ["available"])
+
+
+@pytest.mark.parametrize("end", ["delete", "removal", "another type"])
+def test_a_groups_retain_keeps_what_is_in_it_when_it_goes_and_not_what_it_outgrows(scene, end):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"group": group(3, deletion_policy="Retain")}))
+        stack.start(hot({"group": group(1, deletion_policy="Retain")}), approval=Approval.DATA_LOSS)
+        stack.amend(approve=(await stack.awaited_plan()).id)
+        await stack.done()
+        kept = [stack.id("group/0")]
+        assert list(volumes(cloud)) == kept
+        if end == "delete":
+            await stack.delete()
+        else:
+            left = {} if end == "removal" else {"group": resource("OS::Neutron::Net")}
+            await stack.apply(hot(left), approval=Approval.DATA_LOSS)
+        assert list(volumes(cloud)) == kept

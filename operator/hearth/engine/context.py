@@ -160,6 +160,12 @@ class RecordContext:
         record = self.departing(object_id)
         return record is not None and record.policy is Policy.DELETE
 
+    async def retain(self, object_ids: Sequence[str]) -> None:
+        for record in filter(None, map(self.departing, object_ids)):
+            record.policy = Policy.RETAIN
+            self.session.ledger.put(record)
+        await self.session.ledger.flush()
+
     async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
         ledger = self.session.ledger
         records = [record for object_id in object_ids if (record := self.departing(object_id))]

@@ -124,6 +124,9 @@ class Context(Protocol):
     def expendable(self, object_id: str) -> bool:
         """Whether it is `leaving`, and no snapshot is to be made of it first."""
 
+    async def retain(self, object_ids: Sequence[str]) -> None:
+        """Have those of them that are `leaving` stay in the cloud after all."""
+
     async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
         """Ask before a call that deletes several objects. If they are all `leaving`, that is made durable.
 

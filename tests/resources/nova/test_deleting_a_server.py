@@ -209,6 +209,20 @@ async def test_the_snapshot_policy_leaves_one_image_though_a_reply_is_lost(simul
     assert (image["status"], hand.get("image", image["id"])["instance_uuid"]) == ("active", server_id)
 
 
+async def test_the_image_of_a_server_on_a_volume_keeps_that_volume_and_no_attached_one(
+    openstack, hand, stack
+):
+    booted = booting(FROM_IMAGE | {"delete_on_termination": True}, {"deletion_policy": "Snapshot"})
+    await stack.apply(hot({"server": booted, "volume": volume(), "link": attachment()}))
+    kept = stack.id("server/volume-0")
+    await stack.delete()
+    left = openstack.inventory()
+    for kind in ("volume", "snapshot", "image"):
+        hand.made += [(hand, kind, each["id"]) for each in left[f"{kind}s"]]
+    assert [(each["id"], each["status"]) for each in left["volumes"]] == [(kept, "available")]
+    assert (len(left["images"]), left["servers"]) == (1, [])
+
+
 @pytest.mark.parametrize(
     ("mishap", "changes", "words"),
     [

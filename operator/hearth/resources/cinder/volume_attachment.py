@@ -96,7 +96,7 @@ class VolumeAttachment(ResourceType):
     async def delete(self, ctx: Context) -> None:
         for server_id in dict.fromkeys(props["instance_uuid"] for props in (*ctx.earlier, ctx.props)):
             # A server's delete frees its volumes. In an update that cannot be counted on: a revert keeps it.
-            server = ctx.sibling(server_id) if ctx.stack_deleting and ctx.leaving(server_id) else None
+            server = ctx.sibling(server_id) if ctx.stack_deleting and ctx.expendable(server_id) else None
             if server is None:
                 await _leave(ctx, server_id)
             elif not ctx.leaving(ctx.props["volume_id"]):

@@ -158,6 +158,8 @@ async def snapshot(ctx: Context, found: Json) -> None:
     listed = await IMAGES.list(ctx.cloud, {"name": name, "owner": ctx.cloud.identity.project_id})
     images = [image for image in listed if image.get("name") == name]
     if any(image["status"] == "active" for image in images):
+        if not found["image"]:  # The image is snapshots of its volumes, which cannot go while those exist.
+            await ctx.retain(list(attaching.volumes_of(found)))
         return
     if task_of(found):
         attempts.wait(waiting)

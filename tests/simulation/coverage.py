@@ -12,6 +12,7 @@ EVENTS = (
     *LASTING,
     *DEEDS,
     *("deposed leader still acts", "orderly restart", "ledger of several chunks", "suspended"),
+    "restored and claimed",
     *("create", "update", "update midway", "revert", "revert midway", "new spec while the operator is down"),
     *("replace request", "approval", "drift repair", "delete", "delete midway", "delete with Retain"),
     *("stuck and says why", "an admin steps in", "plan checked", "compared with a fresh create"),

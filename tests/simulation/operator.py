@@ -18,6 +18,7 @@ class Operator:
     def __init__(self, journal, weather, cloud):
         self.journal, self.weather, self.cloud = journal, weather, cloud
         self._random = journal.random("operator")
+        self._restores = journal.random("restores")
         self.settle_time = self._random.choice((12, 12, 20, 60))
         self.stored = {}
         self.goal = Hold()
@@ -108,7 +109,10 @@ class Operator:
         self._started += 1
         self._restart = None
         self.journal.note(f"#{self._started} starts")
-        self.leader = Replica(self, self._started)
+        restored = self._started > 1 and not self.contested and self._restores.random() < 0.1
+        if restored:
+            self.journal.count("restored and claimed")
+        self.leader = Replica(self, self._started, claimed=restored)
         self.leader.task.add_done_callback(partial(self._ended, self.leader))
 
     def _ended(self, replica, task):

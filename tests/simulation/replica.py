@@ -21,7 +21,7 @@ PATIENCE = Patience(stuck_after=20, timeout=90)
 class Replica:
     """It is its engine's transport and store."""
 
-    def __init__(self, operator, number):
+    def __init__(self, operator, number, *, claimed):
         self.number = number
         self.alive = True
         self.lease_ends = float("inf")
@@ -42,6 +42,7 @@ class Replica:
             settle_time=operator.settle_time,
         )
         self.ledger = Ledger.open(self, dict(operator.stored), host.random)
+        self.ledger.head.claimed |= claimed
         self.engine = Engine(self.ledger, host)
         self.engine.patience = PATIENCE
         self.engine.want(operator.goal)

@@ -204,3 +204,9 @@ def test_a_mistyped_parameter_is_an_error_even_while_values_are_missing(name, va
     write({"main.yaml": f"HOT\nparameters: {{image: {{type: string}}}}\nresources: {{r: {resource}}}"})
     assert hearth("validate", "main.yaml", "-o", "json").json["valid"] == valid
     assert hearth("validate", "main.yaml", "--parameter", "image=cirros").code == 1
+
+
+def test_a_stack_given_as_the_template_is_pointed_to_plan(hearth, write):
+    write({"web.yaml": "apiVersion: hearth-operator.io/v1alpha1\nkind: Stack\n"})
+    [error] = hearth("validate", "-t", "web.yaml", "-o", "json").json["errors"]
+    assert "It is a Stack, which `hearth plan -f` takes." in error["message"]

@@ -224,7 +224,9 @@ class Removal:
         record.refused = False
         session.move(record, State.DELETING)
         # A reverted spec would take it for a live one, and no look-up finds a soft-deleted server again.
-        if not session.ledger.head.deleting or record.settles_at or record.copy_of or has_parts:
+        # A backup takes the marker off, and a claim would then give the volume up.
+        plain = not (record.settles_at or record.copy_of or has_parts or record.policy is Policy.SNAPSHOT)
+        if not (plain and session.ledger.head.deleting):
             await session.ledger.flush()
         policy = session.policy_of(record)
         if policy is Policy.RETAIN:

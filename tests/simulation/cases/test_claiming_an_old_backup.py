@@ -4,8 +4,9 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
+from hearth.sandbox.openstack import Effect
 from tests.resources.octavia.balancers import workload
-from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, names, volumes
+from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, names, strikes, volumes
 from tests.simulation.site import call
 from tests.support.stacks import Stack, hot, resource
 
@@ -87,3 +88,15 @@ def test_abandoning_leaves_another_stacks_marker_on(scene):
         ids = await let_go_and_restore(stack, hot({"volume": disk()}), {"volume": disk()})
         await stack.delete(abandon=frozenset({stack.ledger.head.id}))
         assert marker_of(call(cloud, Api.VOLUME, "GET", f"/volumes/{ids['volume']}")["volume"])
+
+
+def test_a_volume_that_was_unmarked_for_its_backup_is_still_deleted(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"volume": disk(deletion_policy="Snapshot")}))
+        backing_up = cloud.faults.on(Effect.HOLD_REPLY, Api.VOLUME, "POST", "/backups")
+        stack.start_delete()
+        await strikes(backing_up)
+        await stack.restore(stack.store.chunks)
+        await stack.delete()
+        assert volumes(cloud) == {}

@@ -19,7 +19,7 @@ STORED = {
         id serial path type state changed_at name physical_id reference props pins secret data attributes
         needs policy claims wait was_ready revision user_id signal_url about deliveries owner parts
         posting settles_at sent_props foreign copy_of failed_at remaking adopted needs_marker answers
-        container batch resume_at spare earlier stale recheck vanished abandoned refused
+        container batch resume_at spare earlier stale recheck vanished abandoned refused marked
     """,
     Output: "value secret error",
     Wait: "reason message since stuck held_by",

@@ -1,6 +1,8 @@
 """After a claim. The ledger may come from a backup, and list objects that the Stack has let go since."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from enum import Enum, auto
+from itertools import compress
 
 from hearth.cloud.markers import marker_of
 from hearth.engine.adoption import is_anothers
@@ -15,42 +17,74 @@ from hearth.resources.lookups import map_references
 _STACK = Subject()
 
 
+class _Whose(Enum):
+    OWN = auto()
+    ANOTHERS = auto()
+    UNMARKED = auto()
+    UNTOLD = auto()
+    """It is gone, or looks the same whether or not it has been let go."""
+
+
+_TOLD = {_Whose.ANOTHERS: "Another Stack has adopted", _Whose.UNMARKED: "The marker has been taken off"}
+
+
 async def check_claim(session: Session, is_abandoned: Callable[[Record], bool]) -> None:
     """Gives up what is no longer the Stack's, before a cascade or an update can reach it."""
     ledger = session.ledger
     if not ledger.head.claimed:
         return
-    own = [r for r in ledger if r.physical_id and in_cloud(r) and r.policy is not Policy.EXTERNAL]
-    own = [record for record in own if not is_abandoned(record)]
-    if own:
+    listed = [r for r in ledger if r.physical_id and in_cloud(r) and r.policy is not Policy.EXTERNAL]
+    listed = [record for record in listed if not is_abandoned(record)]
+    if listed:
         await session.persist(_STACK, session.login)
-    verdicts = await together(session.attend(record, _why_lost) for record in own)
-    lost = {record: why for record, why in zip(own, verdicts, strict=True) if why}
-    links = [record for record in own if record not in lost and _links_only(session, record, lost)]
-    for record, why in (lost | dict.fromkeys(links, "Leaving with what it joins:")).items():
-        give_up(ledger, record)
-        session.tell("LeftToAnother", record, why, warning=True)
-    await session.persist(_STACK, ledger.flush)
+    whose = dict(zip(listed, await together(_look(session, record) for record in listed), strict=True))
+    lost = {}
+    for record, verdict in whose.items():
+        owner = ledger.get(record.owner)
+        serves_on = owner and whose.get(owner) is _Whose.OWN and not ledger.head.deleting
+        if verdict is _Whose.UNMARKED and serves_on:
+            record.needs_marker = True  # as a resource that the template still has is adopted again
+            ledger.put(record)
+        elif verdict in _TOLD:
+            lost[record] = _TOLD[verdict]
+    links = [r for r in listed if whose[r] is _Whose.UNTOLD and _joins_the_lost(session, r, lost)]
+    links = list(compress(links, await together(session.attend(link, _exists) for link in links)))
+    # The links go first: after a crash, nothing shows that what they join was once the Stack's.
+    for batch in (dict.fromkeys(links, "Leaving with what it joins:"), lost):
+        for record, why in batch.items():
+            give_up(ledger, record)
+            session.tell("LeftToAnother", record, why, warning=True)
+        await session.persist(_STACK, ledger.flush)
     ledger.head.claimed = False
     ledger.put_head()
 
 
-async def _why_lost(ctx: RecordContext) -> str:
-    record, collection = ctx.record, ctx.type.collection
+async def _look(session: Session, record: Record) -> _Whose:
+    may_be_marked = record.marked or record.needs_marker or not record.was_ready
+    return await session.attend(record, _read) if may_be_marked else _Whose.UNTOLD
+
+
+async def _read(ctx: RecordContext) -> _Whose:
+    record = ctx.record
     if (found := await ctx.type.read(ctx)) is None:
-        return ""
+        return _Whose.UNTOLD
+    if is_anothers(ctx, found):
+        return _Whose.ANOTHERS
     if marker_of(found):
-        return "Another Stack has adopted" if is_anothers(ctx, found) else ""
-    # An adopted object may never have had a marker, and a delete takes some off by itself.
-    marked = collection and collection.marked_by and not record.adopted and not record.needs_marker
-    in_service = record.was_ready and record.state is not State.DELETING
-    return "The marker has been taken off" if marked and in_service else ""
+        return _Whose.UNTOLD if ctx.type.fixed_marker else _Whose.OWN
+    if record.state is State.DELETING and record.policy is not Policy.DELETE:
+        return _Whose.OWN  # its own removal takes the marker off
+    return _Whose.UNMARKED if record.marked else _Whose.UNTOLD
 
 
-def _links_only(session: Session, record: Record, lost: dict[Record, str]) -> bool:
-    """Whether it has no marker to tell by, as an attachment, and all that it names has been lost."""
-    declared, ids = session.type_of(record), list[str]()
-    map_references(declared.properties, record.props, lambda _, value: ids.append(value))
+async def _exists(ctx: RecordContext) -> bool:
+    return await ctx.type.read(ctx) is not None
+
+
+def _joins_the_lost(session: Session, record: Record, lost: Collection[Record]) -> bool:
+    """Whether it names objects that the Stack had, as an attachment does, and all of those are lost."""
+    ids = list[str]()
+    map_references(session.type_of(record).properties, record.props, lambda _, value: ids.append(value))
     named = [copies[0] for copies in map(session.ledger.with_id, ids) if copies]
-    unmarked = not (declared.collection and declared.collection.marked_by)
-    return unmarked and bool(named) and all(each in lost for each in named)
+    had = [each for each in named if each.policy is not Policy.EXTERNAL]
+    return bool(had) and all(each in lost for each in had)

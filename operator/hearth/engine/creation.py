@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from msgspec import structs
 
 from hearth.cloud.errors import CredentialsInvalid, NotSent, Refused
+from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
 from hearth.engine.context import RecordContext
 from hearth.engine.record import Record
@@ -44,6 +45,7 @@ class Creation:
             record.remaking = True  # its delete clears away what it left behind
             message = "It disappeared before it was ready, and will be made again."
             raise Blocked(Reason.RESOURCE_ERROR, message, final=False)
+        record.marked = marker_of(found) == ctx.marker
         try:
             await ctx.type.finish(ctx, found)
         except Failed:

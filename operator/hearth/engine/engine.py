@@ -141,7 +141,7 @@ class Engine:
         """True once the Stack is destroyed."""
         session = self._session
         control = session.control = Control()
-        session.doomed = {}
+        session.doomed, session.retained = {}, set()
         session.waits.clear_all(of_records=self._outdated_waits)
         self._outdated_waits = False
         if self._new_credentials:

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from hearth.engine.record import Policy, Record, State
+from hearth.engine.keeping import is_retained
+from hearth.engine.record import Record, State
 from hearth.engine.removal import Removal
 from hearth.engine.session import Session
 from hearth.engine.waits import Subject
@@ -42,7 +43,7 @@ class Exclusives:
         ledger = self._session.ledger
         if self._removal.ordering.is_gone(holder):
             return True
-        retained = self._whole(holder).policy is Policy.RETAIN or holder.policy is Policy.RETAIN
+        retained = any(is_retained(ledger, self._removal.steps, r) for r in (holder, self._whole(holder)))
         stays = retained or self._removal.is_abandoned(holder)
         if not holder.was_ready or holder.vanished or stays or holder.state is State.DELETING:
             return False

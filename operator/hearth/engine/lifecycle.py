@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from hearth.cloud.errors import QuotaExceeded, Refused
-from hearth.cloud.markers import unmarked
+from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
 from hearth.engine.adoption import Candidate, refuse_if_taken
 from hearth.engine.context import RecordContext
@@ -21,11 +21,8 @@ from hearth.engine.session import Session, in_cloud
 from hearth.engine.vanishing import note_the_vanished
 from hearth.engine.waits import Subject
 from hearth.engine.wants import Want, part_wants
-from hearth.resources.base import Part
 from hearth.resources.outcomes import Blocked, Failed, InUse, Reason
 from hearth.resources.schema import Effect
-
-_Begun = tuple[Part, Want, Record]
 
 
 def _merged(*lists: Sequence[str]) -> list[str]:
@@ -101,8 +98,8 @@ class Lifecycle:
         session = self._session
         if want.policy is Policy.EXTERNAL and record.policy is not Policy.EXTERNAL:
             await session.attend(record, self._hand_over)
-        parts = await self._tend_parts(want, record) if record.state is not State.READY else []
         if record.state is not State.READY:
+            await self._tend_parts(want, record)
             await self._exclusives.free_for(record, list(want.type.exclusive(want.props)))
             await session.attend(record, self._update if record.was_ready else self._create)
             if want.type.in_cloud:
@@ -110,17 +107,19 @@ class Lifecycle:
         for each in (record, *session.ledger.parts_of(record)):
             if each.needs_marker:
                 await session.attend(each, self._mark)
-        await self._set_policies(record, parts)
+        await self._set_policies(want, record)
         self._finish(want, record)
 
-    async def _set_policies(self, owner: Record, parts: list[_Begun]) -> None:
+    async def _set_policies(self, want: Want, owner: Record) -> None:
         """A part may be in another chunk, so it is retained durably before its owner counts as ready."""
         ledger = self._session.ledger
-        for part, _, record in parts:
-            record.policy = Policy.RETAIN if part.retain else Policy.DELETE
-            if record in ledger:
+        parts = want.type.parts(want.props) if owner.parts else {}
+        for key, part in parts.items():
+            record = ledger.get(owner.parts.get(key, ""))
+            if record and record.policy is not Policy.EXTERNAL:
+                record.policy = Policy.RETAIN if part.retain else Policy.DELETE
                 ledger.put(record)
-        if any(part.retain for part, _, _ in parts):
+        if owner.state is not State.READY and any(part.retain for part in parts.values()):
             await self._session.persist(Subject.of(owner), ledger.flush)
 
     def _finish(self, want: Want, record: Record) -> None:
@@ -152,23 +151,22 @@ class Lifecycle:
                 self._removal.doom([part_record])
         self._removal.watch(record)
 
-    async def _tend_parts(self, want: Want, owner: Record) -> list[_Begun]:
+    async def _tend_parts(self, want: Want, owner: Record) -> None:
         session = self._session
         subject = Subject(want.path, want.type.name)
         wants = await session.persist(subject, partial(part_wants, session, self._names, want, owner))
         if not wants and not owner.parts:
-            return []
-        begun: dict[str, _Begun] = {}
+            return
+        begun: dict[str, tuple[Want, Record]] = {}
         for key, (part, wanted) in wants.items():
             decision = await session.persist(subject, partial(self._decide_part, wanted, owner))
-            begun[key] = part, wanted, await self._begin(wanted, decision)
-            if owner.was_ready and owner.parts.get(key) != begun[key][2].id:
+            begun[key] = wanted, await self._begin(wanted, decision)
+            if owner.was_ready and owner.parts.get(key) != begun[key][1].id:
                 owner.stale = _merged(owner.stale, [part.property])
-        owner.parts = {key: record.id for key, (_, _, record) in begun.items()}
+        owner.parts = {key: record.id for key, (_, record) in begun.items()}
         owner.needs = _merged(owner.needs, list(owner.parts.values()))
         session.ledger.put(owner)
-        await together(self._carry_out(wanted, record) for _, wanted, record in begun.values())
-        return list(begun.values())
+        await together(self._carry_out(wanted, record) for wanted, record in begun.values())
 
     async def _decide_part(self, want: Want, owner: Record) -> Decision:
         session = self._session
@@ -249,6 +247,7 @@ class Lifecycle:
         found = await self._existing(ctx)
         refuse_if_taken(ctx, found)
         await ctx.type.mark(ctx, found)
+        ctx.record.marked = marker_of(await self._existing(ctx)) == ctx.marker
         ctx.record.needs_marker = False
 
     async def _hand_over(self, ctx: RecordContext) -> None:

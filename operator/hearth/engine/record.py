@@ -96,6 +96,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     adopted: str = ""
     """The key of the adoption that it came from, which is spent when it goes."""
     needs_marker: bool = False
+    marked: bool = False
+    """Its object has been seen with the marker, so one that lacks it has been let go."""
     answers: list[str] = []
     """The requests to replace or abandon that stood while it was made. Its id may be an old copy's."""
 

@@ -12,7 +12,7 @@ from hearth.engine.adoption import is_anothers
 from hearth.engine.context import RecordContext
 from hearth.engine.creation import LOOKING_FOR_OUTCOME, Creation
 from hearth.engine.holders import diagnose, own_records, record_of
-from hearth.engine.keeping import is_retained, retain_parts
+from hearth.engine.keeping import is_retained, retain
 from hearth.engine.ordering import Ordering
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session, in_cloud
@@ -55,9 +55,8 @@ class Removal:
             if abandoned and not record.container:
                 record.abandoned = True
                 ledger.put(record)
-            elif record.policy is not Policy.RETAIN and is_retained(ledger, self.steps, record):
-                record.policy = Policy.RETAIN
-                ledger.put(record)
+            elif is_retained(ledger, self.steps, record):
+                session.retained.add(record.id)
             self.doom(ledger.parts_of(record))
             session.control.spawn((self._forget if abandoned else self._remove)(record))
 
@@ -186,6 +185,8 @@ class Removal:
             await self.ordering.until_free(record)
             if record.may_exist and not record.container and record.policy is not Policy.EXTERNAL:
                 await session.attend(record, self._let_go)
+            if record.container and record.id in session.retained:
+                await self._retain_stragglers(record)
             if not session.is_departing(record):
                 await self._disown(record)
         if record.settles_at:
@@ -196,6 +197,12 @@ class Removal:
         self._drop(record)
         if record.copy_of and not session.ledger.head.deleting:
             self._recheck_claimants(record)
+
+    async def _retain_stragglers(self, container: Record) -> None:
+        """Where edges form a ring, a nested stack goes before its members."""
+        session, ledger = self._session, self._session.ledger
+        retain(ledger, [member for member in ledger.inside(container.path) if member.id in session.retained])
+        await session.persist(Subject.of(container), ledger.flush)
 
     def _recheck_claimants(self, surplus: Record) -> None:
         """A call that landed late may have taken something from the resource that has it now."""
@@ -217,7 +224,8 @@ class Removal:
                     return
                 record.physical_id = str(strays[0]["id"])
                 session.ledger.put(record)
-        has_parts = record.policy is Policy.RETAIN and retain_parts(session.ledger, record)
+        if record.id in session.retained:
+            retain(session.ledger, [record, *session.ledger.parts_of(record)])
         if (record.needs_marker or session.ledger.head.claimed) and await self._taken_by_another(ctx):
             session.tell("LeftToAnother", record, "Another Stack has adopted", warning=True)
             return
@@ -225,7 +233,8 @@ class Removal:
         session.move(record, State.DELETING)
         # A reverted spec would take it for a live one, and no look-up finds a soft-deleted server again.
         # A backup takes the marker off, and a claim would then give the volume up.
-        plain = not (record.settles_at or record.copy_of or has_parts or record.policy is Policy.SNAPSHOT)
+        # What is retained must say so itself before its owner or its nested stack leaves the ledger.
+        plain = record.policy is Policy.DELETE and not (record.settles_at or record.copy_of)
         if not (plain and session.ledger.head.deleting):
             await session.ledger.flush()
         policy = session.policy_of(record)

@@ -60,6 +60,8 @@ class Session:
         self.waits = Waits(ledger, host, self.redact)
         self.doomed: dict[str, Record] = {}
         """The records that this attempt is removing."""
+        self.retained: set[str] = set()
+        """Those of them that stay in the cloud, by their own policy or that of a nested stack around them."""
         self.pending: dict[str, Action] = {}
         """The paths that this attempt has yet to bring into place."""
         self.named: set[str] = set()
@@ -115,8 +117,8 @@ class Session:
         if record.policy is Policy.EXTERNAL or record.copy_of:
             return record.policy
         owner = self.ledger.get(record.owner)
-        with_owner = owner and owner.id in self.doomed and owner.policy is Policy.RETAIN and owner.may_exist
-        return Policy.RETAIN if with_owner or (head.deleting and head.retain) else record.policy
+        retained = record.id in self.retained or (owner and owner.id in self.retained and owner.may_exist)
+        return Policy.RETAIN if retained or (head.deleting and head.retain) else record.policy
 
     def is_departing(self, record: Record) -> bool:
         """Whether its object is about to be deleted."""

@@ -70,6 +70,8 @@ class ResourceType:
     """Is given the resource's `metadata` section, as the property `METADATA`."""
     per_user: ClassVar[bool] = False
     """Its objects belong to a user rather than to the project."""
+    fixed_marker: ClassVar[bool] = False
+    """The marker can go only into the create call, and never comes off."""
     shares_ids: ClassVar[bool] = False
     """Several of its resources may have one id, and differ in their properties."""
     fresh_ids: ClassVar[bool] = False

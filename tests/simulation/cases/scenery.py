@@ -1,6 +1,6 @@
 import asyncio
 
-from tests.support.stacks import hot, ref, resource
+from tests.support.stacks import Stack, hot, ref, resource
 
 SERVER = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"allocate_network": "none"}]}
 LINK = resource("OS::Cinder::VolumeAttachment", {"instance_uuid": ref("server"), "volume_id": ref("volume")})
@@ -36,6 +36,23 @@ async def strikes(rule):
             return
         await asyncio.sleep(0.001)
     raise AssertionError(f"no request met {rule}")
+
+
+def neighbour(stack):
+    """Another Stack in the same project."""
+    return Stack(stack.transport, "other", now=stack.host.now, offload=stack.host.offload)
+
+
+def keep_each_write(stack):
+    """A list that gains all that is stored after each chunk's write."""
+    states, write = [], stack.store.write
+
+    async def write_and_keep(index, data):
+        await write(index, data)
+        states.append(dict(stack.store.chunks))
+
+    stack.store.write = write_and_keep
+    return states
 
 
 def routed(cidr="10.1.0.0/24", net="net", **more):

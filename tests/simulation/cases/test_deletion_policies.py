@@ -2,10 +2,12 @@ import asyncio
 
 import pytest
 
+from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
+from hearth.engine import codec
 from hearth.engine.goals import Approval
 from hearth.sandbox.openstack import Effect
-from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, volumes
+from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, keep_each_write, neighbour, volumes
 from tests.simulation.site import call, rows
 from tests.support.stacks import hot, ref, resource
 
@@ -126,3 +128,87 @@ def test_a_groups_retain_keeps_what_is_in_it_when_it_goes_and_not_what_it_outgro
             left = {} if end == "removal" else {"group": resource("OS::Neutron::Net")}
             await stack.apply(hot(left), approval=Approval.DATA_LOSS)
         assert list(volumes(cloud)) == kept
+
+
+def test_no_torn_write_of_a_delete_leaves_a_member_without_its_nested_stacks_retain(scene, monkeypatch):
+    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"a": resource("OS::Heat::None"), "group": group(2, deletion_policy="Retain")}))
+        await stack.ledger.flush()
+        states = keep_each_write(stack)
+        await stack.delete()
+        stored = [{r.path: r for chunk in codec.decode(state).chunks for r in chunk} for state in states]
+        orphans = [
+            r for records in stored if "group" not in records for r in records.values() if "/" in r.path
+        ]
+        assert any("group" not in records for records in stored)
+        assert [each.path for each in orphans if each.policy != "Retain"] == []
+
+
+def test_members_are_not_retained_for_a_removal_that_was_taken_back(scene):
+    def template(count, **keys):
+        return hot({"group": group(count, **keys), "net": resource("OS::Neutron::Net", depends_on="group")})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(2, deletion_policy="Retain"))
+        holder = call(cloud, Api.NETWORK, "POST", "/ports", {"port": {"network_id": stack.id("net")}})["port"]
+        stack.start(hot({}))
+        await stack.stuck()
+        await stack.apply(template(1))
+        call(cloud, Api.NETWORK, "DELETE", f"/ports/{holder['id']}")
+        assert list(volumes(cloud)) == [stack.id("group/0")]
+
+
+@pytest.mark.parametrize(
+    ("old", "path"), [(disk(), "old"), (booted(), "old/volume-0")], ids=["whole", "part"]
+)
+@pytest.mark.parametrize("then", ["approve", "delete", "revert"])
+def test_an_object_that_becomes_the_external_id_of_another_resource_stays(scene, old, path, then):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"old": old}))
+        volume = stack.id(path)
+        stack.start(hot({"new": disk(external_id=volume)}), approval=Approval.ALWAYS)
+        plan = await stack.awaited_plan()
+        if then == "approve":
+            stack.amend(approve=plan.id)
+            await stack.done()
+            assert not marker_of(call(cloud, Api.VOLUME, "GET", f"/volumes/{volume}")["volume"])
+        elif then == "revert":
+            await stack.apply(hot({"old": old}))
+        await stack.delete()
+        assert list(volumes(cloud)) == ([] if then == "revert" else [volume])
+
+
+def test_an_object_that_is_also_an_external_id_goes_with_the_stack_that_has_it(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"own": disk()}))
+        stack.start(hot({"own": disk(), "view": disk(external_id=stack.id("own"))}), approval=Approval.ALWAYS)
+        await stack.awaited_plan()
+        await stack.delete()
+        assert volumes(cloud) == {}
+
+
+def test_a_retain_that_comes_with_an_adoption_counts_for_the_object_that_it_displaces(scene):
+    @scene
+    async def _(cloud, stack):
+        other = call(cloud, Api.VOLUME, "POST", "/volumes", {"volume": {"size": 1}})["volume"]["id"]
+        await stack.apply(hot({"volume": disk()}))
+        old = stack.id("volume")
+        await stack.apply(hot({"volume": disk(deletion_policy="Retain")}), adopt={"volume": other})
+        assert (stack.id("volume"), set(volumes(cloud))) == (other, {old, other})
+
+
+def test_an_attached_volume_is_retained_while_nova_is_away(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"volume": disk()}))
+        link = LINK | {"properties": LINK["properties"] | {"volume_id": stack.id("volume")}}
+        await neighbour(stack).apply(hot({"server": resource("OS::Nova::Server", SERVER), "link": link}))
+        cloud.faults.stop(Api.COMPUTE)
+        await stack.delete(retain=True)
+        assert list(volumes(cloud).values()) == ["in-use"]

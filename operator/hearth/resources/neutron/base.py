@@ -146,7 +146,7 @@ class NeutronType(ResourceType):
         return differences
 
     async def mark(self, ctx: Context, found: Json) -> None:
-        if not self.objects(ctx).marked_by:
+        if self.fixed_marker or not self.objects(ctx).marked_by:
             return
         description = unmarked(found).get("description") or ""
         marked = ctx.marker.describe(description)
@@ -154,7 +154,7 @@ class NeutronType(ResourceType):
             await self.objects(ctx).update(ctx.cloud, ctx.id, {"description": marked})
 
     async def unmark(self, ctx: Context, found: Json) -> None:
-        if marker_of(found) == ctx.marker:
+        if marker_of(found) == ctx.marker and not self.fixed_marker:
             whole = _description(ctx.props) if _described(ctx, found) else None
             description = whole or unmarked(found)["description"]
             await self.objects(ctx).update(ctx.cloud, ctx.id, {"description": description})

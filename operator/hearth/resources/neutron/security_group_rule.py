@@ -16,6 +16,7 @@ class SecurityGroupRule(NeutronType):
     name = "OS::Neutron::SecurityGroupRule"
     summary = "One rule of a security group, which need not be in the same Stack."
     collection = collections.SECURITY_GROUP_RULES
+    fixed_marker = True
     properties = {
         "security_group": string("The group that it is in.", required=True, refers="security_group"),
         "protocol": string(f"{PROTOCOL_DOC} Empty means any.", default="tcp"),
@@ -44,12 +45,6 @@ class SecurityGroupRule(NeutronType):
                 if wanted.get(field := self.field(name)) != actual.get(field)
             ),
         ]
-
-    async def mark(self, ctx: Context, found: Json) -> None:
-        return
-
-    async def unmark(self, ctx: Context, found: Json) -> None:
-        return
 
     def _fields(self, props: Props) -> Json:
         return {self.field(name): value for name, value in self.wanted(props).items()}

@@ -43,7 +43,8 @@ async def check_claim(session: Session, is_abandoned: Callable[[Record], bool]) 
         owner = ledger.get(record.owner)
         serves_on = owner and whose.get(owner) is _Whose.OWN and not ledger.head.deleting
         if verdict is _Whose.UNMARKED and serves_on:
-            record.needs_marker = True  # as a resource that the template still has is adopted again
+            # It is taken back only if a plan keeps its owner, which then gives it its policy again.
+            record.needs_marker, record.policy = True, Policy.RETAIN
             ledger.put(record)
         elif verdict in _TOLD:
             lost[record] = _TOLD[verdict]
@@ -60,8 +61,8 @@ async def check_claim(session: Session, is_abandoned: Callable[[Record], bool]) 
 
 
 async def _look(session: Session, record: Record) -> _Whose:
-    may_be_marked = record.marked or record.needs_marker or not record.was_ready
-    return await session.attend(record, _read) if may_be_marked else _Whose.UNTOLD
+    """A keypair has no marker, and may be of another user than the credentials'."""
+    return _Whose.UNTOLD if record.user_id else await session.attend(record, _read)
 
 
 async def _read(ctx: RecordContext) -> _Whose:

@@ -45,7 +45,7 @@ class Creation:
             record.remaking = True  # its delete clears away what it left behind
             message = "It disappeared before it was ready, and will be made again."
             raise Blocked(Reason.RESOURCE_ERROR, message, final=False)
-        record.marked = marker_of(found) == ctx.marker
+        record.marked |= marker_of(found) == ctx.marker
         try:
             await ctx.type.finish(ctx, found)
         except Failed:

@@ -37,7 +37,9 @@ def _to_hand_over(ledger: Ledger, steps: Mapping[str, Step], step: Step) -> list
     def stays_elsewhere(record: Record) -> bool:
         whole = ledger.get(record.owner) or record
         other = steps.get(whole.path)
-        return other is not None and other is not step and other.survivor is whole
+        if other is None or other is step:
+            return False
+        return other.survivor is whole and (whole is record or other.idle)  # an update may drop a part
 
     named = step.adopts or (step.decision.record.physical_id if step.decision.record else "")
     return [record for record in ledger.with_id(named) if not stays_elsewhere(record)]

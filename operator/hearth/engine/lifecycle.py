@@ -140,16 +140,20 @@ class Lifecycle:
         if not want.owner:
             record.policy = want.policy
         session.move(record, State.READY)
-        self._removal.ordering.settle(record)
+        self._settle(record)
 
         for part_record in ledger.parts_of(record):
             if part_record.id in record.parts.values():
                 part_record.needs = list(want.needs)
                 ledger.put(part_record)
-                self._removal.ordering.settle(part_record)
+                self._settle(part_record)
             else:
                 self._removal.doom([part_record])
         self._removal.watch(record)
+
+    def _settle(self, record: Record) -> None:
+        self._session.waits.clear(Subject.of(record))  # that of a step which a restart made needless
+        self._removal.ordering.settle(record)
 
     async def _tend_parts(self, want: Want, owner: Record) -> None:
         session = self._session

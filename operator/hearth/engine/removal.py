@@ -7,6 +7,7 @@ import math
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 
 from hearth.cloud.errors import CloudError, Refused
+from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
 from hearth.engine.adoption import is_anothers
 from hearth.engine.context import RecordContext
@@ -272,7 +273,7 @@ class Removal:
         return is_anothers(ctx, await ctx.type.read(ctx) or {})
 
     async def _unmark(self, ctx: RecordContext) -> None:
-        if (found := await ctx.type.read(ctx)) and not is_anothers(ctx, found):
+        if (found := await ctx.type.read(ctx)) and marker_of(found) in (None, ctx.marker):
             try:
                 await ctx.type.unmark(ctx, found)
             except Refused:

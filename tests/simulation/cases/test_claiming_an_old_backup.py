@@ -20,7 +20,7 @@ from tests.simulation.cases.scenery import (
     strikes,
     volumes,
 )
-from tests.simulation.site import call
+from tests.simulation.site import call, rows
 from tests.support.stacks import hot, ref, resource
 
 ATTACHED = hot({"server": resource("OS::Nova::Server", SERVER), "volume": disk(), "link": LINK})
@@ -225,3 +225,66 @@ def test_a_part_that_lost_its_marker_stays_with_a_server_that_is_still_the_stack
         assert stack.ids() == ids
         await stack.delete()
         assert cloud.inventory() == before
+
+
+@pytest.mark.parametrize("then", ["delete", "removal"])
+def test_the_root_disk_of_a_server_that_was_retained_with_its_tags_stays(scene, then):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"server": booted()}))
+        backup, root = await backup_of(stack), stack.id("server/volume-0")
+        error = {"os-resetState": {"state": "error"}}
+        call(cloud, Api.COMPUTE, "POST", f"/servers/{stack.id('server')}/action", error, user="admin")
+        await stack.delete(retain=True)
+        await stack.restore(backup)
+        await (stack.delete() if then == "delete" else stack.apply(hot({})))
+        assert list(volumes(cloud)) == [root]
+
+
+def test_the_parts_of_a_server_that_is_adopted_again_keep_their_markers(scene):
+    @scene
+    async def _(cloud, stack):
+        before, template = cloud.inventory(), hot({"server": booted()})
+        await stack.apply(template)
+        call(cloud, Api.COMPUTE, "PUT", f"/servers/{stack.id('server')}/tags", {"tags": []}, version="2.26")
+        await stack.restore(await backup_of(stack))
+        await stack.apply(template)
+        await stack.restore(await backup_of(stack))
+        await stack.delete()
+        assert cloud.inventory() == before
+
+
+def test_a_volume_whose_restore_overwrote_its_marker_and_that_was_retained_since_stays(scene):
+    @scene
+    async def _(cloud, stack):
+        await (other := neighbour(stack)).apply(hot({"volume": disk(deletion_policy="Snapshot")}))
+        await other.delete()
+        (source,) = (key for table, key in rows(cloud) if table == "backups")
+        with cloud.faults.on(Effect.HOLD_REQUEST, Api.VOLUME, "GET", "/volumes/*"):
+            stack.start(hot({"volume": resource("OS::Cinder::Volume", {"backup_id": source})}))
+            await asyncio.sleep(1)
+            (volume,) = volumes(cloud)
+            rows(cloud)["volumes", volume]["metadata"] = {}
+        await stack.done()
+        backup = await backup_of(stack)
+        await stack.delete(retain=True)
+        await stack.restore(backup)
+        await stack.delete()
+        assert list(volumes(cloud)) == [volume]
+
+
+def test_a_stored_blocker_whose_step_is_no_longer_needed_goes(scene):
+    @scene
+    async def _(cloud, stack):
+        template = hot({"server": booted()})
+        await stack.apply(template)
+        await stack.restore(await backup_of(stack))
+        cloud.faults.stop(Api.NETWORK)
+        stack.start(template)
+        await stack.stuck()
+        stack.ledger.head.claimed = False
+        await stack.ledger.save_head()
+        cloud.faults.start(Api.NETWORK)
+        await stack.crash()
+        await asyncio.sleep(60)
+        assert (list(stack.report().blockers), stack.report().complete) == ([], True)

@@ -7,7 +7,7 @@ from hearth.cloud.wire import Api
 from hearth.engine import codec
 from hearth.engine.goals import Approval
 from hearth.sandbox.openstack import Effect
-from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, keep_each_write, neighbour, volumes
+from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, keep_each_write, volumes
 from tests.simulation.site import call, rows
 from tests.support.stacks import hot, ref, resource
 
@@ -96,7 +96,8 @@ def test_a_server_does_not_take_along_a_volume_that_is_yet_to_be_backed_up(scene
         assert backed_up(cloud) == [volume]
 
 
-def test_a_volume_that_is_retained_after_all_is_freed_of_its_dead_server(scene):
+@pytest.mark.parametrize("nova_away_for", [0, 200])
+def test_a_volume_that_is_retained_after_all_is_freed_of_its_dead_server(scene, nova_away_for):
     @scene
     async def _(cloud, stack):
         await stack.apply(
@@ -105,9 +106,12 @@ def test_a_volume_that_is_retained_after_all_is_freed_of_its_dead_server(scene):
         cloud.faults.stop(Api.VOLUME)
         stack.start_delete()
         await asyncio.sleep(200)
+        cloud.faults.stop(Api.COMPUTE)
         stack.start_delete(retain=True)
         await asyncio.sleep(1)
         cloud.faults.start(Api.VOLUME)
+        await asyncio.sleep(nova_away_for)
+        cloud.faults.start(Api.COMPUTE)
         await stack.done()
         assert (cloud.inventory()["servers"], list(volumes(cloud).values())) == ([], ["available"])
 
@@ -203,12 +207,15 @@ def test_a_retain_that_comes_with_an_adoption_counts_for_the_object_that_it_disp
         assert (stack.id("volume"), set(volumes(cloud))) == (other, {old, other})
 
 
-def test_an_attached_volume_is_retained_while_nova_is_away(scene):
+def test_a_port_that_leaves_its_server_to_become_an_external_id_stays(scene):
+    def server(ports):
+        return resource("OS::Nova::Server", SERVER | {"networks": [{"network": "private"}] * ports})
+
     @scene
     async def _(cloud, stack):
-        await stack.apply(hot({"volume": disk()}))
-        link = LINK | {"properties": LINK["properties"] | {"volume_id": stack.id("volume")}}
-        await neighbour(stack).apply(hot({"server": resource("OS::Nova::Server", SERVER), "link": link}))
-        cloud.faults.stop(Api.COMPUTE)
-        await stack.delete(retain=True)
-        assert list(volumes(cloud).values()) == ["in-use"]
+        await stack.apply(hot({"server": server(2)}))
+        port = [each.physical_id for each in stack.ledger if each.type == "OS::Neutron::Port"][-1]
+        external = resource("OS::Neutron::Port", {"network": "private"}, external_id=port)
+        await stack.apply(hot({"server": server(1), "port": external}))
+        await stack.delete()
+        assert [each["id"] for each in cloud.inventory()["ports"]] == [port]

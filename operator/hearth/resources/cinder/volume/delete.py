@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import NoReturn
 
 from hearth.cloud.collections import BACKUPS, SNAPSHOTS, VOLUMES
-from hearth.cloud.errors import Refused, Unavailable
-from hearth.cloud.wire import Api, Json
+from hearth.cloud.errors import Refused
+from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset, refuse_if_stranded
@@ -58,12 +58,8 @@ async def _free(ctx: Context, found: Json) -> NoReturn:
 async def clear_dangling(ctx: Context, found: Json) -> None:
     """For a volume that stays after all. A server that went while Cinder was away counted on its delete."""
     if found["status"] in _LINKED:
-        try:
-            with suppress(InUse):
-                await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True)
-        except Unavailable as outage:
-            if outage.api is not Api.COMPUTE:  # letting a volume go does not need Nova
-                raise
+        with suppress(InUse):
+            await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True)
 
 
 async def _explain(ctx: Context, found: Json) -> None:

@@ -87,6 +87,27 @@ def test_a_rebuild_that_never_happened_is_not_sent_after_a_revert(scene):
         assert refused.hits == sent > 0
 
 
+@pytest.mark.parametrize("seconds", [0, 60], ids=["under way", "done"])
+def test_a_resize_that_lands_between_two_reads_is_confirmed(scene, seconds):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"vm": resource("OS::Nova::Server", SERVER)}))
+        send, late = stack.transport.send, [{"resize": {"flavorRef": "2"}}]
+
+        async def land_before_the_flavor_is_read(request):
+            if late and request.microversion == "2.46":
+                assert call(cloud, Api.COMPUTE, "POST", f"{request.path}/action", late.pop()) is not None
+                await asyncio.sleep(seconds)
+            return await send(request)
+
+        stack.transport.send = land_before_the_flavor_is_read
+        writes = len(stack.writes)
+        await stack.apply(hot({"vm": resource("OS::Nova::Server", SERVER | {"flavor": "2"})}))
+        server = rows(cloud)["servers", stack.id("vm")]
+        assert (late, server["vm_state"], server["flavor"]["id"]) == ([], "active", "2")
+        assert not [each for each in stack.writes[writes:] if "resize" in each.body]
+
+
 def test_a_server_is_made_once_its_network_has_a_subnet(scene):
     @scene
     async def _(cloud, stack):

@@ -67,21 +67,28 @@ def has_run(ctx: Context) -> bool:
     return "flavor" in ctx.data
 
 
-async def flavor_of(ctx: Context, found: Json, *, fresh: bool = False) -> str:
-    """The id of its flavor. Versions of the API that show tags and locks show only the flavor's name."""
+async def flavor_of(ctx: Context, found: Json) -> str:
     flavor_id, name = ctx.data.get("flavor") or (None, None)
-    if fresh or not flavor_id or name != found["flavor"].get("original_name"):
-        older = await ctx.cloud.compute.get(SERVERS.at(ctx.id), version=_LAST_WITH_FLAVOR_ID)
-        flavor_id = older["server"]["flavor"]["id"]
-        note_flavor(ctx, found, flavor_id)
+    if not flavor_id or name != found["flavor"].get("original_name"):
+        flavor_id = (await _with_flavor_id(ctx, found))["flavor"]["id"]
     return str(flavor_id)
+
+
+async def _with_flavor_id(ctx: Context, found: Json) -> Json:
+    """Reads the server again. Versions of the API that show tags and locks show only the flavor's name."""
+    server: Json = (await ctx.cloud.compute.get(SERVERS.at(ctx.id), version=_LAST_WITH_FLAVOR_ID))["server"]
+    if server["status"] == found["status"]:  # or the name in `found` may be of another flavor
+        note_flavor(ctx, found, server["flavor"]["id"])
+    return server
 
 
 async def _resize(ctx: Context, found: Json) -> None:
     attempts = Attempts(ctx, "resize")
-    if found["status"] == "RESIZE":
+    # A resize whose reply was lost may have landed since `found` was read.
+    latest = await _with_flavor_id(ctx, found)
+    if latest["status"] in ("RESIZE", "VERIFY_RESIZE"):
         attempts.wait("the server is resizing")
-    if await flavor_of(ctx, found, fresh=True) == ctx.props["flavor"]:
+    if latest["flavor"]["id"] == ctx.props["flavor"]:
         attempts.end()
         return
     if attempts.keeps_failing():
@@ -95,7 +102,7 @@ async def _resize(ctx: Context, found: Json) -> None:
 
 
 async def _settle_resize(ctx: Context, found: Json) -> None:
-    keep = await flavor_of(ctx, found, fresh=True) == ctx.props["flavor"]
+    keep = (await _with_flavor_id(ctx, found))["flavor"]["id"] == ctx.props["flavor"]
     try:
         await act(ctx, {"confirmResize" if keep else "revertResize": None})
     except Refused as refusal:

@@ -5,9 +5,10 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 # `make CONSTRAINTS=` installs the newest releases instead of the pinned ones.
 CONSTRAINTS ?= .ci/constraints.txt
-WORKERS ?= 2
-# Lab tests mostly wait for the cloud.
-LAB_WORKERS ?= 3
+# One more than two cores, since many tests wait for a server.
+WORKERS ?= 3
+# The tests of replicas run against Lease deadlines, and must not be starved.
+SLOW_WORKERS ?= 2
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PACKAGE := --editable '.[dev]' $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
@@ -32,7 +33,7 @@ test: $(INSTALLED) ## Run the tests that need no OpenStack
 	$(PYTEST) -n $(WORKERS) --dist loadfile -m 'not lab and not slow' $(APART) --ignore=tests/packaging $(ARGS)
 
 test-slow: $(INSTALLED) ## Run the tests of several replicas, and more seeds of the simulation
-	$(PYTEST) -n $(WORKERS) --dist loadfile -m 'slow and not lab' tests/availability tests/simulation $(ARGS)
+	$(PYTEST) -n $(SLOW_WORKERS) --dist loadfile -m 'slow and not lab' tests/availability tests/simulation $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/ruff check $(SOURCES)
@@ -57,11 +58,11 @@ soak: $(INSTALLED) ## Create, update and delete on the lab for 20 minutes, while
 	$(LAB) run $(BIN)/python -m tests.soak $(ARGS)
 
 test-openstack: $(INSTALLED) ## Run the tests that need real OpenStack, on the lab in tests/lab
-	$(LAB) run $(PYTEST) -n $(LAB_WORKERS) --dist loadfile -m lab $(APART) $(ARGS)
+	$(LAB) run $(PYTEST) -n $(WORKERS) --dist loadfile -m lab $(APART) $(ARGS)
 
 test-corpus: $(INSTALLED) ## Run the templates in the folder that HEARTH_CORPUS names
 	@test -d "$$HEARTH_CORPUS" || { echo "Set HEARTH_CORPUS to the folder that holds the corpus." >&2; exit 1; }
-	$(LAB) run $(PYTEST) -n $(LAB_WORKERS) tests/corpus $(ARGS)
+	$(LAB) run $(PYTEST) -n $(WORKERS) tests/corpus $(ARGS)
 
 test-packaging: $(INSTALLED) ## Install the wheel, and the last commit by its git URL, and use them
 	$(PYTEST) -m 'not lab' tests/packaging $(ARGS)

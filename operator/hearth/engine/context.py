@@ -129,7 +129,7 @@ class RecordContext:
         self.session.control.stop()
 
     async def save(self) -> None:
-        await self.session.ledger.save(self.record)
+        await self.session.save(self.record)
 
     async def offload(self, work: Callable[[], T]) -> T:
         return await self.session.offload(work)

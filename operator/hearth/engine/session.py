@@ -77,6 +77,7 @@ class Session:
         """Records of objects that are being looked over for adoption, and are not in the ledger yet."""
         self.adopting: set[str] = set()
         """The ids that the goal asks to adopt."""
+        self._unsaved: set[str] = set()
         self._stale_login = False
         self._login = asyncio.Lock()
         self._threads = asyncio.Semaphore(_THREADS_PER_STACK)
@@ -107,6 +108,12 @@ class Session:
             record.state, record.changed_at = state, self.host.now()
             self.host.on_change()
         self.ledger.put(record)
+
+    async def save(self, record: Record) -> None:
+        """If it fails, the record's next step waits for it: that would take its own notes for durable."""
+        self._unsaved.add(record.id)
+        await self.ledger.save(record)
+        self._unsaved.discard(record.id)
 
     def doubt(self, record: Record) -> None:
         """A create call of this record has an unknown outcome."""
@@ -169,6 +176,8 @@ class Session:
 
         async def attempt() -> T:
             try:
+                if record.id in self._unsaved:
+                    await self.save(record)
                 return await step(await self.enter(record))
             finally:
                 if record in self.ledger:

@@ -5,9 +5,10 @@ import pytest
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.goals import Approval
+from hearth.engine.store import StoreUnavailable
 from hearth.sandbox.openstack import Effect, Mishap
 from hearth.sandbox.openstack.cinder.attachments import reserve
-from tests.simulation.cases.scenery import SERVER
+from tests.simulation.cases.scenery import SERVER, volumes
 from tests.simulation.site import call, rows
 from tests.support.stacks import Stack, hot, ref, resource
 
@@ -310,3 +311,25 @@ def test_a_strangers_volume_that_was_flagged_to_go_with_the_server_is_spared(sce
         assert call(cloud, Api.COMPUTE, "PUT", path, flag, version="2.85") is not None
         await stack.delete()
         assert rows(cloud)["volumes", theirs]["status"] == "available"
+
+
+def test_a_failed_volume_is_not_deleted_until_the_ledger_says_that_it_will_be_made_again(scene):
+    """Or a restart would take it for a sound one, once an admin has reset its error_deleting."""
+
+    async def refuse(index, data):
+        raise StoreUnavailable("the API server does not answer")
+
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.expect(Mishap.VOLUME_CREATE_ERROR)
+        stack.start(hot({"volume": resource("OS::Cinder::Volume", {"size": 1})}))
+        await stack.stuck()
+        await asyncio.sleep(60)
+        failed, write, stack.store.write = stack.id("volume"), stack.store.write, refuse
+        await asyncio.sleep(600)
+        assert volumes(cloud) == {failed: "error"}
+
+        stack.store.write = write
+        await stack.until(lambda report: report.complete)
+        assert stack.id("volume") != failed
+        assert volumes(cloud) == {stack.id("volume"): "available"}

@@ -187,7 +187,7 @@ class Stranger:
         """A delete is done once the object is gone, and anything else once it is accepted."""
         accepted = call(self._cloud, *request) is not None
         found = [row for (_, key), row in rows(self._cloud).items() if key.rpartition("/")[2] == object_id]
-        if found and found[0].get("vm_state") == "soft-delete":
+        if found and found[0].get("vm_state") == "soft-delete" and request[1] == "DELETE":
             call(self._cloud, Api.COMPUTE, "POST", f"/servers/{object_id}/action", {"forceDelete": None})
         if found and found[0].get("status") == "error_deleting":
             reset = {"os-reset_status": {"status": "available"}}

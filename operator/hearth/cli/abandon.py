@@ -14,6 +14,7 @@ from hearth.cli.view import View, read_view
 from hearth.engine.record import Record, State
 from hearth.engine.session import in_cloud
 from hearth.kube import names
+from hearth.kube.entries import format_entries
 from hearth.kube.stack import Stack
 from hearth.resources.outcomes import Reason
 
@@ -37,13 +38,13 @@ def command(
 
     async def abandon(cluster: Cluster) -> None:
         view = await read_view(cluster, name)
-        if path is None or path == view.ledger_id:
+        if path is None or (path == view.ledger_id and not view.named_by(path)):
             stack, entries, left = _may_lose_ledger(cluster, view), [view.ledger_id], view.records
         else:
             stack, chosen = view.require_own(cluster), _awaiting_deletion(view, path)
             entries, left = [view.target(record) for record in chosen], _with_members(view, chosen)
         await cluster.annotate(
-            stack, names.ABANDON, lambda now: ",".join(sorted({*now.entries(names.ABANDON), *entries}))
+            stack, names.ABANDON, lambda now: format_entries([*now.entries(names.ABANDON), *entries])
         )
         say(one_line(f"Stack {name} abandons {', '.join(entries)}."))
         if objects := [record for record in left if record.physical_id and in_cloud(record)]:

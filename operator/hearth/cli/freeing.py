@@ -1,6 +1,6 @@
 """The `openstack` command that makes a holder let go. Both it and what it holds are as status has them."""
 
-from hearth.cli.cluster import shell
+from hearth.cli.quoting import operands, shell
 from hearth.cloud.wire import Json
 
 # Deleting one of these frees whatever it holds, and the client spells it `openstack KIND delete ID`.
@@ -63,4 +63,4 @@ def _free_alone(kind: str, holder_id: str, held: Json) -> tuple[str, ...]:
             return *kind.split(), "show", holder_id
         case _ if kind.startswith("loadbalancer "):
             return *kind.split(), "delete", holder_id
-    return *kind.split(), "delete" if kind in _DELETABLE else "show", holder_id
+    return *kind.split(), "delete" if kind in _DELETABLE else "show", *operands(holder_id)

@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hearth.cli.cluster import Cluster, shell
+from hearth.cli.cluster import Cluster
 from hearth.cli.freeing import freeing, openstack
+from hearth.cli.quoting import shell
 from hearth.cli.signal import awaits_signal
 from hearth.cli.view import View
 from hearth.cloud.wire import Json
@@ -17,6 +18,7 @@ from hearth.engine.record import Record, State
 from hearth.kube import names
 from hearth.kube.ledgers import chunk_name
 from hearth.kube.stack import Stack
+from hearth.kube.summaries import shorten
 from hearth.resources.catalog import find_type
 from hearth.resources.outcomes import Reason
 
@@ -40,18 +42,14 @@ class Remedies:
         remedies = list(dict.fromkeys(advise(self, blocker, record))) if advise else []
         leaving = record and (self._view.deleting or record.state is State.DELETING)
         if record and leaving and blocker["reason"] in _CAN_BE_ABANDONED:
-            command = self._cluster.hearth("abandon", self._name, self._named(record))
+            command = self._cluster.hearth("abandon", self._name, self._view.argument(record))
             remedies.append(Remedy("Or leave it in the cloud", command))
         return remedies
 
     def _record(self, blocker: Json) -> Record | None:
         view = self._view
-        here = [record for record in view.records if record.path == blocker["path"]]
+        here = [record for record in view.records if shorten(record.path) == blocker["path"]]
         return next((r for r in here if blocker["id"] in (r.handle, r.id, view.shown_id(r))), None)
-
-    def _named(self, record: Record) -> str:
-        alone = sum(other.path == record.path for other in self._view.records) == 1
-        return record.path if alone else self._view.target(record)
 
     def _edit(self, purpose: str) -> Remedy:
         source = self._stack.spec.source
@@ -152,7 +150,9 @@ class Remedies:
         if record and awaits_signal(record) and not self._view.deleting:
             yield self._edit("Mend what the server ran")
         elif record and record.was_ready and not (self._view.deleting or record.owner):
-            yield Remedy("Make it anew", self._cluster.hearth("replace", self._name, record.path))
+            yield Remedy(
+                "Make it anew", self._cluster.hearth("replace", self._name, self._view.argument(record))
+            )
         else:
             yield Remedy("Try again now", self._cluster.hearth("retry", self._name))
 
@@ -172,7 +172,8 @@ class Remedies:
 
     def timed_out(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if record and awaits_signal(record):
-            yield Remedy("If its work is done", self._cluster.hearth("signal", self._name, record.path))
+            command = self._cluster.hearth("signal", self._name, self._view.argument(record))
+            yield Remedy("If its work is done", command)
             return
         yield from self._show(blocker)
         yield self._patch("If it is only slow", timeout=f"{self._stack.spec.patience.timeout * 2:.0f}s")

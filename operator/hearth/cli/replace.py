@@ -10,6 +10,7 @@ from hearth.cli.output import UserError, one_line, say
 from hearth.cli.view import read_view
 from hearth.engine.record import Policy
 from hearth.kube import names
+from hearth.kube.entries import format_entries
 
 
 def command(
@@ -41,7 +42,7 @@ def command(
         folders = tuple(f"{r.path}@" for r in view.records if r.container)
         present |= {answer for answer in answered if answer.startswith(folders)}
         await cluster.annotate(
-            stack, names.REPLACE, lambda now: ",".join(sorted(now.entries(names.REPLACE) & present | {entry}))
+            stack, names.REPLACE, lambda now: format_entries(now.entries(names.REPLACE) & present | {entry})
         )
         say(one_line(f"{entry} is to be replaced. To follow it: {cluster.hearth('why', name)}"))
 

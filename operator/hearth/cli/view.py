@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hearth.cli.cluster import Cluster
 from hearth.cli.output import UserError
+from hearth.cli.quoting import shell
 from hearth.engine import codec
 from hearth.engine.record import Head, Record
 from hearth.engine.redaction import Redactor
@@ -50,20 +51,37 @@ class View:
 
     def target(self, record: Record) -> str:
         """`PATH@ID`. Where the object's id is a secret, the record's own stands in."""
-        plain = self.shown_id(record) == record.physical_id and "," not in record.physical_id
-        return f"{record.path}@{record.handle if plain else record.id}"
+        entry = f"{record.path}@{record.handle}"
+        # A keypair's name can have an @, as a path can.
+        rivals = (r for r in self.records if r.path != record.path and f"{r.path}@{r.handle}" == entry)
+        plain = self.shown_id(record) == record.physical_id and not any(rivals)
+        return entry if plain else f"{record.path}@{record.id}"
+
+    def argument(self, record: Record) -> str:
+        """A word that names this record alone to a command, and cannot be taken for an option."""
+        for word in (record.path, self.target(record)):
+            if word.isprintable() and not word.startswith("-") and self.named_by(word) == [record]:
+                return word
+        return f"@{record.id}"
+
+    def named_by(self, given: str) -> list[Record]:
+        """By `PATH`, or else by `PATH@ID` or by `@` and the record's own id."""
+        return [r for r in self.records if r.path == given] or [
+            r for r in self.records if given in (f"{r.path}@{r.handle}", f"{r.path}@{r.id}", f"@{r.id}")
+        ]
 
     def copies(self, given: str) -> list[Record]:
-        """The records that `PATH` or `PATH@ID` names, the newest first."""
+        """The records at one path that `given` names, the newest first."""
         self.require_ledger()
-        found = [r for r in self.records if given in (r.path, f"{r.path}@{r.handle}", f"{r.path}@{r.id}")]
+        found = self.named_by(given)
         if not found:
             paths = sorted({record.path for record in self.records})
             deeper = [path for path in paths if path.endswith(f"/{given}")]
             hint = f" Did you mean {deeper[0]}?" if deeper else suggestion(given, paths)
             raise UserError(f"Stack {self.name} has no resource {given}.{hint}")
-        if "," in found[0].path:
-            raise UserError("An annotation cannot name a path that has a comma.")
+        if len({record.path for record in found}) > 1:
+            choices = " or ".join(shell(self.argument(record)) for record in found)
+            raise UserError(f"{given} names several resources. Give {choices}.")
         return sorted(found, key=lambda record: -record.serial)
 
     def require_ledger(self) -> None:

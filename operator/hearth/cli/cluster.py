@@ -1,14 +1,14 @@
 """What the commands that talk to a cluster share: their flags, the connection, and the annotations."""
 
 import asyncio
-import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
 import typer
 
-from hearth.cli.output import UserError, one_line
+from hearth.cli.output import UserError
+from hearth.cli.quoting import shell
 from hearth.kube import names
 from hearth.kube.api import STACKS, Kube
 from hearth.kube.config import Connection
@@ -37,11 +37,6 @@ NamespaceOption = Annotated[
     ),
 ]
 ContextOption = Annotated[str | None, typer.Option(metavar="NAME", help="The kubeconfig context to use.")]
-
-
-def shell(*words: str) -> str:
-    """A command that is safe to paste, whatever a template or a cloud has put in its words."""
-    return shlex.join(map(one_line, words))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.goals import Approval, DriftPolicy, Patience
 from hearth.kube import names
 from hearth.kube.api import STACKS, Kube
+from hearth.kube.entries import parse_entries
 
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -158,8 +159,7 @@ class Stack(_Fields, frozen=True):
         return self.metadata.annotations.get(name, "").strip()
 
     def entries(self, annotation: str) -> frozenset[str]:
-        """Of a comma-separated annotation."""
-        return frozenset(filter(None, map(str.strip, self.annotation(annotation).split(","))))
+        return parse_entries(self.annotation(annotation))
 
 
 async def read_stack(kube: Kube, namespace: str, name: str) -> Stack | None:

@@ -6,6 +6,7 @@ decides, and while it fails it is the only call that the service gets.
 
 import asyncio
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -13,6 +14,8 @@ from hearth.cloud.errors import CloudError, NoSuchService, NotSent, Throttled, U
 from hearth.cloud.wire import Api, Identity, Reply, Request, Transport
 
 CALLS_PER_PROJECT = 16
+SLOW_REPLY = 15.0
+"""Seconds after which a silence is reported, though the call goes on."""
 _FIRST_PROBE_DELAY = 0.5
 _LONGEST_PROBE_DELAY = 15.0
 _PROBES = {
@@ -31,6 +34,8 @@ _RELIES_ON = {
 
 CallObserver = Callable[[Request, Reply | CloudError, float], None]
 """Told of each call: its request, its outcome and the seconds that it took."""
+Interruptible = Callable[[], AbstractAsyncContextManager[object]]
+"""Put around each wait that changes nothing, and may end it by raising."""
 
 
 @dataclass
@@ -41,6 +46,28 @@ class ServiceState:
     probes: int = 0
     delay: float = 0.0
     resume_at: float = 0.0
+    last_turn: float = 0.0
+
+    async def take_turn(self, api: Api) -> None:
+        """Raises `NotSent` once every slot has long been held by a call that gets no reply."""
+        loop = asyncio.get_running_loop()
+
+        def look() -> None:
+            nonlocal timer
+            if self.slots.locked() and self.last_turn <= loop.time() - SLOW_REPLY:
+                queueing.reschedule(0)
+            else:
+                timer = loop.call_later(1, look)
+
+        timer = loop.call_later(1, look)
+        try:
+            async with asyncio.timeout(None) as queueing:
+                await self.slots.acquire()
+        except TimeoutError:
+            raise NotSent(api, f"no reply to this project's calls for {SLOW_REPLY:g} s so far") from None
+        finally:
+            timer.cancel()
+        self.last_turn = loop.time()
 
 
 class Traffic:
@@ -57,24 +84,35 @@ class Link:
     traffic: Traffic
     observer: CallObserver | None = None
 
-    async def send(self, request: Request, check: Callable[[], None]) -> Reply:
+    async def send(
+        self, request: Request, check: Callable[[], None], interruptible: Interruptible = nullcontext
+    ) -> Reply:
         """Return a successful reply or raise a CloudError. `check` runs last before sending."""
         service = self.traffic.services[request.api]
-        async with service.slots:
+        with ExitStack() as turn:
+            async with interruptible():
+                await service.take_turn(request.api)
+                turn.callback(service.slots.release)
             check()
             if service.outage and _now() >= service.resume_at:
-                await self._probe(request.api)
+                async with interruptible():
+                    await self._probe(request.api)
                 check()
             if service.outage:
                 raise self._away(request.api, NotSent)
             try:
-                return await self._exchange(request)
+                async with interruptible() if request.method in ("GET", "HEAD") else nullcontext():
+                    return await self._exchange(request)
             except Throttled as throttled:
                 service.outage, service.resume_at = throttled, _now() + throttled.retry_after
                 raise
             except Unavailable as error:
                 failure = error
-        raise await self._explain(failure)
+        # An interruption must not hide that the request may have taken effect.
+        with suppress(Exception):
+            async with interruptible():
+                failure = await self._explain(failure)
+        raise failure
 
     def probe_now(self) -> None:
         """Let the next call find out whether an outage has ended. A requested pause still holds."""

@@ -1,8 +1,9 @@
-"""The tasks of one attempt at a goal. Stopping it cancels nothing: each task ends at its next step."""
+"""The tasks of one attempt at a goal. Stopping it cancels no change: each task ends at its next step."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterable
+from contextlib import asynccontextmanager
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -23,6 +24,7 @@ class Control:
         self._tasks: dict[asyncio.Task[None], None] = {}
         self._sleepers: defaultdict[Hashable, dict[asyncio.Future[None], None]] = defaultdict(dict)
         self._idle = asyncio.Event()
+        self._reads: dict[asyncio.Timeout, None] = {}
 
     def check(self) -> None:
         if self.stopped:
@@ -32,6 +34,26 @@ class Control:
         self.stopped = True
         for key in list(self._sleepers):
             self.notify(key)
+        for read in self._reads:
+            if read.when() is None:
+                read.reschedule(0)
+
+    @asynccontextmanager
+    async def interruptible(self) -> AsyncIterator[None]:
+        """Around a wait that changes nothing, such as a read or a login. `stop` ends it at once."""
+        self.check()
+        read = asyncio.timeout(None)
+        try:
+            async with read:
+                self._reads[read] = None
+                try:
+                    yield
+                finally:
+                    del self._reads[read]
+        except TimeoutError:
+            if read.expired():
+                raise Interrupted from None
+            raise
 
     def start_over(self) -> Interrupted:
         """Stop, and return the exception that ends the caller too."""

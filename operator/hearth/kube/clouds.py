@@ -56,6 +56,7 @@ class Access:
         self._cacert = cacert
         self._transport: HttpTransport | None = None
         self._turn = asyncio.Lock()
+        self._untried = True
         self.warning = ""
         """About the file, once `connect` has read it."""
 
@@ -68,4 +69,9 @@ class Access:
                 credentials = await asyncio.to_thread(Credentials.parse, *given)
                 self.warning = credentials.warning and f"Secret {self._secret}: {credentials.warning}"
                 self._transport = await self._clouds.transport(credentials)
-        return await self._clouds.links.open(self._transport)
+        link = await self._clouds.links.open(self._transport)
+        if self._untried:
+            self._untried = False
+            # What passed for an outage may have been the former credentials' fault, such as a wrong cacert.
+            link.probe_now()
+        return link

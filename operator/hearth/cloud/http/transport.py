@@ -7,10 +7,10 @@ its own for the blocking calls, so that one that hangs does not hold up the othe
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
 
 import msgspec
@@ -20,6 +20,7 @@ from hearth.cloud.errors import CredentialsInvalid, NoSuchService, NotSent, Unav
 from hearth.cloud.guard import Guard
 from hearth.cloud.http.connections import Connections, NoReply, NotConnected
 from hearth.cloud.http.keystone import USER_AGENT, Keystone, Login
+from hearth.cloud.traffic import SLOW_REPLY
 from hearth.cloud.wire import Api, Identity, Reply, Request
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ class HttpTransport:
     """One credential's way to its cloud, for one event loop. Share it, and `close` it when done.
 
     `timeout` bounds the wait for each whole reply. `workers` is the most requests in flight to one service.
+    A login or a discovery that outlasts `patience` goes on, but raises `NotSent` for those who wait for it.
     A request's path is sent as given, so the caller quotes the names in it. `permit` runs in the
     sending thread, after any login and any queue, and raises to keep a change from leaving.
     """
@@ -48,10 +50,13 @@ class HttpTransport:
         timeout: float = 60.0,
         *,
         workers: int = 16,
+        patience: float = SLOW_REPLY,
         clock: Callable[[], float] = time.monotonic,
         permit: Callable[[], None] = lambda: None,
     ) -> None:
         self._permit = permit
+        self._patience = patience
+        self._auth_url = credentials.auth_url
         self._clock = clock
         self._connections = Connections(guard, credentials.cacert, timeout, workers)
         self._keystone = Keystone(credentials, self._connections)
@@ -59,12 +64,12 @@ class HttpTransport:
         self._closed = False
         self._identity: Identity | None = None
         self._login: Login | None = None
-        self._logging_in: asyncio.Task[Login] | None = None
+        self._logging_in: _Shared[Login] | None = None
         self._asked_at = self._logged_in_at = self._renew_at = self._refused_until = -math.inf
         self._refusal: CredentialsInvalid | None = None
         self._backoff = _FIRST_BACKOFF
         self._distrusts_tokens_until: dict[Api, float] = {}
-        self._endpoints: dict[tuple[Api, str], asyncio.Task[str]] = {}
+        self._endpoints: dict[tuple[Api, str], _Shared[str]] = {}
 
     async def identify(self) -> Identity:
         return (await self._current_login()).identity
@@ -97,9 +102,15 @@ class HttpTransport:
             raise CredentialsInvalid(
                 refusal.api, refusal.detail, status=refusal.status, request_id=refusal.request_id
             )
-        if self._logging_in is None or self._logging_in.done():
-            self._logging_in = _shared(asyncio.create_task(self._log_in()))
-        return await asyncio.shield(self._logging_in)
+        if self._logging_in is None or self._logging_in.task.done():
+            self._logging_in = _Shared(self._log_in(), self._patience)
+        try:
+            return await self._logging_in.result(Api.IDENTITY, self._auth_url)
+        except NotSent:
+            if self._login is None or self._clock() >= self._logged_in_at + self._login.lifetime:
+                raise
+            self._renew_at = self._clock() + _PAUSE_BETWEEN_RENEWALS
+            return self._login
 
     async def _log_in(self) -> Login:
         began = self._asked_at = self._clock()
@@ -111,11 +122,6 @@ class HttpTransport:
             self._refused_until = self._clock() + self._backoff
             self._backoff = min(self._backoff * 2, _LONGEST_BACKOFF)
             raise
-        except NotSent:
-            if self._login is None or self._clock() >= self._logged_in_at + self._login.lifetime:
-                raise
-            self._renew_at = self._clock() + _PAUSE_BETWEEN_RENEWALS
-            return self._login
         self._login, self._refusal, self._backoff = login, None, _FIRST_BACKOFF
         self._logged_in_at = began
         self._renew_at = began + max(login.lifetime - _RENEWAL_MARGIN, login.lifetime / 2)
@@ -145,11 +151,10 @@ class HttpTransport:
         if api not in login.catalog:
             raise NoSuchService(api, f"the cloud's catalog has no such service in {login.identity.region}")
         key = api, login.catalog[api]
-        task = self._endpoints.get(key)
-        if task is None or (task.done() and (task.cancelled() or task.exception())):
+        if key not in self._endpoints or self._endpoints[key].failed:
             discovery = self._in_thread(api, partial(self._keystone.discover, api, login))
-            task = self._endpoints[key] = _shared(asyncio.create_task(discovery))
-        return task.result() if task.done() else await asyncio.shield(task)
+            self._endpoints[key] = _Shared(discovery, self._patience)
+        return await self._endpoints[key].result(*key)
 
     async def _in_thread(self, api: Api, call: Callable[[], T]) -> T:
         if self._closed:
@@ -183,7 +188,22 @@ class HttpTransport:
         return reply.decoded()
 
 
-def _shared(task: asyncio.Task[T]) -> asyncio.Task[T]:
-    """Its failure goes to whoever still waits, and is not logged as lost when nobody does."""
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())
-    return task
+class _Shared(Generic[T]):
+    """Work that many wait for. It goes on when they give up, so that a slow cloud still gets to answer."""
+
+    def __init__(self, work: Coroutine[Any, Any, T], patience: float) -> None:
+        self.task = asyncio.create_task(work)
+        # A failure is not logged as lost when nobody waits any more.
+        self.task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        self._patience, self._began = patience, time.monotonic()
+
+    @property
+    def failed(self) -> bool:
+        return self.task.done() and bool(self.task.cancelled() or self.task.exception())
+
+    async def result(self, api: Api, url: str) -> T:
+        if not self.task.done():
+            await asyncio.wait([self.task], timeout=max(self._began + self._patience - time.monotonic(), 0))
+        if not self.task.done():
+            raise NotSent(api, f"no reply from {url[:200]} for {self._patience:g} s so far")
+        return self.task.result()

@@ -52,6 +52,7 @@ class Engine:
         if not self._leaves_the_plan_waiting(goal):
             self._standing.plan = None
         self._goal, self._fruitless = goal, 0
+        self._session.claims = frozenset() if isinstance(goal, Hold) else goal.claim
         self._standing.library, self._standing.planning = None, True
         self._session.control.stop()
         self._session.host.on_change()
@@ -72,6 +73,11 @@ class Engine:
     def planning(self) -> bool:
         """The goal has not been compared with the ledger yet, so a report of `complete` may not last."""
         return self._standing.planning and isinstance(self._goal, Apply)
+
+    @property
+    def interrupted(self) -> bool:
+        """The present attempt has been told to end."""
+        return self._session.control.stopped
 
     @property
     def drift_checks(self) -> int:

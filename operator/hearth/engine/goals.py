@@ -11,7 +11,7 @@ from functools import cached_property
 from random import Random, SystemRandom
 from typing import Any
 
-from hearth.cloud.traffic import Link
+from hearth.cloud.traffic import SLOW_REPLY, Link
 from hearth.cloud.wire import Json
 from hearth.template.bundle import Bundle
 from hearth.template.limits import Limits
@@ -45,7 +45,7 @@ def digest(data: Any) -> str:
 
 @dataclass(frozen=True)
 class Apply:
-    """Drive the cloud toward a template. `replace` and `abandon` hold entries of the form `PATH@ID`."""
+    """Drive the cloud toward a template. `replace`, `abandon` and `claim` hold `PATH@ID` entries."""
 
     bundle: Bundle
     stack_name: str
@@ -54,6 +54,7 @@ class Apply:
     approve: str = ""
     replace: frozenset[str] = frozenset()
     abandon: frozenset[str] = frozenset()
+    claim: frozenset[str] = frozenset()
     adopt: Mapping[str, Adoption] = field(default_factory=dict)
     drift: DriftPolicy = DriftPolicy.REPORT
     interval: float = 600.0
@@ -77,6 +78,7 @@ class Destroy:
 
     retain: bool = False
     abandon: frozenset[str] = frozenset()
+    claim: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,6 @@ class Host:
     signal_url: str = ""
     """Below which this Stack's resources take signals. Empty if they cannot."""
     settle_time: float = 60.0
-    slow_call: float = 20.0
+    slow_call: float = SLOW_REPLY
     """A call that has no reply after this long is a blocker, well before it times out."""
     limits: Limits = field(default_factory=Limits)

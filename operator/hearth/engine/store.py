@@ -2,6 +2,10 @@
 
 from typing import Protocol
 
+from hearth.resources.outcomes import Blocked, Reason
+
+UNWRITABLE = "The ledger cannot be written: "
+
 
 class Fenced(Exception):
     """Someone else writes this ledger now. Stop, and read it afresh before doing anything more."""
@@ -9,6 +13,14 @@ class Fenced(Exception):
 
 class StoreUnavailable(Exception):
     """The write may or may not have happened. It is tried again."""
+
+
+class StoreRefused(StoreUnavailable):
+    """The write did not happen, and will not until someone removes the cause."""
+
+    def __init__(self, reason: Reason, cause: str, *, final: bool) -> None:
+        super().__init__(cause)
+        self.blocked = Blocked(reason, f"{UNWRITABLE}{cause}", final=final)
 
 
 class LedgerUnreadable(Exception):

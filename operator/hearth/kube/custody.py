@@ -108,7 +108,7 @@ class Custody:
     async def settle_ownership(self, stack: Stack, session: Session) -> bool:
         """Whether the ledger is this Stack's, once its claim has been heard."""
         if not session.is_owned_by(stack):
-            if stack.annotation(names.CLAIM) != claim_token(session.head):
+            if claim_token(session.head) not in stack.entries(names.CLAIM):
                 return False
             session.head.claimed = True
             await session.note(

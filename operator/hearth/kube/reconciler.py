@@ -151,7 +151,8 @@ class Reconciler:
             await self._use_credentials(stack.spec.cloud_credentials_ref, session, deleting=True)
             if not session.head.deleting:
                 await dependencies.wait_for_dependants(self._reader, self._name)
-            session.want(Destroy(stack.spec.deletion_policy == "Retain", stack.entries(names.ABANDON)))
+            retain = stack.spec.deletion_policy == "Retain"
+            session.want(Destroy(retain, stack.entries(names.ABANDON), stack.entries(names.CLAIM)))
         else:
             await self._apply(stack, session)
         request = stack.metadata.annotations.get(names.REQUESTED_AT, "")

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from hearth.template.builder import Builder, Document
+from hearth.template.checkpoints import checkpoint
 from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.limits import DEFAULT_LIMITS, Limits
 from hearth.template.refusal import Refusal
@@ -98,6 +99,7 @@ def _read_json(text: str, builder: Builder) -> None:
     """Walks JSON that is known to be valid. YAML would misread its tabs, exponents and escapes."""
     line, line_start = 1, 0
     for match in _JSON_TOKEN.finditer(text):
+        checkpoint()
         token = match.group()
         if token == "\n":
             line, line_start = line + 1, match.end()
@@ -117,6 +119,7 @@ def _read_json(text: str, builder: Builder) -> None:
 def _read_yaml(text: str, builder: Builder, loader: Any) -> None:
     content = None
     for event in yaml.parse(text, Loader=loader):
+        checkpoint()
         assert event.start_mark
         builder.place = (event.start_mark.line + 1, event.start_mark.column + 1)
         if isinstance(event, yaml.ScalarEvent):

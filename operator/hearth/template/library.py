@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 
 from hearth.template.binding import Binding
 from hearth.template.bundle import Bundle, StackIdentity
@@ -153,7 +153,7 @@ class Library:
 
 def check_bundle_size(bundle: Bundle, limits: Limits) -> None:
     texts = (bundle.template, *bundle.files.values(), *bundle.environments)
-    size = sum(len(text.encode(errors="replace")) for text in texts)
-    if size > limits.max_template_bytes:
-        message = limits.exceeded("max_template_bytes", f"The template and its files have {size} bytes")
+    sizes = accumulate(len(text.encode(errors="replace")) for text in texts)
+    if any(size > limits.max_template_bytes for size in sizes):
+        message = limits.exceeded("max_template_bytes", "The template and its files have too many bytes")
         raise TemplateError(Problem(message, Location(bundle.template_name)))

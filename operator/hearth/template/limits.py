@@ -14,6 +14,7 @@ class Limits:
     """Each field's `help` metadata describes its flag."""
 
     max_template_bytes: int = _limit(4 * MIB, "Size of a template with its files and environments.")
+    max_parameter_bytes: int = _limit(16 * MIB, "Size as JSON of all the values that parametersFrom takes.")
     max_resources: int = _limit(10_000, "Resources in a Stack, after expansion.")
     max_nesting: int = _limit(10, "Levels of nested stacks and groups.")
     max_data_depth: int = _limit(100, "Levels of lists and maps in a file or a value.")

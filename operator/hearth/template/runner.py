@@ -10,13 +10,14 @@ import subprocess
 import sys
 from typing import Any
 
+from hearth.template.checkpoints import checkpoint
 from hearth.template.limits import Limits
 from hearth.template.refusal import LimitExceeded, Refusal
 from hearth.template.sizes import load_json
 
 # An ordinary expression takes less, so thousands of them count only towards the far larger total.
 _FREE_SECONDS = 0.02
-_IDLE_WORKERS = 2
+_IDLE_WORKERS = 5
 _REMEMBERED_BYTES = 32 * 1024 * 1024
 _LIMIT_OF_ERROR = {
     "CollectionTooLargeException": ("max_yaql_items", "The yaql expression iterates over too many items"),
@@ -138,4 +139,5 @@ class Runner:
             self._replies, self._remembered = {}, 0
         reply: dict[str, Any] = load_json(body, self._limits)
         self._replies[key] = reply
+        checkpoint(float(seconds))
         return reply

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Hashable
 from typing import Any
 
+from hearth.template.checkpoints import checkpoint
 from hearth.template.limits import Limits
 from hearth.template.refusal import LimitExceeded, Refusal
 
@@ -86,6 +87,7 @@ class Budget:
             self._total -= self._costs.pop(account, 0)
 
     def spend(self, account: Hashable, size: int) -> None:
+        checkpoint()
         self._thread.work = self.work + size
         self.pass_on(account, size)
 

@@ -8,6 +8,7 @@ import contextlib
 import datetime
 import functools
 import json
+import os
 import re
 import resource
 import signal
@@ -48,6 +49,7 @@ def _answer(request: dict[str, Any]) -> Any:
 
 
 def main() -> None:
+    os.nice(10)  # the operator, and with it its Lease, comes first
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     # Not every system lets a process lower these.

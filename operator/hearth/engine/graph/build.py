@@ -9,6 +9,7 @@ from hearth.engine.graph.reader import missing_attribute
 from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type, why_missing
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
+from hearth.template.checkpoints import checkpoint
 from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.evaluation import LimitError
 from hearth.template.limits import Limits
@@ -39,6 +40,7 @@ class _Walk:
     def frame(self, frame: Frame, *, certain: bool) -> None:
         prefix = f"{frame.parent.path}/" if frame.parent else ""
         for name in self._order(frame, prefix):
+            checkpoint()
             node = Node(prefix + name, name, frame, _UNRESOLVED)
             node.certain = certain and node.definition.certain
             self._reserve(1)

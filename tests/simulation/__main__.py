@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from tests.simulation.coverage import EVENTS, cloud_and_ledger_types
-from tests.simulation.history import play
+from tests.simulation.playing import play
 
 _MOST_FAILURES = 10
 

@@ -1,6 +1,7 @@
 """What a long run must have met at least once. A fault that never strikes tests nothing."""
 
 from hearth.resources.catalog import all_types
+from tests.simulation.shared_history import MOVES
 from tests.simulation.stranger import DEEDS
 from tests.simulation.weather import CALL_FAULTS, LASTING, MISHAPS, SPELLS, WRITE_FAULTS
 
@@ -11,6 +12,7 @@ EVENTS = (
     *MISHAPS,
     *LASTING,
     *DEEDS,
+    *MOVES,
     *("deposed leader still acts", "orderly restart", "ledger of several chunks", "suspended"),
     "restored and claimed",
     *("create", "update", "update midway", "revert", "revert midway", "new spec while the operator is down"),

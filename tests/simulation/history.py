@@ -1,19 +1,11 @@
 """One history: a Stack is created, changed a few times and deleted, while things go wrong."""
 
-import logging
-import traceback
-from contextlib import contextmanager
 from dataclasses import replace
-from unittest.mock import patch
-
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy, Hold
 from hearth.engine.record import State
 from tests.simulation import guests
-from tests.simulation.journal import Broken, Journal
-from tests.simulation.loop import Standstill, VirtualLoop
+from tests.simulation.journal import Broken
 from tests.simulation.on_call import OnCall
 from tests.simulation.operator import Operator
 from tests.simulation.promises import Promises
@@ -24,50 +16,8 @@ from tests.simulation.stranger import Stranger
 from tests.simulation.weather import Weather
 
 # Long enough for a failed object to be made again, twice over, with the slowest retries in between.
-_TIME_TO_RECOVER = 1800
-_TIME_TO_EXPLAIN = 600
-
-
-def play(seed):
-    """The history's journal. Its `broken` is the promise that did not hold, if any."""
-    loop = VirtualLoop()
-    journal = Journal(seed, loop)
-    loop.set_exception_handler(lambda _, context: journal.breach("no internal error", _describe(context)))
-    with _seeded(journal):
-        try:
-            loop.run(History(journal).play())
-        except Standstill as standstill:
-            journal.breach("no livelock", str(standstill))
-        except Broken:
-            pass
-    return journal
-
-
-def _describe(context):
-    error = context.get("exception")
-    return "".join(traceback.format_exception(error)) if error else context["message"]
-
-
-@contextmanager
-def _seeded(journal):
-    """Chunks are made small, so that writes span several. RSA keys are slow, and take no seed."""
-    random = journal.random("patches")
-
-    def generate(kind):
-        key = Ed25519PrivateKey.from_private_bytes(random.randbytes(32)).public_key()
-        return f"{key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()} generated", "private"
-
-    class Notes(logging.Handler):
-        def emit(self, record):
-            journal.note("log:", record.getMessage())
-
-    logger = logging.getLogger("hearth")
-    with (
-        patch("hearth.engine.chunks._RECORDS_PER_CHUNK", random.choice((2, 5, 200, 200))),
-        patch("hearth.resources.nova.keypair.generate", generate),
-        patch.multiple(logger, handlers=[Notes()], propagate=False),
-    ):
-        yield
+TIME_TO_RECOVER = 1800
+TIME_TO_EXPLAIN = 600
 
 
 class History:
@@ -216,7 +166,7 @@ class History:
         """With a fault that does not heal, the Stack gets there all the same or says why not."""
         self._weather.calm()
         self._weather.afflict()
-        async for report in self._reports(_TIME_TO_EXPLAIN, "a Stack that cannot move says why"):
+        async for report in self._reports(TIME_TO_EXPLAIN, "a Stack that cannot move says why"):
             self._on_call.approve(report)
             if report.complete:
                 break
@@ -239,7 +189,7 @@ class History:
         return operator.report()
 
     def _recovery(self):
-        return self._reports(_TIME_TO_RECOVER, "a Stack that can move does", self._weather.blows)
+        return self._reports(TIME_TO_RECOVER, "a Stack that can move does", self._weather.blows)
 
     async def _reports(self, seconds, promise, restarts=lambda: None):
         """The promise breaks once `seconds` have passed with no change in `restarts()`."""

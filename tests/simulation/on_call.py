@@ -13,8 +13,8 @@ _RESET = re.compile(r"volume set --state (\S+) ([0-9a-f-]+)")
 _REPLACE_HINT = "hearth-operator.io/replace: "
 
 
-def _named(holder):
-    return [holder.id, *_named(holder.behind)] if holder else []
+def named_by(holder):
+    return [holder.id, *named_by(holder.behind)] if holder else []
 
 
 class OnCall:
@@ -35,7 +35,7 @@ class OnCall:
         for blocker in report.blockers:
             if not blocker.stuck:
                 continue
-            named = {each for holder in blocker.held_by for each in _named(holder)}
+            named = {each for holder in blocker.held_by for each in named_by(holder)}
             self._stranger.give_way(lambda possession, named=named: not named.isdisjoint(possession.names))
             for holder in blocker.held_by:
                 self._move_aside_if_retained(holder)

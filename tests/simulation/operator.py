@@ -9,18 +9,22 @@ from hearth.engine.goals import Hold
 from hearth.engine.ledger import Ledger
 from hearth.engine.store import Fenced
 from tests.simulation.replica import Replica
+from tests.simulation.warden import Party
 from tests.support.stacks import MemoryStore
 
 _WATCH_LAG = 8.0
 
 
 class Operator:
-    def __init__(self, journal, weather, cloud):
+    def __init__(self, journal, weather, cloud, name="", warden=None):
         self.journal, self.weather, self.cloud = journal, weather, cloud
-        self._random = journal.random("operator")
-        self._restores = journal.random("restores")
+        self.name, self.warden, self.party = name, warden, Party()
+        self._random = journal.random(f"operator{name}")
+        self._restores = journal.random(f"restores{name}")
         self.settle_time = self._random.choice((12, 12, 20, 60))
         self.stored = {}
+        self.versions = []
+        """The chunks after each write, with the goal of that moment."""
         self.goal = Hold()
         self.leader = None
         self.deposed = None
@@ -28,8 +32,9 @@ class Operator:
         self.cloud_writes = 0
         self.lands_by = 0.0
         """When the last delayed call reaches the cloud."""
-        self.unmarkable = ""
-        """What the Stack has said of objects that the cloud refused to unmark."""
+        self.let_go = {}
+        """By id, the reasons of the events in which the Stack has said that it leaves an object behind."""
+        self._claim_next = False
         self._started = 0
         self._newest_to_act = 0
         self._restart = None
@@ -38,6 +43,7 @@ class Operator:
         ledger = Ledger.new(MemoryStore(self.stored), self._random)
         await ledger.save_head()
         ledger.close()
+        self.party.ledger = ledger.head.id
 
     def want(self, goal):
         self.goal = goal
@@ -74,6 +80,13 @@ class Operator:
             replica.kill()
         self.leader = self._restart = None
 
+    def restore(self, stored, *, claimed):
+        """Put an earlier version of the ledger back. Nothing runs until the next `want`."""
+        self.halt()
+        self.stored.clear()
+        self.stored.update(stored)
+        self.finished, self._claim_next = False, claimed
+
     def depose(self):
         """A new leader starts while the old one, whose clock is behind, goes on."""
         if self.running and not (self.deposed and self.deposed.alive):
@@ -93,13 +106,15 @@ class Operator:
         self._newest_to_act = max(self._newest_to_act, replica.number)
 
     def store(self, replica, index, data):
-        self.journal.note(f"#{replica.number} writes chunk", index)
+        self.journal.note(f"{replica.label} writes chunk", index)
         self.journal.counts["ledger of several chunks"] += index > 0
         # A chunk that the head does not list is never read.
         if replica.number < self._newest_to_act and index < len(codec.decode(self.stored).chunks):
             detail = f"#{replica.number} wrote chunk {index} after #{self._newest_to_act} changed the cloud"
             self.journal.breach("a deposed leader is fenced out", detail)
         self.stored[index] = data
+        if self.warden and not codec.decode_head(self.stored[0]).finished:
+            self.versions.append((dict(self.stored), self.goal))
         if (
             self.running and replica is not self.leader
         ):  # Its watch shows that, and it reads the ledger afresh.
@@ -108,18 +123,20 @@ class Operator:
     def _start(self):
         self._started += 1
         self._restart = None
-        self.journal.note(f"#{self._started} starts")
+        self.journal.note(f"{self.name}#{self._started} starts")
         restored = self._started > 1 and not self.contested and self._restores.random() < 0.1
         if restored:
             self.journal.count("restored and claimed")
-        self.leader = Replica(self, self._started, claimed=restored)
+        claimed, self._claim_next = restored or self._claim_next, False
+        self.party.claimed |= claimed
+        self.leader = Replica(self, self._started, claimed=claimed)
         self.leader.task.add_done_callback(partial(self._ended, self.leader))
 
     def _ended(self, replica, task):
         error = None if task.cancelled() else task.exception()
         if error and not isinstance(error, Fenced):
             self.journal.breach("no internal error", "".join(traceback.format_exception(error)))
-        self.journal.note(f"#{replica.number} ends", error or "")
+        self.journal.note(f"{replica.label} ends", error or "")
         replica.kill()
         if replica is not self.leader:
             return

@@ -17,6 +17,7 @@ from hearth.sandbox.openstack import SimulatedTransport
 from tests.simulation import guests
 from tests.simulation.kits.compute import KEPT_SIZE
 from tests.simulation.kits.neutron import KEPT
+from tests.simulation.leftovers import is_frozen
 from tests.simulation.portrait import contrast, portrait
 from tests.simulation.site import new_cloud, rows
 from tests.support.stacks import MemoryStore
@@ -174,13 +175,11 @@ class Promises:
             self._to_keep |= rows(self._cloud).keys() - self._stranger.foreign_keys()
 
     def _is_let_go(self, table, row):
-        # Nova refuses to change the tags of a server in these states.
-        frozen = row.get("vm_state") not in (None, "active") or row.get("locked_by")
         return (
             not marker_of(row)
-            or row["id"] in self._operator.unmarkable
+            or "MarkerKept" in self._operator.let_go.get(row["id"], ())
             or table in _MARKED_FOR_GOOD
-            or frozen
+            or is_frozen(row)
         )
 
     def _without_retained(self, now):

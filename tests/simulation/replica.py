@@ -1,6 +1,7 @@
 """One run of the operator for the Stack. All that it does to the outside passes through here."""
 
 import asyncio
+import re
 from contextlib import suppress
 
 from hearth.cloud.errors import NotSent, Unavailable
@@ -13,28 +14,31 @@ from hearth.engine.session import mutations
 from hearth.engine.store import Fenced, StoreUnavailable
 from hearth.sandbox.openstack.core.faults import ReplyLost, ServiceDown
 from tests.simulation.guests import SIGNAL_URL
+from tests.simulation.warden import Call
 from tests.simulation.weather import CALL_FAULTS
 
 PATIENCE = Patience(stuck_after=20, timeout=90)
+_LETTING_GO = ("Retained", "Abandoned", "LeftToAnother", "MarkerKept")
+_NAMED = re.compile(r"\(\S+::\S+ (\S+)\)")
 
 
 class Replica:
     """It is its engine's transport and store."""
 
     def __init__(self, operator, number, *, claimed):
-        self.number = number
+        self.number, self.label = number, f"{operator.name}#{number}"
         self.alive = True
         self.lease_ends = float("inf")
         self._operator = operator
         self._journal, self._weather, self._cloud = operator.journal, operator.weather, operator.cloud
-        self._random = self._journal.random(f"faults of replica {number}")
+        self._random = self._journal.random(f"faults of replica {operator.name}{number}")
         # What each chunk may hold if nobody else wrote it. A write whose reply was lost adds a possibility.
         self._expected = {index: [data] for index, data in operator.stored.items()}
         links = Links()
         host = Host(
             lambda: links.open(self),
             now=self._journal.loop.wall_clock,
-            random=self._journal.random(f"replica {number}"),
+            random=self._journal.random(f"replica {operator.name}{number}"),
             offload=self._offload,
             permit=self._permit,
             on_event=self._on_event,
@@ -67,11 +71,11 @@ class Replica:
             self._operator.changes_cloud(self)
         if fault == "crash during a call":
             delay = self._lateness() if mutations.get() is not None else 0
-            self._journal.loop.call_later(delay, self._land, request)
+            self._journal.loop.call_later(delay, self._land, request, self._journal.loop.time())
             self._crash_if(True)
         if fault == "create lands late":
             self._note(request, "is delayed")
-            self._journal.loop.call_later(self._lateness(), self._land, request)
+            self._journal.loop.call_later(self._lateness(), self._land, request, self._journal.loop.time())
             outcome = ReplyLost()
         else:
             outcome = self._deliver(request, CALL_FAULTS.get(fault))
@@ -106,11 +110,11 @@ class Replica:
         self._operator.store(self, index, data)
         return True
 
-    def _deliver(self, request, effect=None):
+    def _deliver(self, request, effect=None, sent=None):
         status = self._random.choice((500, 502, 503, 504)) if effect else 0
         rule = effect and self._cloud.faults.on(effect, status=status, seconds=self._random.randint(1, 9))
         try:
-            outcome = self._cloud.handle(request)
+            outcome = self._handle(request, sent or self._journal.loop.time())
             self._note(request, outcome.status, *([outcome.body] if outcome.status >= 400 else []))
         except (ServiceDown, ReplyLost) as error:
             outcome = error
@@ -119,10 +123,20 @@ class Replica:
             rule.release()
         return outcome
 
-    def _land(self, request):
+    def _handle(self, request, sent):
+        warden, party = self._operator.warden, self._operator.party
+        if warden and request.method != "GET":
+            with warden.judging(Call(party, request, sent)):
+                return self._cloud.handle(request)
+        reply = self._cloud.handle(request)
+        if warden:
+            warden.note_read(party, reply.body)
+        return reply
+
+    def _land(self, request, sent):
         self._journal.note("lands now:")
         with suppress(ServiceDown):
-            self._deliver(request)
+            self._deliver(request, sent=sent)
 
     def _lateness(self):
         latest = self._operator.settle_time - 1
@@ -150,12 +164,12 @@ class Replica:
 
     def _note(self, request, *outcome):
         sent = request.body or request.query or ""
-        self._journal.note(f"#{self.number}", request.method, request.path, sent, "->", *outcome)
+        self._journal.note(self.label, request.method, request.path, sent, "->", *outcome)
 
     def _on_event(self, event):
         if self.alive:
-            self._journal.note(f"#{self.number} says", event.reason, event.path, event.message)
-            if event.reason == "MarkerKept":
-                self._operator.unmarkable += event.message
+            self._journal.note(f"{self.label} says", event.reason, event.path, event.message)
+            if event.reason in _LETTING_GO and (named := _NAMED.search(event.message)):
+                self._operator.let_go.setdefault(named[1], set()).add(event.reason)
             if event.reason == "InternalError":
                 self._journal.breach("no internal error", f"{event.path}: {event.message}")

@@ -42,9 +42,8 @@ def call(cloud, api, method, path, body=None, *, version=None, user="demo"):
 def rows(cloud):
     """Everything that exists, by table and id. The rows are the cloud's own."""
     with cloud.state() as world:
-        return {
-            (name, row_id): row
-            for name, table in vars(world).items()
-            if isinstance(table, Table) and name not in _PAST
-            for row_id, row in table.rows.items()
-        }
+        return {(name, key): row for name, table in tables(world).items() for key, row in table.rows.items()}
+
+
+def tables(world):
+    return {name: each for name, each in vars(world).items() if isinstance(each, Table) and name not in _PAST}

@@ -15,6 +15,15 @@ class Spec:
     bundle: Bundle
     genes: dict = field(compare=False)
     types: list = field(compare=False)
+    resources: dict = field(compare=False)
+    """By name, each one's home and definition."""
+    files: dict = field(compare=False)
+    """The templates that its resources use as types."""
+
+    @classmethod
+    def of(cls, resources, files, genes=(), types=()):
+        template, nested = render(resources)
+        return cls(Bundle(template, nested | files, (), {}), genes, types, resources, files)
 
     def __str__(self):
         texts = {"template": self.bundle.template, **self.bundle.files}
@@ -116,5 +125,4 @@ class Author:
             if kit in self._needed or draft.pick("present", *[True] * 7, False):
                 kit(draft)
                 draft.present.append(draft.kit)
-        template, files = render(draft.resources)
-        return Spec(Bundle(template, files | draft.files, (), {}), draft.used, draft.types)
+        return Spec.of(draft.resources, draft.files, draft.used, draft.types)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from hearth.cloud import collections as kinds
 from hearth.cloud.collections import Collection
-from hearth.cloud.markers import Marker
+from hearth.cloud.markers import Marker, marker_of, unmarked
 from hearth.cloud.wire import Api
-from hearth.engine.record import State
+from hearth.engine.record import Policy, State
+from hearth.engine.session import in_cloud
 from hearth.resources.catalog import find_type
-from tests.simulation.site import call, rows
+from tests.simulation.site import call, rows, tables
 
 HOLDERS = (
     "port",
@@ -24,6 +25,7 @@ HOLDERS = (
     "member",
 )
 DEEDS = (*(f"foreign {kind}" for kind in HOLDERS), "look-alike", "removed by hand", "edited by hand")
+DEEDS += ("marker removed by hand", "a building server reserves a volume")
 
 # The cloud moves these by itself, or as the rightful result of a delete: a server's frees a foreign volume.
 _MAY_MOVE = {"status", "updated_at", "revision_number", "updated", "_turn", "_scheduled"}
@@ -48,7 +50,7 @@ class Possession:
 
 
 class Stranger:
-    def __init__(self, journal, cloud, operator, known):
+    def __init__(self, journal, cloud, operator, known, warden=None):
         self.tampered = False
         """The cloud may differ from what the ledger says."""
         self.possessions = []
@@ -56,6 +58,7 @@ class Stranger:
         """The ids of what the stranger has deleted, and of what may have gone along."""
         self._removals = []
         self._journal, self._cloud, self._operator, self._known = journal, cloud, operator, known
+        self._warden = warden
         self._random = journal.random("stranger")
         self.from_the_start = deepcopy(rows(cloud))
 
@@ -95,6 +98,33 @@ class Stranger:
         if record := self._one_of(lambda record: record.type in _HOLDS):
             kind = self._random.choice(_HOLDS[record.type])
             self._acquire(f"foreign {kind}", True, getattr(self, "_" + kind.replace(" ", "_")), record)
+
+    def reserve(self):
+        """Boot a server with one of the Stack's volumes. It stays in BUILD for a long while."""
+        if record := self._one_of(lambda record: record.type == "OS::Cinder::Volume"):
+            timings = self._cloud.faults.timings
+            usual, timings.server_build = timings.server_build, self._random.choice((20, 200, 2000))
+            self._acquire("a building server reserves a volume", True, self._attachment, record)
+            timings.server_build = usual
+
+    def make_by_hand(self):
+        """An object that is nobody's: its id, and a resource's definition that fits it."""
+        type_name, fields = self._random.choice((("Cinder::Volume", {"size": 1}), ("Neutron::Net", {})))
+        kind, fields = find_type(f"OS::{type_name}").collection, fields | {"name": "hand-made"}
+        if (made := call(self._cloud, kind.api, "POST", kind.path, {kind.one: fields})) is None:
+            return None
+        self._warden.released.add(made[kind.one]["id"])
+        return made[kind.one]["id"], {"type": f"OS::{type_name}", "properties": fields}
+
+    def unmark(self):
+        """As a tool does that sets a description, tags or metadata to what it thinks they should be."""
+        if record := self._one_of(in_cloud):
+            with self._cloud.state() as world:
+                for table in tables(world).values():
+                    if (row := table.get(record.physical_id)) and marker_of(row):
+                        table.update(row, unmarked(row))
+                        self._journal.count("marker removed by hand", record.path, record.physical_id)
+            self._warden.look()
 
     def imitate(self):
         """Make an object with the name of one of the Stack's, and with another ledger's marker."""
@@ -152,6 +182,10 @@ class Stranger:
         if not operator.running or operator.contested:
             return None
         ready = [r for r in operator.leader.ledger if r.state is State.READY and suits(r)]
+        if self._warden:  # An old ledger does not show what is being deleted, nor what has changed hands.
+            self._warden.look()
+            own = [r for r in ready if r.policy is not Policy.EXTERNAL]
+            ready = [r for r in own if self._warden.owns(operator.party, r.physical_id)]
         return self._random.choice(ready) if ready else None
 
     def _acquire(self, deed, holds, make, *arguments):

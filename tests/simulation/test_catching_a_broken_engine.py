@@ -9,14 +9,14 @@ from hearth.engine.waits import Waits
 from hearth.resources.neutron.net import Net
 from hearth.resources.neutron.security_group import SecurityGroup
 from tests.simulation.__main__ import main
-from tests.simulation.history import play
+from tests.simulation.playing import play, seeds_of
 
 LEAK = ("nothing leaks", "nothing is made twice")
 
 
-def caught(*promises):
+def caught(*promises, kind="single"):
     """The first seed in which one of these promises breaks."""
-    for seed in range(1500):
+    for seed in seeds_of(kind, range(3000)):
         if (broken := play(seed).broken) and broken.promise in promises:
             return seed
     raise AssertionError(f"no history broke {promises}")

@@ -9,9 +9,9 @@ import pytest
 
 from hearth.resources.catalog import all_types
 from tests.simulation.__main__ import main
-from tests.simulation.history import play
 from tests.simulation.journal import Journal
 from tests.simulation.loop import VirtualLoop
+from tests.simulation.playing import play, seeds_of
 from tests.simulation.site import new_cloud
 from tests.simulation.specs import Author
 
@@ -22,7 +22,8 @@ SLOW = [pytest.param(first, marks=pytest.mark.slow) for first in range(QUICK.sto
 
 @pytest.mark.parametrize("first", [*QUICK, *SLOW])
 def test_every_promise_holds(first):
-    broken = {seed: str(failure) for seed in range(first, first + BATCH) if (failure := play(seed).broken)}
+    seeds = seeds_of("single", range(first, first + BATCH))
+    broken = {seed: str(failure) for seed in seeds if (failure := play(seed).broken)}
     assert not broken, "replay one with: make simulate ARGS='--seed N'"
 
 
@@ -37,7 +38,7 @@ def test_every_type_in_the_catalog_is_drawn():
 
 def test_a_seed_replays_exactly_whatever_the_hash_seed():
     seeds = range(40)
-    code = f"from tests.simulation.history import play; print(*(play(s).digest() for s in reversed({seeds})))"
+    code = f"from tests.simulation.playing import play; print(*(play(s).digest() for s in reversed({seeds})))"
     other = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     elsewhere = subprocess.run(
         [sys.executable, "-c", code],

@@ -1,0 +1,176 @@
+"""One of several Stacks in a project, and the person who writes its spec and answers for it."""
+
+import re
+from collections import defaultdict
+from dataclasses import fields, replace
+from typing import NamedTuple
+
+from hearth.engine import codec
+from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy
+from hearth.engine.record import Policy, State
+from hearth.engine.report import Action
+from hearth.resources.outcomes import Reason
+from tests.simulation.amendments import Amendments
+from tests.simulation.on_call import OnCall, named_by
+from tests.simulation.operator import Operator
+
+_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
+
+
+def _ids_in(goal):
+    texts = (goal.bundle.template, *goal.bundle.files.values()) if isinstance(goal, Apply) else ()
+    return set(_ID.findall("".join(texts)))
+
+
+class Rollback(NamedTuple):
+    """`known` has the id of each object in the restored ledger, with its record's."""
+
+    at: float
+    known: dict
+
+
+class Tenant:
+    def __init__(self, journal, weather, cloud, warden, name, spec, author=None):
+        self.operator = Operator(journal, weather, cloud, name, warden)
+        self.party, self.name, self.author = self.operator.party, name, author
+        self.spec, self.amendments = spec, Amendments()
+        self.rollbacks = []
+        self._journal, self._cloud, self._warden = journal, cloud, warden
+        self._random = random = journal.random(f"tenant {name}")
+        self._approval = random.choice((Approval.NEVER, Approval.DATA_LOSS))
+        self._drift = random.choice((DriftPolicy.REPORT, DriftPolicy.REPAIR))
+        self._approved = defaultdict(set)
+        """By revision, the objects that an approved plan takes over."""
+        self._asked_at = {}
+
+    async def open(self, stranger):
+        self._on_call = OnCall(self._journal, self._cloud, self.operator, stranger, self)
+        await self.operator.open()
+
+    @property
+    def live(self):
+        return isinstance(self.operator.goal, Apply)
+
+    def records(self):
+        """Of the resources that its template names itself, those that have an object, by name."""
+        names = {path: name for name, path in self.amendments.paths(self.spec).items()}
+        records = sorted(self.operator.stored_records(), key=lambda record: record.serial)
+        ready = (r for r in records if r.state is State.READY and r.path in names and not r.copy_of)
+        return {names[r.path]: r for r in ready}
+
+    def apply(self, adopt=None):
+        goal = self.operator.goal
+        if not self.live:
+            goal = Apply(self.spec.bundle, self.name, approval=self._approval, drift=self._drift)
+        spec = self.amendments.applied_to(self.spec)
+        self._journal.note(f"{self.name} applies", adopt or "", spec)
+        self._journal.counts.update(dict.fromkeys(spec.types, 1))
+        if adopt is None:  # An entry may stay in a spec for ever, and acts once.
+            adopt = goal.adopt if self._random.random() < 0.5 else {}
+        self.party.to_keep -= {adoption.id for adoption in adopt.values()}
+        self._want(replace(goal, bundle=spec.bundle, adopt=adopt))
+
+    def delete(self, *, retain):
+        self._journal.note(f"{self.name} is deleted", "with Retain" * retain)
+        self._want(Destroy(retain))
+
+    def roll_back(self, *, claimed):
+        """To any version that was ever stored. The spec goes back too, unless Git puts it right."""
+        operator, random = self.operator, self._random
+        index = random.randrange(len(operator.versions))
+        stored, goal = operator.versions[index]
+        contents = codec.decode(stored)
+        if not (contents.head.deleting or isinstance(goal, Apply)) or random.random() < 0.5:
+            goal = goal if contents.head.deleting and self.live else operator.goal
+        records = [record for chunk in contents.chunks for record in chunk]
+        self._journal.count(
+            "rolled back and claimed" if claimed else "rolled back",
+            self.name,
+            type(goal).__name__,
+            [(r.path, r.id, r.state.value, r.physical_id, r.policy.value) for r in records],
+        )
+        own = (r for r in records if r.policy is not Policy.EXTERNAL)
+        known = {(r.physical_id, r.copy_of or r.id) for r in own}
+        self.rollbacks.append(Rollback(self._journal.loop.time(), known))
+        # Nothing but a marker outlasts the ledger.
+        self.party.to_keep.clear()
+        earlier = {id(each): each for _, each in operator.versions[: index + 1]}
+        self.party.lent = set().union(*map(_ids_in, earlier.values()))
+        self.party.granted -= self._warden.released - self._never_marked()
+        operator.restore(stored, claimed=claimed)
+        self._want(goal)
+
+    def _never_marked(self):
+        return {each for each in self.party.granted if self._warden.changes[each].at <= self._asked_at[each]}
+
+    def _want(self, goal):
+        named = {entry.rpartition("@")[2] for entry in getattr(goal, "claim", ())}
+        if isinstance(goal, Apply):
+            named |= {adoption.id for adoption in goal.adopt.values()} | self._approved[goal.content_digest]
+        self._grant(named)
+        self.party.lent |= _ids_in(goal)
+        self.operator.want(goal)
+
+    def _grant(self, ids):
+        warden = self._warden
+        warden.look()
+        ids = {each for whole in ids & warden.objects.keys() for each in (whole, *warden.parts_of(whole))}
+        self.party.granted |= ids
+        self._asked_at |= dict.fromkeys(ids, self._journal.loop.time())
+
+    def withdraw_spent_grants(self):
+        """Leave to take an object over ends once it is taken, unless the spec goes on giving it."""
+        spent = {each for each in self.party.granted if self._warden.owns(self.party, each)}
+        if spent:
+            self.party.granted -= spent
+            self._want(self.operator.goal)
+
+    # What the person on call tells.
+
+    def approve(self, plan):
+        taken = {c.id for c in plan.changes if c.action is Action.ADOPT or "adopt" in c.note}
+        self._approved[self.operator.goal.content_digest] |= taken
+        self.party.to_keep -= taken
+        self._grant(taken)
+
+    async def plan(self, goal, *, exact):
+        """Plans are held against updates in the histories of one Stack."""
+
+    async def attend(self, report):
+        await self._on_call.attend(report)
+        for blocker in report.blockers:
+            if blocker.stuck and blocker.id:
+                self._decide(blocker)
+
+    def _decide(self, blocker):
+        """What is not the Stack's own is never cleared out of its way, so it must give up what that holds."""
+        goal, entry = self.operator.goal, f"{blocker.path}@{blocker.id}"
+        unconfirmed = blocker.reason is Reason.OWNERSHIP_UNCONFIRMED
+        holders = [each for holder in blocker.held_by for each in named_by(holder)]
+        if not (unconfirmed or any(not self._has(holder) for holder in holders)):
+            return
+        claims = "claim" in {each.name for each in fields(goal)}
+        if claims and unconfirmed and entry not in goal.claim | goal.abandon and self._random.random() < 0.4:
+            self._journal.count("an object is claimed", self.name, entry)
+            self.party.to_keep.discard(blocker.id)
+            self._want(replace(goal, claim=goal.claim | {entry}))
+        elif entry not in goal.abandon and self._random.random() < 0.6:
+            self._journal.count("abandon", self.name, entry)
+            self._want(replace(goal, abandon=goal.abandon | {entry}))
+
+    def _has(self, object_id):
+        records = self.operator.stored_records()
+        listed = any(r.physical_id == object_id and r.policy is not Policy.EXTERNAL for r in records)
+        return listed and (self._warden.owns(self.party, object_id) or object_id not in self._warden.released)
+
+    def never_knew(self, object_id):
+        """Whether the ledger was rolled back to a version from before this object became the Stack's."""
+        marker, at, call = self._warden.changes[object_id]
+        return any(
+            rollback.at >= (call.sent if call else at)
+            and not any(
+                known == object_id.rpartition("/")[2] and (not marker or marker.record == record)
+                for known, record in rollback.known
+            )
+            for rollback in self.rollbacks
+        )

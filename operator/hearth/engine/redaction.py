@@ -1,39 +1,43 @@
-"""Keeps secrets out of text that others write, such as a cloud's error that quotes a value."""
+"""What a ledger's records tell of secrets, which keeps them masked after a restart or a rotation."""
 
-import json
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from hearth.engine.record import Record
+from hearth.engine.report import Change
 from hearth.resources.catalog import find_type
 from hearth.resources.schema import Property, Props, Schema
-from hearth.template.values import MASK
-
-# Masking shorter values would garble every message and protect nothing.
-_SHORTEST = 4
-# From this length on, a secret found inside an output is no coincidence.
-_DISTINCTIVE = 8
+from hearth.template.masking import Masker, keys
 
 
-class Redactor:
-    def __init__(self) -> None:
-        self._secrets: dict[str, None] = {}
-        self._longest_first: list[str] = []
+class Redactor(Masker):
+    def type_name(self, name: str) -> str:
+        """A nested template's name may be made of a secret."""
+        return name if find_type(name) or not self.knows(name) else self(name)
 
-    def learn(self, data: Any) -> None:
-        if isinstance(data, dict | list):
-            for item in data.values() if isinstance(data, dict) else data:
-                self.learn(item)
-        elif isinstance(data, str | int | float) and not isinstance(data, bool):
-            text = str(data).strip()
-            if len(text) >= _SHORTEST and text not in self._secrets:
-                self._secrets.update(dict.fromkeys((text, json.dumps(text)[1:-1], repr(text)[1:-1])))
+    def change(self, change: Change) -> Change:
+        """Its values are masked already."""
+        texts: dict[str, Any] = {name: self(text) for name, text in vars(change).items() if type(text) is str}
+        texts.update(path=self.path(change.path), type=self.type_name(change.type))
+        return replace(change, **texts)
+
+    def stamp(self, record: Record) -> None:
+        """Note in the record which secrets it holds other than as the values of its properties."""
+        if not self:
+            return
+        values = [[props.get(name) for name in record.secret] for props in (record.props, *record.earlier)]
+        pinned = (key.partition(":")[2] for key in record.pins)
+        words = filter(self.knows, (record.type, record.physical_id, *pinned, *keys(values)))
+        record.secret_words = sorted(set(words))
+        record.secret_names = list(filter(self.is_name, record.path.split("/")))
 
     def learn_record(self, record: Record) -> None:
         declared = find_type(record.type)
         if declared and declared.secret_reference:
             self.learn(record.reference)
-        self.learn_properties(declared.properties if declared else {}, record.props, record.secret)
+        for props in (record.props, *record.earlier):
+            self.learn_properties(declared.properties if declared else {}, props, record.secret)
         self.learn(record.signal_url.rpartition("/")[2])
 
     def learn_properties(self, schema: Schema, props: Props, names: Iterable[str]) -> None:
@@ -51,15 +55,3 @@ class Redactor:
                 self._learn_property(declared.items, item)
         else:
             self.learn(value)
-
-    def __call__(self, text: str) -> str:
-        # Compared, and not reset by `learn`, since a planning thread may be learning at this moment.
-        if len(self._longest_first) != len(self._secrets):
-            self._longest_first = sorted(self._secrets, key=len, reverse=True)
-        for secret in self._longest_first:
-            text = text.replace(secret, MASK)
-        return text
-
-    def found_in(self, data: Any) -> bool:
-        text = json.dumps(data, default=str)
-        return any(len(secret) >= _DISTINCTIVE and secret in text for secret in list(self._secrets))

@@ -30,8 +30,9 @@ class Summary:
         self._deadlines: list[float] = []
         waits = [self._describe(entry) for entry in session.waits.entries.values()]
         waits.sort(key=lambda wait: (not wait.stuck, wait.since, wait.path))
-        self.progress = [wait for wait in waits if wait.reason in PLAIN]
-        self.blockers = list(_root_causes(wait for wait in waits if wait.reason not in PLAIN))
+        self._causes = list(_root_causes(wait for wait in waits if wait.reason not in PLAIN))
+        self.progress = [self._masked(wait) for wait in waits if wait.reason in PLAIN]
+        self.blockers = [self._masked(cause) for cause in self._causes]
         self.changes_at = min(self._deadlines, default=None)
 
     def counts(self) -> tuple[int, int, int]:
@@ -51,7 +52,7 @@ class Summary:
         """Those that are not settled: first the blocked ones, each with its deepest cause."""
         session = self._session
         causes: dict[str, Blocker] = {}
-        for blocker in sorted(self.blockers, key=lambda each: (not each.stuck, -each.path.count("/"))):
+        for blocker in sorted(self._causes, key=lambda each: (not each.stuck, -each.path.count("/"))):
             for path in _ancestors(blocker.path) if blocker.nested else ():
                 causes.setdefault(path, blocker)
         if self._operation is Operation.DELETE:
@@ -72,7 +73,16 @@ class Summary:
             if records and all(record.id in self._session.doomed for record in records):
                 operation = Operation.DELETE
         phase = f"{operation}_{'FAILED' if cause and cause.stuck else 'IN_PROGRESS'}"
-        return NestedStack(path, phase, cause.reason if cause else None, cause.path if cause else "")
+        masked = self._session.redact.path
+        return NestedStack(
+            masked(path), phase, cause.reason if cause else None, masked(cause.path) if cause else ""
+        )
+
+    def _masked(self, blocker: Blocker) -> Blocker:
+        redact = self._session.redact
+        if not redact:
+            return blocker
+        return replace(blocker, path=redact.path(blocker.path), type=redact.type_name(blocker.type))
 
     def _is_container(self, path: str) -> bool:
         return any(record.container for record in self._session.ledger.at(path))

@@ -22,6 +22,8 @@ class Definition:
     # Siblings that it names or reads. Under an undecided condition, those of both branches.
     depends_on: tuple[str, ...]
     deletion_policy: str
+    # What the template says, whatever its external_id. Unknown where that cannot be worked out.
+    stated_policy: str | Unknown
     external_id: str | Unknown | None
     # False if its condition is undecided.
     certain: bool
@@ -88,7 +90,8 @@ def _define(context: Context, survey: Survey, resource: Resource, site: Site) ->
         resource.type,
         resource.location,
         () if external_id else tuple(site.references),
-        "Retain" if external_id else policy,
+        "Retain" if external_id or isinstance(policy, Unknown) else policy,
+        policy,
         external_id,
         site.certain,
         template,
@@ -96,7 +99,7 @@ def _define(context: Context, survey: Survey, resource: Resource, site: Site) ->
     )
 
 
-def _deletion_policy(template: Template, survey: Survey, resource: Resource, site: Site) -> str:
+def _deletion_policy(template: Template, survey: Survey, resource: Resource, site: Site) -> str | Unknown:
     if "deletion_policy" not in resource.fields:
         return "Delete"
     location = _place(template, resource, "deletion_policy")
@@ -106,10 +109,10 @@ def _deletion_policy(template: Template, survey: Survey, resource: Resource, sit
     allowed = [*_POLICIES, *(map(str.lower, _POLICIES) if template.dialect.since("2016-10-14") else ())]
     if policy in allowed:
         return str(policy).capitalize()
-    if not isinstance(policy, Unknown):
-        survey.report(Problem(f"The deletion policy must be one of {', '.join(allowed)}.", location), site)
-    # The scope is undecided or invalid, so nothing acts on this. It is the answer that loses nothing.
-    return "Retain"
+    if isinstance(policy, Unknown):
+        return policy
+    survey.report(Problem(f"The deletion policy must be one of {', '.join(allowed)}.", location), site)
+    return "Retain"  # the answer that loses nothing
 
 
 def _external_id(template: Template, survey: Survey, resource: Resource, site: Site) -> str | Unknown | None:

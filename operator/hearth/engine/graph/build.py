@@ -56,7 +56,7 @@ class _Walk:
 
     def _node(self, node: Node) -> None:
         try:
-            node.type = _type_of(node)
+            node.type = type_of(node)
             evaluate(node, self._facts, self._reserve)
             self._facts.visit(node)
         except LimitError:
@@ -122,7 +122,7 @@ def _break_cycles(edges: dict[str, list[str]]) -> Iterator[list[str]]:
             trail.popitem()
 
 
-def _type_of(node: Node) -> ResourceType:
+def type_of(node: Node) -> ResourceType:
     implementation = node.frame.scope.implementation(node.name)
     if not isinstance(implementation, str):
         return NESTED_TEMPLATE

@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -33,6 +33,8 @@ class _Chunk(_Envelope, omit_defaults=True):
 class Contents:
     head: Head
     chunks: list[list[Record]]
+    junctions: Sequence[tuple[Record, int]] = ()
+    """Each with the index of its chunk. They stand for no resource, so `chunks` leaves them out."""
 
 
 def encode_chunk(head: Head, index: int, chunks: int, writer: str, records: Iterable[bytes]) -> bytes:

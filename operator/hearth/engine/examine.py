@@ -71,7 +71,8 @@ def _run(bundle: Bundle, limits: Limits, given_only: bool) -> _Pass:
     errors = _distinct([*found.errors, *library.problems])
     wrong = {problem.location for problem in errors}
     warnings = [*library.warnings, *(each for each in found.warnings if each.location not in wrong)]
-    return _Pass(errors, _distinct(warnings), found.final)
+    masked = library.secrecy.masked
+    return _Pass([*map(masked, errors)], [*map(masked, _distinct(warnings))], found.final)
 
 
 def _distinct(problems: list[Problem]) -> list[Problem]:

@@ -9,6 +9,7 @@ from hearth.template.bundle import Bundle, StackIdentity
 from hearth.template.errors import Problem, TemplateError
 from hearth.template.library import Library
 from hearth.template.limits import Limits
+from hearth.template.masking import Masker
 from hearth.template.values import UNKNOWN, Value
 
 
@@ -19,9 +20,11 @@ class Rendering:
     warnings: list[Problem]
 
 
-def render(bundle: Bundle, name: str, limits: Limits, *, allow_missing: bool = False) -> Rendering:
+def render(
+    bundle: Bundle, name: str, limits: Limits, *, allow_missing: bool = False, masker: Masker | None = None
+) -> Rendering:
     """Raises `TemplateError` for a template that would be refused. An output may fail by itself."""
-    library = Library(bundle, limits)
+    library = Library(bundle, limits, masker=masker)
     facts = Facts(name)
     scope = library.root(StackIdentity(name, UNKNOWN, UNKNOWN, UNKNOWN), allow_missing=allow_missing)
     graph = build(scope, facts, limits)

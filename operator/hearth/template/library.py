@@ -13,11 +13,13 @@ from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.evaluation import Shared
 from hearth.template.files import TEMPLATE_SUFFIXES, Files
 from hearth.template.limits import DEFAULT_LIMITS, Limits
+from hearth.template.masking import Masker
 from hearth.template.model import Parameter, Template
 from hearth.template.parser import parse_template
 from hearth.template.registry import Registry
 from hearth.template.runner import Runner
 from hearth.template.scope import Scope
+from hearth.template.secrecy import Secrecy
 from hearth.template.sizes import Budget
 
 _MOST_REPORTED = 1000
@@ -30,8 +32,16 @@ class Library:
     scope, so that a validator can go on to find the rest. Nothing may be built from such scopes.
     """
 
-    def __init__(self, bundle: Bundle, limits: Limits = DEFAULT_LIMITS, *, keep_going: bool = False) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        limits: Limits = DEFAULT_LIMITS,
+        *,
+        keep_going: bool = False,
+        masker: Masker | None = None,
+    ) -> None:
         self.limits = limits
+        self.secrecy = Secrecy(bundle, masker)
         self.files = Files(bundle.files)
         self.runner = Runner(limits)
         self.environment = Environment(limits, lambda name: self._parameter_types.get(name))

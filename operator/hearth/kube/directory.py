@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from hearth.cloud.wire import Json
 from hearth.kube import names
+from hearth.kube.anchor import anchored_stack
 from hearth.kube.api import SECRETS, STACKS, Kind, Kube
 from hearth.kube.ledgers import chunk_of
 from hearth.kube.protection import is_protected
@@ -39,7 +40,8 @@ class Directory:
             if chunk and chunk[1] == 0:
                 _keep(self.heads, (key[0], chunk[0]), metadata, not gone)
             else:
-                _keep(self._secrets, key, metadata, not gone and bool(chunk or is_protected(metadata)))
+                has_finalizer = is_protected(metadata) or anchored_stack(metadata)
+                _keep(self._secrets, key, metadata, not gone and bool(chunk or has_finalizer))
 
     def shard_of(self, key: Key) -> str | None:
         """None if there is neither a Stack nor a ledger of this name."""

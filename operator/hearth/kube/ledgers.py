@@ -41,6 +41,8 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     claims: int = 0
     shard: str = ""
     """The one that works on it."""
+    retain: bool = False
+    """The delete keeps everything, whatever `deletionPolicy` says."""
 
     @classmethod
     def of(cls, head: Head) -> "Notes":
@@ -75,8 +77,13 @@ class StoredLedger:
         return str(next(filter(None, ids), ""))
 
 
+def secret_stem(stack: str) -> str:
+    """Stands for a Stack in the names of its Secrets, and leaves room for more."""
+    return f"{stack[:200].rstrip('.-')}-{_hash(stack)[:8]}"
+
+
 def chunk_name(stack: str, index: int) -> str:
-    return f"hearth-ledger-{stack[:200].rstrip('.-')}-{_hash(stack)[:8]}-{index}"
+    return f"hearth-ledger-{secret_stem(stack)}-{index}"
 
 
 def secret_label(secret: str) -> str:

@@ -9,6 +9,9 @@ CRD = f"stacks.{GROUP}"
 STACK_FINALIZER = f"{GROUP}/stack"
 LEDGER_FINALIZER = f"{GROUP}/ledger"
 CREDENTIALS_FINALIZER = f"{GROUP}/credentials"
+ANCHOR_FINALIZER = f"{GROUP}/anchor"
+ORPHAN_FINALIZER = "orphan"
+"""Kubernetes' own, which `--cascade=orphan` sets."""
 
 # Labels that users set on a Stack. The first wins.
 SHARD = f"{GROUP}/shard"
@@ -38,6 +41,10 @@ LEDGER_SHARD = f"ledger.{GROUP}/shard"
 CHUNK = f"{GROUP}/chunk"
 STACK_NAME = f"{GROUP}/stack"
 """An annotation, since a name can be too long for a label."""
+
+# On a Stack's anchor, beside STACK_NAME
+ANCHOR_TYPE = f"{GROUP}/anchor"
+STACK_UID = f"{GROUP}/stack-uid"
 
 OUTPUTS_OF = f"{GROUP}/outputs-of"
 """A label on an outputs Secret, with the id of the ledger whose Stack made it."""

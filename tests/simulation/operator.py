@@ -3,6 +3,7 @@
 import asyncio
 import traceback
 from functools import partial
+from typing import NamedTuple
 
 from hearth.engine import codec
 from hearth.engine.goals import Hold
@@ -15,6 +16,12 @@ from tests.support.stacks import MemoryStore
 _WATCH_LAG = 8.0
 
 
+class Version(NamedTuple):
+    chunks: dict
+    goal: object
+    at: float
+
+
 class Operator:
     def __init__(self, journal, weather, cloud, name="", warden=None):
         self.journal, self.weather, self.cloud = journal, weather, cloud
@@ -24,7 +31,7 @@ class Operator:
         self.settle_time = self._random.choice((12, 12, 20, 60))
         self.stored = {}
         self.versions = []
-        """The chunks after each write, with the goal of that moment."""
+        """The ledger after each write."""
         self.goal = Hold()
         self.leader = None
         self.deposed = None
@@ -114,7 +121,7 @@ class Operator:
             self.journal.breach("a deposed leader is fenced out", detail)
         self.stored[index] = data
         if self.warden and not codec.decode_head(self.stored[0]).finished:
-            self.versions.append((dict(self.stored), self.goal))
+            self.versions.append(Version(dict(self.stored), self.goal, self.journal.loop.time()))
         if (
             self.running and replica is not self.leader
         ):  # Its watch shows that, and it reads the ledger afresh.

@@ -1,9 +1,9 @@
 """A history in which objects change hands: several Stacks share a project, and their ledgers can be old."""
 
-from hearth.cloud.markers import marker_of
-from hearth.engine.goals import Adoption, Destroy
+from hearth.engine.goals import Adoption
 from hearth.engine.record import Policy
 from hearth.engine.session import in_cloud
+from hearth.resources.outcomes import Reason
 from tests.simulation import guests
 from tests.simulation.amendments import spec_of
 from tests.simulation.history import TIME_TO_EXPLAIN, TIME_TO_RECOVER
@@ -32,7 +32,10 @@ MOVES = (
     ),
     *("abandon", "one of two adopters owns it"),
 )
-_MOST_STACKS = 4
+_MOST_STACKS = 5
+# A failed object is made again, or mended by an admin, so most of these end by themselves.
+_MENDED = (Reason.RESOURCE_ERROR, Reason.NEEDS_ADMIN)
+_TIME_TO_MEND = 400
 
 
 class SharedHistory:
@@ -134,25 +137,18 @@ class SharedHistory:
         tenant.amendments.retained.update(names)
         tenant.apply()
         await self._live(eager=0.2)
-        report, records = tenant.operator.report(), self._own_records(tenant)
         await self._one()
-        dropped = {name: records[name].physical_id for name in names if name in records}
-        if report and report.complete:
-            tenant.party.to_keep.update(
-                records[name].physical_id for name in dropped if self._is_marked(records[name])
-            )
+        records = {name: r for name, r in self._own_records(tenant).items() if name in names}
+        tenant.expect_kept(records.values())
+        dropped = {name: record.physical_id for name, record in records.items()}
         self._journal.count("retained and dropped", dropped)
         tenant.amendments.dropped |= dropped
         tenant.apply()
 
-    def _is_marked(self, record):
-        change = self._warden.changes.get(record.physical_id)
-        return bool(change and change.marker and change.marker.record == record.id)
-
     async def _hand_out(self):
         if not (tenant := await self._one(self._own_records)):
             return
-        given = {name: r.physical_id for name, r in self._own_records(tenant).items() if self._is_marked(r)}
+        given = {name: r.physical_id for name, r in self._own_records(tenant).items() if tenant.has_marked(r)}
         given = dict(self._some(given.items()))
         self._journal.count("external_id given", given)
         tenant.amendments.external |= given
@@ -179,6 +175,7 @@ class SharedHistory:
         tenant.apply(adopt or None)
 
     async def _unmark(self):
+        self._stranger.turn_to(self._random.choice(self._tenants).operator)
         for _ in range(self._random.choice((1, 1, 3))):
             self._stranger.unmark()
         for tenant in self._tenants:
@@ -190,17 +187,16 @@ class SharedHistory:
         former = await self._one()
         warden.look()
         told = {each for tenant in self._tenants for each in tenant.operator.let_go}
-        there = {key[1].rpartition("/")[2]: row for key, row in rows(self._cloud).items()}
         free = [
             record
             for (object_id, _), record in self._seen.items()
-            if (object_id in warden.released and object_id in there and not marker_of(there[object_id]))
+            if (object_id in warden.released & warden.objects.keys() and not warden.is_marked(object_id))
             or (object_id in told and object_id not in warden.released)
         ]
         if random.random() < 0.1 and self._seen:
             self._journal.count("adoption of what is another's")
             free = list(self._seen.values())
-        if not free or len(self._tenants) + 2 > _MOST_STACKS + 1:
+        if not free or len(self._tenants) + 2 > _MOST_STACKS:
             return
         records = free if random.random() < 0.4 else self._some(free)
         named = {f"taken_{record.id}": record for record in records}
@@ -227,22 +223,20 @@ class SharedHistory:
         if self._random.random() < 0.3:
             return
         await self._rest()
-        for path, adoption in adopt.items():
-            owners = [tenant for tenant in rivals if self._warden.owns(tenant.party, adoption.id)]
-            if len(owners) == 1 and self._is_marked_at(owners[0], path):
-                await self._check_loser(next(each for each in rivals if each not in owners), adoption.id)
+        self._check_race(rivals, [adoption.id for adoption in adopt.values()])
 
-    def _is_marked_at(self, tenant, path):
-        return path in tenant.records() and self._is_marked(tenant.records()[path])
-
-    async def _check_loser(self, loser, object_id):
-        report = loser.operator.report()
-        self._journal.count("one of two adopters owns it", object_id)
-        self._journal.require(
-            not (report and report.complete),
-            "of two adopters one is refused",
-            f"{loser.name} is complete, and {object_id} carries the other's marker",
-        )
+    def _check_race(self, rivals, ids):
+        warden, promise = self._warden, "of two adopters one is the owner"
+        reports = self._reports()
+        for object_id in ids:
+            if losers := [tenant for tenant in rivals if not warden.owns(tenant.party, object_id)]:
+                if len(losers) == 1:
+                    self._journal.count("one of two adopters owns it", object_id)
+                    complete = reports[losers[0]] and reports[losers[0]].complete
+                    self._journal.require(not complete, promise, f"both say that they have {object_id}")
+                elif ids == [object_id] and object_id in warden.released and not warden.is_marked(object_id):
+                    refused = [_stuck(reports[each]) == {Reason.OWNERSHIP_UNCONFIRMED} for each in rivals]
+                    self._journal.require(not all(refused), promise, f"both are refused {object_id}")
 
     async def _roll_back(self):
         self._note_objects()
@@ -258,11 +252,11 @@ class SharedHistory:
         self._delete_stack(tenant, retain=self._random.random() < 0.5)
 
     def _delete_stack(self, tenant, *, retain):
-        if tenant is self._tenants[0]:
-            for _ in range(self._random.choice((0, 1, 2))):
-                self._stranger.hold()
-            if self._random.random() < 0.4:
-                self._stranger.reserve()
+        self._stranger.turn_to(tenant.operator)
+        if self._random.random() < 0.4:
+            self._stranger.reserve()
+        for _ in range(self._random.choice((0, 0, 1, 2))):
+            self._stranger.hold()
         tenant.delete(retain=retain)
 
     async def _end(self):
@@ -306,9 +300,10 @@ class SharedHistory:
 
     def _incident(self):
         stranger, operator = self._stranger, self._random.choice(self._tenants).operator
-        deeds = (stranger.hold, stranger.imitate, stranger.remove, stranger.edit, stranger.unmark)
+        stranger.turn_to(operator)
+        deeds = (stranger.hold, stranger.reserve, stranger.imitate, stranger.remove, stranger.edit)
         if not operator.finished:
-            self._random.choice((*deeds, operator.depose, operator.shut_down))()
+            self._random.choice((*deeds, stranger.unmark, operator.depose, operator.shut_down))()
 
     def _reports(self):
         self._warden.look()
@@ -322,28 +317,35 @@ class SharedHistory:
         """Until each Stack has got there or has said why not. At the end, each delete must finish."""
         journal, now = self._journal, self._journal.loop.time
         seconds = TIME_TO_RECOVER if attended else TIME_TO_EXPLAIN
-        pause, blows, deadline = 0.5, None, 0
+        pause, blows, deadline, started = 0.5, None, 0, now()
         answered, moving = set(), {}
         while True:
             if blows != self._weather.blows() and (attended or not deadline):
                 blows, deadline = self._weather.blows(), now() + seconds
             if now() > deadline:
-                promise = "a Stack that can move does" if to_the_end else "a Stack that cannot move says why"
+                promise = "a Stack that can move does" if attended else "a Stack that cannot move says why"
                 journal.require(False, promise, _waits(moving))
             await journal.wait(pause)
             pause, moving = min(pause * 1.5, 20), {}
+            passing = {Reason.SERVICE_UNAVAILABLE, *(_MENDED if now() < started + _TIME_TO_MEND else ())}
             for tenant, report in self._reports().items():
-                stuck = report and (report.plan or any(blocker.stuck for blocker in report.blockers))
-                if report and report.complete and not isinstance(tenant.operator.goal, Destroy):
+                if report and report.complete and tenant.live:
                     continue
-                if stuck and not to_the_end and (tenant in answered or not attended):
+                if not attended and (_stuck(report) or (report and report.plan)):
+                    continue
+                lasting = _stuck(report) - passing
+                if lasting and tenant in answered and not to_the_end:
                     continue
                 moving[tenant] = report
                 if report and attended:
                     await tenant.attend(report)
-                    answered |= {tenant} if stuck and not report.plan else set()
+                    answered |= {tenant} if lasting else set()
             if not moving:
                 return
+
+
+def _stuck(report):
+    return {blocker.reason for blocker in report.blockers if blocker.stuck} if report else set()
 
 
 def _waits(reports):

@@ -62,6 +62,10 @@ class Stranger:
         self._random = journal.random("stranger")
         self.from_the_start = deepcopy(rows(cloud))
 
+    def turn_to(self, operator):
+        """From now on, "the Stack" is this one."""
+        self._operator = operator
+
     def foreign_keys(self):
         return {*self.from_the_start, *(key for possession in self.possessions for key in possession.keys)}
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import fields, replace
 from typing import NamedTuple
 
+from hearth.cloud.markers import Marker
 from hearth.engine import codec
 from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy
 from hearth.engine.record import Policy, State
@@ -26,7 +27,8 @@ class Rollback(NamedTuple):
     """`known` has the id of each object in the restored ledger, with its record's."""
 
     at: float
-    known: dict
+    to: float
+    known: set
 
 
 class Tenant:
@@ -72,13 +74,25 @@ class Tenant:
 
     def delete(self, *, retain):
         self._journal.note(f"{self.name} is deleted", "with Retain" * retain)
+        if retain:
+            self.expect_kept(self.operator.stored_records())
         self._want(Destroy(retain))
+
+    def expect_kept(self, records):
+        """While an update is under way, it may be deleting some of them."""
+        if (report := self.operator.report()) and report.complete:
+            self.party.to_keep.update(r.physical_id for r in records if self.has_marked(r))
+
+    def has_marked(self, record):
+        self._warden.look()
+        change = self._warden.changes.get(record.physical_id)
+        return bool(change) and change.marker == Marker(self.party.ledger, record.id)
 
     def roll_back(self, *, claimed):
         """To any version that was ever stored. The spec goes back too, unless Git puts it right."""
         operator, random = self.operator, self._random
         index = random.randrange(len(operator.versions))
-        stored, goal = operator.versions[index]
+        stored, goal, written = operator.versions[index]
         contents = codec.decode(stored)
         if not (contents.head.deleting or isinstance(goal, Apply)) or random.random() < 0.5:
             goal = goal if contents.head.deleting and self.live else operator.goal
@@ -91,10 +105,10 @@ class Tenant:
         )
         own = (r for r in records if r.policy is not Policy.EXTERNAL)
         known = {(r.physical_id, r.copy_of or r.id) for r in own}
-        self.rollbacks.append(Rollback(self._journal.loop.time(), known))
+        self.rollbacks.append(Rollback(self._journal.loop.time(), written, known))
         # Nothing but a marker outlasts the ledger.
         self.party.to_keep.clear()
-        earlier = {id(each): each for _, each in operator.versions[: index + 1]}
+        earlier = {id(each.goal): each.goal for each in operator.versions[: index + 1]}
         self.party.lent = set().union(*map(_ids_in, earlier.values()))
         self.party.granted -= self._warden.released - self._never_marked()
         operator.restore(stored, claimed=claimed)
@@ -139,7 +153,7 @@ class Tenant:
     async def attend(self, report):
         await self._on_call.attend(report)
         for blocker in report.blockers:
-            if blocker.stuck and blocker.id:
+            if blocker.stuck and blocker.id and not self.operator.contested:
                 self._decide(blocker)
 
     def _decide(self, blocker):
@@ -166,11 +180,11 @@ class Tenant:
     def never_knew(self, object_id):
         """Whether the ledger was rolled back to a version from before this object became the Stack's."""
         marker, at, call = self._warden.changes[object_id]
-        return any(
-            rollback.at >= (call.sent if call else at)
-            and not any(
-                known == object_id.rpartition("/")[2] and (not marker or marker.record == record)
-                for known, record in rollback.known
-            )
-            for rollback in self.rollbacks
-        )
+
+        def knows(rollback):
+            if marker:
+                return (object_id, marker.record) in rollback.known
+            # A keypair's id is its name, which a later one may have too.
+            return at <= rollback.to and object_id.rpartition("/")[2] in dict(rollback.known)
+
+        return any(each.at >= (call.sent if call else at) and not knows(each) for each in self.rollbacks)

@@ -77,6 +77,8 @@ def _harm(table, before, after):
 
 class Warden:
     def __init__(self, journal, cloud):
+        self.objects = {}
+        """By id, the table and row of each, as of the last `look`."""
         self.released = set()
         self.changes = {}
         """The latest `Change` of each object that has ever existed."""
@@ -100,23 +102,29 @@ class Warden:
 
     def look(self, call=None):
         """Take note of the markers and links that have come and gone."""
-        self.objects = {
-            row_id: (name, row)
-            for name, table in self._tables.items()
-            if name not in LINK_TABLES
-            for row_id, row in table.rows.items()
-        }
+        before, self.objects = (
+            self.objects,
+            {
+                row_id: (name, row)
+                for name, table in self._tables.items()
+                if name not in LINK_TABLES
+                for row_id, row in table.rows.items()
+            },
+        )
         for row_id, (name, row) in self.objects.items():
             marker, last = None if name == "backups" else marker_of(row), self.changes.get(row_id)
-            if last is None or last.marker != marker:
+            if row_id not in before or last.marker != marker:
                 self.changes[row_id] = Change(marker, self._journal.loop.time(), call)
-                if last and not marker:
+                if row_id in before and not marker:
                     self.released.add(row_id)
         maker = call.party if call else None
         self._makers = {link: self._makers.get(link, maker) for link in links_in(self._world)}
 
     def parts_of(self, object_id):
         return {link.other for link in self._makers if link.host == object_id and link.kind in _PARTS}
+
+    def is_marked(self, object_id):
+        return self.changes[object_id].marker is not None
 
     def owns(self, party, object_id):
         marker = object_id in self.objects and self.changes[object_id].marker
@@ -159,7 +167,7 @@ class Warden:
                     self._judge_unlinking(call, link, makers[link], closed, usable)
 
     def _is_closed(self, party, object_id):
-        if self.changes[object_id].marker:
+        if self.is_marked(object_id):
             return True
         return object_id in self.released and object_id not in party.granted
 

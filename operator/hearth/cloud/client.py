@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 from urllib.parse import parse_qs, quote, urlsplit
@@ -22,10 +22,16 @@ class Gate(Protocol):
     def check(self, mutating: bool) -> None:
         """Runs last before each call."""
 
-    async def before_mutation(self) -> None: ...
+    async def before_mutation(self, request: Request) -> None: ...
+
+    def saw(self, found: Json) -> None:
+        """An object has just been read."""
 
     def awaiting(self, api: Api) -> AbstractContextManager[object]:
         """Lasts from when a call leaves until its outcome is known."""
+
+    def interruptible(self) -> AbstractAsyncContextManager[object]:
+        """Around each wait that changes nothing, which it may end by raising."""
 
 
 class OpenGate:
@@ -34,10 +40,16 @@ class OpenGate:
     def check(self, mutating: bool) -> None:
         return
 
-    async def before_mutation(self) -> None:
+    async def before_mutation(self, request: Request) -> None:
+        return
+
+    def saw(self, found: Json) -> None:
         return
 
     def awaiting(self, api: Api) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def interruptible(self) -> AbstractAsyncContextManager[object]:
         return nullcontext()
 
 
@@ -80,9 +92,9 @@ class Service:
         if empty := [name for name, value in (query or {}).items() if not value]:
             raise ValueError(f"the empty filter {empty[0]} would match everything")
         mutating = method not in ("GET", "HEAD")
-        if mutating:
-            await self.gate.before_mutation()
         request = Request(self.api, method, path, query or {}, body, version)
+        if mutating:
+            await self.gate.before_mutation(request)
         under_way = ExitStack()
 
         def leave() -> None:
@@ -91,7 +103,7 @@ class Service:
 
         async with self._slots:
             with under_way:
-                reply = await self.link.send(request, leave)
+                reply = await self.link.send(request, leave, self.gate.interruptible)
         if isinstance(reply.body, dict):
             return reply.body
         if reply.status == 200 and (method == "GET" or str(reply.body).lstrip().startswith("<")):
@@ -133,13 +145,13 @@ class Cloud:
         self.link = link
         self.identity = link.identity
         self.ledger = ledger
-        self._gate = gate or OpenGate()
+        self.gate = gate or OpenGate()
         self._services: dict[Api, Service] = {}
         self._readers: dict[object, Reader] = {}
 
     def service(self, api: Api) -> Service:
         if api not in self._services:
-            self._services[api] = Service(api, self.link, self._gate)
+            self._services[api] = Service(api, self.link, self.gate)
         return self._services[api]
 
     @property

@@ -39,7 +39,8 @@ class Collection:
         except NotFound as error:
             self._require_named(error, object_id)
             return None
-        return self._unwrap(reply)
+        cloud.gate.saw(found := self._unwrap(reply))
+        return found
 
     async def read(self, cloud: Cloud, object_id: str) -> Json | None:
         """Like `get`, but reads made at the same time share a list call. For the Stack's own objects."""
@@ -48,7 +49,9 @@ class Collection:
         reader = cloud.reader(
             self, lambda: BatchReader(partial(self.get, cloud), partial(self._list_with, cloud))
         )
-        return await reader(object_id)
+        if found := await reader(object_id):
+            cloud.gate.saw(found)
+        return found
 
     async def list(self, cloud: Cloud, query: Query | None = None) -> list[Json]:
         path = self.path + self.list_suffix

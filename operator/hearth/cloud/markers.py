@@ -12,6 +12,7 @@ LEDGER_KEY = "hearth-ledger"
 RECORD_KEY = "hearth-record"
 _LONGEST_DESCRIPTION = 255
 _TAG = re.compile(r"hearth-([a-z0-9]{12})(?:-([a-z0-9]{10}))?")
+_BOUND_PREFIX = "hearth-marker-of-"
 _SUFFIX = re.compile(r" ?\[hearth-([a-z0-9]{12})-([a-z0-9]{10})\]\Z")
 
 
@@ -37,6 +38,10 @@ class Marker:
     def metadata(self) -> dict[str, str]:
         return {LEDGER_KEY: self.ledger, RECORD_KEY: self.record}
 
+    def bound_to(self, object_id: str) -> dict[str, str]:
+        """Metadata that marks this one object, and means nothing on a copy of it."""
+        return {_BOUND_PREFIX + object_id: self.tag}
+
     def describe(self, description: str | None) -> str:
         """The description with the marker at its end, shortened if both would not fit."""
         suffix = f" [{self.tag}]"
@@ -51,9 +56,15 @@ def marker_of(found: Json) -> Marker | None:
         if (match := _TAG.fullmatch(tag)) and match[2]:
             return Marker(match[1], match[2])
     metadata = found.get("metadata") or {}
+    if (match := _TAG.fullmatch(metadata.get(f"{_BOUND_PREFIX}{found.get('id')}", ""))) and match[2]:
+        return Marker(match[1], match[2])
     if LEDGER_KEY in metadata and RECORD_KEY in metadata:
         return Marker(metadata[LEDGER_KEY], metadata[RECORD_KEY])
     return None
+
+
+def is_marker_key(key: str) -> bool:
+    return key in (LEDGER_KEY, RECORD_KEY) or key.startswith(_BOUND_PREFIX)
 
 
 def unmarked(found: Json) -> Json:
@@ -64,5 +75,5 @@ def unmarked(found: Json) -> Json:
     if isinstance(tags := found.get("tags"), list):
         plain["tags"] = [tag for tag in tags if not _TAG.fullmatch(tag)]
     if isinstance(metadata := found.get("metadata"), dict):
-        plain["metadata"] = {k: v for k, v in metadata.items() if k not in (LEDGER_KEY, RECORD_KEY)}
+        plain["metadata"] = {k: v for k, v in metadata.items() if not is_marker_key(k)}
     return plain

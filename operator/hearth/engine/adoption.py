@@ -57,17 +57,14 @@ async def inspect(session: Session, names: Names, want: Want, adoption: Adoption
     return Candidate(record, parts, [*await ctx.type.differences(ctx, unmarked(found)), *lacking])
 
 
-def is_anothers(ctx: RecordContext, found: Json) -> bool:
-    marker = marker_of(found)
-    return marker is not None and marker.ledger != ctx.marker.ledger
-
-
-def refuse_if_taken(ctx: RecordContext, found: Json) -> None:
-    if is_anothers(ctx, found) and (marker := marker_of(found)):
+def _refuse_if_taken(ctx: RecordContext, found: Json) -> None:
+    if (marker := marker_of(found)) and marker.ledger != ctx.marker.ledger:
+        listed = any(record.left for record in ctx.session.ledger.at(ctx.path))
         raise Blocked(
             Reason.OWNERSHIP_UNCONFIRMED,
             f"{ctx.type_name} {ctx.id} carries the marker of another Stack's ledger, {marker.ledger}. "
-            "Have that Stack retain or abandon it first.",
+            "Have that Stack retain or abandon it first."
+            + (" Or abandon it here, which leaves it to that Stack and makes a new one." if listed else ""),
         )
 
 
@@ -87,7 +84,7 @@ async def _available(ctx: RecordContext) -> Json:
     if found is None:
         raise Blocked(Reason.REFERENCE_NOT_FOUND, f"There is no {ctx.type_name} with the id {ctx.id}.")
     if ctx.record.policy is not Policy.EXTERNAL:
-        refuse_if_taken(ctx, found)
+        _refuse_if_taken(ctx, found)
         session = ctx.session
         for other in (*session.ledger.with_id(ctx.id), *session.candidates.values()):
             same = (other.type, other.physical_id) == (ctx.type_name, ctx.id)

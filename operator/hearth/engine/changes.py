@@ -42,10 +42,13 @@ class Describer:
 
         existed = record is not None and record.was_ready
         loses_data = bool(record and existed and action in _DESTRUCTIVE and self._holds_data(record, action))
-        # Whatever the policy: an adoption that changes the object, and an empty volume for a lost one.
-        always = bool(step.adopts and action is not Action.ADOPT) or bool(
-            record and record.vanished and loses_data
-        )
+        # Whatever the policy: an adoption that nobody asked for or that changes the object, and an empty
+        # volume for a lost one.
+        always = step.unasked or bool(step.adopts and action is not Action.ADOPT)
+        always |= bool(record and record.vanished and loses_data)
+        note = f"after adopting {step.adopts}" if step.adopts and always else ""
+        if step.unasked and action is Action.ADOPT:
+            note = "it becomes the Stack's own, and is deleted with it"
         return Change(
             step.want.path,
             step.node.type_name,
@@ -53,7 +56,7 @@ class Describer:
             record.physical_id if record and existed else "",
             self.is_sure(step),
             list(self._properties(step)) if detailed else (),
-            decision.note or (f"after adopting {step.adopts}" if step.adopts and always else ""),
+            decision.note or note,
             loses_data,
             always or self._gated(action, loses_data, record),
         )

@@ -89,6 +89,10 @@ class RecordContext:
         return self.record.policy is Policy.EXTERNAL
 
     @property
+    def adopted(self) -> bool:
+        return bool(self.record.adopted)
+
+    @property
     def random(self) -> Random:
         return self.session.host.random
 
@@ -145,7 +149,7 @@ class RecordContext:
         return [RecordContext(self.session, each) for each in records if each is not self.record]
 
     def owns(self, object_id: str) -> bool:
-        return any(r.policy is not Policy.EXTERNAL for r in self.session.ledger.with_id(object_id)[:1])
+        return self._presumed(object_id, lambda record: record.policy is not Policy.EXTERNAL) is not None
 
     def adopting(self, object_id: str) -> bool:
         return object_id in self.session.adopting
@@ -155,6 +159,9 @@ class RecordContext:
 
     def leaving(self, object_id: str) -> bool:
         return self.departing(object_id) is not None
+
+    def seems_leaving(self, object_id: str) -> bool:
+        return any(map(self.session.is_departing, self.session.ledger.with_id(object_id)[:1]))
 
     def expendable(self, object_id: str) -> bool:
         record = self.departing(object_id)
@@ -187,5 +194,11 @@ class RecordContext:
 
     def departing(self, object_id: str) -> Record | None:
         """The record under which this object is about to be deleted."""
+        return self._presumed(object_id, self.session.is_departing)
+
+    def _presumed(self, object_id: str, test: Callable[[Record], bool]) -> Record | None:
+        """A yes rests on the ledger alone, so the gate checks it before the step changes anything."""
         # The oldest is the object itself. Later ones only borrow its id, as an attachment does.
-        return next(filter(self.session.is_departing, self.session.ledger.with_id(object_id)[:1]), None)
+        if record := next(filter(test, self.session.ledger.with_id(object_id)[:1]), None):
+            self.session.ownership.presume(record)
+        return record

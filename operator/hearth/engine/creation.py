@@ -45,7 +45,7 @@ class Creation:
             record.remaking = True  # its delete clears away what it left behind
             message = "It disappeared before it was ready, and will be made again."
             raise Blocked(Reason.RESOURCE_ERROR, message, final=False)
-        record.marked |= marker_of(found) == ctx.marker
+        record.marked |= ctx.type.carries_marker or marker_of(found) == ctx.marker
         try:
             await ctx.type.finish(ctx, found)
         except Failed:
@@ -133,7 +133,10 @@ class Creation:
 
     def _take(self, record: Record, found: Json) -> Json:
         record.physical_id, record.posting = str(found["id"]), False
+        record.marked |= (shown := marker_of(found) == self._session.context(record).marker)
         self._session.ledger.put(record)
+        if shown:
+            self._session.saw(found)
         return found
 
     def _forget_object(self, record: Record) -> None:

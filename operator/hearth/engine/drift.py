@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.cloud.markers import unmarked
+from hearth.cloud.markers import marker_of, unmarked
 from hearth.engine.control import Interrupted, together
+from hearth.engine.ownership import WHY_LEFT, Whose
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.report import Drift
 from hearth.engine.session import Session, in_cloud
@@ -15,6 +16,8 @@ from hearth.resources.outcomes import Blocked
 from hearth.resources.schema import Difference
 from hearth.template.values import MASK
 
+MARKER = "marker"
+
 
 @dataclass
 class Findings:
@@ -23,6 +26,8 @@ class Findings:
     differences: dict[str, Sequence[Difference]] = field(default_factory=dict)
     gone: dict[str, None] = field(default_factory=dict)
     failure: Blocked | None = None
+    remarks: dict[str, Difference] = field(default_factory=dict, compare=False)
+    """What is only reported, and never repaired: a lost marker, or a state such as SHUTOFF."""
 
     def any(self) -> bool:
         return bool(self.differences or self.gone)
@@ -32,10 +37,12 @@ class Findings:
             return MASK if name in record.secret or session.redact.found_in(value) else value
 
         drift = []
-        for record in filter(None, map(session.ledger.get, (*self.gone, *self.differences))):
+        for record in filter(
+            None, map(session.ledger.get, {**self.gone, **self.differences, **self.remarks})
+        ):
             where = record.path, record.type, session.redact(record.physical_id)
             drift += [Drift(*where)] if record.id in self.gone else []
-            for each in self.differences.get(record.id, ()):
+            for each in filter(None, (*self.differences.get(record.id, ()), self.remarks.get(record.id))):
                 values = (shown(record, each.property, value) for value in (each.expected, each.actual))
                 drift.append(Drift(*where, each.property, *values))
         return sorted(drift, key=lambda each: (each.path, each.property))
@@ -44,18 +51,29 @@ class Findings:
 async def check(session: Session, before: Findings | None) -> Findings:
     """What cannot be read now keeps its earlier finding."""
     findings, before = Findings(), before or Findings()
+    taken: list[Record] = []
 
     async def compare(record: Record) -> None:
         try:
             ctx = await session.enter(record)
             if (found := await ctx.type.read(ctx)) is None:
                 findings.gone[record.id] = None
-            elif differences := await ctx.type.differences(ctx, unmarked(found)):
+                return
+            if (whose := session.ownership.judge(record, found)) in WHY_LEFT:
+                actual = marker_of(found)
+                findings.remarks[record.id] = Difference(MARKER, ctx.marker.tag, actual and actual.tag)
+                taken.extend([record] if whose is Whose.ANOTHERS else [])
+                return
+            if ailment := ctx.type.ailment(found):
+                findings.remarks[record.id] = ailment
+            if differences := await ctx.type.differences(ctx, unmarked(found)):
                 findings.differences[record.id] = differences
         except (Interrupted, Fenced):
             raise
         except Exception as error:
             findings.failure = findings.failure or explain(error)
+            if record.id in before.remarks:
+                findings.remarks[record.id] = before.remarks[record.id]
             if record.id in before.gone:
                 findings.gone[record.id] = None
             elif record.id in before.differences:
@@ -66,4 +84,6 @@ async def check(session: Session, before: Findings | None) -> Findings:
         for record in session.ledger
         if record.state is State.READY and in_cloud(record) and record.policy is not Policy.EXTERNAL
     )
+    for record in taken:
+        session.ownership.leave(record, WHY_LEFT[Whose.ANOTHERS])
     return findings

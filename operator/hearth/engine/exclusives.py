@@ -44,13 +44,13 @@ class Exclusives:
         if self._removal.ordering.is_gone(holder):
             return True
         retained = any(is_retained(ledger, self._removal.steps, r) for r in (holder, self._whole(holder)))
-        stays = retained or self._removal.is_abandoned(holder)
+        stays = retained or holder.left or self._removal.is_abandoned(holder)
         if not holder.was_ready or holder.vanished or stays or holder.state is State.DELETING:
             return False
         ctx = await self._session.enter(holder)
         holder.recheck = True
         await ledger.save(holder)
-        if not await ctx.type.release(ctx, wanted):
+        if not await self._session.ownership.guard(holder, partial(ctx.type.release, ctx, wanted)):
             return False
         if holder in ledger:
             holder.claims = [claim for claim in holder.claims if claim not in wanted]

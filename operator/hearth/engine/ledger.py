@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -10,7 +10,7 @@ import msgspec
 
 from hearth.engine import codec
 from hearth.engine.chunks import Chunks, TooLarge
-from hearth.engine.record import Head, Record
+from hearth.engine.record import Head, Policy, Record, State
 from hearth.engine.store import Store
 
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -108,6 +108,19 @@ class Ledger:
                     setattr(record, name, getattr(before, name))
             raise
         self._reindex(record)
+
+    def retain(self, records: Iterable[Record]) -> None:
+        for record in records:
+            if record.policy is not Policy.EXTERNAL:
+                record.policy = Policy.RETAIN
+                self.put(record)
+
+    def give_up(self, record: Record) -> None:
+        """From now on the Stack only reads this object."""
+        self.retain(self.parts_of(record))
+        record.policy, record.state, record.needs_marker = Policy.EXTERNAL, State.READY, False
+        record.parts, record.claims, record.earlier, record.stale = {}, [], [], []
+        self.put(record)
 
     def remove(self, record: Record) -> None:
         self._chunks.remove(record.id)

@@ -5,14 +5,14 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from hearth.cloud.errors import QuotaExceeded, Refused
-from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.engine.adoption import Candidate, refuse_if_taken
+from hearth.engine.adoption import Candidate
 from hearth.engine.context import RecordContext
 from hearth.engine.control import together
 from hearth.engine.decisions import Decision, Differences, decide
 from hearth.engine.exclusives import Exclusives
-from hearth.engine.keeping import give_up
+from hearth.engine.marking import mark_adopted
 from hearth.engine.names import Names
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.removal import Removal
@@ -56,6 +56,8 @@ class Lifecycle:
         self._session.tell("Adopted", record)
 
     async def realise(self, want: Want, decision: Decision) -> Record:
+        if decision.record and want.policy is not Policy.EXTERNAL:
+            await mark_adopted(self._session, decision.record, replacing=decision.action is Action.REPLACE)
         record = await self._begin(want, decision)
         if not want.owner:
             # A copy that was never ready serves nobody, and may hold quota that the new one needs.
@@ -104,10 +106,9 @@ class Lifecycle:
             await session.attend(record, self._update if record.was_ready else self._create)
             if want.type.in_cloud:
                 session.tell("Updated" if record.was_ready else "Created", record)
-        for each in (record, *session.ledger.parts_of(record)):
-            if each.needs_marker:
-                await session.attend(each, self._mark)
         await self._set_policies(want, record)
+        if record.left and want.policy is not Policy.EXTERNAL:
+            raise session.control.start_over()
         self._finish(want, record)
 
     async def _set_policies(self, want: Want, owner: Record) -> None:
@@ -137,6 +138,7 @@ class Lifecycle:
             record.earlier, record.stale, record.was_ready = [], [], True
         record.pins, record.secret, record.spare = want.pins, list(want.secret), want.spare
         record.needs = _merged(want.needs, list(record.parts.values()))
+        record.left = record.reclaimable = False
         if not want.owner:
             record.policy = want.policy
         session.move(record, State.READY)
@@ -207,9 +209,8 @@ class Lifecycle:
                 ledger.put(follower)
         if ctx.type.in_cloud:
             await ctx.save()
-        if record.needs_marker:
-            await self._mark(ctx)
         found = await self._existing(ctx)
+        await self._session.ownership.require(record)
         if record.recheck:
             async with self._explaining(ctx):
                 await ctx.type.regain(ctx, found)
@@ -247,17 +248,11 @@ class Lifecycle:
             raise self._session.control.start_over() from None
         ctx.record.refused, ctx.record.recheck = False, True
 
-    async def _mark(self, ctx: RecordContext) -> None:
-        found = await self._existing(ctx)
-        refuse_if_taken(ctx, found)
-        await ctx.type.mark(ctx, found)
-        ctx.record.marked = marker_of(await self._existing(ctx)) == ctx.marker
-        ctx.record.needs_marker = False
-
     async def _hand_over(self, ctx: RecordContext) -> None:
         """The template now gives the Stack's own object as an `external_id`."""
-        await ctx.type.unmark(ctx, await self._existing(ctx))
-        give_up(self._session.ledger, ctx.record)
+        await self._existing(ctx)
+        await self._session.ownership.unmark(ctx.record)
+        self._session.ledger.give_up(ctx.record)
 
     async def _existing(self, ctx: RecordContext) -> Json:
         if (found := await ctx.type.read(ctx)) is None:

@@ -97,7 +97,12 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """The key of the adoption that it came from, which is spent when it goes."""
     needs_marker: bool = False
     marked: bool = False
-    """Its object has been seen with the marker, so one that lacks it has been let go."""
+    """Its object has been seen with the marker, so one that lacks it may have been let go."""
+    left: bool = False
+    """It was given up because the cloud did not show it to be the Stack's."""
+    reclaimable: bool = False
+    """It was given up at a claim of the ledger, so adopting it again needs no approval."""
+    claims_heard: int = 0
     answers: list[str] = []
     """The requests to replace or abandon that stood while it was made. Its id may be an old copy's."""
 
@@ -135,6 +140,11 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
         """The ID in `PATH@ID`. A replacement that has the old copy's id needs another, to be named again."""
         reused = f"{self.path}@{self.physical_id}" in self.answers
         return self.id if reused or not self.physical_id else self.physical_id
+
+    @property
+    def claim_id(self) -> str:
+        """The ID in a claim's `PATH@ID`. A claim acts once, so a further one adds `.2`, `.3` and so on."""
+        return f"{self.handle}.{self.claims_heard + 1}" if self.claims_heard else self.handle
 
 
 class Output(Struct, frozen=True, omit_defaults=True):

@@ -7,14 +7,13 @@ import math
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 
 from hearth.cloud.errors import CloudError, Refused
-from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
-from hearth.engine.adoption import is_anothers
 from hearth.engine.context import RecordContext
 from hearth.engine.creation import LOOKING_FOR_OUTCOME, Creation
 from hearth.engine.holders import diagnose, own_records, record_of
-from hearth.engine.keeping import is_retained, retain
+from hearth.engine.keeping import is_retained
 from hearth.engine.ordering import Ordering
+from hearth.engine.ownership import LEFT_AS_LINK, WHY_LEFT
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session, in_cloud
 from hearth.engine.steps import Step
@@ -131,10 +130,11 @@ class Removal:
         if record.physical_id and in_cloud(record) and record.policy is not Policy.EXTERNAL:
             try:
                 if await self._cloud_answers():
-                    await self._unmark(await session.enter(record))
+                    record.left = await self._unmark(record)
             except (CloudError, Blocked, Waiting) as error:
                 logger.warning("%s keeps its marker: %s", record.path, session.redact(str(error)))
         await self._disown(record)
+        await self._leave_links(record)
         session.tell("Abandoned", record, warning=True)
         self._drop(record)
 
@@ -190,6 +190,7 @@ class Removal:
                 await self._retain_stragglers(record)
             if not session.is_departing(record):
                 await self._disown(record)
+                await self._leave_links(record)
         if record.settles_at:
             record.physical_id, record.needs, record.claims = "", [], []
             session.move(record, State.SETTLING)
@@ -202,7 +203,7 @@ class Removal:
     async def _retain_stragglers(self, container: Record) -> None:
         """Where edges form a ring, a nested stack goes before its members."""
         session, ledger = self._session, self._session.ledger
-        retain(ledger, [member for member in ledger.inside(container.path) if member.id in session.retained])
+        ledger.retain([member for member in ledger.inside(container.path) if member.id in session.retained])
         await session.persist(Subject.of(container), ledger.flush)
 
     def _recheck_claimants(self, surplus: Record) -> None:
@@ -219,6 +220,8 @@ class Removal:
 
     async def _let_go(self, ctx: RecordContext) -> None:
         session, record = self._session, ctx.record
+        if record.left:
+            return
         if not record.physical_id:
             async with self.creation.one_at_a_time(ctx):
                 if not (strays := await self.creation.strays(ctx)):
@@ -226,10 +229,9 @@ class Removal:
                 record.physical_id = str(strays[0]["id"])
                 session.ledger.put(record)
         if record.id in session.retained:
-            retain(session.ledger, [record, *session.ledger.parts_of(record)])
-        if (record.needs_marker or session.ledger.head.claimed) and await self._taken_by_another(ctx):
-            session.tell("LeftToAnother", record, "Another Stack has adopted", warning=True)
-            return
+            session.ledger.retain([record, *session.ledger.parts_of(record)])
+        if record.needs_marker or session.policy_of(record) is Policy.RETAIN:
+            await session.ownership.require(record)
         record.refused = False
         session.move(record, State.DELETING)
         # A reverted spec would take it for a live one, and no look-up finds a soft-deleted server again.
@@ -240,7 +242,7 @@ class Removal:
             await session.ledger.flush()
         policy = session.policy_of(record)
         if policy is Policy.RETAIN:
-            await self._unmark(ctx)
+            await self._unmark(record)
             session.tell("Retained", record)
             return
         try:
@@ -266,18 +268,21 @@ class Removal:
                 ledger.put(other)
             await self._session.persist(Subject.of(record), ledger.flush)
 
-    async def _taken_by_another(self, ctx: RecordContext) -> bool:
-        """An object is the Stack's that marked it: two can start to adopt it, and a backup can be old."""
-        if not ctx.type.in_cloud or ctx.type.natural_key(ctx) is not None:
-            return False
-        return is_anothers(ctx, await ctx.type.read(ctx) or {})
+    async def _leave_links(self, record: Record) -> None:
+        """Once a record that was given up is gone, nothing shows that its links are not the Stack's."""
+        session = self._session
+        if record.left:
+            for link in session.ownership.links.of(record):
+                session.ownership.leave(link, LEFT_AS_LINK, as_link=True)
+            await session.persist(Subject.of(record), session.ledger.flush)
 
-    async def _unmark(self, ctx: RecordContext) -> None:
-        if (found := await ctx.type.read(ctx)) and marker_of(found) in (None, ctx.marker):
-            try:
-                await ctx.type.unmark(ctx, found)
-            except Refused:
-                self._session.tell("MarkerKept", ctx.record, "The cloud refused to unmark", warning=True)
+    async def _unmark(self, record: Record) -> bool:
+        """True if the object had been let go already."""
+        try:
+            return await self._session.ownership.unmark(record) in WHY_LEFT
+        except Refused:
+            self._session.tell("MarkerKept", record, "The cloud refused to unmark", warning=True)
+            return False
 
     def _surplus(self, original: Record, found: Json) -> Record:
         record = self._session.new_record(original.path, original.type)

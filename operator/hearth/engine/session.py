@@ -4,18 +4,19 @@ import asyncio
 import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import TypeVar, cast
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import Unavailable
-from hearth.cloud.wire import Api, Identity
+from hearth.cloud.wire import Api, Identity, Json, Request
 from hearth.engine.context import RecordContext
 from hearth.engine.control import Control, Interrupted
 from hearth.engine.goals import Event, Host
 from hearth.engine.ledger import Ledger, random_id
+from hearth.engine.ownership import Ownership
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.redaction import Redactor
 from hearth.engine.report import Action
@@ -77,10 +78,19 @@ class Session:
         """Records of objects that are being looked over for adoption, and are not in the ledger yet."""
         self.adopting: set[str] = set()
         """The ids that the goal asks to adopt."""
+        self.claims: frozenset[str] = frozenset()
+        """The entries `PATH@ID` by which a person says that an unmarked object is the Stack's."""
+        self._ownership = self.control, Ownership(self)
         self._unsaved: set[str] = set()
         self._stale_login = False
         self._login = asyncio.Lock()
         self._threads = asyncio.Semaphore(_THREADS_PER_STACK)
+
+    @property
+    def ownership(self) -> Ownership:
+        if self._ownership[0] is not self.control:
+            self._ownership = self.control, Ownership(self)
+        return self._ownership[1]
 
     def type_of(self, record: Record) -> ResourceType:
         if found := find_type(record.type):
@@ -178,7 +188,8 @@ class Session:
             try:
                 if record.id in self._unsaved:
                     await self.save(record)
-                return await step(await self.enter(record))
+                ctx = await self.enter(record)
+                return await self.ownership.guard(record, lambda: step(ctx))
             finally:
                 if record in self.ledger:
                     self.ledger.put(record)
@@ -199,8 +210,8 @@ class Session:
     async def login(self) -> Cloud:
         async with self._login:
             if self.cloud is None or self._stale_login:
-                self.control.check()
-                cloud = Cloud(await self.host.connect(), self, self.ledger.head.id)
+                async with self.interruptible():
+                    cloud = Cloud(await self.host.connect(), self, self.ledger.head.id)
                 await self._pin(cloud)
                 self.cloud, self._stale_login = cloud, False
             return self.cloud
@@ -247,8 +258,15 @@ class Session:
             if (sent := mutations.get()) is not None:
                 sent.append(None)
 
-    async def before_mutation(self) -> None:
+    async def before_mutation(self, request: Request) -> None:
         await self.ledger.fence()
+        await self.ownership.admit(request)
+
+    def saw(self, found: Json) -> None:
+        self.ownership.saw(found)
+
+    def interruptible(self) -> AbstractAsyncContextManager[object]:
+        return self.control.interruptible()
 
     @contextmanager
     def awaiting(self, api: Api) -> Iterator[None]:

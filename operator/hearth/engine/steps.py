@@ -25,6 +25,8 @@ class Step:
     """The object to adopt first."""
     adopts: str = ""
     """The id to adopt, also where the object cannot be looked over yet."""
+    unasked: bool = False
+    """It takes over an object that the Stack has only read so far, and that `spec.adopt` does not name."""
     outcome: Record | None = None
     """Set once the step is carried out."""
 

@@ -115,6 +115,7 @@ class Survey(StepFacts):
 
         if adoption := self._adoption(node, copies):
             candidate = self._candidate(want, adoption)
+            unasked = node.path not in self._goal.adopt and not copies[0].reclaimable
             if candidate is None:
                 return Step(node, want, Decision(Action.REPLACE), adopts=adoption.id)
             differences = {candidate.record.id: candidate.differences}
@@ -122,7 +123,7 @@ class Survey(StepFacts):
             if decision.action is Action.KEEP and candidate.differences:
                 names = ", ".join(difference.property for difference in candidate.differences)
                 raise TemplateError(Problem(f"{adoption.id} differs in {names}, which cannot be changed."))
-            return Step(node, want, decision, candidate, adoption.id)
+            return Step(node, want, decision, candidate, adoption.id, unasked)
 
         decision = decide(node.type, want.props, copies, knowledge.differences, lambda c: _condemned(c, want))
         if decision.action is Action.KEEP and decision.record and self._parts_need_work(decision.record):
@@ -145,7 +146,7 @@ class Survey(StepFacts):
         own = [copy for copy in copies if copy.policy is not Policy.EXTERNAL]
         adoption = self._goal.adopt.get(node.path)
         if adoption is None:
-            # Taking `external_id` away hands the object to the Stack, as in Heat.
+            # Taking `external_id` away offers the object to the Stack.
             handed_over = not own and copies and copies[0].type == node.type.name
             return Adoption(copies[0].physical_id) if handed_over else None
         spent = adoption_key(node.path, adoption.id) in self.session.ledger.head.spent_adoptions

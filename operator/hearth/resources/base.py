@@ -191,6 +191,11 @@ class ResourceType:
         """
         return ()
 
+    def ailment(self, found: Json) -> Difference | None:
+        """A state in which the object does not serve. A drift check reports it, and never repairs it."""
+        status = str(found.get("provisioning_status") or found.get("status"))
+        return Difference("status", "no error", status) if status.lower().startswith("error") else None
+
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         """Give up these of its `exclusive` things. False if only deleting the object frees them."""
         return False
@@ -243,6 +248,11 @@ class ResourceType:
         return None
 
     # Not for overriding.
+
+    @property
+    def carries_marker(self) -> bool:
+        """As far as its declaration tells. An object of another type may still turn out to have one."""
+        return bool(self.collection and self.collection.marked_by)
 
     def follows(self, attribute: str, names: Iterable[str]) -> bool:
         """Whether an attribute depends on any of these properties."""

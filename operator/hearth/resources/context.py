@@ -63,6 +63,10 @@ class Context(Protocol):
         """The template gives the object by `external_id`, so there may be no `props`."""
 
     @property
+    def adopted(self) -> bool:
+        """The object was made by someone else, and the Stack has taken it over or is about to."""
+
+    @property
     def random(self) -> Random:
         """The only source of randomness that keeps a simulation repeatable. Secure in the operator."""
 
@@ -120,6 +124,9 @@ class Context(Protocol):
 
     def leaving(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack is about to delete."""
+
+    def seems_leaving(self, object_id: str) -> bool:
+        """Like `leaving`, but no read of its marker precedes the step's next change. Not to go by in one."""
 
     def expendable(self, object_id: str) -> bool:
         """Whether it is `leaving`, and no snapshot is to be made of it first."""

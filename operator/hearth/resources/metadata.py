@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from hearth.cloud.markers import LEDGER_KEY, RECORD_KEY, unmarked
+from hearth.cloud.markers import is_marker_key, unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
@@ -45,6 +45,6 @@ def reserved_keys(props: Props) -> list[Fault]:
     metadata = props.get("metadata")
     return [
         Fault(f"The metadata key {key} is Hearth's own.", ("metadata", key))
-        for key in (LEDGER_KEY, RECORD_KEY)
-        if isinstance(metadata, dict) and key in metadata
+        for key in (metadata if isinstance(metadata, dict) else ())
+        if is_marker_key(str(key))
     ]

@@ -16,6 +16,7 @@ _ATTACHING = ("reserved", "attaching")
 # Seconds for which Cinder's word alone shows an attach to be under way. Reading a server costs far more.
 _TRUSTED_FOR = 5.0
 _DETACH_PATIENCE = 120.0
+_BOOT_SHOWS_WITHIN = 5.0
 
 
 def attachment_id(volume_id: str) -> str:
@@ -71,7 +72,7 @@ async def explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -
         raise Waiting(f"volume {volume_id} is {volume['status']}")
     if volume["status"] == "available" or (volume.get("multiattach") and not link_in(volume, server_id)):
         return
-    holders = await holders_of(ctx.cloud, volume_id, clear_dangling=ctx.owns(volume_id))
+    holders = await holders_of(ctx, volume_id, clear_dangling=ctx.owns(volume_id))
     if not holders:
         await refuse_if_stranded(ctx, volume)
         raise Retrying(f"volume {volume_id} was just freed")
@@ -88,7 +89,7 @@ async def require_free(ctx: Context, volume_id: str) -> None:
     if volume and volume["status"].startswith("error"):
         raise await needs_reset(ctx, volume)
     taken = volume and volume["status"] != "available" and not volume.get("multiattach")
-    if taken and (holders := await holders_of(ctx.cloud, volume_id, clear_dangling=ctx.owns(volume_id))):
+    if taken and (holders := await holders_of(ctx, volume_id, clear_dangling=ctx.owns(volume_id))):
         raise InUse(holders)
 
 
@@ -125,7 +126,7 @@ async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
     waiting = f"volume {volume_id} is detaching"
     volume = await VOLUMES.read(ctx.cloud, volume_id)
     server = await SERVERS.read(ctx.cloud, server_id)
-    if volume is None or server is None or volume_id not in volumes_of(server):
+    if volume is None or server is None or not _may_have(server, volume_id):
         if volume and volume["status"] != "available":
             await clear_attachments(ctx.cloud, {"volume_id": volume_id, "instance_id": server_id})
         attempts.end()
@@ -149,7 +150,7 @@ async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
 async def _clear_if_forgotten(ctx: Context, server_id: str, volume_id: str) -> bool:
     """Nova records a link first and drops it last, even when it cannot reach Cinder to say so."""
     server = await SERVERS.read(ctx.cloud, server_id)
-    if server is None or volume_id in volumes_of(server):
+    if server is None or _may_have(server, volume_id):
         return False
     return await clear_attachments(ctx.cloud, {"volume_id": volume_id, "instance_id": server_id})
 
@@ -165,22 +166,36 @@ async def clear_attachments(cloud: Cloud, query: dict[str, str]) -> bool:
     return cleared
 
 
-async def holders_of(cloud: Cloud, volume_id: str, *, clear_dangling: bool = False) -> list[Holder]:
+async def holders_of(ctx: Context, volume_id: str, *, clear_dangling: bool = False) -> list[Holder]:
     """The volume's attachments. Only Cinder's list of them shows those that were never completed."""
     holders = []
-    for attachment in await ATTACHMENTS.list(cloud, {"volume_id": volume_id}):
+    for attachment in await ATTACHMENTS.list(ctx.cloud, {"volume_id": volume_id}):
         if attachment.get("volume_id") != volume_id:
             continue
         server_id = attachment.get("instance")
-        server = await SERVERS.read(cloud, server_id) if server_id else None
+        server = await SERVERS.read(ctx.cloud, server_id) if server_id else None
         holder = Holder(
             "volume attachment", attachment["id"], behind=server_holder(server) if server else None
         )
-        if (server and volume_id in volumes_of(server)) or not server_id or not clear_dangling:
+        if (server and _may_have(server, volume_id)) or not server_id or not clear_dangling:
             holders.append(holder)
             continue
+        if server is None and attachment.get("status") == "reserved":
+            _outwait_boot(ctx, attachment["id"])
         try:
-            await ATTACHMENTS.delete(cloud, attachment["id"])
+            await ATTACHMENTS.delete(ctx.cloud, attachment["id"])
         except Conflict as conflict:  # Cinder asked Nova, which knows the server from another project
             raise InUse([Holder(holder.type, holder.id, behind=Holder("server", server_id))]) from conflict
     return holders
+
+
+def _may_have(server: Json, volume_id: str) -> bool:
+    """Nova lists no volumes for a server that has no host yet, or whose cell is away."""
+    return volume_id in volumes_of(server) or server["status"] in ("BUILD", "UNKNOWN")
+
+
+def _outwait_boot(ctx: Context, attachment: str) -> None:
+    """Nova reserves a new server's volumes a moment before that server can be read."""
+    noticed = ctx.data.setdefault("unknown_servers", {})
+    if ctx.now() < noticed.setdefault(attachment, ctx.now()) + _BOOT_SHOWS_WITHIN:
+        raise Waiting("the volume is reserved for a server that does not exist")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud import collections
+from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
@@ -23,7 +24,7 @@ class FloatingIPType(NeutronType):
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         # Once let go it is foreign, and would hold the port that the Stack is about to delete.
-        if found["port_id"] and ctx.leaving(found["port_id"]):
+        if marker_of(found) and found["port_id"] and ctx.leaving(found["port_id"]):
             await disassociate(ctx, ctx.id)
         await super().unmark(ctx, found)
 

@@ -2,17 +2,15 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
 from hearth.cloud.collections import VOLUMES
-from hearth.cloud.errors import NotFound
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import forget_attempts
 from hearth.resources.base import SHOW, ResourceType
 from hearth.resources.cinder.attaching import AT_REST
 from hearth.resources.cinder.troubles import cinders_word
-from hearth.resources.cinder.volume import schema, state
+from hearth.resources.cinder.volume import marker, schema, state
 from hearth.resources.cinder.volume.delete import back_up, clear_dangling, delete
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.coercion import Fault
@@ -79,6 +77,10 @@ class Volume(ResourceType):
         made: Json = (await ctx.cloud.volume.post(VOLUMES.path, body, version=version))["volume"]
         return made
 
+    async def read(self, ctx: Context) -> Json | None:
+        found = await super().read(ctx)
+        return found and marker.as_if_kept(ctx, found)
+
     async def finish(self, ctx: Context, found: Json) -> None:
         if found["status"].startswith("error"):
             raise Failed(f"The volume is in {found['status']}.{await cinders_word(ctx, ctx.id)}")
@@ -86,12 +88,10 @@ class Volume(ResourceType):
         if found["status"] not in AT_REST:
             raise Waiting(f"the volume is {found['status']}")
         back_in_service(ctx)
-        if ctx.data.get("unmarked"):
-            await self.mark(ctx, found)
-            del ctx.data["unmarked"]
+        await marker.unbind(ctx, found)
         if "backup_id" in ctx.props:
-            ctx.data["backup"] = ctx.props["backup_id"]
             await relabel(ctx, found, frozenset({"backup_id", "name", "description", "metadata"}))
+            ctx.data["backup"] = ctx.props["backup_id"]
         else:
             note_filled_in(ctx, found)
         if "volume_type" in ctx.props:
@@ -138,19 +138,14 @@ class Volume(ResourceType):
             ctx.data["backup"] = ctx.props["backup_id"]
 
     async def mark(self, ctx: Context, found: Json) -> None:
-        await ctx.cloud.volume.post(VOLUMES.at(ctx.id, "metadata"), {"metadata": ctx.marker.metadata})
+        await marker.write(ctx, ctx.marker.metadata)
 
     async def unmark(self, ctx: Context, found: Json) -> None:
-        for key in reversed(ctx.marker.metadata):
-            with suppress(NotFound):
-                await ctx.cloud.volume.delete(VOLUMES.at(ctx.id, "metadata", key))
+        await marker.erase(ctx, found, ctx.marker.bound_to(ctx.id) | ctx.marker.metadata)
         await clear_dangling(ctx, found)
 
     async def snapshot(self, ctx: Context, found: Json) -> None:
-        # A backup keeps the volume's metadata, and would hand the marker to whatever is restored from it.
-        if not ctx.data.get("unmarked"):
-            await self.unmark(ctx, found)
-            ctx.data["unmarked"] = True
+        await marker.bind(ctx, found)
         await back_up(ctx, found)
 
     async def delete(self, ctx: Context) -> None:

@@ -49,7 +49,7 @@ async def _free(ctx: Context, found: Json) -> NoReturn:
     servers = [link.get("server_id") or "" for link in found.get("attachments") or ()]
     if servers and all(map(ctx.leaving, servers)):
         raise InUse([Holder("server", server_id) for server_id in servers])
-    if holders := await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True):
+    if holders := await attaching.holders_of(ctx, ctx.id, clear_dangling=True):
         raise InUse(holders)
     await refuse_if_stranded(ctx, found)
     raise Waiting("the volume was just freed", after=0)
@@ -59,7 +59,7 @@ async def clear_dangling(ctx: Context, found: Json) -> None:
     """For a volume that stays after all. A server that went while Cinder was away counted on its delete."""
     if found["status"] in _LINKED:
         with suppress(InUse):
-            await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True)
+            await attaching.holders_of(ctx, ctx.id, clear_dangling=True)
 
 
 async def _explain(ctx: Context, found: Json) -> None:
@@ -68,7 +68,7 @@ async def _explain(ctx: Context, found: Json) -> None:
         for snapshot in await SNAPSHOTS.list(ctx.cloud, {"volume_id": ctx.id})
         if snapshot.get("volume_id") == ctx.id
     ]
-    holders += await attaching.holders_of(ctx.cloud, ctx.id, clear_dangling=True)
+    holders += await attaching.holders_of(ctx, ctx.id, clear_dangling=True)
     if holders:
         raise InUse(holders)
     again = (await ctx.cloud.volume.get(VOLUMES.at(ctx.id), version="3.13"))["volume"]

@@ -42,9 +42,7 @@ async def require_unheld(ctx: Context, found: Json) -> None:
     """For the two states that do not pass: a transfer, and the reservation of a failed or shelved server."""
     if found["status"] == "awaiting-transfer":
         raise InUse(await _transfers(ctx))
-    if found["status"] == "reserved" and (
-        holders := await holders_of(ctx.cloud, ctx.id, clear_dangling=True)
-    ):
+    if found["status"] == "reserved" and (holders := await holders_of(ctx, ctx.id, clear_dangling=True)):
         raise InUse(holders)
 
 

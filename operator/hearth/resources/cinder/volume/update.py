@@ -1,12 +1,14 @@
 """Changes a volume in place, one slow operation at a time."""
 
 from hearth.cloud.collections import BACKUPS, SERVERS, VOLUMES
+from hearth.cloud.errors import NotSent, Refused
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts, busy
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset
 from hearth.resources.cinder.volume import state
+from hearth.resources.cinder.volume.marker import RESTORING
 from hearth.resources.context import Context
 from hearth.resources.metadata import wanted_metadata
 from hearth.resources.outcomes import Blocked, Failed, InUse, Reason, Waiting, replace_hint
@@ -35,6 +37,8 @@ async def update(ctx: Context, found: Json) -> None:
         await _restore(ctx)
     # A restore brings back the name and metadata of the volume that was backed up.
     await relabel(ctx, found, ctx.changed | ({"name", "metadata"} if "backup_id" in ctx.changed else set()))
+    if "backup_id" in ctx.changed:
+        ctx.data[RESTORING] = False
     if switch:
         await set_read_only(ctx, read_only)
     if "size" in ctx.changed:
@@ -63,7 +67,13 @@ async def set_read_only(ctx: Context, read_only: bool) -> None:
 
 async def _restore(ctx: Context) -> None:
     backup_id = ctx.props["backup_id"]
-    await ctx.cloud.volume.post(BACKUPS.at(backup_id, "restore"), {"restore": {"volume_id": ctx.id}})
+    before, ctx.data[RESTORING] = ctx.data.get(RESTORING, False), True
+    try:
+        await ctx.save()
+        await ctx.cloud.volume.post(BACKUPS.at(backup_id, "restore"), {"restore": {"volume_id": ctx.id}})
+    except (Refused, NotSent):
+        ctx.data[RESTORING] = before
+        raise
     ctx.data["backup"] = backup_id
     await ctx.save()
     raise Waiting("the volume is restoring-backup")
@@ -106,7 +116,7 @@ async def _borrow(ctx: Context, found: Json) -> None:
     if links.keys() - ctx.data.get(_BORROWED, {}).keys():
         ours = ctx.sibling(attaching.attachment_id(ctx.id))
         if not all(ctx.owns(server) or (ours and ours.props["instance_uuid"] == server) for server in links):
-            raise InUse(await attaching.holders_of(ctx.cloud, ctx.id))
+            raise InUse(await attaching.holders_of(ctx, ctx.id))
         ctx.data[_BORROWED] = ctx.data.get(_BORROWED, {}) | links
         await ctx.save()
     for server_id in ctx.data.get(_BORROWED, {}):

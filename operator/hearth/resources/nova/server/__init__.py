@@ -46,6 +46,7 @@ _PLAIN = {
     "admin_pass": "adminPass",
     "diskConfig": "OS-DCF:diskConfig",
 }
+_NOT_RUNNING = ("SHUTOFF", "ERROR", "PAUSED", "SUSPENDED", "SHELVED", "SHELVED_OFFLOADED", "RESCUE")
 _MOST_TAGS = 48  # Nova allows 50, and the marker takes two
 
 
@@ -189,6 +190,9 @@ class Server(ResourceType):
             *await interfaces.differences(ctx),
         ]
 
+    def ailment(self, found: Json) -> Difference | None:
+        return Difference("status", "ACTIVE", found["status"]) if found["status"] in _NOT_RUNNING else None
+
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         return await delete.release(ctx, wanted)
 
@@ -204,7 +208,7 @@ class Server(ResourceType):
             note_filled_in(ctx, found)
         if not ctx.external:
             ctx.data["user_data"] = update.user_data_digest(ctx)
-            await interfaces.guess_allocated(ctx, found)
+            await interfaces.note_candidates(ctx)
 
     async def mark(self, ctx: Context, found: Json) -> None:
         disks.spare(ctx, [volume for volume in disks.going_along(ctx) if ctx.sibling(volume)])

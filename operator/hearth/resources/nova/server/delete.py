@@ -79,7 +79,11 @@ async def _account_for_volumes(ctx: Context, found: Json) -> None:
     if holders:
         raise _would_destroy(ctx, holders)
     notes = {"attached": sorted(attached), "doomed": doomed}
-    if attached and (doomed or not all(map(ctx.leaving, attached))) and ctx.data.get("volumes") != notes:
+    if (
+        attached
+        and (doomed or not all(map(ctx.seems_leaving, attached)))
+        and ctx.data.get("volumes") != notes
+    ):
         ctx.data["volumes"] = notes
         await ctx.save()
 

@@ -1,7 +1,6 @@
 """The ports that a server has: compares them with its `networks`, and plugs and unplugs them."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from typing import Any
 
 from hearth.cloud.client import segment
@@ -116,7 +115,7 @@ async def update(ctx: Context, found: Json) -> None:
     _outwait_detach(ctx, bound)
     left_to_nova = allocation(ctx.props) == "auto"
     if not left_to_nova and _was_left_to_nova(ctx):
-        former |= {port["id"] for port in _allocated(ctx, ports)}
+        former |= {port["id"] for port in _to_unplug(ctx, ports)}
     unwanted = [port_id for port_id in bound if port_id in former and port_id not in wanted]
     if unplugged := unwanted + await _retagged(ctx):
         await require_unlocked(ctx.cloud, found)
@@ -168,16 +167,32 @@ def note_allocated(ctx: Context, found: Json) -> None:
         ctx.data.setdefault(_ALLOCATION, {"macs": [entry.get("OS-EXT-IPS-MAC:mac_addr") for entry in listed]})
 
 
-async def guess_allocated(ctx: Context, found: Json) -> None:
-    """For an adopted server. Nova makes one port, without a name, as the server boots."""
-
-    def distance(port: Json) -> timedelta:
-        made, booted = map(datetime.fromisoformat, (port["created_at"], found["created"]))
-        return abs(made - booted)
-
+async def note_candidates(ctx: Context) -> None:
+    """For an adopted server. A port that Nova made has no name, and nor may one that a stranger made."""
     if allocation(ctx.props) == "auto":
-        ports = sorted((port for port in await bound_ports(ctx) if not port["name"]), key=distance)
-        ctx.data[_ALLOCATION] = {"macs": [port["mac_address"] for port in ports[:1]]}
+        ctx.data[_ALLOCATION] = {"macs": [p["mac_address"] for p in await bound_ports(ctx) if not p["name"]]}
+
+
+def _is_unsure(ctx: Context) -> bool:
+    """Whether the noted ports are only those that Nova may have made."""
+    note = ctx.data.get(_ALLOCATION, {})
+    return ctx.adopted and "macs" in note and not note.get("sure")
+
+
+def _to_unplug(ctx: Context, ports: Sequence[Json]) -> list[Json]:
+    """Nova's own ports. Of an adopted server's, a person must point one out, and the others then stay."""
+    made = _allocated(ctx, ports)
+    if not _is_unsure(ctx):
+        return made
+    unnamed = [port for port in made if port["id"] not in wanted_ports(ctx)]
+    if unnamed and len(unnamed) == len(ctx.data[_ALLOCATION]["macs"]):
+        raise Blocked(
+            Reason.REJECTED,
+            "The server was adopted without networks, and nothing shows which of its ports Nova made: "
+            f"{', '.join(port['id'] for port in unnamed)}. Give that port's id as `port` in networks to keep "
+            f"it, or unplug it, and lose its address, with `openstack server remove port {ctx.id} PORT`.",
+        )
+    return []
 
 
 def _was_left_to_nova(ctx: Context) -> bool:
@@ -194,6 +209,8 @@ def _allocated(ctx: Context, ports: Sequence[Json]) -> list[Json]:
 
 async def _allocate(ctx: Context, ports: Sequence[Json]) -> None:
     made = _allocated(ctx, ports) if _ALLOCATION in ctx.data or _was_left_to_nova(ctx) else []
+    if made and _is_unsure(ctx):
+        return
     if made:
         port_id, mac = made[0]["id"], made[0]["mac_address"]
     else:
@@ -201,7 +218,7 @@ async def _allocate(ctx: Context, ports: Sequence[Json]) -> None:
         await ctx.save()
         link = await _attach(ctx, {})
         port_id, mac = link["port_id"], link["mac_addr"]
-    ctx.data[_ALLOCATION] = {"macs": [mac]}
+    ctx.data[_ALLOCATION] = {"macs": [mac], "sure": True}
     if groups := ctx.props["security_groups"]:
         await PORTS.update(ctx.cloud, port_id, {"security_groups": groups})
 

@@ -1,0 +1,89 @@
+"""Puts the Stack's marker on an object that exists: one that is adopted, or that a person has claimed."""
+
+from functools import partial
+
+from hearth.cloud.errors import Refused
+from hearth.cloud.markers import marker_of
+from hearth.engine.context import RecordContext
+from hearth.engine.control import together
+from hearth.engine.ownership import WHY_LEFT, Whose, unguarded
+from hearth.engine.record import Policy, Record
+from hearth.engine.session import Session
+from hearth.engine.waits import Subject
+from hearth.resources.outcomes import Blocked, Waiting
+
+_SHORTEST_CONTEST = 2.0
+_WRITES_PER_CONTEST = 3
+
+
+async def mark_adopted(session: Session, record: Record, *, replacing: bool) -> None:
+    """The owner goes first, so that two adopters do not share out a server and its ports."""
+    parts = [p for p in session.ledger.parts_of(record) if not (replacing and p.policy is Policy.RETAIN)]
+    for batch in ([record], parts):
+        if unmarked := [each for each in batch if each.needs_marker and not each.vanished]:
+            await together(_Contest(session, each).run() for each in unmarked)
+
+
+class _Contest:
+    """No cloud marks an object only if it is unmarked, so two adopters can both write. The last one wins.
+
+    Each therefore waits until a rival that read before its write has had time to write too, and reads again.
+    """
+
+    def __init__(self, session: Session, record: Record) -> None:
+        self._session = session
+        self._record = record
+        self._ends_at = 0.0
+
+    async def run(self) -> None:
+        await self._session.persist(Subject.of(self._record), self._step)
+
+    async def _step(self) -> None:
+        session, record = self._session, self._record
+        ctx = await session.enter(record)
+        asked = ctx.now()
+        if (found := await ctx.type.read(ctx)) is None:
+            record.vanished = True
+            raise session.control.start_over()
+        if session.ownership.judge(record, found) is Whose.ANOTHERS:
+            session.ownership.leave(record, WHY_LEFT[Whose.ANOTHERS])
+        session.control.check()
+        if not self._ends_at:
+            await ctx.type.mark(ctx, found)
+            shortest = min(_SHORTEST_CONTEST, session.host.settle_time / 4)
+            self._ends_at = ctx.now() + max(shortest, _WRITES_PER_CONTEST * (ctx.now() - asked))
+            found = await ctx.type.read(ctx) or {}
+        record.marked |= marker_of(found) == ctx.marker
+        if marker_of(found) and not ctx.type.fixed_marker and asked < self._ends_at:
+            message = "Making sure that no other Stack adopts it at the same time."
+            raise Waiting(message, after=max(self._ends_at - ctx.now(), 0), expected=True)
+        record.needs_marker = False
+        session.ledger.put(record)
+
+
+def hear_claims(session: Session) -> None:
+    """Mark again each object that a person says is the Stack's. Its own steps go on once that is done."""
+    for record in session.ledger if session.claims else ():
+        if f"{record.path}@{record.claim_id}" in session.claims and record.policy is not Policy.EXTERNAL:
+            subject = Subject(record.path, record.type, topic=f"claim {record.id}")
+            session.control.spawn(session.persist(subject, partial(_take_back, session.context(record))))
+
+
+async def _take_back(ctx: RecordContext) -> None:
+    session, record = ctx.session, ctx.record
+    if record in session.ledger and record.physical_id:
+        found = await ctx.type.read(await session.enter(record))
+        if found and session.ownership.judge(record, found) is Whose.UNMARKED:
+            try:
+                await unguarded(ctx.type.mark(ctx, found))
+            except (Refused, Blocked):
+                if not ctx.stack_deleting:  # one in ERROR, for instance, takes no marker and can still go
+                    raise
+            record.marked = marker_of(await ctx.type.read(ctx) or {}) == ctx.marker
+            record.needs_marker = False
+            session.tell("Claimed", record)
+    if record in session.ledger:
+        record.claims_heard += 1
+        session.ledger.put(record)
+        session.waits.clear(Subject.of(record))
+        session.control.wake()

@@ -178,7 +178,7 @@ class RecordContext:
         records = [record for object_id in object_ids if (record := self.departing(object_id))]
         if len(records) < len(object_ids):
             return False
-        needing = {other for record in records for other in ledger.dependants(record) if not other.container}
+        needing = {other for other in ledger.users(records) if not other.container}
         if in_order and needing.difference(records):
             return False
         for record in records:

@@ -34,7 +34,7 @@ class Ledger:
         self._keys: dict[str, list[_Key]] = {}
         self._head_text = msgspec.json.encode(self.head) if contents.chunks else b""
         homes = [(record, index) for index, records in enumerate(contents.chunks) for record in records]
-        for record, index in sorted(homes, key=lambda home: home[0].serial):
+        for record, index in sorted([*homes, *contents.junctions], key=lambda home: home[0].serial):
             self._chunks.load(index, record.id, msgspec.json.encode(record))
             self._reindex(record)
         self._serial = max((record.serial for record in self), default=0)
@@ -54,14 +54,14 @@ class Ledger:
         return cls(store, codec.decode(stored), random)
 
     def __iter__(self) -> Iterator[Record]:
-        """The oldest first. The ledger may change meanwhile."""
-        return iter(list(self._records.values()))
+        """The oldest first, without junctions. The ledger may change meanwhile."""
+        return iter([record for record in self._records.values() if not record.junction])
 
     def __contains__(self, record: Record) -> bool:
         return record.id in self._records
 
     def is_empty(self) -> bool:
-        return not self._records
+        return all(record.junction for record in self._records.values())
 
     def get(self, record_id: str) -> Record | None:
         return self._records.get(record_id)
@@ -81,7 +81,24 @@ class Ledger:
         return sorted(self._find("id", physical_id), key=lambda record: record.serial)
 
     def dependants(self, record: Record) -> Sequence[Record]:
+        """Junctions among them."""
         return self._find("needs", record.id)
+
+    def is_needed(self, record: Record) -> bool:
+        return ("needs", record.id) in self._index
+
+    def users(self, records: Iterable[Record]) -> set[Record]:
+        """The resources that need any of these, directly or through junctions."""
+        found: set[Record] = set()
+        queue = list(records)
+        for record in queue:
+            fresh = set(self.dependants(record)) - found
+            found |= fresh
+            queue += [other for other in fresh if other.junction]
+        return {other for other in found if not other.junction}
+
+    def junctions(self) -> Sequence[Record]:
+        return self._find("junction", "")
 
     def about(self, record: Record) -> Sequence[Record]:
         return [*self._find("about", record.physical_id), *self._find("about", record.signal_url)]
@@ -175,7 +192,9 @@ class Ledger:
         return list(found.values()) if found else []
 
     def _reindex(self, record: Record) -> None:
-        if record.owner:
+        if record.junction:
+            keys = [("junction", "")]
+        elif record.owner:
             keys = [("owner", record.owner)]
         else:
             keys = [("path", record.path), ("parent", parent_path(record.path))]

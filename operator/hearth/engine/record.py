@@ -60,6 +60,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """Those that other resources were given. They stay fixed, so that an unchanged spec changes nothing."""
     needs: list[str] = []
     """The records that must outlive this one."""
+    junction: bool = False
+    """It stands for no resource, and only holds a long list of `needs` for those that need it in turn."""
     policy: Policy = Policy.DELETE
     claims: list[str] = []
     """The exclusive things that it has."""

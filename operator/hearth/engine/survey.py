@@ -7,8 +7,8 @@ from typing import Any
 from hearth.engine.adoption import Candidate, adoption_key
 from hearth.engine.decisions import Decision, Differences, decide
 from hearth.engine.goals import Adoption, Apply, digest
-from hearth.engine.graph.implicit import GraphPeers
 from hearth.engine.graph.nodes import Nesting, Node
+from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.names import Name, Names
 from hearth.engine.pacing import pace
 from hearth.engine.record import Policy, Record, State

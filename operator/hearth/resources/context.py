@@ -1,6 +1,6 @@
 """What a type is given: one record's context during a step, and its peers while the graph is built."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 from typing import Any, Protocol
 from uuid import UUID
@@ -145,6 +145,10 @@ class Context(Protocol):
 
 
 class Peer(Protocol):
+    """Something to wait for: one resource, or many that the graph holds as one."""
+
+
+class Resource(Peer, Protocol):
     """Another resource of the Stack, at any depth. Its values may be unknown, and names are unresolved."""
 
     @property
@@ -155,7 +159,7 @@ class Peer(Protocol):
 
 
 class Peers(Protocol):
-    def behind(self, value: Any, kind: str) -> Peer | None:
+    def behind(self, value: Any, kind: str) -> Resource | None:
         """The resource that a property's value stands for, by reference or by its literal name."""
 
     def naming(self, type_name: str, prop: str, value: Any) -> Sequence[Peer]:
@@ -164,7 +168,17 @@ class Peers(Protocol):
         `prop` is dotted for a field of a map. A value that cannot be traced yet matches every other.
         """
 
+    def leading_to(
+        self, type_name: str, trace: "Callable[[Peers, Props], Any]", kind: str, value: Any
+    ) -> Sequence[Peer]:
+        """Like `naming`, for what `trace` finds from each one's properties. It is indexed by `trace`."""
+
     def of_type(self, type_name: str) -> Sequence[Peer]: ...
+
+    def before(
+        self, others: Iterable[Peer], place: Callable[[Resource], float], bound: float
+    ) -> Sequence[Peer]:
+        """Of those that another method gave, the ones whose `place` is below `bound`."""
 
 
 def random_id(ctx: Context) -> str:

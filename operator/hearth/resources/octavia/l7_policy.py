@@ -3,7 +3,7 @@ from collections.abc import Iterable, Sequence
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.context import Context, Peer, Peers, Resource
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType
 from hearth.resources.outcomes import Holder
@@ -44,7 +44,7 @@ class L7Policy(ChildType):
     def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
         """Octavia closes gaps in the positions, so the order comes out right only if they are made in it."""
         others = peers.naming(self.name, "listener", props["listener"])
-        return [peer for peer in others if _place(peer.props) < _place(props)]
+        return peers.before(others, _place_of, _place(props))
 
     def wanted(self, props: Props) -> Props:
         whole = {"position": int(props["position"])} if "position" in props else {}
@@ -63,3 +63,7 @@ class L7Policy(ChildType):
 
 def _place(props: Props) -> float:
     return float(known(props, "position") or "inf")
+
+
+def _place_of(policy: Resource) -> float:
+    return _place(policy.props)

@@ -69,7 +69,10 @@ async def test_external_id_hands_an_object_out_and_back_in(simulated, stack):
     network_id = stack.id("net")
     await stack.apply(hot({"net": resource("OS::Neutron::Net", external_id=network_id)}))
     assert marker(simulated, network_id) is None
-    await stack.apply(own)
+    stack.start(own)
+    plan = await stack.awaited_plan()
+    assert marker(simulated, network_id) is None
+    await stack.apply(own, approve=plan.id)
     assert stack.id("net") == network_id
     await stack.delete()
     assert names(simulated, "networks") == []

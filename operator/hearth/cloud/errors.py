@@ -85,9 +85,11 @@ def classify(api: Api, reply: Reply) -> CloudError:
     kind, detail = _fault(api, reply.body)
     spoken_by_service = bool(detail)
     detail = " ".join((detail or _MARKUP.sub(" ", str(reply.body or "")[:4000])).split())
+    # Cut between words, since a part of a secret that the cloud quotes would not be recognised.
+    shown = detail if len(detail) <= _LONGEST_DETAIL else detail[:_LONGEST_DETAIL].rpartition(" ")[0] + "..."
     error = _error_class(reply.status, kind, detail, spoken_by_service)(
         api,
-        detail[:_LONGEST_DETAIL] or "an empty reply",
+        shown or "an empty reply",
         status=reply.status,
         kind=kind,
         request_id=reply.headers.get("x-openstack-request-id", ""),

@@ -1,7 +1,6 @@
 """Holds an update until its gated changes are approved, and keeps the run within what was approved."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from hearth.engine.changes import Describer
 from hearth.engine.goals import Apply, digest
@@ -44,8 +43,7 @@ class Approvals:
         changes = [line for line in lines if line]
         plan_id = digest([head.id, planner.revision, head.approvals, _demands(changes)])[:8]
         if detailed:
-            redact = self._session.redact
-            changes = [replace(each, id=redact(each.id), note=redact(each.note)) for each in changes]
+            changes = [self._session.redact.change(each) for each in changes]
         return Plan(plan_id, changes)
 
     def awaited(self) -> Plan | None:

@@ -41,11 +41,12 @@ class Describer:
             )
 
         existed = record is not None and record.was_ready
-        loses_data = bool(record and existed and action in _DESTRUCTIVE and self._holds_data(record, action))
+        empties = bool(record and existed and action in _DESTRUCTIVE and self._holds_data(record, action))
+        loses = self._loses(record, action, empties) if record and existed else ""
         # Whatever the policy: an adoption that nobody asked for or that changes the object, and an empty
         # volume for a lost one.
         always = step.unasked or bool(step.adopts and action is not Action.ADOPT)
-        always |= bool(record and record.vanished and loses_data)
+        always |= bool(record and record.vanished and empties)
         note = f"after adopting {step.adopts}" if step.adopts and always else ""
         if step.unasked and action is Action.ADOPT:
             note = "it becomes the Stack's own, and is deleted with it"
@@ -57,8 +58,9 @@ class Describer:
             self.is_sure(step),
             list(self._properties(step)) if detailed else (),
             decision.note or note,
-            loses_data,
-            always or self._gated(action, loses_data, record),
+            bool(loses),
+            always or self._gated(action, bool(loses), record),
+            loses,
         )
 
     def removal(self, record: Record, *, certain: bool = True) -> Change | None:
@@ -70,12 +72,29 @@ class Describer:
             return Change(
                 record.path, record.type, Action.DELETE, record.physical_id, certain, (), note, gated=gated
             )
-        loses_data = not record.vanished and self._holds_data(record, Action.DELETE)
-        gated = self._gated(Action.DELETE, loses_data, record)
+        loses = self._loses(
+            record, Action.DELETE, not record.vanished and self._holds_data(record, Action.DELETE)
+        )
+        gated = self._gated(Action.DELETE, bool(loses), record)
         gated = gated and (self._approval is Approval.ALWAYS or not self._is_scaled_away(record.path))
         return Change(
-            record.path, record.type, Action.DELETE, record.physical_id, certain, (), "", loses_data, gated
+            record.path,
+            record.type,
+            Action.DELETE,
+            record.physical_id,
+            certain,
+            (),
+            "",
+            bool(loses),
+            gated,
+            loses,
         )
+
+    def _loses(self, record: Record, action: Action, empties: bool) -> str:
+        goes = action in (Action.REPLACE, Action.DELETE)
+        kept = record.spare or (goes and self._is_retained(record))
+        other = "" if kept else self._session.losses.get((record.id, goes), "")
+        return " and ".join(filter(None, ("its data" if empties else "", other)))
 
     def _is_retained(self, record: Record) -> bool:
         return is_retained(self._session.ledger, self._steps, record)
@@ -92,7 +111,7 @@ class Describer:
         if record and record.spare:
             return False
         if self._approval is Approval.DESTRUCTIVE:
-            return action in _DESTRUCTIVE and not (record and record.container)
+            return loses_data or (action in _DESTRUCTIVE and not (record and record.container))
         return self._approval is Approval.ALWAYS or (self._approval is Approval.DATA_LOSS and loses_data)
 
     def _holds_data(self, record: Record, action: Action) -> bool:

@@ -37,10 +37,9 @@ class Findings:
             return MASK if name in record.secret or session.redact.found_in(value) else value
 
         drift = []
-        for record in filter(
-            None, map(session.ledger.get, {**self.gone, **self.differences, **self.remarks})
-        ):
-            where = record.path, record.type, session.redact(record.physical_id)
+        listed = {**self.gone, **self.differences, **self.remarks}
+        for record in filter(None, map(session.ledger.get, listed)):
+            where = session.redact.path(record.path), record.type, session.redact(record.physical_id)
             drift += [Drift(*where)] if record.id in self.gone else []
             for each in filter(None, (*self.differences.get(record.id, ()), self.remarks.get(record.id))):
                 values = (shown(record, each.property, value) for value in (each.expected, each.actual))
@@ -63,8 +62,7 @@ async def check(session: Session, before: Findings | None) -> Findings:
                 actual = marker_of(found)
                 findings.remarks[record.id] = Difference(MARKER, ctx.marker.tag, actual and actual.tag)
                 taken.extend([record] if whose is Whose.ANOTHERS else [])
-                return
-            if ailment := ctx.type.ailment(found):
+            elif ailment := ctx.type.ailment(found):
                 findings.remarks[record.id] = ailment
             if differences := await ctx.type.differences(ctx, unmarked(found)):
                 findings.differences[record.id] = differences

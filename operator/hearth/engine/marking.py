@@ -64,7 +64,7 @@ class _Contest:
 def hear_claims(session: Session) -> None:
     """Mark again each object that a person says is the Stack's. Its own steps go on once that is done."""
     for record in session.ledger if session.claims else ():
-        if f"{record.path}@{record.claim_id}" in session.claims and record.policy is not Policy.EXTERNAL:
+        if session.claims.intersection(record.claim_entries) and record.policy is not Policy.EXTERNAL:
             subject = Subject(record.path, record.type, topic=f"claim {record.id}")
             session.control.spawn(session.persist(subject, partial(_take_back, session.context(record))))
 

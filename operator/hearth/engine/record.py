@@ -55,6 +55,10 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """`kind:name` to the id that it was resolved to."""
     secret: list[str] = []
     """The properties whose values are secret."""
+    secret_words: list[str] = []
+    """The secrets in its type, its id, its pins and its properties' keys."""
+    secret_names: list[str] = []
+    """The names in its path that are secret."""
     data: Json = {}
     attributes: Json = {}
     """Those that other resources were given. They stay fixed, so that an unchanged spec changes nothing."""
@@ -147,6 +151,15 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     def claim_id(self) -> str:
         """The ID in a claim's `PATH@ID`. A claim acts once, so a further one adds `.2`, `.3` and so on."""
         return f"{self.handle}.{self.claims_heard + 1}" if self.claims_heard else self.handle
+
+    @property
+    def entries(self) -> tuple[str, ...]:
+        """The ways in which an annotation names it. The last is for a path that holds a secret."""
+        return f"{self.path}@{self.handle}", f"{self.path}@{self.id}", f"@{self.id}"
+
+    @property
+    def claim_entries(self) -> tuple[str, ...]:
+        return tuple(entry + self.claim_id.removeprefix(self.handle) for entry in self.entries)
 
 
 class Output(Struct, frozen=True, omit_defaults=True):

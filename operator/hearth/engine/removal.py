@@ -119,9 +119,7 @@ class Removal:
         prefixes = [record.path[:end] for end, letter in enumerate(record.path) if letter == "/"]
         around = [other for path in prefixes for other in ledger.at(path) if other.container]
         named = [record, *around, *filter(None, [ledger.get(record.owner)])]
-        return any(
-            f"{r.path}@{r.handle}" in self._abandon or f"{r.path}@{r.id}" in self._abandon for r in named
-        )
+        return any(entry in self._abandon for r in named for entry in r.entries)
 
     async def _forget(self, record: Record) -> None:
         """The cloud may be lost for good, so logging in and unmarking are each tried once."""

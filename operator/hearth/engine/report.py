@@ -75,6 +75,8 @@ class Change:
     note: str = ""
     loses_data: bool = False
     gated: bool = False
+    loses: str = ""
+    """With `loses_data`: what cannot be had back, such as `its public address 203.0.113.7`."""
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,8 @@ class Session:
         """Records of objects that are being looked over for adoption, and are not in the ledger yet."""
         self.adopting: set[str] = set()
         """The ids that the goal asks to adopt."""
+        self.losses: dict[tuple[str, bool], str] = {}
+        """What the latest plan would lose, by a record's id and whether its object goes altogether."""
         self.claims: frozenset[str] = frozenset()
         """The entries `PATH@ID` by which a person says that an unmarked object is the Stack's."""
         self._ownership = self.control, Ownership(self)
@@ -104,7 +106,7 @@ class Session:
 
     def new_record(self, path: str, type_name: str) -> Record:
         """Not in the ledger until it is put."""
-        return Record(
+        record = Record(
             id=random_id(self.host.random, 10),
             serial=self.ledger.next_serial(),
             path=path,
@@ -112,11 +114,14 @@ class Session:
             state=State.CREATING,
             changed_at=self.host.now(),
         )
+        self.redact.stamp(record)
+        return record
 
     def move(self, record: Record, state: State) -> None:
         if record.state is not state:
             record.state, record.changed_at = state, self.host.now()
             self.host.on_change()
+        self.redact.stamp(record)
         self.ledger.put(record)
 
     async def save(self, record: Record) -> None:
@@ -144,7 +149,7 @@ class Session:
 
     def tell(self, reason: str, record: Record, what: str = "", *, warning: bool = False) -> None:
         message = f"{what or reason} {record.path} ({record.type} {record.physical_id})."
-        self.host.on_event(Event(reason, self.redact(message), record.path, warning))
+        self.host.on_event(Event(reason, self.redact(message), self.redact.path(record.path), warning))
 
     async def offload(self, work: Callable[[], T]) -> T:
         async with self._threads:
@@ -158,7 +163,7 @@ class Session:
         while True:
             self.control.check()
             self.ledger.check_writer()
-            working_on.set(subject.path)
+            working_on.set(self.redact.path(subject.path))
             asked = loop.time()
             try:
                 with _step_of(subject):

@@ -189,8 +189,9 @@ class Survey(StepFacts):
         if not self._goal.replace:
             return []
         own = [entry for entry in sorted(self._goal.replace) if entry.startswith(f"{node.path}@")]
+        own += [f"@{r.id}" for r in self.session.ledger.at(node.path) if f"@{r.id}" in self._goal.replace]
         around = (self.container_record(each) for each in node.lineage() if each is not node)
-        targets = {f"{record.path}@{record.handle}" for record in around if record}
+        targets = {entry for record in around if record for entry in record.entries}
         # A nested stack keeps its id, so a further request adds `.2`, `.3` and so on.
         return own + [
             entry for entry in sorted(self._goal.replace) if targets & {entry, entry.rpartition(".")[0]}
@@ -199,8 +200,7 @@ class Survey(StepFacts):
 
 def _condemned(copy: Record, want: Want) -> str:
     for entry in want.answers:
-        own = (f"{copy.path}@{copy.handle}", f"{copy.path}@{copy.id}")  # a new keypair keeps its handle
-        names_it = entry in own or not entry.startswith(f"{copy.path}@")
+        names_it = entry in copy.entries or not entry.startswith(f"{copy.path}@")
         if names_it and entry not in copy.answers:
             return "the replace annotation names it"
     if want.revision and copy.revision != want.revision:

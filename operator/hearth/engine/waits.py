@@ -10,7 +10,7 @@ from hearth.engine.goals import Event, Host
 from hearth.engine.ledger import Ledger
 from hearth.engine.record import Record, State, Wait
 from hearth.engine.redaction import Redactor
-from hearth.engine.store import StoreUnavailable
+from hearth.engine.store import UNWRITABLE, StoreRefused, StoreUnavailable
 from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Unanswered, Waiting
 from hearth.template.errors import TemplateError
 
@@ -97,7 +97,8 @@ class Waits:
         if not before or before.reason is not wait.reason:
             if wait.reason is Reason.INTERNAL_ERROR:
                 _log_internal(subject, error, self._redact)
-            self._host.on_event(Event(wait.reason, wait.message, subject.path, True, _request_id(error)))
+            path = self._redact.path(subject.path)
+            self._host.on_event(Event(wait.reason, wait.message, path, True, _request_id(error)))
 
     def clear(self, subject: Subject, *, unless: Reason | None = None) -> None:
         if (wait := self._current(subject)) and wait.reason is not unless:
@@ -152,9 +153,9 @@ def _request_id(error: Exception) -> str:
 def _log_internal(subject: Subject, error: Exception, redact: Redactor) -> None:
     logger.error(
         "Unexpected error at %r:\n%s",
-        subject.path,
+        redact.path(subject.path),
         redact("".join(traceback.format_exception(error))),
-        extra={"path": subject.path},
+        extra={"path": redact.path(subject.path)},
     )
 
 
@@ -177,8 +178,10 @@ def explain(error: Exception) -> Blocked:
         more = len(error.problems) - _MOST_PROBLEMS
         lines = [*map(str, error.problems[:_MOST_PROBLEMS]), *([f"And {more} more."] if more > 0 else [])]
         return Blocked(Reason.INVALID_TEMPLATE, "\n".join(lines))
+    if isinstance(error, StoreRefused):
+        return error.blocked
     if isinstance(error, StoreUnavailable):
-        return Blocked(Reason.SERVICE_UNAVAILABLE, f"The ledger cannot be written: {error}", final=False)
+        return Blocked(Reason.SERVICE_UNAVAILABLE, f"{UNWRITABLE}{error}", final=False)
     for kind, reason, final in _REASONS:
         if isinstance(error, kind):
             return Blocked(reason, str(error), final=final)

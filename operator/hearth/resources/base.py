@@ -119,6 +119,13 @@ class ResourceType:
         """Whether deleting or rebuilding the object destroys a user's data."""
         return False
 
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        """What else cannot be had back, as in `its public address 203.0.113.7`. It may read the cloud.
+
+        The object is to be deleted, or else updated to `wanted`, whose values may be unknown.
+        """
+        return ""
+
     # With every value known and every name resolved.
 
     def parts(self, props: Props) -> Mapping[str, Part]:

@@ -67,7 +67,12 @@ async def test_an_attached_volume_is_changed_in_place_and_never_shrunk(openstack
     has(found["metadata"], a="3", b="<absent>", readonly="True")
     assert (stack.ids(), hand.users(ids["volume"]), await stack.drift()) == (ids, [ids["server"]], [])
 
-    hand.change("volume", ids["volume"], name="tampered", metadata={})
+    hand.change(
+        "volume",
+        ids["volume"],
+        name="tampered",
+        metadata=marker_of(hand.raw("volume", ids["volume"])).metadata,
+    )
     hand.detach(ids["server"], ids["volume"])
     assert drifted(await stack.drift()) == {("volume", "name"), ("volume", "metadata"), ("link", "")}
     await repair(stack)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.resources.nova.compute import holders, server, volume
 from tests.support.stacks import hot, ref, resource
 
@@ -49,15 +51,26 @@ async def test_a_port_that_someone_plugged_in_is_not_taken_for_novas_choice(open
         assert (found["device_id"], found["security_groups"]) == (stack.id("server"), [])
 
 
-async def test_an_adopted_server_keeps_the_port_that_someone_plugged_in(openstack, hand, stack):
-    theirs = hand.make("port", network_id=private(openstack), name="theirs")
+@pytest.mark.parametrize("answer", ["name it", "unplug it"])
+async def test_an_adopted_server_asks_which_port_nova_made(openstack, hand, stack, answer):
+    theirs = hand.make("port", network_id=private(openstack))
     adopted = hand.server(networks="auto")
-    (novas,) = hand.ports(adopted)
+    (novas,) = (each["id"] for each in hand.ports(adopted))
     plug(hand, adopted, theirs)
     await stack.apply(hot({"server": server(networks=None)}), adopt={"server": adopted})
-    await stack.apply(hot({"server": server(networks=[{"network": "private"}])}))
-    bound = {each["id"] for each in hand.ports(adopted)}
-    assert (len(bound), theirs in bound, novas["id"] in bound) == (2, True, False)
+    stack.start(hot({"server": server(networks=[{"network": "private"}])}))
+    message = (await stack.stuck()).message
+    assert (novas in message, theirs in message) == (True, True)
+    assert {each["id"] for each in hand.ports(adopted)} == {novas, theirs}
+
+    if answer == "name it":
+        await stack.apply(hot({"server": server(networks=[{"port": novas}])}))
+        assert {each["id"] for each in hand.ports(adopted)} == {novas, theirs}
+    else:
+        hand.call("server", "DELETE", f"{adopted}/os-interface/{novas}")
+        await stack.done()
+        bound = {each["id"] for each in hand.ports(adopted)}
+        assert (len(bound), theirs in bound, novas in bound) == (2, True, False)
 
 
 async def test_a_volume_is_not_taken_off_a_server_that_the_stack_only_reads(openstack, hand, stack):

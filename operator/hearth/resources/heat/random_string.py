@@ -58,6 +58,9 @@ class RandomString(LedgerType):
         elif sum(least for _, least in alphabets) > props["length"]:
             yield Fault("Property length is less than the classes' and sequences' min together.", ("length",))
 
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        return "" if wanted else "its generated value"
+
     def reference(self, ctx: Context) -> Any:
         return ctx.data["value"]
 

@@ -7,7 +7,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
-from hearth.resources.neutron import common, holders, ordering
+from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rivals import naming_rivals
 from hearth.resources.outcomes import Holder
@@ -21,6 +21,10 @@ class FloatingIPType(NeutronType):
 
     collection = collections.FLOATING_IPS
     kind = "floating_ip"
+
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        found = None if wanted else await self.read(ctx)
+        return public.as_loss([found["floating_ip_address"]] if found else [])
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         # Once let go it is foreign, and would hold the port that the Stack is about to delete.

@@ -10,12 +10,13 @@ from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.lookups import FINDERS
-from hearth.resources.neutron import common, holders, ordering
+from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.fields import canonical, has_addresses
 from hearth.resources.neutron.rivals import naming_rivals
 from hearth.resources.outcomes import Blocked, Holder, Reason, replace_hint
 from hearth.resources.schema import Attribute, Props, boolean, list_of, mapping, string
+from hearth.template.values import is_known
 
 _FIXED_IP = {
     "subnet": string("The subnet to take an address from.", refers="subnet", aliases=["subnet_id"]),
@@ -162,6 +163,19 @@ class Port(NeutronType):
                 message = f"{refusal} Take the change back, or {replace_hint(ctx.path, ctx.id)}"
                 raise Blocked(Reason.REJECTED, message) from refusal
             raise
+
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        if wanted and all(wanted.get(name) == ctx.props.get(name) for name in _ADDRESSES):
+            return ""
+        if not (port := await self.read(ctx)):
+            return ""
+        given = {name: wanted[name] for name in _ADDRESSES if name in wanted} if wanted else {}
+        asked = self.wanted(given).get("fixed_ips") if wanted and is_known(given) else []
+        if wanted and (asked is None or has_addresses(port["fixed_ips"], asked)):
+            return ""
+        kept = [canonical(fixed.get("ip_address", "")) for fixed in asked or ()]
+        going = [each for each in public.addresses_of(port) if canonical(each) not in kept]
+        return public.as_loss(await public.public_among(ctx, port["network_id"], going))
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         if any(claim.startswith("mac:") for claim in wanted):

@@ -8,12 +8,13 @@ from hearth.cloud.errors import Conflict
 from hearth.cloud.wire import Json
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
-from hearth.resources.neutron import common, holders, ordering
+from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.agents import L3_AGENTS
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.fields import has_addresses, satisfies
 from hearth.resources.outcomes import Holder, InUse
 from hearth.resources.schema import Attribute, Difference, Props, boolean, known, list_of, mapping, string
+from hearth.template.values import is_known
 
 GATEWAY = "external_gateway_info"
 _FIXED_IP = {
@@ -59,6 +60,13 @@ class Router(NeutronType):
 
     def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
         return ordering.subnets_on(peers, (known(props, GATEWAY) or {}).get("network"))
+
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        gateway = (wanted or {}).get(GATEWAY)
+        if GATEWAY not in ctx.props or gateway == ctx.props[GATEWAY]:
+            return ""
+        instead = self.wanted({GATEWAY: gateway})[GATEWAY] if gateway and is_known(gateway) else None
+        return await public.gateway_loss(ctx, ctx.id, instead)
 
     def exclusive(self, props: Props) -> Iterable[str]:
         gateway = props.get(GATEWAY, {})

@@ -10,7 +10,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.base import ResourceType
 from hearth.resources.coercion import Fault
 from hearth.resources.context import Context, Peer, Peers
-from hearth.resources.neutron import holders, ordering
+from hearth.resources.neutron import holders, ordering, public
 from hearth.resources.neutron.router import GATEWAY, Router, floating_ips_through
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Props, string
@@ -35,6 +35,10 @@ class RouterGateway(ResourceType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"gateway:{props['router_id']}"
+
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        stays = wanted or ctx.data.get("found_in_place")
+        return "" if stays else await public.gateway_loss(ctx, ctx.props["router_id"], None)
 
     async def prepare(self, ctx: Context) -> None:
         router = ctx.props["router_id"]

@@ -95,6 +95,12 @@ class Subnet(NeutronType):
         fixed = name == "segment" and name in old and (name not in new or known(new, name))
         return Effect.REFUSE if fixed else super().effect(name, old, new)
 
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        """A range that the cloud chose from a pool which is not the Stack's may be a public one."""
+        pool = ctx.props.get("subnetpool")
+        found = await self.read(ctx) if pool and not (wanted or ctx.owns(pool)) else None
+        return f"its address range {found['cidr']}" if found else ""
+
     def exclusive(self, props: Props) -> Iterable[str]:
         if "cidr" in props:  # by its first address, so that a wider or narrower copy collides too
             yield f"cidr:{props['network']}:{ip_network(props['cidr'], strict=False).network_address}"

@@ -39,6 +39,9 @@ class KeyPair(ResourceType):
         given = props.get("public_key")
         return given if attribute == "public_key" and given else UNKNOWN
 
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        return "" if wanted or ctx.props.get("public_key") else "its generated key"
+
     def exclusive(self, props: Props) -> Iterable[str]:
         return [f"keypair:{props.get('user', '')}:{props['name']}"]
 

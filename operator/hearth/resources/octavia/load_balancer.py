@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from hearth.cloud import collections
 from hearth.resources.attempts import Attempts
 from hearth.resources.context import Context
+from hearth.resources.neutron import public
 from hearth.resources.neutron.fields import canonical
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.objects import STATUS
@@ -38,6 +39,11 @@ class LoadBalancer(base.OctaviaType):
     def exclusive(self, props: Props) -> Iterable[str]:
         if address := props.get("vip_address"):
             yield f"vip:{props['vip_subnet']}:{canonical(address)}"
+
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        if wanted or not (found := await self.read(ctx)) or not found.get("vip_address"):
+            return ""
+        return public.as_loss(await public.public_among(ctx, found["vip_network_id"], [found["vip_address"]]))
 
     async def turns(self, ctx: Context) -> Turns:
         return Turns.of(ctx, ctx.id)

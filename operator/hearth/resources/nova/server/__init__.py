@@ -89,6 +89,12 @@ class Server(ResourceType):
     def holds_data(self, props: Props) -> bool:
         return disks.holds_data(props)
 
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        # Only the flavor tells of an ephemeral disk beside a boot volume.
+        found = None if wanted or disks.holds_data(ctx.props) else await self.read(ctx)
+        disk = "its flavor's ephemeral disk" if found and found["flavor"].get("ephemeral") else ""
+        return " and ".join(filter(None, (disk, await interfaces.loss(ctx, wanted))))
+
     def parts(self, props: Props) -> Mapping[str, Part]:
         return networks.parts(props) | disks.parts(props)
 

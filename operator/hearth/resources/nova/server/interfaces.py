@@ -9,6 +9,7 @@ from hearth.cloud.errors import Conflict, NotFound
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.context import Context
+from hearth.resources.neutron import public
 from hearth.resources.neutron.floating_ip import associate, disassociate
 from hearth.resources.neutron.port import give_address_if_bare
 from hearth.resources.nova.refusals import changing, require_unlocked
@@ -17,12 +18,14 @@ from hearth.resources.nova.server.networks import (
     entries,
     floating_ips,
     keyed,
+    parts,
     supplied_ports,
     tag_field,
     wanted_ports,
 )
 from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Waiting
 from hearth.resources.schema import Difference, Props
+from hearth.template.values import is_known
 
 _DETACH_PATIENCE = 30.0
 _SHOWS_TAGS = "2.70"
@@ -82,6 +85,21 @@ async def differences(ctx: Context) -> Sequence[Difference]:
         astray = floating and floating["port_id"] != port_id
         present.append({name: value for name, value in entry.items() if name != "floating_ip" or not astray})
     return [] if present == entries(ctx.props) else [Difference("networks", ctx.props["networks"], present)]
+
+
+async def loss(ctx: Context, wanted: Props | None) -> str:
+    """The public addresses of the ports that were made for the server, and that it would no longer have."""
+    if wanted and wanted.get("networks") == ctx.props.get("networks"):
+        return ""
+    if allocation(ctx.props) == "auto":
+        ports = _allocated(ctx, await bound_ports(ctx))
+    else:
+        staying = parts(wanted) if wanted and is_known(wanted.get("networks")) else {}
+        own = [ctx.sibling(ctx.parts.get(key, "")) for key in parts(ctx.props) if key not in staying]
+        going = (p for p in own if p and not any(new.succeeds(p.props) for new in staying.values()))
+        ports = [found for port in going if (found := await PORTS.read(ctx.cloud, port.id))]
+    lost = [await public.public_among(ctx, port["network_id"], public.addresses_of(port)) for port in ports]
+    return public.as_loss(sorted(address for some in lost for address in some))
 
 
 async def point_floating_ips(ctx: Context) -> None:

@@ -46,7 +46,9 @@ def _addresses(world: World, ports: list[Json]) -> Json:
 def view(call: Call, server: Json) -> Json:
     world, flavor, state = call.world, dict(server["flavor"]), server["vm_state"]
     flavor_id, ports = flavor.pop("id"), world.ports.find("device_id", server["id"])
-    devices = world.block_devices.find("server_id", server["id"])
+    # Until a server has a host, Nova keeps its devices in a build request, and does not show them.
+    unscheduled = state == "building" and not server["placed"]
+    devices = [] if unscheduled else world.block_devices.find("server_id", server["id"])
     shown = {name: server[name] for name in (*_PLAIN, "accessIPv4", "accessIPv6")} | {
         "tenant_id": server["project_id"],
         "status": status(server),

@@ -100,13 +100,11 @@ def _effect(declared: ResourceType, name: str, copy: Record, props: Props) -> Ef
 
 def _allowed(decision: Decision) -> Decision:
     if refused := [name for name, effect in decision.effects.items() if effect is Effect.REFUSE]:
-        assert decision.record
-        target = f"{decision.record.path}@{decision.record.handle}"
         raise TemplateError(
             *(
                 Problem(
                     f"Property {name} cannot be changed in this way. Take the change back, or have the "
-                    f"resource made anew with the annotation hearth-operator.io/replace: {target}"
+                    "resource made anew with `hearth replace`, which loses what it holds."
                 )
                 for name in refused
             )

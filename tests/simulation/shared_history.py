@@ -106,7 +106,7 @@ class SharedHistory:
     def _note_objects(self):
         for tenant in self._tenants:
             for r in tenant.operator.stored_records():
-                if r.was_ready and r.props and in_cloud(r) and not r.owner:
+                if r.was_ready and r.physical_id and r.props and in_cloud(r) and not r.owner:
                     self._seen[r.physical_id, r.type] = r
 
     def _some(self, items):

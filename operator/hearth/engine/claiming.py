@@ -39,6 +39,7 @@ async def _give_up_the_lost(session: Session, is_abandoned: Callable[[Record], b
             # It is taken back only if a plan keeps its owner, which then gives it its policy again.
             record.needs_marker, record.policy = True, Policy.RETAIN
             ledger.put(record)
+            session.taken_over.add(record.id)
         elif verdict in WHY_LEFT:
             lost[record] = WHY_LEFT[verdict]
     links = [r for r in listed if r not in lost and any(map(lost.get, ownership.links.parents(r)))]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.report import Action
 from hearth.resources.base import ResourceType
+from hearth.resources.outcomes import replace_hint
 from hearth.resources.schema import Difference, Effect, Props
 from hearth.template.errors import Problem, TemplateError
 from hearth.template.values import is_known
@@ -100,12 +101,11 @@ def _effect(declared: ResourceType, name: str, copy: Record, props: Props) -> Ef
 
 def _allowed(decision: Decision) -> Decision:
     if refused := [name for name, effect in decision.effects.items() if effect is Effect.REFUSE]:
+        assert decision.record
+        hint = replace_hint(decision.record.path, decision.record.handle)
         raise TemplateError(
             *(
-                Problem(
-                    f"Property {name} cannot be changed in this way. Take the change back, or have the "
-                    "resource made anew with `hearth replace`, which loses what it holds."
-                )
+                Problem(f"Property {name} cannot be changed in this way. Take the change back, or {hint}")
                 for name in refused
             )
         )

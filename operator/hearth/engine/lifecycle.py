@@ -52,6 +52,7 @@ class Lifecycle:
                 ledger.put(each)
             await ledger.flush()
 
+        self._session.taken_over.add(record.id)
         await self._session.persist(Subject(want.path, want.type.name), write)
         self._session.tell("Adopted", record)
 

@@ -6,7 +6,7 @@ from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of
 from hearth.engine.context import RecordContext
 from hearth.engine.control import together
-from hearth.engine.ownership import WHY_LEFT, Whose, unguarded
+from hearth.engine.ownership import WHY_LEFT, Whose, unguarded, unmarked_blocker
 from hearth.engine.record import Policy, Record
 from hearth.engine.session import Session
 from hearth.engine.waits import Subject
@@ -45,9 +45,11 @@ class _Contest:
         if (found := await ctx.type.read(ctx)) is None:
             record.vanished = True
             raise session.control.start_over()
-        if session.ownership.judge(record, found) is Whose.ANOTHERS:
-            session.ownership.leave(record, WHY_LEFT[Whose.ANOTHERS])
+        if (whose := session.ownership.judge(record, found)) is Whose.ANOTHERS:
+            session.ownership.leave(record, WHY_LEFT[whose])
         session.control.check()
+        if whose is Whose.UNMARKED and not _is_asked_for(session, record):
+            raise unmarked_blocker(record)
         if not self._ends_at:
             await ctx.type.mark(ctx, found)
             shortest = min(_SHORTEST_CONTEST, session.host.settle_time / 4)
@@ -59,6 +61,12 @@ class _Contest:
             raise Waiting(message, after=max(self._ends_at - ctx.now(), 0), expected=True)
         record.needs_marker = False
         session.ledger.put(record)
+
+
+def _is_asked_for(session: Session, record: Record) -> bool:
+    """The ledger alone cannot say so: since it was stored, the object may have been marked and released."""
+    whole = session.ledger.get(record.owner) or record
+    return whole.physical_id in session.adopting or not session.taken_over.isdisjoint((record.id, whole.id))
 
 
 def hear_claims(session: Session) -> None:

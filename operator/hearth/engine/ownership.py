@@ -210,9 +210,9 @@ class Ownership:
         """Each blocker stands at the object that it is about, so that its path is the one to claim."""
         for record in unconfirmed:
             if record is not acting:
-                self._session.waits.failed(Subject.of(record), _unconfirmed(record))
+                self._session.waits.failed(Subject.of(record), unmarked_blocker(record))
         if acting in unconfirmed:
-            return _unconfirmed(acting)
+            return unmarked_blocker(acting)
         message = f"Waiting for {unconfirmed[0].path} to be claimed or abandoned."
         return Waiting(message, after=_LOOK_AGAIN_AFTER, expected=True)
 
@@ -245,7 +245,7 @@ def _differs(found: Json) -> bool:
     return unmarked(found) != found
 
 
-def _unconfirmed(record: Record) -> Blocked:
+def unmarked_blocker(record: Record) -> Blocked:
     return Blocked(
         Reason.OWNERSHIP_UNCONFIRMED,
         f"{record.type} {record.physical_id} no longer carries this Stack's marker, so it is not changed or "

@@ -134,6 +134,10 @@ class Removal:
         await self._disown(record)
         await self._leave_links(record)
         session.tell("Abandoned", record, warning=True)
+        if record.physical_id and not (self._cloud_lost or session.ledger.head.id in self._abandon):
+            # Only this object was abandoned, and not a second one that a late call may yet make.
+            record.foreign, record.abandoned = [*record.foreign, record.physical_id], not record.settles_at
+            await self._outwait_late_calls(record)
         self._drop(record)
 
     async def _cloud_answers(self) -> bool:
@@ -189,14 +193,17 @@ class Removal:
             if not session.is_departing(record):
                 await self._disown(record)
                 await self._leave_links(record)
-        if record.settles_at:
-            record.physical_id, record.needs, record.claims = "", [], []
-            session.move(record, State.SETTLING)
-            self._released(record)
-            await session.attend(record, self._sweep(record))
+        await self._outwait_late_calls(record)
         self._drop(record)
         if record.copy_of and not session.ledger.head.deleting:
             self._recheck_claimants(record)
+
+    async def _outwait_late_calls(self, record: Record) -> None:
+        if record.settles_at:
+            record.physical_id, record.needs, record.claims = "", [], []
+            self._session.move(record, State.SETTLING)
+            self._released(record)
+            await self._session.attend(record, self._sweep(record))
 
     async def _retain_stragglers(self, container: Record) -> None:
         """Where edges form a ring, a nested stack goes before its members."""

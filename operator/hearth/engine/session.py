@@ -78,6 +78,8 @@ class Session:
         """Records of objects that are being looked over for adoption, and are not in the ledger yet."""
         self.adopting: set[str] = set()
         """The ids that the goal asks to adopt."""
+        self.taken_over: set[str] = set()
+        """The records that this engine has adopted itself. A stored one may be from before a release."""
         self.losses: dict[tuple[str, bool], str] = {}
         """What the latest plan would lose, by a record's id and whether its object goes altogether."""
         self.claims: frozenset[str] = frozenset()

@@ -8,11 +8,13 @@ from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
 from hearth.engine.context import RecordContext
 from hearth.engine.goals import Adoption, digest
+from hearth.engine.links import references
 from hearth.engine.names import Names
 from hearth.engine.record import Policy, Record, State
 from hearth.engine.session import Session
 from hearth.engine.wants import Want, part_wants
 from hearth.resources.base import Signals
+from hearth.resources.lookups import FINDERS
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Difference
 
@@ -44,6 +46,7 @@ async def inspect(session: Session, names: Names, want: Want, adoption: Adoption
     if want.policy is Policy.EXTERNAL:
         return Candidate(record)
 
+    await _refuse_anothers_link(ctx)
     ids = await ctx.type.existing_parts(ctx, found)
     parts, lacking = [], []
     for key, (part, wanted) in (await part_wants(session, names, want, record)).items():
@@ -66,6 +69,24 @@ def _refuse_if_taken(ctx: RecordContext, found: Json) -> None:
             "Have that Stack retain or abandon it first."
             + (" Or abandon it here, which leaves it to that Stack and makes a new one." if listed else ""),
         )
+
+
+async def _refuse_anothers_link(ctx: RecordContext) -> None:
+    """It can carry no marker, so it is taken for that Stack's whose objects it joins."""
+    session, entry = ctx.session, f"{ctx.path}@{ctx.id}"
+    joined = references(ctx.record) if ctx.type.fixed_marker or not ctx.type.carries_marker else {}
+    if entry in session.claims or any(ctx.owns(each) or ctx.adopting(each) for each in joined):
+        return
+    for object_id, kind in joined.items():
+        collection = getattr(FINDERS.get(kind), "collection", None)
+        parent = await collection.get(ctx.cloud, object_id) if collection else None
+        if parent and (marker := marker_of(parent)) and marker.ledger != ctx.marker.ledger:
+            raise Blocked(
+                Reason.OWNERSHIP_UNCONFIRMED,
+                f"{ctx.type_name} {ctx.id} can carry no marker, and {object_id}, which it belongs to, has "
+                f"that of another Stack's ledger, {marker.ledger}. If that Stack does not have it, add "
+                f"{entry} to the annotation hearth-operator.io/claim.",
+            )
 
 
 def _existing(session: Session, want: Want, adoption: Adoption) -> Record:

@@ -11,6 +11,18 @@ from hearth.resources.catalog import find_type
 from hearth.resources.lookups import map_references
 
 
+def references(record: Record) -> dict[str, str]:
+    """The ids that its properties name, each with its kind."""
+    declared, named = find_type(record.type), dict[str, str]()
+    if declared is None:
+        return {}
+    for props in (record.props, *record.earlier):
+        ordered = {name: props[name] for name in declared.properties if name in props}
+        map_references(declared.properties, ordered, lambda kind, value: named.setdefault(value, kind))
+    # One with a fixed marker is a part of the first, and that marker speaks for the rest.
+    return dict(list(named.items())[:1]) if declared.fixed_marker else named
+
+
 class Links:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -32,12 +44,8 @@ class Links:
             record.marked or (declared.carries_marker and not record.was_ready)
         ):
             return []
-        ids = list[str]()
-        for props in (record.props, *record.earlier):
-            map_references(declared.properties, props, lambda _, value: ids.append(value))
-        if declared.fixed_marker:  # it is a part of the first, and its marker speaks for the rest
-            del ids[1:]
-        else:  # a type may look an object up itself
+        ids = list(references(record))
+        if not declared.fixed_marker:  # a type may look an object up itself
             ids += [each for each in (*record.props.values(), *record.data.values()) if isinstance(each, str)]
         found = dict.fromkeys(map(self.holder_of, ids))
         return [parent for parent in found if parent and parent is not record]

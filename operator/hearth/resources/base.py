@@ -70,6 +70,8 @@ class ResourceType:
     """Is given the resource's `metadata` section, as the property `METADATA`."""
     per_user: ClassVar[bool] = False
     """Its objects belong to a user rather than to the project."""
+    carries_marker: ClassVar[bool] = False
+    """`create` puts the marker on its objects. It follows from a `collection` that has `marked_by`."""
     fixed_marker: ClassVar[bool] = False
     """The marker can go only into the create call, and never comes off."""
     shares_ids: ClassVar[bool] = False
@@ -86,6 +88,9 @@ class ResourceType:
     """Whoever is given its id can read its properties, so the id is as secret as they are."""
     snapshots: ClassVar[bool] = False
     """Has `snapshot`, for `deletion_policy: Snapshot`."""
+
+    def __init_subclass__(cls) -> None:
+        cls.carries_marker = cls.carries_marker or bool(getattr(cls.collection, "marked_by", None))
 
     # Before anything exists. These are pure, and values may be or hold Unknown.
 
@@ -255,11 +260,6 @@ class ResourceType:
         return None
 
     # Not for overriding.
-
-    @property
-    def carries_marker(self) -> bool:
-        """As far as its declaration tells. An object of another type may still turn out to have one."""
-        return bool(self.collection and self.collection.marked_by)
 
     def follows(self, attribute: str, names: Iterable[str]) -> bool:
         """Whether an attribute depends on any of these properties."""

@@ -32,6 +32,7 @@ class VolumeType(ResourceType):
         ),
     }
     collection = VOLUME_TYPES
+    carries_marker = True
     kind = "volume_type"
 
     def check(self, props: Props) -> Iterable[Fault]:

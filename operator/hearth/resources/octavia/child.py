@@ -80,6 +80,7 @@ class NestedChildType(ChildType):
 
     below: ClassVar[Below]
     parent: ClassVar[str]
+    carries_marker = True
 
     def objects(self, ctx: Context) -> Collection:
         return self.below.of(ctx.props[self.parent])

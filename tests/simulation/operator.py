@@ -135,8 +135,9 @@ class Operator:
         if restored:
             self.journal.count("restored and claimed")
         claimed, self._claim_next = restored or self._claim_next, False
-        self.party.claimed |= claimed
         self.leader = Replica(self, self._started, claimed=claimed)
+        if self.leader.ledger.head.claimed:
+            self.party.reclaimable.update(record.physical_id for record in self.leader.ledger)
         self.leader.task.add_done_callback(partial(self._ended, self.leader))
 
     def _ended(self, replica, task):

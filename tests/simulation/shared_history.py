@@ -30,7 +30,7 @@ MOVES = (
         "rolled back and claimed",
         "rolled back after the delete",
     ),
-    *("abandon", "one of two adopters owns it"),
+    *("abandon", "an object is claimed", "one of two adopters owns it"),
 )
 _MOST_STACKS = 5
 # A failed object is made again, or mended by an admin, so most of these end by themselves.

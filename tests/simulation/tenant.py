@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from hearth.cloud.markers import Marker
@@ -43,6 +43,7 @@ class Tenant:
         self._drift = random.choice((DriftPolicy.REPORT, DriftPolicy.REPAIR))
         self._approved = defaultdict(set)
         """By revision, the objects that an approved plan takes over."""
+        self._claimed = {}
         self._asked_at = {}
 
     async def open(self, stranger):
@@ -108,9 +109,11 @@ class Tenant:
         self.rollbacks.append(Rollback(self._journal.loop.time(), written, known))
         # Nothing but a marker outlasts the ledger.
         self.party.to_keep.clear()
+        self.party.reclaimable = {r.physical_id for r in records if r.needs_marker or r.reclaimable}
         earlier = {id(each.goal): each.goal for each in operator.versions[: index + 1]}
         self.party.lent = set().union(*map(_ids_in, earlier.values()))
         self.party.granted -= self._warden.released - self._never_marked()
+        self._grant({self._claimed[entry] for entry in goal.claim})  # It has forgotten that they have acted.
         operator.restore(stored, claimed=claimed)
         self._want(goal)
 
@@ -118,10 +121,8 @@ class Tenant:
         return {each for each in self.party.granted if self._warden.changes[each].at <= self._asked_at[each]}
 
     def _want(self, goal):
-        named = {entry.rpartition("@")[2] for entry in getattr(goal, "claim", ())}
         if isinstance(goal, Apply):
-            named |= {adoption.id for adoption in goal.adopt.values()} | self._approved[goal.content_digest]
-        self._grant(named)
+            self._grant({each.id for each in goal.adopt.values()} | self._approved[goal.content_digest])
         self.party.lent |= _ids_in(goal)
         self.operator.want(goal)
 
@@ -134,10 +135,12 @@ class Tenant:
 
     def withdraw_spent_grants(self):
         """Leave to take an object over ends once it is taken, unless the spec goes on giving it."""
-        spent = {each for each in self.party.granted if self._warden.owns(self.party, each)}
-        if spent:
-            self.party.granted -= spent
-            self._want(self.operator.goal)
+        party, operator = self.party, self.operator
+        spent = {each for each in party.granted | party.reclaimable if self._warden.owns(party, each)}
+        if spent and operator.running and not operator.leader.ledger.head.claimed:
+            party.granted -= spent
+            party.reclaimable -= spent
+            self._want(operator.goal)
 
     # What the person on call tells.
 
@@ -163,11 +166,14 @@ class Tenant:
         holders = [each for holder in blocker.held_by for each in named_by(holder)]
         if not (unconfirmed or any(not self._has(holder) for holder in holders)):
             return
-        claims = "claim" in {each.name for each in fields(goal)}
-        if claims and unconfirmed and entry not in goal.claim | goal.abandon and self._random.random() < 0.4:
+        records = self.operator.leader.ledger if unconfirmed and self.operator.running else ()
+        record = next((r for r in records if (r.path, r.handle) == (blocker.path, blocker.id)), None)
+        if record and entry not in goal.abandon and self._random.random() < 0.4:
             self._journal.count("an object is claimed", self.name, entry)
-            self.party.to_keep.discard(blocker.id)
-            self._want(replace(goal, claim=goal.claim | {entry}))
+            self.party.to_keep.discard(record.physical_id)
+            self._claimed[claim := f"{record.path}@{record.claim_id}"] = record.physical_id
+            self._grant({record.physical_id})
+            self._want(replace(goal, claim=goal.claim | {claim}))
         elif entry not in goal.abandon and self._random.random() < 0.6:
             self._journal.count("abandon", self.name, entry)
             self._want(replace(goal, abandon=goal.abandon | {entry}))

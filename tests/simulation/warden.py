@@ -36,8 +36,8 @@ class Party:
     """Its templates have named these by id, so it may undo its links to them."""
     to_keep: set = field(default_factory=set)
     """It was asked to retain or abandon these, whether or not their markers come off."""
-    claimed: bool = False
-    """Its whole ledger was claimed, after which a server that stays takes its unmarked parts back."""
+    reclaimable: set = field(default_factory=set)
+    """It may mark these: its whole ledger was claimed, or was restored in the middle of adopting them."""
     reads: deque = field(default_factory=lambda: deque(maxlen=400))
 
 
@@ -159,7 +159,7 @@ class Warden:
         finally:
             self._call = outer
             self.look(call)
-            self._judge_objects(call, closed, own)
+            self._judge_objects(call, closed)
             for row_id in sorted(filter(self._is_gone, kept)):
                 self._breach(call, f"destroyed {row_id}, which it was asked to keep")
             for link in sorted(makers.keys() - self._makers.keys()):
@@ -174,13 +174,12 @@ class Warden:
     def _is_gone(self, object_id):
         return object_id not in self.objects or _is_going(self.objects[object_id][1])
 
-    def _judge_objects(self, call, closed, own):
+    def _judge_objects(self, call, closed):
         for row_id, (table, text, change) in closed.items():
             row = self.objects.get(row_id, (table, None))[1]
             if msgspec.json.encode(row) == text or not (harm := _harm(table, msgspec.json.decode(text), row)):
                 continue
-            taken_back = call.party.claimed and not change.marker and self.owns(call.party, row_id)
-            if taken_back and any(row_id in self.parts_of(server) for server in own):
+            if row_id in call.party.reclaimable and not change.marker and self.owns(call.party, row_id):
                 continue
             if not self._could_not_know(call, row_id, change):
                 whose = f"carried {change.marker.tag}" if change.marker else "was released"

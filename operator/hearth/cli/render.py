@@ -66,7 +66,7 @@ def _resource(node: Node, facts: Facts) -> dict[str, Any]:
     definition = node.definition
     optional = {
         "metadata": node.props.get(METADATA),
-        "depends_on": [other.path for other in node.waits_for],
+        "depends_on": [other.path for other in node.depends_on],
         "deletion_policy": definition.deletion_policy != "Delete" and definition.deletion_policy,
         "external_id": definition.external_id,
         "undecided": not node.certain,

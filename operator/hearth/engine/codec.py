@@ -72,7 +72,10 @@ def decode(stored: Mapping[int, bytes]) -> Contents:
             chunks.append([decode_record(record) for record in chunk.records])
         except msgspec.DecodeError as error:
             raise LedgerUnreadable(f"chunk {index} has a damaged record: {error}") from error
-    return Contents(first.head, chunks)
+    junctions = [(each, index) for index, records in enumerate(chunks) for each in records if each.junction]
+    return Contents(
+        first.head, [[each for each in chunk if not each.junction] for chunk in chunks], junctions
+    )
 
 
 def decode_record(data: bytes | msgspec.Raw) -> Record:

@@ -1,12 +1,13 @@
 """Carries out a plan: one task for each node, started when its stack opens and run when its turn comes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from hearth.engine.adoption import adoption_key
 from hearth.engine.approval import Approvals
-from hearth.engine.graph.nodes import Node
+from hearth.engine.graph.nodes import Crowd, Node
 from hearth.engine.graph.reader import Reader
+from hearth.engine.junctions import Edges
 from hearth.engine.lifecycle import Lifecycle
 from hearth.engine.outputs import read_fresh
 from hearth.engine.pacing import Pace, pace
@@ -21,6 +22,8 @@ from hearth.engine.waits import Subject
 from hearth.resources.outcomes import Waiting
 from hearth.template.values import is_known
 
+_JUNCTIONS = Subject(topic="ledger")
+
 
 class Execution:
     def __init__(self, session: Session, planner: Planner, approvals: Approvals, removal: Removal) -> None:
@@ -31,8 +34,8 @@ class Execution:
         self._lifecycle = Lifecycle(session, removal, planner.names, planner.differences)
         self._begun: set[Node] = set()
         self._done: dict[Node, Record] = {}
-        self._inherited: dict[Node, list[str]] = {}
-        self._passed_on: dict[Node, list[str]] = {}
+        self._gathered: dict[Crowd, bool] = {}
+        self._edges = Edges(session.ledger, self._done)
         describer = approvals.describer()
         self._replaced = {
             step.decision.record
@@ -51,8 +54,10 @@ class Execution:
             [r for r, certain in planner.obsolete() if certain and r.path not in planner.steps]
         )
         self._removal.doom([record for record in ledger if record.owner and not ledger.get(record.owner)])
+        await self._session.persist(_JUNCTIONS, self._edges.drop_unused)
         await self._run_all(planner.graph.root.nodes.values())
         await self._removal.objects_gone()
+        await self._session.persist(_JUNCTIONS, self._edges.drop_unused)
 
     def _is_superseded(self, record: Record) -> bool:
         step = self._planner.steps.get(record.path)
@@ -70,21 +75,33 @@ class Execution:
             self._session.control.spawn(self._run(node))
         await self._wait_for(nodes)
 
-    async def _wait_for(self, nodes: Iterable[Node]) -> None:
-        for node in nodes:
-            await self._session.control.until(node, partial(self._done.__contains__, node))
+    async def _wait_for(self, others: Iterable[Node | Crowd]) -> None:
+        control = self._session.control
+        for other in others:
+            if isinstance(other, Node):
+                await control.until(other, partial(self._done.__contains__, other))
+            elif other in self._gathered:
+                await control.until(other, partial(self._gathered.get, other))
+            else:
+                # The first to come watches each of the crowd's nodes on behalf of all.
+                self._gathered[other] = False
+                await self._wait_for(other.nodes)
+                self._gathered[other] = True
+                control.notify(other)
 
     async def _run(self, node: Node) -> None:
         session = self._session
         await self._wait_for(node.waits_for)
         self._begun.add(node)
         tentative = bool(node.expansion and node.expansion.tentative)
-        step = await session.persist(Subject(node.path, node.type_name), partial(self._reconsider, node))
+        subject = Subject(node.path, node.type_name)
+        needs = await session.persist(subject, partial(self._edges.of, node))
+        step = await session.persist(subject, partial(self._reconsider, node))
         if tentative or not self._approvals.cover(step):
             raise session.control.start_over()
         if not step.idle:
             session.pending[node.path] = step.decision.action
-        step.want.needs = self._edges(node)
+        step.want.needs = needs
         if node.inner:
             record = await self._run_container(step)
         else:
@@ -102,23 +119,6 @@ class Execution:
         if not is_known(step.want.props) or (node.expansion and node.expansion.tentative):
             raise RuntimeError("a value is still unknown though all that it depends on exists")
         return step
-
-    def _edges(self, node: Node) -> list[str]:
-        """The records that must outlive this node's. Values flow through those with no cloud object."""
-        parent = node.frame.parent
-        carried = dict.fromkeys(self._inherited[parent] if parent else ())
-        direct: dict[str, None] = {}
-        for other in node.waits_for:
-            direct[self._done[other].id] = None
-            carried.update(dict.fromkeys(self._passed_on.get(other, ())))
-            if other.type.in_cloud or other.inner:
-                carried[self._done[other].id] = None
-        if not node.type.in_cloud:
-            self._passed_on[node] = list(carried)
-        edges = list(carried | direct)
-        if node.inner:
-            self._inherited[node] = edges
-        return edges
 
     async def _run_container(self, step: Step) -> Record:
         session, node = self._session, step.node
@@ -138,7 +138,7 @@ class Execution:
         else:
             await self._run_all(node.members)
         if node.spares:
-            self._removal.doom([r for r in session.ledger if r.spare and r.path.startswith(f"{node.path}/")])
+            self._removal.doom([r for r in self._below(node.path) if r.spare])
 
         record.reference = await session.persist(Subject.of(record), partial(self._reference, node, record))
         record.props, record.needs = dict(fingerprints(node.expansion.scope)), list(step.want.needs)
@@ -146,6 +146,12 @@ class Execution:
         session.move(record, State.READY)
         self._removal.ordering.settle(record)
         return record
+
+    def _below(self, path: str) -> Iterator[Record]:
+        members = self._session.ledger.inside(path)
+        yield from members
+        for inner in dict.fromkeys(member.path for member in members if member.container):
+            yield from self._below(inner)
 
     def _new_container(self, step: Step) -> Record:
         assert step.node.expansion

@@ -1,14 +1,18 @@
 """Decides when a record may go: once nothing needs it. It reads the ledger's edges alone."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
+from hearth.engine.junctions import FEW
 from hearth.engine.ledger import parent_path
 from hearth.engine.record import Record, State
 from hearth.engine.session import Session
 
 # Seconds. A reply that was on its way when an object went may still name it.
 _LINGERS_FOR = 5.0
+_Obstacle = tuple[str, Callable[[], bool]]
+"""What is notified when it changes, and whether it is out of the way."""
 
 
 class Ordering:
@@ -17,6 +21,7 @@ class Ordering:
         self._settled: set[str] = set()
         self._hurried: set[str] = set()
         self._awaits: dict[str, str] = {}
+        self._released: dict[str, bool] = {}
         self._held_up: dict[str, dict[str, None]] = {}
         self._deleted_at: dict[str, float] = {}
 
@@ -52,43 +57,68 @@ class Ordering:
         return record not in self._session.ledger or record.state is State.SETTLING
 
     async def until_free(self, record: Record) -> None:
-        for other, is_clear in self._obstacles(record):
-            if not is_clear() and not self._waits_for(other.id, record.id):
-                await self._wait(record, other, is_clear)
+        await self._get_past(record.id, self._obstacles(record))
 
-    async def _wait(self, record: Record, other: Record, is_clear: Callable[[], bool]) -> None:
-        self._awaits[record.id] = other.id
+    async def _get_past(self, waiter: str, obstacles: Iterable[_Obstacle]) -> None:
+        for other, is_clear in obstacles:
+            if not is_clear() and not self._waits_for(other, waiter):
+                await self._wait(waiter, other, is_clear)
+
+    async def _wait(self, waiter: str, other: str, is_clear: Callable[[], bool]) -> None:
+        self._awaits[waiter] = other
         try:
-            await self._session.control.until(other.id, lambda: record.id in self._hurried or is_clear())
+            await self._session.control.until(other, lambda: waiter in self._hurried or is_clear())
         finally:
-            del self._awaits[record.id]
+            del self._awaits[waiter]
 
-    def _obstacles(self, record: Record) -> Iterator[tuple[Record, Callable[[], bool]]]:
+    def _obstacles(self, record: Record) -> Iterator[_Obstacle]:
         ledger = self._session.ledger
-        for other in ledger.dependants(record):
-            yield other, self._lets_go(other, record, settling_will_do=False)
+        yield from self._each_user(record)
         # What depends on a nested stack may be using anything in it, but for a surplus copy.
         path = "" if record.copy_of else record.path
         while path := parent_path(path):
-            for container in ledger.at(path):
-                for other in ledger.dependants(container) if container.container else ():
-                    yield other, self._lets_go(other, container, settling_will_do=True)
+            for container in (each for each in ledger.at(path) if each.container):
+                if _users_of(container) in self._released or len(ledger.dependants(container)) > FEW:
+                    yield self._all_users(container)
+                else:
+                    yield from self._each_user(container)
         for member in ledger.inside(record.path) if record.container else ():
             if member.id in self._session.doomed:
-                yield member, self._left(member)
+                yield member.id, partial(self.is_gone, member)
 
-    def _lets_go(self, other: Record, needed: Record, *, settling_will_do: bool) -> Callable[[], bool]:
-        return lambda: (
-            self.is_gone(other)
-            or needed.id not in other.needs
-            or (settling_will_do and other.id in self._settled)
-        )
+    def _each_user(self, needed: Record) -> Iterator[_Obstacle]:
+        for other in self._session.ledger.dependants(needed):
+            yield (
+                self._all_users(other)
+                if other.junction
+                else (other.id, partial(self._lets_go, other, needed))
+            )
 
-    def _left(self, member: Record) -> Callable[[], bool]:
-        return lambda: self.is_gone(member)
+    def _all_users(self, needed: Record) -> _Obstacle:
+        """One task watches them for all who wait, which would otherwise each wake for every one."""
+        key, control = _users_of(needed), self._session.control
+
+        async def watch() -> None:
+            await self._get_past(key, self._each_user(needed))
+            self._released[key] = True
+            control.notify(key)
+
+        if key not in self._released:
+            self._released[key] = False
+            control.spawn(watch())
+        return key, lambda: self._released[key]
+
+    def _lets_go(self, other: Record, needed: Record) -> bool:
+        # One that is in place uses nothing that is leaving, though it may have waited for a spare member.
+        in_place = other.id in self._settled and other.id not in self._session.doomed
+        return in_place or self.is_gone(other) or needed.id not in other.needs
 
     def _waits_for(self, start: str | None, goal: str) -> bool:
         """Edges from two templates can form a ring. Whoever would close it does not wait."""
         while start is not None and start != goal:
             start = self._awaits.get(start)
         return start == goal
+
+
+def _users_of(record: Record) -> str:
+    return f"users of {record.id}"

@@ -16,8 +16,9 @@ from hearth.engine.decisions import Differences
 from hearth.engine.goals import Adoption, Apply
 from hearth.engine.graph.build import build
 from hearth.engine.graph.evaluate import attribute_to, evaluate
-from hearth.engine.graph.implicit import GraphPeers, add_implicit_edges
+from hearth.engine.graph.implicit import add_implicit_edges
 from hearth.engine.graph.nodes import Graph, Node
+from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.ledger import parent_path
 from hearth.engine.names import Name, Names
 from hearth.engine.record import Record

@@ -2,7 +2,9 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,7 +39,7 @@ class Node:
     """It was evaluated with every value known."""
     props: Props = field(default_factory=dict)
     secret: frozenset[str] = frozenset()
-    implicit: "list[Node]" = field(default_factory=list)
+    implicit: "list[Node | Crowd]" = field(default_factory=list)
     expansion: Expansion | None = None
     inner: Frame | None = None
     spares: Frame | None = None
@@ -52,9 +54,13 @@ class Node:
         return getattr(self.type, "name", self.definition.type)
 
     @property
-    def waits_for(self) -> "list[Node]":
+    def depends_on(self) -> "list[Node]":
         siblings = self.frame.nodes
-        return [siblings[name] for name in self.definition.depends_on if name in siblings] + self.implicit
+        return [siblings[name] for name in self.definition.depends_on if name in siblings]
+
+    @property
+    def waits_for(self) -> "list[Node | Crowd]":
+        return [*self.depends_on, *self.implicit]
 
     @property
     def members(self) -> "list[Node]":
@@ -66,6 +72,34 @@ class Node:
         while node:
             yield node
             node = node.frame.parent
+
+
+class Crowd:
+    """Nodes that others wait for together. One edge to it stands for an edge to each of them."""
+
+    def __init__(self, nodes: list[Node] | None = None) -> None:
+        self.nodes = nodes or []
+        self._by_frame: defaultdict[Frame, Crowd] = defaultdict(Crowd)
+        self._sorted: dict[Callable[[Node], float], tuple[list[Node], dict[int, Crowd]]] = {}
+
+    def within(self, frame: Frame) -> "Crowd | None":
+        for node in () if self._by_frame else self.nodes:
+            self._by_frame[node.frame].nodes.append(node)
+        return self._by_frame.get(frame)
+
+    def before(self, place: Callable[[Node], float], bound: float) -> "list[Crowd]":
+        """Those whose place is below `bound`, as a few parts that other bounds share (a Fenwick tree)."""
+        if place not in self._sorted:
+            self._sorted[place] = sorted(self.nodes, key=place), {}
+        nodes, parts = self._sorted[place]
+        found, end = [], bisect_left(nodes, bound, key=place)
+        while end:
+            start = end & (end - 1)
+            if end not in parts:
+                parts[end] = Crowd(nodes[start:end])
+            found.append(parts[end])
+            end = start
+        return found
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,28 @@
-"""Answers a type's questions about the rest of the Stack."""
+"""Answers a type's questions about the rest of the Stack. Those who ask alike share one crowd."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
-from hearth.engine.graph.nodes import Facts, Graph, Node
-from hearth.resources.context import Peer
+from hearth.engine.graph.nodes import Crowd, Facts, Graph, Node
+from hearth.resources.context import Peer, Peers
+from hearth.resources.schema import Props
 from hearth.template.values import UNKNOWN, Unknown
+
+_ANY = object()
 
 
 class GraphPeers:
     def __init__(self, graph: Graph, facts: Facts) -> None:
         self._nodes = graph.nodes
-        self._by_type: defaultdict[str, list[Node]] = defaultdict(list)
+        self._by_type: defaultdict[str, Crowd] = defaultdict(Crowd)
         self._by_id: dict[str, Node] = {}
         self._by_name: defaultdict[tuple[str, Any], list[Node]] = defaultdict(list)
-        self._by_value: dict[tuple[str, str], defaultdict[Hashable, list[Node]]] = {}
+        self._by_value: dict[Hashable, defaultdict[Hashable, Crowd]] = {}
         for node in graph.nodes.values():
             if node.broken or node.inner:
                 continue
-            self._by_type[node.type_name].append(node)
+            self._by_type[node.type_name].nodes.append(node)
             if kind := node.type.kind:
                 if isinstance(reference := facts.reference(node), str):
                     self._by_id[reference] = node
@@ -38,26 +41,38 @@ class GraphPeers:
         """Whether the Stack itself may make an object that goes by this name."""
         return (kind, name) in self._by_name or (kind, UNKNOWN) in self._by_name
 
-    def naming(self, type_name: str, prop: str, value: Any) -> Sequence[Peer]:
-        candidates = self._by_type.get(type_name, [])
-        if not candidates or value is None:
+    def naming(self, type_name: str, prop: str, value: Any) -> Sequence[Crowd]:
+        if type_name not in self._by_type:
             return []
-        kind = _kind_of(candidates[0], prop)
-        if (type_name, prop) not in self._by_value:
-            index = self._by_value[type_name, prop] = defaultdict(list)
-            for node in candidates:
-                if (found := _dig(node.props, prop)) is not None:
-                    index[self._identity(found, kind)].append(node)
-        index, identity = self._by_value[type_name, prop], self._identity(value, kind)
-        if identity == UNKNOWN:
-            return [node for nodes in index.values() for node in nodes]
-        return [*index.get(identity, ()), *index.get(UNKNOWN, ())]
+        kind = _kind_of(self._by_type[type_name].nodes[0], prop)
+        return self._matching(type_name, prop, lambda node: _dig(node.props, prop), kind, value)
 
-    def of_type(self, type_name: str) -> Sequence[Peer]:
-        return self._by_type.get(type_name, [])
+    def leading_to(
+        self, type_name: str, trace: Callable[[Peers, Props], Any], kind: str, value: Any
+    ) -> Sequence[Crowd]:
+        return self._matching(type_name, trace, lambda node: trace(self, node.props), kind, value)
 
-    def before(self, others: Iterable[Peer], place: Callable[[Any], float], bound: float) -> Sequence[Peer]:
-        return [peer for peer in others if place(peer) < bound]
+    def of_type(self, type_name: str) -> Sequence[Crowd]:
+        return [self._by_type[type_name]] if type_name in self._by_type else []
+
+    def before(self, others: Iterable[Peer], place: Callable[[Any], float], bound: float) -> Sequence[Crowd]:
+        return [part for crowd in cast(Iterable[Crowd], others) for part in crowd.before(place, bound)]
+
+    def _matching(
+        self, type_name: str, question: Hashable, trace: Callable[[Node], Any], kind: str, value: Any
+    ) -> list[Crowd]:
+        if value is None or type_name not in self._by_type:
+            return []
+        if (type_name, question) not in self._by_value:
+            index = self._by_value[type_name, question] = defaultdict(Crowd)
+            for node in self._by_type[type_name].nodes:
+                if (found := trace(node)) is not None:
+                    index[self._identity(found, kind)].nodes.append(node)
+                    index[_ANY].nodes.append(node)
+        index, identity = self._by_value[type_name, question], self._identity(value, kind)
+        return [
+            index[key] for key in ([_ANY] if identity == UNKNOWN else [identity, UNKNOWN]) if key in index
+        ]
 
     def _identity(self, value: Any, kind: str) -> Hashable:
         return self.behind(value, kind) or (UNKNOWN if isinstance(value, Unknown) else str(value))

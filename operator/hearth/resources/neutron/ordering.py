@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from hearth.resources.context import Peer, Peers
+from hearth.resources.schema import Props
+from hearth.template.values import UNKNOWN
 
 INTERFACE = "OS::Neutron::RouterInterface"
 GATEWAY = "OS::Neutron::RouterGateway"
@@ -35,13 +37,13 @@ def routing(peers: Peers, networks: Iterable[Any]) -> Iterator[Peer]:
     An interface is left out only if it is certainly elsewhere: a needless wait costs less than a refusal.
     """
     for network in networks:
-        for interface in peers.of_type(INTERFACE):
-            if network is None or _may_be_on(peers, interface, network):
-                yield interface
+        yield from peers.leading_to(
+            INTERFACE, _plugged_into, "network", UNKNOWN if network is None else network
+        )
     yield from peers.of_type(GATEWAY)
 
 
-def _may_be_on(peers: Peers, interface: Peer, network: Any) -> bool:
-    kind, type_name = ("subnet", SUBNET) if "subnet" in interface.props else ("port", PORT)
-    target = peers.behind(interface.props.get(kind), kind)
-    return target is None or target in peers.naming(type_name, "network", network)
+def _plugged_into(peers: Peers, interface: Props) -> Any:
+    kind = "subnet" if "subnet" in interface else "port"
+    target = peers.behind(interface.get(kind), kind)
+    return target.props.get("network", UNKNOWN) if target else UNKNOWN

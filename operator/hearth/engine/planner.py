@@ -20,6 +20,7 @@ from hearth.engine.graph.implicit import add_implicit_edges
 from hearth.engine.graph.nodes import Graph, Node
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.ledger import parent_path
+from hearth.engine.losses import loss_checks
 from hearth.engine.names import Name, Names
 from hearth.engine.record import Record
 from hearth.engine.services import service_checks
@@ -75,7 +76,9 @@ class Planner:
             learnt = await self._learn(survey, names)
             if not (learnt or matter or (survey.names_own and looks == 1)):
                 break
-        await self._ask([*self._constraints(), *service_checks(self._session, self.steps.values())])
+        steps, obsolete = self.steps.values(), (record for record, _ in self.obsolete())
+        services, losses = service_checks(self._session, steps), loss_checks(self._session, steps, obsolete)
+        await self._ask([*self._constraints(), *services, *losses])
 
     async def reconsider(self, node: Node) -> Step:
         """Decide a step again, now that all that it depends on is in place."""

@@ -11,9 +11,10 @@ from hearth.cli.output import UserError
 from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.api import STACKS, Kind, Kube
+from hearth.kube.decoding import decode, unread
 from hearth.kube.errors import Refusal
 from hearth.kube.references import Reader, View, data_view
-from hearth.kube.stack import Stack, seconds
+from hearth.kube.stack import Stack
 from hearth.template.errors import suggestion
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -56,11 +57,14 @@ async def as_applied(cluster: Cluster, manifest: Json) -> tuple[Stack, Stack | N
     wanted["metadata"] = {"name": name, "annotations": manifest["metadata"].get("annotations") or {}}
     if live:
         try:
-            last = msgspec.json.decode(live["metadata"]["annotations"][_LAST_APPLIED], type=Json)
-        except (KeyError, msgspec.DecodeError):
+            last = decode(live["metadata"]["annotations"][_LAST_APPLIED].encode())
+        except (KeyError, ValueError):
             last = {"spec": live["spec"]}
         wanted = _merged(last, {"metadata": live["metadata"], "spec": live["spec"]}, wanted)
         wanted["metadata"] |= {"namespace": cluster.namespace}
+        if faults := unread(wanted.get("spec"), "spec"):
+            kept = "Applying the file would leave that in place."
+            raise UserError(f"Stack {name} is not valid: {' '.join(faults.values())} {kept}")
     try:
         stored = await _dry_run(cluster, wanted, exists=live is not None)
     except Refusal as refusal:
@@ -70,8 +74,9 @@ async def as_applied(cluster: Cluster, manifest: Json) -> tuple[Stack, Stack | N
         stored = as_stored(wanted)
     try:
         stack = Stack.parse(stored)
+        if stack.fault:
+            raise ValueError(stack.fault)
         _refuse_unknown(stored["spec"], msgspec.to_builtins(stack.spec), "spec")
-        seconds(stack.spec.interval)
     except ValueError as error:
         raise UserError(f"Stack {name} is not valid: {error}") from None
     return stack, Stack.parse(live) if live else None

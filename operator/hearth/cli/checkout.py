@@ -19,7 +19,7 @@ class CheckoutReader(FileReader):
         self, kube: Kube, namespace: str, objects: list[Json], folder: Path | None, limits: Limits
     ) -> None:
         super().__init__(kube, namespace, objects)
-        self._folder, self._limits = folder, limits
+        self._folder, self.limits = folder, limits
 
     async def flux_bundle(self, source: Source) -> Bundle:
         if self._folder is None:
@@ -27,7 +27,7 @@ class CheckoutReader(FileReader):
                 f"The files of {source.kind} {source.name} are served only inside the cluster. "
                 "Name a local copy of them with --source FOLDER."
             )
-        return bundle_from(_tree(self._folder), source, self._limits)
+        return bundle_from(_tree(self._folder), source, self.limits)
 
 
 def _tree(root: Path) -> Tree:

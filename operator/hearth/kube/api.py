@@ -5,17 +5,21 @@ import base64
 import copy
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 from urllib.parse import quote
+from weakref import WeakValueDictionary
 
 import aiohttp
 import msgspec
 
 from hearth.cloud.wire import Json
 from hearth.engine.store import Fenced
-from hearth.kube import names
+from hearth.kube import names, processor
 from hearth.kube.config import Connection
+from hearth.kube.decoding import decode
 from hearth.kube.errors import Conflict, KubeError, Missing, Refusal
+from hearth.kube.replies import BoundedReplies, Reply
 
 METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
@@ -23,6 +27,7 @@ USER_AGENT = "hearth"
 _JSON = "application/json"
 _CONNECTIONS = 16
 _PAGE = 500
+_DECODED_IN_PLACE = 64 * 1024
 _THROTTLED_ATTEMPTS = 5
 
 
@@ -60,6 +65,8 @@ class Kube:
         self._permit: Callable[[], None] = lambda: None
         # Requests queue here and not in the connector, so that the permit is asked after the wait.
         self._slots = asyncio.Semaphore(_CONNECTIONS)
+        # So that a namespace with many Stacks cannot make that queue long.
+        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -69,7 +76,8 @@ class Kube:
             headers={"User-Agent": USER_AGENT},
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=self.connection.proxy,
-            middlewares=[self.connection.authenticate],
+            response_class=Reply,
+            middlewares=[BoundedReplies(), self.connection.authenticate],
         )
         return self
 
@@ -132,15 +140,17 @@ class Kube:
         data = None if body is None else msgspec.json.encode(body)
         headers = {"Accept": accept, "Content-Type": content_type}
         url = self.connection.server + path
+        share = self._shares.setdefault(processor.namespace.get(), asyncio.Semaphore(_CONNECTIONS))
         for attempt in range(1, _THROTTLED_ATTEMPTS + 1):
             try:
-                async with self._slots:
+                async with share, self._slots:
                     if method != "GET":
                         self._permit()
                     async with self._session.request(
                         method, url, params=query, data=data, headers=headers, allow_redirects=False
                     ) as response:
-                        status, content = response.status, await response.read()
+                        assert isinstance(response, Reply)
+                        status, content = response.status, response.received
             except Fenced as error:
                 raise KubeError(f"Nothing is written, since {error}.") from error
             except (aiohttp.ClientError, TimeoutError) as error:
@@ -151,6 +161,8 @@ class Kube:
             if status != 429:
                 break
             await asyncio.sleep(attempt / 2)
+        if len(content) > _DECODED_IN_PLACE:
+            return await processor.read(partial(_decode, status, content))
         return _decode(status, content)
 
     async def _write(self, method: str, path: str, body: Any, content_type: str) -> Json:
@@ -165,8 +177,8 @@ def secret_data(secret: Json) -> dict[str, bytes]:
 
 def _decode(status: int, content: bytes) -> Json:
     try:
-        body = msgspec.json.decode(content, type=Json)
-    except msgspec.DecodeError:
+        body = decode(content)
+    except ValueError:
         body = {"message": content[:200].decode(errors="replace").strip()}
         if status < 300:
             raise KubeError("The API server's reply is not JSON.") from None

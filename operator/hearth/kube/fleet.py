@@ -47,6 +47,10 @@ class Fleet:
         """In seconds, of those under way."""
         return max(time.monotonic() - min((w.busy_since for w in self.workers.values()), default=math.inf), 0)
 
+    def longest_standstill(self) -> float:
+        """In seconds, of the steps under way."""
+        return time.monotonic() - min((w.stuck_since for w in self.workers.values()), default=math.inf)
+
     async def stop(self) -> None:
         self._stopping = True
         await asyncio.gather(*(worker.stop() for worker in self.workers.values()), return_exceptions=True)
@@ -65,12 +69,14 @@ class Fleet:
 
     def _notice_stack(self, worker: Worker, metadata: Json, gone: bool) -> None:
         """Hearth's own writes of status and of its marks need no pass. Someone's removal of a mark does."""
-        annotations = metadata.get("annotations") or {}
+        annotations, finalizers = metadata.get("annotations") or {}, metadata.get("finalizers") or ()
         seen = [gone, metadata["uid"], metadata.get("generation"), metadata.get("deletionTimestamp")]
-        seen += [stack_shard(metadata.get("labels")), *map(annotations.get, _REQUESTS)]
-        marks = (names.STACK_FINALIZER in (metadata.get("finalizers") or ())) + (
-            names.LEDGER_ID in annotations
-        )
+        seen += [
+            stack_shard(metadata.get("labels")),
+            "orphan" in finalizers,
+            *map(annotations.get, _REQUESTS),
+        ]
+        marks = (names.STACK_FINALIZER in finalizers) + (names.LEDGER_ID in annotations)
         if seen != worker.seen or marks < worker.marks:
             worker.wake()
         worker.seen, worker.marks = seen, marks

@@ -9,7 +9,7 @@ from hearth.kube.errors import KubeError
 from hearth.kube.replica import Replica
 
 # A step is a few calls to the API server, each with a timeout. It never waits for a cloud to finish.
-_LONGEST_STEP = 900.0
+_LONGEST_STANDSTILL = 900.0
 
 
 def routes(replica: Replica) -> list[web.RouteDef]:
@@ -21,7 +21,7 @@ def routes(replica: Replica) -> list[web.RouteDef]:
             return "the watches have been silent for too long"
         if replica.election.stalled:
             return "the Lease is no longer being looked at"
-        stopped = replica.fleet and replica.fleet.longest_step() > _LONGEST_STEP
+        stopped = replica.fleet and replica.fleet.longest_standstill() > _LONGEST_STANDSTILL
         return "a Stack's task has stopped moving" if stopped else ""
 
     def unready() -> str:

@@ -5,16 +5,18 @@ if the part that it looked at differs from what it saw. Nothing is kept but dige
 """
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import Any
 
 from hearth.cloud.wire import Json
 from hearth.engine.goals import digest
+from hearth.kube import processor
 from hearth.kube.api import Kind, Kube
-from hearth.kube.errors import KubeError
 from hearth.kube.stack import Source
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.template.bundle import Bundle
+from hearth.template.limits import DEFAULT_LIMITS, Limits
 
 View = Callable[[Json], Any]
 """The part of an object that matters to a reader."""
@@ -27,9 +29,10 @@ def data_view(found: Json) -> Any:
 class Reader:
     """Reads inside one namespace, and nowhere else."""
 
-    def __init__(self, kube: Kube, namespace: str) -> None:
+    def __init__(self, kube: Kube, namespace: str, limits: Limits = DEFAULT_LIMITS) -> None:
         self.kube = kube
         self.namespace = namespace
+        self.limits = limits
 
     async def get(self, kind: Kind, name: str, view: View = data_view) -> Json | None:
         return await self.kube.get(kind.path(self.namespace, name))
@@ -40,8 +43,8 @@ class Reader:
 
 
 class References:
-    def __init__(self, kube: Kube) -> None:
-        self.kube = kube
+    def __init__(self, kube: Kube, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.kube, self.limits = kube, limits
         self.seen: dict[str, dict[tuple[TrackingReader, View], str | None]] = {}
         """By path, what each reader saw. None stands for a read that is under way."""
         self._stale: set[str] = set()
@@ -54,24 +57,25 @@ class References:
                 self._checks[path] = asyncio.create_task(self._check(path))
 
     async def _check(self, path: str) -> None:
+        processor.namespace.set(next((reader.namespace for reader, _ in self.seen.get(path, ())), ""))
         while path in self._stale:
             self._stale.discard(path)
             try:
-                found, failed = await self.kube.get(path), False
-            except KubeError:
-                found, failed = None, True
-            readers = self.seen.get(path, {})
-            now = {view: _look(found, view) for view in {view for _, view in readers}}
-            for (reader, view), before in readers.items():
-                if failed or before != now[view]:
+                found = await self.kube.get(path)
+                now = {view: _look(found, view) for view in {view for _, view in self.seen.get(path, ())}}
+            except Exception:  # Each Stack that reads it meets the cause again, and reports it.
+                now = {}
+            for (reader, view), before in self.seen.get(path, {}).items():
+                if view not in now or before != now[view]:
                     reader.wake()
         del self._checks[path]
 
 
 class TrackingReader(Reader):
     def __init__(self, references: References, namespace: str, wake: Callable[[], None]) -> None:
-        super().__init__(references.kube, namespace)
+        super().__init__(references.kube, namespace, references.limits)
         self.wake = wake
+        self.read_at = 0.0
         self._seen = references.seen
         self._read: set[tuple[str, View]] = set()
 
@@ -82,6 +86,7 @@ class TrackingReader(Reader):
             self._read.add((path, view))
             self._seen.setdefault(path, {})[self, view] = None
         found = await self.kube.get(path)
+        self.read_at = time.monotonic()
         if (path, view) in self._read:
             looked = _look(found, view)
             if self._seen[path][self, view] not in (None, looked):

@@ -58,7 +58,7 @@ class Runtime:
         self.settings = settings
         self.permit = permit
         self.clouds = Clouds(settings.guard, Links(observer=observer), permit)
-        self.references = References(kube)
+        self.references = References(kube, settings.limits)
         self.artifacts = Artifacts(settings.artifact_guard or settings.guard, settings.limits)
         self.source_watches = SourceWatches(self.references, cluster_wide=not settings.namespaces)
         self.protection = Protection(kube)

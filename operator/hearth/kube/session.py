@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from hearth.cloud.traffic import Link
+from hearth.engine.control import Interrupted
 from hearth.engine.engine import Engine
 from hearth.engine.goals import Event, Goal, Host
 from hearth.engine.ledger import Ledger
@@ -15,6 +16,7 @@ from hearth.engine.record import State
 from hearth.engine.store import Fenced, StoreUnavailable
 from hearth.kube.clouds import Access
 from hearth.kube.ledgers import Notes
+from hearth.kube.processor import Evaluations
 from hearth.kube.runtime import Runtime
 from hearth.kube.signals import stack_url
 from hearth.kube.sources import not_ready
@@ -45,8 +47,10 @@ class Session:
         self.failure: BaseException | None = None
         store.ledger_id, store.head_labels = ledger.head.id, self.notes.labels()
         settings = runtime.settings
+        self._evaluations = Evaluations()
         host = Host(
             self._connect,
+            offload=self._evaluations.run,
             permit=runtime.permit,
             on_change=on_change,
             on_event=on_event,
@@ -95,6 +99,8 @@ class Session:
 
     def want(self, goal: Goal) -> None:
         self.engine.want(goal)
+        if self.engine.interrupted:
+            self._evaluations.call_off(Interrupted)
         if self._task is None:
             self._task = asyncio.create_task(self.engine.run())
             self._task.add_done_callback(self._ended)
@@ -114,6 +120,7 @@ class Session:
         try:
             if self._task:
                 self._task.remove_done_callback(self._ended)
+                self._evaluations.call_off(Interrupted)
                 with suppress(Fenced, StoreUnavailable):
                     await self.engine.stop()
         finally:

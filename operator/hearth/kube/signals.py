@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from aiohttp import web
@@ -19,6 +20,8 @@ from aiohttp import web
 from hearth.cloud.wire import Json
 from hearth.engine.inbox import Inbox
 from hearth.engine.store import Fenced, StoreUnavailable
+from hearth.kube import processor
+from hearth.kube.decoding import excess
 from hearth.resources.outcomes import SignalRefused
 
 # Whatever path --signal-url has comes first, unless a proxy has taken it off.
@@ -148,7 +151,10 @@ class Signals:
             document = await inbox.document(record)
             return _reply(405, "POST a signal here.") if document is None else web.json_response(document)
         await self._read(request, signal)
-        return _reply(200, await inbox.signal(record, _parse(signal.data), signal.delivery))
+        processor.namespace.set(signal.namespace)
+        parse = partial(_parse, signal.data)
+        body = await processor.read(parse) if len(signal.data) > _SMALL_BODY else parse()
+        return _reply(200, await inbox.signal(record, body, signal.delivery))
 
     async def _read(self, request: web.Request, signal: Signal) -> None:
         try:
@@ -175,19 +181,18 @@ class Signals:
 
 def _parse(data: bytes) -> Json:
     """Whatever its content type: the cfn tools send none."""
+    wanted = f"The body must be a JSON object of at most {_DEEPEST_BODY} levels, or empty."
     try:
-        body = json.loads(data, strict=False, parse_constant=str) if data.strip() else None
+        text = data.decode(json.detect_encoding(data))
+        if fault := excess(text.encode(), _DEEPEST_BODY):
+            raise SignalRefused(f"{wanted} This one {fault}.")
+        body = json.loads(text, strict=False, parse_constant=str) if text.strip() else None
         json.dumps(body, ensure_ascii=False).encode()  # a lone surrogate could not be stored
     except (ValueError, RecursionError):
         raise SignalRefused("The body is not JSON.") from None
-    if not isinstance(body, dict | None) or _is_deeper_than(body, _DEEPEST_BODY):
-        raise SignalRefused(f"The body must be a JSON object of at most {_DEEPEST_BODY} levels, or empty.")
+    if not isinstance(body, dict | None):
+        raise SignalRefused(wanted)
     return body or {}
-
-
-def _is_deeper_than(data: object, levels: int) -> bool:
-    items = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
-    return any(levels == 0 or _is_deeper_than(item, levels - 1) for item in items)
 
 
 def _reply(status: int, message: str, *, retry: bool = False) -> web.Response:

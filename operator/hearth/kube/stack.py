@@ -10,7 +10,9 @@ from hearth.cloud.wire import Json
 from hearth.engine.goals import Approval, DriftPolicy, Patience
 from hearth.kube import names
 from hearth.kube.api import STACKS, Kube
+from hearth.kube.decoding import unread
 from hearth.kube.entries import parse_entries
+from hearth.kube.stored_status import read_status
 
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -97,6 +99,10 @@ class Spec(_Fields, frozen=True):
         return sorted({ref.name for ref in self.depends_on} | {ref.name for ref in outputs if ref})
 
 
+_SPEC_FIELDS = msgspec.structs.fields(Spec)
+_DURATIONS = ("interval", "stuckAfter", "timeout")
+
+
 class Metadata(_Fields, frozen=True):
     name: str
     namespace: str = ""
@@ -113,17 +119,20 @@ class Stack(_Fields, frozen=True):
     metadata: Metadata
     spec: Spec
     status: Json = {}
+    fault: str = ""
+    """Why the spec cannot be applied. The rest of it still counts, above all for a delete."""
 
     @classmethod
     def parse(cls, manifest: Json) -> "Stack":
-        """Fills in the CRD's defaults. Raises `ValueError` for a manifest of the wrong shape."""
+        """Fills in the CRD's defaults. Raises `ValueError` for metadata that no API server would store."""
         try:
-            stack = msgspec.convert(manifest, cls)
+            metadata = msgspec.convert(manifest.get("metadata"), Metadata)
         except msgspec.ValidationError as error:
-            raise ValueError(str(error)) from error
+            raise ValueError(str(error).replace("`$", "`$.metadata")) from error
         # It is a second copy of the template.
-        stack.metadata.annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
-        return stack
+        metadata.annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+        spec, fault = _read_spec(manifest.get("spec"))
+        return cls(metadata, spec, read_status(manifest.get("status")), fault)
 
     @property
     def name(self) -> str:
@@ -160,6 +169,25 @@ class Stack(_Fields, frozen=True):
 
     def entries(self, annotation: str) -> frozenset[str]:
         return parse_entries(self.annotation(annotation))
+
+
+def _read_spec(given: Any) -> tuple[Spec, str]:
+    """Field by field, so that a bad one costs no other."""
+    given = given if isinstance(given, dict) else {}
+    fields: dict[str, Any] = {"cloud_credentials_ref": CredentialsRef("")}
+    faults = unread(given, "spec")
+    for field in _SPEC_FIELDS:
+        if (key := field.encode_name) in given or field.required:
+            try:
+                value = msgspec.convert(given.get(key), field.type)
+                if key in _DURATIONS:
+                    seconds(value)
+                fields[field.name] = value
+            except (msgspec.ValidationError, ValueError) as error:
+                faults.setdefault(key, f"spec.{key} cannot be read: {str(error)[:300]}.")
+    if "deletionPolicy" in faults:
+        fields["deletion_policy"] = "Retain"  # Whatever it meant, this loses nothing.
+    return Spec(**fields), " ".join(faults.values())
 
 
 async def read_stack(kube: Kube, namespace: str, name: str) -> Stack | None:

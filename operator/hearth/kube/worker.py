@@ -11,7 +11,7 @@ from collections.abc import Callable
 from hearth.engine.inbox import Inbox
 from hearth.engine.ledger import Ledger
 from hearth.engine.store import Fenced, StoreUnavailable
-from hearth.kube import logs
+from hearth.kube import logs, processor
 from hearth.kube.custody import Custody
 from hearth.kube.errors import Conflict, KubeError, Missing, Refusal
 from hearth.kube.events import Recorder
@@ -74,6 +74,11 @@ class Worker:
     def has_work(self) -> bool:
         return self._pass_at == 0 or self.busy_since < math.inf
 
+    @property
+    def stuck_since(self) -> float:
+        """A pass that still gets answers is only long, which its tenant can bring about."""
+        return max(self.busy_since, self._reader.read_at)
+
     def wake(self) -> None:
         self._pass_at = 0.0
         self._signal.set()
@@ -127,6 +132,7 @@ class Worker:
 
     async def _run(self) -> None:
         logs.subject.set(self._subject)
+        processor.namespace.set(self._reader.namespace)
         while True:
             self._signal.clear()
             self.busy_since = time.monotonic()
@@ -178,7 +184,7 @@ class Worker:
             await self._reconciler.run()
             self._wait = None
         except Blocked as wait:
-            self._wait = wait
+            self._wait = wait.with_traceback(None)  # Its frames hold all that the pass has read.
         except NotHandedOver as wait:
             self._pass_at = min(self._pass_at, wait.until)
             return

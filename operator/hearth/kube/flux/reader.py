@@ -10,7 +10,7 @@ from hearth.kube.api import Kind
 from hearth.kube.flux.artifacts import Artifact, Artifacts, NotFetched
 from hearth.kube.flux.watch import SourceWatches
 from hearth.kube.references import References, TrackingReader
-from hearth.kube.sources import not_ready
+from hearth.kube.sources import StillDownloading, not_ready
 from hearth.kube.stack import Source
 from hearth.kube.summaries import shorten
 from hearth.resources.outcomes import Blocked
@@ -98,7 +98,7 @@ class _Download:
         await asyncio.wait([self._task], timeout=max(self._awaited_until - time.monotonic(), 0))
         if not self._task.done():
             self._missed = True
-            raise not_ready(f"{self.artifact} is still being downloaded.")
+            raise StillDownloading(f"{self.artifact} is still being downloaded.")
         if isinstance(error := self._task.exception(), Blocked):
             raise error.with_traceback(None)
         return self._task.result()

@@ -6,21 +6,21 @@ These are apart from the operator's other watches, because a cluster may get Flu
 import asyncio
 import contextvars
 import logging
+from functools import partial
 
 import aiohttp
-import msgspec
-from aiohttp.http import HttpProcessingError
 
-from hearth.cloud.wire import Json
+from hearth.kube import processor
 from hearth.kube.api import METADATA, USER_AGENT, Kind
+from hearth.kube.decoding import decode
 from hearth.kube.errors import KubeError
 from hearth.kube.references import References
+from hearth.kube.replies import event_lines
 
 # Seconds
 _LENGTH = 300
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 10.0
-_LONGEST_EVENT = 2**20
 _log = logging.getLogger(__name__)
 
 
@@ -49,7 +49,7 @@ class SourceWatches:
             try:
                 await self._watch(kind, scope)
                 pause, told = _FIRST_PAUSE, ""
-            except (aiohttp.ClientError, HttpProcessingError, TimeoutError, KubeError, ValueError) as error:
+            except Exception as error:  # Every namespace may rely on this one task.
                 pause = min(pause * 2, _LONGEST_PAUSE)
                 if str(error) != told:
                     _log.warning("Cannot watch Flux's %s yet: %s", kind.plural, told := str(error))
@@ -64,7 +64,6 @@ class SourceWatches:
                 headers={"User-Agent": USER_AGENT, "Accept": METADATA},
                 proxy=connection.proxy,
                 middlewares=[connection.authenticate],
-                read_bufsize=_LONGEST_EVENT,
             ) as session,
             session.get(
                 connection.server + kind.path(scope), params={"watch": "true", "timeoutSeconds": _LENGTH}
@@ -75,8 +74,8 @@ class SourceWatches:
             # It will not tell of what was deleted since the last one ended.
             for path in self._in_use(kind, scope):
                 self._references.changed(path)
-            async for line in response.content:
-                event = msgspec.json.decode(line, type=Json)
+            async for line in event_lines(response.content):
+                event = await processor.read(partial(decode, line))
                 if event["type"] == "ERROR":
                     return
                 metadata = event["object"]["metadata"]

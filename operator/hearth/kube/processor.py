@@ -1,0 +1,194 @@
+"""Runs what takes processor time in a few threads, which namespaces share fairly.
+
+Work goes through lanes. A namespace has at most one thread in each, and a thread that comes free goes to the
+namespace that has used the least time of late. An evaluation starts in the quick lane. If it outlasts its
+allowance it moves to the slow lane, and if there is no room there it is ended at a checkpoint and later run
+again. So small Stacks never wait for large ones to finish, and few large ones are in memory at once.
+"""
+
+import asyncio
+import contextvars
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from hearth.template.checkpoints import supervisor
+
+T = TypeVar("T")
+
+
+class _Lane(NamedTuple):
+    name: str
+    threads: int
+
+
+# Python runs one thread at a time. More of them would only slow down the event loops and the Lease.
+_READING, _QUICK, _SLOW = _Lane("reading", 2), _Lane("quick", 3), _Lane("slow", 2)
+# Seconds
+_ALLOWANCE = 0.25
+_BETWEEN_LOOKS = 0.02
+_HALF_LIFE = 30.0
+_NEGLIGIBLE = 0.001
+
+namespace: contextvars.ContextVar[str] = contextvars.ContextVar("namespace", default="")
+"""Whose work the present task does."""
+
+
+class _Ended(BaseException):
+    """No `except Exception` in an evaluation may catch it."""
+
+
+@dataclass(eq=False)
+class _Job:
+    work: Callable[[], Any]
+    lane: _Lane
+    namespace: str = field(default_factory=namespace.get)
+    context: contextvars.Context = field(default_factory=contextvars.copy_context)
+    outcome: Future[Any] = field(default_factory=Future)
+    called_off: BaseException | None = None
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self._lock = threading.Condition()
+        self._queues: dict[tuple[_Lane, str], deque[_Job]] = {}
+        self._busy: dict[_Lane, set[str]] = {lane: set() for lane in (_READING, _QUICK, _SLOW)}
+        self._used: dict[str, float] = {}
+        self._faded_at = time.monotonic()
+        self._threads = self._idle = 0
+
+    async def run(self, job: _Job) -> Any:
+        # A future that is not running yet could be cancelled behind the pool's back.
+        job.outcome.set_running_or_notify_cancel()
+        with self._lock:
+            self._queues.setdefault((job.lane, job.namespace), deque()).append(job)
+            if self._has_room(job.lane, job.namespace):
+                self._rouse()
+        try:
+            return await asyncio.wrap_future(job.outcome)
+        except asyncio.CancelledError as cancelled:
+            self.call_off(job, cancelled)
+            raise
+
+    def call_off(self, job: _Job, error: BaseException) -> None:
+        """It ends with `error`: at once if it is waiting, or else at its next checkpoint."""
+        with self._lock:
+            job.called_off = error
+            if job in self._queues.get((job.lane, job.namespace), ()):
+                self._dequeue(job)
+                job.outcome.set_exception(error)
+
+    def _rouse(self) -> None:
+        if self._idle:
+            self._idle -= 1
+            self._lock.notify()
+        elif self._threads < sum(lane.threads for lane in self._busy):
+            self._threads += 1
+            threading.Thread(target=self._serve, name="processor", daemon=True).start()
+
+    def _has_room(self, lane: _Lane, name: str) -> bool:
+        return name not in self._busy[lane] and len(self._busy[lane]) < lane.threads
+
+    def _dequeue(self, job: _Job) -> None:
+        key = job.lane, job.namespace
+        self._queues[key].remove(job)
+        if not self._queues[key]:
+            del self._queues[key]
+
+    def _serve(self) -> None:
+        while True:
+            self._carry_out(self._next())
+
+    def _next(self) -> _Job:
+        with self._lock:
+            while not (ready := [key for key in self._queues if self._has_room(*key)]):
+                self._idle += 1
+                self._lock.wait()
+            job = self._queues[min(ready, key=lambda key: self._used.get(key[1], 0))][0]
+            self._dequeue(job)
+            self._busy[job.lane].add(job.namespace)
+            if len(ready) > 1:
+                self._rouse()
+            return job
+
+    def _carry_out(self, job: _Job) -> None:
+        started, elsewhere, next_look = time.thread_time(), 0.0, time.monotonic() + _BETWEEN_LOOKS
+
+        def supervise(seconds: float) -> None:
+            nonlocal elsewhere, next_look
+            elsewhere += seconds
+            if job.called_off:
+                raise _Ended
+            if job.lane is _QUICK and time.monotonic() > next_look:
+                next_look = time.monotonic() + _BETWEEN_LOOKS
+                if time.thread_time() - started + elsewhere > _ALLOWANCE and not self._slow_down(job):
+                    raise _Ended
+
+        job.context.run(supervisor.set, supervise)
+        try:
+            job.outcome.set_result(job.context.run(job.work))
+        except _Ended:
+            pass
+        except BaseException as error:
+            job.outcome.set_exception(error)
+        with self._lock:
+            self._busy[job.lane].remove(job.namespace)
+            self._charge(job.namespace, time.thread_time() - started + elsewhere)
+            if job.outcome.done():
+                return
+            if job.called_off:
+                job.outcome.set_exception(job.called_off)
+            else:
+                job.lane = _SLOW
+                self._queues.setdefault((_SLOW, job.namespace), deque()).append(job)
+
+    def _slow_down(self, job: _Job) -> bool:
+        """False if the slow lane has no room for it."""
+        with self._lock:
+            if not self._has_room(_SLOW, job.namespace):
+                return False
+            self._busy[_QUICK].remove(job.namespace)
+            self._busy[_SLOW].add(job.namespace)
+            job.lane = _SLOW
+            self._rouse()
+            return True
+
+    def _charge(self, name: str, seconds: float) -> None:
+        if (age := time.monotonic() - self._faded_at) > 1:
+            self._faded_at += age
+            left = 0.5 ** (age / _HALF_LIFE)
+            self._used = {key: used * left for key, used in self._used.items() if used * left > _NEGLIGIBLE}
+        self._used[name] = self._used.get(name, 0) + seconds
+
+
+_pool = _Pool()
+
+
+async def read(work: Callable[[], T]) -> T:
+    """For decoding an input whose size is bounded. It never waits behind an evaluation."""
+    result: T = await _pool.run(_Job(work, _READING))
+    return result
+
+
+class Evaluations:
+    """One Stack's."""
+
+    def __init__(self) -> None:
+        self._jobs: set[_Job] = set()
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """`work` may be ended at a checkpoint and called again."""
+        self._jobs.add(job := _Job(work, _QUICK))
+        try:
+            result: T = await _pool.run(job)
+        finally:
+            self._jobs.remove(job)
+        return result
+
+    def call_off(self, error: type[Exception]) -> None:
+        for job in self._jobs:
+            _pool.call_off(job, error())

@@ -19,10 +19,14 @@ pytestmark = pytest.mark.slow
 
 
 class Gateway:
-    """In front of the API server. While `silent`, lists and watches get no answer, and all else does."""
+    """In front of the API server. While `silent`, lists and watches get no answer, and all else does.
+
+    With a `fault`, lists of Stacks work and their watches are accepted, but then hang or bring only that text.
+    """
 
     def __init__(self, cluster):
         self.silent = False
+        self.fault = None
         self._cluster = cluster
         self._tls = ssl.create_default_context(cafile=cluster.directory / "ca.crt")
         self._up, self._stop = threading.Event(), threading.Event()
@@ -47,6 +51,8 @@ class Gateway:
         muted = request.method == "GET" and request.path.endswith("/stacks")
         while muted and self.silent:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
+        if muted and "watch" in request.query and self.fault is not None:
+            return await self._fail_to_watch(request)
         headers = {
             name: request.headers.get(name, "") for name in ("Authorization", "Accept", "Content-Type")
         }
@@ -61,6 +67,14 @@ class Gateway:
                 async for data in reply.content.iter_any():
                     if not (muted and self.silent):
                         await answer.write(data)
+        return answer
+
+    async def _fail_to_watch(self, request):
+        answer = web.StreamResponse()
+        await answer.prepare(request)
+        await answer.write(self.fault)
+        while self.fault == b"":  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
         return answer
 
 
@@ -90,6 +104,17 @@ def test_a_silent_watch_fails_the_probes_and_what_it_missed_is_made_up(gateway, 
     new.ready(timeout=90), old.gone(timeout=90)
     assert list(networks(simulated)) == ["new"]
     eventually(lambda: replica.probe("/healthz") == 200 and metric(replica, "hearth_shard_stacks") == 1)
+
+
+@pytest.mark.parametrize("fault", [b"", b"{ not an event\n"], ids=["hangs", "keeps dying"])
+def test_a_watch_that_connects_and_does_not_work_fails_the_probes(gateway, team, replicas, fault):
+    [replica] = replicas("a", flags=["--watch-timeout=1s"], kubeconfig=gateway.kubeconfig)
+    gateway.fault = fault
+    eventually(lambda: replica.probe("/healthz") == replica.probe("/readyz") == 503, 30)
+    stack = team.sharded("web", NETWORK, "a")
+    gateway.fault = None
+    stack.ready()
+    eventually(lambda: replica.probe("/healthz") == replica.probe("/readyz") == 200)
 
 
 def test_an_outage_longer_than_the_lease_ends_the_term_and_not_the_work(team, simulated, replicas, cluster):

@@ -5,6 +5,7 @@ Everything that can change a cloud or a Stack is made for one term of the Lease,
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from hearth.cloud.traffic import CallObserver
@@ -24,6 +25,7 @@ _WATCHED = (STACKS, SECRETS, CONFIG_MAPS)
 _TIME_TO_FINISH_CALLS = 1.2
 _TIME_TO_POST_EVENTS = 0.2
 _PAUSE_AFTER_A_GAP = 2.0
+_PAUSE_AFTER_AN_ERROR = 1.0
 _log = logging.getLogger(__name__)
 
 
@@ -34,6 +36,7 @@ class Replica:
         self.settings, self.election = settings, election
         self.directory = Directory()
         self.watches = Watches(kube, settings, _WATCHED, self._notice, self._notice_gap)
+        election.on_rewind = self.watches.list_again
         self.fleet: Fleet | None = None
         self._kube, self._observer = kube, observer
         self._runtime: Runtime | None = None
@@ -91,10 +94,12 @@ class Replica:
         fleet = Fleet(runtime, self.directory)
         self._runtime, self.fleet = runtime, fleet
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(part.run()) for part in (runtime.protection, runtime.events)]
+            tasks = [
+                group.create_task(_keep_running(part.run)) for part in (runtime.protection, runtime.events)
+            ]
             try:
                 for kind, metadata in self.directory.replay():
-                    fleet.notice(kind, metadata, False)
+                    _tell(fleet, kind, metadata, False)
                 await term.wait()
             finally:
                 term.end()
@@ -104,11 +109,29 @@ class Replica:
                     task.cancel()
 
     def _notice(self, kind: Kind, metadata: Json, gone: bool) -> None:
-        self.directory.notice(kind, metadata, gone)
+        _tell(self.directory, kind, metadata, gone)
         if self.fleet:
-            self.fleet.notice(kind, metadata, gone)
+            _tell(self.fleet, kind, metadata, gone)
 
     def _notice_gap(self) -> None:
         self._gap.set()
         if self.fleet:
             self.fleet.resync()
+
+
+def _tell(listener: Directory | Fleet, kind: Kind, metadata: Json, gone: bool) -> None:
+    try:
+        listener.notice(kind, metadata, gone)
+    except Exception:
+        place = metadata.get("namespace"), metadata.get("name")
+        _log.exception("A change to %s %s/%s is passed over.", kind.name, *place)
+
+
+async def _keep_running(run: Callable[[], Awaitable[None]]) -> None:
+    """For a task that serves every Stack, and so must outlive an error that one of them causes."""
+    while True:
+        try:
+            return await run()
+        except Exception:
+            _log.exception("An unexpected error. Carrying on.")
+            await asyncio.sleep(_PAUSE_AFTER_AN_ERROR)

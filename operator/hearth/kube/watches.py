@@ -2,25 +2,29 @@
 
 They ask for metadata only, so no Secret's data and no template passes through them. kopf ends every task of
 its loop when it fails, so it has a thread and a loop to itself, and is started anew whenever it dies or falls
-silent. Its requests pass through here, which is how a silent watch is told from a quiet cluster.
+silent. Its requests pass through here, which bounds what it decodes, and tells a silent watch from a quiet
+cluster: one that works brings events, or is ended by the server when its time is up.
 """
 
 import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import aiohttp
 import kopf
+import msgspec
 
 from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.api import METADATA, METADATA_LIST, USER_AGENT, Kind, Kube
+from hearth.kube.decoding import decode
 from hearth.kube.errors import KubeError, Missing, Refusal
+from hearth.kube.replies import BoundedReplies, Reply, event_lines
 from hearth.kube.runtime import Settings
 
 _CHECK_INTERVAL = 0.5
@@ -28,16 +32,38 @@ _PAUSE_BEFORE_RESTART = 1.0
 _BETWEEN_LOOKS_AT_THE_LEFT_OUT = 5.0
 _TIME_TO_PASS_A_LIST_ON = 3.0
 # In watch timeouts. A watch that is well connects anew after one.
-_SILENT_AFTER = 3
+_SILENT_AFTER = 1.5
 _DEAD_AFTER = 5
+# Seconds
+_LEEWAY = 2.0
+_FIRST_WATCH = 1
+"""Short, so that its end soon shows that watching works."""
 _log = logging.getLogger(__name__)
 
 
-class _Response(aiohttp.ClientResponse):
-    async def json(self, **options: Any) -> Any:
-        """An empty list of metadata has `items: null`, which kopf cannot take."""
-        body = await super().json(**options)
-        return {**body, "items": []} if isinstance(body, dict) and body.get("items", ()) is None else body
+class _Events:
+    """Stands in for the content of a watch's reply. `on_heard` is called at each sign that it works."""
+
+    def __init__(self, content: aiohttp.StreamReader, asked_at: float, on_heard: Callable[[], None]) -> None:
+        self._content, self._asked_at, self._on_heard = content, asked_at, on_heard
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._content, name)
+
+    async def iter_chunked(self, _: int) -> AsyncIterator[bytes]:
+        try:
+            async for line in event_lines(self._content):
+                if (event := decode(line))["type"] != "ERROR":
+                    self._on_heard()
+                yield msgspec.json.encode(event) + b"\n"
+        except aiohttp.ClientPayloadError:
+            self._ended()  # A load balancer may cut a quiet connection before the server ends it.
+            raise
+        self._ended()
+
+    def _ended(self) -> None:
+        if time.monotonic() >= self._asked_at + _FIRST_WATCH:
+            self._on_heard()
 
 
 class Watches:
@@ -59,7 +85,8 @@ class Watches:
         self._next_look = 0.0
         self._listed: set[str] = set()
         self._listed_at = time.monotonic()
-        self._refused = False
+        self._watched: set[str] = set()
+        self._outdated = False
 
     @property
     def connected(self) -> bool:
@@ -73,6 +100,9 @@ class Watches:
     @property
     def dead(self) -> bool:
         return self._silence() > _DEAD_AFTER
+
+    def list_again(self) -> None:
+        self._outdated = True
 
     async def check_access(self) -> None:
         """Raises `KubeError` unless there is something to watch. A listed namespace that cannot be read is
@@ -114,18 +144,19 @@ class Watches:
 
     async def run(self) -> None:
         while True:
-            stop, started, self._refused = threading.Event(), time.monotonic(), False
+            stop, self._listed_at = threading.Event(), time.monotonic()
+            self._watched, self._outdated = set(), False
             thread = threading.Thread(target=self._run_kopf, args=[stop], name="watches", daemon=True)
             thread.start()
             try:
-                while thread.is_alive() and not self._refused and self._silence(started) < _SILENT_AFTER:
-                    if await self._one_is_back():
+                while thread.is_alive() and not self._outdated:
+                    if self._silence(self._listed_at) >= _SILENT_AFTER or await self._one_is_back():
                         break
                     await asyncio.sleep(_CHECK_INTERVAL)
             finally:
                 stop.set()
+                self._connected = dict.fromkeys(self._connected, False)
                 await asyncio.to_thread(thread.join, 2)
-            self._connected = dict.fromkeys(self._connected, False)
             await self._until_served()
 
     async def _until_served(self) -> None:
@@ -141,7 +172,8 @@ class Watches:
                     self._heard_at = dict.fromkeys(self._heard_at, time.monotonic())
 
     def _silence(self, since: float = 0.0) -> float:
-        return (time.monotonic() - max(min(self._heard_at.values()), since)) / self._settings.watch_timeout
+        seconds = time.monotonic() - max(min(self._heard_at.values()), since)
+        return (seconds - _LEEWAY) / self._settings.watch_timeout
 
     def _run_kopf(self, stop: threading.Event) -> None:
         try:
@@ -176,8 +208,8 @@ class Watches:
             connector=aiohttp.TCPConnector(limit=0, ssl=connection.tls),
             headers={"User-Agent": USER_AGENT},
             proxy=connection.proxy,
-            response_class=_Response,
-            middlewares=[partial(self._observe, stop), connection.authenticate],
+            response_class=Reply,
+            middlewares=[partial(self._observe, stop), BoundedReplies(), connection.authenticate],
         ) as session:
 
             @kopf.on.login(registry=registry)
@@ -206,26 +238,38 @@ class Watches:
             return await send(request)
         watching = "watch" in request.url.query
         request.headers["Accept"] = METADATA if watching else METADATA_LIST
-        response = None
+        if watching and path not in self._watched:
+            request.url = request.url.update_query(timeoutSeconds=_FIRST_WATCH)
+        response, asked_at = None, time.monotonic()
         try:
             response = await send(request)
         finally:
             # A kopf that was told to stop may outlive the start of the next one.
             if not stop.is_set():
                 self._connected[path] = bool(watching and response and response.ok)
+                # An API server that was away may be back with an etcd that was restored. A watch that went
+                # on from its last version would then stay silent until etcd has counted up to that again.
+                self._outdated |= watching and not self._connected[path]
+        if watching:
+            heard = partial(self._hear, stop, path)
+            response.content = _Events(response.content, asked_at, heard)  # type: ignore[assignment]
         if stop.is_set():
             return response
-        self._refused |= response.status in (401, 403, 404)
-        if response.ok:
-            self._heard_at[path] = time.monotonic()
-            if not watching:
-                self._listed_at = time.monotonic()
-            if not watching and "continue" not in request.url.query:
+        self._outdated |= response.status in (401, 403, 404)
+        if watching:
+            self._watched.add(path)
+        elif response.ok:
+            self._listed_at = time.monotonic()
+            if "continue" not in request.url.query:
                 # A list says nothing of what was deleted since the last watch broke off.
                 if path in self._listed:
                     self._tell(self._on_gap)
                 self._listed.add(path)
         return response
+
+    def _hear(self, stop: threading.Event, path: str) -> None:
+        if not stop.is_set():
+            self._heard_at[path] = time.monotonic()
 
     def _tell(self, callback: Callable[..., None], *arguments: Any) -> None:
         with suppress(RuntimeError):  # The operator has stopped.

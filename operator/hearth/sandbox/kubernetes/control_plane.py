@@ -8,6 +8,7 @@ import http.client
 import json
 import os
 import secrets
+import shutil
 import socket
 import ssl
 import subprocess
@@ -130,6 +131,23 @@ class ControlPlane:
         self.stop_api_server()
         self.start_api_server()
 
+    def back_up_etcd(self) -> Path:
+        snapshot = self.directory / f"{secrets.token_hex(4)}.snapshot"
+        self._etcdctl(flags.ETCD_CLIENT, "snapshot", "save", snapshot.name)
+        return snapshot
+
+    def restore_etcd(self, snapshot: Path) -> None:
+        """As Kubernetes' manual says: with the other servers stopped. Resource versions go back."""
+        for server in (_CONTROLLERS, _API_SERVER, "etcd"):
+            self._processes.kill(server)
+        shutil.rmtree(self.directory / flags.ETCD_DATA)
+        for left in filter(Path.is_socket, self.directory.iterdir()):
+            left.unlink()
+        self._etcdctl("snapshot", "restore", snapshot.name, *flags.ETCD_MEMBER)
+        self._processes.start(program("etcd"), flags.ETCD)
+        self.start_api_server()
+        self._processes.start(program(_CONTROLLERS), flags.CONTROLLER_MANAGER)
+
     def pid(self, server: str = _API_SERVER) -> int:
         return self._processes.pid(server)
 
@@ -140,6 +158,14 @@ class ControlPlane:
         *lines, _unfinished = (self.directory / "audit.log").read_bytes().split(b"\n")
         events = map(json.loads, lines)
         return [event for event in events if namespace in (None, event.get("objectRef", {}).get("namespace"))]
+
+    def _etcdctl(self, *arguments: str) -> None:
+        command = [str(program("etcd").with_name("etcdctl")), *arguments]
+        result = subprocess.run(
+            command, cwd=self.directory, env={}, capture_output=True, text=True, check=False
+        )
+        if result.returncode:
+            raise SandboxError(f"etcdctl failed: {result.stderr.strip()}")
 
     def _is_ready(self) -> bool:
         try:

@@ -15,13 +15,19 @@ AUDIT = ("--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log", 
 # It wants each named like a host and a port.
 _ETCD, _ETCD_PEER = "unix://etcd:2379", "unix://etcd:2380"
 ETCD_SOCKET = _ETCD.removeprefix("unix://")
+ETCD_DATA = "etcd"
+ETCD_CLIENT = f"--endpoints={_ETCD}"
+ETCD_MEMBER = (
+    "--name=default",
+    f"--data-dir={ETCD_DATA}",
+    f"--initial-advertise-peer-urls={_ETCD_PEER}",
+    f"--initial-cluster=default={_ETCD_PEER}",
+)
 ETCD = (
-    "--data-dir=etcd",
+    *ETCD_MEMBER,
     f"--listen-client-urls={_ETCD}",
     f"--advertise-client-urls={_ETCD}",
     f"--listen-peer-urls={_ETCD_PEER}",
-    f"--initial-advertise-peer-urls={_ETCD_PEER}",
-    f"--initial-cluster=default={_ETCD_PEER}",
     # A lone member still waits for an election, and the data is thrown away.
     "--heartbeat-interval=20",
     "--election-timeout=100",

@@ -529,8 +529,11 @@ spec:
                             description: The update waits because of this change.
                             type: boolean
                           losesData:
-                            description: A disk's content would be lost.
+                            description: Something that cannot be had back would be lost.
                             type: boolean
+                          loses:
+                            description: What that is, such as a disk's data or a public address.
+                            type: string
                           uncertain:
                             description: It hinges on a value that is not known yet, and may not happen.
                             type: boolean

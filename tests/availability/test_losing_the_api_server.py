@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 class Gateway:
     """In front of the API server. While `silent`, lists and watches get no answer, and all else does.
 
-    With a `fault`, lists of Stacks work and their watches are accepted, but then hang or bring only that text.
+    With a `fault`, watches of Stacks are accepted, but bring only that text. If it is empty, they hang.
     """
 
     def __init__(self, cluster):

@@ -6,6 +6,7 @@ import time
 
 from hearth.cloud.wire import Json
 from hearth.kube import names
+from hearth.kube.anchor import anchored_stack
 from hearth.kube.api import SECRETS, STACKS, Kind
 from hearth.kube.directory import Directory
 from hearth.kube.ledgers import chunk_of
@@ -32,6 +33,8 @@ class Fleet:
             self._notice_stack(self._worker(namespace, name), metadata, gone)
         elif kind is SECRETS:
             self._runtime.protection.notice(metadata, gone=gone)
+            if not gone and (stack := anchored_stack(metadata)) and self._concerns_us(namespace, stack, ""):
+                self._worker(namespace, stack)  # Its first pass removes an anchor whose Stack is gone.
             chunk = chunk_of(metadata)
             if chunk and self._concerns_us(namespace, chunk[0], None if gone else ""):
                 self._worker(namespace, chunk[0]).notice_chunk(

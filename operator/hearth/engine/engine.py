@@ -16,6 +16,7 @@ from hearth.engine.reporting import Summary
 from hearth.engine.session import Session
 from hearth.engine.store import Fenced, StoreUnavailable
 from hearth.engine.waits import Subject
+from hearth.engine.wishes import keep_as_wished
 
 _FREE_RESTARTS = 3
 _LONGEST_RESTART_DELAY = 30.0
@@ -181,12 +182,19 @@ class Engine:
             await Applying(session, goal, self._standing).run()
         else:
             if isinstance(goal, Hold):
+                await self._keep(goal.last)
                 Removal(session).tidy()
             await session.control.until(None, lambda: False)
+
+    async def _keep(self, last: Apply | None, *, deleting: bool = False) -> None:
+        if last:
+            await keep_as_wished(self._session, last, deleting=deleting)
 
     async def _destroy(self, goal: Destroy) -> None:
         session, ledger, head = self._session, self._session.ledger, self._head
         if not head.finished:
+            # Before the delete is recorded: from then on it can go on without the Stack and its spec.
+            await self._keep(None if goal.retain else goal.last, deleting=True)
             head.deleting, head.retain, head.complete = True, goal.retain, False
             await ledger.shed_unlisted()  # a namespace that is being deleted takes no new Secret
             await session.persist(Subject(topic="ledger"), ledger.save_head)

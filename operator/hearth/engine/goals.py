@@ -79,11 +79,16 @@ class Destroy:
     retain: bool = False
     abandon: frozenset[str] = frozenset()
     claim: frozenset[str] = frozenset()
+    last: Apply | None = None
+    """The last spec, as far as it can be read. What it asks to keep is kept, planned or not."""
 
 
 @dataclass(frozen=True)
 class Hold:
     """Create and update nothing, while the Stack is suspended or its inputs are missing."""
+
+    last: Apply | None = None
+    """As for `Destroy`. It is noted now, since its source may be gone by the time of a delete."""
 
 
 Goal = Apply | Destroy | Hold

@@ -1,6 +1,6 @@
 """Which objects stay when their records go: what a plan's deletion policies mean for the ledger."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from hearth.engine.ledger import Ledger, parent_path
 from hearth.engine.record import Policy, Record, State
@@ -18,16 +18,21 @@ def note_what_to_keep(ledger: Ledger, steps: Mapping[str, Step]) -> None:
         else:
             records = _in_service(ledger, step)
         for record in records:
-            same_type = record.container or record.type == step.want.type.name
-            if same_type and record.policy in (Policy.DELETE, Policy.SNAPSHOT):
-                record.policy = policy
-                ledger.put(record)
+            if record.container or record.type == step.want.type.name:
+                keep_more(ledger, record, policy)
+
+
+def keep_more(ledger: Ledger, record: Record, policy: Policy) -> None:
+    """Gives the record `Retain` or `Snapshot`, unless that would keep less."""
+    if record.policy in (Policy.DELETE, Policy.SNAPSHOT):
+        record.policy = policy
+        ledger.put(record)
 
 
 def _in_service(ledger: Ledger, step: Step) -> list[Record]:
     """The copy that a step keeps or replaces, or that its adoption displaces."""
     if step.adopts:
-        return [each for each in ledger.at(step.want.path) if each.was_ready and not _is_going(each)][:1]
+        return [each for each in ledger.at(step.want.path) if each.was_ready and not is_going(each)][:1]
     return [record] if (record := step.decision.record) and record in ledger else []
 
 
@@ -45,7 +50,7 @@ def _to_hand_over(ledger: Ledger, steps: Mapping[str, Step], step: Step) -> list
     return [record for record in ledger.with_id(named) if not stays_elsewhere(record)]
 
 
-def _is_going(record: Record) -> bool:
+def is_going(record: Record) -> bool:
     return record.state in (State.DELETING, State.SETTLING)
 
 
@@ -59,18 +64,3 @@ def is_retained(ledger: Ledger, steps: Mapping[str, Step], record: Record) -> bo
         if any(each.policy is Policy.RETAIN for each in around):
             return True
     return record.policy is Policy.RETAIN
-
-
-def retain(ledger: Ledger, records: Iterable[Record]) -> None:
-    for record in records:
-        if record.policy is not Policy.EXTERNAL:
-            record.policy = Policy.RETAIN
-            ledger.put(record)
-
-
-def give_up(ledger: Ledger, record: Record) -> None:
-    """From now on the Stack only reads this object."""
-    retain(ledger, ledger.parts_of(record))
-    record.policy, record.state, record.needs_marker = Policy.EXTERNAL, State.READY, False
-    record.parts, record.claims, record.earlier, record.stale = {}, [], [], []
-    ledger.put(record)

@@ -38,7 +38,9 @@ class Redactor(Masker):
             self.learn(record.reference)
         for props in (record.props, *record.earlier):
             self.learn_properties(declared.properties if declared else {}, props, record.secret)
-        self.learn(record.signal_url.rpartition("/")[2])
+        self.learn([record.signal_url.rpartition("/")[2], record.secret_words])
+        for name in record.secret_names:
+            self.learn_name(name)
 
     def learn_properties(self, schema: Schema, props: Props, names: Iterable[str]) -> None:
         for name in names:

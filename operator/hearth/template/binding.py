@@ -34,7 +34,10 @@ class CloudCheck:
 
 
 class Binding:
-    """`parent` is the place of the resource that nests the template, if one does."""
+    """`parent` is the place of the resource that nests the template, if one does.
+
+    `spliced` says that the template's text was built from a secret.
+    """
 
     def __init__(
         self,
@@ -44,11 +47,13 @@ class Binding:
         identity: StackIdentity,
         given: Mapping[str, Setting],
         parent: Location | None = None,
+        spliced: bool = False,
     ) -> None:
         self._shared = shared
         self._library = shared.library
         self._template = template
         self._parent = parent
+        self._spliced = spliced
         self._account = (path, "parameters")
         self.complete = True
         self.problems: list[Problem] = []
@@ -80,12 +85,14 @@ class Binding:
             self.problems.append(problem)
 
     def _bind(self, parameter: Parameter, setting: Setting | None) -> Value:
-        name, environment = parameter.name, self._library.environment
+        name, environment, secrecy = parameter.name, self._library.environment, self._library.secrecy
         if parameter.bad_default and not (self._parent and name in environment.defaults):
             self.problems.append(parameter.bad_default)
         if setting is None or setting.data is None:
             setting = environment.defaults.get(name)
-        secret = parameter.hidden or name in environment.encrypted or bool(setting and setting.secret)
+        hidden = parameter.hidden or name in environment.encrypted
+        given_secret = setting.secret if setting else self._spliced and secrecy.touches(parameter.default)
+        secret = hidden or given_secret
         if parameter.type is None or (setting is None and (parameter.bad_default or self._shared.given_only)):
             return Value(UNKNOWN, secret)
         if setting is None and parameter.default is None:
@@ -101,6 +108,11 @@ class Binding:
                 size = measure(data, self._library.limits)
             if secret:
                 self.secrets += [raw] if data == raw else [raw, data]
+                if given_secret and self._parent:
+                    secrecy.derive(raw, data)
+                else:
+                    secrecy.hide(data, in_spec=not given_secret)
+                    secrecy.hide(raw)
             # Heat judges a scalar as it was given, before converting it.
             judged = data if parameter.type in (coercion.LIST, coercion.JSON) else raw
             for constraint in parameter.constraints if is_known(data) else ():

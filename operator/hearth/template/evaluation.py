@@ -10,6 +10,7 @@ from hearth.template.files import missing_file, resolve
 from hearth.template.functions.base import Undecided, expect, need
 from hearth.template.refusal import LimitExceeded, Refusal, kind, quote
 from hearth.template.runner import Runner
+from hearth.template.secrecy import Secrecy
 from hearth.template.sizes import ITEM_BYTES, Budget, check_size, measure, too_deep
 from hearth.template.values import MASK, UNKNOWN, Unknown, Value
 
@@ -63,6 +64,16 @@ class Context:
     facade: Callable[[str], Value] | None
     disabled: set[str] = field(default_factory=set)
     conditions: dict[str, Value] = field(default_factory=dict)
+    # The template's own text was built from a secret.
+    spliced: bool = False
+
+    @property
+    def secrecy(self) -> Secrecy:
+        return self.shared.library.secrecy
+
+    def holds_secret(self, written: Any) -> bool:
+        """Whether something that the template spells out came from a secret."""
+        return self.spliced and self.secrecy.touches(written)
 
     @property
     def runner(self) -> Runner:
@@ -91,6 +102,7 @@ class Evaluation:
         self._account = (context.path, account)
         self._open_conditions: list[str] = []
         self._size = 0
+        self._secrets_read = 0
         context.shared.budget.reset(self._account)
 
     def value(self, node: Node, location: Location) -> Value:
@@ -105,7 +117,10 @@ class Evaluation:
         self.secret = self.read_resources = False
         self._size = 0
         try:
-            return Value(work(), self.secret)
+            data = work()
+            if self.secret:
+                self.context.secrecy.use(data)
+            return Value(data, self.secret)
         except RecursionError:
             raise _error(too_deep(self.limits), "", location) from None
         except Refusal as refusal:
@@ -115,11 +130,13 @@ class Evaluation:
         match node:
             case Literal():
                 self._produce(node.size)
+                self._taint(self.context.holds_secret(node.data))
                 return node.data
             case Call():
                 return self._call(node)
             case MapOf():
                 self._produce(ITEM_BYTES)
+                self._taint(self.context.holds_secret(list(node.items)))
                 entries = ((key, self._evaluate(item)) for key, item in node.items.items())
                 if positional:
                     return {key: None if item is OMITTED else item for key, item in entries}
@@ -133,21 +150,24 @@ class Evaluation:
             case If():
                 return self._if(node)
             case Given():
-                self.secret |= node.secret
+                self._taint(node.secret)
                 return self._evaluate(node.node)
             case Broken():
                 raise ExpressionError(Problem(node.message, node.location))
 
     def _call(self, node: Call) -> Any:
-        size_before = self._size
+        size_before, read_before = self._size, self._secrets_read
         try:
             arguments = self._evaluate(node.arguments, node.function.positional)
+            derived = self._secrets_read > read_before
             try:
                 result = node.function.apply(None if arguments is OMITTED else arguments, self)
             except Undecided:
                 result = UNKNOWN
             self._size = size_before
             self._produce(measure(result, self.limits))
+            if derived:
+                self.context.secrecy.derive(arguments, result)
         except Refusal as refusal:
             raise _error(refusal, f"{node.name}: ", node.location) from None
         except TemplateError as error:
@@ -173,6 +193,10 @@ class Evaluation:
         self.spend(size)
         self.afford(self._size)
 
+    def _taint(self, secret: bool) -> None:
+        self.secret |= secret
+        self._secrets_read += secret
+
     # What functions use.
 
     def spend(self, size: int) -> None:
@@ -185,7 +209,7 @@ class Evaluation:
         return quote(data, self.secret)
 
     def read(self, value: Value) -> Any:
-        self.secret |= value.secret
+        self._taint(value.secret)
         return value.data
 
     def ask(self, question: Callable[[], Value]) -> Any:

@@ -36,13 +36,18 @@ class Scope:
         path: tuple[str, ...] = (),
         ancestors: tuple[Template, ...] = (),
         facade: Callable[[str], Value] | None = None,
+        spliced: bool = False,
     ) -> None:
         self._shared = shared
         self._library = shared.library
         self._template = template
         self._registry = registry
         self._lineage = (template, *ancestors)
-        self._context = Context(shared, template, path, binding.values if binding else {}, facade)
+        self._context = Context(
+            shared, template, path, binding.values if binding else {}, facade, spliced=spliced
+        )
+        self.secrecy = self._context.secrecy
+        self.holds_secret = self._context.holds_secret
         self.identity = identity
         self.secrets: Sequence[Any] = binding.secrets if binding else ()
         self.checks: Sequence[CloudCheck] = binding.checks if binding else ()
@@ -129,6 +134,10 @@ class Scope:
         except ExpressionError:
             if definition.certain:
                 raise
+            if isinstance(node, MapOf):  # Its other entries can still be told.
+                entries = {key: self._evaluate(run, item, definition) for key, item in node.items.items()}
+                data = {key: each.data for key, each in entries.items() if each.data is not OMITTED}
+                return Value(data, any(each.secret for each in entries.values()))
             # The resource may never exist.
             return Value(UNKNOWN, run.secret)
 
@@ -181,6 +190,8 @@ class Scope:
             if key in template.parameters and (type_name := template.parameters[key].type):
                 try:
                     data = coercion.from_property(type_name, data)
+                    if value.secret:
+                        self.secrecy.derive(value.data, data)
                 except Refusal as refusal:
                     problems.append(Problem(f"Property {key}: {refusal}", location))
                     data = UNKNOWN
@@ -189,19 +200,29 @@ class Scope:
         return self._child(name, template, given, identity, facade, problems)
 
     def nest_text(
-        self, name: str, text: str, parameters: dict[str, Value], identity: StackIdentity
+        self, name: str, text: Value, parameters: dict[str, Value], identity: StackIdentity
     ) -> "Scope":
         """The stack of a resource that takes a template as a property's text."""
         definition = self.definitions[name]
-        template = self._library.inline_template(text, f"{self._template.name} ({name})", self._template.base)
+        label = f"{self._template.name} ({self.secrecy.masker.path(name)})"
+        try:
+            template = self._library.inline_template(text.data, label, self._template.base)
+        except TemplateError as error:
+            if not text.secret:
+                raise
+            raise TemplateError(*map(self.secrecy.blotted, error.problems)) from None
+        if text.secret:
+            self.secrecy.parse(text.data, template.document.data)
+            self.secrecy.name(template.resources)
         given = {
             key: Setting(each.data, definition.location, each.secret) for key, each in parameters.items()
         }
-        return self._child(name, template, given, identity, None, [])
+        return self._child(name, template, given, identity, None, [], text.secret)
 
     def group(self, name: str, members: Members, identity: StackIdentity) -> "Scope":
         """A scope whose resources are the members."""
         template = group_template(self._context, name, members)
+        self.secrecy.name(member for member in template.resources if not member.isdecimal())
         registry = self._registry.inside(name, None)
         return Scope(self._shared, template, identity, registry, None, self._path_to(name), self._lineage)
 
@@ -213,15 +234,19 @@ class Scope:
         identity: StackIdentity,
         facade: Callable[[str], Value] | None,
         problems: list[Problem],
+        spliced: bool = False,
     ) -> "Scope":
         if template in self._lineage:
             what = f"{template.name} includes itself, so its nesting has no end"
             raise self._error(name, self._library.limits.exceeded("max_nesting", what))
         path = self._path_to(name)
-        binding = Binding(self._shared, template, path, identity, given, self.definitions[name].location)
+        location = self.definitions[name].location
+        binding = Binding(self._shared, template, path, identity, given, location, spliced)
         binding.problems += problems
         registry = self._registry.inside(name, self._follow(name)[1] if facade else None)
-        return Scope(self._shared, template, identity, registry, binding, path, self._lineage, facade)
+        return Scope(
+            self._shared, template, identity, registry, binding, path, self._lineage, facade, spliced
+        )
 
     def _path_to(self, name: str) -> tuple[str, ...]:
         limits = self._library.limits

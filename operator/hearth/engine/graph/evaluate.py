@@ -75,8 +75,10 @@ def _set_properties(node: Node, given: dict[str, Value], metadata: Value) -> lis
     secret = frozenset(name for name, value in given.items() if value.secret)
     node.props, faults = coerce(schema, {name: value.data for name, value in given.items()}, secret)
     # As in Heat, the resource's own description stands in for an unset property of that name.
-    if "description" in schema and schema["description"].update and node.definition.description:
-        node.props.setdefault("description", node.definition.description)
+    description = node.definition.description
+    if description and "description" in schema and schema["description"].update:
+        node.props.setdefault("description", description)
+        secret |= {"description"} if node.frame.scope.holds_secret(description) else set()
     if secret:
         names = spellings(schema)
         secret = frozenset(names.get(name, name) for name in secret)

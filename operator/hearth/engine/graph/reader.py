@@ -24,8 +24,10 @@ class Reader:
             return self._inside(node, ("", ""), container.read_reference)
         foreseen = node.type.foresee_reference(node.props)
         if foreseen is UNKNOWN or node.definition.external_id is not None:
-            carried = node.type.reference_carries_props and bool(node.secret)
-            return Value(self._facts.reference(node), node.type.secret_reference or carried)
+            reference = self._facts.reference(node)
+            if node.type.secret_reference:
+                return self._secret(reference)
+            return Value(reference, node.type.reference_carries_props and bool(node.secret))
         return Value(foreseen, "name" in node.secret)
 
     def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
@@ -47,8 +49,9 @@ class Reader:
         if data is UNKNOWN:
             data = self._facts.attribute(node, attribute)
         declared = node.type.attributes.get(attribute)
-        secret = bool(declared and declared.secret) or node.type.follows(attribute, node.secret)
-        return Value(select(data, path), secret)
+        if declared and declared.secret:
+            return self._secret(select(data, path))
+        return Value(select(data, path), node.type.follows(attribute, node.secret))
 
     def attributes(self, name: str) -> Value:
         node = self._frame.nodes.get(name)
@@ -57,6 +60,11 @@ class Reader:
         values = {attribute: self.attribute(name, attribute, ()) for attribute in _attribute_names(node)}
         secret = any(value.secret for value in values.values())
         return Value({attribute: value.data for attribute, value in values.items()}, secret)
+
+    def _secret(self, data: Any) -> Value:
+        if isinstance(data, str):
+            self._frame.scope.secrecy.hide_generated(data)
+        return Value(data, secret=True)
 
     def _inside(self, node: Node, key: tuple[str, str], read: Callable[[Inside], Value]) -> Value:
         # Outputs that each read a nested output twice would otherwise double the work at every level.

@@ -15,7 +15,7 @@ def expand(site: Site, text: Value, parameters: str, timeout: str) -> Expansion:
     """`parameters` and `timeout` are the names of those properties."""
     if isinstance(text.data, Unknown) or isinstance(site.props.get(parameters), Unknown):
         return groups.undecided(site)
-    scope = site.scope.nest_text(site.name, text.data, groups.entries(site, parameters), site.identity)
+    scope = site.scope.nest_text(site.name, text, groups.entries(site, parameters), site.identity)
     data: dict[str, Any] = {"secret": True} if text.secret else {}
     if isinstance(minutes := site.props.get(timeout), int) and minutes > 0:
         data[TIMEOUT] = minutes * 60

@@ -7,12 +7,16 @@ from typing import Any
 from hearth.cloud.wire import Json
 from hearth.engine.goals import Event
 from hearth.kube.api import Kube
+from hearth.kube.errors import KubeError
 from hearth.kube.events import Recorder
+from hearth.kube.fitting import NO_ROOM, fitted, is_too_large, room_for_status, stored_size
+from hearth.kube.stack import Stack
 from hearth.kube.status import PLAIN_WAITS, Standing, build_status
 from hearth.resources.outcomes import Reason
 
 _BETWEEN_PROGRESS_WRITES = 2.0
 _REDISCOVERY = 10.0
+_WITHOUT_ROOM = 600.0
 _FOUND_BY_A_PASS = {Reason.OWNERSHIP_UNCONFIRMED, Reason.LEDGER_UNREADABLE, *PLAIN_WAITS} - {
     Reason.APPROVAL_REQUIRED
 }
@@ -24,6 +28,8 @@ class Publisher:
         self._recorder = recorder
         self._written_at = 0.0
         self._rediscovering_until = 0.0
+        self._measured: object = None
+        self._room = 0.0
 
     def expect_rediscovery(self) -> None:
         """A new engine needs a moment to find again what the last one was waiting for."""
@@ -34,6 +40,7 @@ class Publisher:
         stack, now = standing.stack, time.time()
         stored = stack.status
         status, changes_at = build_status(standing, now)
+        status = fitted(status, self._room_beside(stack))
         if now < self._rediscovering_until and _merely_forgot(stored, status):
             return self._rediscovering_until
         self._rediscovering_until = 0.0
@@ -42,15 +49,36 @@ class Publisher:
         if _gist(status) == _gist(stored) and now < self._written_at + _BETWEEN_PROGRESS_WRITES:
             return self._written_at + _BETWEEN_PROGRESS_WRITES
         same_stack = {"op": "test", "path": "/metadata/uid", "value": stack.metadata.uid}
-        await self._kube.patch(
-            f"{stack.path}/status", [same_stack, {"op": "add", "path": "/status", "value": status}]
-        )
+        try:
+            await self._kube.patch(
+                f"{stack.path}/status", [same_stack, {"op": "add", "path": "/status", "value": status}]
+            )
+        except KubeError as error:
+            if not is_too_large(error):
+                raise
+            return self._shrink(status, now)
         self._written_at = now
         for event in _news(stored, status):
             self._recorder.record(event)
         stored.clear()
         stored.update(status)
         return changes_at
+
+    def _room_beside(self, stack: Stack) -> float:
+        # Measuring a large spec for each report would cost more than the report.
+        measured = stack.metadata.uid, stack.metadata.generation, dict(stack.metadata.annotations)
+        if measured != self._measured:
+            self._measured, self._room = measured, room_for_status(stack)
+        return self._room
+
+    def _shrink(self, refused: Json, now: float) -> float:
+        """This cluster takes less than was reckoned with. Gives the time of the next attempt."""
+        if (size := stored_size(refused)) <= self._room:
+            self._room = size // 2
+            return now
+        message = "The Stack is so large that no status fits beside it. Move its template to spec.source."
+        self._recorder.record(Event(NO_ROOM, message, warning=True))
+        return now + _WITHOUT_ROOM
 
 
 def _conditions(status: Json) -> dict[str, Json]:

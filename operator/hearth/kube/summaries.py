@@ -67,7 +67,10 @@ def nested_stacks(found: Sequence[NestedStack]) -> list[Json]:
 
 
 def plan(found: Plan) -> Json:
-    changes = sorted((c for c in found.changes if c.action is not Action.KEEP), key=lambda c: not c.gated)
+    changes = sorted(
+        (c for c in found.changes if c.action is not Action.KEEP),
+        key=lambda c: (not c.gated, not c.loses_data),
+    )
     return {
         "id": found.id,
         "create": found.count(Action.CREATE, Action.ADOPT),
@@ -79,11 +82,15 @@ def plan(found: Plan) -> Json:
 
 
 def drift(found: Sequence[Drift]) -> list[Json]:
-    return [
-        filled({"path": shorten(item.path), "type": item.type, "id": item.id, "property": item.property})
-        | ({"expected": _brief(item.expected), "actual": _brief(item.actual)} if item.property else {})
-        for item in found[:MOST_BLOCKERS]
-    ]
+    """What is gone or does not run comes first."""
+    ordered = sorted(found, key=lambda item: item.property not in ("", "status"))
+    return [drift_entry(item) for item in ordered[:MOST_BLOCKERS]]
+
+
+def drift_entry(item: Drift) -> Json:
+    where = {"path": shorten(item.path), "type": item.type, "id": item.id, "property": item.property}
+    values = {"expected": _brief(item.expected), "actual": _brief(item.actual)} if item.property else {}
+    return filled(where) | values
 
 
 def outputs(found: Mapping[str, Output]) -> Json:
@@ -95,8 +102,13 @@ def outputs(found: Mapping[str, Output]) -> Json:
     for name, text in sorted(texts.items(), key=lambda item: len(item[1])):
         room -= len(text)
         fits = room >= 0 and len(text) <= _LARGEST_OUTPUT
-        values[name] = msgspec.json.decode(text) if fits else f"({len(text)} bytes: use outputsSecretName)"
+        values[name] = msgspec.json.decode(text) if fits else left_out(len(text))
     return {"outputs": values, "outputErrors": dict(list(errors.items())[:_MOST_LINES])}
+
+
+def left_out(size: int) -> str:
+    """What stands for an output that status has no room for."""
+    return f"({size} bytes: use outputsSecretName)"
 
 
 def _holder(holder: Holder) -> Json:
@@ -117,6 +129,7 @@ def _change(change: Change) -> Json:
             "note": shorten(change.note, 500),
             "needsApproval": change.gated,
             "losesData": change.loses_data,
+            "loses": shorten(change.loses, 500),
             "uncertain": not change.certain,
         }
     )

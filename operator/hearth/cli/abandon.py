@@ -1,6 +1,7 @@
 """`hearth abandon`.
 
-It names only what awaits deletion now. An entry for a live object would lie in wait, and leak it later.
+It names only what awaits deletion, or has lost its marker.
+An entry for a live object would lie in wait, and leak it later.
 """
 
 from collections.abc import Sequence
@@ -50,7 +51,7 @@ def command(
         if objects := [record for record in left if record.physical_id and in_cloud(record)]:
             say("Left in the cloud, and now yours to remove:")
             for record in objects:
-                say("  " + one_line(f"{record.path} ({record.type} {view.shown_id(record)})"))
+                say("  " + one_line(view.shown(record)))
         elif view.fault:
             ref = stack.spec.cloud_credentials_ref
             audit = cluster.hearth("audit", "--secret", ref.secret_name, "--cloud", ref.cloud_name)
@@ -77,7 +78,13 @@ def _awaiting_deletion(view: View, path: str) -> list[Record]:
     copies = view.copies(path)
     if view.deleting:
         return copies
-    leaving = [r for r in _with_members(view, copies) if r.state in (State.DELETING, State.SETTLING)]
+    blockers = view.stack.status.get("blockers", ()) if view.stack else ()
+    unconfirmed = [view.record_of(b) for b in blockers if b["reason"] == Reason.OWNERSHIP_UNCONFIRMED]
+    leaving = [
+        r
+        for r in _with_members(view, copies)
+        if r.state in (State.DELETING, State.SETTLING) or r in unconfirmed
+    ]
     if not leaving:
         raise UserError(
             f"{path} is not being deleted. To take it out of the Stack and keep it, give it "

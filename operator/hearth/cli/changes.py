@@ -27,7 +27,7 @@ def summary_lines(plan: Json) -> list[str]:
             cause = f", changing {', '.join(change['properties'])}"
         note = f", {change['note']}" if change.get("note") else ""
         verb = f"may {change['action']}" if change.get("uncertain") else change["action"]
-        loss = ": LOSES DATA" if change.get("losesData") else ""
+        loss = f": {_loss(change.get('loses', ''))}" if change.get("losesData") else ""
         lines.append(f"{verb} {change['path']} ({change.get('type', '')}){cause}{note}{loss}")
     unlisted = sum(plan.get(kind, 0) for kind in _KINDS) - len(lines)
     return [*lines, *([f"and {unlisted} more"] if unlisted > 0 else [])]
@@ -35,12 +35,16 @@ def summary_lines(plan: Json) -> list[str]:
 
 def change_lines(change: Change) -> Iterator[str]:
     verb = change.action.value if change.certain else f"may {change.action.value}"
-    remarks = [change.note, "LOSES DATA" * change.loses_data, "needs approval" * change.gated]
+    remarks = [change.note, _loss(change.loses) * change.loses_data, "needs approval" * change.gated]
     tail = f": {', '.join(filter(None, remarks))}" if any(remarks) else ""
     what = f"{change.type} {change.id}".strip()
     yield one_line(f"{_SIGNS.get(change.action, ' ')} {verb} {change.path} ({what}){tail}")
     for found in change.properties:
         yield f"    {one_line(found.name)}: {_values(change.action, found)}"
+
+
+def _loss(loses: str) -> str:
+    return "LOSES DATA" if loses in ("", "its data") else f"LOSES DATA ({loses})"
 
 
 def _values(action: Action, found: PropertyChange) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from hearth.cli.attendance import Attendance, attendance
 from hearth.cli.changes import summary_lines
 from hearth.cli.cluster import Cluster, is_unseen
+from hearth.cli.drifts import drift_line
 from hearth.cli.remedies import Remedies, Remedy, operator_log
 from hearth.cli.view import View
 from hearth.cli.wording import counted, sentence
@@ -14,6 +15,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.record import State
 from hearth.engine.waits import PLAIN
 from hearth.kube.errors import Refusal
+from hearth.kube.fitting import NO_ROOM, is_full
 from hearth.kube.ledgers import chunk_of, dependency_label, ledger_heads
 from hearth.kube.shards import stack_shard
 from hearth.kube.stack import Stack
@@ -58,7 +60,7 @@ async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
     stack = view.stack
     if stack is None:
         return _without_stack(cluster, view)
-    blockers = stack.status.get("blockers", ())
+    blockers = stack.status.get("blockers") or _from_conditions(stack)
     remedies = Remedies(cluster, view, stack, await _dependants(cluster, stack))
     findings = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
     findings += _drift(stack, remedies)
@@ -67,6 +69,10 @@ async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
         for name, error in stack.status.get("outputErrors", {}).items()
     ]
     leases = await attendance(cluster, stack)
+    if is_unseen(stack) and is_full(stack) and (leases is None or leases.served):
+        message = "The Stack is as large as Kubernetes allows, so the operator cannot store its status."
+        finding = Finding(NO_ROOM, message, remedies=[remedies.make_room()])
+        return Diagnosis("stuck", "has no room for its status.", [finding, *findings])
     if is_unseen(stack) or (leases and not leases.served):
         in_place = stack.ready and not is_unseen(stack)
         summary = "was Ready when an operator last saw it." if in_place else "waits for the operator."
@@ -86,6 +92,14 @@ async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
             "waiting", "is waiting to be deleted." if stack.deleting else "is waiting.", findings
         )
     return Diagnosis("progressing", f"is {verb}{_counts(stack)}.", findings + _under_way(view, findings))
+
+
+def _from_conditions(stack: Stack) -> list[Json]:
+    """The cause, where status had no room for its blockers."""
+    ready = stack.condition("Ready")
+    if ready.get("status") != "False" or ready["reason"] in PLAIN:
+        return []
+    return [{"reason": ready["reason"], "message": ready["message"], "since": ready["lastTransitionTime"]}]
 
 
 def _counts(stack: Stack) -> str:
@@ -120,15 +134,13 @@ def _drift(stack: Stack, remedies: Remedies) -> list[Finding]:
     since = condition.get("lastTransitionTime", "")
     if condition["status"] != "True":
         return [Finding("DriftCheckFailed", f"Drift cannot be checked: {condition['message']}", since)]
-    details = [
-        f"{entry['path']}: {entry['property']} is {entry['actual']}, and should be {entry['expected']}"
-        if entry.get("property")
-        else f"{entry['path']} is gone"
-        for entry in stack.status.get("drift", ())
+    entries = stack.status.get("drift", ())
+    details, advice = list(map(drift_line, entries)), list(remedies.drift(entries))
+    return [
+        Finding(
+            "Drifted", "The cloud differs from what was applied.", since, details=details, remedies=advice
+        )
     ]
-    advice = remedies.drift() if stack.spec.drift != "Repair" else []
-    message = "The cloud differs from what was applied."
-    return [Finding("Drifted", message, since, details=details, remedies=advice)]
 
 
 def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
@@ -139,12 +151,10 @@ def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
             Reason.PROGRESSING.value,
             sentence(record.wait.message if record.wait else f"it is {record.state}"),
             timestamp(record.wait.since if record.wait else record.changed_at),
-            record.path,
-            record.type,
-            view.shown_id(record),
+            *view.shown(record),
         )
         for record in view.records
-        if record.state is not State.READY and not record.container and record.path not in paths
+        if record.state is not State.READY and not record.container and view.shown(record).path not in paths
     ]
     return sorted(findings, key=lambda finding: finding.since)
 
@@ -177,7 +187,7 @@ def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
     remedy = Remedy("To steer it, apply the Stack again and", cluster.hearth("claim", view.name))
     findings = [Finding(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=[remedy])]
     findings += [
-        Finding(wait.reason.value, wait.message, timestamp(wait.since), r.path, r.type, view.shown_id(r))
+        Finding(wait.reason.value, wait.message, timestamp(wait.since), *view.shown(r))
         for r in view.records
         if (wait := r.wait) and wait.reason not in PLAIN
     ]

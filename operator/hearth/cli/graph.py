@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from hearth.cli.cluster import ContextOption, NameArgument, NamespaceOption, in_cluster
-from hearth.cli.outline import BLOCKED, QUEUED, Item, outline
+from hearth.cli.outline import BLOCKED, MISSING, QUEUED, Item, outline
 from hearth.cli.output import one_line, print_json, say
 from hearth.cli.view import read_view
 
@@ -68,7 +68,7 @@ def _is_box(item: Item) -> bool:
 
 
 def _colour(item: Item) -> str:
-    return item.state if item.state in _FILLS else "busy"
+    return BLOCKED if item.state == MISSING else item.state if item.state in _FILLS else "busy"
 
 
 def _label(item: Item) -> list[str]:

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from hearth.cli.drifts import GONE, difference
 from hearth.cli.view import View
+from hearth.cloud.wire import Json
 from hearth.engine.ledger import parent_path
 from hearth.engine.record import Record, State
 from hearth.engine.waits import PLAIN
 from hearth.kube.summaries import timestamp
 
 BLOCKED = "blocked"
+MISSING = "missing"
+DRIFTED = "drifted"
 QUEUED = "queued"
 """It is to be deleted, once what needs it has gone."""
 
@@ -46,10 +50,14 @@ def outline(view: View) -> Item:
         if newest.get(item.path, item) is not item:
             item.note = item.note or "old copy"
     listed = list(items.values())
-    for blocker in view.stack.status.get("blockers", ()) if view.stack and view.owned else ():
+    status = view.stack.status if view.stack and view.owned else {}
+    for entry in status.get("drift", ()):
+        if record := view.record_of(entry):
+            _note_drift(items[record.id], entry)
+    for blocker in status.get("blockers", ()):
         if (path := blocker.get("path")) and blocker["reason"] not in PLAIN:
-            here = [item for item in listed if item.path == path]
-            found = next((item for item in here if item.id == blocker.get("id")), newest.get(path))
+            record = view.record_of(blocker)
+            found = items[record.id] if record else newest.get(path)
             if found is None:  # It failed before it had a record.
                 found = newest[path] = Item(path, blocker.get("type", ""), BLOCKED)
                 listed.append(found)
@@ -62,20 +70,23 @@ def outline(view: View) -> Item:
         while above and above not in newest:
             above = parent_path(above)
         owner = items.get(item.record.owner) if item.record else None
-        item.name = item.path.removeprefix(f"{above}/")
+        item.name = view.redact.path(item.path.removeprefix(f"{above}/"))
         (owner or newest.get(above, root)).members.append(item)
+    for item in listed:
+        item.path = view.redact.path(item.path)
     _settle(root)
     return root
 
 
 def _item(view: View, record: Record) -> Item:
     state = QUEUED if view.deleting and record.state not in (State.DELETING, State.SETTLING) else record.state
-    item = Item(record.path, record.type, str(state), view.shown_id(record), record=record)
+    item = Item(record.path, view.shown(record).type, str(state), view.shown_id(record), record=record)
     item.since = timestamp(record.changed_at)
     if record.copy_of:
         item.note = "surplus copy"
     elif record.vanished:
-        item.note = "gone from the cloud"
+        item.note = GONE
+        item.state = MISSING if state is State.READY else item.state
     elif record.policy != "Delete":
         item.note = record.policy.lower()
     if wait := record.wait:
@@ -85,8 +96,14 @@ def _item(view: View, record: Record) -> Item:
     return item
 
 
+def _note_drift(item: Item, entry: Json) -> None:
+    if item.state in (State.READY, DRIFTED):
+        item.state, item.since = DRIFTED if entry.get("property") else MISSING, ""
+        item.message = "; ".join(filter(None, (item.message, difference(entry))))
+
+
 def _settle(item: Item) -> None:
-    """A nested stack has no state of its own: it is blocked, or at work, while something inside it is."""
+    """A nested stack is blocked, at work or drifted while something inside it is."""
     item.members.sort(key=lambda member: _natural(member.name))
     for member in item.members:
         _settle(member)
@@ -96,6 +113,8 @@ def _settle(item: Item) -> None:
             item.state = BLOCKED
         elif item.state == QUEUED and State.DELETING in states:
             item.state = State.DELETING.value
+        elif item.state == State.READY and states & {MISSING, DRIFTED}:
+            item.state = DRIFTED
 
 
 def _natural(name: str) -> list[tuple[int, str]]:

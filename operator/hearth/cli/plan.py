@@ -11,13 +11,14 @@ from hearth.cli.applying import as_applied
 from hearth.cli.changes import change_lines, totals
 from hearth.cli.checkout import CheckoutReader
 from hearth.cli.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
+from hearth.cli.drifts import drift_line
 from hearth.cli.login import logging_in
 from hearth.cli.manifest import read_objects
 from hearth.cli.output import Format, OutputOption, UserError, one_line, print_json, say, warn
 from hearth.cloud.wire import Json
 from hearth.engine.codec import decode
 from hearth.engine.goals import DriftPolicy, Host
-from hearth.engine.preview import preview
+from hearth.engine.preview import Check, preview
 from hearth.engine.report import Action, Change, Plan
 from hearth.engine.store import LedgerUnreadable
 from hearth.kube import names, summaries
@@ -32,9 +33,11 @@ from hearth.template.limits import Limits
 class _Outcome:
     stack: Stack
     plan: Plan
+    check: Check
     id: str | None
     """None before there is a ledger, whose id goes into it."""
     approve: str
+    why: str
 
 
 def command(
@@ -72,11 +75,20 @@ def command(
     changes = [change for change in outcome.plan.changes if change.action is not Action.KEEP]
     summary = summaries.plan(outcome.plan) | {"id": outcome.id}
     gated = any(change.gated for change in changes)
+    drift = list(map(summaries.drift_entry, outcome.check.drift))
+    if outcome.check.error:
+        warn(one_line(f"warning: The cloud could not be checked for drift. {outcome.check.error}"))
     if output is Format.JSON:
-        print_json(summary | {"needsApproval": gated, "changes": list(map(_as_json, changes))})
+        print_json(
+            summary | {"needsApproval": gated, "changes": list(map(_as_json, changes)), "drift": drift}
+        )
         return
+    if drift:
+        lines = (f"  {one_line(drift_line(entry))}" for entry in drift)
+        say("\n".join(["The cloud differs from what was applied:", *lines, ""]))
     if not changes:
-        say(f"No changes: Stack {outcome.stack.name} is in place as written.")
+        in_place = f"No changes: Stack {outcome.stack.name} is in place as written."
+        say(f"Applying this leaves the cloud as it is. See: {outcome.why}" if drift else in_place)
         return
     say("\n".join(line for change in changes for line in change_lines(change)))
     say(f"\nPlan {outcome.id or 'for a new Stack'}: {totals(summary)}.")
@@ -114,17 +126,20 @@ async def _plan(
         if stack.spec.suspend:
             warn("warning: Nothing of this is applied while spec.suspend is true.")
         goal = await read_goal(stack, reader, notes)
-        repair = goal.drift is DriftPolicy.REPAIR and bool(live and live.status.get("drift"))
+        # The operator repairs what it has found, and checks at once when the policy becomes Repair.
+        due = bool(live and (live.status.get("drift") or live.spec.drift is not DriftPolicy.REPAIR))
+        check = Check(repair=due and goal.drift is DriftPolicy.REPAIR)
+        ignored = goal.drift is DriftPolicy.IGNORE
         async with logging_in(reader, ref.secret_name, ref.cloud_name) as connect:
             # Whether the operator takes signals cannot be seen from here, so it is taken that it does.
             host = Host(connect, limits=limits, signal_url="unknown:")
-            plan = await preview(stored.chunks if stored else {}, host, goal, repair=repair)
+            plan = await preview(stored.chunks if stored else {}, host, goal, None if ignored else check)
     except LedgerUnreadable as error:
         raise UserError(f"The ledger of Stack {stack.name} cannot be read: {error}") from None
     except Blocked as blocked:
         raise UserError(f"{blocked.reason}: {blocked}") from None
     approve = cluster.hearth("approve", stack.name, *(("--plan", plan.id) if head else ()))
-    return _Outcome(stack, plan, plan.id if head else None, approve)
+    return _Outcome(stack, plan, check, plan.id if head else None, approve, cluster.hearth("why", stack.name))
 
 
 def _as_json(change: Change) -> Json:
@@ -135,6 +150,7 @@ def _as_json(change: Change) -> Json:
         "action": change.action.value,
         "uncertain": not change.certain,
         "losesData": change.loses_data,
+        "loses": change.loses or None,
         "needsApproval": change.gated,
         "note": change.note or None,
         "properties": [

@@ -5,24 +5,36 @@ No word of a command is taken from a blocker's message, which may quote a templa
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from hearth.cli.cluster import Cluster
+from hearth.cli.drifts import MARKER, is_repairable
 from hearth.cli.freeing import freeing, openstack
+from hearth.cli.losses import destroyed, forgotten, losing, loss
 from hearth.cli.quoting import shell
 from hearth.cli.signal import awaits_signal
 from hearth.cli.view import View
 from hearth.cloud.wire import Json
+from hearth.engine.goals import DriftPolicy
 from hearth.engine.record import Record, State
 from hearth.kube import names
 from hearth.kube.ledgers import chunk_name
 from hearth.kube.stack import Stack
-from hearth.kube.summaries import shorten
 from hearth.resources.catalog import find_type
 from hearth.resources.outcomes import Reason
+from hearth.resources.schema import Effect
+from hearth.template.values import MASK
 
 _MOST_HOLDERS = 5
+_REVIVALS = {
+    "SHUTOFF": "start",
+    "PAUSED": "unpause",
+    "SUSPENDED": "resume",
+    "SHELVED": "unshelve",
+    "SHELVED_OFFLOADED": "unshelve",
+    "RESCUE": "unrescue",
+}
 
 
 class Remedy(NamedTuple):
@@ -37,19 +49,18 @@ class Remedies:
 
     def of(self, blocker: Json) -> list[Remedy]:
         """A reason that only a newer operator knows has none."""
-        record = self._record(blocker)
+        record = self._view.record_of(blocker)
         advise = ADVISERS.get(blocker["reason"])
         remedies = list(dict.fromkeys(advise(self, blocker, record))) if advise else []
-        leaving = record and (self._view.deleting or record.state is State.DELETING)
-        if record and leaving and blocker["reason"] in _CAN_BE_ABANDONED:
-            command = self._cluster.hearth("abandon", self._name, self._view.argument(record))
-            remedies.append(Remedy("Or leave it in the cloud", command))
+        if record and self._is_leaving(record) and blocker["reason"] in _CAN_BE_ABANDONED:
+            remedies.append(self._abandon(record))
         return remedies
 
-    def _record(self, blocker: Json) -> Record | None:
-        view = self._view
-        here = [record for record in view.records if shorten(record.path) == blocker["path"]]
-        return next((r for r in here if blocker["id"] in (r.handle, r.id, view.shown_id(r))), None)
+    def _is_leaving(self, record: Record) -> bool:
+        return self._view.deleting or record.state is State.DELETING
+
+    def _about(self, record: Record, purpose: str, command: str) -> Remedy:
+        return Remedy(purpose, self._cluster.hearth(command, self._name, self._view.argument(record)))
 
     def _edit(self, purpose: str) -> Remedy:
         source = self._stack.spec.source
@@ -72,7 +83,15 @@ class Remedies:
         patch = self._cluster.kubectl("patch", "secret", secret, "--patch-file", "/dev/stdin")
         return Remedy(purpose, f"{printed} | {patch}" if exists else self._cluster.kubectl(*make))
 
+    def _abandon(self, record: Record) -> Remedy:
+        anew = "" if self._is_leaving(record) else " and start with a new, empty one"
+        return self._about(record, losing(f"Or leave it in the cloud{anew}", forgotten([record])), "abandon")
+
     def _abandon_all(self, purpose: str) -> Remedy:
+        view = self._view
+        purpose = losing(
+            purpose, "any generated keys and passwords" if view.fault else forgotten(view.records)
+        )
         return Remedy(purpose, self._cluster.hearth("abandon", self._name, "--all"))
 
     def _show(self, blocker: Json) -> Iterator[Remedy]:
@@ -98,13 +117,26 @@ class Remedies:
         yield self._abandon_all("Or leave its objects in the cloud")
 
     def ownership_unconfirmed(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if record and not record.needs_marker:
+            yield from self._without_marker(record)
+            return
         if blocker["path"]:  # An object to adopt is another Stack's.
             label = f"--label-columns={names.LEDGER_ID}"
             listing = self._cluster.kubectl("get", "secrets", "-A", "-l", f"{names.CHUNK}=0", label)
             yield Remedy("Find that Stack by its ledger", listing)
             return
-        yield Remedy("If it runs nowhere else", self._cluster.hearth("claim", self._name))
+        goes_on = " (the delete then goes on)" if self._view.deleting else ""
+        yield Remedy(f"If it runs nowhere else{goes_on}", self._cluster.hearth("claim", self._name))
         yield self._abandon_all("Or leave its objects alone")
+
+    def _without_marker(self, record: Record) -> Iterator[Remedy]:
+        """Hearth wants to delete or change it, or else it would not have stopped."""
+        if self._is_leaving(record):
+            purpose = losing("If it is this Stack's, have it deleted", destroyed(record))
+        else:
+            purpose = "If it is this Stack's to change and delete"
+        yield self._about(record, purpose, "claim")
+        yield self._abandon(record)
 
     def reference_not_found(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         for kind in ("image", "flavor", "keypair", "network", "subnet", "security group", "volume type"):
@@ -138,10 +170,10 @@ class Remedies:
         for holder in holders:
             own = [r for r in self._view.records if r.physical_id == holder["id"] and r is not record]
             if own and not self._view.deleting and holder["type"] != "lock":
-                yield self._edit(f"Take {own[0].path} out too")
+                yield self._edit(losing(f"Take {self._view.shown(own[0]).path} out too", destroyed(own[0])))
             else:
                 words = freeing(holder, blocker)
-                yield Remedy("Look at it" if "show" in words else "Free it", openstack(*words))
+                yield from _in_the_cloud("Look at it" if "show" in words else "Free it", *words)
         if not holders:
             yield from self._show(blocker)
 
@@ -150,9 +182,7 @@ class Remedies:
         if record and awaits_signal(record) and not self._view.deleting:
             yield self._edit("Mend what the server ran")
         elif record and record.was_ready and not (self._view.deleting or record.owner):
-            yield Remedy(
-                "Make it anew", self._cluster.hearth("replace", self._name, self._view.argument(record))
-            )
+            yield self._about(record, losing("Make it anew", destroyed(record)), "replace")
         else:
             yield Remedy("Try again now", self._cluster.hearth("retry", self._name))
 
@@ -163,17 +193,16 @@ class Remedies:
             state = "in-use" if "--state in-use" in blocker["message"] else "available"
             yield Remedy("As an admin", openstack("volume", "set", "--state", state, object_id))
         elif object_id and kind == "server":
-            yield Remedy("As an admin", openstack("server", "delete", "--force", object_id))
+            yield from _in_the_cloud("As an admin", "server", "delete", "--force", object_id)
         elif object_id and kind == "load_balancer":
             yield Remedy("As an admin", openstack("loadbalancer", "failover", object_id))
         for holder in blocker.get("heldBy", ())[:_MOST_HOLDERS]:
-            yield Remedy("As an admin", openstack(*freeing(holder, blocker)))
+            yield from _in_the_cloud("As an admin", *freeing(holder, blocker))
         yield Remedy("After that, skip the wait", self._cluster.hearth("retry", self._name))
 
     def timed_out(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if record and awaits_signal(record):
-            command = self._cluster.hearth("signal", self._name, self._view.argument(record))
-            yield Remedy("If its work is done", command)
+            yield self._about(record, "If its work is done", "signal")
             return
         yield from self._show(blocker)
         yield self._patch("If it is only slow", timeout=f"{self._stack.spec.patience.timeout * 2:.0f}s")
@@ -204,12 +233,16 @@ class Remedies:
 
     def has_dependants(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if self._dependants:
-            yield Remedy("Delete them first", self._cluster.kubectl("delete", "stack", *self._dependants))
+            purpose = losing("Delete them first", "their data and addresses")
+            yield Remedy(purpose, self._cluster.kubectl("delete", "stack", *self._dependants))
         else:
             yield Remedy("See the other Stacks", self._cluster.kubectl("get", "stacks"))
 
     def approval_required(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        yield Remedy("Approve it", self._cluster.hearth("approve", self._name, "--plan", blocker["id"]))
+        changes = self._stack.status.get("plan", {}).get("changes", ())
+        lossy = any(change.get("losesData") for change in changes)
+        purpose = losing("Approve it", "what is marked LOSES DATA" * lossy)
+        yield Remedy(purpose, self._cluster.hearth("approve", self._name, "--plan", blocker["id"]))
 
     def suspended(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield self._patch("Resume", suspend=False)
@@ -219,8 +252,37 @@ class Remedies:
 
     progressing = settling
 
-    def drift(self) -> list[Remedy]:
-        return [self._patch("Have Hearth undo it", drift="Repair"), self._edit("Or put it in the template")]
+    def make_room(self) -> Remedy:
+        return Remedy("Move the template to spec.source", self._cluster.kubectl("edit", "stack", self._name))
+
+    def drift(self, entries: Sequence[Json]) -> Iterator[Remedy]:
+        found = [(entry, self._view.record_of(entry)) for entry in entries]
+        if self._stack.spec.drift is not DriftPolicy.REPAIR and any(map(is_repairable, entries)):
+            yield self._patch(self._repairing(found), drift="Repair")
+            yield self._edit("Or put it in the template")
+        for entry, record in [each for each in found if not is_repairable(each[0])][:_MOST_HOLDERS]:
+            if entry["property"] != MARKER:
+                verb = (
+                    _REVIVALS.get(entry["actual"].strip('"')) if entry["type"] == "OS::Nova::Server" else None
+                )
+                if verb and (server := _object_id(entry)):
+                    yield Remedy(f"{verb.title()} {entry['path']}", openstack("server", verb, server))
+                else:
+                    yield from self._show(entry)
+            elif record and entry["actual"] == "null":
+                yield self._about(record, f"If {entry['path']} is this Stack's to change and delete", "claim")
+
+    def _repairing(self, found: Sequence[tuple[Json, Record | None]]) -> str:
+        """A repair makes anew what is gone, and what differs in a property that no update can change."""
+        for entry, record in found:
+            name, declared = entry.get("property"), find_type(entry["type"])
+            if name and declared and is_repairable(entry):
+                effect = declared.effect(name, {}, record.props if record else {})
+                if effect in (Effect.REBUILD, Effect.REPLACE):
+                    lost = destroyed(record) if record else "what it holds"
+                    return losing(f"Have Hearth undo it, which makes {entry['path']} anew", lost)
+        gone = any(not entry.get("property") for entry, _ in found)
+        return "Have Hearth undo it" + ", without the data and addresses of what is gone" * gone
 
 
 ADVISERS: dict[str, Callable[[Remedies, Json, Record | None], Iterator[Remedy]]] = {
@@ -230,6 +292,12 @@ _CAN_BE_ABANDONED = (
     *(Reason.IN_USE, Reason.NEEDS_ADMIN, Reason.RESOURCE_ERROR, Reason.REJECTED, Reason.FORBIDDEN),
     *(Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.SERVICE_UNAVAILABLE),
 )
+
+
+def _in_the_cloud(purpose: str, *words: str) -> Iterator[Remedy]:
+    """None where an id is masked, since the command would name something else."""
+    if not any(MASK in word for word in words):
+        yield Remedy(losing(purpose, loss(words)), openstack(*words))
 
 
 def _object_id(blocker: Json) -> str:

@@ -29,7 +29,7 @@ def command(
         copies = view.copies(path)
         record = next((copy for copy in copies if not copy.copy_of), copies[0])
         if owner := next((other for other in view.records if other.id == record.owner), None):
-            raise UserError(f"{path} is a part of {owner.path}. Replace that instead.")
+            raise UserError(f"{path} is a part of {view.shown(owner).path}. Replace that instead.")
         if record.policy is Policy.EXTERNAL:
             raise UserError(f"{path} is named by external_id, so it is not this Stack's to replace.")
         entry = view.target(record)
@@ -38,8 +38,8 @@ def command(
         answered = {answer for r in view.records for answer in r.answers}
         if record.container and entry in answered:
             entry = next(again for number in count(2) if (again := f"{entry}.{number}") not in answered)
-        present = {f"{r.path}@{known}" for r in view.records for known in (r.handle, r.id)}
-        folders = tuple(f"{r.path}@" for r in view.records if r.container)
+        present = {known for r in view.records for known in r.entries}
+        folders = tuple(known for r in view.records if r.container for known in r.entries)
         present |= {answer for answer in answered if answer.startswith(folders)}
         await cluster.annotate(
             stack, names.REPLACE, lambda now: format_entries(now.entries(names.REPLACE) & present | {entry})

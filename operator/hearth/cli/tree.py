@@ -15,16 +15,16 @@ from rich.live import Live
 from rich.text import Text
 
 from hearth.cli.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
-from hearth.cli.outline import BLOCKED, QUEUED, Item, outline
+from hearth.cli.outline import BLOCKED, MISSING, QUEUED, Item, outline
 from hearth.cli.output import Format, OutputOption, one_line, print_json, say, warn
 from hearth.cli.view import View, read_view, view_of
 from hearth.cli.wording import counted, duration
 from hearth.cloud.wire import Json
 from hearth.kube.errors import KubeError
 from hearth.kube.stack import read_stack
-from hearth.kube.summaries import filled
+from hearth.kube.summaries import MOST_BLOCKERS, filled
 
-_STYLES = {"ready": "green", BLOCKED: "bold red", QUEUED: "dim"}
+_STYLES = {"ready": "green", BLOCKED: "bold red", MISSING: "bold red", QUEUED: "dim"}
 _POLL = 1.0
 _GONE = "DELETE_COMPLETE"
 
@@ -154,6 +154,8 @@ def _drawn(view: View) -> Text:
     for blocker in view.stack.status.get("blockers", ()) if view.stack else ():
         if not blocker.get("path"):
             text.append("\n" + one_line(f"{blocker['reason']}: {blocker['message']}"))
+    if view.stack and len(view.stack.status.get("drift", ())) >= MOST_BLOCKERS:
+        text.append(f"\nOnly the first {MOST_BLOCKERS} differences are shown. `hearth plan` lists them all.")
     return text
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hearth.cli.cluster import Cluster
 from hearth.cli.output import UserError
 from hearth.cli.quoting import shell
+from hearth.cloud.wire import Json
 from hearth.engine import codec
 from hearth.engine.record import Head, Record
 from hearth.engine.redaction import Redactor
@@ -13,9 +15,21 @@ from hearth.engine.store import LedgerUnreadable
 from hearth.kube.errors import Refusal
 from hearth.kube.ledgers import Notes, read_ledger
 from hearth.kube.stack import Stack, read_stack
+from hearth.kube.summaries import shorten
 from hearth.resources.catalog import find_type
 from hearth.template.errors import suggestion
 from hearth.template.values import MASK
+
+
+class Shown(NamedTuple):
+    """What names a record to people, with secrets masked."""
+
+    path: str
+    type: str
+    id: str
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.type} {self.id})"
 
 
 @dataclass
@@ -49,8 +63,18 @@ class View:
             return MASK
         return self.redact(record.physical_id)
 
+    def shown(self, record: Record) -> Shown:
+        return Shown(self.redact.path(record.path), self.redact.type_name(record.type), self.shown_id(record))
+
+    def record_of(self, entry: Json) -> Record | None:
+        """The one that a blocker or an entry of drift in status is about."""
+        here = (r for r in self.records if shorten(self.redact.path(r.path)) == entry.get("path"))
+        return next((r for r in here if entry.get("id") in (r.handle, r.id, self.shown_id(r))), None)
+
     def target(self, record: Record) -> str:
-        """`PATH@ID`. Where the object's id is a secret, the record's own stands in."""
+        """`PATH@ID`. A secret path is left out, and the record's own id stands in for a secret one."""
+        if self.redact.path(record.path) != record.path:
+            return f"@{record.id}"
         entry = f"{record.path}@{record.handle}"
         # A keypair's name can have an @, as a path can.
         rivals = (r for r in self.records if r.path != record.path and f"{r.path}@{r.handle}" == entry)
@@ -59,23 +83,21 @@ class View:
 
     def argument(self, record: Record) -> str:
         """A word that names this record alone to a command, and cannot be taken for an option."""
-        for word in (record.path, self.target(record)):
+        for word in (self.redact.path(record.path), self.target(record)):
             if word.isprintable() and not word.startswith("-") and self.named_by(word) == [record]:
                 return word
         return f"@{record.id}"
 
     def named_by(self, given: str) -> list[Record]:
         """By `PATH`, or else by `PATH@ID` or by `@` and the record's own id."""
-        return [r for r in self.records if r.path == given] or [
-            r for r in self.records if given in (f"{r.path}@{r.handle}", f"{r.path}@{r.id}", f"@{r.id}")
-        ]
+        return [r for r in self.records if r.path == given] or [r for r in self.records if given in r.entries]
 
     def copies(self, given: str) -> list[Record]:
         """The records at one path that `given` names, the newest first."""
         self.require_ledger()
         found = self.named_by(given)
         if not found:
-            paths = sorted({record.path for record in self.records})
+            paths = sorted({self.redact.path(record.path) for record in self.records})
             deeper = [path for path in paths if path.endswith(f"/{given}")]
             hint = f" Did you mean {deeper[0]}?" if deeper else suggestion(given, paths)
             raise UserError(f"Stack {self.name} has no resource {given}.{hint}")

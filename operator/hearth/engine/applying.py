@@ -40,6 +40,8 @@ class Standing:
     checked_at: float | None = None
     check_now: bool = False
     checks: int = 0
+    repairing: bool = False
+    """The last goal asked for drift to be repaired."""
     planning: bool = False
     warned: str = ""
     """The revision whose template's warnings have been told."""
@@ -61,12 +63,21 @@ class Applying:
         if head.attempted_revision != self._revision:
             head.attempted_revision, head.approved = self._revision, {}
             session.ledger.put_head()
-        if self._goal.drift is not DriftPolicy.REPAIR:
+        repairing = self._goal.drift is DriftPolicy.REPAIR
+        # Also after a restart, since the policy may have been set while no operator ran.
+        standing.check_now |= repairing and not standing.repairing and bool(head.applied_revision)
+        standing.repairing = repairing
+        if not repairing:
             standing.repair = None
         if self._goal.drift is DriftPolicy.IGNORE:
             standing.findings = None
         removal = Removal(session, self._goal.abandon)
         await check_claim(session, removal.is_abandoned)
+        for record in session.ledger:
+            # An object that has lost its marker can be let go though the template still has it.
+            unconfirmed = record.wait and record.wait.reason is Reason.OWNERSHIP_UNCONFIRMED
+            if unconfirmed and removal.is_abandoned(record):
+                record.abandoned = True
         removal.tidy()
         await self._bring_into_place(removal)
         session.control.check()
@@ -100,11 +111,11 @@ class Applying:
         session.host.on_change()
 
         await Execution(session, planner, approvals, removal).run()
-        if not head.complete:
+        if changed := not head.complete:
             await session.persist(_STACK, partial(self._conclude, planner))
-            # What was mended or replaced must not go on being reported.
-            if standing.findings and standing.findings.any():
-                await self._check()
+        # What was mended, replaced or claimed must not go on being reported.
+        if (found := standing.findings) and (found.remarks or (changed and found.any())):
+            await self._check()
         standing.library = standing.repair = None
 
     def _warn(self) -> None:
@@ -117,7 +128,7 @@ class Applying:
     async def _plan(self) -> Planner:
         session, standing = self._session, self._standing
         library = standing.library or await session.offload(
-            partial(Library, self._goal.bundle, session.host.limits)
+            partial(Library, self._goal.bundle, session.host.limits, masker=session.redact)
         )
         session.control.check()  # or a newer goal would be given this one's template
         standing.library = library
@@ -144,8 +155,9 @@ class Applying:
                 return head.cloud  # an outage does not stall a Stack that has nothing to do
             if not in_place and not self._checked_offline:
                 # A mistake in the template need not wait for the cloud to be told.
+                bundle, name = self._goal.bundle, self._goal.stack_name
                 await session.offload(
-                    partial(render, self._goal.bundle, self._goal.stack_name, session.host.limits)
+                    partial(render, bundle, name, session.host.limits, masker=session.redact)
                 )
                 self._checked_offline = True
             raise

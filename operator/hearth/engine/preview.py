@@ -1,6 +1,7 @@
 """The engine's own planner, run on a copy of a ledger that is never written back."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from hearth.cloud.errors import CloudError
 from hearth.engine import drift
@@ -9,7 +10,7 @@ from hearth.engine.goals import Apply, Host
 from hearth.engine.keeping import note_what_to_keep
 from hearth.engine.ledger import Ledger
 from hearth.engine.planner import Planner
-from hearth.engine.report import Plan
+from hearth.engine.report import Drift, Plan
 from hearth.engine.session import Session
 from hearth.engine.waits import Subject, explain
 from hearth.resources.outcomes import Blocked, Reason, Waiting
@@ -22,21 +23,30 @@ class _Nowhere:
         return
 
 
-async def preview(stored: Mapping[int, bytes], host: Host, goal: Apply, *, repair: bool = False) -> Plan:
-    """What applying `goal` would do, and with `repair` what undoing drift would add to that.
+@dataclass
+class Check:
+    """A look for drift, whose results `preview` fills in. With `repair`, the plan undoes what is found."""
 
-    `stored` is empty for a new Stack. Raises `Blocked`.
-    """
+    repair: bool = False
+    drift: Sequence[Drift] = ()
+    error: str = ""
+
+
+async def preview(stored: Mapping[int, bytes], host: Host, goal: Apply, check: Check | None = None) -> Plan:
+    """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
     ledger = Ledger.open(_Nowhere(), stored, host.random) if stored else Ledger.new(_Nowhere(), host.random)
     session = Session(ledger, host)
     try:
-        library = Library(goal.bundle, host.limits)
-        found = await drift.check(session, None) if repair else drift.Findings()
-        for record in filter(None, map(ledger.get, found.gone)):
+        library = Library(goal.bundle, host.limits, masker=session.redact)
+        found = await drift.check(session, None) if check else drift.Findings()
+        mended = found if check and check.repair else drift.Findings()
+        for record in filter(None, map(ledger.get, mended.gone)):
             record.vanished = True
-        planner = Planner(session, goal, found.differences, _once)
+        planner = Planner(session, goal, mended.differences, _once)
         await planner.plan(library, (await session.login()).identity)
         note_what_to_keep(ledger, planner.steps)
+        if check:
+            check.drift, check.error = found.describe(session), session.redact(str(found.failure or ""))
         return Approvals(session, goal, planner).plan()
     except (Blocked, CloudError, TemplateError) as error:
         blocked = explain(error)

@@ -58,7 +58,10 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
     )
 
     conditions: dict[str, _Condition] = {}
-    if report and complete:
+    drift, drifted = _drift(standing)
+    if complete and drift and drifted:
+        conditions["Ready"] = "True", "Succeeded", f"Applied, but the cloud has drifted: {drifted[2]}"
+    elif report and complete:
         count = f"All {report.total} resources are" if report.total != 1 else "The one resource is"
         conditions["Ready"] = "True", "Succeeded", f"{count} in place."
     else:
@@ -68,7 +71,6 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
             conditions["Stalled" if stuck else "Reconciling"] = "True", *cause
     if nested := [blocker for blocker in stuck if blocker.nested]:
         conditions["NestedStackStuck"] = "True", *_cause(nested)
-    drift, drifted = _drift(standing)
     if drifted:
         conditions["Drifted"] = drifted
 
@@ -112,7 +114,7 @@ def _operation(standing: Standing) -> Operation:
 
 def _blockers(standing: Standing, now: float) -> tuple[list[Blocker], float | None]:
     stack, wait, report = standing.stack, standing.wait, standing.report
-    found = [Blocker("", "", "", wait.reason, str(wait), now, wait.final)] if wait else []
+    found = [Blocker("", "", "", wait.reason, str(wait), now, wait.final, wait.held_by)] if wait else []
     if report:
         if plan := report.plan:
             message = (

@@ -188,12 +188,16 @@ class Stack:
         self._start(Ledger.open(self.store, self.store.chunks, self.host.random))
         self.engine.want(self.goal)
 
-    async def restore(self, backup):
-        """Start anew, with no goal, on a copy of the chunks that has just been claimed."""
+    async def backup(self):
+        await self.ledger.flush()
+        return dict(self.store.chunks)
+
+    async def restore(self, backup, *, claimed=True):
+        """Start anew, with no goal, on a copy of the chunks. A restore of etcd asks for no claim."""
         await self._halt()
         self.store = MemoryStore(dict(backup))
         ledger = Ledger.open(self.store, self.store.chunks, self.host.random)
-        ledger.head.claimed = True
+        ledger.head.claimed = claimed
         self._start(ledger)
 
     async def close(self):

@@ -62,20 +62,24 @@ async def inspect(session: Session, names: Names, want: Want, adoption: Adoption
 
 def _refuse_if_taken(ctx: RecordContext, found: Json) -> None:
     if (marker := marker_of(found)) and marker.ledger != ctx.marker.ledger:
-        listed = any(record.left for record in ctx.session.ledger.at(ctx.path))
+        advice = "Have that Stack retain or abandon it first."
+        if ctx.type.fixed_marker:
+            if _is_claimed(ctx):
+                return
+            advice = f"That marker can never come off. {_how_to_claim(ctx)}"
+        elif any(record.left for record in ctx.session.ledger.at(ctx.path)):
+            advice += " Or abandon it here, which leaves it to that Stack and makes a new one."
         raise Blocked(
             Reason.OWNERSHIP_UNCONFIRMED,
             f"{ctx.type_name} {ctx.id} carries the marker of another Stack's ledger, {marker.ledger}. "
-            "Have that Stack retain or abandon it first."
-            + (" Or abandon it here, which leaves it to that Stack and makes a new one." if listed else ""),
+            + advice,
         )
 
 
 async def _refuse_anothers_link(ctx: RecordContext) -> None:
     """It can carry no marker, so it is taken for that Stack's whose objects it joins."""
-    session, entry = ctx.session, f"{ctx.path}@{ctx.id}"
     joined = references(ctx.record) if ctx.type.fixed_marker or not ctx.type.carries_marker else {}
-    if entry in session.claims or any(ctx.owns(each) or ctx.adopting(each) for each in joined):
+    if _is_claimed(ctx) or any(ctx.owns(each) or ctx.adopting(each) for each in joined):
         return
     for object_id, kind in joined.items():
         collection = getattr(FINDERS.get(kind), "collection", None)
@@ -84,9 +88,18 @@ async def _refuse_anothers_link(ctx: RecordContext) -> None:
             raise Blocked(
                 Reason.OWNERSHIP_UNCONFIRMED,
                 f"{ctx.type_name} {ctx.id} can carry no marker, and {object_id}, which it belongs to, has "
-                f"that of another Stack's ledger, {marker.ledger}. If that Stack does not have it, add "
-                f"{entry} to the annotation hearth-operator.io/claim.",
+                f"that of another Stack's ledger, {marker.ledger}. {_how_to_claim(ctx)}",
             )
+
+
+def _is_claimed(ctx: RecordContext) -> bool:
+    return f"{ctx.path}@{ctx.id}" in ctx.session.claims
+
+
+def _how_to_claim(ctx: RecordContext) -> str:
+    return (
+        f"If that Stack does not have it, add {ctx.path}@{ctx.id} to the annotation hearth-operator.io/claim."
+    )
 
 
 def _existing(session: Session, want: Want, adoption: Adoption) -> Record:

@@ -19,7 +19,7 @@ async def check_claim(session: Session, is_abandoned: Callable[[Record], bool]) 
     """Hears the claims of single objects, and that of the whole ledger."""
     if session.ledger.head.claimed:
         await _give_up_the_lost(session, is_abandoned)
-    hear_claims(session)
+    await hear_claims(session, is_abandoned)
 
 
 async def _give_up_the_lost(session: Session, is_abandoned: Callable[[Record], bool]) -> None:

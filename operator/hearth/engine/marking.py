@@ -1,12 +1,12 @@
 """Puts the Stack's marker on an object that exists: one that is adopted, or that a person has claimed."""
 
+from collections.abc import Callable
 from functools import partial
 
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of
-from hearth.engine.context import RecordContext
 from hearth.engine.control import together
-from hearth.engine.ownership import WHY_LEFT, Whose, unguarded, unmarked_blocker
+from hearth.engine.ownership import WHY_LEFT, Whose, unmarked_blocker
 from hearth.engine.record import Policy, Record
 from hearth.engine.session import Session
 from hearth.engine.waits import Subject
@@ -69,29 +69,24 @@ def _is_asked_for(session: Session, record: Record) -> bool:
     return whole.physical_id in session.adopting or not session.taken_over.isdisjoint((record.id, whole.id))
 
 
-def hear_claims(session: Session) -> None:
-    """Mark again each object that a person says is the Stack's. Its own steps go on once that is done."""
-    for record in session.ledger if session.claims else ():
-        if session.claims.intersection(record.claim_entries) and record.policy is not Policy.EXTERNAL:
-            subject = Subject(record.path, record.type, topic=f"claim {record.id}")
-            session.control.spawn(session.persist(subject, partial(_take_back, session.context(record))))
+async def hear_claims(session: Session, is_abandoned: Callable[[Record], bool]) -> None:
+    """Mark again each object that a person says is the Stack's."""
+    listed = (r for r in session.ledger if session.claims and session.claims.intersection(r.claim_entries))
+    claimed = [r for r in listed if r.physical_id and r.policy is not Policy.EXTERNAL and not is_abandoned(r)]
+    if claimed:
+        await together(session.persist(Subject.of(r), partial(_take_back, session, r)) for r in claimed)
 
 
-async def _take_back(ctx: RecordContext) -> None:
-    session, record = ctx.session, ctx.record
-    if record in session.ledger and record.physical_id:
-        found = await ctx.type.read(await session.enter(record))
-        if found and session.ownership.judge(record, found) is Whose.UNMARKED:
-            try:
-                await unguarded(ctx.type.mark(ctx, found))
-            except (Refused, Blocked):
-                if not ctx.stack_deleting:  # one in ERROR, for instance, takes no marker and can still go
-                    raise
-            record.marked = marker_of(await ctx.type.read(ctx) or {}) == ctx.marker
-            record.needs_marker = False
-            session.tell("Claimed", record)
-    if record in session.ledger:
-        record.claims_heard += 1
-        session.ledger.put(record)
-        session.waits.clear(Subject.of(record))
-        session.control.wake()
+async def _take_back(session: Session, record: Record) -> None:
+    ctx = await session.enter(record)
+    found = None if record.container else await ctx.type.read(ctx)
+    if found and session.ownership.judge(record, found) is Whose.UNMARKED:
+        try:
+            await ctx.type.mark(ctx, found)
+        except (Refused, Blocked):
+            if not ctx.stack_deleting:  # one in ERROR, for instance, takes no marker and can still go
+                raise
+        record.marked, record.needs_marker = marker_of(await ctx.type.read(ctx) or {}) == ctx.marker, False
+        session.tell("Claimed", record)
+    record.claims_heard += 1
+    session.ledger.put(record)

@@ -189,7 +189,11 @@ class Ownership:
         half_off = found and whose is Whose.UNMARKED and not marker_of(found) and _differs(found)
         if found and (whose not in WHY_LEFT or half_off):
             self._releasing.add(record.id)
-            await unguarded(ctx.type.unmark(ctx, found))
+            token = _step.set(None)  # it has just been judged, and will have no marker to show
+            try:
+                await ctx.type.unmark(ctx, found)
+            finally:
+                _step.reset(token)
         return whose
 
     def _is_proven(self, record: Record) -> bool:
@@ -215,15 +219,6 @@ class Ownership:
             return unmarked_blocker(acting)
         message = f"Waiting for {unconfirmed[0].path} to be claimed or abandoned."
         return Waiting(message, after=_LOOK_AGAIN_AFTER, expected=True)
-
-
-async def unguarded(work: Awaitable[T]) -> T:
-    """For putting a marker on or taking it off, by a caller that has just judged the object itself."""
-    token = _step.set(None)
-    try:
-        return await work
-    finally:
-        _step.reset(token)
 
 
 def _may_tell(record: Record) -> bool:

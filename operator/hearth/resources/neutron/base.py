@@ -150,10 +150,14 @@ class NeutronType(ResourceType):
             return
         description = unmarked(found).get("description") or ""
         marked = ctx.marker.describe(description)
-        if marked.startswith(description):  # a marker is not worth losing the end of someone's text
+        if marked.startswith(description):
             await self.objects(ctx).update(ctx.cloud, ctx.id, {"description": marked})
+        else:  # a marker is not worth losing the end of someone's text
+            await self._set_tags(ctx, found, [*unmarked(found).get("tags", ()), ctx.marker.tag])
 
     async def unmark(self, ctx: Context, found: Json) -> None:
+        if ctx.marker.tag in found.get("tags", ()):
+            await self._set_tags(ctx, found, unmarked(found)["tags"])
         if marker_of(found) == ctx.marker and not self.fixed_marker:
             whole = _description(ctx.props) if _described(ctx, found) else None
             description = whole or unmarked(found)["description"]
@@ -180,7 +184,10 @@ class NeutronType(ResourceType):
         return fields
 
     async def _tag(self, ctx: Context, found: Json) -> None:
-        tags = list(dict.fromkeys(ctx.props.get("tags", ())))
+        marker = [tag for tag in found.get("tags", ()) if tag == ctx.marker.tag]
+        await self._set_tags(ctx, found, list(dict.fromkeys([*ctx.props.get("tags", ()), *marker])))
+
+    async def _set_tags(self, ctx: Context, found: Json, tags: list[str]) -> None:
         if set(tags) != set(found.get("tags", ())):
             await ctx.cloud.network.put(self.objects(ctx).at(ctx.id, "tags"), {"tags": tags})
             found["tags"] = tags

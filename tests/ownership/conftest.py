@@ -1,0 +1,1 @@
+from tests.resources.nova.conftest import hand  # noqa: F401

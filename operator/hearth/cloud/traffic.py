@@ -51,6 +51,7 @@ class ServiceState:
     async def take_turn(self, api: Api) -> None:
         """Raises `NotSent` once every slot has long been held by a call that gets no reply."""
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def look() -> None:
             nonlocal timer

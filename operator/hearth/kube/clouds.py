@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from weakref import WeakValueDictionary
 
 from hearth.cloud.credentials import Credentials
@@ -10,7 +11,7 @@ from hearth.cloud.guard import Guard
 from hearth.cloud.http import HttpTransport
 from hearth.cloud.traffic import Link, Links
 from hearth.cloud.wire import Json
-from hearth.kube import names
+from hearth.kube import names, processor
 from hearth.kube.api import secret_data
 from hearth.resources.outcomes import Blocked, Reason
 
@@ -39,7 +40,7 @@ class Clouds:
     async def transport(self, credentials: Credentials) -> HttpTransport:
         transport = self._transports.get(credentials.fingerprint)
         if transport is None:
-            made = await asyncio.to_thread(HttpTransport, credentials, self._guard, permit=self._permit)
+            made = await processor.read(partial(HttpTransport, credentials, self._guard, permit=self._permit))
             transport = self._transports.setdefault(credentials.fingerprint, made)
             self._recent.append(transport)
         return transport
@@ -66,7 +67,7 @@ class Access:
         async with self._turn:
             if self._transport is None:
                 given = self._clouds_yaml, self._cloud_name, self._cacert
-                credentials = await asyncio.to_thread(Credentials.parse, *given)
+                credentials = await processor.read(partial(Credentials.parse, *given))
                 self.warning = credentials.warning and f"Secret {self._secret}: {credentials.warning}"
                 self._transport = await self._clouds.transport(credentials)
         link = await self._clouds.links.open(self._transport)

@@ -35,9 +35,11 @@ COMMANDS = {
     "abandon": "Give up deleting a resource, and leave it in the cloud.",
     "claim": "Give a Stack the ledger of an earlier Stack of its name.",
     "audit": "List marked cloud objects that no ledger holds.",
+    "restore-backup": "Create the Secrets, ConfigMaps and Stacks of a backup.",
     "import-heat": "Print a Stack that takes over a live Heat stack.",
     "retire-heat": "Delete Heat's record of a stack that was taken over.",
     "crds": "Print the CustomResourceDefinitions.",
+    "uninstall": "Remove the CRD, the Stacks and Hearth's finalizers, and keep the cloud objects.",
 }
 
 

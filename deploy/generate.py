@@ -18,7 +18,7 @@ def generated() -> dict[Path, str]:
     files = {
         folder / name: HEADER.format("crds/") + text for folder in CRD_COPIES for name, text in crds.items()
     }
-    options = ("--namespace=hearth-system", "--set=crds.install=false")
+    options = ("--namespace=hearth-system", "--set=crds.byOperator=true")
     rendered = subprocess.check_output([program("helm"), "template", "hearth", CHART, *options], text=True)
     tidy = re.sub(r"(?m)^(# Source: .*)?\n", "", rendered)
     return files | {ROOT / "deploy/operator.yaml": HEADER.format("charts/hearth") + tidy}

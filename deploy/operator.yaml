@@ -61,6 +61,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
+  # Their addresses are closed to Stacks.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -75,7 +79,37 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [stacks.hearth-operator.io]
-    verbs: [get]
+    verbs: [get, create, patch]
+---
+# What tells the cluster's own addresses, which are closed to Stacks.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: hearth-addresses
+  labels:
+    app.kubernetes.io/name: hearth
+    app.kubernetes.io/instance: "hearth"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [nodes, services]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
+    verbs: [list, watch]
+  - apiGroups: [crd.projectcalico.org]
+    resources: [ippools]
+    verbs: [list, watch]
+  - apiGroups: [cilium.io]
+    resources: [ciliumnodes]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [networks]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -134,6 +168,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: hearth-crd
+subjects:
+  - kind: ServiceAccount
+    name: hearth
+    namespace: "hearth-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: hearth-addresses
+  labels:
+    app.kubernetes.io/name: hearth
+    app.kubernetes.io/instance: "hearth"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: hearth-addresses
 subjects:
   - kind: ServiceAccount
     name: hearth
@@ -238,6 +289,7 @@ spec:
             - --log-format=text
             - "--deny-endpoint=127.0.0.0/8"
             - "--deny-endpoint=::1"
+            - --install-crds
           env:
             - name: POD_IP
               valueFrom:

@@ -10,7 +10,7 @@ image:
 # For each Deployment. One replica is active, and the others stand by.
 replicas: 2
 
-# Serve only these namespaces, and get no access to others. They must exist. Empty means all.
+# Serve only these namespaces, and read no Secret in others. They must exist. Empty means all.
 namespaces: []
 
 # Each key gets a Deployment and a Lease of its own, and takes the Stacks labelled hearth-operator.io/shard=KEY.
@@ -18,11 +18,14 @@ namespaces: []
 shards: []
 
 # Where a tenant's credentials may lead the operator: hosts, *.domains, addresses and CIDRs.
-# Link-local addresses are always refused.
+# Link-local addresses are always refused, and the cluster's API server, Services, Pods and nodes are closed.
 endpoints:
   allow: []
   deny: [127.0.0.0/8, "::1"]
-  # Where Flux's artifacts may come from. Empty means that allow and deny decide that too.
+  # Opens the part of the cluster where an OpenStack runs, such as "*.openstack.svc.cluster.local".
+  allowInCluster: []
+  # Where Flux's artifacts may come from, in the cluster or outside. Empty means that allow and deny decide
+  # that too, and that of the cluster only source-controller in flux-system is open.
   artifacts: []
 
 # How long a create call with an unknown outcome may still take effect.
@@ -83,6 +86,8 @@ networkPolicy:
 crds:
   # Turn this off for a second release in one cluster. An uninstall never removes the CRD.
   install: true
+  # Have the operator install and upgrade it instead, for a tool that would delete it with the other manifests.
+  byOperator: false
 
 rbac:
   # Let the built-in roles view, edit and admin cover Stacks.

@@ -61,7 +61,7 @@ def test_the_chart_has_the_packages_version_and_the_repositorys_crd(default):
     assert default["CustomResourceDefinition", "stacks.hearth-operator.io"]["spec"] == source["spec"]
 
 
-def test_by_default_loopback_is_denied_and_nothing_else(default):
+def test_by_default_the_chart_denies_loopback_and_no_other_range(default):
     flags = [argument.partition("=") for argument in container(default["Deployment", "hearth"])["args"]]
     guard = Guard(
         *([value for flag, _, value in flags if flag == f"--{k}-endpoint"] for k in ("allow", "deny"))
@@ -83,6 +83,7 @@ def test_values_become_flags(everything):
         "--settle-time=2m",
         "--log-format=json",
         "--allow-endpoint=*.cloud.example.com",
+        "--allow-in-cluster=*.openstack.svc.cluster.local",
         "--artifact-endpoint=source-controller.flux-system.svc.cluster.local",
         "--signal-url=https://signals.example.com",
         "--signal-advertise=$(POD_IP):8081",

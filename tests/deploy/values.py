@@ -6,6 +6,7 @@ EVERYTHING = {
     "shards": ["blue", "7"],
     "endpoints": {
         "allow": ["*.cloud.example.com"],
+        "allowInCluster": ["*.openstack.svc.cluster.local"],
         "artifacts": ["source-controller.flux-system.svc.cluster.local"],
     },
     "settleTime": "2m",

@@ -62,6 +62,12 @@ subjects:
 - {{ printf "--%s-endpoint=%s" $flag . | quote }}
 {{- end }}
 {{- end }}
+{{- range .Values.endpoints.allowInCluster }}
+- {{ printf "--allow-in-cluster=%s" . | quote }}
+{{- end }}
+{{- if .Values.crds.byOperator }}
+- --install-crds
+{{- end }}
 {{- range $name, $number := .Values.limits }}
 - --{{ $name }}={{ int64 $number }}
 {{- end }}

@@ -1,5 +1,5 @@
 {{- /* Helm never upgrades what is in a chart's crds/ folder, so they are templates. */}}
-{{- if .Values.crds.install }}
+{{- if and .Values.crds.install (not .Values.crds.byOperator) }}
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" "kustomize.toolkit.fluxcd.io/prune" "disabled" }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 ---

@@ -34,6 +34,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
+  # Their addresses are closed to Stacks.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
 {{- range .Values.namespaces | default (list "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -59,7 +63,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [stacks.hearth-operator.io]
-    verbs: [get]
+    verbs: [get{{ if .Values.crds.byOperator }}, create, patch{{ end }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -68,6 +72,42 @@ metadata:
   labels:
     {{- include "hearth.labels" . | nindent 4 }}
 {{ include "hearth.grant" (list . "ClusterRole" "-crd") }}
+---
+# What tells the cluster's own addresses, which are closed to Stacks.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-addresses
+  labels:
+    {{- include "hearth.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes, services]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
+    verbs: [list, watch]
+  - apiGroups: [crd.projectcalico.org]
+    resources: [ippools]
+    verbs: [list, watch]
+  - apiGroups: [cilium.io]
+    resources: [ciliumnodes]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [networks]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-addresses
+  labels:
+    {{- include "hearth.labels" . | nindent 4 }}
+{{ include "hearth.grant" (list . "ClusterRole" "-addresses") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -8,28 +8,30 @@ import os
 import re
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
+from hearth.cli.crds import manifests
 from hearth.cli.output import Format, UserError
-from hearth.cloud.guard import Guard
+from hearth.cloud.cluster import Cluster
+from hearth.cloud.guard import Closure, Guard
 from hearth.kube import heap, logs
 from hearth.kube.config import Connection
 from hearth.kube.controller import operate
 from hearth.kube.errors import KubeError
 from hearth.kube.leases import ADDRESS
+from hearth.kube.places import dns_domains
 from hearth.kube.runtime import Settings
 from hearth.kube.stack import seconds
 from hearth.resources.catalog import all_types
 from hearth.template.limits import Limits
 
-# Enough that a few slow templates leave threads for everyone else's.
-_THREADS = 32
 _TIME_FOR_THREADS_TO_END = 2.0
 _ENDPOINTS = "a host, a *.domain, an address or a CIDR. Repeatable."
+# Its shards have a suffix. In any other namespace a tenant could make a Service of this name.
+_FLUX = "source-controller*.flux-system"
 
 
 class Level(StrEnum):
@@ -69,6 +71,21 @@ def _check_name(name: str, flag: str) -> None:
         raise typer.BadParameter(f"{name!r} is not a name of {rule}", param_hint=flag)
 
 
+def guards(
+    allow: list[str], deny: list[str], in_cluster: list[str], artifacts: list[str]
+) -> tuple[Guard, Guard]:
+    """For clouds and for Flux's artifacts. Raises `ValueError`."""
+    cluster = Cluster(dns_domains())
+    advice = "For {} that runs in the cluster, an administrator adds its host to the chart's value {}"
+    for_clouds = advice.format("an OpenStack", "endpoints.allowInCluster (--allow-in-cluster)")
+    for_flux = advice.format("a Flux", "endpoints.artifacts (--artifact-endpoint)")
+    clouds = Guard(allow and allow + in_cluster, deny, closure=Closure(cluster, in_cluster, for_clouds))
+    if artifacts:
+        return clouds, Guard(artifacts, (), "--artifact-endpoint", Closure(cluster, artifacts, for_flux))
+    flux = [_FLUX + zone for zone in ("", ".svc", *(f".svc.{domain}" for domain in cluster.domains))]
+    return clouds, Guard(allow, deny, closure=Closure(cluster, flux, for_flux))
+
+
 def command(
     *,
     listen: Annotated[
@@ -103,6 +120,9 @@ def command(
         typer.Option("--namespace", "-n", help="Watch only this namespace. Repeatable. The default is all."),
     ] = None,
     context: Annotated[str | None, typer.Option(help="The kubeconfig context to use.")] = None,
+    install_crds: Annotated[
+        bool, typer.Option("--install-crds", help="Install the CRD at the start, or upgrade it.")
+    ] = False,
     settle_time: Annotated[
         float, _time("How long a create call with an unknown outcome may still take effect.", _duration)
     ] = "60s",  # type: ignore[assignment]
@@ -116,11 +136,18 @@ def command(
     deny_endpoint: Annotated[
         list[str] | None, typer.Option(metavar="RULE", help=f"Never reach a cloud at {_ENDPOINTS}")
     ] = None,
+    allow_in_cluster: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="RULE", help=f"The cluster is closed to Stacks. Reach a cloud in it at {_ENDPOINTS}"
+        ),
+    ] = None,
     artifact_endpoint: Annotated[
         list[str] | None,
         typer.Option(
             metavar="RULE",
-            help=f"Take Flux's artifacts only from {_ENDPOINTS} Without it, the rules for clouds apply.",
+            help=f"Take Flux's artifacts only from {_ENDPOINTS} Without it, the rules for clouds apply, "
+            "and source-controller in flux-system is open.",
         ),
     ] = None,
     log_level: Annotated[Level, typer.Option(help="The least level to log.")] = Level.INFO,
@@ -149,11 +176,13 @@ def command(
     if signal_url and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./~-]*)?", signal_url):
         raise typer.BadParameter("it must be a plain http or https URL", param_hint="--signal-url")
     try:
-        guard = Guard(allow_endpoint or (), deny_endpoint or ())
-        artifact_guard = Guard(artifact_endpoint, (), "--artifact-endpoint") if artifact_endpoint else None
+        guard, artifact_guard = guards(
+            allow_endpoint or [], deny_endpoint or [], allow_in_cluster or [], artifact_endpoint or []
+        )
     except ValueError as error:
         raise typer.BadParameter(
-            str(error), param_hint="--allow-endpoint, --deny-endpoint or --artifact-endpoint"
+            str(error),
+            param_hint="--allow-endpoint, --deny-endpoint, --allow-in-cluster or --artifact-endpoint",
         ) from error
     settings = Settings(
         listen=_address(listen, "--listen") if listen else None,
@@ -174,20 +203,19 @@ def command(
     logs.configure(log_level, as_json=log_format is Format.JSON)
     heap.share_arenas()
     try:
-        asyncio.run(_run(Connection(context), settings))
+        asyncio.run(_run(Connection(context), settings, manifests() if install_crds else ""))
     except KubeError as error:
         raise UserError(str(error)) from error
 
 
-async def _run(connection: Connection, settings: Settings) -> None:
+async def _run(connection: Connection, settings: Settings, crds: str) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    loop.set_default_executor(ThreadPoolExecutor(_THREADS, "hearth"))
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
     all_types()  # importing them would block the loop later
     # The imports never become garbage, and going through them would pause the loop for nothing.
     gc.freeze()
-    await operate(connection, settings, stop)
+    await operate(connection, settings, stop, crds)
     # Python waits at exit for each thread, and one may sit in a call to a cloud that hangs.
     last_resort = threading.Timer(_TIME_FOR_THREADS_TO_END, os._exit, [0])
     last_resort.daemon = True

@@ -5,36 +5,64 @@ covers clouds.yaml, catalogs and redirects alike, and a name cannot resolve diff
 """
 
 import re
-from collections.abc import Iterable
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, ip_address, ip_network
+
+from hearth.cloud.cluster import Cluster, Network
 
 Address = IPv4Address | IPv6Address
-Rule = str | IPv4Network | IPv6Network
+Rule = str | Network
 
-_HOST = re.compile(r"(\*\.)?([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
+_HOST = re.compile(r"([a-z0-9_-]*\*\.)?([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
+_HTTPS = 443
 _NAT64 = ip_network("64:ff9b::/96")
 _IPV4_MAPPED = ip_network("::ffff:0:0/96")
 # The one well-known instance metadata address that is not link-local.
 _METADATA = ip_address("fd00:ec2::254")
 
 
+@dataclass(frozen=True)
+class Closure:
+    """Closes a cluster, apart from what `openings` match. `advice` tells a refused user how to add one."""
+
+    cluster: Cluster
+    openings: Sequence[str]
+    advice: str
+
+
 class Guard:
     """Each rule is a host, a `*.domain`, an address or a CIDR; anything else raises `ValueError`.
 
-    Link-local addresses are always refused. Then a `deny` rule wins. Then, if there are `allow` rules,
-    one of them must match.
+    Link-local addresses are always refused. Then a `deny` rule wins. Then the cluster is refused, unless a
+    rule opens that part of it. Then, if there are `allow` rules, one of them must match.
     """
 
     def __init__(
-        self, allow: Iterable[str] = (), deny: Iterable[str] = (), allow_flag: str = "--allow-endpoint"
+        self,
+        allow: Iterable[str] = (),
+        deny: Iterable[str] = (),
+        allow_flag: str = "--allow-endpoint",
+        closure: Closure | None = None,
     ) -> None:
+        self.closure = closure
         self._allow_flag = allow_flag
         self._allow = [_rule(text) for text in allow]
         self._deny = [_rule(text) for text in deny]
+        self._openings = [_rule(text) for text in closure.openings] if closure else []
 
-    def refusal(self, host: str, address: str) -> str | None:
-        """Why `host`, which resolved to `address`, may not be connected to; None if it may."""
-        name = host.lower().rstrip(".")
+    def refusal_of_name(self, host: str, port: int) -> str | None:
+        """Asked before the name is resolved, so that a tenant cannot find out which Services exist."""
+        return self._closed(host, _name(host), "", [], port)
+
+    def refusal(self, host: str, address: str, port: int = 0, canonical: str = "") -> str | None:
+        """Why `host`, which resolved to `address`, may not be connected to; None if it may.
+
+        `canonical` is the name that the resolver came to, by its search path or by aliases.
+        """
+        name = _name(host)
         forms = _forms(ip_address(address.partition("%")[0]))
         where = address if name == address else f"{host} ({address})"
         if any(form.is_link_local or form == _METADATA for form in forms):
@@ -45,9 +73,38 @@ class Guard:
         for rule in self._deny:
             if _matches(rule, name, forms):
                 return f"{where} is refused by the operator's --deny-endpoint {rule}"
+        if closed := self._closed(host, name, _name(canonical), forms, port):
+            return closed
         if self._allow and not any(_matches(rule, name, forms) for rule in self._allow):
             return f"{where} matches none of the operator's {self._allow_flag} rules"
         return None
+
+    def _closed(self, host: str, name: str, canonical: str, forms: list[Address], port: int) -> str | None:
+        if self.closure is None:
+            return None
+        cluster, networks = self.closure.cluster, [ip_network(form) for form in forms]
+        if (name, port) == cluster.api_server or (port and any(cluster.has(each, port) for each in networks)):
+            # No range or wildcard opens it. One front door may serve both it and a cloud, by their names.
+            if port == _HTTPS and name in self._openings:
+                return None
+            return (
+                f"{host}:{port} is the cluster's API server, which is closed to Stacks. {self.closure.advice}"
+            )
+        names = [name, *filter(cluster.has_name, [canonical])]
+        if not (any(map(cluster.has_name, names)) or any(map(cluster.has, networks))):
+            return None
+        # Whoever allows nothing but a part of the cluster means to open it.
+        inner = [r for r in self._allow if (cluster.has_name(r) if isinstance(r, str) else cluster.has(r))]
+        if any(_matches(rule, each, forms) for rule in (*self._openings, *inner) for each in names):
+            return None
+        return f"{host} is inside the cluster, which is closed to Stacks. {self.closure.advice}"
+
+
+def _name(host: str) -> str:
+    """As the resolver gets it, which takes other scripts' dots and letters for plain ones."""
+    with suppress(UnicodeError):
+        host = host.encode("idna").decode()
+    return host.lower().rstrip(".")
 
 
 def _rule(text: str) -> Rule:
@@ -78,5 +135,5 @@ def _forms(address: Address) -> list[Address]:
 
 def _matches(rule: Rule, name: str, forms: list[Address]) -> bool:
     if isinstance(rule, str):
-        return name.endswith(rule[1:]) if rule.startswith("*.") else name == rule
+        return fnmatchcase(name, rule)
     return any(form in rule for form in forms)

@@ -8,23 +8,29 @@ from hearth.kube import health, heap, names, signals
 from hearth.kube.api import CRDS, NAMESPACES, Kube
 from hearth.kube.calls import Calls
 from hearth.kube.config import Connection
+from hearth.kube.definitions import install_definitions
 from hearth.kube.election import Election
 from hearth.kube.lifeline import Lifeline
 from hearth.kube.metrics import Metrics
 from hearth.kube.relay import Relay
 from hearth.kube.replica import Replica
 from hearth.kube.runtime import Settings
+from hearth.kube.surroundings import Surroundings
 
 # Seconds, within a pod's usual 30. The Lease is free by then.
 _TIME_TO_PASS_SIGNALS_ON = 10.0
 _log = logging.getLogger(__name__)
 
 
-async def operate(connection: Connection, settings: Settings, stop: asyncio.Event) -> None:
-    """Returns once `stop` is set and the Lease is released. Raises `KubeError` if it cannot start."""
+async def operate(connection: Connection, settings: Settings, stop: asyncio.Event, crds: str = "") -> None:
+    """Returns once `stop` is set and the Lease is released. Raises `KubeError` if it cannot start.
+
+    `crds` are manifests to install first.
+    """
     async with AsyncExitStack() as resources:
         kube = await resources.enter_async_context(Kube(connection))
         lease_kube = await resources.enter_async_context(Kube(connection))
+        await install_definitions(kube, crds)
         election, calls = Election(lease_kube, settings, Lifeline()), Calls()
         replica = Replica(kube, settings, election, calls.observe)
         await replica.watches.check_access()
@@ -45,6 +51,8 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
             election.signal_address = settings.signal_advertise or url.removeprefix("http://")
             if election.signal_address.startswith(("0.0.0.0:", "[::]:")):
                 _log.warning("Replicas on other hosts cannot pass signals on without --signal-advertise.")
+        surroundings = Surroundings(kube, settings)
+        await surroundings.read()
         await election.begin()
         _log.info("Watching %s of %s", settings.scope, connection.server)
 
@@ -52,7 +60,7 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
             async with asyncio.TaskGroup() as group:
                 trimming = heap.keep_trimmed(lambda: replica.directory.stacks_gone)
                 work = replica.watches.run(), replica.mend_gaps(), election.run(), replica.run(), trimming
-                tasks = [group.create_task(each) for each in work]
+                tasks = [group.create_task(each) for each in (*work, surroundings.run())]
                 await stop.wait()
                 _log.info("Stopping")
                 await replica.wind_down()

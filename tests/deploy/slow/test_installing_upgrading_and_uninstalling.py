@@ -1,4 +1,6 @@
+import copy
 import json
+import re
 import shutil
 
 import pytest
@@ -7,8 +9,9 @@ from hearth.cli.crds import manifests
 from hearth.sandbox.kubernetes import ApiError, ControlPlane
 from tests.deploy.values import EVERYTHING
 from tests.gitops.flux import CRDS, ArtifactServer, Source, crd
-from tests.kube.templates import NETWORK, networks
+from tests.kube.templates import NETWORK, foreign_port, networks
 from tests.support.chart import CHART, ON_LOOPBACK, ROOT, helm
+from tests.support.manual import CommandError, blocks, shell, text
 from tests.support.operator import StackHandle, Tenant, hot
 from tests.support.waiting import eventually
 
@@ -120,7 +123,9 @@ def test_the_plain_manifests_install_with_no_more_rights_than_needed(bare_cluste
         ("update", "configmaps"),
         ("create", "pods"),
         ("list", "namespaces", ""),
-        ("patch", "customresourcedefinitions.apiextensions.k8s.io", "", STACKS),
+        ("delete", "customresourcedefinitions.apiextensions.k8s.io", "", STACKS),
+        ("patch", "customresourcedefinitions.apiextensions.k8s.io", "", "others.example.com"),
+        ("create", "customresourcedefinitions.apiextensions.k8s.io", ""),
         ("get", leases, "kube-system"),
         ("update", leases, "hearth-system", "another"),
     ]:
@@ -137,11 +142,12 @@ def test_the_plain_manifests_install_with_no_more_rights_than_needed(bare_cluste
 
 def test_listed_namespaces_are_served_and_no_others_can_be_read(bare_cluster, run_pod, simulated):
     cluster = bare_cluster
-    first, second = (Tenant(cluster, add_namespace(cluster, name), simulated) for name in ("first", "second"))
+    first, _ = (Tenant(cluster, add_namespace(cluster, name), simulated) for name in ("first", "second"))
     cluster.request("POST", CRDS, crd("GitRepository"))
     install(cluster, ON_LOOPBACK | {"namespaces": ["first", "second"]})
     for namespace in ("", "default", "hearth-system"):
-        assert not any(may(cluster, ACCOUNT, "list", kind, namespace) for kind in ("secrets", STACKS))
+        assert not any(may(cluster, ACCOUNT, "list", kind, namespace) for kind in ("secrets", "pods", STACKS))
+    assert not may(cluster, ACCOUNT, "patch", "customresourcedefinitions.apiextensions.k8s.io", "", STACKS)
     pod = run_pod("hearth", "--watch-timeout=2s")
 
     with ArtifactServer() as server:
@@ -154,57 +160,163 @@ def test_listed_namespaces_are_served_and_no_others_can_be_read(bare_cluster, ru
         stack.delete().gone()
     assert first.ledgers() == []
 
-    # A namespace's RoleBinding goes with it, before its Stacks can.
-    doomed = second.stack("web", NETWORK)
-    doomed.ready()
-    with pod.frozen():
-        cluster.request("DELETE", "/api/v1/namespaces/second")
-        eventually(lambda: not may(cluster, ACCOUNT, "get", STACKS, "second"))
+    # Whoever names a RoleBinding can revoke it.
+    cluster.kubectl("delete", "rolebinding", "hearth-stacks", "--namespace=second")
     eventually(lambda: "Namespace second is left out" in pod.log)
     first.stack("running", NETWORK, parameters={"name": "running"}).ready()
     assert pod.stop() == 0
     run_pod("hearth", "--watch-timeout=2s")
     first.stack("restarted", NETWORK, parameters={"name": "restarted"}).ready()
 
-    grant = "--clusterrole=hearth-stacks", "--serviceaccount=hearth-system:hearth"
-    cluster.kubectl("create", "clusterrolebinding", "hearth-rescue", *grant)
-    doomed.gone()
-    assert set(networks(simulated)) == {"running", "restarted"}
+
+def test_the_deletes_in_a_listed_namespace_outlast_its_deletion(bare_cluster, run_pod, openstack):
+    cluster = bare_cluster
+    staying, going, empty = (add_namespace(cluster, name) for name in ("staying", "going", "empty"))
+    install(cluster, ON_LOOPBACK | {"namespaces": [staying, going, empty]})
+    pod, tenant = run_pod(), Tenant(cluster, going, openstack)
+    stack = tenant.stack("web", NETWORK, outputsSecretName="out")
+    port = foreign_port(openstack, stack.ready(90)["outputs"]["id"])
+    # Kubernetes spends rounds on the Pods before it turns to the rest.
+    metadata = {"name": "slow", "finalizers": ["example.com/hold"]}
+    tenant.create("pods", {"metadata": metadata, "spec": {"containers": [{"name": "a", "image": "a"}]}})
+
+    assert pod.stop() == 0
+    cluster.kubectl("delete", "namespace", going, empty, "--wait=false")
+    eventually(lambda: tenant.get("pods", "slow")["metadata"].get("deletionTimestamp"))
+    tenant.patch("pods", "slow", {"metadata": {"finalizers": None}})
+    eventually(
+        lambda: "hearth-operator.io/stack" in str(cluster.request("GET", f"/api/v1/namespaces/{going}"))
+    )
+    cluster.kubectl("wait", f"namespace/{empty}", "--for=delete", "--timeout=2m")
+    run_pod()
+    assert port in str(stack.waiting("InUse", 90)["blockers"])
+
+    openstack.delete("network", f"/ports/{port}")
+    cluster.kubectl("wait", f"namespace/{going}", "--for=delete", "--timeout=4m")
+    assert networks(openstack) == {}
+    Tenant(cluster, staying, openstack).stack("empty", {"resources": {}}).ready(90)
 
 
-def test_a_backup_is_restored_as_the_manual_says(bare_cluster, run_pod, simulated):
+def test_a_backup_restored_as_the_manual_says_can_be_applied_to_and_planned(
+    bare_cluster, run_pod, openstack, tmp_path
+):
+    def manifest(name, **spec):
+        reference = {"secretName": "openstack", "cloudName": "mycloud"}
+        spec |= {"cloudCredentialsRef": reference, "template": hot(NETWORK), "outputsSecretName": name}
+        stack = {"apiVersion": "hearth-operator.io/v1alpha1", "kind": "Stack", "spec": spec}
+        (tmp_path / name).write_text(json.dumps(stack | {"metadata": {"name": name, "namespace": "team-a"}}))
+        return tmp_path / name
+
+    def apply(cluster, **spec):
+        cluster.kubectl("apply", "-f", manifest("web", **spec))
+        cluster.kubectl("apply", "--server-side", "-f", manifest("by-server", **spec))
+
     install(bare_cluster, ON_LOOPBACK)
     pod = run_pod()
-    with ControlPlane() as new_cluster:
-        original = Tenant(bare_cluster, add_namespace(bare_cluster, "team-a"), simulated)
-        status = original.stack("web", NETWORK, outputsSecretName="out").ready()
-        backup = bare_cluster.kubectl("-n", "team-a", "get", "secrets,configmaps,stacks", "-o", "yaml")
-        assert pod.stop() == 0
-
-        install(new_cluster, ON_LOOPBACK)
-        add_namespace(new_cluster, "team-a")
-        new_cluster.kubectl("create", "-f", "-", stdin=backup)
-        run_pod(cluster=new_cluster)
-        stack = StackHandle(Tenant(new_cluster, "team-a", simulated), "web")
-        stack.stalled("OwnershipUnconfirmed")
-        stack.annotate(claim=status["ledgerId"])
-        assert stack.ready()["outputs"] == status["outputs"]
-        eventually(lambda: stack.tenant.secret_texts("out") == status["outputs"])
-        stack.delete().gone()
-    assert networks(simulated) == {}
-
-
-def test_deleting_the_plain_manifests_at_once_deletes_nothing_in_the_cloud(bare_cluster, run_pod, simulated):
-    cluster = bare_cluster
-    install(cluster, ON_LOOPBACK)
-    pod, tenant = run_pod(), Tenant(cluster, "default", simulated)
-    made = tenant.stack("web", NETWORK).ready()["outputs"]["id"]
+    backup, restore, claim, audit = blocks("operations.md", "Backup and restore")[:4]
+    original = Tenant(bare_cluster, add_namespace(bare_cluster, "team-a"), openstack)
+    entry = json.loads(openstack.clouds_yaml)["clouds"][openstack.cloud_name]
+    original.put_secret("openstack", {"clouds.yaml": json.dumps({"clouds": {"mycloud": entry}})})
+    apply(bare_cluster, parameters={"name": "before"}, deletionPolicy="Retain")
+    owner = original.create("configmaps", {"metadata": {"name": "owner"}})["metadata"]
+    reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": owner["uid"]}
+    original.patch(
+        "stacks", "web", {"metadata": {"ownerReferences": [reference]}, "spec": {"interval": "7m"}}
+    )
+    outputs = {name: StackHandle(original, name).ready(90)["outputs"] for name in ("web", "by-server")}
+    shell(backup, bare_cluster, tmp_path)
     assert pod.stop() == 0
-    cluster.kubectl("delete", "-k", ROOT / "deploy", "--wait=false")
-    cluster.kubectl("wait", "namespace/hearth-system", "--for=delete", "--timeout=2m")
-    assert tenant.get("stacks", "web")["metadata"]["deletionTimestamp"]
 
+    with ControlPlane() as cluster:
+        install(cluster, ON_LOOPBACK)
+        run_pod(cluster=cluster)
+        with pytest.raises(CommandError, match='namespaces "team-a" not found'):
+            shell("hearth restore-backup -f team-a.yaml", cluster, tmp_path)
+        shell(restore, cluster, tmp_path)
+        assert "is restored" not in shell("hearth restore-backup -f team-a.yaml", cluster, tmp_path)
+        tenant = copy.copy(original)
+        tenant.cluster = cluster
+        stacks = [StackHandle(tenant, name) for name in outputs]
+        for stack in stacks:
+            stack.stalled("OwnershipUnconfirmed")
+        for stack in stacks:
+            shell(claim.replace("web", stack.name), cluster, tmp_path)
+        assert "0 that no ledger holds" in shell(audit, cluster, tmp_path)
+
+        manifest("web", parameters={"name": "after"})
+        plan = json.loads(shell("hearth plan -f web -o json", cluster, tmp_path))
+        assert [(change["path"], change["action"]) for change in plan["changes"]] == [("net", "update")]
+        apply(cluster, parameters={"name": "after"})
+        for stack in stacks:
+            assert stack.ready(90)["outputs"] == outputs[stack.name] == tenant.secret_texts(stack.name)
+            network = openstack.get("network", f"/networks/{outputs[stack.name]['id']}")["network"]
+            assert network["name"] == "after"
+            assert stack.get()["spec"].get("deletionPolicy") != "Retain", (
+                "the field that the manifest dropped"
+            )
+        assert stacks[0].get()["spec"]["interval"] == "7m", "the field that someone else set"
+        for stack in stacks:
+            stack.delete().gone(90)
+    assert networks(openstack) == {}
+
+
+@pytest.mark.parametrize("tool", ["helm", "kubectl"])
+def test_an_uninstall_ends_without_the_operator_and_keeps_the_cloud_objects(
+    bare_cluster, run_pod, openstack, tmp_path, tool
+):
+    cluster, section = bare_cluster, "Uninstall"
+    (removal,) = re.findall(rf"`({tool} (?:uninstall|delete -k) [^`]+)`", text("operations.md", section))
+    deploy = shutil.copytree(ROOT / "deploy", tmp_path / "deploy")
+    lines = (deploy / "operator.yaml").read_text().splitlines(keepends=True)
+    (deploy / "operator.yaml").write_text("".join(line for line in lines if "--deny-endpoint" not in line))
+
+    def set_up():
+        if tool == "helm":
+            install(cluster, ON_LOOPBACK | {"namespaces": ["team-a"]})
+        else:
+            cluster.kubectl("apply", "-k", deploy)
+        return run_pod()
+
+    tenant = Tenant(cluster, add_namespace(cluster, "team-a"), openstack)
+    pod = set_up()
+    stack = tenant.stack("web", NETWORK)
+    made = stack.ready(90)["outputs"]["id"]
+    pod.kill()
+    shell(removal, cluster, tmp_path)
+    assert "deletionTimestamp" not in stack.get()["metadata"]
+    assert not cluster.kubectl(
+        "get", "clusterroles,clusterrolebindings", "-l", "app.kubernetes.io/name=hearth"
+    )
+
+    with pytest.raises(CommandError, match="would remove 1 Stack"):
+        shell("hearth uninstall", cluster, tmp_path)
+    if tool == "helm":
+        cluster.kubectl("delete", "crd", STACKS, "--wait=false")
+    assert "1 ledger" in shell(blocks("operations.md", section)[0], cluster, tmp_path)
+    assert not cluster.kubectl("get", "crd")
+    assert not any(secret["metadata"].get("finalizers") for secret in tenant.list("secrets"))
+    assert networks(openstack) == {"web": made}
+
+    set_up()
+    stack = tenant.stack("web", NETWORK)
+    stack.stalled("OwnershipUnconfirmed", 90)
+    shell("hearth claim web -n team-a", cluster, tmp_path)
+    assert stack.ready(90)["outputs"]["id"] == made
+    stack.delete().gone(90)
+    assert networks(openstack) == {}
+
+
+def test_the_operator_upgrades_its_crd_but_never_takes_a_newer_one_back(bare_cluster, run_pod):
+    cluster, path = bare_cluster, f"{CRDS}/{STACKS}"
+    kinds = "GitRepository, OCIRepository, Bucket]"
+    older = manifests().replace(kinds, "]")
+    cluster.kubectl("apply", "-f", "-", stdin=older)
     cluster.kubectl("apply", "-k", ROOT / "deploy")
+    assert "OCIRepository'" not in str(cluster.request("GET", path)["spec"])
+    assert run_pod().stop() == 0
+    assert "OCIRepository'" in str(cluster.request("GET", path)["spec"])
+
+    cluster.kubectl("apply", "-f", "-", stdin=older)
+    cluster.kubectl("annotate", "--overwrite", "crd", STACKS, "hearth-operator.io/release=99.0.0")
     run_pod()
-    cluster.kubectl("wait", f"crd/{STACKS}", "--for=delete", "--timeout=2m")
-    assert (networks(simulated), len(tenant.ledgers())) == ({"web": made}, 1)
+    assert "OCIRepository'" not in str(cluster.request("GET", path)["spec"])

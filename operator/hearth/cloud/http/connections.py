@@ -91,18 +91,27 @@ class _Guarded(HTTPConnection):
         super().__init__(*args, **kwargs)
         self._guard = guard
         self._last_used = 0.0
+        self._peer = self._canonical = ""
 
     def _new_conn(self) -> socket.socket:
-        failure = refusal = None
-        for *_, (address, *_) in socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM):
-            if reason := self._guard.refusal(self.host, str(address)):
+        failure = None
+        if refusal := self._guard.refusal_of_name(self.host, self.port):
+            raise NotConnected(refusal)
+        found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM, flags=socket.AI_CANONNAME)
+        self._canonical = found[0][3]
+        for *_, (address, *_) in found:
+            self._peer = str(address)
+            if reason := self._refusal():
                 refusal = reason
                 continue
             try:
-                return create_connection((str(address), self.port), self.timeout, None, self.socket_options)
+                return create_connection((self._peer, self.port), self.timeout, None, self.socket_options)
             except OSError as error:
                 failure = error
         raise failure or NotConnected(refusal)
+
+    def _refusal(self) -> str | None:
+        return self._guard.refusal(self.host, self._peer, self.port, self._canonical)
 
     def connect(self) -> None:
         place = f"{self.host}:{self.port}"
@@ -124,7 +133,9 @@ class _Guarded(HTTPConnection):
 
     @property
     def is_connected(self) -> bool:
-        return time.monotonic() - self._last_used < _LONGEST_IDLE and super().is_connected
+        """Asked before each reuse. The cluster may have told of this address since it was connected to."""
+        fresh = time.monotonic() - self._last_used < _LONGEST_IDLE
+        return fresh and super().is_connected and not self._refusal()
 
 
 class _GuardedTls(_Guarded, HTTPSConnection):

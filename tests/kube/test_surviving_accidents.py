@@ -186,7 +186,10 @@ def test_a_claim_that_is_left_in_a_backup_is_spent(tenant, elsewhere, operator):
     heir = tenant.stack("web", NETWORK, {"claim": ledger_id})
     heir.ready()
 
-    restore([*tenant.ledgers(), heir.get()], elsewhere)
+    backup = [*tenant.ledgers(), heir.get()]
+    with operator.frozen():
+        tenant.force_delete("stacks", "web")
+    restore(backup, elsewhere)
     copy = StackHandle(elsewhere, "web")
     assert f"claim={ledger_id}-2" in copy.stalled("OwnershipUnconfirmed")["blockers"][0]["message"]
     copy.annotate(claim=f"{ledger_id}-2")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from random import SystemRandom
 
 import msgspec
@@ -9,8 +10,9 @@ import msgspec
 from hearth.engine.goals import Event
 from hearth.engine.ledger import Ledger
 from hearth.engine.store import LedgerUnreadable
-from hearth.kube import names
+from hearth.kube import names, processor
 from hearth.kube.api import NAMESPACES
+from hearth.kube.copies import Original, drop_advice, find_original
 from hearth.kube.events import Recorder
 from hearth.kube.ledgers import Notes, StoredLedger, chunk_name, claim_token, read_ledger, remove_ledger
 from hearth.kube.outputs import remove_outputs
@@ -40,6 +42,8 @@ class Custody:
         self._make_session = make_session
         self._namespace_uid = ""
         self._head_uid = ""
+        self.is_terminating = False
+        """Someone had asked for the ledger's Secret to be deleted when it was opened."""
 
     async def open(self, stack: Stack | None) -> None:
         """Leaves `session` None if there is no ledger. Raises `Blocked` if the Stack's is lost or damaged."""
@@ -53,9 +57,10 @@ class Custody:
             return
         if stored:
             self._head_uid = stored.metadata.get(0, {}).get("uid", "")
+            self.is_terminating = bool(stored.metadata.get(0, {}).get("deletionTimestamp"))
             store = SecretStore(self._kube, self._namespace, self._name, stored)
             try:
-                ledger = await asyncio.to_thread(Ledger.open, store, stored.chunks, SystemRandom())
+                ledger = await processor.read(partial(Ledger.open, store, stored.chunks, SystemRandom()))
                 self.session = self._make_session(store, ledger)
                 return
             except LedgerUnreadable as error:
@@ -102,22 +107,40 @@ class Custody:
             await self.close()
 
     def is_at_home(self, session: Session) -> bool:
-        """False for a copy in another namespace or cluster, such as one restored from a backup."""
-        return session.notes.namespace_uid == self._namespace_uid
+        """False for a copy in another namespace or cluster, or under another name."""
+        return (session.notes.namespace_uid, session.notes.stack) == (self._namespace_uid, self._name)
+
+    async def original(self, ledger_id: str) -> Original | None:
+        """Who else in this cluster works with the ledger."""
+        scopes = self._runtime.settings.namespaces
+        return await find_original(self._kube, self._namespace, self._name, ledger_id, scopes)
 
     async def settle_ownership(self, stack: Stack, session: Session) -> bool:
         """Whether the ledger is this Stack's, once its claim has been heard."""
-        if not session.is_owned_by(stack):
-            if claim_token(session.head) not in stack.entries(names.CLAIM):
-                return False
-            session.head.claimed = True
+        if session.is_owned_by(stack):
+            return True
+        head, before = session.head, session.notes
+        if claim_token(head) not in stack.entries(names.CLAIM):
+            return False
+        # A refused claim is spent too, or it would act on the day that the original goes.
+        refused = msgspec.structs.replace(before, claims=before.claims + 1)
+        if not (original := await self.original(head.id)):
+            head.claimed = True
             await session.note(
+                stack=self._name,
                 stack_uid=stack.metadata.uid,
                 namespace_uid=self._namespace_uid,
-                claims=session.notes.claims + 1,
+                claims=refused.claims,
+                retain=head.deleting and head.retain,
             )
-            self._recorder.record(Event("Claimed", f"Ledger {session.head.id} now belongs to this Stack."))
-        return True
+            original = await self.original(head.id)  # two copies can be claimed at once
+        if original:
+            await session.note(**msgspec.structs.asdict(refused))
+            message = f"Ledger {head.id} is in use by Stack {original}, so the claim of this copy is refused."
+            self._recorder.record(Event("ClaimRefused", message, warning=True))
+        else:
+            self._recorder.record(Event("Claimed", f"Ledger {head.id} now belongs to this Stack."))
+        return original is None
 
     async def mark(self, stack: Stack, ledger_id: str) -> None:
         """Note on the Stack which ledger it has, so that a missing one is not taken for an empty one."""
@@ -132,15 +155,19 @@ class Custody:
         await self.close()
         if stack and stack.ledger_id == ledger_id:
             await self.mark(stack, names.NO_LEDGER)
-        if notes and notes.outputs_secret:
+        if notes and notes.outputs_secret and notes.stack == self._name:
             await remove_outputs(self._kube, self._namespace, notes.outputs_secret, ledger_id)
         await remove_ledger(self._kube, self._namespace, self._name, ledger_id, stored)
         for secret in filter(None, (notes.secret, notes.former_secret) if notes else ()):
             await self._runtime.protection.release(self._namespace, secret)
 
-    async def abandon(self, stack: Stack, ledger_id: str, stored: StoredLedger | None = None) -> None:
+    async def abandon(self, stack: Stack | None, ledger_id: str, stored: StoredLedger | None = None) -> None:
+        """Makes no call to the cloud, so the objects keep their markers."""
+        original = await self.original(ledger_id)
         await self.remove(stack, ledger_id, stored)
         message = f"Ledger {ledger_id} is forgotten. `hearth audit` lists what it left in the cloud."
+        if original:
+            message = f"This copy of ledger {ledger_id} is dropped. Its objects stay with Stack {original}."
         self._recorder.record(Event("Abandoned", message, warning=True))
 
     def report_orphan(self, ledger_id: str, advice: str) -> None:
@@ -155,6 +182,13 @@ class Custody:
     async def _stall_or_forget(self, stack: Stack, stored: StoredLedger, fault: str) -> None:
         ledger_id = stored.id or stack.ledger_id or "unknown"
         if ledger_id not in stack.entries(names.ABANDON):
+            if original := await self.original(ledger_id):
+                raise Blocked(
+                    Reason.LEDGER_UNREADABLE,
+                    f"This Stack was copied from Stack {original}, and names its ledger {ledger_id}. "
+                    f"{drop_advice(stack, ledger_id)}",
+                    held_by=[original.holder(ledger_id)],
+                )
             outcome = "let the Stack go" if stack.deleting else "create everything anew"
             raise Blocked(
                 Reason.LEDGER_UNREADABLE,

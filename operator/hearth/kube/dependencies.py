@@ -2,14 +2,14 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.engine.codec import decode_head
 from hearth.engine.record import Head
-from hearth.engine.store import LedgerUnreadable
+from hearth.kube import processor
 from hearth.kube.api import SECRETS, STACKS
-from hearth.kube.ledgers import Notes, chunk_data, chunk_name, chunk_of, dependency_label, ledger_heads
+from hearth.kube.ledgers import Notes, chunk_name, chunk_of, dependency_label, ledger_heads, readable_head
 from hearth.kube.references import Reader
 from hearth.kube.stack import Stack
 from hearth.resources.outcomes import Blocked, Reason
@@ -56,7 +56,7 @@ async def read_dependency(reader: Reader, name: str) -> Dependency:
         return Dependency(name, None, None)
     stack = Stack.parse(manifest)
     secret = await reader.get(SECRETS, chunk_name(name, 0), _head_view)
-    head = _head(secret) if secret else None
+    head = await processor.read(partial(readable_head, secret)) if secret else None
     usable = head and not head.deleting and Notes.of(head).stack_uid == stack.metadata.uid
     return Dependency(name, stack, head if usable else None)
 
@@ -99,15 +99,6 @@ async def _describe(reader: Reader, name: str) -> str:
     return name if exists else f"{name} (only its ledger is left: see `hearth audit`)"
 
 
-def _head(secret: Json) -> Head | None:
-    try:
-        head = decode_head(chunk_data(secret))
-        Notes.of(head)
-    except LedgerUnreadable:
-        return None
-    return head
-
-
 def _stack_view(manifest: Json) -> Any:
     stack = Stack.parse(manifest)
     revision = stack.status.get("lastAppliedRevision")
@@ -115,7 +106,7 @@ def _stack_view(manifest: Json) -> Any:
 
 
 def _head_view(secret: Json) -> Any:
-    head = _head(secret)
+    head = readable_head(secret)
     return head and (head.complete, head.deleting, head.applied_revision, head.outputs, head.keeper)
 
 

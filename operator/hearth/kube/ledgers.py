@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from hearth.cloud.wire import Json
+from hearth.engine.codec import decode_head
 from hearth.engine.record import Head
 from hearth.engine.store import LedgerUnreadable
 from hearth.kube import names
@@ -96,6 +97,15 @@ def dependency_label(stack: str) -> str:
 
 def chunk_data(secret: Json) -> bytes:
     return secret_data(secret).get(names.LEDGER_KEY, b"")
+
+
+def readable_head(secret: Json) -> Head | None:
+    try:
+        head = decode_head(chunk_data(secret))
+        Notes.of(head)
+    except LedgerUnreadable:
+        return None
+    return head
 
 
 def chunk_of(metadata: Json) -> tuple[str, int] | None:

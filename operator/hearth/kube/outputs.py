@@ -9,6 +9,7 @@ import msgspec
 from hearth.cloud.wire import Json
 from hearth.engine.record import Output
 from hearth.kube import names
+from hearth.kube.anchor import owner_reference
 from hearth.kube.api import SECRETS, Kube
 from hearth.kube.errors import Conflict, Missing, Refusal
 from hearth.kube.references import Reader
@@ -19,12 +20,7 @@ from hearth.resources.outcomes import Blocked, Reason
 async def write_outputs(reader: Reader, stack: Stack, ledger_id: str, outputs: Mapping[str, Output]) -> None:
     """Raises `Blocked` if the Secret is someone else's, or cannot hold them."""
     name, data = stack.spec.outputs_secret_name, _encoded(outputs)
-    owner = {
-        "apiVersion": names.API_VERSION,
-        "kind": names.KIND,
-        "name": stack.name,
-        "uid": stack.metadata.uid,
-    }
+    owner = owner_reference(stack)
     ours = {"name": name, "ownerReferences": [owner]}
     found = await reader.get(SECRETS, name)
     if found and not _made_by(found, ledger_id):

@@ -5,18 +5,24 @@ A pass talks to Kubernetes only, so it is short whatever the cloud does. Each st
 
 import asyncio
 from collections.abc import Awaitable
+from contextlib import suppress
 
 import msgspec
 
 from hearth.cloud.wire import Json
 from hearth.engine.goals import Destroy, DriftPolicy, Event, Hold
 from hearth.engine.report import Report
+from hearth.engine.store import StoreRefused, StoreUnavailable
 from hearth.kube import dependencies, names
+from hearth.kube.anchor import Anchor
 from hearth.kube.api import CRDS, SECRETS
+from hearth.kube.copies import drop_advice
 from hearth.kube.custody import Custody
+from hearth.kube.errors import Conflict, Refusal
 from hearth.kube.events import Recorder, subject
 from hearth.kube.finalizers import add_finalizer, remove_finalizer
 from hearth.kube.inputs import read_goal
+from hearth.kube.last_spec import LastSpec
 from hearth.kube.ledgers import claim_token
 from hearth.kube.outputs import remove_outputs, write_outputs
 from hearth.kube.protection import credentials_view, is_protected
@@ -24,9 +30,12 @@ from hearth.kube.references import TrackingReader
 from hearth.kube.runtime import Runtime
 from hearth.kube.session import Session, missing_secret
 from hearth.kube.shards import Handover, NotHandedOver, stack_shard
-from hearth.kube.sources import not_ready
+from hearth.kube.sources import StillDownloading, not_ready
 from hearth.kube.stack import CredentialsRef, Stack, read_stack
+from hearth.kube.store import refused
 from hearth.resources.outcomes import Blocked, Reason
+
+_WRITE_AGAIN_AFTER = 5.0
 
 
 class Reconciler:
@@ -40,6 +49,10 @@ class Reconciler:
         self._namespace, self._name = reader.namespace, name
         self._reader, self._custody, self._recorder = reader, custody, recorder
         self._shard, self._handover = runtime.settings.shard, Handover(runtime.settings.lease_duration)
+        self._anchor, self._last_spec = Anchor(reader, name), LastSpec(reader)
+        self._unanchored: StoreUnavailable | None = None
+        self._retry: asyncio.TimerHandle | None = None
+        self._abroad: TrackingReader | None = None
 
     @property
     def own_session(self) -> Session | None:
@@ -49,6 +62,10 @@ class Reconciler:
     async def run(self) -> None:
         """Raises `Blocked` with what the Stack waits for, or `NotHandedOver`."""
         self._reader.forget()
+        if self._abroad:
+            self._abroad.forget()
+        if self._retry:
+            self._retry.cancel()
         self.stack = None
         self.stack = stack = await read_stack(self._kube, self._namespace, self._name)
         self._recorder.about = subject(stack) if stack else None
@@ -57,11 +74,18 @@ class Reconciler:
             return await self._custody.hand_over(stack, shard)
         if stack and stack.deleting:
             await self._release_if_not_to_be_destroyed(stack)
+        if self.stack is None:
+            await self._anchor.remove()
         try:
             await self._advance(self.stack)
+        except StoreRefused as refusal:
+            await self._do_without_writing(refusal)
         except Blocked:
-            if (session := self.own_session) and not session.head.deleting:
-                session.want(Hold())
+            if self.stack and (session := self.own_session) and not session.head.deleting:
+                last = None
+                with suppress(StillDownloading):
+                    last = await self._last_spec.read(self.stack)
+                session.want(Hold(last))
             raise
 
     async def conclude(self, stack: Stack, session: Session, report: Report) -> None:
@@ -88,6 +112,15 @@ class Reconciler:
         if session and checking and session.owes_drift_check:
             return ""
         return stack.metadata.annotations.get(names.REQUESTED_AT, "")
+
+    async def _do_without_writing(self, refusal: StoreRefused) -> None:
+        """A ledger that takes no write can still be given up. Nothing tells when the cause has gone."""
+        stack, session = self.stack, self._custody.session
+        if stack and session and stack.deleting and session.head.id in stack.entries(names.ABANDON):
+            await self._custody.abandon(stack, session.head.id)
+            return self._reader.wake()
+        self._retry = asyncio.get_running_loop().call_later(_WRITE_AGAIN_AFTER, self._reader.wake)
+        raise refusal.blocked
 
     async def _release_if_not_to_be_destroyed(self, stack: Stack) -> None:
         if names.STACK_FINALIZER not in stack.metadata.finalizers:
@@ -148,16 +181,26 @@ class Reconciler:
         await self._custody.mark(stack, session.head.id)
         session.engine.patience = stack.spec.patience
         if stack.deleting or session.head.deleting:
-            await self._use_credentials(stack.spec.cloud_credentials_ref, session, deleting=True)
-            if not session.head.deleting:
-                await dependencies.wait_for_dependants(self._reader, self._name)
-            retain = stack.spec.deletion_policy == "Retain"
-            session.want(Destroy(retain, stack.entries(names.ABANDON), stack.entries(names.CLAIM)))
+            await self._destroy(stack, session)
         else:
             await self._apply(stack, session)
         request = stack.metadata.annotations.get(names.REQUESTED_AT, "")
         if request not in ("", stack.status.get("lastHandledReconcileAt")):
             session.request(request)
+
+    async def _destroy(self, stack: Stack, session: Session) -> None:
+        if stack.deleting and await self._anchor.was_orphaned(stack):
+            await session.note(retain=True)
+        await self._use_credentials(stack.spec.cloud_credentials_ref, session, deleting=True)
+        if not session.head.deleting:
+            await dependencies.wait_for_dependants(self._reader, self._name)
+        abandon = stack.entries(names.ABANDON)
+        if session.head.id in abandon:
+            await session.note(retain=True)
+            await session.ledger.flush()  # to learn here whether it can be written
+        retain = session.notes.retain or stack.spec.deletion_policy == "Retain"
+        last = None if retain else await self._last_spec.read(stack)
+        session.want(Destroy(retain, abandon, stack.entries(names.CLAIM), last))
 
     async def _apply(self, stack: Stack, session: Session | None) -> None:
         ref = stack.spec.cloud_credentials_ref
@@ -167,7 +210,10 @@ class Reconciler:
         if secret is None:
             raise missing_secret(ref.secret_name)
         goal = await read_goal(stack, self._reader, session.notes if session else None)
+        self._last_spec.remember(stack, goal.bundle)
         if session is None:
+            if self._unanchored:
+                raise self._unanchored
             session = await self._custody.create(stack)
             session.engine.patience = stack.spec.patience
             session.use(self._runtime.clouds.access(secret, ref.cloud_name))
@@ -215,21 +261,30 @@ class Reconciler:
 
     async def _leave_alone(self, stack: Stack | None, session: Session) -> None:
         """The ledger is not this Stack's. Only a delete that was recorded in this very namespace goes on."""
-        head, notes, token = session.head, session.notes, claim_token(session.head)
-        continues = head.deleting and self._custody.is_at_home(session)
+        custody, head, notes, token = self._custody, session.head, session.notes, claim_token(session.head)
+        original = await custody.original(head.id)
+        continues = head.deleting and custody.is_at_home(session) and not original
         if continues:
             await session.fence_if_busy()
             await self._use_credentials(CredentialsRef(notes.secret, notes.cloud), session, deleting=True)
-            session.want(Destroy(retain=head.retain))
+            session.want(Destroy(retain=head.retain or notes.retain))
+        elif stack is None and original and original.has_ledger and custody.is_terminating:
+            return await custody.abandon(None, head.id)
         else:
-            await self._custody.close()
-        if (
-            stack
-            and stack.deleting
-            and (stack.ledger_id != head.id or stack.spec.deletion_policy == "Retain")
-        ):
+            await custody.close()
+        if stack and stack.deleting and (stack.ledger_id != head.id or await self._retains(stack)):
             await self._release(stack)
+            self._reader.wake()  # the ledger is now one without a Stack
         claim = f"the annotation {names.CLAIM}={token}"
+        if self.stack and original:
+            self._abroad = TrackingReader(self._runtime.references, original.namespace, self._reader.wake)
+            await original.watch(self._abroad)
+            raise Blocked(
+                Reason.OWNERSHIP_UNCONFIRMED,
+                f"This is a copy of ledger {head.id}, which Stack {original} has. The cloud objects are that "
+                f"Stack's, so nothing is changed and a claim is refused. {drop_advice(self.stack, head.id)}",
+                held_by=[original.holder(head.id)],
+            )
         if self.stack and continues:
             raise dependencies.not_ready(
                 "An earlier Stack of this name is still being deleted, and this one waits for that. "
@@ -242,18 +297,41 @@ class Reconciler:
                 f"nothing is changed. If that Stack no longer runs anywhere, set {claim} (`hearth claim`). "
                 f"To drop the ledger and leave its cloud objects alone, set {names.ABANDON}={head.id}.",
             )
-        if not continues:
-            self._custody.report_orphan(
-                head.id, f"To take them over, create Stack {self._name} with {claim}."
-            )
+        if original:
+            custody.report_orphan(head.id, f"It is a copy, and they belong to Stack {original}.")
+        elif not continues:
+            custody.report_orphan(head.id, f"To take them over, create Stack {self._name} with {claim}.")
+        return None
+
+    async def _retains(self, stack: Stack) -> bool:
+        return stack.spec.deletion_policy == "Retain" or await self._anchor.was_orphaned(stack)
 
     async def _hold(self, stack: Stack | None) -> bool:
         """False if the Stack was deleted before it got the finalizer."""
-        return not stack or await add_finalizer(
-            self._kube, stack.path, _metadata(stack), names.STACK_FINALIZER
-        )
+        if stack is None:
+            return True
+        held = await add_finalizer(self._kube, stack.path, _metadata(stack), names.STACK_FINALIZER)
+        if held and not stack.deleting:
+            await self._secure_anchor(stack)
+        return held
+
+    async def _secure_anchor(self, stack: Stack) -> None:
+        """Without one a new Stack does not begin. One that has objects already goes on, with a warning."""
+        warned, self._unanchored = self._unanchored, None
+        try:
+            await self._anchor.secure(stack)
+        except Conflict:
+            raise
+        except Refusal as refusal:
+            self._unanchored = refused(self._anchor.name, refusal)
+            if not warned and stack.ledger_id:
+                message = (
+                    f"Until Secret {self._anchor.name} is made, --cascade=orphan may not retain. {refusal}"
+                )
+                self._recorder.record(Event("AnchorMissing", message, warning=True))
 
     async def _release(self, stack: Stack) -> None:
+        await self._anchor.remove()
         await remove_finalizer(self._kube, stack.path, _metadata(stack), names.STACK_FINALIZER)
         self.stack = None
 

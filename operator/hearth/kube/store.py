@@ -13,12 +13,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hearth.cloud.wire import Json
-from hearth.engine.store import Fenced, StoreUnavailable
+from hearth.engine.store import Fenced, StoreRefused, StoreUnavailable
 from hearth.kube import names
 from hearth.kube.api import SECRETS, Kube
-from hearth.kube.errors import Conflict, KubeError, Missing
+from hearth.kube.errors import Conflict, KubeError, Missing, Refusal
 from hearth.kube.ledgers import StoredLedger, chunk_data, chunk_name
+from hearth.resources.outcomes import Reason
 
+OVER_QUOTA = "exceeded quota"
+IMMUTABLE = "has been marked immutable"
 _ATTEMPTS = 5
 
 
@@ -64,6 +67,8 @@ class SecretStore:
                         await self._catch_up(index)
                     except Conflict:
                         await self._catch_up(index)
+            except Refusal as refusal:
+                raise refused(chunk_name(self._stack, index), refusal) from refusal
             except KubeError as error:
                 raise StoreUnavailable(str(error)) from error
         raise StoreUnavailable(f"Something else keeps editing Secret {chunk_name(self._stack, index)}.")
@@ -112,6 +117,22 @@ class SecretStore:
         if known:
             return await self._kube.replace(SECRETS.path(self.namespace, name), secret)
         return await self._kube.create(SECRETS.path(self.namespace), secret)
+
+
+def refused(secret: str, refusal: Refusal) -> StoreUnavailable:
+    """The API server's reply has no field that tells these causes apart."""
+    if isinstance(refusal, Conflict | Missing):
+        return StoreUnavailable(str(refusal))
+    if OVER_QUOTA in str(refusal):
+        cause = f"a quota of this namespace allows no further Secret. {refusal}"
+        return StoreRefused(Reason.QUOTA_EXCEEDED, cause, final=True)
+    if "when `immutable` is set" in str(refusal):
+        cause = (
+            f"Secret {secret} {IMMUTABLE}, and Kubernetes cannot undo that. Make it anew without that field."
+        )
+        return StoreRefused(Reason.REJECTED, cause, final=True)
+    reason = Reason.FORBIDDEN if refusal.status == 403 else Reason.REJECTED
+    return StoreRefused(reason, f"Secret {secret} is refused. {refusal}", final=False)
 
 
 def _digest(data: bytes) -> bytes:

@@ -1,0 +1,62 @@
+"""A Stack's inputs as far as they can be read, for the engine to see what they ask to keep."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from hearth.engine.goals import Apply
+from hearth.kube.errors import Refusal
+from hearth.kube.parameters import read_known_parameters
+from hearth.kube.references import Reader
+from hearth.kube.sources import StillDownloading, read_config_map, read_texts
+from hearth.kube.stack import Spec, Stack
+from hearth.resources.outcomes import Blocked
+from hearth.template.bundle import Bundle
+from hearth.template.files import resolve
+from hearth.template.values import Unknown
+
+
+class LastSpec:
+    """What has gone missing, as when the namespace is being deleted, is taken from the last reading."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._seen: tuple[str, Bundle] | None = None
+
+    def remember(self, stack: Stack, bundle: Bundle) -> None:
+        self._seen = stack.metadata.uid, bundle
+
+    async def read(self, stack: Stack) -> Apply | None:
+        """None without a template. Raises `StillDownloading` rather than go on with none for that reason."""
+        spec = stack.spec
+        before = self._seen[1] if self._seen and self._seen[0] == stack.metadata.uid else None
+        try:
+            texts: Bundle | None = await read_texts(await self._without_missing_files(spec), self._reader)
+        except (Blocked, Refusal) as error:
+            if isinstance(error, StillDownloading) and not before:
+                raise
+            texts = before
+        if texts is None:
+            return None
+        taken = await read_known_parameters(spec, self._reader)
+        values = {name: value.data for name, value in taken.items()}
+        secret = {name for name, value in taken.items() if value.secret}
+        if before:
+            missing = {name for name in before.parameters if isinstance(values.get(name), Unknown)}
+            values |= {name: before.parameters[name] for name in missing}
+            secret |= missing & before.secret_parameters
+        bundle = replace(texts, parameters=values, secret_parameters=frozenset(secret))
+        self.remember(stack, bundle)
+        return Apply(bundle, spec.stack_name or stack.name, spec.stack_id)
+
+    async def _without_missing_files(self, spec: Spec) -> Spec:
+        source = spec.source
+        if source is None or source.kind != "ConfigMap" or not (source.items or source.environment_paths):
+            return spec
+        keys = (await read_config_map(self._reader, source.name)).keys()
+        items = [item for item in source.items if item.key in keys]
+        paths = {resolve("", path) for path in (*keys, *(item.path for item in items))}
+        environments = [path for path in source.environment_paths if resolve("", path) in paths]
+        return structs.replace(
+            spec, source=structs.replace(source, items=items, environment_paths=environments)
+        )

@@ -11,6 +11,7 @@ import typer
 from hearth.cli.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.cli.login import logging_in
 from hearth.cli.marked import Census, Marked, take_census
+from hearth.cli.originals import original_of
 from hearth.cli.output import Format, OutputOption, UserError, one_line, print_json, say
 from hearth.cli.view import View, view_of
 from hearth.cli.wording import counted
@@ -65,10 +66,14 @@ async def _audit(cluster: Cluster, secret: str, cloud_name: str) -> Json:
         before = await _ledgers(cluster, Census())
         census = await take_census(cloud)
     after = await _ledgers(cluster, census)
+    originals = {(view.namespace, view.name): await original_of(cluster, view) for view in after}
+    # A copy holds nothing: what it alone lists, its original has lost.
+    holding = [view for view in (*after, *before) if not originals.get((view.namespace, view.name))]
     by_id: dict[str, list[View]] = {}
-    for view in (*after, *before):
+    for view in holding:
         by_id.setdefault(view.ledger_id, []).append(view)
-    held = {record.physical_id for view in (*before, *after) for record in view.records}
+    held = {record.physical_id for view in holding for record in view.records}
+    loose = (_loose_ledger(view, originals[view.namespace, view.name]) for view in after)
     # Another project's shared network or public image is its owner's business.
     marked = [each for each in census.marked if each.project in ("", cloud.identity.project_id)]
     strays = (
@@ -78,7 +83,7 @@ async def _audit(cluster: Cluster, secret: str, cloud_name: str) -> Json:
         "project": cloud.identity.project_id,
         "marked": len(marked),
         "objects": sorted(filter(None, strays), key=lambda each: (each["ledger"], each["kind"], each["id"])),
-        "ledgers": list(filter(None, map(_loose_ledger, after))),
+        "ledgers": list(filter(None, loose)),
         "unchecked": [{"cause": cause, "kinds": sorted(kinds)} for cause, kinds in census.failed.items()],
         "absent": [{"cause": cause, "kinds": sorted(kinds)} for cause, kinds in census.absent.items()],
     }
@@ -117,11 +122,11 @@ def _stray(marked: Marked, views: Sequence[View]) -> Json | None:
         "ledger": marked.marker.ledger,
         "reason": verdict,
         "stack": f"{views[0].namespace}/{views[0].name}" if views else None,
-        "path": records[0].path if records else None,
+        "path": views[0].shown(records[0]).path if records else None,
     }
 
 
-def _loose_ledger(view: View) -> Json | None:
+def _loose_ledger(view: View, original: str) -> Json | None:
     if view.owned or (view.head and view.head.finished):
         return None
     state = "Unreadable" if view.fault else "Unclaimed" if view.stack else "Deleting" if view.deleting else ""
@@ -131,6 +136,7 @@ def _loose_ledger(view: View) -> Json | None:
         "ledger": view.ledger_id,
         "reason": state or "NoStack",
         "resources": view.size,
+        "copyOf": original or None,
     }
 
 
@@ -145,7 +151,8 @@ def _lines(report: Json) -> Iterator[str]:
     for ledger in report["ledgers"]:
         what = f"Ledger {ledger['ledger']} of {ledger['namespace']}/{ledger['stack']}"
         see = f"hearth why {ledger['stack']} -n {ledger['namespace']}"
-        yield one_line(f"{what} {_LEDGER_STATES[ledger['reason']]}. See: {see}")
+        state = f"is a copy of {ledger['copyOf']}'s" if ledger["copyOf"] else _LEDGER_STATES[ledger["reason"]]
+        yield one_line(f"{what} {state}. See: {see}")
     for key, label in (("unchecked", "NOT CHECKED"), ("absent", "Not offered")):
         for gap in report[key]:
             yield one_line(f"{label}: {', '.join(gap['kinds'])}. {gap['cause'].rstrip('.')}.")

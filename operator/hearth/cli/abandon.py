@@ -83,7 +83,7 @@ def _awaiting_deletion(view: View, path: str) -> list[Record]:
     leaving = [
         r
         for r in _with_members(view, copies)
-        if r.state in (State.DELETING, State.SETTLING) or r in unconfirmed
+        if r.state in (State.DELETING, State.SETTLING) or r in unconfirmed or r.left
     ]
     if not leaving:
         raise UserError(

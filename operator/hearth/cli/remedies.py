@@ -124,6 +124,8 @@ class Remedies:
             label = f"--label-columns={names.LEDGER_ID}"
             listing = self._cluster.kubectl("get", "secrets", "-A", "-l", f"{names.CHUNK}=0", label)
             yield Remedy("Find that Stack by its ledger", listing)
+            here = (r for r in self._view.records if self._view.shown(r).path == blocker["path"])
+            yield from (self._abandon(given_up) for given_up in here if given_up.left)
             return
         goes_on = " (the delete then goes on)" if self._view.deleting else ""
         yield Remedy(f"If it runs nowhere else{goes_on}", self._cluster.hearth("claim", self._name))
@@ -147,6 +149,9 @@ class Remedies:
         yield Remedy("Mend the name", self._cluster.kubectl("edit", "stack", self._name))
 
     def service_unavailable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if "closed to Stacks" in blocker["message"] or "-endpoint" in blocker["message"]:
+            yield operator_log(self._cluster)._replace(purpose="Find the operator, whose settings forbid it")
+            return
         yield Remedy("See the cloud's endpoints", openstack("catalog", "list"))
         yield Remedy("Once it is back, skip the wait", self._cluster.hearth("retry", self._name))
 

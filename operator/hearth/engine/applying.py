@@ -14,7 +14,7 @@ from hearth.engine.keeping import note_what_to_keep
 from hearth.engine.offline import render
 from hearth.engine.outputs import read_outputs
 from hearth.engine.planner import Planner
-from hearth.engine.record import Output, Record
+from hearth.engine.record import Output, Record, State
 from hearth.engine.removal import Removal
 from hearth.engine.report import Plan
 from hearth.engine.session import Session
@@ -73,17 +73,24 @@ class Applying:
             standing.findings = None
         removal = Removal(session, self._goal.abandon)
         await check_claim(session, removal.is_abandoned)
-        for record in session.ledger:
-            # An object that has lost its marker can be let go though the template still has it.
-            unconfirmed = record.wait and record.wait.reason is Reason.OWNERSHIP_UNCONFIRMED
-            if unconfirmed and removal.is_abandoned(record):
-                record.abandoned = True
-        removal.tidy()
+        await self._tidy(removal)
         await self._bring_into_place(removal)
         session.control.check()
         standing.planning = False
         session.host.on_change()
         await self._watch_for_drift()
+
+    async def _tidy(self, removal: Removal) -> None:
+        """An object that may not be the Stack's can be abandoned though the template still has it."""
+        ledger = self._session.ledger
+        for record in ledger:
+            unconfirmed = record.wait and record.wait.reason is Reason.OWNERSHIP_UNCONFIRMED
+            if (unconfirmed or record.left) and removal.is_abandoned(record):
+                record.abandoned = True
+        # A plan would take these for objects to delete.
+        going = [r for r in ledger if r.abandoned and r.state is not State.DELETING and not r.settles_at]
+        removal.tidy()
+        await self._session.control.until(removal, lambda: not any(record in ledger for record in going))
 
     async def _bring_into_place(self, removal: Removal) -> None:
         session, head, standing = self._session, self._head, self._standing

@@ -4,12 +4,13 @@ It names only what awaits deletion, or has lost its marker.
 An entry for a live object would lie in wait, and leak it later.
 """
 
-from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from hearth.cli.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.cli.forgetting import until_forgotten
+from hearth.cli.originals import original_of
 from hearth.cli.output import UserError, one_line, say
 from hearth.cli.view import View, read_view
 from hearth.engine.record import Record, State
@@ -39,17 +40,23 @@ def command(
 
     async def abandon(cluster: Cluster) -> None:
         view = await read_view(cluster, name)
+        original = await original_of(cluster, view)
         if path is None or (path == view.ledger_id and not view.named_by(path)):
             stack, entries, left = _may_lose_ledger(cluster, view), [view.ledger_id], view.records
         else:
             stack, chosen = view.require_own(cluster), _awaiting_deletion(view, path)
-            entries, left = [view.target(record) for record in chosen], _with_members(view, chosen)
+            entries, left = [view.target(record) for record in chosen], view.with_members(chosen)
         await cluster.annotate(
             stack, names.ABANDON, lambda now: format_entries([*now.entries(names.ABANDON), *entries])
         )
+        await until_forgotten(cluster, view, left, whole=entries == [view.ledger_id])
+        if original:
+            say(f"This copy of ledger {view.ledger_id} is dropped. Its objects stay with Stack {original}.")
+            return
         say(one_line(f"Stack {name} abandons {', '.join(entries)}."))
         if objects := [record for record in left if record.physical_id and in_cloud(record)]:
-            say("Left in the cloud, and now yours to remove:")
+            whose = "now yours to remove" if view.owned else "still the original's if it runs elsewhere"
+            say(f"Left in the cloud, and {whose}:")
             for record in objects:
                 say("  " + one_line(view.shown(record)))
         elif view.fault:
@@ -82,7 +89,7 @@ def _awaiting_deletion(view: View, path: str) -> list[Record]:
     unconfirmed = [view.record_of(b) for b in blockers if b["reason"] == Reason.OWNERSHIP_UNCONFIRMED]
     leaving = [
         r
-        for r in _with_members(view, copies)
+        for r in view.with_members(copies)
         if r.state in (State.DELETING, State.SETTLING) or r in unconfirmed or r.left
     ]
     if not leaving:
@@ -91,9 +98,3 @@ def _awaiting_deletion(view: View, path: str) -> list[Record]:
             "deletion_policy: Retain, and then remove it from the template."
         )
     return leaving
-
-
-def _with_members(view: View, chosen: Sequence[Record]) -> list[Record]:
-    ids = {record.id for record in chosen}
-    folders = tuple(f"{record.path}/" for record in chosen if record.container)
-    return [r for r in view.records if r.id in ids or r.owner in ids or r.path.startswith(folders)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from hearth.cli import ledger_remedies
 from hearth.cli.attendance import Attendance, attendance
 from hearth.cli.changes import summary_lines
 from hearth.cli.cluster import Cluster, is_unseen
@@ -59,10 +60,12 @@ class Diagnosis:
 async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
     stack = view.stack
     if stack is None:
-        return _without_stack(cluster, view)
+        return await _without_stack(cluster, view)
     blockers = stack.status.get("blockers") or _from_conditions(stack)
     remedies = Remedies(cluster, view, stack, await _dependants(cluster, stack))
     findings = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
+    for finding, blocker in zip(findings, blockers, strict=True):
+        finding.remedies = await ledger_remedies.for_blocker(cluster, view, blocker) or finding.remedies
     findings += _drift(stack, remedies)
     findings += [
         Finding("OutputFailed", f"Output {name}: {error}")
@@ -177,7 +180,7 @@ def _no_operator(cluster: Cluster, stack: Stack, leases: Attendance | None) -> F
     return Finding(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
 
 
-def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
+async def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
     """As after a finalizer was removed by force."""
     if view.head is None:
         held = f"cannot be read: {view.fault}."
@@ -185,7 +188,9 @@ def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
         held = f"still holds {counted(view.size, 'resource')}."
     fate = "Its delete goes on while an operator runs." if view.deleting else "Nothing in it is changed."
     remedy = Remedy("To steer it, apply the Stack again and", cluster.hearth("claim", view.name))
-    findings = [Finding(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=[remedy])]
+    if drop := await ledger_remedies.for_copy(cluster, view):
+        held, fate = "is a copy of another Stack's.", "Nothing in it is changed."
+    findings = [Finding(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=drop or [remedy])]
     findings += [
         Finding(wait.reason.value, wait.message, timestamp(wait.since), *view.shown(r))
         for r in view.records

@@ -106,6 +106,12 @@ class View:
             raise UserError(f"{given} names several resources. Give {choices}.")
         return sorted(found, key=lambda record: -record.serial)
 
+    def with_members(self, chosen: Sequence[Record]) -> list[Record]:
+        """Those records, their parts, and all that is inside them."""
+        ids = {record.id for record in chosen}
+        folders = tuple(f"{record.path}/" for record in chosen if record.container)
+        return [r for r in self.records if r.id in ids or r.owner in ids or r.path.startswith(folders)]
+
     def require_ledger(self) -> None:
         if self.fault:
             raise UserError(f"The ledger of Stack {self.name} cannot be read: {self.fault}")

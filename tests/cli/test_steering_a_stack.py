@@ -43,7 +43,8 @@ def test_replacing_a_volume_waits_for_the_approval_that_why_suggests(tenant, hea
 
 
 def test_a_resource_whose_id_never_changes_can_be_replaced_again(tenant, hearth):
-    tenant.stack("web", resources(key={"type": "OS::Nova::KeyPair", "properties": {"name": "ops"}})).ready()
+    key = {"type": "OS::Nova::KeyPair", "properties": {"name": "ops"}}
+    tenant.stack("web", resources(key=key), approval="Never").ready()
     seen = set()
     for _ in range(2):
         ids(hearth, "web")

@@ -79,3 +79,20 @@ async def test_an_object_whose_description_is_full_is_marked_by_a_tag(openstack,
     left = found()
     openstack.delete("network", f"/security-groups/{made}")
     assert (left["description"], left["tags"]) == (fields["description"], [])
+
+
+async def test_an_association_that_was_there_before_outlasts_the_stack(openstack, hand, stacks):
+    theirs, stack = stacks.new(), stacks.new()
+    way = {"router": ref("router"), "subnet": "private-subnet"}
+    address = {"floating_network": "public", "port_id": ref("port")}
+    resources = {
+        "router": resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}}),
+        "way": resource("OS::Neutron::RouterInterface", way),
+        "port": resource("OS::Neutron::Port", {"network": "private"}),
+        "address": resource("OS::Neutron::FloatingIP", address, depends_on="way"),
+    }
+    await theirs.apply(hot(resources))
+    ends = {"floatingip_id": theirs.id("address"), "port_id": theirs.id("port")}
+    await stack.apply(hot({"again": resource("OS::Neutron::FloatingIPAssociation", ends)}))
+    await stack.delete()
+    assert hand.get("floatingip", theirs.id("address"))["port_id"] == theirs.id("port")

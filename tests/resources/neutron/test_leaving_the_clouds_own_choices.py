@@ -45,14 +45,15 @@ provider:
     assert admin.get("networks", stack.id("provider"))["router:external"]
 
 
-async def test_a_description_too_long_for_the_marker_is_whole_again_when_retained(openstack, stacks, neutron):
+async def test_a_description_too_long_for_the_marker_stays_whole(openstack, stacks, neutron):
     first, second, text = stacks.new(), stacks.new(), "x" * 250
     rows = {"group": {"type": "SecurityGroup", "with": {"description": text}}}
     await first.apply(template(rows))
     group = first.id("group")
     assert marker_of(neutron.get("security-groups", group))
-    assert await first.drift() == []
+    assert (neutron.get("security-groups", group)["description"], await first.drift()) == (text, [])
     await first.delete(retain=True)
+    assert marker_of(neutron.get("security-groups", group)) is None
     await second.apply(template(rows), adopt={"group": group})
     assert neutron.get("security-groups", group)["description"] == text
     await second.delete()

@@ -17,6 +17,7 @@ from hearth.resources.schema import Difference, Props
 
 CLAIM = "association:"
 """With a floating IP's id: the right to say where it leads."""
+_IN_PLACE = "found_in_place"
 
 
 class AssociationType(ResourceType):
@@ -35,6 +36,12 @@ class AssociationType(ResourceType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"{CLAIM}{props[self.address]}"
+
+    async def prepare(self, ctx: Context) -> None:
+        """One that someone else had made between their own objects is theirs still after the delete."""
+        ends = [ctx.props[self.address], ctx.props[self.target]]
+        if _IN_PLACE not in ctx.data and not any(map(ctx.owns, ends)):
+            ctx.data[_IN_PLACE] = ends if await self.find(ctx) else []
 
     async def create(self, ctx: Context) -> Json:
         return self._shown(ctx, await self.associate(ctx))
@@ -65,6 +72,8 @@ class AssociationType(ResourceType):
 
     async def _undo(self, ctx: Context, versions: Sequence[Props]) -> None:
         for props in versions:
+            if ctx.data.get(_IN_PLACE) == [props[self.address], props[self.target]]:
+                continue
             found = await collections.FLOATING_IPS.read(ctx.cloud, props[self.address])
             if found and await self.leads_to(ctx, found, props) and not _declared(ctx, found["id"]):
                 await disassociate(ctx, found["id"])

@@ -116,6 +116,7 @@ class NeutronType(ResourceType):
     async def finish(self, ctx: Context, found: Json) -> None:
         if ctx.props.get("tags"):  # Neutron takes none in a create
             await self._tag(ctx, found)
+        await self._describe_in_full(ctx, found)
         require_built(found)
 
     async def update(self, ctx: Context, found: Json) -> None:
@@ -124,6 +125,8 @@ class NeutronType(ResourceType):
                 found.update(await self.objects(ctx).update(ctx.cloud, ctx.id, fields))
         if "tags" in ctx.changed:
             await self._tag(ctx, found)
+        if ctx.changed & {"description", "value_specs"}:
+            await self._describe_in_full(ctx, found)
         require_built(found)
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
@@ -182,6 +185,16 @@ class NeutronType(ResourceType):
         if self.objects(ctx).marked_by:
             fields["description"] = ctx.marker.describe(_description(ctx.props))
         return fields
+
+    async def _describe_in_full(self, ctx: Context, found: Json) -> None:
+        """A description that leaves no room for the marker was cut short. The marker now moves to a tag."""
+        whole = _description(ctx.props) or ""
+        cut = (
+            self.carries_marker and not self.fixed_marker and not ctx.marker.describe(whole).startswith(whole)
+        )
+        if cut and found.get("description") != whole:
+            await self._set_tags(ctx, found, [*unmarked(found).get("tags", ()), ctx.marker.tag])
+            found.update(await self.objects(ctx).update(ctx.cloud, ctx.id, {"description": whole}))
 
     async def _tag(self, ctx: Context, found: Json) -> None:
         marker = [tag for tag in found.get("tags", ()) if tag == ctx.marker.tag]

@@ -66,6 +66,7 @@ class SecurityGroup(NeutronType):
 
     async def finish(self, ctx: Context, found: Json) -> None:
         await _apply_rules(ctx, found, as_spelt=True)
+        await super().finish(ctx, found)
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         return {**found, "security_group_rules": list(map(unmarked, found["security_group_rules"]))}

@@ -190,7 +190,7 @@ class SharedHistory:
         free = [
             record
             for (object_id, _), record in self._seen.items()
-            if (object_id in warden.released & warden.objects.keys() and not warden.is_marked(object_id))
+            if warden.is_free(object_id)
             or (object_id in told and object_id not in warden.released)
         ]
         if random.random() < 0.1 and self._seen:
@@ -234,7 +234,7 @@ class SharedHistory:
                     self._journal.count("one of two adopters owns it", object_id)
                     complete = reports[losers[0]] and reports[losers[0]].complete
                     self._journal.require(not complete, promise, f"both say that they have {object_id}")
-                elif ids == [object_id] and object_id in warden.released and not warden.is_marked(object_id):
+                elif ids == [object_id] and all(map(warden.is_free, (object_id, *warden.parts_of(object_id)))):
                     refused = [_stuck(reports[each]) == {Reason.OWNERSHIP_UNCONFIRMED} for each in rivals]
                     self._journal.require(not all(refused), promise, f"both are refused {object_id}")
 

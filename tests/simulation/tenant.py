@@ -70,6 +70,7 @@ class Tenant:
         self._journal.counts.update(dict.fromkeys(spec.types, 1))
         if adopt is None:  # An entry may stay in a spec for ever, and acts once.
             adopt = goal.adopt if self._random.random() < 0.5 else {}
+        self.party.joined.update(_ID.findall(str([spec.resources.get(name) for name in adopt])))
         self.party.to_keep -= {adoption.id for adoption in adopt.values()}
         self._want(replace(goal, bundle=spec.bundle, adopt=adopt))
 
@@ -164,7 +165,7 @@ class Tenant:
         goal, entry = self.operator.goal, f"{blocker.path}@{blocker.id}"
         unconfirmed = blocker.reason is Reason.OWNERSHIP_UNCONFIRMED
         holders = [each for holder in blocker.held_by for each in named_by(holder)]
-        if not (unconfirmed or any(not self._has(holder) for holder in holders)):
+        if not (unconfirmed or "or abandon" in blocker.message or any(not self._has(holder) for holder in holders)):
             return
         records = self.operator.leader.ledger if unconfirmed and self.operator.running else ()
         record = next((r for r in records if (r.path, r.handle) == (blocker.path, blocker.id)), None)

@@ -34,6 +34,8 @@ class Party:
     """A person has told it to adopt or claim these."""
     lent: set = field(default_factory=set)
     """Its templates have named these by id, so it may undo its links to them."""
+    joined: set = field(default_factory=set)
+    """What it was told to adopt names these, so it may have adopted links to them."""
     to_keep: set = field(default_factory=set)
     """It was asked to retain or abandon these, whether or not their markers come off."""
     reclaimable: set = field(default_factory=set)
@@ -123,8 +125,8 @@ class Warden:
     def parts_of(self, object_id):
         return {link.other for link in self._makers if link.host == object_id and link.kind in _PARTS}
 
-    def is_marked(self, object_id):
-        return self.changes[object_id].marker is not None
+    def is_free(self, object_id):
+        return object_id in self.released and object_id in self.objects and not self.changes[object_id].marker
 
     def owns(self, party, object_id):
         marker = object_id in self.objects and self.changes[object_id].marker
@@ -167,7 +169,7 @@ class Warden:
                     self._judge_unlinking(call, link, makers[link], closed, usable)
 
     def _is_closed(self, party, object_id):
-        if self.is_marked(object_id):
+        if self.changes[object_id].marker:
             return True
         return object_id in self.released and object_id not in party.granted
 
@@ -189,9 +191,9 @@ class Warden:
         """A Stack may undo any link of its own host, and its own link while it has or names either end."""
         ends = [end for end in link[1:3] if end]
         lost = [end for end in ends if end in closed]
-        left_behind = maker and not any(closed[end][2].marker for end in lost)  # and perhaps adopted since
+        its_own = maker is call.party or not call.party.joined.isdisjoint(ends)
         at_hand = not (usable | call.party.lent).isdisjoint(ends)
-        if link.host in usable or (at_hand and (maker is call.party or left_behind)):
+        if link.host in usable or (at_hand and its_own):
             return
         if any(self._could_not_know(call, end, closed[end][2]) for end in lost):
             return

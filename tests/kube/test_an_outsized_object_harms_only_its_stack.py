@@ -6,6 +6,7 @@ from hearth.kube import replies
 from hearth.kube.api import CONFIG_MAPS, Kube
 from hearth.kube.config import Connection
 from hearth.kube.errors import KubeError
+from hearth.kube.leases import LABELS, LEASES, read_leases
 from tests.availability.replicas import metric
 from tests.kube.templates import ECHO, NETWORK, networks
 from tests.support.commands import Hearth
@@ -155,6 +156,13 @@ def test_a_deep_adoption_file_is_refused_before_it_reaches_the_ledger(tenant):
     tenant.put_secret("from", {"adoption.json": f'{{"resources":{{"net":{{"id":"1","data":{data}}}}}}}'})
     stack = tenant.stack("web", NETWORK, adoptFrom={"secretName": "from"})
     assert cause(stack) == "adoption.json in Secret from is nested more than 200 levels deep."
+
+
+async def test_a_lease_from_the_year_zero_counts_as_never_renewed(cluster, namespace):
+    spec = {"renewTime": "0000-01-01T00:00:00.000000Z"}
+    async with Kube(Connection()) as kube:
+        await kube.create(LEASES.path(namespace), {"metadata": {"name": "a", "labels": LABELS}, "spec": spec})
+        assert [lease.renewed_at for lease in await read_leases(kube, namespace)] == [0]
 
 
 async def test_a_list_of_large_objects_comes_in_smaller_pages(cluster, namespace, monkeypatch):

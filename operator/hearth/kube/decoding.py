@@ -61,10 +61,11 @@ def unread(fields: Any, where: str) -> dict[str, str]:
     """What was left unread in a part such as `spec`. Each sentence is under the name of its field."""
     faults = {}
     for name, value in fields.items() if isinstance(fields, dict) else ():
-        entries = value.items() if isinstance(value, dict) else ()
-        for path, part in ((name, value), *((f"{name}.{key[:100]}", entry) for key, entry in entries)):
-            if isinstance(part, Unread):
-                faults[name] = f"{where}.{path} {part.fault}."
+        if isinstance(value, Unread):
+            faults[name] = f"{where}.{name} {value.fault}."
+        for key, entry in value.items() if isinstance(value, dict) else ():
+            if isinstance(entry, Unread):
+                faults[name] = f"{where}.{name}.{key[:100]} {entry.fault}."
     return faults
 
 

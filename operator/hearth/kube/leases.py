@@ -51,11 +51,19 @@ class Lease:
             f"{metadata['namespace']}/{metadata['name']}",
             spec.get("holderIdentity") or "",
             spec.get("leaseDurationSeconds") or 0,
-            datetime.fromisoformat(spec["renewTime"]).timestamp() if spec.get("renewTime") else 0.0,
+            _moment(spec.get("renewTime") or ""),
             Scope(said.get(names.SHARD, ""), namespaces),
             address if ADDRESS.fullmatch(address) else "",
             said.get(names.LOCK, ""),
         )
+
+
+def _moment(text: str) -> float:
+    """Anyone can label a Lease as Hearth's, and the API server takes times that Python does not."""
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except ValueError:
+        return 0.0
 
 
 def annotations(scope: Scope, signal_address: str, lock: str) -> dict[str, str]:

@@ -128,9 +128,11 @@ class _Pool:
                 if time.thread_time() - started + elsewhere > _ALLOWANCE and not self._slow_down(job):
                     raise _Ended
 
-        job.context.run(supervisor.set, supervise)
+        # A copy, since a job that referred to itself would keep its inputs until the next collection.
+        context = job.context.copy()
+        context.run(supervisor.set, supervise)
         try:
-            job.outcome.set_result(job.context.run(job.work))
+            job.outcome.set_result(context.run(job.work))
         except _Ended:
             pass
         except BaseException as error:

@@ -10,6 +10,7 @@ import asyncio
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -85,6 +86,7 @@ class Watches:
         self._next_look = 0.0
         self._listed: set[str] = set()
         self._listed_at = time.monotonic()
+        self._lists_unheard: Counter[str] = Counter()
         self._watched: set[str] = set()
         self._outdated = False
 
@@ -265,11 +267,16 @@ class Watches:
                 if path in self._listed:
                     self._tell(self._on_gap)
                 self._listed.add(path)
+                self._lists_unheard[path] += 1
+            elif self._lists_unheard[path] == 1:
+                self._heard_at[path] = (
+                    self._listed_at
+                )  # A long list is no fault, unless it keeps starting over.
         return response
 
     def _hear(self, stop: threading.Event, path: str) -> None:
         if not stop.is_set():
-            self._heard_at[path] = time.monotonic()
+            self._heard_at[path], self._lists_unheard[path] = time.monotonic(), 0
 
     def _tell(self, callback: Callable[..., None], *arguments: Any) -> None:
         with suppress(RuntimeError):  # The operator has stopped.

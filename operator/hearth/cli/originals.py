@@ -12,7 +12,7 @@ async def original_of(cluster: Cluster, view: View) -> str:
     """
     if view.owned or not view.ledger_id or (view.head is None and not view.fault):
         return ""
-    if original := await find_original(cluster.kube, view.namespace, view.name, view.ledger_id):
+    if original := await find_original(cluster.kube, view.namespace, view.name, view.ledger_id, view.head):
         return str(original)
     blockers = view.stack.status.get("blockers", ()) if view.stack else ()
     holders = (

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from hearth.cloud.wire import Json
+from hearth.engine.record import Head
 from hearth.kube import names, processor
 from hearth.kube.api import METADATA_LIST, NAMESPACES, SECRETS, STACKS, Kube
 from hearth.kube.errors import Refusal
@@ -56,18 +57,19 @@ def drop_advice(stack: Stack, ledger_id: str) -> str:
 
 
 async def find_original(
-    kube: Kube, namespace: str, name: str, ledger_id: str, scopes: Sequence[str] = ()
+    kube: Kube, namespace: str, name: str, ledger_id: str, own: Head | None, scopes: Sequence[str] = ()
 ) -> Original | None:
     """For the ledger that the Stack `name` has or misses. Looks afresh, and in every shard.
 
-    `scopes` are the namespaces to look in, or else all. One that may not be read is passed over.
+    `own` is its head, if that can be read. `scopes` are the namespaces to look in, or else all. One that
+    may not be read is passed over.
     """
     if not ledger_id.isalnum():  # it goes into a selector
         return None
     for scope in scopes or [None]:
         try:
             for place in sorted(await _candidates(kube, scope, name, ledger_id) - {(namespace, name)}):
-                if original := await _in_use(kube, *place, ledger_id):
+                if original := await _in_use(kube, *place, ledger_id, own):
                     return original
         except Refusal:
             continue
@@ -87,7 +89,7 @@ async def _candidates(kube: Kube, scope: str | None, name: str, ledger_id: str) 
     }
 
 
-async def _in_use(kube: Kube, namespace: str, name: str, ledger_id: str) -> Original | None:
+async def _in_use(kube: Kube, namespace: str, name: str, ledger_id: str, own: Head | None) -> Original | None:
     stack = await read_stack(kube, namespace, name)
     secret = await kube.get(SECRETS.path(namespace, chunk_name(name, 0)))
     head = await processor.read(partial(readable_head, secret)) if secret else None
@@ -95,9 +97,12 @@ async def _in_use(kube: Kube, namespace: str, name: str, ledger_id: str) -> Orig
         # Only the operator writes status, and a restored Stack has none that says this.
         ran = stack and stack.ledger_id == ledger_id and stack.status.get("lastAttemptedRevision")
         return Original(namespace, name, has_ledger=False) if ran else None
+    # Markers show a ledger's id to others. Only a true copy has its salt.
+    if head.id != ledger_id or (own and own.salt != head.salt):
+        return None
     notes = Notes.of(head)
     in_use = stack and stack.metadata.uid == notes.stack_uid
     if not in_use and head.deleting and notes.stack == name:
         home = await kube.get(NAMESPACES.path(name=namespace), metadata_only=True)
         in_use = home is not None and home["metadata"]["uid"] == notes.namespace_uid
-    return Original(namespace, name, has_ledger=True) if in_use and head.id == ledger_id else None
+    return Original(namespace, name, has_ledger=True) if in_use else None

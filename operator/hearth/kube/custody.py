@@ -112,8 +112,8 @@ class Custody:
 
     async def original(self, ledger_id: str) -> Original | None:
         """Who else in this cluster works with the ledger."""
-        scopes = self._runtime.settings.namespaces
-        return await find_original(self._kube, self._namespace, self._name, ledger_id, scopes)
+        head, scopes = self.session.head if self.session else None, self._runtime.settings.namespaces
+        return await find_original(self._kube, self._namespace, self._name, ledger_id, head, scopes)
 
     async def settle_ownership(self, stack: Stack, session: Session) -> bool:
         """Whether the ledger is this Stack's, once its claim has been heard."""
@@ -131,7 +131,7 @@ class Custody:
                 stack_uid=stack.metadata.uid,
                 namespace_uid=self._namespace_uid,
                 claims=refused.claims,
-                retain=head.deleting and head.retain,
+                retain=head.deleting and (head.retain or before.retain),
             )
             original = await self.original(head.id)  # two copies can be claimed at once
         if original:

@@ -1,5 +1,6 @@
 """A Stack's inputs as far as they can be read, for the engine to see what they ask to keep."""
 
+import time
 from dataclasses import replace
 
 from msgspec import structs
@@ -15,6 +16,8 @@ from hearth.template.bundle import Bundle
 from hearth.template.files import resolve
 from hearth.template.values import Unknown
 
+_SECONDS_TO_WAIT_FOR_A_DOWNLOAD = 30.0
+
 
 class LastSpec:
     """What has gone missing, as when the namespace is being deleted, is taken from the last reading."""
@@ -22,19 +25,22 @@ class LastSpec:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._seen: tuple[str, Bundle] | None = None
+        self._waiting_since = 0.0
 
     def remember(self, stack: Stack, bundle: Bundle) -> None:
         self._seen = stack.metadata.uid, bundle
 
     async def read(self, stack: Stack) -> Apply | None:
-        """None without a template. Raises `StillDownloading` rather than go on with none for that reason."""
+        """None without a template. Raises `StillDownloading` for a while, rather than go on with none."""
         spec = stack.spec
         before = self._seen[1] if self._seen and self._seen[0] == stack.metadata.uid else None
         try:
             texts: Bundle | None = await read_texts(await self._without_missing_files(spec), self._reader)
         except (Blocked, Refusal) as error:
             if isinstance(error, StillDownloading) and not before:
-                raise
+                self._waiting_since = self._waiting_since or time.monotonic()
+                if time.monotonic() < self._waiting_since + _SECONDS_TO_WAIT_FOR_A_DOWNLOAD:
+                    raise
             texts = before
         if texts is None:
             return None

@@ -263,7 +263,7 @@ class Reconciler:
         """The ledger is not this Stack's. Only a delete that was recorded in this very namespace goes on."""
         custody, head, notes, token = self._custody, session.head, session.notes, claim_token(session.head)
         original = await custody.original(head.id)
-        continues = head.deleting and custody.is_at_home(session) and not original
+        continues = head.deleting and custody.is_at_home(session) and not (original and original.has_ledger)
         if continues:
             await session.fence_if_busy()
             await self._use_credentials(CredentialsRef(notes.secret, notes.cloud), session, deleting=True)
@@ -276,7 +276,7 @@ class Reconciler:
             await self._release(stack)
             self._reader.wake()  # the ledger is now one without a Stack
         claim = f"the annotation {names.CLAIM}={token}"
-        if self.stack and original:
+        if self.stack and original and not continues:
             self._abroad = TrackingReader(self._runtime.references, original.namespace, self._reader.wake)
             await original.watch(self._abroad)
             raise Blocked(
@@ -297,10 +297,11 @@ class Reconciler:
                 f"nothing is changed. If that Stack no longer runs anywhere, set {claim} (`hearth claim`). "
                 f"To drop the ledger and leave its cloud objects alone, set {names.ABANDON}={head.id}.",
             )
-        if original:
-            custody.report_orphan(head.id, f"It is a copy, and they belong to Stack {original}.")
-        elif not continues:
-            custody.report_orphan(head.id, f"To take them over, create Stack {self._name} with {claim}.")
+        if not continues:
+            advice = f"To take them over, create Stack {self._name} with {claim}."
+            custody.report_orphan(
+                head.id, f"It is a copy: they are Stack {original}'s." if original else advice
+            )
         return None
 
     async def _retains(self, stack: Stack) -> bool:

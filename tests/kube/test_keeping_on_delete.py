@@ -66,9 +66,8 @@ def test_a_delete_of_the_namespace_does_not_wipe_the_trace(tenant, simulated, op
     stack.ready()
     with operator.frozen():
         orphan(stack)
-        tenant.delete(
-            "secrets", ANCHOR
-        )  # as the namespace's controller does, without its five seconds' delay
+        tenant.cluster.request("DELETE", f"/api/v1/namespaces/{tenant.namespace}")
+        eventually(lambda: "deletionTimestamp" in tenant.get("secrets", ANCHOR)["metadata"])
     stack.gone()
     assert list(networks(simulated)) == ["web"]
 

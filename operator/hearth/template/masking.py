@@ -15,6 +15,8 @@ SHORTEST = 4
 _DISTINCTIVE = 8
 # So much of a secret's start gives it away, however a cloud has cut, escaped or cased the rest.
 START = 10
+# Up to so many spellings, searching for each is quicker than looking up each place in a text.
+_FEW = 200
 _LONG_RUN = re.compile(rf"\w{{{START},}}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}=*")
 _NEAR_MISS = re.compile(rf"({re.escape(MASK)}\S{{0,20}}) Did you mean [^?\n]*\?")
@@ -42,8 +44,9 @@ class Masker:
 
     def __init__(self) -> None:
         self._secrets: set[str] = set()
-        self._spellings: dict[str, list[str]] = {}
-        """By their first characters."""
+        self._spellings: set[str] = set()
+        self._lengths: dict[str, tuple[int, ...]] = {}
+        """Those of the spellings, by their first characters."""
         self._starts: set[str] = set()
         self._names: set[str] = set()
 
@@ -58,7 +61,9 @@ class Masker:
             if len(text) >= SHORTEST and text not in self._secrets:
                 self._secrets.add(text)
                 for spelling in _spellings(text):
-                    self._spellings.setdefault(spelling[:SHORTEST], []).append(spelling)
+                    self._spellings.add(spelling)
+                    if len(spelling) not in (lengths := self._lengths.get(spelling[:SHORTEST], ())):
+                        self._lengths[spelling[:SHORTEST]] = (*lengths, len(spelling))
 
     def learn_starts(self, runs: Iterable[str]) -> None:
         self._starts.update(run[:START].lower() for run in runs if len(run) >= START)
@@ -89,13 +94,15 @@ class Masker:
         text = json.dumps(data, default=str) if self._secrets else ""
         return any(len(secret) >= _DISTINCTIVE for secret in self._within(text))
 
-    def _within(self, text: str) -> Iterator[str]:
-        starts: Iterable[str]
-        if len(self._spellings) < len(text):
-            starts = list(self._spellings)
-        else:
-            starts = {text[at : at + SHORTEST] for at in range(len(text))}
-        return (secret for start in starts for secret in self._spellings.get(start, ()) if secret in text)
+    def _within(self, text: str) -> set[str]:
+        if len(self._spellings) <= _FEW:
+            return {secret for secret in tuple(self._spellings) if secret in text}
+        return {
+            part
+            for at in range(len(text))
+            for length in self._lengths.get(text[at : at + SHORTEST], ())
+            if at + length <= len(text) and (part := text[at : at + length]) in self._spellings
+        }
 
     def _has_start(self, run: str) -> bool:
         run = run.lower()

@@ -212,7 +212,10 @@ class Scope:
                 raise
             raise TemplateError(*map(self.secrecy.blotted, error.problems)) from None
         if text.secret:
-            self.secrecy.parse(text.data, template.document.data)
+            try:
+                self.secrecy.parse(text.data, template.document.data)
+            except Refusal as refusal:
+                raise self._error(name, str(refusal)) from None
             self.secrecy.name(template.resources)
         given = {
             key: Setting(each.data, definition.location, each.secret) for key, each in parameters.items()

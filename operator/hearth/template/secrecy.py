@@ -12,19 +12,33 @@ from functools import cached_property
 from typing import Any
 
 from hearth.template.bundle import Bundle
+from hearth.template.checkpoints import checkpoint
 from hearth.template.errors import Problem
 from hearth.template.masking import SHORTEST, START, Masker, keys, leaves
 from hearth.template.refusal import LimitExceeded
 from hearth.template.values import MASK
 
 _TOKEN = re.compile(r"\w+|[^\w\s]{4,}")
+# A large text is read in parts that end between tokens, so that its tokens are never all held at once.
+_CHUNK = re.compile(r".{1,65536}\w*", re.DOTALL)
 # A longer result is a script or a file, which nobody quotes whole. Its secret parts are known by themselves.
 _LONGEST_PIECE = 1000
 _MOST_TOKENS = 300_000
 
 
 def _tokens(texts: Iterable[str]) -> set[str]:
-    return {token for text in texts for token in _TOKEN.findall(text)}
+    tokens: set[str] = set()
+    for text in texts:
+        for chunk in _CHUNK.finditer(text):
+            checkpoint()
+            tokens.update(_TOKEN.findall(chunk[0]))
+            _check_count(len(tokens))
+    return tokens
+
+
+def _check_count(count: int) -> None:
+    if count > _MOST_TOKENS:
+        raise LimitExceeded(f"The values that hold secrets come to more than {_MOST_TOKENS} different words.")
 
 
 def _words(data: Any) -> set[str]:
@@ -38,17 +52,18 @@ class Secrecy:
         self._origins: set[str] = set()
         self._tokens: set[str] = set()
         self._pieces = 0
+        self._derived: set[int] = set()
         self._unused_keys: set[str] = set()
 
     def hide(self, data: Any, *, in_spec: bool = False) -> None:
         """A parameter's value. `in_spec` is for a hidden one that the stack's own text spells out."""
         if not (words := _words(data) - self._origins):
             return
-        self._origins |= words
-        if in_spec:
-            self._spelled.subtract(token for word in words for token in _TOKEN.findall(word))
         tokens = _tokens(words)
         self._add(tokens)
+        self._origins |= words
+        if in_spec:
+            self._spelled.subtract(found[0] for word in words for found in _TOKEN.finditer(word))
         self.masker.learn(data)
         self.masker.learn_starts(token for token in tokens if not self._is_plain(token))
         # Keys such as `port` are in every message, so they are masked only once they are put to use.
@@ -61,10 +76,12 @@ class Secrecy:
 
     def derive(self, given: Any, result: Any) -> None:
         """A function has made `result` of `given`, which holds a secret."""
-        given_leaves, given_words = set(leaves(given)), _words(given)
-        made = set(leaves(result)) - given_leaves
+        given_words = _words(given)
+        made = set(leaves(result)).difference(leaves(given))
         made_keys = set(keys(result)) - given_words
-        if not (made or made_keys):
+        # Each survey, and often each member of a group, makes the same again.
+        fingerprint = hash((frozenset(given_words), frozenset(made), frozenset(made_keys)))
+        if not (made or made_keys) or fingerprint in self._derived:
             return
         known = _tokens(given_words)
         tokens = _tokens(made | made_keys) - known
@@ -72,6 +89,7 @@ class Secrecy:
         starts = {token[:START] for token in known}
         self.masker.learn_starts(token for token in tokens if token[:START] not in starts)
         self._learn([*made, *filter(self._betrays, made_keys)])
+        self._derived.add(fingerprint)
 
     def use(self, data: Any) -> None:
         """A secret value has been worked out for a resource or an output."""
@@ -109,16 +127,15 @@ class Secrecy:
         for piece in pieces:
             if len(piece) <= _LONGEST_PIECE and not self.masker.knows(piece):
                 self._pieces += len(piece) >= SHORTEST
-                self._add(set())
+                _check_count(len(self._tokens) + self._pieces)
                 self.masker.learn(piece)
 
     def _add(self, tokens: set[str]) -> None:
         self._tokens |= tokens
-        if len(self._tokens) + self._pieces > _MOST_TOKENS:
-            raise LimitExceeded(f"The stack's secrets come to more than {_MOST_TOKENS} words and pieces.")
+        _check_count(len(self._tokens) + self._pieces)
 
     def _betrays(self, word: str) -> bool:
-        tokens = (token for token in _TOKEN.findall(word) if token in self._tokens)
+        tokens = (found[0] for found in _TOKEN.finditer(word) if found[0] in self._tokens)
         return len(word) >= SHORTEST and not all(map(self._is_plain, tokens))
 
     def _is_plain(self, token: str) -> bool:

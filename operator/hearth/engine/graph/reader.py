@@ -15,6 +15,7 @@ class Reader:
     def __init__(self, frame: Frame, facts: Facts) -> None:
         self._frame = frame
         self._facts = facts
+        self._secrecy = frame.scope.secrecy
 
     def reference(self, name: str) -> Value:
         node = self._frame.nodes.get(name)
@@ -27,7 +28,9 @@ class Reader:
             reference = self._facts.reference(node)
             if node.type.secret_reference:
                 return self._secret(reference)
-            return Value(reference, node.type.reference_carries_props and bool(node.secret))
+            carried = node.type.reference_carries_props and bool(node.secret)
+            given = node.definition.external_id
+            return Value(reference, carried or (isinstance(given, str) and self._secrecy.masker.knows(given)))
         return Value(foreseen, "name" in node.secret)
 
     def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
@@ -63,7 +66,7 @@ class Reader:
 
     def _secret(self, data: Any) -> Value:
         if isinstance(data, str):
-            self._frame.scope.secrecy.hide_generated(data)
+            self._secrecy.hide_generated(data)
         return Value(data, secret=True)
 
     def _inside(self, node: Node, key: tuple[str, str], read: Callable[[Inside], Value]) -> Value:

@@ -137,13 +137,16 @@ def test_a_call_that_queues_is_told_of_a_silence_but_not_of_a_busy_service(secon
     assert (waited < 20) == (queued is NotSent)
 
 
-def test_a_lost_reply_stays_unknown_when_the_probe_after_it_is_interrupted():
+@pytest.mark.parametrize("known_outage", [False, True])
+def test_an_interrupted_probe_does_not_hide_whether_a_change_has_left(known_outage):
     async def change():
         link, control = await Links().open(Neutron(FOR_EVER)), Control()
+        if known_outage:
+            link.traffic.services[Api.NETWORK].outage = Unavailable(Api.NETWORK, "the connection broke")
         asyncio.get_running_loop().call_later(1, control.stop)
         async with asyncio.timeout(2):
-            await link.send(Request(Api.NETWORK, "POST", "/networks"), lambda: None, control.interruptible)
+            await link.send(Request(Api.NETWORK, "POST", "/networks"), control.check, control.interruptible)
 
     with pytest.raises(Unavailable, match="the connection broke") as raised:
         VirtualLoop().run(change())
-    assert not isinstance(raised.value, NotSent)
+    assert isinstance(raised.value, NotSent) == known_outage

@@ -191,3 +191,17 @@ def test_the_value_that_the_refusal_names_opens_a_cloud_in_the_cluster(tenant, c
         operator.restart("--allow-in-cluster=127.0.0.1")
         stack.ready(90)
         stack.delete().gone(90)
+
+
+@pytest.mark.slow
+async def test_what_is_known_outlasts_the_api_server_and_what_is_new_follows(
+    cluster, installation, monkeypatch
+):
+    async with watching(installation.kubeconfig, monkeypatch) as closed:
+        cluster.stop_api_server()
+        starting = asyncio.create_task(asyncio.to_thread(cluster.start_api_server))
+        verdicts = set()
+        await eventually_async(lambda: verdicts.add(closed("10.96.200.200")) or starting.done(), 180)
+        assert verdicts == {True}
+        with existing(cluster, "/api/v1/nodes", spec={"podCIDR": "192.0.2.0/28"}):
+            await eventually_async(lambda: closed("192.0.2.1"))

@@ -96,9 +96,12 @@ class Link:
                 turn.callback(service.slots.release)
             check()
             if service.outage and _now() >= service.resume_at:
-                async with interruptible():
-                    await self._probe(request.api)
-                check()
+                # An interruption must not hide that the request has not left: the outage then stands.
+                with suppress(Exception):
+                    async with interruptible():
+                        await self._probe(request.api)
+                if not service.outage:
+                    check()
             if service.outage:
                 raise self._away(request.api, NotSent)
             try:
@@ -109,7 +112,7 @@ class Link:
                 raise
             except Unavailable as error:
                 failure = error
-        # An interruption must not hide that the request may have taken effect.
+        # Nor must one hide that the request may have taken effect.
         with suppress(Exception):
             async with interruptible():
                 failure = await self._explain(failure)

@@ -83,7 +83,9 @@ class _Follower:
         except Missing:
             pass  # This cluster has no such kind.
         except Refusal as refusal:
-            self._tell(refusal)
+            if str(refusal) != self._told:
+                self._told = str(refusal)
+                _log.warning("Tenants may reach addresses that only %s would tell. %s", self._path, refusal)
             return
         for uid in self._known.keys() - listed:
             self._cluster.exchange(self._known.pop(uid), ())
@@ -101,7 +103,7 @@ class _Follower:
                 await self.read()
                 pause = self._settings.watch_timeout
             except KubeError as error:
-                self._tell(error)
+                _log.debug("Cannot list %s. %s", self._path, error)
                 pause = _PAUSE
 
     async def _watch(self) -> None:
@@ -114,8 +116,3 @@ class _Follower:
         self._cluster.exchange(self._known.pop(uid, ()), now)
         if now:
             self._known[uid] = now
-
-    def _tell(self, error: KubeError) -> None:
-        if str(error) != self._told:
-            self._told = str(error)
-            _log.warning("Tenants may reach addresses that only %s would tell. %s", self._path, error)

@@ -66,7 +66,7 @@ async def find_original(
     """
     if not ledger_id.isalnum():  # it goes into a selector
         return None
-    for scope in scopes or [None]:
+    for scope in scopes or [""]:
         try:
             for place in sorted(await _candidates(kube, scope, name, ledger_id) - {(namespace, name)}):
                 if original := await _in_use(kube, *place, ledger_id, own):
@@ -76,7 +76,7 @@ async def find_original(
     return None
 
 
-async def _candidates(kube: Kube, scope: str | None, name: str, ledger_id: str) -> set[tuple[str, str]]:
+async def _candidates(kube: Kube, scope: str, name: str, ledger_id: str) -> set[tuple[str, str]]:
     """Where the ledger is, and the Stacks of this name, one of which may have lost it."""
     heads = ledger_heads(kube, scope, f"{names.LEDGER_ID}={ledger_id}")
     places = {(head["namespace"], chunk[0]) async for head in heads if (chunk := chunk_of(head))}

@@ -63,17 +63,20 @@ async def read_dependency(reader: Reader, name: str) -> Dependency:
 
 async def refuse_cycle(reader: Reader, stack: Stack) -> None:
     """What a ledger still relies on counts too, or two deletes could come to wait for each other."""
-    routes = deque([stack.name, name] for name in stack.spec.dependencies)
-    visited = set()
-    while routes:
-        route = routes.popleft()
-        if route[-1] == stack.name:
-            raise not_ready(f"These Stacks depend on each other: {' -> '.join(route)}. Remove one link.")
-        if route[-1] not in visited:
-            visited.add(route[-1])
-            routes += (
-                [*route, name] for name in sorted((await read_dependency(reader, route[-1])).relies_on)
-            )
+    reached_from = dict.fromkeys(stack.spec.dependencies, stack.name)
+    waiting = deque(reached_from)
+    while waiting and stack.name not in reached_from:
+        name = waiting.popleft()
+        for further in sorted((await read_dependency(reader, name)).relies_on - reached_from.keys()):
+            reached_from[further] = name
+            waiting.append(further)
+    if stack.name in reached_from:
+        route = [stack.name, reached_from[stack.name]]
+        while route[-1] != stack.name:
+            route.append(reached_from[route[-1]])
+        raise not_ready(
+            f"These Stacks depend on each other: {' -> '.join(reversed(route))}. Remove one link."
+        )
 
 
 async def wait_for_dependants(reader: Reader, name: str) -> None:

@@ -15,12 +15,17 @@ class Limits:
 
     max_template_bytes: int = _limit(4 * MIB, "Size of a template with its files and environments.")
     max_parameter_bytes: int = _limit(16 * MIB, "Size as JSON of all the values that parametersFrom takes.")
+    max_environments: int = _limit(256, "Environment files of a Stack.")
     max_resources: int = _limit(10_000, "Resources in a Stack, after expansion.")
     max_nesting: int = _limit(10, "Levels of nested stacks and groups.")
+    max_name_length: int = _limit(
+        1000, "Characters in the name of a resource, type, parameter, output or file."
+    )
     max_data_depth: int = _limit(100, "Levels of lists and maps in a file or a value.")
     max_yaml_nodes: int = _limit(400_000, "Keys and values in a Stack's files, with aliases expanded.")
     max_value_bytes: int = _limit(32 * MIB, "Size of one value. An item counts as 100 bytes plus its text.")
     max_evaluated_bytes: int = _limit(256 * MIB, "Size of all values and function results in a Stack.")
+    max_ledger_bytes: int = _limit(256 * MIB, "Size of a Stack's ledger once it is decoded.")
     max_expression_seconds: int = _limit(2, "Processor time for a Stack's slow yaql and patterns.")
     max_total_expression_seconds: int = _limit(30, "Processor time for all of a Stack's yaql and patterns.")
     max_yaql_items: int = _limit(200, "Items that a yaql expression may iterate over.")

@@ -103,6 +103,30 @@ def members_pick_from_a_group(n):
     return main({"nets": group(n // 2 - 1, net())} | readers)
 
 
+def readers_of_nested(n, attribute):
+    member = resource("OS::Heat::TestResource", {"value": "%index%"})
+    inner = hot({"g": group(n // 2 - 1, member)}, {"all": attr("g", attribute)})
+    readers = many("reader", n // 2 - 1, lambda i: value(attr("inner", "all", i)))
+    return main({"inner": resource("inner.yaml")} | readers, inner=inner)
+
+
+@shape
+def readers_of_nested_references(n):
+    return readers_of_nested(n, "refs")
+
+
+@shape
+def readers_of_nested_attributes(n):
+    return readers_of_nested(n, "output")
+
+
+@shape
+def large_values(n):
+    text = {"str_replace": {"template": "@" * 100, "params": {"@": param("p")}}}
+    member = resource("one.yaml", {"p": "%index%" + "x" * 400})
+    return main({"g": group(n // 2 - 1, member)}, one=child({"v": value(text)}, "p"))
+
+
 @shape
 def members_read_a_whole_group(n):
     return main({"nets": group(n // 2 - 1, net()), "readers": group(n // 2 - 1, value(attr("nets", "refs")))})

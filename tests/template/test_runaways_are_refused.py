@@ -115,7 +115,7 @@ RUNAWAYS = {
     ),
     "yaql-items": ("max-yaql-items", output({"yaql": {"expression": "sequence().sum()"}})),
     "yaql-time": ("max-expression-seconds", output({"yaql": {"expression": "pow(9, pow(9, 9))"}})),
-    "many-slowish-patterns": ("max-expression-seconds", many_patterns(300, 20)),
+    "many-slowish-patterns": ("max-expression-seconds", many_patterns(300, 22)),
     "pattern": ("max-expression-seconds", pattern("(a+)+$", "a" * 64 + "b")),
 }
 

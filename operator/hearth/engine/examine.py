@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hearth.engine.graph.build import build
 from hearth.engine.graph.nodes import Facts
-from hearth.engine.offline import evaluate_outputs
+from hearth.engine.offline import evaluate_outputs, runaway
 from hearth.template.bundle import Bundle, StackIdentity
 from hearth.template.errors import Problem, TemplateError
 from hearth.template.evaluation import LimitError
@@ -60,13 +60,11 @@ def _run(bundle: Bundle, limits: Limits, given_only: bool) -> _Pass:
         found.errors += error.problems
         found.final |= isinstance(error, LimitError)
         outputs = {}
+    if refusal := runaway(outputs):
+        found.errors += refusal.problems
+        found.final = True
     for output in outputs.values():
-        if isinstance(output, LimitError):
-            found.errors += output.problems
-            found.final = True
-            break
-        if isinstance(output, TemplateError):
-            # Like Heat, Hearth runs a stack whose output fails.
+        if isinstance(output, TemplateError) and not isinstance(output, LimitError):
             found.warnings += output.problems
     errors = _distinct([*found.errors, *library.problems])
     wrong = {problem.location for problem in errors}

@@ -176,14 +176,14 @@ class Execution:
 
     async def _run_batches(self, record: Record, paced: Pace) -> None:
         """The batch in hand and the end of a pause are in the ledger, so a restart keeps to both."""
-        session, waiting = self._session, paced.members
-        while waiting:
-            batch = [member for member in waiting if member.name in record.batch]
-            if not batch:
-                batch = waiting[: paced.size]
-                await session.persist(Subject.of(record), partial(self._start_batch, record, batch, paced))
+        begun = set(record.batch)
+        if resumed := [member for member in paced.members if member.name in begun]:
+            await self._run_all(resumed)
+        waiting = [member for member in paced.members if member.name not in begun]
+        for start in range(0, len(waiting), max(paced.size, 1)):
+            batch = waiting[start : start + paced.size]
+            await self._session.persist(Subject.of(record), partial(self._start_batch, record, batch, paced))
             await self._run_all(batch)
-            waiting = [member for member in waiting if member not in self._done]
 
     async def _start_batch(self, record: Record, batch: list[Node], paced: Pace) -> None:
         session = self._session

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+from hearth.engine.codec import LONGEST_TEXT
 from hearth.engine.graph.build import build
 from hearth.engine.graph.nodes import Facts, Graph
 from hearth.engine.graph.reader import Reader
 from hearth.template.bundle import Bundle, StackIdentity
 from hearth.template.errors import Problem, TemplateError
+from hearth.template.evaluation import LimitError
 from hearth.template.library import Library
 from hearth.template.limits import Limits
 from hearth.template.masking import Masker
+from hearth.template.sizes import text_length
 from hearth.template.values import UNKNOWN, Value
 
 
@@ -34,9 +37,18 @@ def render(
 def evaluate_outputs(graph: Graph, facts: Facts) -> dict[str, Value | TemplateError]:
     scope, reader = graph.root.scope, Reader(graph.root, facts)
     outputs: dict[str, Value | TemplateError] = {}
+    room = LONGEST_TEXT
     for name in scope.output_names:
         try:
-            outputs[name] = scope.output(name, reader)
+            value = outputs[name] = scope.output(name, reader)
+            if (length := text_length(value.data)) > room:
+                raise TemplateError(Problem("The outputs are too large for the ledger."))
+            room -= length
         except TemplateError as error:
             outputs[name] = error
     return outputs
+
+
+def runaway(outputs: dict[str, Value | TemplateError]) -> LimitError | None:
+    """An output that passes a limit refuses a template. As in Heat, one that only fails does not."""
+    return next((output for output in outputs.values() if isinstance(output, LimitError)), None)

@@ -15,14 +15,16 @@ from hearth.engine.control import together
 from hearth.engine.decisions import Differences
 from hearth.engine.goals import Adoption, Apply
 from hearth.engine.graph.build import build
-from hearth.engine.graph.evaluate import attribute_to, evaluate
+from hearth.engine.graph.evaluate import attribute_to
 from hearth.engine.graph.implicit import add_implicit_edges
-from hearth.engine.graph.nodes import Graph, Node
+from hearth.engine.graph.nodes import Facts, Graph, Node
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.ledger import parent_path
 from hearth.engine.losses import loss_checks
 from hearth.engine.names import Name, Names
+from hearth.engine.offline import evaluate_outputs, render, runaway
 from hearth.engine.record import Record
+from hearth.engine.rereading import Rereading
 from hearth.engine.services import service_checks
 from hearth.engine.session import Session
 from hearth.engine.steps import Step, StepFacts, read_attributes
@@ -44,12 +46,13 @@ _Question = tuple[Subject, Callable[[], Awaitable[None]]]
 
 class Planner:
     graph: Graph
-    steps: dict[str, Step]
 
     def __init__(self, session: Session, goal: Apply, differences: Differences, attempt: Attempt) -> None:
         self._session = session
         self._goal = goal
         self._attempt = attempt
+        self.steps: dict[str, Step] = {}
+        self._rereading = Rereading(session)
         self.names = Names(session)
         self.revision = goal.revision(session.ledger.head.salt)
         self.differences = differences
@@ -76,6 +79,8 @@ class Planner:
             learnt = await self._learn(survey, names)
             if not (learnt or matter or (survey.names_own and looks == 1)):
                 break
+        if head.applied_revision != self.revision:
+            await self._session.offload(self._check_outputs)
         steps, obsolete = self.steps.values(), (record for record, _ in self.obsolete())
         services, losses = service_checks(self._session, steps), loss_checks(self._session, steps, obsolete)
         await self._ask([*self._constraints(), *services, *losses])
@@ -84,14 +89,13 @@ class Planner:
         """Decide a step again, now that all that it depends on is in place."""
         while True:
             survey = Survey(self._knowledge, self.steps)
-            if not node.exact:
-                await self._session.offload(partial(evaluate, node, survey))
-            try:
-                survey.visit(node)
-            except TemplateError as error:
-                raise TemplateError(*(attribute_to(node, problem) for problem in error.problems)) from None
-            if not await self._learn(survey, survey.unresolved) and not survey.unresolved:
-                return self.steps[node.path]
+            async with self._rereading.evaluated(node, survey):
+                try:
+                    survey.visit(node)
+                except TemplateError as error:
+                    raise TemplateError(*(attribute_to(node, each) for each in error.problems)) from None
+                if not await self._learn(survey, survey.unresolved) and not survey.unresolved:
+                    return self.steps[node.path]
 
     def obsolete(self) -> Iterator[tuple[Record, bool]]:
         """The records, parts aside, that no step keeps or replaces, each with whether that is certain."""
@@ -116,6 +120,7 @@ class Planner:
 
     def _survey(self, library: Library, stack: StackIdentity) -> Survey:
         session = self._session
+        self._release()
         scope = library.root(stack)
         session.redact.learn(list(scope.secrets))
         check_immutable(scope, session.ledger.head.immutable)
@@ -126,7 +131,23 @@ class Planner:
         peers = GraphPeers(self.graph, facts)
         add_implicit_edges(self.graph, peers)
         self._knowledge.peers, self._knowledge.peer_facts = peers, facts
+        survey.memo.clear()
         return survey
+
+    def _check_outputs(self) -> None:
+        """As `hearth validate` does: one that passes a limit only with the cloud's values fails by itself."""
+        session, goal = self._session, self._goal
+        if runaway(evaluate_outputs(self.graph, Facts())):
+            rendering = render(goal.bundle, goal.stack_name, session.host.limits, masker=session.redact)
+            if refusal := runaway(rendering.outputs):
+                raise refusal
+
+    def _release(self) -> None:
+        """The last survey now only tells names. Its values would stay until a collection finds its cycles."""
+        for step in self.steps.values():
+            step.want.props = {}
+        if self.steps:
+            self.graph.release()
 
     def _check_adoptions(self) -> None:
         ledger = self._session.ledger

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from hearth.cloud.wire import Json
@@ -57,6 +58,11 @@ class Expansion:
     batches: Batches | None = None
     spares: Callable[[int], Scope] | None = None
     """Builds that many further members, to stand in during a rolling update."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the members, in order."""
+        return list(self.scope.definitions)
 
 
 @dataclass(frozen=True)

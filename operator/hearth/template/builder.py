@@ -11,7 +11,7 @@ from hearth.template.errors import Location, Problem
 from hearth.template.limits import Limits
 from hearth.template.refusal import LimitExceeded, Refusal, quote
 from hearth.template.scalars import MERGE_KEY, TAG, key_text, unknown_tag
-from hearth.template.sizes import too_deep
+from hearth.template.sizes import scalar_size, too_deep
 
 Place = tuple[int, int]
 _NO_KEY = object()
@@ -24,6 +24,8 @@ class Document:
     name: str
     data: Any = None
     nodes: int = 0
+    # Characters, with aliases expanded.
+    text: int = 0
     warnings: list[Problem] = field(default_factory=list)
     # By the id of each list and map, which is kept beside its places so that the id stays taken.
     places: dict[int, tuple[Any, dict[Any, Place]]] = field(default_factory=dict)
@@ -62,13 +64,21 @@ class _Open:
     merged: list[dict[str, Any]] = field(default_factory=list)
 
 
+@dataclass
+class Used:
+    """What a stack's files have taken of the limits so far."""
+
+    nodes: int = 0
+    text: int = 0
+
+
 class Builder:
-    def __init__(self, name: str, limits: Limits, nodes_used: int) -> None:
+    def __init__(self, name: str, limits: Limits, used: Used) -> None:
         self.document = Document(name)
         self.place: Place = (1, 1)
         self._limits = limits
-        self._allowed_nodes = limits.max_yaml_nodes - nodes_used
-        self._text = 0
+        self._allowed_nodes = limits.max_yaml_nodes - used.nodes
+        self._allowed_text = limits.max_value_bytes - used.text
         self._open: list[_Open] = []
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
 
@@ -77,7 +87,7 @@ class Builder:
         return bool(self._open) and self._open[-1].key is _NO_KEY and isinstance(self._open[-1].data, dict)
 
     def scalar(self, value: Any, anchor: str | None = None) -> None:
-        length = len(value) if isinstance(value, str) else 0
+        length = len(value) if isinstance(value, str) else scalar_size(value)
         if anchor:
             self._anchors[anchor] = (value, 1, length, 0)
         self._count(1, length)
@@ -100,7 +110,7 @@ class Builder:
             raise unknown_tag(name)
         if len(self._open) >= self._limits.max_data_depth:
             raise too_deep(self._limits)
-        self._open.append(_Open(empty, self.place, anchor, name, self.document.nodes, self._text))
+        self._open.append(_Open(empty, self.place, anchor, name, self.document.nodes, self.document.text))
         self._count(1, 0)
 
     def end(self) -> None:
@@ -122,16 +132,16 @@ class Builder:
         self.document.places[id(data)] = (data, places)
         if done.anchor:
             nodes = self.document.nodes - done.nodes_before
-            self._anchors[done.anchor] = (data, nodes, self._text - done.text_before, done.height + 1)
+            self._anchors[done.anchor] = (data, nodes, self.document.text - done.text_before, done.height + 1)
         self._add(data, done.place, done.height + 1)
 
     def _count(self, nodes: int, length: int) -> None:
         self.document.nodes += nodes
-        self._text += length
+        self.document.text += length
         if self.document.nodes > self._allowed_nodes:
             what = "There are too many keys and values, counting what aliases expand to"
             raise LimitExceeded(self._limits.exceeded("max_yaml_nodes", what))
-        if self._text > self._limits.max_value_bytes:
+        if self.document.text > self._allowed_text:
             raise LimitExceeded(self._limits.exceeded("max_value_bytes", "Aliases expand to too much text"))
 
     def _add(self, value: Any, place: Place, height: int) -> None:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hearth.template.limits import Limits
+from hearth.template.limits import DEFAULT_LIMITS, Limits
 from hearth.template.refusal import Refusal, kind
-from hearth.template.sizes import load_json
+from hearth.template.sizes import ITEM_BYTES, check_size, load_json
 from hearth.template.values import UNKNOWN, Unknown, is_known
 
 STRING, NUMBER, LIST, JSON, BOOLEAN = TYPES = ("string", "number", "comma_delimited_list", "json", "boolean")
@@ -52,10 +52,11 @@ def to_parameter(type_name: str, value: Any, limits: Limits) -> Any:
         return [_to_text(item) for item in value]
     if not isinstance(value, str):
         raise Refusal(f"The value must be a list or comma-separated text, not {kind(value)}.")
+    check_size(ITEM_BYTES * value.count(","), limits)
     return value.split(",") if value else []
 
 
-def from_property(type_name: str, value: Any) -> Any:
+def from_property(type_name: str, value: Any, limits: Limits = DEFAULT_LIMITS) -> Any:
     """What a nested template is given for a property. These rules are stricter, and null means empty."""
     if value is None:
         return {STRING: "", NUMBER: 0, LIST: [], JSON: {}, BOOLEAN: False}[type_name]
@@ -64,7 +65,7 @@ def from_property(type_name: str, value: Any) -> Any:
     if type_name == NUMBER:
         return to_number(value)
     if type_name == LIST and isinstance(value, list):
-        return _flatten(value)
+        return _flatten(value, limits)
     if type_name == STRING and isinstance(value, str | int):
         return str(value)
     if type_name == BOOLEAN and str(value).lower() in ("true", "false"):
@@ -79,7 +80,7 @@ def from_property(type_name: str, value: Any) -> Any:
     raise Refusal(f"The value must be {wanted}, not {kind(value)}.")
 
 
-def _flatten(items: list[Any]) -> Any:
+def _flatten(items: list[Any], limits: Limits) -> Any:
     """Heat hands a list down as comma-separated text, so an item with a comma arrives as two."""
     if items and isinstance(items[0], dict):
         if not is_known(items):
@@ -91,9 +92,11 @@ def _flatten(items: list[Any]) -> Any:
         ]
     if items and isinstance(items[0], Unknown) and any(isinstance(item, dict) for item in items):
         return UNKNOWN
-    result: list[Any] = []
     for item in items:
         if not isinstance(item, str | Unknown | None):
             raise Refusal(f"Each item of the list must be text, not {kind(item)}. Put it in quotes.")
+    check_size(ITEM_BYTES * sum(item.count(",") for item in items if isinstance(item, str)), limits)
+    result: list[Any] = []
+    for item in items:
         result += [item] if isinstance(item, Unknown) else (item or "").split(",")
     return [] if result == [""] else result

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hearth.template.documents import Document, decode, read_document
+from hearth.template.documents import Document, Used, decode, read_document
 from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.files import TEMPLATE_SUFFIXES, is_url, resolve
 from hearth.template.limits import Limits
@@ -55,7 +55,7 @@ class Collector(ABC):
         self.declared: Any = None
         self._limits = limits
         self._bytes_left = limits.max_template_bytes
-        self._nodes = 0
+        self._used = Used()
         self._wanted: deque[_Wanted] = deque()
 
     @abstractmethod
@@ -114,9 +114,7 @@ class Collector(ABC):
         return content
 
     def _parse(self, text: str, name: str) -> Document:
-        document = read_document(text, name, self._limits, self._nodes)
-        self._nodes += document.nodes
-        return document
+        return read_document(text, name, self._limits, self._used)
 
     def _scan(self, document: Document, origin: Origin, required: bool) -> None:
         for holder, key in _references(document.data):

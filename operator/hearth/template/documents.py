@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from hearth.template.builder import Builder, Document
+from hearth.template.builder import Builder, Document, Used
 from hearth.template.checkpoints import checkpoint
 from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.limits import DEFAULT_LIMITS, Limits
@@ -15,7 +15,7 @@ from hearth.template.refusal import Refusal
 from hearth.template.scalars import read_scalar
 from hearth.template.sizes import too_deep
 
-__all__ = ["Document", "decode", "read_data", "read_document", "syntax_problem"]
+__all__ = ["Document", "Used", "decode", "read_data", "read_document", "syntax_problem"]
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -47,14 +47,17 @@ def read_data(text: str | bytes, name: str) -> Any:
     return read_document(decode(text) if isinstance(text, bytes) else text, name).data
 
 
-def read_document(text: str, name: str, limits: Limits = DEFAULT_LIMITS, nodes_used: int = 0) -> Document:
-    """The data with its positions. `nodes_used` is what the stack's other files took of the limit."""
+def read_document(
+    text: str, name: str, limits: Limits = DEFAULT_LIMITS, used: Used | None = None
+) -> Document:
+    """The data with its positions. `used` is shared by the files of one stack, and is added to."""
     if len(text) > limits.max_template_bytes:
         message = limits.exceeded("max_template_bytes", "The file is too large")
         raise TemplateError(Problem(message, Location(name)))
     # DOS editors end a file with Ctrl-Z.
     text = text.lstrip("\ufeff").removesuffix("\x1a")
-    builder = Builder(name, limits, nodes_used)
+    used = used or Used()
+    builder = Builder(name, limits, used)
     try:
         _check_characters(text)
         if _is_json(text):
@@ -65,7 +68,7 @@ def read_document(text: str, name: str, limits: Limits = DEFAULT_LIMITS, nodes_u
         except yaml.YAMLError:
             if len(text) > _LARGEST_SECOND_TRY:
                 raise
-            builder = Builder(name, limits, nodes_used)
+            builder = Builder(name, limits, used)
             _read_yaml(text, builder, yaml.SafeLoader)
     except Refusal as refusal:
         raise TemplateError(Problem(str(refusal), Location(name, *builder.place))) from None
@@ -77,6 +80,9 @@ def read_document(text: str, name: str, limits: Limits = DEFAULT_LIMITS, nodes_u
     except (ValueError, OverflowError):
         message = "A number or an escape sequence is out of range."
         raise TemplateError(Problem(message, Location(name, *builder.place))) from None
+    finally:
+        used.nodes += builder.document.nodes
+        used.text += builder.document.text
     return builder.document
 
 

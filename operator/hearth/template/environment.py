@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.template import coercion
+from hearth.template.declarations import CFN_PSEUDO, HOT_PSEUDO
 from hearth.template.documents import Document
 from hearth.template.errors import Location, Problem, suggestion
 from hearth.template.limits import Limits
@@ -54,7 +55,8 @@ class Environment:
                 self.problems.append(Problem(message, document.find(strategies, name)))
         for section, settings in (("parameters", self.parameters), ("parameter_defaults", self.defaults)):
             self._merge(document, sections.get(section, {}), settings, strategies)
-        self.registry |= read_registry(document, sections.get("resource_registry", {}), base, self.problems)
+        registry = sections.get("resource_registry", {})
+        self.registry |= read_registry(document, registry, base, self.problems, self.limits)
         self.encrypted.update(map(str, sections.get("encrypted_param_names", ())))
         if sections.get("event_sinks"):
             message = "event_sinks is not supported. A Stack's events are Kubernetes events."
@@ -96,6 +98,8 @@ class Environment:
                     value = self._combine(name, into[name].data, value, strategy == "deep_merge")
             except Refusal as refusal:
                 self.problems.append(Problem(f"Parameter {name}: {refusal}", location))
+            if name in (*HOT_PSEUDO, *CFN_PSEUDO):
+                value = str(value)  # once here, and not in every nested stack
             into[name] = Setting(value, location, optional=into[name].optional if name in into else optional)
 
     def _combine(self, name: str, old: Any, new: Any, deep: bool) -> Any:

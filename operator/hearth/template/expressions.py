@@ -13,7 +13,7 @@ from hearth.template.errors import Location, Problem
 from hearth.template.functions import lookups
 from hearth.template.functions.base import Check, Function
 from hearth.template.refusal import Refusal
-from hearth.template.sizes import ITEM_BYTES, text_size
+from hearth.template.sizes import ITEM_BYTES, scalar_size, text_size
 from hearth.template.values import UNKNOWN
 from hearth.template.versions import Dialect, first_version_with
 
@@ -121,11 +121,11 @@ class Compiler:
             if len(data) == 1 and (call := self._call(data, condition)):
                 return call
             entries = {key: self.compile(item, condition) for key, item in data.items()}
-            return _literal(data, list(entries.values()), sum(map(len, data))) or MapOf(entries)
+            return _literal(data, list(entries.values()), sum(map(text_size, data))) or MapOf(entries)
         if isinstance(data, list):
             items = [self.compile(item, condition) for item in data]
             return _literal(data, items, 0) or ListOf(items)
-        return Literal(data, ITEM_BYTES + (text_size(data) if isinstance(data, str) else 0))
+        return Literal(data, ITEM_BYTES + scalar_size(data))
 
     def _call(self, data: dict[str, Any], condition: bool) -> Node | None:
         ((name, arguments),) = data.items()

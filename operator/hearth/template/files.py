@@ -29,6 +29,7 @@ def resolve(base: str, reference: str) -> str:
 class Files:
     def __init__(self, files: Mapping[str, str]) -> None:
         self.texts = {resolve("", name): text for name, text in files.items()}
+        self._names = {text: name for name, text in reversed(self.texts.items())}
 
     def find(self, bases: Iterable[str], reference: str) -> str | None:
         """Tries each base, then the name as written, which is how Heat's API looks a file up."""
@@ -41,7 +42,7 @@ class Files:
 
     def name_of(self, text: str) -> str | None:
         """The file that some text came from."""
-        return next((name for name, content in self.texts.items() if content == text), None)
+        return self._names.get(text)
 
 
 def missing_file(name: str) -> str:

@@ -7,7 +7,7 @@ from itertools import accumulate, islice
 
 from hearth.template.binding import Binding
 from hearth.template.bundle import Bundle, StackIdentity
-from hearth.template.documents import Document, read_document
+from hearth.template.documents import Used, read_document
 from hearth.template.environment import Environment, Setting
 from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.evaluation import Shared
@@ -16,11 +16,12 @@ from hearth.template.limits import DEFAULT_LIMITS, Limits
 from hearth.template.masking import Masker
 from hearth.template.model import Parameter, Template
 from hearth.template.parser import parse_template
+from hearth.template.refusal import Refusal
 from hearth.template.registry import Registry
 from hearth.template.runner import Runner
 from hearth.template.scope import Scope
 from hearth.template.secrecy import Secrecy
-from hearth.template.sizes import Budget
+from hearth.template.sizes import Budget, check_name
 
 _MOST_REPORTED = 1000
 
@@ -41,6 +42,7 @@ class Library:
         masker: Masker | None = None,
     ) -> None:
         self.limits = limits
+        check_bundle_size(bundle, limits)
         self.secrecy = Secrecy(bundle, masker)
         self.files = Files(bundle.files)
         self.runner = Runner(limits)
@@ -50,15 +52,14 @@ class Library:
         self._problems: dict[Problem, None] = {}
         self._warnings: dict[Problem, None] = {}
         self._parsed: dict[tuple[str, str], Template | TemplateError] = {}
-        self._nodes = 0
+        self._used = Used()
 
-        check_bundle_size(bundle, limits)
         self._root = self._parse(bundle.template, bundle.template_name, "")
         problems = list(self._root.problems)
         for index, text in enumerate(bundle.environments):
             base = bundle.environment_names[index] if index < len(bundle.environment_names) else ""
             try:
-                document = self._read(text, base or f"environments[{index}]")
+                document = read_document(text, base or f"environments[{index}]", self.limits, self._used)
             except TemplateError as error:
                 raise TemplateError(*problems, *error.problems) from None
             self.environment.add(document, base)
@@ -130,15 +131,12 @@ class Library:
         self.report(template.problems)
         return template
 
-    def _read(self, text: str, name: str) -> Document:
-        document = read_document(text, name, self.limits, self._nodes)
-        self._nodes += document.nodes
-        return document
-
     def _parse(self, text: str, name: str, base: str) -> Template:
         if (base, text) not in self._parsed:
             try:
-                template = parse_template(self._read(text, name), base, self.runner)
+                template = parse_template(
+                    read_document(text, name, self.limits, self._used), base, self.runner, self.limits
+                )
                 self.warn(*template.warnings)
                 self._parsed[base, text] = template
             except TemplateError as error:
@@ -162,6 +160,13 @@ class Library:
 
 
 def check_bundle_size(bundle: Bundle, limits: Limits) -> None:
+    try:
+        if len(bundle.environments) > limits.max_environments:
+            raise Refusal(limits.exceeded("max_environments", "There are too many environments"))
+        for name in (bundle.template_name, *bundle.files, *bundle.environment_names):
+            check_name(name, "The name of a file", limits)
+    except Refusal as refusal:
+        raise TemplateError(Problem(str(refusal))) from None
     texts = (bundle.template, *bundle.files.values(), *bundle.environments)
     sizes = accumulate(len(text.encode(errors="replace")) for text in texts)
     if any(size > limits.max_template_bytes for size in sizes):

@@ -8,7 +8,7 @@ from hearth.template.evaluation import Context, Evaluation, LimitError
 from hearth.template.expressions import Compiler, Given
 from hearth.template.model import Resource, Template
 from hearth.template.refusal import LimitExceeded
-from hearth.template.sizes import measure
+from hearth.template.sizes import check_name, measure
 from hearth.template.values import Value
 from hearth.template.versions import DIALECTS, HOT
 
@@ -47,6 +47,7 @@ def group_template(context: Context, name: str, members: Members) -> Template:
 
     try:
         for key, member in members.items() if isinstance(members, Mapping) else members:
+            check_name(member.type, "The name of a member's type", run.limits)
             properties = {each: given(value) for each, value in member.properties.items()}
             fields = {"metadata": given(member.metadata)} if member.metadata.data else {}
             fields |= {each: given(value) for each, value in member.policies.items()}

@@ -6,9 +6,11 @@ from hearth.template.declarations import check_groups, read_parameter
 from hearth.template.documents import Document
 from hearth.template.errors import Location, Problem, TemplateError, suggestion
 from hearth.template.expressions import Compiler, Literal, children, is_function, written
+from hearth.template.limits import Limits
 from hearth.template.model import Output, Resource, Template
-from hearth.template.refusal import kind, quote
+from hearth.template.refusal import Refusal, kind, quote
 from hearth.template.runner import Runner
+from hearth.template.sizes import check_name
 from hearth.template.versions import AWS, DIALECTS, HEAT_CFN, HOT, VERSION_KEYS, Dialect
 
 # Takes the place of a resource whose type is unusable, so that references to it cause no further errors.
@@ -23,10 +25,11 @@ _FIELD_TYPES: dict[str, tuple[Any, str]] = {
 }
 
 
-def parse_template(document: Document, base: str, runner: Runner) -> Template:
+def parse_template(document: Document, base: str, runner: Runner, limits: Limits) -> Template:
     """Raises only if the document is no template, or is full of mistakes. Otherwise see its `problems`."""
     template = Template(document.name, base, document, _dialect(document))
     dialect = template.dialect
+    _check_names(template, limits)
     _check_sections(template)
     for name, body in _section(template, "parameters").items():
         template.parameters[name] = read_parameter(template, name, body, runner)
@@ -71,6 +74,16 @@ def _dialect(document: Document) -> Dialect:
         message = f"{keys[0]} must be one of {', '.join(versions)}, not {quote(version)}."
         raise TemplateError(Problem(message, document.locate(keys[0])))
     return versions[version]
+
+
+def _check_names(template: Template, limits: Limits) -> None:
+    for section in map(template.dialect.key, ("parameters", "conditions", "resources", "outputs")):
+        entries = template.document.data.get(section)
+        for name in entries if isinstance(entries, dict) else ():
+            try:
+                check_name(name, f"A name in {section}", limits)
+            except Refusal as refusal:
+                raise TemplateError(Problem(str(refusal), template.locate(section, name))) from None
 
 
 def _check_sections(template: Template) -> None:

@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 
+from hearth.template.checkpoints import checkpoint
 from hearth.template.documents import Document
 from hearth.template.errors import Location, Problem
 from hearth.template.files import TEMPLATE_SUFFIXES, resolve
+from hearth.template.limits import DEFAULT_LIMITS, Limits
 from hearth.template.refusal import Refusal, kind
+from hearth.template.sizes import check_name
 
 _UNSUPPORTED = {
     "hooks": "Hooks are not supported. To pause a Stack, use its spec.suspend or spec.approval.",
@@ -68,7 +72,7 @@ class _Table:
 _DEFAULT_TABLE = _Table(list(_DEFAULTS))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Registry:
     table: _Table
     # By resource name, then by type or by the name of a resource nested in it.
@@ -96,12 +100,21 @@ class Registry:
             type_name, last = entry.rename(type_name), entry
         raise Refusal("The resource_registry maps this type round in a circle.")
 
+    def cost(self, resources: int) -> int:
+        """In items: this copy of the entries, and trying each pattern on that many resources."""
+        return len(self.resources) + len(self._patterns) * resources // 4
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        maps = (name for name, entries in self.resources.items() if isinstance(entries, dict))
+        return [name for name in maps if any(sign in name for sign in "*?[")]
+
     def inside(self, resource: str, used: Entry | None) -> "Registry":
         """The registry of the stack nested in `resource`."""
         below: dict[str, Any] = {}
-        for pattern, entries in self.resources.items():
-            if isinstance(entries, dict) and fnmatchcase(resource, pattern):
-                below.update(entries)
+        for pattern in self._patterns:
+            if fnmatchcase(resource, pattern):
+                below.update(self.resources[pattern])
         if isinstance(self.resources.get(resource), dict):
             below.update(self.resources[resource])
         return Registry(self.table, below, (*self.spent, used) if used else self.spent)
@@ -112,19 +125,31 @@ def entries_of(tree: dict[str, Any]) -> Iterator[Entry]:
         yield from [item] if isinstance(item, Entry) else entries_of(item)
 
 
-def read_registry(document: Document, section: Any, base: str, problems: list[Problem]) -> dict[str, Any]:
+def read_registry(
+    document: Document, section: Any, base: str, problems: list[Problem], limits: Limits = DEFAULT_LIMITS
+) -> dict[str, Any]:
     """The section as a tree of maps with an Entry at each leaf."""
+    for name, target in section.items():
+        try:
+            if len(section) > limits.max_resources:
+                raise Refusal(limits.exceeded("max_resources", "The resource_registry has too many entries"))
+            for each in (name, target if isinstance(target, str) else ""):
+                check_name(each, "A name in the resource_registry", limits)
+        except Refusal as refusal:
+            problems.append(Problem(str(refusal), document.find(section, name)))
+            return {}
     if isinstance(section.get("base_url"), str):
         base = resolve(base, section["base_url"]).rstrip("/") + "/"
     tree: dict[str, Any] = {}
     for name, target in section.items():
+        checkpoint()
         location = document.find(section, name)
         if name == "base_url" or (target is None and not name.endswith("*")):
             continue
         if target is None:
             tree = {key: entry for key, entry in tree.items() if not key.startswith(name[:-1])}
         elif isinstance(target, dict):
-            tree[name] = read_registry(document, target, base, problems)
+            tree[name] = read_registry(document, target, base, problems, limits)
         elif name in _UNSUPPORTED:
             problems.append(Problem(_UNSUPPORTED[name], location))
         elif isinstance(target, str) and name != "resources":

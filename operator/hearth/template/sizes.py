@@ -10,6 +10,7 @@ from typing import Any
 
 from hearth.template.checkpoints import checkpoint
 from hearth.template.limits import Limits
+from hearth.template.outline import outline
 from hearth.template.refusal import LimitExceeded, Refusal
 
 ITEM_BYTES = 100
@@ -17,6 +18,19 @@ ITEM_BYTES = 100
 
 def text_size(text: str) -> int:
     return len(text) if text.isascii() else 4 * len(text)
+
+
+def scalar_size(data: Any) -> int:
+    """What a value that is no list or map adds to `ITEM_BYTES`."""
+    if isinstance(data, str):
+        return text_size(data)
+    return data.bit_length() // 64 * 20 if isinstance(data, int) else 0
+
+
+def check_name(name: str, what: str, limits: Limits) -> None:
+    """A name is repeated in every path below it and in every message about it."""
+    if len(name) > limits.max_name_length:
+        raise LimitExceeded(limits.exceeded("max_name_length", f"{what} has {len(name)} characters"))
 
 
 def check_size(size: int, limits: Limits) -> None:
@@ -42,9 +56,11 @@ def measure(data: Any, limits: Limits) -> int:
                 check_size(size, limits)
                 below += item
             elif isinstance(item, dict):
-                size += ITEM_BYTES * len(item) + sum(len(str(key)) for key in item)
+                size += ITEM_BYTES * len(item) + sum(text_size(str(key)) for key in item)
                 check_size(size, limits)
                 below += item.values()
+            elif isinstance(item, int):
+                size += scalar_size(item)
         check_size(size, limits)
         if not below:
             return size
@@ -52,8 +68,20 @@ def measure(data: Any, limits: Limits) -> int:
     raise too_deep(limits)
 
 
+def text_length(data: Any) -> int:
+    """A lower bound on the length of `data` as JSON, to ask before spelling out what it shares."""
+    length, queue = 0, [data]
+    while queue:
+        item = queue.pop()
+        if isinstance(item, list | dict):
+            queue += [*item, *item.values()] if isinstance(item, dict) else item
+        length += len(item) if isinstance(item, str) else 1 + scalar_size(item) // 2
+    return length
+
+
 def load_json(text: str, limits: Limits) -> Any:
     """Parses JSON that arrived as a value."""
+    check_size(ITEM_BYTES * outline(text.encode(errors="replace"))[1], limits)
     try:
         data = json.loads(text)
         measure(data, limits)

@@ -20,8 +20,11 @@ from hearth.template.expressions import (
 )
 from hearth.template.functions import lookups, loops
 from hearth.template.refusal import LimitExceeded, Refusal, kind
-from hearth.template.sizes import ITEM_BYTES
+from hearth.template.sizes import ITEM_BYTES, text_size
 from hearth.template.values import UNKNOWN, Unknown
+
+# The graph, the plan and the ledger each spell it out, and generated names hold it too.
+_COPIES_OF_A_PATH = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,12 @@ class Survey:
         self.attribute_uses: list[tuple[str, str, Location]] = []
         self.decided = True
 
+    def pay(self, size: int) -> None:
+        try:
+            self._run.spend(size)
+        except LimitExceeded as refusal:
+            raise LimitError(Problem(str(refusal), Location(self._context.template.name))) from None
+
     def pay_for_template(self) -> None:
         """Going through a template's entries is work even if they hold nothing, in each of many scopes."""
         template = self._context.template
@@ -54,11 +63,12 @@ class Survey:
             template.resources,
             template.outputs,
         )
-        extras = sum(len(each.depends_on) + 10 * len(each.fields) for each in template.resources.values())
-        try:
-            self._run.spend(ITEM_BYTES * (5 * sum(map(len, sections)) + extras))
-        except LimitExceeded as refusal:
-            raise LimitError(Problem(str(refusal), Location(template.name))) from None
+        resources, around = template.resources.values(), "/".join(self._context.path)
+        extras = sum(4 * len(each.depends_on) + 10 * len(each.fields) for each in resources)
+        paths = sum(text_size(around + each.name) for each in resources)
+        words = (word for each in resources for word in (each.type, *each.depends_on, *each.properties))
+        self.pay(ITEM_BYTES * (5 * sum(map(len, sections)) + extras))
+        self.pay(_COPIES_OF_A_PATH * paths + sum(map(text_size, words)))
 
     def report(self, problem: Problem, site: Site) -> None:
         problem = replace(problem, resource=site.resource)

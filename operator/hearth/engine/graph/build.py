@@ -1,8 +1,11 @@
 """Walks a template and all that it nests into one graph, collecting every mistake on the way."""
 
+import json
 from collections.abc import Iterator
+from dataclasses import replace
 from graphlib import TopologicalSorter
 
+from hearth.engine.codec import CHUNK_BYTES, LONGEST_TEXT, footprint, weigh
 from hearth.engine.graph.evaluate import Misspelt, attribute_to, evaluate
 from hearth.engine.graph.nodes import Facts, Frame, Graph, Node
 from hearth.engine.graph.reader import missing_attribute
@@ -14,16 +17,29 @@ from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.evaluation import LimitError
 from hearth.template.limits import Limits
 from hearth.template.scope import Scope
+from hearth.template.sizes import text_length
 
 _MOST_PROBLEMS = 200
+_MOST_NAMED = 20
+_LONGEST_PATH = 300
 _UNRESOLVED = ResourceType()
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=lambda _: None)
+_MISFIT = (
+    f"Its properties do not fit the ledger, which holds {LONGEST_TEXT} bytes of one resource, "
+    f"and {CHUNK_BYTES} once they are compressed."
+)
 
 
 def build(scope: Scope, facts: Facts, limits: Limits) -> Graph:
     """Raises `TemplateError`. The graph has no implicit edges yet."""
     walk = _Walk(facts, limits)
     root = Frame(scope)
-    walk.frame(root, certain=True)
+    try:
+        walk.frame(root, certain=True)
+    except LimitError as error:
+        # A path that is itself the cause must not push the cause out of a status message.
+        brief = (replace(p, resource="") if len(p.resource) > _LONGEST_PATH else p for p in error.problems)
+        raise LimitError(*brief) from None
     if walk.problems:
         raise TemplateError(*walk.problems.values())
     return Graph(root, walk.nodes)
@@ -36,6 +52,7 @@ class _Walk:
         self.problems: dict[tuple[str, Location | None], Problem] = {}
         self._facts = facts
         self._limits = limits
+        self._stored = self._mistakes = 0
 
     def frame(self, frame: Frame, *, certain: bool) -> None:
         prefix = f"{frame.parent.path}/" if frame.parent else ""
@@ -58,11 +75,13 @@ class _Walk:
         try:
             node.type = type_of(node)
             evaluate(node, self._facts, self._reserve)
+            self._weigh(node)
             self._facts.visit(node)
         except LimitError:
             raise
         except TemplateError as error:
             node.broken = True
+            self._count(error)
             # No condition can take it out: at most its group's size is not known yet.
             lasting = isinstance(error, Misspelt) and all(each.definition.certain for each in node.lineage())
             if node.certain or lasting or self._facts.strict:
@@ -87,7 +106,8 @@ class _Walk:
             return list(edges)
         for cycle in _break_cycles(edges):
             if frame.scope.decided:
-                message = f"Resources depend on each other in a cycle: {' -> '.join(cycle)}."
+                shown = [*cycle[:_MOST_NAMED], "...", cycle[0]] if len(cycle) > _MOST_NAMED + 2 else cycle
+                message = f"Resources depend on each other in a cycle: {' -> '.join(shown)}."
                 self._report(Problem(message, definitions[cycle[0]].location, prefix + cycle[0]))
         return list(TopologicalSorter(edges).static_order())
 
@@ -96,6 +116,24 @@ class _Walk:
             raise LimitError(
                 Problem(self._limits.exceeded("max_resources", "The Stack has too many resources"))
             )
+
+    def _weigh(self, node: Node) -> None:
+        """What the ledger would refuse is told before anything is made."""
+        stored, text = {} if node.inner else node.props, b""
+        if fits := text_length(stored) <= LONGEST_TEXT:
+            text = _JSON.encode(stored).encode(errors="replace")
+        if not fits or (len(text) > CHUNK_BYTES and weigh(text) > CHUNK_BYTES):
+            raise TemplateError(Problem(_MISFIT))
+        self._stored += footprint(text)
+        if self._stored > self._limits.max_ledger_bytes:
+            what = "The resources' properties are too large for the Stack's ledger"
+            raise LimitError(attribute_to(node, Problem(self._limits.exceeded("max_ledger_bytes", what))))
+
+    def _count(self, error: TemplateError) -> None:
+        """Finding a mistake is work, also where it is the same for each member or may never matter."""
+        self._mistakes += min(len(error.problems), _MOST_PROBLEMS)
+        if self._mistakes > 2 * self._limits.max_resources:
+            raise LimitError(*(self.problems.values() or error.problems[:_MOST_PROBLEMS]))
 
     def _report(self, problem: Problem) -> None:
         self.problems.setdefault((problem.message, problem.location), problem)

@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,9 @@ from hearth.resources.container import Expansion
 from hearth.resources.schema import Props
 from hearth.template.scope import Definition, Scope
 from hearth.template.values import UNKNOWN, Unknown, Value
+
+Memo = MutableMapping[tuple[str, str, str], Value]
+"""What has been read from containers, by path, attribute and the path into that."""
 
 
 @dataclass(eq=False, slots=True)
@@ -107,6 +110,13 @@ class Graph:
     root: Frame
     nodes: dict[str, Node]
 
+    def release(self) -> None:
+        """Let go of every value. Only the paths can be read after this."""
+        for node in self.nodes.values():
+            node.props, node.expansion = {}, None
+            for frame in filter(None, (node.inner, node.spares)):
+                frame.scope = self.root.scope
+
 
 @dataclass(frozen=True)
 class Nesting:
@@ -126,7 +136,7 @@ class Facts:
 
     def __init__(self, seed: str = "") -> None:
         self._seed = seed
-        self.memo: dict[tuple[str, str, str], Value] = {}
+        self.memo: Memo = {}
 
     def reference(self, node: Node) -> Any:
         return Unknown(node.path)

@@ -19,7 +19,6 @@ from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.heat import groups
 from hearth.resources.schema import Attribute, Props, integer, mapping, string
 from hearth.template.errors import Problem, TemplateError
-from hearth.template.paths import select
 from hearth.template.scope import Member, Scope
 from hearth.template.values import Value, is_known
 
@@ -100,7 +99,7 @@ class AutoScalingGroup(Container):
         return [name for name in self.attributes if name not in _BY_MEMBER]
 
     def read_attribute(self, inside: Inside, name: str, path: Sequence[Any]) -> Value:
-        members = list(inside.scope.definitions)
+        members = inside.expansion.names
         if name == "current_size":
             return Value(len(members))
         if name in _BY_MEMBER:
@@ -108,13 +107,12 @@ class AutoScalingGroup(Container):
                 raise TemplateError(Problem(f"The attribute {name} needs the name of a member's attribute."))
             by_name = groups.read_group_attribute(inside, "attributes", path)
             return by_name if name == "outputs" else groups.in_order(by_name)
-        if name == "refs_map":
-            by_name = groups.read_group_attribute(inside, name, ())
-            return Value(select(by_name.data, path), by_name.secret)
+        if name == "refs_map" and path:
+            return groups.one_reference(inside, path[0], path[1:])
         if name.startswith(MEMBER_PREFIX):
             # Templates cannot know the names, so they count the members.
             _, position, *rest = name.split(".", 2)
-            if position.isdecimal() and int(position) < len(members):
+            if position.isdecimal() and len(position) < 20 and int(position) < len(members):
                 name = ".".join([MEMBER_PREFIX + members[int(position)], *rest])
         return groups.read_group_attribute(inside, name, path)
 

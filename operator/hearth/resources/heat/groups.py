@@ -71,14 +71,23 @@ def in_order(by_member: Value) -> Value:
     return Value(list(by_member.data.values()), by_member.secret)
 
 
+def one_reference(inside: Inside, member: Any, path: Sequence[Any]) -> Value:
+    """Without a look at the other members, since each of them may be picked in its turn."""
+    if not isinstance(member, str) or member not in inside.scope.definitions:
+        return Value(None)
+    reference = inside.resolver.reference(member)
+    return Value(select(reference.data, path), reference.secret)
+
+
 def read_group_attribute(inside: Inside, name: str, path: Sequence[Any]) -> Value:
     """`refs`, `refs_map`, `attributes`, one member, or else an attribute of every member as a list."""
     members = inside.resolver
     if name.startswith(MEMBER_PREFIX):
         return read_member(inside, name, path)
     if name == "refs":
-        references = in_order(each_member(inside, members.reference))
-        return Value(select(references.data, path), references.secret)
+        if path:
+            return one_reference(inside, select(inside.expansion.names, path[:1]), path[1:])
+        return in_order(each_member(inside, members.reference))
     if name == "refs_map":
         return each_member(inside, members.reference)
     if name == "attributes":

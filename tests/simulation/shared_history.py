@@ -30,7 +30,7 @@ MOVES = (
         "rolled back and claimed",
         "rolled back after the delete",
     ),
-    *("abandon", "an object is claimed", "one of two adopters owns it"),
+    *("a last spec that was never planned", "abandon", "an object is claimed", "one of two adopters owns it"),
 )
 _MOST_STACKS = 5
 # A failed object is made again, or mended by an admin, so most of these end by themselves.
@@ -190,8 +190,7 @@ class SharedHistory:
         free = [
             record
             for (object_id, _), record in self._seen.items()
-            if warden.is_free(object_id)
-            or (object_id in told and object_id not in warden.released)
+            if warden.is_free(object_id) or (object_id in told and object_id not in warden.released)
         ]
         if random.random() < 0.1 and self._seen:
             self._journal.count("adoption of what is another's")
@@ -234,7 +233,9 @@ class SharedHistory:
                     self._journal.count("one of two adopters owns it", object_id)
                     complete = reports[losers[0]] and reports[losers[0]].complete
                     self._journal.require(not complete, promise, f"both say that they have {object_id}")
-                elif ids == [object_id] and all(map(warden.is_free, (object_id, *warden.parts_of(object_id)))):
+                elif ids == [object_id] and all(
+                    map(warden.is_free, (object_id, *warden.parts_of(object_id)))
+                ):
                     refused = [_stuck(reports[each]) == {Reason.OWNERSHIP_UNCONFIRMED} for each in rivals]
                     self._journal.require(not all(refused), promise, f"both are refused {object_id}")
 
@@ -249,19 +250,22 @@ class SharedHistory:
     async def _delete(self):
         if not (tenant := await self._one()):
             return
-        self._delete_stack(tenant, retain=self._random.random() < 0.5)
+        await self._delete_stack(tenant, retain=self._random.random() < 0.5)
 
-    def _delete_stack(self, tenant, *, retain):
+    async def _delete_stack(self, tenant, *, retain):
         self._stranger.turn_to(tenant.operator)
         if self._random.random() < 0.4:
             self._stranger.reserve()
         for _ in range(self._random.choice((0, 0, 1, 2))):
             self._stranger.hold()
-        tenant.delete(retain=retain)
+        if not retain and (own := self._own_records(tenant)) and self._random.random() < 0.25:
+            await tenant.delete_with_last_wishes(dict(self._some(own.items())))
+        else:
+            tenant.delete(retain=retain)
 
     async def _end(self):
         while tenant := await self._one():
-            self._delete_stack(tenant, retain=self._random.random() < 0.05)
+            await self._delete_stack(tenant, retain=self._random.random() < 0.05)
             if self._random.random() < 0.5:
                 await self._live(eager=0.7)
         if self._random.random() < 0.15:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hearth.cloud.markers import Marker
 from hearth.engine import codec
-from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy
+from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy, Hold
 from hearth.engine.record import Policy, State
 from hearth.engine.report import Action
 from hearth.resources.outcomes import Reason
@@ -80,10 +80,31 @@ class Tenant:
             self.expect_kept(self.operator.stored_records())
         self._want(Destroy(retain))
 
+    async def delete_with_last_wishes(self, records):
+        """The last spec keeps these, by name. It is never planned: the Stack is suspended or not served."""
+        operator, random = self.operator, self._random
+        self.expect_kept(records.values())
+        for name, record in records.items():
+            if self.has_marked(record) and random.random() < 0.3:
+                self.amendments.external[name] = record.physical_id
+            else:
+                self.amendments.retained.add(name)
+        last = replace(operator.goal, bundle=self.amendments.applied_to(self.spec).bundle)
+        self._journal.count("a last spec that was never planned", self.name, list(records))
+        self.party.lent |= _ids_in(last)
+        if random.random() < 0.5:
+            operator.want(Hold(last))
+        else:
+            operator.halt()
+        await self._journal.wait(random.choice((0, 0.1, 3)))
+        self._want(Destroy(last=last))
+
     def expect_kept(self, records):
-        """While an update is under way, it may be deleting some of them."""
+        """With their parts and members. While an update is under way, it may be deleting some of them."""
         if (report := self.operator.report()) and report.complete:
-            self.party.to_keep.update(r.physical_id for r in records if self.has_marked(r))
+            paths = tuple(f"{record.path}/" for record in records)
+            kept = (r for r in self.operator.stored_records() if f"{r.path}/".startswith(paths))
+            self.party.to_keep.update(r.physical_id for r in kept if self.has_marked(r))
 
     def has_marked(self, record):
         self._warden.look()
@@ -110,7 +131,7 @@ class Tenant:
         self.rollbacks.append(Rollback(self._journal.loop.time(), written, known))
         # Nothing but a marker outlasts the ledger.
         self.party.to_keep.clear()
-        self.party.reclaimable = {r.physical_id for r in records if r.needs_marker or r.reclaimable}
+        self.party.reclaimable = {r.physical_id for r in records if r.reclaimable}
         earlier = {id(each.goal): each.goal for each in operator.versions[: index + 1]}
         self.party.lent = set().union(*map(_ids_in, earlier.values()))
         self.party.granted -= self._warden.released - self._never_marked()
@@ -165,7 +186,9 @@ class Tenant:
         goal, entry = self.operator.goal, f"{blocker.path}@{blocker.id}"
         unconfirmed = blocker.reason is Reason.OWNERSHIP_UNCONFIRMED
         holders = [each for holder in blocker.held_by for each in named_by(holder)]
-        if not (unconfirmed or "or abandon" in blocker.message or any(not self._has(holder) for holder in holders)):
+        if not (
+            unconfirmed or "or abandon" in blocker.message or any(not self._has(holder) for holder in holders)
+        ):
             return
         records = self.operator.leader.ledger if unconfirmed and self.operator.running else ()
         record = next((r for r in records if (r.path, r.handle) == (blocker.path, blocker.id)), None)

@@ -5,11 +5,13 @@ from hearth.engine.chunks import Chunks
 from hearth.engine.context import RecordContext
 from hearth.engine.creation import Creation
 from hearth.engine.ledger import Ledger
+from hearth.engine.ownership import Ownership
 from hearth.engine.waits import Waits
 from hearth.resources.neutron.net import Net
 from hearth.resources.neutron.security_group import SecurityGroup
 from tests.simulation.__main__ import main
 from tests.simulation.playing import play, seeds_of
+from tests.simulation.warden import PROMISE as UNTOUCHED
 
 LEAK = ("nothing leaks", "nothing is made twice")
 
@@ -58,6 +60,14 @@ def test_a_delete_that_takes_foreign_objects_along_is_caught(monkeypatch):
     monkeypatch.setattr(Net, "dependants", nothing)
     monkeypatch.setattr(SecurityGroup, "dependants", nothing)
     caught("nothing foreign is touched")
+
+
+def test_a_call_that_passes_no_ownership_gate_is_caught(monkeypatch):
+    monkeypatch.setattr(Ownership, "require", nothing)
+    seed = caught(UNTOUCHED, kind="shared")
+
+    monkeypatch.undo()
+    assert not play(seed).broken
 
 
 def test_a_failure_that_is_not_reported_is_caught(monkeypatch):

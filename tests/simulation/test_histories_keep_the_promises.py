@@ -11,19 +11,18 @@ from hearth.resources.catalog import all_types
 from tests.simulation.__main__ import main
 from tests.simulation.journal import Journal
 from tests.simulation.loop import VirtualLoop
-from tests.simulation.playing import play, seeds_of
+from tests.simulation.playing import play
 from tests.simulation.site import new_cloud
 from tests.simulation.specs import Author
 
 BATCH = 100
 QUICK = range(0, 200, BATCH)
-SLOW = [pytest.param(first, marks=pytest.mark.slow) for first in range(QUICK.stop, 800, BATCH)]
+SLOW = [pytest.param(first, marks=pytest.mark.slow) for first in range(QUICK.stop, 1000, BATCH)]
 
 
 @pytest.mark.parametrize("first", [*QUICK, *SLOW])
 def test_every_promise_holds(first):
-    seeds = seeds_of("single", range(first, first + BATCH))
-    broken = {seed: str(failure) for seed in seeds if (failure := play(seed).broken)}
+    broken = {seed: str(failure) for seed in range(first, first + BATCH) if (failure := play(seed).broken)}
     assert not broken, "replay one with: make simulate ARGS='--seed N'"
 
 

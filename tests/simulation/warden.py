@@ -22,6 +22,7 @@ _LONGEST_STEP = 10.0
 # The cloud moves these by itself, or when a link comes or goes.
 _MOVING = {"status", "updated_at", "updated", "revision_number", "operating_status", "provisioning_status"}
 _MOVING |= {"actions", "task_state", "vm_state", "placed", "launched_at", "fault"}
+_RENUMBERED = {"l7_policies": ("position",)}  # whenever another policy of the listener comes or goes
 _SERVER_WORK = ("rebuilding", "resize_prep", "powering-off")
 
 
@@ -33,13 +34,13 @@ class Party:
     granted: set = field(default_factory=set)
     """A person has told it to adopt or claim these."""
     lent: set = field(default_factory=set)
-    """Its templates have named these by id, so it may undo its links to them."""
+    """It names these by id, or knows that it has let them go, so it may undo its links to them."""
     joined: set = field(default_factory=set)
     """What it was told to adopt names these, so it may have adopted links to them."""
     to_keep: set = field(default_factory=set)
     """It was asked to retain or abandon these, whether or not their markers come off."""
     reclaimable: set = field(default_factory=set)
-    """It may mark these: its whole ledger was claimed, or was restored in the middle of adopting them."""
+    """Its whole ledger was claimed with these in it, so it may adopt them again."""
     reads: deque = field(default_factory=lambda: deque(maxlen=400))
 
 
@@ -71,7 +72,7 @@ def _harm(table, before, after):
         return f"set {after['status']}"
     if not marker_of(before) and not marker_of(after):  # a marker may come off in several calls
         before, after = unmarked(before), unmarked(after)
-    free = _MOVING.union(LINK_FIELDS.get(table, ()))
+    free = _MOVING.union(LINK_FIELDS.get(table, ()), _RENUMBERED.get(table, ()))
     fields = [name for name, value in after.items() if before.get(name) != value]
     fields = [name for name in fields if name not in free and name[0] != "_"]
     return f"changed {fields} of" if fields else ""
@@ -119,6 +120,8 @@ class Warden:
                 self.changes[row_id] = Change(marker, self._journal.loop.time(), call)
                 if row_id in before and not marker:
                     self.released.add(row_id)
+                    if call and last.marker.ledger == call.party.ledger:
+                        call.party.lent.add(row_id)
         maker = call.party if call else None
         self._makers = {link: self._makers.get(link, maker) for link in links_in(self._world)}
 

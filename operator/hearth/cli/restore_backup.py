@@ -20,7 +20,7 @@ from hearth.kube.errors import Conflict, Refusal
 _KINDS = {kind.name: kind for kind in (SECRETS, CONFIG_MAPS, STACKS)}
 _KEPT = ("name", "labels", "annotations", "finalizers")
 # These speak only for the cluster or the Stack that they were made for.
-_MADE_ANEW = ("kubernetes.io/service-account-token", f"{names.GROUP}/anchor")
+_MADE_ANEW = ("kubernetes.io/service-account-token", names.ANCHOR_TYPE)
 
 
 def command(

@@ -139,9 +139,9 @@ def operator(_shared_operator):
 
 
 @pytest.fixture
-def tenant(cluster, namespace, operator, simulated):
+def tenant(cluster, namespace, operator, _cloud_in_use):
     from tests.support.operator import Tenant
 
-    made = Tenant(cluster, namespace, simulated)
+    made = Tenant(cluster, namespace, _cloud_in_use)
     yield made
     made.clear()

@@ -4,20 +4,13 @@ import pytest
 
 from tests.cli.stacks import NET, flattened, ids, resources
 from tests.support.commands import paste
-from tests.support.operator import Tenant, condition
+from tests.support.operator import condition
 from tests.support.waiting import eventually
 
 SERVER = {
     "type": "OS::Nova::Server",
     "properties": {"image": "cirros", "flavor": "m1.tiny", "networks": [{"network": "private"}]},
 }
-
-
-@pytest.fixture
-def tenant(cluster, namespace, operator, openstack):
-    made = Tenant(cluster, namespace, openstack)
-    yield made
-    made.clear()
 
 
 def test_a_deleted_and_a_stopped_server_show_in_every_view(tenant, openstack, hearth, cluster, tmp_path):

@@ -12,7 +12,7 @@ SEED = int(os.environ.get("HEARTH_SEED", "0"))
 
 @pytest.mark.timeout(1800)
 @pytest.mark.slow
-def test_no_view_has_a_trace_of_it_before_or_after_a_rotation(tenant, hearth, operator, tmp_path):
+def test_no_view_has_a_trace_of_it_before_or_after_a_rotation(tenant, openstack, hearth, operator, tmp_path):
     operator.restart("--log-level=debug")
     cases = list(generate(SEED))
     stacks = [

@@ -25,7 +25,7 @@ def inline(resources):
     return declaring(only("OS::Heat::Stack", {"template": text}))
 
 
-def test_a_piece_is_masked_as_an_id_a_type_an_attribute_and_a_key(tenant, hearth, operator):
+def test_a_piece_is_masked_as_an_id_a_type_an_attribute_and_a_key(tenant, openstack, hearth, operator):
     reading = only(NET) | {"outputs": {"out": {"value": {"get_attr": ["it", PIECE]}}}}
     cases = {
         "id": (only(NET, external_id=PIECE), "with the id ******"),
@@ -43,7 +43,7 @@ def test_a_piece_is_masked_as_an_id_a_type_an_attribute_and_a_key(tenant, hearth
     assert MARK not in views.of_operator(tenant, operator)
 
 
-def test_a_plan_hides_the_old_and_new_secret_of_an_inline_template(tenant, hearth, tmp_path):
+def test_a_plan_hides_the_old_and_new_secret_of_an_inline_template(tenant, openstack, hearth, tmp_path):
     template = inline({"net": {"type": NET, "properties": {"name": "net-@", "tags": ["readable"]}}})
     stack = views.start(tenant, "web", template, f"a,{MARK}")
     stack.ready(timeout=120)
@@ -58,7 +58,9 @@ def test_a_plan_hides_the_old_and_new_secret_of_an_inline_template(tenant, heart
 
 
 @pytest.mark.slow
-def test_a_secret_name_stays_masked_after_a_restart_and_can_be_steered(tenant, hearth, operator, cluster):
+def test_a_secret_name_stays_masked_after_a_restart_and_can_be_steered(
+    tenant, openstack, hearth, operator, cluster
+):
     stack = views.start(tenant, "web", inline({"net-@": {"type": NET}}), f"a,{MARK}")
     stack.ready(timeout=120)
 
@@ -70,7 +72,7 @@ def test_a_secret_name_stays_masked_after_a_restart_and_can_be_steered(tenant, h
     assert MARK not in hearth.ok("replace", "web", f"it/net-{MARK}").out
     second = eventually(lambda: network() not in (first, False) and network(), 120)
     stack.ready(timeout=120)
-    port = tenant.cloud.post("network", "/ports", {"port": {"network_id": second, "name": f"net-{MARK}"}})
+    port = openstack.post("network", "/ports", {"port": {"network_id": second, "name": f"net-{MARK}"}})
     operator.stop()
     tenant.put_secret("web", {"value": f"a,{NEXT}"})
     stack.delete()
@@ -81,8 +83,8 @@ def test_a_secret_name_stays_masked_after_a_restart_and_can_be_steered(tenant, h
     said += paste(cluster, hearth.advice("web")[-1])
     stack.gone(timeout=120)
     assert second in said and MARK not in said + views.of_operator(tenant, operator)
-    tenant.cloud.delete("network", f"/ports/{port['port']['id']}")
-    tenant.cloud.delete("network", f"/networks/{second}")
+    openstack.delete("network", f"/ports/{port['port']['id']}")
+    openstack.delete("network", f"/networks/{second}")
 
 
 def test_a_piece_of_a_generated_password_is_masked_too(tenant, hearth, operator):

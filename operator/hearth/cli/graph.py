@@ -4,8 +4,9 @@ Nodes get made-up ids, so that a name is only ever text inside a quoted label.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -14,7 +15,9 @@ from hearth.cli.cluster import ContextOption, NameArgument, NamespaceOption, in_
 from hearth.cli.outline import BLOCKED, MISSING, QUEUED, Item, outline
 from hearth.cli.output import one_line, print_json, say
 from hearth.cli.view import read_view
+from hearth.engine.record import Record
 
+_MOST_ARROWS = 2000
 _FILLS = {"ready": "#c8e6c9", BLOCKED: "#ef9a9a", QUEUED: "#e0e0e0", "busy": "#fff59d"}
 # Mermaid reads HTML, Markdown and icon names even inside quotes.
 _MERMAID_SYNTAX = re.compile(r"(?<![^\W_])_|_(?![^\W_])|(?<!:):(?!:)|(?<![a-z])[-.]|[^\w :./-]")
@@ -35,9 +38,11 @@ def command(
     ] = Notation.MERMAID,
 ) -> None:
     """Print a Stack's dependency graph, coloured by state. An arrow points at what a resource needs."""
-    root = outline(in_cluster(namespace, context, lambda cluster: read_view(cluster, name)))
+    view = in_cluster(namespace, context, lambda cluster: read_view(cluster, name))
+    root = outline(view)
+    arrows_between = _arrows(root, view.junctions)
     ids = {item: f"n{number}" for number, item in enumerate(root.walk())}
-    edges = [(ids[start], ids[end]) for start, end in _edges(root)]
+    edges = [(ids[start], ids[end]) for start, end in arrows_between]
     if output is Notation.JSON:
         nodes = [
             {"node": node, "path": item.path, "type": item.type, "state": item.state, "id": item.id}
@@ -53,11 +58,27 @@ def command(
         say("\n".join(["flowchart TD", *_mermaid(root, ids, "  "), *arrows, *classes]))
 
 
-def _edges(root: Item) -> Iterator[tuple[Item, Item]]:
+def _arrows(root: Item, junctions: Sequence[Record]) -> list[tuple[Item, Item]]:
+    """Where they would be too many, the lists that resources share are added to `root` and drawn as nodes."""
+    found = list(islice(_edges(root, {each.id: each for each in junctions}), _MOST_ARROWS + 1))
+    if len(found) <= _MOST_ARROWS:
+        return found
+    root.members += (
+        Item("", "", "ready", name=f"all of {len(each.needs)}", record=each) for each in junctions
+    )
+    return list(_edges(root, {}))
+
+
+def _edges(root: Item, junctions: Mapping[str, Record]) -> Iterator[tuple[Item, Item]]:
     """Without those between a nested stack and its members, which the boxes show."""
     items = {item.record.id: item for item in root.walk() if item.record}
     for item in items.values():
-        for needed in filter(None, map(items.get, item.record.needs if item.record else ())):
+        needs = list(item.record.needs if item.record else ())
+        seen = set(needs)
+        for behind in filter(None, map(junctions.get, needs)):
+            needs += [each for each in behind.needs if each not in seen]
+            seen.update(behind.needs)
+        for needed in filter(None, map(items.get, needs)):
             outer, inner = sorted((item, needed), key=lambda each: len(each.path))
             if not (_is_box(outer) and inner.path.startswith(f"{outer.path}/")):
                 yield item, needed

@@ -44,6 +44,7 @@ class View:
     ledger_id: str = ""
     fault: str = ""
     redact: Redactor = field(default_factory=Redactor)
+    junctions: Sequence[Record] = ()
 
     @property
     def owned(self) -> bool:
@@ -152,6 +153,7 @@ async def view_of(cluster: Cluster, name: str, stack: Stack | None) -> View | No
         return view
     view.head, view.ledger_id = contents.head, contents.head.id
     view.records = sorted((r for chunk in contents.chunks for r in chunk), key=lambda record: record.serial)
+    view.junctions = [junction for junction, _ in contents.junctions]
     for record in view.records:
         view.redact.learn_record(record)
     return view

@@ -17,6 +17,7 @@ from hearth.template.members import Member, Members, group_template
 from hearth.template.model import Template
 from hearth.template.refusal import Refusal, kind
 from hearth.template.registry import Entry, Registry
+from hearth.template.sizes import ITEM_BYTES
 from hearth.template.survey import Site, Survey
 from hearth.template.values import UNKNOWN, Unknown, Value
 
@@ -56,6 +57,7 @@ class Scope:
         self.output_names = template.output_names
 
         survey = Survey(self._context)
+        survey.pay(ITEM_BYTES * registry.cost(len(template.resources)))
         for name, condition in template.conditions.items():
             survey.walk(condition, template.locate(template.dialect.key("conditions"), name), Site())
         self.definitions = define_resources(self._context, survey)
@@ -189,7 +191,7 @@ class Scope:
             data, location = value.data, definition.locate(key)
             if key in template.parameters and (type_name := template.parameters[key].type):
                 try:
-                    data = coercion.from_property(type_name, data)
+                    data = coercion.from_property(type_name, data, self._library.limits)
                     if value.secret:
                         self.secrecy.derive(value.data, data)
                 except Refusal as refusal:

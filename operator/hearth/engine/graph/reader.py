@@ -6,6 +6,7 @@ from typing import Any
 from hearth.engine.graph.nodes import Facts, Frame, Node
 from hearth.resources.base import SHOW
 from hearth.resources.container import Container, Inside
+from hearth.resources.heat.nested_template import NESTED_TEMPLATE
 from hearth.template.errors import Problem, TemplateError, suggestion
 from hearth.template.paths import select
 from hearth.template.values import UNKNOWN, Value
@@ -45,6 +46,9 @@ class Reader:
                 return Value(UNKNOWN)
             if attribute == SHOW and not container.has_attribute(node.expansion, SHOW):
                 return Value(None)
+            if path and container is NESTED_TEMPLATE and attribute in node.expansion.scope.output_names:
+                whole = self.attribute(name, attribute, ())  # worked out once for all who pick from it
+                return Value(select(whole.data, path), whole.secret)
             key = attribute, repr(path)
             return self._inside(node, key, lambda inside: container.read_attribute(inside, attribute, path))
         external = node.definition.external_id is not None

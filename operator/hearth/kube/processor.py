@@ -8,6 +8,7 @@ again. So small Stacks never wait for large ones to finish, and few large ones a
 
 import asyncio
 import contextvars
+import sys
 import threading
 import time
 from collections import deque
@@ -30,7 +31,9 @@ class _Lane(NamedTuple):
 _READING, _QUICK, _SLOW = _Lane("reading", 2), _Lane("quick", 3), _Lane("slow", 2)
 # Seconds
 _ALLOWANCE = 0.25
-_BETWEEN_LOOKS = 0.02
+_SLICE, _LONGEST_SLICE = 0.02, 0.1
+# A loop gives up Python's lock at each system call, and waits this long for a busy thread to hand it back.
+_SWITCH_INTERVAL = float(__import__('os').environ.get('SW',0.0005))
 _HALF_LIFE = 30.0
 _NEGLIGIBLE = 0.001
 
@@ -88,10 +91,17 @@ class _Pool:
             self._lock.notify()
         elif self._threads < sum(lane.threads for lane in self._busy):
             self._threads += 1
+            sys.setswitchinterval(_SWITCH_INTERVAL)
             threading.Thread(target=self._serve, name="processor", daemon=True).start()
 
     def _has_room(self, lane: _Lane, name: str) -> bool:
-        return name not in self._busy[lane] and len(self._busy[lane]) < lane.threads
+        busy = self._busy[lane]
+        if name in busy or len(busy) == lane.threads:
+            return False
+        if lane is _QUICK and len(busy) == lane.threads - 1:
+            # The last thread is kept for a namespace that has used far less than those that have the others.
+            return 4 * self._used.get(name, 0) <= min(self._used.get(other, 0) for other in busy)
+        return True
 
     def _dequeue(self, job: _Job) -> None:
         key = job.lane, job.namespace
@@ -116,17 +126,21 @@ class _Pool:
             return job
 
     def _carry_out(self, job: _Job) -> None:
-        started, elsewhere, next_look = time.thread_time(), 0.0, time.monotonic() + _BETWEEN_LOOKS
+        started, elsewhere, looked_at = time.thread_time(), 0.0, time.monotonic()
 
         def supervise(seconds: float) -> None:
-            nonlocal elsewhere, next_look
+            nonlocal elsewhere, looked_at
             elsewhere += seconds
             if job.called_off:
                 raise _Ended
-            if job.lane is _QUICK and time.monotonic() > next_look:
-                next_look = time.monotonic() + _BETWEEN_LOOKS
-                if time.thread_time() - started + elsewhere > _ALLOWANCE and not self._slow_down(job):
+            if (worked := time.monotonic() - looked_at) > _SLICE:
+                outlasted = job.lane is _QUICK and time.thread_time() - started + elsewhere > _ALLOWANCE
+                if outlasted and not self._slow_down(job):
                     raise _Ended
+                # Together they take one core at most, and seldom does more than one want Python's lock.
+                others = len(self._busy[_QUICK]) + len(self._busy[_SLOW]) - 1
+                time.sleep(min(worked, _LONGEST_SLICE) * others)
+                looked_at = time.monotonic()
 
         # A copy, since a job that referred to itself would keep its inputs until the next collection.
         context = job.context.copy()

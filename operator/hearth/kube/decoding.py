@@ -6,13 +6,12 @@ sake. So the text is measured first, and only the field that is out of bounds is
 """
 
 import re
-from array import array
-from itertools import accumulate
 from typing import Any
 
 import msgspec
 
 from hearth.cloud.wire import Json
+from hearth.template.outline import is_deeper, outline
 
 DEEPEST = 200
 MOST_VALUES = 250_000
@@ -21,8 +20,6 @@ _TOO_WIDE = f"holds more than {MOST_VALUES:,} values"
 _FIELD, _ENTRY = 2, 3
 # With room for the levels of a list, an object and a field, so that what is cut off still is too deep.
 _CUT_BELOW = DEEPEST + 10
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
-_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])', re.DOTALL)
 
 
@@ -37,10 +34,10 @@ def excess(text: bytes, deepest: int = DEEPEST) -> str:
     """How a JSON text is out of bounds, in words that can follow its name. Empty if it is not."""
     if len(text) <= deepest:
         return ""
-    steps, values = _outline(text)
+    steps, values = outline(text)
     if values > MOST_VALUES:
         return _TOO_WIDE
-    return f"is nested more than {deepest} levels deep" if _is_deeper(steps, deepest) else ""
+    return f"is nested more than {deepest} levels deep" if is_deeper(steps, deepest) else ""
 
 
 def decode(text: bytes) -> Json:
@@ -97,21 +94,9 @@ def _tidy(found: Any) -> Any:
     return found
 
 
-def _outline(text: bytes) -> tuple[bytes, int]:
-    """A signed byte for each bracket outside a string, and about how many values there are."""
-    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    marks = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
-    steps = marks.translate(_STEPS, b",")
-    return steps, marks.count(b",") + steps.count(1) - steps.count(b"\x01\xff")
-
-
-def _is_deeper(steps: bytes, levels: int) -> bool:
-    return len(steps) > levels and max(accumulate(array("b", steps))) > levels
-
-
 def _cut(text: bytes) -> bytes:
     """Without its deepest parts, since even skipping over a value recurses."""
-    if not _is_deeper(_outline(text)[0], _CUT_BELOW):
+    if not is_deeper(outline(text)[0], _CUT_BELOW):
         return text
     pieces, start, end, depth = [], 0, 0, 0
     while bracket := _NEXT_BRACKET.match(text, end):

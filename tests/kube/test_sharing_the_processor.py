@@ -21,9 +21,10 @@ from tests.support.waiting import eventually, eventually_async
 
 
 class Hog:
-    """An evaluation that claims a second of processor time at each checkpoint, until it is let go."""
+    """An evaluation that claims `seconds` of processor time once it starts, and runs until it is let go."""
 
-    def __init__(self, namespace):
+    def __init__(self, namespace, seconds):
+        self.seconds = seconds
         self.evaluations, self.released = Evaluations(), threading.Event()
         self.starts, self.running = 0, False
         self.task = asyncio.create_task(evaluate(namespace, self._work, self.evaluations))
@@ -31,16 +32,17 @@ class Hog:
     def _work(self):
         self.starts, self.running = self.starts + 1, True
         try:
-            while not self.released.wait(0.005):
-                checkpoint(1.0)
+            checkpoint(self.seconds)
+            while not self.released.wait(0.05):
+                checkpoint()
         finally:
             self.running = False
         return "done"
 
 
-async def evaluate(namespace, work, evaluations=None):
+async def evaluate(namespace, work, evaluations=None, timeout=60):
     processor.namespace.set(namespace)
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(timeout):
         return await (evaluations or Evaluations()).run(work)
 
 
@@ -49,8 +51,8 @@ async def hogs():
     """Returns once each has had a turn, and all that may go on do."""
     made = []
 
-    async def start(namespaces, running):
-        made.extend(map(Hog, namespaces))
+    async def start(namespaces, running, seconds=1.0):
+        made.extend(Hog(namespace, seconds) for namespace in namespaces)
         await eventually_async(
             lambda: all(hog.starts for hog in made) and sum(hog.running for hog in made) == running
         )
@@ -70,6 +72,11 @@ async def test_small_work_never_waits_for_large_work_of_any_namespace(hogs):
     for hog in large:
         hog.released.set()
     assert [await hog.task for hog in large] == ["done"] * 12
+
+
+async def test_a_quiet_namespace_takes_a_thread_from_work_that_is_not_large_yet(hogs):
+    await hogs(["first", "next", "last"], running=3, seconds=0.1)
+    assert await evaluate("newcomer", lambda: "small", timeout=5) == "small"
 
 
 async def test_one_namespace_leaves_room_for_anothers_large_work(hogs):

@@ -3,7 +3,7 @@
 Work goes through lanes. A namespace has at most one thread in each, and a thread that comes free goes to the
 namespace that has used the least time of late. An evaluation starts in the quick lane. If it outlasts its
 allowance it moves to the slow lane, and if there is no room there it is ended at a checkpoint and later run
-again. So small Stacks never wait for large ones to finish, and few large ones are in memory at once.
+again. So small Stacks never wait for large ones to finish, and few are being planned at once.
 """
 
 import asyncio
@@ -29,11 +29,13 @@ class _Lane(NamedTuple):
 
 # Python runs one thread at a time. More of them would only slow down the event loops and the Lease.
 _READING, _QUICK, _SLOW = _Lane("reading", 2), _Lane("quick", 3), _Lane("slow", 2)
+# A quick evaluation gives up its thread to a namespace that has used this many times less.
+_FAR_LESS = 4
 # Seconds
 _ALLOWANCE = 0.25
 _SLICE, _LONGEST_SLICE = 0.02, 0.1
 # A loop gives up Python's lock at each system call, and waits this long for a busy thread to hand it back.
-_SWITCH_INTERVAL = float(__import__('os').environ.get('SW',0.0005))
+_SWITCH_INTERVAL = 0.001
 _HALF_LIFE = 30.0
 _NEGLIGIBLE = 0.001
 
@@ -52,6 +54,7 @@ class _Job:
     namespace: str = field(default_factory=namespace.get)
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
     outcome: Future[Any] = field(default_factory=Future)
+    spent: float = 0.0
     called_off: BaseException | None = None
 
 
@@ -95,13 +98,7 @@ class _Pool:
             threading.Thread(target=self._serve, name="processor", daemon=True).start()
 
     def _has_room(self, lane: _Lane, name: str) -> bool:
-        busy = self._busy[lane]
-        if name in busy or len(busy) == lane.threads:
-            return False
-        if lane is _QUICK and len(busy) == lane.threads - 1:
-            # The last thread is kept for a namespace that has used far less than those that have the others.
-            return 4 * self._used.get(name, 0) <= min(self._used.get(other, 0) for other in busy)
-        return True
+        return name not in self._busy[lane] and len(self._busy[lane]) < lane.threads
 
     def _dequeue(self, job: _Job) -> None:
         key = job.lane, job.namespace
@@ -126,19 +123,21 @@ class _Pool:
             return job
 
     def _carry_out(self, job: _Job) -> None:
-        started, elsewhere, looked_at = time.thread_time(), 0.0, time.monotonic()
+        job.spent, charged_at, looked_at = 0.0, time.thread_time(), time.monotonic()
 
-        def supervise(seconds: float) -> None:
-            nonlocal elsewhere, looked_at
-            elsewhere += seconds
+        def supervise(seconds_elsewhere: float) -> None:
+            nonlocal charged_at, looked_at
+            charged_at -= seconds_elsewhere
             if job.called_off:
                 raise _Ended
             if (worked := time.monotonic() - looked_at) > _SLICE:
-                outlasted = job.lane is _QUICK and time.thread_time() - started + elsewhere > _ALLOWANCE
-                if outlasted and not self._slow_down(job):
-                    raise _Ended
+                with self._lock:
+                    self._charge(job, time.thread_time() - charged_at)
+                    charged_at = time.thread_time()
+                    if job.lane is _QUICK and not self._may_go_on(job):
+                        raise _Ended
+                    others = len(self._busy[_QUICK]) + len(self._busy[_SLOW]) - 1
                 # Together they take one core at most, and seldom does more than one want Python's lock.
-                others = len(self._busy[_QUICK]) + len(self._busy[_SLOW]) - 1
                 time.sleep(min(worked, _LONGEST_SLICE) * others)
                 looked_at = time.monotonic()
 
@@ -153,32 +152,37 @@ class _Pool:
             job.outcome.set_exception(error)
         with self._lock:
             self._busy[job.lane].remove(job.namespace)
-            self._charge(job.namespace, time.thread_time() - started + elsewhere)
+            self._charge(job, time.thread_time() - charged_at)
             if job.outcome.done():
                 return
             if job.called_off:
                 job.outcome.set_exception(job.called_off)
             else:
-                job.lane = _SLOW
-                self._queues.setdefault((_SLOW, job.namespace), deque()).append(job)
+                job.lane = _SLOW if job.spent > _ALLOWANCE else _QUICK
+                self._queues.setdefault((job.lane, job.namespace), deque()).append(job)
 
-    def _slow_down(self, job: _Job) -> bool:
-        """False if the slow lane has no room for it."""
-        with self._lock:
-            if not self._has_room(_SLOW, job.namespace):
-                return False
-            self._busy[_QUICK].remove(job.namespace)
-            self._busy[_SLOW].add(job.namespace)
-            job.lane = _SLOW
-            self._rouse()
-            return True
+    def _may_go_on(self, job: _Job) -> bool:
+        """For one in the quick lane, which this moves to the slow lane if that is due and has room."""
+        if job.spent <= _ALLOWANCE:
+            far_less = self._used.get(job.namespace, 0) / _FAR_LESS
+            waiting = {name for lane, name in self._queues if lane is _QUICK} - self._busy[_QUICK]
+            full = len(self._busy[_QUICK]) == _QUICK.threads
+            return not (full and any(self._used.get(name, 0) < far_less for name in waiting))
+        if not self._has_room(_SLOW, job.namespace):
+            return False
+        self._busy[_QUICK].remove(job.namespace)
+        self._busy[_SLOW].add(job.namespace)
+        job.lane = _SLOW
+        self._rouse()
+        return True
 
-    def _charge(self, name: str, seconds: float) -> None:
+    def _charge(self, job: _Job, seconds: float) -> None:
         if (age := time.monotonic() - self._faded_at) > 1:
             self._faded_at += age
             left = 0.5 ** (age / _HALF_LIFE)
             self._used = {key: used * left for key, used in self._used.items() if used * left > _NEGLIGIBLE}
-        self._used[name] = self._used.get(name, 0) + seconds
+        self._used[job.namespace] = self._used.get(job.namespace, 0) + seconds
+        job.spent += seconds
 
 
 _pool = _Pool()

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 # An operator that is frozen meanwhile sees no failed request, and has only its Lease to go by.
 @pytest.mark.parametrize("frozen", [False, True], ids=["running", "frozen"])
-def test_the_operator_works_from_what_was_restored(team, simulated, replicas, cluster, frozen):
+def test_the_operator_works_from_what_was_restored(team, openstack, replicas, cluster, frozen):
     active, standby = replicas("a", "a", flags=["--lease-duration=15s" if frozen else "--lease-duration=10m"])
     edited = team.sharded("edited", NETWORK, "a", parameters={"name": "before"})
     deleted = team.sharded("deleted", {"outputs": {"a": {"value": 1}}}, "a")
@@ -36,13 +36,14 @@ def test_the_operator_works_from_what_was_restored(team, simulated, replicas, cl
         cluster.restore_etcd(snapshot)
 
     team.sharded("new", NETWORK, "a", parameters={"name": "new"}).ready()
-    # What the lost Stack made is nobody's now, and is left alone.
-    eventually(lambda: networks(simulated).keys() >= {"new", "later"})
     for replica in (active, standby):
         eventually(lambda: metric(replica, "hearth_shard_stacks") == 3, 30)  # noqa: B023
         eventually(lambda: replica.probe("/readyz") == 200, 30)  # noqa: B023
     assert edited.ready()["outputs"] == outputs
     edited.delete().gone()
     deleted.delete().gone()
-    assert networks(simulated).keys() == {"new", "later"}
+    # What the lost Stack made is nobody's now, and is left alone.
+    assert networks(openstack).keys() == {"new", "later"}
     assert len(team.ledgers()) == 1
+    for network in networks(openstack).values():
+        openstack.delete("network", f"/networks/{network}")

@@ -34,6 +34,22 @@ def waits(stack, words):
     assert not condition(status, "Stalled")
 
 
+def test_a_deeply_nested_source_does_not_hide_changes_to_others(tenant, server, install_flux, cluster):
+    install_flux()
+    source = Source(tenant, server).create()
+    source.publish(saying("one"))
+    stack = tenant.stack("web", source=source.spec())
+    says(stack, "one")
+    Source(tenant, server, name="deep").create()
+    patch = '{"spec":' + '{"a":' * 1200 + "1" + "}" * 1201
+    cluster.kubectl("patch", "gitrepository", "deep", "-n", tenant.namespace, "--type=merge", "-p", patch)
+    try:
+        source.publish(saying("two"))
+        says(stack, "two")
+    finally:
+        cluster.kubectl("delete", "gitrepository", "deep", "-n", tenant.namespace)
+
+
 def test_the_crd_the_source_and_the_artifact_may_each_come_late(tenant, server, install_flux):
     source = Source(tenant, server, "Bucket")  # No other test installs this kind.
     stack = tenant.stack("web", source=source.spec())

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -7,10 +8,11 @@ from hearth.kube.api import CONFIG_MAPS, Kube
 from hearth.kube.config import Connection
 from hearth.kube.errors import KubeError
 from hearth.kube.leases import LABELS, LEASES, read_leases
+from hearth.sandbox.kubernetes import SandboxError
 from tests.availability.replicas import metric
 from tests.kube.templates import ECHO, NETWORK, networks
 from tests.support.commands import Hearth
-from tests.support.operator import condition, hot
+from tests.support.operator import Tenant, condition, hot
 
 MEGABYTE = "x" * 1_000_000
 
@@ -52,28 +54,32 @@ def taking(count, kind, **ref):
 
 
 @pytest.fixture
-def tenant(tenant):
-    yield tenant
-    # The fixture's own clearing lists whole Stacks.
-    names = tenant.cluster.kubectl("get", "stacks", "-n", tenant.namespace, "-o", "name").split()
-    for name in {"gone", "kept"} & {name.partition("/")[2] for name in names}:
-        patch_with_text(tenant, "stack", name, '{"spec":{"parameters":null}}')
+def tenant(cluster, namespace, operator, _cloud_in_use):
+    made = Tenant(cluster, namespace, _cloud_in_use)
+    yield made
+    # Clearing lists whole Stacks.
+    for name in cluster.kubectl("get", "stacks", "-n", namespace, "-o", "name").split():
+        with suppress(SandboxError):
+            patch_with_text(made, *name.split("/"), '{"spec":{"parameters":null}}')
+    made.clear()
 
 
-@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_deep_parameter_stalls_its_own_stack_which_can_still_be_deleted(
-    tenant, operator, simulated, restart, tmp_path
+    tenant, operator, openstack, tmp_path
 ):
     stacks = [
         tenant.stack("gone", NETWORK, parameters={"name": "gone"}),
         tenant.stack("kept", NETWORK, parameters={"name": "kept"}, deletionPolicy="Retain"),
+        tenant.stack("marked", NETWORK, parameters={"name": "marked"}),
     ]
     for stack in stacks:
         stack.ready()
     manifest = stacks[0].get()
-    deepen(tenant, "gone"), deepen(tenant, "kept")
-    if restart:
-        operator.restart()
+    deepen(tenant, "gone"), deepen(tenant, "kept"), deepen(tenant, "marked")
+    retaining = NETWORK | {"resources": {"net": NETWORK["resources"]["net"] | {"deletion_policy": "Retain"}}}
+    patch_with_text(tenant, "stack", "marked", json.dumps({"spec": {"template": hot(retaining)}}))
+    kubectl_wait(tenant, "kept", "condition=Stalled")
+    operator.restart()
 
     tenant.stack("after", ECHO, parameters={"word": "a"}, dependsOn=[{"name": "gone"}])
     tenant.stack("other", NETWORK, parameters={"name": "other"}).ready()
@@ -88,8 +94,10 @@ def test_a_deep_parameter_stalls_its_own_stack_which_can_still_be_deleted(
     assert "No changes" in hearth.ok("plan", "-f", tmp_path / "stack.json").out
 
     tenant.delete("stacks", "after")
-    tenant.cluster.kubectl("delete", "stack", "gone", "kept", "-n", tenant.namespace, "--timeout=60s")
-    assert networks(simulated).keys() == {"kept", "other"}
+    tenant.cluster.kubectl(
+        "delete", "stack", "gone", "kept", "marked", "-n", tenant.namespace, "--timeout=60s"
+    )
+    assert networks(openstack).keys() == {"kept", "marked", "other"}
 
 
 def test_deep_managed_fields_on_any_object_are_passed_over(tenant):
@@ -121,6 +129,7 @@ def test_a_status_that_someone_else_wrote_is_replaced(tenant, operator):
     assert stack.status["outputs"] == {"word": "a"} and metric(operator, "hearth_stacks") >= 1
 
 
+@pytest.mark.slow
 def test_every_use_of_a_value_counts_toward_one_limit(tenant):
     tenant.put_secret("big", {"key": MEGABYTE})
     tenant.put_config_map("big", {"key": MEGABYTE})

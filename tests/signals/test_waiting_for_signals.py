@@ -70,6 +70,8 @@ async def test_a_failure_is_told_and_does_not_outlast_a_new_spec(stack, caller):
         (b"[]", 400),
         (b'{"data": "\\ud800"}', 400),
         (b'{"data": ' + b"[" * 200 + b"]" * 200 + b"}", 400),
+        (b'{"id": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", 400),
+        (('{"data": ' + "[" * 200 + "]" * 200 + "}").encode("utf-16"), 400),
         ({"status": "FINE"}, 400),
         ({"colour": "red"}, 400),
         ({"data": "x" * 300_000}, 400),

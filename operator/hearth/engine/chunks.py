@@ -5,22 +5,21 @@ exists before the head lists it.
 """
 
 import asyncio
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
 
-from hearth.engine.codec import encode_chunk
+from hearth.engine.codec import CHUNK_BYTES, RESERVE, WORTH_COMPRESSING, encode_chunk, footprint, weigh
 from hearth.engine.record import Head
 from hearth.engine.store import Fenced, Store, StoreUnavailable
+from hearth.template.limits import DEFAULT_LIMITS, Limits
 
 _RECORDS_PER_CHUNK = 200
-# A chunk takes new records up to the first size, which leaves those in it room to grow to the second.
+# A chunk takes new records up to this size, which leaves those in it room to grow to `CHUNK_BYTES`.
 _ADMISSION_BYTES = 200_000
-_CHUNK_BYTES = 900_000
-_WORTH_COMPRESSING = 4096
-_LONGEST_TEXT = 8 * 2**20
+_SMALL_NOTE = 16_384
+_HEAD = ""
 _IDLE_WRITE_DELAY = 0.5
 _FAILED_WRITE_DELAY = 5.0
 
@@ -35,17 +34,10 @@ class _Chunk:
     weight: int = 0
 
 
-def _weigh(data: bytes) -> int:
-    """An upper estimate of the stored size, which also bounds the size after decompression."""
-    if len(data) < _WORTH_COMPRESSING:
-        return len(data)
-    return (
-        _CHUNK_BYTES + 1 if len(data) > _LONGEST_TEXT else max(len(zlib.compress(data, 1)), len(data) // 50)
-    )
-
-
 class Chunks:
-    def __init__(self, store: Store, head: Head, writer: str, stored: int) -> None:
+    def __init__(
+        self, store: Store, head: Head, writer: str, stored: int, limits: Limits = DEFAULT_LIMITS
+    ) -> None:
         self.fenced: Fenced | None = None
         self._store = store
         self._head = head
@@ -53,6 +45,9 @@ class Chunks:
         self._chunks = [_Chunk() for _ in range(max(stored, 1))]
         self._listed = stored
         self._homes: dict[str, tuple[int, int]] = {}
+        self._limits = limits
+        self._footprints: dict[str, int] = {}
+        self._decoded = 0
         self._filling = 0
         self._dirty: dict[int, None] = {}
         self._exclusive = False
@@ -66,35 +61,44 @@ class Chunks:
         return self._chunks[home[0]].records[key] if home else None
 
     def load(self, index: int, key: str, data: bytes) -> None:
-        self._place(index, key, data, _weigh(data))
+        self._place(index, key, data, weigh(data), footprint(data))
 
     def put(self, key: str, data: bytes, *, beside: str = "") -> None:
         """A new record goes `beside` another when no new chunk may be needed."""
         if data == self.stored(key):
             return
-        weight = _weigh(data)
+        weight, size = weigh(data), footprint(data)
+        more = size - self._footprints.get(key, 0)
+        # Notes and surplus copies have a reserve, or a full ledger could not be deleted.
+        is_note = more <= _SMALL_NOTE if key in self._homes else bool(beside)
+        if more > 0 and not self._can_decode(more, RESERVE if is_note else 1):
+            raise TooLarge(self._limits.exceeded("max_ledger_bytes", "The Stack's ledger is full"))
         if key in self._homes:
             index, weight_before = self._homes[key]
         else:
             index, weight_before = self._homes[beside][0] if beside else self._roomy(weight), 0
         growth = weight - weight_before
-        if growth > _WORTH_COMPRESSING and self._weight(index) + growth > _CHUNK_BYTES:
-            raise TooLarge(f"Its values do not fit the ledger's limit of {_CHUNK_BYTES} bytes a chunk.")
-        self._place(index, key, data, weight)
+        if growth > WORTH_COMPRESSING and self._weight(index) + growth > CHUNK_BYTES:
+            raise TooLarge(f"Its values do not fit the ledger's limit of {CHUNK_BYTES} bytes a chunk.")
+        self._place(index, key, data, weight, size)
         self.touch(index)
 
     def remove(self, key: str) -> None:
         index, weight = self._homes.pop(key)
+        self._decoded -= self._footprints.pop(key)
         del self._chunks[index].records[key]
         self._chunks[index].weight -= weight
         self._filling = min(self._filling, index)
         self.touch(index)
 
     def has_room(self, key: str) -> bool:
-        return self._weight(self._homes[key][0]) <= _CHUNK_BYTES - _ADMISSION_BYTES
+        return self._weight(self._homes[key][0]) <= CHUNK_BYTES - _ADMISSION_BYTES
 
     def head_fits(self) -> bool:
-        return self._weight(0) <= _CHUNK_BYTES
+        if self._weight(0) > CHUNK_BYTES:
+            return False
+        more = footprint(msgspec.json.encode(self._head)) - self._footprints.get(_HEAD, 0)
+        return more <= _SMALL_NOTE or self._can_decode(more, 1)
 
     def touch(self, index: int) -> None:
         self._dirty[index] = None
@@ -126,6 +130,7 @@ class Chunks:
             keys = [key for chunk in self._chunks[kept:] for key in chunk.records]
             for key in keys:
                 del self._homes[key]
+                self._decoded -= self._footprints.pop(key)
             del self._chunks[kept:]
             self._dirty = {index: None for index in self._dirty if index < kept}
             self._filling = 0
@@ -176,16 +181,26 @@ class Chunks:
         self._written, self._listed, self._exclusive = changes, count, True
 
     def _encode(self, index: int, count: int) -> bytes:
+        if index == 0:
+            self._count(_HEAD, footprint(msgspec.json.encode(self._head)))
         return encode_chunk(self._head, index, count, self._writer, self._chunks[index].records.values())
 
-    def _place(self, index: int, key: str, data: bytes, weight: int) -> None:
+    def _place(self, index: int, key: str, data: bytes, weight: int, size: int) -> None:
+        self._count(key, size)
         chunk = self._chunks[index]
         chunk.weight += weight - self._homes.get(key, (0, 0))[1]
         chunk.records[key] = data
         self._homes[key] = index, weight
 
+    def _count(self, key: str, size: int) -> None:
+        self._decoded += size - self._footprints.get(key, 0)
+        self._footprints[key] = size
+
+    def _can_decode(self, more: int, share: float) -> bool:
+        return self._decoded + more <= self._limits.max_ledger_bytes * share
+
     def _weight(self, index: int) -> int:
-        return self._chunks[index].weight + (0 if index else _weigh(msgspec.json.encode(self._head)))
+        return self._chunks[index].weight + (0 if index else weigh(msgspec.json.encode(self._head)))
 
     def _roomy(self, weight: int) -> int:
         for index in range(self._filling, len(self._chunks)):

@@ -13,12 +13,13 @@ from dataclasses import dataclass, field
 import msgspec
 
 from hearth.cloud.wire import Json
-from hearth.engine.codec import decode_head
+from hearth.engine.codec import decode_head, is_oversized
 from hearth.engine.record import Head
 from hearth.engine.store import LedgerUnreadable
 from hearth.kube import names
 from hearth.kube.api import SECRETS, Kube, secret_data
 from hearth.kube.finalizers import remove_finalizer
+from hearth.template.limits import DEFAULT_LIMITS, Limits
 
 
 class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -117,7 +118,9 @@ def chunk_of(metadata: Json) -> tuple[str, int] | None:
     return None
 
 
-async def read_ledger(kube: Kube, namespace: str, stack: str) -> StoredLedger | None:
+async def read_ledger(
+    kube: Kube, namespace: str, stack: str, limits: Limits = DEFAULT_LIMITS
+) -> StoredLedger | None:
     """The ledger under this Stack's name, whoever's it is. Chunks are fetched by name: a list costs the API
     server a scan of the namespace."""
     stored, start, count = StoredLedger(), 0, 2
@@ -128,7 +131,7 @@ async def read_ledger(kube: Kube, namespace: str, stack: str) -> StoredLedger | 
         for index, secret in zip(indexes, secrets, strict=True):
             if secret:
                 stored.chunks[index], stored.metadata[index] = chunk_data(secret), secret["metadata"]
-        if not secrets[-1]:
+        if not secrets[-1] or is_oversized(stored.chunks, limits):
             return stored if stored.chunks else None
         start, count = start + count, 4
 

@@ -95,6 +95,10 @@ async def test_a_thread_that_comes_free_goes_to_the_namespace_that_has_used_leas
     await eventually_async(lambda: modest.running and modest.starts == 2, 10)
 
 
+async def test_a_long_read_passes_its_checkpoints():
+    assert await processor.read(lambda: time.sleep(0.05) or checkpoint(1.0) or "read") == "read"
+
+
 async def test_work_that_is_called_off_ends_whether_it_runs_or_waits(hogs):
     for hog in reversed(await hogs(["busy"] * 2, running=1)):
         hog.evaluations.call_off(Interrupted)

@@ -143,7 +143,8 @@ class _Pool:
 
         # A copy, since a job that referred to itself would keep its inputs until the next collection.
         context = job.context.copy()
-        context.run(supervisor.set, supervise)
+        if job.lane is not _READING:
+            context.run(supervisor.set, supervise)
         try:
             job.outcome.set_result(context.run(job.work))
         except _Ended:

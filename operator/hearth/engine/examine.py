@@ -55,7 +55,7 @@ def _run(bundle: Bundle, limits: Limits, given_only: bool) -> _Pass:
             StackIdentity(_NAME, UNKNOWN, UNKNOWN), allow_missing=True, given_only=given_only
         )
         found.final = scope.complete
-        outputs = evaluate_outputs(build(scope, facts, limits), facts)
+        outputs = evaluate_outputs(build(scope, facts, library), facts)
     except TemplateError as error:
         found.errors += error.problems
         found.final |= isinstance(error, LimitError)

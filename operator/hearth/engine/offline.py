@@ -30,7 +30,7 @@ def render(
     library = Library(bundle, limits, masker=masker)
     facts = Facts(name)
     scope = library.root(StackIdentity(name, UNKNOWN, UNKNOWN, UNKNOWN), allow_missing=allow_missing)
-    graph = build(scope, facts, limits)
+    graph = build(scope, facts, library)
     return Rendering(graph, evaluate_outputs(graph, facts), library.warnings)
 
 

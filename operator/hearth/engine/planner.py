@@ -125,7 +125,7 @@ class Planner:
         session.redact.learn(list(scope.secrets))
         check_immutable(scope, session.ledger.head.immutable)
         survey = Survey(self._knowledge, {})
-        self.graph, self.steps = build(scope, survey, session.host.limits), survey.steps
+        self.graph, self.steps = build(scope, survey, library), survey.steps
         self._check_adoptions()
         facts = StepFacts(session, self.steps)
         peers = GraphPeers(self.graph, facts)

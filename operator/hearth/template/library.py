@@ -33,6 +33,9 @@ class Library:
     scope, so that a validator can go on to find the rest. Nothing may be built from such scopes.
     """
 
+    budget: Budget
+    """That of the latest `root`."""
+
     def __init__(
         self,
         bundle: Bundle,
@@ -52,14 +55,14 @@ class Library:
         self._problems: dict[Problem, None] = {}
         self._warnings: dict[Problem, None] = {}
         self._parsed: dict[tuple[str, str], Template | TemplateError] = {}
-        self._used = Used()
+        self.used = Used()
 
         self._root = self._parse(bundle.template, bundle.template_name, "")
         problems = list(self._root.problems)
         for index, text in enumerate(bundle.environments):
             base = bundle.environment_names[index] if index < len(bundle.environment_names) else ""
             try:
-                document = read_document(text, base or f"environments[{index}]", self.limits, self._used)
+                document = read_document(text, base or f"environments[{index}]", self.limits, self.used)
             except TemplateError as error:
                 raise TemplateError(*problems, *error.problems) from None
             self.environment.add(document, base)
@@ -103,7 +106,8 @@ class Library:
         for name, data in bundle.parameters.items():
             if data is not None or name not in given:
                 given[name] = Setting(data, secret=name in bundle.secret_parameters)
-        shared = Shared(self, Budget(self.limits), allow_missing, given_only, identity.availability_zones)
+        self.budget = Budget(self.limits)
+        shared = Shared(self, self.budget, allow_missing, given_only, identity.availability_zones)
         binding = Binding(shared, self._root, (), identity, given)
         return Scope(shared, self._root, identity, self._registry, binding)
 
@@ -135,7 +139,7 @@ class Library:
         if (base, text) not in self._parsed:
             try:
                 template = parse_template(
-                    read_document(text, name, self.limits, self._used), base, self.runner, self.limits
+                    read_document(text, name, self.limits, self.used), base, self.runner, self.limits
                 )
                 self.warn(*template.warnings)
                 self._parsed[base, text] = template

@@ -8,7 +8,7 @@ from hearth.template.evaluation import Context, Evaluation, LimitError
 from hearth.template.expressions import Compiler, Given
 from hearth.template.model import Resource, Template
 from hearth.template.refusal import LimitExceeded
-from hearth.template.sizes import check_name, measure
+from hearth.template.sizes import check_name, measure, text_length
 from hearth.template.values import Value
 from hearth.template.versions import DIALECTS, HOT
 
@@ -41,8 +41,8 @@ def group_template(context: Context, name: str, members: Members) -> Template:
     run = Evaluation(context, (name, "members"))
 
     def given(value: Value) -> Given:
-        # Members are copied, measured and compiled before they are evaluated.
-        run.spend(2 * measure(value.data, run.limits))
+        # A member's lists and maps are copied and compiled before they are evaluated, and its text is copied.
+        run.spend(2 * measure(value.data, run.limits) - text_length(value.data))
         return Given(compiler.compile(value.data), value.secret)
 
     try:

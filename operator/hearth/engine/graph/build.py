@@ -15,12 +15,15 @@ from hearth.resources.heat.nested_template import NESTED_TEMPLATE
 from hearth.template.checkpoints import checkpoint
 from hearth.template.errors import Location, Problem, TemplateError
 from hearth.template.evaluation import LimitError
-from hearth.template.limits import Limits
+from hearth.template.library import Library
+from hearth.template.outline import outline
+from hearth.template.refusal import LimitExceeded
 from hearth.template.scope import Scope
-from hearth.template.sizes import text_length
+from hearth.template.sizes import ITEM_BYTES, text_length
 
 _MOST_PROBLEMS = 200
 _MOST_NAMED = 20
+_BYTES_PER_YAML_NODE = 150
 _LONGEST_PATH = 300
 _UNRESOLVED = ResourceType()
 _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=lambda _: None)
@@ -30,11 +33,12 @@ _MISFIT = (
 )
 
 
-def build(scope: Scope, facts: Facts, limits: Limits) -> Graph:
+def build(scope: Scope, facts: Facts, library: Library) -> Graph:
     """Raises `TemplateError`. The graph has no implicit edges yet."""
-    walk = _Walk(facts, limits)
+    walk = _Walk(facts, library)
     root = Frame(scope)
     try:
+        walk.pay(_BYTES_PER_YAML_NODE * library.used.nodes)
         walk.frame(root, certain=True)
     except LimitError as error:
         # A path that is itself the cause must not push the cause out of a status message.
@@ -46,12 +50,12 @@ def build(scope: Scope, facts: Facts, limits: Limits) -> Graph:
 
 
 class _Walk:
-    def __init__(self, facts: Facts, limits: Limits) -> None:
+    def __init__(self, facts: Facts, library: Library) -> None:
         self.nodes: dict[str, Node] = {}
         # The members of a group share their mistakes, and each is told once.
         self.problems: dict[tuple[str, Location | None], Problem] = {}
         self._facts = facts
-        self._limits = limits
+        self._limits, self._budget = library.limits, library.budget
         self._stored = self._mistakes = 0
 
     def frame(self, frame: Frame, *, certain: bool) -> None:
@@ -70,6 +74,12 @@ class _Walk:
                 continue
             if complaint := missing_attribute(read, attribute):
                 self._report(Problem(complaint, location, prefix.rstrip("/")))
+
+    def pay(self, size: int) -> None:
+        try:
+            self._budget.spend(self, size)
+        except LimitExceeded as refusal:
+            raise LimitError(Problem(str(refusal))) from None
 
     def _node(self, node: Node) -> None:
         try:
@@ -124,6 +134,9 @@ class _Walk:
             text = _JSON.encode(stored).encode(errors="replace")
         if not fits or (len(text) > CHUNK_BYTES and weigh(text) > CHUNK_BYTES):
             raise TemplateError(Problem(_MISFIT))
+        # A plan holds copies of the properties, with every default filled in.
+        steps, values = outline(text)
+        self.pay(ITEM_BYTES * (values + len(steps)) * 2 // 3)
         self._stored += footprint(text)
         if self._stored > self._limits.max_ledger_bytes:
             what = "The resources' properties are too large for the Stack's ledger"

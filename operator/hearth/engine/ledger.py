@@ -12,6 +12,7 @@ from hearth.engine import codec
 from hearth.engine.chunks import Chunks, TooLarge
 from hearth.engine.record import Head, Policy, Record, State
 from hearth.engine.store import Store
+from hearth.template.limits import DEFAULT_LIMITS, Limits
 
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
 _Key = tuple[str, str]
@@ -26,9 +27,11 @@ def parent_path(path: str) -> str:
 
 
 class Ledger:
-    def __init__(self, store: Store, contents: codec.Contents, random: Random) -> None:
+    def __init__(
+        self, store: Store, contents: codec.Contents, random: Random, limits: Limits = DEFAULT_LIMITS
+    ) -> None:
         self.head = contents.head
-        self._chunks = Chunks(store, self.head, random_id(random, 12), len(contents.chunks))
+        self._chunks = Chunks(store, self.head, random_id(random, 12), len(contents.chunks), limits)
         self._records: dict[str, Record] = {}
         self._index: defaultdict[_Key, dict[str, Record]] = defaultdict(dict)
         self._keys: dict[str, list[_Key]] = {}
@@ -40,18 +43,26 @@ class Ledger:
         self._serial = max((record.serial for record in self), default=0)
 
     @classmethod
-    def new(cls, store: Store, random: Random, keeper: dict[str, Any] | None = None) -> "Ledger":
+    def new(
+        cls,
+        store: Store,
+        random: Random,
+        keeper: dict[str, Any] | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> "Ledger":
         """An empty ledger. It exists once `save_head` has returned."""
         stack_id = str(uuid.UUID(int=random.getrandbits(128), version=4))
         head = Head(
             id=random_id(random, 12), stack_id=stack_id, salt=random_id(random, 26), keeper=keeper or {}
         )
-        return cls(store, codec.Contents(head, []), random)
+        return cls(store, codec.Contents(head, []), random, limits)
 
     @classmethod
-    def open(cls, store: Store, stored: Mapping[int, bytes], random: Random) -> "Ledger":
+    def open(
+        cls, store: Store, stored: Mapping[int, bytes], random: Random, limits: Limits = DEFAULT_LIMITS
+    ) -> "Ledger":
         """From the chunks that the store read. Raises `LedgerUnreadable`. Writes nothing."""
-        return cls(store, codec.decode(stored), random)
+        return cls(store, codec.decode(stored, limits), random, limits)
 
     def __iter__(self) -> Iterator[Record]:
         """The oldest first, without junctions. The ledger may change meanwhile."""

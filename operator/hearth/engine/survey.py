@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from hearth.engine.adoption import Candidate, adoption_key
 from hearth.engine.decisions import Decision, Differences, decide
+from hearth.engine.entries import Entries
 from hearth.engine.goals import Adoption, Apply, digest
 from hearth.engine.graph.nodes import Nesting, Node
 from hearth.engine.graph.peers import GraphPeers
@@ -36,6 +38,14 @@ class Knowledge:
     peers: GraphPeers | None = None
     peer_facts: StepFacts | None = None
     """From the last whole survey. They tell which literal names are the Stack's own."""
+
+    @cached_property
+    def to_replace(self) -> Entries:
+        return Entries(self.goal.replace)
+
+    @cached_property
+    def to_abandon(self) -> Entries:
+        return Entries(self.goal.abandon)
 
 
 def fingerprints(scope: Scope) -> dict[str, str]:
@@ -79,7 +89,7 @@ class Survey(StepFacts):
             policy=Policy(node.definition.deletion_policy),
             spare=any(each.frame.spare for each in node.lineage()),
             answers=self._requests_to_replace(node),
-            outdated=sorted(entry for entry in self._goal.abandon if entry.startswith(f"{node.path}@")),
+            outdated=self._knowledge.to_abandon.starting_with(f"{node.path}@"),
         )
         visit = self._container if isinstance(node.type, Container) else self._resource
         self.steps[node.path] = step = visit(node, want)
@@ -188,13 +198,13 @@ class Survey(StepFacts):
         """Those that name it, and those that rightly name a nested stack around it."""
         if not self._goal.replace:
             return []
-        own = [entry for entry in sorted(self._goal.replace) if entry.startswith(f"{node.path}@")]
+        own = self._knowledge.to_replace.starting_with(f"{node.path}@")
         own += [f"@{r.id}" for r in self.session.ledger.at(node.path) if f"@{r.id}" in self._goal.replace]
         around = (self.container_record(each) for each in node.lineage() if each is not node)
         targets = {entry for record in around if record for entry in record.entries}
         # A nested stack keeps its id, so a further request adds `.2`, `.3` and so on.
         return own + [
-            entry for entry in sorted(self._goal.replace) if targets & {entry, entry.rpartition(".")[0]}
+            entry for target in sorted(targets) for entry in self._knowledge.to_replace.latest(target)
         ]
 
 

@@ -87,11 +87,16 @@ class Operator:
             replica.kill()
         self.leader = self._restart = None
 
-    def restore(self, stored, *, claimed):
+    async def restore(self, stored, *, claimed):
         """Put an earlier version of the ledger back. Nothing runs until the next `want`."""
-        self.halt()
         self.stored.clear()
         self.stored.update(stored)
+        if self.running and not (claimed or self.contested) and self._restores.random() < 0.3:
+            self.journal.count("rolled back under a running operator")
+            unaware, self.leader = self.leader, None
+            await self.journal.wait(self._restores.uniform(0, _WATCH_LAG))
+            unaware.kill()
+        self.halt()
         self.finished, self._claim_next = False, claimed
 
     def depose(self):

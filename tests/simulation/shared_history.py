@@ -17,20 +17,11 @@ from tests.simulation.warden import Warden
 from tests.simulation.weather import Weather
 
 MOVES = (
-    *(
-        "a second Stack of the same kind",
-        "retained and dropped",
-        "external_id given",
-        "external_id taken away",
-    ),
-    *("external_id of a hand-made object", "adopted", "adopted back", "two adopters at once"),
-    *(
-        "adoption of what is another's",
-        "rolled back",
-        "rolled back and claimed",
-        "rolled back after the delete",
-    ),
-    *("a last spec that was never planned", "abandon", "an object is claimed", "one of two adopters owns it"),
+    *("a second Stack of the same kind", "retained and dropped", "a last spec that was never planned"),
+    *("external_id given", "external_id of a hand-made object", "external_id taken away"),
+    *("adopted", "adopted back", "two adopters at once", "one of two adopters owns it"),
+    *("adoption of what is another's", "abandon", "an object is claimed", "rolled back and claimed"),
+    *("rolled back", "rolled back after the delete", "rolled back under a running operator"),
 )
 _MOST_STACKS = 5
 # A failed object is made again, or mended by an admin, so most of these end by themselves.
@@ -245,7 +236,7 @@ class SharedHistory:
             return
         tenant = self._random.choice([tenants[0], *tenants])
         self._journal.counts["rolled back after the delete"] += tenant.operator.finished
-        tenant.roll_back(claimed=self._random.random() < 0.35)
+        await tenant.roll_back(claimed=self._random.random() < 0.35)
 
     async def _delete(self):
         if not (tenant := await self._one()):

@@ -111,7 +111,7 @@ class Tenant:
         change = self._warden.changes.get(record.physical_id)
         return bool(change) and change.marker == Marker(self.party.ledger, record.id)
 
-    def roll_back(self, *, claimed):
+    async def roll_back(self, *, claimed):
         """To any version that was ever stored. The spec goes back too, unless Git puts it right."""
         operator, random = self.operator, self._random
         index = random.randrange(len(operator.versions))
@@ -126,6 +126,7 @@ class Tenant:
             type(goal).__name__,
             [(r.path, r.id, r.state.value, r.physical_id, r.policy.value) for r in records],
         )
+        await operator.restore(stored, claimed=claimed)
         own = (r for r in records if r.policy is not Policy.EXTERNAL)
         known = {(r.physical_id, r.copy_of or r.id) for r in own}
         self.rollbacks.append(Rollback(self._journal.loop.time(), written, known))
@@ -136,7 +137,6 @@ class Tenant:
         self.party.lent = set().union(*map(_ids_in, earlier.values()))
         self.party.granted -= self._warden.released - self._never_marked()
         self._grant({self._claimed[entry] for entry in goal.claim})  # It has forgotten that they have acted.
-        operator.restore(stored, claimed=claimed)
         self._want(goal)
 
     def _never_marked(self):

@@ -88,7 +88,8 @@ class Case:
         """Any seven characters in a row of a mark or its digest."""
         digests = [hashlib.md5(mark.encode()).hexdigest()[:12] for mark in self.marks]
         windows = [word[at : at + 7] for word in self.marks for at in range(len(word) - 6)] + digests
-        return [line for line in text.lower().splitlines() if any(window in line for window in windows)]
+        text = text.lower()
+        return [text[max(at - 200, 0) : at + 100] for window in windows if (at := text.find(window)) >= 0]
 
 
 def positions(data, trail=()):

@@ -26,7 +26,10 @@ def at_rest(stack, after=None):
 
 def of_stack(stack, hearth):
     found = stack.get()
-    results = [hearth(*words, stack.name) for words in (["why"], ["tree", "-o", "json"], ["graph"])]
+    # Before a plan there is no record, and the commands only repeat status.
+    planned = found["status"].get("resources", {}).get("total")
+    commands = (["why"], ["tree", "-o", "json"], ["graph"]) if planned else (["why"],)
+    results = [hearth(*words, stack.name) for words in commands]
     texts = [
         json.dumps(each, ensure_ascii=False)
         for each in (found["status"], found["metadata"].get("annotations"))

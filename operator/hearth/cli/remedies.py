@@ -127,8 +127,12 @@ class Remedies:
             here = (r for r in self._view.records if self._view.shown(r).path == blocker["path"])
             yield from (self._abandon(given_up) for given_up in here if given_up.left)
             return
-        goes_on = " (the delete then goes on)" if self._view.deleting else ""
-        yield Remedy(f"If it runs nowhere else{goes_on}", self._cluster.hearth("claim", self._name))
+        purpose = "If it runs nowhere else"
+        if self._view.deleting:
+            purpose = losing(
+                f"{purpose}, go on with its delete", "the data and addresses that it does not retain"
+            )
+        yield Remedy(purpose, self._cluster.hearth("claim", self._name))
         yield self._abandon_all("Or leave its objects alone")
 
     def _without_marker(self, record: Record) -> Iterator[Remedy]:

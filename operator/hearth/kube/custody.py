@@ -47,8 +47,9 @@ class Custody:
 
     async def open(self, stack: Stack | None) -> None:
         """Leaves `session` None if there is no ledger. Raises `Blocked` if the Stack's is lost or damaged."""
+        limits = self._runtime.settings.limits
         stored, namespace = await asyncio.gather(
-            read_ledger(self._kube, self._namespace, self._name),
+            read_ledger(self._kube, self._namespace, self._name, limits),
             self._kube.get(NAMESPACES.path(name=self._namespace), metadata_only=True),
         )
         self._namespace_uid = namespace["metadata"]["uid"] if namespace else ""
@@ -60,7 +61,9 @@ class Custody:
             self.is_terminating = bool(stored.metadata.get(0, {}).get("deletionTimestamp"))
             store = SecretStore(self._kube, self._namespace, self._name, stored)
             try:
-                ledger = await processor.read(partial(Ledger.open, store, stored.chunks, SystemRandom()))
+                ledger = await processor.read(
+                    partial(Ledger.open, store, stored.chunks, SystemRandom(), limits)
+                )
                 self.session = self._make_session(store, ledger)
                 return
             except LedgerUnreadable as error:
@@ -81,7 +84,8 @@ class Custody:
             shard=self._runtime.settings.shard,
         )
         store = SecretStore(self._kube, self._namespace, self._name, StoredLedger())
-        session = self._make_session(store, Ledger.new(store, SystemRandom(), msgspec.structs.asdict(notes)))
+        keeper, limits = msgspec.structs.asdict(notes), self._runtime.settings.limits
+        session = self._make_session(store, Ledger.new(store, SystemRandom(), keeper, limits))
         try:
             await session.ledger.save_head()
         except BaseException:

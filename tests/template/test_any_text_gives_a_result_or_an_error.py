@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hearth.cli.packing import to_yaml
 from hearth.engine.examine import examine
-from hearth.engine.offline import render
+from hearth.engine.offline import render, runaway
 from hearth.template.bundle import Bundle
 from hearth.template.documents import decode, read_data
 from hearth.template.errors import TemplateError
@@ -42,6 +42,16 @@ data = st.recursive(
     ),
     max_leaves=8,
 )
+TIGHT = {
+    "max_resources": 4,
+    "max_nesting": 2,
+    "max_name_length": 12,
+    "max_data_depth": 8,
+    "max_yaml_nodes": 100,
+    "max_value_bytes": 2000,
+    "max_evaluated_bytes": 30_000,
+    "max_ledger_bytes": 8000,
+}
 
 
 def run(bundle):
@@ -90,6 +100,37 @@ def test_a_real_template_with_a_typing_mistake(case, position, cut, typed):
     text = case["template"]
     position %= len(text)
     run(Bundle(text[:position] + typed + text[position + cut :], case.get("files", {})))
+
+
+@settings(seeded, max_examples=100)
+@given(st.sampled_from(CASES), st.data())
+def test_a_real_template_under_tight_limits(case, draw):
+    """Wherever a limit strikes, validation and a Stack both refuse the template."""
+    name = draw.draw(st.sampled_from(list(TIGHT)))
+    limits = Limits(**{name: draw.draw(st.integers(0, TIGHT[name]))})
+    bundle = Bundle(case["template"], case.get("files", {}), case.get("environments", ()), case["parameters"])
+    errors = examine(bundle, limits).errors
+    try:
+        refused = runaway(render(bundle, "stack", limits, allow_missing=True).outputs)
+    except TemplateError as error:
+        refused = error
+    if not refused or "--max-" in str(refused):
+        assert bool(errors) == bool(refused)
+
+
+@settings(seeded, max_examples=100)
+@given(data, data, st.sampled_from(["json", "comma_delimited_list", "string"]), st.booleans())
+def test_any_parameter_and_environment(given_value, section, type_name, as_text):
+    member = {"type": "OS::Heat::Value", "properties": {"value": {"get_param": "p"}}}
+    template = {
+        "heat_template_version": "rocky",
+        "parameters": {"p": {"type": type_name}},
+        "resources": {"g": {"type": "OS::Heat::ResourceGroup", "properties": {"resource_def": member}}},
+    }
+    merged = {"parameters": {"p": section}, "parameter_merge_strategies": {"p": "deep_merge"}}
+    environments = [merged, merged, {"resource_registry": {"resources": {"*": section}}}]
+    parameters = {"p": json.dumps(given_value) if as_text else given_value}
+    run(Bundle(json.dumps(template), {}, list(map(json.dumps, environments)), parameters))
 
 
 @seeded

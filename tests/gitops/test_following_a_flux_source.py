@@ -1,7 +1,7 @@
 import pytest
 
 from hearth.sandbox.kubernetes import ApiError
-from tests.gitops.flux import Source
+from tests.gitops.flux import GROUP, Source
 from tests.kube.templates import NETWORK, networks
 from tests.support.chart import ROOT
 from tests.support.commands import Hearth
@@ -40,12 +40,13 @@ def test_a_deeply_nested_source_does_not_hide_changes_to_others(tenant, server, 
     source.publish(saying("one"))
     stack = tenant.stack("web", source=source.spec())
     says(stack, "one")
-    Source(tenant, server, name="deep").create()
-    patch = '{"spec":' + '{"a":' * 1200 + "1" + "}" * 1201
-    cluster.kubectl("patch", "gitrepository", "deep", "-n", tenant.namespace, "--type=merge", "-p", patch)
+    head = f'"apiVersion":"{GROUP}/v1","kind":"GitRepository","metadata":{{"name":"deep"}}'
+    manifest = f'{{{head},"spec":' + '{"a":' * 1200 + "1" + "}" * 1201
+    cluster.kubectl("create", "-n", tenant.namespace, "-f", "-", stdin=manifest)
     try:
-        source.publish(saying("two"))
-        says(stack, "two")
+        for word in ("two", "three"):
+            source.publish(saying(word))
+            says(stack, word)
     finally:
         cluster.kubectl("delete", "gitrepository", "deep", "-n", tenant.namespace)
 

@@ -62,7 +62,8 @@ class References:
             self._stale.discard(path)
             try:
                 found = await self.kube.get(path)
-                now = {view: _look(found, view) for view in {view for _, view in self.seen.get(path, ())}}
+                views = {view for _, view in self.seen.get(path, ())}
+                now = {view: await _look(found, view) for view in views}
             except Exception:  # Each Stack that reads it meets the cause again, and reports it.
                 now = {}
             for (reader, view), before in self.seen.get(path, {}).items():
@@ -87,8 +88,8 @@ class TrackingReader(Reader):
             self._seen.setdefault(path, {})[self, view] = None
         found = await self.kube.get(path)
         self.read_at = time.monotonic()
+        looked = await _look(found, view)
         if (path, view) in self._read:
-            looked = _look(found, view)
             if self._seen[path][self, view] not in (None, looked):
                 self.wake()  # What was made of the earlier read is out of date.
             self._seen[path][self, view] = looked
@@ -103,5 +104,5 @@ class TrackingReader(Reader):
         self._read.clear()
 
 
-def _look(found: Json | None, view: View) -> str:
-    return digest(view(found)) if found else ""
+async def _look(found: Json | None, view: View) -> str:
+    return await processor.read(lambda: digest(view(found))) if found else ""

@@ -101,7 +101,7 @@ async def test_the_ledger_has_few_edges_for_each_resource(name, simulated, stack
     assert simulated.inventory() == before
 
 
-async def test_many_ports_come_after_many_subnets_and_go_before_them(stack):
+async def test_many_ports_come_after_many_subnets_and_go_before_them(openstack, stack):
     await stack.apply(hot({"net": net(), **subnets(18), "ports": group(3, port())}))
     assert order_of(stack.calls, "POST") == ["networks", "subnets", "ports"]
     await stack.crash()
@@ -157,3 +157,15 @@ async def test_a_ring_through_a_junction_does_not_deadlock_a_delete(simulated, s
     await stack.ledger.save(first)
     await stack.delete()
     assert names(simulated, "networks") == []
+
+
+async def test_a_spare_member_goes_though_a_port_waited_for_it(stack):
+    def template(name):
+        ranges = subnet(cidr="10.%index%.0.0/24", name=name)
+        paced = {"rolling_update": {"min_in_service": 2}}
+        return hot({"net": net(), "subnets": group(2, ranges, update_policy=paced), "port": port(name=name)})
+
+    stack.timeout = 20
+    await stack.apply(template("old"))
+    await stack.apply(template("new"))
+    assert "subnets/2" not in stack.ids()

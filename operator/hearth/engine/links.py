@@ -40,9 +40,8 @@ class Links:
         declared = find_type(record.type)
         if record.container or record.policy is Policy.EXTERNAL or not (declared and declared.in_cloud):
             return []
-        if not declared.fixed_marker and (
-            record.marked or (declared.carries_marker and not record.was_ready)
-        ):
+        unseen = declared.carries_marker and (record.needs_marker or not record.was_ready)
+        if not declared.fixed_marker and (record.marked or unseen):
             return []
         ids = list(references(record))
         if not declared.fixed_marker:  # a type may look an object up itself

@@ -126,11 +126,12 @@ class Removal:
         session = self._session
         await session.persist(Subject.of(record), session.ledger.flush)
         if record.physical_id and in_cloud(record) and record.policy is not Policy.EXTERNAL:
+            proven = False
             try:
-                if await self._cloud_answers():
-                    record.left = await self._unmark(record)
+                proven = await self._cloud_answers() and not await self._unmark(record)
             except (CloudError, Blocked, Waiting) as error:
                 logger.warning("%s keeps its marker: %s", record.path, session.redact(str(error)))
+            record.left = not proven
         await self._disown(record)
         await self._leave_links(record)
         session.tell("Abandoned", record, warning=True)

@@ -31,11 +31,17 @@ class _Condition(Struct, rename="camel"):
         _check_time(self.last_transition_time)
 
 
-class _Holder(Struct):
+class _Behind(Struct):
     type: str = ""
     id: str = ""
     name: str = ""
-    behind: "_Holder | None" = None
+    behind: "_Behind | None" = None
+
+
+class _Holder(Struct):
+    type: str
+    id: str
+    behind: _Behind | None = None
 
 
 class _Blocker(Struct, rename="camel"):

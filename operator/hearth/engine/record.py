@@ -181,6 +181,8 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     """Where its objects are. Only this project's word proves one gone."""
     attempted_revision: str = ""
     applied_revision: str = ""
+    planned_at: dict[str, float] = {}
+    """What yaql's `now()` gives, for the applied revision and the latest one."""
     complete: bool = False
     """The applied revision is still wholly in place."""
     updated: bool = False

@@ -106,6 +106,9 @@ def _operation(standing: Standing) -> Operation:
     stack = standing.stack
     if stack.deleting:
         return Operation.DELETE
+    refused = standing.wait and standing.wait.reason is Reason.INVALID_TEMPLATE
+    if refused and standing.report and standing.report.applied_revision:
+        return Operation.UPDATE
     if standing.report:
         return standing.report.operation
     updated = stack.ledger_id and stack.status.get("phase", "").startswith(Operation.UPDATE)

@@ -13,7 +13,7 @@ from hearth.cloud.wire import Identity
 from hearth.engine.adoption import adoption_key, inspect
 from hearth.engine.control import together
 from hearth.engine.decisions import Differences
-from hearth.engine.goals import Adoption, Apply
+from hearth.engine.goals import Adoption, Apply, digest
 from hearth.engine.graph.build import build
 from hearth.engine.graph.evaluate import attribute_to
 from hearth.engine.graph.implicit import add_implicit_edges
@@ -66,6 +66,7 @@ class Planner:
         stack_id = self._goal.stack_id or head.stack_id
         stack = StackIdentity(self._goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
         self._session.root = f"{stack.name}/{stack.id}"
+        self._pin_chance(library)
         looks = 0
         while True:
             survey = await self._session.offload(partial(self._survey, library, stack))
@@ -117,6 +118,18 @@ class Planner:
             if node := self.graph.nodes.get(path):
                 return node.broken or bool(node.expansion and node.expansion.tentative)
         return False
+
+    def _pin_chance(self, library: Library) -> None:
+        """New values for `random()` and `now()` are a change, which only new inputs may cause."""
+        ledger, head = self._session.ledger, self._session.ledger.head
+        if not library.mentions("yaql"):
+            return
+        if self.revision not in head.planned_at:
+            applied = {key: at for key, at in head.planned_at.items() if key == head.applied_revision}
+            head.planned_at = applied | {self.revision: self._session.host.now()}
+            ledger.put_head()
+        library.runner.seed = digest([head.salt, self.revision])
+        library.runner.now = head.planned_at[self.revision]
 
     def _survey(self, library: Library, stack: StackIdentity) -> Survey:
         session = self._session

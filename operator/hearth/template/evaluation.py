@@ -99,11 +99,11 @@ class Evaluation:
         self.secret = False
         self.read_resources = False
         self._resolver = resolver
-        self._account = (context.path, account)
+        self.account = (context.path, account)
         self._open_conditions: list[str] = []
         self._size = 0
         self._secrets_read = 0
-        context.shared.budget.reset(self._account)
+        context.shared.budget.reset(self.account)
 
     def value(self, node: Node, location: Location) -> Value:
         """The value of `node`, whose data may be OMITTED."""
@@ -200,7 +200,7 @@ class Evaluation:
     # What functions use.
 
     def spend(self, size: int) -> None:
-        self.context.shared.budget.spend(self._account, size)
+        self.context.shared.budget.spend(self.account, size)
 
     def afford(self, size: int) -> None:
         check_size(size, self.limits)
@@ -220,7 +220,7 @@ class Evaluation:
         if isinstance(value.data, list | dict):
             # Each item may have taken a look at one member of a group.
             self.spend(4 * ITEM_BYTES * len(value.data))
-        budget.pass_on(self._account, budget.work - before)
+        budget.pass_on(self.account, budget.work - before)
         return self.read(value)
 
     def parameter(self, name: str, what: str = "parameter") -> Any:

@@ -81,7 +81,10 @@ class Library:
     @cached_property
     def needs_zones(self) -> bool:
         """Whether Fn::GetAZs may be used, so that the root's identity needs its availability zones."""
-        return any("Fn::GetAZs" in text for text in (self._bundle.template, *self.files.texts.values()))
+        return self.mentions("Fn::GetAZs")
+
+    def mentions(self, word: str) -> bool:
+        return any(word in text for text in (self._bundle.template, *self.files.texts.values()))
 
     @property
     def parameters(self) -> Mapping[str, Parameter]:

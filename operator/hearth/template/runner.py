@@ -5,9 +5,12 @@ import contextlib
 import hashlib
 import json
 import os
+import re
+import secrets
 import signal
 import subprocess
 import sys
+import time
 from typing import Any
 
 from hearth.template.checkpoints import checkpoint
@@ -19,6 +22,7 @@ from hearth.template.sizes import load_json
 _FREE_SECONDS = 0.02
 _IDLE_WORKERS = 5
 _REMEMBERED_BYTES = 32 * 1024 * 1024
+_VARYING = re.compile(r"\b(random|now)\s*\(")
 _LIMIT_OF_ERROR = {
     "CollectionTooLargeException": ("max_yaql_items", "The yaql expression iterates over too many items"),
     "MemoryQuotaExceededException": ("max_yaql_bytes", "The yaql expression needs too much memory"),
@@ -96,6 +100,8 @@ class Runner:
         self._total_left = float(limits.max_total_expression_seconds)
         self._replies: dict[bytes, dict[str, Any]] = {}
         self._remembered = 0
+        self.seed, self.now = secrets.token_hex(), time.time()
+        """What `random()` and `now()` follow from. Set them before evaluating, for results that repeat."""
 
     def matches(self, pattern: str, text: str) -> bool:
         """Whether the pattern's first match at the start of the text takes all of it."""
@@ -104,8 +110,12 @@ class Runner:
     def check_yaql(self, expression: str) -> None:
         self._run(self._yaql(expression), "The yaql expression", secret=False)
 
-    def yaql(self, expression: str, data: Any, secret: bool) -> Any:
-        return self._run({**self._yaql(expression), "data": data}, "The yaql expression", secret)
+    def yaql(self, expression: str, data: Any, secret: bool, place: object = "") -> Any:
+        """Each `place` that asks gets random numbers of its own."""
+        request = {**self._yaql(expression), "data": data}
+        if _VARYING.search(expression):
+            request |= {"seed": f"{self.seed} {place}", "now": self.now}
+        return self._run(request, "The yaql expression", secret)
 
     def _yaql(self, expression: str) -> dict[str, Any]:
         return {"yaql": expression, "quotas": [self._limits.max_yaql_items, self._limits.max_yaql_bytes]}

@@ -9,12 +9,14 @@ import datetime
 import functools
 import json
 import os
+import random
 import re
 import resource
 import signal
 import sys
 import time
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 MEMORY_BYTES = 512 * 1024 * 1024
@@ -26,6 +28,13 @@ def _yaql(items: int, quota: int) -> tuple[Any, Any]:
 
     options = {"yaql.limitIterators": items, "yaql.memoryQuota": quota}
     return functools.lru_cache(256)(yaql.YaqlFactory().create(options)), yaql.create_context()
+
+
+def _clock(moment: float) -> Callable[..., datetime.datetime]:
+    def now(offset: datetime.timedelta = datetime.timedelta()) -> datetime.datetime:
+        return datetime.datetime.fromtimestamp(moment, datetime.timezone(offset))
+
+    return now
 
 
 def _as_json(value: Any) -> Any:
@@ -45,7 +54,11 @@ def _answer(request: dict[str, Any]) -> Any:
     statement = parse(request["yaql"])
     if "data" not in request:
         return None
-    return statement.evaluate({"data": request["data"]}, context.create_child_context())
+    context = context.create_child_context()
+    if "seed" in request:
+        random.seed(json.dumps([request["seed"], request["yaql"], request["data"]]))
+        context.register_function(_clock(request["now"]), name="now")
+    return statement.evaluate({"data": request["data"]}, context)
 
 
 def main() -> None:

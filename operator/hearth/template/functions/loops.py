@@ -103,7 +103,9 @@ def _validate_yaql(arguments: Any) -> None:
 def _yaql(arguments: Any, run: "Evaluation") -> Any:
     _validate_yaql(arguments)
     need(arguments)
-    return run.context.runner.yaql(arguments["expression"], arguments.get("data", {}), run.secret)
+    return run.context.runner.yaql(
+        arguments["expression"], arguments.get("data", {}), run.secret, run.account
+    )
 
 
 REPEAT = _repeater(maps=False, zips=False)

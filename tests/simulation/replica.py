@@ -171,7 +171,7 @@ class Replica:
             self._journal.note(f"{self.label} says", event.reason, event.path, event.message)
             if event.reason in _LETTING_GO and (named := _NAMED.search(event.message)):
                 self._operator.let_go.setdefault(named[1], set()).add(event.reason)
-                if event.reason == "Abandoned":
+                if event.reason == "Abandoned" and named[1] not in self._operator.party.granted:
                     self._operator.party.to_keep.add(named[1])
             if event.reason == "InternalError":
                 self._journal.breach("no internal error", f"{event.path}: {event.message}")

@@ -18,9 +18,12 @@ from tests.simulation.operator import Operator
 _ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
 
 
+def _text_of(goal):
+    return "".join((goal.bundle.template, *goal.bundle.files.values())) if isinstance(goal, Apply) else ""
+
+
 def _ids_in(goal):
-    texts = (goal.bundle.template, *goal.bundle.files.values()) if isinstance(goal, Apply) else ()
-    return set(_ID.findall("".join(texts)))
+    return set(_ID.findall(_text_of(goal)))
 
 
 class Rollback(NamedTuple):
@@ -71,7 +74,6 @@ class Tenant:
         if adopt is None:  # An entry may stay in a spec for ever, and acts once.
             adopt = goal.adopt if self._random.random() < 0.5 else {}
         self.party.joined.update(_ID.findall(str([spec.resources.get(name) for name in adopt])))
-        self.party.to_keep -= {adoption.id for adoption in adopt.values()}
         self._want(replace(goal, bundle=spec.bundle, adopt=adopt))
 
     def delete(self, *, retain):
@@ -89,6 +91,7 @@ class Tenant:
                 self.amendments.external[name] = record.physical_id
             else:
                 self.amendments.retained.add(name)
+                self.amendments.external.pop(name, None)  # of an object that an old ledger has forgotten
         last = replace(operator.goal, bundle=self.amendments.applied_to(self.spec).bundle)
         self._journal.count("a last spec that was never planned", self.name, list(records))
         self.party.lent |= _ids_in(last)
@@ -143,8 +146,12 @@ class Tenant:
         return {each for each in self.party.granted if self._warden.changes[each].at <= self._asked_at[each]}
 
     def _want(self, goal):
+        self._warden.look()
+        self.party.granted -= {each for each in self.party.granted if self._warden.owns(self.party, each)}
         if isinstance(goal, Apply):
-            self._grant({each.id for each in goal.adopt.values()} | self._approved[goal.content_digest])
+            text = _text_of(goal)
+            asked = {each.id for path, each in goal.adopt.items() if f'"{path.rpartition("/")[2]}":' in text}
+            self._grant(asked | self._approved[goal.content_digest])
         self.party.lent |= _ids_in(goal)
         self.operator.want(goal)
 
@@ -153,6 +160,7 @@ class Tenant:
         warden.look()
         ids = {each for whole in ids & warden.objects.keys() for each in (whole, *warden.parts_of(whole))}
         self.party.granted |= ids
+        self.party.to_keep -= ids
         self._asked_at |= dict.fromkeys(ids, self._journal.loop.time())
 
     def withdraw_spent_grants(self):
@@ -160,7 +168,6 @@ class Tenant:
         party, operator = self.party, self.operator
         spent = {each for each in party.granted | party.reclaimable if self._warden.owns(party, each)}
         if spent and operator.running and not operator.leader.ledger.head.claimed:
-            party.granted -= spent
             party.reclaimable -= spent
             self._want(operator.goal)
 
@@ -169,7 +176,6 @@ class Tenant:
     def approve(self, plan):
         taken = {c.id for c in plan.changes if c.action is Action.ADOPT or "adopt" in c.note}
         self._approved[self.operator.goal.content_digest] |= taken
-        self.party.to_keep -= taken
         self._grant(taken)
 
     async def plan(self, goal, *, exact):
@@ -194,7 +200,6 @@ class Tenant:
         record = next((r for r in records if (r.path, r.handle) == (blocker.path, blocker.id)), None)
         if record and entry not in goal.abandon and self._random.random() < 0.4:
             self._journal.count("an object is claimed", self.name, entry)
-            self.party.to_keep.discard(record.physical_id)
             self._claimed[claim := f"{record.path}@{record.claim_id}"] = record.physical_id
             self._grant({record.physical_id})
             self._want(replace(goal, claim=goal.claim | {claim}))

@@ -12,7 +12,7 @@ from hearth.cloud.credentials import Credentials
 from hearth.cloud.guard import Guard
 from hearth.cloud.http import HttpTransport
 from hearth.cloud.wire import Api, Request
-from hearth.engine.store import Fenced
+from hearth.engine.ledger.store import Fenced
 from hearth.kube.api import CONFIG_MAPS, Kube
 from hearth.kube.config import Connection
 from hearth.kube.election import Election, Term

@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from hearth.engine.codec import decode
+from hearth.engine.ledger.codec import decode
 from hearth.kube import signals
 from hearth.kube.api import Kube
 from hearth.kube.config import Connection

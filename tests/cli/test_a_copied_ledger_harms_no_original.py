@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hearth.engine import codec
+from hearth.engine.ledger import codec
 from hearth.kube.ledgers import chunk_data, chunk_name
 from tests.kube.templates import NETWORK, VOLUME, foreign_port, networks
 from tests.kube.test_surviving_accidents import restore

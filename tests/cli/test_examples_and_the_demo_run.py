@@ -10,7 +10,7 @@ from random import Random
 import pytest
 import yaml
 
-from hearth.engine.offline import render
+from hearth.engine.graph.offline import render
 from hearth.sandbox.furnishing import furnish
 from hearth.sandbox.openstack import SimulatedCloud
 from hearth.template.bundle import Bundle

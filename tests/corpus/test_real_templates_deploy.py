@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from hearth.cli import inputs
-from hearth.engine.goals import Apply
+from hearth.engine.model.goals import Apply
 from hearth.template.documents import read_data
 from tests.corpus.configuration import configuration
 

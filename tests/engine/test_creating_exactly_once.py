@@ -1,7 +1,7 @@
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.engine.codec import decode
+from hearth.engine.ledger.codec import decode
 from hearth.sandbox.openstack import Effect, Mishap
 from tests.engine.templates import net, server, volume
 from tests.support.stacks import hot

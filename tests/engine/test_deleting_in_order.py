@@ -3,8 +3,8 @@ import pytest
 from hearth.cloud.errors import Unavailable
 from hearth.cloud.traffic import Links
 from hearth.cloud.wire import Api, Request
-from hearth.engine.goals import Patience
-from hearth.engine.store import StoreUnavailable
+from hearth.engine.ledger.store import StoreUnavailable
+from hearth.engine.model.goals import Patience
 from hearth.sandbox.openstack import Effect
 from tests.engine.templates import child, group, names, net, port, subnet, volume
 from tests.support.stacks import hot, ref, resource

@@ -8,7 +8,7 @@ from hearth.cloud.client import Cloud
 from hearth.cloud.collections import PORTS
 from hearth.cloud.markers import Marker
 from hearth.cloud.wire import Api
-from hearth.engine.goals import Approval, DriftPolicy, Patience
+from hearth.engine.model.goals import Approval, DriftPolicy, Patience
 from hearth.resources.catalog import find_type
 from hearth.sandbox.openstack import Effect, Mishap
 from tests.engine.templates import child, group, names, net, port, server, subnet, volume

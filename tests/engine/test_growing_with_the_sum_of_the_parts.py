@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hearth.engine import codec
 from hearth.engine.graph.implicit import add_implicit_edges
 from hearth.engine.graph.nodes import Crowd, Facts
+from hearth.engine.graph.offline import render
 from hearth.engine.graph.peers import GraphPeers
-from hearth.engine.offline import render
+from hearth.engine.ledger import codec
 from hearth.template.bundle import Bundle
 from hearth.template.limits import Limits
 from tests.engine.shapes import SHAPES, many, subnets, value

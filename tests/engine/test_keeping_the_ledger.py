@@ -4,16 +4,16 @@ from random import Random
 
 import pytest
 
-from hearth.engine.chunks import TooLarge
-from hearth.engine.ledger import Ledger
-from hearth.engine.record import Record, State
-from hearth.engine.store import Fenced, LedgerUnreadable, StoreUnavailable
+from hearth.engine.ledger.chunks import TooLarge
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import Fenced, LedgerUnreadable, StoreUnavailable
+from hearth.engine.model.record import Record, Stage
 from tests.support.stacks import MemoryStore
 
 
 def record(number, **fields):
     return Record(
-        id=f"r{number}", serial=number, path=f"p{number}", type="T", state=State.READY, changed_at=0, **fields
+        id=f"r{number}", serial=number, path=f"p{number}", type="T", state=Stage.READY, changed_at=0, **fields
     )
 
 

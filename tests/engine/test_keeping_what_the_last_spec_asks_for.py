@@ -4,8 +4,8 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.engine import codec
-from hearth.engine.goals import Hold
+from hearth.engine.ledger import codec
+from hearth.engine.model.goals import Hold
 from hearth.template.values import UNKNOWN
 from tests.engine.templates import group, names, net
 from tests.support.stacks import attr, hot, resource
@@ -176,7 +176,7 @@ async def test_a_wish_that_comes_while_the_delete_is_stuck_counts(openstack, sta
 
 async def test_no_stored_state_has_the_delete_without_the_wish(simulated, stack, monkeypatch):
     """A recorded delete goes on without its Stack, and so without the spec."""
-    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+    monkeypatch.setattr("hearth.engine.ledger.chunks._RECORDS_PER_CHUNK", 1)
     await stack.apply(template(group(2, nested())), files=inner())
     await stack.ledger.flush()
     states, write = [], stack.store.write

@@ -7,7 +7,7 @@ import pytest
 from hearth.cloud.errors import NotSent, Unavailable
 from hearth.cloud.traffic import CALLS_PER_PROJECT, Links
 from hearth.cloud.wire import Api, Identity, Reply, Request
-from hearth.engine.control import Control
+from hearth.engine.runtime.control import Control
 from tests.engine.templates import names, net
 from tests.simulation.loop import VirtualLoop
 from tests.support.proxy import FaultProxy

@@ -1,6 +1,6 @@
 """Under the default policy, an update waits for whatever cannot be had back, and its plan names that."""
 
-from hearth.engine.goals import Approval
+from hearth.engine.model.goals import Approval
 from tests.resources.nova.compute import booting, server, unique, volume
 from tests.resources.nova.conftest import hand  # noqa: F401
 from tests.support.stacks import attr, hot, resource

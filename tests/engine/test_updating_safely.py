@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from hearth.cloud.wire import Api
-from hearth.engine.goals import Hold
+from hearth.engine.model.goals import Hold
 from hearth.sandbox.openstack import Effect
 from tests.engine.templates import child, group, names, net, port, server, subnet, volume
 from tests.support.stacks import attr, hot, ref, resource

@@ -1,7 +1,7 @@
 import pytest
 
-from hearth.engine.goals import Approval
-from hearth.engine.report import NOT_YET_KNOWN, PropertyChange
+from hearth.engine.model.goals import Approval
+from hearth.engine.model.report import NOT_YET_KNOWN, PropertyChange
 from tests.engine.templates import names, net, port, server, subnet, volume
 from tests.support.stacks import attr, hot, ref, resource
 

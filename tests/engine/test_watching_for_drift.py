@@ -1,5 +1,5 @@
-from hearth.engine.goals import DriftPolicy
-from hearth.engine.report import Drift
+from hearth.engine.model.goals import DriftPolicy
+from hearth.engine.model.report import Drift
 from tests.engine.templates import group, names, net, volume
 from tests.support.stacks import hot
 from tests.support.waiting import eventually_async

@@ -4,7 +4,7 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.engine import codec
+from hearth.engine.ledger import codec
 from hearth.kube.anchor import anchor_name
 from hearth.kube.ledgers import chunk_data
 from tests.kube.templates import NETWORK, VOLUME, foreign_port, networks

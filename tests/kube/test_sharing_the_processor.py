@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hearth.engine.control import Interrupted
+from hearth.engine.runtime.control import Interrupted
 from hearth.kube import processor
 from hearth.kube.api import Kube
 from hearth.kube.config import Connection

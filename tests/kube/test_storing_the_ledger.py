@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, suppress
 import aiohttp
 import pytest
 
-from hearth.engine.store import Fenced, StoreUnavailable
+from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.kube.api import SECRETS, Kube
 from hearth.kube.config import Connection
 from hearth.kube.ledgers import StoredLedger, chunk_name, read_ledger

@@ -7,7 +7,7 @@ from msgspec.inspect import type_info
 
 from hearth.cloud.markers import Marker, marker_of
 from hearth.cloud.wire import Identity
-from hearth.engine.record import Head, Output, Policy, Record, State, Wait
+from hearth.engine.model.record import Head, Policy, Record, Stage, StoredOutput, Wait
 from hearth.resources.outcomes import Holder, Reason
 
 STORED = {
@@ -21,11 +21,11 @@ STORED = {
         posting settles_at sent_props foreign copy_of failed_at remaking adopted needs_marker answers
         container batch resume_at spare earlier stale recheck vanished abandoned refused marked
     """,
-    Output: "value secret error",
+    StoredOutput: "value secret error",
     Wait: "reason message since stuck held_by",
     Holder: "type id name behind",
     Identity: "cloud region project_id user_id interface",
-    State: "creating ready updating deleting settling",
+    Stage: "creating ready updating deleting settling",
     Policy: "Delete Retain Snapshot External",
     Reason: """
         InvalidTemplate CredentialsInvalid CloudMismatch LedgerUnreadable OwnershipUnconfirmed

@@ -9,8 +9,8 @@ from random import Random
 
 import pytest
 
-from hearth.engine.codec import FORMAT, decode
-from hearth.engine.goals import Destroy
+from hearth.engine.ledger.codec import FORMAT, decode
+from hearth.engine.model.goals import Destroy
 from hearth.kube.ledgers import chunk_data, chunk_of
 from hearth.kube.signals import stack_url
 from hearth.sandbox.openstack import SimulatedCloud, SimulatedTransport

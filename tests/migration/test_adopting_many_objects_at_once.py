@@ -1,6 +1,6 @@
 """Objects that bear on one another are adopted together, with no approval and no change."""
 
-from hearth.engine.goals import Approval
+from hearth.engine.model.goals import Approval
 from tests.support.stacks import hot, ref, resource
 
 

@@ -9,7 +9,7 @@ from hearth.cli.heat.takeover import Given, prepare
 from hearth.cli.import_heat import kubernetes_name, manifests
 from hearth.cli.output import UserError
 from hearth.cli.printing import check_size
-from hearth.engine.offline import render
+from hearth.engine.graph.offline import render
 from hearth.template.limits import Limits
 from tests.support.commands import run
 from tests.support.stacks import hot, resource

@@ -3,7 +3,7 @@
 import pytest
 
 from hearth.cloud.markers import marker_of
-from hearth.engine.goals import Approval, DriftPolicy
+from hearth.engine.model.goals import Approval, DriftPolicy
 from tests.resources.nova.compute import attachment, booting, drifted, server, volume
 from tests.support.stacks import hot, ref, resource
 from tests.support.waiting import eventually

@@ -6,7 +6,7 @@ import sys
 from email import message_from_bytes
 from subprocess import PIPE
 
-from hearth.engine.goals import Patience
+from hearth.engine.model.goals import Patience
 from tests.support.stacks import attr, hot, ref, resource
 
 # Its default collectors call a metadata address, so they are taken away as well as not asked for.

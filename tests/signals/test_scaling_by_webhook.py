@@ -1,6 +1,6 @@
 import pytest
 
-from hearth.engine.goals import Approval
+from hearth.engine.model.goals import Approval
 from tests.support.stacks import attr, hot, ref, resource
 
 NOTHING = resource("OS::Heat::None")

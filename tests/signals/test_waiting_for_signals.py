@@ -4,7 +4,7 @@ from subprocess import DEVNULL
 
 import pytest
 
-from hearth.engine.codec import decode
+from hearth.engine.ledger.codec import decode
 from tests.support.stacks import attr, hot, ref, resource
 from tests.support.waiting import eventually_async
 

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from hearth.engine.store import Fenced, StoreUnavailable
+from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.resources.outcomes import SignalRefused
 from hearth.resources.signals.handles import RECEIVED
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy, Hold
-from hearth.engine.record import State
+from hearth.engine.model.goals import Apply, Approval, Destroy, DriftPolicy, Hold
+from hearth.engine.model.record import Stage
 from tests.simulation import guests
 from tests.simulation.journal import Broken
 from tests.simulation.on_call import OnCall
@@ -84,7 +84,7 @@ class History:
     async def _change(self):
         random, operator = self._random, self._operator
         choice = random.random()
-        ready = [r for r in operator.stored_records() if r.state is State.READY and not r.owner]
+        ready = [r for r in operator.stored_records() if r.state is Stage.READY and not r.owner]
         if choice < 0.15 and ready and not operator.contested:
             record = random.choice(ready)
             await self._on_call.replace(f"{record.path}@{record.handle}", exact=self._at_rest)

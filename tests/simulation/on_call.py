@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from hearth.cloud.wire import Api
-from hearth.engine.goals import Apply
+from hearth.engine.model.goals import Apply
 from hearth.resources.outcomes import Reason
 from tests.simulation.kits.neutron import KEPT
 from tests.simulation.site import call, rows

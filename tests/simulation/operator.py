@@ -5,10 +5,10 @@ import traceback
 from functools import partial
 from typing import NamedTuple
 
-from hearth.engine import codec
-from hearth.engine.goals import Hold
-from hearth.engine.ledger import Ledger
-from hearth.engine.store import Fenced
+from hearth.engine.ledger import codec
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import Fenced
+from hearth.engine.model.goals import Hold
 from tests.simulation.replica import Replica
 from tests.simulation.warden import Party
 from tests.support.stacks import MemoryStore

@@ -60,7 +60,7 @@ def _seeded(journal):
 
     logger = logging.getLogger("hearth")
     with (
-        patch("hearth.engine.chunks._RECORDS_PER_CHUNK", random.choice((2, 5, 200, 200))),
+        patch("hearth.engine.ledger.chunks._RECORDS_PER_CHUNK", random.choice((2, 5, 200, 200))),
         patch("hearth.resources.nova.keypair.generate", generate),
         patch.multiple(logger, handlers=[Notes()], propagate=False),
     ):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from hearth.cloud.markers import marker_of
 from hearth.cloud.traffic import Links
 from hearth.engine.engine import Engine
-from hearth.engine.goals import Apply, Approval, Host
-from hearth.engine.ledger import Ledger
-from hearth.engine.preview import preview
-from hearth.engine.record import State
-from hearth.engine.report import Action
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model.goals import Apply, Approval, Host
+from hearth.engine.model.record import Stage
+from hearth.engine.model.report import Action
+from hearth.engine.operations.preview import preview
 from hearth.resources.outcomes import Blocked
 from hearth.sandbox.openstack import SimulatedTransport
 from tests.simulation import guests
@@ -77,7 +77,7 @@ class Promises:
             for r in records
             if (r.owner or r.id) in paths
             and r.was_ready
-            and r.state in (State.READY, State.UPDATING)
+            and r.state in (Stage.READY, Stage.UPDATING)
             and r.physical_id in now
             and not r.spare
         }

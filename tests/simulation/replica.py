@@ -8,10 +8,10 @@ from hearth.cloud.errors import NotSent, Unavailable
 from hearth.cloud.traffic import Links
 from hearth.cloud.wire import Api
 from hearth.engine.engine import Engine
-from hearth.engine.goals import Host, Patience
-from hearth.engine.ledger import Ledger
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import Fenced, StoreUnavailable
+from hearth.engine.model.goals import Host, Patience
 from hearth.engine.session import mutations
-from hearth.engine.store import Fenced, StoreUnavailable
 from hearth.sandbox.openstack.core.faults import ReplyLost, ServiceDown
 from tests.simulation.guests import SIGNAL_URL
 from tests.simulation.warden import Call

@@ -1,7 +1,7 @@
 """A history in which objects change hands: several Stacks share a project, and their ledgers can be old."""
 
-from hearth.engine.goals import Adoption
-from hearth.engine.record import Policy
+from hearth.engine.model.goals import Adoption
+from hearth.engine.model.record import Policy
 from hearth.engine.session import in_cloud
 from hearth.resources.outcomes import Reason
 from tests.simulation import guests

@@ -7,7 +7,7 @@ from hearth.cloud import collections as kinds
 from hearth.cloud.collections import Collection
 from hearth.cloud.markers import Marker, marker_of, unmarked
 from hearth.cloud.wire import Api
-from hearth.engine.record import Policy, State
+from hearth.engine.model.record import Policy, Stage
 from hearth.engine.session import in_cloud
 from hearth.resources.catalog import find_type
 from tests.simulation.site import call, rows, tables
@@ -185,7 +185,7 @@ class Stranger:
         operator = self._operator
         if not operator.running or operator.contested:
             return None
-        ready = [r for r in operator.leader.ledger if r.state is State.READY and suits(r)]
+        ready = [r for r in operator.leader.ledger if r.state is Stage.READY and suits(r)]
         if self._warden:  # An old ledger does not show what is being deleted, nor what has changed hands.
             self._warden.look()
             own = [r for r in ready if r.policy is not Policy.EXTERNAL]

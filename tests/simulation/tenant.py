@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hearth.cloud.markers import Marker
-from hearth.engine import codec
-from hearth.engine.goals import Apply, Approval, Destroy, DriftPolicy, Hold
-from hearth.engine.record import Policy, State
-from hearth.engine.report import Action
+from hearth.engine.ledger import codec
+from hearth.engine.model.goals import Apply, Approval, Destroy, DriftPolicy, Hold
+from hearth.engine.model.record import Policy, Stage
+from hearth.engine.model.report import Action
 from hearth.resources.outcomes import Reason
 from tests.simulation.amendments import Amendments
 from tests.simulation.on_call import OnCall, named_by
@@ -61,7 +61,7 @@ class Tenant:
         """Of the resources that its template names itself, those that have an object, by name."""
         names = {path: name for name, path in self.amendments.paths(self.spec).items()}
         records = sorted(self.operator.stored_records(), key=lambda record: record.serial)
-        ready = (r for r in records if r.state is State.READY and r.path in names and not r.copy_of)
+        ready = (r for r in records if r.state is Stage.READY and r.path in names and not r.copy_of)
         return {names[r.path]: r for r in ready}
 
     def apply(self, adopt=None):

@@ -1,12 +1,12 @@
 """The simulation can fail: with one of the engine's safeguards taken away, it finds the harm that follows."""
 
-from hearth.engine.approval import Approvals
-from hearth.engine.chunks import Chunks
-from hearth.engine.context import RecordContext
-from hearth.engine.creation import Creation
-from hearth.engine.ledger import Ledger
-from hearth.engine.ownership import Ownership
-from hearth.engine.waits import Waits
+from hearth.engine.ledger.chunks import Chunks
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.plan.approval import Approvals
+from hearth.engine.runtime.context import RecordContext
+from hearth.engine.runtime.waits import Waits
+from hearth.engine.steps.creation import Creation
+from hearth.engine.steps.ownership import Ownership
 from hearth.resources.neutron.net import Net
 from hearth.resources.neutron.security_group import SecurityGroup
 from tests.simulation.__main__ import main
@@ -81,5 +81,5 @@ def test_an_update_that_skips_approval_is_caught(monkeypatch):
 
 
 def test_a_plan_that_hides_removals_is_caught(monkeypatch):
-    monkeypatch.setattr("hearth.engine.changes.Describer.removal", lambda *_, **__: None)
+    monkeypatch.setattr("hearth.engine.plan.changes.Describer.removal", lambda *_, **__: None)
     caught("the plan shows all destruction")

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hearth.cli.packing import to_yaml
-from hearth.engine.examine import examine
-from hearth.engine.offline import render, runaway
+from hearth.engine.graph.examine import examine
+from hearth.engine.graph.offline import render, runaway
 from hearth.template.bundle import Bundle
 from hearth.template.documents import decode, read_data
 from hearth.template.errors import TemplateError

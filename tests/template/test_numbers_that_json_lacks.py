@@ -1,6 +1,6 @@
 import pytest
 
-from hearth.engine.offline import render
+from hearth.engine.graph.offline import render
 from hearth.template.bundle import Bundle
 from hearth.template.errors import TemplateError
 from hearth.template.limits import Limits

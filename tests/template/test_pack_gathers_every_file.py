@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import yaml
 
-from hearth.engine.offline import render
+from hearth.engine.graph.offline import render
 from hearth.template.bundle import Bundle
 from hearth.template.limits import Limits
 from tests.support.operator import StackHandle

@@ -13,7 +13,7 @@ from hearth.cli.forgetting import until_forgotten
 from hearth.cli.originals import original_of
 from hearth.cli.output import UserError, one_line, say
 from hearth.cli.view import View, read_view
-from hearth.engine.record import Record, State
+from hearth.engine.model.record import Record, Stage
 from hearth.engine.session import in_cloud
 from hearth.kube import names
 from hearth.kube.entries import format_entries
@@ -90,7 +90,7 @@ def _awaiting_deletion(view: View, path: str) -> list[Record]:
     leaving = [
         r
         for r in view.with_members(copies)
-        if r.state in (State.DELETING, State.SETTLING) or r in unconfirmed or r.left
+        if r.state in (Stage.DELETING, Stage.SETTLING) or r in unconfirmed or r.left
     ]
     if not leaving:
         raise UserError(

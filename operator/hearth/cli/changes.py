@@ -6,7 +6,7 @@ from typing import Any
 
 from hearth.cli.output import one_line
 from hearth.cloud.wire import Json
-from hearth.engine.report import NOT_YET_KNOWN, Action, Change, PropertyChange
+from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyChange
 from hearth.template.values import MASK
 
 _SIGNS = {"create": "+", "adopt": "=", "update": "~", "rebuild": "!", "replace": "!", "delete": "-"}

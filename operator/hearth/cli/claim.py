@@ -11,7 +11,7 @@ from hearth.cli.originals import original_of
 from hearth.cli.output import UserError, one_line, say
 from hearth.cli.view import View, read_view
 from hearth.cli.wording import counted
-from hearth.engine.record import Policy, Record
+from hearth.engine.model.record import Policy, Record
 from hearth.engine.session import in_cloud
 from hearth.kube import names
 from hearth.kube.entries import format_entries

@@ -16,7 +16,7 @@ from hearth.cli.crds import manifests
 from hearth.cli.output import UserError, one_line, say
 from hearth.cli.packing import stack_objects
 from hearth.cli.story import Story
-from hearth.engine.offline import render
+from hearth.engine.graph.offline import render
 from hearth.sandbox.furnishing import furnish
 from hearth.sandbox.kubernetes import SandboxError, is_fetched, program
 from hearth.sandbox.playground import CLOUD, SECRET, Playground, playground

@@ -13,8 +13,8 @@ from hearth.cli.remedies import Remedies, Remedy, operator_log
 from hearth.cli.view import View
 from hearth.cli.wording import counted, sentence
 from hearth.cloud.wire import Json
-from hearth.engine.record import State
-from hearth.engine.waits import PLAIN
+from hearth.engine.model.record import Stage
+from hearth.engine.runtime.waits import PLAIN
 from hearth.kube.errors import Refusal
 from hearth.kube.fitting import NO_ROOM, is_full
 from hearth.kube.ledgers import chunk_of, dependency_label, ledger_heads
@@ -157,7 +157,7 @@ def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
             *view.shown(record),
         )
         for record in view.records
-        if record.state is not State.READY and not record.container and view.shown(record).path not in paths
+        if record.state is not Stage.READY and not record.container and view.shown(record).path not in paths
     ]
     return sorted(findings, key=lambda finding: finding.since)
 

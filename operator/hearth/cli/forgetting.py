@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hearth.cli.cluster import Cluster
 from hearth.cli.output import UserError
 from hearth.cli.view import View, view_of
-from hearth.engine.record import Record
+from hearth.engine.model.record import Record
 from hearth.kube.stack import read_stack
 
 PATIENCE = 20.0

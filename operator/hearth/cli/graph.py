@@ -15,7 +15,7 @@ from hearth.cli.cluster import ContextOption, NameArgument, NamespaceOption, in_
 from hearth.cli.outline import BLOCKED, MISSING, QUEUED, Item, outline
 from hearth.cli.output import one_line, print_json, say
 from hearth.cli.view import read_view
-from hearth.engine.record import Record
+from hearth.engine.model.record import Record
 
 _MOST_ARROWS = 2000
 _FILLS = {"ready": "#c8e6c9", BLOCKED: "#ef9a9a", QUEUED: "#e0e0e0", "busy": "#fff59d"}

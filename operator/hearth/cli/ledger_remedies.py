@@ -9,7 +9,7 @@ from hearth.cli.quoting import shell
 from hearth.cli.remedies import Remedy, operator_log
 from hearth.cli.view import View
 from hearth.cloud.wire import Json
-from hearth.engine.store import UNWRITABLE
+from hearth.engine.ledger.store import UNWRITABLE
 from hearth.kube import names
 from hearth.kube.api import SECRETS
 from hearth.kube.errors import Refusal

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.engine.record import Policy, Record
+from hearth.engine.model.record import Policy, Record
 from hearth.resources.catalog import find_type
 
 # By the first words of the command.

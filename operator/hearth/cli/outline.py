@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from hearth.cli.drifts import GONE, difference
 from hearth.cli.view import View
 from hearth.cloud.wire import Json
-from hearth.engine.ledger import parent_path
-from hearth.engine.record import Record, State
-from hearth.engine.waits import PLAIN
+from hearth.engine.ledger.ledger import parent_path
+from hearth.engine.model.record import Record, Stage
+from hearth.engine.runtime.waits import PLAIN
 from hearth.kube.summaries import timestamp
 
 BLOCKED = "blocked"
@@ -79,14 +79,14 @@ def outline(view: View) -> Item:
 
 
 def _item(view: View, record: Record) -> Item:
-    state = QUEUED if view.deleting and record.state not in (State.DELETING, State.SETTLING) else record.state
+    state = QUEUED if view.deleting and record.state not in (Stage.DELETING, Stage.SETTLING) else record.state
     item = Item(record.path, view.shown(record).type, str(state), view.shown_id(record), record=record)
     item.since = timestamp(record.changed_at)
     if record.copy_of:
         item.note = "surplus copy"
     elif record.vanished:
         item.note = GONE
-        item.state = MISSING if state is State.READY else item.state
+        item.state = MISSING if state is Stage.READY else item.state
     elif record.policy != "Delete":
         item.note = record.policy.lower()
     if wait := record.wait:
@@ -97,7 +97,7 @@ def _item(view: View, record: Record) -> Item:
 
 
 def _note_drift(item: Item, entry: Json) -> None:
-    if item.state in (State.READY, DRIFTED):
+    if item.state in (Stage.READY, DRIFTED):
         item.state, item.since = DRIFTED if entry.get("property") else MISSING, ""
         item.message = "; ".join(filter(None, (item.message, difference(entry))))
 
@@ -111,9 +111,9 @@ def _settle(item: Item) -> None:
         states = {member.state for member in item.members}
         if BLOCKED in states:
             item.state = BLOCKED
-        elif item.state == QUEUED and State.DELETING in states:
-            item.state = State.DELETING.value
-        elif item.state == State.READY and states & {MISSING, DRIFTED}:
+        elif item.state == QUEUED and Stage.DELETING in states:
+            item.state = Stage.DELETING.value
+        elif item.state == Stage.READY and states & {MISSING, DRIFTED}:
             item.state = DRIFTED
 
 

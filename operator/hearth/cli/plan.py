@@ -16,11 +16,11 @@ from hearth.cli.login import logging_in
 from hearth.cli.manifest import read_objects
 from hearth.cli.output import Format, OutputOption, UserError, one_line, print_json, say, warn
 from hearth.cloud.wire import Json
-from hearth.engine.codec import decode
-from hearth.engine.goals import DriftPolicy, Host
-from hearth.engine.preview import Check, preview
-from hearth.engine.report import Action, Change, Plan
-from hearth.engine.store import LedgerUnreadable
+from hearth.engine.ledger.codec import decode
+from hearth.engine.ledger.store import LedgerUnreadable
+from hearth.engine.model.goals import DriftPolicy, Host
+from hearth.engine.model.report import Action, Change, Plan
+from hearth.engine.operations.preview import DriftLook, preview
 from hearth.kube import names, summaries
 from hearth.kube.inputs import read_goal
 from hearth.kube.ledgers import Notes, read_ledger
@@ -33,7 +33,7 @@ from hearth.template.limits import Limits
 class _Outcome:
     stack: Stack
     plan: Plan
-    check: Check
+    check: DriftLook
     id: str | None
     """None before there is a ledger, whose id goes into it."""
     approve: str
@@ -128,7 +128,7 @@ async def _plan(
         goal = await read_goal(stack, reader, notes)
         # The operator repairs what it has found, and checks at once when the policy becomes Repair.
         due = bool(live and (live.status.get("drift") or live.spec.drift is not DriftPolicy.REPAIR))
-        check = Check(repair=due and goal.drift is DriftPolicy.REPAIR)
+        check = DriftLook(repair=due and goal.drift is DriftPolicy.REPAIR)
         ignored = goal.drift is DriftPolicy.IGNORE
         async with logging_in(reader, ref.secret_name, ref.cloud_name) as connect:
             # Whether the operator takes signals cannot be seen from here, so it is taken that it does.

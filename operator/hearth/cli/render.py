@@ -8,8 +8,8 @@ from hearth.cli import inputs
 from hearth.cli.output import Format, OutputOption, print_json, say
 from hearth.cli.packing import to_yaml
 from hearth.engine.graph.nodes import Facts, Node
+from hearth.engine.graph.offline import render
 from hearth.engine.graph.reader import Reader
-from hearth.engine.offline import render
 from hearth.resources.base import METADATA
 from hearth.template.errors import TemplateError
 from hearth.template.values import Unknown

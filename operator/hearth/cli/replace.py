@@ -8,7 +8,7 @@ import typer
 from hearth.cli.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.cli.output import UserError, one_line, say
 from hearth.cli.view import read_view
-from hearth.engine.record import Policy
+from hearth.engine.model.record import Policy
 from hearth.kube import names
 from hearth.kube.entries import format_entries
 

@@ -11,7 +11,7 @@ from hearth.cli.cluster import Cluster, ContextOption, NameArgument, NamespaceOp
 from hearth.cli.output import UserError, one_line, say
 from hearth.cli.view import View, read_view
 from hearth.cloud.wire import Json
-from hearth.engine.record import Record
+from hearth.engine.model.record import Record
 from hearth.resources.catalog import find_type
 from hearth.resources.signals.handles import SUCCESS, HandleType
 from hearth.resources.signals.software_deployment import SoftwareDeployment

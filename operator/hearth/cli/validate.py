@@ -7,7 +7,7 @@ import typer
 from hearth.cli import inputs
 from hearth.cli.output import Format, OutputOption, one_line, print_json, say
 from hearth.cli.wording import counted
-from hearth.engine.examine import examine
+from hearth.engine.graph.examine import examine
 from hearth.template.errors import Problem, TemplateError
 
 

@@ -8,10 +8,10 @@ from hearth.cli.cluster import Cluster
 from hearth.cli.output import UserError
 from hearth.cli.quoting import shell
 from hearth.cloud.wire import Json
-from hearth.engine import codec
-from hearth.engine.record import Head, Record
-from hearth.engine.redaction import Redactor
-from hearth.engine.store import LedgerUnreadable
+from hearth.engine.ledger import codec
+from hearth.engine.ledger.store import LedgerUnreadable
+from hearth.engine.model.record import Head, Record
+from hearth.engine.runtime.redaction import Redactor
 from hearth.kube.errors import Refusal
 from hearth.kube.ledgers import Notes, read_ledger
 from hearth.kube.stack import Stack, read_stack

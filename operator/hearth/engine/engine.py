@@ -4,19 +4,19 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
-from hearth.engine.applying import Applying, Standing
-from hearth.engine.claiming import check_claim
-from hearth.engine.control import Control
-from hearth.engine.goals import Apply, Destroy, Goal, Hold, Host, Patience
 from hearth.engine.inbox import Inbox
-from hearth.engine.ledger import Ledger
-from hearth.engine.removal import Removal
-from hearth.engine.report import Operation, Report
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import Fenced, StoreUnavailable
+from hearth.engine.model.goals import Apply, Destroy, Goal, Hold, Host, Patience
+from hearth.engine.model.report import Report, Verb
+from hearth.engine.operations.apply import Applying, Standing
+from hearth.engine.plan.wishes import keep_as_wished
 from hearth.engine.reporting import Summary
+from hearth.engine.runtime.control import Control
+from hearth.engine.runtime.waits import Subject
 from hearth.engine.session import Session
-from hearth.engine.store import Fenced, StoreUnavailable
-from hearth.engine.waits import Subject
-from hearth.engine.wishes import keep_as_wished
+from hearth.engine.steps.claiming import check_claim
+from hearth.engine.steps.removal import Removal
 
 _FREE_RESTARTS = 3
 _LONGEST_RESTART_DELAY = 30.0
@@ -108,11 +108,11 @@ class Engine:
         session, head, goal, standing = self._session, self._head, self._goal, self._standing
         attempted = goal.revision(head.salt) if isinstance(goal, Apply) else head.attempted_revision
         if isinstance(goal, Destroy):
-            operation = Operation.DELETE
+            operation = Verb.DELETE
         elif head.applied_revision and (head.updated or standing.plan or attempted != head.applied_revision):
-            operation = Operation.UPDATE
+            operation = Verb.UPDATE
         else:
-            operation = Operation.CREATE
+            operation = Verb.CREATE
         summary = Summary(session, self.patience, operation)
         in_place = isinstance(goal, Apply) and head.complete and attempted == head.applied_revision
         findings = standing.findings

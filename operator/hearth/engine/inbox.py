@@ -4,9 +4,9 @@ import copy
 import hmac
 
 from hearth.cloud.wire import Json
-from hearth.engine.chunks import TooLarge
-from hearth.engine.goals import Event
-from hearth.engine.record import Record
+from hearth.engine.ledger.chunks import TooLarge
+from hearth.engine.model.goals import Event
+from hearth.engine.model.record import Record
 from hearth.engine.session import Session
 from hearth.resources.outcomes import SignalRefused
 

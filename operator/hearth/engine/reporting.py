@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from hearth.engine.goals import Patience
-from hearth.engine.ledger import parent_path
-from hearth.engine.record import State
-from hearth.engine.report import Blocker, NestedStack, Operation
+from hearth.engine.ledger.ledger import parent_path
+from hearth.engine.model.goals import Patience
+from hearth.engine.model.record import Stage
+from hearth.engine.model.report import Blocker, NestedStack, Verb
+from hearth.engine.runtime.waits import PLAIN, Waiter
 from hearth.engine.session import Session
-from hearth.engine.waits import PLAIN, Entry
 from hearth.resources.container import TIMEOUT
 from hearth.resources.outcomes import Reason
 
@@ -22,7 +22,7 @@ def _ancestors(path: str) -> Iterator[str]:
 
 
 class Summary:
-    def __init__(self, session: Session, patience: Patience, operation: Operation) -> None:
+    def __init__(self, session: Session, patience: Patience, operation: Verb) -> None:
         self._session = session
         self._patience = patience
         self._operation = operation
@@ -39,10 +39,10 @@ class Summary:
         """Total, ready and remaining."""
         session = self._session
         records = [record for record in session.ledger if record.is_declared]
-        if self._operation is Operation.DELETE:
+        if self._operation is Verb.DELETE:
             remaining = len({record.path for record in records})
             return max(session.ledger.head.total, remaining), 0, remaining
-        ready = {r.path for r in records if r.state is State.READY and r.id not in session.doomed}
+        ready = {r.path for r in records if r.state is Stage.READY and r.id not in session.doomed}
         count = len(ready.difference(session.pending))
         total = max(session.ledger.head.total, count)
         leaving = {record.path for record in records if record.id in session.doomed}
@@ -55,7 +55,7 @@ class Summary:
         for blocker in sorted(self._causes, key=lambda each: (not each.stuck, -each.path.count("/"))):
             for path in _ancestors(blocker.path) if blocker.nested else ():
                 causes.setdefault(path, blocker)
-        if self._operation is Operation.DELETE:
+        if self._operation is Verb.DELETE:
             busy = {record.path for record in session.ledger if record.container}
         else:
             busy = {*session.pending, *(record.path for record in session.doomed.values())}
@@ -67,11 +67,11 @@ class Summary:
 
     def _nested_stack(self, path: str, cause: Blocker | None) -> NestedStack:
         operation = self._operation
-        if operation is not Operation.DELETE:
+        if operation is not Verb.DELETE:
             records = [record for record in self._session.ledger.at(path) if record.container]
-            operation = Operation.UPDATE if records and records[0].was_ready else Operation.CREATE
+            operation = Verb.UPDATE if records and records[0].was_ready else Verb.CREATE
             if records and all(record.id in self._session.doomed for record in records):
-                operation = Operation.DELETE
+                operation = Verb.DELETE
         phase = f"{operation}_{'FAILED' if cause and cause.stuck else 'IN_PROGRESS'}"
         masked = self._session.redact.path
         return NestedStack(
@@ -90,7 +90,7 @@ class Summary:
     def _is_resource(self, path: str) -> bool:
         return bool(self._session.ledger.at(path)) and not self._is_container(path)
 
-    def _describe(self, entry: Entry) -> Blocker:
+    def _describe(self, entry: Waiter) -> Blocker:
         subject, wait = entry.subject, entry.wait
         reason, message, stuck = wait.reason, wait.message, wait.stuck
         if reason is Reason.PROGRESSING and not entry.expected:

@@ -12,16 +12,16 @@ from typing import TypeVar, cast
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import Unavailable
 from hearth.cloud.wire import Api, Identity, Json, Request
-from hearth.engine.context import RecordContext
-from hearth.engine.control import Control, Interrupted
-from hearth.engine.goals import Event, Host
-from hearth.engine.ledger import Ledger, random_id
-from hearth.engine.ownership import Ownership
-from hearth.engine.record import Policy, Record, State
-from hearth.engine.redaction import Redactor
-from hearth.engine.report import Action
-from hearth.engine.store import Fenced
-from hearth.engine.waits import Subject, Waits
+from hearth.engine.ledger.ledger import Ledger, random_id
+from hearth.engine.ledger.store import Fenced
+from hearth.engine.model.goals import Event, Host
+from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.report import Action
+from hearth.engine.runtime.context import RecordContext
+from hearth.engine.runtime.control import Control, Interrupted
+from hearth.engine.runtime.redaction import Redactor
+from hearth.engine.runtime.waits import Subject, Waits
+from hearth.engine.steps.ownership import Ownership
 from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
@@ -113,13 +113,13 @@ class Session:
             serial=self.ledger.next_serial(),
             path=path,
             type=type_name,
-            state=State.CREATING,
+            state=Stage.CREATING,
             changed_at=self.host.now(),
         )
         self.redact.stamp(record)
         return record
 
-    def move(self, record: Record, state: State) -> None:
+    def move(self, record: Record, state: Stage) -> None:
         if record.state is not state:
             record.state, record.changed_at = state, self.host.now()
             self.host.on_change()

@@ -14,7 +14,7 @@ import aiohttp
 import msgspec
 
 from hearth.cloud.wire import Json
-from hearth.engine.store import Fenced
+from hearth.engine.ledger.store import Fenced
 from hearth.kube import names, processor
 from hearth.kube.config import Connection
 from hearth.kube.decoding import decode

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.engine.record import Head
+from hearth.engine.model.record import Head
 from hearth.kube import names, processor
 from hearth.kube.api import METADATA_LIST, NAMESPACES, SECRETS, STACKS, Kube
 from hearth.kube.errors import Refusal

@@ -7,9 +7,9 @@ from random import SystemRandom
 
 import msgspec
 
-from hearth.engine.goals import Event
-from hearth.engine.ledger import Ledger
-from hearth.engine.store import LedgerUnreadable
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import LedgerUnreadable
+from hearth.engine.model.goals import Event
 from hearth.kube import names, processor
 from hearth.kube.api import NAMESPACES
 from hearth.kube.copies import Original, drop_advice, find_original

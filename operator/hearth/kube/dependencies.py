@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.engine.record import Head
+from hearth.engine.model.record import Head
 from hearth.kube import processor
 from hearth.kube.api import SECRETS, STACKS
 from hearth.kube.ledgers import Notes, chunk_name, chunk_of, dependency_label, ledger_heads, readable_head

@@ -16,7 +16,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from hearth.cloud.wire import Json
-from hearth.engine.store import Fenced
+from hearth.engine.ledger.store import Fenced
 from hearth.kube.api import Kube
 from hearth.kube.errors import Conflict, KubeError, Missing, Refusal
 from hearth.kube.leases import LABELS, LEASES, Lease, annotations

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from hearth.cloud.wire import Json
-from hearth.engine.goals import Event
+from hearth.engine.model.goals import Event
 from hearth.kube import names
 from hearth.kube.api import EVENTS, Kube
 from hearth.kube.errors import KubeError

@@ -4,7 +4,7 @@ import dataclasses
 
 import msgspec
 
-from hearth.engine.goals import Adoption, Apply
+from hearth.engine.model.goals import Adoption, Apply
 from hearth.kube import dependencies, names, processor
 from hearth.kube.api import SECRETS
 from hearth.kube.decoding import excess

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from hearth.engine.goals import Apply
+from hearth.engine.model.goals import Apply
 from hearth.kube.errors import Refusal
 from hearth.kube.parameters import read_known_parameters
 from hearth.kube.references import Reader

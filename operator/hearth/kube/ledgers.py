@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from hearth.cloud.wire import Json
-from hearth.engine.codec import decode_head, is_oversized
-from hearth.engine.record import Head
-from hearth.engine.store import LedgerUnreadable
+from hearth.engine.ledger.codec import decode_head, is_oversized
+from hearth.engine.ledger.store import LedgerUnreadable
+from hearth.engine.model.record import Head
 from hearth.kube import names
 from hearth.kube.api import SECRETS, Kube, secret_data
 from hearth.kube.finalizers import remove_finalizer
@@ -67,7 +67,7 @@ def claim_token(head: Head) -> str:
 
 @dataclass(frozen=True)
 class StoredLedger:
-    """Both are by chunk index. `hearth.engine.codec.decode(stored.chunks)` gives the head and the records."""
+    """Both are by chunk index. `hearth.engine.ledger.codec.decode(stored.chunks)` gives the head and the records."""
 
     chunks: dict[int, bytes] = field(default_factory=dict)
     metadata: dict[int, Json] = field(default_factory=dict)

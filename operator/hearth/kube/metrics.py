@@ -15,14 +15,14 @@ from prometheus_client import ProcessCollector, disable_created_metrics, generat
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from hearth.engine.report import Operation
+from hearth.engine.model.report import Verb
 from hearth.kube.calls import Calls
 from hearth.kube.fleet import Fleet
 from hearth.kube.replica import Replica
 from hearth.kube.shards import ledger_shard, stack_shard
 from hearth.kube.stack import Stack
 
-_PHASES = [f"{verb}_{state}" for verb in Operation for state in ("IN_PROGRESS", "COMPLETE", "FAILED")]
+_PHASES = [f"{verb}_{state}" for verb in Verb for state in ("IN_PROGRESS", "COMPLETE", "FAILED")]
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import msgspec
 
 from hearth.cloud.wire import Json
-from hearth.engine.record import Output
+from hearth.engine.model.record import StoredOutput
 from hearth.kube import names
 from hearth.kube.anchor import owner_reference
 from hearth.kube.api import SECRETS, Kube
@@ -17,7 +17,9 @@ from hearth.kube.stack import Stack
 from hearth.resources.outcomes import Blocked, Reason
 
 
-async def write_outputs(reader: Reader, stack: Stack, ledger_id: str, outputs: Mapping[str, Output]) -> None:
+async def write_outputs(
+    reader: Reader, stack: Stack, ledger_id: str, outputs: Mapping[str, StoredOutput]
+) -> None:
     """Raises `Blocked` if the Secret is someone else's, or cannot hold them."""
     name, data = stack.spec.outputs_secret_name, _encoded(outputs)
     owner = owner_reference(stack)
@@ -51,7 +53,7 @@ def _made_by(secret: Json, ledger_id: str) -> bool:
     return bool(secret["metadata"].get("labels", {}).get(names.OUTPUTS_OF) == ledger_id)
 
 
-def _encoded(outputs: Mapping[str, Output]) -> dict[str, str]:
+def _encoded(outputs: Mapping[str, StoredOutput]) -> dict[str, str]:
     data: dict[str, str] = {}
     for name, output in outputs.items():
         key = re.sub(r"[^-._a-zA-Z0-9]", "_", name)

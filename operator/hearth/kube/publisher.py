@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.engine.goals import Event
+from hearth.engine.model.goals import Event
 from hearth.kube.api import Kube
 from hearth.kube.errors import KubeError
 from hearth.kube.events import Recorder

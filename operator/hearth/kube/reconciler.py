@@ -10,9 +10,9 @@ from contextlib import suppress
 import msgspec
 
 from hearth.cloud.wire import Json
-from hearth.engine.goals import Destroy, DriftPolicy, Event, Hold
-from hearth.engine.report import Report
-from hearth.engine.store import StoreRefused, StoreUnavailable
+from hearth.engine.ledger.store import StoreRefused, StoreUnavailable
+from hearth.engine.model.goals import Destroy, DriftPolicy, Event, Hold
+from hearth.engine.model.report import Report
 from hearth.kube import dependencies, names
 from hearth.kube.anchor import Anchor
 from hearth.kube.api import CRDS, SECRETS

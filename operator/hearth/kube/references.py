@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.engine.goals import digest
+from hearth.engine.model.goals import digest
 from hearth.kube import processor
 from hearth.kube.api import Kind, Kube
 from hearth.kube.stack import Source

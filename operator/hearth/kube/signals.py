@@ -19,7 +19,7 @@ from aiohttp import web
 
 from hearth.cloud.wire import Json
 from hearth.engine.inbox import Inbox
-from hearth.engine.store import Fenced, StoreUnavailable
+from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.kube import processor
 from hearth.kube.decoding import excess
 from hearth.resources.outcomes import SignalRefused

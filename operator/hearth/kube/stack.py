@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from hearth.cloud.wire import Json
-from hearth.engine.goals import Approval, DriftPolicy, Patience
+from hearth.engine.model.goals import Approval, DriftPolicy, Patience
 from hearth.kube import names
 from hearth.kube.api import STACKS, Kube
 from hearth.kube.decoding import unread

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hearth.cloud.wire import Json
-from hearth.engine.goals import DriftPolicy
-from hearth.engine.report import Blocker, Operation, Report
+from hearth.engine.model.goals import DriftPolicy
+from hearth.engine.model.report import Blocker, Report, Verb
 from hearth.kube import summaries
 from hearth.kube.stack import Stack
 from hearth.kube.summaries import filled, located, shorten, timestamp
@@ -51,11 +51,9 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
     blockers, changes_at = _blockers(standing, now)
     operation = _operation(standing)
     stuck = [blocker for blocker in blockers if blocker.stuck]
-    complete = bool(report and report.complete and not blockers and operation is not Operation.DELETE)
+    complete = bool(report and report.complete and not blockers and operation is not Verb.DELETE)
     paused = bool(blockers) and blockers[0].reason in PLAIN_WAITS
-    at_rest = (
-        paused and standing.in_place and operation is not Operation.DELETE and not (report and report.plan)
-    )
+    at_rest = paused and standing.in_place and operation is not Verb.DELETE and not (report and report.plan)
 
     conditions: dict[str, _Condition] = {}
     drift, drifted = _drift(standing)
@@ -90,8 +88,8 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
     return filled(status | (_summary(report, operation) if report else kept)), changes_at
 
 
-def _summary(report: Report, operation: Operation) -> Json:
-    deleting = report.operation is operation is Operation.DELETE
+def _summary(report: Report, operation: Verb) -> Json:
+    deleting = report.operation is operation is Verb.DELETE
     return {
         "lastAppliedRevision": report.applied_revision,
         "lastAttemptedRevision": report.attempted_revision,
@@ -102,17 +100,17 @@ def _summary(report: Report, operation: Operation) -> Json:
     } | summaries.outputs(report.outputs)
 
 
-def _operation(standing: Standing) -> Operation:
+def _operation(standing: Standing) -> Verb:
     stack = standing.stack
     if stack.deleting:
-        return Operation.DELETE
+        return Verb.DELETE
     refused = standing.wait and standing.wait.reason is Reason.INVALID_TEMPLATE
     if refused and standing.report and standing.report.applied_revision:
-        return Operation.UPDATE
+        return Verb.UPDATE
     if standing.report:
         return standing.report.operation
-    updated = stack.ledger_id and stack.status.get("phase", "").startswith(Operation.UPDATE)
-    return Operation.UPDATE if updated else Operation.CREATE
+    updated = stack.ledger_id and stack.status.get("phase", "").startswith(Verb.UPDATE)
+    return Verb.UPDATE if updated else Verb.CREATE
 
 
 def _blockers(standing: Standing, now: float) -> tuple[list[Blocker], float | None]:
@@ -152,10 +150,8 @@ def _cause(blockers: Sequence[Blocker]) -> tuple[str, str]:
     return first.reason.value, shorten(located(first.path, first.message)) + others
 
 
-def _progress(operation: Operation, report: Report | None) -> str:
-    verb = {Operation.CREATE: "Creating", Operation.UPDATE: "Updating", Operation.DELETE: "Deleting"}[
-        operation
-    ]
+def _progress(operation: Verb, report: Report | None) -> str:
+    verb = {Verb.CREATE: "Creating", Verb.UPDATE: "Updating", Verb.DELETE: "Deleting"}[operation]
     if not report or not report.total:
         return f"{verb}."
     oldest = f" {report.progress[0].path}: {report.progress[0].message}" if report.progress else ""

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hearth.cloud.wire import Json
-from hearth.engine.store import Fenced, StoreRefused, StoreUnavailable
+from hearth.engine.ledger.store import Fenced, StoreRefused, StoreUnavailable
 from hearth.kube import names
 from hearth.kube.api import SECRETS, Kube
 from hearth.kube.errors import Conflict, KubeError, Missing, Refusal

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from hearth.cloud.wire import Json
-from hearth.engine.record import Output
-from hearth.engine.report import Action, Blocker, Change, Drift, NestedStack, Plan
+from hearth.engine.model.record import StoredOutput
+from hearth.engine.model.report import Action, Blocker, Change, Drift, NestedStack, Plan
 from hearth.resources.outcomes import Holder
 from hearth.template.values import MASK
 
@@ -93,7 +93,7 @@ def drift_entry(item: Drift) -> Json:
     return filled(where) | values
 
 
-def outputs(found: Mapping[str, Output]) -> Json:
+def outputs(found: Mapping[str, StoredOutput]) -> Json:
     """The fields `outputs` and `outputErrors`. The smallest values are the first to get room."""
     named = [(shorten(name, _LONGEST_VALUE), output) for name, output in found.items()][:_MOST_OUTPUTS]
     errors = {name: shorten(output.error, 500) for name, output in named if output.error}

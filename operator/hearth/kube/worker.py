@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable
 
 from hearth.engine.inbox import Inbox
-from hearth.engine.ledger import Ledger
-from hearth.engine.store import Fenced, StoreUnavailable
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.kube import logs, processor
 from hearth.kube.custody import Custody
 from hearth.kube.errors import Conflict, KubeError, Missing, Refusal

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from hearth.engine.goals import Adoption
+from hearth.engine.model.goals import Adoption
 from tests.support.stacks import Stuck, attr, hot, ref, resource
 
 RANDOM = "OS::Heat::RandomString"

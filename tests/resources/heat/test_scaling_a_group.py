@@ -1,7 +1,7 @@
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.engine.goals import Adoption
+from hearth.engine.model.goals import Adoption
 from tests.support.stacks import Stuck, attr, hot, resource
 
 NET = {"type": "OS::Neutron::Net", "properties": {"name": "one"}}

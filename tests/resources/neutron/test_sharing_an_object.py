@@ -5,7 +5,7 @@ import re
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.engine.goals import DriftPolicy
+from hearth.engine.model.goals import DriftPolicy
 from hearth.sandbox.openstack import Effect
 from tests.resources.neutron.scenario import Neutron, template, view
 

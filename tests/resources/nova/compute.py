@@ -3,7 +3,7 @@
 import secrets
 
 from hearth.cloud.markers import unmarked
-from hearth.engine.goals import DriftPolicy
+from hearth.engine.model.goals import DriftPolicy
 from tests.support.stacks import ref, resource
 from tests.support.waiting import eventually
 

@@ -2,7 +2,7 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.engine.goals import DriftPolicy
+from hearth.engine.model.goals import DriftPolicy
 from hearth.sandbox.openstack import Effect, Mishap
 from tests.resources.nova.compute import attachment, booting, drifted, holders, port, server, volume
 from tests.support.stacks import hot, ref

@@ -1,6 +1,6 @@
 import pytest
 
-from hearth.engine.examine import examine
+from hearth.engine.graph.examine import examine
 from hearth.template.bundle import Bundle
 from hearth.template.limits import Limits
 from tests.resources.nova.compute import booting, port, server, volume

@@ -3,7 +3,7 @@ import re
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.engine.goals import Approval
+from hearth.engine.model.goals import Approval
 from hearth.sandbox.openstack import Effect
 from tests.resources.nova.compute import (
     attachment,

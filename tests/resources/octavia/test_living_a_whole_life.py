@@ -1,5 +1,5 @@
 from hearth.cloud.markers import marker_of
-from hearth.engine.goals import DriftPolicy
+from hearth.engine.model.goals import DriftPolicy
 from tests.resources.octavia.balancers import API, by_hand, deletes, policy, rule, shown, workload
 from tests.support.stacks import attr, ref, resource
 

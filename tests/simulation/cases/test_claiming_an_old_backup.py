@@ -6,7 +6,7 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.engine.goals import DriftPolicy
+from hearth.engine.model.goals import DriftPolicy
 from hearth.sandbox.openstack import Effect
 from tests.resources.octavia.balancers import policy, rule, workload
 from tests.simulation.cases.scenery import (
@@ -188,7 +188,7 @@ def test_an_external_volume_stays_attached_to_a_server_that_was_retained_since(s
 
 
 def test_no_torn_write_of_a_claim_loses_sight_of_an_attachment(scene, monkeypatch):
-    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+    monkeypatch.setattr("hearth.engine.ledger.chunks._RECORDS_PER_CHUNK", 1)
 
     @scene
     async def _(cloud, stack):

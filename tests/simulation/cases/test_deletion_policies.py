@@ -4,8 +4,8 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.engine import codec
-from hearth.engine.goals import Approval
+from hearth.engine.ledger import codec
+from hearth.engine.model.goals import Approval
 from hearth.sandbox.openstack import Effect
 from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, keep_each_write, volumes
 from tests.simulation.site import call, rows
@@ -135,7 +135,7 @@ def test_a_groups_retain_keeps_what_is_in_it_when_it_goes_and_not_what_it_outgro
 
 
 def test_no_torn_write_of_a_delete_leaves_a_member_without_its_nested_stacks_retain(scene, monkeypatch):
-    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+    monkeypatch.setattr("hearth.engine.ledger.chunks._RECORDS_PER_CHUNK", 1)
 
     @scene
     async def _(cloud, stack):

@@ -4,7 +4,7 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.engine.goals import Approval, DriftPolicy
+from hearth.engine.model.goals import Approval, DriftPolicy
 from hearth.sandbox.openstack import Effect, Mishap
 from tests.simulation.cases.scenery import SERVER, routed, strikes
 from tests.simulation.site import call, rows

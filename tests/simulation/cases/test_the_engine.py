@@ -4,11 +4,11 @@ from random import Random
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.engine import codec
-from hearth.engine.goals import Approval
-from hearth.engine.ledger import Ledger
-from hearth.engine.record import Record, State
-from hearth.engine.store import Fenced
+from hearth.engine.ledger import codec
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import Fenced
+from hearth.engine.model.goals import Approval
+from hearth.engine.model.record import Record, Stage
 from hearth.sandbox.openstack import Effect
 from tests.simulation.cases.scenery import names, routed, strikes
 from tests.simulation.site import call, rows
@@ -70,10 +70,10 @@ def test_a_resource_whose_id_survives_replacement_can_be_replaced_twice(scene):
 
 
 async def test_a_new_leader_does_not_overwrite_a_chunk_that_the_old_one_has_since_listed(monkeypatch):
-    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+    monkeypatch.setattr("hearth.engine.ledger.chunks._RECORDS_PER_CHUNK", 1)
 
     def record(name):
-        return Record(id=name, serial=0, path=name, type="", state=State.CREATING, changed_at=0)
+        return Record(id=name, serial=0, path=name, type="", state=Stage.CREATING, changed_at=0)
 
     store = MemoryStore()
     old = Ledger.new(store, Random(0))
@@ -231,7 +231,7 @@ def test_a_strangers_object_stays_foreign_after_a_list_that_missed_it(scene):
 
 
 def test_no_torn_write_leaves_a_ready_server_with_a_disk_that_is_not_yet_retained(scene, monkeypatch):
-    monkeypatch.setattr("hearth.engine.chunks._RECORDS_PER_CHUNK", 1)
+    monkeypatch.setattr("hearth.engine.ledger.chunks._RECORDS_PER_CHUNK", 1)
     disk = {"image": "cirros", "volume_size": 1, "boot_index": 0, "delete_on_termination": False}
     server = {
         "flavor": "m1.tiny",

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.engine.goals import Approval
+from hearth.engine.model.goals import Approval
 from hearth.sandbox.openstack import Effect
 from tests.simulation.cases.scenery import SERVER, routed, strikes
 from tests.simulation.site import rows

@@ -4,8 +4,8 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.engine.goals import Approval
-from hearth.engine.store import StoreUnavailable
+from hearth.engine.ledger.store import StoreUnavailable
+from hearth.engine.model.goals import Approval
 from hearth.sandbox.openstack import Effect, Mishap
 from hearth.sandbox.openstack.cinder.attachments import reserve
 from tests.simulation.cases.scenery import SERVER, volumes

@@ -11,7 +11,7 @@ from hearth.cli.output import UserError, itemized
 from hearth.cli.packing import to_yaml
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
-from hearth.engine.examine import examine
+from hearth.engine.graph.examine import examine
 from hearth.template.bundle import Bundle
 from hearth.template.errors import TemplateError
 from hearth.template.library import Library

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
-from hearth.engine.codec import CHUNK_BYTES, LONGEST_TEXT, footprint, weigh
 from hearth.engine.graph.evaluate import Misspelt, attribute_to, evaluate
 from hearth.engine.graph.nodes import Facts, Frame, Graph, Node
 from hearth.engine.graph.reader import missing_attribute
+from hearth.engine.ledger.codec import CHUNK_BYTES, LONGEST_TEXT, footprint, weigh
 from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type, why_missing
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE

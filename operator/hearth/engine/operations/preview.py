@@ -1,0 +1,65 @@
+"""The engine's own planner, run on a copy of a ledger that is never written back."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from hearth.cloud.errors import CloudError
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model.goals import Apply, Host
+from hearth.engine.model.report import Drift, Plan
+from hearth.engine.operations import check as drift
+from hearth.engine.plan.approval import Approvals
+from hearth.engine.plan.keeping import note_what_to_keep
+from hearth.engine.plan.planner import Planner
+from hearth.engine.runtime.waits import Subject, explain
+from hearth.engine.session import Session
+from hearth.resources.outcomes import Blocked, Reason, Waiting
+from hearth.template.errors import TemplateError
+from hearth.template.library import Library
+
+
+class _Nowhere:
+    async def write(self, index: int, data: bytes) -> None:
+        return
+
+
+@dataclass
+class DriftLook:
+    """A look for drift, whose results `preview` fills in. With `repair`, the plan undoes what is found."""
+
+    repair: bool = False
+    drift: Sequence[Drift] = ()
+    error: str = ""
+
+
+async def preview(
+    stored: Mapping[int, bytes], host: Host, goal: Apply, check: DriftLook | None = None
+) -> Plan:
+    """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
+    ledger = Ledger.open(_Nowhere(), stored, host.random) if stored else Ledger.new(_Nowhere(), host.random)
+    session = Session(ledger, host)
+    try:
+        library = Library(goal.bundle, host.limits, masker=session.redact)
+        found = await drift.check(session, None) if check else drift.Findings()
+        mended = found if check and check.repair else drift.Findings()
+        for record in filter(None, map(ledger.get, mended.gone)):
+            record.vanished = True
+        planner = Planner(session, goal, mended.differences, _once)
+        await planner.plan(library, (await session.login()).identity)
+        note_what_to_keep(ledger, planner.steps)
+        if check:
+            check.drift, check.error = found.describe(session), session.redact(str(found.failure or ""))
+        return Approvals(session, goal, planner).plan()
+    except (Blocked, CloudError, TemplateError) as error:
+        blocked = explain(error)
+        raise Blocked(blocked.reason, session.redact(str(blocked))) from None
+    finally:
+        ledger.close()
+
+
+async def _once(subject: Subject, question: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await question()
+    except (Blocked, Waiting) as error:
+        reason = error.reason if isinstance(error, Blocked) else Reason.PROGRESSING
+        raise Blocked(reason, f"{subject.path}: {error}" if subject.path else str(error)) from None

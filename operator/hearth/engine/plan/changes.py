@@ -1,0 +1,182 @@
+"""Describes steps as the lines of a plan, and says which of them need approval."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hearth.engine.model.goals import Approval
+from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyChange
+from hearth.engine.plan.decisions import Differences
+from hearth.engine.plan.items import PlanItem
+from hearth.engine.plan.keeping import is_retained
+from hearth.engine.session import Session
+from hearth.resources.catalog import find_type
+from hearth.resources.container import DISMISSED
+from hearth.resources.schema import Effect
+from hearth.template.values import MASK, Unknown
+
+_DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)
+
+
+class Describer:
+    def __init__(
+        self, session: Session, approval: Approval, steps: Mapping[str, PlanItem], differences: Differences
+    ) -> None:
+        self._session = session
+        self._approval = approval
+        self._steps = steps
+        self._differences = differences
+        self._sure: dict[str, bool] = {}
+
+    def step(self, step: PlanItem, *, detailed: bool = True) -> Change | None:
+        """None if the step changes nothing."""
+        decision, record = step.decision, step.decision.record
+        if step.idle:
+            return None
+        action = Action.ADOPT if decision.action is Action.KEEP else decision.action
+        if step.adopts and record is None:
+            note = f"adopts {step.adopts}, which can be compared only once its dependencies exist"
+            return Change(
+                step.want.path, step.node.type_name, action, step.adopts, False, note=note, gated=True
+            )
+
+        existed = record is not None and record.was_ready
+        empties = bool(record and existed and action in _DESTRUCTIVE and self._holds_data(record, action))
+        loses = self._loses(record, action, empties) if record and existed else ""
+        # Whatever the policy: an adoption that nobody asked for or that changes the object, and an empty
+        # volume for a lost one.
+        always = step.unasked or bool(step.adopts and action is not Action.ADOPT)
+        always |= bool(record and record.vanished and empties)
+        note = f"after adopting {step.adopts}" if step.adopts and always else ""
+        if step.unasked and action is Action.ADOPT:
+            note = "it becomes the Stack's own, and is deleted with it"
+        return Change(
+            step.want.path,
+            step.node.type_name,
+            action,
+            record.physical_id if record and existed else "",
+            self.is_sure(step),
+            list(self._properties(step)) if detailed else (),
+            decision.note or note,
+            bool(loses),
+            always or self._gated(action, bool(loses), record),
+            loses,
+        )
+
+    def removal(self, record: Record, *, certain: bool = True) -> Change | None:
+        """None for a record that nobody can have used, or whose removal is already under way."""
+        if not record.was_ready or record.state in (Stage.DELETING, Stage.SETTLING):
+            return None
+        if (record.policy is Policy.EXTERNAL or self._is_retained(record)) and not record.container:
+            note, gated = "stays in the cloud", self._approval is Approval.ALWAYS
+            return Change(
+                record.path, record.type, Action.DELETE, record.physical_id, certain, (), note, gated=gated
+            )
+        loses = self._loses(
+            record, Action.DELETE, not record.vanished and self._holds_data(record, Action.DELETE)
+        )
+        gated = self._gated(Action.DELETE, bool(loses), record)
+        gated = gated and (self._approval is Approval.ALWAYS or not self._is_scaled_away(record.path))
+        return Change(
+            record.path,
+            record.type,
+            Action.DELETE,
+            record.physical_id,
+            certain,
+            (),
+            "",
+            bool(loses),
+            gated,
+            loses,
+        )
+
+    def _loses(self, record: Record, action: Action, empties: bool) -> str:
+        goes = action in (Action.REPLACE, Action.DELETE)
+        kept = record.spare or (goes and self._is_retained(record))
+        other = "" if kept else self._session.losses.get((record.id, goes), "")
+        return " and ".join(filter(None, ("its data" if empties else "", other)))
+
+    def _is_retained(self, record: Record) -> bool:
+        return is_retained(self._session.ledger, self._steps, record)
+
+    def _is_scaled_away(self, path: str) -> bool:
+        """Nobody is there to approve what an alarm sets off, and the template's policy asked for it."""
+        while path:
+            path, _, member = path.rpartition("/")
+            if (step := self._steps.get(path)) and step.node.expansion:
+                return member in step.node.expansion.data.get(DISMISSED, ())
+        return False
+
+    def _gated(self, action: Action, loses_data: bool, record: Record | None) -> bool:
+        if record and record.spare:
+            return False
+        if self._approval is Approval.DESTRUCTIVE:
+            return loses_data or (action in _DESTRUCTIVE and not (record and record.container))
+        return self._approval is Approval.ALWAYS or (self._approval is Approval.DATA_LOSS and loses_data)
+
+    def _holds_data(self, record: Record, action: Action) -> bool:
+        if record.container or record.spare:
+            return False
+        if self._is_retained(record) and action is not Action.REBUILD and not record.vanished:
+            return False
+        declared = find_type(record.type)
+        return declared is None or any(map(declared.holds_data, (record.props, *record.earlier)))
+
+    def is_sure(self, step: PlanItem) -> bool:
+        """Whether the action stands whatever the unknown values turn out to be."""
+        path, effects = step.want.path, step.decision.effects
+        if path not in self._sure:
+            worst = max(effects.values(), default=None)
+            forcing = [step.want.props.get(name) for name, effect in effects.items() if effect is worst]
+            self._sure[path] = step.node.certain and (not forcing or any(map(self._surely_new, forcing)))
+        return self._sure[path]
+
+    def _surely_new(self, value: Any) -> bool:
+        unknowns = list(_unknowns(value))
+        return not unknowns or any(self._sure.get(unknown.ref or "") for unknown in unknowns)
+
+    def _properties(self, step: PlanItem) -> Iterator[PropertyChange]:
+        decision, want = step.decision, step.want
+        record = decision.record
+        if decision.action is Action.CREATE or record is None:
+            schema = want.type.properties
+            for name, value in step.node.props.items() if not step.node.inner else ():
+                if name not in schema or value != schema[name].default:
+                    yield PropertyChange(name, None, self._shown(value, name in want.secret, {}))
+            return
+        found = step.candidate.differences if step.candidate else self._differences.get(record.id, ())
+        before = {**record.props, **{difference.property: difference.actual for difference in found}}
+        for name, effect in decision.effects.items():
+            secret = name in want.secret or name in record.secret
+            old, new = before.get(name), want.props.get(name)
+            if old == new and record.earlier:
+                old = record.earlier[0].get(name)
+            yield PropertyChange(
+                name,
+                self._shown(old, secret, record.pins),
+                self._shown(new, secret, want.pins),
+                forces=effect > Effect.UPDATE,
+            )
+
+    def _shown(self, value: Any, secret: bool, pins: Mapping[str, str]) -> Any:
+        if value is not None and (secret or self._session.redact.found_in(value)):
+            return MASK
+        return _as_written(value, {pinned: key.partition(":")[2] for key, pinned in pins.items()})
+
+
+def _unknowns(value: Any) -> Iterator[Unknown]:
+    if isinstance(value, Unknown):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _unknowns(item)
+
+
+def _as_written(value: Any, names: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_written(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_written(item, names) for item in value]
+    if isinstance(value, Unknown):
+        return NOT_YET_KNOWN
+    return names.get(value, value) if isinstance(value, str) else value

@@ -1,0 +1,126 @@
+"""What a plan holds for each resource, and what an evaluation can learn from that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.cloud.markers import unmarked
+from hearth.cloud.wire import Json
+from hearth.engine.graph.nodes import Facts, Nesting, Node
+from hearth.engine.model.record import Record, Stage
+from hearth.engine.model.report import Action
+from hearth.engine.plan.adoption import Candidate
+from hearth.engine.plan.decisions import Decision
+from hearth.engine.plan.wants import Want
+from hearth.engine.session import Session
+from hearth.template.values import UNKNOWN, Unknown
+
+
+@dataclass(eq=False)
+class PlanItem:
+    node: Node
+    want: Want
+    decision: Decision
+    candidate: Candidate | None = None
+    """The object to adopt first."""
+    adopts: str = ""
+    """The id to adopt, also where the object cannot be looked over yet."""
+    unasked: bool = False
+    """It takes over an object that the Stack has only read so far, and that `spec.adopt` does not name."""
+    outcome: Record | None = None
+    """Set once the step is carried out."""
+
+    @property
+    def survivor(self) -> Record | None:
+        """The record that others will read, if it exists yet."""
+        if self.outcome or self.decision.action in (Action.CREATE, Action.REPLACE):
+            return self.outcome
+        return self.decision.record
+
+    @property
+    def idle(self) -> bool:
+        return self.decision.action is Action.KEEP and not self.adopts
+
+
+def reference_of(record: Record) -> Any:
+    return record.physical_id if record.reference is None else record.reference
+
+
+@dataclass
+class Unread:
+    """The attributes that an evaluation wanted and did not have."""
+
+    by_record: dict[Record, dict[str, None]] = field(default_factory=dict)
+
+    def note(self, record: Record, name: str) -> Unknown:
+        self.by_record.setdefault(record, {})[name] = None
+        return UNKNOWN
+
+
+async def read_attributes(session: Session, record: Record, names: Mapping[str, None]) -> Json | None:
+    """From the cloud as it is now. None if the object is gone."""
+    ctx = await session.enter(record)
+    found = await ctx.type.read(ctx)
+    if found is None:
+        return None
+    plain = unmarked(found)
+    return {name: await ctx.type.attribute(ctx, plain, name) for name in names}
+
+
+class PlanFacts(Facts):
+    """What is known from the ledger and from the steps decided so far."""
+
+    strict = False
+
+    def __init__(self, session: Session, steps: dict[str, PlanItem]) -> None:
+        super().__init__(session.ledger.head.id)
+        self.session = session
+        self.steps = steps
+        self.unread = Unread()
+
+    def survivor(self, node: Node) -> Record | None:
+        step = self.steps.get(node.path)
+        return step.survivor if step else None
+
+    def reference(self, node: Node) -> Any:
+        record = self.survivor(node)
+        return reference_of(record) if record else Unknown(node.path)
+
+    def attribute(self, node: Node, name: str) -> Any:
+        record = self.survivor(node)
+        if record is None:
+            return UNKNOWN
+        step = self.steps[node.path]
+        if not step.outcome and node.type.follows(name, step.decision.effects):
+            return UNKNOWN
+        return record.attributes[name] if name in record.attributes else self.unread.note(record, name)
+
+    def container_record(self, node: Node) -> Record | None:
+        for record in self.session.ledger.at(node.path):
+            if record.container and self.session.type_of(record) is node.type:
+                return record
+        return None
+
+    def nesting(self, node: Node) -> Nesting:
+        if record := self.container_record(node):
+            return Nesting(record.name, record.physical_id, record.data, record.was_ready)
+        return super().nesting(node)
+
+    def member_references(self, node: Node) -> Mapping[str, Any]:
+        members = sorted(self.session.ledger.inside(node.path), key=lambda record: record.serial)
+        return {
+            record.path.rpartition("/")[2]: reference_of(record)
+            for record in members
+            if record.state is not Stage.SETTLING and not record.copy_of
+        }
+
+    def serving_members(self, node: Node) -> set[str]:
+        return {r.path.rpartition("/")[2] for r in self.session.ledger.inside(node.path) if self._serves(r)}
+
+    def _serves(self, record: Record) -> bool:
+        if not record.was_ready or record.vanished or record.state in (Stage.DELETING, Stage.SETTLING):
+            return False
+        if record.container:
+            inside = self.session.ledger.inside(record.path)
+            return {r.path for r in inside} == {r.path for r in inside if self._serves(r)}
+        return not (record.wait and record.wait.stuck)

@@ -1,0 +1,259 @@
+"""The one planner. It surveys the graph, asks the cloud for what the survey lacked, and surveys again.
+
+A plan reads and never changes the cloud. `hearth plan` stops there; the operator goes on to carry it out, and
+has each step decided once more when all that it depends on is known.
+"""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from hearth.cloud.wire import Identity
+from hearth.engine.graph.build import build
+from hearth.engine.graph.evaluate import attribute_to
+from hearth.engine.graph.implicit import add_implicit_edges
+from hearth.engine.graph.nodes import Facts, Graph, Node
+from hearth.engine.graph.offline import evaluate_outputs, render, runaway
+from hearth.engine.graph.peers import GraphPeers
+from hearth.engine.ledger.ledger import parent_path
+from hearth.engine.model.goals import Adoption, Apply, digest
+from hearth.engine.model.record import Record
+from hearth.engine.plan.adoption import adoption_key, inspect
+from hearth.engine.plan.decisions import Differences
+from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
+from hearth.engine.plan.losses import loss_checks
+from hearth.engine.plan.names import Name, Names
+from hearth.engine.plan.rereading import Rereading
+from hearth.engine.plan.services import service_checks
+from hearth.engine.plan.survey import Knowledge, Survey, check_immutable
+from hearth.engine.plan.wants import Want
+from hearth.engine.runtime.control import together
+from hearth.engine.runtime.waits import Subject
+from hearth.engine.session import Session
+from hearth.resources.lookups import CONSTRAINTS
+from hearth.resources.outcomes import Blocked
+from hearth.template.bundle import StackIdentity
+from hearth.template.errors import Problem, TemplateError, suggestion
+from hearth.template.library import Library
+from hearth.template.values import UNKNOWN
+
+Attempt = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
+"""Runs one question to the cloud: the operator repeats it until it is answered; `hearth plan` does not."""
+
+_Question = tuple[Subject, Callable[[], Awaitable[None]]]
+
+
+class Planner:
+    graph: Graph
+
+    def __init__(self, session: Session, goal: Apply, differences: Differences, attempt: Attempt) -> None:
+        self._session = session
+        self._goal = goal
+        self._attempt = attempt
+        self.steps: dict[str, PlanItem] = {}
+        self._rereading = Rereading(session)
+        self.names = Names(session)
+        self.revision = goal.revision(session.ledger.head.salt)
+        self.differences = differences
+        self._knowledge = Knowledge(session, goal, self.revision, differences, self.names, {})
+        session.candidates = {}
+        session.adopting = {adoption.id for adoption in goal.adopt.values()}
+
+    async def plan(self, library: Library, cloud: Identity) -> None:
+        """Raises `TemplateError`."""
+        head = self._session.ledger.head
+        stack_id = self._goal.stack_id or head.stack_id
+        stack = StackIdentity(self._goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
+        self._session.root = f"{stack.name}/{stack.id}"
+        self._pin_chance(library)
+        looks = 0
+        while True:
+            survey = await self._session.offload(partial(self._survey, library, stack))
+            looks += 1
+            if library.needs_zones and not isinstance(stack.availability_zones, list):
+                stack = replace(stack, availability_zones=await self._zones())
+                continue
+            # Only a resource that exists can turn out differently for a name that was not resolved yet.
+            names = self._names_to_check(survey)
+            matter = any(self._has_past(node) for nodes in names.values() for node in nodes)
+            learnt = await self._learn(survey, names)
+            if not (learnt or matter or (survey.names_own and looks == 1)):
+                break
+        if head.applied_revision != self.revision:
+            await self._session.offload(self._check_outputs)
+        steps, obsolete = self.steps.values(), (record for record, _ in self.obsolete())
+        services, losses = service_checks(self._session, steps), loss_checks(self._session, steps, obsolete)
+        await self._ask([*self._constraints(), *services, *losses])
+
+    async def reconsider(self, node: Node) -> PlanItem:
+        """Decide a step again, now that all that it depends on is in place."""
+        while True:
+            survey = Survey(self._knowledge, self.steps)
+            async with self._rereading.evaluated(node, survey):
+                try:
+                    survey.visit(node)
+                except TemplateError as error:
+                    raise TemplateError(*(attribute_to(node, each) for each in error.problems)) from None
+                if not await self._learn(survey, survey.unresolved) and not survey.unresolved:
+                    return self.steps[node.path]
+
+    def obsolete(self) -> Iterator[tuple[Record, bool]]:
+        """The records, parts aside, that no step keeps or replaces, each with whether that is certain."""
+        for record in self._session.ledger:
+            if record.owner:
+                continue
+            step = self.steps.get(record.path)
+            if step is None:
+                yield record, not self._undecided_above(record.path)
+            elif record is not step.decision.record:
+                yield record, True
+            elif step.want.spare and not record.spare:
+                yield record, True  # a member that the group has outgrown, and keeps until the last batch
+            elif not step.node.certain:
+                yield record, False
+
+    def _undecided_above(self, path: str) -> bool:
+        while path := parent_path(path):
+            if node := self.graph.nodes.get(path):
+                return node.broken or bool(node.expansion and node.expansion.tentative)
+        return False
+
+    def _pin_chance(self, library: Library) -> None:
+        """New values for `random()` and `now()` are a change, which only new inputs may cause."""
+        ledger, head = self._session.ledger, self._session.ledger.head
+        if not library.mentions("yaql"):
+            return
+        if self.revision not in head.planned_at:
+            applied = {key: at for key, at in head.planned_at.items() if key == head.applied_revision}
+            head.planned_at = applied | {self.revision: self._session.host.now()}
+            ledger.put_head()
+        library.runner.seed = digest([head.salt, self.revision])
+        library.runner.now = head.planned_at[self.revision]
+
+    def _survey(self, library: Library, stack: StackIdentity) -> Survey:
+        session = self._session
+        self._release()
+        scope = library.root(stack)
+        session.redact.learn(list(scope.secrets))
+        check_immutable(scope, session.ledger.head.immutable)
+        survey = Survey(self._knowledge, {})
+        self.graph, self.steps = build(scope, survey, library), survey.steps
+        self._check_adoptions()
+        facts = PlanFacts(session, self.steps)
+        peers = GraphPeers(self.graph, facts)
+        add_implicit_edges(self.graph, peers)
+        self._knowledge.peers, self._knowledge.peer_facts = peers, facts
+        survey.memo.clear()
+        return survey
+
+    def _check_outputs(self) -> None:
+        """As `hearth validate` does: one that passes a limit only with the cloud's values fails by itself."""
+        session, goal = self._session, self._goal
+        if runaway(evaluate_outputs(self.graph, Facts())):
+            rendering = render(goal.bundle, goal.stack_name, session.host.limits, masker=session.redact)
+            if refusal := runaway(rendering.outputs):
+                raise refusal
+
+    def _release(self) -> None:
+        """The last survey now only tells names. Its values would stay until a collection finds its cycles."""
+        for step in self.steps.values():
+            step.want.props = {}
+        if self.steps:
+            self.graph.release()
+
+    def _check_adoptions(self) -> None:
+        ledger = self._session.ledger
+        for path, adoption in self._goal.adopt.items():
+            if path in self.graph.nodes or self._undecided_above(path) or ledger.at(path):
+                continue
+            if adoption_key(path, adoption.id) not in ledger.head.spent_adoptions:
+                near = suggestion(path, self.graph.nodes)
+                raise TemplateError(Problem(f"There is no resource {path} to adopt an object as.{near}"))
+
+    def _has_past(self, node: Node) -> bool:
+        return bool(self._session.ledger.at(node.path) or self.steps[node.path].adopts)
+
+    def _names_to_check(self, survey: Survey) -> dict[Name, list[Node]]:
+        """A wrong name is told before anything is created, unless the Stack itself may yet make it right."""
+        return {
+            name: certain
+            for name, nodes in survey.unresolved.items()
+            if not self._may_be_own(name)
+            and (certain := [node for node in nodes if node.certain and not node.broken])
+        }
+
+    def _may_be_own(self, name: Name) -> bool:
+        peers = self._knowledge.peers
+        assert peers
+        return peers.may_be_named(*name)
+
+    async def _learn(self, survey: Survey, names: Mapping[Name, list[Node]]) -> bool:
+        """True if anything other than names was learnt."""
+        questions: list[_Question] = [
+            (
+                Subject(record.path, record.type, topic=f"read {record.id}"),
+                partial(self._read, record, unread),
+            )
+            for record, unread in survey.unread.by_record.items()
+        ]
+        questions += [
+            (Subject(want.path, want.type.name, topic="adopt"), partial(self._inspect, want, adoption))
+            for want, adoption in survey.uninspected
+        ]
+        look_ups: list[_Question] = [
+            (
+                Subject(nodes[0].path, nodes[0].type_name, topic=":".join(name)),
+                partial(self.names.look_up, name),
+            )
+            for name, nodes in names.items()
+        ]
+        await self._ask(questions + look_ups)
+        return bool(questions)
+
+    async def _ask(self, questions: list[_Question]) -> None:
+        if questions:
+            await together(self._attempt(subject, question) for subject, question in questions)
+
+    async def _read(self, record: Record, names: Mapping[str, None]) -> None:
+        values = await read_attributes(self._session, record, names)
+        if values is None:
+            record.vanished = True
+            self._knowledge.candidates.pop(record.path, None)
+        else:
+            record.attributes = {**record.attributes, **values}
+        if record in self._session.ledger:
+            self._session.ledger.put(record)
+        if record.vanished and self.steps[record.path].outcome:
+            raise self._session.control.start_over()
+
+    async def _inspect(self, want: Want, adoption: Adoption) -> None:
+        self._knowledge.candidates[want.path] = await inspect(self._session, self.names, want, adoption)
+        self.names.adopting.add(adoption.id)
+
+    async def _zones(self) -> list[Any]:
+        reply = await (await self._session.login()).compute.get("/os-availability-zone")
+        return [zone["zoneName"] for zone in reply["availabilityZoneInfo"]]
+
+    def _constraints(self) -> Iterator[_Question]:
+        """Custom constraints on parameters. A value in use stays good, even if its image is retired."""
+        ledger = self._session.ledger
+        if ledger.head.applied_revision == self.revision:
+            return
+        asked = {key for record in ledger for key in record.pins}
+        frames = [self.graph.root, *(n.inner for n in self.graph.nodes.values() if n.inner and n.certain)]
+        for frame in frames:
+            for check in frame.scope.checks:
+                values = check.value if isinstance(check.value, list) else [check.value]
+                kind = CONSTRAINTS.get(check.constraint)
+                for name in ((kind, str(value)) for value in values if kind and value not in ("", None)):
+                    if ":".join(name) not in asked and not self._may_be_own(name):
+                        asked.add(":".join(name))
+                        subject = Subject(frame.parent.path if frame.parent else "", topic=":".join(name))
+                        yield subject, partial(self._check_parameter, check.parameter, name)
+
+    async def _check_parameter(self, parameter: str, name: Name) -> None:
+        try:
+            await self.names.look_up(name)
+        except Blocked as blocked:
+            raise Blocked(blocked.reason, f"Parameter {parameter}: {blocked}") from None

@@ -1,0 +1,218 @@
+"""One look at the graph: decides a step for each node from what is known, and notes what it lacked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from hearth.engine.graph.nodes import Nesting, Node
+from hearth.engine.graph.peers import GraphPeers
+from hearth.engine.model.entries import Entries
+from hearth.engine.model.goals import Adoption, Apply, digest
+from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.report import Action
+from hearth.engine.plan.adoption import Candidate, adoption_key
+from hearth.engine.plan.decisions import Decision, Differences, decide
+from hearth.engine.plan.items import PlanFacts, PlanItem
+from hearth.engine.plan.names import Name, Names
+from hearth.engine.plan.pacing import pace
+from hearth.engine.plan.wants import Want
+from hearth.engine.session import Session
+from hearth.resources.base import Signals
+from hearth.resources.container import Container
+from hearth.template.errors import Problem, TemplateError
+from hearth.template.scope import Scope
+from hearth.template.values import is_known
+
+
+@dataclass
+class Knowledge:
+    """What the surveys of one attempt share."""
+
+    session: Session
+    goal: Apply
+    revision: str
+    differences: Differences
+    names: Names
+    candidates: dict[str, Candidate]
+    peers: GraphPeers | None = None
+    peer_facts: PlanFacts | None = None
+    """From the last whole survey. They tell which literal names are the Stack's own."""
+
+    @cached_property
+    def to_replace(self) -> Entries:
+        return Entries(self.goal.replace)
+
+    @cached_property
+    def to_abandon(self) -> Entries:
+        return Entries(self.goal.abandon)
+
+
+def fingerprints(scope: Scope) -> dict[str, str]:
+    return {name: digest(value) for name, value in scope.immutable.items() if is_known(value)}
+
+
+def check_immutable(scope: Scope, before: Mapping[str, str]) -> None:
+    if changed := [name for name, now in fingerprints(scope).items() if before.get(name, now) != now]:
+        raise TemplateError(
+            *(Problem(f"The parameter {name} is immutable, and has changed.") for name in changed)
+        )
+
+
+class Survey(PlanFacts):
+    def __init__(self, knowledge: Knowledge, steps: dict[str, PlanItem]) -> None:
+        super().__init__(knowledge.session, steps)
+        self._knowledge = knowledge
+        self._goal = knowledge.goal
+        self.unresolved: dict[Name, list[Node]] = {}
+        self.uninspected: list[tuple[Want, Adoption]] = []
+        self.names_own = False
+
+    def nesting(self, node: Node) -> Nesting:
+        nesting = super().nesting(node)
+        if (adoption := self._goal.adopt.get(node.path)) and not self.container_record(node):
+            return Nesting(adoption.name or nesting.name, adoption.id, adoption.data, created=True)
+        return nesting
+
+    def spares_needed(self, node: Node) -> int:
+        paced = pace(node, self.steps)
+        return paced.spares if paced else 0
+
+    def visit(self, node: Node) -> None:
+        if not node.expansion:  # a container's members learn their own, value by value
+            self.session.redact.learn_properties(node.type.properties, node.props, node.secret)
+        want = Want(
+            node.path,
+            node.type,
+            f"{node.frame.scope.identity.name}-{node.name}",
+            {},
+            policy=Policy(node.definition.deletion_policy),
+            spare=any(each.frame.spare for each in node.lineage()),
+            answers=self._requests_to_replace(node),
+            outdated=self._knowledge.to_abandon.starting_with(f"{node.path}@"),
+        )
+        visit = self._container if isinstance(node.type, Container) else self._resource
+        self.steps[node.path] = step = visit(node, want)
+        deaf = not self.session.host.signal_url and node.type.signals(node.props) is Signals.REQUIRED
+        if deaf and not step.idle:
+            flags = "--signal-listen and --signal-url"
+            raise TemplateError(
+                Problem(f"{node.type_name} needs signals: the operator must run with {flags}.")
+            )
+
+    def _container(self, node: Node, want: Want) -> PlanItem:
+        assert node.expansion
+        self.session.redact.learn(list(node.expansion.scope.secrets))
+        record = self.container_record(node)
+        if record and record.was_ready:
+            check_immutable(node.expansion.scope, record.props)
+            return PlanItem(node, want, Decision(Action.KEEP, record))
+        adopted = node.path in self._goal.adopt and not record
+        return PlanItem(node, want, Decision(Action.ADOPT if adopted else Action.CREATE, record))
+
+    def _resource(self, node: Node, want: Want) -> PlanItem:
+        session, knowledge = self.session, self._knowledge
+        copies = [copy for copy in session.ledger.at(node.path) if copy.id not in session.doomed]
+        if (external_id := node.definition.external_id) is not None:
+            return self._external(node, want, copies, external_id)
+
+        resolved = knowledge.names.resolve(node.type, node.props, copies, self._own)
+        want.props, want.pins, want.secret = resolved.props, resolved.pins, sorted(node.secret)
+        want.revision = knowledge.revision if node.type.replaced_by_every_update(want.props) else ""
+        self.names_own |= resolved.names_own
+        for name in resolved.missing:
+            self.unresolved.setdefault(name, []).append(node)
+
+        if adoption := self._adoption(node, copies):
+            candidate = self._candidate(want, adoption)
+            unasked = node.path not in self._goal.adopt and not copies[0].reclaimable
+            if candidate is None:
+                return PlanItem(node, want, Decision(Action.REPLACE), adopts=adoption.id)
+            differences = {candidate.record.id: candidate.differences}
+            decision = decide(node.type, want.props, [candidate.record], differences)
+            if decision.action is Action.KEEP and candidate.differences:
+                names = ", ".join(difference.property for difference in candidate.differences)
+                raise TemplateError(Problem(f"{adoption.id} differs in {names}, which cannot be changed."))
+            return PlanItem(node, want, decision, candidate, adoption.id, unasked)
+
+        decision = decide(node.type, want.props, copies, knowledge.differences, lambda c: _condemned(c, want))
+        if decision.action is Action.KEEP and decision.record and self._parts_need_work(decision.record):
+            decision = replace(decision, action=Action.UPDATE, note="one of its parts is to be mended")
+        return PlanItem(node, want, decision)
+
+    def _external(self, node: Node, want: Want, copies: list[Record], external_id: Any) -> PlanItem:
+        want.policy = Policy.EXTERNAL
+        if not isinstance(external_id, str):
+            return PlanItem(node, want, Decision(Action.ADOPT))
+        for copy in copies:
+            if (copy.type, copy.physical_id) == (node.type.name, external_id) and not copy.vanished:
+                return PlanItem(node, want, Decision(Action.KEEP, copy))
+        candidate = self._candidate(want, Adoption(external_id))
+        return PlanItem(
+            node, want, Decision(Action.KEEP, candidate.record if candidate else None), candidate, external_id
+        )
+
+    def _adoption(self, node: Node, copies: list[Record]) -> Adoption | None:
+        own = [copy for copy in copies if copy.policy is not Policy.EXTERNAL]
+        adoption = self._goal.adopt.get(node.path)
+        if adoption is None:
+            # Taking `external_id` away offers the object to the Stack.
+            handed_over = not own and copies and copies[0].type == node.type.name
+            return Adoption(copies[0].physical_id) if handed_over else None
+        spent = adoption_key(node.path, adoption.id) in self.session.ledger.head.spent_adoptions
+        held = any(
+            copy.physical_id == adoption.id
+            for copy in self.session.ledger.at(node.path)
+            if copy.policy is not Policy.EXTERNAL
+        )
+        return None if spent or held else adoption
+
+    def _candidate(self, want: Want, adoption: Adoption) -> Candidate | None:
+        candidate = self._knowledge.candidates.get(want.path)
+        if candidate and candidate.record.props == want.props:
+            return candidate
+        if is_known(want.props):
+            self.uninspected.append((want, adoption))
+        return None
+
+    def _own(self, kind: str, value: str) -> Any:
+        peers, facts = self._knowledge.peers, self._knowledge.peer_facts
+        peer = peers.behind(value, kind) if peers else None
+        if not peer or not facts:
+            return None
+        record = facts.survivor(peer)
+        return record.physical_id if record else facts.reference(peer)
+
+    def _parts_need_work(self, record: Record) -> bool:
+        parts = [self.session.ledger.get(part_id) for part_id in record.parts.values()]
+        return any(
+            not part
+            or part.state is not Stage.READY
+            or part.recheck
+            or part.vanished
+            or self._knowledge.differences.get(part.id)
+            for part in parts
+        )
+
+    def _requests_to_replace(self, node: Node) -> list[str]:
+        """Those that name it, and those that rightly name a nested stack around it."""
+        if not self._goal.replace:
+            return []
+        own = self._knowledge.to_replace.starting_with(f"{node.path}@")
+        own += [f"@{r.id}" for r in self.session.ledger.at(node.path) if f"@{r.id}" in self._goal.replace]
+        around = (self.container_record(each) for each in node.lineage() if each is not node)
+        targets = {entry for record in around if record for entry in record.entries}
+        # A nested stack keeps its id, so a further request adds `.2`, `.3` and so on.
+        return own + [
+            entry for target in sorted(targets) for entry in self._knowledge.to_replace.latest(target)
+        ]
+
+
+def _condemned(copy: Record, want: Want) -> str:
+    for entry in want.answers:
+        names_it = entry in copy.entries or not entry.startswith(f"{copy.path}@")
+        if names_it and entry not in copy.answers:
+            return "the replace annotation names it"
+    if want.revision and copy.revision != want.revision:
+        return "every update replaces it"
+    return ""

@@ -1,0 +1,112 @@
+"""What one record should be, whether a template's resource or a type's part calls for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hearth.engine.ledger.ledger import random_id
+from hearth.engine.model.record import Policy, Record
+from hearth.engine.plan.names import Names
+from hearth.engine.session import Session
+from hearth.resources.base import Part, ResourceType, Signals
+from hearth.resources.catalog import find_type
+from hearth.resources.coercion import coerce
+from hearth.resources.schema import Props
+from hearth.template.errors import Problem, TemplateError
+
+
+@dataclass
+class Want:
+    path: str
+    type: ResourceType
+    stem: str
+    """STACK-RESOURCE, the start of its generated name."""
+    props: Props
+    pins: dict[str, str] = field(default_factory=dict)
+    secret: Sequence[str] = ()
+    policy: Policy = Policy.DELETE
+    needs: Sequence[str] = ()
+    owner: str = ""
+    spare: bool = False
+    answers: Sequence[str] = ()
+    outdated: Sequence[str] = ()
+    """The requests to abandon that name its path. They were made before any new record."""
+    revision: str = ""
+    name: str | None = None
+    """A part's name, instead of a generated one."""
+
+    def new_record(self, session: Session) -> Record:
+        record = session.new_record(self.path, self.type.name)
+        name, limit = f"{self.stem}-{random_id(session.host.random, 12)}", self.type.name_limit
+        record.name = name if len(name) <= limit else f"{name[:2]}-{name[3 - limit :]}"
+        record.name = record.name if self.name is None else self.name
+        record.props, record.pins, record.secret = self.props, self.pins, list(self.secret)
+        record.owner, record.policy, record.spare = self.owner, self.policy, self.spare
+        record.about = self.type.about(self.props)
+        if session.host.signal_url and self.type.signals(self.props) is not Signals.NONE:
+            record.signal_url = f"{session.host.signal_url}/{record.id}/{random_id(session.host.random, 32)}"
+        record.answers, record.revision = [*self.answers, *self.outdated], self.revision
+        return record
+
+
+async def part_wants(
+    session: Session, names: Names, want: Want, owner: Record
+) -> dict[str, tuple[Part, Want]]:
+    """The parts that a resource calls for, by key."""
+    wants = {}
+    parts = want.type.parts(want.props)
+    for key, path in _paths(session, owner, parts).items():
+        part = parts[key]
+        declared = find_type(part.type)
+        assert declared, f"{want.type.name} has a part of the unknown type {part.type}"
+        secret = frozenset(part.props if part.property in want.secret else ())
+        props, faults = coerce(declared.properties, part.props, secret)
+        # A type may let its owner leave out what a template must give, such as a port's network.
+        left_out = {name for name, each in declared.properties.items() if each.required} - part.props.keys()
+        props = {name: value for name, value in props.items() if name not in left_out}
+        if faults := [fault for fault in faults if not left_out.intersection(fault.keys[:1])]:
+            raise TemplateError(
+                *(Problem(f"In {part.property}: {f.message}", None, want.path) for f in faults)
+            )
+        copies = [owner, *(other for other in session.ledger.parts_of(owner) if other.path == path)]
+        known = set(want.pins.values())
+
+        def resolved_by_owner(kind: str, value: str, known: set[str] = known) -> str | None:
+            return value if value in known else None
+
+        while (resolved := names.resolve(declared, props, copies, resolved_by_owner)).missing:
+            await names.look_up(resolved.missing[0])
+        stem = f"{want.stem}-{key}"
+        wants[key] = (
+            part,
+            Want(
+                path,
+                declared,
+                stem,
+                resolved.props,
+                resolved.pins,
+                sorted(secret),
+                needs=want.needs,
+                owner=owner.id,
+                name=part.name.replace("{owner}", want.path.rpartition("/")[2]),
+            ),
+        )
+    return wants
+
+
+def _paths(session: Session, owner: Record, parts: Mapping[str, Part]) -> dict[str, str]:
+    """A part keeps the path that it was made under, also when it passes to another key."""
+    present = {key: found for key, part_id in owner.parts.items() if (found := session.ledger.get(part_id))}
+    paths = {key: present[key].path for key in parts if key in present}
+    spare = [record for key, record in present.items() if key not in parts]
+    for key, part in parts.items():
+        if key in paths:
+            continue
+        if former := next((old for old in spare if old.type == part.type and part.succeeds(old.props)), None):
+            spare.remove(former)
+            paths[key] = former.path
+            continue
+        path = f"{owner.path}/{key}"
+        while any(record.path == path for record in present.values()):
+            path += "+"
+        paths[key] = path
+    return {key: paths[key] for key in parts}

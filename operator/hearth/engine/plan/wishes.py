@@ -1,0 +1,203 @@
+"""What a spec that may never have been planned asks to keep.
+
+A plan refuses a template for any mistake. This look passes over each, and takes what is left: whatever is
+missing or wrong is unknown, and an unknown policy asks for nothing. It needs no cloud, and only keeps more.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from hearth.engine.graph.build import type_of
+from hearth.engine.graph.nodes import Facts, Frame, Node
+from hearth.engine.graph.reader import Reader
+from hearth.engine.ledger.ledger import parent_path
+from hearth.engine.model.goals import Apply, Event
+from hearth.engine.model.record import Policy, Record
+from hearth.engine.plan.keeping import is_going, keep_more
+from hearth.engine.session import Session
+from hearth.resources.base import ResourceType
+from hearth.resources.catalog import find_type
+from hearth.resources.coercion import coerce
+from hearth.resources.container import Container, Site
+from hearth.template.bundle import Bundle, StackIdentity
+from hearth.template.documents import read_document
+from hearth.template.errors import TemplateError
+from hearth.template.evaluation import LimitError
+from hearth.template.library import Library
+from hearth.template.limits import Limits
+from hearth.template.values import UNKNOWN, Value
+
+logger = logging.getLogger(__name__)
+_UNRESOLVED = ResourceType()
+
+
+@dataclass(frozen=True)
+class _Wish:
+    policy: Policy
+    type: str
+    """Empty where the template names none that exists."""
+
+
+@dataclass
+class _Wishes:
+    by_path: dict[str, _Wish] = field(default_factory=dict)
+    external_ids: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    """The paths inside which nothing can be told. The root's is empty."""
+
+
+async def keep_as_wished(session: Session, spec: Apply, *, deleting: bool) -> None:
+    """Changes the records' policies. The caller makes them durable."""
+    ledger, head = session.ledger, session.ledger.head
+    if ledger.is_empty() or (head.complete and head.applied_revision == spec.revision(head.salt)):
+        return
+    place = (head.cloud.project_id, head.cloud.region or UNKNOWN) if head.cloud else (UNKNOWN, UNKNOWN)
+    identity = StackIdentity(spec.stack_name, spec.stack_id or head.stack_id, *place)
+    records = [record for record in ledger if record.is_declared and not record.copy_of]
+    wishes = await session.offload(lambda: _Look(records, session.host.limits).at(spec.bundle, identity))
+    session.control.check()
+    for record in records:
+        wish = wishes.by_path.get(record.path)
+        if wish and record in ledger and _suits(wish, record) and (deleting or not is_going(record)):
+            keep_more(ledger, record, wish.policy)
+    for named in map(ledger.with_id, wishes.external_ids):
+        # A plan that has taken the object as an external one has also decided what becomes of it.
+        if all(record.policy is not Policy.EXTERNAL for record in named):
+            for record in named:
+                keep_more(ledger, record, Policy.RETAIN)
+    if wishes.unread and deleting:
+        what = f"The template of {wishes.unread[0]}" if wishes.unread[0] else "The template"
+        message = f"{what} cannot be read, so the delete goes by the deletion policies that were last seen."
+        session.host.on_event(Event("TemplateWarning", session.redact(message), warning=True))
+
+
+def _suits(wish: _Wish, record: Record) -> bool:
+    if wish.policy is Policy.SNAPSHOT and not getattr(find_type(record.type), "snapshots", False):
+        return False
+    return record.container or wish.type in ("", record.type)
+
+
+class _Look:
+    """It enters only the nested stacks and groups that the records have."""
+
+    def __init__(self, records: Sequence[Record], limits: Limits) -> None:
+        self._wishes = _Wishes()
+        self._limits = limits
+        self._facts = Facts()
+        self._containers = {record.path: record for record in records if record.container}
+        self._members: defaultdict[str, set[str]] = defaultdict(set)
+        for record in records:
+            self._members[parent_path(record.path)].add(record.path)
+
+    def at(self, bundle: Bundle, identity: StackIdentity) -> _Wishes:
+        with self._passing_over(""):
+            readable = [index for index, text in enumerate(bundle.environments) if self._is_readable(text)]
+            names = bundle.environment_names
+            bundle = replace(
+                bundle,
+                environments=[bundle.environments[index] for index in readable],
+                environment_names=[names[index] for index in readable if index < len(names)],
+            )
+            self._walk(Frame(Library(bundle, self._limits, keep_going=True).root(identity)))
+        return self._wishes
+
+    @contextmanager
+    def _passing_over(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # not even a fault of Hearth's own may let a template hold a delete
+            if not isinstance(error, TemplateError):
+                logger.error("Looking for deletion policies failed with %s.", type(error).__name__)
+            if not path or path in self._containers:
+                self._wishes.unread.append(path)
+
+    def _is_readable(self, text: str) -> bool:
+        with suppress(TemplateError):
+            return bool(read_document(text, "", self._limits))
+        return False
+
+    def _walk(self, frame: Frame) -> None:
+        definitions = frame.scope.definitions
+        for path, name in self._places(frame).items():
+            # In a resource that is not certain, a mistake spoils only the value that it is in.
+            definitions[name] = replace(definitions[name], certain=False)
+            node = frame.nodes[name] = Node(path, name, frame, _UNRESOLVED, broken=True)
+            with self._passing_over(path):
+                node.type = type_of(node)
+            self._note(node)
+            with self._passing_over(path):
+                self._evaluate(node)
+
+    def _places(self, frame: Frame) -> dict[str, str]:
+        """The name of the definition for each path, after those that it reads."""
+        parent, definitions = frame.parent, frame.scope.definitions
+        edges = {name: definitions.keys() & each.depends_on for name, each in definitions.items()}
+        try:
+            names = list(TopologicalSorter(edges).static_order())
+        except CycleError:
+            names = list(edges)
+        places = {f"{parent.path}/{name}" if parent else name: name for name in names}
+        if parent and names and (group := parent.expansion):
+            # A group's members are alike, so one speaks for those that it has outgrown or cannot count.
+            alike = group.spares or (group.tentative and group.scope.decided)
+            places |= dict.fromkeys(
+                sorted(self._members[parent.path] - places.keys()) if alike else (), names[0]
+            )
+        return places
+
+    def _note(self, node: Node) -> None:
+        definition = node.definition
+        if isinstance(definition.external_id, str):
+            self._wishes.external_ids.append(definition.external_id)
+        if definition.stated_policy in (Policy.RETAIN, Policy.SNAPSHOT):
+            type_name = "" if node.type is _UNRESOLVED else node.type_name
+            self._wishes.by_path[node.path] = _Wish(Policy(str(definition.stated_policy)), type_name)
+
+    def _evaluate(self, node: Node) -> None:
+        """Only what a policy can be worked out from: values, nested stacks and groups."""
+        container = node.type if isinstance(node.type, Container) else None
+        if node.type.in_cloud or (container and node.path not in self._containers):
+            return
+        reader = _ForgivingReader(node.frame, self._facts)
+        given = node.frame.scope.properties(node.name, reader)
+        node.props, _ = coerce(node.type.properties, {name: value.data for name, value in given.items()})
+        if container:
+            scope, record = node.frame.scope, self._containers[node.path]
+            identity = replace(scope.identity, name=record.name, id=record.physical_id)
+            site = Site(
+                scope,
+                node.name,
+                reader,
+                given,
+                node.props,
+                {},
+                identity,
+                record.data,
+                True,
+                dict,
+                self._reserve,
+            )
+            try:
+                node.expansion = container.expand(site)
+            except LimitError:
+                unsized = {name: UNKNOWN for name, value in node.props.items() if isinstance(value, int)}
+                node.expansion = container.expand(replace(site, props=node.props | unsized))
+            node.inner = Frame(node.expansion.scope, node)
+            self._walk(node.inner)
+        node.broken = False
+
+    def _reserve(self, count: int) -> None:
+        if count > self._limits.max_resources:
+            raise LimitError
+
+
+class _ForgivingReader(Reader):
+    def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
+        with suppress(TemplateError):
+            return super().attribute(name, attribute, path)
+        return Value(UNKNOWN)

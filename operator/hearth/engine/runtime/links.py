@@ -1,0 +1,63 @@
+"""A link is an object that cannot show whose it is, such as an attachment or a route. It follows its parents:
+the objects of the Stack that it joins.
+"""
+
+from collections import defaultdict
+from functools import cached_property
+
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model.record import Policy, Record
+from hearth.resources.catalog import find_type
+from hearth.resources.lookups import map_references
+
+
+def references(record: Record) -> dict[str, str]:
+    """The ids that its properties name, each with its kind."""
+    declared, named = find_type(record.type), dict[str, str]()
+    if declared is None:
+        return {}
+    for props in (record.props, *record.earlier):
+        ordered = {name: props[name] for name in declared.properties if name in props}
+        map_references(declared.properties, ordered, lambda kind, value: named.setdefault(value, kind))
+    # One with a fixed marker is a part of the first, and that marker speaks for the rest.
+    return dict(list(named.items())[:1]) if declared.fixed_marker else named
+
+
+class Links:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def holder_of(self, object_id: str) -> Record | None:
+        """The record that has this object as its own, or else the one that gave it up."""
+        records = self._ledger.with_id(object_id)
+        # The oldest is the object itself. One of another type only borrows its id.
+        copies = [record for record in records if record.type == records[0].type]
+        own = (record for record in copies if record.policy is not Policy.EXTERNAL)
+        return next(own, None) or next((record for record in copies[-1:] if record.left), None)
+
+    def parents(self, record: Record) -> list[Record]:
+        """Empty for an object that is no link."""
+        declared = find_type(record.type)
+        if record.container or record.policy is Policy.EXTERNAL or not (declared and declared.in_cloud):
+            return []
+        unseen = declared.carries_marker and (record.needs_marker or not record.was_ready)
+        if not declared.fixed_marker and (record.marked or unseen):
+            return []
+        ids = list(references(record))
+        if not declared.fixed_marker:  # a type may look an object up itself
+            ids += [each for each in (*record.props.values(), *record.data.values()) if isinstance(each, str)]
+        found = dict.fromkeys(map(self.holder_of, ids))
+        return [parent for parent in found if parent and parent is not record]
+
+    def of(self, parent: Record) -> list[Record]:
+        """The links that would not know, once this record is gone, that their parent was given up."""
+        links = self._by_parent.get(parent.id, ())
+        return [link for link in links if link in self._ledger and parent in self.parents(link)]
+
+    @cached_property
+    def _by_parent(self) -> dict[str, list[Record]]:
+        links = defaultdict(list)
+        for record in self._ledger:
+            for parent in self.parents(record) if record.may_exist else ():
+                links[parent.id].append(record)
+        return links

@@ -1,0 +1,78 @@
+"""Turns a refused delete into what the person on call should read: root causes only."""
+
+from collections.abc import Iterator
+
+from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.runtime.context import RecordContext
+from hearth.engine.steps.ordering import Ordering
+from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
+
+_MOST_NAMED = 3
+_LOOK_AGAIN_AFTER = 5.0
+
+
+def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked | Waiting:
+    """A holder that the Stack is removing anyway is no cause: it is let through, and waited for."""
+    departing: list[Record] = []
+    staying: list[Holder] = []
+    for holder in refusal.held_by:
+        if record := _departing(ctx, holder):
+            departing.append(record)
+            ordering.hurry(record)
+        elif not any(ordering.was_just_deleted(each.id) for each in _chain(holder)):
+            staying.append(holder)
+    if staying:
+        foreign = [holder for holder in staying if not record_of(ctx, holder)]
+        return Blocked(Reason.IN_USE, _explain(ctx, staying), held_by=staying, final=bool(foreign))
+    if not refusal.held_by:
+        return Blocked(Reason.IN_USE, "The cloud says that it is in use, and shows no holder.", final=False)
+    if not departing:
+        return Retrying("What held it has just been deleted.")
+    ordering.wake_after(departing[0], ctx.record)
+    blocked = any(map(ctx.session.waits.is_blocked, departing))
+    return Waiting(f"Waiting for {departing[0].path} to go first.", after=_LOOK_AGAIN_AFTER, expected=blocked)
+
+
+def own_records(ctx: RecordContext, holder: Holder) -> Iterator[Record]:
+    """The Stack's resources that a holder is, or is a part of, and those behind it."""
+    for each in _chain(holder):
+        if record := record_of(ctx, each):
+            yield ctx.session.ledger.get(record.owner) or record
+
+
+def _chain(holder: Holder | None) -> Iterator[Holder]:
+    while holder:
+        yield holder
+        holder = holder.behind
+
+
+def record_of(ctx: RecordContext, holder: Holder) -> Record | None:
+    """A route is no object, and belongs to the record that claims it."""
+    ledger = ctx.session.ledger
+    records = ledger.with_id(holder.id) or (ledger.claiming(f"route:{holder.id}"))
+    return records[0] if records else None
+
+
+def _departing(ctx: RecordContext, holder: Holder) -> Record | None:
+    for each in _chain(holder):
+        own = record_of(ctx, each)
+        if own and own is not ctx.record and ctx.session.is_departing(own):
+            return own
+    return None
+
+
+def _explain(ctx: RecordContext, holders: list[Holder]) -> str:
+    sentences = []
+    for holder in holders[:_MOST_NAMED]:
+        named = str(holder)
+        own = record_of(ctx, holder)
+        state = f"is still in this Stack as {own.path}" if own else "is not part of this Stack"
+        sentences.append(f"{named[0].upper()}{named[1:]} {state}.")
+    if (more := len(holders) - _MOST_NAMED) > 0:
+        sentences.append(f"{more} more hold it too.")
+    work = {Stage.CREATING: "create", Stage.UPDATING: "update"}.get(ctx.record.state, "delete")
+    sentences.append(f"Remove {'it' if len(holders) == 1 else 'them'} and the {work} continues.")
+    stays = next((record for holder in holders for record in own_records(ctx, holder)), None)
+    if stays and stays.policy is not Policy.EXTERNAL and not ctx.session.ledger.head.deleting:
+        sentences.append(f"Or {replace_hint(stays.path, stays.handle)}")
+    return " ".join(sentences)

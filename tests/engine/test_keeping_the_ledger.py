@@ -7,13 +7,14 @@ import pytest
 from hearth.engine.ledger.chunks import TooLarge
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, LedgerUnreadable, StoreUnavailable
-from hearth.engine.model.record import Record, Stage
+from hearth.engine.model.record import Record
+from hearth.engine.model.states import Ready
 from tests.support.stacks import MemoryStore
 
 
 def record(number, **fields):
     return Record(
-        id=f"r{number}", serial=number, path=f"p{number}", type="T", state=Stage.READY, changed_at=0, **fields
+        id=f"r{number}", serial=number, path=f"p{number}", type="T", state=Ready(), changed_at=0, **fields
     )
 
 

@@ -7,7 +7,8 @@ from msgspec.inspect import type_info
 
 from hearth.cloud.markers import Marker, marker_of
 from hearth.cloud.wire import Identity
-from hearth.engine.model.record import Head, Policy, Record, Stage, StoredOutput, Wait
+from hearth.engine.model.record import Head, Policy, Record, StoredOutput, Wait
+from hearth.engine.model.states import Stage
 from hearth.resources.outcomes import Holder, Reason
 
 STORED = {

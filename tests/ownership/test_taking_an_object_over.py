@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from hearth.cloud.markers import marker_of
-from tests.resources.nova.compute import attachment, server, volume
+from tests.resources.nova.compute import attachment, booting, server, volume
 from tests.support.stacks import hot, ref, resource
 
 DISK = hot({"disk": volume()})
@@ -96,3 +96,12 @@ async def test_an_association_that_was_there_before_outlasts_the_stack(openstack
     await stack.apply(hot({"again": resource("OS::Neutron::FloatingIPAssociation", ends)}))
     await stack.delete()
     assert hand.get("floatingip", theirs.id("address"))["port_id"] == theirs.id("port")
+
+
+async def test_a_server_does_not_take_along_another_stacks_volume(openstack, hand, stacks):
+    owner, user = stacks.new(), stacks.new()
+    await owner.apply(hot({"disk": volume(image="cirros")}))
+    root = {"volume_id": owner.id("disk"), "boot_index": 0, "delete_on_termination": True}
+    await user.apply(hot({"server": booting(root)}))
+    await user.delete()
+    hand.reaches("volume", owner.id("disk"), "available")

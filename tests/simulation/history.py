@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hearth.engine.model.goals import Apply, Approval, Destroy, DriftPolicy, Hold
-from hearth.engine.model.record import Stage
+from hearth.engine.model.states import Stage
 from tests.simulation import guests
 from tests.simulation.journal import Broken
 from tests.simulation.on_call import OnCall
@@ -57,7 +57,7 @@ class History:
             await self._delete()
         except Broken:
             for r in operator.leader.ledger if operator.leader else ():
-                self._journal.note("ledger:", r.path, r.id, r.state.value, r.physical_id, r.needs, r.stale)
+                self._journal.note("ledger:", r.path, r.id, r.stage.value, r.physical_id, r.needs, r.stale)
             raise
         finally:
             operator.halt()
@@ -84,7 +84,7 @@ class History:
     async def _change(self):
         random, operator = self._random, self._operator
         choice = random.random()
-        ready = [r for r in operator.stored_records() if r.state is Stage.READY and not r.owner]
+        ready = [r for r in operator.stored_records() if r.stage is Stage.READY and not r.owner]
         if choice < 0.15 and ready and not operator.contested:
             record = random.choice(ready)
             await self._on_call.replace(f"{record.path}@{record.handle}", exact=self._at_rest)

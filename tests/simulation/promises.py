@@ -9,8 +9,8 @@ from hearth.cloud.traffic import Links
 from hearth.engine.engine import Engine
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Apply, Approval, Host
-from hearth.engine.model.record import Stage
 from hearth.engine.model.report import Action
+from hearth.engine.model.states import Stage
 from hearth.engine.operations.preview import preview
 from hearth.resources.outcomes import Blocked
 from hearth.sandbox.openstack import SimulatedTransport
@@ -77,7 +77,7 @@ class Promises:
             for r in records
             if (r.owner or r.id) in paths
             and r.was_ready
-            and r.state in (Stage.READY, Stage.UPDATING)
+            and r.stage in (Stage.READY, Stage.UPDATING)
             and r.physical_id in now
             and not r.spare
         }
@@ -171,7 +171,7 @@ class Promises:
     def keep_everything(self):
         """The Stack is to be deleted with `deletionPolicy: Retain`, and is at rest."""
         # A late second copy that the sweep has yet to find is rightly deleted.
-        if not any(record.posting or record.settles_at for record in self._operator.stored_records()):
+        if not any(record.posting or record.doubt for record in self._operator.stored_records()):
             self._to_keep |= rows(self._cloud).keys() - self._stranger.foreign_keys()
 
     def _is_let_go(self, table, row):

@@ -11,7 +11,7 @@ from hearth.engine.engine import Engine
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.engine.model.goals import Host, Patience
-from hearth.engine.session import mutations
+from hearth.engine.runtime.calls import mutations
 from hearth.sandbox.openstack.core.faults import ReplyLost, ServiceDown
 from tests.simulation.guests import SIGNAL_URL
 from tests.simulation.warden import Call

@@ -2,7 +2,6 @@
 
 from hearth.engine.model.goals import Adoption
 from hearth.engine.model.record import Policy
-from hearth.engine.session import in_cloud
 from hearth.resources.outcomes import Reason
 from tests.simulation import guests
 from tests.simulation.amendments import spec_of
@@ -67,7 +66,7 @@ class SharedHistory:
         except Broken:
             for tenant in self._tenants:
                 for r in tenant.operator.stored_records():
-                    self._journal.note("ledger:", tenant.name, r.path, r.id, r.state.value, r.physical_id)
+                    self._journal.note("ledger:", tenant.name, r.path, r.id, r.stage.value, r.physical_id)
             raise
         finally:
             for tenant in self._tenants:
@@ -97,7 +96,7 @@ class SharedHistory:
     def _note_objects(self):
         for tenant in self._tenants:
             for r in tenant.operator.stored_records():
-                if r.was_ready and r.physical_id and r.props and in_cloud(r) and not r.owner:
+                if r.was_ready and r.physical_id and r.props and r.in_cloud and not r.owner:
                     self._seen[r.physical_id, r.type] = r
 
     def _some(self, items):

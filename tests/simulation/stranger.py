@@ -7,8 +7,8 @@ from hearth.cloud import collections as kinds
 from hearth.cloud.collections import Collection
 from hearth.cloud.markers import Marker, marker_of, unmarked
 from hearth.cloud.wire import Api
-from hearth.engine.model.record import Policy, Stage
-from hearth.engine.session import in_cloud
+from hearth.engine.model.record import Policy
+from hearth.engine.model.states import Stage
 from hearth.resources.catalog import find_type
 from tests.simulation.site import call, rows, tables
 
@@ -122,7 +122,7 @@ class Stranger:
 
     def unmark(self):
         """As a tool does that sets a description, tags or metadata to what it thinks they should be."""
-        if record := self._one_of(in_cloud):
+        if record := self._one_of(lambda record: record.in_cloud):
             with self._cloud.state() as world:
                 for table in tables(world).values():
                     if (row := table.get(record.physical_id)) and marker_of(row):
@@ -135,7 +135,7 @@ class Stranger:
         operator = self._operator
         records = [*operator.stored_records(), *(operator.leader.ledger if operator.running else ())]
         # While a create is unanswered, a look-alike of what can carry no marker passes for its outcome.
-        unsafe = {r.type for r in records if r.posting or r.settles_at}.intersection(dict(_NATURAL_KEYS))
+        unsafe = {r.type for r in records if r.posting or r.doubt}.intersection(dict(_NATURAL_KEYS))
         if record := self._one_of(lambda record: record.type in _IMITATED.keys() - unsafe):
             self._acquire(
                 "look-alike", False, self._look_alike, record.type, record.props.get("name") or record.name
@@ -185,7 +185,7 @@ class Stranger:
         operator = self._operator
         if not operator.running or operator.contested:
             return None
-        ready = [r for r in operator.leader.ledger if r.state is Stage.READY and suits(r)]
+        ready = [r for r in operator.leader.ledger if r.stage is Stage.READY and suits(r)]
         if self._warden:  # An old ledger does not show what is being deleted, nor what has changed hands.
             self._warden.look()
             own = [r for r in ready if r.policy is not Policy.EXTERNAL]

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from hearth.cloud.markers import Marker
 from hearth.engine.ledger import codec
 from hearth.engine.model.goals import Apply, Approval, Destroy, DriftPolicy, Hold
-from hearth.engine.model.record import Policy, Stage
+from hearth.engine.model.record import Policy, Tenure
 from hearth.engine.model.report import Action
+from hearth.engine.model.states import Stage
 from hearth.resources.outcomes import Reason
 from tests.simulation.amendments import Amendments
 from tests.simulation.on_call import OnCall, named_by
@@ -61,7 +62,7 @@ class Tenant:
         """Of the resources that its template names itself, those that have an object, by name."""
         names = {path: name for name, path in self.amendments.paths(self.spec).items()}
         records = sorted(self.operator.stored_records(), key=lambda record: record.serial)
-        ready = (r for r in records if r.state is Stage.READY and r.path in names and not r.copy_of)
+        ready = (r for r in records if r.stage is Stage.READY and r.path in names and not r.copy_of)
         return {names[r.path]: r for r in ready}
 
     def apply(self, adopt=None):
@@ -127,7 +128,7 @@ class Tenant:
             "rolled back and claimed" if claimed else "rolled back",
             self.name,
             type(goal).__name__,
-            [(r.path, r.id, r.state.value, r.physical_id, r.policy.value) for r in records],
+            [(r.path, r.id, r.stage.value, r.physical_id, r.policy.value) for r in records],
         )
         await operator.restore(stored, claimed=claimed)
         own = (r for r in records if r.policy is not Policy.EXTERNAL)
@@ -135,7 +136,7 @@ class Tenant:
         self.rollbacks.append(Rollback(self._journal.loop.time(), written, known))
         # Nothing but a marker outlasts the ledger.
         self.party.to_keep.clear()
-        self.party.reclaimable = {r.physical_id for r in records if r.reclaimable}
+        self.party.reclaimable = {r.physical_id for r in records if r.tenure is Tenure.RECLAIMABLE}
         earlier = {id(each.goal): each.goal for each in operator.versions[: index + 1]}
         self.party.lent = set().union(*map(_ids_in, earlier.values()))
         self.party.granted -= self._warden.released - self._never_marked()

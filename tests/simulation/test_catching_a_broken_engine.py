@@ -5,8 +5,8 @@ from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.waits import Waits
-from hearth.engine.steps.creation import Creation
 from hearth.engine.steps.ownership import Ownership
+from hearth.engine.steps.strays import Strays
 from hearth.resources.neutron.net import Net
 from hearth.resources.neutron.security_group import SecurityGroup
 from tests.simulation.__main__ import main
@@ -30,7 +30,7 @@ async def nothing(*_):
 
 def test_a_create_before_its_intent_is_durable_is_caught(monkeypatch, capsys):
     async def put_only(ctx):
-        ctx.session.ledger.put(ctx.record)
+        ctx.ledger.put(ctx.record)
 
     monkeypatch.setattr(RecordContext, "save", put_only)
     seed = caught(*LEAK)
@@ -40,7 +40,7 @@ def test_a_create_before_its_intent_is_durable_is_caught(monkeypatch, capsys):
 
 
 def test_a_create_repeated_without_looking_for_the_marker_is_caught(monkeypatch):
-    monkeypatch.setattr(Creation, "strays", nothing)
+    monkeypatch.setattr(Strays, "of", nothing)
     caught(*LEAK)
 
 

@@ -11,7 +11,7 @@ from hearth.engine.engine import Engine
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
 from hearth.engine.model.goals import Adoption, Apply, Approval, Destroy, Host
-from hearth.engine.model.record import Stage
+from hearth.engine.model.states import Stage
 from hearth.engine.operations.preview import preview
 from hearth.template.bundle import Bundle
 
@@ -161,7 +161,7 @@ class Stack:
 
     def record(self, path):
         """The newest record at a path, a part's too."""
-        found = [r for r in self.ledger if r.path == path and r.state is not Stage.SETTLING and not r.copy_of]
+        found = [r for r in self.ledger if r.path == path and r.stage is not Stage.SETTLING and not r.copy_of]
         return max(found, key=lambda record: record.serial)
 
     def id(self, path):

@@ -13,8 +13,8 @@ from hearth.cli.forgetting import until_forgotten
 from hearth.cli.originals import original_of
 from hearth.cli.output import UserError, one_line, say
 from hearth.cli.view import View, read_view
-from hearth.engine.model.record import Record, Stage
-from hearth.engine.session import in_cloud
+from hearth.engine.model.record import Record
+from hearth.engine.model.states import Stage
 from hearth.kube import names
 from hearth.kube.entries import format_entries
 from hearth.kube.stack import Stack
@@ -54,7 +54,7 @@ def command(
             say(f"This copy of ledger {view.ledger_id} is dropped. Its objects stay with Stack {original}.")
             return
         say(one_line(f"Stack {name} abandons {', '.join(entries)}."))
-        if objects := [record for record in left if record.physical_id and in_cloud(record)]:
+        if objects := [record for record in left if record.physical_id and record.in_cloud]:
             whose = "now yours to remove" if view.owned else "still the original's if it runs elsewhere"
             say(f"Left in the cloud, and {whose}:")
             for record in objects:
@@ -90,7 +90,7 @@ def _awaiting_deletion(view: View, path: str) -> list[Record]:
     leaving = [
         r
         for r in view.with_members(copies)
-        if r.state in (Stage.DELETING, Stage.SETTLING) or r in unconfirmed or r.left
+        if r.stage in (Stage.DELETING, Stage.SETTLING) or r in unconfirmed or r.left
     ]
     if not leaving:
         raise UserError(

@@ -12,7 +12,6 @@ from hearth.cli.output import UserError, one_line, say
 from hearth.cli.view import View, read_view
 from hearth.cli.wording import counted
 from hearth.engine.model.record import Policy, Record
-from hearth.engine.session import in_cloud
 from hearth.kube import names
 from hearth.kube.entries import format_entries
 from hearth.kube.ledgers import claim_token
@@ -89,7 +88,7 @@ def _objects_at(view: View, path: str) -> Iterator[tuple[Record, str]]:
     objects = [
         record
         for record in view.with_members(named)
-        if record.physical_id and in_cloud(record) and record.policy is not Policy.EXTERNAL
+        if record.physical_id and record.in_cloud and record.policy is not Policy.EXTERNAL
     ]
     if not objects:
         raise UserError(f"{path} has no cloud object that is Stack {view.name}'s to claim.")

@@ -13,7 +13,7 @@ from hearth.cli.remedies import Remedies, Remedy, operator_log
 from hearth.cli.view import View
 from hearth.cli.wording import counted, sentence
 from hearth.cloud.wire import Json
-from hearth.engine.model.record import Stage
+from hearth.engine.model.states import Stage
 from hearth.engine.runtime.waits import PLAIN
 from hearth.kube.errors import Refusal
 from hearth.kube.fitting import NO_ROOM, is_full
@@ -152,12 +152,12 @@ def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
     findings = [
         Finding(
             Reason.PROGRESSING.value,
-            sentence(record.wait.message if record.wait else f"it is {record.state}"),
+            sentence(record.wait.message if record.wait else f"it is {record.stage}"),
             timestamp(record.wait.since if record.wait else record.changed_at),
             *view.shown(record),
         )
         for record in view.records
-        if record.state is not Stage.READY and not record.container and view.shown(record).path not in paths
+        if record.stage is not Stage.READY and not record.container and view.shown(record).path not in paths
     ]
     return sorted(findings, key=lambda finding: finding.since)
 

@@ -8,7 +8,8 @@ from hearth.cli.drifts import GONE, difference
 from hearth.cli.view import View
 from hearth.cloud.wire import Json
 from hearth.engine.ledger.ledger import parent_path
-from hearth.engine.model.record import Record, Stage
+from hearth.engine.model.record import Record
+from hearth.engine.model.states import Stage
 from hearth.engine.runtime.waits import PLAIN
 from hearth.kube.summaries import timestamp
 
@@ -79,7 +80,7 @@ def outline(view: View) -> Item:
 
 
 def _item(view: View, record: Record) -> Item:
-    state = QUEUED if view.deleting and record.state not in (Stage.DELETING, Stage.SETTLING) else record.state
+    state = QUEUED if view.deleting and record.stage not in (Stage.DELETING, Stage.SETTLING) else record.stage
     item = Item(record.path, view.shown(record).type, str(state), view.shown_id(record), record=record)
     item.since = timestamp(record.changed_at)
     if record.copy_of:

@@ -17,7 +17,8 @@ from hearth.cli.signal import awaits_signal
 from hearth.cli.view import View
 from hearth.cloud.wire import Json
 from hearth.engine.model.goals import DriftPolicy
-from hearth.engine.model.record import Record, Stage
+from hearth.engine.model.record import Record
+from hearth.engine.model.states import Stage
 from hearth.kube import names
 from hearth.kube.ledgers import chunk_name
 from hearth.kube.stack import Stack
@@ -57,7 +58,7 @@ class Remedies:
         return remedies
 
     def _is_leaving(self, record: Record) -> bool:
-        return self._view.deleting or record.state is Stage.DELETING
+        return self._view.deleting or record.stage is Stage.DELETING
 
     def _about(self, record: Record, purpose: str, command: str) -> Remedy:
         return Remedy(purpose, self._cluster.hearth(command, self._name, self._view.argument(record)))

@@ -2,12 +2,13 @@
 
 import copy
 import hmac
+from collections.abc import Callable
 
 from hearth.cloud.wire import Json
 from hearth.engine.ledger.chunks import TooLarge
-from hearth.engine.model.goals import Event
 from hearth.engine.model.record import Record
-from hearth.engine.session import Session
+from hearth.engine.runtime.context import Contexts
+from hearth.engine.runtime.events import Events
 from hearth.resources.outcomes import SignalRefused
 
 # Seconds. Far longer than a replica holds a signal.
@@ -17,17 +18,18 @@ _REMEMBERED_FOR = 180.0
 class Inbox:
     """Both calls return only once what they tell is durable, or raise `StoreUnavailable` or `Fenced`."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, contexts: Callable[[], Contexts], events: Events) -> None:
+        """`contexts` gives those of the present attempt."""
+        self._contexts, self._events, self._ledger = contexts, events, contexts().ledger
 
     def addressee(self, record_id: str, token: str) -> Record | None:
-        record = self._session.ledger.get(record_id)
+        record = self._ledger.get(record_id)
         secret = record.signal_url.rpartition("/")[2] if record else ""
         return record if secret and hmac.compare_digest(secret.encode(), token.encode()) else None
 
     async def signal(self, record: Record, body: Json, delivery: str = "") -> str:
         """What came of it. Signals with the same `delivery` id count once. Raises `SignalRefused`."""
-        session, ledger = self._session, self._session.ledger
+        ledger = self._ledger
         ledger.check_writer()
         if record not in ledger:
             raise SignalRefused("The resource is gone.")
@@ -35,25 +37,25 @@ class Inbox:
         outcome = "The signal is noted." if repeated else self._take(record, body, delivery)
         await ledger.flush()
         for waiting in (record, *ledger.about(record)):
-            session.control.wake(waiting.id)
+            self._contexts().control.wake(waiting.id)
         if not repeated:
-            session.host.on_event(Event("Signalled", f"{record.path}: {outcome}", record.path))
+            self._events.say("Signalled", f"{record.path}: {outcome}", record.path)
         return outcome
 
     async def document(self, record: Record) -> Json | None:
-        ctx = self._session.context(record)
+        ctx = self._contexts().of(record)
         document = ctx.type.document(ctx)
         # A guest must not run what a restart would have it run again.
-        await self._session.ledger.flush()
+        await self._ledger.flush()
         return document
 
     def _take(self, record: Record, body: Json, delivery: str) -> str:
-        session, ledger = self._session, self._session.ledger
-        ctx, before = session.context(record), (copy.deepcopy(record.data), record.deliveries)
+        ledger = self._ledger
+        ctx, before = self._contexts().of(record), (copy.deepcopy(record.data), record.deliveries)
         try:
-            outcome = session.redact(ctx.type.signal(ctx, body))
+            outcome = self._events.redact(ctx.type.signal(ctx, body))
             if delivery:
-                now = session.host.now()
+                now = ctx.now()
                 recent = {key: at for key, at in record.deliveries.items() if at > now - _REMEMBERED_FOR}
                 record.deliveries = recent | {delivery: round(now)}
             ledger.put(record)

@@ -1,14 +1,14 @@
 """Sums up the ledger and the waits. A nested stack has no stored status: it is computed here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from hearth.engine.ledger.ledger import parent_path
 from hearth.engine.model.goals import Patience
-from hearth.engine.model.record import Stage
 from hearth.engine.model.report import Blocker, NestedStack, Verb
-from hearth.engine.runtime.waits import PLAIN, Waiter
-from hearth.engine.session import Session
+from hearth.engine.model.states import Stage
+from hearth.engine.runtime.scratch import Fates
+from hearth.engine.runtime.waits import PLAIN, Waiter, Waits
 from hearth.resources.container import TIMEOUT
 from hearth.resources.outcomes import Reason
 
@@ -22,13 +22,20 @@ def _ancestors(path: str) -> Iterator[str]:
 
 
 class Summary:
-    def __init__(self, session: Session, patience: Patience, operation: Verb) -> None:
-        self._session = session
+    def __init__(
+        self, waiting: Waits, fates: Fates, pending: Collection[str], patience: Patience, verb: Verb
+    ) -> None:
+        self._ledger, self._doomed, self._pending, self._redact = (
+            fates.ledger,
+            fates.doomed,
+            pending,
+            waiting.redact,
+        )
         self._patience = patience
-        self._operation = operation
-        self._now = session.host.now()
+        self._verb = verb
+        self._now = waiting.host.now()
         self._deadlines: list[float] = []
-        waits = [self._describe(entry) for entry in session.waits.entries.values()]
+        waits = [self._describe(entry) for entry in waiting.entries.values()]
         waits.sort(key=lambda wait: (not wait.stuck, wait.since, wait.path))
         self._causes = list(_root_causes(wait for wait in waits if wait.reason not in PLAIN))
         self.progress = [self._masked(wait) for wait in waits if wait.reason in PLAIN]
@@ -37,28 +44,26 @@ class Summary:
 
     def counts(self) -> tuple[int, int, int]:
         """Total, ready and remaining."""
-        session = self._session
-        records = [record for record in session.ledger if record.is_declared]
-        if self._operation is Verb.DELETE:
+        records = [record for record in self._ledger if record.is_declared]
+        if self._verb is Verb.DELETE:
             remaining = len({record.path for record in records})
-            return max(session.ledger.head.total, remaining), 0, remaining
-        ready = {r.path for r in records if r.state is Stage.READY and r.id not in session.doomed}
-        count = len(ready.difference(session.pending))
-        total = max(session.ledger.head.total, count)
-        leaving = {record.path for record in records if record.id in session.doomed}
+            return max(self._ledger.head.total, remaining), 0, remaining
+        ready = {r.path for r in records if r.stage is Stage.READY and r.id not in self._doomed}
+        count = len(ready.difference(self._pending))
+        total = max(self._ledger.head.total, count)
+        leaving = {record.path for record in records if record.id in self._doomed}
         return total, count, total - count + len(leaving)
 
     def nested_stacks(self) -> list[NestedStack]:
         """Those that are not settled: first the blocked ones, each with its deepest cause."""
-        session = self._session
         causes: dict[str, Blocker] = {}
         for blocker in sorted(self._causes, key=lambda each: (not each.stuck, -each.path.count("/"))):
             for path in _ancestors(blocker.path) if blocker.nested else ():
                 causes.setdefault(path, blocker)
-        if self._operation is Verb.DELETE:
-            busy = {record.path for record in session.ledger if record.container}
+        if self._verb is Verb.DELETE:
+            busy = {record.path for record in self._ledger if record.container}
         else:
-            busy = {*session.pending, *(record.path for record in session.doomed.values())}
+            busy = {*self._pending, *(record.path for record in self._doomed.values())}
             busy |= {ancestor for path in busy for ancestor in _ancestors(path)}
         paths = [path for path in busy if self._is_container(path)]
         paths += [path for path in causes if path not in busy and not self._is_resource(path)]
@@ -66,29 +71,29 @@ class Summary:
         return [self._nested_stack(path, causes.get(path)) for path in paths]
 
     def _nested_stack(self, path: str, cause: Blocker | None) -> NestedStack:
-        operation = self._operation
-        if operation is not Verb.DELETE:
-            records = [record for record in self._session.ledger.at(path) if record.container]
-            operation = Verb.UPDATE if records and records[0].was_ready else Verb.CREATE
-            if records and all(record.id in self._session.doomed for record in records):
-                operation = Verb.DELETE
-        phase = f"{operation}_{'FAILED' if cause and cause.stuck else 'IN_PROGRESS'}"
-        masked = self._session.redact.path
+        verb = self._verb
+        if verb is not Verb.DELETE:
+            records = [record for record in self._ledger.at(path) if record.container]
+            verb = Verb.UPDATE if records and records[0].was_ready else Verb.CREATE
+            if records and all(record.id in self._doomed for record in records):
+                verb = Verb.DELETE
+        phase = f"{verb}_{'FAILED' if cause and cause.stuck else 'IN_PROGRESS'}"
+        masked = self._redact.path
         return NestedStack(
             masked(path), phase, cause.reason if cause else None, masked(cause.path) if cause else ""
         )
 
     def _masked(self, blocker: Blocker) -> Blocker:
-        redact = self._session.redact
+        redact = self._redact
         if not redact:
             return blocker
         return replace(blocker, path=redact.path(blocker.path), type=redact.type_name(blocker.type))
 
     def _is_container(self, path: str) -> bool:
-        return any(record.container for record in self._session.ledger.at(path))
+        return any(record.container for record in self._ledger.at(path))
 
     def _is_resource(self, path: str) -> bool:
-        return bool(self._session.ledger.at(path)) and not self._is_container(path)
+        return bool(self._ledger.at(path)) and not self._is_container(path)
 
     def _describe(self, entry: Waiter) -> Blocker:
         subject, wait = entry.subject, entry.wait
@@ -100,7 +105,7 @@ class Summary:
                 message = f"No progress for {timeout:g} s. {message}"
         elif reason not in PLAIN:
             stuck = stuck or self._has_passed(wait.since + self._patience.stuck_after)
-        handle = self._session.redact(subject.record.handle) if subject.record else ""
+        handle = self._redact(subject.record.handle) if subject.record else ""
         nested = any(not self._is_resource(path) for path in _ancestors(subject.path))
         if subject.record and subject.record.owner:
             nested = "/" in parent_path(subject.path)
@@ -109,7 +114,7 @@ class Summary:
         )
 
     def _timeout_at(self, path: str) -> float:
-        around = (record for each in _ancestors(path) for record in self._session.ledger.at(each))
+        around = (record for each in _ancestors(path) for record in self._ledger.at(each))
         own = (record.data[TIMEOUT] for record in around if record.container and TIMEOUT in record.data)
         return next(own, self._patience.timeout)
 

@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from hearth.cloud.errors import CloudError, CredentialsInvalid, NotSent, Throttled
 from hearth.cloud.wire import OPERATOR_APIS, Reply, Request
-from hearth.engine.session import working_on
+from hearth.engine.runtime.calls import working_on
 
 OUTCOMES = ("ok", "not_found", "refused", "throttled", "server_error", "no_reply", "not_sent", "login_failed")
 _BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)

@@ -67,7 +67,7 @@ def claim_token(head: Head) -> str:
 
 @dataclass(frozen=True)
 class StoredLedger:
-    """Both are by chunk index. `hearth.engine.ledger.codec.decode(stored.chunks)` gives the head and the records."""
+    """Both are by chunk index. `codec.decode(stored.chunks)` gives the head and the records."""
 
     chunks: dict[int, bytes] = field(default_factory=dict)
     metadata: dict[int, Json] = field(default_factory=dict)

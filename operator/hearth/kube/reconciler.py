@@ -200,7 +200,7 @@ class Reconciler:
             await session.ledger.flush()  # to learn here whether it can be written
         retain = session.notes.retain or stack.spec.deletion_policy == "Retain"
         last = None if retain else await self._last_spec.read(stack)
-        session.want(Destroy(retain, abandon, stack.entries(names.CLAIM), last))
+        session.want(Destroy(retain, last, abandon=abandon, claim=stack.entries(names.CLAIM)))
 
     async def _apply(self, stack: Stack, session: Session | None) -> None:
         ref = stack.spec.cloud_credentials_ref

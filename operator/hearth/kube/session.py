@@ -12,7 +12,7 @@ from hearth.engine.engine import Engine
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.engine.model.goals import Event, Goal, Host
-from hearth.engine.model.record import Stage
+from hearth.engine.model.states import Stage
 from hearth.engine.runtime.control import Interrupted
 from hearth.kube.clouds import Access
 from hearth.kube.ledgers import Notes
@@ -86,7 +86,7 @@ class Session:
     async def fence_if_busy(self) -> None:
         """Shut out an earlier writer that may still be at work. A ledger at rest is not written."""
         if self._task is None and (
-            self.head.deleting or any(r.state is not Stage.READY for r in self.ledger)
+            self.head.deleting or any(r.stage is not Stage.READY for r in self.ledger)
         ):
             await self.ledger.fence()
 

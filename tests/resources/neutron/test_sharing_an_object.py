@@ -194,7 +194,7 @@ async def test_an_association_moves_though_its_removal_lands_late(simulated, sta
             stack.start(template(BASE + INLINE))
             await stack.until(lambda _: removal.hits)
         address = stack.record("address")
-        await stack.until(lambda _: "port_id" in address.props and address.state == "ready")
+        await stack.until(lambda _: "port_id" in address.props and address.stage == "ready")
     await stack.done()
     assert state(Neutron(simulated), stack) == expected
 

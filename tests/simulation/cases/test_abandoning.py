@@ -5,7 +5,7 @@ import pytest
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import Effect
 from tests.resources.octavia.balancers import workload
-from tests.simulation.cases.scenery import SERVER, booted, disk, volumes
+from tests.simulation.cases.scenery import SERVER, booted, disk, strikes, volumes
 from tests.simulation.site import call
 from tests.support.stacks import hot, ref, resource
 
@@ -64,3 +64,20 @@ def test_an_abandoned_old_copy_is_not_made_to_give_up_its_port(scene):
         stack.start(template("b"), abandon=frozenset({f"server@{old}"}))
         assert old in (await stack.stuck()).message
         assert call(cloud, Api.NETWORK, "GET", f"/ports/{stack.id('port')}")["port"]["device_id"] == old
+
+
+def test_an_object_that_is_abandoned_halfway_through_its_take_over_is_not_taken_again(scene):
+    @scene
+    async def _(cloud, stack):
+        volume = call(cloud, Api.VOLUME, "POST", "/volumes", {"volume": {"size": 1}})["volume"]["id"]
+        await stack.apply(hot({"volume": disk(external_id=volume)}))
+        stack.start(hot({"volume": disk()}))
+        marking = cloud.faults.on(Effect.FORBID, Api.VOLUME, "POST", "/volumes/*/metadata")
+        stack.amend(approve=(await stack.awaited_plan()).id)
+        await strikes(marking)
+        await stack.crash()
+        await stack.until(lambda report: [b.reason for b in report.blockers] == ["OwnershipUnconfirmed"])
+        stack.amend(abandon=frozenset({f"volume@{volume}"}))
+        await stack.done()
+        await stack.delete()
+        assert list(volumes(cloud)) == [volume]

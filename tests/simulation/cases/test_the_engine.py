@@ -8,7 +8,7 @@ from hearth.engine.ledger import codec
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
 from hearth.engine.model.goals import Approval
-from hearth.engine.model.record import Record, Stage
+from hearth.engine.model.record import Record
 from hearth.sandbox.openstack import Effect
 from tests.simulation.cases.scenery import names, routed, strikes
 from tests.simulation.site import call, rows
@@ -73,7 +73,7 @@ async def test_a_new_leader_does_not_overwrite_a_chunk_that_the_old_one_has_sinc
     monkeypatch.setattr("hearth.engine.ledger.chunks._RECORDS_PER_CHUNK", 1)
 
     def record(name):
-        return Record(id=name, serial=0, path=name, type="", state=Stage.CREATING, changed_at=0)
+        return Record(id=name, serial=0, path=name, type="", changed_at=0)
 
     store = MemoryStore()
     old = Ledger.new(store, Random(0))

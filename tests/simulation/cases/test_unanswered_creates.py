@@ -20,7 +20,7 @@ def test_a_removed_record_leaves_no_wait_behind_when_the_goal_changes_as_its_swe
         record = stack.record("net")
         await stack.apply(hot({}))
         stack.amend(approval=Approval.DESTRUCTIVE)
-        await asyncio.sleep(record.settles_at - stack.host.now() - 0.5)
+        await asyncio.sleep(record.doubt.until - stack.host.now() - 0.5)
         last_look = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/networks")
         # A second sweep of the same record would fall behind here, and outlive it.
         cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", "/networks")

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import msgspec
 
+from hearth.engine.ledger import format1
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.record import Head, Record
 from hearth.template.checkpoints import checkpoint
@@ -20,7 +21,7 @@ from hearth.template.outline import is_deeper, outline
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 CHUNK_BYTES = 900_000
 WORTH_COMPRESSING = 4096
 LONGEST_TEXT = 8 * 2**20
@@ -108,14 +109,14 @@ def decode(stored: Mapping[int, bytes], limits: Limits = DEFAULT_LIMITS) -> Cont
     count, size = max(first.chunks, 1), footprint(msgspec.json.encode(first.head))
     if is_oversized(stored, limits):
         raise _too_large(limits)
-    for _, raw in _raw_records(stored, first.head.id, count, limits):
+    for _, _, raw in _raw_records(stored, first.head.id, count, limits):
         if (size := size + footprint(bytes(raw))) > _room(limits):
             raise _too_large(limits)
 
     # A junction that was dropped and made again can be in two chunks, if only one of them was written.
     homes: dict[str, tuple[Record, int]] = {}
-    for index, raw in _raw_records(stored, first.head.id, count, limits):
-        record = _parse(raw, index, Record)
+    for index, version, raw in _raw_records(stored, first.head.id, count, limits):
+        record = _parse(raw if version == FORMAT else _migrated(raw, index), index, Record)
         if fault := _fault(record, limits):
             raise LedgerUnreadable(f"chunk {index} has a damaged record: {fault}")
         homes[record.id] = record, index
@@ -132,9 +133,15 @@ def decode_record(data: bytes) -> Record:
     return msgspec.json.decode(data, type=Record)
 
 
+def _migrated(raw: msgspec.Raw, index: int) -> bytes:
+    """Each chunk has its own format, since a crash can come between the writes that migrate them."""
+    changed = format1.converted(_parse(raw, index, format1.Flags))
+    return msgspec.json.encode(_parse(raw, index, dict[str, msgspec.Raw]) | changed)
+
+
 def _raw_records(
     stored: Mapping[int, bytes], ledger: str, count: int, limits: Limits
-) -> Iterator[tuple[int, msgspec.Raw]]:
+) -> Iterator[tuple[int, int, msgspec.Raw]]:
     inflated = 0
     for index in range(count):
         if index not in stored:
@@ -147,7 +154,7 @@ def _raw_records(
             raise LedgerUnreadable(f"chunk {index} is not this ledger's")
         for raw in chunk.records:
             checkpoint()
-            yield index, raw
+            yield index, chunk.format, raw
 
 
 def _inflate(data: bytes, index: int, limits: Limits) -> bytes:
@@ -174,7 +181,7 @@ def _parse(text: bytes | msgspec.Raw, index: int, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(text, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        what = "has a damaged record" if shape is Record else "is damaged"
+        what = "has a damaged record" if shape in (Record, format1.Flags) else "is damaged"
         raise LedgerUnreadable(f"chunk {index} {what}: {str(error)[:200]}") from error
 
 

@@ -11,7 +11,8 @@ import msgspec
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.chunks import Chunks, TooLarge
 from hearth.engine.ledger.store import Store
-from hearth.engine.model.record import Head, Policy, Record, Stage
+from hearth.engine.model import lifecycle
+from hearth.engine.model.record import Head, Policy, Record, Tenure
 from hearth.template.limits import DEFAULT_LIMITS, Limits
 
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -40,7 +41,7 @@ class Ledger:
         for record, index in sorted([*homes, *contents.junctions], key=lambda home: home[0].serial):
             self._chunks.load(index, record.id, msgspec.json.encode(record))
             self._reindex(record)
-        self._serial = max((record.serial for record in self), default=0)
+        self.serial = max((record.serial for record in self), default=0)
 
     @classmethod
     def new(
@@ -87,6 +88,14 @@ class Ledger:
     def parts_of(self, record: Record) -> Sequence[Record]:
         return self._find("owner", record.id)
 
+    def whole(self, record: Record) -> Record:
+        """A part's owner, or else the record itself."""
+        return self.get(record.owner) or record
+
+    def in_cloud(self) -> list[Record]:
+        """The records that may have an object in the cloud."""
+        return [record for record in self if record.may_exist and record.in_cloud]
+
     def with_id(self, physical_id: str) -> Sequence[Record]:
         """An attachment may share its volume's id, so there can be several. The oldest is first."""
         return sorted(self._find("id", physical_id), key=lambda record: record.serial)
@@ -114,15 +123,15 @@ class Ledger:
     def about(self, record: Record) -> Sequence[Record]:
         return [*self._find("about", record.physical_id), *self._find("about", record.signal_url)]
 
-    def claiming(self, claim: str) -> Sequence[Record]:
-        return self._find("claim", claim)
+    def contending(self, exclusive: str) -> Sequence[Record]:
+        return self._find("exclusive", exclusive)
 
     def in_doubt(self, type_name: str) -> Sequence[Record]:
         return self._find("doubt", type_name)
 
     def next_serial(self) -> int:
-        self._serial += 1
-        return self._serial
+        self.serial += 1
+        return self.serial
 
     def put(self, record: Record) -> None:
         """Raises `TooLarge`, and then leaves the record as it was last put."""
@@ -139,15 +148,13 @@ class Ledger:
 
     def retain(self, records: Iterable[Record]) -> None:
         for record in records:
-            if record.policy is not Policy.EXTERNAL:
+            if not record.external:
                 record.policy = Policy.RETAIN
                 self.put(record)
 
-    def give_up(self, record: Record) -> None:
-        """From now on the Stack only reads this object."""
+    def give_up(self, record: Record, tenure: Tenure) -> None:
         self.retain(self.parts_of(record))
-        record.policy, record.state, record.needs_marker = Policy.EXTERNAL, Stage.READY, False
-        record.parts, record.claims, record.earlier, record.stale = {}, [], [], []
+        lifecycle.give_up(record, tenure)
         self.put(record)
 
     def remove(self, record: Record) -> None:
@@ -212,9 +219,9 @@ class Ledger:
         keys += [("id", record.physical_id)] if record.physical_id else []
         keys += [("id", record.signal_url)] if record.signal_url else []
         keys += [("about", record.about)] if record.about else []
-        keys += [("doubt", record.type)] if record.posting or record.settles_at else []
+        keys += [("doubt", record.type)] if record.posting or record.doubt else []
         keys += [("needs", needed) for needed in record.needs]
-        keys += [("claim", claim) for claim in record.claims]
+        keys += [("exclusive", value) for value in record.exclusives]
         if keys != self._keys.get(record.id):
             self._unindex(record)
             self._records[record.id], self._keys[record.id] = record, keys

@@ -43,9 +43,17 @@ def digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Goal:
+    """What a Stack is to become. Each kind has an operation. The sets hold entries of the form `PATH@ID`."""
+
+    abandon: frozenset[str] = frozenset()
+    claim: frozenset[str] = frozenset()
+
+
 @dataclass(frozen=True)
-class Apply:
-    """Drive the cloud toward a template. `replace`, `abandon` and `claim` hold `PATH@ID` entries."""
+class Apply(Goal):
+    """Drive the cloud toward a template."""
 
     bundle: Bundle
     stack_name: str
@@ -53,8 +61,6 @@ class Apply:
     approval: Approval = Approval.DATA_LOSS
     approve: str = ""
     replace: frozenset[str] = frozenset()
-    abandon: frozenset[str] = frozenset()
-    claim: frozenset[str] = frozenset()
     adopt: Mapping[str, Adoption] = field(default_factory=dict)
     drift: DriftPolicy = DriftPolicy.REPORT
     interval: float = 600.0
@@ -73,25 +79,20 @@ class Apply:
 
 
 @dataclass(frozen=True)
-class Destroy:
+class Destroy(Goal):
     """Remove everything in the ledger. `abandon` may also hold the ledger's id, which forgets it all."""
 
     retain: bool = False
-    abandon: frozenset[str] = frozenset()
-    claim: frozenset[str] = frozenset()
     last: Apply | None = None
     """The last spec, as far as it can be read. What it asks to keep is kept, planned or not."""
 
 
 @dataclass(frozen=True)
-class Hold:
+class Hold(Goal):
     """Create and update nothing, while the Stack is suspended or its inputs are missing."""
 
     last: Apply | None = None
     """As for `Destroy`. It is noted now, since its source may be gone by the time of a delete."""
-
-
-Goal = Apply | Destroy | Hold
 
 
 @dataclass(frozen=True)

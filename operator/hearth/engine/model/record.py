@@ -1,4 +1,4 @@
-"""What the ledger stores. Released formats must stay readable: add fields with defaults, rename none."""
+"""What the ledger stores. Add fields with defaults; any other change needs a new format and a migration."""
 
 from enum import StrEnum
 from typing import Any
@@ -6,17 +6,16 @@ from typing import Any
 from msgspec import Struct
 
 from hearth.cloud.wire import Identity, Json
-from hearth.resources.outcomes import Holder, Reason
+from hearth.engine.model import states
+from hearth.engine.model.states import Stage, State, beneath
+from hearth.resources.base import ResourceType
+from hearth.resources.catalog import find_type
+from hearth.resources.heat.nested_template import NESTED_TEMPLATE
+from hearth.resources.outcomes import Blocked, Holder, Reason
 from hearth.resources.schema import Props
 
-
-class Stage(StrEnum):
-    CREATING = "creating"
-    READY = "ready"
-    UPDATING = "updating"
-    DELETING = "deleting"
-    SETTLING = "settling"
-    """Gone, but a create call whose outcome is unknown may still land."""
+FEW_EDGES = 16
+"""Up to this many are stored with each record that has them. More go through a junction."""
 
 
 class Policy(StrEnum):
@@ -35,16 +34,81 @@ class Wait(Struct, frozen=True, omit_defaults=True):
     held_by: tuple[Holder, ...] = ()
 
 
+class Tenure(StrEnum):
+    """What the Stack's hold on an object rests on."""
+
+    UNMARKED = "unmarked"
+    """The ledger alone: the object can carry no marker, or does not exist yet."""
+    MARKED = "marked"
+    """It was given the marker, so one that lacks it may have been let go."""
+    ADOPTING = "adopting"
+    """It is recorded, and has yet to be marked."""
+    LEFT = "left"
+    """Nothing: it was given up, because the cloud did not show it to be the Stack's."""
+    RECLAIMABLE = "reclaimable"
+    """It was given up at a claim of the ledger, so adopting it again needs no approval."""
+
+
+class Doubt(Struct, frozen=True, omit_defaults=True):
+    """A create call had an unknown outcome, and may still land."""
+
+    until: float
+    sent: Props | None = None
+    """What it was sent with, if the record has been updated since."""
+
+
+class _Role(Struct, frozen=True, tag=True, tag_field="is", omit_defaults=True):
+    pass
+
+
+class Declared(_Role, frozen=True):
+    """A resource of the template."""
+
+
+class PartOf(_Role, frozen=True):
+    """An object that another record's type calls for, such as a server's port."""
+
+    owner: str
+
+
+class CopyOf(_Role, frozen=True):
+    """A surplus object, made by a create call that landed late. It carries the marker of `original`."""
+
+    original: str
+
+
+class Nest(_Role, frozen=True):
+    """A nested stack or a group. Its members are the records whose paths lie below its own."""
+
+    batch: tuple[str, ...] = ()
+    """The members in the latest batch of a paced change."""
+    resume_at: float = 0.0
+
+
+class Junction(_Role, frozen=True):
+    """It stands for no resource, and only holds a long list of `needs` for those that need it in turn."""
+
+
+Role = Declared | PartOf | CopyOf | Nest | Junction
+
+
 class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
-    """One object. During a replacement, a path has several."""
+    """One object. During a replacement, a path has several. Only `lifecycle.py` changes `state`."""
 
     id: str
     serial: int
     """Orders the copies at one path."""
     path: str
     type: str
-    state: Stage
+    state: State = states.Intended()
     changed_at: float
+    """When it entered its stage."""
+    role: Role = Declared()
+    spare: bool = False
+    """It is made only to keep enough members in service during a rolling update."""
+    wait: Wait | None = None
+
+    # The object.
     name: str = ""
     """The generated name."""
     physical_id: str = ""
@@ -53,93 +117,135 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     props: Props = {}
     pins: dict[str, str] = {}
     """`kind:name` to the id that it was resolved to."""
+    data: Json = {}
+    attributes: Json = {}
+    """Those that other resources were given. They stay fixed, so that an unchanged spec changes nothing."""
+    revision: str = ""
+    """Of the inputs that made it, for a type that every update replaces."""
+    recheck: bool = False
+    """Something may have been taken from it, so it is compared with the cloud before it is used again."""
+
+    # Whose it is.
+    tenure: Tenure = Tenure.UNMARKED
+    policy: Policy = Policy.DELETE
+    user_id: str = ""
+    doubt: Doubt | None = None
+    foreign: list[str] = []
+    """Objects that match its natural key and are not its own."""
+    adopted: str = ""
+    """The key of the adoption that it came from, which is spent when it goes."""
+    claims_heard: int = 0
+    answers: list[str] = []
+    """The requests to replace or abandon that stood while it was made. Its id may be an old copy's."""
+
+    # Other records.
+    needs: list[str] = []
+    """The records that must outlive this one."""
+    parts: dict[str, str] = {}
+    """Its own parts' records, by key."""
+    exclusives: list[str] = []
+    """What it has that only one object can have at a time."""
+    about: str = ""
+    """The id or signal URL of what it listens to or is served through."""
+
+    # Secrets and signals.
     secret: list[str] = []
     """The properties whose values are secret."""
     secret_words: list[str] = []
     """The secrets in its type, its id, its pins and its properties' keys."""
     secret_names: list[str] = []
     """The names in its path that are secret."""
-    data: Json = {}
-    attributes: Json = {}
-    """Those that other resources were given. They stay fixed, so that an unchanged spec changes nothing."""
-    needs: list[str] = []
-    """The records that must outlive this one."""
-    junction: bool = False
-    """It stands for no resource, and only holds a long list of `needs` for those that need it in turn."""
-    policy: Policy = Policy.DELETE
-    claims: list[str] = []
-    """The exclusive things that it has."""
-    wait: Wait | None = None
-    was_ready: bool = False
-    revision: str = ""
-    """Of the inputs that made it, for a type that every update replaces."""
-    user_id: str = ""
-
     signal_url: str = ""
     """Its last segment is a secret that is good for this record alone."""
-    about: str = ""
-    """The id or signal URL of what it listens to or is served through."""
     deliveries: dict[str, float] = {}
     """When its latest signals came, by id, so that one sent again after a take-over counts once."""
 
-    owner: str = ""
-    """For a part, the record that it serves."""
-    parts: dict[str, str] = {}
-    """Its own parts' records, by key."""
+    # What follows from the state.
 
-    posting: bool = False
-    """A create call may be on its way."""
-    settles_at: float = 0.0
-    """If not zero, a create call had an unknown outcome and may land until then."""
-    sent_props: Props | None = None
-    """What that call was sent with, if the record has been updated since."""
-    foreign: list[str] = []
-    """Objects that match its natural key and are not its own."""
-    copy_of: str = ""
-    """For a surplus copy, the record whose marker it carries."""
-    failed_at: float = 0.0
-    remaking: bool = False
-    adopted: str = ""
-    """The key of the adoption that it came from, which is spent when it goes."""
-    needs_marker: bool = False
-    marked: bool = False
-    """Its object has been seen with the marker, so one that lacks it may have been let go."""
-    left: bool = False
-    """It was given up because the cloud did not show it to be the Stack's."""
-    reclaimable: bool = False
-    """It was given up at a claim of the ledger, so adopting it again needs no approval."""
-    claims_heard: int = 0
-    answers: list[str] = []
-    """The requests to replace or abandon that stood while it was made. Its id may be an old copy's."""
+    @property
+    def stage(self) -> Stage:
+        return beneath(self.state, states.Abandoning, states.Vanished).stage
 
-    container: bool = False
-    """A nested stack or a group. Its members are the records whose paths lie below its own."""
-    batch: list[str] = []
-    """The members in the latest batch of a paced change."""
-    resume_at: float = 0.0
-    spare: bool = False
-    """Made only to keep enough members in service during a rolling update."""
+    @property
+    def was_ready(self) -> bool:
+        return isinstance(beneath(self.state), states.Ready | states.Updating)
 
-    earlier: list[Props] = []
-    """Values from before an unfinished update."""
-    stale: list[str] = []
-    """Properties that may not be in place."""
-    recheck: bool = False
-    """Something was taken from it, so it is compared with the cloud before it is used again."""
-    vanished: bool = False
-    abandoned: bool = False
-    """It is being forgotten. What named it, a nested stack around it or the Stack itself, may go first."""
-    refused: bool = False
-    """The last attempt to delete it was refused, so a reverted spec can have it back."""
+    @property
+    def is_going(self) -> bool:
+        return self.stage in (Stage.DELETING, Stage.SETTLING)
+
+    @property
+    def posting(self) -> bool:
+        return isinstance(beneath(self.state), states.Posting)
+
+    @property
+    def vanished(self) -> bool:
+        removals = states.Abandoning, states.Deleting, states.DeleteRefused
+        return isinstance(beneath(self.state, *removals), states.Vanished)
+
+    @property
+    def abandoned(self) -> bool:
+        return isinstance(self.state, states.Abandoning)
+
+    @property
+    def earlier(self) -> tuple[Props, ...]:
+        return state.earlier if isinstance(state := beneath(self.state), states.Updating) else ()
+
+    @property
+    def stale(self) -> tuple[str, ...]:
+        return state.stale if isinstance(state := beneath(self.state), states.Updating) else ()
 
     @property
     def may_exist(self) -> bool:
-        return bool(self.physical_id or self.posting or self.settles_at)
+        return bool(self.physical_id or self.doubt or self.posting)
+
+    # What follows from the role, the tenure and the type.
+
+    @property
+    def owner(self) -> str:
+        return self.role.owner if isinstance(self.role, PartOf) else ""
+
+    @property
+    def copy_of(self) -> str:
+        return self.role.original if isinstance(self.role, CopyOf) else ""
+
+    @property
+    def container(self) -> bool:
+        return isinstance(self.role, Nest)
+
+    @property
+    def junction(self) -> bool:
+        return isinstance(self.role, Junction)
 
     @property
     def is_declared(self) -> bool:
         """Whether it is one of the template's resources, which parts and spares are not."""
         return not self.owner and not self.spare
+
+    @property
+    def external(self) -> bool:
+        return self.policy is Policy.EXTERNAL
+
+    @property
+    def needs_marker(self) -> bool:
+        return self.tenure is Tenure.ADOPTING
+
+    @property
+    def left(self) -> bool:
+        return self.tenure in (Tenure.LEFT, Tenure.RECLAIMABLE)
+
+    @property
+    def declared(self) -> ResourceType:
+        if found := find_type(self.type) or (NESTED_TEMPLATE if self.container else None):
+            return found
+        raise Blocked(Reason.INTERNAL_ERROR, f"The package that adds {self.type} is no longer installed.")
+
+    @property
+    def in_cloud(self) -> bool:
+        """Also for a type that is no longer installed."""
+        return not self.container and getattr(find_type(self.type), "in_cloud", True)
+
+    # How annotations name it.
 
     @property
     def handle(self) -> str:
@@ -197,7 +303,7 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     """The gated changes that the attempted revision may make."""
     spent_adoptions: list[str] = []
     claimed: bool = False
-    """It may come from a backup, and its objects have yet to be checked for being its own still."""
+    """True after a claim, until each object's marker has been checked."""
     deleting: bool = False
     retain: bool = False
     finished: bool = False

@@ -5,8 +5,10 @@ from functools import partial
 
 from hearth.engine.graph.nodes import Crowd, Node
 from hearth.engine.graph.reader import Reader
-from hearth.engine.model.record import Record, Stage
+from hearth.engine.model import lifecycle
+from hearth.engine.model.record import Nest, Record
 from hearth.engine.model.report import Action
+from hearth.engine.operations.attempt import Attempt
 from hearth.engine.plan.adoption import adoption_key
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.plan.items import PlanFacts, PlanItem
@@ -15,10 +17,9 @@ from hearth.engine.plan.pacing import Pace, pace
 from hearth.engine.plan.planner import Planner
 from hearth.engine.plan.survey import fingerprints
 from hearth.engine.runtime.waits import Subject
-from hearth.engine.session import Session
+from hearth.engine.runtime.walk import Direction, Obstacle, Walk
 from hearth.engine.steps.edges import Edges
 from hearth.engine.steps.realisation import Realisation
-from hearth.engine.steps.removal import Removal
 from hearth.resources.outcomes import Waiting
 from hearth.template.values import is_known
 
@@ -26,111 +27,101 @@ _JUNCTIONS = Subject(topic="ledger")
 
 
 class Execution:
-    def __init__(self, session: Session, planner: Planner, approvals: Approvals, removal: Removal) -> None:
-        self._session = session
-        self._planner = planner
-        self._approvals = approvals
-        self._removal = removal
-        self._lifecycle = Realisation(session, removal, planner.names, planner.differences)
+    def __init__(self, attempt: Attempt, planner: Planner, approvals: Approvals) -> None:
+        self._ledger, self._control, self._retries = attempt.ledger, attempt.control, attempt.retries
+        self._contexts, self._removal = attempt.contexts, attempt.removal
+        self._planner, self._approvals = planner, approvals
+        steps = attempt.stepper, attempt.base.events, attempt.creation, attempt.marking, attempt.removal
+        self._realisation = Realisation(*steps, planner.names, planner.differences)
+        self._walk = Walk(attempt.ledger, attempt.control, Direction.FORWARD)
         self._begun: set[Node] = set()
         self._done: dict[Node, Record] = {}
-        self._gathered: dict[Crowd, bool] = {}
-        self._edges = Edges(session.ledger, self._done)
+        self._edges = Edges(attempt.ledger, self._done)
         describer = approvals.describer()
         self._replaced = {
-            step.decision.record
-            for step in planner.steps.values()
-            if not step.idle and describer.is_sure(step) and step.decision.action is Action.REPLACE
+            item.decision.record
+            for item in planner.items.values()
+            if not item.idle and describer.is_sure(item) and item.decision.action is Action.REPLACE
         }
         self._obsolete = {record for record, certain in planner.obsolete() if certain}
-        removal.is_superseded, removal.steps = self._is_superseded, planner.steps
+        self._removal.is_superseded, self._removal.items = self._is_superseded, planner.items
 
     async def run(self) -> None:
         """Returns once every resource is in place and all that is obsolete is gone."""
-        ledger, planner = self._session.ledger, self._planner
-        pinned = (found for step in planner.steps.values() for found in step.want.pins.values())
-        self._session.named = {*pinned, *planner.names.looked_up()}
+        ledger, planner = self._ledger, self._planner
+        pinned = (found for item in planner.items.values() for found in item.want.pins.values())
+        self._contexts.prospects.named = {*pinned, *planner.names.looked_up()}
         self._removal.doom(
-            [r for r, certain in planner.obsolete() if certain and r.path not in planner.steps]
+            [r for r, certain in planner.obsolete() if certain and r.path not in planner.items]
         )
         self._removal.doom([record for record in ledger if record.owner and not ledger.get(record.owner)])
-        await self._session.persist(_JUNCTIONS, self._edges.drop_unused)
+        await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
         await self._run_all(planner.graph.root.nodes.values())
         await self._removal.objects_gone()
-        await self._session.persist(_JUNCTIONS, self._edges.drop_unused)
+        await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
 
     def _is_superseded(self, record: Record) -> bool:
-        step = self._planner.steps.get(record.path)
-        if step is None or step.outcome:
+        item = self._planner.items.get(record.path)
+        if item is None or item.outcome:
             return False
-        if not record.was_ready and step.node not in self._begun:
+        if not record.was_ready and item.node not in self._begun:
             return True  # it serves nobody, and is made again in its turn
-        if record is step.decision.record:
-            return record in self._replaced and step.decision.action is Action.REPLACE
-        return record in self._obsolete and step.node.certain
+        if record is item.decision.record:
+            return record in self._replaced and item.decision.action is Action.REPLACE
+        return record in self._obsolete and item.node.certain
 
     async def _run_all(self, nodes: Iterable[Node]) -> None:
         nodes = list(nodes)
         for node in nodes:
-            self._session.control.spawn(self._run(node))
-        await self._wait_for(nodes)
+            self._control.spawn(self._run(node))
+        await self._walk.get_past(map(self._obstacle, nodes))
 
-    async def _wait_for(self, others: Iterable[Node | Crowd]) -> None:
-        control = self._session.control
-        for other in others:
-            if isinstance(other, Node):
-                await control.until(other, partial(self._done.__contains__, other))
-            elif other in self._gathered:
-                await control.until(other, partial(self._gathered.get, other))
-            else:
-                # The first to come watches each of the crowd's nodes on behalf of all.
-                self._gathered[other] = False
-                await self._wait_for(other.nodes)
-                self._gathered[other] = True
-                control.notify(other)
+    def _obstacle(self, other: Node | Crowd) -> Obstacle:
+        if isinstance(other, Crowd):
+            return self._walk.gather(other, map(self._obstacle, other.nodes), rings=False)
+        return other, partial(self._done.__contains__, other)
 
     async def _run(self, node: Node) -> None:
-        session = self._session
-        await self._wait_for(node.waits_for)
+        await self._walk.get_past(map(self._obstacle, node.waits_for))
         self._begun.add(node)
         tentative = bool(node.expansion and node.expansion.tentative)
         subject = Subject(node.path, node.type_name)
-        needs = await session.persist(subject, partial(self._edges.of, node))
-        step = await session.persist(subject, partial(self._reconsider, node))
-        if tentative or not self._approvals.cover(step):
-            raise session.control.start_over()
-        if not step.idle:
-            session.pending[node.path] = step.decision.action
-        step.want.needs = needs
+        needs = await self._retries.run(subject, partial(self._edges.of, node))
+        item = await self._retries.run(subject, partial(self._reconsider, node))
+        if tentative or not self._approvals.cover(item):
+            raise self._control.start_over()
+        if not item.idle:
+            self._contexts.memory.pending[node.path] = item.decision.action
+        item.want.needs = needs
         if node.inner:
-            record = await self._run_container(step)
+            record = await self._run_container(item)
         else:
-            if step.candidate:
-                await self._lifecycle.take_over(step.want, step.candidate)
-            record = await self._lifecycle.realise(step.want, step.decision)
-        step.outcome = self._done[node] = record
-        session.pending.pop(node.path, None)
-        self._removal.doom([copy for copy in reversed(session.ledger.at(node.path)) if copy is not record])
-        session.control.notify(node)
-        session.host.on_change()
+            if item.candidate:
+                await self._realisation.take_over(item.want, item.candidate)
+            record = await self._realisation.realise(item.want, item.decision)
+        item.outcome = self._done[node] = record
+        self._contexts.memory.pending.pop(node.path, None)
+        self._removal.doom([copy for copy in reversed(self._ledger.at(node.path)) if copy is not record])
+        self._control.notify(node)
+        self._contexts.host.on_change()
 
     async def _reconsider(self, node: Node) -> PlanItem:
-        step = await self._planner.reconsider(node)
-        if not is_known(step.want.props) or (node.expansion and node.expansion.tentative):
+        item = await self._planner.reconsider(node)
+        if not is_known(item.want.props) or (node.expansion and node.expansion.tentative):
             raise RuntimeError("a value is still unknown though all that it depends on exists")
-        return step
+        return item
 
-    async def _run_container(self, step: PlanItem) -> Record:
-        session, node = self._session, step.node
+    async def _run_container(self, item: PlanItem) -> Record:
+        node = item.node
         assert node.inner and node.expansion
-        session.control.check()  # a scaling signal may have outdated the expansion's data
-        record = step.decision.record or self._new_container(step)
-        record.type, record.data, record.policy = node.type_name, node.expansion.data, step.want.policy
-        record.needs, record.spare = list(dict.fromkeys([*record.needs, *step.want.needs])), step.want.spare
-        session.ledger.put(record)
+        self._control.check()  # a scaling signal may have outdated the expansion's data
+        record = item.decision.record or self._new_container(item)
+        record.type, record.data, record.policy = node.type_name, node.expansion.data, item.want.policy
+        record.needs, record.spare = list(dict.fromkeys([*record.needs, *item.want.needs])), item.want.spare
+        self._ledger.put(record)
 
         members = list(node.inner.nodes.values())
-        if paced := pace(node, self._planner.steps):
+        if paced := pace(node, self._planner.items):
             busy = set(paced.members)
             await self._run_all(node.spares.nodes.values() if node.spares else ())
             await self._run_all(member for member in members if member not in busy)
@@ -140,57 +131,63 @@ class Execution:
         if node.spares:
             self._removal.doom([r for r in self._below(node.path) if r.spare])
 
-        record.reference = await session.persist(Subject.of(record), partial(self._reference, node, record))
-        record.props, record.needs = dict(fingerprints(node.expansion.scope)), list(step.want.needs)
-        record.batch, record.resume_at, record.was_ready = [], 0.0, True
-        session.move(record, Stage.READY)
-        self._removal.ordering.settle(record)
+        record.reference = await self._retries.run(Subject.of(record), partial(self._reference, node, record))
+        record.props, record.needs = dict(fingerprints(node.expansion.scope)), list(item.want.needs)
+        record.role = Nest()
+        lifecycle.finish(record, self._contexts.host.now())
+        self._contexts.records.put(record)
+        self._removal.ordering.note_in_place(record)
         return record
 
     def _below(self, path: str) -> Iterator[Record]:
-        members = self._session.ledger.inside(path)
+        members = self._ledger.inside(path)
         yield from members
         for inner in dict.fromkeys(member.path for member in members if member.container):
             yield from self._below(inner)
 
-    def _new_container(self, step: PlanItem) -> Record:
-        assert step.node.expansion
-        identity = step.node.expansion.scope.identity
-        record = self._session.new_record(step.node.path, step.node.type_name)
-        record.container, record.name, record.physical_id = True, identity.name, str(identity.id)
-        if step.decision.action is Action.ADOPT:
+    def _new_container(self, item: PlanItem) -> Record:
+        assert item.node.expansion
+        identity = item.node.expansion.scope.identity
+        record = self._contexts.records.new(item.node.path, item.node.type_name, role=Nest())
+        record.name, record.physical_id = identity.name, str(identity.id)
+        if item.decision.action is Action.ADOPT:
             record.adopted = adoption_key(record.path, record.physical_id)
         return record
 
     async def _reference(self, node: Node, record: Record) -> object:
         """Kept so that a group's removal policy can name this member by it."""
-        facts = PlanFacts(self._session, self._planner.steps)
-        reference = await self._session.offload(lambda: Reader(node.frame, facts).reference(node.name).data)
+        facts = PlanFacts(self._ledger, self._planner.items)
+        reference = await self._contexts.offload(lambda: Reader(node.frame, facts).reference(node.name).data)
         if facts.unread.by_record:
             reference = await read_fresh(
-                self._session,
-                self._planner.steps,
+                self._contexts,
+                self._planner.items,
                 lambda fresh: Reader(node.frame, fresh).reference(node.name).data,
             )
         return reference if is_known(reference) and reference != record.physical_id else None
 
     async def _run_batches(self, record: Record, paced: Pace) -> None:
         """The batch in hand and the end of a pause are in the ledger, so a restart keeps to both."""
-        begun = set(record.batch)
+        begun = set(_nest(record).batch)
         if resumed := [member for member in paced.members if member.name in begun]:
             await self._run_all(resumed)
         waiting = [member for member in paced.members if member.name not in begun]
         for start in range(0, len(waiting), max(paced.size, 1)):
             batch = waiting[start : start + paced.size]
-            await self._session.persist(Subject.of(record), partial(self._start_batch, record, batch, paced))
+            await self._retries.run(Subject.of(record), partial(self._start_batch, record, batch, paced))
             await self._run_all(batch)
 
     async def _start_batch(self, record: Record, batch: list[Node], paced: Pace) -> None:
-        session = self._session
-        if record.batch and paced.pause:
-            record.resume_at = record.resume_at or session.host.now() + paced.pause
-            await session.ledger.save(record)
-            if (left := record.resume_at - session.host.now()) > 0:
+        nest, now = _nest(record), self._contexts.host.now
+        if nest.batch and paced.pause:
+            record.role = nest = Nest(nest.batch, nest.resume_at or now() + paced.pause)
+            await self._ledger.save(record)
+            if (left := nest.resume_at - now()) > 0:
                 raise Waiting("Pausing between batches.", after=left, expected=True)
-        record.batch, record.resume_at = [member.name for member in batch], 0.0
-        session.ledger.put(record)
+        record.role = Nest(tuple(member.name for member in batch))
+        self._ledger.put(record)
+
+
+def _nest(record: Record) -> Nest:
+    assert isinstance(record.role, Nest)
+    return record.role

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 from hearth.cloud.errors import CloudError
 from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Apply, Host
 from hearth.engine.model.report import Drift, Plan
-from hearth.engine.operations import check as drift
+from hearth.engine.operations.attempt import Attempt, Foundation
+from hearth.engine.operations.base import Progress
+from hearth.engine.operations.check import Checking
 from hearth.engine.plan.approval import Approvals
+from hearth.engine.plan.drift import Findings
 from hearth.engine.plan.keeping import note_what_to_keep
 from hearth.engine.plan.planner import Planner
 from hearth.engine.runtime.waits import Subject, explain
-from hearth.engine.session import Session
 from hearth.resources.outcomes import Blocked, Reason, Waiting
 from hearth.template.errors import TemplateError
 from hearth.template.library import Library
@@ -37,22 +40,28 @@ async def preview(
 ) -> Plan:
     """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
     ledger = Ledger.open(_Nowhere(), stored, host.random) if stored else Ledger.new(_Nowhere(), host.random)
-    session = Session(ledger, host)
+    attempt, progress = Attempt(Foundation(ledger, host), goal), Progress()
+    contexts = attempt.contexts
     try:
-        library = Library(goal.bundle, host.limits, masker=session.redact)
-        found = await drift.check(session, None) if check else drift.Findings()
-        mended = found if check and check.repair else drift.Findings()
-        for record in filter(None, map(ledger.get, mended.gone)):
-            record.vanished = True
-        planner = Planner(session, goal, mended.differences, _once)
-        await planner.plan(library, (await session.login()).identity)
-        note_what_to_keep(ledger, planner.steps)
+        library = Library(goal.bundle, host.limits, masker=contexts.redact)
         if check:
-            check.drift, check.error = found.describe(session), session.redact(str(found.failure or ""))
-        return Approvals(session, goal, planner).plan()
+            await Checking(attempt, goal, progress).run()
+        found = progress.findings or Findings()
+        mended = found if check and check.repair else Findings()
+        for record in filter(None, map(ledger.get, mended.gone)):
+            lifecycle.vanish(record)
+        planner = Planner(contexts, goal, mended.differences, _once)
+        await planner.plan(library, (await contexts.login()).identity)
+        note_what_to_keep(ledger, planner.items)
+        if check:
+            check.drift, check.error = (
+                found.describe(ledger, contexts.redact),
+                contexts.redact(str(found.failure or "")),
+            )
+        return Approvals(goal, planner).plan()
     except (Blocked, CloudError, TemplateError) as error:
         blocked = explain(error)
-        raise Blocked(blocked.reason, session.redact(str(blocked))) from None
+        raise Blocked(blocked.reason, contexts.redact(str(blocked))) from None
     finally:
         ledger.close()
 

@@ -1,0 +1,1 @@
+"""Compares a template with the ledger, to say what would change. It reads the cloud, and never changes it."""

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
 from hearth.engine.model.goals import Adoption, digest
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.record import Policy, Record, Tenure
+from hearth.engine.model.states import Ready
 from hearth.engine.plan.names import Names
 from hearth.engine.plan.wants import Want, part_wants
-from hearth.engine.runtime.context import RecordContext
+from hearth.engine.runtime.context import Contexts, RecordContext
 from hearth.engine.runtime.links import references
-from hearth.engine.session import Session
 from hearth.resources.base import Signals
 from hearth.resources.lookups import FINDERS
 from hearth.resources.outcomes import Blocked, Reason
@@ -32,10 +32,10 @@ def adoption_key(path: str, object_id: str) -> str:
     return digest([path, object_id])[:12]
 
 
-async def inspect(session: Session, names: Names, want: Want, adoption: Adoption) -> Candidate:
-    record = _existing(session, want, adoption)
+async def inspect(contexts: Contexts, names: Names, want: Want, adoption: Adoption) -> Candidate:
+    record = _existing(contexts, want, adoption)
     record.adopted = "" if want.policy is Policy.EXTERNAL else adoption_key(want.path, adoption.id)
-    ctx = await session.enter(record)
+    ctx = await contexts.enter(record)
     found = await _available(ctx)
     if not (adoption.name or want.props.get("name")) and found.get("name"):
         record.name = found["name"]  # what it goes back to if the template names it for a while
@@ -49,13 +49,13 @@ async def inspect(session: Session, names: Names, want: Want, adoption: Adoption
     await _refuse_anothers_link(ctx)
     ids = await ctx.type.existing_parts(ctx, found)
     parts, lacking = [], []
-    for key, (part, wanted) in (await part_wants(session, names, want, record)).items():
+    for key, (part, wanted) in (await part_wants(contexts.ledger, names, want, record)).items():
         if key not in ids:
             lacking.append(Difference(part.property, want.props.get(part.property), None))
             continue
-        parts.append(adopted := _existing(session, wanted, Adoption(ids[key])))
+        parts.append(adopted := _existing(contexts, wanted, Adoption(ids[key])))
         adopted.policy = Policy.RETAIN if part.retain else Policy.DELETE
-        await _available(session.context(adopted))
+        await _available(contexts.of(adopted))
         record.parts[key] = adopted.id
     return Candidate(record, parts, [*await ctx.type.differences(ctx, unmarked(found)), *lacking])
 
@@ -67,7 +67,7 @@ def _refuse_if_taken(ctx: RecordContext, found: Json) -> None:
             if _is_claimed(ctx):
                 return
             advice = f"That marker can never come off. {_how_to_claim(ctx)}"
-        elif any(record.left for record in ctx.session.ledger.at(ctx.path)):
+        elif any(record.left for record in ctx.ledger.at(ctx.path)):
             advice += " Or abandon it here, which leaves it to that Stack and makes a new one."
         raise Blocked(
             Reason.OWNERSHIP_UNCONFIRMED,
@@ -93,7 +93,7 @@ async def _refuse_anothers_link(ctx: RecordContext) -> None:
 
 
 def _is_claimed(ctx: RecordContext) -> bool:
-    return f"{ctx.path}@{ctx.id}" in ctx.session.claims
+    return f"{ctx.path}@{ctx.id}" in ctx.contexts.prospects.claims
 
 
 def _how_to_claim(ctx: RecordContext) -> str:
@@ -102,14 +102,13 @@ def _how_to_claim(ctx: RecordContext) -> str:
     )
 
 
-def _existing(session: Session, want: Want, adoption: Adoption) -> Record:
-    record = want.new_record(session)
-    record.physical_id, record.state, record.was_ready = adoption.id, Stage.READY, True
+def _existing(contexts: Contexts, want: Want, adoption: Adoption) -> Record:
+    tenure = Tenure.ADOPTING if want.type.in_cloud and want.policy is not Policy.EXTERNAL else Tenure.UNMARKED
+    record = want.new_record(contexts.records, state=Ready(), physical_id=adoption.id, tenure=tenure)
     record.name, record.data = adoption.name or record.name, copy.deepcopy(adoption.data)
-    record.needs_marker = want.type.in_cloud and want.policy is not Policy.EXTERNAL
     if want.type.signals(want.props) is Signals.OPTIONAL:
         record.signal_url = ""  # an object that was made elsewhere was never told of it
-    session.candidates[record.id] = record
+    contexts.prospects.candidates[record.id] = record
     return record
 
 
@@ -117,12 +116,11 @@ async def _available(ctx: RecordContext) -> Json:
     found = await ctx.type.read(ctx)
     if found is None:
         raise Blocked(Reason.REFERENCE_NOT_FOUND, f"There is no {ctx.type_name} with the id {ctx.id}.")
-    if ctx.record.policy is not Policy.EXTERNAL:
+    if not ctx.record.external:
         _refuse_if_taken(ctx, found)
-        session = ctx.session
-        for other in (*session.ledger.with_id(ctx.id), *session.candidates.values()):
+        for other in (*ctx.ledger.with_id(ctx.id), *ctx.contexts.prospects.candidates.values()):
             same = (other.type, other.physical_id) == (ctx.type_name, ctx.id)
             same = same and (not ctx.type.shares_ids or other.props == ctx.props)
-            if same and other.path != ctx.path and other.policy is not Policy.EXTERNAL:
+            if same and other.path != ctx.path and not other.external:
                 raise Blocked(Reason.REJECTED, f"{ctx.id} cannot be adopted: it is already {other.path}.")
     return found

@@ -7,7 +7,6 @@ from hearth.engine.model.report import Action, Change, Plan
 from hearth.engine.plan.changes import Describer
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.planner import Planner
-from hearth.engine.session import Session
 
 # Approving a change approves any milder one to the same object.
 _RANKS = {Action.REBUILD: 2, Action.REPLACE: 3, Action.DELETE: 3}
@@ -27,23 +26,23 @@ def _demands(changes: Iterable[Change | None]) -> dict[str, int]:
 
 
 class Approvals:
-    def __init__(self, session: Session, goal: Apply, planner: Planner) -> None:
-        self._session = session
+    def __init__(self, goal: Apply, planner: Planner) -> None:
+        self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
         self._goal = goal
         self._planner = planner
 
     def plan(self, *, detailed: bool = True) -> Plan:
         """A `detailed` one is for showing, so an id that is a secret, as a keypair's can be, is masked."""
-        planner, head = self._planner, self._session.ledger.head
+        planner, head = self._planner, self._ledger.head
         describe = self.describer()
         lines = [
-            describe.step(step, detailed=detailed) for step in planner.steps.values() if not step.want.spare
+            describe.item(item, detailed=detailed) for item in planner.items.values() if not item.want.spare
         ]
         lines += [describe.removal(record, certain=certain) for record, certain in planner.obsolete()]
         changes = [line for line in lines if line]
         plan_id = digest([head.id, planner.revision, head.approvals, _demands(changes)])[:8]
         if detailed:
-            changes = [self._session.redact.change(each) for each in changes]
+            changes = [self._redact.change(each) for each in changes]
         return Plan(plan_id, changes)
 
     def awaited(self) -> Plan | None:
@@ -53,25 +52,25 @@ class Approvals:
             return None
         if self._goal.approve != plan.id:
             return self.plan()
-        head = self._session.ledger.head
+        head = self._ledger.head
         head.approvals += 1
         # A replacement that is resumed shows as a create.
         resumed = {_key(change.path, ""): 1 for change in plan.changes if change.action is Action.REPLACE}
         head.approved = head.approved | resumed | _demands(plan.changes)
-        self._session.ledger.put_head()
+        self._ledger.put_head()
         return None
 
-    def cover(self, step: PlanItem) -> bool:
-        """Whether a step that was decided again, and the removals that follow it, are still approved."""
+    def cover(self, item: PlanItem) -> bool:
+        """Whether an item that was decided again, and the removals that follow it, are still approved."""
         describe = self.describer()
-        others = [r for r in self._session.ledger.at(step.want.path) if r is not step.decision.record]
-        own = None if step.want.spare else describe.step(step, detailed=False)
+        others = [r for r in self._ledger.at(item.want.path) if r is not item.decision.record]
+        own = None if item.want.spare else describe.item(item, detailed=False)
         return self._approved([own, *map(describe.removal, others)])
 
     def _approved(self, changes: Iterable[Change | None]) -> bool:
-        head = self._session.ledger.head
+        head = self._ledger.head
         approved = head.approved if head.attempted_revision == self._planner.revision else {}
         return all(approved.get(key, 0) >= rank for key, rank in _demands(changes).items())
 
     def describer(self) -> Describer:
-        return Describer(self._session, self._goal.approval, self._planner.steps, self._planner.differences)
+        return Describer(self._planner, self._goal.approval)

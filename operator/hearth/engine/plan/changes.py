@@ -1,15 +1,14 @@
-"""Describes steps as the lines of a plan, and says which of them need approval."""
+"""Describes items as the lines of a plan, and says which of them need approval."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hearth.engine.model.goals import Approval
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.record import Record
 from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyChange
-from hearth.engine.plan.decisions import Differences
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
-from hearth.engine.session import Session
+from hearth.engine.plan.planner import Planner
 from hearth.resources.catalog import find_type
 from hearth.resources.container import DISMISSED
 from hearth.resources.schema import Effect
@@ -19,25 +18,22 @@ _DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)
 
 
 class Describer:
-    def __init__(
-        self, session: Session, approval: Approval, steps: Mapping[str, PlanItem], differences: Differences
-    ) -> None:
-        self._session = session
+    def __init__(self, planner: Planner, approval: Approval) -> None:
+        self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
+        self._items, self._differences, self._losses = planner.items, planner.differences, planner.losses
         self._approval = approval
-        self._steps = steps
-        self._differences = differences
         self._sure: dict[str, bool] = {}
 
-    def step(self, step: PlanItem, *, detailed: bool = True) -> Change | None:
-        """None if the step changes nothing."""
-        decision, record = step.decision, step.decision.record
-        if step.idle:
+    def item(self, item: PlanItem, *, detailed: bool = True) -> Change | None:
+        """None if the item changes nothing."""
+        decision, record = item.decision, item.decision.record
+        if item.idle:
             return None
         action = Action.ADOPT if decision.action is Action.KEEP else decision.action
-        if step.adopts and record is None:
-            note = f"adopts {step.adopts}, which can be compared only once its dependencies exist"
+        if item.adopts and record is None:
+            note = f"adopts {item.adopts}, which can be compared only once its dependencies exist"
             return Change(
-                step.want.path, step.node.type_name, action, step.adopts, False, note=note, gated=True
+                item.want.path, item.node.type_name, action, item.adopts, False, note=note, gated=True
             )
 
         existed = record is not None and record.was_ready
@@ -45,18 +41,18 @@ class Describer:
         loses = self._loses(record, action, empties) if record and existed else ""
         # Whatever the policy: an adoption that nobody asked for or that changes the object, and an empty
         # volume for a lost one.
-        always = step.unasked or bool(step.adopts and action is not Action.ADOPT)
+        always = item.unasked or bool(item.adopts and action is not Action.ADOPT)
         always |= bool(record and record.vanished and empties)
-        note = f"after adopting {step.adopts}" if step.adopts and always else ""
-        if step.unasked and action is Action.ADOPT:
+        note = f"after adopting {item.adopts}" if item.adopts and always else ""
+        if item.unasked and action is Action.ADOPT:
             note = "it becomes the Stack's own, and is deleted with it"
         return Change(
-            step.want.path,
-            step.node.type_name,
+            item.want.path,
+            item.node.type_name,
             action,
             record.physical_id if record and existed else "",
-            self.is_sure(step),
-            list(self._properties(step)) if detailed else (),
+            self.is_sure(item),
+            list(self._properties(item)) if detailed else (),
             decision.note or note,
             bool(loses),
             always or self._gated(action, bool(loses), record),
@@ -65,9 +61,9 @@ class Describer:
 
     def removal(self, record: Record, *, certain: bool = True) -> Change | None:
         """None for a record that nobody can have used, or whose removal is already under way."""
-        if not record.was_ready or record.state in (Stage.DELETING, Stage.SETTLING):
+        if not record.was_ready or record.is_going:
             return None
-        if (record.policy is Policy.EXTERNAL or self._is_retained(record)) and not record.container:
+        if (record.external or self._is_retained(record)) and not record.container:
             note, gated = "stays in the cloud", self._approval is Approval.ALWAYS
             return Change(
                 record.path, record.type, Action.DELETE, record.physical_id, certain, (), note, gated=gated
@@ -93,18 +89,18 @@ class Describer:
     def _loses(self, record: Record, action: Action, empties: bool) -> str:
         goes = action in (Action.REPLACE, Action.DELETE)
         kept = record.spare or (goes and self._is_retained(record))
-        other = "" if kept else self._session.losses.get((record.id, goes), "")
+        other = "" if kept else self._losses.get((record.id, goes), "")
         return " and ".join(filter(None, ("its data" if empties else "", other)))
 
     def _is_retained(self, record: Record) -> bool:
-        return is_retained(self._session.ledger, self._steps, record)
+        return is_retained(self._ledger, self._items, record)
 
     def _is_scaled_away(self, path: str) -> bool:
         """Nobody is there to approve what an alarm sets off, and the template's policy asked for it."""
         while path:
             path, _, member = path.rpartition("/")
-            if (step := self._steps.get(path)) and step.node.expansion:
-                return member in step.node.expansion.data.get(DISMISSED, ())
+            if (item := self._items.get(path)) and item.node.expansion:
+                return member in item.node.expansion.data.get(DISMISSED, ())
         return False
 
     def _gated(self, action: Action, loses_data: bool, record: Record | None) -> bool:
@@ -122,29 +118,29 @@ class Describer:
         declared = find_type(record.type)
         return declared is None or any(map(declared.holds_data, (record.props, *record.earlier)))
 
-    def is_sure(self, step: PlanItem) -> bool:
+    def is_sure(self, item: PlanItem) -> bool:
         """Whether the action stands whatever the unknown values turn out to be."""
-        path, effects = step.want.path, step.decision.effects
+        path, effects = item.want.path, item.decision.effects
         if path not in self._sure:
             worst = max(effects.values(), default=None)
-            forcing = [step.want.props.get(name) for name, effect in effects.items() if effect is worst]
-            self._sure[path] = step.node.certain and (not forcing or any(map(self._surely_new, forcing)))
+            forcing = [item.want.props.get(name) for name, effect in effects.items() if effect is worst]
+            self._sure[path] = item.node.certain and (not forcing or any(map(self._surely_new, forcing)))
         return self._sure[path]
 
     def _surely_new(self, value: Any) -> bool:
         unknowns = list(_unknowns(value))
         return not unknowns or any(self._sure.get(unknown.ref or "") for unknown in unknowns)
 
-    def _properties(self, step: PlanItem) -> Iterator[PropertyChange]:
-        decision, want = step.decision, step.want
+    def _properties(self, item: PlanItem) -> Iterator[PropertyChange]:
+        decision, want = item.decision, item.want
         record = decision.record
         if decision.action is Action.CREATE or record is None:
             schema = want.type.properties
-            for name, value in step.node.props.items() if not step.node.inner else ():
+            for name, value in item.node.props.items() if not item.node.inner else ():
                 if name not in schema or value != schema[name].default:
                     yield PropertyChange(name, None, self._shown(value, name in want.secret, {}))
             return
-        found = step.candidate.differences if step.candidate else self._differences.get(record.id, ())
+        found = item.candidate.differences if item.candidate else self._differences.get(record.id, ())
         before = {**record.props, **{difference.property: difference.actual for difference in found}}
         for name, effect in decision.effects.items():
             secret = name in want.secret or name in record.secret
@@ -159,7 +155,7 @@ class Describer:
             )
 
     def _shown(self, value: Any, secret: bool, pins: Mapping[str, str]) -> Any:
-        if value is not None and (secret or self._session.redact.found_in(value)):
+        if value is not None and (secret or self._redact.found_in(value)):
             return MASK
         return _as_written(value, {pinned: key.partition(":")[2] for key, pinned in pins.items()})
 

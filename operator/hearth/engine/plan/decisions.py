@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.record import Record
 from hearth.engine.model.report import Action
+from hearth.engine.model.states import DeleteRefused, Stage
 from hearth.resources.base import ResourceType
 from hearth.resources.outcomes import replace_hint
 from hearth.resources.schema import Difference, Effect, Props
@@ -38,19 +39,19 @@ def decide(
     """`copies` has the newest first. `condemned` says why a copy must be replaced whatever its values."""
     options = []
     for copy in copies:
-        if copy.state is Stage.SETTLING or copy.copy_of or copy.policy is Policy.EXTERNAL:
+        if copy.stage is Stage.SETTLING or copy.copy_of or copy.external:
             continue
         reason = _unusable(declared, copy) or condemned(copy)
-        if copy.state is Stage.DELETING and (reason or not copy.refused):
+        if copy.stage is Stage.DELETING and (reason or not isinstance(copy.state, DeleteRefused)):
             continue
         if copy.was_ready and reason:
             options.append(Decision(Action.REPLACE, copy, note=reason))
         elif copy.was_ready:
             options.append(_change(declared, props, copy, differences.get(copy.id, ())))
-        elif not reason and copy.state is Stage.CREATING and copy.props == props:
+        elif not reason and copy.stage is Stage.CREATING and copy.props == props:
             options.append(Decision(Action.CREATE, copy))
 
-    live = [option for option in options if option.record and option.record.state is not Stage.DELETING]
+    live = [option for option in options if option.record and option.record.stage is not Stage.DELETING]
     if reusable := [option for option in live if option.action is not Action.REPLACE]:
         return _allowed(min(reusable, key=lambda option: _MILDEST_FIRST.index(option.action)))
     if not any(option.note for option in live):
@@ -84,7 +85,7 @@ def _change(
     if effects:
         worst = min(max(effects.values()), Effect.REPLACE)
         return Decision(_ACTIONS[worst], copy, effects)
-    unfinished = copy.state is not Stage.READY or copy.recheck
+    unfinished = copy.stage is not Stage.READY or copy.recheck
     return Decision(Action.UPDATE if unfinished else Action.KEEP, copy)
 
 

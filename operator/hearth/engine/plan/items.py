@@ -7,12 +7,14 @@ from typing import Any
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Facts, Nesting, Node
-from hearth.engine.model.record import Record, Stage
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model.record import Record
 from hearth.engine.model.report import Action
+from hearth.engine.model.states import Stage
 from hearth.engine.plan.adoption import Candidate
 from hearth.engine.plan.decisions import Decision
 from hearth.engine.plan.wants import Want
-from hearth.engine.session import Session
+from hearth.engine.runtime.context import Contexts
 from hearth.template.values import UNKNOWN, Unknown
 
 
@@ -28,7 +30,7 @@ class PlanItem:
     unasked: bool = False
     """It takes over an object that the Stack has only read so far, and that `spec.adopt` does not name."""
     outcome: Record | None = None
-    """Set once the step is carried out."""
+    """Set once the item is carried out."""
 
     @property
     def survivor(self) -> Record | None:
@@ -57,9 +59,9 @@ class Unread:
         return UNKNOWN
 
 
-async def read_attributes(session: Session, record: Record, names: Mapping[str, None]) -> Json | None:
+async def read_attributes(contexts: Contexts, record: Record, names: Mapping[str, None]) -> Json | None:
     """From the cloud as it is now. None if the object is gone."""
-    ctx = await session.enter(record)
+    ctx = await contexts.enter(record)
     found = await ctx.type.read(ctx)
     if found is None:
         return None
@@ -68,19 +70,19 @@ async def read_attributes(session: Session, record: Record, names: Mapping[str, 
 
 
 class PlanFacts(Facts):
-    """What is known from the ledger and from the steps decided so far."""
+    """What is known from the ledger and from the items decided so far."""
 
     strict = False
 
-    def __init__(self, session: Session, steps: dict[str, PlanItem]) -> None:
-        super().__init__(session.ledger.head.id)
-        self.session = session
-        self.steps = steps
+    def __init__(self, ledger: Ledger, items: dict[str, PlanItem]) -> None:
+        super().__init__(ledger.head.id)
+        self.ledger = ledger
+        self.items = items
         self.unread = Unread()
 
     def survivor(self, node: Node) -> Record | None:
-        step = self.steps.get(node.path)
-        return step.survivor if step else None
+        item = self.items.get(node.path)
+        return item.survivor if item else None
 
     def reference(self, node: Node) -> Any:
         record = self.survivor(node)
@@ -90,14 +92,14 @@ class PlanFacts(Facts):
         record = self.survivor(node)
         if record is None:
             return UNKNOWN
-        step = self.steps[node.path]
-        if not step.outcome and node.type.follows(name, step.decision.effects):
+        item = self.items[node.path]
+        if not item.outcome and node.type.follows(name, item.decision.effects):
             return UNKNOWN
         return record.attributes[name] if name in record.attributes else self.unread.note(record, name)
 
     def container_record(self, node: Node) -> Record | None:
-        for record in self.session.ledger.at(node.path):
-            if record.container and self.session.type_of(record) is node.type:
+        for record in self.ledger.at(node.path):
+            if record.container and record.declared is node.type:
                 return record
         return None
 
@@ -107,20 +109,20 @@ class PlanFacts(Facts):
         return super().nesting(node)
 
     def member_references(self, node: Node) -> Mapping[str, Any]:
-        members = sorted(self.session.ledger.inside(node.path), key=lambda record: record.serial)
+        members = sorted(self.ledger.inside(node.path), key=lambda record: record.serial)
         return {
             record.path.rpartition("/")[2]: reference_of(record)
             for record in members
-            if record.state is not Stage.SETTLING and not record.copy_of
+            if record.stage is not Stage.SETTLING and not record.copy_of
         }
 
     def serving_members(self, node: Node) -> set[str]:
-        return {r.path.rpartition("/")[2] for r in self.session.ledger.inside(node.path) if self._serves(r)}
+        return {r.path.rpartition("/")[2] for r in self.ledger.inside(node.path) if self._serves(r)}
 
     def _serves(self, record: Record) -> bool:
-        if not record.was_ready or record.vanished or record.state in (Stage.DELETING, Stage.SETTLING):
+        if not record.was_ready or record.vanished or record.is_going:
             return False
         if record.container:
-            inside = self.session.ledger.inside(record.path)
+            inside = self.ledger.inside(record.path)
             return {r.path for r in inside} == {r.path for r in inside if self._serves(r)}
         return not (record.wait and record.wait.stuck)

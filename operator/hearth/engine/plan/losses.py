@@ -3,35 +3,37 @@
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
 
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.record import Record
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
+from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.waits import Subject
-from hearth.engine.session import Session
 from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
 from hearth.resources.schema import Props
 
+Losses = dict[tuple[str, bool], str]
+"""What a plan would lose, by a record's id and whether its object goes altogether."""
+
 
 def loss_checks(
-    session: Session, steps: Iterable[PlanItem], obsolete: Iterable[Record]
+    contexts: Contexts, items: Iterable[PlanItem], obsolete: Iterable[Record], losses: Losses
 ) -> Iterator[tuple[Subject, Callable[[], Awaitable[None]]]]:
-    """The answers go to `session.losses`."""
-    session.losses = {}
+    """The answers go to `losses`."""
     fates: dict[Record, Props | None] = dict.fromkeys(obsolete)
-    for step in steps:
-        if (record := step.decision.record) and step.decision.action is not Action.KEEP:
-            fates[record] = None if step.decision.action is Action.REPLACE else step.want.props
+    for item in items:
+        if (record := item.decision.record) and item.decision.action is not Action.KEEP:
+            fates[record] = None if item.decision.action is Action.REPLACE else item.want.props
     for record, wanted in fates.items():
         declared = find_type(record.type)
-        in_service = record.was_ready and record.state not in (Stage.DELETING, Stage.SETTLING)
+        in_service = record.was_ready and not record.is_going
         can_tell = declared and type(declared).loss is not ResourceType.loss
-        if in_service and can_tell and record.policy is not Policy.EXTERNAL:
+        if in_service and can_tell and not record.external:
             subject = Subject(record.path, record.type, topic=f"loss {record.id}")
-            yield subject, partial(_ask, session, record, wanted)
+            yield subject, partial(_ask, contexts, record, wanted, losses)
 
 
-async def _ask(session: Session, record: Record, wanted: Props | None) -> None:
-    ctx = await session.enter(record)
+async def _ask(contexts: Contexts, record: Record, wanted: Props | None, losses: Losses) -> None:
+    ctx = await contexts.enter(record)
     if loss := await ctx.type.loss(ctx, wanted):
-        session.losses[record.id, wanted is None] = loss
+        losses[record.id, wanted is None] = loss

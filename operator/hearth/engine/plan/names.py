@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hearth.engine.model.record import Record
-from hearth.engine.session import Session
+from hearth.engine.runtime.login import Login
 from hearth.resources.base import ResourceType
 from hearth.resources.lookups import FINDERS, map_references
 from hearth.resources.outcomes import Blocked
@@ -28,8 +28,8 @@ class Resolved:
 
 
 class Names:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, login: Login) -> None:
+        self._login, self._ledger = login, login.ledger
         self._found: dict[str, str] = {}
         self.adopting: set[str] = set()
         """Ids that are about to be the Stack's own."""
@@ -42,7 +42,7 @@ class Names:
         own: Callable[[str, str], Any] = lambda kind, value: None,
     ) -> Resolved:
         """`own` gives the id of the Stack's own resource of that kind and name, if it has one."""
-        ledger, resolved = self._session.ledger, Resolved({}, {}, [])
+        ledger, resolved = self._ledger, Resolved({}, {}, [])
 
         def convert(kind: str, value: str) -> Any:
             if ledger.with_id(value) or value in self.adopting:
@@ -66,16 +66,16 @@ class Names:
         return list(self._found.values())
 
     def knows(self, name: Name) -> bool:
-        return ":".join(name) in self._found or bool(self._session.ledger.with_id(name[1]))
+        return ":".join(name) in self._found or bool(self._ledger.with_id(name[1]))
 
     async def look_up(self, name: Name) -> None:
         if not self.knows(name):
             kind, value = name
-            self._found[f"{kind}:{value}"] = await FINDERS[kind](await self._session.login(), value)
+            self._found[f"{kind}:{value}"] = await FINDERS[kind](await self._login(), value)
 
     async def unpin_the_dead(self, record: Record) -> bool:
         """After a refused create: forget the pinned ids that no longer exist. True if there were any."""
-        ledger, cloud = self._session.ledger, await self._session.login()
+        ledger, cloud = self._ledger, await self._login()
         dead = []
         for key, pinned in record.pins.items():
             try:

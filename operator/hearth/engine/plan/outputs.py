@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 from hearth.engine.graph.nodes import Facts, Graph, Node
 from hearth.engine.graph.offline import evaluate_outputs
+from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Record, StoredOutput
 from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
+from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
-from hearth.engine.session import Session
 from hearth.template.errors import TemplateError
 from hearth.template.values import Value, is_finite, is_known
 
@@ -20,8 +21,8 @@ _Readings = dict[tuple[str, str], Any]
 class _FreshFacts(PlanFacts):
     """Passes over the attributes that were fixed for other resources' properties."""
 
-    def __init__(self, session: Session, steps: dict[str, PlanItem], readings: _Readings) -> None:
-        super().__init__(session, steps)
+    def __init__(self, ledger: Ledger, items: dict[str, PlanItem], readings: _Readings) -> None:
+        super().__init__(ledger, items)
         self._readings = readings
 
     def attribute(self, node: Node, name: str) -> Any:
@@ -31,32 +32,34 @@ class _FreshFacts(PlanFacts):
         return self._readings[key] if key in self._readings else self.unread.note(record, name)
 
 
-async def read_fresh(session: Session, steps: dict[str, PlanItem], evaluate: Callable[[Facts], T]) -> T:
+async def read_fresh(contexts: Contexts, items: dict[str, PlanItem], evaluate: Callable[[Facts], T]) -> T:
     readings: _Readings = {}
 
     async def read(record: Record, names: Mapping[str, None]) -> None:
-        values = await read_attributes(session, record, names) or {}
+        values = await read_attributes(contexts, record, names) or {}
         readings.update({(record.id, name): values.get(name) for name in names})
 
     while True:
-        facts = _FreshFacts(session, steps, readings)
-        result = await session.offload(partial(evaluate, facts))
+        facts = _FreshFacts(contexts.ledger, items, readings)
+        result = await contexts.offload(partial(evaluate, facts))
         if not facts.unread.by_record:
             return result
         await together(read(record, names) for record, names in facts.unread.by_record.items())
 
 
-async def read_outputs(session: Session, graph: Graph, steps: dict[str, PlanItem]) -> dict[str, StoredOutput]:
+async def read_outputs(
+    contexts: Contexts, graph: Graph, items: dict[str, PlanItem]
+) -> dict[str, StoredOutput]:
     """As in Heat, an output that fails does not fail the Stack."""
 
     def output(value: Value | TemplateError) -> StoredOutput:
         if isinstance(value, TemplateError):
-            return StoredOutput(error=session.redact(str(value)))
+            return StoredOutput(error=contexts.redact(str(value)))
         if not is_known(value.data):
             return StoredOutput(error="Its value cannot be known.")
         if not is_finite(value.data):
             return StoredOutput(error="It holds .inf or .nan, which JSON has no number for.")
-        return StoredOutput(value.data, value.secret or session.redact.found_in(value.data))
+        return StoredOutput(value.data, value.secret or contexts.redact.found_in(value.data))
 
-    values = await read_fresh(session, steps, partial(evaluate_outputs, graph))
+    values = await read_fresh(contexts, items, partial(evaluate_outputs, graph))
     return {name: output(value) for name, value in values.items()}

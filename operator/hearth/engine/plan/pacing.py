@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hearth.engine.graph.nodes import Node
+from hearth.engine.model.record import Nest
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 
@@ -16,17 +17,17 @@ class Pace:
     spares: int = 0
 
 
-def pace(group: Node, steps: Mapping[str, PlanItem]) -> Pace | None:
+def pace(group: Node, items: Mapping[str, PlanItem]) -> Pace | None:
     """None when the members may all go at once."""
     batches = group.expansion and group.expansion.batches
     if not batches or not group.inner:
         return None
     members = list(group.inner.nodes.values())
-    busy = [member for member in members if _has_work(member, steps)]
-    record = steps[group.path].decision.record
+    busy = [member for member in members if _has_work(member, items)]
+    record = items[group.path].decision.record
     if not record or not record.was_ready:
         return Pace(busy, batches.size, batches.pause)
-    if not record.batch and all(_is_new(member, steps) for member in busy):
+    if record.role == Nest() and all(_is_new(member, items) for member in busy):
         return None  # growing alone takes nothing out of service
     in_service = min(batches.min_in_service, len(members))
     if in_service < len(members):
@@ -35,13 +36,13 @@ def pace(group: Node, steps: Mapping[str, PlanItem]) -> Pace | None:
     return Pace(busy, size, batches.pause, spares=size if busy else 0)
 
 
-def _has_work(node: Node, steps: Mapping[str, PlanItem]) -> bool:
-    step = steps.get(node.path)
+def _has_work(node: Node, items: Mapping[str, PlanItem]) -> bool:
+    item = items.get(node.path)
     # An adoption that changes nothing takes nothing out of service.
-    changes = not step or step.decision.action not in (Action.KEEP, Action.ADOPT)
-    return changes or any(_has_work(member, steps) for member in node.members)
+    changes = not item or item.decision.action not in (Action.KEEP, Action.ADOPT)
+    return changes or any(_has_work(member, items) for member in node.members)
 
 
-def _is_new(node: Node, steps: Mapping[str, PlanItem]) -> bool:
-    step = steps.get(node.path)
-    return not step or step.decision.action is Action.CREATE
+def _is_new(node: Node, items: Mapping[str, PlanItem]) -> bool:
+    item = items.get(node.path)
+    return not item or item.decision.action is Action.CREATE

@@ -1,7 +1,7 @@
 """The one planner. It surveys the graph, asks the cloud for what the survey lacked, and surveys again.
 
 A plan reads and never changes the cloud. `hearth plan` stops there; the operator goes on to carry it out, and
-has each step decided once more when all that it depends on is known.
+has each item decided once more when all that it depends on is known.
 """
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -17,20 +17,21 @@ from hearth.engine.graph.nodes import Facts, Graph, Node
 from hearth.engine.graph.offline import evaluate_outputs, render, runaway
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.ledger.ledger import parent_path
+from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Adoption, Apply, digest
 from hearth.engine.model.record import Record
 from hearth.engine.plan.adoption import adoption_key, inspect
 from hearth.engine.plan.decisions import Differences
 from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
-from hearth.engine.plan.losses import loss_checks
+from hearth.engine.plan.losses import Losses, loss_checks
 from hearth.engine.plan.names import Name, Names
 from hearth.engine.plan.rereading import Rereading
 from hearth.engine.plan.services import service_checks
 from hearth.engine.plan.survey import Knowledge, Survey, check_immutable
 from hearth.engine.plan.wants import Want
+from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import Subject
-from hearth.engine.session import Session
 from hearth.resources.lookups import CONSTRAINTS
 from hearth.resources.outcomes import Blocked
 from hearth.template.bundle import StackIdentity
@@ -38,7 +39,7 @@ from hearth.template.errors import Problem, TemplateError, suggestion
 from hearth.template.library import Library
 from hearth.template.values import UNKNOWN
 
-Attempt = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
+Ask = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
 """Runs one question to the cloud: the operator repeats it until it is answered; `hearth plan` does not."""
 
 _Question = tuple[Subject, Callable[[], Awaitable[None]]]
@@ -47,29 +48,29 @@ _Question = tuple[Subject, Callable[[], Awaitable[None]]]
 class Planner:
     graph: Graph
 
-    def __init__(self, session: Session, goal: Apply, differences: Differences, attempt: Attempt) -> None:
-        self._session = session
+    def __init__(self, contexts: Contexts, goal: Apply, differences: Differences, ask: Ask) -> None:
+        self.contexts = contexts
         self._goal = goal
-        self._attempt = attempt
-        self.steps: dict[str, PlanItem] = {}
-        self._rereading = Rereading(session)
-        self.names = Names(session)
-        self.revision = goal.revision(session.ledger.head.salt)
+        self._put = ask
+        self.items: dict[str, PlanItem] = {}
+        self._rereading = Rereading(contexts)
+        self.names = Names(contexts.login)
+        self.revision = goal.revision(contexts.ledger.head.salt)
         self.differences = differences
-        self._knowledge = Knowledge(session, goal, self.revision, differences, self.names, {})
-        session.candidates = {}
-        session.adopting = {adoption.id for adoption in goal.adopt.values()}
+        self._knowledge = Knowledge(contexts, goal, self.revision, differences, self.names, {})
+        self.losses: Losses = {}
+        contexts.prospects.candidates = {}
 
     async def plan(self, library: Library, cloud: Identity) -> None:
         """Raises `TemplateError`."""
-        head = self._session.ledger.head
+        head = self.contexts.ledger.head
         stack_id = self._goal.stack_id or head.stack_id
         stack = StackIdentity(self._goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
-        self._session.root = f"{stack.name}/{stack.id}"
+        self.contexts.memory.root = f"{stack.name}/{stack.id}"
         self._pin_chance(library)
         looks = 0
         while True:
-            survey = await self._session.offload(partial(self._survey, library, stack))
+            survey = await self.contexts.offload(partial(self._survey, library, stack))
             looks += 1
             if library.needs_zones and not isinstance(stack.availability_zones, list):
                 stack = replace(stack, availability_zones=await self._zones())
@@ -81,36 +82,39 @@ class Planner:
             if not (learnt or matter or (survey.names_own and looks == 1)):
                 break
         if head.applied_revision != self.revision:
-            await self._session.offload(self._check_outputs)
-        steps, obsolete = self.steps.values(), (record for record, _ in self.obsolete())
-        services, losses = service_checks(self._session, steps), loss_checks(self._session, steps, obsolete)
+            await self.contexts.offload(self._check_outputs)
+        items, obsolete = self.items.values(), (record for record, _ in self.obsolete())
+        services, losses = (
+            service_checks(self.contexts.login, items),
+            loss_checks(self.contexts, items, obsolete, self.losses),
+        )
         await self._ask([*self._constraints(), *services, *losses])
 
     async def reconsider(self, node: Node) -> PlanItem:
-        """Decide a step again, now that all that it depends on is in place."""
+        """Decide an item again, now that all that it depends on is in place."""
         while True:
-            survey = Survey(self._knowledge, self.steps)
+            survey = Survey(self._knowledge, self.items)
             async with self._rereading.evaluated(node, survey):
                 try:
                     survey.visit(node)
                 except TemplateError as error:
                     raise TemplateError(*(attribute_to(node, each) for each in error.problems)) from None
                 if not await self._learn(survey, survey.unresolved) and not survey.unresolved:
-                    return self.steps[node.path]
+                    return self.items[node.path]
 
     def obsolete(self) -> Iterator[tuple[Record, bool]]:
-        """The records, parts aside, that no step keeps or replaces, each with whether that is certain."""
-        for record in self._session.ledger:
+        """The records, parts aside, that no item keeps or replaces, each with whether that is certain."""
+        for record in self.contexts.ledger:
             if record.owner:
                 continue
-            step = self.steps.get(record.path)
-            if step is None:
+            item = self.items.get(record.path)
+            if item is None:
                 yield record, not self._undecided_above(record.path)
-            elif record is not step.decision.record:
+            elif record is not item.decision.record:
                 yield record, True
-            elif step.want.spare and not record.spare:
+            elif item.want.spare and not record.spare:
                 yield record, True  # a member that the group has outgrown, and keeps until the last batch
-            elif not step.node.certain:
+            elif not item.node.certain:
                 yield record, False
 
     def _undecided_above(self, path: str) -> bool:
@@ -121,26 +125,26 @@ class Planner:
 
     def _pin_chance(self, library: Library) -> None:
         """New values for `random()` and `now()` are a change, which only new inputs may cause."""
-        ledger, head = self._session.ledger, self._session.ledger.head
+        ledger, head = self.contexts.ledger, self.contexts.ledger.head
         if not library.mentions("yaql"):
             return
         if self.revision not in head.planned_at:
             applied = {key: at for key, at in head.planned_at.items() if key == head.applied_revision}
-            head.planned_at = applied | {self.revision: self._session.host.now()}
+            head.planned_at = applied | {self.revision: self.contexts.host.now()}
             ledger.put_head()
         library.runner.seed = digest([head.salt, self.revision])
         library.runner.now = head.planned_at[self.revision]
 
     def _survey(self, library: Library, stack: StackIdentity) -> Survey:
-        session = self._session
+        contexts = self.contexts
         self._release()
         scope = library.root(stack)
-        session.redact.learn(list(scope.secrets))
-        check_immutable(scope, session.ledger.head.immutable)
+        contexts.redact.learn(list(scope.secrets))
+        check_immutable(scope, contexts.ledger.head.immutable)
         survey = Survey(self._knowledge, {})
-        self.graph, self.steps = build(scope, survey, library), survey.steps
+        self.graph, self.items = build(scope, survey, library), survey.items
         self._check_adoptions()
-        facts = PlanFacts(session, self.steps)
+        facts = PlanFacts(contexts.ledger, self.items)
         peers = GraphPeers(self.graph, facts)
         add_implicit_edges(self.graph, peers)
         self._knowledge.peers, self._knowledge.peer_facts = peers, facts
@@ -149,21 +153,21 @@ class Planner:
 
     def _check_outputs(self) -> None:
         """As `hearth validate` does: one that passes a limit only with the cloud's values fails by itself."""
-        session, goal = self._session, self._goal
+        contexts, goal = self.contexts, self._goal
         if runaway(evaluate_outputs(self.graph, Facts())):
-            rendering = render(goal.bundle, goal.stack_name, session.host.limits, masker=session.redact)
+            rendering = render(goal.bundle, goal.stack_name, contexts.host.limits, masker=contexts.redact)
             if refusal := runaway(rendering.outputs):
                 raise refusal
 
     def _release(self) -> None:
         """The last survey now only tells names. Its values would stay until a collection finds its cycles."""
-        for step in self.steps.values():
-            step.want.props = {}
-        if self.steps:
+        for item in self.items.values():
+            item.want.props = {}
+        if self.items:
             self.graph.release()
 
     def _check_adoptions(self) -> None:
-        ledger = self._session.ledger
+        ledger = self.contexts.ledger
         for path, adoption in self._goal.adopt.items():
             if path in self.graph.nodes or self._undecided_above(path) or ledger.at(path):
                 continue
@@ -172,7 +176,7 @@ class Planner:
                 raise TemplateError(Problem(f"There is no resource {path} to adopt an object as.{near}"))
 
     def _has_past(self, node: Node) -> bool:
-        return bool(self._session.ledger.at(node.path) or self.steps[node.path].adopts)
+        return bool(self.contexts.ledger.at(node.path) or self.items[node.path].adopts)
 
     def _names_to_check(self, survey: Survey) -> dict[Name, list[Node]]:
         """A wrong name is told before anything is created, unless the Stack itself may yet make it right."""
@@ -213,31 +217,31 @@ class Planner:
 
     async def _ask(self, questions: list[_Question]) -> None:
         if questions:
-            await together(self._attempt(subject, question) for subject, question in questions)
+            await together(self._put(subject, question) for subject, question in questions)
 
     async def _read(self, record: Record, names: Mapping[str, None]) -> None:
-        values = await read_attributes(self._session, record, names)
+        values = await read_attributes(self.contexts, record, names)
         if values is None:
-            record.vanished = True
+            lifecycle.vanish(record)
             self._knowledge.candidates.pop(record.path, None)
         else:
             record.attributes = {**record.attributes, **values}
-        if record in self._session.ledger:
-            self._session.ledger.put(record)
-        if record.vanished and self.steps[record.path].outcome:
-            raise self._session.control.start_over()
+        if record in self.contexts.ledger:
+            self.contexts.ledger.put(record)
+        if record.vanished and self.items[record.path].outcome:
+            raise self.contexts.control.start_over()
 
     async def _inspect(self, want: Want, adoption: Adoption) -> None:
-        self._knowledge.candidates[want.path] = await inspect(self._session, self.names, want, adoption)
+        self._knowledge.candidates[want.path] = await inspect(self.contexts, self.names, want, adoption)
         self.names.adopting.add(adoption.id)
 
     async def _zones(self) -> list[Any]:
-        reply = await (await self._session.login()).compute.get("/os-availability-zone")
+        reply = await (await self.contexts.login()).compute.get("/os-availability-zone")
         return [zone["zoneName"] for zone in reply["availabilityZoneInfo"]]
 
     def _constraints(self) -> Iterator[_Question]:
         """Custom constraints on parameters. A value in use stays good, even if its image is retired."""
-        ledger = self._session.ledger
+        ledger = self.contexts.ledger
         if ledger.head.applied_revision == self.revision:
             return
         asked = {key for record in ledger for key in record.pins}

@@ -10,15 +10,15 @@ from functools import partial
 
 from hearth.engine.graph.evaluate import evaluate
 from hearth.engine.graph.nodes import Memo, Node
+from hearth.engine.model.record import FEW_EDGES
 from hearth.engine.plan.items import PlanFacts
-from hearth.engine.session import Session
-from hearth.engine.steps.edges import FEW
+from hearth.engine.runtime.context import Contexts
 from hearth.template.values import is_known
 
 
 class Rereading:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, contexts: Contexts) -> None:
+        self._contexts = contexts
         self._known: Memo = {}
         self._asking: dict[Node, Node] = {}
         """For a container, the reader that is asking the cloud about many of its members."""
@@ -26,11 +26,11 @@ class Rereading:
     @asynccontextmanager
     async def evaluated(self, node: Node, facts: PlanFacts) -> AsyncIterator[None]:
         """Read `facts.unread` from the cloud inside the block."""
-        control = self._session.control
+        control = self._contexts.control
         containers = [other for other in node.depends_on if other.inner]
         try:
             while not (
-                node.exact or await self._session.offload(partial(self._try, node, facts, containers))
+                node.exact or await self._contexts.offload(partial(self._try, node, facts, containers))
             ):
                 for container in containers:
                     await control.until((self, container), partial(self._is_free, container))
@@ -51,6 +51,6 @@ class Rereading:
         facts.memo = ChainMap(fresh, self._known)
         evaluate(node, facts)
         self._known.update({key: value for key, value in fresh.items() if is_known(value.data)})
-        if len(facts.unread.by_record) > FEW:
+        if len(facts.unread.by_record) > FEW_EDGES:
             self._asking.update(dict.fromkeys(containers, node))
         return True

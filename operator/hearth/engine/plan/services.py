@@ -8,34 +8,34 @@ from hearth.cloud.errors import CloudError, NoSuchService
 from hearth.cloud.wire import Api
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
+from hearth.engine.runtime.login import Login
 from hearth.engine.runtime.waits import Subject
-from hearth.engine.session import Session
 
 _OPTIONAL = (Api.VOLUME, Api.LOAD_BALANCER)
 
 
 def service_checks(
-    session: Session, steps: Iterable[PlanItem]
+    login: Login, items: Iterable[PlanItem]
 ) -> Iterator[tuple[Subject, Callable[[], Awaitable[None]]]]:
     """One question for each optional service that the Stack is about to use for the first time."""
     first: dict[Api, tuple[PlanItem, Collection]] = {}
     used: set[Api] = set()
-    for step in steps:
-        if (collection := step.want.type.collection) and collection.api in _OPTIONAL:
-            if step.decision.record:
+    for item in items:
+        if (collection := item.want.type.collection) and collection.api in _OPTIONAL:
+            if item.decision.record:
                 used.add(collection.api)
-            elif step.decision.action is Action.CREATE and step.node.certain:
-                first.setdefault(collection.api, (step, collection))
-    for api, (step, collection) in first.items():
+            elif item.decision.action is Action.CREATE and item.node.certain:
+                first.setdefault(collection.api, (item, collection))
+    for api, (item, collection) in first.items():
         if api not in used:
             yield (
-                Subject(step.want.path, step.want.type.name, topic=api),
-                partial(_probe, session, collection),
+                Subject(item.want.path, item.want.type.name, topic=api),
+                partial(_probe, login, collection),
             )
 
 
-async def _probe(session: Session, collection: Collection) -> None:
-    service = (await session.login()).service(collection.api)
+async def _probe(login: Login, collection: Collection) -> None:
+    service = (await login()).service(collection.api)
     try:
         await service.get(collection.path, {"limit": "1"})
     except NoSuchService:

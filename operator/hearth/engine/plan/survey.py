@@ -1,4 +1,4 @@
-"""One look at the graph: decides a step for each node from what is known, and notes what it lacked."""
+"""One look at the graph: decides an item for each node from what is known, and notes what it lacked."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,15 +9,16 @@ from hearth.engine.graph.nodes import Nesting, Node
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.model.entries import Entries
 from hearth.engine.model.goals import Adoption, Apply, digest
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.record import Policy, Record, Tenure
 from hearth.engine.model.report import Action
+from hearth.engine.model.states import Stage
 from hearth.engine.plan.adoption import Candidate, adoption_key
 from hearth.engine.plan.decisions import Decision, Differences, decide
 from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.names import Name, Names
 from hearth.engine.plan.pacing import pace
 from hearth.engine.plan.wants import Want
-from hearth.engine.session import Session
+from hearth.engine.runtime.context import Contexts
 from hearth.resources.base import Signals
 from hearth.resources.container import Container
 from hearth.template.errors import Problem, TemplateError
@@ -29,7 +30,7 @@ from hearth.template.values import is_known
 class Knowledge:
     """What the surveys of one attempt share."""
 
-    session: Session
+    contexts: Contexts
     goal: Apply
     revision: str
     differences: Differences
@@ -60,8 +61,9 @@ def check_immutable(scope: Scope, before: Mapping[str, str]) -> None:
 
 
 class Survey(PlanFacts):
-    def __init__(self, knowledge: Knowledge, steps: dict[str, PlanItem]) -> None:
-        super().__init__(knowledge.session, steps)
+    def __init__(self, knowledge: Knowledge, items: dict[str, PlanItem]) -> None:
+        super().__init__(knowledge.contexts.ledger, items)
+        self._contexts = knowledge.contexts
         self._knowledge = knowledge
         self._goal = knowledge.goal
         self.unresolved: dict[Name, list[Node]] = {}
@@ -75,12 +77,12 @@ class Survey(PlanFacts):
         return nesting
 
     def spares_needed(self, node: Node) -> int:
-        paced = pace(node, self.steps)
+        paced = pace(node, self.items)
         return paced.spares if paced else 0
 
     def visit(self, node: Node) -> None:
         if not node.expansion:  # a container's members learn their own, value by value
-            self.session.redact.learn_properties(node.type.properties, node.props, node.secret)
+            self._contexts.redact.learn_properties(node.type.properties, node.props, node.secret)
         want = Want(
             node.path,
             node.type,
@@ -92,9 +94,9 @@ class Survey(PlanFacts):
             outdated=self._knowledge.to_abandon.starting_with(f"{node.path}@"),
         )
         visit = self._container if isinstance(node.type, Container) else self._resource
-        self.steps[node.path] = step = visit(node, want)
-        deaf = not self.session.host.signal_url and node.type.signals(node.props) is Signals.REQUIRED
-        if deaf and not step.idle:
+        self.items[node.path] = item = visit(node, want)
+        deaf = not self._contexts.host.signal_url and node.type.signals(node.props) is Signals.REQUIRED
+        if deaf and not item.idle:
             flags = "--signal-listen and --signal-url"
             raise TemplateError(
                 Problem(f"{node.type_name} needs signals: the operator must run with {flags}.")
@@ -102,7 +104,7 @@ class Survey(PlanFacts):
 
     def _container(self, node: Node, want: Want) -> PlanItem:
         assert node.expansion
-        self.session.redact.learn(list(node.expansion.scope.secrets))
+        self._contexts.redact.learn(list(node.expansion.scope.secrets))
         record = self.container_record(node)
         if record and record.was_ready:
             check_immutable(node.expansion.scope, record.props)
@@ -111,8 +113,8 @@ class Survey(PlanFacts):
         return PlanItem(node, want, Decision(Action.ADOPT if adopted else Action.CREATE, record))
 
     def _resource(self, node: Node, want: Want) -> PlanItem:
-        session, knowledge = self.session, self._knowledge
-        copies = [copy for copy in session.ledger.at(node.path) if copy.id not in session.doomed]
+        knowledge = self._knowledge
+        copies = [copy for copy in self.ledger.at(node.path) if copy.id not in self._contexts.fates.doomed]
         if (external_id := node.definition.external_id) is not None:
             return self._external(node, want, copies, external_id)
 
@@ -125,7 +127,7 @@ class Survey(PlanFacts):
 
         if adoption := self._adoption(node, copies):
             candidate = self._candidate(want, adoption)
-            unasked = node.path not in self._goal.adopt and not copies[0].reclaimable
+            unasked = node.path not in self._goal.adopt and copies[0].tenure is not Tenure.RECLAIMABLE
             if candidate is None:
                 return PlanItem(node, want, Decision(Action.REPLACE), adopts=adoption.id)
             differences = {candidate.record.id: candidate.differences}
@@ -145,7 +147,8 @@ class Survey(PlanFacts):
         if not isinstance(external_id, str):
             return PlanItem(node, want, Decision(Action.ADOPT))
         for copy in copies:
-            if (copy.type, copy.physical_id) == (node.type.name, external_id) and not copy.vanished:
+            usable = not copy.vanished and (copy.stage is Stage.READY or not copy.left)
+            if (copy.type, copy.physical_id) == (node.type.name, external_id) and usable:
                 return PlanItem(node, want, Decision(Action.KEEP, copy))
         candidate = self._candidate(want, Adoption(external_id))
         return PlanItem(
@@ -153,18 +156,14 @@ class Survey(PlanFacts):
         )
 
     def _adoption(self, node: Node, copies: list[Record]) -> Adoption | None:
-        own = [copy for copy in copies if copy.policy is not Policy.EXTERNAL]
+        own = [copy for copy in copies if not copy.external]
         adoption = self._goal.adopt.get(node.path)
         if adoption is None:
             # Taking `external_id` away offers the object to the Stack.
             handed_over = not own and copies and copies[0].type == node.type.name
             return Adoption(copies[0].physical_id) if handed_over else None
-        spent = adoption_key(node.path, adoption.id) in self.session.ledger.head.spent_adoptions
-        held = any(
-            copy.physical_id == adoption.id
-            for copy in self.session.ledger.at(node.path)
-            if copy.policy is not Policy.EXTERNAL
-        )
+        spent = adoption_key(node.path, adoption.id) in self.ledger.head.spent_adoptions
+        held = any(copy.physical_id == adoption.id for copy in self.ledger.at(node.path) if not copy.external)
         return None if spent or held else adoption
 
     def _candidate(self, want: Want, adoption: Adoption) -> Candidate | None:
@@ -184,10 +183,10 @@ class Survey(PlanFacts):
         return record.physical_id if record else facts.reference(peer)
 
     def _parts_need_work(self, record: Record) -> bool:
-        parts = [self.session.ledger.get(part_id) for part_id in record.parts.values()]
+        parts = [self.ledger.get(part_id) for part_id in record.parts.values()]
         return any(
             not part
-            or part.state is not Stage.READY
+            or part.stage is not Stage.READY
             or part.recheck
             or part.vanished
             or self._knowledge.differences.get(part.id)
@@ -199,7 +198,7 @@ class Survey(PlanFacts):
         if not self._goal.replace:
             return []
         own = self._knowledge.to_replace.starting_with(f"{node.path}@")
-        own += [f"@{r.id}" for r in self.session.ledger.at(node.path) if f"@{r.id}" in self._goal.replace]
+        own += [f"@{r.id}" for r in self.ledger.at(node.path) if f"@{r.id}" in self._goal.replace]
         around = (self.container_record(each) for each in node.lineage() if each is not node)
         targets = {entry for record in around if record for entry in record.entries}
         # A nested stack keeps its id, so a further request adds `.2`, `.3` and so on.

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from hearth.engine.ledger.ledger import random_id
-from hearth.engine.model.record import Policy, Record
+from hearth.engine.ledger.ledger import Ledger, random_id
+from hearth.engine.model.record import Declared, PartOf, Policy, Record
 from hearth.engine.plan.names import Names
-from hearth.engine.session import Session
+from hearth.engine.runtime.records import Records
 from hearth.resources.base import Part, ResourceType, Signals
 from hearth.resources.catalog import find_type
 from hearth.resources.coercion import coerce
@@ -34,27 +35,26 @@ class Want:
     name: str | None = None
     """A part's name, instead of a generated one."""
 
-    def new_record(self, session: Session) -> Record:
-        record = session.new_record(self.path, self.type.name)
-        name, limit = f"{self.stem}-{random_id(session.host.random, 12)}", self.type.name_limit
+    def new_record(self, records: Records, **fields: Any) -> Record:
+        host, role = records.host, PartOf(self.owner) if self.owner else Declared()
+        record = records.new(self.path, self.type.name, role=role, **fields)
+        name, limit = f"{self.stem}-{random_id(host.random, 12)}", self.type.name_limit
         record.name = name if len(name) <= limit else f"{name[:2]}-{name[3 - limit :]}"
         record.name = record.name if self.name is None else self.name
         record.props, record.pins, record.secret = self.props, self.pins, list(self.secret)
-        record.owner, record.policy, record.spare = self.owner, self.policy, self.spare
+        record.policy, record.spare = self.policy, self.spare
         record.about = self.type.about(self.props)
-        if session.host.signal_url and self.type.signals(self.props) is not Signals.NONE:
-            record.signal_url = f"{session.host.signal_url}/{record.id}/{random_id(session.host.random, 32)}"
+        if host.signal_url and self.type.signals(self.props) is not Signals.NONE:
+            record.signal_url = f"{host.signal_url}/{record.id}/{random_id(host.random, 32)}"
         record.answers, record.revision = [*self.answers, *self.outdated], self.revision
         return record
 
 
-async def part_wants(
-    session: Session, names: Names, want: Want, owner: Record
-) -> dict[str, tuple[Part, Want]]:
+async def part_wants(ledger: Ledger, names: Names, want: Want, owner: Record) -> dict[str, tuple[Part, Want]]:
     """The parts that a resource calls for, by key."""
     wants = {}
     parts = want.type.parts(want.props)
-    for key, path in _paths(session, owner, parts).items():
+    for key, path in _paths(ledger, owner, parts).items():
         part = parts[key]
         declared = find_type(part.type)
         assert declared, f"{want.type.name} has a part of the unknown type {part.type}"
@@ -67,7 +67,7 @@ async def part_wants(
             raise TemplateError(
                 *(Problem(f"In {part.property}: {f.message}", None, want.path) for f in faults)
             )
-        copies = [owner, *(other for other in session.ledger.parts_of(owner) if other.path == path)]
+        copies = [owner, *(other for other in ledger.parts_of(owner) if other.path == path)]
         known = set(want.pins.values())
 
         def resolved_by_owner(kind: str, value: str, known: set[str] = known) -> str | None:
@@ -93,9 +93,9 @@ async def part_wants(
     return wants
 
 
-def _paths(session: Session, owner: Record, parts: Mapping[str, Part]) -> dict[str, str]:
+def _paths(ledger: Ledger, owner: Record, parts: Mapping[str, Part]) -> dict[str, str]:
     """A part keeps the path that it was made under, also when it passes to another key."""
-    present = {key: found for key, part_id in owner.parts.items() if (found := session.ledger.get(part_id))}
+    present = {key: found for key, part_id in owner.parts.items() if (found := ledger.get(part_id))}
     paths = {key: present[key].path for key in parts if key in present}
     spare = [record for key, record in present.items() if key not in parts]
     for key, part in parts.items():

@@ -16,10 +16,11 @@ from hearth.engine.graph.build import type_of
 from hearth.engine.graph.nodes import Facts, Frame, Node
 from hearth.engine.graph.reader import Reader
 from hearth.engine.ledger.ledger import parent_path
-from hearth.engine.model.goals import Apply, Event
+from hearth.engine.model.goals import Apply
 from hearth.engine.model.record import Policy, Record
-from hearth.engine.plan.keeping import is_going, keep_more
-from hearth.engine.session import Session
+from hearth.engine.plan.keeping import keep_more
+from hearth.engine.runtime.context import Contexts
+from hearth.engine.runtime.events import Events
 from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
 from hearth.resources.coercion import coerce
@@ -51,29 +52,29 @@ class _Wishes:
     """The paths inside which nothing can be told. The root's is empty."""
 
 
-async def keep_as_wished(session: Session, spec: Apply, *, deleting: bool) -> None:
+async def keep_as_wished(contexts: Contexts, events: Events, spec: Apply, *, deleting: bool) -> None:
     """Changes the records' policies. The caller makes them durable."""
-    ledger, head = session.ledger, session.ledger.head
+    ledger, head = contexts.ledger, contexts.ledger.head
     if ledger.is_empty() or (head.complete and head.applied_revision == spec.revision(head.salt)):
         return
     place = (head.cloud.project_id, head.cloud.region or UNKNOWN) if head.cloud else (UNKNOWN, UNKNOWN)
     identity = StackIdentity(spec.stack_name, spec.stack_id or head.stack_id, *place)
     records = [record for record in ledger if record.is_declared and not record.copy_of]
-    wishes = await session.offload(lambda: _Look(records, session.host.limits).at(spec.bundle, identity))
-    session.control.check()
+    wishes = await contexts.offload(lambda: _Look(records, contexts.host.limits).at(spec.bundle, identity))
+    contexts.control.check()
     for record in records:
         wish = wishes.by_path.get(record.path)
-        if wish and record in ledger and _suits(wish, record) and (deleting or not is_going(record)):
+        if wish and record in ledger and _suits(wish, record) and (deleting or not record.is_going):
             keep_more(ledger, record, wish.policy)
     for named in map(ledger.with_id, wishes.external_ids):
         # A plan that has taken the object as an external one has also decided what becomes of it.
-        if all(record.policy is not Policy.EXTERNAL for record in named):
+        if all(not record.external for record in named):
             for record in named:
                 keep_more(ledger, record, Policy.RETAIN)
     if wishes.unread and deleting:
         what = f"The template of {wishes.unread[0]}" if wishes.unread[0] else "The template"
         message = f"{what} cannot be read, so the delete goes by the deletion policies that were last seen."
-        session.host.on_event(Event("TemplateWarning", session.redact(message), warning=True))
+        events.say("TemplateWarning", message, warning=True)
 
 
 def _suits(wish: _Wish, record: Record) -> bool:

@@ -1,37 +1,84 @@
 """One record as its type sees it."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar, cast
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.markers import Marker
 from hearth.cloud.wire import Json
-from hearth.engine.ledger.ledger import parent_path
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.ledger.ledger import Ledger, parent_path
+from hearth.engine.model import lifecycle
+from hearth.engine.model.record import Policy, Record
+from hearth.engine.runtime.calls import guard
+from hearth.engine.runtime.control import Control
+from hearth.engine.runtime.login import Login
+from hearth.engine.runtime.records import Records
+from hearth.engine.runtime.scratch import Fates, Memory, Prospects
 from hearth.resources.base import ResourceType
+from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Props
 
-if TYPE_CHECKING:
-    from hearth.engine.session import Session
-
 T = TypeVar("T")
+
+# All Stacks share the threads, and each thread that runs yaql has a process of its own.
+_THREADS_PER_STACK = 2
+
+
+@dataclass
+class Contexts:
+    """Makes the contexts of one attempt, from the parts that a type's questions are answered from."""
+
+    records: Records
+    login: Login
+    memory: Memory
+    control: Control
+    fates: Fates
+    prospects: Prospects
+    _threads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_THREADS_PER_STACK))
+
+    def __post_init__(self) -> None:
+        self.ledger, self.host, self.redact = self.records.ledger, self.records.host, self.records.redact
+
+    def of(self, record: Record) -> "RecordContext":
+        return RecordContext(self, record)
+
+    async def enter(self, record: Record) -> "RecordContext":
+        """The record's context, once the credentials are known to be ones that can speak for its object."""
+        if record.declared.in_cloud:
+            user = (await self.login()).identity.user_id
+            if record.user_id not in ("", user) and record.may_exist:
+                message = (
+                    f"It belongs to user {record.user_id}, and the credentials are those of user {user}."
+                )
+                raise Blocked(Reason.CLOUD_MISMATCH, message)
+        return self.of(record)
+
+    async def offload(self, work: Callable[[], T]) -> T:
+        async with self._threads:
+            self.control.check()
+            return cast(T, await self.host.offload(work))
 
 
 @dataclass(frozen=True, slots=True)
 class RecordContext:
-    session: "Session"
+    contexts: Contexts
     record: Record
 
     @property
+    def ledger(self) -> Ledger:
+        return self.contexts.ledger
+
+    @property
     def type(self) -> ResourceType:
-        return self.session.type_of(self.record)
+        return self.record.declared
 
     @property
     def cloud(self) -> Cloud:
-        assert self.session.cloud, "only a type that is in the cloud is logged in"
-        return self.session.cloud
+        assert self.contexts.login.cloud, "only a type that is in the cloud is logged in"
+        return self.contexts.login.cloud
 
     @property
     def type_name(self) -> str:
@@ -51,7 +98,7 @@ class RecordContext:
 
     @property
     def marker(self) -> Marker:
-        return Marker(self.session.ledger.head.id, self.record.copy_of or self.record.id)
+        return Marker(self.ledger.head.id, self.record.copy_of or self.record.id)
 
     @property
     def props(self) -> Props:
@@ -67,14 +114,14 @@ class RecordContext:
 
     @property
     def parts(self) -> Mapping[str, str]:
-        ledger, candidates = self.session.ledger, self.session.candidates
+        ledger, candidates = self.ledger, self.contexts.prospects.candidates
         records = {key: ledger.get(part) or candidates.get(part) for key, part in self.record.parts.items()}
         return {key: part.physical_id for key, part in records.items() if part}
 
     @property
     def former_parts(self) -> Mapping[str, str]:
         former: dict[str, str] = {}
-        for part in self.session.ledger.parts_of(self.record):
+        for part in self.ledger.parts_of(self.record):
             if part.physical_id and part.id not in self.record.parts.values():
                 key = part.path.rpartition("/")[2]
                 former[f"{key}-{part.id}" if key in former else key] = part.physical_id
@@ -86,7 +133,7 @@ class RecordContext:
 
     @property
     def external(self) -> bool:
-        return self.record.policy is Policy.EXTERNAL
+        return self.record.external
 
     @property
     def adopted(self) -> bool:
@@ -94,7 +141,7 @@ class RecordContext:
 
     @property
     def random(self) -> Random:
-        return self.session.host.random
+        return self.contexts.host.random
 
     @property
     def signal_url(self) -> str:
@@ -102,66 +149,68 @@ class RecordContext:
 
     @property
     def stack(self) -> str:
-        around = (each for each in self.session.ledger.at(parent_path(self.path)) if each.container)
-        return next((f"{each.name}/{each.physical_id}" for each in around), self.session.root)
+        around = (each for each in self.ledger.at(parent_path(self.path)) if each.container)
+        return next((f"{each.name}/{each.physical_id}" for each in around), self.contexts.memory.root)
 
     @property
     def revision(self) -> str:
-        return self.session.ledger.head.attempted_revision[-12:]
+        return self.ledger.head.attempted_revision[-12:]
 
     @property
     def stack_deleting(self) -> bool:
-        return self.session.ledger.head.deleting
+        return self.ledger.head.deleting
 
     @property
     def retried_at(self) -> float:
-        return self.session.retried_at
+        return self.contexts.memory.retried_at
 
     def now(self) -> float:
-        return self.session.host.now()
+        return self.contexts.host.now()
 
     async def login(self) -> Cloud:
-        return await self.session.login()
+        return await self.contexts.login()
 
     def followers(self) -> Sequence["RecordContext"]:
-        return [RecordContext(self.session, each) for each in self.session.ledger.about(self.record)]
+        return [self.contexts.of(each) for each in self.ledger.about(self.record)]
 
     def plan_again(self) -> None:
-        self.session.ledger.put(self.record)
-        self.session.ledger.head.complete = False
-        self.session.ledger.put_head()
-        self.session.control.stop()
+        self.ledger.put(self.record)
+        self.ledger.head.complete = False
+        self.ledger.put_head()
+        self.contexts.control.stop()
 
     async def save(self) -> None:
-        await self.session.save(self.record)
+        await self.contexts.records.save(self.record)
 
     async def offload(self, work: Callable[[], T]) -> T:
-        return await self.session.offload(work)
+        return await self.contexts.offload(work)
 
     def sibling(self, object_id: str) -> "RecordContext | None":
-        records = self.session.ledger.with_id(object_id)
-        if not records and self.record not in self.session.ledger:  # both are about to be adopted
-            records = [each for each in self.session.candidates.values() if each.physical_id == object_id]
-        return RecordContext(self.session, records[0]) if records else None
+        records = self.ledger.with_id(object_id)
+        if not records and self.record not in self.ledger:  # both are about to be adopted
+            records = [
+                each for each in self.contexts.prospects.candidates.values() if each.physical_id == object_id
+            ]
+        return self.contexts.of(records[0]) if records else None
 
     def claimants(self, value: str) -> "list[RecordContext]":
-        records = self.session.ledger.claiming(value)
-        return [RecordContext(self.session, each) for each in records if each is not self.record]
+        records = self.ledger.contending(value)
+        return [self.contexts.of(each) for each in records if each is not self.record]
 
     def owns(self, object_id: str) -> bool:
-        return self._presumed(object_id, lambda record: record.policy is not Policy.EXTERNAL) is not None
+        return self._presumed(object_id, lambda record: not record.external) is not None
 
     def adopting(self, object_id: str) -> bool:
-        return object_id in self.session.adopting
+        return object_id in self.contexts.prospects.adopting
 
     def still_named(self, object_id: str) -> bool:
-        return not self.stack_deleting and object_id in self.session.named
+        return not self.stack_deleting and object_id in self.contexts.prospects.named
 
     def leaving(self, object_id: str) -> bool:
         return self.departing(object_id) is not None
 
     def seems_leaving(self, object_id: str) -> bool:
-        return any(map(self.session.is_departing, self.session.ledger.with_id(object_id)[:1]))
+        return any(map(self.contexts.fates.is_departing, self.ledger.with_id(object_id)[:1]))
 
     def expendable(self, object_id: str) -> bool:
         record = self.departing(object_id)
@@ -170,11 +219,11 @@ class RecordContext:
     async def retain(self, object_ids: Sequence[str]) -> None:
         for record in filter(None, map(self.departing, object_ids)):
             record.policy = Policy.RETAIN
-            self.session.ledger.put(record)
-        await self.session.ledger.flush()
+            self.ledger.put(record)
+        await self.ledger.flush()
 
     async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
-        ledger = self.session.ledger
+        ledger = self.ledger
         records = [record for object_id in object_ids if (record := self.departing(object_id))]
         if len(records) < len(object_ids):
             return False
@@ -182,23 +231,24 @@ class RecordContext:
         if in_order and needing.difference(records):
             return False
         for record in records:
-            record.refused = False
-            self.session.move(record, Stage.DELETING)
+            lifecycle.delete(record, self.now())
+            self.contexts.records.put(record)
         await ledger.flush()
         return True
 
     def take_back(self, object_ids: Sequence[str]) -> None:
         for record in filter(None, map(self.departing, object_ids)):
-            record.refused = True
-            self.session.ledger.put(record)
+            lifecycle.refuse(record)
+            self.ledger.put(record)
 
     def departing(self, object_id: str) -> Record | None:
         """The record under which this object is about to be deleted."""
-        return self._presumed(object_id, self.session.is_departing)
+        return self._presumed(object_id, self.contexts.fates.is_departing)
 
     def _presumed(self, object_id: str, test: Callable[[Record], bool]) -> Record | None:
         """A yes rests on the ledger alone, so the gate checks it before the step changes anything."""
         # The oldest is the object itself. Later ones only borrow its id, as an attachment does.
-        if record := next(filter(test, self.session.ledger.with_id(object_id)[:1]), None):
-            self.session.ownership.presume(record)
+        record = next(filter(test, self.ledger.with_id(object_id)[:1]), None)
+        if record and (step := guard.get()):
+            step.presume(record)
         return record

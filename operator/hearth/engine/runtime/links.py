@@ -3,12 +3,12 @@ the objects of the Stack that it joins.
 """
 
 from collections import defaultdict
-from functools import cached_property
 
 from hearth.engine.ledger.ledger import Ledger
-from hearth.engine.model.record import Policy, Record
+from hearth.engine.model.record import Record, Tenure
 from hearth.resources.catalog import find_type
 from hearth.resources.lookups import map_references
+from hearth.resources.schema import Props
 
 
 def references(record: Record) -> dict[str, str]:
@@ -26,38 +26,47 @@ def references(record: Record) -> dict[str, str]:
 class Links:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
+        self._accepted: set[tuple[Record, Record]] = set()
+        self._by_parent: dict[str, list[Record]] = {}
+        self._indexed_at = -1
+
+    def accept(self, link: Record, wanted: Props) -> None:
+        """A template may name, by its id, an object that the Stack has given up. That is then no parent."""
+        named = (parent for parent in self.parents(link) if parent.physical_id in wanted.values())
+        self._accepted.update((link, parent) for parent in named if parent.left)
 
     def holder_of(self, object_id: str) -> Record | None:
         """The record that has this object as its own, or else the one that gave it up."""
         records = self._ledger.with_id(object_id)
         # The oldest is the object itself. One of another type only borrows its id.
         copies = [record for record in records if record.type == records[0].type]
-        own = (record for record in copies if record.policy is not Policy.EXTERNAL)
+        own = (record for record in copies if not record.external)
         return next(own, None) or next((record for record in copies[-1:] if record.left), None)
 
     def parents(self, record: Record) -> list[Record]:
         """Empty for an object that is no link."""
         declared = find_type(record.type)
-        if record.container or record.policy is Policy.EXTERNAL or not (declared and declared.in_cloud):
+        if record.container or record.external or not (declared and declared.in_cloud):
             return []
         unseen = declared.carries_marker and (record.needs_marker or not record.was_ready)
-        if not declared.fixed_marker and (record.marked or unseen):
+        if not declared.fixed_marker and (record.tenure is Tenure.MARKED or unseen):
             return []
         ids = list(references(record))
         if not declared.fixed_marker:  # a type may look an object up itself
             ids += [each for each in (*record.props.values(), *record.data.values()) if isinstance(each, str)]
         found = dict.fromkeys(map(self.holder_of, ids))
-        return [parent for parent in found if parent and parent is not record]
+        return [
+            parent
+            for parent in found
+            if parent and parent is not record and (record, parent) not in self._accepted
+        ]
 
     def of(self, parent: Record) -> list[Record]:
         """The links that would not know, once this record is gone, that their parent was given up."""
+        if self._indexed_at != self._ledger.serial:
+            self._indexed_at, self._by_parent = self._ledger.serial, defaultdict(list)
+            for record in self._ledger:
+                for each in self.parents(record) if record.may_exist else ():
+                    self._by_parent[each.id].append(record)
         links = self._by_parent.get(parent.id, ())
         return [link for link in links if link in self._ledger and parent in self.parents(link)]
-
-    @cached_property
-    def _by_parent(self) -> dict[str, list[Record]]:
-        links = defaultdict(list)
-        for record in self._ledger:
-            for parent in self.parents(record) if record.may_exist else ():
-                links[parent.id].append(record)
-        return links

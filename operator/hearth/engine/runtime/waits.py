@@ -9,7 +9,8 @@ from hearth.engine.ledger.chunks import TooLarge
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import UNWRITABLE, StoreRefused, StoreUnavailable
 from hearth.engine.model.goals import Event, Host
-from hearth.engine.model.record import Record, Stage, Wait
+from hearth.engine.model.record import Record, Wait
+from hearth.engine.model.states import Stage
 from hearth.engine.runtime.redaction import Redactor
 from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Unanswered, Waiting
 from hearth.template.errors import TemplateError
@@ -45,6 +46,9 @@ class Subject:
         return self.record.id if self.record else f"{self.topic}@{self.path}"
 
 
+STACK = Subject()
+
+
 @dataclass(frozen=True)
 class Waiter:
     subject: Subject
@@ -56,8 +60,8 @@ class Waiter:
 class Waits:
     def __init__(self, ledger: Ledger, host: Host, redact: Redactor) -> None:
         self._ledger = ledger
-        self._host = host
-        self._redact = redact
+        self.host = host
+        self.redact = redact
         self.entries = {
             r.id: Waiter(Subject.of(r), r.wait, r.wait.reason is Reason.SETTLING) for r in ledger if r.wait
         }
@@ -72,7 +76,7 @@ class Waits:
         reason = Reason.SETTLING if isinstance(waiting, MayStillLand) else Reason.PROGRESSING
         message = self._clean(str(waiting))
         moved = not before or (before.reason, before.message) != (reason, message)
-        wait = before if before and not moved else Wait(reason, message, self._host.now())
+        wait = before if before and not moved else Wait(reason, message, self.host.now())
         entry = Waiter(subject, wait, waiting.expected, isinstance(waiting, Unanswered))
         if entry != self.entries.get(subject.key):
             self._set(entry)
@@ -85,7 +89,7 @@ class Waits:
         wait = Wait(
             blocked.reason,
             self._clean(str(blocked)),
-            before.since if before else self._host.now(),
+            before.since if before else self.host.now(),
             blocked.final or bool(before and before.stuck),
             tuple(map(self._clean_holder, blocked.held_by[:_MOST_HOLDERS])),
         )
@@ -96,15 +100,15 @@ class Waits:
             self._set(Waiter(subject, wait), key)
         if not before or before.reason is not wait.reason:
             if wait.reason is Reason.INTERNAL_ERROR:
-                _log_internal(subject, error, self._redact)
-            path = self._redact.path(subject.path)
-            self._host.on_event(Event(wait.reason, wait.message, path, True, _request_id(error)))
+                _log_internal(subject, error, self.redact)
+            path = self.redact.path(subject.path)
+            self.host.on_event(Event(wait.reason, wait.message, path, True, _request_id(error)))
 
     def clear(self, subject: Subject, *, unless: Reason | None = None) -> None:
         if (wait := self._current(subject)) and wait.reason is not unless:
             del self.entries[subject.key]
             self._store(subject.record, None)
-            self._host.on_change()
+            self.host.on_change()
 
     def clear_all(self, *, of_records: bool) -> None:
         """Forget the waits of resources, so that an earlier failure is not taken for a new one."""
@@ -112,7 +116,7 @@ class Waits:
             if of_records or not (entry.subject.record or key in _LASTING):
                 del self.entries[key]
                 self._store(entry.subject.record, None)
-        self._host.on_change()
+        self.host.on_change()
 
     def _current(self, subject: Subject) -> Wait | None:
         entry = self.entries.get(subject.key)
@@ -121,7 +125,7 @@ class Waits:
     def _set(self, entry: Waiter, key: str = "") -> None:
         self.entries[key or entry.subject.key] = entry
         self._store(entry.subject.record, entry.wait)
-        self._host.on_change()
+        self.host.on_change()
 
     def _store(self, record: Record | None, wait: Wait | None) -> None:
         if record and record in self._ledger:
@@ -129,19 +133,17 @@ class Waits:
             self._ledger.put(record)
 
     def _clean(self, text: str) -> str:
-        text = self._redact(text)
+        text = self.redact(text)
         return text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + "..."
 
     def _clean_holder(self, holder: Holder) -> Holder:
         behind = holder.behind and self._clean_holder(holder.behind)
-        return replace(
-            holder, id=self._redact(holder.id), name=self._redact(holder.name or ""), behind=behind
-        )
+        return replace(holder, id=self.redact(holder.id), name=self.redact(holder.name or ""), behind=behind)
 
 
 def _outlasts_progress(subject: Subject, blocker: Wait, waiting: Waiting) -> bool:
     """A blocker stands while the thing that failed is being tried again, so that conditions do not flap."""
-    remade = subject.record and subject.record.state is Stage.CREATING
+    remade = subject.record and subject.record.stage is Stage.CREATING
     return isinstance(waiting, Retrying) or bool(remade and blocker.reason is Reason.RESOURCE_ERROR)
 
 

@@ -10,10 +10,7 @@ from itertools import chain
 from hearth.engine.graph.nodes import Crowd, Node
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import digest
-from hearth.engine.model.record import Record, Stage
-
-FEW = 16
-"""Up to this many edges are stored with each record that has them."""
+from hearth.engine.model.record import FEW_EDGES, Junction, Record
 
 
 class Edges:
@@ -63,7 +60,7 @@ class Edges:
 
     def _join(self, lists: Sequence[list[str]]) -> list[str]:
         edges = list(dict.fromkeys(chain.from_iterable(lists)))
-        if len(edges) <= FEW:
+        if len(edges) <= FEW_EDGES:
             return edges
         return [self._junction(self._junction(each) for each in lists if each)]
 
@@ -73,11 +70,7 @@ class Edges:
             return needs[0]
         key = digest(needs)[:16]
         if not self._ledger.get(key):
-            # Its type is one that a release without junctions can delete in its turn.
-            record = Record(
-                id=key, serial=0, path="/", type="OS::Heat::None", state=Stage.READY, changed_at=0
-            )
-            record.needs, record.junction = needs, True
+            record = Record(id=key, serial=0, path="/", type="", changed_at=0, role=Junction(), needs=needs)
             self._ledger.put(record)
         return key
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model.record import Record
+from hearth.engine.model.states import Stage
 from hearth.engine.runtime.context import RecordContext
+from hearth.engine.runtime.waits import Waits
 from hearth.engine.steps.ordering import Ordering
 from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 
@@ -11,7 +13,7 @@ _MOST_NAMED = 3
 _LOOK_AGAIN_AFTER = 5.0
 
 
-def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked | Waiting:
+def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering, waits: Waits) -> Blocked | Waiting:
     """A holder that the Stack is removing anyway is no cause: it is let through, and waited for."""
     departing: list[Record] = []
     staying: list[Holder] = []
@@ -29,7 +31,7 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked 
     if not departing:
         return Retrying("What held it has just been deleted.")
     ordering.wake_after(departing[0], ctx.record)
-    blocked = any(map(ctx.session.waits.is_blocked, departing))
+    blocked = any(map(waits.is_blocked, departing))
     return Waiting(f"Waiting for {departing[0].path} to go first.", after=_LOOK_AGAIN_AFTER, expected=blocked)
 
 
@@ -37,7 +39,7 @@ def own_records(ctx: RecordContext, holder: Holder) -> Iterator[Record]:
     """The Stack's resources that a holder is, or is a part of, and those behind it."""
     for each in _chain(holder):
         if record := record_of(ctx, each):
-            yield ctx.session.ledger.get(record.owner) or record
+            yield ctx.ledger.whole(record)
 
 
 def _chain(holder: Holder | None) -> Iterator[Holder]:
@@ -48,15 +50,15 @@ def _chain(holder: Holder | None) -> Iterator[Holder]:
 
 def record_of(ctx: RecordContext, holder: Holder) -> Record | None:
     """A route is no object, and belongs to the record that claims it."""
-    ledger = ctx.session.ledger
-    records = ledger.with_id(holder.id) or (ledger.claiming(f"route:{holder.id}"))
+    ledger = ctx.ledger
+    records = ledger.with_id(holder.id) or (ledger.contending(f"route:{holder.id}"))
     return records[0] if records else None
 
 
 def _departing(ctx: RecordContext, holder: Holder) -> Record | None:
     for each in _chain(holder):
         own = record_of(ctx, each)
-        if own and own is not ctx.record and ctx.session.is_departing(own):
+        if own and own is not ctx.record and ctx.contexts.fates.is_departing(own):
             return own
     return None
 
@@ -70,9 +72,9 @@ def _explain(ctx: RecordContext, holders: list[Holder]) -> str:
         sentences.append(f"{named[0].upper()}{named[1:]} {state}.")
     if (more := len(holders) - _MOST_NAMED) > 0:
         sentences.append(f"{more} more hold it too.")
-    work = {Stage.CREATING: "create", Stage.UPDATING: "update"}.get(ctx.record.state, "delete")
+    work = {Stage.CREATING: "create", Stage.UPDATING: "update"}.get(ctx.record.stage, "delete")
     sentences.append(f"Remove {'it' if len(holders) == 1 else 'them'} and the {work} continues.")
     stays = next((record for holder in holders for record in own_records(ctx, holder)), None)
-    if stays and stays.policy is not Policy.EXTERNAL and not ctx.session.ledger.head.deleting:
+    if stays and not stays.external and not ctx.ledger.head.deleting:
         sentences.append(f"Or {replace_hint(stays.path, stays.handle)}")
     return " ".join(sentences)

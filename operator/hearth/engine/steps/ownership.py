@@ -8,24 +8,25 @@ that the step has just made.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import Marker, marker_of, unmarked
 from hearth.cloud.wire import Json, Request
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model import lifecycle
+from hearth.engine.model.record import Policy, Record, Tenure
+from hearth.engine.model.states import Stage
+from hearth.engine.runtime.calls import guard, setting
+from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
+from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.links import Links
-from hearth.engine.runtime.waits import Subject
+from hearth.engine.runtime.waits import Subject, Waits
 from hearth.resources.catalog import find_type
 from hearth.resources.outcomes import Blocked, Reason, Retrying, Waiting
-
-if TYPE_CHECKING:
-    from hearth.engine.session import Session
 
 T = TypeVar("T")
 
@@ -62,59 +63,56 @@ class _Sighting(NamedTuple):
 
 @dataclass
 class _Step:
+    """The gate's notes on one running step."""
+
+    ownership: "Ownership"
     record: Record
     presumed: dict[Record, None] = field(default_factory=dict)
-    """The other records whose objects it took for the Stack's."""
 
+    def saw(self, found: Json) -> None:
+        self.ownership.note(found)
 
-_step: ContextVar[_Step | None] = ContextVar("guarded step", default=None)
+    def presume(self, record: Record) -> None:
+        self.presumed[record] = None
+
+    async def admit(self, request: Request) -> None:
+        named = map(self.ownership.links.holder_of, map(unquote, request.path.split("/")))
+        others = [record for record in (*named, *self.presumed) if record and not record.left]
+        await self.ownership.require(self.record, others)
 
 
 class Ownership:
     """Lasts for one attempt, so that no read from before a new goal counts."""
 
-    def __init__(self, session: "Session") -> None:
-        self.links = Links(session.ledger)
-        self._session = session
+    def __init__(self, contexts: Contexts, waits: Waits, events: Events) -> None:
+        self.links = Links(contexts.ledger)
+        self._contexts, self._waits, self._events = contexts, waits, events
+        self._ledger, self._control, self._fates = contexts.ledger, contexts.control, contexts.fates
         self._seen: dict[str, _Sighting] = {}
         self._releasing: set[str] = set()
 
-    # What the gate is told.
-
-    def saw(self, found: Json) -> None:
-        if self._session.ledger.with_id(object_id := str(found.get("id"))):
+    def note(self, found: Json) -> None:
+        if self._ledger.with_id(object_id := str(found.get("id"))):
             self._seen[object_id] = _Sighting(_now(), marker_of(found))
-
-    def presume(self, record: Record) -> None:
-        """The running step goes by the ledger's word that this object is the Stack's."""
-        if step := _step.get():
-            step.presumed[record] = None
 
     # The gate.
 
     async def guard(self, record: Record, work: Callable[[], Awaitable[T]]) -> T:
         """Run one step of a record. Nor may an object that is not the Stack's hold that step up."""
-        token = _step.set(_Step(record))
         try:
-            try:
-                return await work()
-            except (Blocked, Refused, Waiting) as outcome:
-                seen = self._seen.get(record.physical_id)
-                suspect = seen and seen.marker != self._session.context(record).marker
-                if suspect or not isinstance(outcome, Waiting):
-                    await self.require(record)
-                raise
+            with setting(guard, _Step(self, record)):
+                try:
+                    return await work()
+                except (Blocked, Refused, Waiting) as outcome:
+                    seen = self._seen.get(record.physical_id)
+                    suspect = seen and seen.marker != self._contexts.of(record).marker
+                    if suspect or not isinstance(outcome, Waiting):
+                        await self.require(record)
+                    raise
         except Withheld as withheld:
-            record.refused |= record.state is Stage.DELETING and isinstance(withheld.outcome, Blocked)
+            if isinstance(withheld.outcome, Blocked):
+                lifecycle.refuse(record)
             raise withheld.outcome from None
-        finally:
-            _step.reset(token)
-
-    async def admit(self, request: Request) -> None:
-        if step := _step.get():
-            named = map(self.links.holder_of, map(unquote, request.path.split("/")))
-            others = [record for record in (*named, *step.presumed) if record and not record.left]
-            await self.require(step.record, others)
 
     async def require(self, record: Record, others: Iterable[Record] = ()) -> None:
         """Raises `Withheld` unless the record's object, and the others', are the Stack's to change."""
@@ -138,13 +136,13 @@ class Ownership:
         """Read the object now, and say whose it is."""
         if not _may_tell(record):
             return Whose.UNTOLD
-        ctx, asked = await self._session.enter(record), _now()
+        ctx, asked = await self._contexts.enter(record), _now()
         return self.judge(record, await ctx.type.read(ctx), since=asked)
 
     def judge(self, record: Record, found: Json | None, *, since: float | None = None) -> Whose:
         """`found` has just been read, at a time after `since`."""
         seen = self._seen.get(record.physical_id)
-        if not _may_tell(record) or record not in self._session.ledger:
+        if not _may_tell(record) or record not in self._ledger:
             return Whose.UNTOLD
         if found is not None:
             marker = marker_of(found)
@@ -153,47 +151,42 @@ class Ownership:
         else:
             return Whose.UNTOLD
         self._seen[record.physical_id] = _Sighting(_now(), marker)
-        own = self._session.context(record).marker
+        own = self._contexts.of(record).marker
         if marker and marker.ledger != own.ledger:
             return Whose.ANOTHERS
-        being_retained = record.state is Stage.DELETING and self._session.policy_of(record) is Policy.RETAIN
+        being_retained = record.stage is Stage.DELETING and self._fates.policy_of(record) is Policy.RETAIN
         if marker == own or (marker is None and (being_retained or record.id in self._releasing)):
             if record.wait and record.wait.reason is Reason.OWNERSHIP_UNCONFIRMED:
-                self._session.waits.clear(Subject.of(record))
+                self._waits.clear(Subject.of(record))
             return Whose.OWN
-        return Whose.UNMARKED if record.needs_marker or _bears_marker(record) else Whose.UNTOLD
+        return Whose.UNMARKED if _should_bear_marker(record) else Whose.UNTOLD
 
     # Letting go.
 
     def leave(self, record: Record, why: str, *, as_link: bool = False) -> None:
         """Give up a record without a call to the cloud. If it is still wanted, the plan is out of date."""
-        session = self._session
         if record.left:
             return
-        # A link that is still wanted is made anew. It could not be adopted again without what it joins.
-        record.abandoned |= as_link
-        record.left = True
-        session.ledger.give_up(record)
-        session.waits.clear(Subject.of(record))
-        session.tell("LeftToAnother", record, why, warning=True)
-        session.control.wake(record.id)
-        if record.id not in session.doomed:
-            session.control.stop()
+        if as_link:  # one that is still wanted is made anew: it could not be adopted without what it joins
+            lifecycle.abandon(record)
+        self._ledger.give_up(record, Tenure.LEFT)
+        self._waits.clear(Subject.of(record))
+        self._events.tell("LeftToAnother", record, why, warning=True)
+        self._control.wake(record.id)
+        if record.id not in self._fates.doomed:
+            self._control.stop()
 
     async def unmark(self, record: Record) -> Whose:
         """Take the record's own marker off, and no other. Says whose the object was."""
-        ctx = await self._session.enter(record)
+        ctx = await self._contexts.enter(record)
         found = await ctx.type.read(ctx)
         whose = self.judge(record, found)
         # A marker that has several pieces may be half off.
-        half_off = found and whose is Whose.UNMARKED and not marker_of(found) and _differs(found)
+        half_off = found and whose is Whose.UNMARKED and not marker_of(found) and unmarked(found) != found
         if found and (whose not in WHY_LEFT or half_off):
             self._releasing.add(record.id)
-            token = _step.set(None)  # it has just been judged, and will have no marker to show
-            try:
+            with setting(guard, None):  # it has just been judged, and will have no marker to show
                 await ctx.type.unmark(ctx, found)
-            finally:
-                _step.reset(token)
         return whose
 
     def _is_proven(self, record: Record) -> bool:
@@ -201,20 +194,19 @@ class Ownership:
             return True
         seen = self._seen.get(record.physical_id)
         fresh = seen and _now() - seen.at < _FRESH_FOR
-        return bool(seen and fresh and seen.marker == self._session.context(record).marker)
+        return bool(seen and fresh and seen.marker == self._contexts.of(record).marker)
 
     def _is_lost(self, record: Record, whose: Whose) -> bool:
         """Nobody need be asked about an unmarked object that would stay anyway, or never was the Stack's."""
-        session = self._session
-        if whose is Whose.UNMARKED and record.id in session.doomed:
-            return record.needs_marker or not session.is_departing(record)
+        if whose is Whose.UNMARKED and record.id in self._fates.doomed:
+            return record.needs_marker or not self._fates.is_departing(record)
         return whose is Whose.ANOTHERS
 
     def _wait_for_a_person(self, acting: Record, unconfirmed: list[Record]) -> Blocked | Waiting:
         """Each blocker stands at the object that it is about, so that its path is the one to claim."""
         for record in unconfirmed:
             if record is not acting:
-                self._session.waits.failed(Subject.of(record), unmarked_blocker(record))
+                self._waits.failed(Subject.of(record), unmarked_blocker(record))
         if acting in unconfirmed:
             return unmarked_blocker(acting)
         message = f"Waiting for {unconfirmed[0].path} to be claimed or abandoned."
@@ -223,27 +215,23 @@ class Ownership:
 
 def _may_tell(record: Record) -> bool:
     """Whether a read could show that the object is not the record's."""
-    if not record.physical_id or record.container or record.policy is Policy.EXTERNAL:
+    if not record.physical_id or record.container or record.external:
         return False
     declared = find_type(record.type)
     if declared is None or not declared.in_cloud or declared.fixed_marker:
         return False
-    return record.marked or record.needs_marker or declared.carries_marker
+    return record.tenure is not Tenure.UNMARKED or declared.carries_marker
 
 
-def _bears_marker(record: Record) -> bool:
+def _should_bear_marker(record: Record) -> bool:
     """An adopted object may have had no room for one. One that Hearth makes has it from the start."""
-    return record.marked or not record.was_ready
-
-
-def _differs(found: Json) -> bool:
-    return unmarked(found) != found
+    return record.tenure is not Tenure.UNMARKED or not record.was_ready
 
 
 def unmarked_blocker(record: Record) -> Blocked:
     return Blocked(
         Reason.OWNERSHIP_UNCONFIRMED,
-        f"{record.type} {record.physical_id} no longer carries this Stack's marker, so it is not changed or "
+        f"{record.type} {record.physical_id} does not carry this Stack's marker, so it is not changed or "
         "deleted. It may have been retained or abandoned before this ledger was restored, or someone has "
         "removed the marker. Claim it if it is still the Stack's, or abandon it to leave it in the cloud.",
     )

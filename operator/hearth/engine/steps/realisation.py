@@ -2,24 +2,29 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from hearth.cloud.errors import QuotaExceeded, Refused
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model import lifecycle
+from hearth.engine.model.record import Doubt, Policy, Record, Tenure
 from hearth.engine.model.report import Action
+from hearth.engine.model.states import Stage
 from hearth.engine.plan.adoption import Candidate
 from hearth.engine.plan.decisions import Decision, Differences, decide
 from hearth.engine.plan.names import Names
 from hearth.engine.plan.wants import Want, part_wants
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import together
+from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.waits import Subject
-from hearth.engine.session import Session, in_cloud
+from hearth.engine.steps.creation import Creation
 from hearth.engine.steps.exclusives import Exclusives
-from hearth.engine.steps.marking import mark_adopted
+from hearth.engine.steps.marking import Marking
 from hearth.engine.steps.removal import Removal
+from hearth.engine.steps.stepper import Stepper
 from hearth.engine.steps.vanishing import note_the_vanished
 from hearth.resources.outcomes import Blocked, Failed, InUse, Reason
 from hearth.resources.schema import Effect
@@ -29,163 +34,170 @@ def _merged(*lists: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(item for items in lists for item in items))
 
 
+@dataclass
 class Realisation:
-    def __init__(self, session: Session, removal: Removal, names: Names, differences: Differences) -> None:
-        self._session = session
-        self._removal = removal
-        self._names = names
-        self._differences = differences
-        self._exclusives = Exclusives(session, removal)
+    stepper: Stepper
+    events: Events
+    creation: Creation
+    marking: Marking
+    removal: Removal
+    names: Names
+    differences: Differences
+
+    def __post_init__(self) -> None:
+        self._contexts = contexts = self.stepper.contexts
+        self._ledger, self._control, self._retries = contexts.ledger, contexts.control, self.stepper.retries
+        self._exclusives = Exclusives(self._ledger, contexts, self.stepper, self.removal)
 
     async def take_over(self, want: Want, candidate: Candidate) -> None:
         """Record an existing object as the Stack's own. It is marked when it is next realised."""
-        ledger, record = self._session.ledger, candidate.record
+        ledger, record = self._ledger, candidate.record
 
         async def write() -> None:
             for part in candidate.parts:
                 part.needs = list(want.needs)
             record.needs = _merged(want.needs, list(record.parts.values()))
-            record.stale = _merged([difference.property for difference in candidate.differences])
+            if stale := [difference.property for difference in candidate.differences]:
+                lifecycle.update(record, record.changed_at, stale)
             for each in (record, *candidate.parts):
-                if each.policy is not Policy.EXTERNAL:
-                    each.claims = list(self._session.type_of(each).exclusive(each.props))
+                if not each.external:
+                    each.exclusives = list(each.declared.exclusive(each.props))
                 ledger.put(each)
             await ledger.flush()
 
-        self._session.taken_over.add(record.id)
-        await self._session.persist(Subject(want.path, want.type.name), write)
-        self._session.tell("Adopted", record)
+        self._contexts.memory.taken_over.add(record.id)
+        await self._retries.run(Subject(want.path, want.type.name), write)
+        self.events.tell("Adopted", record)
 
     async def realise(self, want: Want, decision: Decision) -> Record:
         if decision.record and want.policy is not Policy.EXTERNAL:
-            await mark_adopted(self._session, decision.record, replacing=decision.action is Action.REPLACE)
+            await self.marking.mark_adopted(decision.record, replacing=decision.action is Action.REPLACE)
         record = await self._begin(want, decision)
         if not want.owner:
             # A copy that was never ready serves nobody, and may hold quota that the new one needs.
-            copies = self._session.ledger.at(want.path)
-            self._removal.doom(copy for copy in copies if copy is not record and not copy.was_ready)
+            copies = self._ledger.at(want.path)
+            self.removal.doom(copy for copy in copies if copy is not record and not copy.was_ready)
         await self._carry_out(want, record)
         return record
 
     async def _begin(self, want: Want, decision: Decision) -> Record:
         """Choose the record, and note in it what is about to be done."""
-        session, record = self._session, decision.record
+        record = decision.record
         if decision.action is Action.KEEP:
             assert record
             return record
         if decision.action is Action.REPLACE or record is None:
-            record = want.new_record(session)
-        elif record.state is Stage.DELETING:
-            await session.attend(record, self._revive)
+            record = want.new_record(self._contexts.records)
+        elif record.stage is Stage.DELETING:
+            await self.stepper.run(record, self._revive)
 
         async def write() -> None:
-            if record.props != want.props and record.props not in record.earlier:
-                record.earlier = [*record.earlier, record.props]
-                if record.settles_at and record.sent_props is None:
-                    record.sent_props = record.props
+            former = None if record.props == want.props else record.props
+            if record.doubt and record.doubt.sent is None:
+                record.doubt = Doubt(record.doubt.until, former)
             record.props, record.pins, record.about = want.props, want.pins, want.type.about(want.props)
             record.secret = _merged(record.secret, want.secret)
             record.needs = _merged(record.needs, want.needs)
-            record.claims = _merged(record.claims, list(want.type.exclusive(want.props)))
+            record.exclusives = _merged(record.exclusives, list(want.type.exclusive(want.props)))
             if record.was_ready:
-                record.stale = _merged(record.stale, list(decision.effects))
+                lifecycle.update(record, self._contexts.host.now(), decision.effects, former)
             else:
                 record.answers = _merged(record.answers, want.answers)
-            session.move(record, Stage.UPDATING if record.was_ready else Stage.CREATING)
-            session.redact.learn_record(record)
+            self._contexts.records.put(record)
+            self._contexts.redact.learn_record(record)
 
-        await session.persist(Subject(want.path, want.type.name), write)
+        await self._retries.run(Subject(want.path, want.type.name), write)
         return record
 
     async def _carry_out(self, want: Want, record: Record) -> None:
-        session = self._session
-        if want.policy is Policy.EXTERNAL and record.policy is not Policy.EXTERNAL:
-            await session.attend(record, self._hand_over)
-        if record.state is not Stage.READY:
+        self.stepper.ownership.links.accept(record, want.props)
+        if want.policy is Policy.EXTERNAL and not record.external:
+            await self.stepper.run(record, self._hand_over)
+        if record.stage is not Stage.READY:
             await self._tend_parts(want, record)
             await self._exclusives.free_for(record, list(want.type.exclusive(want.props)))
-            await session.attend(record, self._update if record.was_ready else self._create)
+            await self.stepper.run(record, self._update if record.was_ready else self._create)
             if want.type.in_cloud:
-                session.tell("Updated" if record.was_ready else "Created", record)
+                self.events.tell("Updated" if record.was_ready else "Created", record)
         await self._set_policies(want, record)
         if record.left and want.policy is not Policy.EXTERNAL:
-            raise session.control.start_over()
+            raise self._control.start_over()
         self._finish(want, record)
 
     async def _set_policies(self, want: Want, owner: Record) -> None:
         """A part may be in another chunk, so it is retained durably before its owner counts as ready."""
-        ledger = self._session.ledger
+        ledger = self._ledger
         parts = want.type.parts(want.props) if owner.parts else {}
         for key, part in parts.items():
             record = ledger.get(owner.parts.get(key, ""))
-            if record and record.policy is not Policy.EXTERNAL:
+            if record and not record.external:
                 record.policy = Policy.RETAIN if part.retain else Policy.DELETE
                 ledger.put(record)
-        if owner.state is not Stage.READY and any(part.retain for part in parts.values()):
-            await self._session.persist(Subject.of(owner), ledger.flush)
+        if owner.stage is not Stage.READY and any(part.retain for part in parts.values()):
+            await self._retries.flush(Subject.of(owner))
 
     def _finish(self, want: Want, record: Record) -> None:
-        session, ledger = self._session, self._session.ledger
-        if record.state is not Stage.READY:
-            reference = want.type.reference(session.context(record))
+        ledger = self._ledger
+        if record.stage is not Stage.READY:
+            reference = want.type.reference(self._contexts.of(record))
             record.reference = None if reference == record.physical_id else reference
-            session.redact.learn_record(record)
+            self._contexts.redact.learn_record(record)
             record.attributes = {
                 name: value
                 for name, value in record.attributes.items()
                 if not want.type.follows(name, record.stale)
             }
-            record.claims = list(want.type.exclusive(want.props))
-            record.earlier, record.stale, record.was_ready = [], [], True
+            record.exclusives = list(want.type.exclusive(want.props))
         record.pins, record.secret, record.spare = want.pins, list(want.secret), want.spare
         record.needs = _merged(want.needs, list(record.parts.values()))
-        record.left = record.reclaimable = False
+        record.tenure = Tenure.UNMARKED if record.left else record.tenure
         if not want.owner:
             record.policy = want.policy
-        session.move(record, Stage.READY)
-        self._settle(record)
+        lifecycle.finish(record, self._contexts.host.now())
+        self._contexts.records.put(record)
+        self._note_in_place(record)
 
         for part_record in ledger.parts_of(record):
             if part_record.id in record.parts.values():
                 part_record.needs = list(want.needs)
                 ledger.put(part_record)
-                self._settle(part_record)
+                self._note_in_place(part_record)
             else:
-                self._removal.doom([part_record])
-        self._removal.watch(record)
+                self.removal.doom([part_record])
+        self.removal.watch(record)
 
-    def _settle(self, record: Record) -> None:
-        self._session.waits.clear(Subject.of(record))  # that of a step which a restart made needless
-        self._removal.ordering.settle(record)
+    def _note_in_place(self, record: Record) -> None:
+        self._retries.waits.clear(Subject.of(record))  # that of a step which a restart made needless
+        self.removal.ordering.note_in_place(record)
 
     async def _tend_parts(self, want: Want, owner: Record) -> None:
-        session = self._session
         subject = Subject(want.path, want.type.name)
-        wants = await session.persist(subject, partial(part_wants, session, self._names, want, owner))
+        wants = await self._retries.run(subject, partial(part_wants, self._ledger, self.names, want, owner))
         if not wants and not owner.parts:
             return
         begun: dict[str, tuple[Want, Record]] = {}
         for key, (part, wanted) in wants.items():
-            decision = await session.persist(subject, partial(self._decide_part, wanted, owner))
+            decision = await self._retries.run(subject, partial(self._decide_part, wanted, owner))
             begun[key] = wanted, await self._begin(wanted, decision)
             if owner.was_ready and owner.parts.get(key) != begun[key][1].id:
-                owner.stale = _merged(owner.stale, [part.property])
+                lifecycle.update(owner, self._contexts.host.now(), [part.property])
         owner.parts = {key: record.id for key, (_, record) in begun.items()}
         owner.needs = _merged(owner.needs, list(owner.parts.values()))
-        session.ledger.put(owner)
+        self._ledger.put(owner)
         await together(self._carry_out(wanted, record) for wanted, record in begun.values())
 
     async def _decide_part(self, want: Want, owner: Record) -> Decision:
-        session = self._session
         copies = [
-            p for p in session.ledger.parts_of(owner) if p.path == want.path and p.id not in session.doomed
+            p
+            for p in self._ledger.parts_of(owner)
+            if p.path == want.path and p.id not in self._contexts.fates.doomed
         ]
         copies.sort(key=lambda part: -part.serial)
         # A plan shows a part only through its owner, so drift never has one replaced.
         mendable = {
             copy.id: [
                 difference
-                for difference in self._differences.get(copy.id, ())
+                for difference in self.differences.get(copy.id, ())
                 if want.type.effect(difference.property, copy.props, want.props) is Effect.UPDATE
             ]
             for copy in copies
@@ -195,23 +207,23 @@ class Realisation:
     async def _create(self, ctx: RecordContext) -> None:
         try:
             async with self._explaining(ctx):
-                await self._removal.creation.step(ctx)
+                await self.creation.step(ctx)
         except Refused as refusal:
             may_be_a_name = not ctx.id and not isinstance(refusal, QuotaExceeded)
-            if may_be_a_name and await self._names.unpin_the_dead(ctx.record):
-                raise self._session.control.start_over() from None
+            if may_be_a_name and await self.names.unpin_the_dead(ctx.record):
+                raise self._control.start_over() from None
             raise
 
     async def _update(self, ctx: RecordContext) -> None:
-        record, ledger = ctx.record, self._session.ledger
+        record, ledger = ctx.record, self._ledger
         for follower in ledger.about(record) if ctx.changed.intersection(ctx.type.unsettles) else ():
-            if in_cloud(follower):
+            if follower.in_cloud:
                 follower.recheck = True
                 ledger.put(follower)
         if ctx.type.in_cloud:
             await ctx.save()
         found = await self._existing(ctx)
-        await self._session.ownership.require(record)
+        await self.stepper.ownership.require(record)
         if record.recheck:
             async with self._explaining(ctx):
                 await ctx.type.regain(ctx, found)
@@ -221,7 +233,8 @@ class Realisation:
             mendable = [
                 name for name in differing if ctx.type.effect(name, ctx.props, ctx.props) is Effect.UPDATE
             ]
-            record.stale, record.recheck = _merged(record.stale, mendable), False
+            lifecycle.update(record, ctx.now(), mendable)
+            record.recheck = False
             await ctx.save()
         if record.stale:
             async with self._explaining(ctx):
@@ -233,30 +246,31 @@ class Realisation:
         try:
             yield
         except InUse as refusal:
-            raise self._removal.diagnose(ctx, refusal) from None
+            raise self.removal.diagnose(ctx, refusal) from None
         except (Refused, Blocked) as refusal:
             rejected = refusal.reason is Reason.REJECTED if isinstance(refusal, Blocked) else True
             may_be_gone = rejected and not isinstance(refusal, QuotaExceeded)
-            if may_be_gone and await note_the_vanished(self._session, ctx.record):
-                raise self._session.control.start_over() from None
+            if may_be_gone and await note_the_vanished(self._contexts, ctx.record):
+                raise self._control.start_over() from None
             raise
 
     async def _revive(self, ctx: RecordContext) -> None:
         try:
             await ctx.type.finish(ctx, await self._existing(ctx))
         except Failed:
-            ctx.record.refused = False
-            raise self._session.control.start_over() from None
-        ctx.record.refused, ctx.record.recheck = False, True
+            lifecycle.delete(ctx.record, ctx.now())
+            raise self._control.start_over() from None
+        lifecycle.revive(ctx.record, ctx.now())
+        ctx.record.recheck = True
 
     async def _hand_over(self, ctx: RecordContext) -> None:
         """The template now gives the Stack's own object as an `external_id`."""
         await self._existing(ctx)
-        await self._session.ownership.unmark(ctx.record)
-        self._session.ledger.give_up(ctx.record)
+        await self.stepper.ownership.unmark(ctx.record)
+        self._ledger.give_up(ctx.record, Tenure.UNMARKED)
 
     async def _existing(self, ctx: RecordContext) -> Json:
         if (found := await ctx.type.read(ctx)) is None:
-            ctx.record.vanished = True
-            raise self._session.control.start_over()
+            lifecycle.vanish(ctx.record)
+            raise self._control.start_over()
         return found

@@ -3,9 +3,11 @@
 from contextlib import suppress
 
 from hearth.cloud.errors import CloudError
-from hearth.engine.model.record import Policy, Record, Stage
+from hearth.engine.model import lifecycle
+from hearth.engine.model.record import Record
+from hearth.engine.model.states import Stage
+from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
-from hearth.engine.session import Session
 from hearth.resources.catalog import find_type
 from hearth.resources.lookups import map_references
 from hearth.resources.outcomes import Blocked
@@ -14,30 +16,30 @@ from hearth.resources.outcomes import Blocked
 _MOST_UPSTREAM = 50
 
 
-async def note_the_vanished(session: Session, record: Record) -> bool:
+async def note_the_vanished(contexts: Contexts, record: Record) -> bool:
     """True if an object that the record names, or silently relies on, is found to be gone."""
-    suspects = dict.fromkeys([*_named(session, record), *_upstream(session, record)])
-    return any(await together(_is_gone(session, other) for other in suspects))
+    suspects = dict.fromkeys([*_named(contexts, record), *_upstream(contexts, record)])
+    return any(await together(_is_gone(contexts, other) for other in suspects))
 
 
-def _named(session: Session, record: Record) -> list[Record]:
+def _named(contexts: Contexts, record: Record) -> list[Record]:
     """And their parts without data: a floating IP, for one, cannot reach a server that has lost its port."""
-    ledger, ids = session.ledger, list(session.context(record).parts.values())
-    map_references(session.type_of(record).properties, record.props, lambda _, value: ids.append(value))
+    ledger, ids = contexts.ledger, list(contexts.of(record).parts.values())
+    map_references(record.declared.properties, record.props, lambda _, value: ids.append(value))
     named = [copies[0] for copies in map(ledger.with_id, dict.fromkeys(ids)) if copies]
     parts = filter(None, (ledger.get(part) for each in named for part in each.parts.values()))
-    harmless = [part for part in parts if not session.type_of(part).holds_data(part.props)]
+    harmless = [part for part in parts if not part.declared.holds_data(part.props)]
     return list(filter(_is_believed_in_place, (*named, *harmless)))
 
 
-def _upstream(session: Session, record: Record) -> list[Record]:
+def _upstream(contexts: Contexts, record: Record) -> list[Record]:
     """The nearest first. A server, for one, is refused when its network has lost its subnet."""
-    ledger, queue, seen = session.ledger, [record], {record}
+    ledger, queue, seen = contexts.ledger, [record], {record}
     found: list[Record] = []
     for current in queue:
         members = ledger.inside(current.path) if current.container else ()
         for other in (*filter(None, map(ledger.get, current.needs)), *members):
-            if other not in seen and other.id not in session.doomed:
+            if other not in seen and other.id not in contexts.fates.doomed:
                 seen.add(other)
                 queue.append(other)
                 found += [other] if _is_precondition(other) and _is_believed_in_place(other) else []
@@ -52,13 +54,13 @@ def _is_precondition(record: Record) -> bool:
 
 
 def _is_believed_in_place(record: Record) -> bool:
-    return record.state is Stage.READY and record.policy is not Policy.EXTERNAL and not record.vanished
+    return record.stage is Stage.READY and not record.external and not record.vanished
 
 
-async def _is_gone(session: Session, record: Record) -> bool:
+async def _is_gone(contexts: Contexts, record: Record) -> bool:
     with suppress(CloudError, Blocked):  # it must hide neither the refusal nor what the other reads find
-        ctx = await session.enter(record)
-        if await ctx.type.read(ctx) is None and record in session.ledger and record.state is Stage.READY:
-            record.vanished = True
-            session.ledger.put(record)
+        ctx = await contexts.enter(record)
+        if await ctx.type.read(ctx) is None and record in contexts.ledger and record.stage is Stage.READY:
+            lifecycle.vanish(record)
+            contexts.ledger.put(record)
     return record.vanished

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from hearth.cloud.collections import IMAGES, PORTS, SERVERS, VOLUMES
 from hearth.cloud.errors import Forbidden, NotFound, Refused
+from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
 from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
@@ -69,6 +70,8 @@ async def _account_for_volumes(ctx: Context, found: Json) -> None:
     for volume_id, flagged in attached.items():
         # Such a volume is left to its own record, which may back it up first, or to its next server.
         own = ctx.sibling(volume_id) or volume_id in ctx.data.get("spared", ()) or ctx.still_named(volume_id)
+        if not own and volume_id in asked and _is_anothers(ctx, await VOLUMES.get(ctx.cloud, volume_id)):
+            own = True
         if not own and volume_id in asked:
             if flagged or ctx.data.get("unflagged"):
                 doomed.append(volume_id)
@@ -86,6 +89,11 @@ async def _account_for_volumes(ctx: Context, found: Json) -> None:
     ):
         ctx.data["volumes"] = notes
         await ctx.save()
+
+
+def _is_anothers(ctx: Context, volume: Json | None) -> bool:
+    """A template cannot hand over what another Stack owns."""
+    return bool(volume and (marker := marker_of(volume)) and marker.ledger != ctx.marker.ledger)
 
 
 async def _holder(ctx: Context, volume_id: str) -> Holder:
@@ -128,7 +136,7 @@ async def _see_off(ctx: Context, volume_id: str) -> None:
     volume = await VOLUMES.get(ctx.cloud, volume_id)
     if volume and volume["status"] == "deleting":
         attempts.wait(waiting)
-    if volume and volume["status"] == "available" and not attempts.begun:
+    if volume and volume["status"] == "available" and not (attempts.begun or _is_anothers(ctx, volume)):
         with suppress(Refused):
             await VOLUMES.delete(ctx.cloud, volume_id)
             attempts.sent(waiting)

@@ -160,6 +160,8 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         if isinstance(error, NotSent) or not isinstance(error, Unavailable):  # nothing was rebuilt
             ctx.data.pop(_REBUILT_WITH, None)
             ctx.data["user_data"] = in_place
+        if isinstance(error, Refused):  # or a restart would rebuild it to be sure
+            await ctx.save()
         raise
     if new_user_data:
         ctx.data["user_data"] = user_data_digest(ctx)

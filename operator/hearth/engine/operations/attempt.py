@@ -1,0 +1,62 @@
+"""Puts the engine's parts together. Only operations see all of them; a step is given those that it needs."""
+
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model.goals import Apply, Goal, Host
+from hearth.engine.runtime.calls import Calls
+from hearth.engine.runtime.context import Contexts
+from hearth.engine.runtime.control import Control
+from hearth.engine.runtime.events import Events
+from hearth.engine.runtime.login import Login
+from hearth.engine.runtime.records import Records
+from hearth.engine.runtime.redaction import Redactor
+from hearth.engine.runtime.retries import Retries
+from hearth.engine.runtime.scratch import Fates, Memory, Prospects
+from hearth.engine.runtime.waits import Waits
+from hearth.engine.steps.claiming import Claims
+from hearth.engine.steps.creation import Creation
+from hearth.engine.steps.deletion import Deletion
+from hearth.engine.steps.marking import Marking
+from hearth.engine.steps.ordering import Ordering
+from hearth.engine.steps.ownership import Ownership
+from hearth.engine.steps.release import Release
+from hearth.engine.steps.removal import Removal
+from hearth.engine.steps.stepper import Stepper
+from hearth.engine.steps.strays import Strays
+from hearth.engine.steps.sweeps import Sweeps
+
+
+class Foundation:
+    """The parts that last as long as the ledger is open."""
+
+    def __init__(self, ledger: Ledger, host: Host) -> None:
+        self.ledger, self.host, self.memory = ledger, host, Memory()
+        self.redact = redact = Redactor()
+        for record in ledger:
+            redact.learn_record(record)
+        self.records = Records(ledger, host, redact)
+        self.events = Events(host, redact)
+        self.waits = Waits(ledger, host, redact)
+        self.calls = Calls(ledger, host, self.waits)
+        self.login = Login(ledger, host, self.calls)
+
+
+class Attempt:
+    """One try at a goal, with the parts that die with it. A new goal, or a stale plan, starts another."""
+
+    def __init__(self, base: Foundation, goal: Goal) -> None:
+        self.base, self.ledger, self.host = base, ledger, host = base, base.ledger, base.host
+        self.control = base.calls.control = control = Control()
+        self.fates = fates = Fates(ledger)
+        adopting = {each.id for each in goal.adopt.values()} if isinstance(goal, Apply) else set()
+        prospects, events, strays = Prospects(adopting, goal.claim), base.events, Strays()
+        self.contexts = contexts = Contexts(base.records, base.login, base.memory, control, fates, prospects)
+        self.retries = retries = Retries(ledger, control, base.waits, host.random)
+        self.ownership = ownership = Ownership(contexts, base.waits, events)
+        self.stepper = stepper = Stepper(contexts, retries, ownership)
+        self.release = release = Release(base.login, retries, events, ownership, goal.abandon)
+        self.creation = Creation(base.records, control, strays)
+        self.marking = Marking(contexts, retries, ownership)
+        self.claims = Claims(contexts, retries, events, ownership, release)
+        ordering, sweeps = Ordering(fates, control, host.now), Sweeps(base.records, events, strays)
+        deletion = Deletion(fates, events, strays, ordering, ownership, release)
+        self.removal = Removal(contexts, retries, stepper, ordering, deletion, release, sweeps)

@@ -1,0 +1,16 @@
+"""Creates and updates nothing, and goes on only with what needs no template."""
+
+from hearth.engine.model.goals import Hold
+from hearth.engine.operations.base import Operation
+from hearth.engine.plan.wishes import keep_as_wished
+
+
+class Holding(Operation[Hold]):
+    goal_type = Hold
+
+    async def run(self) -> None:
+        if self.goal.last:
+            await keep_as_wished(
+                self.attempt.contexts, self.attempt.base.events, self.goal.last, deleting=False
+            )
+        self.attempt.removal.tidy()

@@ -1,0 +1,60 @@
+"""The Stack's login. It is pinned to the project that the Stack's objects are in."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+
+from hearth.cloud.client import Cloud, Gate
+from hearth.cloud.wire import Identity
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model.goals import Host
+from hearth.engine.model.record import Record
+from hearth.resources.outcomes import Blocked, Reason
+
+_OBJECTS_AS_PROOF = 5
+
+
+@dataclass
+class Login:
+    ledger: Ledger
+    host: Host
+    gate: Gate
+    cloud: Cloud | None = None
+    is_stale: bool = False
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def __call__(self) -> Cloud:
+        async with self._turn:
+            if self.cloud is None or self.is_stale:
+                async with self.gate.interruptible():
+                    cloud = Cloud(await self.host.connect(), self.gate, self.ledger.head.id)
+                await self._pin(cloud)
+                self.cloud, self.is_stale = cloud, False
+            return self.cloud
+
+    async def _pin(self, cloud: Cloud) -> None:
+        head, found = self.ledger.head, cloud.identity
+        pinned = head.cloud
+        if pinned and _place(pinned) != _place(found) and (objects := self.ledger.in_cloud()):
+            moved = replace(pinned, cloud=found.cloud)
+            if _place(moved) != _place(found) or not await _sees_any(cloud, objects):
+                raise Blocked(
+                    Reason.CLOUD_MISMATCH,
+                    f"The Stack's objects are in {_place(pinned)}, "
+                    f"and the credentials are for {_place(found)}. "
+                    "Nothing is changed until they match again.",
+                )
+        head.cloud = found
+        self.ledger.put_head()
+
+
+async def _sees_any(cloud: Cloud, objects: list[Record]) -> bool:
+    """Whether another Keystone address leads to the same cloud. Only its objects can show that."""
+    listed = [(r, c) for r in objects if (c := r.declared.collection) and c.marked_by and r.physical_id]
+    for record, collection in listed[:_OBJECTS_AS_PROOF]:
+        if await collection.get(cloud, record.physical_id):
+            return True
+    return False
+
+
+def _place(identity: Identity) -> str:
+    return f"project {identity.project_id} of region {identity.region} at {identity.cloud}"

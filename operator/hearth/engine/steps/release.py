@@ -1,0 +1,89 @@
+"""Lets an object stay in the cloud when its record goes, because it is retained, abandoned or left."""
+
+import asyncio
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from hearth.cloud.errors import CloudError, Refused
+from hearth.engine.model.record import Record, Tenure
+from hearth.engine.runtime.events import Events
+from hearth.engine.runtime.login import Login
+from hearth.engine.runtime.retries import Retries
+from hearth.engine.runtime.waits import Subject
+from hearth.engine.steps.ownership import LEFT_AS_LINK, WHY_LEFT, Ownership
+from hearth.resources.outcomes import Blocked, Waiting
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Release:
+    login: Login
+    retries: Retries
+    events: Events
+    ownership: Ownership
+    to_abandon: Collection[str]
+    """The goal's entries `PATH@ID`. For a delete, the ledger's id stands for all."""
+    _cloud_lost: bool = False
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def is_abandoned(self, record: Record) -> bool:
+        """Whether a user has asked to forget this record, its owner or a nested stack around it."""
+        if record.abandoned or not self.to_abandon:
+            return record.abandoned
+        ledger = self.retries.ledger
+        if ledger.head.deleting and ledger.head.id in self.to_abandon:
+            return True
+        prefixes = [record.path[:end] for end, letter in enumerate(record.path) if letter == "/"]
+        around = [other for path in prefixes for other in ledger.at(path) if other.container]
+        named = [record, *around, *filter(None, [ledger.get(record.owner)])]
+        return any(entry in self.to_abandon for r in named for entry in r.entries)
+
+    async def abandon(self, record: Record) -> bool:
+        """True if only this object is abandoned, and not a second one that a late call may yet make."""
+        ledger = self.retries.ledger
+        await self.retries.flush(Subject.of(record))
+        if record.physical_id and record.in_cloud and not record.external:
+            proven = False
+            try:  # the cloud may be lost for good, so logging in and unmarking are each tried once
+                proven = await self._cloud_answers() and not await self.unmark(record)
+            except (CloudError, Blocked, Waiting) as error:
+                logger.warning("%s", self.events.redact(f"{record.path} keeps its marker: {error}"))
+            if not proven:
+                ledger.give_up(record, Tenure.LEFT)
+        await self.disown(record)
+        self.events.tell("Abandoned", record, warning=True)
+        if alone := bool(record.physical_id) and not (self._cloud_lost or ledger.head.id in self.to_abandon):
+            record.foreign = [*record.foreign, record.physical_id]
+        return alone
+
+    async def unmark(self, record: Record) -> bool:
+        """True if the object had been let go already."""
+        try:
+            return await self.ownership.unmark(record) in WHY_LEFT
+        except Refused:
+            self.events.tell("MarkerKept", record, "The cloud refused to unmark", warning=True)
+            return False
+
+    async def disown(self, record: Record) -> None:
+        """Notes in other records what they could not tell once this one is gone."""
+        ledger = self.retries.ledger
+        # An object that stays must not pass for the late outcome of a create call with the same key.
+        doubting = ledger.in_doubt(record.type) if record.physical_id else ()
+        for other in doubting:
+            other.foreign = list(dict.fromkeys([*other.foreign, record.physical_id]))
+            ledger.put(other)
+        for link in self.ownership.links.of(record) if record.left else ():
+            self.ownership.leave(link, LEFT_AS_LINK, as_link=True)
+        if doubting or record.left:
+            await self.retries.flush(Subject.of(record))
+
+    async def _cloud_answers(self) -> bool:
+        async with self._turn:
+            if not self._cloud_lost:
+                try:
+                    await self.login()
+                except (CloudError, Blocked):
+                    self._cloud_lost = True
+        return not self._cloud_lost

@@ -1,0 +1,35 @@
+"""Runs a step on one record: logged in, behind the ownership gate, and again until it returns."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hearth.engine.model.record import Record
+from hearth.engine.runtime.context import Contexts, RecordContext
+from hearth.engine.runtime.retries import Retries
+from hearth.engine.runtime.waits import Subject
+from hearth.engine.steps.ownership import Ownership
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Stepper:
+    contexts: Contexts
+    retries: Retries
+    ownership: Ownership
+
+    async def run(self, record: Record, step: Callable[[RecordContext], Awaitable[T]]) -> T:
+        """The notes that the step makes in the record are kept, whatever its outcome."""
+        records = self.contexts.records
+
+        async def once() -> T:
+            try:
+                await records.catch_up(record)
+                ctx = await self.contexts.enter(record)
+                return await self.ownership.guard(record, lambda: step(ctx))
+            finally:
+                if record in records.ledger:
+                    records.ledger.put(record)
+
+        return await self.retries.run(Subject.of(record), once)

@@ -1,0 +1,60 @@
+"""Watches a record in doubt until no create call can land any more, and records each surplus copy."""
+
+import copy
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from hearth.cloud.wire import Json
+from hearth.engine.model.record import CopyOf, Record
+from hearth.engine.model.states import Building
+from hearth.engine.runtime.context import RecordContext
+from hearth.engine.runtime.events import Events
+from hearth.engine.runtime.records import Records
+from hearth.engine.runtime.waits import MayStillLand
+from hearth.engine.steps.strays import Strays
+
+_POLL = 5.0
+
+
+@dataclass(frozen=True)
+class Sweeps:
+    records: Records
+    events: Events
+    strays: Strays
+
+    def step(self, remove: Callable[[list[Record]], None]) -> Callable[[RecordContext], Awaitable[None]]:
+        """The step of one record's sweep. It gives the surplus copies to `remove`."""
+        answering_since = math.inf
+        # A Neutron that has just started lists nothing while it loads its policy rules.
+        warming_up = min(_POLL, self.records.host.settle_time / 4)
+
+        async def look(ctx: RecordContext) -> None:
+            nonlocal answering_since
+            record, started, since, answering_since = ctx.record, ctx.now(), answering_since, math.inf
+            if record.left and not ctx.type.carries_marker:  # whatever has its key now is another's
+                record.doubt = None
+                return
+            async with self.strays.one_at_a_time(ctx):
+                remove([self._surplus(record, found) for found in await self.strays.of(ctx)])
+            answering_since = min(since, started)
+            if started < (
+                ends := max(record.doubt.until if record.doubt else 0, answering_since + warming_up)
+            ):
+                wait = min(_POLL, max(ends - ctx.now(), 0))
+                raise MayStillLand(
+                    "A create call that went unanswered may still land.", after=wait, expected=True
+                )
+            record.doubt = None
+
+        return look
+
+    def _surplus(self, original: Record, found: Json) -> Record:
+        record = self.records.new(original.path, original.type, state=Building(), role=CopyOf(original.id))
+        record.physical_id, record.user_id = str(found["id"]), original.user_id
+        sent = original.doubt.sent if original.doubt else None
+        record.props, record.secret, record.name = sent or original.props, original.secret, original.name
+        record.data, record.needs = copy.deepcopy(original.data), list(original.needs)
+        self.records.ledger.put(record)
+        self.events.tell("DuplicateFound", record, "Removing a late second copy of", warning=True)
+        return record

@@ -32,8 +32,8 @@ demo: $(INSTALLED) ## Create and delete a Stack on a local control plane and a s
 test: $(INSTALLED) ## Run the tests that need no OpenStack
 	$(PYTEST) -n $(WORKERS) --dist loadfile -m 'not lab and not slow' $(APART) --ignore=tests/packaging $(ARGS)
 
-test-slow: $(INSTALLED) ## Run the tests of several replicas, and more seeds of the simulation
-	$(PYTEST) -n $(SLOW_WORKERS) --dist loadfile -m 'slow and not lab' tests/availability tests/simulation $(ARGS)
+test-slow: $(INSTALLED) ## Run the tests marked slow, such as those of several replicas
+	$(PYTEST) -n $(SLOW_WORKERS) --dist loadfile -m 'slow and not lab' $(APART) --ignore=tests/packaging $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/ruff check $(SOURCES)

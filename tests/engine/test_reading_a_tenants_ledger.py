@@ -10,13 +10,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hearth.engine import codec
-from hearth.engine.chunks import TooLarge
 from hearth.engine.engine import Engine
-from hearth.engine.goals import Host
-from hearth.engine.ledger import Ledger
-from hearth.engine.record import Head, Record, State, Wait
-from hearth.engine.store import LedgerUnreadable
+from hearth.engine.ledger import codec
+from hearth.engine.ledger.chunks import TooLarge
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import LedgerUnreadable
+from hearth.engine.model.goals import Host
+from hearth.engine.model.record import Head, Record, Wait
+from hearth.engine.model.states import Ready
 from hearth.kube.ledgers import chunk_data
 from hearth.template.limits import MIB, Limits
 from hearth.template.outline import is_deeper, outline
@@ -100,7 +101,7 @@ async def test_a_full_ledger_takes_no_new_record_but_takes_notes_and_opens_again
     ledger = Ledger.new(store, Random(0), limits=SMALL)
     with pytest.raises(TooLarge, match=TOO_LARGE):
         for number in range(1000):
-            ledger.put(Record(**record(number, state=State.READY, props={"user_data": "x" * 10_000})))
+            ledger.put(Record(**record(number, state=Ready(), props={"user_data": "x" * 10_000})))
     for each in ledger:
         each.state, each.wait = State.DELETING, Wait("InUse", "x" * 1000, 0)
         ledger.put(each)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hearth.engine.examine import examine
-from hearth.engine.goals import Apply
+from hearth.engine.graph.examine import examine
+from hearth.engine.model.goals import Apply
 from hearth.template.bundle import Bundle
 from hearth.template.limits import MIB, Limits
 from tests.engine.shapes import NOTHING, SHAPES, value

@@ -16,7 +16,7 @@ import typer
 
 from hearth.cli.output import UserError, warn
 
-# The command `some-name` is the function `command` in cli/some_name.py.
+# The command `some-name` is the function `command` in cli/commands/some_name.py.
 COMMANDS = {
     "run": "Run the operator.",
     "demo": "Try Hearth on a local control plane and a simulated cloud.",
@@ -77,7 +77,7 @@ def application(arguments: Sequence[str]) -> typer.Typer:
     for name, summary in COMMANDS.items():
         function = _listed_only
         if name == chosen:
-            function = importlib.import_module(f"hearth.cli.{name.replace('-', '_')}").command
+            function = importlib.import_module(f"hearth.cli.commands.{name.replace('-', '_')}").command
         app.command(name, short_help=summary)(function)
     return app
 

@@ -9,12 +9,10 @@ from typing import Annotated, TextIO
 
 import typer
 
+from hearth.query.errors import UserError
+
 # Control characters other than tab and newline, direction overrides, and undecodable bytes.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-class UserError(Exception):
-    """Something that the user can mend. It is printed without a traceback, and the exit code is 1."""
 
 
 class Format(StrEnum):

@@ -90,7 +90,7 @@ async def stack(stacks):
 
 @pytest.fixture(scope="session")
 def cluster():
-    from hearth.cli.crds import manifests
+    from hearth.cli.commands.crds import manifests
     from hearth.sandbox.kubernetes import ControlPlane
 
     with ControlPlane(audit=True) as plane, pytest.MonkeyPatch.context() as patch:

@@ -7,7 +7,7 @@ from tests.support.waiting import eventually
 
 
 def test_each_stack_and_each_orphan_has_one_shard(team, simulated, operator, replicas, monkeypatch):
-    monkeypatch.setattr("hearth.cli.why.PATIENCE", 0)
+    monkeypatch.setattr("hearth.cli.commands.why.PATIENCE", 0)
     [a] = replicas("a", flags=["--log-format=json"])
     ids = {"name": "word", "stackOutputRef": {"name": "base", "output": "id"}}
     top = team.sharded("top", ECHO, "", parametersFrom=[ids])

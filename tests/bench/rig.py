@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kubernetes import client, config, watch
 
-from hearth.cli.crds import manifests
+from hearth.cli.commands.crds import manifests
 from hearth.sandbox.kubernetes import ControlPlane
 from tests.support.chart import install
 from tests.support.operator import GROUP, Operator, Tenant, condition

@@ -3,8 +3,8 @@ import json
 import pytest
 import yaml
 
-from hearth.cli.manifest import read_objects
-from hearth.cli.output import UserError
+from hearth.cli.files.manifest import read_objects
+from hearth.query.errors import UserError
 
 STACK = {"kind": "Stack", "metadata": {"name": "web"}, "spec": {"parameters": {"name": "Zoë \U0001f525"}}}
 YAML, JSON = yaml.dump(STACK, allow_unicode=True), json.dumps(STACK, indent="\t")

@@ -1,7 +1,7 @@
 import pytest
 
-from hearth.cli.freeing import freeing
-from hearth.cli.losses import loss
+from hearth.query.diagnosis.freeing import freeing
+from hearth.query.diagnosis.losses import loss
 from tests.cli.stacks import NET, ids, resources, volume
 from tests.support.commands import paste
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from hearth.cli import crds
+from hearth.cli.commands import crds
 from hearth.cli.main import COMMANDS, main
-from hearth.cli.output import UserError
+from hearth.query.errors import UserError
 
 OFFLINE = [name for name in ("crds", "pack", "validate", "render", "types") if name in COMMANDS]
 HEAVY = {"kubernetes", "kopf", "aiohttp", "openstack", "keystoneauth1"}

@@ -8,7 +8,7 @@ import copy
 import pytest
 
 from hearth.cli.heat import retirement
-from hearth.cli.output import UserError
+from hearth.query.errors import UserError
 
 NET = {"type": "OS::Neutron::Net"}
 RETAINED = NET | {"deletion_policy": "Retain"}

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from hearth.cli import retry, why
-from hearth.cli.freeing import freeing
-from hearth.cli.remedies import Remedies
+from hearth.cli.commands import retry, why
 from hearth.cloud.wire import Api
 from hearth.kube.names import REQUESTED_AT
+from hearth.query.diagnosis.freeing import freeing
+from hearth.query.diagnosis.remedies import Remedies
 from hearth.resources.outcomes import Reason
 from hearth.sandbox.kubernetes import program
 from tests.cli.stacks import NET, held_delete, ids, resources, volume

@@ -16,7 +16,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from hearth.cli import inputs
+from hearth.cli.files import inputs
 from hearth.engine.model.goals import Apply
 from hearth.template.documents import read_data
 from tests.corpus.configuration import configuration

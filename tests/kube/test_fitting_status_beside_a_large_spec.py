@@ -1,6 +1,6 @@
 import pytest
 
-from hearth.cli import why
+from hearth.cli.commands import why
 from hearth.kube.fitting import fitted, stored_size
 from hearth.sandbox.kubernetes import ApiError
 from tests.support.commands import Hearth

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from hearth.cli.run import guards
+from hearth.cli.commands.run import guards
 from hearth.kube.api import Kube
 from hearth.kube.config import Connection
 from hearth.kube.runtime import Settings

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from hearth.cli.crds import manifests
+from hearth.cli.commands.crds import manifests
 from hearth.cloud.wire import Api
 from hearth.sandbox.kubernetes import ApiError
 from hearth.sandbox.openstack import Effect

@@ -13,7 +13,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from hearth.cli.crds import manifests
+from hearth.cli.commands.crds import manifests
 from hearth.cloud.wire import Api
 from hearth.sandbox.kubernetes import ControlPlane
 from hearth.sandbox.openstack.core.table import Table

@@ -5,11 +5,11 @@ import json
 import pytest
 import yaml
 
+from hearth.cli.commands.import_heat import kubernetes_name, manifests
+from hearth.cli.files.printing import check_size
 from hearth.cli.heat.takeover import Given, prepare
-from hearth.cli.import_heat import kubernetes_name, manifests
-from hearth.cli.output import UserError
-from hearth.cli.printing import check_size
 from hearth.engine.graph.offline import render
+from hearth.query.errors import UserError
 from hearth.template.limits import Limits
 from tests.support.commands import run
 from tests.support.stacks import hot, resource

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from hearth.cli.crds import manifests
+from hearth.cli.commands.crds import manifests
 from hearth.sandbox.kubernetes import ControlPlane
 from tests.soak.journal import Journal
 from tests.soak.soak import USERS, Soak

@@ -8,7 +8,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hearth.cli.packing import to_yaml
+from hearth.cli.files.packing import to_yaml
 from hearth.engine.graph.examine import examine
 from hearth.engine.graph.offline import render, runaway
 from hearth.template.bundle import Bundle

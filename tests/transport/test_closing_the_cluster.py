@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from hearth.cli.run import guards
+from hearth.cli.commands.run import guards
 from hearth.cloud.cluster import Cluster
 from hearth.cloud.errors import NotSent
 from hearth.cloud.wire import Api, Request

@@ -14,7 +14,8 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.output import UserError, warn
+from hearth.cli.terminal.output import warn
+from hearth.query.errors import UserError
 
 # The command `some-name` is the function `command` in cli/commands/some_name.py.
 COMMANDS = {

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from hearth.cli.crds import manifests
+from hearth.cli.commands.crds import manifests
 from hearth.sandbox.kubernetes import ApiError, ControlPlane
 from tests.deploy.values import EVERYTHING
 from tests.gitops.flux import CRDS, ArtifactServer, Source, crd

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from hearth.cli.packing import to_yaml
+from hearth.cli.files.packing import to_yaml
 from hearth.cloud.wire import Json
 from hearth.template.documents import read_document
 from hearth.template.errors import TemplateError

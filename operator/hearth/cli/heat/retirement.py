@@ -12,9 +12,10 @@ from collections.abc import Callable, Set
 from hearth.cli.heat import adoptions, stacks
 from hearth.cli.heat.hazards import hazards, keep_from_running, no_replacements
 from hearth.cli.heat.stacks import HeatStack
-from hearth.cli.output import UserError, itemized, one_line
+from hearth.cli.terminal.output import itemized, one_line
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
+from hearth.query.errors import UserError
 from hearth.resources.signals.software_deployment import SoftwareDeployment
 
 _POLL = 1.0

@@ -7,12 +7,13 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from hearth.cli.login import logging_in
-from hearth.cli.output import UserError, one_line
+from hearth.cli.terminal.output import one_line
 from hearth.cloud.client import Cloud, Service, segment
 from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Api, Json
 from hearth.kube.references import Reader
+from hearth.query.errors import UserError
+from hearth.query.login import logging_in
 from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
 from hearth.resources.container import Container

@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from hearth.cli.files.inputs import describe
+from hearth.cli.files.packing import to_yaml
 from hearth.cli.heat import adoptions, stacks
 from hearth.cli.heat.files import Relocation
 from hearth.cli.heat.parameters import sort_out
-from hearth.cli.inputs import describe
-from hearth.cli.output import UserError, itemized
-from hearth.cli.packing import to_yaml
+from hearth.cli.terminal.output import itemized
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
 from hearth.engine.graph.examine import examine
+from hearth.query.errors import UserError
 from hearth.template.bundle import Bundle
 from hearth.template.errors import TemplateError
 from hearth.template.library import Library

@@ -1,0 +1,101 @@
+"""`hearth abandon`.
+
+It names only what awaits deletion, or has lost its marker.
+An entry for a live object would lie in wait, and leak it later.
+"""
+
+from typing import Annotated
+
+import typer
+
+from hearth.cli.steering.forgetting import until_forgotten
+from hearth.cli.terminal.output import one_line, say
+from hearth.engine.model.record import Record
+from hearth.engine.model.states import Stage
+from hearth.kube import names
+from hearth.kube.entries import format_entries
+from hearth.kube.stack import Stack
+from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.errors import UserError
+from hearth.query.originals import original_of
+from hearth.query.view import View, read_view
+from hearth.resources.outcomes import Reason
+
+_WITHOUT_LEDGER = (Reason.LEDGER_UNREADABLE, Reason.OWNERSHIP_UNCONFIRMED)
+
+
+def command(
+    name: NameArgument,
+    path: Annotated[
+        str | None, typer.Argument(metavar="[PATH]", help="A resource or a nested stack, or PATH@ID.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Forget the whole ledger, when it or its cloud is lost.")
+    ] = False,
+    namespace: NamespaceOption = None,
+    context: ContextOption = None,
+) -> None:
+    """Give up deleting a resource. Hearth forgets it, and it stays in the cloud."""
+    if everything == (path is not None):
+        raise typer.BadParameter("Give either a path or --all.", param_hint="PATH")
+
+    async def abandon(cluster: Cluster) -> None:
+        view = await read_view(cluster, name)
+        original = await original_of(cluster, view)
+        if path is None or (path == view.ledger_id and not view.named_by(path)):
+            stack, entries, left = _may_lose_ledger(cluster, view), [view.ledger_id], view.records
+        else:
+            stack, chosen = view.require_own(cluster), _awaiting_deletion(view, path)
+            entries, left = [view.target(record) for record in chosen], view.with_members(chosen)
+        await cluster.annotate(
+            stack, names.ABANDON, lambda now: format_entries([*now.entries(names.ABANDON), *entries])
+        )
+        await until_forgotten(cluster, view, left, whole=entries == [view.ledger_id])
+        if original:
+            say(f"This copy of ledger {view.ledger_id} is dropped. Its objects stay with Stack {original}.")
+            return
+        say(one_line(f"Stack {name} abandons {', '.join(entries)}."))
+        if objects := [record for record in left if record.physical_id and record.in_cloud]:
+            whose = "now yours to remove" if view.owned else "still the original's if it runs elsewhere"
+            say(f"Left in the cloud, and {whose}:")
+            for record in objects:
+                say("  " + one_line(view.shown(record)))
+        elif view.fault:
+            ref = stack.spec.cloud_credentials_ref
+            audit = cluster.hearth("audit", "--secret", ref.secret_name, "--cloud", ref.cloud_name)
+            say(f"To list what is left in the cloud: {audit}")
+
+    in_cluster(namespace, context, abandon)
+
+
+def _may_lose_ledger(cluster: Cluster, view: View) -> Stack:
+    stack = view.stack or view.require_own(cluster)
+    if not view.ledger_id:
+        raise UserError(f"Stack {view.name} has no ledger.")
+    blockers = stack.status.get("blockers", ())
+    stalled = any(each["reason"] in _WITHOUT_LEDGER and not each.get("path") for each in blockers)
+    if not (view.deleting or stalled):
+        raise UserError(
+            f"Stack {view.name} is not being deleted. To delete it and keep its cloud objects, "
+            "set deletionPolicy: Retain first."
+        )
+    return stack
+
+
+def _awaiting_deletion(view: View, path: str) -> list[Record]:
+    copies = view.copies(path)
+    if view.deleting:
+        return copies
+    blockers = view.stack.status.get("blockers", ()) if view.stack else ()
+    unconfirmed = [view.record_of(b) for b in blockers if b["reason"] == Reason.OWNERSHIP_UNCONFIRMED]
+    leaving = [
+        r
+        for r in view.with_members(copies)
+        if r.stage in (Stage.DELETING, Stage.SETTLING) or r in unconfirmed or r.left
+    ]
+    if not leaving:
+        raise UserError(
+            f"{path} is not being deleted. To take it out of the Stack and keep it, give it "
+            "deletion_policy: Retain, and then remove it from the template."
+        )
+    return leaving

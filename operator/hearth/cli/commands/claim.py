@@ -1,0 +1,117 @@
+"""`hearth claim`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated
+
+import typer
+
+from hearth.cli.terminal.output import one_line, say
+from hearth.engine.model.record import Policy, Record
+from hearth.kube import names
+from hearth.kube.entries import format_entries
+from hearth.kube.ledgers import claim_token
+from hearth.kube.stack import Stack
+from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.drifts import MARKER
+from hearth.query.errors import UserError
+from hearth.query.originals import original_of
+from hearth.query.view import View, read_view
+from hearth.query.wording import counted
+from hearth.resources.outcomes import Reason
+
+
+def command(
+    name: NameArgument,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Resources or nested stacks whose markers are gone."),
+    ] = None,
+    namespace: NamespaceOption = None,
+    context: ContextOption = None,
+) -> None:
+    """Give a Stack the ledger that another Stack of its name has left, as after a restore.
+
+    First make sure that no other cluster runs that Stack: both would then change the same cloud objects.
+
+    For a Stack that has its ledger, confirm that objects which have lost their markers are still its own:
+    those at the paths, or else all that it reports. Hearth marks them again, and may then delete them.
+    """
+
+    async def claim(cluster: Cluster) -> None:
+        view = await read_view(cluster, name)
+        if original := await original_of(cluster, view):
+            raise UserError(
+                f"Ledger {view.ledger_id} is in use by Stack {original}, and the cloud objects are that "
+                f"Stack's. This copy cannot be claimed. To drop it, see: {cluster.hearth('why', name)}"
+            )
+        view.require_ledger()
+        if view.stack is None:
+            raise UserError(f"Ledger {view.ledger_id} has no Stack. Apply Stack {name} again, then claim.")
+        if view.head is None:
+            raise UserError(f"There is no ledger for Stack {name} to claim.")
+        if paths:
+            await _claim_objects(
+                cluster, view, dict(each for path in paths for each in _objects_at(view, path))
+            )
+        elif view.owned and (unmarked := _unmarked(view, view.stack)):
+            await _claim_objects(
+                cluster, view, {record: _entry(record, view.target(record)) for record in unmarked}
+            )
+        elif view.owned:
+            say(f"Ledger {view.ledger_id} belongs to Stack {name} already.")
+        else:
+            # Entries that came with a backup are no word of today's.
+            token = claim_token(view.head)
+            await cluster.annotate(view.stack, names.CLAIM, lambda _: token)
+            fate = " They are being deleted." if view.deleting else ""
+            say(f"Stack {name} claims ledger {view.ledger_id}, with {counted(view.size, 'resource')}.{fate}")
+
+    in_cluster(namespace, context, claim)
+
+
+async def _claim_objects(cluster: Cluster, view: View, chosen: Mapping[Record, str]) -> None:
+    stack = view.require_own(cluster)
+    unspent = {entry for record in view.records for entry in record.claim_entries}
+
+    def entries(now: Stack) -> str:
+        return format_entries([*now.entries(names.CLAIM) & unspent, *chosen.values()])
+
+    await cluster.annotate(stack, names.CLAIM, entries)
+    fate = "delete" if view.deleting else "change and delete"
+    say(f"Stack {view.name} claims {counted(len(chosen), 'object')} as its own to {fate}:")
+    for record in chosen:
+        say("  " + one_line(view.shown(record)))
+
+
+def _objects_at(view: View, path: str) -> Iterator[tuple[Record, str]]:
+    """Each with its entry. Parts and members get the short form, since there may be thousands."""
+    named = view.copies(path)
+    objects = [
+        record
+        for record in view.with_members(named)
+        if record.physical_id and record.in_cloud and record.policy is not Policy.EXTERNAL
+    ]
+    if not objects:
+        raise UserError(f"{path} has no cloud object that is Stack {view.name}'s to claim.")
+    for record in objects:
+        yield record, _entry(record, view.target(record) if record in named else f"@{record.id}")
+
+
+def _unmarked(view: View, stack: Stack) -> list[Record]:
+    """Those that the operator has found without a marker, in a step or in a check for drift."""
+    drift = stack.status.get("drift", ())
+    drifted = {
+        view.record_of(each)
+        for each in drift
+        if (each.get("property"), each.get("actual")) == (MARKER, "null")
+    }
+    waiting = {r for r in view.records if r.wait and r.wait.reason is Reason.OWNERSHIP_UNCONFIRMED}
+    return [
+        record
+        for record in view.records
+        if (record in drifted or record in waiting) and not record.needs_marker
+    ]
+
+
+def _entry(record: Record, target: str) -> str:
+    return record.claim_entries[record.entries.index(target)]

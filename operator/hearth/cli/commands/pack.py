@@ -1,0 +1,69 @@
+"""hearth pack: a Stack that holds a template with every file that it needs."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from hearth.cli.files import inputs
+from hearth.cli.files.packing import stack_objects
+from hearth.cli.files.printing import check_size, object_name, print_yaml
+from hearth.cli.terminal.output import print_json, warn
+from hearth.template.errors import TemplateError
+from hearth.template.library import Library
+
+
+class Manifest(StrEnum):
+    YAML = "yaml"
+    JSON = "json"
+
+
+def command(
+    name: Annotated[str, typer.Argument(help="The Stack's name.", callback=object_name)],
+    template: inputs.TemplateOption,
+    secret: Annotated[
+        str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=object_name)
+    ],
+    cloud: Annotated[str, typer.Option(metavar="NAME", help="The cloud's name in clouds.yaml.")],
+    environment: inputs.EnvironmentOption = None,
+    parameter: inputs.ParameterOption = None,
+    parameter_file: inputs.ParameterFileOption = None,
+    namespace: Annotated[
+        str | None,
+        typer.Option("--namespace", "-n", metavar="NAME", help="The namespace.", callback=object_name),
+    ] = None,
+    configmap: Annotated[bool, typer.Option("--configmap", help="Put the files in a ConfigMap.")] = False,
+    fetch: inputs.FetchOption = True,
+    fetch_seconds: inputs.FetchSecondsOption = inputs.FETCH_SECONDS,
+    limit: inputs.LimitOption = None,
+    output: Annotated[Manifest, typer.Option("--output", "-o", help="The format.")] = Manifest.YAML,
+) -> None:
+    """Print a Stack with every file that the template needs, for `kubectl apply -f -`.
+
+    The template is not checked beyond its structure: `hearth validate` does that.
+    """
+    limits = inputs.read_limits(limit)
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    try:
+        found = inputs.load(
+            template, environment, parameter, parameter_file, limits, fetch_seconds if fetch else None
+        )
+        if found.unreadable:
+            raise TemplateError(*found.unreadable.values())
+        library = Library(found.bundle, limits, keep_going=True)
+        credentials = {"secretName": secret, "cloudName": cloud}
+        objects = stack_objects(metadata, credentials, found.bundle, limits, configmap)
+    except TemplateError as error:
+        inputs.complain(error.problems, template)
+        raise typer.Exit(1) from None
+    inputs.complain([*library.problems, *library.warnings], template, "warning")
+    for key in found.bundle.parameters:
+        if library.is_hidden(key):
+            warn(f"warning: The hidden parameter {key} is readable in the Stack. Use parametersFrom.")
+    check_size(objects[0])
+    if output is Manifest.JSON:
+        print_json(
+            objects[0] if len(objects) == 1 else {"apiVersion": "v1", "kind": "List", "items": objects}
+        )
+    else:
+        print_yaml(objects)

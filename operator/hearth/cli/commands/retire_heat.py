@@ -1,0 +1,52 @@
+"""`hearth retire-heat`: deletes Heat's record of a stack that a Stack has taken over."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+
+from hearth.cli.heat import stacks
+from hearth.cli.heat.retirement import retire
+from hearth.cli.terminal.output import one_line, say
+from hearth.kube.references import Reader
+from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster, is_unseen
+from hearth.query.errors import UserError
+from hearth.query.view import read_view
+
+
+def command(
+    name: NameArgument,
+    timeout: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for Heat.")
+    ] = 3600,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on though Heat has resources that the Stack lacks.")
+    ] = False,
+    namespace: NamespaceOption = None,
+    context: ContextOption = None,
+) -> None:
+    """Have Heat retain every resource of the stack that this Stack took over, and then delete that stack.
+
+    Heat cannot be given the resources back afterwards. The command can be interrupted and run again.
+    """
+    in_cluster(namespace, context, lambda cluster: _retire(cluster, name, timeout, force))
+
+
+async def _retire(cluster: Cluster, name: str, seconds: float, force: bool) -> None:
+    view = await read_view(cluster, name)
+    stack = view.require_own(cluster)
+    if not stack.spec.stack_id:
+        raise UserError(f"Stack {name} has no spec.stackId, so it did not come from hearth import-heat.")
+    if not stack.ready or is_unseen(stack) or view.deleting:
+        raise UserError(f"Stack {name} is not Ready. See: {cluster.hearth('why', name)}")
+    login = stack.spec.cloud_credentials_ref
+    reader = Reader(cluster.kube, cluster.namespace)
+    async with stacks.reaching_heat(reader, login.secret_name, login.cloud_name) as heat:
+        if found := await stacks.listed(heat, "id", stack.spec.stack_id):
+            held = None if force else {(record.path, record.physical_id) for record in view.records}
+            try:
+                async with asyncio.timeout(seconds):
+                    await retire(heat, stacks.address_of(found[0]), held, lambda text: say(one_line(text)))
+            except TimeoutError:
+                raise UserError(f"Heat has not finished in {seconds:g} s. Run this again to go on.") from None
+    say(one_line(f"Heat has no stack {stack.spec.stack_id}{' any more' if found else ''}."))

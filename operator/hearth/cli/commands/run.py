@@ -1,0 +1,237 @@
+"""`hearth run`: the operator."""
+
+import asyncio
+import dataclasses
+import gc
+import inspect
+import os
+import re
+import signal
+import threading
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from hearth.cli.commands.crds import manifests
+from hearth.cli.terminal.output import Format
+from hearth.cloud.cluster import Cluster
+from hearth.cloud.guard import Closure, Guard
+from hearth.kube import heap, logs
+from hearth.kube.config import Connection
+from hearth.kube.controller import operate
+from hearth.kube.errors import KubeError
+from hearth.kube.leases import ADDRESS
+from hearth.kube.places import dns_domains
+from hearth.kube.runtime import Settings
+from hearth.kube.stack import seconds
+from hearth.query.errors import UserError
+from hearth.resources.catalog import all_types
+from hearth.template.limits import Limits
+
+_TIME_FOR_THREADS_TO_END = 2.0
+_ENDPOINTS = "a host, a *.domain, an address or a CIDR. Repeatable."
+# Its shards have a suffix. In any other namespace a tenant could make a Service of this name.
+_FLUX = "source-controller*.flux-system"
+
+
+class Level(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+def _duration(text: str) -> float:
+    try:
+        return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else seconds(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+def _interval(text: str) -> float:
+    if (length := _duration(text)) < 1:
+        raise typer.BadParameter("it must be 1s or more")
+    return length
+
+
+def _time(meaning: str, parser: Any = _interval) -> Any:
+    return typer.Option(parser=parser, metavar="DURATION", help=meaning)
+
+
+def _address(text: str, flag: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise typer.BadParameter(f"{text!r} is not HOST:PORT", param_hint=flag)
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def _check_name(name: str, flag: str) -> None:
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+        rule = "up to 63 lower-case letters, digits and inner hyphens"
+        raise typer.BadParameter(f"{name!r} is not a name of {rule}", param_hint=flag)
+
+
+def guards(
+    allow: list[str], deny: list[str], in_cluster: list[str], artifacts: list[str]
+) -> tuple[Guard, Guard]:
+    """For clouds and for Flux's artifacts. Raises `ValueError`."""
+    cluster = Cluster(dns_domains())
+    advice = "For {} that runs in the cluster, an administrator adds its host to the chart's value {}"
+    for_clouds = advice.format("an OpenStack", "endpoints.allowInCluster (--allow-in-cluster)")
+    for_flux = advice.format("a Flux", "endpoints.artifacts (--artifact-endpoint)")
+    clouds = Guard(allow and allow + in_cluster, deny, closure=Closure(cluster, in_cluster, for_clouds))
+    if artifacts:
+        return clouds, Guard(artifacts, (), "--artifact-endpoint", Closure(cluster, artifacts, for_flux))
+    flux = [_FLUX + zone for zone in ("", ".svc", *(f".svc.{domain}" for domain in cluster.domains))]
+    return clouds, Guard(allow, deny, closure=Closure(cluster, flux, for_flux))
+
+
+def command(
+    *,
+    listen: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Serve /metrics, /healthz and /readyz. Without a host, on loopback."
+        ),
+    ] = None,
+    signal_listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Take signals from servers. Without a host, on loopback."),
+    ] = None,
+    signal_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where servers reach --signal-listen.")
+    ] = None,
+    signal_advertise: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where other replicas reach --signal-listen, if not there."),
+    ] = None,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Take the Stacks with this shard label, not those without one."),
+    ] = None,
+    lease_name: Annotated[
+        str, typer.Option(metavar="NAME", help="Replicas with one Lease take turns. A shard adds -KEY.")
+    ] = "hearth",
+    lease_duration: Annotated[
+        float, _time("How long a standby waits for an active replica that has fallen silent.")
+    ] = "15s",  # type: ignore[assignment]
+    namespace: Annotated[
+        list[str] | None,
+        typer.Option("--namespace", "-n", help="Watch only this namespace. Repeatable. The default is all."),
+    ] = None,
+    context: Annotated[str | None, typer.Option(help="The kubeconfig context to use.")] = None,
+    install_crds: Annotated[
+        bool, typer.Option("--install-crds", help="Install the CRD at the start, or upgrade it.")
+    ] = False,
+    settle_time: Annotated[
+        float, _time("How long a create call with an unknown outcome may still take effect.", _duration)
+    ] = "60s",  # type: ignore[assignment]
+    resync: Annotated[float, _time("The longest that a Stack goes without being read afresh.")] = "10m",  # type: ignore[assignment]
+    watch_timeout: Annotated[
+        float, _time("How often watches connect anew. /healthz fails after five times this without one.")
+    ] = "60s",  # type: ignore[assignment]
+    allow_endpoint: Annotated[
+        list[str] | None, typer.Option(metavar="RULE", help=f"Reach only clouds at {_ENDPOINTS}")
+    ] = None,
+    deny_endpoint: Annotated[
+        list[str] | None, typer.Option(metavar="RULE", help=f"Never reach a cloud at {_ENDPOINTS}")
+    ] = None,
+    allow_in_cluster: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="RULE", help=f"The cluster is closed to Stacks. Reach a cloud in it at {_ENDPOINTS}"
+        ),
+    ] = None,
+    artifact_endpoint: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="RULE",
+            help=f"Take Flux's artifacts only from {_ENDPOINTS} Without it, the rules for clouds apply, "
+            "and source-controller in flux-system is open.",
+        ),
+    ] = None,
+    log_level: Annotated[Level, typer.Option(help="The least level to log.")] = Level.INFO,
+    log_format: Annotated[Format, typer.Option(help="Log as text, or one JSON object a line.")] = Format.TEXT,
+    **limits: int,
+) -> None:
+    """Run the operator. It uses KUBECONFIG if that is set, else its pod's service account, else
+    ~/.kube/config. Of several replicas one is active, and SIGTERM makes it hand over at once."""
+    for name in namespace or ():
+        _check_name(name, "--namespace")
+    _check_name(lease_name, "--lease-name")
+    if shard is not None:
+        _check_name(shard, "--shard")
+    if not 2 <= lease_duration <= 3600:
+        raise typer.BadParameter("it must be from 2s to 1h", param_hint="--lease-duration")
+    if signal_advertise is not None:
+        if not ADDRESS.fullmatch(signal_advertise) or not _address(signal_advertise, "--signal-advertise")[1]:
+            raise typer.BadParameter(
+                f"{signal_advertise!r} is not HOST:PORT", param_hint="--signal-advertise"
+            )
+        if not signal_listen:
+            raise typer.BadParameter("it needs --signal-listen", param_hint="--signal-advertise")
+    if bool(signal_listen) != bool(signal_url):
+        raise typer.BadParameter("each needs the other", param_hint="--signal-listen and --signal-url")
+    # Boot scripts put it on a command line unquoted.
+    if signal_url and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./~-]*)?", signal_url):
+        raise typer.BadParameter("it must be a plain http or https URL", param_hint="--signal-url")
+    try:
+        guard, artifact_guard = guards(
+            allow_endpoint or [], deny_endpoint or [], allow_in_cluster or [], artifact_endpoint or []
+        )
+    except ValueError as error:
+        raise typer.BadParameter(
+            str(error),
+            param_hint="--allow-endpoint, --deny-endpoint, --allow-in-cluster or --artifact-endpoint",
+        ) from error
+    settings = Settings(
+        listen=_address(listen, "--listen") if listen else None,
+        signal_listen=_address(signal_listen, "--signal-listen") if signal_listen else None,
+        signal_url=signal_url or "",
+        signal_advertise=signal_advertise or "",
+        shard=shard or "",
+        lease_name=lease_name,
+        lease_duration=round(lease_duration),
+        namespaces=sorted(set(namespace or ())),
+        settle_time=settle_time,
+        resync=resync,
+        watch_timeout=round(watch_timeout),
+        guard=guard,
+        artifact_guard=artifact_guard,
+        limits=Limits(**limits),
+    )
+    logs.configure(log_level, as_json=log_format is Format.JSON)
+    heap.share_arenas()
+    try:
+        asyncio.run(_run(Connection(context), settings, manifests() if install_crds else ""))
+    except KubeError as error:
+        raise UserError(str(error)) from error
+
+
+async def _run(connection: Connection, settings: Settings, crds: str) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+    all_types()  # importing them would block the loop later
+    # The imports never become garbage, and going through them would pause the loop for nothing.
+    gc.freeze()
+    await operate(connection, settings, stop, crds)
+    # Python waits at exit for each thread, and one may sit in a call to a cloud that hangs.
+    last_resort = threading.Timer(_TIME_FOR_THREADS_TO_END, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
+
+
+def _add_limit_flags() -> None:
+    """One flag for each field of `Limits`, so that a new limit cannot be left without one."""
+    signature = inspect.signature(command)
+    *parameters, _ = signature.parameters.values()
+    for limit in dataclasses.fields(Limits):
+        kind = Annotated[int, typer.Option(min=1, help=limit.metadata["help"])]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        parameters.append(inspect.Parameter(limit.name, keyword, default=limit.default, annotation=kind))
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+
+
+_add_limit_flags()

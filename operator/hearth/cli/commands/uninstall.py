@@ -1,0 +1,77 @@
+"""`hearth uninstall`: does what a removed operator no longer can."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from hearth.cli.terminal.output import say
+from hearth.cloud.wire import Json
+from hearth.kube import names
+from hearth.kube.api import CRDS, SECRETS, STACKS, Kind, Kube
+from hearth.kube.errors import Missing
+from hearth.kube.finalizers import remove_finalizer
+from hearth.kube.ledgers import ledger_heads
+from hearth.query.cluster import Cluster, ContextOption, in_cluster
+from hearth.query.errors import UserError
+from hearth.query.wording import counted
+
+_LOOKS, _PAUSE = 60, 0.5
+
+
+def command(
+    yes: Annotated[bool, typer.Option("--yes", help="Go on although there are Stacks.")] = False,
+    context: ContextOption = None,
+) -> None:
+    """Delete the CRD and with it every Stack of the cluster, and take Hearth's finalizers off all Secrets.
+
+    Nothing is deleted in any cloud, and the ledgers stay for a claim. Remove the operator first.
+    """
+
+    async def uninstall(cluster: Cluster) -> None:
+        kube, path = cluster.kube, CRDS.path(name=names.CRD)
+        if not yes and (stacks := [metadata async for metadata in _each(kube, STACKS)]):
+            raise UserError(
+                f"This would remove {counted(len(stacks), 'Stack')} from {kube.connection.server}, and keep "
+                "their ledgers and cloud objects. Back up the Stacks that are not in Git, and add --yes."
+            )
+        # The CRD goes first, since an operator that still runs takes that as the word to keep everything.
+        if crd := await kube.get(path, metadata_only=True):
+            await kube.delete(path, crd["metadata"]["uid"])
+        for _ in range(_LOOKS):
+            await _release(kube, STACKS)
+            if not await kube.get(path, metadata_only=True):
+                break
+            await asyncio.sleep(_PAUSE)
+        else:
+            held = [_describe(metadata) async for metadata in _each(kube, STACKS)]
+            raise UserError(
+                "The CRD still waits for finalizers that are not Hearth's: "
+                f"{'; '.join(held[:10]) or 'its own'}. Run this again once they are gone."
+            )
+        await _release(kube, SECRETS)
+        ledgers = counted(len([head async for head in ledger_heads(kube)]), "ledger")
+        say(f"The CRD and its Stacks are gone. All cloud objects are kept, and {ledgers} for a claim.")
+
+    in_cluster(None, context, uninstall)
+
+
+async def _release(kube: Kube, kind: Kind) -> None:
+    async for metadata in _each(kube, kind):
+        path = kind.path(metadata["namespace"], metadata["name"])
+        for finalizer in metadata.get("finalizers") or ():
+            if finalizer.startswith(f"{names.GROUP}/") and (now := await kube.get(path, metadata_only=True)):
+                await remove_finalizer(kube, path, now["metadata"], finalizer)
+
+
+async def _each(kube: Kube, kind: Kind) -> AsyncIterator[Json]:
+    with suppress(Missing):
+        async for found in kube.each(kind.path(), metadata_only=True):
+            yield found["metadata"]
+
+
+def _describe(metadata: Json) -> str:
+    finalizers = ", ".join(metadata.get("finalizers") or ())
+    return f"{finalizers} on Stack {metadata['namespace']}/{metadata['name']}"

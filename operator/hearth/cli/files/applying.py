@@ -1,0 +1,111 @@
+"""Works out what `kubectl apply` of a file would store, without storing it."""
+
+import base64
+from typing import Any
+
+import msgspec
+
+from hearth.cli.files.manifest import as_stored
+from hearth.cloud.wire import Json
+from hearth.kube import names
+from hearth.kube.api import STACKS, Kind, Kube
+from hearth.kube.decoding import decode, unread
+from hearth.kube.errors import Refusal
+from hearth.kube.references import Reader, View, data_view
+from hearth.kube.stack import Stack
+from hearth.query.cluster import Cluster
+from hearth.query.errors import UserError
+from hearth.template.errors import suggestion
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+class FileReader(Reader):
+    """Finds a ConfigMap or a Secret in the file before it looks in the cluster."""
+
+    def __init__(self, kube: Kube, namespace: str, objects: list[Json]) -> None:
+        super().__init__(kube, namespace)
+        self._objects = {
+            (found["kind"], found["metadata"]["name"]): found
+            for found in objects
+            if found.get("kind") in ("ConfigMap", "Secret")
+            and found["metadata"].get("namespace") in (None, namespace)
+        }
+
+    async def get(self, kind: Kind, name: str, view: View = data_view) -> Json | None:
+        found = self._objects.get((kind.name, name))
+        if found is None:
+            return await super().get(kind, name, view)
+        try:
+            data, binary, plain = (
+                msgspec.convert(found.get(key) or {}, dict[str, str])
+                for key in ("data", "binaryData", "stringData")
+            )
+            for encoded in (data if kind.name == "Secret" else binary).values():
+                base64.b64decode(encoded)
+        except (msgspec.ValidationError, ValueError) as error:
+            raise UserError(f"The data of {kind.name} {name} is not valid: {error}.") from None
+        encoded_now = {key: base64.b64encode(text.encode()).decode() for key, text in plain.items()}
+        return found | {"data": data | encoded_now}
+
+
+async def as_applied(cluster: Cluster, manifest: Json) -> tuple[Stack, Stack | None]:
+    """The Stack as it would be, and as it is. A dry run gives the CRD's defaults and its verdict."""
+    name = manifest["metadata"]["name"]
+    live = await cluster.kube.get(STACKS.path(cluster.namespace, name))
+    wanted = {key: value for key, value in manifest.items() if key != "status"}
+    wanted["metadata"] = {"name": name, "annotations": manifest["metadata"].get("annotations") or {}}
+    if live:
+        try:
+            last = decode(live["metadata"]["annotations"][_LAST_APPLIED].encode())
+        except (KeyError, ValueError):
+            last = {"spec": live["spec"]}
+        wanted = _merged(last, {"metadata": live["metadata"], "spec": live["spec"]}, wanted)
+        wanted["metadata"] |= {"namespace": cluster.namespace}
+        if faults := unread(wanted.get("spec"), "spec"):
+            kept = "Applying the file would leave that in place."
+            raise UserError(f"Stack {name} is not valid: {' '.join(faults.values())} {kept}")
+    try:
+        stored = await _dry_run(cluster, wanted, exists=live is not None)
+    except Refusal as refusal:
+        # Reading is enough for a plan, and the status may have moved on since the Stack was read.
+        if refusal.status not in (403, 409):
+            raise
+        stored = as_stored(wanted)
+    try:
+        stack = Stack.parse(stored)
+        if stack.fault:
+            raise ValueError(stack.fault)
+        _refuse_unknown(stored["spec"], msgspec.to_builtins(stack.spec), "spec")
+    except ValueError as error:
+        raise UserError(f"Stack {name} is not valid: {error}") from None
+    return stack, Stack.parse(live) if live else None
+
+
+async def _dry_run(cluster: Cluster, stack: Json, *, exists: bool) -> Json:
+    if stack.get("apiVersion") != names.API_VERSION:
+        raise UserError(f"A Stack has apiVersion {names.API_VERSION}.")
+    path = STACKS.path(cluster.namespace, stack["metadata"]["name"] if exists else "")
+    query = {"dryRun": "All", "fieldValidation": "Strict"}
+    return await cluster.kube.request("PUT" if exists else "POST", path, stack, query=query)
+
+
+def _merged(last: Any, live: Any, wanted: Any) -> Any:
+    """As `kubectl apply` merges: a field that the last manifest did not have stays as others set it."""
+    if not isinstance(wanted, dict):
+        return wanted
+    last, live = (each if isinstance(each, dict) else {} for each in (last, live))
+    kept = {key: value for key, value in live.items() if key not in last and key not in wanted}
+    given = {key: value for key, value in wanted.items() if value is not None or live.get(key, 0) is None}
+    return kept | {key: _merged(last.get(key), live.get(key), value) for key, value in given.items()}
+
+
+def _refuse_unknown(given: Any, understood: Any, where: str) -> None:
+    if isinstance(given, dict) and isinstance(understood, dict):
+        for key, value in given.items():
+            if key not in understood:
+                raise ValueError(f"{where}.{key} is not a field.{suggestion(key, understood)}")
+            _refuse_unknown(value, understood[key], f"{where}.{key}")
+    elif isinstance(given, list) and isinstance(understood, list):
+        for number, pair in enumerate(zip(given, understood, strict=True)):
+            _refuse_unknown(*pair, f"{where}[{number}]")

@@ -1,0 +1,128 @@
+"""Reads a file as kubectl would.
+
+A plan's id covers every byte of its inputs, so a value must come out here as it does from the API server.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hearth.cloud.wire import Json
+from hearth.query.errors import UserError
+from hearth.template.documents import syntax_problem
+
+_MOST_VALUES = 1_000_000
+_NOT_SPACE = re.compile(r"\S")
+_TAG = "tag:yaml.org,2002:"
+# Go's YAML has no dates or times of day, but takes `y` for true and `1e3` for a number.
+_SCALARS = {
+    "null": r"~|null|Null|NULL|",
+    "merge": r"<<",
+    "bool": r"[yYnN]|yes|Yes|YES|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF",
+    "int": r"[-+]?(0b[01_]+|0o?[0-7_]+|0|[1-9][0-9_]*|0x[0-9a-fA-F_]+)",
+    "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9_]*)?)([eE][-+]?[0-9]+)?",
+}
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers = {
+        None: [(_TAG + kind, re.compile(rf"({pattern})\Z")) for kind, pattern in _SCALARS.items()]
+    }
+    bool_values = yaml.SafeLoader.bool_values | {"y": True, "n": False}
+
+
+class _Unstorable(Exception):
+    """What YAML allows and the API server does not."""
+
+
+def read_objects(path: str) -> list[Json]:
+    objects = []
+    for document in filter(None, _documents(_read_text(path), path)):
+        listed = isinstance(document, dict) and document.get("kind") == "List"
+        items = document.get("items") or [] if listed else None
+        for found in items if isinstance(items, list) else [document]:
+            metadata = found.get("metadata") if isinstance(found, dict) else None
+            if not (
+                isinstance(metadata, dict) and isinstance(metadata.get("name"), str) and metadata["name"]
+            ):
+                raise UserError(
+                    f"{path} has a document without metadata.name. `hearth pack` makes a Stack of a template."
+                )
+            objects.append(found)
+    return objects
+
+
+def _read_text(path: str) -> str:
+    try:
+        content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        return content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8, so kubectl would garble it. Save it as UTF-8.") from None
+
+
+def _documents(text: str, path: str) -> list[Any]:
+    """What starts like JSON is tried as that first. If it is not YAML either, JSON's complaint is told."""
+    complaint = None
+    if re.match(r'\s*\{\s*"', text):
+        try:
+            return _loaded(lambda: list(_json_stream(text)), text, path)
+        except UserError as error:
+            complaint = error
+    try:
+        return _loaded(lambda: list(yaml.load_all(text, _Loader)), text, path)
+    except UserError as error:
+        raise complaint or error from None
+
+
+def _json_stream(text: str) -> Iterator[Any]:
+    end = 0
+    while start := _NOT_SPACE.search(text, end):
+        document, end = json.JSONDecoder().raw_decode(text, start.start())
+        yield document
+
+
+def _loaded(load: Callable[[], list[Any]], text: str, path: str) -> list[Any]:
+    try:
+        documents: list[Any] = as_stored(load())
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}, line {error.lineno}: Not valid JSON: {error.msg}.") from None
+    except yaml.YAMLError as error:
+        problem = syntax_problem(error, text, path)
+        line = f", line {problem.location.line}" if problem.location else ""
+        raise UserError(f"{path}{line}: {problem.message}") from None
+    except (ValueError, LookupError, AttributeError):
+        # PyYAML's own text would quote the value, which may be a password.
+        raise UserError(f"{path} is not a manifest: a value does not fit its YAML tag.") from None
+    except RecursionError:
+        raise UserError(f"{path} is not a manifest: it is nested too deeply.") from None
+    except _Unstorable as error:
+        raise UserError(f"{path} is not a manifest: {error}.") from None
+    return documents
+
+
+def as_stored(value: Any) -> Any:
+    """The API server keeps JSON with sorted keys, and whole numbers without a point."""
+    return _as_stored(value, [_MOST_VALUES])
+
+
+def _as_stored(value: Any, budget: list[int]) -> Any:
+    budget[0] -= 1
+    if budget[0] < 0:
+        raise _Unstorable("it expands to too many values")
+    if isinstance(value, dict):
+        keyed = {key if isinstance(key, str) else json.dumps(key, default=str): v for key, v in value.items()}
+        return {key: _as_stored(keyed[key], budget) for key in sorted(keyed)}
+    if isinstance(value, list):
+        return [_as_stored(item, budget) for item in value]
+    if not isinstance(value, str | int | float | None):
+        raise _Unstorable(f"JSON has no {type(value).__name__}")
+    if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        raise _Unstorable("an escape stands for half of a surrogate pair")
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value

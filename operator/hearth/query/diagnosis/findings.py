@@ -1,0 +1,207 @@
+"""What `hearth why` has to say: the operator's own verdict from status, with the ledger filling in."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from hearth.cli.terminal.changes import summary_lines
+from hearth.cloud.wire import Json
+from hearth.engine.model.states import Stage
+from hearth.engine.runtime.waits import PLAIN
+from hearth.kube.errors import Refusal
+from hearth.kube.fitting import NO_ROOM, is_full
+from hearth.kube.ledgers import chunk_of, dependency_label, ledger_heads
+from hearth.kube.shards import stack_shard
+from hearth.kube.stack import Stack
+from hearth.kube.summaries import timestamp
+from hearth.query.cluster import Cluster, is_unseen
+from hearth.query.diagnosis import ledger_remedies
+from hearth.query.diagnosis.attendance import Attendance, attendance
+from hearth.query.diagnosis.remedies import Remedies, Remedy, operator_log
+from hearth.query.drifts import drift_line
+from hearth.query.view import View
+from hearth.query.wording import counted, sentence
+from hearth.resources.outcomes import Reason
+
+NO_OPERATOR = "OperatorNotRunning"
+NO_STACK = "LedgerOrphaned"
+_OF_THE_LEDGER = (Reason.LEDGER_UNREADABLE, Reason.OWNERSHIP_UNCONFIRMED)
+_VERBS = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
+
+
+@dataclass
+class Finding:
+    """`path` is empty where it concerns the whole Stack."""
+
+    reason: str
+    message: str
+    since: str = ""
+    path: str = ""
+    type: str = ""
+    id: str = ""
+    held_by: Sequence[Json] = ()
+    details: Sequence[str] = ()
+    remedies: Sequence[Remedy] = ()
+
+    @property
+    def is_problem(self) -> bool:
+        return self.reason not in PLAIN
+
+
+@dataclass
+class Diagnosis:
+    """`state` is one word for scripts, and `summary` the same for people."""
+
+    state: str
+    summary: str
+    findings: list[Finding] = field(default_factory=list)
+
+
+async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
+    stack = view.stack
+    if stack is None:
+        return await _without_stack(cluster, view)
+    blockers = stack.status.get("blockers") or _from_conditions(stack)
+    remedies = Remedies(cluster, view, stack, await _dependants(cluster, stack))
+    findings = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
+    for finding, blocker in zip(findings, blockers, strict=True):
+        finding.remedies = await ledger_remedies.for_blocker(cluster, view, blocker) or finding.remedies
+    findings += _drift(stack, remedies)
+    findings += [
+        Finding("OutputFailed", f"Output {name}: {error}")
+        for name, error in stack.status.get("outputErrors", {}).items()
+    ]
+    leases = await attendance(cluster, stack)
+    if is_unseen(stack) and is_full(stack) and (leases is None or leases.served):
+        message = "The Stack is as large as Kubernetes allows, so the operator cannot store its status."
+        finding = Finding(NO_ROOM, message, remedies=[remedies.make_room()])
+        return Diagnosis("stuck", "has no room for its status.", [finding, *findings])
+    if is_unseen(stack) or (leases and not leases.served):
+        in_place = stack.ready and not is_unseen(stack)
+        summary = "was Ready when an operator last saw it." if in_place else "waits for the operator."
+        return Diagnosis("unattended", summary, [_no_operator(cluster, stack, leases), *findings])
+    if stack.ready:
+        total = counted(stack.status.get("resources", {}).get("total", 0), "resource")
+        if stack.condition("Drifted").get("status") == "True":
+            return Diagnosis("drifted", f"is Ready with {total}, but the cloud has drifted.", findings)
+        return Diagnosis("ready", f"is Ready: {total} in place, and nothing to wait for.", findings)
+
+    verb = _VERBS.get(stack.status.get("phase", "").partition("_")[0], "working")
+    if stack.condition("Stalled").get("status") == "True":
+        at_what = "" if stack.condition("Stalled")["reason"] in _OF_THE_LEDGER else f" {verb}{_counts(stack)}"
+        return Diagnosis("stuck", f"is stuck{at_what}.", findings)
+    if stack.condition("Reconciling").get("status") != "True":
+        return Diagnosis(
+            "waiting", "is waiting to be deleted." if stack.deleting else "is waiting.", findings
+        )
+    return Diagnosis("progressing", f"is {verb}{_counts(stack)}.", findings + _under_way(view, findings))
+
+
+def _from_conditions(stack: Stack) -> list[Json]:
+    """The cause, where status had no room for its blockers."""
+    ready = stack.condition("Ready")
+    if ready.get("status") != "False" or ready["reason"] in PLAIN:
+        return []
+    return [{"reason": ready["reason"], "message": ready["message"], "since": ready["lastTransitionTime"]}]
+
+
+def _counts(stack: Stack) -> str:
+    counts = stack.status.get("resources", {})
+    if not counts.get("total"):
+        return ""
+    total = counted(counts["total"], "resource")
+    if stack.status.get("phase", "").startswith("DELETE"):
+        return f": {counts['remaining']} of {total} left" if counts.get("remaining") else ""
+    return f": {counts.get('ready', 0)} of {total} ready"
+
+
+def _of_blocker(view: View, stack: Stack, blocker: Json, remedies: Remedies) -> Finding:
+    blocker = {"path": "", "type": "", "id": "", "message": "", "since": ""} | blocker
+    finding = Finding(
+        **{name: blocker[name] for name in ("reason", "message", "since", "path", "type", "id")},
+        held_by=blocker.get("heldBy", ()),
+        remedies=remedies.of(blocker),
+    )
+    if any(record.id == finding.id and not record.physical_id for record in view.records):
+        finding.id = ""  # The cloud has nothing by that id.
+    if blocker["reason"] == Reason.APPROVAL_REQUIRED and (plan := stack.status.get("plan")):
+        finding.message = f"Plan {plan['id']} needs approval, and none of it is applied until then."
+        finding.details = summary_lines(plan)
+    return finding
+
+
+def _drift(stack: Stack, remedies: Remedies) -> list[Finding]:
+    condition = stack.condition("Drifted")
+    if not condition:
+        return []
+    since = condition.get("lastTransitionTime", "")
+    if condition["status"] != "True":
+        return [Finding("DriftCheckFailed", f"Drift cannot be checked: {condition['message']}", since)]
+    entries = stack.status.get("drift", ())
+    details, advice = list(map(drift_line, entries)), list(remedies.drift(entries))
+    return [
+        Finding(
+            "Drifted", "The cloud differs from what was applied.", since, details=details, remedies=advice
+        )
+    ]
+
+
+def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
+    """What the cloud is working on, the oldest first."""
+    paths = {finding.path for finding in known}
+    findings = [
+        Finding(
+            Reason.PROGRESSING.value,
+            sentence(record.wait.message if record.wait else f"it is {record.stage}"),
+            timestamp(record.wait.since if record.wait else record.changed_at),
+            *view.shown(record),
+        )
+        for record in view.records
+        if record.stage is not Stage.READY and not record.container and view.shown(record).path not in paths
+    ]
+    return sorted(findings, key=lambda finding: finding.since)
+
+
+def _no_operator(cluster: Cluster, stack: Stack, leases: Attendance | None) -> Finding:
+    observed = stack.status.get("observedGeneration", -1)
+    what = "its delete" if stack.deleting else "this Stack" if observed < 0 else "its latest spec"
+    missed = f"No operator has taken up {what}."
+    cause = "Either none is running, or none serves its namespace and shard."
+    if observed == stack.metadata.generation:
+        missed = "No operator has answered the request to retry." if is_unseen(stack) else ""
+        cause = "None runs, or its check for drift is slow."
+    message = f"{missed} {leases.message if leases else cause}".strip()
+    remedies = [operator_log(cluster)]
+    if not (leases and leases.served):
+        shard = stack_shard(stack.metadata.labels)
+        remedies.append(
+            Remedy("Or run one here", cluster.hearth("run", *(["--shard", shard] if shard else [])))
+        )
+    return Finding(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
+
+
+async def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
+    """As after a finalizer was removed by force."""
+    if view.head is None:
+        held = f"cannot be read: {view.fault}."
+    else:
+        held = f"still holds {counted(view.size, 'resource')}."
+    fate = "Its delete goes on while an operator runs." if view.deleting else "Nothing in it is changed."
+    remedy = Remedy("To steer it, apply the Stack again and", cluster.hearth("claim", view.name))
+    if drop := await ledger_remedies.for_copy(cluster, view):
+        held, fate = "is a copy of another Stack's.", "Nothing in it is changed."
+    findings = [Finding(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=drop or [remedy])]
+    findings += [
+        Finding(wait.reason.value, wait.message, timestamp(wait.since), *view.shown(r))
+        for r in view.records
+        if (wait := r.wait) and wait.reason not in PLAIN
+    ]
+    return Diagnosis("orphaned", "is gone, but its ledger is not.", findings)
+
+
+async def _dependants(cluster: Cluster, stack: Stack) -> list[str]:
+    if any(blocker["reason"] == Reason.HAS_DEPENDANTS for blocker in stack.status.get("blockers", ())):
+        with suppress(Refusal):
+            heads = ledger_heads(cluster.kube, cluster.namespace, dependency_label(stack.name))
+            return sorted([chunk[0] async for head in heads if (chunk := chunk_of(head))])
+    return []

@@ -1,0 +1,76 @@
+"""The ways out where the cause lies in Kubernetes and not in the cloud: a copied ledger, a refused Secret."""
+
+from contextlib import suppress
+
+from hearth.cloud.wire import Json
+from hearth.engine.ledger.store import UNWRITABLE
+from hearth.kube import names
+from hearth.kube.api import SECRETS
+from hearth.kube.errors import Refusal
+from hearth.kube.ledgers import chunk_name
+from hearth.kube.store import IMMUTABLE, OVER_QUOTA
+from hearth.query.cluster import Cluster
+from hearth.query.diagnosis.losses import forgotten, losing
+from hearth.query.diagnosis.remedies import Remedy, operator_log
+from hearth.query.originals import original_of
+from hearth.query.quoting import shell
+from hearth.query.view import View
+from hearth.resources.outcomes import Reason
+
+_OF_A_COPY = (Reason.OWNERSHIP_UNCONFIRMED, Reason.LEDGER_UNREADABLE)
+
+
+async def for_blocker(cluster: Cluster, view: View, blocker: Json) -> list[Remedy]:
+    """Empty for a blocker of any other cause."""
+    message, of_the_stack = blocker.get("message", ""), not blocker.get("path")
+    if of_the_stack and blocker["reason"] in _OF_A_COPY:
+        return await for_copy(cluster, view)
+    unwritable = message.startswith(UNWRITABLE)
+    if OVER_QUOTA in message and (unwritable or (of_the_stack and blocker["reason"] == Reason.REJECTED)):
+        return [
+            Remedy("See the namespace's quotas", cluster.kubectl("describe", "resourcequota")),
+            Remedy("Once there is room, skip the wait", cluster.hearth("retry", view.name)),
+        ]
+    if not unwritable:
+        return []
+    remedies = await _make_anew(cluster, view) if IMMUTABLE in message else [operator_log(cluster)]
+    if view.stack and view.stack.deleting:
+        purpose = losing("Or leave its objects in the cloud", forgotten(view.records))
+        remedies.append(Remedy(purpose, cluster.hearth("abandon", view.name, "--all")))
+    return remedies
+
+
+async def for_copy(cluster: Cluster, view: View) -> list[Remedy]:
+    """Empty unless another Stack has the ledger."""
+    if not (original := await original_of(cluster, view)):
+        return []
+    drop = f"this copy alone, and leave all to Stack {original}"
+    if view.stack is None:
+        return [Remedy(f"Drop {drop}", cluster.kubectl("delete", "secret", chunk_name(view.name, 0)))]
+    abandon = cluster.hearth("abandon", view.name, "--all")
+    if view.stack.deleting:
+        return [Remedy(f"Drop {drop}", abandon)]
+    delete = cluster.kubectl("delete", "stack", view.name, "--wait=false")
+    return [Remedy("Delete the copied Stack", delete), Remedy(f"Then drop {drop}", abandon)]
+
+
+async def _make_anew(cluster: Cluster, view: View) -> list[Remedy]:
+    """Not one that is being deleted: its namespace may take no new Secret."""
+    remedies = []
+    with suppress(Refusal):
+        async for secret in cluster.kube.each(
+            SECRETS.path(view.namespace), f"{names.LEDGER_ID}={view.ledger_id}"
+        ):
+            if secret.get("immutable") and not secret["metadata"].get("deletionTimestamp"):
+                name = secret["metadata"]["name"]
+                remedies.append(
+                    Remedy("Make it anew, through a file that holds its secrets", _remake(cluster, name))
+                )
+    return remedies
+
+
+def _remake(cluster: Cluster, secret: str) -> str:
+    patch, file = ("patch", "secret", secret, "--type=merge", "-p"), f"{secret}.yaml"
+    saved = cluster.kubectl(*patch, '{"immutable":null}', "--dry-run=client", "-o", "yaml")
+    freed = cluster.kubectl(*patch, '{"metadata":{"finalizers":null}}')
+    return f"{saved} > {shell(file)} && {freed} && {cluster.kubectl('replace', '--force', '-f', file)}"

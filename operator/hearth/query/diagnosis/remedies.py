@@ -1,0 +1,321 @@
+"""For each reason that a Stack can wait for, the commands that would end the wait.
+
+No word of a command is taken from a blocker's message, which may quote a template or a cloud.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from hearth.cli.commands.signal import awaits_signal
+from hearth.cloud.wire import Json
+from hearth.engine.model.goals import DriftPolicy
+from hearth.engine.model.record import Record
+from hearth.engine.model.states import Stage
+from hearth.kube import names
+from hearth.kube.ledgers import chunk_name
+from hearth.kube.stack import Stack
+from hearth.query.cluster import Cluster
+from hearth.query.diagnosis.freeing import freeing, openstack
+from hearth.query.diagnosis.losses import destroyed, forgotten, losing, loss
+from hearth.query.drifts import MARKER, is_repairable
+from hearth.query.quoting import shell
+from hearth.query.view import View
+from hearth.resources.catalog import find_type
+from hearth.resources.outcomes import Reason
+from hearth.resources.schema import Effect
+from hearth.template.values import MASK
+
+_MOST_HOLDERS = 5
+_REVIVALS = {
+    "SHUTOFF": "start",
+    "PAUSED": "unpause",
+    "SUSPENDED": "resume",
+    "SHELVED": "unshelve",
+    "SHELVED_OFFLOADED": "unshelve",
+    "RESCUE": "unrescue",
+}
+
+
+class Remedy(NamedTuple):
+    purpose: str
+    command: str
+
+
+class Remedies:
+    def __init__(self, cluster: Cluster, view: View, stack: Stack, dependants: list[str]) -> None:
+        self._cluster, self._view, self._stack, self._dependants = cluster, view, stack, dependants
+        self._name = stack.name
+
+    def of(self, blocker: Json) -> list[Remedy]:
+        """A reason that only a newer operator knows has none."""
+        record = self._view.record_of(blocker)
+        advise = ADVISERS.get(blocker["reason"])
+        remedies = list(dict.fromkeys(advise(self, blocker, record))) if advise else []
+        if record and self._is_leaving(record) and blocker["reason"] in _CAN_BE_ABANDONED:
+            remedies.append(self._abandon(record))
+        return remedies
+
+    def _is_leaving(self, record: Record) -> bool:
+        return self._view.deleting or record.stage is Stage.DELETING
+
+    def _about(self, record: Record, purpose: str, command: str) -> Remedy:
+        return Remedy(purpose, self._cluster.hearth(command, self._name, self._view.argument(record)))
+
+    def _edit(self, purpose: str) -> Remedy:
+        source = self._stack.spec.source
+        kind, name = (source.kind.lower(), source.name) if source else ("stack", self._name)
+        if source and kind != "configmap":
+            return Remedy(f"{purpose}, at the URL of", self._cluster.kubectl("get", kind, name))
+        return Remedy(purpose, self._cluster.kubectl("edit", kind, name))
+
+    def _patch(self, purpose: str, **spec: object) -> Remedy:
+        change = json.dumps({"spec": spec}, separators=(",", ":"))
+        return Remedy(
+            purpose, self._cluster.kubectl("patch", "stack", self._name, "--type=merge", "-p", change)
+        )
+
+    def _put_credentials(self, purpose: str, *, exists: bool = True) -> Remedy:
+        secret = self._stack.spec.cloud_credentials_ref.secret_name
+        make = ("create", "secret", "generic", secret, f"--from-file={names.CLOUDS_KEY}")
+        printed = self._cluster.kubectl(*make, "--dry-run=client", "-o", "yaml")
+        # A patch keeps the Secret's other keys, and leaves no copy of the password in an annotation.
+        patch = self._cluster.kubectl("patch", "secret", secret, "--patch-file", "/dev/stdin")
+        return Remedy(purpose, f"{printed} | {patch}" if exists else self._cluster.kubectl(*make))
+
+    def _abandon(self, record: Record) -> Remedy:
+        anew = "" if self._is_leaving(record) else " and start with a new, empty one"
+        return self._about(record, losing(f"Or leave it in the cloud{anew}", forgotten([record])), "abandon")
+
+    def _abandon_all(self, purpose: str) -> Remedy:
+        view = self._view
+        purpose = losing(
+            purpose, "any generated keys and passwords" if view.fault else forgotten(view.records)
+        )
+        return Remedy(purpose, self._cluster.hearth("abandon", self._name, "--all"))
+
+    def _show(self, blocker: Json) -> Iterator[Remedy]:
+        kind = getattr(find_type(blocker["type"]), "kind", None)
+        shown = _object_id(blocker)
+        if shown and kind in ("server", "volume", "image", "port", "router", "network", "load_balancer"):
+            yield Remedy("Look at it", openstack(kind.replace("_", ""), "show", shown))
+
+    def invalid_template(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._edit("Mend the template")
+
+    def credentials_invalid(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._put_credentials("Store a working clouds.yaml")
+
+    def cloud_mismatch(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._put_credentials("Store the original clouds.yaml")
+        if self._view.deleting:
+            yield self._abandon_all("Or, if that cloud is lost")
+
+    def ledger_unreadable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        secret = chunk_name(self._name, 0)
+        yield Remedy("Restore it from your backup", self._cluster.kubectl("apply", "-f", f"{secret}.yaml"))
+        yield self._abandon_all("Or leave its objects in the cloud")
+
+    def ownership_unconfirmed(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if record and not record.needs_marker:
+            yield from self._without_marker(record)
+            return
+        if blocker["path"]:  # An object to adopt is another Stack's.
+            label = f"--label-columns={names.LEDGER_ID}"
+            listing = self._cluster.kubectl("get", "secrets", "-A", "-l", f"{names.CHUNK}=0", label)
+            yield Remedy("Find that Stack by its ledger", listing)
+            here = (r for r in self._view.records if self._view.shown(r).path == blocker["path"])
+            yield from (self._abandon(given_up) for given_up in here if given_up.left)
+            return
+        purpose = "If it runs nowhere else"
+        if self._view.deleting:
+            purpose = losing(
+                f"{purpose}, go on with its delete", "the data and addresses that it does not retain"
+            )
+        yield Remedy(purpose, self._cluster.hearth("claim", self._name))
+        yield self._abandon_all("Or leave its objects alone")
+
+    def _without_marker(self, record: Record) -> Iterator[Remedy]:
+        """Hearth wants to delete or change it, or else it would not have stopped."""
+        if self._is_leaving(record):
+            purpose = losing("If it is this Stack's, have it deleted", destroyed(record))
+        else:
+            purpose = "If it is this Stack's to change and delete"
+        yield self._about(record, purpose, "claim")
+        yield self._abandon(record)
+
+    def reference_not_found(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        for kind in ("image", "flavor", "keypair", "network", "subnet", "security group", "volume type"):
+            if f"No {kind} has" in blocker["message"] or f" {kind}s have" in blocker["message"]:
+                yield Remedy("See what there is", openstack(*kind.split(), "list"))
+        if "no keypair" in blocker["message"]:
+            yield Remedy("See what there is", openstack("keypair", "list"))
+        yield Remedy("Mend the name", self._cluster.kubectl("edit", "stack", self._name))
+
+    def service_unavailable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if "closed to Stacks" in blocker["message"] or "-endpoint" in blocker["message"]:
+            yield operator_log(self._cluster)._replace(purpose="Find the operator, whose settings forbid it")
+            return
+        yield Remedy("See the cloud's endpoints", openstack("catalog", "list"))
+        yield Remedy("Once it is back, skip the wait", self._cluster.hearth("retry", self._name))
+
+    def quota_exceeded(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("See what is used", openstack("quota", "show", "--usage"))
+        yield Remedy("Once there is room, skip the wait", self._cluster.hearth("retry", self._name))
+
+    def rejected(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield from self._show(blocker)
+        if not self._view.deleting:
+            yield self._edit("Change what was refused")
+
+    def forbidden(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if blocker["path"]:
+            yield self._put_credentials("Store credentials that may")
+        else:
+            yield from self.internal_error(blocker, record)
+
+    def in_use(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        holders = blocker.get("heldBy", ())[:_MOST_HOLDERS]
+        for holder in holders:
+            own = [r for r in self._view.records if r.physical_id == holder["id"] and r is not record]
+            if own and not self._view.deleting and holder["type"] != "lock":
+                yield self._edit(losing(f"Take {self._view.shown(own[0]).path} out too", destroyed(own[0])))
+            else:
+                words = freeing(holder, blocker)
+                yield from _in_the_cloud("Look at it" if "show" in words else "Free it", *words)
+        if not holders:
+            yield from self._show(blocker)
+
+    def resource_error(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield from self._show(blocker)
+        if record and awaits_signal(record) and not self._view.deleting:
+            yield self._edit("Mend what the server ran")
+        elif record and record.was_ready and not (self._view.deleting or record.owner):
+            yield self._about(record, losing("Make it anew", destroyed(record)), "replace")
+        else:
+            yield Remedy("Try again now", self._cluster.hearth("retry", self._name))
+
+    def needs_admin(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        object_id = _object_id(blocker)
+        kind = getattr(find_type(blocker["type"]), "kind", None)
+        if object_id and kind == "volume":
+            state = "in-use" if "--state in-use" in blocker["message"] else "available"
+            yield Remedy("As an admin", openstack("volume", "set", "--state", state, object_id))
+        elif object_id and kind == "server":
+            yield from _in_the_cloud("As an admin", "server", "delete", "--force", object_id)
+        elif object_id and kind == "load_balancer":
+            yield Remedy("As an admin", openstack("loadbalancer", "failover", object_id))
+        for holder in blocker.get("heldBy", ())[:_MOST_HOLDERS]:
+            yield from _in_the_cloud("As an admin", *freeing(holder, blocker))
+        yield Remedy("After that, skip the wait", self._cluster.hearth("retry", self._name))
+
+    def timed_out(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if record and awaits_signal(record):
+            yield self._about(record, "If its work is done", "signal")
+            return
+        yield from self._show(blocker)
+        yield self._patch("If it is only slow", timeout=f"{self._stack.spec.patience.timeout * 2:.0f}s")
+
+    def internal_error(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield operator_log(self._cluster)
+
+    def source_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        secret = self._stack.spec.cloud_credentials_ref.secret_name
+        source = self._stack.spec.source
+        if blocker["message"].startswith(f"Secret {secret} does not exist"):
+            yield self._put_credentials("Store the credentials", exists=False)
+        elif source and source.kind != "ConfigMap" and f"{source.kind} {source.name} " in blocker["message"]:
+            yield Remedy(
+                "See the source", self._cluster.kubectl("describe", source.kind.lower(), source.name)
+            )
+        else:
+            yield Remedy("See what there is", self._cluster.kubectl("get", "secrets,configmaps"))
+            yield Remedy("Or mend the name", self._cluster.kubectl("edit", "stack", self._name))
+
+    def dependency_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if self._view.head and not self._view.owned:
+            yield Remedy("Steer the earlier delete from here", self._cluster.hearth("claim", self._name))
+            return
+        needed = self._stack.spec.dependencies
+        for name in [name for name in needed if f"Stack {name} " in blocker["message"]] or needed:
+            yield Remedy("Ask that Stack", self._cluster.hearth("why", name))
+
+    def has_dependants(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if self._dependants:
+            purpose = losing("Delete them first", "their data and addresses")
+            yield Remedy(purpose, self._cluster.kubectl("delete", "stack", *self._dependants))
+        else:
+            yield Remedy("See the other Stacks", self._cluster.kubectl("get", "stacks"))
+
+    def approval_required(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        changes = self._stack.status.get("plan", {}).get("changes", ())
+        lossy = any(change.get("losesData") for change in changes)
+        purpose = losing("Approve it", "what is marked LOSES DATA" * lossy)
+        yield Remedy(purpose, self._cluster.hearth("approve", self._name, "--plan", blocker["id"]))
+
+    def suspended(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._patch("Resume", suspend=False)
+
+    def settling(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("It ends by itself; watch it", self._cluster.hearth("tree", self._name, "--watch"))
+
+    progressing = settling
+
+    def make_room(self) -> Remedy:
+        return Remedy("Move the template to spec.source", self._cluster.kubectl("edit", "stack", self._name))
+
+    def drift(self, entries: Sequence[Json]) -> Iterator[Remedy]:
+        found = [(entry, self._view.record_of(entry)) for entry in entries]
+        if self._stack.spec.drift is not DriftPolicy.REPAIR and any(map(is_repairable, entries)):
+            yield self._patch(self._repairing(found), drift="Repair")
+            yield self._edit("Or put it in the template")
+        for entry, record in [each for each in found if not is_repairable(each[0])][:_MOST_HOLDERS]:
+            if entry["property"] != MARKER:
+                verb = (
+                    _REVIVALS.get(entry["actual"].strip('"')) if entry["type"] == "OS::Nova::Server" else None
+                )
+                if verb and (server := _object_id(entry)):
+                    yield Remedy(f"{verb.title()} {entry['path']}", openstack("server", verb, server))
+                else:
+                    yield from self._show(entry)
+            elif record and entry["actual"] == "null":
+                yield self._about(record, f"If {entry['path']} is this Stack's to change and delete", "claim")
+
+    def _repairing(self, found: Sequence[tuple[Json, Record | None]]) -> str:
+        """A repair makes anew what is gone, and what differs in a property that no update can change."""
+        for entry, record in found:
+            name, declared = entry.get("property"), find_type(entry["type"])
+            if name and declared and is_repairable(entry):
+                effect = declared.effect(name, {}, record.props if record else {})
+                if effect in (Effect.REBUILD, Effect.REPLACE):
+                    lost = destroyed(record) if record else "what it holds"
+                    return losing(f"Have Hearth undo it, which makes {entry['path']} anew", lost)
+        gone = any(not entry.get("property") for entry, _ in found)
+        return "Have Hearth undo it" + ", without the data and addresses of what is gone" * gone
+
+
+ADVISERS: dict[str, Callable[[Remedies, Json, Record | None], Iterator[Remedy]]] = {
+    reason.value: getattr(Remedies, reason.name.lower(), Remedies.internal_error) for reason in Reason
+}
+_CAN_BE_ABANDONED = (
+    *(Reason.IN_USE, Reason.NEEDS_ADMIN, Reason.RESOURCE_ERROR, Reason.REJECTED, Reason.FORBIDDEN),
+    *(Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.SERVICE_UNAVAILABLE),
+)
+
+
+def _in_the_cloud(purpose: str, *words: str) -> Iterator[Remedy]:
+    """None where an id is masked, since the command would name something else."""
+    if not any(MASK in word for word in words):
+        yield Remedy(losing(purpose, loss(words)), openstack(*words))
+
+
+def _object_id(blocker: Json) -> str:
+    """Empty while there is no object, when a blocker has its record's id."""
+    return str(blocker["id"]) if re.fullmatch(r"[0-9a-f-]{32,36}", blocker["id"]) else ""
+
+
+def operator_log(cluster: Cluster) -> Remedy:
+    context = cluster.flags[cluster.flags.index("--context") :] if "--context" in cluster.flags else ()
+    listing = shell("kubectl", "get", "pods", "-A", "-l", "app.kubernetes.io/name=hearth", *context)
+    return Remedy("Find the operator and its log", listing)

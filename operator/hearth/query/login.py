@@ -1,0 +1,38 @@
+"""Reaching a cloud from the command line, with the credentials in a Secret."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from hearth.cli.terminal.output import warn
+from hearth.cloud.credentials import Credentials
+from hearth.cloud.errors import CloudError
+from hearth.cloud.guard import Guard
+from hearth.cloud.http import HttpTransport
+from hearth.cloud.traffic import Link, Links
+from hearth.kube import names
+from hearth.kube.api import SECRETS, secret_data
+from hearth.kube.references import Reader
+from hearth.query.errors import UserError
+
+
+@asynccontextmanager
+async def logging_in(reader: Reader, secret: str, cloud: str) -> AsyncIterator[Callable[[], Awaitable[Link]]]:
+    """Yields what logs in."""
+    found = await reader.get(SECRETS, secret) if secret else None
+    if found is None:
+        raise UserError(f"There is no Secret {secret} in namespace {reader.namespace}.")
+    data = secret_data(found)
+    if names.CLOUDS_KEY not in data:
+        raise UserError(f"Secret {secret} has no key {names.CLOUDS_KEY}.")
+    try:
+        credentials = Credentials.parse(data[names.CLOUDS_KEY], cloud, data.get(names.CACERT_KEY))
+        transport = HttpTransport(credentials, Guard())
+    except CloudError as error:
+        raise UserError(f"Secret {secret}: {error.detail}") from error
+    if credentials.warning:
+        warn(f"warning: Secret {secret}: {credentials.warning}")
+    links = Links()
+    try:
+        yield lambda: links.open(transport)
+    finally:
+        await transport.close()

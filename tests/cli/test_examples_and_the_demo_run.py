@@ -13,8 +13,8 @@ import yaml
 from hearth.engine.graph.offline import render
 from hearth.sandbox.furnishing import furnish
 from hearth.sandbox.openstack import SimulatedCloud
-from hearth.template.bundle import Bundle
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 from tests.support.commands import run
 from tests.support.operator import StackHandle
 from tests.support.waiting import eventually

@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from hearth.cli.files import inputs
 from hearth.engine.model.goals import Apply
-from hearth.template.documents import read_data
+from hearth.template.files.documents import read_data
 from tests.corpus.configuration import configuration
 
 CORPUS = Path(os.environ.get("HEARTH_CORPUS", "/HEARTH_CORPUS/is/not/set"))

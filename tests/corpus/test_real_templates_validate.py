@@ -14,7 +14,7 @@ import pytest
 
 from hearth.cli.main import main
 from hearth.resources.catalog import all_types
-from hearth.template.documents import read_data
+from hearth.template.files.documents import read_data
 
 CORPUS = Path(os.environ.get("HEARTH_CORPUS", "/HEARTH_CORPUS/is/not/set"))
 with (CORPUS / "labels.tsv").open(encoding="utf-8", newline="") as labels:

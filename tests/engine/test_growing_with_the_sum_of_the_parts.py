@@ -12,8 +12,8 @@ from hearth.engine.graph.nodes import Crowd, Facts
 from hearth.engine.graph.offline import render
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.ledger import codec
-from hearth.template.bundle import Bundle
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 from tests.engine.shapes import SHAPES, many, subnets, value
 from tests.engine.templates import group, names, net, port, subnet
 from tests.support.stacks import hot, ref, resource

@@ -6,7 +6,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.ledger import codec
 from hearth.engine.model.goals import Hold
-from hearth.template.values import UNKNOWN
+from hearth.template.data.values import UNKNOWN
 from tests.engine.templates import group, names, net
 from tests.support.stacks import attr, hot, resource
 

@@ -19,8 +19,8 @@ from hearth.engine.model.goals import Host
 from hearth.engine.model.record import Head, Record, Wait
 from hearth.engine.model.states import Ready
 from hearth.kube.ledgers import chunk_data
-from hearth.template.limits import MIB, Limits
-from hearth.template.outline import is_deeper, outline
+from hearth.template.data.limits import MIB, Limits
+from hearth.template.data.outline import is_deeper, outline
 from tests.ledgers.record import HERE
 from tests.support.stacks import MemoryStore
 

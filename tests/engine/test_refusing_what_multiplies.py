@@ -4,8 +4,8 @@ import pytest
 
 from hearth.engine.graph.examine import examine
 from hearth.engine.model.goals import Apply
-from hearth.template.bundle import Bundle
-from hearth.template.limits import MIB, Limits
+from hearth.template.data.limits import MIB, Limits
+from hearth.template.files.bundle import Bundle
 from tests.engine.shapes import NOTHING, SHAPES, value
 from tests.engine.templates import group
 from tests.support.stacks import attr, hot

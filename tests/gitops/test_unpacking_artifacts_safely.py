@@ -9,7 +9,7 @@ from hearth.cloud.guard import Guard
 from hearth.kube.flux.artifacts import Artifact, Artifacts
 from hearth.kube.stack import Source
 from hearth.resources.outcomes import Blocked
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
 from tests.gitops.flux import ArtifactServer, archive, digest
 from tests.support.operator import hot
 from tests.support.waiting import eventually_async

@@ -12,7 +12,7 @@ from hearth.kube.election import Election
 from hearth.kube.lifeline import Lifeline
 from hearth.kube.processor import Evaluations
 from hearth.kube.runtime import Settings
-from hearth.template.checkpoints import checkpoint
+from hearth.template.data.checkpoints import checkpoint
 from tests.availability.replicas import metric
 from tests.kube.templates import NETWORK
 from tests.support.operator import Tenant, condition

@@ -10,7 +10,7 @@ from hearth.cli.files.printing import check_size
 from hearth.cli.heat.takeover import Given, prepare
 from hearth.engine.graph.offline import render
 from hearth.query.errors import UserError
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
 from tests.support.commands import run
 from tests.support.stacks import hot, resource
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from hearth.template.masking import Masker
+from hearth.template.secrets.masking import Masker
 from tests.cli.stacks import flattened
 from tests.secrets import views
 from tests.secrets.cases import NET, SECRET, only

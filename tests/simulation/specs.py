@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from hearth.template.bundle import Bundle
+from hearth.template.files.bundle import Bundle
 from tests.simulation.kits import KITS
 from tests.simulation.nesting import Ref, render
 

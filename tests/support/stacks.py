@@ -13,7 +13,7 @@ from hearth.engine.ledger.store import Fenced
 from hearth.engine.model.goals import Adoption, Apply, Approval, Destroy, Host
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.preview import preview
-from hearth.template.bundle import Bundle
+from hearth.template.files.bundle import Bundle
 
 
 def hot(resources, outputs=None, **sections):

@@ -2,7 +2,7 @@
 
 import json
 
-from hearth.template.bundle import Bundle
+from hearth.template.files.bundle import Bundle
 from tests.engine.shapes import NOTHING, many, param, value
 from tests.engine.templates import child, group, net, volume
 from tests.support.stacks import attr, hot, resource

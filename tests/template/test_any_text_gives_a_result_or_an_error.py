@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from hearth.cli.files.packing import to_yaml
 from hearth.engine.graph.examine import examine
 from hearth.engine.graph.offline import render, runaway
-from hearth.template.bundle import Bundle
-from hearth.template.documents import decode, read_data
-from hearth.template.errors import TemplateError
-from hearth.template.limits import Limits
-from hearth.template.versions import DIALECTS
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
+from hearth.template.files.documents import decode, read_data
+from hearth.template.syntax.versions import DIALECTS
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)

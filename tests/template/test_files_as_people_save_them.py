@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from hearth.template.documents import read_data
-from hearth.template.errors import TemplateError
+from hearth.template.data.errors import TemplateError
+from hearth.template.files.documents import read_data
 
 MAIN = """heat_template_version: 2021-04-16
 parameters:

@@ -1,9 +1,9 @@
 import pytest
 
 from hearth.engine.graph.offline import render
-from hearth.template.bundle import Bundle
-from hearth.template.errors import TemplateError
-from hearth.template.limits import Limits
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 
 HEAD = "heat_template_version: 2021-04-16\n"
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from hearth.engine.graph.offline import render
-from hearth.template.bundle import Bundle
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 from tests.support.operator import StackHandle
 
 PACK = ["pack", "web", "--secret", "openstack", "--cloud", "demo"]

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from hearth.template.bundle import Bundle, StackIdentity
-from hearth.template.errors import Problem, TemplateError
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.values import UNKNOWN, Unknown, Value
+from hearth.template.evaluation.scope import Member
+from hearth.template.files.bundle import Bundle, StackIdentity
 from hearth.template.library import Library
-from hearth.template.scope import Member
-from hearth.template.values import UNKNOWN, Unknown, Value
 
 IDENTITY = StackIdentity("test", "stack-id", "project-id")
 NET, ID = {"get_resource": "net"}, Unknown("net")

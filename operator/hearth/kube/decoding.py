@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from hearth.cloud.wire import Json
-from hearth.template.outline import is_deeper, outline
+from hearth.template.data.outline import is_deeper, outline
 
 DEEPEST = 200
 MOST_VALUES = 250_000

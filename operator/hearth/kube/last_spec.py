@@ -12,9 +12,9 @@ from hearth.kube.references import Reader
 from hearth.kube.sources import StillDownloading, read_config_map, read_texts
 from hearth.kube.stack import Spec, Stack
 from hearth.resources.outcomes import Blocked
-from hearth.template.bundle import Bundle
-from hearth.template.files import resolve
-from hearth.template.values import Unknown
+from hearth.template.data.values import Unknown
+from hearth.template.files.bundle import Bundle
+from hearth.template.files.names import resolve
 
 _SECONDS_TO_WAIT_FOR_A_DOWNLOAD = 30.0
 

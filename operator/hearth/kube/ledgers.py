@@ -19,7 +19,7 @@ from hearth.engine.model.record import Head
 from hearth.kube import names
 from hearth.kube.api import SECRETS, Kube, secret_data
 from hearth.kube.finalizers import remove_finalizer
-from hearth.template.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
 
 class Notes(msgspec.Struct, frozen=True, omit_defaults=True):

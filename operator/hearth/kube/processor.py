@@ -17,7 +17,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from hearth.template.checkpoints import supervisor
+from hearth.template.data.checkpoints import supervisor
 
 T = TypeVar("T")
 

@@ -15,8 +15,8 @@ from hearth.kube import processor
 from hearth.kube.api import Kind, Kube
 from hearth.kube.stack import Source
 from hearth.resources.outcomes import Blocked, Reason
-from hearth.template.bundle import Bundle
-from hearth.template.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
+from hearth.template.files.bundle import Bundle
 
 View = Callable[[Json], Any]
 """The part of an object that matters to a reader."""

@@ -13,7 +13,7 @@ from hearth.kube.flux.watch import SourceWatches
 from hearth.kube.leases import Scope
 from hearth.kube.protection import Protection
 from hearth.kube.references import References
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
 
 
 @dataclass(frozen=True)

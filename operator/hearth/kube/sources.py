@@ -13,12 +13,12 @@ from hearth.kube.decoding import Unread
 from hearth.kube.references import Reader
 from hearth.kube.stack import KeyRef, Source, Spec
 from hearth.resources.outcomes import Blocked, Reason
-from hearth.template.bundle import Bundle
-from hearth.template.documents import decode
-from hearth.template.errors import TemplateError, suggestion
-from hearth.template.files import is_url, resolve
+from hearth.template.data.errors import TemplateError, suggestion
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
+from hearth.template.files.documents import decode
+from hearth.template.files.names import is_url, resolve
 from hearth.template.library import check_bundle_size
-from hearth.template.limits import Limits
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.model.record import StoredOutput
 from hearth.engine.model.report import Action, Blocker, Change, Drift, NestedStack, Plan
 from hearth.resources.outcomes import Holder
-from hearth.template.values import MASK
+from hearth.template.data.values import MASK
 
 MOST_BLOCKERS = 20
 _MOST_LINES = 50

@@ -14,7 +14,7 @@ from hearth.kube.errors import Conflict, KubeError, Missing
 from hearth.kube.stack import Stack, read_stack
 from hearth.query.errors import UserError
 from hearth.query.quoting import shell
-from hearth.template.errors import suggestion
+from hearth.template.data.errors import suggestion
 
 T = TypeVar("T")
 

@@ -17,8 +17,8 @@ from hearth.query.cluster import Cluster
 from hearth.query.errors import UserError
 from hearth.query.quoting import shell
 from hearth.resources.catalog import find_type
-from hearth.template.errors import suggestion
-from hearth.template.values import MASK
+from hearth.template.data.errors import suggestion
+from hearth.template.data.values import MASK
 
 
 class Shown(NamedTuple):

@@ -16,7 +16,7 @@ from hearth.resources.context import Context, Peer, Peers, random_id
 from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.outcomes import Blocked, Reason, SignalRefused, Waiting
 from hearth.resources.schema import Attribute, Difference, Effect, Props, Schema
-from hearth.template.values import UNKNOWN
+from hearth.template.data.values import UNKNOWN
 
 SHOW = "show"
 METADATA = "@metadata"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hearth import resources
 from hearth.resources.base import ResourceType
 from hearth.resources.unsupported import UNSUPPORTED
-from hearth.template.errors import suggestion
+from hearth.template.data.errors import suggestion
 
 if TYPE_CHECKING:
     from hearth.resources.plugins import Plugins

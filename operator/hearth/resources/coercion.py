@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hearth.resources.schema import Kind, Property, Props, Schema
-from hearth.template.errors import suggestion
-from hearth.template.formats import FORMATS
-from hearth.template.values import MASK, UNKNOWN, Unknown, is_finite
+from hearth.template.data.errors import suggestion
+from hearth.template.data.values import MASK, UNKNOWN, Unknown, is_finite
+from hearth.template.syntax.formats import FORMATS
 
 _MOST_FAULTS = 200
 

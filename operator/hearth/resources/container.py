@@ -8,10 +8,10 @@ from typing import Any
 from hearth.cloud.wire import Json
 from hearth.resources.base import LedgerType
 from hearth.resources.schema import Props, Schema
-from hearth.template.bundle import StackIdentity
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.scope import Resolver, Scope
-from hearth.template.values import Value
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.values import Value
+from hearth.template.evaluation.scope import Resolver, Scope
+from hearth.template.files.bundle import StackIdentity
 
 TIMEOUT = "timeout"
 """In an expansion's data: the seconds that replace the Stack's timeout for all that is inside."""

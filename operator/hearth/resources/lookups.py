@@ -11,7 +11,7 @@ from hearth.cloud.collections import Collection
 from hearth.cloud.wire import Api, Json
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Property, Props, Schema
-from hearth.template.errors import suggestion
+from hearth.template.data.errors import suggestion
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _MOST_NAMED = 5

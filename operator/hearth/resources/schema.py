@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Any, TypedDict, Unpack
 
-from hearth.template.values import Unknown
+from hearth.template.data.values import Unknown
 
 Props = dict[str, Any]
 """Property values after defaults and coercion. One that is unset is absent, at every depth."""

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hearth.template.documents import Document, Used, decode, read_document
-from hearth.template.errors import Location, Problem, TemplateError
-from hearth.template.files import TEMPLATE_SUFFIXES, is_url, resolve
-from hearth.template.limits import Limits
-from hearth.template.registry import entries_of, read_registry
-from hearth.template.versions import VERSION_KEYS, is_template
+from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.files.documents import Document, Used, decode, read_document
+from hearth.template.files.names import TEMPLATE_SUFFIXES, is_url, resolve
+from hearth.template.syntax.registry import entries_of, read_registry
+from hearth.template.syntax.versions import VERSION_KEYS, is_template
 
 
 class Unreadable(Exception):

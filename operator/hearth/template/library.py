@@ -5,23 +5,23 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, islice
 
-from hearth.template.binding import Binding
-from hearth.template.bundle import Bundle, StackIdentity
-from hearth.template.documents import Used, read_document
-from hearth.template.environment import Environment, Setting
-from hearth.template.errors import Location, Problem, TemplateError
-from hearth.template.evaluation import Shared
-from hearth.template.files import TEMPLATE_SUFFIXES, Files
-from hearth.template.limits import DEFAULT_LIMITS, Limits
-from hearth.template.masking import Masker
-from hearth.template.model import Parameter, Template
-from hearth.template.parser import parse_template
-from hearth.template.refusal import Refusal
-from hearth.template.registry import Registry
-from hearth.template.runner import Runner
-from hearth.template.scope import Scope
-from hearth.template.secrecy import Secrecy
-from hearth.template.sizes import Budget, check_name
+from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.sizes import Budget, check_name
+from hearth.template.evaluation.binding import Binding
+from hearth.template.evaluation.evaluator import Shared
+from hearth.template.evaluation.scope import Scope
+from hearth.template.files.bundle import Bundle, StackIdentity
+from hearth.template.files.documents import Used, read_document
+from hearth.template.files.names import TEMPLATE_SUFFIXES, Files
+from hearth.template.secrets.masking import Masker
+from hearth.template.secrets.secrecy import Secrecy
+from hearth.template.syntax.environment import Environment, Setting
+from hearth.template.syntax.model import Parameter, Template
+from hearth.template.syntax.parser import parse_template
+from hearth.template.syntax.registry import Registry
+from hearth.template.workers.runner import Runner
 
 _MOST_REPORTED = 1000
 

@@ -1,8 +1,8 @@
 import pytest
 
 from hearth.engine.graph.examine import examine
-from hearth.template.bundle import Bundle
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 from tests.resources.nova.compute import booting, port, server, volume
 from tests.support.stacks import hot, ref, resource
 

@@ -21,8 +21,8 @@ from hearth.query.errors import UserError
 from hearth.sandbox.furnishing import furnish
 from hearth.sandbox.kubernetes import SandboxError, is_fetched, program
 from hearth.sandbox.playground import CLOUD, SECRET, Playground, playground
-from hearth.template.errors import TemplateError
-from hearth.template.limits import Limits
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.limits import Limits
 
 _EXAMPLE, _OWN = "shop", "demo"
 

@@ -19,7 +19,7 @@ from hearth.kube.names import ADOPTION_KEY
 from hearth.kube.references import Reader
 from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
 
 _LONGEST_NAME = 63
 

@@ -9,7 +9,7 @@ from hearth.cli.files import inputs
 from hearth.cli.files.packing import stack_objects
 from hearth.cli.files.printing import check_size, object_name, print_yaml
 from hearth.cli.terminal.output import print_json, warn
-from hearth.template.errors import TemplateError
+from hearth.template.data.errors import TemplateError
 from hearth.template.library import Library
 
 

@@ -27,7 +27,7 @@ from hearth.query.drifts import drift_line
 from hearth.query.errors import UserError
 from hearth.query.login import logging_in
 from hearth.resources.outcomes import Blocked
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from hearth.engine.graph.nodes import Facts, Node
 from hearth.engine.graph.offline import render
 from hearth.engine.graph.reader import Reader
 from hearth.resources.base import METADATA
-from hearth.template.errors import TemplateError
-from hearth.template.values import Unknown
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.values import Unknown
 
 
 def command(

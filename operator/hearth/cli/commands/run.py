@@ -27,7 +27,7 @@ from hearth.kube.runtime import Settings
 from hearth.kube.stack import seconds
 from hearth.query.errors import UserError
 from hearth.resources.catalog import all_types
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
 
 _TIME_FOR_THREADS_TO_END = 2.0
 _ENDPOINTS = "a host, a *.domain, an address or a CIDR. Repeatable."

@@ -8,7 +8,7 @@ from hearth.cli.files import inputs
 from hearth.cli.terminal.output import Format, OutputOption, one_line, print_json, say
 from hearth.engine.graph.examine import examine
 from hearth.query.wording import counted
-from hearth.template.errors import Problem, TemplateError
+from hearth.template.data.errors import Problem, TemplateError
 
 
 def command(

@@ -15,7 +15,7 @@ from hearth.kube.references import Reader, View, data_view
 from hearth.kube.stack import Stack
 from hearth.query.cluster import Cluster
 from hearth.query.errors import UserError
-from hearth.template.errors import suggestion
+from hearth.template.data.errors import suggestion
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 

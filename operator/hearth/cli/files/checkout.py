@@ -10,8 +10,8 @@ from hearth.kube.api import Kube
 from hearth.kube.flux.tree import Tree, bundle_from
 from hearth.kube.stack import Source
 from hearth.query.errors import UserError
-from hearth.template.bundle import Bundle
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 
 
 class CheckoutReader(FileReader):

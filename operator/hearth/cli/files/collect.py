@@ -5,8 +5,8 @@ import posixpath
 
 from hearth.cli.files.fetch import Fetcher, read_path
 from hearth.template.collector import Collector, Unreadable
-from hearth.template.files import is_url, resolve
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
+from hearth.template.files.names import is_url, resolve
 
 
 class LocalCollector(Collector):

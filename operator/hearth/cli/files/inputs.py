@@ -10,11 +10,11 @@ import typer
 from hearth.cli.files.collect import LocalCollector
 from hearth.cli.files.fetch import Fetcher
 from hearth.cli.terminal.output import one_line, warn
-from hearth.template.bundle import Bundle
-from hearth.template.documents import decode
-from hearth.template.errors import Location, Problem, TemplateError
-from hearth.template.files import missing_file, resolve
-from hearth.template.limits import Limits
+from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
+from hearth.template.files.documents import decode
+from hearth.template.files.names import missing_file, resolve
 
 TemplateOption = Annotated[str, typer.Option("--template", "-t", metavar="FILE", help="The template.")]
 EnvironmentOption = Annotated[

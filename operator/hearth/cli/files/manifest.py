@@ -14,7 +14,7 @@ import yaml
 
 from hearth.cloud.wire import Json
 from hearth.query.errors import UserError
-from hearth.template.documents import syntax_problem
+from hearth.template.files.documents import syntax_problem
 
 _MOST_VALUES = 1_000_000
 _NOT_SPACE = re.compile(r"\S")

@@ -8,10 +8,10 @@ import yaml
 
 from hearth.cli.terminal.output import safe
 from hearth.kube.names import API_VERSION, KIND
-from hearth.template.bundle import Bundle
-from hearth.template.documents import read_document
-from hearth.template.limits import Limits
-from hearth.template.registry import Entry, entries_of, read_registry
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
+from hearth.template.files.documents import read_document
+from hearth.template.syntax.registry import Entry, entries_of, read_registry
 
 # kubectl's YAML reader takes more words and forms for booleans and numbers than PyYAML does.
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./:-]*", re.IGNORECASE | re.ASCII)

@@ -10,7 +10,7 @@ from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.resources.catalog import why_missing
 from hearth.resources.container import Container
-from hearth.template.errors import suggestion
+from hearth.template.data.errors import suggestion
 
 _UNSOUND = ("INIT", "DELETE", "SUSPEND")
 

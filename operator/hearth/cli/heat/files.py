@@ -12,10 +12,10 @@ from urllib.parse import unquote, urlsplit
 
 from hearth.cli.files.packing import to_yaml
 from hearth.cloud.wire import Json
-from hearth.template.documents import read_document
-from hearth.template.errors import TemplateError
-from hearth.template.files import TEMPLATE_SUFFIXES
-from hearth.template.versions import is_template
+from hearth.template.data.errors import TemplateError
+from hearth.template.files.documents import read_document
+from hearth.template.files.names import TEMPLATE_SUFFIXES
+from hearth.template.syntax.versions import is_template
 
 _ENVIRONMENT_KEYS = {"parameters", "parameter_defaults", "resource_registry"}
 

@@ -11,12 +11,12 @@ from typing import Any
 
 from hearth.cli.heat.stacks import HeatStack
 from hearth.cloud.wire import Json
-from hearth.template import coercion
-from hearth.template.errors import TemplateError, suggestion
+from hearth.template.data import coercion
+from hearth.template.data.errors import TemplateError, suggestion
+from hearth.template.data.refusal import Refusal
 from hearth.template.library import Library
-from hearth.template.model import Parameter
-from hearth.template.refusal import Refusal
-from hearth.template.versions import VERSION_KEYS
+from hearth.template.syntax.model import Parameter
+from hearth.template.syntax.versions import VERSION_KEYS
 
 HEATS_MASK = "******"
 _LARGEST_EXACT = 2**53

@@ -18,9 +18,9 @@ from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
 from hearth.resources.container import Container
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
-from hearth.template.documents import read_document
-from hearth.template.files import TEMPLATE_SUFFIXES
-from hearth.template.registry import Registry, read_registry
+from hearth.template.files.documents import read_document
+from hearth.template.files.names import TEMPLATE_SUFFIXES
+from hearth.template.syntax.registry import Registry, read_registry
 
 
 @dataclass

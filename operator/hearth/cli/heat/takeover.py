@@ -13,10 +13,10 @@ from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
 from hearth.engine.graph.examine import examine
 from hearth.query.errors import UserError
-from hearth.template.bundle import Bundle
-from hearth.template.errors import TemplateError
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 from hearth.template.library import Library
-from hearth.template.limits import Limits
 
 _TEMPLATE, _ENVIRONMENT = "template.yaml", "environment.yaml"
 _GUARDS = ("hooks", "restricted_actions")

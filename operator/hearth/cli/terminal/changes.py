@@ -7,7 +7,7 @@ from typing import Any
 from hearth.cli.terminal.output import one_line
 from hearth.cloud.wire import Json
 from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyChange
-from hearth.template.values import MASK
+from hearth.template.data.values import MASK
 
 _SIGNS = {"create": "+", "adopt": "=", "update": "~", "rebuild": "!", "replace": "!", "delete": "-"}
 _KINDS = ("create", "update", "replace", "delete")

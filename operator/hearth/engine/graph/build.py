@@ -12,14 +12,14 @@ from hearth.engine.ledger.codec import CHUNK_BYTES, LONGEST_TEXT, footprint, wei
 from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type, why_missing
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
-from hearth.template.checkpoints import checkpoint
-from hearth.template.errors import Location, Problem, TemplateError
-from hearth.template.evaluation import LimitError
+from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.outline import outline
+from hearth.template.data.refusal import LimitExceeded
+from hearth.template.data.sizes import ITEM_BYTES, text_length
+from hearth.template.evaluation.evaluator import LimitError
+from hearth.template.evaluation.scope import Scope
 from hearth.template.library import Library
-from hearth.template.outline import outline
-from hearth.template.refusal import LimitExceeded
-from hearth.template.scope import Scope
-from hearth.template.sizes import ITEM_BYTES, text_length
 
 _MOST_PROBLEMS = 200
 _MOST_NAMED = 20

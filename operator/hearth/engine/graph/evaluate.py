@@ -9,8 +9,8 @@ from hearth.resources.base import METADATA
 from hearth.resources.coercion import Fault, coerce, spellings
 from hearth.resources.container import Container, Site
 from hearth.resources.schema import Props
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.values import Unknown, Value, is_known
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.values import Unknown, Value, is_known
 
 
 class Misspelt(TemplateError):

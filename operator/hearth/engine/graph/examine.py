@@ -6,12 +6,12 @@ from typing import NamedTuple
 from hearth.engine.graph.build import build
 from hearth.engine.graph.nodes import Facts
 from hearth.engine.graph.offline import evaluate_outputs, runaway
-from hearth.template.bundle import Bundle, StackIdentity
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.evaluation import LimitError
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.data.values import UNKNOWN
+from hearth.template.evaluation.evaluator import LimitError
+from hearth.template.files.bundle import Bundle, StackIdentity
 from hearth.template.library import Library
-from hearth.template.limits import Limits
-from hearth.template.values import UNKNOWN
 
 _NAME = "stack"
 

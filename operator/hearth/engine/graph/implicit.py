@@ -12,7 +12,7 @@ from hearth.engine.graph.nodes import Crowd, Frame, Graph, Node
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.graph.sorting import in_order
 from hearth.resources.lookups import map_references
-from hearth.template.checkpoints import checkpoint
+from hearth.template.data.checkpoints import checkpoint
 
 _Vertex = Node | Crowd | Frame
 """A node's or a crowd's completion, or the opening of a container."""

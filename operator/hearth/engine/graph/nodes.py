@@ -12,8 +12,8 @@ from hearth.cloud.wire import Json
 from hearth.resources.base import ResourceType
 from hearth.resources.container import Expansion
 from hearth.resources.schema import Props
-from hearth.template.scope import Definition, Scope
-from hearth.template.values import UNKNOWN, Unknown, Value
+from hearth.template.data.values import UNKNOWN, Unknown, Value
+from hearth.template.evaluation.scope import Definition, Scope
 
 Memo = MutableMapping[tuple[str, str, str], Value]
 """What has been read from containers, by path, attribute and the path into that."""

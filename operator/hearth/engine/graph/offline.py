@@ -6,14 +6,14 @@ from hearth.engine.graph.build import build
 from hearth.engine.graph.nodes import Facts, Graph
 from hearth.engine.graph.reader import Reader
 from hearth.engine.ledger.codec import LONGEST_TEXT
-from hearth.template.bundle import Bundle, StackIdentity
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.evaluation import LimitError
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.data.sizes import text_length
+from hearth.template.data.values import UNKNOWN, Value
+from hearth.template.evaluation.evaluator import LimitError
+from hearth.template.files.bundle import Bundle, StackIdentity
 from hearth.template.library import Library
-from hearth.template.limits import Limits
-from hearth.template.masking import Masker
-from hearth.template.sizes import text_length
-from hearth.template.values import UNKNOWN, Value
+from hearth.template.secrets.masking import Masker
 
 
 @dataclass(frozen=True)

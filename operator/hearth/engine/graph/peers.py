@@ -7,7 +7,7 @@ from typing import Any, cast
 from hearth.engine.graph.nodes import Crowd, Facts, Graph, Node
 from hearth.resources.context import Peer, Peers
 from hearth.resources.schema import Props
-from hearth.template.values import UNKNOWN, Unknown
+from hearth.template.data.values import UNKNOWN, Unknown
 
 _ANY = object()
 

@@ -7,9 +7,9 @@ from hearth.engine.graph.nodes import Facts, Frame, Node
 from hearth.resources.base import SHOW
 from hearth.resources.container import Container, Inside
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
-from hearth.template.errors import Problem, TemplateError, suggestion
-from hearth.template.paths import select
-from hearth.template.values import UNKNOWN, Value
+from hearth.template.data.errors import Problem, TemplateError, suggestion
+from hearth.template.data.paths import select
+from hearth.template.data.values import UNKNOWN, Value
 
 
 class Reader:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TypeVar
 
-from hearth.template.checkpoints import checkpoint
+from hearth.template.data.checkpoints import checkpoint
 
 V = TypeVar("V", bound=Hashable)
 

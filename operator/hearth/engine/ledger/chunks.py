@@ -13,7 +13,7 @@ import msgspec
 from hearth.engine.ledger.codec import CHUNK_BYTES, RESERVE, WORTH_COMPRESSING, encode_chunk, footprint, weigh
 from hearth.engine.ledger.store import Fenced, Store, StoreUnavailable
 from hearth.engine.model.record import Head
-from hearth.template.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
 _RECORDS_PER_CHUNK = 200
 # A chunk takes new records up to this size, which leaves those in it room to grow to `CHUNK_BYTES`.

@@ -15,9 +15,9 @@ import msgspec
 from hearth.engine.ledger import format1
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.record import Head, Record
-from hearth.template.checkpoints import checkpoint
-from hearth.template.limits import DEFAULT_LIMITS, Limits
-from hearth.template.outline import is_deeper, outline
+from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.outline import is_deeper, outline
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from hearth.engine.ledger.chunks import Chunks, TooLarge
 from hearth.engine.ledger.store import Store
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Head, Policy, Record, Tenure
-from hearth.template.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
 _Key = tuple[str, str]

@@ -13,8 +13,8 @@ from typing import Any
 
 from hearth.cloud.traffic import SLOW_REPLY, Link
 from hearth.cloud.wire import Json
-from hearth.template.bundle import Bundle
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 
 
 class Approval(StrEnum):

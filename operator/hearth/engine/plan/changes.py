@@ -12,7 +12,7 @@ from hearth.engine.plan.planner import Planner
 from hearth.resources.catalog import find_type
 from hearth.resources.container import DISMISSED
 from hearth.resources.schema import Effect
-from hearth.template.values import MASK, Unknown
+from hearth.template.data.values import MASK, Unknown
 
 _DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)
 

@@ -9,8 +9,8 @@ from hearth.engine.model.states import DeleteRefused, Stage
 from hearth.resources.base import ResourceType
 from hearth.resources.outcomes import replace_hint
 from hearth.resources.schema import Difference, Effect, Props
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.values import is_known
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.values import is_known
 
 Differences = Mapping[str, Sequence[Difference]]
 """What is to be mended, by record id."""

@@ -10,7 +10,7 @@ from hearth.engine.model.report import Drift
 from hearth.engine.runtime.redaction import Redactor
 from hearth.resources.outcomes import Blocked
 from hearth.resources.schema import Difference
-from hearth.template.values import MASK
+from hearth.template.data.values import MASK
 
 MARKER = "marker"
 

@@ -15,7 +15,7 @@ from hearth.engine.plan.adoption import Candidate
 from hearth.engine.plan.decisions import Decision
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
-from hearth.template.values import UNKNOWN, Unknown
+from hearth.template.data.values import UNKNOWN, Unknown
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from hearth.resources.base import ResourceType
 from hearth.resources.lookups import FINDERS, map_references
 from hearth.resources.outcomes import Blocked
 from hearth.resources.schema import Props
-from hearth.template.values import UNKNOWN
+from hearth.template.data.values import UNKNOWN
 
 Name = tuple[str, str]
 """A kind of object, and the name or id that a template gives for one."""

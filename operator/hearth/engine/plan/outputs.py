@@ -11,8 +11,8 @@ from hearth.engine.model.record import Record, StoredOutput
 from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
-from hearth.template.errors import TemplateError
-from hearth.template.values import Value, is_finite, is_known
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.values import Value, is_finite, is_known
 
 T = TypeVar("T")
 _Readings = dict[tuple[str, str], Any]

@@ -34,10 +34,10 @@ from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import Subject
 from hearth.resources.lookups import CONSTRAINTS
 from hearth.resources.outcomes import Blocked
-from hearth.template.bundle import StackIdentity
-from hearth.template.errors import Problem, TemplateError, suggestion
+from hearth.template.data.errors import Problem, TemplateError, suggestion
+from hearth.template.data.values import UNKNOWN
+from hearth.template.files.bundle import StackIdentity
 from hearth.template.library import Library
-from hearth.template.values import UNKNOWN
 
 Ask = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
 """Runs one question to the cloud: the operator repeats it until it is answered; `hearth plan` does not."""

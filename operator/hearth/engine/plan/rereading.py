@@ -13,7 +13,7 @@ from hearth.engine.graph.nodes import Memo, Node
 from hearth.engine.model.record import FEW_EDGES
 from hearth.engine.plan.items import PlanFacts
 from hearth.engine.runtime.context import Contexts
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 
 class Rereading:

@@ -21,9 +21,9 @@ from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
 from hearth.resources.base import Signals
 from hearth.resources.container import Container
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.scope import Scope
-from hearth.template.values import is_known
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.values import is_known
+from hearth.template.evaluation.scope import Scope
 
 
 @dataclass

@@ -12,7 +12,7 @@ from hearth.resources.base import Part, ResourceType, Signals
 from hearth.resources.catalog import find_type
 from hearth.resources.coercion import coerce
 from hearth.resources.schema import Props
-from hearth.template.errors import Problem, TemplateError
+from hearth.template.data.errors import Problem, TemplateError
 
 
 @dataclass

@@ -25,13 +25,13 @@ from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
 from hearth.resources.coercion import coerce
 from hearth.resources.container import Container, Site
-from hearth.template.bundle import Bundle, StackIdentity
-from hearth.template.documents import read_document
-from hearth.template.errors import TemplateError
-from hearth.template.evaluation import LimitError
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.data.values import UNKNOWN, Value
+from hearth.template.evaluation.evaluator import LimitError
+from hearth.template.files.bundle import Bundle, StackIdentity
+from hearth.template.files.documents import read_document
 from hearth.template.library import Library
-from hearth.template.limits import Limits
-from hearth.template.values import UNKNOWN, Value
 
 logger = logging.getLogger(__name__)
 _UNRESOLVED = ResourceType()

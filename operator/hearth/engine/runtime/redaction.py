@@ -8,7 +8,7 @@ from hearth.engine.model.record import Record
 from hearth.engine.model.report import Change
 from hearth.resources.catalog import find_type
 from hearth.resources.schema import Property, Props, Schema
-from hearth.template.masking import Masker, keys
+from hearth.template.secrets.masking import Masker, keys
 
 
 class Redactor(Masker):

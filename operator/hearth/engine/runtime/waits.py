@@ -13,7 +13,7 @@ from hearth.engine.model.record import Record, Wait
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.redaction import Redactor
 from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Unanswered, Waiting
-from hearth.template.errors import TemplateError
+from hearth.template.data.errors import TemplateError
 
 logger = logging.getLogger(__name__)
 _LONGEST_MESSAGE = 1500

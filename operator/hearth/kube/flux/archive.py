@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from typing import IO
 
 from hearth.kube.flux.tree import Tree, inside
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
 
 # tarfile reads an extended header whole, and some releases parse it in quadratic time.
 _LARGEST_HEADER = 8192

@@ -15,8 +15,8 @@ from hearth.kube.flux.archive import BadArchive, opened
 from hearth.kube.flux.tree import bundle_from, inside
 from hearth.kube.stack import Source
 from hearth.resources.outcomes import Blocked, Reason
-from hearth.template.bundle import Bundle
-from hearth.template.limits import Limits
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 
 _THREADS = 4
 _SECONDS_TO_DOWNLOAD = 30.0

@@ -14,7 +14,7 @@ from hearth.kube.sources import StillDownloading, not_ready
 from hearth.kube.stack import Source
 from hearth.kube.summaries import shorten
 from hearth.resources.outcomes import Blocked
-from hearth.template.bundle import Bundle
+from hearth.template.files.bundle import Bundle
 
 API_VERSION = "source.toolkit.fluxcd.io/v1"
 KINDS = {

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 from hearth.kube.sources import no_such_file
 from hearth.kube.stack import Source
 from hearth.resources.outcomes import Blocked, Reason
-from hearth.template.bundle import Bundle
 from hearth.template.collector import Collector, Unreadable
-from hearth.template.errors import TemplateError
-from hearth.template.files import is_url, resolve
-from hearth.template.limits import Limits
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
+from hearth.template.files.names import is_url, resolve
 
 
 @dataclass(frozen=True)

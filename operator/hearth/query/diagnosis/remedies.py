@@ -25,7 +25,7 @@ from hearth.query.view import View
 from hearth.resources.catalog import find_type
 from hearth.resources.outcomes import Reason
 from hearth.resources.schema import Effect
-from hearth.template.values import MASK
+from hearth.template.data.values import MASK
 
 _MOST_HOLDERS = 5
 _REVIVALS = {

@@ -13,7 +13,7 @@ from hearth.resources.metadata import wanted_metadata
 from hearth.resources.offerings import Offering
 from hearth.resources.outcomes import Holder, InUse
 from hearth.resources.schema import Difference, Props, boolean, differing, list_of, mapping, string
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _IS_PUBLIC = "os-volume-type-access:is_public"
 _OFFERING = Offering(VOLUME_TYPES, "extra_specs", "os-volume-type-access", "volume_type_access", "project")

@@ -24,7 +24,7 @@ from hearth.resources.schema import (
     mapping,
     string,
 )
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _AMAZON = ("ami", "ari", "aki")
 _UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"

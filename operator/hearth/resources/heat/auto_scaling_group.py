@@ -18,9 +18,9 @@ from hearth.resources.container import DISMISSED, MEMBER_PREFIX, Container, Expa
 from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.heat import groups
 from hearth.resources.schema import Attribute, Props, integer, mapping, string
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.scope import Member, Scope
-from hearth.template.values import Value, is_known
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.values import Value, is_known
+from hearth.template.evaluation.scope import Member, Scope
 
 _POLICIES = ("deletion_policy", "update_policy")
 _BY_MEMBER = ("outputs", "outputs_list")

@@ -4,8 +4,8 @@ from typing import Any
 from hearth.resources.container import Container, Expansion, Inside, Site
 from hearth.resources.heat import inline_stacks
 from hearth.resources.schema import integer, mapping, string
-from hearth.template.binding import stack_arn
-from hearth.template.values import Value
+from hearth.template.data.values import Value
+from hearth.template.evaluation.binding import stack_arn
 
 _OUTPUTS = "Outputs."
 

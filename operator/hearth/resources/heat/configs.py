@@ -11,7 +11,7 @@ from hearth.resources.base import SHOW, LedgerType
 from hearth.resources.context import Context
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Props, anything, boolean, list_of, mapping, string
-from hearth.template.values import UNKNOWN, is_known
+from hearth.template.data.values import UNKNOWN, is_known
 
 UNGROUPED = "Heat::Ungrouped"
 _FIELDS = {

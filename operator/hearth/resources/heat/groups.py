@@ -5,10 +5,10 @@ from typing import Any
 
 from hearth.resources.container import MEMBER_PREFIX, Batches, Expansion, Inside, Site, read_member
 from hearth.resources.schema import Props, integer, number
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.paths import select
-from hearth.template.scope import Member
-from hearth.template.values import Unknown, Value, is_known
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.paths import select
+from hearth.template.data.values import Unknown, Value, is_known
+from hearth.template.evaluation.scope import Member
 
 BATCH_FIELDS = {
     "max_batch_size": integer("How many members change at a time.", default=1, minimum=1),

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from hearth.resources.container import MEMBER_PREFIX, Container, Expansion, Inside, Site, read_member
-from hearth.template.binding import stack_arn
-from hearth.template.errors import TemplateError
-from hearth.template.paths import select
-from hearth.template.values import Value
+from hearth.template.data.errors import TemplateError
+from hearth.template.data.paths import select
+from hearth.template.data.values import Value
+from hearth.template.evaluation.binding import stack_arn
 
 _STACK_ID_OUTPUT = "OS::stack_id"
 

@@ -11,7 +11,7 @@ from hearth.resources.context import Context
 from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.outcomes import Blocked, Reason
 from hearth.resources.schema import Attribute, Props, integer, list_of, mapping, string
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _CLASSES = {
     "lettersdigits": letters.ascii_letters + letters.digits,

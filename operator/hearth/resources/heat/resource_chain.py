@@ -4,8 +4,8 @@ from typing import Any
 from hearth.resources.container import Container, Expansion, Inside, Site
 from hearth.resources.heat import groups
 from hearth.resources.schema import Attribute, boolean, list_of, mapping, string
-from hearth.template.scope import Member
-from hearth.template.values import Unknown, Value, is_known
+from hearth.template.data.values import Unknown, Value, is_known
+from hearth.template.evaluation.scope import Member
 
 
 class ResourceChain(Container):

@@ -7,8 +7,8 @@ from hearth.resources.container import Container, Expansion, Inside, Site
 from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.heat import groups
 from hearth.resources.schema import Attribute, integer, list_of, mapping, string
-from hearth.template.scope import Member, Scope
-from hearth.template.values import Unknown, Value, is_known
+from hearth.template.data.values import Unknown, Value, is_known
+from hearth.template.evaluation.scope import Member, Scope
 
 
 class ResourceGroup(Container):

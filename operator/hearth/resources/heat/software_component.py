@@ -5,7 +5,7 @@ from typing import Any
 from hearth.resources.coercion import Fault
 from hearth.resources.heat import configs
 from hearth.resources.schema import Attribute, Props, list_of, mapping, string
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _STEP = {
     "actions": list_of("When it is applied.", string(), default=["CREATE", "UPDATE"], minimum=1),

@@ -6,8 +6,8 @@ from typing import Any
 from hearth.resources.container import Container, Expansion, Inside, Site
 from hearth.resources.heat import inline_stacks
 from hearth.resources.schema import Attribute, boolean, integer, mapping, string
-from hearth.template.errors import Problem, TemplateError
-from hearth.template.values import Value
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.values import Value
 
 _OWN_STACK = "make that part a Stack of its own, with credentials for"
 _ELSEWHERE = f"a Stack uses one set of credentials; {_OWN_STACK} the other cloud"

@@ -4,7 +4,7 @@ from typing import Any
 from hearth.resources.coercion import Fault
 from hearth.resources.heat import configs
 from hearth.resources.schema import Attribute, Props, anything
-from hearth.template.values import Unknown
+from hearth.template.data.values import Unknown
 
 
 class StructuredConfig(configs.ConfigType):

@@ -5,7 +5,7 @@ from typing import Any
 
 from hearth.resources.context import Peer, Peers
 from hearth.resources.schema import Props
-from hearth.template.values import UNKNOWN
+from hearth.template.data.values import UNKNOWN
 
 INTERFACE = "OS::Neutron::RouterInterface"
 GATEWAY = "OS::Neutron::RouterGateway"

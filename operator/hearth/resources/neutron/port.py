@@ -16,7 +16,7 @@ from hearth.resources.neutron.fields import canonical, has_addresses
 from hearth.resources.neutron.rivals import naming_rivals
 from hearth.resources.outcomes import Blocked, Holder, Reason, replace_hint
 from hearth.resources.schema import Attribute, Props, boolean, list_of, mapping, string
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _FIXED_IP = {
     "subnet": string("The subnet to take an address from.", refers="subnet", aliases=["subnet_id"]),

@@ -14,7 +14,7 @@ from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.fields import has_addresses, satisfies
 from hearth.resources.outcomes import Holder, InUse
 from hearth.resources.schema import Attribute, Difference, Props, boolean, known, list_of, mapping, string
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 GATEWAY = "external_gateway_info"
 _FIXED_IP = {

@@ -24,7 +24,7 @@ from hearth.resources.schema import (
     mapping,
     string,
 )
-from hearth.template.formats import FORMATS
+from hearth.template.syntax.formats import FORMATS
 
 _AUTOMATIC = ("slaac", "dhcpv6-stateless")
 _IPV6_MODES = ("dhcpv6-stateful", *_AUTOMATIC)

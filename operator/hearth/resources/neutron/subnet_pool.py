@@ -14,7 +14,7 @@ from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.outcomes import Holder
 from hearth.resources.schema import Effect, Props, boolean, integer, known, list_of, string
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
 

@@ -22,7 +22,7 @@ from hearth.resources.schema import (
     number,
     string,
 )
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _OFFERING = Offering(FLAVORS, "os-extra_specs", "os-flavor-access", "flavor_access", "tenant")
 _FIELDS = {

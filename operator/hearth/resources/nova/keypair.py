@@ -12,7 +12,7 @@ from hearth.resources.handover import Handover, HeatResource
 from hearth.resources.nova.keygen import generate
 from hearth.resources.outcomes import Blocked, Holder, Reason
 from hearth.resources.schema import Attribute, Difference, Props, boolean, string
-from hearth.template.values import UNKNOWN
+from hearth.template.data.values import UNKNOWN
 
 
 class KeyPair(ResourceType):

@@ -11,7 +11,7 @@ from hearth.resources.context import Context
 from hearth.resources.nova.refusals import server_holder
 from hearth.resources.outcomes import InUse
 from hearth.resources.schema import Difference, Props, list_of, mapping, number, string
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _WITH_RULES = replace(SERVER_GROUPS, version="2.64")
 _POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")

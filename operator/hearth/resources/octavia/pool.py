@@ -10,7 +10,7 @@ from hearth.resources.octavia.child import ChildType, listed
 from hearth.resources.octavia.objects import fetch, ids
 from hearth.resources.outcomes import Holder
 from hearth.resources.schema import Attribute, Props, boolean, mapping, string
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _PERSISTENCE = {
     "type": string(

@@ -9,9 +9,9 @@ from hearth.resources.heat import groups
 from hearth.resources.schema import Attribute, Props, mapping
 from hearth.resources.signals.software_deployment import SHARED_PROPERTIES
 from hearth.resources.signals.structured_deployment import STRUCTURED_PROPERTIES
-from hearth.template.paths import select
-from hearth.template.scope import Member
-from hearth.template.values import Unknown, Value
+from hearth.template.data.paths import select
+from hearth.template.data.values import Unknown, Value
+from hearth.template.evaluation.scope import Member
 
 
 class SoftwareDeploymentGroup(Container):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from hearth.template.refusal import Refusal, kind
-from hearth.template.values import Unknown, is_known
+from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.values import Unknown, is_known
 
 if TYPE_CHECKING:
-    from hearth.template.evaluation import Evaluation
+    from hearth.template.evaluation.evaluator import Evaluation
 
 Check = Callable[[Any], None]
 _NAMES: dict[type, str] = {str: "text", list: "a list", dict: "a map"}

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.values import UNKNOWN, Unknown
 from hearth.template.functions.base import Function, list_of, need
-from hearth.template.refusal import Refusal
-from hearth.template.values import UNKNOWN, Unknown
 
 if TYPE_CHECKING:
-    from hearth.template.evaluation import Evaluation
+    from hearth.template.evaluation.evaluator import Evaluation
 
 
 def _equals(arguments: Any, run: "Evaluation") -> bool:

@@ -3,13 +3,13 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from hearth.template.data.paths import select, select_parameter
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.values import UNKNOWN, Unknown
 from hearth.template.functions.base import Function, expect, list_of, need, need_outline
-from hearth.template.paths import select, select_parameter
-from hearth.template.refusal import Refusal
-from hearth.template.values import UNKNOWN, Unknown
 
 if TYPE_CHECKING:
-    from hearth.template.evaluation import Evaluation
+    from hearth.template.evaluation.evaluator import Evaluation
 
 
 def _get_param(arguments: Any, run: "Evaluation") -> Any:

@@ -5,13 +5,13 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.sizes import ITEM_BYTES, measure, text_size
+from hearth.template.data.values import UNKNOWN, Unknown
 from hearth.template.functions.base import Function, Undecided, expect, map_with, need, need_outline
-from hearth.template.refusal import Refusal, kind
-from hearth.template.sizes import ITEM_BYTES, measure, text_size
-from hearth.template.values import UNKNOWN, Unknown
 
 if TYPE_CHECKING:
-    from hearth.template.evaluation import Evaluation
+    from hearth.template.evaluation.evaluator import Evaluation
 
 
 class _Filler:

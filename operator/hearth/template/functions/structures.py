@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.sizes import load_json
+from hearth.template.data.values import UNKNOWN, Unknown, is_known
 from hearth.template.functions.base import Function, as_index, expect, list_of, need, need_outline
-from hearth.template.refusal import Refusal
-from hearth.template.sizes import load_json
-from hearth.template.values import UNKNOWN, Unknown, is_known
 
 if TYPE_CHECKING:
-    from hearth.template.evaluation import Evaluation
+    from hearth.template.evaluation.evaluator import Evaluation
 
 _MEMBER = re.compile(r"\.member\.([0-9]{1,100})\.(.*)")
 

@@ -5,13 +5,13 @@ import json
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.sizes import ITEM_BYTES, text_size
+from hearth.template.data.values import Unknown, is_known
 from hearth.template.functions.base import Function, as_index, expect, list_of, map_with, need, need_outline
-from hearth.template.refusal import Refusal, kind
-from hearth.template.sizes import ITEM_BYTES, text_size
-from hearth.template.values import Unknown, is_known
 
 if TYPE_CHECKING:
-    from hearth.template.evaluation import Evaluation
+    from hearth.template.evaluation.evaluator import Evaluation
 
 
 def _replacement(name: str, value: Any, run: "Evaluation", structures: bool, empties: bool) -> str:

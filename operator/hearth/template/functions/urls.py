@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode, uses_netloc
 
-from hearth.template.errors import suggestion
+from hearth.template.data.errors import suggestion
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.values import Unknown
 from hearth.template.functions.base import Function, expect, need
-from hearth.template.refusal import Refusal
-from hearth.template.values import Unknown
 
 if TYPE_CHECKING:
-    from hearth.template.evaluation import Evaluation
+    from hearth.template.evaluation.evaluator import Evaluation
 
 _PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")
 

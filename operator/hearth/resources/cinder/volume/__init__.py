@@ -20,7 +20,7 @@ from hearth.resources.last_copies import back_in_service
 from hearth.resources.metadata import note_filled_in, wanted_metadata
 from hearth.resources.outcomes import Failed, Waiting
 from hearth.resources.schema import Difference, Effect, Props, differing
-from hearth.template.values import UNKNOWN
+from hearth.template.data.values import UNKNOWN
 
 _SOURCES = {"image": "imageRef", "snapshot_id": "snapshot_id", "source_volid": "source_volid"}
 _NOT_TEXT = (SHOW, "display_name", "display_description", "metadata_values", "attachments_list")

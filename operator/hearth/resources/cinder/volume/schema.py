@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hearth.resources.coercion import Fault
 from hearth.resources.metadata import reserved_keys
 from hearth.resources.schema import Attribute, Props, Schema, boolean, integer, mapping, string
-from hearth.template.values import Unknown
+from hearth.template.data.values import Unknown
 
 PROPERTIES: Schema = {
     "name": string("Its name. By default a generated one.", update=True),

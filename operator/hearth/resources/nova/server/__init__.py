@@ -36,7 +36,7 @@ from hearth.resources.nova.server import (
 from hearth.resources.outcomes import Failed, Waiting
 from hearth.resources.schema import Difference, Effect, Props, differing
 from hearth.resources.signals.rounds import deployments_of
-from hearth.template.values import UNKNOWN, Unknown
+from hearth.template.data.values import UNKNOWN, Unknown
 
 # Properties that Nova takes as they are, by its names for them.
 _PLAIN = {

@@ -16,7 +16,7 @@ from hearth.resources.coercion import Fault
 from hearth.resources.context import Context
 from hearth.resources.nova.refusals import changing
 from hearth.resources.schema import Difference, Props
-from hearth.template.values import Unknown, is_known
+from hearth.template.data.values import Unknown, is_known
 
 _SIMPLE, _FULL = "block_device_mapping", "block_device_mapping_v2"
 _VOLUME_SOURCES = ("volume_id", "snapshot_id", "image")

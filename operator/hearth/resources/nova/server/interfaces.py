@@ -25,7 +25,7 @@ from hearth.resources.nova.server.networks import (
 )
 from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Waiting
 from hearth.resources.schema import Difference, Props
-from hearth.template.values import is_known
+from hearth.template.data.values import is_known
 
 _DETACH_PATIENCE = 30.0
 _SHOWS_TAGS = "2.70"

@@ -12,7 +12,7 @@ from hearth.resources.context import Context, Peer, Peers
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.port import Port
 from hearth.resources.schema import Props, known
-from hearth.template.values import Unknown
+from hearth.template.data.values import Unknown
 
 _EXTRAS = "port_extra_properties"
 _ADDRESS = {"subnet": "subnet", "fixed_ip": "ip_address"}

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from hearth.template.declarations import check_groups, read_parameter
-from hearth.template.documents import Document
-from hearth.template.errors import Location, Problem, TemplateError, suggestion
-from hearth.template.expressions import Compiler, Literal, children, is_function, written
-from hearth.template.limits import Limits
-from hearth.template.model import Output, Resource, Template
-from hearth.template.refusal import Refusal, kind, quote
-from hearth.template.runner import Runner
-from hearth.template.sizes import check_name
-from hearth.template.versions import AWS, DIALECTS, HEAT_CFN, HOT, VERSION_KEYS, Dialect
+from hearth.template.data.errors import Location, Problem, TemplateError, suggestion
+from hearth.template.data.limits import Limits
+from hearth.template.data.refusal import Refusal, kind, quote
+from hearth.template.data.sizes import check_name
+from hearth.template.files.documents import Document
+from hearth.template.syntax.declarations import check_groups, read_parameter
+from hearth.template.syntax.expressions import Compiler, Literal, children, is_function, written
+from hearth.template.syntax.model import Output, Template, WrittenResource
+from hearth.template.syntax.versions import AWS, DIALECTS, HEAT_CFN, HOT, VERSION_KEYS, Dialect
+from hearth.template.workers.runner import Runner
 
 # Takes the place of a resource whose type is unusable, so that references to it cause no further errors.
 _STAND_IN = "OS::Heat::None"
@@ -114,10 +114,10 @@ def _section(template: Template, name: str) -> dict[str, Any]:
     return {}
 
 
-def _resource(template: Template, compiler: Compiler, name: str, body: Any) -> Resource:
+def _resource(template: Template, compiler: Compiler, name: str, body: Any) -> WrittenResource:
     dialect = template.dialect
     path = (dialect.key("resources"), name)
-    resource = Resource(name, _STAND_IN, path, template.locate(*path))
+    resource = WrittenResource(name, _STAND_IN, path, template.locate(*path))
 
     def complain(message: str, *keys: Any) -> None:
         template.complain(message, *path, *keys, resource=name)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hearth.template.coercion import BOOLEAN, JSON, LIST, NUMBER, STRING, to_boolean, to_number
-from hearth.template.errors import suggestion
-from hearth.template.formats import CLOUD_CONSTRAINTS, FORMATS
-from hearth.template.refusal import Refusal, kind, quote
-from hearth.template.runner import Runner
+from hearth.template.data.coercion import BOOLEAN, JSON, LIST, NUMBER, STRING, to_boolean, to_number
+from hearth.template.data.errors import suggestion
+from hearth.template.data.refusal import Refusal, kind, quote
+from hearth.template.syntax.formats import CLOUD_CONSTRAINTS, FORMATS
+from hearth.template.workers.runner import Runner
 
 CUSTOM = "custom_constraint"
 # In the order of precedence, for an entry that holds more than one.

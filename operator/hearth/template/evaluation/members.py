@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from hearth.template.errors import Problem
-from hearth.template.evaluation import Context, Evaluation, LimitError
-from hearth.template.expressions import Compiler, Given
-from hearth.template.model import Resource, Template
-from hearth.template.refusal import LimitExceeded
-from hearth.template.sizes import check_name, measure, text_length
-from hearth.template.values import Value
-from hearth.template.versions import DIALECTS, HOT
+from hearth.template.data.errors import Problem
+from hearth.template.data.refusal import LimitExceeded
+from hearth.template.data.sizes import check_name, measure, text_length
+from hearth.template.data.values import Value
+from hearth.template.evaluation.evaluator import Evaluation, Frame, LimitError
+from hearth.template.syntax.expressions import Compiler, Given
+from hearth.template.syntax.model import Template, WrittenResource
+from hearth.template.syntax.versions import DIALECTS, HOT
 
 # Heat writes a group's members into a template of this version. So data that looks like one of its
 # functions is evaluated there, even if it was plain data where the group was defined.
@@ -33,7 +33,7 @@ class Member:
 Members = Mapping[str, Member] | Iterable[tuple[str, Member]]
 
 
-def group_template(context: Context, name: str, members: Members) -> Template:
+def group_template(context: Frame, name: str, members: Members) -> Template:
     """For the group `name`. Each member is paid for before the next is asked for."""
     own, group = context.template, context.template.resources[name]
     template = Template(own.name, own.base, own.document, _DIALECT)
@@ -51,7 +51,7 @@ def group_template(context: Context, name: str, members: Members) -> Template:
             properties = {each: given(value) for each, value in member.properties.items()}
             fields = {"metadata": given(member.metadata)} if member.metadata.data else {}
             fields |= {each: given(value) for each, value in member.policies.items()}
-            template.resources[key] = Resource(
+            template.resources[key] = WrittenResource(
                 key, member.type, group.path, group.location, {**properties}, member.depends_on, {**fields}
             )
     except LimitExceeded as refusal:

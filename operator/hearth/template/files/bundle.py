@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.values import UNKNOWN, Unknown
+from hearth.template.data.values import UNKNOWN, Unknown
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from hearth.template.limits import DEFAULT_LIMITS, Limits
-from hearth.template.refusal import Refusal, kind
-from hearth.template.sizes import ITEM_BYTES, check_size, load_json
-from hearth.template.values import UNKNOWN, Unknown, is_known
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.sizes import ITEM_BYTES, check_size, load_json
+from hearth.template.data.values import UNKNOWN, Unknown, is_known
 
 STRING, NUMBER, LIST, JSON, BOOLEAN = TYPES = ("string", "number", "comma_delimited_list", "json", "boolean")
 _TRUTHS = dict.fromkeys(("1", "t", "true", "on", "y", "yes"), True) | dict.fromkeys(

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from hearth.template import coercion
-from hearth.template.constraints import CUSTOM, KINDS, Constraint, read_constraint
-from hearth.template.errors import Problem, suggestion
-from hearth.template.model import Parameter, Template
-from hearth.template.refusal import Refusal, kind, quote
-from hearth.template.runner import Runner
+from hearth.template.data import coercion
+from hearth.template.data.errors import Problem, suggestion
+from hearth.template.data.refusal import Refusal, kind, quote
+from hearth.template.syntax.constraints import CUSTOM, KINDS, Constraint, read_constraint
+from hearth.template.syntax.model import Parameter, Template
+from hearth.template.workers.runner import Runner
 
 _HOT_KEYS = ("type", "label", "description", "default", "hidden", "constraints", "immutable", "schema")
 _CFN_KEYS = (

@@ -13,10 +13,10 @@ import sys
 import time
 from typing import Any
 
-from hearth.template.checkpoints import checkpoint
-from hearth.template.limits import Limits
-from hearth.template.refusal import LimitExceeded, Refusal
-from hearth.template.sizes import load_json
+from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.limits import Limits
+from hearth.template.data.refusal import LimitExceeded, Refusal
+from hearth.template.data.sizes import load_json
 
 # An ordinary expression takes less, so thousands of them count only towards the far larger total.
 _FREE_SECONDS = 0.02
@@ -36,7 +36,7 @@ class _Worker:
         # The worker gets none of the credentials that the environment may hold.
         kept = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME") if name in os.environ}
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hearth.template.worker"],
+            [sys.executable, "-P", "-m", "hearth.template.workers.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -11,12 +11,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from hearth.template.bundle import Bundle
-from hearth.template.checkpoints import checkpoint
-from hearth.template.errors import Problem
-from hearth.template.masking import SHORTEST, START, Masker, keys, leaves
-from hearth.template.refusal import LimitExceeded
-from hearth.template.values import MASK
+from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.errors import Problem
+from hearth.template.data.refusal import LimitExceeded
+from hearth.template.data.values import MASK
+from hearth.template.files.bundle import Bundle
+from hearth.template.secrets.masking import SHORTEST, START, Masker, keys, leaves
 
 _TOKEN = re.compile(r"\w+|[^\w\s]{4,}")
 # A large text is read in parts that end between tokens, so that its tokens are never all held at once.

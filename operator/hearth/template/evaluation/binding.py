@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote as url_quote
 
-from hearth.template import coercion
-from hearth.template.bundle import StackIdentity
-from hearth.template.constraints import CUSTOM, Constraint
-from hearth.template.declarations import CFN_PSEUDO, HOT_PSEUDO
-from hearth.template.environment import Setting
-from hearth.template.errors import Location, Problem
-from hearth.template.evaluation import Shared
-from hearth.template.formats import CLOUD_CONSTRAINTS
-from hearth.template.model import Parameter, Template
-from hearth.template.refusal import Refusal
-from hearth.template.sizes import ITEM_BYTES, measure
-from hearth.template.values import UNKNOWN, Unknown, Value, is_known
+from hearth.template.data import coercion
+from hearth.template.data.errors import Location, Problem
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.sizes import ITEM_BYTES, measure
+from hearth.template.data.values import UNKNOWN, Unknown, Value, is_known
+from hearth.template.evaluation.evaluator import Shared
+from hearth.template.files.bundle import StackIdentity
+from hearth.template.syntax.constraints import CUSTOM, Constraint
+from hearth.template.syntax.declarations import CFN_PSEUDO, HOT_PSEUDO
+from hearth.template.syntax.environment import Setting
+from hearth.template.syntax.formats import CLOUD_CONSTRAINTS
+from hearth.template.syntax.model import Parameter, Template
 
 # Heat says this whatever the cloud, and the Mappings of existing templates count on it.
 _AWS_REGION = "ap-southeast-1"

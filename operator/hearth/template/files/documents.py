@@ -7,13 +7,13 @@ from typing import Any
 
 import yaml
 
-from hearth.template.builder import Builder, Document, Used
-from hearth.template.checkpoints import checkpoint
-from hearth.template.errors import Location, Problem, TemplateError
-from hearth.template.limits import DEFAULT_LIMITS, Limits
-from hearth.template.refusal import Refusal
-from hearth.template.scalars import read_scalar
-from hearth.template.sizes import too_deep
+from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.sizes import too_deep
+from hearth.template.files.builder import Builder, Document, Used
+from hearth.template.files.scalars import read_scalar
 
 __all__ = ["Document", "Used", "decode", "read_data", "read_document", "syntax_problem"]
 

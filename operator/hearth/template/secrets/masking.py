@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from hearth.template.values import MASK
+from hearth.template.data.values import MASK
 
 # Masking shorter values would garble every message and protect nothing.
 SHORTEST = 4

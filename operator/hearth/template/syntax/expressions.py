@@ -8,14 +8,14 @@ from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
-from hearth.template.documents import Document
-from hearth.template.errors import Location, Problem
+from hearth.template.data.errors import Location, Problem
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.sizes import ITEM_BYTES, scalar_size, text_size
+from hearth.template.data.values import UNKNOWN
+from hearth.template.files.documents import Document
 from hearth.template.functions import lookups
 from hearth.template.functions.base import Check, Function
-from hearth.template.refusal import Refusal
-from hearth.template.sizes import ITEM_BYTES, scalar_size, text_size
-from hearth.template.values import UNKNOWN
-from hearth.template.versions import Dialect, first_version_with
+from hearth.template.syntax.versions import Dialect, first_version_with
 
 # What a two-argument `if` gives when its condition is false: the enclosing list or map drops it.
 OMITTED: Any = object()
@@ -63,7 +63,7 @@ class If:
 
 
 @dataclass(slots=True)
-class Broken:
+class Mistake:
     """`syntax` marks a mistake that counts even in a resource whose condition is false."""
 
     message: str
@@ -71,11 +71,11 @@ class Broken:
     syntax: bool = True
 
 
-Node = Literal | Given | ListOf | MapOf | Call | If | Broken
+Node = Literal | Given | ListOf | MapOf | Call | If | Mistake
 
 
 def is_function(node: Node) -> bool:
-    return isinstance(node, Call | If | Broken)
+    return isinstance(node, Call | If | Mistake)
 
 
 def written(node: Node) -> Any:
@@ -133,10 +133,10 @@ class Compiler:
         location = self._document.find(data, name) or self._fallback
         function = (dialect.condition_functions if condition else dialect.functions).get(name)
         if name in dialect.removed:
-            return Broken(f"{name} no longer exists in template version {dialect.version}.", location, False)
+            return Mistake(f"{name} no longer exists in template version {dialect.version}.", location, False)
         if function is None and (name in dialect.functions or name == dialect.if_name):
             if condition:
-                return Broken(f"{name} cannot be used in a condition.", location)
+                return Mistake(f"{name} cannot be used in a condition.", location)
             return self._if(name, arguments, location)
         if function is None:
             self._warn_if_too_new(name, arguments, location)
@@ -145,16 +145,16 @@ class Compiler:
             function = lookups.GET_RESOURCE
         node = self.compile(arguments, condition)
         if message := _complaint(function.syntax, node):
-            return Broken(f"{name}: {message}", location)
+            return Mistake(f"{name}: {message}", location)
         if message := _complaint(function.validate, node):
-            return Broken(f"{name}: {message}", location, syntax=False)
+            return Mistake(f"{name}: {message}", location, syntax=False)
         return Call(name, function, node, location)
 
     def _if(self, name: str, arguments: Any, location: Location) -> Node:
         counts = (2, 3) if self._dialect.since("2021-04-16") else (3,)
         if not isinstance(arguments, list) or len(arguments) not in counts:
             usage = "[condition, value if true, value if false]"
-            return Broken(f"{name}: The arguments must be a list: {usage}.", location)
+            return Mistake(f"{name}: The arguments must be a list: {usage}.", location)
         otherwise = self.compile(arguments[2]) if len(arguments) == 3 else Literal(OMITTED)
         return If(name, self.compile(arguments[0], True), self.compile(arguments[1]), otherwise, location)
 

@@ -6,13 +6,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
-from hearth.template.checkpoints import checkpoint
-from hearth.template.documents import Document
-from hearth.template.errors import Location, Problem
-from hearth.template.files import TEMPLATE_SUFFIXES, resolve
-from hearth.template.limits import DEFAULT_LIMITS, Limits
-from hearth.template.refusal import Refusal, kind
-from hearth.template.sizes import check_name
+from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.errors import Location, Problem
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.sizes import check_name
+from hearth.template.files.documents import Document
+from hearth.template.files.names import TEMPLATE_SUFFIXES, resolve
 
 _UNSUPPORTED = {
     "hooks": "Hooks are not supported. To pause a Stack, use its spec.suspend or spec.approval.",

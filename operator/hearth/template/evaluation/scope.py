@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from hearth.template import coercion
-from hearth.template.binding import Binding, CloudCheck
-from hearth.template.bundle import StackIdentity
-from hearth.template.definitions import Definition, define_resources
-from hearth.template.environment import Setting
-from hearth.template.errors import Location, Problem, TemplateError
-from hearth.template.evaluation import Context, Evaluation, ExpressionError, Resolver, Shared
-from hearth.template.expressions import OMITTED, Literal, MapOf, Node
-from hearth.template.files import TEMPLATE_SUFFIXES, missing_file, resolve
-from hearth.template.members import Member, Members, group_template
-from hearth.template.model import Template
-from hearth.template.refusal import Refusal, kind
-from hearth.template.registry import Entry, Registry
-from hearth.template.sizes import ITEM_BYTES
-from hearth.template.survey import Site, Survey
-from hearth.template.values import UNKNOWN, Unknown, Value
+from hearth.template.data import coercion
+from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.sizes import ITEM_BYTES
+from hearth.template.data.values import UNKNOWN, Unknown, Value
+from hearth.template.evaluation.binding import Binding, CloudCheck
+from hearth.template.evaluation.definitions import Definition, define_resources
+from hearth.template.evaluation.evaluator import Evaluation, ExpressionError, Frame, Resolver, Shared
+from hearth.template.evaluation.inspection import Inspection, Subject
+from hearth.template.evaluation.members import Member, Members, group_template
+from hearth.template.files.bundle import StackIdentity
+from hearth.template.files.names import TEMPLATE_SUFFIXES, missing_file, resolve
+from hearth.template.syntax.environment import Setting
+from hearth.template.syntax.expressions import OMITTED, Literal, MapOf, Node
+from hearth.template.syntax.model import Template
+from hearth.template.syntax.registry import Entry, Registry
 
 __all__ = ["CloudCheck", "Definition", "Member", "Resolver", "Scope", "Template"]
 
@@ -44,7 +44,7 @@ class Scope:
         self._template = template
         self._registry = registry
         self._lineage = (template, *ancestors)
-        self._context = Context(
+        self._context = Frame(
             shared, template, path, binding.values if binding else {}, facade, spliced=spliced
         )
         self.secrecy = self._context.secrecy
@@ -56,18 +56,18 @@ class Scope:
         self.complete = binding.complete if binding else True
         self.output_names = template.output_names
 
-        survey = Survey(self._context)
+        survey = Inspection(self._context)
         survey.pay(ITEM_BYTES * registry.cost(len(template.resources)))
         for name, condition in template.conditions.items():
-            survey.walk(condition, template.locate(template.dialect.key("conditions"), name), Site())
+            survey.walk(condition, template.locate(template.dialect.key("conditions"), name), Subject())
         self.definitions = define_resources(self._context, survey)
         self.disabled = frozenset(self._context.disabled)
         self._shown: dict[str, bool | Unknown] = {}
         for name, output in template.outputs.items():
-            shown = survey.truth(output.condition, output.location, Site()) if output.condition else True
+            shown = survey.truth(output.condition, output.location, Subject()) if output.condition else True
             self._shown[name] = shown
             if shown is not False:
-                survey.walk(output.value, output.location, Site(certain=shown is True))
+                survey.walk(output.value, output.location, Subject(certain=shown is True))
         self.decided = survey.decided
         self._attribute_uses = survey.attribute_uses
         self._library.report([*(binding.problems if binding else ()), *survey.problems])

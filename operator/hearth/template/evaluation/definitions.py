@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.errors import Location, Problem
-from hearth.template.evaluation import Context
-from hearth.template.model import Resource, Template
-from hearth.template.refusal import kind
-from hearth.template.survey import Site, Survey
-from hearth.template.values import Unknown
+from hearth.template.data.errors import Location, Problem
+from hearth.template.data.refusal import kind
+from hearth.template.data.values import Unknown
+from hearth.template.evaluation.evaluator import Frame
+from hearth.template.evaluation.inspection import Inspection, Subject
+from hearth.template.syntax.model import Template, WrittenResource
 
 _POLICIES = ("Delete", "Retain", "Snapshot")
 
@@ -41,7 +41,7 @@ class Definition:
         return self._template.locate(*self._path, self._template.dialect.key("properties"), *keys)
 
 
-def define_resources(context: Context, survey: Survey) -> dict[str, Definition]:
+def define_resources(context: Frame, survey: Inspection) -> dict[str, Definition]:
     template = context.template
     survey.pay_for_template()
     truths: dict[str, bool | Unknown] = {}
@@ -49,23 +49,23 @@ def define_resources(context: Context, survey: Survey) -> dict[str, Definition]:
         truths[name] = True
         if "condition" in resource.fields:
             location = _place(template, resource, "condition")
-            truths[name] = survey.truth(resource.fields["condition"], location, Site(name))
+            truths[name] = survey.truth(resource.fields["condition"], location, Subject(name))
         if truths[name] is False:
             context.disabled.add(name)
     definitions = {}
     for name, resource in template.resources.items():
-        site = Site(name, certain=isinstance(truths[name], bool), enabled=truths[name] is not False)
+        site = Subject(name, certain=isinstance(truths[name], bool), enabled=truths[name] is not False)
         definition = _define(context, survey, resource, site)
         if site.enabled:
             definitions[name] = definition
     return definitions
 
 
-def _place(template: Template, resource: Resource, key: str, *keys: Any) -> Location:
+def _place(template: Template, resource: WrittenResource, key: str, *keys: Any) -> Location:
     return template.locate(*resource.path, template.dialect.key(key), *keys)
 
 
-def _define(context: Context, survey: Survey, resource: Resource, site: Site) -> Definition:
+def _define(context: Frame, survey: Inspection, resource: WrittenResource, site: Subject) -> Definition:
     template, fields = context.template, resource.fields
     for index, other in enumerate(resource.depends_on if site.enabled else ()):
         if other not in template.resources:
@@ -99,7 +99,9 @@ def _define(context: Context, survey: Survey, resource: Resource, site: Site) ->
     )
 
 
-def _deletion_policy(template: Template, survey: Survey, resource: Resource, site: Site) -> str | Unknown:
+def _deletion_policy(
+    template: Template, survey: Inspection, resource: WrittenResource, site: Subject
+) -> str | Unknown:
     if "deletion_policy" not in resource.fields:
         return "Delete"
     location = _place(template, resource, "deletion_policy")
@@ -115,7 +117,9 @@ def _deletion_policy(template: Template, survey: Survey, resource: Resource, sit
     return "Retain"  # the answer that loses nothing
 
 
-def _external_id(template: Template, survey: Survey, resource: Resource, site: Site) -> str | Unknown | None:
+def _external_id(
+    template: Template, survey: Inspection, resource: WrittenResource, site: Subject
+) -> str | Unknown | None:
     if "external_id" not in resource.fields:
         return None
     location = _place(template, resource, "external_id")

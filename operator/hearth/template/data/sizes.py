@@ -8,10 +8,10 @@ import threading
 from collections.abc import Hashable
 from typing import Any
 
-from hearth.template.checkpoints import checkpoint
-from hearth.template.limits import Limits
-from hearth.template.outline import outline
-from hearth.template.refusal import LimitExceeded, Refusal
+from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.limits import Limits
+from hearth.template.data.outline import outline
+from hearth.template.data.refusal import LimitExceeded, Refusal
 
 ITEM_BYTES = 100
 

@@ -7,11 +7,11 @@ an explicit stack and counts what every alias would expand to.
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.errors import Location, Problem
-from hearth.template.limits import Limits
-from hearth.template.refusal import LimitExceeded, Refusal, quote
-from hearth.template.scalars import MERGE_KEY, TAG, key_text, unknown_tag
-from hearth.template.sizes import scalar_size, too_deep
+from hearth.template.data.errors import Location, Problem
+from hearth.template.data.limits import Limits
+from hearth.template.data.refusal import LimitExceeded, Refusal, quote
+from hearth.template.data.sizes import scalar_size, too_deep
+from hearth.template.files.scalars import MERGE_KEY, TAG, key_text, unknown_tag
 
 Place = tuple[int, int]
 _NO_KEY = object()

@@ -4,19 +4,19 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
-from hearth.template.errors import Location, Problem, TemplateError
-from hearth.template.expressions import OMITTED, Broken, Call, Given, If, ListOf, Literal, MapOf, Node
-from hearth.template.files import missing_file, resolve
+from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.refusal import LimitExceeded, Refusal, kind, quote
+from hearth.template.data.sizes import ITEM_BYTES, Budget, check_size, measure, too_deep
+from hearth.template.data.values import MASK, UNKNOWN, Unknown, Value
+from hearth.template.files.names import missing_file, resolve
 from hearth.template.functions.base import Undecided, expect, need
-from hearth.template.refusal import LimitExceeded, Refusal, kind, quote
-from hearth.template.runner import Runner
-from hearth.template.secrecy import Secrecy
-from hearth.template.sizes import ITEM_BYTES, Budget, check_size, measure, too_deep
-from hearth.template.values import MASK, UNKNOWN, Unknown, Value
+from hearth.template.secrets.secrecy import Secrecy
+from hearth.template.syntax.expressions import OMITTED, Call, Given, If, ListOf, Literal, MapOf, Mistake, Node
+from hearth.template.workers.runner import Runner
 
 if TYPE_CHECKING:
     from hearth.template.library import Library
-    from hearth.template.model import Template
+    from hearth.template.syntax.model import Template
 
 
 class Resolver(Protocol):
@@ -53,7 +53,7 @@ class Shared:
 
 
 @dataclass(slots=True)
-class Context:
+class Frame:
     """What expressions can see in one scope."""
 
     shared: Shared
@@ -93,7 +93,7 @@ class Evaluation:
     Without a resolver, whatever reads a resource is unknown.
     """
 
-    def __init__(self, context: Context, account: Hashable, resolver: Resolver | None = None) -> None:
+    def __init__(self, context: Frame, account: Hashable, resolver: Resolver | None = None) -> None:
         self.context = context
         self.limits = context.shared.library.limits
         self.secret = False
@@ -152,7 +152,7 @@ class Evaluation:
             case Given():
                 self._taint(node.secret)
                 return self._evaluate(node.node)
-            case Broken():
+            case Mistake():
                 raise ExpressionError(Problem(node.message, node.location))
 
     def _call(self, node: Call) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hearth.template.values import UNKNOWN, Unknown
+from hearth.template.data.values import UNKNOWN, Unknown
 
 
 def select(data: Any, path: Sequence[Any]) -> Any:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from hearth.template.values import MASK, Unknown
+from hearth.template.data.values import MASK, Unknown
 
 
 class Refusal(Exception):

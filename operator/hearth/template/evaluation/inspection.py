@@ -4,31 +4,31 @@ from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hearth.template.errors import Location, Problem, TemplateError
-from hearth.template.evaluation import Context, Evaluation, LimitError
-from hearth.template.expressions import (
+from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.refusal import LimitExceeded, Refusal, kind
+from hearth.template.data.sizes import ITEM_BYTES, text_size
+from hearth.template.data.values import UNKNOWN, Unknown
+from hearth.template.evaluation.evaluator import Evaluation, Frame, LimitError
+from hearth.template.functions import lookups, loops
+from hearth.template.syntax.expressions import (
     OMITTED,
-    Broken,
     Call,
     Given,
     If,
     ListOf,
     Literal,
     MapOf,
+    Mistake,
     Node,
     children,
 )
-from hearth.template.functions import lookups, loops
-from hearth.template.refusal import LimitExceeded, Refusal, kind
-from hearth.template.sizes import ITEM_BYTES, text_size
-from hearth.template.values import UNKNOWN, Unknown
 
 # The graph, the plan and the ledger each spell it out, and generated names hold it too.
 _COPIES_OF_A_PATH = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class Subject:
     """Whose expression is being looked at."""
 
     # Empty for an output or a condition.
@@ -40,8 +40,8 @@ class Site:
     references: dict[str, None] = field(default_factory=dict)
 
 
-class Survey:
-    def __init__(self, context: Context) -> None:
+class Inspection:
+    def __init__(self, context: Frame) -> None:
         self._context = context
         self._run = Evaluation(context, "survey")
         self.problems: list[Problem] = []
@@ -70,14 +70,14 @@ class Survey:
         self.pay(ITEM_BYTES * (5 * sum(map(len, sections)) + extras))
         self.pay(_COPIES_OF_A_PATH * paths + sum(map(text_size, words)))
 
-    def report(self, problem: Problem, site: Site) -> None:
+    def report(self, problem: Problem, site: Subject) -> None:
         problem = replace(problem, resource=site.resource)
         if site.certain:
             self.problems.append(problem)
         else:
             self._context.shared.library.warn(problem)
 
-    def truth(self, node: Node, location: Location, site: Site) -> bool | Unknown:
+    def truth(self, node: Node, location: Location, site: Subject) -> bool | Unknown:
         self.walk(node, location, site)
         try:
             truth: bool | Unknown = self._run.decide(node, location).data
@@ -86,7 +86,7 @@ class Survey:
         self.decided &= not isinstance(truth, Unknown)
         return truth
 
-    def constant(self, node: Node, location: Location, site: Site, what: str) -> Any:
+    def constant(self, node: Node, location: Location, site: Subject, what: str) -> Any:
         """A value that is needed before any resource exists."""
         self._run.secret = False
         if isinstance(node, Literal):
@@ -101,14 +101,14 @@ class Survey:
                 self.report(Problem(f"{what} cannot be computed from a resource.", location), site)
         return None if data is OMITTED else data
 
-    def _failed(self, error: TemplateError, site: Site) -> Unknown:
+    def _failed(self, error: TemplateError, site: Subject) -> Unknown:
         if isinstance(error, LimitError):
             raise error
         for problem in error.problems:
             self.report(problem, site)
         return UNKNOWN
 
-    def walk(self, node: Node, location: Location, site: Site) -> None:
+    def walk(self, node: Node, location: Location, site: Subject) -> None:
         if isinstance(node, Literal):
             return
         try:
@@ -129,10 +129,10 @@ class Survey:
                 self.walk(node.node, location, site)
             case If():
                 self._branches(node, site)
-            case Broken() if node.syntax or site.enabled:
+            case Mistake() if node.syntax or site.enabled:
                 self.report(Problem(node.message, node.location), site)
 
-    def _branches(self, node: If, site: Site) -> None:
+    def _branches(self, node: If, site: Subject) -> None:
         decided = self.decided
         truth = self.truth(node.condition, node.location, site)
         if not site.enabled:
@@ -143,7 +143,7 @@ class Survey:
         else:
             self.walk(node.then if truth else node.otherwise, node.location, site)
 
-    def _call(self, node: Call, site: Site) -> None:
+    def _call(self, node: Call, site: Subject) -> None:
         try:
             if node.function is lookups.GET_RESOURCE:
                 # In an output, Heat finds a bad name only when the output is read.
@@ -160,7 +160,7 @@ class Survey:
         except Refusal as refusal:
             self.report(Problem(f"{node.name}: {refusal}", node.location), site)
 
-    def _reference(self, node: Node, location: Location, site: Site) -> str | None:
+    def _reference(self, node: Node, location: Location, site: Subject) -> str | None:
         name = self.constant(node, location, site, "A resource's name")
         if isinstance(name, Unknown):
             return None
@@ -170,7 +170,7 @@ class Survey:
         site.references[name] = None
         return name
 
-    def _attribute(self, node: Call, site: Site) -> None:
+    def _attribute(self, node: Call, site: Subject) -> None:
         arguments = children(node.arguments)
         name = self._reference(arguments[0], node.location, site)
         if name is None or 1 not in arguments:

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template import coercion
-from hearth.template.declarations import CFN_PSEUDO, HOT_PSEUDO
-from hearth.template.documents import Document
-from hearth.template.errors import Location, Problem, suggestion
-from hearth.template.limits import Limits
-from hearth.template.refusal import Refusal, kind, quote
-from hearth.template.registry import read_registry
+from hearth.template.data import coercion
+from hearth.template.data.errors import Location, Problem, suggestion
+from hearth.template.data.limits import Limits
+from hearth.template.data.refusal import Refusal, kind, quote
+from hearth.template.files.documents import Document
+from hearth.template.syntax.declarations import CFN_PSEUDO, HOT_PSEUDO
+from hearth.template.syntax.registry import read_registry
 
 _SECTIONS: dict[str, type] = {
     "parameters": dict,

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.constraints import Constraint
-from hearth.template.documents import Document
-from hearth.template.errors import Location, Problem, TemplateError, suggestion
-from hearth.template.expressions import Node
-from hearth.template.versions import Dialect
+from hearth.template.data.errors import Location, Problem, TemplateError, suggestion
+from hearth.template.files.documents import Document
+from hearth.template.syntax.constraints import Constraint
+from hearth.template.syntax.expressions import Node
+from hearth.template.syntax.versions import Dialect
 
 _MOST_PROBLEMS = 200
 _MOST_HINTS = 20
@@ -29,7 +29,7 @@ class Parameter:
 
 
 @dataclass(slots=True)
-class Resource:
+class WrittenResource:
     name: str
     type: str
     # The keys that lead to it in the document. For a group's member, those of the group.
@@ -59,7 +59,7 @@ class Template:
     parameters: dict[str, Parameter] = field(default_factory=dict)
     mappings: Any = field(default_factory=dict)
     conditions: dict[str, Node] = field(default_factory=dict)
-    resources: dict[str, Resource] = field(default_factory=dict)
+    resources: dict[str, WrittenResource] = field(default_factory=dict)
     outputs: dict[str, Output] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from hearth.template.refusal import Refusal, quote
+from hearth.template.data.refusal import Refusal, quote
 
 TAG = "tag:yaml.org,2002:"
 MERGE_KEY = object()

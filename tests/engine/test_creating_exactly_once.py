@@ -2,7 +2,7 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.engine.ledger.codec import decode
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.engine.templates import net, server, volume
 from tests.support.stacks import hot
 from tests.support.waiting import eventually_async
@@ -13,14 +13,16 @@ def volumes(cloud):
 
 
 async def test_the_intent_is_durable_before_the_call_leaves(simulated, stack):
-    with simulated.faults.on(Effect.HOLD_REQUEST, Api.VOLUME, "POST") as held:
+    with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.VOLUME, "POST") as held:
         stack.start(hot({"disk": volume()}))
         await eventually_async(lambda: held.hits)
         [[record]] = decode(stack.store.chunks).chunks
         assert (record.path, record.posting, record.physical_id) == ("disk", True, "")
 
 
-@pytest.mark.parametrize("effect", [Effect.DROP_REPLY, Effect.ERROR_AFTER, Effect.ERROR_BEFORE])
+@pytest.mark.parametrize(
+    "effect", [FaultEffect.DROP_REPLY, FaultEffect.ERROR_AFTER, FaultEffect.ERROR_BEFORE]
+)
 async def test_a_create_with_an_unknown_outcome_makes_one_object(simulated, stack, effect):
     simulated.faults.on(effect, Api.VOLUME, "POST")
     await stack.apply(hot({"disk": volume()}))
@@ -29,7 +31,7 @@ async def test_a_create_with_an_unknown_outcome_makes_one_object(simulated, stac
 
 async def test_a_second_copy_that_lands_late_is_swept_away(simulated, stacks):
     stack = stacks.new(settle_time=6.5)
-    simulated.faults.on(Effect.LAND_LATE, Api.VOLUME, "POST", seconds=6)
+    simulated.faults.on(FaultEffect.LAND_LATE, Api.VOLUME, "POST", seconds=6)
     await stack.apply(hot({"disk": volume()}))
     kept = stack.id("disk")
     await eventually_async(lambda: "DuplicateFound" in [event.reason for event in stack.events])
@@ -38,7 +40,7 @@ async def test_a_second_copy_that_lands_late_is_swept_away(simulated, stacks):
 
 async def test_a_delete_waits_for_a_call_that_may_still_land(simulated, stacks):
     stack = stacks.new(settle_time=1.5)
-    simulated.faults.on(Effect.LAND_LATE, Api.VOLUME, "POST", seconds=1)
+    simulated.faults.on(FaultEffect.LAND_LATE, Api.VOLUME, "POST", seconds=1)
     stack.start(hot({"disk": volume()}))
     await stack.blocked()
     stack.start_delete()

@@ -5,7 +5,7 @@ from hearth.cloud.traffic import Links
 from hearth.cloud.wire import Api, Request
 from hearth.engine.ledger.store import StoreUnavailable
 from hearth.engine.model.goals import Patience
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.engine.templates import child, group, names, net, port, subnet, volume
 from tests.support.stacks import hot, ref, resource
 from tests.support.waiting import eventually_async
@@ -60,7 +60,7 @@ async def test_an_outage_is_stuck_only_after_a_while_and_costs_one_probe(simulat
 async def test_a_service_that_hangs_is_named_before_the_call_times_out(simulated, stacks):
     stack = stacks.new(slow_call=1.0, timeout=20)
     await stack.apply(hot({"net": net(name="mine")}))
-    with simulated.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, times=None):
+    with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, times=None):
         stack.start_delete()
         blocker = await stack.blocked()
         assert (blocker.path, blocker.reason, blocker.stuck) == ("net", "ServiceUnavailable", False)
@@ -79,7 +79,7 @@ async def test_an_interface_that_is_out_of_reach_is_no_outage_of_another(simulat
 
 async def test_a_proxys_404_does_not_prove_an_object_gone(simulated, stack):
     await stack.apply(hot({"net": net(name="mine")}))
-    with simulated.faults.on(Effect.PROXY_404, Api.NETWORK, times=None):
+    with simulated.faults.on(FaultEffect.PROXY_404, Api.NETWORK, times=None):
         stack.start_delete()
         assert (await stack.blocked()).reason == "ServiceUnavailable"
     await stack.done()

@@ -10,7 +10,7 @@ from hearth.cloud.markers import Marker
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Approval, DriftPolicy, Patience
 from hearth.resources.catalog import find_type
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.engine.templates import child, group, names, net, port, server, subnet, volume
 from tests.support.stacks import attr, hot, resource
 from tests.support.waiting import eventually_async
@@ -54,7 +54,7 @@ async def test_stacks_of_one_name_and_template_on_one_network_keep_to_their_own(
     template = hot({"port": resource("OS::Neutron::Port", {"network": "private", "name": "web"})})
     await first.apply(template)
     before = simulated.inventory()
-    simulated.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/ports")
+    simulated.faults.on(FaultEffect.DROP_REQUEST, Api.NETWORK, "POST", "/ports")
     await second.apply(template)
     assert second.id("port") != first.id("port")
     await second.delete()
@@ -142,7 +142,7 @@ async def test_every_page_is_read_and_a_failed_page_proves_nothing(simulated, st
     assert await stack.drift() == []
     assert [call.path for call in stack.calls[calls:]] == ["/volumes/detail"] * 3
 
-    simulated.faults.on(Effect.ERROR_BEFORE, Api.VOLUME, "GET", "/volumes/detail")
+    simulated.faults.on(FaultEffect.ERROR_BEFORE, Api.VOLUME, "GET", "/volumes/detail")
     assert await stack.drift() == []
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Hold
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.engine.templates import child, group, names, net, port, server, subnet, volume
 from tests.support.stacks import attr, hot, ref, resource
 from tests.support.waiting import eventually_async
@@ -156,7 +156,7 @@ async def test_an_immutable_parameter_is_refused_by_name(stack):
 
 async def test_holding_stops_between_steps_and_a_delete_goes_on_regardless(simulated, stack):
     before = simulated.inventory()
-    with simulated.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "POST") as held:
+    with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "POST") as held:
         stack.start(network(vm=server(networks=[{"network": ref("net")}])))
         await eventually_async(lambda: held.hits)
         stack.want(Hold())

@@ -5,7 +5,7 @@ import yaml
 from lupa.lua51 import LuaRuntime
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.kube.templates import NETWORK, foreign_port
 from tests.support.chart import ROOT
 
@@ -22,7 +22,7 @@ def health(manifest):
 
 
 def test_from_the_first_apply_to_a_stuck_delete(tenant, operator, simulated):
-    with simulated.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "POST", "/networks"):
+    with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "POST", "/networks"):
         with operator.frozen():
             stack = tenant.stack("web", NETWORK)
             assert health(stack.get()) == "Progressing: Waiting for Hearth to see this spec."

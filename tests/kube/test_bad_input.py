@@ -1,7 +1,7 @@
 import pytest
 
 from hearth.sandbox.kubernetes import ApiError
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.kube.templates import ECHO, NETWORK, VOLUME, networks, with_password
 from tests.support.operator import condition, hot
 from tests.support.waiting import eventually
@@ -75,7 +75,9 @@ def test_an_unknown_image_and_a_full_quota_are_named_and_clear_by_themselves(ten
 
 def test_a_cloud_that_hangs_delays_no_other_stack(tenant, simulated):
     tenant.put_secret("other", {"clouds.yaml": simulated.other.clouds_yaml})
-    with simulated.faults.on(Effect.HOLD_REQUEST, None, "POST", "/networks", times=None, user="demo") as held:
+    with simulated.faults.on(
+        FaultEffect.HOLD_REQUEST, None, "POST", "/networks", times=None, user="demo"
+    ) as held:
         hanging = [tenant.stack(f"hangs-{number}", NETWORK) for number in range(20)]
         eventually(lambda: held.hits >= 16)
         tenant.stack(

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.kube.templates import NESTED, NESTED_FILES, NETWORK, VOLUME, foreign_port, networks
 from tests.support.operator import condition
 from tests.support.waiting import eventually
@@ -36,7 +36,7 @@ def test_a_workload_comes_up_and_leaves_nothing_behind(tenant, simulated, cluste
 
 
 def test_work_under_way_is_reconciling_and_a_delete_takes_over_from_it(tenant, simulated):
-    with simulated.faults.on(Effect.HOLD_REPLY, Api.VOLUME, "POST", "/volumes") as held:
+    with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.VOLUME, "POST", "/volumes") as held:
         stack = tenant.stack("disk", VOLUME)
         eventually(lambda: held.hits)
         status = stack.waiting("Progressing")

@@ -5,7 +5,7 @@ import pytest
 from hearth.cloud.wire import Api
 from hearth.sandbox.kubernetes import ApiError
 from hearth.sandbox.kubernetes.certificates import Authority
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.gitops.flux import ArtifactServer
 from tests.kube.templates import ECHO, NETWORK, networks
 from tests.support.operator import Tenant, condition, hot
@@ -82,14 +82,14 @@ def test_a_private_authority_counts_once_the_secret_holds_it(tenant, simulated, 
 
 
 def test_retry_after_pauses_one_service_for_one_project(tenant, neighbour, simulated):
-    with simulated.faults.on(Effect.THROTTLE, Api.NETWORK, "POST", "/networks", seconds=1) as brief:
+    with simulated.faults.on(FaultEffect.THROTTLE, Api.NETWORK, "POST", "/networks", seconds=1) as brief:
         tenant.stack("first", NETWORK, parameters={"name": "first"}).ready()
     assert brief.hits == 1
 
-    simulated.faults.on(Effect.THROTTLE, Api.NETWORK, "POST", "/networks", seconds=3600)
+    simulated.faults.on(FaultEffect.THROTTLE, Api.NETWORK, "POST", "/networks", seconds=3600)
     told = tenant.stack("told", NETWORK)
     blocked(told, "429")
-    with simulated.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, times=None, user="demo") as any_call:
+    with simulated.faults.on(FaultEffect.ERROR_BEFORE, Api.NETWORK, times=None, user="demo") as any_call:
         told.annotate(requestedAt="1")
         blocked(tenant.stack("later", NETWORK), "429")
         neighbour.stack("web", NETWORK).ready()

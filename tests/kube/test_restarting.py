@@ -9,7 +9,7 @@ import pytest
 from hearth.cli.commands.crds import manifests
 from hearth.cloud.wire import Api
 from hearth.sandbox.kubernetes import ApiError
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.kube.templates import ECHO, NETWORK, VOLUME, foreign_port, networks, with_password
 from tests.support.operator import condition
 from tests.support.waiting import eventually
@@ -28,7 +28,7 @@ def test_after_sigkill_creates_and_deletes_end_as_if_nothing_had_happened(tenant
     offline = tenant.stack("offline", NETWORK, parameters={"name": "offline"})
     port = foreign_port(simulated, forced.ready()["outputs"]["id"])
     forced.delete().stalled("InUse"), offline.ready()
-    with simulated.faults.on(Effect.HOLD_REPLY, Api.VOLUME, "POST", "/volumes", times=2) as held:
+    with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.VOLUME, "POST", "/volumes", times=2) as held:
         kept, dropped = tenant.stack("kept", VOLUME), tenant.stack("dropped", VOLUME)
         eventually(lambda: len(simulated.owned("volumes")) == held.hits == 2)
         operator.kill()

@@ -3,16 +3,16 @@
 from functools import partial
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 
 CALL_FAULTS = {
-    "5xx before the call acts": Effect.ERROR_BEFORE,
-    "5xx after the call acts": Effect.ERROR_AFTER,
-    "429": Effect.THROTTLE,
-    "a proxy's 404": Effect.PROXY_404,
-    "lost request": Effect.DROP_REQUEST,
-    "lost reply": Effect.DROP_REPLY,
-    "create lands late": Effect.LAND_LATE,
+    "5xx before the call acts": FaultEffect.ERROR_BEFORE,
+    "5xx after the call acts": FaultEffect.ERROR_AFTER,
+    "429": FaultEffect.THROTTLE,
+    "a proxy's 404": FaultEffect.PROXY_404,
+    "lost request": FaultEffect.DROP_REQUEST,
+    "lost reply": FaultEffect.DROP_REPLY,
+    "create lands late": FaultEffect.LAND_LATE,
     "crash before a call": None,
     "crash during a call": None,
     "crash after a call": None,

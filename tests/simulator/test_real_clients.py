@@ -8,7 +8,7 @@ import yaml
 from keystoneauth1 import exceptions
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect, serve_in_thread
+from hearth.sandbox.openstack import FaultEffect, serve_in_thread
 from tests.support.waiting import eventually
 
 
@@ -62,10 +62,10 @@ def test_a_stopped_service_refuses_connections_and_comes_back_on_its_port(bench,
 
 def test_a_reply_is_dropped_or_held_on_the_wire(bench, server):
     with connect(server) as cloud, ThreadPoolExecutor(1) as pool:
-        bench.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST")
+        bench.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "POST")
         with pytest.raises(exceptions.ConnectFailure):
             cloud.network.create_network(name="dropped")
-        with bench.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "POST"):
+        with bench.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "POST"):
             creating = pool.submit(cloud.network.create_network, name="held")
             eventually(lambda: bench.networks() == ["dropped", "held", "private"])
             assert cloud.network.get("/networks").ok and not creating.done()

@@ -4,7 +4,7 @@ import pytest
 
 from hearth.cloud import errors
 from hearth.cloud.wire import Api, Request
-from hearth.sandbox.openstack import Effect, SimulatedTransport
+from hearth.sandbox.openstack import FaultEffect, SimulatedTransport
 from tests.simulator.bench import NEW_NETWORK
 from tests.support.waiting import eventually_async
 
@@ -19,13 +19,13 @@ async def error_of(transport, request):
 @pytest.mark.parametrize(
     ("effect", "error", "lands"),
     [
-        (Effect.ERROR_BEFORE, errors.Unavailable, False),
-        (Effect.ERROR_AFTER, errors.Unavailable, True),
-        (Effect.THROTTLE, errors.Throttled, False),
-        (Effect.PROXY_404, errors.Unavailable, False),
-        (Effect.FORBID, errors.Forbidden, False),
-        (Effect.DROP_REQUEST, errors.Unavailable, False),
-        (Effect.DROP_REPLY, errors.Unavailable, True),
+        (FaultEffect.ERROR_BEFORE, errors.Unavailable, False),
+        (FaultEffect.ERROR_AFTER, errors.Unavailable, True),
+        (FaultEffect.THROTTLE, errors.Throttled, False),
+        (FaultEffect.PROXY_404, errors.Unavailable, False),
+        (FaultEffect.FORBID, errors.Forbidden, False),
+        (FaultEffect.DROP_REQUEST, errors.Unavailable, False),
+        (FaultEffect.DROP_REPLY, errors.Unavailable, True),
     ],
 )
 async def test_a_rule_strikes_matching_requests_as_often_as_it_was_told(bench, effect, error, lands):
@@ -39,7 +39,7 @@ async def test_a_rule_strikes_matching_requests_as_often_as_it_was_told(bench, e
 
 
 async def test_a_request_can_land_after_its_sender_gave_up(bench):
-    bench.faults.on(Effect.LAND_LATE, seconds=30)
+    bench.faults.on(FaultEffect.LAND_LATE, seconds=30)
     assert type(await error_of(SimulatedTransport(bench.cloud), NEW_NETWORK)) is errors.Unavailable
     bench.wait(29)
     assert bench.networks() == ["private"]
@@ -47,13 +47,13 @@ async def test_a_request_can_land_after_its_sender_gave_up(bench):
     assert bench.networks() == ["new", "private"]
 
 
-@pytest.mark.parametrize("effect", [Effect.HOLD_REQUEST, Effect.HOLD_REPLY])
+@pytest.mark.parametrize("effect", [FaultEffect.HOLD_REQUEST, FaultEffect.HOLD_REPLY])
 @pytest.mark.parametrize("sender_dies", [False, True])
 async def test_a_held_request_lands_once_whether_or_not_its_sender_still_waits(bench, effect, sender_dies):
     with bench.faults.on(effect) as rule:
         sending = asyncio.create_task(SimulatedTransport(bench.cloud).send(NEW_NETWORK))
         await eventually_async(lambda: rule.hits)
-        assert ("new" in bench.networks()) == (effect is Effect.HOLD_REPLY)
+        assert ("new" in bench.networks()) == (effect is FaultEffect.HOLD_REPLY)
         assert not sending.done()
         if sender_dies:
             sending.cancel()

@@ -4,7 +4,7 @@ import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.resources.nova.compute import attachment, drifted, has, holders, repair, server, unique, volume
 from tests.support.stacks import attr, hot, ref, resource
 
@@ -250,7 +250,9 @@ async def test_a_change_ends_though_the_server_goes_while_its_volume_is_away(sim
         return hot({"volume": volume(**properties), "server": server(block_device_mapping_v2=disks)})
 
     await stack.apply(template())
-    with simulated.faults.on(Effect.HOLD_REPLY, Api.VOLUME, "POST", action="os-update_readonly_flag") as held:
+    with simulated.faults.on(
+        FaultEffect.HOLD_REPLY, Api.VOLUME, "POST", action="os-update_readonly_flag"
+    ) as held:
         stack.start(template(read_only=True))
         await stack.until(lambda _: held.hits)
         hand.remove("server", stack.id("server"))

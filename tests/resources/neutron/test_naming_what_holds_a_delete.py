@@ -1,7 +1,7 @@
 """A delete takes nothing foreign along. It names what holds it, and finishes once that is gone."""
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.resources.neutron.scenario import Neutron, template
 from tests.support.waiting import eventually
 
@@ -298,7 +298,7 @@ async def test_holders_are_named_without_the_services_behind_them(simulated, sta
 async def test_a_conflict_that_nothing_explains_is_not_stuck(simulated, stack):
     await stack.apply(template(NETWORK))
     with simulated.faults.on(
-        Effect.ERROR_BEFORE, Api.NETWORK, "DELETE", "/subnets/*", times=None, status=409
+        FaultEffect.ERROR_BEFORE, Api.NETWORK, "DELETE", "/subnets/*", times=None, status=409
     ):
         stack.start_delete()
         blocker = await stack.blocked()

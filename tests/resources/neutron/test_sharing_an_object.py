@@ -6,7 +6,7 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import DriftPolicy
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.resources.neutron.scenario import Neutron, template, view
 
 BASE = """
@@ -188,9 +188,9 @@ async def test_an_association_moves_though_its_removal_lands_late(simulated, sta
     # With the address spelt out, the two do not visibly want the same thing, so neither waits for the other.
     await stack.apply(template(BASE + APART.replace('"@port"', '"@port", fixed_ip_address: 10.1.0.20')))
     expected = state(Neutron(simulated), stack)
-    with simulated.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*") as removal:
+    with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*") as removal:
         # A slow router keeps the floating IP's own update back until the removal is on its way.
-        with simulated.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/routers*"):
+        with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/routers*"):
             stack.start(template(BASE + INLINE))
             await stack.until(lambda _: removal.hits)
         address = stack.record("address")
@@ -202,8 +202,8 @@ async def test_an_association_moves_though_its_removal_lands_late(simulated, sta
 async def test_a_rule_moves_though_it_is_deleted_while_its_group_is_read(simulated, stack):
     await stack.apply(template(BASE + APART))
     expected, faults = state(Neutron(simulated), stack), simulated.faults
-    with faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/security-groups*") as reading:
-        with faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/security-group-rules/*"):
+    with faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/security-groups*") as reading:
+        with faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/security-group-rules/*"):
             stack.start(template(BASE + INLINE))
             await stack.until(lambda _: reading.hits)
         await stack.until(lambda _: "rule" not in stack.ids())

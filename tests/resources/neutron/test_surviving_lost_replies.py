@@ -3,7 +3,7 @@
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.resources.neutron.scenario import Neutron, table, template
 
 MAKES = ("POST", "*"), ("PUT", "/routers/*"), ("PUT", "/floatingips/*")
@@ -22,7 +22,7 @@ async def test_every_type_finds_its_object_after_a_lost_reply(simulated, stacks,
     await undisturbed.delete()
 
     stack = stacks.new(admin=who == "admin", settle_time=0.2)
-    rules = [simulated.faults.on(Effect.DROP_REPLY, Api.NETWORK, *call, times=None) for call in MAKES]
+    rules = [simulated.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, *call, times=None) for call in MAKES]
     await stack.apply(template(rows))
     assert rules[0].hits >= len(rows) // 2
     assert contents(simulated, user) == expected
@@ -35,7 +35,7 @@ async def test_every_type_finds_its_object_after_a_lost_reply(simulated, stacks,
 async def test_a_marker_is_found_after_the_description_has_changed(simulated, stacks):
     stack, before = stacks.new(settle_time=0.2), simulated.inventory()
     rows = "group: {type: SecurityGroup, with: {description: Old}, update: {description: New}}"
-    with simulated.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/security-groups"):
+    with simulated.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "POST", "/security-groups"):
         stack.start(template(rows))
         await stack.blocked()
     await stack.apply(template(rows, "update"))
@@ -49,7 +49,7 @@ async def test_a_lookalike_that_was_there_before_is_never_taken(simulated, stack
     stack, neutron = stacks.new(settle_time=0.2), Neutron(simulated)
     theirs = {neutron.make("address-scopes", name=name, ip_version=4) for name in ("first", "second")}
     rows = "scope: {type: AddressScope, with: {name: first}, update: {name: second}}"
-    with simulated.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes"):
+    with simulated.faults.on(FaultEffect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes"):
         stack.start(template(rows))
         await stack.blocked()
     await stack.apply(template(rows, "update"))
@@ -70,7 +70,7 @@ async def test_a_proxys_404_proves_no_type_gone(simulated, stack):
     before = simulated.inventory()
     await stack.apply(template(table("member")))
     ids = stack.ids()
-    with simulated.faults.on(Effect.PROXY_404, Api.NETWORK, times=None):
+    with simulated.faults.on(FaultEffect.PROXY_404, Api.NETWORK, times=None):
         stack.start_delete()
         assert (await stack.blocked()).reason == "ServiceUnavailable"
         assert stack.ids() == ids

@@ -3,7 +3,7 @@ import pytest
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import DriftPolicy
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.resources.nova.compute import attachment, booting, drifted, holders, port, server, volume
 from tests.support.stacks import hot, ref
 
@@ -136,7 +136,7 @@ async def test_what_an_outage_of_cinder_leaves_attached_is_cleared(simulated, ha
 
 async def test_a_server_that_neutrons_outage_left_in_error_is_deleted_again(simulated, hand, stack):
     await stack.apply(hot({"port": port(), "server": server(networks=[{"port": ref("port")}])}))
-    with simulated.faults.on(Effect.HOLD_REQUEST, Api.COMPUTE, "DELETE", "/servers/*") as held:
+    with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.COMPUTE, "DELETE", "/servers/*") as held:
         stack.start_delete()
         await stack.until(lambda _: held.hits)
         simulated.faults.stop(Api.NETWORK)
@@ -176,7 +176,7 @@ async def test_a_delete_that_keeps_failing_stays_stuck_between_attempts(simulate
 async def test_a_soft_deleted_server_is_forced_or_left_to_an_admin(simulated, hand, stack):
     await stack.apply(hot({"server": booting({**FROM_IMAGE, "delete_on_termination": True})}))
     simulated.faults.soft_delete = True
-    with simulated.faults.on(Effect.FORBID, Api.COMPUTE, "POST", action="forceDelete", times=None):
+    with simulated.faults.on(FaultEffect.FORBID, Api.COMPUTE, "POST", action="forceDelete", times=None):
         stack.start_delete()
         blocker = await stack.stuck()
         assert (blocker.path, blocker.reason, "--force" in blocker.message) == ("server", "NeedsAdmin", True)
@@ -202,7 +202,7 @@ async def test_a_server_that_someone_soft_deleted_is_drift_and_gives_up_what_it_
 async def test_the_snapshot_policy_leaves_one_image_though_a_reply_is_lost(simulated, hand, stack):
     await stack.apply(hot({"server": server({"deletion_policy": "Snapshot"})}))
     server_id = stack.id("server")
-    simulated.faults.on(Effect.DROP_REPLY, Api.COMPUTE, "POST", action="createImage")
+    simulated.faults.on(FaultEffect.DROP_REPLY, Api.COMPUTE, "POST", action="createImage")
     await stack.delete()
     (image,) = simulated.inventory()["images"]
     hand.made.append((hand, "image", image["id"]))

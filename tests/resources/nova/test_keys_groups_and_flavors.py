@@ -4,7 +4,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.resources.nova.compute import attachment, drifted, has, holders, repair, server, unique, volume
 from tests.support.stacks import attr, hot, ref, resource
 
@@ -126,8 +126,8 @@ async def test_lost_replies_make_nothing_twice_and_take_nothing_foreign(simulate
     twin = hand.make("server_group", name="twin", policy="anti-affinity")
     paths = ["/os-keypairs", "/os-server-groups", "/servers", "/servers/*/os-volume_attachments", "/volumes"]
     paths += ["/flavors", "/types", "/images"]
-    rules = [simulated.faults.on(Effect.DROP_REPLY, None, "POST", path) for path in paths]
-    rules.append(simulated.faults.on(Effect.DROP_REPLY, Api.IMAGE, "POST", "/images/*/import"))
+    rules = [simulated.faults.on(FaultEffect.DROP_REPLY, None, "POST", path) for path in paths]
+    rules.append(simulated.faults.on(FaultEffect.DROP_REPLY, Api.IMAGE, "POST", "/images/*/import"))
     image = {"location": "http://127.0.0.1/disk", "disk_format": "raw", "container_format": "bare"}
     admin.start(
         hot(

@@ -4,7 +4,7 @@ import re
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Approval
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.resources.nova.compute import (
     attachment,
     booting,
@@ -271,7 +271,7 @@ async def test_a_password_that_changes_during_a_rebuild_is_set(simulated, hand, 
     location = {"location": f"{site}/disk", "disk_format": "raw", "container_format": "bare"}
     image = {"image": resource("OS::Glance::WebImage", location)}
     await stack.apply(hot(image | {"server": server(admin_pass="first-word")}))
-    with simulated.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, "POST", action="rebuild") as held:
+    with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.COMPUTE, "POST", action="rebuild") as held:
         stack.start(hot(image | {"server": server(image=ref("image"), admin_pass="second-word")}))
         await stack.until(lambda _: held.hits)
         stack.start(hot(image | {"server": server(image=ref("image"), admin_pass="third-word")}))

@@ -1,7 +1,7 @@
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.resources.octavia.balancers import (
     API,
     WORKLOAD,
@@ -108,7 +108,7 @@ async def test_what_needs_the_load_balancer_goes_before_it(stack):
 @pytest.mark.parametrize("path", ["/lbaas/loadbalancers", "/lbaas/pools/*/members"])
 async def test_a_lost_reply_leaves_nothing_behind(stack, simulated, path):
     before = simulated.inventory()
-    lost = simulated.faults.on(Effect.DROP_REPLY, Api.LOAD_BALANCER, "POST", path)
+    lost = simulated.faults.on(FaultEffect.DROP_REPLY, Api.LOAD_BALANCER, "POST", path)
     stack.start(workload())
     await stack.until(lambda _: lost.hits)
     await stack.delete()
@@ -195,7 +195,7 @@ async def test_a_cloud_without_octavia_affects_only_the_stacks_that_use_it(stack
 
 async def test_a_member_that_is_added_while_a_cascade_is_prepared_stops_it(stack, simulated):
     await stack.apply(workload())
-    with simulated.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/floatingips", times=None) as look:
+    with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/floatingips", times=None) as look:
         stack.start_delete()
         await stack.until(lambda _: look.hits)
         fields = {"member": {"address": "10.2.0.99", "protocol_port": 80}}
@@ -208,7 +208,7 @@ async def test_a_member_that_is_added_while_a_cascade_is_prepared_stops_it(stack
 async def test_a_revert_keeps_a_load_balancer_whose_cascade_was_called_off(stack, simulated):
     await stack.apply(workload())
     balancer = stack.id("load_balancer")
-    with simulated.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/floatingips", times=None) as look:
+    with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/floatingips", times=None) as look:
         stack.start(hot({name: WORKLOAD["resources"][name] for name in ("network", "subnet")}))
         await stack.until(lambda _: look.hits)
         fields = {"member": {"address": "10.2.0.99", "protocol_port": 80}}
@@ -222,7 +222,7 @@ async def test_a_revert_keeps_a_load_balancer_whose_cascade_was_called_off(stack
 async def test_an_unanswered_member_is_let_go_once_its_pool_is_gone(stacks, simulated):
     stack = stacks.new(settle_time=5)
     await stack.apply(workload(without=["member_2"]))
-    with simulated.faults.on(Effect.DROP_REQUEST, API, "POST", "/lbaas/pools/*/members", times=None):
+    with simulated.faults.on(FaultEffect.DROP_REQUEST, API, "POST", "/lbaas/pools/*/members", times=None):
         stack.start(workload())
         await stack.blocked()
         await stack.delete()

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.resources.octavia.balancers import workload
 from tests.simulation.cases.scenery import SERVER, booted, disk, strikes, volumes
 from tests.simulation.site import call
@@ -15,7 +15,7 @@ def test_what_an_update_abandons_is_not_taken_along_while_it_is_being_unmarked(s
     async def _(cloud, stack):
         await stack.apply(workload())
         kept = stack.id("member_1")
-        with cloud.faults.on(Effect.HOLD_REQUEST, Api.LOAD_BALANCER, "GET", f"*/members/{kept}"):
+        with cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.LOAD_BALANCER, "GET", f"*/members/{kept}"):
             stack.start(hot({}), abandon=frozenset({f"member_1@{kept}"}))
             await asyncio.sleep(10)
         assert [holder.id for holder in (await stack.stuck()).held_by] == [kept]
@@ -29,7 +29,7 @@ def test_all_that_is_in_an_abandoned_whole_stays_though_the_work_starts_over(sce
     async def _(cloud, stack):
         await stack.apply(hot({"db": whole}), files={"db.yaml": hot({"data": disk()})})
         before, entry = volumes(cloud), frozenset({f"db@{stack.id('db')}"})
-        with cloud.faults.on(Effect.HOLD_REQUEST, Api.VOLUME, "GET", "/volumes*"):
+        with cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.VOLUME, "GET", "/volumes*"):
             stack.start_delete(abandon=entry) if work == "delete" else stack.start(hot({}), abandon=entry)
             await asyncio.sleep(3)
             await stack.crash() if accident == "crash" else stack.amend(abandon=frozenset())
@@ -72,7 +72,7 @@ def test_an_object_that_is_abandoned_halfway_through_its_take_over_is_not_taken_
         volume = call(cloud, Api.VOLUME, "POST", "/volumes", {"volume": {"size": 1}})["volume"]["id"]
         await stack.apply(hot({"volume": disk(external_id=volume)}))
         stack.start(hot({"volume": disk()}))
-        marking = cloud.faults.on(Effect.FORBID, Api.VOLUME, "POST", "/volumes/*/metadata")
+        marking = cloud.faults.on(FaultEffect.FORBID, Api.VOLUME, "POST", "/volumes/*/metadata")
         stack.amend(approve=(await stack.awaited_plan()).id)
         await strikes(marking)
         await stack.crash()

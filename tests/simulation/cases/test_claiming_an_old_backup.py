@@ -7,7 +7,7 @@ import pytest
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import DriftPolicy
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.resources.octavia.balancers import policy, rule, workload
 from tests.simulation.cases.scenery import (
     LINK,
@@ -114,7 +114,7 @@ def test_a_volume_that_was_unmarked_for_its_backup_is_still_deleted(scene):
     @scene
     async def _(cloud, stack):
         await stack.apply(hot({"volume": disk(deletion_policy="Snapshot")}))
-        backing_up = cloud.faults.on(Effect.HOLD_REPLY, Api.VOLUME, "POST", "/backups")
+        backing_up = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.VOLUME, "POST", "/backups")
         stack.start_delete()
         await strikes(backing_up)
         await stack.restore(stack.store.chunks)
@@ -165,7 +165,7 @@ def test_an_object_that_was_abandoned_while_its_delete_was_stuck_stays(scene):
     async def _(cloud, stack):
         await stack.apply(hot({"volume": disk()}))
         volume = stack.id("volume")
-        with cloud.faults.on(Effect.FORBID, Api.VOLUME, "DELETE", f"/volumes/{volume}", times=None):
+        with cloud.faults.on(FaultEffect.FORBID, Api.VOLUME, "DELETE", f"/volumes/{volume}", times=None):
             stack.start_delete()
             await stack.stuck()
             backup = await backup_of(stack)
@@ -260,7 +260,7 @@ def test_a_volume_whose_restore_overwrote_its_marker_and_that_was_retained_since
         await (other := neighbour(stack)).apply(hot({"volume": disk(deletion_policy="Snapshot")}))
         await other.delete()
         (source,) = (key for table, key in rows(cloud) if table == "backups")
-        with cloud.faults.on(Effect.HOLD_REQUEST, Api.VOLUME, "GET", "/volumes/*"):
+        with cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.VOLUME, "GET", "/volumes/*"):
             stack.start(hot({"volume": resource("OS::Cinder::Volume", {"backup_id": source})}))
             await asyncio.sleep(1)
             (volume,) = volumes(cloud)

@@ -6,7 +6,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.ledger import codec
 from hearth.engine.model.goals import Approval
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, keep_each_write, volumes
 from tests.simulation.site import call, rows
 from tests.support.stacks import hot, ref, resource
@@ -89,7 +89,7 @@ def test_a_server_does_not_take_along_a_volume_that_is_yet_to_be_backed_up(scene
         volume = disk({"image": "cirros"}, deletion_policy="Snapshot")
         await stack.apply(hot({"server": resource("OS::Nova::Server", server), "volume": volume}))
         volume = stack.id("volume")
-        with cloud.faults.on(Effect.FORBID, Api.COMPUTE, "PUT", "*/os-volume_attachments/*", times=None):
+        with cloud.faults.on(FaultEffect.FORBID, Api.COMPUTE, "PUT", "*/os-volume_attachments/*", times=None):
             stack.start_delete()
             assert [holder.id for holder in (await stack.stuck()).held_by] == [volume]
         await stack.done()

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.simulation.cases.scenery import names, routed, strikes
 from tests.simulation.site import call, rows
 from tests.support.stacks import Stack, hot, ref, resource
@@ -88,7 +88,7 @@ def test_a_route_set_does_not_remove_again_what_has_become_another_resources(sce
     @scene
     async def _(cloud, stack):
         await stack.apply(routed(routes=routes(route)))
-        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "*/remove_extraroutes")
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "PUT", "*/remove_extraroutes")
         await asyncio.sleep(1)
         one = resource("OS::Neutron::ExtraRoute", {"router_id": ref("router"), **route})
         one = routes(route) if to_a_set else one
@@ -138,7 +138,7 @@ def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_successors_crea
         route = resource("OS::Neutron::ExtraRoute", route)  # The old interface is let go only after it.
         await stack.apply(routed(port=port, route=route, interface=by_port))
         kept = stack.id("port")
-        lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "PUT", "*/add_router_interface")
+        lost = cloud.faults.on(FaultEffect.DROP_REQUEST, Api.NETWORK, "PUT", "*/add_router_interface")
         stack.start(routed(port=port, route=route))
         await stack.blocked()
         assert not lost.hits  # No call is sent whose outcome the old one could pass for.
@@ -155,8 +155,8 @@ def test_a_route_that_is_freed_just_before_its_create_is_the_stacks_own(scene):
         await stack.apply(routed())
         path, theirs = f"/routers/{stack.id('router')}", {"router": {"routes": [route]}}
         call(cloud, Api.NETWORK, "PUT", f"{path}/add_extraroutes", theirs)
-        look = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", path)
-        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", f"{path}/add_extraroutes")
+        look = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", path)
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "PUT", f"{path}/add_extraroutes")
         stack.start(routed(route=resource("OS::Neutron::ExtraRoute", {"router_id": ref("router"), **route})))
         await strikes(look)
         call(cloud, Api.NETWORK, "PUT", f"{path}/remove_extraroutes", theirs)
@@ -178,7 +178,7 @@ def test_a_network_that_was_deleted_by_hand_is_missed_though_another_read_fails(
     async def _(cloud, stack):
         await stack.apply(template())
         call(cloud, Api.NETWORK, "DELETE", f"/networks/{stack.id('net')}")
-        cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", "/security-groups/*")
+        cloud.faults.on(FaultEffect.ERROR_BEFORE, Api.NETWORK, "GET", "/security-groups/*")
         await stack.apply(template(port=port))
         assert rows(cloud)["ports", stack.id("port")]["network_id"] == stack.id("net")
 
@@ -186,7 +186,7 @@ def test_a_network_that_was_deleted_by_hand_is_missed_though_another_read_fails(
 def test_an_unanswered_interface_makes_way_for_its_subnets_replacement(scene):
     @scene
     async def _(cloud, stack):
-        lost = cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "/routers/*/add_router_interface")
+        lost = cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "PUT", "/routers/*/add_router_interface")
         stack.start(routed())
         await strikes(lost)
         await stack.apply(routed("10.1.0.0/23"))
@@ -199,8 +199,8 @@ def test_an_interface_is_the_stacks_own_though_another_was_in_its_place_at_the_l
         await stack.apply(routed(interface=resource("OS::Heat::None")))
         path, theirs = f"/routers/{stack.id('router')}", {"subnet_id": stack.id("subnet")}
         call(cloud, Api.NETWORK, "PUT", f"{path}/add_router_interface", theirs)
-        look = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/ports")
-        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", f"{path}/add_router_interface")
+        look = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/ports")
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "PUT", f"{path}/add_router_interface")
         stack.start(routed())
         await strikes(look)
         call(cloud, Api.NETWORK, "PUT", f"{path}/remove_router_interface", theirs)
@@ -217,7 +217,7 @@ def test_a_subnet_pool_whose_holder_goes_as_its_delete_is_refused_is_not_stuck(s
         net = call(cloud, Api.NETWORK, "POST", "/networks", {"network": {}})["network"]["id"]
         subnet = {"network_id": net, "subnetpool_id": stack.id("pool"), "ip_version": 4, "prefixlen": 24}
         assert call(cloud, Api.NETWORK, "POST", "/subnets", {"subnet": subnet})
-        refusal = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "DELETE", "/subnetpools/*")
+        refusal = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "DELETE", "/subnetpools/*")
         stack.start_delete()
         await strikes(refusal)
         call(cloud, Api.NETWORK, "DELETE", f"/networks/{net}")

@@ -4,7 +4,7 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.resources.cinder.attaching import volumes_of
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.simulation.cases.scenery import SERVER, strikes
 from tests.simulation.site import call
 from tests.support.stacks import hot, ref, resource
@@ -38,7 +38,7 @@ def test_before_the_new_server_exists(scene, from_volume):
         await stack.apply(template("old", from_volume=from_volume))
         first = stack.ids()
         step = ("PUT", "*/os-volume_attachments/*") if from_volume else ("POST", "/servers")
-        slow = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, *step)
+        slow = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.COMPUTE, *step)
         stack.start(template("new", from_volume=from_volume))
         await strikes(slow)
         stack.start(template("old", from_volume=from_volume))
@@ -68,7 +68,7 @@ def test_when_the_second_volume_fails_to_attach_at_first(scene):
         await stack.stuck()
         stack.start(template("old"))
         await stack.until(lambda _: "reserved" in states(cloud))
-        second = cloud.faults.on(Effect.HOLD_REQUEST, Api.COMPUTE, "POST", "*/os-volume_attachments")
+        second = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.COMPUTE, "POST", "*/os-volume_attachments")
         await stack.until(lambda _: second.spent)
         cloud.faults.expect(Mishap.ATTACH_FAILS)
         second.release()

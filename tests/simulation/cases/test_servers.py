@@ -5,7 +5,7 @@ import pytest
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Approval, DriftPolicy
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.simulation.cases.scenery import SERVER, routed, strikes
 from tests.simulation.site import call, rows
 from tests.support.stacks import hot, ref, resource
@@ -67,7 +67,7 @@ def test_a_rebuild_that_fails_after_its_reply_was_lost_is_made_again(scene):
     async def _(cloud, stack):
         await stack.apply(booted_from("cirros"))
         cloud.faults.expect(Mishap.SERVER_REBUILD_ERROR)
-        cloud.faults.on(Effect.DROP_REPLY, Api.COMPUTE, "POST", action="rebuild")
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.COMPUTE, "POST", action="rebuild")
         await stack.apply(booted_from(another_image(cloud)))
         assert [each["status"] for each in cloud.inventory()["servers"]] == ["ACTIVE"]
 
@@ -77,7 +77,7 @@ def test_a_rebuild_that_never_happened_is_not_sent_after_a_revert(scene):
     async def _(cloud, stack):
         await stack.apply(booted_from("cirros"))
         rows(cloud)["servers", stack.id("vm")]["vm_state"] = "error"
-        refused = cloud.faults.on(Effect.ERROR_BEFORE, Api.COMPUTE, "POST", action="rebuild", times=None)
+        refused = cloud.faults.on(FaultEffect.ERROR_BEFORE, Api.COMPUTE, "POST", action="rebuild", times=None)
         stack.start(booted_from(another_image(cloud)))
         await asyncio.sleep(10)
         stack.start(booted_from("cirros"))
@@ -193,7 +193,7 @@ def test_a_floating_ip_passes_from_an_association_to_its_servers_own_networks(sc
     @scene
     async def _(cloud, stack):
         await stack.apply(template({}, link=link))
-        undoing = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*")
+        undoing = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*")
         stack.start(template({"floating_ip": ref("ip")}))
         await asyncio.sleep(5)
         undoing.release()
@@ -257,7 +257,7 @@ def test_an_unrelated_refusal_does_not_replace_a_server_whose_group_is_gone(scen
         await stack.apply(hot(grouped))
         old = stack.id("vm")
         call(cloud, Api.COMPUTE, "DELETE", f"/os-server-groups/{stack.id('group')}")
-        cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "POST", "/networks", status=400)
+        cloud.faults.on(FaultEffect.ERROR_BEFORE, Api.NETWORK, "POST", "/networks", status=400)
         stack.start(hot(grouped | {"net": resource("OS::Neutron::Net", depends_on=["vm", "group"])}))
         await stack.until(lambda report: report.complete)
         assert [server["id"] for server in cloud.inventory()["servers"]] == [old]
@@ -281,10 +281,10 @@ def test_a_server_that_was_found_by_its_marker_is_not_lost_in_a_soft_delete(scen
     async def _(cloud, stack):
         cloud.faults.soft_delete = True
         cloud.faults.timings.server_build = cloud.faults.timings.server_delete = 0.01
-        lost = cloud.faults.on(Effect.DROP_REPLY, Api.COMPUTE, "POST", "/servers")
+        lost = cloud.faults.on(FaultEffect.DROP_REPLY, Api.COMPUTE, "POST", "/servers")
         stack.start(booted_from("cirros"))
         await strikes(lost)
-        deleted = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, "DELETE", "/servers/*")
+        deleted = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.COMPUTE, "DELETE", "/servers/*")
         stack.start_delete()
         await strikes(deleted)
         await asyncio.sleep(0.05)  # long enough for Nova, and not for an idle write of the ledger
@@ -293,7 +293,7 @@ def test_a_server_that_was_found_by_its_marker_is_not_lost_in_a_soft_delete(scen
         assert [row["vm_state"] for (table, _), row in rows(cloud).items() if table == "servers"] == []
 
 
-@pytest.mark.parametrize(("effect", "rebuilds"), [(Effect.HOLD_REPLY, 2), (Effect.FORBID, 0)])
+@pytest.mark.parametrize(("effect", "rebuilds"), [(FaultEffect.HOLD_REPLY, 2), (FaultEffect.FORBID, 0)])
 def test_user_data_is_taken_back_unless_its_rebuild_is_known_not_to_have_happened(scene, effect, rebuilds):
     @scene
     async def _(cloud, stack):
@@ -321,7 +321,7 @@ def test_a_port_that_is_wanted_back_while_it_detaches_is_plugged_in_again(scene,
     async def _(cloud, stack):
         await stack.apply(template())
         first, cloud.faults.timings.detach = stack.id("vm"), 10
-        detach = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, "DELETE", "*/os-interface/*")
+        detach = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.COMPUTE, "DELETE", "*/os-interface/*")
         stack.start(template(**change))
         await strikes(detach)
         stack.goal = stack.goal_for(template())

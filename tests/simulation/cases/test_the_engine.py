@@ -9,7 +9,7 @@ from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
 from hearth.engine.model.goals import Approval
 from hearth.engine.model.record import Record
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.simulation.cases.scenery import names, routed, strikes
 from tests.simulation.site import call, rows
 from tests.support.stacks import MemoryStore, attr, hot, ref, resource
@@ -102,7 +102,7 @@ def test_a_port_whose_create_went_unanswered_is_not_taken_for_a_strangers(scene)
     @scene
     async def _(cloud, stack):
         await stack.apply(template("10.1.0.0/24"))
-        lost = cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/ports")
+        lost = cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "POST", "/ports")
         stack.start(template("10.1.0.0/24", port=port))
         await strikes(lost)
         await stack.apply(template("10.1.0.0/23", port=port))
@@ -112,8 +112,8 @@ def test_a_port_whose_create_went_unanswered_is_not_taken_for_a_strangers(scene)
 def test_the_first_empty_list_after_an_outage_does_not_end_a_sweep(scene):
     @scene
     async def _(cloud, stack):
-        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/networks")
-        cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", times=None)
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "POST", "/networks")
+        cloud.faults.on(FaultEffect.ERROR_BEFORE, Api.NETWORK, "GET", times=None)
         stack.start(hot({"net": resource("OS::Neutron::Net", {"name": "lost"})}))
         await asyncio.sleep(5)
         stack.start_delete()
@@ -140,7 +140,7 @@ def test_a_strangers_port_does_not_cost_an_unanswered_volume_that_is_to_be_retai
         await stack.apply(routed())
         theirs = {"port": {"network_id": stack.id("net"), "fixed_ips": fixed}}
         theirs = call(cloud, Api.NETWORK, "POST", "/ports", theirs)["port"]["id"]
-        lost = cloud.faults.on(Effect.DROP_REPLY, Api.VOLUME, "POST", "/volumes")
+        lost = cloud.faults.on(FaultEffect.DROP_REPLY, Api.VOLUME, "POST", "/volumes")
         stack.start(routed(volume=volume))
         await strikes(lost)
         stack.start(routed(port=port, volume=volume | {"depends_on": "port"}))
@@ -161,8 +161,8 @@ def test_a_holder_that_goes_while_it_is_being_named_is_not_called_foreign(scene)
     @scene
     async def _(cloud, stack):
         await _net_that_does_not_wait_for_its_subnet(stack)
-        removal = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/subnets/*")
-        listing = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/subnets")
+        removal = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/subnets/*")
+        listing = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/subnets")
         stack.start_delete()
         await strikes(listing)
         removal.release()
@@ -176,7 +176,7 @@ def test_a_delete_waits_for_its_own_holder_without_polling_and_goes_on_at_once(s
     @scene
     async def _(cloud, stack):
         await _net_that_does_not_wait_for_its_subnet(stack)
-        removal = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/subnets/*")
+        removal = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/subnets/*")
         stack.calls.clear()
         stack.start_delete()
         await asyncio.sleep(3)
@@ -204,7 +204,7 @@ async def hide(row, seconds):
 def test_an_object_that_is_let_go_is_not_taken_for_a_late_copy_of_another(scene, how):
     @scene
     async def _(cloud, stack):
-        lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
+        lost = cloud.faults.on(FaultEffect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
         stack.start(hot({"first": SCOPE}))
         await strikes(lost)
         await stack.apply(hot({"second": SCOPE}))
@@ -221,7 +221,7 @@ def test_a_strangers_object_stays_foreign_after_a_list_that_missed_it(scene):
     async def _(cloud, stack):
         theirs = {"address_scope": {"name": "shared-name", "ip_version": 4}}
         theirs = call(cloud, Api.NETWORK, "POST", "/address-scopes", theirs)["address_scope"]["id"]
-        lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
+        lost = cloud.faults.on(FaultEffect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
         stack.start(hot({"scope": SCOPE}))
         await strikes(lost)
         await hide(rows(cloud)["address_scopes", theirs], 2)
@@ -264,7 +264,7 @@ def test_a_late_copy_in_a_nested_stack_does_not_wait_for_that_stacks_dependants(
 
     @scene
     async def _(cloud, stack):
-        cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "POST", "/networks", seconds=12)
+        cloud.faults.on(FaultEffect.LAND_LATE, Api.NETWORK, "POST", "/networks", seconds=12)
         stack.start(hot({"inner": resource("inner.yaml"), "user": user}), files=files)
         await asyncio.sleep(60)
         assert "DuplicateFound" in [event.reason for event in stack.events]
@@ -274,15 +274,15 @@ def test_a_late_copy_in_a_nested_stack_does_not_wait_for_that_stacks_dependants(
 def test_an_object_that_is_deleted_during_a_look_up_is_not_taken_for_its_outcome(scene):
     @scene
     async def _(cloud, stack):
-        lost = cloud.faults.on(Effect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
+        lost = cloud.faults.on(FaultEffect.DROP_REQUEST, Api.NETWORK, "POST", "/address-scopes")
         stack.start(hot({"new": SCOPE}))
         await strikes(lost)
         stack.start(hot({"new": SCOPE, "old": SCOPE}))
         await stack.until(lambda report: report.ready == 1)
-        removal = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/address-scopes/*")
+        removal = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/address-scopes/*")
         stack.start(hot({"new": SCOPE}))
         await strikes(removal)
-        listing = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/address-scopes")
+        listing = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/address-scopes")
         await strikes(listing)
         removal.release()
         await asyncio.sleep(1)
@@ -338,7 +338,7 @@ def test_a_check_that_was_under_way_does_not_answer_a_request_for_one(scene):
     @scene
     async def _(cloud, stack):
         await stack.apply(hot({"net": resource("OS::Neutron::Net", {"name": "mine"})}), interval=600)
-        reading = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/networks*")
+        reading = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/networks*")
         stack.engine.retry()
         await strikes(reading)
         call(cloud, Api.NETWORK, "PUT", f"/networks/{stack.id('net')}", {"network": {"name": "theirs"}})

@@ -4,7 +4,7 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Approval
-from hearth.sandbox.openstack import Effect
+from hearth.sandbox.openstack import FaultEffect
 from tests.simulation.cases.scenery import SERVER, routed, strikes
 from tests.simulation.site import rows
 from tests.support.stacks import hot, ref, resource
@@ -15,15 +15,15 @@ KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIIqI4910CfGV/VLbLTy6XXLKZwm/HZQSG/N0i
 def test_a_removed_record_leaves_no_wait_behind_when_the_goal_changes_as_its_sweep_ends(scene):
     @scene
     async def _(cloud, stack):
-        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "POST", "/networks")
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "POST", "/networks")
         await stack.apply(hot({"net": resource("OS::Neutron::Net")}))
         record = stack.record("net")
         await stack.apply(hot({}))
         stack.amend(approval=Approval.DESTRUCTIVE)
         await asyncio.sleep(record.doubt.until - stack.host.now() - 0.5)
-        last_look = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "GET", "/networks")
+        last_look = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/networks")
         # A second sweep of the same record would fall behind here, and outlive it.
-        cloud.faults.on(Effect.ERROR_BEFORE, Api.NETWORK, "GET", "/networks")
+        cloud.faults.on(FaultEffect.ERROR_BEFORE, Api.NETWORK, "GET", "/networks")
         await strikes(last_look)
         last_look.release()
         await stack.until(lambda _: not list(stack.ledger))
@@ -40,7 +40,7 @@ def test_a_replacement_that_was_under_way_answers_a_request_to_replace_its_names
     @scene
     async def _(cloud, stack):
         await stack.apply(key("old"))
-        slow = cloud.faults.on(Effect.HOLD_REPLY, Api.COMPUTE, "GET", "/os-keypairs/key")
+        slow = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.COMPUTE, "GET", "/os-keypairs/key")
         stack.start(key("new"))
         await strikes(slow)
         stack.amend(replace=frozenset(["key@key"]))
@@ -56,8 +56,8 @@ def test_a_create_that_was_refused_while_another_object_was_let_go_is_sent_again
     @scene
     async def _(cloud, stack):
         await stack.apply(hot({"old": resource("OS::Neutron::Net", deletion_policy="Retain")}))
-        unmarking = cloud.faults.on(Effect.HOLD_REPLY, Api.NETWORK, "PUT", "/networks/*")
-        create = cloud.faults.on(Effect.HOLD_REQUEST, Api.NETWORK, "POST", "/networks")
+        unmarking = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "PUT", "/networks/*")
+        create = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "POST", "/networks")
         stack.start(hot({"new": resource("OS::Neutron::Net")}))
         await strikes(create)
         unmarking.release()
@@ -99,7 +99,7 @@ def server(**entry):
 def test_a_removed_association_does_not_sweep_away_what_has_become_another_resources(scene, heir):
     @scene
     async def _(cloud, stack):
-        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "/floatingips/*")
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "PUT", "/floatingips/*")
         await stack.apply(public(vm=server(), old=link("one")))
         await stack.apply(public(**{"vm": server()} | heir))
         writes = len(stack.writes)
@@ -111,7 +111,7 @@ def test_a_removed_association_does_not_sweep_away_what_has_become_another_resou
 def test_an_address_that_a_late_association_took_goes_back_to_its_successor(scene):
     @scene
     async def _(cloud, stack):
-        late = cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=15)
+        late = cloud.faults.on(FaultEffect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=15)
         stack.start(public(old=link("one")))
         await strikes(late)
         await stack.apply(public(new=link("two")))
@@ -127,7 +127,7 @@ def test_the_sweep_of_a_removed_route_set_ends_though_its_routes_are_anothers_no
 
     @scene
     async def _(cloud, stack):
-        cloud.faults.on(Effect.DROP_REPLY, Api.NETWORK, "PUT", "*/add_extraroutes")
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "PUT", "*/add_extraroutes")
         await stack.apply(routed(old=routes))
         await stack.apply(routed(new=routes))
         await asyncio.sleep(60)
@@ -143,7 +143,7 @@ def test_a_late_copy_is_removed_as_it_was_sent_though_its_record_has_been_update
 
     @scene
     async def _(cloud, stack):
-        cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "POST", "/trunks", seconds=15)
+        cloud.faults.on(FaultEffect.LAND_LATE, Api.NETWORK, "POST", "/trunks", seconds=15)
         await stack.apply(public(trunk=trunk("two")))
         await stack.apply(public(trunk=trunk()))
         await stack.apply(public())
@@ -155,8 +155,8 @@ def test_a_late_copy_is_removed_as_it_was_sent_though_its_record_has_been_update
 def test_an_address_that_two_late_calls_took_goes_back_each_time(scene):
     @scene
     async def _(cloud, stack):
-        cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=17)
-        second = cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=19)
+        cloud.faults.on(FaultEffect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=17)
+        second = cloud.faults.on(FaultEffect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=19)
         stack.start(public(old=link("one")))
         await strikes(second)
         await stack.apply(public(new=link("two")))
@@ -172,7 +172,7 @@ def test_a_late_association_with_another_port_of_the_same_server_is_undone(scene
     @scene
     async def _(cloud, stack):
         await stack.apply(public(vm=vm()))
-        late = cloud.faults.on(Effect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=15)
+        late = cloud.faults.on(FaultEffect.LAND_LATE, Api.NETWORK, "PUT", "/floatingips/*", seconds=15)
         stack.start(public(vm=vm(), old=link("one")))
         await strikes(late)
         await stack.apply(public(vm=vm(floating_ip=ref("ip"))))

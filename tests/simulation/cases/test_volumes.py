@@ -6,7 +6,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.ledger.store import StoreUnavailable
 from hearth.engine.model.goals import Approval
-from hearth.sandbox.openstack import Effect, Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from hearth.sandbox.openstack.cinder.attachments import reserve
 from tests.simulation.cases.scenery import SERVER, volumes
 from tests.simulation.site import call, rows
@@ -167,7 +167,7 @@ def test_an_attachment_comes_back_to_a_server_that_a_revert_has_saved(scene):
     async def _(cloud, stack):
         await stack.apply(hot(ATTACHED))
         server = stack.id("vm")
-        refusal = cloud.faults.on(Effect.ERROR_BEFORE, Api.COMPUTE, "DELETE", times=None, status=403)
+        refusal = cloud.faults.on(FaultEffect.ERROR_BEFORE, Api.COMPUTE, "DELETE", times=None, status=403)
         stack.start(hot({"disk": ATTACHED["disk"]}), approval=Approval.NEVER)
         await stack.stuck()
         await stack.apply(hot(ATTACHED))
@@ -202,7 +202,7 @@ def test_an_update_removes_a_server_from_which_nova_will_not_detach(scene, table
 def test_a_new_volume_that_a_stranger_reserves_first_names_that_server(scene):
     @scene
     async def _(cloud, stack):
-        poll = cloud.faults.on(Effect.HOLD_REQUEST, Api.VOLUME, "GET", "/volumes/*")
+        poll = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.VOLUME, "GET", "/volumes/*")
         stack.start(hot({"disk": resource("OS::Cinder::Volume", {"size": 1, "image": "cirros"})}))
         await asyncio.sleep(5)
         cloud.faults.expect(Mishap.SERVER_BUILD_ERROR)

@@ -10,8 +10,16 @@ used fields, and any sort order but the default, are not simulated.
 
 from hearth.sandbox.openstack import cinder, glance, neutron, nova, octavia, quotas  # noqa: F401
 from hearth.sandbox.openstack.cloud import SimulatedCloud
-from hearth.sandbox.openstack.core.faults import Effect, Faults, Mishap, ReplyLost, Rule, ServiceDown, Timings
-from hearth.sandbox.openstack.shells.http import Server, serve, serve_in_thread
+from hearth.sandbox.openstack.core.faults import (
+    FaultEffect,
+    Faults,
+    Mishap,
+    ReplyLost,
+    Rule,
+    ServiceDown,
+    Timings,
+)
+from hearth.sandbox.openstack.shells.http import HttpServer, serve, serve_in_thread
 from hearth.sandbox.openstack.shells.transport import SimulatedTransport
 
 __all__ = [

@@ -14,9 +14,9 @@ import msgspec
 
 from hearth.cloud.wire import Api, Identity, Json, Reply, Request
 from hearth.sandbox.openstack import keystone, seed
-from hearth.sandbox.openstack.core.call import Call, resolve
-from hearth.sandbox.openstack.core.faults import Effect, Faults, ReplyLost, Rule, ServiceDown
-from hearth.sandbox.openstack.core.refusals import Refusal, forbidden, proxy_page, unknown_path
+from hearth.sandbox.openstack.core.call import ApiCall, resolve
+from hearth.sandbox.openstack.core.faults import FaultEffect, Faults, ReplyLost, Rule, ServiceDown
+from hearth.sandbox.openstack.core.rejections import Rejection, forbidden, proxy_page, unknown_path
 from hearth.sandbox.openstack.core.world import REGION, World
 from hearth.sandbox.openstack.inventory import inventory
 
@@ -92,9 +92,9 @@ class SimulatedCloud:
         """Call `deliver` now, or when a hold is released. A held request lands even if nobody waits."""
         with self._lock:
             rule = self._take_rule(request, user, can_hold=True)
-        if rule and rule.effect is Effect.HOLD_REQUEST:
+        if rule and rule.effect is FaultEffect.HOLD_REQUEST:
             rule.hold(lambda: deliver(self._outcome(request, user, None)))
-        elif rule and rule.effect is Effect.HOLD_REPLY:
+        elif rule and rule.effect is FaultEffect.HOLD_REPLY:
             rule.hold(partial(deliver, self._outcome(request, user, None)))
         else:
             deliver(self._outcome(request, user, rule))
@@ -116,9 +116,9 @@ class SimulatedCloud:
                 return ServiceDown(f"{request.api.label} is down")
             if rule is None:
                 return self._answer(request, user)
-            if rule.effect in (Effect.ERROR_AFTER, Effect.DROP_REPLY):
+            if rule.effect in (FaultEffect.ERROR_AFTER, FaultEffect.DROP_REPLY):
                 self._answer(request, user)
-            elif rule.effect is Effect.LAND_LATE:
+            elif rule.effect is FaultEffect.LAND_LATE:
                 self._world.after(rule.seconds, partial(self._land, request, user))
             return _in_place_of_reply(request, rule)
 
@@ -129,7 +129,7 @@ class SimulatedCloud:
     def _answer(self, request: Request, user: str) -> Reply:
         try:
             reply = self._dispatch(request, user)
-        except Refusal as refusal:
+        except Rejection as refusal:
             reply = refusal.reply(request.api)
         self.requests.append(Logged(user, request.method, request.api, request.path, reply.status))
         headers = {"x-openstack-request-id": f"req-{self._world.serial():08x}", **reply.headers}
@@ -147,9 +147,9 @@ class SimulatedCloud:
         if not handlers:
             return unknown_path(request.api)
         if request.method not in handlers:
-            raise Refusal(405, f"The method {request.method} is not allowed for this resource.")
+            raise Rejection(405, f"The method {request.method} is not allowed for this resource.")
         body = None if request.body is None else json.loads(json.dumps(request.body))
-        call = Call(self._world, self._world.users[user], request.api, request.path, query, body, minor)
+        call = ApiCall(self._world, self._world.users[user], request.api, request.path, query, body, minor)
         return handlers[request.method](call, *arguments)
 
 
@@ -161,23 +161,23 @@ def _minor_version(request: Request) -> int:
         return highest if request.microversion else lowest
     parsed = re.fullmatch(r"([0-9]+)\.([0-9]+)", request.microversion or "")
     if parsed is None:
-        raise Refusal(400, f"API Version String {request.microversion} is of invalid format.")
+        raise Rejection(400, f"API Version String {request.microversion} is of invalid format.")
     if int(parsed[1]) != major or not lowest <= int(parsed[2]) <= highest:
         bounds = f"Minimum is {major}.{lowest} and maximum is {major}.{highest}."
-        raise Refusal(406, f"Version {request.microversion} is not supported by the API. {bounds}")
+        raise Rejection(406, f"Version {request.microversion} is not supported by the API. {bounds}")
     return int(parsed[2])
 
 
 def _in_place_of_reply(request: Request, rule: Rule) -> Reply | ReplyLost:
     match rule.effect:
-        case Effect.ERROR_BEFORE | Effect.ERROR_AFTER:
-            error = Refusal(rule.status, "The server has erred.").reply(request.api)
+        case FaultEffect.ERROR_BEFORE | FaultEffect.ERROR_AFTER:
+            error = Rejection(rule.status, "The server has erred.").reply(request.api)
             return proxy_page(rule.status) if rule.status > 500 else error
-        case Effect.THROTTLE:
+        case FaultEffect.THROTTLE:
             return proxy_page(429, {"retry-after": str(round(rule.seconds))})
-        case Effect.PROXY_404:
+        case FaultEffect.PROXY_404:
             return proxy_page(404)
-        case Effect.FORBID:
+        case FaultEffect.FORBID:
             resource = request.path.strip("/").split("/")[0]
             return forbidden(request.api, rule.action or f"{request.method.lower()}_{resource}").reply(
                 request.api

@@ -4,16 +4,16 @@ from typing import Any
 
 from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import REGION, User, World
 
 _DOMAIN = {"id": "default", "name": "Default"}
 _VERSIONED_ENDPOINTS = (Api.IDENTITY, Api.COMPUTE, Api.VOLUME)
 
 
-def unauthorized() -> Refusal:
-    return Refusal(401, "The request you have made requires authentication.")
+def unauthorized() -> Rejection:
+    return Rejection(401, "The request you have made requires authentication.")
 
 
 def log_in(world: World, body: Any) -> Reply:
@@ -25,7 +25,7 @@ def log_in(world: World, body: Any) -> Reply:
         if scope and (method != "password" or not _names(scope.get("project", {}), project)):
             raise unauthorized()
     except (KeyError, TypeError, ValueError, AttributeError):
-        raise Refusal(400, "Invalid input for field 'auth'.") from None
+        raise Rejection(400, "Invalid input for field 'auth'.") from None
     lifetime = world.faults.timings.token
     token = world.tokens.add({"id": world.hex_id(), "user": user.name, "expires": world.time + lifetime})
     shown: Json = {"methods": [method], "user": {"id": user.id, "name": user.name, "domain": _DOMAIN}}
@@ -75,48 +75,48 @@ def _catalog(world: World) -> list[Json]:
 
 
 @route(Api.IDENTITY, "GET", "/projects")
-def projects(call: Call) -> Reply:
+def projects(call: ApiCall) -> Reply:
     call.require_admin("identity:list_projects")
     rows = call.world.projects.narrowest([("name", call.query["name"])] if "name" in call.query else [])
     return Reply(200, {"projects": rows, "links": {"next": None}})
 
 
 @route(Api.IDENTITY, "GET", "/users")
-def users(call: Call) -> Reply:
+def users(call: ApiCall) -> Reply:
     call.require_admin("identity:list_users")
     named = [user for user in call.world.users.values() if call.param("name") in (None, user.name)]
     return Reply(200, {"users": [{"id": u.id, "name": u.name} for u in named], "links": {"next": None}})
 
 
 @route(Api.IDENTITY, "GET", "/auth/projects")
-def own_projects(call: Call) -> Reply:
+def own_projects(call: ApiCall) -> Reply:
     return Reply(
         200, {"projects": call.world.projects.find("id", call.user.project_id), "links": {"next": None}}
     )
 
 
 @route(Api.IDENTITY, "GET", "/projects/*")
-def project(call: Call, project_id: str) -> Reply:
+def project(call: ApiCall, project_id: str) -> Reply:
     if project_id != call.user.project_id:
         call.require_admin("identity:get_project")
     if (row := call.world.projects.get(project_id)) is None:
-        raise Refusal(404, f"Could not find project: {project_id}.")
+        raise Rejection(404, f"Could not find project: {project_id}.")
     return Reply(200, {"project": row})
 
 
 @route(Api.IDENTITY, "POST", "/users/*/application_credentials")
-def add_credential(call: Call, user_id: str) -> Reply:
+def add_credential(call: ApiCall, user_id: str) -> Reply:
     world, fields = call.world, dict.fromkeys(("name", "description", "secret"), checks.string)
     sent = call.fields("application_credential", fields, ("name",))
     if user_id != call.user.id:
-        raise Refusal(403, "Cannot create an application credential for another user.")
+        raise Rejection(403, "Cannot create an application credential for another user.")
     credential = {"id": world.hex_id(), "secret": world.hex_id(), "project_id": call.user.project_id, **sent}
     world.application_credentials.add(credential | {"user": call.user.name})
     return Reply(201, {"application_credential": credential})
 
 
 @route(Api.IDENTITY, "DELETE", "/users/*/application_credentials/*")
-def delete_credential(call: Call, _user_id: str, credential_id: str) -> Reply:
+def delete_credential(call: ApiCall, _user_id: str, credential_id: str) -> Reply:
     credentials = call.world.application_credentials
     credentials.remove(call.owned(credentials, credential_id, "Application Credential"))
     revoke_tokens(call.world, call.user.name)

@@ -2,7 +2,7 @@
 
 from hearth.cloud.wire import Api, Reply
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 
 _NETWORK = ("network", "subnet", "subnetpool", "port", "router", "router_route", "floatingip", "trunk")
 _SETS = {
@@ -13,14 +13,14 @@ _SETS = {
 }
 
 
-def _show(call: Call, project_id: str) -> Reply:
+def _show(call: ApiCall, project_id: str) -> Reply:
     _, key, names = _SETS[call.api]
     if project_id != call.user.project_id:
         call.require_admin("get_quota")
     return Reply(200, {key: {name: call.world.quota(project_id, name) for name in names}})
 
 
-def _update(call: Call, project_id: str) -> Reply:
+def _update(call: ApiCall, project_id: str) -> Reply:
     _, key, names = _SETS[call.api]
     call.require_admin("update_quota")
     sent = call.fields(key, {**dict.fromkeys(names, checks.integer(-1)), "force": checks.boolean})
@@ -28,7 +28,7 @@ def _update(call: Call, project_id: str) -> Reply:
     return _show(call, project_id)
 
 
-def _reset(call: Call, project_id: str) -> Reply:
+def _reset(call: ApiCall, project_id: str) -> Reply:
     call.require_admin("delete_quota")
     for name in _SETS[call.api][2]:
         call.world.project_quotas.pop((project_id, name), None)

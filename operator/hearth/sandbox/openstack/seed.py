@@ -5,7 +5,7 @@ from typing import Any
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import glance
 from hearth.sandbox.openstack.cinder import types
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.world import User, World
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
@@ -19,11 +19,11 @@ def seed(world: World) -> None:
     admin.admin = True
     for number, (name, vcpus, ram, disk) in enumerate(_FLAVORS, start=1):
         flavor = {"id": number, "name": name, "vcpus": vcpus, "ram": ram, "disk": disk}
-        flavors.create(Call(world, admin, Api.COMPUTE, body={"flavor": flavor}))
-    types.create(Call(world, admin, Api.VOLUME, body={"volume_type": {"name": types.DEFAULT}}))
+        flavors.create(ApiCall(world, admin, Api.COMPUTE, body={"flavor": flavor}))
+    types.create(ApiCall(world, admin, Api.VOLUME, body={"volume_type": {"name": types.DEFAULT}}))
     image = {"name": "cirros", "disk_format": "raw", "container_format": "bare", "visibility": "public"}
     glance.activate(
-        world, world.images.rows[glance.create(Call(world, admin, Api.IMAGE, body=image)).body["id"]]
+        world, world.images.rows[glance.create(ApiCall(world, admin, Api.IMAGE, body=image)).body["id"]]
     )
     _network(world, admin, "public", "198.18.0.0/20", **{"router:external": True})
     add_project(world, "demo")
@@ -48,7 +48,7 @@ def _account(world: World, name: str) -> User:
 
 
 def _network(world: World, owner: User, name: str, cidr: str, **fields: Any) -> None:
-    call = Call(world, owner, Api.NETWORK)
+    call = ApiCall(world, owner, Api.NETWORK)
     network = NETWORKS.create(call, {"name": name, **fields})
     SUBNETS.create(
         call, {"name": f"{name}-subnet", "network_id": network["id"], "cidr": cidr, "ip_version": 4}

@@ -2,9 +2,9 @@
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder.common import MICROSECONDS, filtered, save
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.paging import listing
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World
 
 _FOLLOW_ATTACHMENTS = ("available", "reserved", "attaching", "in-use", "detaching")
@@ -37,39 +37,39 @@ def refresh_status(world: World, volume: Json) -> None:
         save(world, world.volumes, volume, status=status)
 
 
-def _view(call: Call, link: Json) -> Json:
+def _view(call: ApiCall, link: Json) -> Json:
     shown = {name: link[name] for name in ("id", "status", "volume_id")} | {"instance": link["instance_id"]}
     if call.path.rstrip("/") == "/attachments":
         return shown
     return shown | {"attached_at": link["attached_at"], "detached_at": "", "attach_mode": "rw"}
 
 
-def _get(call: Call, attachment_id: str) -> Json:
+def _get(call: ApiCall, attachment_id: str) -> Json:
     call.require_version(27)
     return call.owned(call.world.attachments, attachment_id, "Volume attachment")
 
 
 @route(Api.VOLUME, "GET", "/attachments")
 @route(Api.VOLUME, "GET", "/attachments/detail")
-def index(call: Call) -> Reply:
+def index(call: ApiCall) -> Reply:
     call.require_version(27)
     rows = filtered(call, call.world.attachments, ("volume_id", "instance_id", "status"))
     return listing(call, "attachments", call.world.attachments, rows, _view)
 
 
 @route(Api.VOLUME, "GET", "/attachments/*")
-def show(call: Call, attachment_id: str) -> Reply:
+def show(call: ApiCall, attachment_id: str) -> Reply:
     return Reply(200, {"attachment": _view(call, _get(call, attachment_id))})
 
 
 @route(Api.VOLUME, "DELETE", "/attachments/*")
-def delete(call: Call, attachment_id: str) -> Reply:
+def delete(call: ApiCall, attachment_id: str) -> Reply:
     world, link = call.world, _get(call, attachment_id)
     if link["status"] == "attached":
         call.needs(Api.COMPUTE)
         if world.block_devices.count("attachment_id", attachment_id):
             detach = f"Detach volume from instance {link['instance_id']} using the Compute API"
-            raise Refusal(409, f"ConflictNovaUsingAttachment: {detach}")
+            raise Rejection(409, f"ConflictNovaUsingAttachment: {detach}")
     unlink(world, link)
     others = world.attachments.find("volume_id", link["volume_id"])
     return Reply(200, {"attachments": [_view(call, other) for other in others]})

@@ -13,10 +13,10 @@ from hearth.sandbox.openstack.cinder.common import (
 )
 from hearth.sandbox.openstack.cinder.volumes import get_volume, require_status
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
 from hearth.sandbox.openstack.core.paging import listing
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 
 _NAMES = {"name": label, "description": label}
@@ -28,7 +28,7 @@ _FIELDS = {
 }
 
 
-def _view(call: Call, snapshot: Json) -> Json:
+def _view(call: ApiCall, snapshot: Json) -> Json:
     shown = public(snapshot)
     project = shown.pop("project_id")
     if call.path.rstrip("/") != "/snapshots":
@@ -38,13 +38,13 @@ def _view(call: Call, snapshot: Json) -> Json:
     return shown
 
 
-def _get(call: Call, snapshot_id: str) -> Json:
+def _get(call: ApiCall, snapshot_id: str) -> Json:
     return call.owned(call.world.snapshots, snapshot_id, "Snapshot")
 
 
 @route(Api.VOLUME, "GET", "/snapshots")
 @route(Api.VOLUME, "GET", "/snapshots/detail")
-def index(call: Call) -> Reply:
+def index(call: ApiCall) -> Reply:
     allowed = ("name", "status", "volume_id", *(("metadata",) if call.minor >= 22 else ()))
     return listing(
         call, "snapshots", call.world.snapshots, filtered(call, call.world.snapshots, allowed), _view
@@ -52,16 +52,16 @@ def index(call: Call) -> Reply:
 
 
 @route(Api.VOLUME, "GET", "/snapshots/*")
-def show(call: Call, snapshot_id: str) -> Reply:
+def show(call: ApiCall, snapshot_id: str) -> Reply:
     return Reply(200, {"snapshot": _view(call, _get(call, snapshot_id))})
 
 
 @route(Api.VOLUME, "POST", "/snapshots")
-def create(call: Call) -> Reply:
+def create(call: ApiCall) -> Reply:
     world, sent = call.world, call.fields("snapshot", _FIELDS, ("volume_id",))
     volume = get_volume(call, sent["volume_id"])
     if call.minor >= 66 and sent.get("force") is False:
-        raise Refusal(400, "From version 3.66 'force' cannot be false.")
+        raise Rejection(400, "From version 3.66 'force' cannot be false.")
     require_status(volume, "available", *(("in-use",) if sent.get("force") or call.minor >= 66 else ()))
     check_quota(call, "snapshots", world.snapshots, volume["size"])
     snapshot = world.snapshots.add(new_row(call, sent) | {"volume_id": volume["id"], "size": volume["size"]})
@@ -71,17 +71,17 @@ def create(call: Call) -> Reply:
 
 
 @route(Api.VOLUME, "PUT", "/snapshots/*")
-def update(call: Call, snapshot_id: str) -> Reply:
+def update(call: ApiCall, snapshot_id: str) -> Reply:
     changes, snapshot = call.fields("snapshot", _NAMES), _get(call, snapshot_id)
     save(call.world, call.world.snapshots, snapshot, **changes)
     return Reply(200, {"snapshot": _view(call, snapshot)})
 
 
 @route(Api.VOLUME, "DELETE", "/snapshots/*")
-def delete(call: Call, snapshot_id: str) -> Reply:
+def delete(call: ApiCall, snapshot_id: str) -> Reply:
     world, snapshot = call.world, _get(call, snapshot_id)
     if snapshot["status"] not in ("available", "error"):
-        raise Refusal(400, "Invalid snapshot: Snapshot status must be available or error.")
+        raise Rejection(400, "Invalid snapshot: Snapshot status must be available or error.")
     busy = world.faults.strikes(Mishap.SNAPSHOT_BUSY)
 
     def finish() -> None:

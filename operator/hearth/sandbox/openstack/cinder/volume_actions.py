@@ -8,21 +8,21 @@ from hearth.sandbox.openstack.cinder.common import check_quota, save
 from hearth.sandbox.openstack.cinder.types import find_type
 from hearth.sandbox.openstack.cinder.volumes import get_volume, require_status, start_delete
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 
 
 @route(Api.VOLUME, "POST", "/volumes/*/action")
-def act(call: Call, volume_id: str) -> Reply:
+def act(call: ApiCall, volume_id: str) -> Reply:
     name = next(iter(call.body), None) if isinstance(call.body, dict) else None
     if name not in _ACTIONS:
-        raise Refusal(400, f"There is no such action: {name}")
+        raise Rejection(400, f"There is no such action: {name}")
     _ACTIONS[name](call, get_volume(call, volume_id))
     return Reply(200 if name == "os-set_bootable" else 202)
 
 
-def _pass_through(call: Call, volume: Json, interim: str, **outcome: object) -> None:
+def _pass_through(call: ApiCall, volume: Json, interim: str, **outcome: object) -> None:
     world = call.world
 
     def finish() -> None:
@@ -34,22 +34,22 @@ def _pass_through(call: Call, volume: Json, interim: str, **outcome: object) -> 
     world.after(world.faults.timings.volume_change, finish)
 
 
-def _extend(call: Call, volume: Json) -> None:
+def _extend(call: ApiCall, volume: Json) -> None:
     size = call.fields("os-extend", {"new_size": checks.integer(1)}, ("new_size",))["new_size"]
     require_status(volume, *(("available", "in-use") if call.minor >= 42 else ("available",)))
     if size <= volume["size"]:
-        raise Refusal(400, f"Invalid input received: New size must be greater than {volume['size']}.")
+        raise Rejection(400, f"Invalid input received: New size must be greater than {volume['size']}.")
     check_quota(call, "", call.world.volumes, size - volume["size"])
     fails = call.world.faults.strikes(Mishap.VOLUME_ERROR_EXTENDING)
     _pass_through(call, volume, "extending", **({"status": "error_extending"} if fails else {"size": size}))
 
 
-def _retype(call: Call, volume: Json) -> None:
+def _retype(call: ApiCall, volume: Json) -> None:
     fields = {"new_type": checks.string, "migration_policy": checks.one_of(None, "never", "on-demand")}
     kind = find_type(call, call.fields("os-retype", fields, ("new_type",))["new_type"])
     require_status(volume, "available", "in-use")
     if kind["id"] == volume["volume_type_id"]:
-        raise Refusal(400, "Invalid input received: New volume type must be different.")
+        raise Rejection(400, "Invalid input received: New volume type must be different.")
     multiattach = kind["specs"].get("multiattach") == "<is> True"
 
     def finish() -> None:
@@ -61,18 +61,18 @@ def _retype(call: Call, volume: Json) -> None:
     _pass_through(call, volume, "retyping")
 
 
-def _set_readonly(call: Call, volume: Json) -> None:
+def _set_readonly(call: ApiCall, volume: Json) -> None:
     sent = call.fields("os-update_readonly_flag", {"readonly": checks.boolean}, ("readonly",))
     require_status(volume, "available")
     volume["_flags"]["readonly"] = str(sent["readonly"])
 
 
-def _set_bootable(call: Call, volume: Json) -> None:
+def _set_bootable(call: ApiCall, volume: Json) -> None:
     sent = call.fields("os-set_bootable", {"bootable": checks.boolean}, ("bootable",))
     save(call.world, call.world.volumes, volume, bootable=str(sent["bootable"]).lower())
 
 
-def _reset(call: Call, volume: Json) -> None:
+def _reset(call: ApiCall, volume: Json) -> None:
     call.require_admin("volume_extension:volume_admin_actions:reset_status")
     sent = call.fields("os-reset_status", {"status": checks.string, "attach_status": checks.string})
     if sent.get("attach_status") == "detached":
@@ -81,19 +81,19 @@ def _reset(call: Call, volume: Json) -> None:
     save(call.world, call.world.volumes, volume, status=sent.get("status", volume["status"]))
 
 
-def _force_delete(call: Call, volume: Json) -> None:
+def _force_delete(call: ApiCall, volume: Json) -> None:
     call.require_admin("volume_extension:volume_admin_actions:force_delete")
     if not start_delete(call.world, volume, force=True):
-        raise Refusal(400, "Invalid volume: Volume must not be migrating, attached or have snapshots.")
+        raise Rejection(400, "Invalid volume: Volume must not be migrating, attached or have snapshots.")
 
 
-def _force_detach(call: Call, volume: Json) -> None:
+def _force_detach(call: ApiCall, volume: Json) -> None:
     call.require_admin("volume_extension:volume_admin_actions:force_detach")
     for link in call.world.attachments.find("volume_id", volume["id"]):
         unlink(call.world, link)
 
 
-_ACTIONS: dict[str | None, Callable[[Call, Json], None]] = {
+_ACTIONS: dict[str | None, Callable[[ApiCall, Json], None]] = {
     "os-extend": _extend,
     "os-retype": _retype,
     "os-update_readonly_flag": _set_readonly,

@@ -15,10 +15,10 @@ from hearth.sandbox.openstack.cinder.common import (
 )
 from hearth.sandbox.openstack.cinder.types import DEFAULT, find_type
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
 from hearth.sandbox.openstack.core.paging import listing
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import ZONE, World
 from hearth.sandbox.openstack.glance import usable_image
@@ -37,17 +37,17 @@ _FIELDS = {
 }
 
 
-def get_volume(call: Call, volume_id: str) -> Json:
+def get_volume(call: ApiCall, volume_id: str) -> Json:
     return call.owned(call.world.volumes, volume_id, "Volume")
 
 
 def require_status(volume: Json, *allowed: str) -> None:
     if volume["status"] not in allowed:
         must = f"Volume {volume['id']} status must be {' or '.join(allowed)}"
-        raise Refusal(400, f"Invalid volume: {must}, but current status is: {volume['status']}.")
+        raise Rejection(400, f"Invalid volume: {must}, but current status is: {volume['status']}.")
 
 
-def view(call: Call, volume: Json) -> Json:
+def view(call: ApiCall, volume: Json) -> Json:
     shown = public(volume) | {"links": call.links(f"/volumes/{volume['id']}")}
     shown["os-vol-tenant-attr:tenant_id"] = shown.pop("project_id")
     shown["metadata"] = volume["metadata"] | volume["_flags"]
@@ -63,24 +63,24 @@ def view(call: Call, volume: Json) -> Json:
     return shown
 
 
-def _summary(call: Call, volume: Json) -> Json:
+def _summary(call: ApiCall, volume: Json) -> Json:
     return {"id": volume["id"], "name": volume["name"], "links": call.links(f"/volumes/{volume['id']}")}
 
 
 @route(Api.VOLUME, "GET", "/volumes")
 @route(Api.VOLUME, "GET", "/volumes/detail")
-def index(call: Call) -> Reply:
+def index(call: ApiCall) -> Reply:
     rows = filtered(call, call.world.volumes, _FILTERS)
     return listing(call, "volumes", call.world.volumes, rows, view if "detail" in call.path else _summary)
 
 
 @route(Api.VOLUME, "GET", "/volumes/*")
-def show(call: Call, volume_id: str) -> Reply:
+def show(call: ApiCall, volume_id: str) -> Reply:
     return Reply(200, {"volume": view(call, get_volume(call, volume_id))})
 
 
 @route(Api.VOLUME, "POST", "/volumes")
-def create(call: Call) -> Reply:
+def create(call: ApiCall) -> Reply:
     if call.minor < 53:  # Until then Cinder ignores the fields that it does not know.
         sent = call.read("volume", checks.mapping())
         call.body["volume"] = {name: value for name, value in sent.items() if name in _FIELDS}
@@ -89,16 +89,18 @@ def create(call: Call) -> Reply:
     )
 
 
-def make(call: Call, sent: Json) -> Json:
+def make(call: ApiCall, sent: Json) -> Json:
     world = call.world
     if sent.get("multiattach"):
-        raise Refusal(400, "multiattach parameter has been removed: use a multiattach volume type.")
+        raise Rejection(400, "multiattach parameter has been removed: use a multiattach volume type.")
     if sent.get("availability_zone") not in (None, "", ZONE):
-        raise Refusal(400, f"Availability zone '{sent['availability_zone']}' is invalid.")
+        raise Rejection(400, f"Availability zone '{sent['availability_zone']}' is invalid.")
     inherited = _from_source(call, {"imageRef": sent.get("image_id")} | sent)
     size = sent.get("size") or inherited.get("size")
     if size is None or size < inherited.pop("least", 0):
-        raise Refusal(400, f"Invalid input received: Volume size '{size}' is missing or below its source's.")
+        raise Rejection(
+            400, f"Invalid input received: Volume size '{size}' is missing or below its source's."
+        )
     kind = find_type(call, sent.get("volume_type") or inherited.get("volume_type_id") or DEFAULT)
     check_quota(call, "volumes", world.volumes, size)
     volume: Json = new_row(call, sent) | {"bootable": "false", "encrypted": False, "_flags": {}} | inherited
@@ -123,16 +125,16 @@ def make(call: Call, sent: Json) -> Json:
     return world.volumes.add(volume)
 
 
-def _from_source(call: Call, sent: Json) -> Json:
+def _from_source(call: ApiCall, sent: Json) -> Json:
     world = call.world
     if sum(bool(sent.get(name)) for name in _SOURCES) > 1:
-        raise Refusal(400, f"Invalid input received: May specify only one of {', '.join(_SOURCES)}")
+        raise Rejection(400, f"Invalid input received: May specify only one of {', '.join(_SOURCES)}")
     if sent.get("imageRef"):
         call.needs(Api.IMAGE)
         named = world.images.first("name", sent["imageRef"]) or {"id": sent["imageRef"]}
         image = usable_image(call, named["id"])
         if image is None or image["status"] != "active":
-            raise Refusal(400, "Invalid image identifier or unable to access requested image.")
+            raise Rejection(400, "Invalid image identifier or unable to access requested image.")
         origin = {"image_id": image["id"], "image_name": image["name"]}
         least = max(image["min_disk"], math.ceil(image["size"] / 2**30))
         return {"least": least, "bootable": "true", "volume_image_metadata": origin}
@@ -147,7 +149,7 @@ def _from_source(call: Call, sent: Json) -> Json:
     else:
         return {}
     if source["status"] not in ("available", "in-use"):
-        raise Refusal(400, f"Invalid source: {source['id']} must be available, but is {source['status']}.")
+        raise Rejection(400, f"Invalid source: {source['id']} must be available, but is {source['status']}.")
     kept = {
         name: origin[name]
         for name in ("bootable", "volume_type_id", "volume_image_metadata")
@@ -168,10 +170,10 @@ def _extra_seconds(volume: Json, operation: str) -> float:
 
 
 @route(Api.VOLUME, "PUT", "/volumes/*")
-def update(call: Call, volume_id: str) -> Reply:
+def update(call: ApiCall, volume_id: str) -> Reply:
     changes, volume = call.fields("volume", _CHANGEABLE), get_volume(call, volume_id)
     if not changes:
-        raise Refusal(400, "Invalid input for field/attribute volume. There is nothing to change.")
+        raise Rejection(400, "Invalid input for field/attribute volume. There is nothing to change.")
     if changes.get("metadata", {}) is None:
         del changes["metadata"]
     save(call.world, call.world.volumes, volume, **changes)
@@ -179,7 +181,7 @@ def update(call: Call, volume_id: str) -> Reply:
 
 
 @route(Api.VOLUME, "DELETE", "/volumes/*")
-def delete(call: Call, volume_id: str) -> Reply:
+def delete(call: ApiCall, volume_id: str) -> Reply:
     world, volume = call.world, get_volume(call, volume_id)
     force = call.minor >= 23 and call.flag("force")
     if force:
@@ -188,7 +190,7 @@ def delete(call: Call, volume_id: str) -> Reply:
         world.volumes.remove(volume)
     elif not start_delete(world, volume, force=force, cascade=call.flag("cascade")):
         must = f"Volume status must be {' or '.join(DELETABLE)}"
-        raise Refusal(400, f"Invalid volume: {must} and must not be migrating, attached or have snapshots.")
+        raise Rejection(400, f"Invalid volume: {must} and must not be migrating, attached or have snapshots.")
     return Reply(202)
 
 

@@ -7,13 +7,13 @@ from urllib.parse import unquote
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core.checks import Check, record
-from hearth.sandbox.openstack.core.refusals import NO_SUCH_PATH, Refusal, forbidden
+from hearth.sandbox.openstack.core.rejections import NO_SUCH_PATH, Rejection, forbidden
 from hearth.sandbox.openstack.core.table import Table
 from hearth.sandbox.openstack.core.world import User, World
 
 
 @dataclass(slots=True)
-class Call:
+class ApiCall:
     """`minor` is the microversion's second number."""
 
     world: World
@@ -37,7 +37,7 @@ class Call:
         """The row, unless it is missing or another project's, which look alike."""
         row = table.get(row_id)
         if row is None or not self.owns(row):
-            raise Refusal(status, f"{label} {row_id} could not be found.")
+            raise Rejection(status, f"{label} {row_id} could not be found.")
         return row
 
     def scope(self) -> list[tuple[str, list[str]]]:
@@ -53,23 +53,23 @@ class Call:
 
     def require_version(self, minor: int) -> None:
         if self.minor < minor:
-            raise Refusal(404, NO_SUCH_PATH)
+            raise Rejection(404, NO_SUCH_PATH)
 
     def needs(self, api: Api) -> None:
         """This service is about to call another one."""
         if self.world.faults.is_down(api):
-            raise Refusal(500, "Unexpected API Error. <class 'ConnectFailure'>")
+            raise Rejection(500, "Unexpected API Error. <class 'ConnectFailure'>")
 
     def checked(self, check: Check, value: Any, name: str = "body") -> Any:
         try:
             return check(value)
         except ValueError as error:
-            raise Refusal(400, f"Invalid input for field/attribute {name}. {error}") from None
+            raise Rejection(400, f"Invalid input for field/attribute {name}. {error}") from None
 
     def read(self, key: str, check: Check) -> Any:
         """The checked value under the body's top-level key."""
         if not isinstance(self.body, dict) or key not in self.body:
-            raise Refusal(400, f"Invalid input for field/attribute body. {key!r} is a required property")
+            raise Rejection(400, f"Invalid input for field/attribute body. {key!r} is a required property")
         return self.checked(check, self.body[key], key)
 
     def fields(

@@ -60,7 +60,7 @@ class Mishap(StrEnum):
     LOAD_BALANCER_ERROR = auto()
 
 
-class Effect(StrEnum):
+class FaultEffect(StrEnum):
     """What a rule does to a request."""
 
     ERROR_BEFORE = auto()
@@ -83,7 +83,7 @@ class Rule:
     Retry-After of THROTTLE and the delay of LAND_LATE. `hits` counts the requests caught so far.
     """
 
-    effect: Effect
+    effect: FaultEffect
     api: Api | None = None
     method: str | None = None
     path: str = "*"
@@ -193,7 +193,7 @@ class Faults:
 
     def on(
         self,
-        effect: Effect,
+        effect: FaultEffect,
         api: Api | None = None,
         method: str | None = None,
         path: str = "*",
@@ -211,14 +211,14 @@ class Faults:
 
     def forbid(self, api: Api, method: str, path: str, *, action: str | None = None) -> Rule:
         """Have policy refuse these requests to all but admins, until the rule is released."""
-        return self.on(Effect.FORBID, api, method, path, times=None, action=action)
+        return self.on(FaultEffect.FORBID, api, method, path, times=None, action=action)
 
     def take(self, request: Request, user: str, *, admin: bool, can_hold: bool) -> Rule | None:
         """Spend the rule that applies to this request."""
         for rule in self._rules:
-            if rule.effect is Effect.FORBID and admin:
+            if rule.effect is FaultEffect.FORBID and admin:
                 continue
-            if rule.effect in (Effect.HOLD_REQUEST, Effect.HOLD_REPLY) and not can_hold:
+            if rule.effect in (FaultEffect.HOLD_REQUEST, FaultEffect.HOLD_REPLY) and not can_hold:
                 continue
             if rule.matches(request, user):
                 rule.hits += 1

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.table import Table, search_keys
 
 TAG_FILTERS = frozenset({"tags", "tags-any", "not-tags", "not-tags-any"})
@@ -31,12 +31,12 @@ def equals(value: Any, wanted: Iterable[str]) -> bool:
     return any(item.lower() in spellings for item in wanted)
 
 
-def tag_choices(call: Call) -> list[Choice]:
+def tag_choices(call: ApiCall) -> list[Choice]:
     choices = [("tags", [tag]) for tag in _tags(call, "tags")]
     return [*choices, ("tags", some)] if (some := _tags(call, "tags-any")) else choices
 
 
-def without_excluded_tags(call: Call, rows: list[Json]) -> list[Json]:
+def without_excluded_tags(call: ApiCall, rows: list[Json]) -> list[Json]:
     if every := set(_tags(call, "not-tags")):
         rows = [row for row in rows if not every.issubset(search_keys(row["tags"]))]
     if some := set(_tags(call, "not-tags-any")):
@@ -44,5 +44,5 @@ def without_excluded_tags(call: Call, rows: list[Json]) -> list[Json]:
     return rows
 
 
-def _tags(call: Call, name: str) -> list[str]:
+def _tags(call: ApiCall, name: str) -> list[str]:
     return [tag.lower() for value in call.query.get(name, ()) for tag in value.split(",") if tag]

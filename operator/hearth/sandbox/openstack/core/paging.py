@@ -4,9 +4,9 @@ from collections.abc import Callable
 from urllib.parse import urlencode
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import integer
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import Table
 
 PAGING = frozenset({"limit", "marker", "sort", "sort_key", "sort_dir"})
@@ -21,20 +21,20 @@ def by_id(row: Json) -> str:
     return str(row["id"])
 
 
-def page_size(call: Call) -> int | None:
+def page_size(call: ApiCall) -> int | None:
     cap = call.world.faults.page_cap or (None if call.api is Api.NETWORK else 1000)
     asked = call.checked(_count, call.param("limit") or (25 if call.api is Api.IMAGE else 0), "limit")
     return min(filter(None, (cap, asked)), default=None)
 
 
 def cut(
-    call: Call, table: Table, rows: list[Json], order: Callable[[Json], str] | Callable[[Json], int]
+    call: ApiCall, table: Table, rows: list[Json], order: Callable[[Json], str] | Callable[[Json], int]
 ) -> tuple[list[Json], str | None]:
     """One page, and the query string of the next. A full page has a next one, even if that is empty."""
     if marker := call.param("marker"):
         if (last := table.get(marker)) is None:
             status = 404 if call.api in (Api.NETWORK, Api.VOLUME) else 400
-            raise Refusal(status, f"marker [{marker}] not found", "MarkerNotFound")
+            raise Rejection(status, f"marker [{marker}] not found", "MarkerNotFound")
         ordered = sorted([last, *(row for row in rows if row is not last)], key=order)
         rows = ordered[next(at for at, row in enumerate(ordered) if row is last) + 1 :]
     else:
@@ -46,11 +46,11 @@ def cut(
 
 
 def listing(
-    call: Call,
+    call: ApiCall,
     key: str,
     table: Table,
     rows: list[Json],
-    view: Callable[[Call, Json], Json],
+    view: Callable[[ApiCall, Json], Json],
     order: Callable[[Json], str] | Callable[[Json], int] = newest_first,
 ) -> Reply:
     page, following = cut(call, table, rows, order)

@@ -2,7 +2,7 @@
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core.checks import parse_address, parse_network
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.collection import invalid
 
@@ -67,7 +67,7 @@ def _subnet_of(world: World, port: Json, subnets: list[Json], entry: Json) -> Js
     if "subnet_id" in entry:
         subnet = world.subnets.get(entry["subnet_id"])
         if subnet is None:
-            raise Refusal(404, f"Subnet {entry['subnet_id']} could not be found.", "SubnetNotFound")
+            raise Rejection(404, f"Subnet {entry['subnet_id']} could not be found.", "SubnetNotFound")
         if subnet["network_id"] != port["network_id"]:
             raise invalid(f"subnet {subnet['id']} is not on network {port['network_id']}")
         return subnet
@@ -76,7 +76,7 @@ def _subnet_of(world: World, port: Json, subnets: list[Json], entry: Json) -> Js
     for subnet in subnets:
         if contains(subnet, entry["ip_address"]):
             return subnet
-    raise Refusal(400, f"IP address {entry['ip_address']} is on no subnet here.", "InvalidIpForNetwork")
+    raise Rejection(400, f"IP address {entry['ip_address']} is on no subnet here.", "InvalidIpForNetwork")
 
 
 def _exactly(world: World, port: Json, subnet: Json, address: str, given: list[Json]) -> Json:
@@ -85,13 +85,13 @@ def _exactly(world: World, port: Json, subnet: Json, address: str, given: list[J
         return entry
     unusable = (network.network_address, network.broadcast_address) if network.version == 4 else ()
     if not contains(subnet, address) or parse_address(address) in unusable:
-        raise Refusal(400, f"IP address {address} is not valid for the subnet.", "InvalidIpForSubnet")
+        raise Rejection(400, f"IP address {address} is not valid for the subnet.", "InvalidIpForSubnet")
     if is_automatic(subnet) and not port["device_owner"].startswith("network:router"):
         message = f"Subnet {subnet['id']} configures its addresses automatically."
-        raise Refusal(400, message, "AllocationOnAutoAddressSubnet")
+        raise Rejection(400, message, "AllocationOnAutoAddressSubnet")
     if entry in given or holder(world, subnet["id"], address):
         message = f"IP address {address} already allocated in subnet {subnet['id']}"
-        raise Refusal(409, message, "IpAddressAlreadyAllocated")
+        raise Rejection(409, message, "IpAddressAlreadyAllocated")
     return entry
 
 
@@ -107,4 +107,4 @@ def _any_of(world: World, port: Json, subnets: list[Json], given: list[Json]) ->
                 if entry not in given and not holder(world, subnet["id"], entry["ip_address"]):
                     return entry
     message = f"No more IP addresses available on network {port['network_id']}."
-    raise Refusal(409, message, "IpAddressGenerationFailure")
+    raise Rejection(409, message, "IpAddressGenerationFailure")

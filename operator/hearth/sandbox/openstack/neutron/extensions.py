@@ -1,8 +1,8 @@
 """The extensions that the simulated Neutron implements."""
 
 from hearth.cloud.wire import Api, Reply
-from hearth.sandbox.openstack.core.call import Call, route
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core.rejections import Rejection
 
 _ALIASES = (
     *("address-scope", "allowed-address-pairs", "binding", "default-subnetpools", "dvr", "ext-gw-mode"),
@@ -18,12 +18,12 @@ _OFFERED = {alias: {"alias": alias, "name": alias, "description": "", "links": [
 
 
 @route(Api.NETWORK, "GET", "/extensions")
-def index(call: Call) -> Reply:
+def index(call: ApiCall) -> Reply:
     return Reply(200, {"extensions": list(_OFFERED.values())})
 
 
 @route(Api.NETWORK, "GET", "/extensions/*")
-def show(call: Call, alias: str) -> Reply:
+def show(call: ApiCall, alias: str) -> Reply:
     if extension := _OFFERED.get(alias):
         return Reply(200, {"extension": extension})
-    raise Refusal(404, f"Extension with alias {alias} does not exist")
+    raise Rejection(404, f"Extension with alias {alias} does not exist")

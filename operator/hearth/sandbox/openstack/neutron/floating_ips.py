@@ -2,8 +2,8 @@
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.neutron.collection import (
     DESCRIPTION,
     REFERENCE,
@@ -34,13 +34,13 @@ class FloatingIps(Collection):
         "qos_policy_id": REFERENCE,
     }
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         port = call.world.ports.get(row["port_id"])
         return super().view(call, row) | {
             "port_details": port and {name: port[name] for name in _PORT_DETAILS}
         }
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         world, network = call.world, NETWORKS.get(call, row["floating_network_id"])
         check_policy(call, row)
         if not network["router:external"]:
@@ -55,17 +55,17 @@ class FloatingIps(Collection):
         world.ports.update(port, {"status": "N/A"})
         row["floating_ip_address"] = port["_ips"][0]
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         check_policy(call, changes)
         if not changes or "port_id" in changes or "fixed_ip_address" in changes:
             changes.update(_association(call, row, changes))
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         for port in call.world.ports.find("device_id", row["id"]):
             call.world.ports.remove(port)
 
 
-def _association(call: Call, floating: Json, sent: Json) -> Json:
+def _association(call: ApiCall, floating: Json, sent: Json) -> Json:
     world, external = call.world, floating["floating_network_id"]
     if not sent.get("port_id"):
         if sent.get("fixed_ip_address"):
@@ -83,13 +83,13 @@ def _association(call: Call, floating: Json, sent: Json) -> Json:
         same = (other["fixed_ip_address"], other["floating_network_id"]) == (address, external)
         if same and other is not floating:
             message = f"Fixed IP {address} of port {port['id']} already has a floating IP."
-            raise Refusal(409, message, "FloatingIPPortAlreadyAssociated")
+            raise Rejection(409, message, "FloatingIPPortAlreadyAssociated")
     for interface in world.ports.find("_subnets", subnet_id):
         router = world.routers.get(interface["device_id"]) if interface["device_owner"] == INTERFACE else None
         if router and (router["external_gateway_info"] or {}).get("network_id") == external:
             return {"port_id": port["id"], "fixed_ip_address": address, "router_id": router["id"]}
     message = f"External network {external} is not reachable from subnet {subnet_id} of port {port['id']}."
-    raise Refusal(404, message, "ExternalGatewayForFloatingIPNotFound")
+    raise Rejection(404, message, "ExternalGatewayForFloatingIPNotFound")
 
 
 FLOATING_IPS = FloatingIps()

@@ -2,8 +2,8 @@
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.neutron.collection import (
     DESCRIPTION,
     ENABLED,
@@ -26,7 +26,7 @@ _LARGEST_MTU = {"vxlan": 1450, "flat": 1500}
 def zone_hints(row: Json) -> None:
     """No agent runs, so Neutron knows no availability zone."""
     for zone in row["availability_zone_hints"]:
-        raise Refusal(404, f"AvailabilityZone {zone} could not be found.", "AvailabilityZoneNotFound")
+        raise Rejection(404, f"AvailabilityZone {zone} could not be found.", "AvailabilityZoneNotFound")
 
 
 class Networks(Collection):
@@ -52,11 +52,11 @@ class Networks(Collection):
         _SEGMENT: Field(checks.integer(), admin=True),
     }
 
-    def visible(self, call: Call, row: Json) -> bool:
+    def visible(self, call: ApiCall, row: Json) -> bool:
         project = call.user.project_id
         return super().visible(call, row) or shared_with(call.world, row, project, "access_as_external")
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         shown = super().view(call, row)
         subnets = call.world.subnets.find("network_id", row["id"])
         shown["subnets"] = sorted(subnet["id"] for subnet in subnets)
@@ -70,11 +70,11 @@ class Networks(Collection):
             del shown[_TYPE], shown[_PHYSICAL], shown[_SEGMENT]
         return shown
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         zone_hints(row)
         check_policy(call, row)
         if row["vlan_transparent"] or row["qinq"]:
-            raise Refusal(400, "The backend does not support this.", "VlanTransparencyDriverError")
+            raise Rejection(400, "The backend does not support this.", "VlanTransparencyDriverError")
         self._place(call, row)
         row.update(status="ACTIVE", availability_zones=[], mtu=_mtu(row, row["mtu"]))
         if row["qos_policy_id"] is None:
@@ -83,7 +83,7 @@ class Networks(Collection):
         if row["router:external"]:
             grant(call.world, "network", row, "access_as_external", True)
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         check_policy(call, changes)
         if any(changes.get(name, row[name]) != row[name] for name in (_TYPE, _PHYSICAL, _SEGMENT)):
             raise invalid("the provider attributes of this network cannot be updated")
@@ -93,29 +93,29 @@ class Networks(Collection):
         if changes.get("shared") is False and shared_with(call.world, row, "*"):
             users = {port["project_id"] for port in ports.find("network_id", row["id"])}
             if users - {row["project_id"], ""}:
-                raise Refusal(409, f"Other projects use network {row['id']}.", "InvalidSharedSetting")
+                raise Rejection(409, f"Other projects use network {row['id']}.", "InvalidSharedSetting")
         if changes.get("router:external") is False and row["router:external"]:
             owners = [port["device_owner"] for port in ports.find("network_id", row["id"])]
             if "network:router_gateway" in owners:
-                raise Refusal(409, f"Network {row['id']} has gateway ports.", "ExternalNetworkInUse")
+                raise Rejection(409, f"Network {row['id']} has gateway ports.", "ExternalNetworkInUse")
         if "router:external" in changes:
             grant(call.world, "network", row, "access_as_external", changes["router:external"])
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         world = call.world
         ports = world.ports.find("network_id", row["id"])
         if holders := [port["id"] for port in ports if port["device_owner"] not in SELF_REMOVING]:
             message = f"Network {row['id']} has ports still in use: {','.join(holders)}."
-            raise Refusal(409, message, "NetworkInUse")
+            raise Rejection(409, message, "NetworkInUse")
         for port in ports:
             world.ports.remove(port)
         for subnet in world.subnets.find("network_id", row["id"]):
             if call.owns(subnet):
                 world.subnets.remove(subnet)
         if world.subnets.count("network_id", row["id"]):
-            raise Refusal(500, "Request Failed: internal server error.")
+            raise Rejection(500, "Request Failed: internal server error.")
 
-    def _place(self, call: Call, row: Json) -> None:
+    def _place(self, call: ApiCall, row: Json) -> None:
         networks = call.world.networks
         if _TYPE not in row and (_PHYSICAL in row or _SEGMENT in row):
             raise invalid("network_type required")
@@ -127,13 +127,13 @@ class Networks(Collection):
             if not physical or segment is not None:
                 raise invalid("a flat network needs a physical_network and takes no segmentation_id")
             if networks.count(_PHYSICAL, physical):
-                raise Refusal(409, f"Physical network {physical} is in use.", "FlatNetworkInUse")
+                raise Rejection(409, f"Physical network {physical} is in use.", "FlatNetworkInUse")
         elif physical:
             raise invalid("a vxlan network takes no physical_network")
         elif segment is None:
             row[_SEGMENT] = 2**20 + call.world.serial()
         elif networks.count(_SEGMENT, segment):
-            raise Refusal(409, f"The tunnel ID {segment} is in use.", "TunnelIdInUse")
+            raise Rejection(409, f"The tunnel ID {segment} is in use.", "TunnelIdInUse")
 
 
 def _mtu(network: Json, asked: int) -> int:

@@ -4,9 +4,9 @@ from typing import Any
 
 from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.filters import Choice
-from hearth.sandbox.openstack.core.refusals import Refusal, forbidden
+from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.addresses import address_fields, assign
 from hearth.sandbox.openstack.neutron.collection import (
@@ -76,7 +76,7 @@ class Ports(Collection):
         "binding:profile": Field(checks.optional(checks.mapping()), {}, admin=True),
     }
 
-    def visible(self, call: Call, row: Json) -> bool:
+    def visible(self, call: ApiCall, row: Json) -> bool:
         return call.owns(row) or call.owns(call.world.networks.rows[row["network_id"]])
 
     may_change = visible
@@ -89,7 +89,7 @@ class Ports(Collection):
                 wanted.setdefault(_FIXED_IP_FILTERS[name], []).append(value)
         return super().choices(query) + list(wanted.items())
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         world, shown = call.world, super().view(call, row)
         shown["qos_network_policy_id"] = world.networks.rows[row["network_id"]]["qos_policy_id"]
         if trunk := world.trunks.first("port_id", row["id"]):
@@ -100,14 +100,14 @@ class Ports(Collection):
             return shown | {"binding:vif_type": "ovs" if row["binding:host_id"] else "unbound"}
         return {name: value for name, value in shown.items() if name not in _ADMIN_VIEW}
 
-    def create(self, call: Call, sent: Any) -> Json:
+    def create(self, call: ApiCall, sent: Any) -> Json:
         if isinstance(sent, dict):  # Neutron accepts tags on a new port, and loses them.
             sent = {name: value for name, value in sent.items() if name != "tags"}
             if sent.get("mac_address", "") is None:
                 del sent["mac_address"]
         return super().create(call, sent)
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         network = NETWORKS.get(call, row["network_id"])
         if not call.owns(network) and not shared_with(call.world, network, call.user.project_id):
             raise forbidden(Api.NETWORK, "create_port")
@@ -132,7 +132,7 @@ class Ports(Collection):
         row = self.blank(world, project_id) | {"network_id": network["id"], **fields}
         return world.ports.add(self.complete(world, network, row))
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         world = call.world
         if "mac_address" in changes:
             call.require_admin("update_port:mac_address")
@@ -140,7 +140,7 @@ class Ports(Collection):
         _check_security(row | changes, groups_are_new="security_groups" in changes)
         if "fixed_ips" in changes:
             if row["device_owner"] in (INTERFACE, GATEWAY, FLOATING):
-                raise Refusal(400, "The address of a router's port cannot be changed.", "BadRequest")
+                raise Rejection(400, "The address of a router's port cannot be changed.", "BadRequest")
             changes.update(address_fields(assign(world, row, changes["fixed_ips"])))
             for floating in world.floating_ips.find("port_id", row["id"]):
                 if floating["fixed_ip_address"] not in changes["_ips"]:
@@ -149,23 +149,25 @@ class Ports(Collection):
             None,
             row["binding:vnic_type"],
         ):
-            raise Refusal(409, f"Port {row['id']} is bound to device {row['device_id']}.", "PortInUse")
+            raise Rejection(409, f"Port {row['id']} is bound to device {row['device_id']}.", "PortInUse")
         changes.update(_filled_in(row, changes, row["extra_dhcp_opts"]))
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         world, owner = call.world, row["device_owner"]
         if owner.startswith(("compute:", "baremetal:", "manila:")):
             call.require_admin("delete_port")
         devices = world.floating_ips if owner == FLOATING else world.routers
         if owner in (INTERFACE, GATEWAY, FLOATING) and devices.get(row["device_id"]):
-            raise Refusal(409, f"Port {row['id']} has device owner {owner}.", "ServicePortInUse")
+            raise Rejection(409, f"Port {row['id']} has device owner {owner}.", "ServicePortInUse")
         if trunk := world.trunks.first("port_id", row["id"]):
             message = f"Port {row['id']} is the parent of trunk {trunk['id']}."
-            raise Refusal(409, message, "PortInUseAsTrunkParent")
+            raise Rejection(409, message, "PortInUseAsTrunkParent")
         if trunk := world.trunks.first("_sub_ports", row["id"]):
-            raise Refusal(409, f"Port {row['id']} is a subport of trunk {trunk['id']}.", "PortInUseAsSubPort")
+            raise Rejection(
+                409, f"Port {row['id']} is a subport of trunk {trunk['id']}.", "PortInUseAsSubPort"
+            )
         if not all(call.owns(floating) for floating in world.floating_ips.find("port_id", row["id"])):
-            raise Refusal(409, f"Port {row['id']} has a floating IP.", "FipAssociated")
+            raise Rejection(409, f"Port {row['id']} has a floating IP.", "FipAssociated")
         self.discard(world, row)
 
     def discard(self, world: World, row: Json) -> None:
@@ -181,7 +183,7 @@ def _new_mac(world: World) -> str:
             return mac
 
 
-def _check_sent(call: Call, verb: str, network: Json, sent: Json) -> None:
+def _check_sent(call: ApiCall, verb: str, network: Json, sent: Json) -> None:
     if not call.owns(network):
         for name in _FOR_NETWORK_OWNER:
             if sent.get(name, []) != []:
@@ -192,22 +194,22 @@ def _check_sent(call: Call, verb: str, network: Json, sent: Json) -> None:
             raise forbidden(Api.NETWORK, f"{verb}_port:device_owner")
     check_policy(call, sent)
     if len({SECURITY_GROUPS.get(call, group)["stateful"] for group in sent.get("security_groups", ())}) > 1:
-        raise Refusal(409, "A port cannot mix stateful and stateless groups.", "SecurityGroupConflict")
+        raise Rejection(409, "A port cannot mix stateful and stateless groups.", "SecurityGroupConflict")
     if "mac_address" in sent:
         mac = sent["mac_address"]
         if any(port["network_id"] == network["id"] for port in call.world.ports.find("mac_address", mac)):
-            raise Refusal(409, f"The mac address {mac} is in use.", "MacAddressInUse")
+            raise Rejection(409, f"The mac address {mac} is in use.", "MacAddressInUse")
 
 
 def _check_security(port: Json, *, groups_are_new: bool = True) -> None:
     if port["port_security_enabled"]:
         return
     if port["allowed_address_pairs"]:
-        raise Refusal(409, "Address pairs need port security.", "AddressPairAndPortSecurityRequired")
+        raise Rejection(409, "Address pairs need port security.", "AddressPairAndPortSecurityRequired")
     if port["security_groups"] and not groups_are_new:
-        raise Refusal(409, "Port has security group associated.", "PortSecurityPortHasSecurityGroup")
+        raise Rejection(409, "Port has security group associated.", "PortSecurityPortHasSecurityGroup")
     if port["security_groups"]:
-        raise Refusal(
+        raise Rejection(
             400, "Security groups need port security.", "PortSecurityAndIPRequiredForSecurityGroups"
         )
 

@@ -2,8 +2,8 @@
 
 from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, NAME, Collection, Field
 
 _RULE = "bandwidth_limit_rule"
@@ -36,68 +36,68 @@ class QosPolicies(Collection):
         self.serve("PUT", f"/*/{_RULE}s/*", self._change_rule)
         self.serve("DELETE", f"/*/{_RULE}s/*", self._delete_rule)
 
-    def may_change(self, call: Call, row: Json) -> bool:
+    def may_change(self, call: ApiCall, row: Json) -> bool:
         return call.user.admin
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         return super().view(call, row) | {
             "rules": call.world.bandwidth_rules.find("qos_policy_id", row["id"])
         }
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         call.require_admin("create_policy")
         self.change(call, row, row)
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         if changes.get("is_default"):
             others = call.world.qos_policies.find("project_id", row["project_id"])
             if any(other["is_default"] and other is not row for other in others):
-                raise Refusal(409, "The project has a default QoS policy.", "QoSPolicyDefaultAlreadyExists")
+                raise Rejection(409, "The project has a default QoS policy.", "QoSPolicyDefaultAlreadyExists")
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         world = call.world
         tables = {"network": world.networks, "port": world.ports, "floatingip": world.floating_ips}
         for kind, table in tables.items():
             if user := table.first("qos_policy_id", row["id"]):
-                raise Refusal(
+                raise Rejection(
                     409, f"QoS Policy {row['id']} is used by {kind} {user['id']}.", "QosPolicyInUse"
                 )
         for rule in world.bandwidth_rules.find("qos_policy_id", row["id"]):
             world.bandwidth_rules.remove(rule)
 
-    def _list_rules(self, call: Call, policy_id: str) -> Reply:
+    def _list_rules(self, call: ApiCall, policy_id: str) -> Reply:
         rules = call.world.bandwidth_rules.find("qos_policy_id", self.get(call, policy_id)["id"])
         return Reply(200, {f"{_RULE}s": [_shown(rule) for rule in rules]})
 
-    def _add_rule(self, call: Call, policy_id: str) -> Reply:
+    def _add_rule(self, call: ApiCall, policy_id: str) -> Reply:
         sent = call.read(_RULE, _rule_fields)
         if "max_kbps" not in sent:
-            raise Refusal(400, "Required attribute 'max_kbps' not specified")
+            raise Rejection(400, "Required attribute 'max_kbps' not specified")
         call.require_admin(f"create_policy_{_RULE}")
         rule = {"id": call.world.new_id(), "max_burst_kbps": 0, "direction": "egress", **sent}
         rule |= {"qos_policy_id": self.get(call, policy_id)["id"], "type": "bandwidth_limit"}
         _one_per_direction(call, rule)
         return Reply(201, {_RULE: _shown(call.world.bandwidth_rules.add(rule))})
 
-    def _change_rule(self, call: Call, policy_id: str, rule_id: str) -> Reply:
+    def _change_rule(self, call: ApiCall, policy_id: str, rule_id: str) -> Reply:
         changes, rule = call.read(_RULE, _rule_fields), self._rule(call, policy_id, rule_id)
         call.require_admin(f"update_policy_{_RULE}")
         _one_per_direction(call, rule | changes)
         call.world.bandwidth_rules.update(rule, changes)
         return Reply(200, {_RULE: _shown(rule)})
 
-    def _delete_rule(self, call: Call, policy_id: str, rule_id: str) -> Reply:
+    def _delete_rule(self, call: ApiCall, policy_id: str, rule_id: str) -> Reply:
         rule = self._rule(call, policy_id, rule_id)
         call.require_admin(f"delete_policy_{_RULE}")
         call.world.bandwidth_rules.remove(rule)
         return Reply(204)
 
-    def _rule(self, call: Call, policy_id: str, rule_id: str) -> Json:
+    def _rule(self, call: ApiCall, policy_id: str, rule_id: str) -> Json:
         self.get(call, policy_id)
         rule = call.world.bandwidth_rules.get(rule_id)
         if rule is None or rule["qos_policy_id"] != policy_id:
             message = f"QoS rule {rule_id} for policy {policy_id} could not be found."
-            raise Refusal(404, message, "QosRuleNotFound")
+            raise Rejection(404, message, "QosRuleNotFound")
         return rule
 
 
@@ -105,15 +105,15 @@ def _shown(rule: Json) -> Json:
     return {name: rule[name] for name in ("id", "max_kbps", "max_burst_kbps", "direction")}
 
 
-def _one_per_direction(call: Call, rule: Json) -> None:
+def _one_per_direction(call: ApiCall, rule: Json) -> None:
     for other in call.world.bandwidth_rules.find("qos_policy_id", rule["qos_policy_id"]):
         if other["direction"] == rule["direction"] and other["id"] != rule["id"]:
-            raise Refusal(409, f"The rule conflicts with rule {other['id']}.", "QoSRulesConflict")
+            raise Rejection(409, f"The rule conflicts with rule {other['id']}.", "QoSRulesConflict")
 
 
 QOS_POLICIES = QosPolicies()
 
 
-def check_policy(call: Call, sent: Json) -> None:
+def check_policy(call: ApiCall, sent: Json) -> None:
     if sent.get("qos_policy_id"):
         QOS_POLICIES.get(call, sent["qos_policy_id"])

@@ -2,8 +2,8 @@
 
 from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal, forbidden
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
 from hearth.sandbox.openstack.neutron.collection import REQUIRED, Collection, Field, invalid
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.qos import QOS_POLICIES
@@ -30,7 +30,7 @@ class RbacPolicies(Collection):
         "target_tenant": Field(lambda target: target if target == "*" else checks.uuid(target), REQUIRED),
     }
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         shared = _SHAREABLE[row["object_type"]].get(call, row["object_id"])
         if not call.owns(shared):
             raise forbidden(Api.NETWORK, "create_rbac_policy")
@@ -43,30 +43,30 @@ class RbacPolicies(Collection):
         if row["action"] == _EXTERNAL:
             NETWORKS.save(call.world, shared, {"router:external": True})
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         _check_target(call, row | changes, "update")
         _refuse_if_needed(call, row, [(row | changes)["target_tenant"]])
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         _refuse_if_needed(call, row, [])
         if row["action"] == _EXTERNAL and not _siblings(call, row):
             NETWORKS.save(call.world, call.world.networks.rows[row["object_id"]], {"router:external": False})
 
 
-def _siblings(call: Call, policy: Json) -> list[str]:
+def _siblings(call: ApiCall, policy: Json) -> list[str]:
     """The other projects that have the same access."""
     others = call.world.rbac_policies.find("object_id", policy["object_id"])
     return [o["target_tenant"] for o in others if o["action"] == policy["action"] and o["id"] != policy["id"]]
 
 
-def _check_target(call: Call, policy: Json, verb: str) -> None:
+def _check_target(call: ApiCall, policy: Json, verb: str) -> None:
     if policy["target_tenant"] == "*":
         call.require_admin(f"{verb}_rbac_policy:target_tenant")
     if policy["target_tenant"] in _siblings(call, policy):
-        raise Refusal(409, "An RBAC policy already exists with those values.", "DuplicateRbacPolicy")
+        raise Rejection(409, "An RBAC policy already exists with those values.", "DuplicateRbacPolicy")
 
 
-def _refuse_if_needed(call: Call, policy: Json, added: list[str]) -> None:
+def _refuse_if_needed(call: ApiCall, policy: Json, added: list[str]) -> None:
     world, kind = call.world, policy["object_type"]
     owner = _SHAREABLE[kind].table(world).rows[policy["object_id"]]["project_id"]
     allowed = [owner, "", *added, *_siblings(call, policy)]
@@ -76,7 +76,7 @@ def _refuse_if_needed(call: Call, policy: Json, added: list[str]) -> None:
         project = (world.routers.get(port["device_id"]) or port)["project_id"]
         if project not in allowed and policy["target_tenant"] in ("*", project):
             message = f"Other objects depend on the RBAC policy on object {policy['object_id']}."
-            raise Refusal(409, message, "RbacPolicyInUse")
+            raise Rejection(409, message, "RbacPolicyInUse")
 
 
 RBAC_POLICIES = RbacPolicies()

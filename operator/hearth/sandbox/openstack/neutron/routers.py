@@ -4,9 +4,9 @@ from typing import Any
 
 from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import parse_network
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.addresses import address_fields, assign, contains
 from hearth.sandbox.openstack.neutron.collection import (
@@ -69,31 +69,31 @@ class Routers(Collection):
         self.serve("PUT", "/*/add_extraroutes", lambda call, at: self._edit_routes(call, at, add=True))
         self.serve("PUT", "/*/remove_extraroutes", lambda call, at: self._edit_routes(call, at, add=False))
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         shown = {"distributed": False, "ha": False} | super().view(call, row)
         if not call.user.admin:
             del shown["distributed"], shown["ha"]
         return shown
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         zone_hints(row)
         asked, row[_INFO] = row[_INFO], None
         row.update({_INFO: self._set_gateway(call, row, asked), "status": "ACTIVE", "availability_zones": []})
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         if "routes" in changes:
             _check_routes(call.world, row, changes["routes"])
         if _INFO in changes:
             changes[_INFO] = self._set_gateway(call, row, changes[_INFO])
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         if ports := router_ports(call.world, row, INTERFACE):
             ids = ", ".join(port["id"] for port in ports)
-            raise Refusal(409, f"Router {row['id']} has ports still attached: {ids}", "RouterInUse")
+            raise Rejection(409, f"Router {row['id']} has ports still attached: {ids}", "RouterInUse")
         for port in router_ports(call.world, row, GATEWAY):
             call.world.ports.remove(port)
 
-    def _set_gateway(self, call: Call, router: Json, asked: Json | None) -> Json | None:
+    def _set_gateway(self, call: ApiCall, router: Json, asked: Json | None) -> Json | None:
         world, old = call.world, router_ports(call.world, router, GATEWAY)
         if asked:
             if asked.get("enable_snat") is not None or "external_fixed_ips" in asked:
@@ -105,7 +105,7 @@ class Routers(Collection):
         stays = bool(old and asked and old[0]["network_id"] == asked["network_id"])
         if old and not stays and world.floating_ips.count("router_id", router["id"]):
             message = f"The gateway of router {router['id']} is required by one or more floating IPs."
-            raise Refusal(409, message, "RouterExternalGatewayInUseByFloatingIp")
+            raise Rejection(409, message, "RouterExternalGatewayInUseByFloatingIp")
         info = None
         if asked:
             ips = asked.get("external_fixed_ips") or None
@@ -121,7 +121,7 @@ class Routers(Collection):
             world.ports.remove(old[0])
         return info
 
-    def _add_interface(self, call: Call, router_id: str) -> Reply:
+    def _add_interface(self, call: ApiCall, router_id: str) -> Reply:
         world, router = call.world, self.get_to("update", call, router_id)
         sent = call.body if isinstance(call.body, dict) else {}
         if ("port_id" in sent) == ("subnet_id" in sent):
@@ -131,7 +131,7 @@ class Routers(Collection):
         if "port_id" in sent:
             port = PORTS.get(call, call.checked(checks.uuid, sent["port_id"]))
             if port["device_id"] or port["device_owner"]:
-                raise Refusal(409, f"Port {port['id']} has device {port['device_id']}.", "PortInUse")
+                raise Rejection(409, f"Port {port['id']} has device {port['device_id']}.", "PortInUse")
             if not port["fixed_ips"]:
                 raise bad_request("router", "Router port must have at least one fixed IP")
             for subnet in _subnets(world, [port]):
@@ -156,7 +156,7 @@ class Routers(Collection):
             port = PORTS.for_service(world, router["project_id"], network, fixed_ips=asked, **device)
         return _interface_reply(router, port, [subnet["id"]])
 
-    def _remove_interface(self, call: Call, router_id: str) -> Reply:
+    def _remove_interface(self, call: ApiCall, router_id: str) -> Reply:
         world, router = call.world, self.get_to("update", call, router_id)
         sent = call.body if isinstance(call.body, dict) else {}
         ports = router_ports(world, router, INTERFACE)
@@ -164,16 +164,16 @@ class Routers(Collection):
             port = next((port for port in ports if port["id"] == sent["port_id"]), None)
             if port is None:
                 message = f"Router {router_id} does not have an interface with id {sent['port_id']}"
-                raise Refusal(404, message, "RouterInterfaceNotFound")
+                raise Rejection(404, message, "RouterInterfaceNotFound")
             if "subnet_id" in sent and sent["subnet_id"] not in port["_subnets"]:
-                raise Refusal(400, f"Port {port['id']} is not on that subnet.", "SubnetMismatchForPort")
+                raise Rejection(400, f"Port {port['id']} is not on that subnet.", "SubnetMismatchForPort")
             leaving = port["_subnets"]
         elif "subnet_id" in sent:
             leaving = [SUBNETS.get(call, call.checked(checks.uuid, sent["subnet_id"]))["id"]]
             port = next((port for port in ports if leaving[0] in port["_subnets"]), None)
             if port is None:
                 message = f"Router {router_id} has no interface on subnet {leaving[0]}"
-                raise Refusal(404, message, "RouterInterfaceNotFoundForSubnet")
+                raise Rejection(404, message, "RouterInterfaceNotFoundForSubnet")
         else:
             raise bad_request("router", "Either subnet_id or port_id must be specified")
         for subnet_id in leaving:
@@ -184,7 +184,7 @@ class Routers(Collection):
             PORTS.discard(world, port)
         return _interface_reply(router, port, leaving)
 
-    def _edit_routes(self, call: Call, router_id: str, *, add: bool) -> Reply:
+    def _edit_routes(self, call: ApiCall, router_id: str, *, add: bool) -> Reply:
         router = self.get_to("update", call, router_id)
         named = call.fields("router", {"routes": route_list}, ("routes",))["routes"]
         routes = route_list([old for old in router["routes"] if old not in named] + (named if add else []))
@@ -212,20 +212,20 @@ def _refuse_if_needed(world: World, router: Json, subnet: Json) -> None:
     if any(
         contains(subnet, ip["fixed_ip_address"]) for ip in world.floating_ips.find("router_id", router["id"])
     ):
-        raise Refusal(409, f"{needed} floating IPs.", "RouterInterfaceInUseByFloatingIP")
+        raise Rejection(409, f"{needed} floating IPs.", "RouterInterfaceInUseByFloatingIP")
     if any(contains(subnet, route["nexthop"]) for route in router["routes"]):
-        raise Refusal(409, f"{needed} routes.", "RouterInterfaceInUseByRoute")
+        raise Rejection(409, f"{needed} routes.", "RouterInterfaceInUseByRoute")
 
 
 def _check_routes(world: World, router: Json, routes: list[Json]) -> None:
     if 0 <= world.quota(router["project_id"], "router_route") < len(routes):
-        raise Refusal(400, f"Router {router['id']} has too many routes.", "RoutesExhausted")
+        raise Rejection(400, f"Router {router['id']} has too many routes.", "RoutesExhausted")
     ports = world.ports.find("device_id", router["id"])
     for route in routes:
         if not any(contains(subnet, route["nexthop"]) for subnet in _subnets(world, ports)):
-            raise Refusal(400, f"{route}: the nexthop is not connected with router", "InvalidRoutes")
+            raise Rejection(400, f"{route}: the nexthop is not connected with router", "InvalidRoutes")
         if any(route["nexthop"] in port["_ips"] for port in ports):
-            raise Refusal(400, f"{route}: the nexthop is used by router", "InvalidRoutes")
+            raise Rejection(400, f"{route}: the nexthop is used by router", "InvalidRoutes")
 
 
 ROUTERS = Routers()

@@ -4,9 +4,9 @@ from typing import Any
 
 from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import parse_network
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.collection import (
@@ -62,31 +62,31 @@ class SecurityGroups(Collection):
     computed = ("security_group_rules", "shared")
     fields = {"name": NAME, "description": DESCRIPTION, "stateful": ENABLED}
 
-    def index(self, call: Call) -> Reply:
+    def index(self, call: ApiCall) -> Reply:
         default_group(call.world, call.user.project_id)
         return super().index(call)
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         rules = call.world.security_group_rules.find("security_group_id", row["id"])
         shown = [public(rule) for rule in sorted(rules, key=lambda rule: rule["id"])]
         return super().view(call, row) | {"security_group_rules": shown}
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         _refuse_default_name(row)
         default_group(call.world, row["project_id"])
         _add_first_rules(call.world, row, "egress", None)
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         _refuse_default_name(changes)
         if "_default_of" in row and "name" in changes:
-            raise Refusal(409, "The default group cannot be renamed.", "SecurityGroupCannotUpdateDefault")
+            raise Rejection(409, "The default group cannot be renamed.", "SecurityGroupCannotUpdateDefault")
         if changes.get("stateful", row["stateful"]) != row["stateful"]:
             _refuse_in_use(call, row)
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         _refuse_in_use(call, row)
         if "_default_of" in row and not call.user.admin:
-            raise Refusal(409, "Only an admin may remove this group.", "SecurityGroupCannotRemoveDefault")
+            raise Rejection(409, "Only an admin may remove this group.", "SecurityGroupCannotRemoveDefault")
         rules = call.world.security_group_rules
         for rule in rules.find("security_group_id", row["id"]) + rules.find("remote_group_id", row["id"]):
             rules.remove(rule)
@@ -94,12 +94,12 @@ class SecurityGroups(Collection):
 
 def _refuse_default_name(sent: Json) -> None:
     if sent.get("name", "").lower() == "default":
-        raise Refusal(409, "Default security group already exists.", "SecurityGroupDefaultAlreadyExists")
+        raise Rejection(409, "Default security group already exists.", "SecurityGroupDefaultAlreadyExists")
 
 
-def _refuse_in_use(call: Call, group: Json) -> None:
+def _refuse_in_use(call: ApiCall, group: Json) -> None:
     if call.world.ports.count("security_groups", group["id"]):
-        raise Refusal(409, f"Security Group {group['id']} in use.", "SecurityGroupInUse")
+        raise Rejection(409, f"Security Group {group['id']} in use.", "SecurityGroupInUse")
 
 
 def _protocol(value: Any) -> str | None:
@@ -107,13 +107,13 @@ def _protocol(value: Any) -> str | None:
     if name is None or name == "any":
         return None
     if name not in _PROTOCOLS and not (name.isdecimal() and int(name) <= 255):
-        raise Refusal(400, f"Protocol {value} not supported.", "SecurityGroupRuleInvalidProtocol")
+        raise Rejection(400, f"Protocol {value} not supported.", "SecurityGroupRuleInvalidProtocol")
     return name
 
 
 def _port(value: Any) -> int | None:
     if value is not None and not (str(value).isdecimal() and int(value) <= 65535):
-        raise Refusal(400, f"Invalid value for port {value}", "SecurityGroupInvalidPortValue")
+        raise Rejection(400, f"Invalid value for port {value}", "SecurityGroupInvalidPortValue")
     return None if value is None else int(value)
 
 
@@ -147,41 +147,41 @@ class Rules(Collection):
         "remote_address_group_id": Field(checks.one_of(None), None, put=False),
     }
 
-    def visible(self, call: Call, row: Json) -> bool:
+    def visible(self, call: ApiCall, row: Json) -> bool:
         return call.owns(row) or call.owns(call.world.security_groups.rows[row["security_group_id"]])
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         return {name: value for name, value in public(row).items() if name != "tags"}
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         group = SECURITY_GROUPS.get_to("update", call, row["security_group_id"])
         if sum(bool(row[name]) for name in _REMOTES) > 1:
-            raise Refusal(400, "Only one remote may be given.", "SecurityGroupMultipleRemoteEntites")
+            raise Rejection(400, "Only one remote may be given.", "SecurityGroupMultipleRemoteEntites")
         if row["remote_group_id"]:
             SECURITY_GROUPS.get(call, row["remote_group_id"])
         prefix = parse_network(row["remote_ip_prefix"]) if row["remote_ip_prefix"] else None
         if prefix and f"IPv{prefix.version}" != row["ethertype"]:
             message = f"Conflicting value ethertype {row['ethertype']} for CIDR {prefix}"
-            raise Refusal(400, message, "SecurityGroupRuleParameterConflict")
+            raise Rejection(400, message, "SecurityGroupRuleParameterConflict")
         if row["ethertype"] == "IPv6" and row["protocol"] in ("icmp", "icmpv6", "1"):
             row["protocol"] = "58" if row["protocol"] == "1" else "ipv6-icmp"
         name: str | None = row["protocol"]
         protocol = None if name is None else int(_PROTOCOLS.get(name, name))
         if protocol in _IPV6_ONLY and row["ethertype"] == "IPv4":
             message = f"Invalid ethertype IPv4 for protocol {name}."
-            raise Refusal(400, message, "SecurityGroupEthertypeConflictWithProtocol")
+            raise Rejection(400, message, "SecurityGroupEthertypeConflictWithProtocol")
         _check_ports(row, protocol)
         row.update(normalized_cidr=prefix and str(prefix), belongs_to_default_sg="_default_of" in group)
         row.update(_meaning=_meaning(row, protocol), revision_number=0)
         if same := call.world.security_group_rules.first("_meaning", row["_meaning"]):
             message = f"Security group rule already exists. Rule id is {same['id']}."
-            raise Refusal(409, message, "SecurityGroupRuleExists")
+            raise Rejection(409, message, "SecurityGroupRuleExists")
         SECURITY_GROUPS.save(call.world, group, {})
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
-        raise Refusal(500, "Request Failed: internal server error.")
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
+        raise Rejection(500, "Request Failed: internal server error.")
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         SECURITY_GROUPS.save(call.world, call.world.security_groups.rows[row["security_group_id"]], {})
 
 
@@ -191,18 +191,18 @@ def _check_ports(rule: Json, protocol: int | None) -> None:
         rule["port_range_min"] = rule["port_range_max"] = None
         return
     if protocol is None:
-        raise Refusal(400, "A port range needs a protocol.", "SecurityGroupProtocolRequiredWithPorts")
+        raise Rejection(400, "A port range needs a protocol.", "SecurityGroupProtocolRequiredWithPorts")
     if protocol in _WITH_PORTS:
         if 0 in (low, high):
-            raise Refusal(400, "Invalid value for port 0", "SecurityGroupInvalidPortValue")
+            raise Rejection(400, "Invalid value for port 0", "SecurityGroupInvalidPortValue")
         if low is None or high is None or low > high:
-            raise Refusal(400, "port_range_min must be <= port_range_max", "SecurityGroupInvalidPortRange")
+            raise Rejection(400, "port_range_min must be <= port_range_max", "SecurityGroupInvalidPortRange")
     elif protocol not in _ICMP:
-        raise Refusal(400, "This protocol has no ports.", "SecurityGroupInvalidProtocolForPort")
+        raise Rejection(400, "This protocol has no ports.", "SecurityGroupInvalidProtocolForPort")
     elif max(low or 0, high or 0) > 255:
-        raise Refusal(400, "An ICMP type or code is 0 to 255.", "SecurityGroupInvalidIcmpValue")
+        raise Rejection(400, "An ICMP type or code is 0 to 255.", "SecurityGroupInvalidIcmpValue")
     elif low is None:
-        raise Refusal(400, "An ICMP code needs a type.", "SecurityGroupMissingIcmpType")
+        raise Rejection(400, "An ICMP code needs a type.", "SecurityGroupMissingIcmpType")
 
 
 SECURITY_GROUPS = SecurityGroups()

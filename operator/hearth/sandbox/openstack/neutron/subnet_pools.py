@@ -5,9 +5,9 @@ from typing import Any
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import Network, parse_network
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.neutron.collection import (
     DESCRIPTION,
     NAME,
@@ -36,13 +36,13 @@ class AddressScopes(Collection):
         "shared": Field(checks.boolean, False, admin=True),
     }
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         if changes.get("shared") is False and self.view(call, row)["shared"]:
-            raise Refusal(400, "A shared address scope cannot be unshared.", "AddressScopeUpdateError")
+            raise Rejection(400, "A shared address scope cannot be unshared.", "AddressScopeUpdateError")
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         if call.world.subnet_pools.count("address_scope_id", row["id"]):
-            raise Refusal(409, f"Subnet pools use address scope {row['id']}.", "AddressScopeInUse")
+            raise Rejection(409, f"Subnet pools use address scope {row['id']}.", "AddressScopeInUse")
 
 
 class SubnetPools(Collection):
@@ -63,11 +63,11 @@ class SubnetPools(Collection):
         "shared": Field(checks.boolean, False, put=False, admin=True),
     }
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         lengths = ("default_prefixlen", "min_prefixlen", "max_prefixlen")
         return super().view(call, row) | {name: str(row[name]) for name in lengths}
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         row["prefixes"] = _merged(row["prefixes"])
         first = parse_network(row["prefixes"][0])
         row.setdefault("default_quota", None)
@@ -77,52 +77,56 @@ class SubnetPools(Collection):
         row["ip_version"] = first.version
         self._check(call, row)
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         if "prefixes" in changes:
             changes["prefixes"] = _merged(changes["prefixes"])
             new = [parse_network(prefix) for prefix in changes["prefixes"]]
             if not all(any(within(parse_network(old), outer) for outer in new) for old in row["prefixes"]):
-                raise Refusal(400, "Existing prefixes cannot be removed.", "IllegalSubnetPoolPrefixUpdate")
+                raise Rejection(400, "Existing prefixes cannot be removed.", "IllegalSubnetPoolPrefixUpdate")
         self._check(call, row | changes)
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         if call.world.subnets.count("subnetpool_id", row["id"]):
-            raise Refusal(400, "Subnet pool has existing allocations.", "SubnetPoolDeleteError")
+            raise Rejection(400, "Subnet pool has existing allocations.", "SubnetPoolDeleteError")
 
-    def _check(self, call: Call, pool: Json) -> None:
+    def _check(self, call: ApiCall, pool: Json) -> None:
         longest = parse_network(pool["prefixes"][0]).max_prefixlen
         if not pool["min_prefixlen"] <= pool["default_prefixlen"] <= pool["max_prefixlen"] <= longest:
-            raise Refusal(400, "Illegal prefix bounds.", "IllegalSubnetPoolPrefixBounds")
+            raise Rejection(400, "Illegal prefix bounds.", "IllegalSubnetPoolPrefixBounds")
         if not pool["address_scope_id"]:
             return
         scope = ADDRESS_SCOPES.get(call, pool["address_scope_id"])
         if scope["ip_version"] != pool["ip_version"]:
             kind = "IllegalSubnetPoolIpVersionAssociationToAddressScope"
-            raise Refusal(400, f"Address scope {scope['id']} is for another IP version.", kind)
+            raise Rejection(400, f"Address scope {scope['id']} is for another IP version.", kind)
         for other in call.world.subnet_pools.find("address_scope_id", scope["id"]):
             pairs = ((mine, theirs) for mine in pool["prefixes"] for theirs in other["prefixes"])
             if other["id"] != pool["id"] and any(
                 parse_network(a).overlaps(parse_network(b)) for a, b in pairs
             ):
-                raise Refusal(409, "The prefixes overlap in the address scope.", "AddressScopePrefixConflict")
+                raise Rejection(
+                    409, "The prefixes overlap in the address scope.", "AddressScopePrefixConflict"
+                )
 
 
 def _merged(prefixes: list[str]) -> list[str]:
     networks: list[Any] = [parse_network(prefix) for prefix in prefixes]
     if not networks:
-        raise Refusal(400, "Empty subnet pool prefix list.", "EmptySubnetPoolPrefixList")
+        raise Rejection(400, "Empty subnet pool prefix list.", "EmptySubnetPoolPrefixList")
     if len({network.version for network in networks}) > 1:
-        raise Refusal(400, "Cannot mix IPv4 and IPv6 prefixes.", "PrefixVersionMismatch")
+        raise Rejection(400, "Cannot mix IPv4 and IPv6 prefixes.", "PrefixVersionMismatch")
     return [str(network) for network in ipaddress.collapse_addresses(networks)]
 
 
-def allocate_prefix(call: Call, pool: Json, cidr: str | None, length: int | None) -> str:
+def allocate_prefix(call: ApiCall, pool: Json, cidr: str | None, length: int | None) -> str:
     """The prefix asked for, or else the first free one of that length."""
     length = parse_network(cidr).prefixlen if cidr else length or pool["default_prefixlen"]
     if length < pool["min_prefixlen"]:
-        raise Refusal(400, f"The pool has no prefix as short as {length}.", "MinPrefixSubnetAllocationError")
+        raise Rejection(
+            400, f"The pool has no prefix as short as {length}.", "MinPrefixSubnetAllocationError"
+        )
     if length > pool["max_prefixlen"]:
-        raise Refusal(400, f"The pool has no prefix as long as {length}.", "MaxPrefixSubnetAllocationError")
+        raise Rejection(400, f"The pool has no prefix as long as {length}.", "MaxPrefixSubnetAllocationError")
     taken = [parse_network(subnet["cidr"]) for subnet in call.world.subnets.find("subnetpool_id", pool["id"])]
     for prefix in map(parse_network, pool["prefixes"]):
         if prefix.prefixlen > length:
@@ -136,7 +140,7 @@ def allocate_prefix(call: Call, pool: Json, cidr: str | None, length: int | None
             if cidr or end >= int(prefix.broadcast_address):
                 break
             candidate = type(prefix)((end + 1, length))
-    raise Refusal(500, "Failed to allocate subnet: the pool has no such space.", "SubnetAllocationError")
+    raise Rejection(500, "Failed to allocate subnet: the pool has no such space.", "SubnetAllocationError")
 
 
 ADDRESS_SCOPES = AddressScopes()

@@ -6,9 +6,9 @@ from typing import Any
 
 from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import parse_address, parse_network
-from hearth.sandbox.openstack.core.refusals import Refusal, forbidden
+from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
 from hearth.sandbox.openstack.neutron.addresses import address_fields, from_mac, holder, is_automatic
 from hearth.sandbox.openstack.neutron.collection import (
     DESCRIPTION,
@@ -61,17 +61,17 @@ class Subnets(Collection):
         "service_types": Field(checks.list_of(checks.string), []),
     }
 
-    def visible(self, call: Call, row: Json) -> bool:
+    def visible(self, call: ApiCall, row: Json) -> bool:
         if call.owns(row):
             return True
         network, actions = {"id": row["network_id"]}, ("access_as_shared", "access_as_external")
         return any(shared_with(call.world, network, call.user.project_id, action) for action in actions)
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         network = call.world.networks.rows[row["network_id"]]
         return super().view(call, row) | {"router:external": network["router:external"]}
 
-    def prepare(self, call: Call, row: Json) -> None:
+    def prepare(self, call: ApiCall, row: Json) -> None:
         world = call.world
         if not call.owns(NETWORKS.get(call, row["network_id"])):
             raise forbidden(Api.NETWORK, "create_subnet")
@@ -85,7 +85,7 @@ class Subnets(Collection):
                 raise invalid(f"cidr {prefix} overlaps with another subnet of network {row['network_id']}")
             if other["ip_version"] == prefix.version and other["subnetpool_id"] != row["subnetpool_id"]:
                 message = "The subnets of a network must come from one subnet pool."
-                raise Refusal(400, message, "NetworkSubnetPoolAffinityError")
+                raise Rejection(400, message, "NetworkSubnetPoolAffinityError")
         row.setdefault("gateway_ip", str(prefix.network_address + (prefix.version == 4)))
         if not row.get("allocation_pools"):
             row["allocation_pools"] = _default_pools(row)
@@ -96,27 +96,27 @@ class Subnets(Collection):
                     fixed_ips = [*port["fixed_ips"], from_mac(row, port["mac_address"])]
                     world.ports.update(port, address_fields(fixed_ips))
 
-    def change(self, call: Call, row: Json, changes: Json) -> None:
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         if changes.get("gateway_ip", row["gateway_ip"]) != row["gateway_ip"]:
             port = holder(call.world, row["id"], row["gateway_ip"])
             if port and port["device_owner"].startswith("network:router"):
                 message = f"Gateway ip {row['gateway_ip']} already in use by port {port['id']}."
-                raise Refusal(409, message, "GatewayIpInUse")
+                raise Rejection(409, message, "GatewayIpInUse")
         _check_modes(row | changes)
         _check_layout(row | changes)
 
-    def release(self, call: Call, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         ports = call.world.ports.find("_subnets", row["id"])
         for port in ports:
             owner = port["device_owner"]
             if owner.startswith("network:router") or not (is_automatic(row) or owner in SELF_REMOVING):
                 message = f"One or more ports have an IP allocation from subnet {row['id']}."
-                raise Refusal(409, message, "SubnetInUse")
+                raise Rejection(409, message, "SubnetInUse")
         for port in ports:
             kept = [ip for ip in port["fixed_ips"] if ip["subnet_id"] != row["id"]]
             call.world.ports.update(port, address_fields(kept))
 
-    def _prefix(self, call: Call, row: Json) -> str:
+    def _prefix(self, call: ApiCall, row: Json) -> str:
         length = row.pop("prefixlen", None)
         if row["cidr"] and length is not None:
             raise bad_request("subnets", "cidr and prefixlen must not be supplied together")
@@ -171,20 +171,20 @@ def _check_layout(subnet: Json) -> None:
     if gateway and gateway.version == 4 and int(gateway) in (first - 1, last + 1):
         raise invalid("Gateway is not valid on subnet")
     if gateway and gateway.version == 4 and last - first < 2 and gateway == parse_network(subnet["cidr"])[-1]:
-        raise Refusal(409, f"Gateway IP {gateway} cannot be the broadcast address.", "IpamValueInvalid")
+        raise Rejection(409, f"Gateway IP {gateway} cannot be the broadcast address.", "IpamValueInvalid")
     ranges = []
     for pool in subnet["allocation_pools"]:
         start, end = int(parse_address(pool["start"])), int(parse_address(pool["end"]))
         named = f"allocation pool {pool['start']}-{pool['end']}"
         if start > end:
-            raise Refusal(400, f"The {named} is not valid.", "InvalidAllocationPool")
+            raise Rejection(400, f"The {named} is not valid.", "InvalidAllocationPool")
         if start < first or end > last:
-            raise Refusal(400, f"The {named} is outside {subnet['cidr']}.", "OutOfBoundsAllocationPool")
+            raise Rejection(400, f"The {named} is outside {subnet['cidr']}.", "OutOfBoundsAllocationPool")
         if gateway and start <= int(gateway) <= end:
-            raise Refusal(409, f"Gateway ip {gateway} is in {named}.", "GatewayConflictWithAllocationPools")
+            raise Rejection(409, f"Gateway ip {gateway} is in {named}.", "GatewayConflictWithAllocationPools")
         ranges.append((start, end))
     if any(before[1] >= after[0] for before, after in pairwise(sorted(ranges))):
-        raise Refusal(409, "Found overlapping allocation pools.", "OverlappingAllocationPools")
+        raise Rejection(409, "Found overlapping allocation pools.", "OverlappingAllocationPools")
 
 
 SUBNETS = Subnets()

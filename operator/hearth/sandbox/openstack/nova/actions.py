@@ -6,9 +6,9 @@ from functools import partial
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack import glance
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.nova import schemas
 from hearth.sandbox.openstack.nova.boot import check_image, check_quota, group_id
@@ -47,31 +47,31 @@ _IGNORE_LOCK = (
 
 
 @route(Api.COMPUTE, "POST", "/servers/*/action")
-def act(call: Call, server_id: str) -> Reply:
+def act(call: ApiCall, server_id: str) -> Reply:
     name = next(iter(call.body), "") if isinstance(call.body, dict) else ""
     if name not in _ACTIONS:
-        raise Refusal(400, f"There is no such action: {name}")
+        raise Rejection(400, f"There is no such action: {name}")
     server = get_server(call, server_id)
     if name not in _IGNORE_LOCK:
         require_unlocked(call, server)
     return _ACTIONS[name](call, server) or Reply(202)
 
 
-def _move(action: str, sources: tuple[str, ...], task: str, target: str, call: Call, server: Json) -> None:
+def _move(action: str, sources: tuple[str, ...], task: str, target: str, call: ApiCall, server: Json) -> None:
     require_state(server, action, *sources)
     record_action(call, server, action)
     finish = partial(save, call.world, server, vm_state=target)
     start_task(call.world, server, task, call.world.faults.timings.server_change, finish)
 
 
-def _resize(call: Call, server: Json) -> None:
+def _resize(call: ApiCall, server: Json) -> None:
     world, old = call.world, server["flavor"]
     fields = {"flavorRef": schemas.reference, "OS-DCF:diskConfig": checks.string}
     flavor_id = call.fields("resize", fields, ("flavorRef",))["flavorRef"]
     require_state(server, "resize", "active", "stopped")
     new = embedded(get_flavor(call, flavor_id, 400))
     if new["id"] == old["id"]:
-        raise Refusal(400, "When resizing, instances must change flavor!")
+        raise Rejection(400, "When resizing, instances must change flavor!")
     check_quota(call, 0, new["vcpus"] - old["vcpus"], new["ram"] - old["ram"])
     action = record_action(call, server, "resize")
     shrinks = server["image_id"] and new["disk"] < old["disk"]
@@ -86,11 +86,11 @@ def _resize(call: Call, server: Json) -> None:
     start_task(world, server, "resize_prep", world.faults.timings.server_change, finish)
 
 
-def _end_resize(name: str, call: Call, server: Json) -> Reply:
+def _end_resize(name: str, call: ApiCall, server: Json) -> Reply:
     require_state(server, name, "resized")
     world, reverting = call.world, name == "revertResize"
     if server.get("_confirmed") is server["_before"]:
-        raise Refusal(400, "Instance has not been resized.")
+        raise Rejection(400, "Instance has not been resized.")
     server["_confirmed"] = flavor, state = server["_before"]
     record_action(call, server, name)
     finish = partial(save, world, server, vm_state=state, flavor=flavor if reverting else server["flavor"])
@@ -100,21 +100,21 @@ def _end_resize(name: str, call: Call, server: Json) -> Reply:
     return Reply(202 if reverting else 204)
 
 
-def _rebuild(call: Call, server: Json) -> Reply:
+def _rebuild(call: ApiCall, server: Json) -> Reply:
     world = call.world
     sent = call.fields("rebuild", _REBUILD, ("imageRef",), {**schemas.SINCE, "key_name": 54, "user_data": 57})
     require_state(server, "rebuild", "active", "stopped", "error")
     if not server["launched_at"]:
-        raise Refusal(409, f"Cannot 'rebuild' instance {server['id']}: it has never been launched")
+        raise Rejection(409, f"Cannot 'rebuild' instance {server['id']}: it has never been launched")
     check_image(call, sent["imageRef"], server["flavor"])
     if (
         not server["image_id"]
         and call.minor < 93
         and sent["imageRef"] not in _images_in_volumes(call, server)
     ):
-        raise Refusal(400, "Unable to rebuild with a different image for a volume-backed server.")
+        raise Rejection(400, "Unable to rebuild with a different image for a volume-backed server.")
     if sent.get("key_name") and not find_keypair(call, sent["key_name"]):
-        raise Refusal(400, "Invalid key_name provided.")
+        raise Rejection(400, "Invalid key_name provided.")
     call.needs(Api.NETWORK)
     save(world, server, **{name: value for name, value in sent.items() if name in server})
     save(world, server, disk_config=sent.get("OS-DCF:diskConfig", server["disk_config"]))
@@ -127,7 +127,7 @@ def _rebuild(call: Call, server: Json) -> Reply:
     return Reply(202, {"server": view(call, server)})
 
 
-def _images_in_volumes(call: Call, server: Json) -> list[str]:
+def _images_in_volumes(call: ApiCall, server: Json) -> list[str]:
     devices = call.world.block_devices.find("server_id", server["id"])
     volumes = [call.world.volumes.get(device["volume_id"]) or {} for device in devices]
     return [
@@ -135,13 +135,13 @@ def _images_in_volumes(call: Call, server: Json) -> list[str]:
     ]
 
 
-def _change_password(call: Call, server: Json) -> None:
+def _change_password(call: ApiCall, server: Json) -> None:
     call.fields("changePassword", {"adminPass": checks.string}, ("adminPass",))
     require_state(server, "changePassword", "active")
     record_action(call, server, "changePassword")
 
 
-def _create_image(call: Call, server: Json) -> Reply:
+def _create_image(call: ApiCall, server: Json) -> Reply:
     """The volume snapshots that go with a volume-backed server's image are not simulated."""
     world = call.world
     sent = call.fields("createImage", {"name": schemas.name, "metadata": schemas.metadata}, ("name",))
@@ -159,7 +159,7 @@ def _create_image(call: Call, server: Json) -> Reply:
     return Reply(202, {"image_id": image["id"]} if call.minor >= 45 else None)
 
 
-def _lock(call: Call, server: Json) -> None:
+def _lock(call: ApiCall, server: Json) -> None:
     sent = call.read("lock", checks.optional(checks.record({"locked_reason": checks.string}))) or {}
     own = server["project_id"] == call.user.project_id
     if not (server["locked_by"] and own):
@@ -167,32 +167,32 @@ def _lock(call: Call, server: Json) -> None:
         save(call.world, server, locked_by="owner" if own else "admin", locked_reason=reason)
 
 
-def _unlock(call: Call, server: Json) -> None:
+def _unlock(call: ApiCall, server: Json) -> None:
     if server["locked_by"] == "admin":
         call.require_admin("os_compute_api:os-lock-server:unlock:unlock_override")
     save(call.world, server, locked_by=None, locked_reason=None)
 
 
-def _reset_state(call: Call, server: Json) -> None:
+def _reset_state(call: ApiCall, server: Json) -> None:
     call.require_admin("os_compute_api:os-admin-actions:reset_state")
     state = call.fields("os-resetState", {"state": checks.one_of("active", "error")}, ("state",))["state"]
     save(call.world, server, vm_state=state, task_state=None, _turn=None)
 
 
-def _change_groups(name: str, call: Call, server: Json) -> None:
+def _change_groups(name: str, call: ApiCall, server: Json) -> None:
     call.needs(Api.NETWORK)
     group = group_id(call, call.fields(name, {"name": schemas.name}, ("name",))["name"], 404)
     ports, adding = call.world.ports.find("device_id", server["id"]), name == "addSecurityGroup"
     if adding and not all(port["port_security_enabled"] for port in ports):
-        raise Refusal(400, "Network requires port_security_enabled in order to apply security groups.")
+        raise Rejection(400, "Network requires port_security_enabled in order to apply security groups.")
     if not adding and not any(group in port["security_groups"] for port in ports):
-        raise Refusal(404, f"Security group {group} not associated with the instance {server['id']}")
+        raise Rejection(404, f"Security group {group} not associated with the instance {server['id']}")
     for port in ports:
         others = [other for other in port["security_groups"] if other != group]
         PORTS.save(call.world, port, {"security_groups": [*others, group] if adding else others})
 
 
-_ACTIONS: dict[str, Callable[[Call, Json], Reply | None]] = {
+_ACTIONS: dict[str, Callable[[ApiCall, Json], Reply | None]] = {
     "resize": _resize,
     "confirmResize": partial(_end_resize, "confirmResize"),
     "revertResize": partial(_end_resize, "revertResize"),
@@ -218,6 +218,6 @@ _ACTIONS: dict[str, Callable[[Call, Json], Reply | None]] = {
 
 
 @route(Api.COMPUTE, "POST", "/servers/*/remote-consoles")
-def console(call: Call, server_id: str) -> Reply:
+def console(call: ApiCall, server_id: str) -> Reply:
     get_server(call, server_id)
-    raise Refusal(400, "Unavailable console type.")
+    raise Rejection(400, "Unavailable console type.")

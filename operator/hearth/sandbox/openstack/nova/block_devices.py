@@ -9,9 +9,9 @@ from hearth.sandbox.openstack.cinder import attachments
 from hearth.sandbox.openstack.cinder.common import save
 from hearth.sandbox.openstack.cinder.volumes import get_volume, require_status
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.nova.states import RUNNABLE, get_server, require_state, require_unlocked
 
@@ -24,9 +24,9 @@ _FIELDS = {
 }
 
 
-def require_attachable(call: Call, volume: Json) -> None:
+def require_attachable(call: ApiCall, volume: Json) -> None:
     if volume["multiattach"] and call.minor < 60:
-        raise Refusal(400, "Multiattach volumes are only supported starting with compute API version 2.60.")
+        raise Rejection(400, "Multiattach volumes are only supported starting with compute API version 2.60.")
     require_status(volume, "available", *(("in-use", "reserved") if volume["multiattach"] else ()))
 
 
@@ -39,7 +39,7 @@ def add_device(world: World, server: Json, volume: Json, asked: Json) -> Json:
     free = (f"{prefix}{'a' * (n // 26)}{ascii_lowercase[n % 26]}" for n in count(0 if root else 1))
     name = prefix + letters if letters else next(name for name in free if name not in taken)
     if name in taken:
-        raise Refusal(409, f"The supplied device path ({name}) is in use.")
+        raise Rejection(409, f"The supplied device path ({name}) is in use.")
     device = {"id": world.new_id(), "server_id": server["id"], "volume_id": volume["id"], "device": name}
     device |= {"root": root, "tag": asked.get("tag"), "doomed": asked.get("delete_on_termination", False)}
     device["attachment_id"] = attachments.reserve(world, volume, server["id"])["id"]
@@ -62,7 +62,7 @@ def disconnect(world: World, device: Json) -> None:
         attachments.unlink(world, link)
 
 
-def _view(call: Call, device: Json) -> Json:
+def _view(call: ApiCall, device: Json) -> Json:
     shown = {"volumeId": device["volume_id"], "serverId": device["server_id"], "device": device["device"]}
     if call.minor >= 70:
         shown["tag"] = device["tag"]
@@ -73,30 +73,30 @@ def _view(call: Call, device: Json) -> Json:
     return shown | {"id": device["volume_id"]}
 
 
-def _find(call: Call, server: Json, volume_id: str) -> Json | None:
+def _find(call: ApiCall, server: Json, volume_id: str) -> Json | None:
     devices = call.world.block_devices.find("volume_id", volume_id)
     return next((device for device in devices if device["server_id"] == server["id"]), None)
 
 
-def _get(call: Call, server: Json, volume_id: str) -> Json:
+def _get(call: ApiCall, server: Json, volume_id: str) -> Json:
     if (device := _find(call, server, volume_id)) is None:
-        raise Refusal(404, f"Instance {server['id']} is not attached to volume {volume_id}")
+        raise Rejection(404, f"Instance {server['id']} is not attached to volume {volume_id}")
     return device
 
 
 @route(Api.COMPUTE, "GET", "/servers/*/os-volume_attachments")
-def index(call: Call, server_id: str) -> Reply:
+def index(call: ApiCall, server_id: str) -> Reply:
     devices = call.world.block_devices.find("server_id", get_server(call, server_id)["id"])
     return Reply(200, {"volumeAttachments": [_view(call, device) for device in devices]})
 
 
 @route(Api.COMPUTE, "GET", "/servers/*/os-volume_attachments/*")
-def show(call: Call, server_id: str, volume_id: str) -> Reply:
+def show(call: ApiCall, server_id: str, volume_id: str) -> Reply:
     return Reply(200, {"volumeAttachment": _view(call, _get(call, get_server(call, server_id), volume_id))})
 
 
 @route(Api.COMPUTE, "POST", "/servers/*/os-volume_attachments")
-def attach(call: Call, server_id: str) -> Reply:
+def attach(call: ApiCall, server_id: str) -> Reply:
     sent = call.fields("volumeAttachment", _FIELDS, ("volumeId",), {"tag": 49, "delete_on_termination": 79})
     world, server = call.world, get_server(call, server_id)
     require_unlocked(call, server)
@@ -105,7 +105,7 @@ def attach(call: Call, server_id: str) -> Reply:
     volume = get_volume(call, sent["volumeId"])
     users = [device["server_id"] for device in world.block_devices.find("volume_id", volume["id"])]
     if server_id in users or (users and not volume["multiattach"]):
-        raise Refusal(
+        raise Rejection(
             400, f"Invalid volume: volume {volume['id']} is already attached to instances: {users[0]}"
         )
     require_attachable(call, volume)
@@ -120,23 +120,23 @@ def attach(call: Call, server_id: str) -> Reply:
 
 
 @route(Api.COMPUTE, "PUT", "/servers/*/os-volume_attachments/*")
-def update(call: Call, server_id: str, volume_id: str) -> Reply:
+def update(call: ApiCall, server_id: str, volume_id: str) -> Reply:
     sent = call.fields("volumeAttachment", _FIELDS, ("volumeId",), {"delete_on_termination": 85})
     device = _get(call, get_server(call, server_id), volume_id)
     if sent["volumeId"] != volume_id or call.minor < 85:
-        raise Refusal(409, "Swapping a volume is for Cinder's use only.")
+        raise Rejection(409, "Swapping a volume is for Cinder's use only.")
     device["doomed"] = sent.get("delete_on_termination", device["doomed"])
     return Reply(202)
 
 
 @route(Api.COMPUTE, "DELETE", "/servers/*/os-volume_attachments/*")
-def detach(call: Call, server_id: str, volume_id: str) -> Reply:
+def detach(call: ApiCall, server_id: str, volume_id: str) -> Reply:
     world, server = call.world, get_server(call, server_id)
     call.needs(Api.VOLUME)
     volume = get_volume(call, volume_id)
     device = _get(call, server, volume_id)
     if device["root"]:
-        raise Refusal(400, "Cannot detach a root device volume")
+        raise Rejection(400, "Cannot detach a root device volume")
     require_unlocked(call, server)
     require_state(server, "detach_volume", *_ATTACHABLE)
     require_status(volume, "in-use")

@@ -6,9 +6,9 @@ from typing import Any
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder import volumes
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.glance import usable_image
 from hearth.sandbox.openstack.neutron.security_groups import default_group
@@ -23,7 +23,7 @@ NO_HOST = "No valid host was found. There are not enough hosts available."
 
 
 @route(Api.COMPUTE, "POST", "/servers")
-def create(call: Call) -> Reply:
+def create(call: ApiCall) -> Reply:
     world = call.world
     sent = call.fields(
         "server", SERVER, ("name", "flavorRef", *(("networks",) if call.minor >= 37 else ())), SINCE
@@ -31,20 +31,20 @@ def create(call: Call) -> Reply:
     hints = call.body.get("os:scheduler_hints") or call.body.get("OS-SCH-HNT:scheduler_hints") or {}
     hints = call.checked(checks.mapping(), hints, "os:scheduler_hints")
     if unknown := [key for key in call.body if key != "server" and not key.endswith(":scheduler_hints")]:
-        raise Refusal(400, f"Additional properties are not allowed ({unknown[0]!r} was unexpected)")
+        raise Rejection(400, f"Additional properties are not allowed ({unknown[0]!r} was unexpected)")
     if "personality" in sent and call.minor >= 57:
-        raise Refusal(400, "Additional properties are not allowed ('personality' was unexpected)")
+        raise Rejection(400, "Additional properties are not allowed ('personality' was unexpected)")
     flavor = embedded(get_flavor(call, sent["flavorRef"], 400))
     disks = asked_volumes(call, sent, flavor)
     image_id = ""
     if not any(disk.get("boot_index") == 0 for disk in disks):
         if not (image_id := sent.get("imageRef", "")):
-            raise Refusal(400, "Missing imageRef attribute")
+            raise Rejection(400, "Missing imageRef attribute")
         check_image(call, image_id, flavor)
     if (sent.get("availability_zone") or ZONE) != ZONE:
-        raise Refusal(400, "The requested availability zone is not available")
+        raise Rejection(400, "The requested availability zone is not available")
     if "key_name" in sent and not find_keypair(call, sent["key_name"]):
-        raise Refusal(400, "Invalid key_name provided.")
+        raise Rejection(400, "Invalid key_name provided.")
     if "group" in hints:
         call.owned(
             world.server_groups, call.checked(checks.uuid, hints["group"], "group"), "Instance group", 400
@@ -77,7 +77,7 @@ def create(call: Call) -> Reply:
     )
 
 
-def _new_server(call: Call, sent: Json) -> Json:
+def _new_server(call: ApiCall, sent: Json) -> Json:
     world = call.world
     server: Json = {"id": world.new_id(), "project_id": call.user.project_id, "user_id": call.user.id}
     server |= {name: sent.get(name) for name in ("name", "description", "key_name", "hostname", "user_data")}
@@ -89,66 +89,66 @@ def _new_server(call: Call, sent: Json) -> Json:
     return server | {"vm_state": "building", "placed": False, "_serial": world.serial()}
 
 
-def check_image(call: Call, image_id: str, flavor: Json) -> None:
+def check_image(call: ApiCall, image_id: str, flavor: Json) -> None:
     call.needs(Api.IMAGE)
     image = usable_image(call, image_id)
     if image is None:
-        raise Refusal(400, "Can not find requested image")
+        raise Rejection(400, "Can not find requested image")
     if image["status"] != "active":
-        raise Refusal(400, f"Image {image_id} is not active.")
+        raise Rejection(400, f"Image {image_id} is not active.")
     if image["min_ram"] > flavor["ram"] or image["min_disk"] > flavor["disk"] > 0:
-        raise Refusal(400, "Flavor's memory or disk is too small for requested image.")
+        raise Rejection(400, "Flavor's memory or disk is too small for requested image.")
 
 
-def check_quota(call: Call, instances: int, cores: int, ram: int) -> None:
+def check_quota(call: ApiCall, instances: int, cores: int, ram: int) -> None:
     world, project = call.world, call.user.project_id
     for name, size, asked in (("instances", None, instances), ("cores", "vcpus", cores), ("ram", "ram", ram)):
         if asked > 0 and (limit := world.quota(project, name)) >= 0:
             used = sum(s["flavor"][size] if size else 1 for s in world.servers.find("project_id", project))
             if used + asked > limit:
-                raise Refusal(
+                raise Rejection(
                     403, f"Quota exceeded for {name}: Requested {asked}, but used {used} of {limit}"
                 )
 
 
-def group_id(call: Call, name: str, missing: int) -> str:
+def group_id(call: ApiCall, name: str, missing: int) -> str:
     """A security group of the project, by id or name."""
     groups, project = call.world.security_groups, call.user.project_id
     if name == "default":
         return str(default_group(call.world, project)["id"])
     found = [g for g in groups.find("id", name) or groups.find("name", name) if g["project_id"] == project]
     if len(found) > 1:
-        raise Refusal(409, f"Multiple security groups found matching '{name}'.")
+        raise Rejection(409, f"Multiple security groups found matching '{name}'.")
     if not found:
-        raise Refusal(missing, f"Unable to find security_group with name or id '{name}'")
+        raise Rejection(missing, f"Unable to find security_group with name or id '{name}'")
     return str(found[0]["id"])
 
 
-def _networks(call: Call, sent: Json) -> list[Json]:
+def _networks(call: ApiCall, sent: Json) -> list[Json]:
     asked: Any = sent.get("networks", [])
     if isinstance(asked, str) and call.minor < 37:
-        raise Refusal(400, f"Invalid input for field/attribute networks. {asked!r} is not of type 'array'")
+        raise Rejection(400, f"Invalid input for field/attribute networks. {asked!r} is not of type 'array'")
     if asked == "none":
         return []
     networks: list[Json] = interfaces.only_network(call) if asked in ("auto", []) else asked
     if asked == "auto" and not networks:
-        raise Refusal(400, f"Unable to automatically allocate a network for project {call.user.project_id}")
+        raise Rejection(400, f"Unable to automatically allocate a network for project {call.user.project_id}")
     for network in networks:
         interfaces.check_request(call, network)
     ports = [network["port"] for network in networks if network.get("port")]
     if len(set(ports)) < len(ports):
-        raise Refusal(400, "A port is named twice.")
+        raise Rejection(400, "A port is named twice.")
     return networks
 
 
 def _place(
-    call: Call, server: Json, networks: list[Json], groups: list[str], disks: list[Json], seconds: float
+    call: ApiCall, server: Json, networks: list[Json], groups: list[str], disks: list[Json], seconds: float
 ) -> None:
     world, made = call.world, []
     save(world, server, placed=True)
     try:
         if world.faults.is_down(Api.NETWORK):
-            raise Refusal(500, NEUTRON_AWAY)
+            raise Rejection(500, NEUTRON_AWAY)
         for network in networks:
             interfaces.plug(call, server, network, groups)
         for disk in disks:
@@ -157,13 +157,13 @@ def _place(
                 key = {"image": "imageRef", "snapshot": "snapshot_id"}.get(disk["source_type"], "blank")
                 sent = {key: disk.get("uuid"), "size": disk.get("volume_size"), "name": "", "description": ""}
                 made.append((volumes.make(call, sent | {"volume_type": disk.get("volume_type")}), disk))
-    except Refusal as refusal:
+    except Rejection as refusal:
         _abort(call, server, refusal.message)
     else:
         start_task(world, server, "spawning", seconds, partial(_spawn, call, server, made))
 
 
-def _spawn(call: Call, server: Json, made: list[tuple[Json, Json]]) -> None:
+def _spawn(call: ApiCall, server: Json, made: list[tuple[Json, Json]]) -> None:
     world = call.world
     if any(volume["status"] == "creating" and world.volumes.get(volume["id"]) for volume, _ in made):
         start_task(world, server, "block_device_mapping", 0.5, partial(_spawn, call, server, made))
@@ -174,14 +174,14 @@ def _spawn(call: Call, server: Json, made: list[tuple[Json, Json]]) -> None:
             block_devices.add_device(world, server, volume, disk)
         for device in world.block_devices.find("server_id", server["id"]):
             if not block_devices.connect(world, device):
-                raise Refusal(500, "Failure prepping block device.")
-    except Refusal as refusal:
+                raise Rejection(500, "Failure prepping block device.")
+    except Rejection as refusal:
         _abort(call, server, refusal.message)
     else:
         save(world, server, vm_state="active", launched_at=world.stamp(".000000"))
 
 
-def _abort(call: Call, server: Json, reason: str) -> None:
+def _abort(call: ApiCall, server: Json, reason: str) -> None:
     world = call.world
     if not world.faults.is_down(Api.NETWORK):
         for port in world.ports.find("device_id", server["id"]):

@@ -2,18 +2,18 @@
 
 from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.cinder.volumes import get_volume
-from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.glance import usable_image
 from hearth.sandbox.openstack.nova.block_devices import require_attachable
 
 
-def asked_volumes(call: Call, sent: Json, flavor: Json) -> list[Json]:
+def asked_volumes(call: ApiCall, sent: Json, flavor: Json) -> list[Json]:
     """Check the whole mapping, and return those of its disks that are volumes."""
     disks: list[Json] = sent.get("block_device_mapping_v2", [])
     old_disks = sent.get("block_device_mapping", [])
     if disks and old_disks:
-        raise Refusal(400, "Using different block_device_mapping syntaxes is not allowed.")
+        raise Rejection(400, "Using different block_device_mapping syntaxes is not allowed.")
     order = sorted(disk["boot_index"] for disk in disks if disk.get("boot_index") not in (None, -1))
     # An image to boot from needs an entry of its own here, besides `imageRef`.
     if disks and (not order or order != list(range(len(order)))):
@@ -25,7 +25,7 @@ def asked_volumes(call: Call, sent: Json, flavor: Json) -> list[Json]:
         call.needs(Api.VOLUME)
         try:
             _check_volume(call, disk)
-        except Refusal as refusal:
+        except Rejection as refusal:
             raise _invalid(refusal.message) from None
     named = [disk["uuid"] for disk in volumes if disk["source_type"] == "volume"]
     named += [disk["device"].rpartition("/")[2] for disk in volumes if disk["device"]]
@@ -34,8 +34,8 @@ def asked_volumes(call: Call, sent: Json, flavor: Json) -> list[Json]:
     return volumes
 
 
-def _invalid(reason: str) -> Refusal:
-    return Refusal(400, f"Block Device Mapping is Invalid: {reason}")
+def _invalid(reason: str) -> Rejection:
+    return Rejection(400, f"Block Device Mapping is Invalid: {reason}")
 
 
 def _translated(old: Json, has_image: bool) -> Json:
@@ -57,16 +57,16 @@ def _check_local(flavor: Json, disks: list[Json]) -> None:
             raise _invalid(f"more {kind} space is asked for than the flavor has.")
 
 
-def _check_volume(call: Call, disk: Json) -> None:
+def _check_volume(call: ApiCall, disk: Json) -> None:
     source, source_id = disk.get("source_type"), disk.get("uuid") or ""
     if source == "volume":
         volume = get_volume(call, source_id)
         require_attachable(call, volume)
         if disk.get("boot_index") == 0 and volume["bootable"] != "true":
-            raise Refusal(400, f"Block Device {source_id} is not bootable.")
+            raise Rejection(400, f"Block Device {source_id} is not bootable.")
     elif source == "snapshot":
         call.owned(call.world.snapshots, source_id, "Snapshot")
     elif source is None or not disk.get("volume_size"):
-        raise Refusal(400, "a new volume needs a source_type and a volume_size.")
+        raise Rejection(400, "a new volume needs a source_type and a volume_size.")
     elif source == "image" and not usable_image(call, source_id):
-        raise Refusal(400, f"failed to get image {source_id}.")
+        raise Rejection(400, f"failed to get image {source_id}.")

@@ -2,9 +2,9 @@
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import ZONE, World
 from hearth.sandbox.openstack.neutron.addresses import contains, holder
 from hearth.sandbox.openstack.neutron.collection import shared_with
@@ -20,7 +20,7 @@ _ATTACHMENT = {
 }
 
 
-def only_network(call: Call) -> list[Json]:
+def only_network(call: ApiCall) -> list[Json]:
     """The request for the one network that the project can use, if it has any."""
     world, project = call.world, call.user.project_id
     ids = [network["id"] for network in world.networks.find("project_id", project)]
@@ -32,39 +32,39 @@ def only_network(call: Call) -> list[Json]:
             if (g["object_type"], g["action"]) == ("network", "access_as_shared")
         ]
     if len(set(ids)) > 1:
-        raise Refusal(409, "Multiple possible networks found, use a Network ID to be more specific.")
+        raise Rejection(409, "Multiple possible networks found, use a Network ID to be more specific.")
     return [{"uuid": network_id} for network_id in ids[:1]]
 
 
-def check_request(call: Call, asked: Json, *, hot: bool = False) -> None:
+def check_request(call: ApiCall, asked: Json, *, hot: bool = False) -> None:
     """Refuse a network or port that a server cannot have. The statuses differ for a running server."""
     world = call.world
     if port_id := asked.get("port"):
         port = world.ports.get(port_id)
         if asked.get("fixed_ip"):
-            raise Refusal(400, "A fixed IP cannot be given with a port.")
+            raise Rejection(400, "A fixed IP cannot be given with a port.")
         if port is None or not PORTS.visible(call, port):
-            raise Refusal(404 if hot else 400, f"Port id {port_id} could not be found.")
+            raise Rejection(404 if hot else 400, f"Port id {port_id} could not be found.")
         if port["project_id"] != call.user.project_id and not call.user.admin:
-            raise Refusal(400, f"Port {port_id} not usable for this instance.")
+            raise Rejection(400, f"Port {port_id} not usable for this instance.")
         if port["device_id"]:
-            raise Refusal(409, f"Port {port_id} is still in use.")
+            raise Rejection(409, f"Port {port_id} is still in use.")
         if not port["fixed_ips"]:
-            raise Refusal(400, f"Port {port_id} requires a FixedIP in order to be used.")
+            raise Rejection(400, f"Port {port_id} requires a FixedIP in order to be used.")
         return
     network = world.networks.get(asked.get("uuid"))
     if network is None or not NETWORKS.visible(call, network):
-        raise Refusal(500 if hot else 400, f"Network {asked.get('uuid')} could not be found.")
+        raise Rejection(500 if hot else 400, f"Network {asked.get('uuid')} could not be found.")
     subnets = world.subnets.find("network_id", network["id"])
     if not subnets:
-        raise Refusal(400, f"Network {network['id']} requires a subnet in order to boot instances on.")
+        raise Rejection(400, f"Network {network['id']} requires a subnet in order to boot instances on.")
     if (address := asked.get("fixed_ip")) and any(
         contains(subnet, address) and holder(world, subnet["id"], address) for subnet in subnets
     ):
-        raise Refusal(409 if hot else 400, f"Fixed IP address {address} is already in use.")
+        raise Rejection(409 if hot else 400, f"Fixed IP address {address} is already in use.")
 
 
-def plug(call: Call, server: Json, asked: Json, groups: list[str]) -> Json:
+def plug(call: ApiCall, server: Json, asked: Json, groups: list[str]) -> Json:
     """Bind the port asked for, or make one. Much may have changed since the request was checked."""
     world = call.world
     check_request(call, asked)
@@ -73,7 +73,7 @@ def plug(call: Call, server: Json, asked: Json, groups: list[str]) -> Json:
     else:
         network = world.networks.rows[asked["uuid"]]
         if not call.owns(network) and not shared_with(world, network, server["project_id"]):
-            raise Refusal(
+            raise Rejection(
                 403, f"It is not allowed to create an interface on external network {network['id']}"
             )
         sent: Json = {"network_id": network["id"], "project_id": server["project_id"]}
@@ -95,40 +95,40 @@ def unplug(world: World, server: Json, port: Json) -> None:
         )
 
 
-def _view(call: Call, port: Json) -> Json:
+def _view(call: ApiCall, port: Json) -> Json:
     shown = {"net_id": port["network_id"], "port_id": port["id"], "mac_addr": port["mac_address"]}
     shown |= {"port_state": port["status"], "fixed_ips": port["fixed_ips"]}
     return shown | ({"tag": port.get("_tag")} if call.minor >= 70 else {})
 
 
-def _attached(call: Call, server: Json, port_id: str) -> Json:
+def _attached(call: ApiCall, server: Json, port_id: str) -> Json:
     call.needs(Api.NETWORK)
     port = call.world.ports.get(port_id)
     if port is None or port["device_id"] != server["id"]:
-        raise Refusal(404, f"Port {port_id} is not attached")
+        raise Rejection(404, f"Port {port_id} is not attached")
     return port
 
 
 @route(Api.COMPUTE, "GET", "/servers/*/os-interface")
-def index(call: Call, server_id: str) -> Reply:
+def index(call: ApiCall, server_id: str) -> Reply:
     ports = call.world.ports.find("device_id", get_server(call, server_id)["id"])
     call.needs(Api.NETWORK)
     return Reply(200, {"interfaceAttachments": [_view(call, port) for port in ports]})
 
 
 @route(Api.COMPUTE, "GET", "/servers/*/os-interface/*")
-def show(call: Call, server_id: str, port_id: str) -> Reply:
+def show(call: ApiCall, server_id: str, port_id: str) -> Reply:
     return Reply(
         200, {"interfaceAttachment": _view(call, _attached(call, get_server(call, server_id), port_id))}
     )
 
 
 @route(Api.COMPUTE, "POST", "/servers/*/os-interface")
-def attach(call: Call, server_id: str) -> Reply:
+def attach(call: ApiCall, server_id: str) -> Reply:
     sent = call.fields("interfaceAttachment", _ATTACHMENT, since={"tag": 49})
     server = get_server(call, server_id)
     if ("net_id" in sent and "port_id" in sent) or ("fixed_ips" in sent and "net_id" not in sent):
-        raise Refusal(400, "Give either a port_id, or a net_id and perhaps fixed_ips.")
+        raise Rejection(400, "Give either a port_id, or a net_id and perhaps fixed_ips.")
     require_unlocked(call, server)
     require_state(server, "attach_interface", *RUNNABLE)
     call.needs(Api.NETWORK)
@@ -141,7 +141,7 @@ def attach(call: Call, server_id: str) -> Reply:
 
 
 @route(Api.COMPUTE, "DELETE", "/servers/*/os-interface/*")
-def detach(call: Call, server_id: str, port_id: str) -> Reply:
+def detach(call: ApiCall, server_id: str, port_id: str) -> Reply:
     world, server = call.world, get_server(call, server_id)
     require_unlocked(call, server)
     require_state(server, "detach_interface", *RUNNABLE)

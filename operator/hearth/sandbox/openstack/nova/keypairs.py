@@ -9,30 +9,30 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core.rejections import Rejection
 
 _SINCE = {"type": 2, "user_id": 10}
 
 
-def _owner(call: Call, named: str | None) -> str:
+def _owner(call: ApiCall, named: str | None) -> str:
     if call.minor >= _SINCE["user_id"] and named not in (None, call.user.id):
         call.require_admin("os_compute_api:os-keypairs")
         return str(named)
     return call.user.id
 
 
-def find_keypair(call: Call, name: str) -> Json | None:
+def find_keypair(call: ApiCall, name: str) -> Json | None:
     return call.world.keypairs.get(f"{_owner(call, call.param('user_id'))}/{name.lower()}")
 
 
-def _get(call: Call, name: str) -> Json:
+def _get(call: ApiCall, name: str) -> Json:
     if (keypair := find_keypair(call, name)) is None:
-        raise Refusal(404, f"Keypair {name} not found for user {call.user.id}")
+        raise Rejection(404, f"Keypair {name} not found for user {call.user.id}")
     return keypair
 
 
-def _view(call: Call, keypair: Json, *more: str) -> Json:
+def _view(call: ApiCall, keypair: Json, *more: str) -> Json:
     names = ("name", "public_key", "fingerprint", *more, *(("type",) if call.minor >= 2 else ()))
     return {name: keypair[name] for name in names}
 
@@ -51,12 +51,12 @@ def _fingerprint(public_key: str) -> str:
         serialization.load_ssh_public_key(public_key.encode())
         blob = base64.b64decode(public_key.split()[1])
     except Exception:  # The library raises several unrelated classes for a bad key.
-        raise Refusal(400, "Keypair data is invalid: failed to generate fingerprint") from None
+        raise Rejection(400, "Keypair data is invalid: failed to generate fingerprint") from None
     return hashlib.md5(blob, usedforsecurity=False).digest().hex(":")
 
 
 @route(Api.COMPUTE, "POST", "/os-keypairs")
-def create(call: Call) -> Reply:
+def create(call: ApiCall) -> Reply:
     world, modern = call.world, call.minor >= 92
     name = checks.text(pattern=r"[\w @.-]+" if modern else r"[\w -]+")
     fields = {
@@ -68,19 +68,19 @@ def create(call: Call) -> Reply:
     sent = call.fields("keypair", fields, ("name", "public_key") if modern else ("name",), _SINCE)
     owner, secret = _owner(call, sent.get("user_id")), {}
     if 0 <= world.quota(call.user.project_id, "key_pairs") <= world.keypairs.count("user_id", owner):
-        raise Refusal(403, "Quota exceeded, too many key pairs.")
+        raise Rejection(403, "Quota exceeded, too many key pairs.")
     if "public_key" not in sent:
         secret["private_key"], sent["public_key"] = _generate(world.random)
     keypair = sent | {"id": f"{owner}/{sent['name'].lower()}", "user_id": owner, "type": "ssh"}
     keypair |= {"fingerprint": _fingerprint(sent["public_key"]), "created_at": world.stamp(".000000")}
     if world.keypairs.get(keypair["id"]):
-        raise Refusal(409, f"Key pair '{sent['name']}' already exists.")
+        raise Rejection(409, f"Key pair '{sent['name']}' already exists.")
     world.keypairs.add(keypair | {"_serial": world.serial()})
     return Reply(201 if call.minor >= 2 else 200, {"keypair": _view(call, keypair, "user_id") | secret})
 
 
 @route(Api.COMPUTE, "GET", "/os-keypairs")
-def index(call: Call) -> Reply:
+def index(call: ApiCall) -> Reply:
     rows = sorted(
         call.world.keypairs.find("user_id", _owner(call, call.param("user_id"))), key=lambda k: k["id"]
     )
@@ -88,13 +88,13 @@ def index(call: Call) -> Reply:
 
 
 @route(Api.COMPUTE, "GET", "/os-keypairs/*")
-def show(call: Call, name: str) -> Reply:
+def show(call: ApiCall, name: str) -> Reply:
     keypair = _get(call, name)
     shown = _view(call, keypair, "user_id", "created_at") | {"id": keypair["_serial"], "deleted": False}
     return Reply(200, {"keypair": shown | {"deleted_at": None, "updated_at": None}})
 
 
 @route(Api.COMPUTE, "DELETE", "/os-keypairs/*")
-def delete(call: Call, name: str) -> Reply:
+def delete(call: ApiCall, name: str) -> Reply:
     call.world.keypairs.remove(_get(call, name))
     return Reply(204 if call.minor >= 2 else 202)

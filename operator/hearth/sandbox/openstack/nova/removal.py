@@ -4,7 +4,7 @@ from functools import partial
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder.volumes import start_delete
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.nova.block_devices import disconnect
@@ -20,7 +20,7 @@ from hearth.sandbox.openstack.nova.states import (
 
 
 @route(Api.COMPUTE, "DELETE", "/servers/*")
-def delete(call: Call, server_id: str) -> Reply:
+def delete(call: ApiCall, server_id: str) -> Reply:
     world, server = call.world, get_server(call, server_id)
     require_unlocked(call, server)
     if not (world.faults.soft_delete and server["launched_at"]):

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks, filters
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.paging import PAGING, listing
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import ZONE, World
 from hearth.sandbox.openstack.nova import schemas
 from hearth.sandbox.openstack.nova.states import (
@@ -43,7 +43,7 @@ def _addresses(world: World, ports: list[Json]) -> Json:
     return addresses
 
 
-def view(call: Call, server: Json) -> Json:
+def view(call: ApiCall, server: Json) -> Json:
     world, flavor, state = call.world, dict(server["flavor"]), server["vm_state"]
     flavor_id, ports = flavor.pop("id"), world.ports.find("device_id", server["id"])
     # Until a server has a host, Nova keeps its devices in a build request, and does not show them.
@@ -94,18 +94,18 @@ def view(call: Call, server: Json) -> Json:
     return shown
 
 
-def _summary(call: Call, server: Json) -> Json:
+def _summary(call: ApiCall, server: Json) -> Json:
     return {"id": server["id"], "name": server["name"], "links": call.links(f"/servers/{server['id']}")}
 
 
 @route(Api.COMPUTE, "GET", "/servers")
 @route(Api.COMPUTE, "GET", "/servers/detail")
-def index(call: Call) -> Reply:
+def index(call: ApiCall) -> Reply:
     world, tagged = call.world, call.minor >= 26
     if call.minor >= 75 and (unknown := sorted(call.query.keys() - _FILTERS - _ADMIN_FILTERS)):
-        raise Refusal(400, f"Invalid input for query parameters. {unknown[0]!r} was unexpected")
+        raise Rejection(400, f"Invalid input for query parameters. {unknown[0]!r} was unexpected")
     if call.minor >= 38 and not _STATUSES.issuperset(value.upper() for value in call.query.get("status", ())):
-        raise Refusal(400, "Invalid status value")
+        raise Rejection(400, "Invalid status value")
     choices = call.scope() + (filters.tag_choices(call) if tagged else [])
     rows = filters.select(world.servers, choices)
     if since := call.param("changes-since"):
@@ -120,7 +120,7 @@ def index(call: Call) -> Reply:
         try:
             rows = [server for server in rows if re.search(name, server["name"], re.IGNORECASE)]
         except re.error:
-            raise Refusal(
+            raise Rejection(
                 400, f"Invalid input for query parameters name. {name!r} is not a 'regex'"
             ) from None
     fields: dict[str, Callable[[Json], str]] = {"status": status, "image": lambda s: s["image_id"]}
@@ -134,14 +134,14 @@ def index(call: Call) -> Reply:
 
 
 @route(Api.COMPUTE, "GET", "/servers/*")
-def show(call: Call, server_id: str) -> Reply:
+def show(call: ApiCall, server_id: str) -> Reply:
     server = get_server(call, server_id)
     call.needs(Api.NETWORK)
     return Reply(200, {"server": view(call, server)})
 
 
 @route(Api.COMPUTE, "PUT", "/servers/*")
-def update(call: Call, server_id: str) -> Reply:
+def update(call: ApiCall, server_id: str) -> Reply:
     changes = call.fields("server", schemas.CHANGEABLE, since=schemas.SINCE)
     server = get_server(call, server_id)
     save(call.world, server, disk_config=changes.pop("OS-DCF:diskConfig", server["disk_config"]), **changes)
@@ -149,11 +149,11 @@ def update(call: Call, server_id: str) -> Reply:
 
 
 @route(Api.COMPUTE, "GET", "/servers/*/os-instance-actions")
-def actions(call: Call, server_id: str) -> Reply:
+def actions(call: ApiCall, server_id: str) -> Reply:
     return Reply(200, {"instanceActions": get_server(call, server_id)["actions"]})
 
 
-def _edit(call: Call, server_id: str, field: str, change: Callable[..., object]) -> Json:
+def _edit(call: ApiCall, server_id: str, field: str, change: Callable[..., object]) -> Json:
     server = get_server(call, server_id)
     if field == "metadata":
         require_unlocked(call, server)
@@ -168,71 +168,71 @@ def _edit(call: Call, server_id: str, field: str, change: Callable[..., object])
 
 
 @route(Api.COMPUTE, "GET", "/servers/*/metadata")
-def metadata(call: Call, server_id: str) -> Reply:
+def metadata(call: ApiCall, server_id: str) -> Reply:
     return Reply(200, {"metadata": get_server(call, server_id)["metadata"]})
 
 
 @route(Api.COMPUTE, "POST", "/servers/*/metadata")
-def merge_metadata(call: Call, server_id: str) -> Reply:
+def merge_metadata(call: ApiCall, server_id: str) -> Reply:
     sent = call.read("metadata", schemas.metadata)
     return Reply(200, _edit(call, server_id, "metadata", lambda old: old | sent))
 
 
 @route(Api.COMPUTE, "PUT", "/servers/*/metadata")
-def replace_metadata(call: Call, server_id: str) -> Reply:
+def replace_metadata(call: ApiCall, server_id: str) -> Reply:
     sent = call.read("metadata", schemas.metadata)
     return Reply(200, _edit(call, server_id, "metadata", lambda _: sent))
 
 
 @route(Api.COMPUTE, "PUT", "/servers/*/metadata/*")
-def set_metadata_item(call: Call, server_id: str, key: str) -> Reply:
+def set_metadata_item(call: ApiCall, server_id: str, key: str) -> Reply:
     item = call.fields("meta", {key: checks.string}, (key,))
     _edit(call, server_id, "metadata", lambda old: old | item)
     return Reply(200, {"meta": item})
 
 
 @route(Api.COMPUTE, "DELETE", "/servers/*/metadata/*")
-def delete_metadata_item(call: Call, server_id: str, key: str) -> Reply:
+def delete_metadata_item(call: ApiCall, server_id: str, key: str) -> Reply:
     if key not in get_server(call, server_id)["metadata"]:
-        raise Refusal(404, "Metadata item was not found")
+        raise Rejection(404, "Metadata item was not found")
     _edit(call, server_id, "metadata", lambda old: {name: old[name] for name in old if name != key})
     return Reply(204)
 
 
 @route(Api.COMPUTE, "GET", "/servers/*/tags")
-def tags(call: Call, server_id: str) -> Reply:
+def tags(call: ApiCall, server_id: str) -> Reply:
     call.require_version(26)
     return Reply(200, {"tags": get_server(call, server_id)["tags"]})
 
 
 @route(Api.COMPUTE, "PUT", "/servers/*/tags")
-def replace_tags(call: Call, server_id: str) -> Reply:
+def replace_tags(call: ApiCall, server_id: str) -> Reply:
     return Reply(200, _edit(call, server_id, "tags", lambda _: sorted(set(call.read("tags", schemas.tags)))))
 
 
 @route(Api.COMPUTE, "DELETE", "/servers/*/tags")
-def delete_tags(call: Call, server_id: str) -> Reply:
+def delete_tags(call: ApiCall, server_id: str) -> Reply:
     _edit(call, server_id, "tags", lambda _: [])
     return Reply(204)
 
 
 @route(Api.COMPUTE, "PUT", "/servers/*/tags/*")
-def add_tag(call: Call, server_id: str, tag: str) -> Reply:
+def add_tag(call: ApiCall, server_id: str, tag: str) -> Reply:
     present = tag in get_server(call, server_id)["tags"]
     _edit(call, server_id, "tags", lambda old: sorted({*old, tag}))
     return Reply(204 if present else 201)
 
 
 @route(Api.COMPUTE, "DELETE", "/servers/*/tags/*")
-def delete_tag(call: Call, server_id: str, tag: str) -> Reply:
+def delete_tag(call: ApiCall, server_id: str, tag: str) -> Reply:
     present = tag in get_server(call, server_id)["tags"]
     _edit(call, server_id, "tags", lambda old: [other for other in old if other != tag])
     if not present:
-        raise Refusal(404, f"Instance {server_id} has no tag '{tag}'")
+        raise Rejection(404, f"Instance {server_id} has no tag '{tag}'")
     return Reply(204)
 
 
 @route(Api.COMPUTE, "GET", "/os-availability-zone")
-def zones(call: Call) -> Reply:
+def zones(call: ApiCall) -> Reply:
     zone = {"zoneName": ZONE, "zoneState": {"available": True}, "hosts": None}
     return Reply(200, {"availabilityZoneInfo": [zone]})

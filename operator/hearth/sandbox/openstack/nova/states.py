@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World
 
 RUNNABLE = ("active", "stopped", "paused")
@@ -29,7 +29,7 @@ def status(server: Json) -> str:
     return during_task or _STATUS.get(state) or str(state).upper()
 
 
-def get_server(call: Call, server_id: str) -> Json:
+def get_server(call: ApiCall, server_id: str) -> Json:
     return call.owned(call.world.servers, server_id, "Instance")
 
 
@@ -37,17 +37,17 @@ def save(world: World, server: Json, **changes: object) -> None:
     world.servers.update(server, {**changes, "updated": world.stamp()})
 
 
-def require_unlocked(call: Call, server: Json) -> None:
+def require_unlocked(call: ApiCall, server: Json) -> None:
     if server["locked_by"] and not call.user.admin:
-        raise Refusal(409, f"Instance {server['id']} is locked")
+        raise Rejection(409, f"Instance {server['id']} is locked")
 
 
 def require_state(server: Json, action: str, *allowed: str, idle: bool = True) -> None:
     cannot = f"Cannot '{action}' instance {server['id']} while it is in"
     if server["vm_state"] not in allowed:
-        raise Refusal(409, f"{cannot} vm_state {server['vm_state']}")
+        raise Rejection(409, f"{cannot} vm_state {server['vm_state']}")
     if idle and server["task_state"]:
-        raise Refusal(409, f"{cannot} task_state {server['task_state']}")
+        raise Rejection(409, f"{cannot} task_state {server['task_state']}")
 
 
 def start_task(
@@ -70,7 +70,7 @@ def fail(world: World, server: Json, message: str) -> None:
     save(world, server, vm_state="error", task_state=None, fault=fault)
 
 
-def record_action(call: Call, server: Json, name: str) -> Json:
+def record_action(call: ApiCall, server: Json, name: str) -> Json:
     """An entry of `os-instance-actions`. Its `message` becomes `Error` if the action fails."""
     action = {"action": name, "instance_uuid": server["id"], "request_id": f"req-{call.world.new_id()}"}
     action |= {"message": None, "start_time": call.world.stamp(".000000"), "user_id": call.user.id}

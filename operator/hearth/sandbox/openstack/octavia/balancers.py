@@ -2,8 +2,8 @@
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call, route
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.collection import Collection
@@ -23,12 +23,12 @@ PROVIDER = "lab"
 _VIP = ("vip_subnet_id", "vip_network_id", "vip_port_id")
 
 
-def from_neutron(call: Call, collection: Collection, row_id: str) -> Json:
+def from_neutron(call: ApiCall, collection: Collection, row_id: str) -> Json:
     call.needs(Api.NETWORK)
     try:
         return collection.get(call, row_id)
-    except Refusal:
-        raise Refusal(400, f"{collection.label} {row_id} not found.") from None
+    except Rejection:
+        raise Rejection(400, f"{collection.label} {row_id} not found.") from None
 
 
 class Balancers(Kind):
@@ -43,18 +43,18 @@ class Balancers(Kind):
         "availability_zone": (checks.string, None),
     }
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         children = {"listeners": call.world.listeners, "pools": call.world.pools}
         return public(row) | {
             name: references(table, "_balancer", row["id"]) for name, table in children.items()
         }
 
-    def balancer_of(self, call: Call, row: Json) -> Json:
+    def balancer_of(self, call: ApiCall, row: Json) -> Json:
         row["project_id"] = row.get("project_id") or row.get("tenant_id") or call.user.project_id
         require_owner(call, row["project_id"])
         return row
 
-    def check(self, call: Call, row: Json, old: Json | None) -> None:
+    def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         if old:
             return
         if row["flavor_id"] or row["availability_zone"]:
@@ -68,18 +68,18 @@ class Balancers(Kind):
         row.update(vip_port_id=port["id"], vip_network_id=port["network_id"])
         row.update(vip_subnet_id=ips[0]["subnet_id"], vip_address=ips[0]["ip_address"])
 
-    def check_delete(self, call: Call, row: Json) -> None:
+    def check_delete(self, call: ApiCall, row: Json) -> None:
         shown = self.view(call, row)
         if (shown["listeners"] or shown["pools"]) and not call.flag("cascade"):
             raise invalid(f"Cannot delete Load Balancer {row['id']} - it has children")
         if row[STATUS] not in ("ACTIVE", "ERROR"):
-            raise Refusal(409, f"Invalid state {row[STATUS]} of loadbalancer resource {row['id']}")
+            raise Rejection(409, f"Invalid state {row[STATUS]} of loadbalancer resource {row['id']}")
 
     def forget(self, world: World, row: Json) -> None:
         for port in world.ports.find("device_id", f"lb-{row['id']}"):
             PORTS.discard(world, port)
 
-    def _new_port(self, call: Call, row: Json) -> Json:
+    def _new_port(self, call: ApiCall, row: Json) -> Json:
         world = call.world
         if row["vip_subnet_id"]:
             subnet = from_neutron(call, SUBNETS, row["vip_subnet_id"])
@@ -110,10 +110,10 @@ BALANCERS = Balancers()
 
 
 @route(Api.LOAD_BALANCER, "GET", "/lbaas/providers")
-def providers(call: Call) -> Reply:
+def providers(call: ApiCall) -> Reply:
     return Reply(200, {"providers": [{"name": PROVIDER, "description": "Balances nothing"}]})
 
 
 @route(Api.LOAD_BALANCER, "GET", "/lbaas/flavors")
-def flavors(call: Call) -> Reply:
+def flavors(call: ApiCall) -> Reply:
     return Reply(200, {"flavors": [], "flavors_links": []})

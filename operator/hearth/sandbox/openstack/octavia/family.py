@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks, filters
-from hearth.sandbox.openstack.core.call import Call, route
+from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
 from hearth.sandbox.openstack.core.paging import PAGING, listing
-from hearth.sandbox.openstack.core.refusals import MissingParent, Refusal
+from hearth.sandbox.openstack.core.rejections import MissingParent, Rejection
 from hearth.sandbox.openstack.core.table import Table, public
 from hearth.sandbox.openstack.core.world import World
 
@@ -24,8 +24,8 @@ port_number = checks.integer(1, 65535)
 _FAMILY: list["Kind"] = []
 
 
-def invalid(reason: str) -> Refusal:
-    return Refusal(400, f"Validation failure: {reason}")
+def invalid(reason: str) -> Rejection:
+    return Rejection(400, f"Validation failure: {reason}")
 
 
 def references(table: Table, field: str, row_id: str) -> list[Json]:
@@ -60,43 +60,43 @@ class Kind:
         ):
             route(Api.LOAD_BALANCER, method, f"/lbaas{self.path}{suffix}")(handler)
 
-    def balancer_of(self, call: Call, row: Json) -> Json:
+    def balancer_of(self, call: ApiCall, row: Json) -> Json:
         """The load balancer that a new row is to go under."""
         parent = self._parent_kind().get(call, row[self.parent[1]])
         return call.world.load_balancers.rows[parent["_balancer"]]
 
-    def check(self, call: Call, row: Json, old: Json | None) -> None:
+    def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         """Refuse a row as it would be after a create or an update, or complete it. It is then stored."""
 
-    def check_delete(self, call: Call, row: Json) -> None:
+    def check_delete(self, call: ApiCall, row: Json) -> None:
         """Refuse a delete."""
 
     def forget(self, world: World, row: Json) -> None:
         """Drop what refers to a row that the provider has removed."""
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         return public(row)
 
     def table(self, world: World) -> Table:
         table: Table = getattr(world, self.stored_in)
         return table
 
-    def get(self, call: Call, *ids: str) -> Json:
+    def get(self, call: ApiCall, *ids: str) -> Json:
         if len(ids) > 1:
             self._require_parent(call, ids[0])
         row = self.table(call.world).get(ids[-1])
         if row is None or (len(ids) > 1 and row[self.parent[1]] != ids[0]):
-            raise Refusal(404, f"{self.label} {ids[-1]} not found.")
+            raise Rejection(404, f"{self.label} {ids[-1]} not found.")
         require_owner(call, row["project_id"])
         return row
 
-    def _require_parent(self, call: Call, parent_id: str) -> Json:
+    def _require_parent(self, call: ApiCall, parent_id: str) -> Json:
         kind = self._parent_kind()
         if kind.table(call.world).get(parent_id) is None:
             raise MissingParent(404, f"{kind.label} {parent_id} not found.")
         return kind.get(call, parent_id)
 
-    def index(self, call: Call, *parent_id: str) -> Reply:
+    def index(self, call: ApiCall, *parent_id: str) -> Reply:
         query = {name: v for name, v in call.query.items() if name not in PAGING | filters.TAG_FILTERS}
         shown, choices = query.pop("fields", None), filters.tag_choices(call)
         if parent_id:
@@ -107,14 +107,14 @@ class Kind:
         for name in ("load_balancer_id", "loadbalancer_id") if self.plural in ("listeners", "pools") else ():
             choices += [("_balancer", query.pop(name)[-1:])] if name in query else []
         if query.keys() - self.fields.keys() - {"id", STATUS, "operating_status"}:
-            raise Refusal(400, "One or more arguments are either duplicate or invalid")
+            raise Rejection(400, "One or more arguments are either duplicate or invalid")
         choices += [("project_id", project)] if project else []
         rows = filters.without_excluded_tags(call, filters.select(self.table(call.world), choices))
         rows = [
             row for row in rows if all(filters.equals(row.get(name), v[-1:]) for name, v in query.items())
         ]
 
-        def view(call: Call, row: Json) -> Json:
+        def view(call: ApiCall, row: Json) -> Json:
             return {name: value for name, value in self.view(call, row).items() if not shown or name in shown}
 
         reply = listing(
@@ -122,10 +122,10 @@ class Kind:
         )
         return Reply(200, {f"{self.plural}_links": []} | reply.body)
 
-    def show(self, call: Call, *ids: str) -> Reply:
+    def show(self, call: ApiCall, *ids: str) -> Reply:
         return Reply(200, {self.singular: self.view(call, self.get(call, *ids))})
 
-    def post(self, call: Call, *parent_id: str) -> Reply:
+    def post(self, call: ApiCall, *parent_id: str) -> Reply:
         world = call.world
         if parent_id:
             self._require_parent(call, *parent_id)
@@ -146,13 +146,13 @@ class Kind:
             <= world.quota(row["project_id"], self.quota)
             <= self.table(world).count("project_id", row["project_id"])
         ):
-            raise Refusal(403, f"Quota has been met for resources: {self.label}")
+            raise Rejection(403, f"Quota has been met for resources: {self.label}")
         self.check(call, row, None)
         self.table(world).add(row)
         begin(world, row, "PENDING_CREATE")
         return Reply(201, {self.singular: self.view(call, row)})
 
-    def put(self, call: Call, *ids: str) -> Reply:
+    def put(self, call: ApiCall, *ids: str) -> Reply:
         changes = self._read(call, [name for name in self.fields if name not in self.fixed], [])
         row = self.get(call, *ids)
         require_active(call.world.load_balancers.rows[row["_balancer"]])
@@ -162,7 +162,7 @@ class Kind:
         begin(call.world, row, "PENDING_UPDATE")
         return Reply(200, {self.singular: self.view(call, row)})
 
-    def delete(self, call: Call, *ids: str) -> Reply:
+    def delete(self, call: ApiCall, *ids: str) -> Reply:
         row = self.get(call, *ids)
         self.check_delete(call, row)
         if row["_balancer"] != row["id"]:
@@ -170,7 +170,7 @@ class Kind:
         begin(call.world, row, "PENDING_DELETE")
         return Reply(204)
 
-    def _read(self, call: Call, names: list[str], required: list[str], **more: checks.Check) -> Json:
+    def _read(self, call: ApiCall, names: list[str], required: list[str], **more: checks.Check) -> Json:
         """A null stands for the default."""
         allowed = {name: self.fields[name][0] for name in names} | more
         allowed = {
@@ -184,15 +184,15 @@ class Kind:
         return next(kind for kind in _FAMILY if kind.stored_in == self.parent[0])
 
 
-def require_owner(call: Call, project_id: str) -> None:
+def require_owner(call: ApiCall, project_id: str) -> None:
     """Unlike the other services, Octavia admits that another project's object exists."""
     if not call.owns({"project_id": project_id}):
-        raise Refusal(403, "Policy does not allow this request to be performed.")
+        raise Rejection(403, "Policy does not allow this request to be performed.")
 
 
 def require_active(balancer: Json) -> None:
     if balancer[STATUS] != "ACTIVE":
-        raise Refusal(409, f"Load Balancer {balancer['id']} is immutable and cannot be updated.")
+        raise Rejection(409, f"Load Balancer {balancer['id']} is immutable and cannot be updated.")
 
 
 def begin(world: World, row: Json, status: str) -> None:

@@ -2,7 +2,7 @@
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.octavia.family import COMMON, DESCRIBED, REQUIRED, Kind, invalid, references
@@ -44,10 +44,10 @@ class Policies(Kind):
         "position": (checks.integer(1), 2**31 - 1),
     }
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         return public(row) | {"rules": references(call.world.l7_rules, "_policy", row["id"])}
 
-    def check(self, call: Call, row: Json, old: Json | None) -> None:
+    def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         listener, target = call.world.listeners.rows[row["listener_id"]], _TARGETS[row["action"]]
         if listener["protocol"] not in ("HTTP", "TERMINATED_HTTPS"):
             raise invalid(f"{listener['protocol']} protocol listeners do not support L7 policies.")
@@ -80,7 +80,7 @@ class Rules(Kind):
         "invert": (checks.boolean, False),
     }
 
-    def check(self, call: Call, row: Json, old: Json | None) -> None:
+    def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         if row["type"] in ("HEADER", "COOKIE") and not row["key"]:
             raise invalid(f"A rule of type {row['type']} needs a key.")
         if row["type"] == "FILE_TYPE" and row["compare_type"] not in ("REGEX", "EQUAL_TO"):

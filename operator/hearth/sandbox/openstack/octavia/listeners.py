@@ -2,8 +2,8 @@
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.octavia.balancers import BALANCERS
 from hearth.sandbox.openstack.octavia.family import (
@@ -28,10 +28,10 @@ _POOL_PROTOCOLS = {
 _TIMEOUTS = {"client_data": 50000, "member_connect": 5000, "member_data": 50000, "tcp_inspect": 0}
 
 
-def check_pool(call: Call, listener: Json, pool_id: str) -> None:
+def check_pool(call: ApiCall, listener: Json, pool_id: str) -> None:
     pool = call.world.pools.get(pool_id)
     if pool is None or pool["_balancer"] != listener["_balancer"]:
-        raise Refusal(404, f"Pool {pool_id} not found.")
+        raise Rejection(404, f"Pool {pool_id} not found.")
     check_protocols(listener, pool)
 
 
@@ -63,15 +63,15 @@ class Listeners(Kind):
         "allowed_cidrs": (checks.list_of(checks.cidr), None),
     }
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         shown = public(row) | {"l7policies": references(call.world.l7_policies, "listener_id", row["id"])}
         shown["loadbalancers"] = [{"id": shown.pop("loadbalancer_id")}]
         return shown
 
-    def balancer_of(self, call: Call, row: Json) -> Json:
+    def balancer_of(self, call: ApiCall, row: Json) -> Json:
         return BALANCERS.get(call, row["loadbalancer_id"])
 
-    def check(self, call: Call, row: Json, old: Json | None) -> None:
+    def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         certificates = row["default_tls_container_ref"] or row["sni_container_refs"]
         if bool(certificates) != (row["protocol"] == "TERMINATED_HTTPS"):
             raise invalid("TERMINATED_HTTPS listeners, and only they, take a certificate.")
@@ -79,7 +79,9 @@ class Listeners(Kind):
             check_pool(call, row, row["default_pool_id"])
         for other in call.world.listeners.find("_balancer", row["_balancer"]):
             if other is not old and _transport(other) == _transport(row):
-                raise Refusal(409, f"Another Listener is already using protocol_port {row['protocol_port']}")
+                raise Rejection(
+                    409, f"Another Listener is already using protocol_port {row['protocol_port']}"
+                )
         row["allowed_cidrs"] = row["allowed_cidrs"] or None
 
 

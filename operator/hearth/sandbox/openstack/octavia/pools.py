@@ -2,8 +2,8 @@
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import Call
-from hearth.sandbox.openstack.core.refusals import Refusal
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
@@ -46,7 +46,7 @@ class Pools(Kind):
         "tls_enabled": (checks.boolean, False),
     }
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         world, shown = call.world, public(row)
         del shown["loadbalancer_id"], shown["listener_id"]
         listeners = [listener["id"] for listener in world.listeners.find("default_pool_id", row["id"])]
@@ -60,14 +60,14 @@ class Pools(Kind):
             shown["healthmonitor_id"] = monitor["id"]
         return shown
 
-    def balancer_of(self, call: Call, row: Json) -> Json:
+    def balancer_of(self, call: ApiCall, row: Json) -> Json:
         if not (row["loadbalancer_id"] or row["listener_id"]):
             raise invalid("Must provide at least one of: loadbalancer_id, listener_id")
         return BALANCERS.get(
             call, row["loadbalancer_id"] or LISTENERS.get(call, row["listener_id"])["_balancer"]
         )
 
-    def check(self, call: Call, row: Json, old: Json | None) -> None:
+    def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         if persistence := row["session_persistence"]:
             if bool(persistence.get("cookie_name")) != (persistence["type"] == "APP_COOKIE"):
                 raise invalid("APP_COOKIE persistence, and only it, takes a cookie_name.")
@@ -76,12 +76,12 @@ class Pools(Kind):
             listener = LISTENERS.get(call, row["listener_id"])
             check_protocols(listener, row)
             if listener["default_pool_id"]:
-                raise Refusal(409, "This listener already has a default pool")
+                raise Rejection(409, "This listener already has a default pool")
             call.world.listeners.update(listener, {"default_pool_id": row["id"]})
 
-    def check_delete(self, call: Call, row: Json) -> None:
+    def check_delete(self, call: ApiCall, row: Json) -> None:
         if policy := call.world.l7_policies.first("redirect_pool_id", row["id"]):
-            raise Refusal(409, f"Pool {row['id']} is in use by L7 policy {policy['id']}")
+            raise Rejection(409, f"Pool {row['id']} is in use by L7 policy {policy['id']}")
 
     def forget(self, world: World, row: Json) -> None:
         for listener in world.listeners.find("default_pool_id", row["id"]):
@@ -103,18 +103,18 @@ class Members(Kind):
         "monitor_port": (port_number, None),
     }
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         unwatched = row["admin_state_up"] and not call.world.monitors.count("pool_id", row["_pool"])
         return public(row) | ({"operating_status": "NO_MONITOR"} if unwatched else {})
 
-    def check(self, call: Call, row: Json, old: Json | None) -> None:
+    def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         if old:
             return
         if row["subnet_id"]:
             from_neutron(call, SUBNETS, row["subnet_id"])
         for other in call.world.members.find("_pool", row["_pool"]):
             if (other["address"], other["protocol_port"]) == (row["address"], row["protocol_port"]):
-                raise Refusal(409, f"Another member on this pool is already using ip {row['address']}")
+                raise Rejection(409, f"Another member on this pool is already using ip {row['address']}")
 
 
 class Monitors(Kind):
@@ -136,19 +136,21 @@ class Monitors(Kind):
         "domain_name": (checks.string, None),
     }
 
-    def view(self, call: Call, row: Json) -> Json:
+    def view(self, call: ApiCall, row: Json) -> Json:
         shown = public(row)
         shown["pools"] = [{"id": shown.pop("pool_id")}]
         return shown
 
-    def check(self, call: Call, row: Json, old: Json | None) -> None:
+    def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         if call.world.monitors.first("pool_id", row["pool_id"]) is not old:
-            raise Refusal(409, "This pool already has a health monitor")
+            raise Rejection(409, "This pool already has a health monitor")
         for name, default in _HTTP_DEFAULTS.items():
             if row["type"] in ("HTTP", "HTTPS"):
                 row[name] = row[name] or default
             elif row[name]:
-                raise Refusal(400, f"{name} is not a valid option for health monitors of type {row['type']}")
+                raise Rejection(
+                    400, f"{name} is not a valid option for health monitors of type {row['type']}"
+                )
 
 
 POOLS = Pools()

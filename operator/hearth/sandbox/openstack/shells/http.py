@@ -15,23 +15,23 @@ from aiohttp import web
 from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Request
 from hearth.sandbox.openstack import keystone
 from hearth.sandbox.openstack.cloud import Outcome, SimulatedCloud
-from hearth.sandbox.openstack.core.refusals import Refusal, unknown_path
+from hearth.sandbox.openstack.core.rejections import Rejection, unknown_path
 from hearth.sandbox.openstack.core.world import PREFIXES, REGION
 from hearth.sandbox.openstack.shells.discovery import version_document
-from hearth.sandbox.openstack.shells.listener import HOST, Listener, hang_up
+from hearth.sandbox.openstack.shells.loopback import HOST, LoopbackPort, hang_up
 from hearth.sandbox.openstack.shells.transport import exchange
 
 _PROJECT_IN_PATH = re.compile(r"^/[0-9a-f]{32}(?=/|$)")
 _VERSION_HEADER = "OpenStack-API-Version"
 
 
-class Server:
+class HttpServer:
     """`origins` has each service's address, without its version."""
 
     def __init__(self, cloud: SimulatedCloud) -> None:
         self.cloud = cloud
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
-        self._listeners = {api: Listener(partial(self._respond, api)) for api in OPERATOR_APIS}
+        self._listeners = {api: LoopbackPort(partial(self._respond, api)) for api in OPERATOR_APIS}
         self.origins = {api: f"http://{HOST}:{listener.port}" for api, listener in self._listeners.items()}
         self.auth_url = self.origins[Api.IDENTITY] + PREFIXES[Api.IDENTITY]
         with cloud.state() as world:
@@ -100,7 +100,7 @@ class Server:
         try:
             body = json.loads(await http.content.read() or "null")
         except ValueError:
-            return Refusal(400, "Malformed request body").reply(api)
+            return Rejection(400, "Malformed request body").reply(api)
         with self.cloud.state() as world:
             user = keystone.token_user(world, http.headers.get("X-Auth-Token", ""))
         if (api, http.method, path) == (Api.IDENTITY, "POST", "/auth/tokens"):
@@ -108,7 +108,7 @@ class Server:
         if user is None:
             return keystone.unauthorized().reply(Api.IDENTITY)
         if api is Api.IMAGE and http.method == "PATCH" and "json-patch" not in http.content_type:
-            return Refusal(415, "Unsupported Content-Type").reply(api)
+            return Rejection(415, "Unsupported Content-Type").reply(api)
         query = {name: http.query.getall(name) for name in http.query}
         return await exchange(
             self.cloud, Request(api, http.method, path, query, body, _version(api, http)), user
@@ -124,9 +124,9 @@ def _version(api: Api, http: web.BaseRequest) -> str | None:
 
 
 @asynccontextmanager
-async def serve(cloud: SimulatedCloud) -> AsyncIterator[Server]:
+async def serve(cloud: SimulatedCloud) -> AsyncIterator[HttpServer]:
     """Serve on the running loop."""
-    server = Server(cloud)
+    server = HttpServer(cloud)
     try:
         yield server
     finally:
@@ -134,9 +134,9 @@ async def serve(cloud: SimulatedCloud) -> AsyncIterator[Server]:
 
 
 @contextmanager
-def serve_in_thread(cloud: SimulatedCloud) -> Iterator[Server]:
+def serve_in_thread(cloud: SimulatedCloud) -> Iterator[HttpServer]:
     """Serve from a thread of its own, for callers that block."""
-    started: Future[Server] = Future()
+    started: Future[HttpServer] = Future()
     stop: Future[None] = Future()
 
     async def run() -> None:

@@ -10,7 +10,7 @@ from aiohttp import web
 HOST = "127.0.0.1"
 
 
-class Listener:
+class LoopbackPort:
     def __init__(self, handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]) -> None:
         self._loop = asyncio.get_running_loop()
         self._server = web.Server(handler, access_log=None, max_line_size=65536)

@@ -16,7 +16,7 @@ _FAULT_NAMES = {
 NO_SUCH_PATH = "The resource could not be found."
 
 
-class Refusal(Exception):
+class Rejection(Exception):
     """`kind` is Neutron's name for the error. The other services name errors by their status alone."""
 
     def __init__(self, status: int, message: str, kind: str = "") -> None:
@@ -43,7 +43,7 @@ class Refusal(Exception):
         return {_FAULT_NAMES.get(self.status, "computeFault"): {"code": self.status, "message": self.message}}
 
 
-class MissingParent(Refusal):
+class MissingParent(Rejection):
     """Octavia's router gives this 404 before any controller runs, in a shape of its own."""
 
     def _body(self, api: Api) -> Json:
@@ -52,7 +52,7 @@ class MissingParent(Refusal):
 
 def unknown_path(api: Api) -> Reply:
     if api in (Api.NETWORK, Api.IDENTITY):
-        return Refusal(404, NO_SUCH_PATH).reply(api)
+        return Rejection(404, NO_SUCH_PATH).reply(api)
     if api is Api.LOAD_BALANCER:
         return Reply(404, {"code": 404, "title": "Not Found", "description": ""})
     return Reply(404, _plain(404, NO_SUCH_PATH))
@@ -65,10 +65,10 @@ def proxy_page(status: int, headers: dict[str, str] | None = None) -> Reply:
     return Reply(status, page, {"content-type": "text/html", **(headers or {})})
 
 
-def forbidden(api: Api, rule: str) -> Refusal:
+def forbidden(api: Api, rule: str) -> Rejection:
     if api is Api.NETWORK:
-        return Refusal(403, f"rule:{rule} is disallowed by policy", "PolicyNotAuthorized")
-    return Refusal(403, f"Policy doesn't allow {rule} to be performed.")
+        return Rejection(403, f"rule:{rule} is disallowed by policy", "PolicyNotAuthorized")
+    return Rejection(403, f"Policy doesn't allow {rule} to be performed.")
 
 
 def _plain(status: int, message: str) -> Json:

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from hearth.cloud.credentials import Credentials
-from hearth.cloud.guard import Guard
 from hearth.cloud.http import HttpTransport
+from hearth.cloud.login.credentials import Credentials
+from hearth.cloud.login.guard import Guard
 from hearth.cloud.wire import Api, Request
 from hearth.engine.ledger.store import Fenced
 from hearth.kube.api import CONFIG_MAPS, Kube

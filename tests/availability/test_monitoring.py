@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from hearth.cloud.wire import Api
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 from tests.availability.replicas import metric, samples, scrape
 from tests.kube.templates import NETWORK, foreign_port
 from tests.support.operator import condition

@@ -7,7 +7,7 @@ import sys
 import time
 from random import Random
 
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 from hearth.sandbox.openstack import SimulatedCloud, SimulatedTransport
 from tests.engine.shapes import SHAPES
 from tests.support.stacks import Stack

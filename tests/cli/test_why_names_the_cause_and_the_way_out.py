@@ -13,7 +13,7 @@ from hearth.cloud.wire import Api
 from hearth.kube.names import REQUESTED_AT
 from hearth.query.diagnosis.freeing import freeing
 from hearth.query.diagnosis.remedies import Remedies
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 from hearth.sandbox.kubernetes import program
 from tests.cli.stacks import NET, held_delete, ids, resources, volume
 from tests.support.commands import paste, run

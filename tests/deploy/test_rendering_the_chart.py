@@ -7,7 +7,7 @@ import tomllib
 import pytest
 import yaml
 
-from hearth.cloud.guard import Guard
+from hearth.cloud.login.guard import Guard
 from tests.deploy.values import EVERYTHING
 from tests.support.chart import CHART, ROOT, HelmError, container, render
 

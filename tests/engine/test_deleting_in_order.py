@@ -1,7 +1,7 @@
 import pytest
 
 from hearth.cloud.errors import Unavailable
-from hearth.cloud.traffic import Links
+from hearth.cloud.traffic import Channels
 from hearth.cloud.wire import Api, Request
 from hearth.engine.ledger.store import StoreUnavailable
 from hearth.engine.model.goals import Patience
@@ -69,7 +69,7 @@ async def test_a_service_that_hangs_is_named_before_the_call_times_out(simulated
 
 
 async def test_an_interface_that_is_out_of_reach_is_no_outage_of_another(simulated):
-    links, listing = Links(), Request(Api.NETWORK, "GET", "/networks")
+    links, listing = Channels(), Request(Api.NETWORK, "GET", "/networks")
     internal = simulated.clouds_yaml.replace('"auth":', '"interface": "internal", "auth":')
     inside, outside = [await links.open(simulated.transport(each)) for each in (internal, None)]
     with simulated.outage("neutron-api"), pytest.raises(Unavailable):

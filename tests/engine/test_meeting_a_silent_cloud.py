@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from hearth.cloud.errors import NotSent, Unavailable
-from hearth.cloud.traffic import CALLS_PER_PROJECT, Links
+from hearth.cloud.traffic import CALLS_PER_PROJECT, Channels
 from hearth.cloud.wire import Api, Identity, Reply, Request
 from hearth.engine.runtime.control import Control
 from tests.engine.templates import names, net
@@ -126,7 +126,7 @@ class Neutron:
 @pytest.mark.parametrize(("seconds", "queued"), [(FOR_EVER, NotSent), (10, Reply)])
 def test_a_call_that_queues_is_told_of_a_silence_but_not_of_a_busy_service(seconds, queued):
     async def last_of_many():
-        link, loop = await Links().open(Neutron(seconds)), asyncio.get_running_loop()
+        link, loop = await Channels().open(Neutron(seconds)), asyncio.get_running_loop()
         began = loop.time()
         calls = [asyncio.create_task(link.send(LISTING, lambda: None)) for _ in range(5 * CALLS_PER_PROJECT)]
         (outcome,) = await asyncio.gather(calls[-1], return_exceptions=True)
@@ -140,7 +140,7 @@ def test_a_call_that_queues_is_told_of_a_silence_but_not_of_a_busy_service(secon
 @pytest.mark.parametrize("known_outage", [False, True])
 def test_an_interrupted_probe_does_not_hide_whether_a_change_has_left(known_outage):
     async def change():
-        link, control = await Links().open(Neutron(FOR_EVER)), Control()
+        link, control = await Channels().open(Neutron(FOR_EVER)), Control()
         if known_outage:
             link.traffic.services[Api.NETWORK].outage = Unavailable(Api.NETWORK, "the connection broke")
         asyncio.get_running_loop().call_later(1, control.stop)

@@ -5,10 +5,10 @@ import tempfile
 
 import pytest
 
-from hearth.cloud.guard import Guard
+from hearth.cloud.login.guard import Guard
 from hearth.kube.flux.artifacts import Artifact, Artifacts
 from hearth.kube.stack import Source
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.limits import Limits
 from tests.gitops.flux import ArtifactServer, archive, digest
 from tests.support.operator import hot

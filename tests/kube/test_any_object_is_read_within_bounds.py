@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hearth.kube.decoding import DEEPEST, MOST_VALUES, Unread, decode, excess
 from hearth.kube.stack import Stack
 from hearth.kube.status import Standing, build_status
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)

@@ -9,7 +9,7 @@ from hearth.cloud.markers import Marker, marker_of
 from hearth.cloud.wire import Identity
 from hearth.engine.model.record import Head, Policy, Record, StoredOutput, Wait
 from hearth.engine.model.states import Stage
-from hearth.resources.outcomes import Holder, Reason
+from hearth.resources.core.outcomes import Holder, Reason
 
 STORED = {
     Head: """

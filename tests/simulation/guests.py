@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
-from hearth.resources.outcomes import SignalRefused
+from hearth.resources.core.outcomes import SignalRefused
 from hearth.resources.signals.handles import RECEIVED
 
 SIGNAL_URL = "http://operator.example/signals"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Apply
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 from tests.simulation.kits.neutron import KEPT
 from tests.simulation.site import call, rows
 

@@ -5,14 +5,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from hearth.cloud.markers import marker_of
-from hearth.cloud.traffic import Links
+from hearth.cloud.traffic import Channels
 from hearth.engine.engine import Engine
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Apply, Approval, Host
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.preview import preview
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 from hearth.sandbox.openstack import SimulatedTransport
 from tests.simulation import guests
 from tests.simulation.kits.compute import KEPT_SIZE
@@ -196,7 +196,7 @@ class Promises:
         return {(change.path, change.action in _DESTRUCTIVE) for change in plan.changes}
 
     def _host(self, cloud):
-        links, transport = Links(), SimulatedTransport(cloud)
+        links, transport = Channels(), SimulatedTransport(cloud)
         random = self._journal.random("checks")
         return Host(
             lambda: links.open(transport),

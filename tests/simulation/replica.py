@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from hearth.cloud.errors import NotSent, Unavailable
-from hearth.cloud.traffic import Links
+from hearth.cloud.traffic import Channels
 from hearth.cloud.wire import Api
 from hearth.engine.engine import Engine
 from hearth.engine.ledger.ledger import Ledger
@@ -34,7 +34,7 @@ class Replica:
         self._random = self._journal.random(f"faults of replica {operator.name}{number}")
         # What each chunk may hold if nobody else wrote it. A write whose reply was lost adds a possibility.
         self._expected = {index: [data] for index, data in operator.stored.items()}
-        links = Links()
+        links = Channels()
         host = Host(
             lambda: links.open(self),
             now=self._journal.loop.wall_clock,

@@ -2,7 +2,7 @@
 
 from hearth.engine.model.goals import Adoption
 from hearth.engine.model.record import Policy
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 from tests.simulation import guests
 from tests.simulation.amendments import spec_of
 from tests.simulation.history import TIME_TO_EXPLAIN, TIME_TO_RECOVER

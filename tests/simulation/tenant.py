@@ -11,7 +11,7 @@ from hearth.engine.model.goals import Apply, Approval, Destroy, DriftPolicy, Hol
 from hearth.engine.model.record import Policy, Tenure
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 from tests.simulation.amendments import Amendments
 from tests.simulation.on_call import OnCall, named_by
 from tests.simulation.operator import Operator

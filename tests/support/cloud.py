@@ -92,9 +92,9 @@ class Cloud:
 
     def transport(self, clouds_yaml=None, **options):
         """Hearth's own transport into the project. It is closed after the test."""
-        from hearth.cloud.credentials import Credentials
-        from hearth.cloud.guard import Guard
         from hearth.cloud.http import HttpTransport
+        from hearth.cloud.login.credentials import Credentials
+        from hearth.cloud.login.guard import Guard
 
         credentials = Credentials.parse((clouds_yaml or self.clouds_yaml).encode(), self.cloud_name)
         self._transports.append(HttpTransport(credentials, Guard(), **options))

@@ -1,6 +1,6 @@
 """Compares a type's declaration with what the lab's Heat says of the same type."""
 
-from hearth.resources.base import SHOW
+from hearth.resources.core.base import SHOW
 
 # Heat still takes these, but its API leaves them out. Older spellings are aliases, and need no entry.
 HIDDEN_TYPES = {

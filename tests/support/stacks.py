@@ -6,7 +6,7 @@ import json
 import random
 from dataclasses import replace
 
-from hearth.cloud.traffic import Links
+from hearth.cloud.traffic import Channels
 from hearth.engine.engine import Engine
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
@@ -71,7 +71,7 @@ class Stack:
         self.goal = None
         self.store = MemoryStore()
         self._changed = asyncio.Event()
-        self._links = Links(observer=lambda request, outcome, seconds: self.calls.append(request))
+        self._links = Channels(observer=lambda request, outcome, seconds: self.calls.append(request))
         defaults = {"on_change": self._changed.set, "on_event": self.events.append, "settle_time": 1.0}
         self.host = Host(lambda: self._links.open(self.transport), **defaults | host)
         self._start(Ledger.new(self.store, self.host.random))

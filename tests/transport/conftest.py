@@ -3,9 +3,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from hearth.cloud.credentials import Credentials
-from hearth.cloud.guard import Guard
 from hearth.cloud.http import HttpTransport
+from hearth.cloud.login.credentials import Credentials
+from hearth.cloud.login.guard import Guard
 from tests.support.scripted import ScriptedServer
 
 

@@ -5,8 +5,8 @@ import socket
 import pytest
 
 from hearth.cli.commands.run import guards
-from hearth.cloud.cluster import Cluster
 from hearth.cloud.errors import NotSent
+from hearth.cloud.login.cluster import Cluster
 from hearth.cloud.wire import Api, Request
 from hearth.kube.places import dns_domains, places
 

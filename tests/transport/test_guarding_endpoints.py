@@ -3,7 +3,7 @@
 import pytest
 
 from hearth.cloud.errors import NotSent
-from hearth.cloud.guard import Guard
+from hearth.cloud.login.guard import Guard
 from hearth.cloud.wire import Api, Request
 from hearth.sandbox.kubernetes.certificates import Authority
 

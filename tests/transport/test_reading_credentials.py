@@ -3,8 +3,8 @@ import json
 import pytest
 import yaml
 
-from hearth.cloud.credentials import Credentials
 from hearth.cloud.errors import CredentialsInvalid
+from hearth.cloud.login.credentials import Credentials
 from hearth.sandbox.kubernetes.certificates import Authority
 
 HORIZON = """\

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from urllib.parse import parse_qs, quote, urlsplit
 
 from hearth.cloud.errors import Unavailable
-from hearth.cloud.traffic import Link
+from hearth.cloud.traffic import Channel
 from hearth.cloud.wire import Api, Json, Query, Request
 
 # Half of a project's budget, so that one huge Stack leaves room for the others.
@@ -16,7 +16,7 @@ _CALLS_PER_STACK = 8
 _MOST_PAGES = 1000
 
 
-class Gate(Protocol):
+class Supervisor(Protocol):
     """Lets the caller stop a call that has not left yet, by raising."""
 
     def check(self, mutating: bool) -> None:
@@ -34,7 +34,7 @@ class Gate(Protocol):
         """Around each wait that changes nothing, which it may end by raising."""
 
 
-class OpenGate:
+class Unsupervised:
     """For callers that are never taken over, such as the command line."""
 
     def check(self, mutating: bool) -> None:
@@ -63,8 +63,8 @@ def segment(object_id: str) -> str:
 @dataclass
 class Service:
     api: Api
-    link: Link
-    gate: Gate
+    link: Channel
+    gate: Supervisor
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_CALLS_PER_STACK))
 
     async def get(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
@@ -134,20 +134,20 @@ def _next_marker(page: Json, key: str) -> str | None:
     return parse_qs(urlsplit(address).query).get("marker", [""])[0] if address else None
 
 
-class Reader(Protocol):
+class ObjectReader(Protocol):
     def __call__(self, object_id: str) -> Awaitable[Json | None]: ...
 
 
 class Cloud:
     """`ledger` is the id in this Stack's markers. It lets one list call serve many waiters."""
 
-    def __init__(self, link: Link, gate: Gate | None = None, ledger: str = "") -> None:
+    def __init__(self, link: Channel, gate: Supervisor | None = None, ledger: str = "") -> None:
         self.link = link
         self.identity = link.identity
         self.ledger = ledger
-        self.gate = gate or OpenGate()
+        self.gate = gate or Unsupervised()
         self._services: dict[Api, Service] = {}
-        self._readers: dict[object, Reader] = {}
+        self._readers: dict[object, ObjectReader] = {}
 
     def service(self, api: Api) -> Service:
         if api not in self._services:
@@ -166,7 +166,7 @@ class Cloud:
     def volume(self) -> Service:
         return self.service(Api.VOLUME)
 
-    def reader(self, key: object, make: Callable[[], Reader]) -> Reader:
+    def reader(self, key: object, make: Callable[[], ObjectReader]) -> ObjectReader:
         """The one reader that all callers with this key share."""
         if key not in self._readers:
             self._readers[key] = make()

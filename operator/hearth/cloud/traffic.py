@@ -77,7 +77,7 @@ class Traffic:
 
 
 @dataclass(frozen=True)
-class Link:
+class Channel:
     """One set of credentials, logged in."""
 
     transport: Transport
@@ -180,7 +180,7 @@ class Link:
         return error
 
 
-class Links:
+class Channels:
     """Opens links, so that all credentials for one project share its Traffic."""
 
     def __init__(self, calls: int = CALLS_PER_PROJECT, observer: CallObserver | None = None) -> None:
@@ -188,12 +188,12 @@ class Links:
         self._observer = observer
         self._projects: WeakValueDictionary[tuple[str, ...], Traffic] = WeakValueDictionary()
 
-    async def open(self, transport: Transport) -> Link:
+    async def open(self, transport: Transport) -> Channel:
         identity = await transport.identify()
         # Another interface has other addresses, and one being out of reach says nothing of the other.
         key = identity.cloud, identity.region, identity.project_id, identity.interface
         traffic = self._projects.get(key) or self._projects.setdefault(key, Traffic(self._calls))
-        return Link(transport, identity, traffic, self._observer)
+        return Channel(transport, identity, traffic, self._observer)
 
 
 def _now() -> float:

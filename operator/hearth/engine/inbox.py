@@ -9,7 +9,7 @@ from hearth.engine.ledger.chunks import TooLarge
 from hearth.engine.model.record import Record
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.events import Events
-from hearth.resources.outcomes import SignalRefused
+from hearth.resources.core.outcomes import SignalRefused
 
 # Seconds. Far longer than a replica holds a signal.
 _REMEMBERED_FOR = 180.0

@@ -9,8 +9,8 @@ from hearth.engine.model.report import Blocker, NestedStack, Verb
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.scratch import Fates
 from hearth.engine.runtime.waits import PLAIN, Waiter, Waits
-from hearth.resources.container import TIMEOUT
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.container import TIMEOUT
+from hearth.resources.core.outcomes import Reason
 
 # Whichever resource meets one of these, the cause is the Stack's.
 _SHARED_CAUSES = (Reason.CREDENTIALS_INVALID, Reason.CLOUD_MISMATCH, Reason.SOURCE_NOT_READY)

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from weakref import WeakValueDictionary
 
-from hearth.cloud.credentials import Credentials
-from hearth.cloud.guard import Guard
 from hearth.cloud.http import HttpTransport
-from hearth.cloud.traffic import Link, Links
+from hearth.cloud.login.credentials import Credentials
+from hearth.cloud.login.guard import Guard
+from hearth.cloud.traffic import Channel, Channels
 from hearth.cloud.wire import Json
 from hearth.kube import names, processor
 from hearth.kube.api import secret_data
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 _KEPT_AFTER_USE = 8
 
@@ -22,7 +22,7 @@ class Clouds:
     """Transports are never closed by hand, since a step in flight may still hold one that was rotated out.
     Their threads and sockets go with the last reference."""
 
-    def __init__(self, guard: Guard, links: Links, permit: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, guard: Guard, links: Channels, permit: Callable[[], None] = lambda: None) -> None:
         self._permit = permit
         self.links = links
         self._guard = guard
@@ -61,7 +61,7 @@ class Access:
         self.warning = ""
         """About the file, once `connect` has read it."""
 
-    async def connect(self) -> Link:
+    async def connect(self) -> Channel:
         if self._clouds_yaml is None:
             raise Blocked(Reason.CREDENTIALS_INVALID, f"Secret {self._secret} has no key {names.CLOUDS_KEY}.")
         async with self._turn:

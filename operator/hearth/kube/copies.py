@@ -17,7 +17,7 @@ from hearth.kube.errors import Refusal
 from hearth.kube.ledgers import Notes, chunk_name, chunk_of, ledger_heads, readable_head
 from hearth.kube.references import TrackingReader
 from hearth.kube.stack import Stack, read_stack
-from hearth.resources.outcomes import Holder
+from hearth.resources.core.outcomes import Holder
 
 HOLDER_TYPE = "stack"
 

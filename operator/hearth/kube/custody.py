@@ -21,7 +21,7 @@ from hearth.kube.session import Session
 from hearth.kube.shards import ledger_shard
 from hearth.kube.stack import Stack
 from hearth.kube.store import SecretStore
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 
 class Custody:

@@ -12,7 +12,7 @@ from hearth.kube.api import SECRETS, STACKS
 from hearth.kube.ledgers import Notes, chunk_name, chunk_of, dependency_label, ledger_heads, readable_head
 from hearth.kube.references import Reader
 from hearth.kube.stack import Stack
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 _NAMES_SHOWN = 10
 

@@ -13,7 +13,7 @@ from hearth.kube.parameters import Parameters
 from hearth.kube.references import Reader
 from hearth.kube.sources import invalid, key_of, not_ready, read_secret, read_texts
 from hearth.kube.stack import KeyRef, Spec, Stack, seconds
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 
 
 class _AdoptionFile(msgspec.Struct):

@@ -11,7 +11,7 @@ from hearth.kube.parameters import read_known_parameters
 from hearth.kube.references import Reader
 from hearth.kube.sources import StillDownloading, read_config_map, read_texts
 from hearth.kube.stack import Spec, Stack
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.values import Unknown
 from hearth.template.files.bundle import Bundle
 from hearth.template.files.names import resolve

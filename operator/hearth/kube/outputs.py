@@ -14,7 +14,7 @@ from hearth.kube.api import SECRETS, Kube
 from hearth.kube.errors import Conflict, Missing, Refusal
 from hearth.kube.references import Reader
 from hearth.kube.stack import Stack
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 
 async def write_outputs(

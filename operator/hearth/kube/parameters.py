@@ -15,7 +15,7 @@ from hearth.kube.dependencies import Dependency
 from hearth.kube.references import Reader
 from hearth.kube.sources import hint_at, invalid, key_of, not_ready, read_config_map, read_secret
 from hearth.kube.stack import KeyRef, OutputRef, Spec
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Value
 

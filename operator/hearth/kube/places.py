@@ -12,7 +12,7 @@ from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
-from hearth.cloud.cluster import Place
+from hearth.cloud.login.cluster import Place
 from hearth.cloud.wire import Json
 from hearth.kube.api import Kind
 

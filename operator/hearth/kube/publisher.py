@@ -12,7 +12,7 @@ from hearth.kube.events import Recorder
 from hearth.kube.fitting import NO_ROOM, fitted, is_too_large, room_for_status, stored_size
 from hearth.kube.stack import Stack
 from hearth.kube.status import PLAIN_WAITS, Standing, build_status
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 
 _BETWEEN_PROGRESS_WRITES = 2.0
 _REDISCOVERY = 10.0

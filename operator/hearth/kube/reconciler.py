@@ -33,7 +33,7 @@ from hearth.kube.shards import Handover, NotHandedOver, stack_shard
 from hearth.kube.sources import StillDownloading, not_ready
 from hearth.kube.stack import CredentialsRef, Stack, read_stack
 from hearth.kube.store import refused
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 _WRITE_AGAIN_AFTER = 5.0
 

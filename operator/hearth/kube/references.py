@@ -14,7 +14,7 @@ from hearth.engine.model.goals import digest
 from hearth.kube import processor
 from hearth.kube.api import Kind, Kube
 from hearth.kube.stack import Source
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 from hearth.template.files.bundle import Bundle
 

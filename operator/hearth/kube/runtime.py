@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from hearth.cloud.guard import Guard
-from hearth.cloud.traffic import CallObserver, Links
+from hearth.cloud.login.guard import Guard
+from hearth.cloud.traffic import CallObserver, Channels
 from hearth.kube.api import Kube
 from hearth.kube.clouds import Clouds
 from hearth.kube.events import Events
@@ -57,7 +57,7 @@ class Runtime:
         self.kube = kube
         self.settings = settings
         self.permit = permit
-        self.clouds = Clouds(settings.guard, Links(observer=observer), permit)
+        self.clouds = Clouds(settings.guard, Channels(observer=observer), permit)
         self.references = References(kube, settings.limits)
         self.artifacts = Artifacts(settings.artifact_guard or settings.guard, settings.limits)
         self.source_watches = SourceWatches(self.references, cluster_wide=not settings.namespaces)

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from hearth.cloud.traffic import Link
+from hearth.cloud.traffic import Channel
 from hearth.engine.engine import Engine
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
@@ -134,7 +134,7 @@ class Session:
             self._task.cancel()
         self.ledger.close()
 
-    async def _connect(self) -> Link:
+    async def _connect(self) -> Channel:
         if isinstance(access := self._access, str):
             raise missing_secret(access)
         try:

@@ -22,7 +22,7 @@ from hearth.engine.inbox import Inbox
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.kube import processor
 from hearth.kube.decoding import excess
-from hearth.resources.outcomes import SignalRefused
+from hearth.resources.core.outcomes import SignalRefused
 
 # Whatever path --signal-url has comes first, unless a proxy has taken it off.
 ROUTE = "/{prefix:(?:.+/)?}v1/{namespace}/{stack}/{record}/{token}"

@@ -12,7 +12,7 @@ from hearth.kube.api import CONFIG_MAPS, SECRETS, Kind, secret_data
 from hearth.kube.decoding import Unread
 from hearth.kube.references import Reader
 from hearth.kube.stack import KeyRef, Source, Spec
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.errors import TemplateError, suggestion
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle

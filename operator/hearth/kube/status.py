@@ -15,7 +15,7 @@ from hearth.engine.model.report import Blocker, Report, Verb
 from hearth.kube import summaries
 from hearth.kube.stack import Stack
 from hearth.kube.summaries import filled, located, shorten, timestamp
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 # Flux and Helm fail a rollout on Stalled, so these are stuck only during a delete.
 PLAIN_WAITS = frozenset(

@@ -18,7 +18,7 @@ from hearth.kube import names
 from hearth.kube.api import SECRETS, Kube
 from hearth.kube.errors import Conflict, KubeError, Missing, Refusal
 from hearth.kube.ledgers import StoredLedger, chunk_data, chunk_name
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 
 OVER_QUOTA = "exceeded quota"
 IMMUTABLE = "has been marked immutable"

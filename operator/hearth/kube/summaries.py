@@ -9,7 +9,7 @@ import msgspec
 from hearth.cloud.wire import Json
 from hearth.engine.model.record import StoredOutput
 from hearth.engine.model.report import Action, Blocker, Change, Drift, NestedStack, Plan
-from hearth.resources.outcomes import Holder
+from hearth.resources.core.outcomes import Holder
 from hearth.template.data.values import MASK
 
 MOST_BLOCKERS = 20

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from yarl import URL
 
-from hearth.cloud.cluster import Cluster, Place
+from hearth.cloud.login.cluster import Cluster, Place
 from hearth.cloud.wire import Json
 from hearth.kube.api import Kube
 from hearth.kube.errors import KubeError, Missing, Refusal

@@ -25,7 +25,7 @@ from hearth.kube.signals import NotOpenYet
 from hearth.kube.stack import Stack
 from hearth.kube.status import Standing
 from hearth.kube.store import SecretStore
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 # Seconds
 _HEAD_START = 0.1

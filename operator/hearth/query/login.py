@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from hearth.cli.terminal.output import warn
-from hearth.cloud.credentials import Credentials
 from hearth.cloud.errors import CloudError
-from hearth.cloud.guard import Guard
 from hearth.cloud.http import HttpTransport
-from hearth.cloud.traffic import Link, Links
+from hearth.cloud.login.credentials import Credentials
+from hearth.cloud.login.guard import Guard
+from hearth.cloud.traffic import Channel, Channels
 from hearth.kube import names
 from hearth.kube.api import SECRETS, secret_data
 from hearth.kube.references import Reader
@@ -16,7 +16,9 @@ from hearth.query.errors import UserError
 
 
 @asynccontextmanager
-async def logging_in(reader: Reader, secret: str, cloud: str) -> AsyncIterator[Callable[[], Awaitable[Link]]]:
+async def logging_in(
+    reader: Reader, secret: str, cloud: str
+) -> AsyncIterator[Callable[[], Awaitable[Channel]]]:
     """Yields what logs in."""
     found = await reader.get(SECRETS, secret) if secret else None
     if found is None:
@@ -31,7 +33,7 @@ async def logging_in(reader: Reader, secret: str, cloud: str) -> AsyncIterator[C
         raise UserError(f"Secret {secret}: {error.detail}") from error
     if credentials.warning:
         warn(f"warning: Secret {secret}: {credentials.warning}")
-    links = Links()
+    links = Channels()
     try:
         yield lambda: links.open(transport)
     finally:

@@ -4,12 +4,12 @@ from hearth.cloud.collections import Collection
 from hearth.cloud.errors import CloudError, Conflict, NotFound, Refused
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Api, Json
-from hearth.resources.base import LedgerType, ResourceType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import Blocked, Failed, Holder, InUse, Reason, Waiting
-from hearth.resources.schema import (
+from hearth.resources.core.base import LedgerType, ResourceType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import Blocked, Failed, Holder, InUse, Reason, Waiting
+from hearth.resources.core.schema import (
     Attribute,
     Difference,
     Effect,

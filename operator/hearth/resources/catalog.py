@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from hearth import resources
-from hearth.resources.base import ResourceType
+from hearth.resources.core.base import ResourceType
 from hearth.resources.unsupported import UNSUPPORTED
 from hearth.template.data.errors import suggestion
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import SHOW, ResourceType
-from hearth.resources.container import Container
-from hearth.resources.schema import Kind, Property, Schema
+from hearth.resources.core.base import SHOW, ResourceType
+from hearth.resources.core.container import Container
+from hearth.resources.core.schema import Kind, Property, Schema
 
 _BOUNDS = {"minimum": "at least", "maximum": "at most"}
 

@@ -5,8 +5,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 
-from hearth.resources.base import ResourceType
-from hearth.resources.schema import Attribute, Property
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.schema import Attribute, Property
 
 ENTRY_POINT = "hearth.resource_types"
 logger = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from typing import Any
 
 from hearth.cloud.wire import Api, Json, Request
 from hearth.engine.graph.nodes import Graph, Node
-from hearth.resources.lookups import CONSTRAINTS, map_references
+from hearth.resources.helpers.lookups import CONSTRAINTS, map_references
 from hearth.sandbox.openstack import SimulatedCloud, glance
 
 _USER, _ADMIN = "demo", "admin"

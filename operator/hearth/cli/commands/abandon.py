@@ -19,7 +19,7 @@ from hearth.query.cluster import Cluster, ContextOption, NameArgument, Namespace
 from hearth.query.errors import UserError
 from hearth.query.originals import original_of
 from hearth.query.view import View, read_view
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 
 _WITHOUT_LEDGER = (Reason.LEDGER_UNREADABLE, Reason.OWNERSHIP_UNCONFIRMED)
 

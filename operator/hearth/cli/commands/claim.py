@@ -17,7 +17,7 @@ from hearth.query.errors import UserError
 from hearth.query.originals import original_of
 from hearth.query.view import View, read_view
 from hearth.query.wording import counted
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 
 
 def command(

@@ -26,7 +26,7 @@ from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_clu
 from hearth.query.drifts import drift_line
 from hearth.query.errors import UserError
 from hearth.query.login import logging_in
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.limits import Limits
 
 

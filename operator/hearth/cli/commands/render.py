@@ -10,7 +10,7 @@ from hearth.cli.terminal.output import Format, OutputOption, print_json, say
 from hearth.engine.graph.nodes import Facts, Node
 from hearth.engine.graph.offline import render
 from hearth.engine.graph.reader import Reader
-from hearth.resources.base import METADATA
+from hearth.resources.core.base import METADATA
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.values import Unknown
 

@@ -15,8 +15,8 @@ import typer
 
 from hearth.cli.commands.crds import manifests
 from hearth.cli.terminal.output import Format
-from hearth.cloud.cluster import Cluster
-from hearth.cloud.guard import Closure, Guard
+from hearth.cloud.login.cluster import Cluster
+from hearth.cloud.login.guard import Closure, Guard
 from hearth.kube import heap, logs
 from hearth.kube.config import Connection
 from hearth.kube.controller import operate

@@ -9,7 +9,7 @@ from hearth.cli.heat.stacks import HeatStack, Resource
 from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.resources.catalog import why_missing
-from hearth.resources.container import Container
+from hearth.resources.core.container import Container
 from hearth.template.data.errors import suggestion
 
 _UNSOUND = ("INIT", "DELETE", "SUSPEND")

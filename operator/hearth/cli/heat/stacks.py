@@ -14,9 +14,9 @@ from hearth.cloud.wire import Api, Json
 from hearth.kube.references import Reader
 from hearth.query.errors import UserError
 from hearth.query.login import logging_in
-from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
-from hearth.resources.container import Container
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.container import Container
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
 from hearth.template.files.documents import read_document
 from hearth.template.files.names import TEMPLATE_SUFFIXES

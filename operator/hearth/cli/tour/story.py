@@ -15,7 +15,7 @@ from hearth.kube.stack import Stack
 from hearth.query.cluster import Cluster, is_unseen
 from hearth.query.errors import UserError
 from hearth.query.view import View
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 from hearth.sandbox.playground import CLOUD, Playground
 
 _POLL = 0.25

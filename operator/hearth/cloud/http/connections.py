@@ -21,7 +21,7 @@ import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util.connection import create_connection
 
-from hearth.cloud.guard import Guard
+from hearth.cloud.login.guard import Guard
 from hearth.cloud.wire import Reply
 
 LARGEST_REPLY = 64 * 2**20

@@ -17,9 +17,9 @@ from keystoneauth1.identity.access import AccessInfoPlugin
 from openstack.connection import Connection
 from openstack.exceptions import SDKException
 
-from hearth.cloud.credentials import Credentials
 from hearth.cloud.errors import CloudError, CredentialsInvalid, NotSent, Throttled, Unavailable, classify
 from hearth.cloud.http.connections import Connections, NoReply, RawReply
+from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.wire import Api, Identity
 
 USER_AGENT = "hearth-operator"
@@ -37,7 +37,7 @@ _MALFORMED = (exceptions.ClientException, SDKException, LookupError, TypeError, 
 
 
 @dataclass(frozen=True, slots=True)
-class Login:
+class IssuedToken:
     """`lifetime` is in seconds by Keystone's own clock. `catalog` has the chosen region and interface."""
 
     identity: Identity
@@ -76,7 +76,7 @@ class Keystone:
         self._credentials = credentials
         self._connections = connections
 
-    def log_in(self) -> Login:
+    def log_in(self) -> IssuedToken:
         """Raises `CredentialsInvalid`, or `NotSent`: a failed login has no effect on the cloud."""
         try:
             return self._login_from(self._plugin().get_auth_ref(self._session(None)))
@@ -88,7 +88,7 @@ class Keystone:
             detail = f"{self._credentials.auth_url} did not answer with a Keystone token; check auth_url"
             raise NotSent(Api.IDENTITY, detail) from error
 
-    def discover(self, api: Api, login: Login) -> str:
+    def discover(self, api: Api, login: IssuedToken) -> str:
         """The URL below which the service's paths start."""
         listed = login.catalog[api]
         if _names_version(api, listed):
@@ -107,7 +107,7 @@ class Keystone:
             f"{found}/{login.identity.project_id}" if api is Api.VOLUME and found.endswith("/v3") else found
         )
 
-    def _ask_for_version(self, api: Api, login: Login) -> str:
+    def _ask_for_version(self, api: Api, login: IssuedToken) -> str:
         with Connection(
             session=self._session(AccessInfoPlugin(login.access)),
             region_name=login.identity.region or None,
@@ -161,7 +161,7 @@ class Keystone:
         detail = f"The login of {who} was refused: {said}"
         return CredentialsInvalid(Api.IDENTITY, detail, status=error.status, request_id=error.request_id)
 
-    def _login_from(self, access: AccessInfo) -> Login:
+    def _login_from(self, access: AccessInfo) -> IssuedToken:
         given = self._credentials
         if not access.project_id:
             raise CredentialsInvalid(Api.IDENTITY, "clouds.yaml needs auth.project_id or auth.project_name.")
@@ -183,7 +183,7 @@ class Keystone:
         if not (expires and issued and token and access.user_id):
             raise ValueError("incomplete token")
         identity = Identity(given.cloud, region, access.project_id, access.user_id, given.interface)
-        return Login(identity, (expires - issued).total_seconds(), catalog, token, access)
+        return IssuedToken(identity, (expires - issued).total_seconds(), catalog, token, access)
 
     def _region(self, access: AccessInfo) -> str:
         """Never a guess: a request to another region would find every object gone."""

@@ -15,11 +15,11 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from hearth.cloud.credentials import Credentials
 from hearth.cloud.errors import CredentialsInvalid, NoSuchService, NotSent, Unavailable
-from hearth.cloud.guard import Guard
 from hearth.cloud.http.connections import Connections, NoReply, NotConnected
-from hearth.cloud.http.keystone import USER_AGENT, Keystone, Login
+from hearth.cloud.http.keystone import USER_AGENT, IssuedToken, Keystone
+from hearth.cloud.login.credentials import Credentials
+from hearth.cloud.login.guard import Guard
 from hearth.cloud.traffic import SLOW_REPLY
 from hearth.cloud.wire import Api, Identity, Reply, Request
 
@@ -63,8 +63,8 @@ class HttpTransport:
         self._threads = {api: ThreadPoolExecutor(workers, f"hearth-{api.value}") for api in Api}
         self._closed = False
         self._identity: Identity | None = None
-        self._login: Login | None = None
-        self._logging_in: _Shared[Login] | None = None
+        self._login: IssuedToken | None = None
+        self._logging_in: _Shared[IssuedToken] | None = None
         self._asked_at = self._logged_in_at = self._renew_at = self._refused_until = -math.inf
         self._refusal: CredentialsInvalid | None = None
         self._backoff = _FIRST_BACKOFF
@@ -94,7 +94,7 @@ class HttpTransport:
             threads.shutdown(wait=False)
         self._connections.close()
 
-    async def _current_login(self) -> Login:
+    async def _current_login(self) -> IssuedToken:
         if self._login and self._clock() < self._renew_at:
             return self._login
         if (refusal := self._refusal) and self._clock() < self._refused_until:
@@ -112,7 +112,7 @@ class HttpTransport:
             self._renew_at = self._clock() + _PAUSE_BETWEEN_RENEWALS
             return self._login
 
-    async def _log_in(self) -> Login:
+    async def _log_in(self) -> IssuedToken:
         began = self._asked_at = self._clock()
         try:
             login = await self._in_thread(Api.IDENTITY, self._keystone.log_in)
@@ -138,7 +138,7 @@ class HttpTransport:
                 f"{first.region}. If that is meant, put the new user_id and project_id in clouds.yaml.",
             )
 
-    async def _send_as(self, login: Login, request: Request) -> Reply:
+    async def _send_as(self, login: IssuedToken, request: Request) -> Reply:
         try:
             endpoint = await self._endpoint(request.api, login)
             return await self._in_thread(request.api, partial(self._exchange, endpoint, login.token, request))
@@ -147,7 +147,7 @@ class HttpTransport:
             self._renew_at = min(self._renew_at, self._asked_at + _CATALOG_AGE_WORTH_A_LOGIN)
             raise
 
-    async def _endpoint(self, api: Api, login: Login) -> str:
+    async def _endpoint(self, api: Api, login: IssuedToken) -> str:
         if api not in login.catalog:
             raise NoSuchService(api, f"the cloud's catalog has no such service in {login.identity.region}")
         key = api, login.catalog[api]

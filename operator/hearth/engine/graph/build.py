@@ -9,8 +9,8 @@ from hearth.engine.graph.evaluate import Misspelt, attribute_to, evaluate
 from hearth.engine.graph.nodes import Facts, Frame, Graph, Node
 from hearth.engine.graph.reader import missing_attribute
 from hearth.engine.ledger.codec import CHUNK_BYTES, LONGEST_TEXT, footprint, weigh
-from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type, why_missing
+from hearth.resources.core.base import ResourceType
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
 from hearth.template.data.checkpoints import checkpoint
 from hearth.template.data.errors import Location, Problem, TemplateError

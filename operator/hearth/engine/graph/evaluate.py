@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from hearth.engine.graph.nodes import Facts, Frame, Node
 from hearth.engine.graph.reader import Reader
-from hearth.resources.base import METADATA
-from hearth.resources.coercion import Fault, coerce, spellings
-from hearth.resources.container import Container, Site
-from hearth.resources.schema import Props
+from hearth.resources.core.base import METADATA
+from hearth.resources.core.coercion import Fault, coerce, spellings
+from hearth.resources.core.container import Container, Site
+from hearth.resources.core.schema import Props
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Unknown, Value, is_known
 

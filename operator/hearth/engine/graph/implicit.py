@@ -11,7 +11,7 @@ from typing import cast
 from hearth.engine.graph.nodes import Crowd, Frame, Graph, Node
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.graph.sorting import in_order
-from hearth.resources.lookups import map_references
+from hearth.resources.helpers.lookups import map_references
 from hearth.template.data.checkpoints import checkpoint
 
 _Vertex = Node | Crowd | Frame

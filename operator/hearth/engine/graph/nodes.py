@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.container import Expansion
-from hearth.resources.schema import Props
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.container import Expansion
+from hearth.resources.core.schema import Props
 from hearth.template.data.values import UNKNOWN, Unknown, Value
 from hearth.template.evaluation.scope import Definition, Scope
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, cast
 
 from hearth.engine.graph.nodes import Crowd, Facts, Graph, Node
-from hearth.resources.context import Peer, Peers
-from hearth.resources.schema import Props
+from hearth.resources.core.context import Peer, Peers
+from hearth.resources.core.schema import Props
 from hearth.template.data.values import UNKNOWN, Unknown
 
 _ANY = object()

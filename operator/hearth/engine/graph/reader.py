@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hearth.engine.graph.nodes import Facts, Frame, Node
-from hearth.resources.base import SHOW
-from hearth.resources.container import Container, Inside
+from hearth.resources.core.base import SHOW
+from hearth.resources.core.container import Container, Inside
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
 from hearth.template.data.errors import Problem, TemplateError, suggestion
 from hearth.template.data.paths import select

@@ -7,7 +7,7 @@ from msgspec import Struct
 from hearth.engine.model import states
 from hearth.engine.model.record import CopyOf, Declared, Doubt, Nest, PartOf, Role, Tenure
 from hearth.engine.model.states import Stage
-from hearth.resources.schema import Props
+from hearth.resources.core.schema import Props
 
 
 class Flags(Struct, kw_only=True):

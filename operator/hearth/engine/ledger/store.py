@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 UNWRITABLE = "The ledger cannot be written: "
 

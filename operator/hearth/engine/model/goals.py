@@ -11,7 +11,7 @@ from functools import cached_property
 from random import Random, SystemRandom
 from typing import Any
 
-from hearth.cloud.traffic import SLOW_REPLY, Link
+from hearth.cloud.traffic import SLOW_REPLY, Channel
 from hearth.cloud.wire import Json
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
@@ -123,7 +123,7 @@ def _nothing(*_: object) -> None:
 class Host:
     """The world outside an engine. Waits use the running loop's clock, so a simulated loop drives them."""
 
-    connect: Callable[[], Awaitable[Link]]
+    connect: Callable[[], Awaitable[Channel]]
     """Log in with the current credentials. May raise `Blocked`, for a missing Secret for instance."""
     now: Callable[[], float] = time.time
     random: Random = field(default_factory=SystemRandom)

@@ -27,7 +27,7 @@ from hearth.engine.model.states import (
     Vanished,
     beneath,
 )
-from hearth.resources.schema import Props
+from hearth.resources.core.schema import Props
 
 _WITH_OBJECT = (Building, Broken, Remaking, Ready, Updating)
 _REMOVABLE = (Intended, *_WITH_OBJECT, Vanished)

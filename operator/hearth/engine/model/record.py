@@ -8,11 +8,11 @@ from msgspec import Struct
 from hearth.cloud.wire import Identity, Json
 from hearth.engine.model import states
 from hearth.engine.model.states import Stage, State, beneath
-from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.outcomes import Blocked, Holder, Reason
+from hearth.resources.core.schema import Props
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
-from hearth.resources.outcomes import Blocked, Holder, Reason
-from hearth.resources.schema import Props
 
 FEW_EDGES = 16
 """Up to this many are stored with each record that has them. More go through a junction."""

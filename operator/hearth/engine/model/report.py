@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from hearth.engine.model.record import StoredOutput
-from hearth.resources.outcomes import Holder, Reason
+from hearth.resources.core.outcomes import Holder, Reason
 
 
 class Verb(StrEnum):

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from hearth.resources.schema import Props
+from hearth.resources.core.schema import Props
 
 
 class Stage(StrEnum):

@@ -20,7 +20,7 @@ from hearth.engine.plan.outputs import read_outputs
 from hearth.engine.plan.planner import Planner
 from hearth.engine.plan.survey import fingerprints
 from hearth.engine.runtime.waits import STACK
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.library import Library
 
 _JITTER = 0.1

@@ -11,7 +11,7 @@ from hearth.engine.runtime.control import Interrupted
 from hearth.engine.runtime.waits import explain
 from hearth.engine.runtime.walk import Direction, Walk
 from hearth.engine.steps.ownership import WHY_LEFT, Whose
-from hearth.resources.schema import Difference
+from hearth.resources.core.schema import Difference
 
 
 class Checking(Operation[Apply]):

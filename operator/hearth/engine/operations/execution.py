@@ -20,7 +20,7 @@ from hearth.engine.runtime.waits import Subject
 from hearth.engine.runtime.walk import Direction, Obstacle, Walk
 from hearth.engine.steps.edges import Edges
 from hearth.engine.steps.realisation import Realisation
-from hearth.resources.outcomes import Waiting
+from hearth.resources.core.outcomes import Waiting
 from hearth.template.data.values import is_known
 
 _JUNCTIONS = Subject(topic="ledger")

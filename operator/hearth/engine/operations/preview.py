@@ -16,7 +16,7 @@ from hearth.engine.plan.drift import Findings
 from hearth.engine.plan.keeping import note_what_to_keep
 from hearth.engine.plan.planner import Planner
 from hearth.engine.runtime.waits import Subject, explain
-from hearth.resources.outcomes import Blocked, Reason, Waiting
+from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.template.data.errors import TemplateError
 from hearth.template.library import Library
 

@@ -13,10 +13,10 @@ from hearth.engine.plan.names import Names
 from hearth.engine.plan.wants import Want, part_wants
 from hearth.engine.runtime.context import Contexts, RecordContext
 from hearth.engine.runtime.links import references
-from hearth.resources.base import Signals
-from hearth.resources.lookups import FINDERS
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Difference
+from hearth.resources.core.base import Signals
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Difference
+from hearth.resources.helpers.lookups import FINDERS
 
 
 @dataclass(frozen=True)

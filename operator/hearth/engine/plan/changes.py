@@ -10,8 +10,8 @@ from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
 from hearth.engine.plan.planner import Planner
 from hearth.resources.catalog import find_type
-from hearth.resources.container import DISMISSED
-from hearth.resources.schema import Effect
+from hearth.resources.core.container import DISMISSED
+from hearth.resources.core.schema import Effect
 from hearth.template.data.values import MASK, Unknown
 
 _DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)

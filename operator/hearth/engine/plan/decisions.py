@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from hearth.engine.model.record import Record
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import DeleteRefused, Stage
-from hearth.resources.base import ResourceType
-from hearth.resources.outcomes import replace_hint
-from hearth.resources.schema import Difference, Effect, Props
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.outcomes import replace_hint
+from hearth.resources.core.schema import Difference, Effect, Props
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import is_known
 

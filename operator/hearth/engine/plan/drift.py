@@ -8,8 +8,8 @@ from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Record
 from hearth.engine.model.report import Drift
 from hearth.engine.runtime.redaction import Redactor
-from hearth.resources.outcomes import Blocked
-from hearth.resources.schema import Difference
+from hearth.resources.core.outcomes import Blocked
+from hearth.resources.core.schema import Difference
 from hearth.template.data.values import MASK
 
 MARKER = "marker"

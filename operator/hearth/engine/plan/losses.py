@@ -8,9 +8,9 @@ from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.waits import Subject
-from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
-from hearth.resources.schema import Props
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.schema import Props
 
 Losses = dict[tuple[str, bool], str]
 """What a plan would lose, by a record's id and whether its object goes altogether."""

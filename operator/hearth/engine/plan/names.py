@@ -6,10 +6,10 @@ from typing import Any
 
 from hearth.engine.model.record import Record
 from hearth.engine.runtime.login import Login
-from hearth.resources.base import ResourceType
-from hearth.resources.lookups import FINDERS, map_references
-from hearth.resources.outcomes import Blocked
-from hearth.resources.schema import Props
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.outcomes import Blocked
+from hearth.resources.core.schema import Props
+from hearth.resources.helpers.lookups import FINDERS, map_references
 from hearth.template.data.values import UNKNOWN
 
 Name = tuple[str, str]

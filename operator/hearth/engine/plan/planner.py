@@ -32,8 +32,8 @@ from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import Subject
-from hearth.resources.lookups import CONSTRAINTS
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
+from hearth.resources.helpers.lookups import CONSTRAINTS
 from hearth.template.data.errors import Problem, TemplateError, suggestion
 from hearth.template.data.values import UNKNOWN
 from hearth.template.files.bundle import StackIdentity

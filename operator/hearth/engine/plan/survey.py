@@ -19,8 +19,8 @@ from hearth.engine.plan.names import Name, Names
 from hearth.engine.plan.pacing import pace
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
-from hearth.resources.base import Signals
-from hearth.resources.container import Container
+from hearth.resources.core.base import Signals
+from hearth.resources.core.container import Container
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import is_known
 from hearth.template.evaluation.scope import Scope

@@ -8,10 +8,10 @@ from hearth.engine.ledger.ledger import Ledger, random_id
 from hearth.engine.model.record import Declared, PartOf, Policy, Record
 from hearth.engine.plan.names import Names
 from hearth.engine.runtime.records import Records
-from hearth.resources.base import Part, ResourceType, Signals
 from hearth.resources.catalog import find_type
-from hearth.resources.coercion import coerce
-from hearth.resources.schema import Props
+from hearth.resources.core.base import Part, ResourceType, Signals
+from hearth.resources.core.coercion import coerce
+from hearth.resources.core.schema import Props
 from hearth.template.data.errors import Problem, TemplateError
 
 

@@ -21,10 +21,10 @@ from hearth.engine.model.record import Policy, Record
 from hearth.engine.plan.keeping import keep_more
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.events import Events
-from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
-from hearth.resources.coercion import coerce
-from hearth.resources.container import Container, Site
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.coercion import coerce
+from hearth.resources.core.container import Container, Site
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits
 from hearth.template.data.values import UNKNOWN, Value

@@ -17,9 +17,9 @@ from hearth.engine.runtime.control import Control
 from hearth.engine.runtime.login import Login
 from hearth.engine.runtime.records import Records
 from hearth.engine.runtime.scratch import Fates, Memory, Prospects
-from hearth.resources.base import ResourceType
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Props
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Props
 
 T = TypeVar("T")
 

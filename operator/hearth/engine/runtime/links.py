@@ -7,8 +7,8 @@ from collections import defaultdict
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Record, Tenure
 from hearth.resources.catalog import find_type
-from hearth.resources.lookups import map_references
-from hearth.resources.schema import Props
+from hearth.resources.core.schema import Props
+from hearth.resources.helpers.lookups import map_references
 
 
 def references(record: Record) -> dict[str, str]:

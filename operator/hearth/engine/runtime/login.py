@@ -3,12 +3,12 @@
 import asyncio
 from dataclasses import dataclass, field, replace
 
-from hearth.cloud.client import Cloud, Gate
+from hearth.cloud.client import Cloud, Supervisor
 from hearth.cloud.wire import Identity
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Host
 from hearth.engine.model.record import Record
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 _OBJECTS_AS_PROOF = 5
 
@@ -17,7 +17,7 @@ _OBJECTS_AS_PROOF = 5
 class Login:
     ledger: Ledger
     host: Host
-    gate: Gate
+    gate: Supervisor
     cloud: Cloud | None = None
     is_stale: bool = False
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)

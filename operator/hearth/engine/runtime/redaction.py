@@ -7,7 +7,7 @@ from typing import Any
 from hearth.engine.model.record import Record
 from hearth.engine.model.report import Change
 from hearth.resources.catalog import find_type
-from hearth.resources.schema import Property, Props, Schema
+from hearth.resources.core.schema import Property, Props, Schema
 from hearth.template.secrets.masking import Masker, keys
 
 

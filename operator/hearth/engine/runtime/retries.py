@@ -13,7 +13,7 @@ from hearth.engine.ledger.store import Fenced
 from hearth.engine.runtime.calls import setting, stepping, working_on
 from hearth.engine.runtime.control import Control, Interrupted
 from hearth.engine.runtime.waits import Subject, Waits
-from hearth.resources.outcomes import Waiting
+from hearth.resources.core.outcomes import Waiting
 from hearth.template.data.errors import TemplateError
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from hearth.engine.model.goals import Event, Host
 from hearth.engine.model.record import Record, Wait
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.redaction import Redactor
-from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Unanswered, Waiting
+from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Unanswered, Waiting
 from hearth.template.data.errors import TemplateError
 
 logger = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ from hearth.engine.runtime.waits import STACK, Subject
 from hearth.engine.runtime.walk import Direction, Walk
 from hearth.engine.steps.ownership import LEFT_AS_LINK, WHY_LEFT, Ownership, Whose
 from hearth.engine.steps.release import Release
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 
 T = TypeVar("T")
 

@@ -18,7 +18,7 @@ from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import Control
 from hearth.engine.runtime.records import Records
 from hearth.engine.steps.strays import LOOKING_FOR_OUTCOME, Strays
-from hearth.resources.outcomes import Blocked, Failed, Reason, Retrying, Waiting
+from hearth.resources.core.outcomes import Blocked, Failed, Reason, Retrying, Waiting
 
 # A crash leaves at most this many records in doubt.
 _CREATES_AT_ONCE = 32

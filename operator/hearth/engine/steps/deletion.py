@@ -12,7 +12,7 @@ from hearth.engine.steps.ordering import Ordering
 from hearth.engine.steps.ownership import Ownership
 from hearth.engine.steps.release import Release
 from hearth.engine.steps.strays import Strays
-from hearth.resources.outcomes import InUse
+from hearth.resources.core.outcomes import InUse
 
 
 @dataclass(frozen=True)

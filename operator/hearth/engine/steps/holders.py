@@ -7,7 +7,7 @@ from hearth.engine.model.states import Stage
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.waits import Waits
 from hearth.engine.steps.ordering import Ordering
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 
 _MOST_NAMED = 3
 _LOOK_AGAIN_AFTER = 5.0

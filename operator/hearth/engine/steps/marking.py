@@ -15,7 +15,7 @@ from hearth.engine.runtime.control import together
 from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.ownership import WHY_LEFT, Ownership, Whose, unmarked_blocker
-from hearth.resources.outcomes import Waiting
+from hearth.resources.core.outcomes import Waiting
 
 _SHORTEST_CONTEST = 2.0
 _WRITES_PER_CONTEST = 3

@@ -26,7 +26,7 @@ from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.links import Links
 from hearth.engine.runtime.waits import Subject, Waits
 from hearth.resources.catalog import find_type
-from hearth.resources.outcomes import Blocked, Reason, Retrying, Waiting
+from hearth.resources.core.outcomes import Blocked, Reason, Retrying, Waiting
 
 T = TypeVar("T")
 

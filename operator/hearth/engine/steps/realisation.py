@@ -26,8 +26,8 @@ from hearth.engine.steps.marking import Marking
 from hearth.engine.steps.removal import Removal
 from hearth.engine.steps.stepper import Stepper
 from hearth.engine.steps.vanishing import note_the_vanished
-from hearth.resources.outcomes import Blocked, Failed, InUse, Reason
-from hearth.resources.schema import Effect
+from hearth.resources.core.outcomes import Blocked, Failed, InUse, Reason
+from hearth.resources.core.schema import Effect
 
 
 def _merged(*lists: Sequence[str]) -> list[str]:

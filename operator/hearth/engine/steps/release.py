@@ -12,7 +12,7 @@ from hearth.engine.runtime.login import Login
 from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.ownership import LEFT_AS_LINK, WHY_LEFT, Ownership
-from hearth.resources.outcomes import Blocked, Waiting
+from hearth.resources.core.outcomes import Blocked, Waiting
 
 logger = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from hearth.engine.steps.release import Release
 from hearth.engine.steps.stepper import Stepper
 from hearth.engine.steps.strays import LOOKING_FOR_OUTCOME
 from hearth.engine.steps.sweeps import Sweeps
-from hearth.resources.outcomes import Blocked, InUse, Retrying, Waiting
+from hearth.resources.core.outcomes import Blocked, InUse, Retrying, Waiting
 
 # Each new plan starts a sweep over, so a copy that is found again and again would keep it from ending.
 _MOST_RECHECKS = 4

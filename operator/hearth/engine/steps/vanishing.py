@@ -9,8 +9,8 @@ from hearth.engine.model.states import Stage
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.resources.catalog import find_type
-from hearth.resources.lookups import map_references
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
+from hearth.resources.helpers.lookups import map_references
 
 # Every retry of a refused step reads this many at most.
 _MOST_UPSTREAM = 50

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 from weakref import WeakValueDictionary
 
-from hearth.cloud.guard import Guard
 from hearth.cloud.http.connections import Connections, NoReply
+from hearth.cloud.login.guard import Guard
 from hearth.kube.flux.archive import BadArchive, opened
 from hearth.kube.flux.tree import bundle_from, inside
 from hearth.kube.stack import Source
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
 

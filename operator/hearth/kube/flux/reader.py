@@ -13,7 +13,7 @@ from hearth.kube.references import References, TrackingReader
 from hearth.kube.sources import StillDownloading, not_ready
 from hearth.kube.stack import Source
 from hearth.kube.summaries import shorten
-from hearth.resources.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked
 from hearth.template.files.bundle import Bundle
 
 API_VERSION = "source.toolkit.fluxcd.io/v1"

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from hearth.kube.sources import no_such_file
 from hearth.kube.stack import Source
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.collector import Collector, Unreadable
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits

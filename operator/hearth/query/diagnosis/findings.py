@@ -21,7 +21,7 @@ from hearth.query.diagnosis.remedies import Remedies, Remedy, operator_log
 from hearth.query.drifts import drift_line
 from hearth.query.view import View
 from hearth.query.wording import counted, sentence
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 
 NO_OPERATOR = "OperatorNotRunning"
 NO_STACK = "LedgerOrphaned"

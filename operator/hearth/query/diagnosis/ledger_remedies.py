@@ -15,7 +15,7 @@ from hearth.query.diagnosis.remedies import Remedy, operator_log
 from hearth.query.originals import original_of
 from hearth.query.quoting import shell
 from hearth.query.view import View
-from hearth.resources.outcomes import Reason
+from hearth.resources.core.outcomes import Reason
 
 _OF_A_COPY = (Reason.OWNERSHIP_UNCONFIRMED, Reason.LEDGER_UNREADABLE)
 

@@ -23,8 +23,8 @@ from hearth.query.drifts import MARKER, is_repairable
 from hearth.query.quoting import shell
 from hearth.query.view import View
 from hearth.resources.catalog import find_type
-from hearth.resources.outcomes import Reason
-from hearth.resources.schema import Effect
+from hearth.resources.core.outcomes import Reason
+from hearth.resources.core.schema import Effect
 from hearth.template.data.values import MASK
 
 _MOST_HOLDERS = 5

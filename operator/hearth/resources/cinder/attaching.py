@@ -4,11 +4,11 @@ from hearth.cloud.client import Cloud, segment
 from hearth.cloud.collections import ATTACHMENTS, SERVERS, VOLUMES
 from hearth.cloud.errors import Conflict, NotFound, Refused
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts
 from hearth.resources.cinder.troubles import needs_reset, refuse_if_stranded
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
+from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.nova.refusals import changing, require_unlocked, server_holder, task_of
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 
 _MULTIATTACH = "2.60"
 AT_REST = ("available", "in-use")

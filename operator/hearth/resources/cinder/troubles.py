@@ -5,8 +5,8 @@ from contextlib import suppress
 from hearth.cloud.collections import VOLUMES
 from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
-from hearth.resources.outcomes import Blocked, Reason, replace_hint
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Reason, replace_hint
 
 _MESSAGES = "3.5"
 

@@ -6,14 +6,14 @@ from typing import Any
 from hearth.cloud.collections import SERVERS, VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import forget_attempts
-from hearth.resources.base import ResourceType
 from hearth.resources.cinder import attaching
-from hearth.resources.context import Context
-from hearth.resources.handover import Handover, HeatResource
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.context import Context
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
+from hearth.resources.core.schema import Effect, Props, string
+from hearth.resources.helpers.attempts import forget_attempts
 from hearth.resources.nova.server import disks
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
-from hearth.resources.schema import Effect, Props, string
 
 
 class VolumeAttachment(ResourceType):

@@ -6,13 +6,13 @@ from hearth.cloud.collections import VOLUME_TYPES, VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.metadata import wanted_metadata
-from hearth.resources.offerings import Offering
-from hearth.resources.outcomes import Holder, InUse
-from hearth.resources.schema import Difference, Props, boolean, differing, list_of, mapping, string
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder, InUse
+from hearth.resources.core.schema import Difference, Props, boolean, differing, list_of, mapping, string
+from hearth.resources.helpers.metadata import wanted_metadata
+from hearth.resources.helpers.offerings import Offering
 from hearth.template.data.values import is_known
 
 _IS_PUBLIC = "os-volume-type-access:is_public"

@@ -7,13 +7,11 @@ from hearth.cloud.collections import IMAGES
 from hearth.cloud.errors import Conflict
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Api, Json
-from hearth.resources.attempts import Attempts, forget_attempts
-from hearth.resources.base import ResourceType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.metadata import as_text, wanted_tags
-from hearth.resources.outcomes import Blocked, Failed, Holder, Reason
-from hearth.resources.schema import (
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Failed, Holder, Reason
+from hearth.resources.core.schema import (
     Difference,
     Props,
     boolean,
@@ -24,6 +22,8 @@ from hearth.resources.schema import (
     mapping,
     string,
 )
+from hearth.resources.helpers.attempts import Attempts, forget_attempts
+from hearth.resources.helpers.metadata import as_text, wanted_tags
 from hearth.template.data.values import is_known
 
 _AMAZON = ("ami", "ari", "aki")

@@ -13,11 +13,11 @@ from itertools import count
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.container import DISMISSED, MEMBER_PREFIX, Container, Expansion, Inside, Site
-from hearth.resources.handover import Handover, HeatResource
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.container import DISMISSED, MEMBER_PREFIX, Container, Expansion, Inside, Site
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.schema import Attribute, Props, integer, mapping, string
 from hearth.resources.heat import groups
-from hearth.resources.schema import Attribute, Props, integer, mapping, string
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Value, is_known
 from hearth.template.evaluation.scope import Member, Scope

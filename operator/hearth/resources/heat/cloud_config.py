@@ -2,8 +2,8 @@ from typing import Any
 
 import yaml
 
+from hearth.resources.core.schema import Attribute, Props, mapping
 from hearth.resources.heat.configs import ConfigType
-from hearth.resources.schema import Attribute, Props, mapping
 
 
 class _Dumper(yaml.CSafeDumper):

@@ -1,8 +1,8 @@
 from hearth.cloud.wire import Json
-from hearth.resources.base import LedgerType
-from hearth.resources.context import Context
+from hearth.resources.core.base import LedgerType
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import list_of, number, string
 from hearth.resources.heat.pauses import pause
-from hearth.resources.schema import list_of, number, string
 
 
 class Delay(LedgerType):

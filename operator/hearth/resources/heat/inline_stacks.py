@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hearth.resources.container import TIMEOUT, Expansion, Inside, Site
+from hearth.resources.core.container import TIMEOUT, Expansion, Inside, Site
 from hearth.resources.heat import groups
 from hearth.template.data.paths import select
 from hearth.template.data.values import Unknown, Value

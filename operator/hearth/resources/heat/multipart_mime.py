@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from email.message import Message
 from typing import Any
 
-from hearth.resources import mime
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.handover import Handover, HeatResource
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.heat import configs
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Attribute, Props, list_of, mapping, string
+from hearth.resources.helpers import mime
 
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PART = {

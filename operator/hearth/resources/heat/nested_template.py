@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from hearth.resources.container import MEMBER_PREFIX, Container, Expansion, Inside, Site, read_member
+from hearth.resources.core.container import MEMBER_PREFIX, Container, Expansion, Inside, Site, read_member
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.paths import select
 from hearth.template.data.values import Value

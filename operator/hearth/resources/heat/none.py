@@ -1,7 +1,7 @@
 from typing import Any
 
-from hearth.resources.base import LedgerType
-from hearth.resources.schema import Props
+from hearth.resources.core.base import LedgerType
+from hearth.resources.core.schema import Props
 
 
 class NoneResource(LedgerType):

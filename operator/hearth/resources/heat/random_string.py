@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import LedgerType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Attribute, Props, integer, list_of, mapping, string
+from hearth.resources.core.base import LedgerType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Attribute, Props, integer, list_of, mapping, string
 from hearth.template.data.values import is_known
 
 _CLASSES = {

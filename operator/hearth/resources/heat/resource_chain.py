@@ -1,9 +1,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hearth.resources.container import Container, Expansion, Inside, Site
+from hearth.resources.core.container import Container, Expansion, Inside, Site
+from hearth.resources.core.schema import Attribute, boolean, list_of, mapping, string
 from hearth.resources.heat import groups
-from hearth.resources.schema import Attribute, boolean, list_of, mapping, string
 from hearth.template.data.values import Unknown, Value, is_known
 from hearth.template.evaluation.scope import Member
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
-from hearth.resources.container import Container, Expansion, Inside, Site
-from hearth.resources.handover import Handover, HeatResource
+from hearth.resources.core.container import Container, Expansion, Inside, Site
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.schema import Attribute, integer, list_of, mapping, string
 from hearth.resources.heat import groups
-from hearth.resources.schema import Attribute, integer, list_of, mapping, string
 from hearth.template.data.values import Unknown, Value, is_known
 from hearth.template.evaluation.scope import Member, Scope
 

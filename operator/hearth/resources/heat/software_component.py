@@ -2,9 +2,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from hearth.resources.coercion import Fault
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.heat import configs
-from hearth.resources.schema import Attribute, Props, list_of, mapping, string
 from hearth.template.data.values import is_known
 
 _STEP = {

@@ -1,7 +1,7 @@
 from typing import Any
 
+from hearth.resources.core.schema import Attribute, Props, string
 from hearth.resources.heat import configs
-from hearth.resources.schema import Attribute, Props, string
 
 
 class SoftwareConfig(configs.ConfigType):

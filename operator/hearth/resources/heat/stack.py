@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hearth.resources.container import Container, Expansion, Inside, Site
+from hearth.resources.core.container import Container, Expansion, Inside, Site
+from hearth.resources.core.schema import Attribute, boolean, integer, mapping, string
 from hearth.resources.heat import inline_stacks
-from hearth.resources.schema import Attribute, boolean, integer, mapping, string
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Value
 

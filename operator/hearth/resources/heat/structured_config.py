@@ -1,9 +1,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hearth.resources.coercion import Fault
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.schema import Attribute, Props, anything
 from hearth.resources.heat import configs
-from hearth.resources.schema import Attribute, Props, anything
 from hearth.template.data.values import Unknown
 
 

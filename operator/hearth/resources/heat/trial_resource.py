@@ -3,11 +3,11 @@
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import LedgerType
-from hearth.resources.context import Context
+from hearth.resources.core.base import LedgerType
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Failed, Waiting
+from hearth.resources.core.schema import Attribute, Effect, Props, boolean, mapping, number, string
 from hearth.resources.heat.pauses import forget_pauses, pause
-from hearth.resources.outcomes import Failed, Waiting
-from hearth.resources.schema import Attribute, Effect, Props, boolean, mapping, number, string
 
 _LOAD_TEST = "it only puts load on Heat's own engine; remove it"
 _ACTIONS = ("create", "update", "delete")

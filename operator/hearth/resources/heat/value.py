@@ -2,10 +2,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import LedgerType
-from hearth.resources.coercion import Fault, coerce
-from hearth.resources.context import Context
-from hearth.resources.schema import Attribute, Kind, Property, Props, anything, string
+from hearth.resources.core.base import LedgerType
+from hearth.resources.core.coercion import Fault, coerce
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Attribute, Kind, Property, Props, anything, string
 
 _KINDS = {
     "string": Kind.STRING,

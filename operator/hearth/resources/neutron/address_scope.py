@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from hearth.cloud import collections
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import boolean, integer
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.keyed import KeyedType
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import boolean, integer
 
 
 class AddressScope(KeyedType):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from hearth.cloud import collections
 from hearth.cloud.client import segment
 from hearth.cloud.collections import Collection
-from hearth.resources.context import Context
-from hearth.resources.schema import Difference
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Difference
 
 
 @dataclass(frozen=True)

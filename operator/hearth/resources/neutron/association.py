@@ -9,11 +9,11 @@ from typing import ClassVar
 from hearth.cloud import collections
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
 from hearth.resources.catalog import find_type
-from hearth.resources.context import Context
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Difference, Props
 from hearth.resources.neutron.floating_ip import disassociate
-from hearth.resources.schema import Difference, Props
 
 CLAIM = "association:"
 """With a floating IP's id: the right to say where it leads."""

@@ -13,14 +13,14 @@ from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.neutron.fields import field_name, field_value, satisfies
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.fields import field_name, field_value, satisfies
+from hearth.resources.core.outcomes import Failed, Holder, InUse, Waiting
+from hearth.resources.core.schema import Difference, Props, known
 from hearth.resources.neutron.holders import is_conflict, naming_holders
 from hearth.resources.neutron.rivals import naming_rivals
-from hearth.resources.outcomes import Failed, Holder, InUse, Waiting
-from hearth.resources.schema import Difference, Props, known
 
 _BUSY = ("BUILD", "ALLOCATING", "DEGRADED")
 _NOT_PLAIN = ("description", "tags", "value_specs")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from hearth.resources.coercion import Fault
-from hearth.resources.neutron.fields import canonical
-from hearth.resources.schema import Attribute, Props, boolean, known, list_of, mapping, string
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.fields import canonical
+from hearth.resources.core.schema import Attribute, Props, boolean, known, list_of, mapping, string
 
 NAME = string("Its name. By default one is generated.", update=True)
 DESCRIPTION = string("Text for people to read.", update=True)

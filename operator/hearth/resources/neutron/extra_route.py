@@ -1,10 +1,10 @@
 """One static route of a router."""
 
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Props, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.routes import RoutesType, spelt
-from hearth.resources.schema import Props, string
 
 
 class ExtraRoute(RoutesType):

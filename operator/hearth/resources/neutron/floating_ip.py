@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from hearth.cloud import collections
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import Attribute, Props, known, mapping, string
 from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rivals import naming_rivals
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Attribute, Props, known, mapping, string
 
 _TARGET = ("port_id", "fixed_ip_address")
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.fields import satisfies
+from hearth.resources.core.schema import Difference, Props, string
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
-from hearth.resources.neutron.fields import satisfies
 from hearth.resources.neutron.floating_ip import associate, target_claim
-from hearth.resources.schema import Difference, Props, string
 
 
 class FloatingIPAssociation(AssociationType):

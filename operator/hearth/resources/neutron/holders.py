@@ -7,8 +7,8 @@ from dataclasses import replace
 from hearth.cloud import collections
 from hearth.cloud.errors import CloudError, Conflict, Forbidden, QuotaExceeded, Refused
 from hearth.cloud.wire import Json, Query
-from hearth.resources.context import Context
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
 
 INTERFACE_OWNERS = (
     "network:router_interface",

@@ -6,12 +6,12 @@ from typing import Any
 from hearth.cloud import collections
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Holder, Reason
+from hearth.resources.core.schema import Attribute, Difference, boolean, list_of, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.agents import DHCP_AGENTS
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.outcomes import Blocked, Holder, Reason
-from hearth.resources.schema import Attribute, Difference, boolean, list_of, string
 
 
 class Net(NeutronType):

@@ -7,15 +7,15 @@ from hearth.cloud import collections
 from hearth.cloud.errors import Conflict, Forbidden, NoSuchService, Refused
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers
-from hearth.resources.lookups import FINDERS
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.fields import canonical, has_addresses
+from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
+from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
+from hearth.resources.helpers.lookups import FINDERS
 from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.neutron.fields import canonical, has_addresses
 from hearth.resources.neutron.rivals import naming_rivals
-from hearth.resources.outcomes import Blocked, Holder, Reason, replace_hint
-from hearth.resources.schema import Attribute, Props, boolean, list_of, mapping, string
 from hearth.template.data.values import is_known
 
 _FIXED_IP = {

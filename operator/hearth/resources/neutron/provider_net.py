@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from hearth.resources.coercion import Fault
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.schema import Props, boolean, known, list_of, string
 from hearth.resources.neutron.net import Net
-from hearth.resources.schema import Props, boolean, known, list_of, string
 
 _PHYSICAL = ("flat", "vlan")
 _TUNNELS = ("vxlan", "gre", "geneve")

@@ -5,8 +5,8 @@ from ipaddress import ip_address
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
-from hearth.resources.schema import Props
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Props
 
 
 def as_loss(addresses: Iterable[str]) -> str:

@@ -6,10 +6,10 @@ from hearth.cloud import collections
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Unavailable
 from hearth.cloud.wire import Api, Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Props, integer, string
 from hearth.resources.neutron import common
 from hearth.resources.neutron.keyed import KeyedType
-from hearth.resources.schema import Props, integer, string
 
 
 class QoSBandwidthLimitRule(KeyedType):

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import Attribute, boolean
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Attribute, boolean
 
 
 class QoSPolicy(NeutronType):

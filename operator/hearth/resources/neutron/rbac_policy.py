@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers
-from hearth.resources.lookups import FINDERS
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import Difference, Props, known, string
+from hearth.resources.helpers.lookups import FINDERS
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.keyed import KeyedType
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Difference, Props, known, string
 
 _KINDS = {
     "network": "network",

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from hearth.cloud.errors import CloudError, QuotaExceeded, Refused
-from hearth.resources.outcomes import Holder, InUse
+from hearth.resources.core.outcomes import Holder, InUse
 
 
 @asynccontextmanager

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Props, string
 from hearth.resources.neutron import holders, ordering, public
 from hearth.resources.neutron.router import GATEWAY, Router, floating_ips_through
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Props, string
 
 
 class RouterGateway(ResourceType):

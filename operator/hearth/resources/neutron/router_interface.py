@@ -9,13 +9,13 @@ from ipaddress import ip_address, ip_network
 from hearth.cloud import collections
 from hearth.cloud.errors import NotFound
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
+from hearth.resources.core.schema import Difference, Props, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.rivals import naming_rivals
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
-from hearth.resources.schema import Difference, Props, string
 
 
 class RouterInterface(ResourceType):

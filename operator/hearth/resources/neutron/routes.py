@@ -10,12 +10,12 @@ from typing import ClassVar
 from hearth.cloud import collections
 from hearth.cloud.errors import NotFound
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.fields import canonical
+from hearth.resources.core.outcomes import Blocked, Holder, Reason
+from hearth.resources.core.schema import Props
 from hearth.resources.neutron import holders, ordering
-from hearth.resources.neutron.fields import canonical
-from hearth.resources.outcomes import Blocked, Holder, Reason
-from hearth.resources.schema import Props
 
 
 class RoutesType(ResourceType):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault, Keys
-from hearth.resources.neutron.fields import canonical
-from hearth.resources.schema import Props, integer, known, string
+from hearth.resources.core.coercion import Fault, Keys
+from hearth.resources.core.fields import canonical
+from hearth.resources.core.schema import Props, integer, known, string
 
 # IANA's numbers, for the names that Neutron takes.
 _PROTOCOLS = {

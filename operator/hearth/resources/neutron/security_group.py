@@ -9,13 +9,13 @@ from typing import Any
 from hearth.cloud import collections
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import Difference, Props, boolean, known, list_of, mapping, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, essentials, rule_key
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Difference, Props, boolean, known, list_of, mapping, string
 
 _RULES = collections.SECURITY_GROUP_RULES
 _ALL_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Difference, Props, string
 from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, identity, rule_key
-from hearth.resources.schema import Difference, Props, string
 
 
 class SecurityGroupRule(NeutronType):

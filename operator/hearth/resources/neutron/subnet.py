@@ -6,13 +6,11 @@ from typing import Any
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.neutron import common, holders
-from hearth.resources.neutron.base import NeutronType
-from hearth.resources.neutron.fields import canonical, satisfies
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import (
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.fields import canonical, satisfies
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import (
     Attribute,
     Difference,
     Effect,
@@ -24,6 +22,8 @@ from hearth.resources.schema import (
     mapping,
     string,
 )
+from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.base import NeutronType
 from hearth.template.syntax.formats import FORMATS
 
 _AUTOMATIC = ("slaac", "dhcpv6-stateless")

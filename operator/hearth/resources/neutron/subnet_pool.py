@@ -8,12 +8,12 @@ from typing import Any
 from hearth.cloud import collections
 from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import Effect, Props, boolean, integer, known, list_of, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Effect, Props, boolean, integer, known, list_of, string
 from hearth.template.data.values import is_known
 
 _LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")

@@ -5,11 +5,11 @@ from typing import Any
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder, InUse
+from hearth.resources.core.schema import Attribute, Props, boolean, integer, list_of, mapping, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.outcomes import Holder, InUse
-from hearth.resources.schema import Attribute, Props, boolean, integer, list_of, mapping, string
 
 _SUBPORT = {
     "port": string("The port.", required=True, refers="port"),

@@ -5,12 +5,10 @@ from typing import Any
 
 from hearth.cloud.collections import FLAVORS
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, random_id
-from hearth.resources.metadata import as_text
-from hearth.resources.offerings import Offering
-from hearth.resources.schema import (
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, random_id
+from hearth.resources.core.schema import (
     Attribute,
     Difference,
     Props,
@@ -22,6 +20,8 @@ from hearth.resources.schema import (
     number,
     string,
 )
+from hearth.resources.helpers.metadata import as_text
+from hearth.resources.helpers.offerings import Offering
 from hearth.template.data.values import is_known
 
 _OFFERING = Offering(FLAVORS, "os-extra_specs", "os-flavor-access", "flavor_access", "tenant")

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Attribute, Props, string
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.floating_ip import FloatingIPType
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Attribute, Props, string
 
 
 class FloatingIP(FloatingIPType):

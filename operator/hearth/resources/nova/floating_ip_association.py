@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from hearth.cloud import collections
 from hearth.cloud.errors import NotFound
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Props, string
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
 from hearth.resources.neutron.floating_ip import associate
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Props, string
 
 
 class FloatingIPAssociation(AssociationType):

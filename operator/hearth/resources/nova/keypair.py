@@ -6,12 +6,12 @@ from typing import Any
 from hearth.cloud.collections import KEYPAIRS
 from hearth.cloud.errors import Conflict, NotFound, Unavailable
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.context import Context
-from hearth.resources.handover import Handover, HeatResource
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.context import Context
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import Blocked, Holder, Reason
+from hearth.resources.core.schema import Attribute, Difference, Props, boolean, string
 from hearth.resources.nova.keygen import generate
-from hearth.resources.outcomes import Blocked, Holder, Reason
-from hearth.resources.schema import Attribute, Difference, Props, boolean, string
 from hearth.template.data.values import UNKNOWN
 
 

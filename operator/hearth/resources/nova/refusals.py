@@ -7,7 +7,7 @@ from hearth.cloud.client import Cloud
 from hearth.cloud.collections import SERVERS
 from hearth.cloud.errors import CloudError, Conflict
 from hearth.cloud.wire import Json
-from hearth.resources.outcomes import Blocked, Holder, Reason, Waiting
+from hearth.resources.core.outcomes import Blocked, Holder, Reason, Waiting
 
 _LOCK_REASONS = "2.73"
 

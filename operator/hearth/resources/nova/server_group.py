@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from hearth.cloud.collections import SERVER_GROUPS, SERVERS
 from hearth.cloud.wire import Json
-from hearth.resources.base import ResourceType
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import InUse
+from hearth.resources.core.schema import Difference, Props, list_of, mapping, number, string
 from hearth.resources.nova.refusals import server_holder
-from hearth.resources.outcomes import InUse
-from hearth.resources.schema import Difference, Props, list_of, mapping, number, string
 from hearth.template.data.values import is_known
 
 _WITH_RULES = replace(SERVER_GROUPS, version="2.64")

@@ -7,14 +7,14 @@ from hearth.cloud import collections
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import NotFound, Unavailable
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
+from hearth.resources.core.schema import Props
+from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.octavia import family
 from hearth.resources.octavia.base import OctaviaType
 from hearth.resources.octavia.objects import STATUS, Below, fetch, ids, require
 from hearth.resources.octavia.turns import BalancerInError, Turns
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason
-from hearth.resources.schema import Props
 
 _PARENTS = {"listener": collections.LISTENERS, "pool": collections.POOLS, "l7policy": collections.L7_POLICIES}
 _MOST_NAMED = 3

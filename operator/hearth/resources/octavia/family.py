@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder
 from hearth.resources.neutron.holders import floating_ips
 from hearth.resources.octavia.objects import fetch, ids
-from hearth.resources.outcomes import Holder
 
 LISTENER = "loadbalancer listener"
 POOL = "loadbalancer pool"

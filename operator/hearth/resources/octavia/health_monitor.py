@@ -3,9 +3,9 @@ from typing import Any
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
+from hearth.resources.core.schema import Attribute, Props, integer, string
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import ChildType, listed
-from hearth.resources.schema import Attribute, Props, integer, string
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH")
 

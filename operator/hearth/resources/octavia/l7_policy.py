@@ -2,12 +2,12 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers, Resource
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, Peer, Peers, Resource
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import Attribute, Difference, Props, known, number, string
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Attribute, Difference, Props, known, number, string
 
 _TARGETS = {"redirect_pool": "REDIRECT_TO_POOL", "redirect_url": "REDIRECT_TO_URL"}
 _OUTCOME = {"action", *_TARGETS}

@@ -1,10 +1,10 @@
 from collections.abc import Iterable
 
-from hearth.resources.coercion import Fault
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.schema import Props, boolean, string
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import NestedChildType
 from hearth.resources.octavia.objects import RULES
-from hearth.resources.schema import Props, boolean, string
 
 
 class L7Rule(NestedChildType):

@@ -3,12 +3,12 @@ from typing import Any
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import Attribute, Props, integer, list_of, string
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType, listed
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Attribute, Props, integer, list_of, string
 
 
 class Listener(ChildType):

@@ -1,15 +1,15 @@
 from collections.abc import Iterable
 
 from hearth.cloud import collections
-from hearth.resources.attempts import Attempts
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.fields import canonical
+from hearth.resources.core.outcomes import Blocked, InUse, Reason
+from hearth.resources.core.schema import Attribute, Props, string
+from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.neutron import public
-from hearth.resources.neutron.fields import canonical
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.objects import STATUS
 from hearth.resources.octavia.turns import Turns
-from hearth.resources.outcomes import Blocked, InUse, Reason
-from hearth.resources.schema import Attribute, Props, string
 
 
 class LoadBalancer(base.OctaviaType):

@@ -7,7 +7,7 @@ from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Unavailable
 from hearth.cloud.wire import Api, Json
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 STATUS = "provisioning_status"
 

@@ -3,13 +3,13 @@ from typing import Any
 
 from hearth.cloud import collections
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.schema import Attribute, Props, boolean, mapping, string
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType, listed
 from hearth.resources.octavia.objects import fetch, ids
-from hearth.resources.outcomes import Holder
-from hearth.resources.schema import Attribute, Props, boolean, mapping, string
 from hearth.template.data.values import is_known
 
 _PERSISTENCE = {

@@ -1,10 +1,10 @@
 from collections.abc import Iterable
 
-from hearth.resources.neutron.fields import canonical
+from hearth.resources.core.fields import canonical
+from hearth.resources.core.schema import Props, integer, list_of, string
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import NestedChildType
 from hearth.resources.octavia.objects import MEMBERS
-from hearth.resources.schema import Props, integer, list_of, string
 
 
 class PoolMember(NestedChildType):

@@ -14,9 +14,9 @@ from hearth.cloud import collections
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import Conflict
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Reason, Retrying, Waiting
 from hearth.resources.octavia.objects import STATUS, fetch, is_pending
-from hearth.resources.outcomes import Blocked, Reason, Retrying, Waiting
 
 _QUICKEST_LOOK = 0.1
 _SLOWEST_LOOK = 5.0

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
-from hearth.resources.coercion import Fault
-from hearth.resources.container import Container, Expansion, Inside, Site
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.container import Container, Expansion, Inside, Site
+from hearth.resources.core.schema import Attribute, Props, mapping
 from hearth.resources.heat import groups
-from hearth.resources.schema import Attribute, Props, mapping
 from hearth.resources.signals.software_deployment import SHARED_PROPERTIES
 from hearth.resources.signals.structured_deployment import STRUCTURED_PROPERTIES
 from hearth.template.data.paths import select

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import LedgerType, Signals
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import SignalRefused
-from hearth.resources.schema import Attribute, Props, string
+from hearth.resources.core.base import LedgerType, Signals
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import SignalRefused
+from hearth.resources.core.schema import Attribute, Props, string
 
 SUCCESS, FAILURE = "SUCCESS", "FAILURE"
 RECEIVED = "signals"

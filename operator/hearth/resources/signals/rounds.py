@@ -9,8 +9,8 @@ import json
 from collections.abc import Callable
 
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context, random_id
-from hearth.resources.outcomes import Blocked, Reason
+from hearth.resources.core.context import Context, random_id
+from hearth.resources.core.outcomes import Blocked, Reason
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 _LONGEST_STREAM = 64 * 1024

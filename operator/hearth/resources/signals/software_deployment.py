@@ -6,12 +6,12 @@ from hearth.cloud.client import segment
 from hearth.cloud.collections import SERVERS
 from hearth.cloud.errors import NotFound
 from hearth.cloud.wire import Json
-from hearth.resources.base import SHOW, LedgerType, Signals
-from hearth.resources.context import Context
-from hearth.resources.handover import Handover, HeatResource
+from hearth.resources.core.base import SHOW, LedgerType, Signals
+from hearth.resources.core.context import Context
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import Blocked, Reason, Unanswered, Waiting
+from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.heat.configs import UNGROUPED, find_config
-from hearth.resources.outcomes import Blocked, Reason, Unanswered, Waiting
-from hearth.resources.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.signals import rounds
 
 SHARED_PROPERTIES = {

@@ -1,8 +1,8 @@
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Props, string
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Props, string
 from hearth.resources.signals.software_deployment import SoftwareDeployment
 
 STRUCTURED_PROPERTIES = {

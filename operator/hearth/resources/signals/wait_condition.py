@@ -8,10 +8,10 @@ import json
 from typing import Any, ClassVar
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import SHOW, LedgerType, Signals
-from hearth.resources.context import Context
-from hearth.resources.outcomes import Blocked, Reason, Waiting
-from hearth.resources.schema import Attribute, Props, integer, number, string
+from hearth.resources.core.base import SHOW, LedgerType, Signals
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Reason, Waiting
+from hearth.resources.core.schema import Attribute, Props, integer, number, string
 from hearth.resources.signals.handles import FAILURE, RECEIVED, SUCCESS
 
 _LONGEST_WAIT = 43200

@@ -6,13 +6,13 @@ from typing import NoReturn
 from hearth.cloud.collections import BACKUPS, SNAPSHOTS, VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset, refuse_if_stranded
 from hearth.resources.cinder.volume import state
-from hearth.resources.context import Context
-from hearth.resources.last_copies import copy_name
-from hearth.resources.outcomes import Blocked, Holder, InUse, Reason, Waiting
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
+from hearth.resources.helpers.attempts import Attempts
+from hearth.resources.helpers.last_copies import copy_name
 
 _DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
 _LINKED = ("in-use", "reserved", "attaching", "detaching")

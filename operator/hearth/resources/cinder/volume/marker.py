@@ -7,7 +7,7 @@ from hearth.cloud.collections import VOLUMES
 from hearth.cloud.errors import NotFound
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
 
 RESTORING = "restoring"
 # In ledgers of release 0.1.0, which took the marker off for a backup.

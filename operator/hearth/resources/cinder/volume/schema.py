@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from hearth.resources.coercion import Fault
-from hearth.resources.metadata import reserved_keys
-from hearth.resources.schema import Attribute, Props, Schema, boolean, integer, mapping, string
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.schema import Attribute, Props, Schema, boolean, integer, mapping, string
+from hearth.resources.helpers.metadata import reserved_keys
 from hearth.template.data.values import Unknown
 
 PROPERTIES: Schema = {

@@ -3,9 +3,9 @@
 from hearth.cloud.collections import VOLUME_TYPES
 from hearth.cloud.wire import Json
 from hearth.resources.cinder.attaching import holders_of
-from hearth.resources.context import Context
-from hearth.resources.metadata import split_metadata, wanted_metadata
-from hearth.resources.outcomes import Holder, InUse
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Holder, InUse
+from hearth.resources.helpers.metadata import split_metadata, wanted_metadata
 
 # Cinder shows these among a volume's metadata, and keeps them itself.
 _CINDERS_KEYS = ("readonly", "attached_mode")

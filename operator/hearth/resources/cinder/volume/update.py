@@ -4,14 +4,14 @@ from hearth.cloud.collections import BACKUPS, SERVERS, VOLUMES
 from hearth.cloud.errors import NotSent, Refused
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts, busy
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset
 from hearth.resources.cinder.volume import state
 from hearth.resources.cinder.volume.marker import RESTORING
-from hearth.resources.context import Context
-from hearth.resources.metadata import wanted_metadata
-from hearth.resources.outcomes import Blocked, Failed, InUse, Reason, Waiting, replace_hint
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Failed, InUse, Reason, Waiting, replace_hint
+from hearth.resources.helpers.attempts import Attempts, busy
+from hearth.resources.helpers.metadata import wanted_metadata
 
 _EXTEND_IN_USE = "3.42"
 _ASKED = "extending_to"

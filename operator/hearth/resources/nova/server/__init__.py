@@ -7,14 +7,16 @@ from hearth.cloud.collections import SERVERS
 from hearth.cloud.errors import Conflict, Refused
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import forget_attempts
-from hearth.resources.base import Part, ResourceType, Signals
 from hearth.resources.cinder import attaching
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers
-from hearth.resources.handover import KEEPS_METADATA, Handover, HeatResource
-from hearth.resources.last_copies import back_in_service
-from hearth.resources.metadata import (
+from hearth.resources.core.base import Part, ResourceType, Signals
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
+from hearth.resources.core.outcomes import Failed, Waiting
+from hearth.resources.core.schema import Difference, Effect, Props, differing
+from hearth.resources.helpers.attempts import forget_attempts
+from hearth.resources.helpers.last_copies import back_in_service
+from hearth.resources.helpers.metadata import (
     note_filled_in,
     reserved_keys,
     split_metadata,
@@ -33,8 +35,6 @@ from hearth.resources.nova.server import (
     update,
     user_data,
 )
-from hearth.resources.outcomes import Failed, Waiting
-from hearth.resources.schema import Difference, Effect, Props, differing
 from hearth.resources.signals.rounds import deployments_of
 from hearth.template.data.values import UNKNOWN, Unknown
 

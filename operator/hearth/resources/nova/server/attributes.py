@@ -7,7 +7,7 @@ from hearth.cloud.collections import FLOATING_IPS, NETWORKS, SERVERS, SUBNETS
 from hearth.cloud.errors import CloudError, NotSent
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
 from hearth.resources.nova.server.interfaces import bound_ports
 from hearth.resources.nova.server.networks import wanted_ports
 from hearth.resources.nova.server.user_data import agent_metadata

@@ -8,14 +8,14 @@ from hearth.cloud.collections import IMAGES, PORTS, SERVERS, VOLUMES
 from hearth.cloud.errors import Forbidden, NotFound, Refused
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts
 from hearth.resources.cinder import attaching
-from hearth.resources.context import Context
-from hearth.resources.last_copies import copy_name
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Holder, Reason
+from hearth.resources.helpers.attempts import Attempts
+from hearth.resources.helpers.last_copies import copy_name
 from hearth.resources.nova.refusals import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, networks
 from hearth.resources.nova.server.update import act
-from hearth.resources.outcomes import Blocked, Holder, Reason
 
 _DELETING = "the server is deleting"
 _ASK_AGAIN_AFTER = 120.0

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from hearth.cloud.collections import VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.wire import Json
-from hearth.resources.base import Part
 from hearth.resources.cinder.attaching import attach, link_in, link_path, volumes_of
 from hearth.resources.cinder.volume import Volume
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
+from hearth.resources.core.base import Part
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Difference, Props
 from hearth.resources.nova.refusals import changing
-from hearth.resources.schema import Difference, Props
 from hearth.template.data.values import Unknown, is_known
 
 _SIMPLE, _FULL = "block_device_mapping", "block_device_mapping_v2"

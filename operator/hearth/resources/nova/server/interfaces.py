@@ -7,8 +7,10 @@ from hearth.cloud.client import segment
 from hearth.cloud.collections import FLOATING_IPS, PORTS, SERVERS
 from hearth.cloud.errors import Conflict, NotFound
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
+from hearth.resources.core.schema import Difference, Props
+from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.neutron import public
 from hearth.resources.neutron.floating_ip import associate, disassociate
 from hearth.resources.neutron.port import give_address_if_bare
@@ -23,8 +25,6 @@ from hearth.resources.nova.server.networks import (
     tag_field,
     wanted_ports,
 )
-from hearth.resources.outcomes import Blocked, Holder, Reason, Retrying, Waiting
-from hearth.resources.schema import Difference, Props
 from hearth.template.data.values import is_known
 
 _DETACH_PATIENCE = 30.0

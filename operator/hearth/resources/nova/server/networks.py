@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import Part
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers
+from hearth.resources.core.base import Part
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.schema import Props, known
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.port import Port
-from hearth.resources.schema import Props, known
 from hearth.template.data.values import Unknown
 
 _EXTRAS = "port_extra_properties"

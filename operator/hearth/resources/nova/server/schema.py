@@ -1,7 +1,7 @@
 """What a template may say about a server, and ask of it."""
 
+from hearth.resources.core.schema import Attribute, Schema, boolean, integer, list_of, mapping, string
 from hearth.resources.neutron.port import Port
-from hearth.resources.schema import Attribute, Schema, boolean, integer, list_of, mapping, string
 
 _PORT_EXTRAS = (
     "value_specs",

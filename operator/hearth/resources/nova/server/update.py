@@ -6,12 +6,12 @@ from hearth.cloud.collections import SERVERS, VOLUMES
 from hearth.cloud.errors import NotSent, Refused, Unavailable
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.attempts import Attempts, busy
-from hearth.resources.context import Context
-from hearth.resources.metadata import split_metadata, wanted_metadata, wanted_tags
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Reason, Waiting
+from hearth.resources.helpers.attempts import Attempts, busy
+from hearth.resources.helpers.metadata import split_metadata, wanted_metadata, wanted_tags
 from hearth.resources.nova.refusals import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, user_data
-from hearth.resources.outcomes import Blocked, Reason, Waiting
 
 _REBUILT_WITH = "rebuilt_with_password"
 _REBUILDING = "rebuilding"

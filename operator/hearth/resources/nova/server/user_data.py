@@ -13,13 +13,13 @@ from email.message import Message
 from pathlib import PurePosixPath
 
 from hearth.cloud.wire import Json
-from hearth.resources import mime
-from hearth.resources.base import METADATA
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.metadata import as_text
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Props
+from hearth.resources.core.base import METADATA
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Props
+from hearth.resources.helpers import mime
+from hearth.resources.helpers.metadata import as_text
 
 _LONGEST = 65535  # Nova's limit, after base64
 _METADATA_FILES = ("/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data")

@@ -8,7 +8,7 @@ from uuid import UUID
 from hearth.cloud.client import Cloud
 from hearth.cloud.markers import Marker
 from hearth.cloud.wire import Json
-from hearth.resources.schema import Props
+from hearth.resources.core.schema import Props
 
 
 class Context(Protocol):

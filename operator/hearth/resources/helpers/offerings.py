@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hearth.cloud.client import segment
 from hearth.cloud.collections import Collection
-from hearth.resources.context import Context
+from hearth.resources.core.context import Context
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import Any, ClassVar
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context, Peer, Peers, random_id
-from hearth.resources.handover import Handover, HeatResource
-from hearth.resources.outcomes import Blocked, Reason, SignalRefused, Waiting
-from hearth.resources.schema import Attribute, Difference, Effect, Props, Schema
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context, Peer, Peers, random_id
+from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import Blocked, Reason, SignalRefused, Waiting
+from hearth.resources.core.schema import Attribute, Difference, Effect, Props, Schema
 from hearth.template.data.values import UNKNOWN
 
 SHOW = "show"

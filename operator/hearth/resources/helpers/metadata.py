@@ -6,9 +6,9 @@ from typing import Any
 
 from hearth.cloud.markers import is_marker_key, unmarked
 from hearth.cloud.wire import Json
-from hearth.resources.coercion import Fault
-from hearth.resources.context import Context
-from hearth.resources.schema import Props
+from hearth.resources.core.coercion import Fault
+from hearth.resources.core.context import Context
+from hearth.resources.core.schema import Props
 
 _FILLED_IN = "filled_in"
 

@@ -7,8 +7,8 @@ the request counts against it: an error from before is no reason to give up.
 from typing import NoReturn
 
 from hearth.cloud.wire import Json
-from hearth.resources.context import Context
-from hearth.resources.outcomes import Retrying, Waiting
+from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Retrying, Waiting
 
 _NOTES = "attempts"
 

@@ -14,8 +14,8 @@ from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from hearth.cloud import clouds_file
-from hearth.cloud.clouds_file import invalid, shown
+from hearth.cloud.login import clouds_file
+from hearth.cloud.login.clouds_file import invalid, shown
 
 _LOGIN_KEYS = (
     *("auth_url", "username", "user_id", "password", "user_domain_id", "user_domain_name"),

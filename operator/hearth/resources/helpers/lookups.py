@@ -9,8 +9,8 @@ from hearth.cloud import collections
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
 from hearth.cloud.wire import Api, Json
-from hearth.resources.outcomes import Blocked, Reason
-from hearth.resources.schema import Property, Props, Schema
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Property, Props, Schema
 from hearth.template.data.errors import suggestion
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.resources.base import LedgerType
-from hearth.resources.schema import Props, Schema
+from hearth.resources.core.base import LedgerType
+from hearth.resources.core.schema import Props, Schema
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Value
 from hearth.template.evaluation.scope import Resolver, Scope

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hearth.resources.schema import Kind, Property, Props, Schema
+from hearth.resources.core.schema import Kind, Property, Props, Schema
 from hearth.template.data.errors import suggestion
 from hearth.template.data.values import MASK, UNKNOWN, Unknown, is_finite
 from hearth.template.syntax.formats import FORMATS

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, ip_address, ip_network
 
-from hearth.cloud.cluster import Cluster, Network
+from hearth.cloud.login.cluster import Cluster, Network
 
 Address = IPv4Address | IPv6Address
 Rule = str | Network

@@ -6,8 +6,8 @@ from typing import Any
 from hearth.template.data.errors import Location, Problem
 from hearth.template.data.refusal import kind
 from hearth.template.data.values import Unknown
-from hearth.template.evaluation.evaluator import Frame
-from hearth.template.evaluation.inspection import Inspection, Subject
+from hearth.template.evaluation.evaluator import Surroundings
+from hearth.template.evaluation.inspection import Inspected, Inspection
 from hearth.template.syntax.model import Template, WrittenResource
 
 _POLICIES = ("Delete", "Retain", "Snapshot")
@@ -41,7 +41,7 @@ class Definition:
         return self._template.locate(*self._path, self._template.dialect.key("properties"), *keys)
 
 
-def define_resources(context: Frame, survey: Inspection) -> dict[str, Definition]:
+def define_resources(context: Surroundings, survey: Inspection) -> dict[str, Definition]:
     template = context.template
     survey.pay_for_template()
     truths: dict[str, bool | Unknown] = {}
@@ -49,12 +49,12 @@ def define_resources(context: Frame, survey: Inspection) -> dict[str, Definition
         truths[name] = True
         if "condition" in resource.fields:
             location = _place(template, resource, "condition")
-            truths[name] = survey.truth(resource.fields["condition"], location, Subject(name))
+            truths[name] = survey.truth(resource.fields["condition"], location, Inspected(name))
         if truths[name] is False:
             context.disabled.add(name)
     definitions = {}
     for name, resource in template.resources.items():
-        site = Subject(name, certain=isinstance(truths[name], bool), enabled=truths[name] is not False)
+        site = Inspected(name, certain=isinstance(truths[name], bool), enabled=truths[name] is not False)
         definition = _define(context, survey, resource, site)
         if site.enabled:
             definitions[name] = definition
@@ -65,7 +65,9 @@ def _place(template: Template, resource: WrittenResource, key: str, *keys: Any) 
     return template.locate(*resource.path, template.dialect.key(key), *keys)
 
 
-def _define(context: Frame, survey: Inspection, resource: WrittenResource, site: Subject) -> Definition:
+def _define(
+    context: Surroundings, survey: Inspection, resource: WrittenResource, site: Inspected
+) -> Definition:
     template, fields = context.template, resource.fields
     for index, other in enumerate(resource.depends_on if site.enabled else ()):
         if other not in template.resources:
@@ -100,7 +102,7 @@ def _define(context: Frame, survey: Inspection, resource: WrittenResource, site:
 
 
 def _deletion_policy(
-    template: Template, survey: Inspection, resource: WrittenResource, site: Subject
+    template: Template, survey: Inspection, resource: WrittenResource, site: Inspected
 ) -> str | Unknown:
     if "deletion_policy" not in resource.fields:
         return "Delete"
@@ -118,7 +120,7 @@ def _deletion_policy(
 
 
 def _external_id(
-    template: Template, survey: Inspection, resource: WrittenResource, site: Subject
+    template: Template, survey: Inspection, resource: WrittenResource, site: Inspected
 ) -> str | Unknown | None:
     if "external_id" not in resource.fields:
         return None

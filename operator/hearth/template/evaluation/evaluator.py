@@ -53,7 +53,7 @@ class Shared:
 
 
 @dataclass(slots=True)
-class Frame:
+class Surroundings:
     """What expressions can see in one scope."""
 
     shared: Shared
@@ -93,7 +93,7 @@ class Evaluation:
     Without a resolver, whatever reads a resource is unknown.
     """
 
-    def __init__(self, context: Frame, account: Hashable, resolver: Resolver | None = None) -> None:
+    def __init__(self, context: Surroundings, account: Hashable, resolver: Resolver | None = None) -> None:
         self.context = context
         self.limits = context.shared.library.limits
         self.secret = False

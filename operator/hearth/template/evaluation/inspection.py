@@ -8,7 +8,7 @@ from hearth.template.data.errors import Location, Problem, TemplateError
 from hearth.template.data.refusal import LimitExceeded, Refusal, kind
 from hearth.template.data.sizes import ITEM_BYTES, text_size
 from hearth.template.data.values import UNKNOWN, Unknown
-from hearth.template.evaluation.evaluator import Evaluation, Frame, LimitError
+from hearth.template.evaluation.evaluator import Evaluation, LimitError, Surroundings
 from hearth.template.functions import lookups, loops
 from hearth.template.syntax.expressions import (
     OMITTED,
@@ -28,7 +28,7 @@ _COPIES_OF_A_PATH = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class Inspected:
     """Whose expression is being looked at."""
 
     # Empty for an output or a condition.
@@ -41,7 +41,7 @@ class Subject:
 
 
 class Inspection:
-    def __init__(self, context: Frame) -> None:
+    def __init__(self, context: Surroundings) -> None:
         self._context = context
         self._run = Evaluation(context, "survey")
         self.problems: list[Problem] = []
@@ -70,14 +70,14 @@ class Inspection:
         self.pay(ITEM_BYTES * (5 * sum(map(len, sections)) + extras))
         self.pay(_COPIES_OF_A_PATH * paths + sum(map(text_size, words)))
 
-    def report(self, problem: Problem, site: Subject) -> None:
+    def report(self, problem: Problem, site: Inspected) -> None:
         problem = replace(problem, resource=site.resource)
         if site.certain:
             self.problems.append(problem)
         else:
             self._context.shared.library.warn(problem)
 
-    def truth(self, node: Node, location: Location, site: Subject) -> bool | Unknown:
+    def truth(self, node: Node, location: Location, site: Inspected) -> bool | Unknown:
         self.walk(node, location, site)
         try:
             truth: bool | Unknown = self._run.decide(node, location).data
@@ -86,7 +86,7 @@ class Inspection:
         self.decided &= not isinstance(truth, Unknown)
         return truth
 
-    def constant(self, node: Node, location: Location, site: Subject, what: str) -> Any:
+    def constant(self, node: Node, location: Location, site: Inspected, what: str) -> Any:
         """A value that is needed before any resource exists."""
         self._run.secret = False
         if isinstance(node, Literal):
@@ -101,14 +101,14 @@ class Inspection:
                 self.report(Problem(f"{what} cannot be computed from a resource.", location), site)
         return None if data is OMITTED else data
 
-    def _failed(self, error: TemplateError, site: Subject) -> Unknown:
+    def _failed(self, error: TemplateError, site: Inspected) -> Unknown:
         if isinstance(error, LimitError):
             raise error
         for problem in error.problems:
             self.report(problem, site)
         return UNKNOWN
 
-    def walk(self, node: Node, location: Location, site: Subject) -> None:
+    def walk(self, node: Node, location: Location, site: Inspected) -> None:
         if isinstance(node, Literal):
             return
         try:
@@ -132,7 +132,7 @@ class Inspection:
             case Mistake() if node.syntax or site.enabled:
                 self.report(Problem(node.message, node.location), site)
 
-    def _branches(self, node: If, site: Subject) -> None:
+    def _branches(self, node: If, site: Inspected) -> None:
         decided = self.decided
         truth = self.truth(node.condition, node.location, site)
         if not site.enabled:
@@ -143,7 +143,7 @@ class Inspection:
         else:
             self.walk(node.then if truth else node.otherwise, node.location, site)
 
-    def _call(self, node: Call, site: Subject) -> None:
+    def _call(self, node: Call, site: Inspected) -> None:
         try:
             if node.function is lookups.GET_RESOURCE:
                 # In an output, Heat finds a bad name only when the output is read.
@@ -160,7 +160,7 @@ class Inspection:
         except Refusal as refusal:
             self.report(Problem(f"{node.name}: {refusal}", node.location), site)
 
-    def _reference(self, node: Node, location: Location, site: Subject) -> str | None:
+    def _reference(self, node: Node, location: Location, site: Inspected) -> str | None:
         name = self.constant(node, location, site, "A resource's name")
         if isinstance(name, Unknown):
             return None
@@ -170,7 +170,7 @@ class Inspection:
         site.references[name] = None
         return name
 
-    def _attribute(self, node: Call, site: Subject) -> None:
+    def _attribute(self, node: Call, site: Inspected) -> None:
         arguments = children(node.arguments)
         name = self._reference(arguments[0], node.location, site)
         if name is None or 1 not in arguments:

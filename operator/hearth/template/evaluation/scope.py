@@ -11,8 +11,8 @@ from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Unknown, Value
 from hearth.template.evaluation.binding import Binding, CloudCheck
 from hearth.template.evaluation.definitions import Definition, define_resources
-from hearth.template.evaluation.evaluator import Evaluation, ExpressionError, Frame, Resolver, Shared
-from hearth.template.evaluation.inspection import Inspection, Subject
+from hearth.template.evaluation.evaluator import Evaluation, ExpressionError, Resolver, Shared, Surroundings
+from hearth.template.evaluation.inspection import Inspected, Inspection
 from hearth.template.evaluation.members import Member, Members, group_template
 from hearth.template.files.bundle import StackIdentity
 from hearth.template.files.names import TEMPLATE_SUFFIXES, missing_file, resolve
@@ -44,7 +44,7 @@ class Scope:
         self._template = template
         self._registry = registry
         self._lineage = (template, *ancestors)
-        self._context = Frame(
+        self._context = Surroundings(
             shared, template, path, binding.values if binding else {}, facade, spliced=spliced
         )
         self.secrecy = self._context.secrecy
@@ -59,15 +59,15 @@ class Scope:
         survey = Inspection(self._context)
         survey.pay(ITEM_BYTES * registry.cost(len(template.resources)))
         for name, condition in template.conditions.items():
-            survey.walk(condition, template.locate(template.dialect.key("conditions"), name), Subject())
+            survey.walk(condition, template.locate(template.dialect.key("conditions"), name), Inspected())
         self.definitions = define_resources(self._context, survey)
         self.disabled = frozenset(self._context.disabled)
         self._shown: dict[str, bool | Unknown] = {}
         for name, output in template.outputs.items():
-            shown = survey.truth(output.condition, output.location, Subject()) if output.condition else True
+            shown = survey.truth(output.condition, output.location, Inspected()) if output.condition else True
             self._shown[name] = shown
             if shown is not False:
-                survey.walk(output.value, output.location, Subject(certain=shown is True))
+                survey.walk(output.value, output.location, Inspected(certain=shown is True))
         self.decided = survey.decided
         self._attribute_uses = survey.attribute_uses
         self._library.report([*(binding.problems if binding else ()), *survey.problems])

@@ -1,32 +1,17 @@
 """What a Lease says: who holds it, which Stacks that replica serves, and where it takes signals."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.api import Kind, Kube
+from hearth.kube.settings import Scope
 
 LEASES = Kind("Lease", "coordination.k8s.io/v1", "leases")
 LABELS = {"app.kubernetes.io/name": "hearth"}
 ADDRESS = re.compile(r"([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:.]+\]):\d{1,5}")
-
-
-@dataclass(frozen=True)
-class Scope:
-    """No `namespaces` means all, and no `shard` the Stacks without a shard label."""
-
-    shard: str = ""
-    namespaces: Sequence[str] = ()
-
-    def covers(self, namespace: str, shard: str) -> bool:
-        return shard == self.shard and (not self.namespaces or namespace in self.namespaces)
-
-    def __str__(self) -> str:
-        stacks = f"the Stacks of shard {self.shard}" if self.shard else "Stacks"
-        return f"{stacks} in {', '.join(self.namespaces) or 'all namespaces'}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,50 @@
+"""How one operator is configured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from hearth.cloud.login.guard import Guard
+from hearth.template.data.limits import Limits
+
+
+@dataclass(frozen=True)
+class Scope:
+    """No `namespaces` means all, and no `shard` the Stacks without a shard label."""
+
+    shard: str = ""
+    namespaces: Sequence[str] = ()
+
+    def covers(self, namespace: str, shard: str) -> bool:
+        return shard == self.shard and (not self.namespaces or namespace in self.namespaces)
+
+    def __str__(self) -> str:
+        stacks = f"the Stacks of shard {self.shard}" if self.shard else "Stacks"
+        return f"{stacks} in {', '.join(self.namespaces) or 'all namespaces'}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The flags of `hearth run`. Times are in seconds, and no `namespaces` means all."""
+
+    listen: tuple[str, int] | None = None
+    signal_listen: tuple[str, int] | None = None
+    signal_url: str = ""
+    signal_advertise: str = ""
+    shard: str = ""
+    lease_name: str = "hearth"
+    lease_duration: int = 15
+    namespaces: Sequence[str] = ()
+    settle_time: float = 60.0
+    resync: float = 600.0
+    watch_timeout: int = 60
+    guard: Guard = field(default_factory=Guard)
+    artifact_guard: Guard | None = None
+    limits: Limits = field(default_factory=Limits)
+
+    @property
+    def lease(self) -> str:
+        return f"{self.lease_name}-{self.shard}" if self.shard else self.lease_name
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.shard, tuple(self.namespaces))

@@ -13,13 +13,13 @@ from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.guard import Guard
 from hearth.cloud.wire import Api, Request
 from hearth.engine.ledger.store import Fenced
-from hearth.kube.api import CONFIG_MAPS, Kube
-from hearth.kube.config import Connection
-from hearth.kube.election import Election, Term
-from hearth.kube.errors import KubeError
-from hearth.kube.leases import LEASES, read_leases
-from hearth.kube.lifeline import Lifeline
-from hearth.kube.runtime import Settings
+from hearth.kube.client.api import CONFIG_MAPS, Kube
+from hearth.kube.client.config import Connection
+from hearth.kube.client.errors import KubeError
+from hearth.kube.leadership.election import Election, Term
+from hearth.kube.leadership.leases import LEASES, read_leases
+from hearth.kube.leadership.lifeline import Lifeline
+from hearth.kube.settings import Settings
 
 ON_ANOTHER_HOST = SimpleNamespace(name="", proves_dead=lambda _: False)
 

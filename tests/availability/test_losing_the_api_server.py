@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from hearth.kube.health import listening
+from hearth.kube.process.health import listening
 from tests.availability.replicas import metric
 from tests.kube.templates import NETWORK, VOLUME, networks
 from tests.support.proxy import FaultProxy

@@ -10,16 +10,16 @@ import pytest
 from aiohttp import web
 
 from hearth.engine.ledger.codec import decode
-from hearth.kube import signals
-from hearth.kube.api import Kube
-from hearth.kube.config import Connection
-from hearth.kube.election import Election
-from hearth.kube.health import listening
-from hearth.kube.ledgers import chunk_data
-from hearth.kube.lifeline import Lifeline
-from hearth.kube.relay import Relay
-from hearth.kube.runtime import Settings
-from hearth.kube.signals import DELIVERY, Elsewhere, Signals
+from hearth.kube.client.api import Kube
+from hearth.kube.client.config import Connection
+from hearth.kube.leadership.election import Election
+from hearth.kube.leadership.lifeline import Lifeline
+from hearth.kube.ledgers.secrets import chunk_data
+from hearth.kube.process.health import listening
+from hearth.kube.settings import Settings
+from hearth.kube.signals import listener as signals
+from hearth.kube.signals.listener import DELIVERY, Elsewhere, SignalListener
+from hearth.kube.signals.relay import Relay
 from tests.availability.replicas import DIRECT
 from tests.signals.conftest import Caller, listened_to
 from tests.support.stacks import attr, hot, ref, resource
@@ -110,7 +110,7 @@ async def standby(cluster, namespace):
                 await holder.begin()
             return url
 
-        listener = Signals(elsewhere, relay.send)
+        listener = SignalListener(elsewhere, relay.send)
         yield f"{await serve(listener.routes(), in_the_lease=False)}/v1/team/web/record/token", serve
 
 
@@ -144,9 +144,9 @@ async def test_a_signal_is_held_while_the_lease_leads_nowhere_useful(standby):
     await serve(answering("stranger", redirect))
     sending = asyncio.create_task(status_of(url))
     await eventually_async(lambda: calls.count("stranger") > 1)
-    await serve(Signals(elsewhere, forward).routes())
+    await serve(SignalListener(elsewhere, forward).routes())
     await eventually_async(lambda: calls.count("deposed") > 1)
-    await serve(Signals(lambda *_: None).routes())
+    await serve(SignalListener(lambda *_: None).routes())
     assert (await sending, set(calls)) == (404, {"stranger", "deposed"})
 
 
@@ -157,6 +157,6 @@ async def test_what_a_standby_holds_is_bounded(standby, monkeypatch):
     monkeypatch.setattr(signals, "_MOST_HELD_FOR_A_STACK", 2)
     sending = [asyncio.create_task(status_of(url)) for _ in range(3)]
     assert await next(asyncio.as_completed(sending)) == 429
-    await serve(Signals(lambda *_: None).routes())
+    await serve(SignalListener(lambda *_: None).routes())
     assert sorted(await asyncio.gather(*sending)) == [404, 404, 429]
     assert await status_of(url, data=b" " * 8000) == 404

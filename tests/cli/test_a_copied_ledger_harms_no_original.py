@@ -6,7 +6,7 @@ import json
 import pytest
 
 from hearth.engine.ledger import codec
-from hearth.kube.ledgers import chunk_data, chunk_name
+from hearth.kube.ledgers.secrets import chunk_data, chunk_name
 from tests.kube.templates import NETWORK, VOLUME, foreign_port, networks
 from tests.kube.test_surviving_accidents import restore
 from tests.support.commands import Hearth, paste

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from hearth.kube.anchor import anchor_name
-from hearth.kube.ledgers import chunk_name
+from hearth.kube.ledgers.secrets import chunk_name
+from hearth.kube.stacks.anchor import anchor_name
 from hearth.sandbox.kubernetes import ApiError
 from hearth.sandbox.kubernetes.programs import program
 from tests.kube.templates import NETWORK, foreign_port, networks

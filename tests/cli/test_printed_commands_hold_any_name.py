@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hearth.kube.entries import format_entries, parse_entries
+from hearth.kube.objects.entries import format_entries, parse_entries
 from hearth.query.diagnosis.freeing import freeing, openstack
 from hearth.query.quoting import shell
 from tests.cli.stacks import NET, ids, resources

@@ -18,7 +18,7 @@ from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.goals import Host
 from hearth.engine.model.record import Head, Record, Wait
 from hearth.engine.model.states import Ready
-from hearth.kube.ledgers import chunk_data
+from hearth.kube.ledgers.secrets import chunk_data
 from hearth.template.data.limits import MIB, Limits
 from hearth.template.data.outline import is_deeper, outline
 from tests.ledgers.record import HERE

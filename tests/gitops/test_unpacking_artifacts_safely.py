@@ -6,8 +6,8 @@ import tempfile
 import pytest
 
 from hearth.cloud.login.guard import Guard
-from hearth.kube.flux.artifacts import Artifact, Artifacts
-from hearth.kube.stack import Source
+from hearth.kube.objects.stack import Source
+from hearth.kube.sources.flux.artifacts import Artifact, Artifacts
 from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.limits import Limits
 from tests.gitops.flux import ArtifactServer, archive, digest

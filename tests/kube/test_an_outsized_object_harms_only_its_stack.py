@@ -3,11 +3,11 @@ from contextlib import suppress
 
 import pytest
 
-from hearth.kube import replies
-from hearth.kube.api import CONFIG_MAPS, Kube
-from hearth.kube.config import Connection
-from hearth.kube.errors import KubeError
-from hearth.kube.leases import LABELS, LEASES, read_leases
+from hearth.kube.client import replies
+from hearth.kube.client.api import CONFIG_MAPS, Kube
+from hearth.kube.client.config import Connection
+from hearth.kube.client.errors import KubeError
+from hearth.kube.leadership.leases import LABELS, LEASES, read_leases
 from hearth.sandbox.kubernetes import SandboxError
 from tests.availability.replicas import metric
 from tests.kube.templates import ECHO, NETWORK, networks

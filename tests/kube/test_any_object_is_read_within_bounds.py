@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hearth.kube.decoding import DEEPEST, MOST_VALUES, Unread, decode, excess
-from hearth.kube.stack import Stack
-from hearth.kube.status import Standing, build_status
+from hearth.kube.client.decoding import DEEPEST, MOST_VALUES, OutOfBounds, decode, excess
+from hearth.kube.objects.stack import Stack
+from hearth.kube.status.building import Standing, build_status
 from hearth.resources.core.outcomes import Blocked, Reason
 
 seeded = settings(
@@ -117,7 +117,7 @@ def test_a_deep_object_costs_the_others_in_a_list_nothing(value, levels, wrap):
     before, found, after = decode(f'{{"items":[{items}]}}'.encode())["items"]
     assert before == after == other
     assert found == {"metadata": {"name": "a"}, "spec": {"parameters": {"p": {}, "q": 1}}}
-    assert isinstance(found["spec"]["parameters"]["p"], Unread)
+    assert isinstance(found["spec"]["parameters"]["p"], OutOfBounds)
 
 
 @seeded

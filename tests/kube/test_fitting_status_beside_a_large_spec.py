@@ -1,7 +1,7 @@
 import pytest
 
 from hearth.cli.commands import why
-from hearth.kube.fitting import fitted, stored_size
+from hearth.kube.status.fitting import fitted, stored_size
 from hearth.sandbox.kubernetes import ApiError
 from tests.support.commands import Hearth
 from tests.support.operator import condition

@@ -5,8 +5,8 @@ import pytest
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.ledger import codec
-from hearth.kube.anchor import anchor_name
-from hearth.kube.ledgers import chunk_data
+from hearth.kube.ledgers.secrets import chunk_data
+from hearth.kube.stacks.anchor import anchor_name
 from tests.kube.templates import NETWORK, VOLUME, foreign_port, networks
 from tests.support.operator import Tenant, hot
 from tests.support.waiting import eventually

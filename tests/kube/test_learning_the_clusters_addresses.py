@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from hearth.cli.commands.run import guards
-from hearth.kube.api import Kube
-from hearth.kube.config import Connection
-from hearth.kube.runtime import Settings
-from hearth.kube.surroundings import Surroundings
+from hearth.kube.addresses.surroundings import Surroundings
+from hearth.kube.client.api import Kube
+from hearth.kube.client.config import Connection
+from hearth.kube.settings import Settings
 from tests.kube.templates import NETWORK
 from tests.support.chart import install
 from tests.support.proxy import FaultProxy

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from hearth.cli.main import main
-from hearth.kube import config
-from hearth.kube.api import NAMESPACES, Kube
-from hearth.kube.errors import KubeError
+from hearth.kube.client import config
+from hearth.kube.client.api import NAMESPACES, Kube
+from hearth.kube.client.errors import KubeError
 
 DEFAULT = NAMESPACES.path(name="default")
 

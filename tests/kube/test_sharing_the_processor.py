@@ -6,12 +6,12 @@ import pytest
 
 from hearth.engine.runtime.control import Interrupted
 from hearth.kube import processor
-from hearth.kube.api import Kube
-from hearth.kube.config import Connection
-from hearth.kube.election import Election
-from hearth.kube.lifeline import Lifeline
+from hearth.kube.client.api import Kube
+from hearth.kube.client.config import Connection
+from hearth.kube.leadership.election import Election
+from hearth.kube.leadership.lifeline import Lifeline
 from hearth.kube.processor import Evaluations
-from hearth.kube.runtime import Settings
+from hearth.kube.settings import Settings
 from hearth.template.data.checkpoints import checkpoint
 from tests.availability.replicas import metric
 from tests.kube.templates import NETWORK

@@ -7,13 +7,14 @@ import aiohttp
 import pytest
 
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
-from hearth.kube.api import SECRETS, Kube
-from hearth.kube.config import Connection
-from hearth.kube.ledgers import StoredLedger, chunk_name, read_ledger
-from hearth.kube.runtime import Runtime, Settings
-from hearth.kube.stack import read_stack
-from hearth.kube.store import SecretStore
-from hearth.kube.worker import Worker
+from hearth.kube.client.api import SECRETS, Kube
+from hearth.kube.client.config import Connection
+from hearth.kube.ledgers.secrets import StoredLedger, chunk_name, read_ledger
+from hearth.kube.ledgers.store import SecretStore
+from hearth.kube.objects.stack import read_stack
+from hearth.kube.settings import Settings
+from hearth.kube.stacks.runtime import Runtime
+from hearth.kube.stacks.worker import Worker
 from hearth.sandbox.kubernetes import ApiError
 from tests.kube.templates import NETWORK, networks
 from tests.support.waiting import eventually, eventually_async

@@ -4,7 +4,7 @@ import base64
 import gzip
 import json
 
-from hearth.kube.ledgers import chunk_data
+from hearth.kube.ledgers.secrets import chunk_data
 from tests.kube.templates import NETWORK, networks
 
 

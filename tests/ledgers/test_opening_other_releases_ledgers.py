@@ -11,8 +11,8 @@ import pytest
 
 from hearth.engine.ledger.codec import FORMAT, decode
 from hearth.engine.model.goals import Destroy
-from hearth.kube.ledgers import chunk_data, chunk_of
-from hearth.kube.signals import stack_url
+from hearth.kube.ledgers.secrets import chunk_data, chunk_of
+from hearth.kube.signals.listener import stack_url
 from hearth.sandbox.openstack import SimulatedCloud, SimulatedTransport
 from tests.kube.templates import NETWORK, networks
 from tests.ledgers.record import HERE, SIGNAL_URL, load_cloud

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager, suppress
 import aiohttp
 import pytest
 
-from hearth.kube.health import listening
-from hearth.kube.signals import Signals, stack_url
+from hearth.kube.process.health import listening
+from hearth.kube.signals.listener import SignalListener, stack_url
 from tests.support.waiting import eventually_async
 
 
@@ -58,7 +58,7 @@ class Caller:
 @asynccontextmanager
 async def listened_to(stacks, **options):
     made = []
-    async with listening(("127.0.0.1", 0), Signals(lambda *_: made[0].engine.inbox).routes()) as url:
+    async with listening(("127.0.0.1", 0), SignalListener(lambda *_: made[0].engine.inbox).routes()) as url:
         made.append(stacks.new(signal_url=stack_url(f"{url}/hearth", "team", "web"), timeout=60, **options))
         yield made[0]
 

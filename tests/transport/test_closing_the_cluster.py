@@ -8,7 +8,7 @@ from hearth.cli.commands.run import guards
 from hearth.cloud.errors import NotSent
 from hearth.cloud.login.cluster import Cluster
 from hearth.cloud.wire import Api, Request
-from hearth.kube.places import dns_domains, places
+from hearth.kube.addresses.places import dns_domains, places
 
 LIST = Request(Api.COMPUTE, "GET", "/servers")
 SERVICE, POD, OUTSIDE = "198.51.100.7", "2001:db8:1::7", "203.0.113.7"

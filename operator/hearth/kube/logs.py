@@ -15,12 +15,12 @@ _EXTRAS = ("path", "reason", "request_id")
 
 
 @dataclass
-class Subject:
+class LogSubject:
     stack: str
     redact: Callable[[str], str] = str
 
 
-subject: ContextVar[Subject | None] = ContextVar("subject", default=None)
+subject: ContextVar[LogSubject | None] = ContextVar("subject", default=None)
 
 
 class _Formatter(logging.Formatter):
@@ -29,7 +29,7 @@ class _Formatter(logging.Formatter):
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        about = subject.get() or Subject("")
+        about = subject.get() or LogSubject("")
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         fields = {
             "time": moment.replace("+00:00", "Z"),

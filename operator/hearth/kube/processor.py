@@ -58,7 +58,7 @@ class _Job:
     called_off: BaseException | None = None
 
 
-class _Pool:
+class _Scheduler:
     def __init__(self) -> None:
         self._lock = threading.Condition()
         self._queues: dict[tuple[_Lane, str], deque[_Job]] = {}
@@ -186,7 +186,7 @@ class _Pool:
         job.spent += seconds
 
 
-_pool = _Pool()
+_pool = _Scheduler()
 
 
 async def read(work: Callable[[], T]) -> T:

@@ -8,7 +8,7 @@ from hearth.template.data.limits import Limits
 
 
 @dataclass(frozen=True)
-class Scope:
+class ReplicaScope:
     """No `namespaces` means all, and no `shard` the Stacks without a shard label."""
 
     shard: str = ""
@@ -46,5 +46,5 @@ class Settings:
         return f"{self.lease_name}-{self.shard}" if self.shard else self.lease_name
 
     @property
-    def scope(self) -> Scope:
-        return Scope(self.shard, tuple(self.namespaces))
+    def scope(self) -> ReplicaScope:
+        return ReplicaScope(self.shard, tuple(self.namespaces))

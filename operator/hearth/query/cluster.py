@@ -8,10 +8,10 @@ from typing import Annotated, TypeVar
 import typer
 
 from hearth.kube import names
-from hearth.kube.api import STACKS, Kube
-from hearth.kube.config import Connection
-from hearth.kube.errors import Conflict, KubeError, Missing
-from hearth.kube.stack import Stack, read_stack
+from hearth.kube.client.api import STACKS, Kube
+from hearth.kube.client.config import Connection
+from hearth.kube.client.errors import KubeConflict, KubeError, KubeMissing
+from hearth.kube.objects.stack import Stack, read_stack
 from hearth.query.errors import UserError
 from hearth.query.quoting import shell
 from hearth.template.data.errors import suggestion
@@ -61,7 +61,7 @@ class Cluster:
         listing = self.kube.each(STACKS.path(self.namespace), metadata_only=True)
         try:
             others = [found["metadata"]["name"] async for found in listing]
-        except Missing:
+        except KubeMissing:
             return UserError(
                 "This cluster has no Stacks. Install their CRD: hearth crds | kubectl apply -f -"
             )
@@ -80,7 +80,7 @@ class Cluster:
             try:
                 await self.kube.patch(stack.path, {"metadata": change})
                 return
-            except Conflict:
+            except KubeConflict:
                 stack = await self.stack(stack.name)
             if stack.metadata.uid != uid:
                 break

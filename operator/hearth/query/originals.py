@@ -1,6 +1,6 @@
 """Whose a ledger is when the one in sight is only a copy."""
 
-from hearth.kube.copies import HOLDER_TYPE, find_original
+from hearth.kube.ledgers.copies import HOLDER_TYPE, find_original
 from hearth.query.cluster import Cluster
 from hearth.query.view import View
 

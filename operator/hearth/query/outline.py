@@ -9,7 +9,7 @@ from hearth.engine.ledger.ledger import parent_path
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.waits import PLAIN
-from hearth.kube.summaries import timestamp
+from hearth.kube.status.summaries import timestamp
 from hearth.query.drifts import GONE, difference
 from hearth.query.view import View
 

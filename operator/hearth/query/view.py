@@ -9,10 +9,10 @@ from hearth.engine.ledger import codec
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.record import Head, Record
 from hearth.engine.runtime.redaction import Redactor
-from hearth.kube.errors import Refusal
-from hearth.kube.ledgers import Notes, read_ledger
-from hearth.kube.stack import Stack, read_stack
-from hearth.kube.summaries import shorten
+from hearth.kube.client.errors import KubeRefusal
+from hearth.kube.ledgers.secrets import Notes, read_ledger
+from hearth.kube.objects.stack import Stack, read_stack
+from hearth.kube.status.summaries import shorten
 from hearth.query.cluster import Cluster
 from hearth.query.errors import UserError
 from hearth.query.quoting import shell
@@ -137,7 +137,7 @@ async def view_of(cluster: Cluster, name: str, stack: Stack | None) -> View | No
     view = View(cluster.namespace, name, stack, ledger_id=stack.ledger_id if stack else "")
     try:
         stored = await read_ledger(cluster.kube, cluster.namespace, name)
-    except Refusal as refusal:
+    except KubeRefusal as refusal:
         # Someone who may read Stacks but not Secrets still gets what status says.
         stored, view.fault = None, str(refusal)
     if stored is None:

@@ -13,8 +13,8 @@ from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.kube import names
-from hearth.kube.entries import format_entries
-from hearth.kube.stack import Stack
+from hearth.kube.objects.entries import format_entries
+from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.query.originals import original_of

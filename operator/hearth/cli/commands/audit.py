@@ -12,10 +12,10 @@ from hearth.cli.terminal.output import Format, OutputOption, one_line, print_jso
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Json
-from hearth.kube.errors import Refusal
-from hearth.kube.ledgers import chunk_of, ledger_heads
-from hearth.kube.references import Reader
-from hearth.kube.stack import read_stack
+from hearth.kube.client.errors import KubeRefusal
+from hearth.kube.ledgers.secrets import chunk_of, ledger_heads
+from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.stack import read_stack
 from hearth.query.audit.census import Census, Marked, take_census
 from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
@@ -59,7 +59,7 @@ def command(
 
 
 async def _audit(cluster: Cluster, secret: str, cloud_name: str) -> Json:
-    async with logging_in(Reader(cluster.kube, cluster.namespace), secret, cloud_name) as connect:
+    async with logging_in(ObjectReader(cluster.kube, cluster.namespace), secret, cloud_name) as connect:
         try:
             cloud = Cloud(await connect())
         except CloudError as error:
@@ -94,7 +94,7 @@ async def _ledgers(cluster: Cluster, census: Census) -> list[View]:
     kube = cluster.kube
     try:
         heads = [head async for head in ledger_heads(kube)]
-    except Refusal:
+    except KubeRefusal:
         heads = [head async for head in ledger_heads(kube, cluster.namespace)]
         census.failed[f"You may list Secrets in {cluster.namespace} only"] = ["other namespaces' ledgers"]
     views = []

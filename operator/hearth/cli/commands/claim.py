@@ -8,9 +8,9 @@ import typer
 from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Policy, Record
 from hearth.kube import names
-from hearth.kube.entries import format_entries
-from hearth.kube.ledgers import claim_token
-from hearth.kube.stack import Stack
+from hearth.kube.ledgers.secrets import claim_token
+from hearth.kube.objects.entries import format_entries
+from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.drifts import MARKER
 from hearth.query.errors import UserError

@@ -18,10 +18,11 @@ from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.goals import DriftPolicy, Host
 from hearth.engine.model.report import Action, Change, Plan
 from hearth.engine.operations.preview import DriftLook, preview
-from hearth.kube import names, summaries
-from hearth.kube.inputs import read_goal
-from hearth.kube.ledgers import Notes, read_ledger
-from hearth.kube.stack import Stack
+from hearth.kube import names
+from hearth.kube.ledgers.secrets import Notes, read_ledger
+from hearth.kube.objects.stack import Stack
+from hearth.kube.sources.inputs import read_goal
+from hearth.kube.status import summaries
 from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.query.drifts import drift_line
 from hearth.query.errors import UserError

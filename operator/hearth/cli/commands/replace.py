@@ -8,7 +8,7 @@ import typer
 from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Policy
 from hearth.kube import names
-from hearth.kube.entries import format_entries
+from hearth.kube.objects.entries import format_entries
 from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.query.view import read_view

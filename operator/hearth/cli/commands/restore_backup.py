@@ -12,8 +12,8 @@ from hearth.cli.files.manifest import read_objects
 from hearth.cli.terminal.output import itemized, one_line, say, warn
 from hearth.cloud.wire import Json
 from hearth.kube import names
-from hearth.kube.api import CONFIG_MAPS, SECRETS, STACKS, Kind
-from hearth.kube.errors import Conflict, Refusal
+from hearth.kube.client.api import CONFIG_MAPS, SECRETS, STACKS, ObjectKind
+from hearth.kube.client.errors import KubeConflict, KubeRefusal
 from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 
@@ -57,7 +57,7 @@ def command(
                     subject = one_line(f"{kind.name} {place}/{found['metadata']['name']}")
                     try:
                         say(f"{subject} {await _create(cluster, kind, place, found)}.")
-                    except Refusal as refusal:
+                    except KubeRefusal as refusal:
                         failures.append(f"{subject}: {refusal}")
                     if kind is STACKS and found["metadata"].get("deletionTimestamp"):
                         warn(f"warning: {subject} was being deleted. Delete it again before you claim it.")
@@ -67,13 +67,13 @@ def command(
     in_cluster(namespace, context, restore)
 
 
-async def _create(cluster: Cluster, kind: Kind, namespace: str, found: Json) -> str:
+async def _create(cluster: Cluster, kind: ObjectKind, namespace: str, found: Json) -> str:
     """Says what became of it."""
     metadata = found["metadata"]
     kept = {key: metadata[key] for key in _KEPT if key in metadata}
     try:
         await cluster.kube.create(kind.path(namespace), found | {"metadata": kept})
-    except Conflict:
+    except KubeConflict:
         return "exists, and is left as it is"
     if managers := metadata.get("managedFields"):
         # A create makes every field its caller's, and a later server-side apply would conflict with that.

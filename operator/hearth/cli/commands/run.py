@@ -17,14 +17,15 @@ from hearth.cli.commands.crds import manifests
 from hearth.cli.terminal.output import Format
 from hearth.cloud.login.cluster import Cluster
 from hearth.cloud.login.guard import Closure, Guard
-from hearth.kube import heap, logs
-from hearth.kube.config import Connection
-from hearth.kube.controller import operate
-from hearth.kube.errors import KubeError
-from hearth.kube.leases import ADDRESS
-from hearth.kube.places import dns_domains
-from hearth.kube.runtime import Settings
-from hearth.kube.stack import seconds
+from hearth.kube import logs
+from hearth.kube.addresses.places import dns_domains
+from hearth.kube.client.config import Connection
+from hearth.kube.client.errors import KubeError
+from hearth.kube.leadership.leases import ADDRESS
+from hearth.kube.objects.stack import seconds
+from hearth.kube.process import heap
+from hearth.kube.process.controller import operate
+from hearth.kube.settings import Settings
 from hearth.query.errors import UserError
 from hearth.resources.catalog import all_types
 from hearth.template.data.limits import Limits

@@ -16,9 +16,9 @@ from rich.text import Text
 
 from hearth.cli.terminal.output import Format, OutputOption, one_line, print_json, say, warn
 from hearth.cloud.wire import Json
-from hearth.kube.errors import KubeError
-from hearth.kube.stack import read_stack
-from hearth.kube.summaries import MOST_BLOCKERS, filled
+from hearth.kube.client.errors import KubeError
+from hearth.kube.objects.stack import read_stack
+from hearth.kube.status.summaries import MOST_BLOCKERS, filled
 from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.outline import BLOCKED, MISSING, QUEUED, Item, outline
 from hearth.query.view import View, read_view, view_of

@@ -10,10 +10,10 @@ import typer
 from hearth.cli.terminal.output import say
 from hearth.cloud.wire import Json
 from hearth.kube import names
-from hearth.kube.api import CRDS, SECRETS, STACKS, Kind, Kube
-from hearth.kube.errors import Missing
-from hearth.kube.finalizers import remove_finalizer
-from hearth.kube.ledgers import ledger_heads
+from hearth.kube.client.api import CRDS, SECRETS, STACKS, Kube, ObjectKind
+from hearth.kube.client.errors import KubeMissing
+from hearth.kube.client.finalizers import remove_finalizer
+from hearth.kube.ledgers.secrets import ledger_heads
 from hearth.query.cluster import Cluster, ContextOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.query.wording import counted
@@ -58,7 +58,7 @@ def command(
     in_cluster(None, context, uninstall)
 
 
-async def _release(kube: Kube, kind: Kind) -> None:
+async def _release(kube: Kube, kind: ObjectKind) -> None:
     async for metadata in _each(kube, kind):
         path = kind.path(metadata["namespace"], metadata["name"])
         for finalizer in metadata.get("finalizers") or ():
@@ -66,8 +66,8 @@ async def _release(kube: Kube, kind: Kind) -> None:
                 await remove_finalizer(kube, path, now["metadata"], finalizer)
 
 
-async def _each(kube: Kube, kind: Kind) -> AsyncIterator[Json]:
-    with suppress(Missing):
+async def _each(kube: Kube, kind: ObjectKind) -> AsyncIterator[Json]:
+    with suppress(KubeMissing):
         async for found in kube.each(kind.path(), metadata_only=True):
             yield found["metadata"]
 

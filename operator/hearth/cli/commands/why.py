@@ -8,7 +8,7 @@ import typer
 
 from hearth.cli.terminal.output import Format, OutputOption, one_line, print_json, say
 from hearth.cloud.wire import Json
-from hearth.kube.summaries import filled
+from hearth.kube.status.summaries import filled
 from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.diagnosis.findings import Diagnosis, Finding, diagnose
 from hearth.query.view import View, view_of

@@ -8,11 +8,11 @@ import msgspec
 from hearth.cli.files.manifest import as_stored
 from hearth.cloud.wire import Json
 from hearth.kube import names
-from hearth.kube.api import STACKS, Kind, Kube
-from hearth.kube.decoding import decode, unread
-from hearth.kube.errors import Refusal
-from hearth.kube.references import Reader, View, data_view
-from hearth.kube.stack import Stack
+from hearth.kube.client.api import STACKS, Kube, ObjectKind
+from hearth.kube.client.decoding import decode, unread
+from hearth.kube.client.errors import KubeRefusal
+from hearth.kube.objects.references import ObjectReader, View, data_view
+from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import Cluster
 from hearth.query.errors import UserError
 from hearth.template.data.errors import suggestion
@@ -20,7 +20,7 @@ from hearth.template.data.errors import suggestion
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-class FileReader(Reader):
+class FileReader(ObjectReader):
     """Finds a ConfigMap or a Secret in the file before it looks in the cluster."""
 
     def __init__(self, kube: Kube, namespace: str, objects: list[Json]) -> None:
@@ -32,7 +32,7 @@ class FileReader(Reader):
             and found["metadata"].get("namespace") in (None, namespace)
         }
 
-    async def get(self, kind: Kind, name: str, view: View = data_view) -> Json | None:
+    async def get(self, kind: ObjectKind, name: str, view: View = data_view) -> Json | None:
         found = self._objects.get((kind.name, name))
         if found is None:
             return await super().get(kind, name, view)
@@ -67,7 +67,7 @@ async def as_applied(cluster: Cluster, manifest: Json) -> tuple[Stack, Stack | N
             raise UserError(f"Stack {name} is not valid: {' '.join(faults.values())} {kept}")
     try:
         stored = await _dry_run(cluster, wanted, exists=live is not None)
-    except Refusal as refusal:
+    except KubeRefusal as refusal:
         # Reading is enough for a plan, and the status may have moved on since the Stack was read.
         if refusal.status not in (403, 409):
             raise

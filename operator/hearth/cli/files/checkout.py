@@ -6,9 +6,9 @@ from pathlib import Path
 from hearth.cli.files.applying import FileReader
 from hearth.cli.files.fetch import read_path
 from hearth.cloud.wire import Json
-from hearth.kube.api import Kube
-from hearth.kube.flux.tree import Tree, bundle_from
-from hearth.kube.stack import Source
+from hearth.kube.client.api import Kube
+from hearth.kube.objects.stack import Source
+from hearth.kube.sources.flux.tree import Tree, bundle_from
 from hearth.query.errors import UserError
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle

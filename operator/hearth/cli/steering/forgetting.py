@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from hearth.engine.model.record import Record
-from hearth.kube.stack import read_stack
+from hearth.kube.objects.stack import read_stack
 from hearth.query.cluster import Cluster
 from hearth.query.errors import UserError
 from hearth.query.view import View, view_of

@@ -10,8 +10,8 @@ from hearth.cli.commands import tree, why
 from hearth.cli.commands.signal import awaits_signal, signal_success
 from hearth.cli.terminal.output import one_line, say
 from hearth.cloud.wire import Api, Json, Request
-from hearth.kube.api import STACKS
-from hearth.kube.stack import Stack
+from hearth.kube.client.api import STACKS
+from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import Cluster, is_unseen
 from hearth.query.errors import UserError
 from hearth.query.view import View

@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass
 
-from hearth.kube.errors import Refusal
-from hearth.kube.leases import read_leases
-from hearth.kube.shards import stack_shard
-from hearth.kube.stack import Stack
+from hearth.kube.client.errors import KubeRefusal
+from hearth.kube.leadership.leases import read_leases
+from hearth.kube.leadership.shards import stack_shard
+from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import Cluster
 from hearth.query.wording import duration
 
@@ -24,7 +24,7 @@ async def attendance(cluster: Cluster, stack: Stack) -> Attendance | None:
     """None for someone who may not list Leases in every namespace."""
     try:
         leases = await read_leases(cluster.kube)
-    except Refusal:
+    except KubeRefusal:
         return None
     shard, now = stack_shard(stack.metadata.labels), time.time()
     covering = [lease for lease in leases if lease.scope.covers(stack.namespace, shard)]

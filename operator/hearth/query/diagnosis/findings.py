@@ -8,12 +8,12 @@ from hearth.cli.terminal.changes import summary_lines
 from hearth.cloud.wire import Json
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.waits import PLAIN
-from hearth.kube.errors import Refusal
-from hearth.kube.fitting import NO_ROOM, is_full
-from hearth.kube.ledgers import chunk_of, dependency_label, ledger_heads
-from hearth.kube.shards import stack_shard
-from hearth.kube.stack import Stack
-from hearth.kube.summaries import timestamp
+from hearth.kube.client.errors import KubeRefusal
+from hearth.kube.leadership.shards import stack_shard
+from hearth.kube.ledgers.secrets import chunk_of, dependency_label, ledger_heads
+from hearth.kube.objects.stack import Stack
+from hearth.kube.status.fitting import NO_ROOM, is_full
+from hearth.kube.status.summaries import timestamp
 from hearth.query.cluster import Cluster, is_unseen
 from hearth.query.diagnosis import ledger_remedies
 from hearth.query.diagnosis.attendance import Attendance, attendance
@@ -201,7 +201,7 @@ async def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
 
 async def _dependants(cluster: Cluster, stack: Stack) -> list[str]:
     if any(blocker["reason"] == Reason.HAS_DEPENDANTS for blocker in stack.status.get("blockers", ())):
-        with suppress(Refusal):
+        with suppress(KubeRefusal):
             heads = ledger_heads(cluster.kube, cluster.namespace, dependency_label(stack.name))
             return sorted([chunk[0] async for head in heads if (chunk := chunk_of(head))])
     return []

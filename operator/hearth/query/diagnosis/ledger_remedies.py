@@ -5,10 +5,10 @@ from contextlib import suppress
 from hearth.cloud.wire import Json
 from hearth.engine.ledger.store import UNWRITABLE
 from hearth.kube import names
-from hearth.kube.api import SECRETS
-from hearth.kube.errors import Refusal
-from hearth.kube.ledgers import chunk_name
-from hearth.kube.store import IMMUTABLE, OVER_QUOTA
+from hearth.kube.client.api import SECRETS
+from hearth.kube.client.errors import KubeRefusal
+from hearth.kube.ledgers.secrets import chunk_name
+from hearth.kube.ledgers.store import IMMUTABLE, OVER_QUOTA
 from hearth.query.cluster import Cluster
 from hearth.query.diagnosis.losses import forgotten, losing
 from hearth.query.diagnosis.remedies import Remedy, operator_log
@@ -57,7 +57,7 @@ async def for_copy(cluster: Cluster, view: View) -> list[Remedy]:
 async def _make_anew(cluster: Cluster, view: View) -> list[Remedy]:
     """Not one that is being deleted: its namespace may take no new Secret."""
     remedies = []
-    with suppress(Refusal):
+    with suppress(KubeRefusal):
         async for secret in cluster.kube.each(
             SECRETS.path(view.namespace), f"{names.LEDGER_ID}={view.ledger_id}"
         ):

@@ -14,8 +14,8 @@ from hearth.engine.model.goals import DriftPolicy
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.kube import names
-from hearth.kube.ledgers import chunk_name
-from hearth.kube.stack import Stack
+from hearth.kube.ledgers.secrets import chunk_name
+from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import Cluster
 from hearth.query.diagnosis.freeing import freeing, openstack
 from hearth.query.diagnosis.losses import destroyed, forgotten, losing, loss

@@ -1,0 +1,45 @@
+"""Which shard acts on a Stack, and how a ledger passes from one to another.
+
+A Stack belongs to the shard that its label names. Its ledger notes the shard that works on it, which also
+decides who looks after a ledger without a Stack. After a move, the old shard finishes its calls and then
+changes that note. The new shard waits for this, but not for ever: taking the ledger unasked is as safe as a
+take-over after a crash.
+"""
+
+import time
+from collections.abc import Mapping
+
+from hearth.cloud.wire import Json
+from hearth.kube import names
+
+
+def stack_shard(labels: Mapping[str, str] | None) -> str:
+    labels = labels or {}
+    return labels.get(names.SHARD, labels.get(names.FLUX_SHARD, ""))
+
+
+def ledger_shard(head: Json) -> str:
+    """From the metadata of its first Secret."""
+    return str((head.get("labels") or {}).get(names.LEDGER_SHARD, ""))
+
+
+class NotHandedOver(Exception):
+    """Another shard may still be at work on the ledger. `until` is on the monotonic clock."""
+
+    def __init__(self, until: float) -> None:
+        self.until = until
+
+
+class HandoverWait:
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._until: float | None = None
+
+    def wait(self) -> None:
+        """Raises `NotHandedOver` until the patience is spent."""
+        self._until = self._until or time.monotonic() + self._patience
+        if time.monotonic() < self._until:
+            raise NotHandedOver(self._until)
+
+    def done(self) -> None:
+        self._until = None

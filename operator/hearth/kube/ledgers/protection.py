@@ -1,0 +1,103 @@
+"""Keeps a credentials Secret alive while any ledger names it.
+
+There is one finalizer however many ledgers there are. A ledger names the Secret first and then makes sure of
+the finalizer; the finalizer goes only when a fresh list finds no such ledger.
+"""
+
+import asyncio
+import logging
+from collections.abc import Collection
+from typing import Any
+from weakref import WeakValueDictionary
+
+from hearth.cloud.wire import Json
+from hearth.kube import names
+from hearth.kube.client.api import METADATA_LIST, SECRETS, Kube
+from hearth.kube.client.errors import KubeError
+from hearth.kube.client.finalizers import add_finalizer, remove_finalizer
+from hearth.kube.ledgers.secrets import secret_label
+from hearth.kube.objects.references import data_view
+
+_RETRY_DELAY = 10.0
+_log = logging.getLogger(__name__)
+_Key = tuple[str, str]
+
+
+def is_protected(metadata: Json) -> bool:
+    return names.CREDENTIALS_FINALIZER in (metadata.get("finalizers") or ())
+
+
+def credentials_view(secret: Json) -> Any:
+    return data_view(secret), is_protected(secret["metadata"])
+
+
+class Protection:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._turns: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
+        self._protected: set[_Key] = set()
+        self._doubtful: set[_Key] = set()
+        self._doubts = asyncio.Event()
+
+    async def protect(self, namespace: str, name: str) -> bool:
+        """Call once a ledger names the Secret. False if it is too late."""
+        path = SECRETS.path(namespace, name)
+        async with self._turn(namespace, name):
+            secret = await self._kube.get(path, metadata_only=True)
+            if secret is None:
+                return False
+            return await add_finalizer(self._kube, path, secret["metadata"], names.CREDENTIALS_FINALIZER)
+
+    async def release(self, namespace: str, name: str) -> None:
+        """Free the Secret, unless a ledger still names it."""
+        path = SECRETS.path(namespace, name)
+        async with self._turn(namespace, name):
+            if await self._is_named(namespace, name):
+                return
+            if secret := await self._kube.get(path, metadata_only=True):
+                await remove_finalizer(self._kube, path, secret["metadata"], names.CREDENTIALS_FINALIZER)
+        # Another replica's ledger may have named it meanwhile, and found the finalizer still there.
+        if await self._is_named(namespace, name):
+            await self.protect(namespace, name)
+
+    def notice(self, metadata: Json, *, gone: bool) -> None:
+        """Of any Secret. Finds the finalizers that a crash, or a ledger removed by hand, left behind."""
+        key = metadata["namespace"], metadata["name"]
+        if gone or not is_protected(metadata):
+            self._protected.discard(key)
+        elif key not in self._protected or metadata.get("deletionTimestamp"):
+            self._protected.add(key)
+            self._doubt([key])
+        if gone and (labels := metadata.get("labels") or {}).get(names.CHUNK) == "0":
+            self._doubt(
+                [held for held in self._protected if held[0] == key[0] and secret_label(held[1]) in labels]
+            )
+
+    def resync(self) -> None:
+        self._doubt(self._protected)
+
+    async def run(self) -> None:
+        while await self._doubts.wait():
+            self._doubts.clear()
+            doubtful, self._doubtful = self._doubtful, set()
+            for key in doubtful:
+                try:
+                    await self.release(*key)
+                except KubeError as error:
+                    _log.warning("Cannot review the finalizer of Secret %s/%s: %s", *key, error)
+                    asyncio.get_running_loop().call_later(_RETRY_DELAY, self._doubt, [key])
+
+    def _doubt(self, keys: Collection[_Key]) -> None:
+        self._doubtful.update(keys)
+        self._doubts.set()
+
+    def _turn(self, namespace: str, name: str) -> asyncio.Lock:
+        return self._turns.setdefault((namespace, name), asyncio.Lock())
+
+    async def _is_named(self, namespace: str, name: str) -> bool:
+        query = {"labelSelector": secret_label(name), "limit": "1"}
+        while True:
+            page = await self._kube.request("GET", SECRETS.path(namespace), query=query, accept=METADATA_LIST)
+            if page.get("items") or not page["metadata"].get("continue"):
+                return bool(page.get("items"))
+            query["continue"] = page["metadata"]["continue"]

@@ -1,0 +1,124 @@
+"""Order between Stacks. A dependant's ledger names what it relies on, and so holds back their deletes."""
+
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from hearth.cloud.wire import Json
+from hearth.engine.model.record import Head
+from hearth.kube import processor
+from hearth.kube.client.api import SECRETS, STACKS
+from hearth.kube.ledgers.secrets import (
+    Notes,
+    chunk_name,
+    chunk_of,
+    dependency_label,
+    ledger_heads,
+    readable_head,
+)
+from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.stack import Stack
+from hearth.resources.core.outcomes import Blocked, Reason
+
+_NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """`head` is None unless the Stack has a ledger of its own that is not being deleted."""
+
+    name: str
+    stack: Stack | None
+    head: Head | None
+
+    @property
+    def ready(self) -> bool:
+        # Status is written before the ledger, at times, and the outputs come from the ledger.
+        return bool(
+            self.stack
+            and self.head
+            and self.stack.ready
+            and self.head.complete
+            and self.head.applied_revision == self.stack.status.get("lastAppliedRevision")
+        )
+
+    @property
+    def relies_on(self) -> set[str]:
+        recorded = Notes.of(self.head).dependencies if self.head else ()
+        return {*recorded, *(self.stack.spec.dependencies if self.stack else ())}
+
+    def wait(self) -> Blocked:
+        state = "does not exist" if not self.stack else "is being deleted" if self.stack.deleting else ""
+        return not_ready(f"Stack {self.name} {state or 'is not Ready'}.")
+
+
+def not_ready(message: str) -> Blocked:
+    return Blocked(Reason.DEPENDENCY_NOT_READY, message, final=False)
+
+
+async def read_dependency(reader: ObjectReader, name: str) -> Dependency:
+    manifest = await reader.get(STACKS, name, _stack_view)
+    if manifest is None:
+        return Dependency(name, None, None)
+    stack = Stack.parse(manifest)
+    secret = await reader.get(SECRETS, chunk_name(name, 0), _head_view)
+    head = await processor.read(partial(readable_head, secret)) if secret else None
+    usable = head and not head.deleting and Notes.of(head).stack_uid == stack.metadata.uid
+    return Dependency(name, stack, head if usable else None)
+
+
+async def refuse_cycle(reader: ObjectReader, stack: Stack) -> None:
+    """What a ledger still relies on counts too, or two deletes could come to wait for each other."""
+    reached_from = dict.fromkeys(stack.spec.dependencies, stack.name)
+    waiting = deque(reached_from)
+    while waiting and stack.name not in reached_from:
+        name = waiting.popleft()
+        for further in sorted((await read_dependency(reader, name)).relies_on - reached_from.keys()):
+            reached_from[further] = name
+            waiting.append(further)
+    if stack.name in reached_from:
+        route = [stack.name, reached_from[stack.name]]
+        while route[-1] != stack.name:
+            route.append(reached_from[route[-1]])
+        raise not_ready(
+            f"These Stacks depend on each other: {' -> '.join(reversed(route))}. Remove one link."
+        )
+
+
+async def wait_for_dependants(reader: ObjectReader, name: str) -> None:
+    """Raises `Blocked` while another Stack's ledger relies on this Stack."""
+    label = dependency_label(name)
+    while heads := [head async for head in ledger_heads(reader.kube, reader.namespace, label)]:
+        # One is enough to be woken by, since all must go.
+        first = await reader.get(SECRETS, heads[0]["name"], _labels_view)
+        if first and label in _labels_view(first):
+            others = sorted(chunk[0] for chunk in map(chunk_of, heads) if chunk)
+            shown = [await _describe(reader, other) for other in others[:_NAMES_SHOWN]]
+            more = f" and {len(others) - _NAMES_SHOWN} more" if len(others) > _NAMES_SHOWN else ""
+            raise Blocked(
+                Reason.HAS_DEPENDANTS,
+                f"Other Stacks depend on this one: {', '.join(shown)}{more}. "
+                "Delete them, or remove their dependency, and the delete continues.",
+                final=False,
+            )
+
+
+async def _describe(reader: ObjectReader, name: str) -> str:
+    exists = await reader.kube.get(STACKS.path(reader.namespace, name), metadata_only=True)
+    return name if exists else f"{name} (only its ledger is left: see `hearth audit`)"
+
+
+def _stack_view(manifest: Json) -> Any:
+    stack = Stack.parse(manifest)
+    revision = stack.status.get("lastAppliedRevision")
+    return stack.metadata.uid, stack.ready, stack.deleting, revision, stack.spec.dependencies
+
+
+def _head_view(secret: Json) -> Any:
+    head = readable_head(secret)
+    return head and (head.complete, head.deleting, head.applied_revision, head.outputs, head.keeper)
+
+
+def _labels_view(secret: Json) -> Any:
+    return secret["metadata"].get("labels", {})

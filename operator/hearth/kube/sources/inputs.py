@@ -1,0 +1,97 @@
+"""Turns a Stack, and everything that it names, into the engine's goal."""
+
+import dataclasses
+
+import msgspec
+
+from hearth.engine.model.goals import Adoption, Apply
+from hearth.kube import names, processor
+from hearth.kube.client.api import SECRETS
+from hearth.kube.client.decoding import excess
+from hearth.kube.ledgers.secrets import Notes
+from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.stack import KeyRef, Spec, Stack, seconds
+from hearth.kube.sources import dependencies
+from hearth.kube.sources.parameters import Parameters
+from hearth.kube.sources.texts import invalid, key_of, not_ready, read_secret, read_texts
+from hearth.resources.core.outcomes import Blocked
+
+
+class _AdoptionFile(msgspec.Struct):
+    resources: dict[str, Adoption]
+
+
+async def read_goal(stack: Stack, reader: ObjectReader, notes: Notes | None = None) -> Apply:
+    """`notes` are of the Stack's ledger, if it has one. Raises `Blocked` while an input is missing.
+
+    New inputs wait until every dependency is Ready. Those that were let through once are not called back
+    when a dependency is later updated or stuck.
+    """
+    if stack.fault:
+        raise invalid(stack.fault)
+    spec, parameters = stack.spec, Parameters(stack.spec, reader)
+    wait = await _read_dependencies(stack, reader, notes, parameters)
+    texts = await read_texts(spec, reader)
+    await parameters.take_keys()
+    if parameters.failure:
+        raise parameters.failure
+    goal = Apply(
+        dataclasses.replace(
+            texts,
+            parameters={name: value.data for name, value in parameters.values.items()},
+            secret_parameters=frozenset(name for name, value in parameters.values.items() if value.secret),
+        ),
+        stack_name=spec.stack_name or stack.name,
+        stack_id=spec.stack_id,
+        approval=spec.approval,
+        approve=stack.annotation(names.APPROVE),
+        replace=stack.entries(names.REPLACE),
+        abandon=stack.entries(names.ABANDON),
+        claim=stack.entries(names.CLAIM),
+        adopt=await _adoptions(spec, reader, notes),
+        drift=spec.drift,
+        interval=seconds(spec.interval),
+    )
+    content = await processor.read(lambda: goal.content_digest)
+    if wait and notes and content != notes.admitted:
+        raise wait
+    return goal
+
+
+async def _read_dependencies(
+    stack: Stack, reader: ObjectReader, notes: Notes | None, parameters: Parameters
+) -> Blocked | None:
+    """The wait for new inputs, if there is one. Only one dependency is in memory at a time."""
+    satisfied = set(notes.dependencies if notes else ())
+    needed, waits, firm_waits = stack.spec.dependencies, [], []
+    for name in needed:
+        dependency = await dependencies.read_dependency(reader, name)
+        await parameters.take_outputs(dependency)
+        if not dependency.ready:
+            waits.append(dependency.wait())
+            if name not in satisfied or dependency.head is None:
+                firm_waits.append(waits[-1])
+    if waits or not satisfied.issuperset(needed):
+        await dependencies.refuse_cycle(reader, stack)
+    if firm_waits:
+        raise firm_waits[0]
+    return waits[0] if waits else None
+
+
+async def _adoptions(spec: Spec, reader: ObjectReader, notes: Notes | None) -> dict[str, Adoption]:
+    adoptions = {}
+    if spec.adopt_from:
+        name = spec.adopt_from.secret_name
+        spent = notes and notes.adopted_from == name and not await reader.get(SECRETS, name)
+        if not spent:
+            text = key_of(await read_secret(reader, name), "Secret", KeyRef(name, names.ADOPTION_KEY))
+            if fault := excess(text):
+                raise invalid(f"{names.ADOPTION_KEY} in Secret {name} {fault}.")
+            try:
+                adoptions = msgspec.json.decode(text, type=_AdoptionFile).resources
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                raise not_ready(f"{names.ADOPTION_KEY} in Secret {name} is not valid: {error}.") from None
+    for path, object_id in spec.adopt.items():
+        if path not in adoptions or adoptions[path].id != object_id:
+            adoptions[path] = Adoption(object_id)
+    return adoptions

@@ -1,0 +1,125 @@
+"""Where a Stack's template, files and environments come from."""
+
+import base64
+import posixpath
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import TypeVar
+
+from hearth.cloud.wire import Json
+from hearth.kube import processor
+from hearth.kube.client.api import CONFIG_MAPS, SECRETS, ObjectKind, secret_data
+from hearth.kube.client.decoding import OutOfBounds
+from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.stack import KeyRef, Source, Spec
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.template.data.errors import TemplateError, suggestion
+from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
+from hearth.template.files.documents import decode
+from hearth.template.files.names import is_url, resolve
+from hearth.template.library import check_bundle_size
+
+T = TypeVar("T")
+
+_MOST_CHARACTERS_COMPARED = 200_000
+
+
+class StillDownloading(Blocked):
+    """The source is there, and its files will be known soon."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Reason.SOURCE_NOT_READY, message, final=False)
+
+
+def not_ready(message: str) -> Blocked:
+    return Blocked(Reason.SOURCE_NOT_READY, message, final=False)
+
+
+def invalid(message: str) -> Blocked:
+    return Blocked(Reason.INVALID_TEMPLATE, message)
+
+
+def hint_at(name: str, known: Collection[str]) -> str:
+    return suggestion(name, known) if sum(map(len, known)) <= _MOST_CHARACTERS_COMPARED else ""
+
+
+def no_such_file(source: Source, path: str, known: Collection[str]) -> Blocked:
+    return not_ready(f"{source.kind} {source.name} has no file {path}.{hint_at(path, known)}")
+
+
+def key_of(
+    data: Mapping[str, T], kind: str, ref: KeyRef, hint: Callable[[str, Collection[str]], str] = hint_at
+) -> T:
+    if ref.key not in data:
+        raise not_ready(f"{kind} {ref.name} has no key {ref.key}.{hint(ref.key, data)}")
+    return data[ref.key]
+
+
+async def read_texts(spec: Spec, reader: ObjectReader) -> Bundle:
+    """A bundle without parameters. Raises `Blocked`."""
+    if spec.source is None:
+        return Bundle(spec.template, spec.files, spec.environments)
+    source = spec.source
+    if source.kind != "ConfigMap":
+        return await reader.flux_bundle(source)
+    data = await read_config_map(reader, source.name)
+    return await processor.read(partial(_from_config_map, source, data, reader.limits))
+
+
+async def read_config_map(reader: ObjectReader, name: str) -> dict[str, str]:
+    found = await _read(reader, CONFIG_MAPS, name)
+    # kubectl puts a file that is not UTF-8 in binaryData.
+    binary = {key: decode(base64.b64decode(data)) for key, data in (found.get("binaryData") or {}).items()}
+    return binary | (found.get("data") or {})
+
+
+async def read_secret(reader: ObjectReader, name: str) -> dict[str, bytes]:
+    return secret_data(await _read(reader, SECRETS, name))
+
+
+async def _read(reader: ObjectReader, kind: ObjectKind, name: str) -> Json:
+    found = await reader.get(kind, name)
+    if found is None:
+        raise not_ready(f"{kind.name} {name} does not exist.")
+    for part in ("data", "binaryData"):
+        if isinstance(data := found.get(part), OutOfBounds):
+            raise invalid(f"{kind.name} {name} {data.fault}.")
+    return found
+
+
+def _from_config_map(source: Source, data: Mapping[str, str], limits: Limits) -> Bundle:
+    listed = {item.path: key_of(data, "ConfigMap", KeyRef(source.name, item.key)) for item in source.items}
+    keys = {item.key for item in source.items}
+    unlisted = {key: text for key, text in data.items() if key not in keys}
+    texts = {resolve("", path): text for path, text in (unlisted | listed).items()}
+    wanted = [resolve("", path) for path in (source.path, *source.environment_paths)]
+    for path in wanted:
+        if path not in texts:
+            raise no_such_file(source, path, texts)
+    template, *environments = wanted
+    folder = posixpath.dirname(template)
+    # Each file gets a name that leads from this folder.
+    if len(folder) * (len(texts) + len(environments)) > limits.max_template_bytes:
+        raise invalid(limits.exceeded("max_template_bytes", "The paths of the template's files are too long"))
+    bundle = Bundle(
+        texts[template],
+        {_seen_from(folder, path): text for path, text in texts.items()},
+        [texts[path] for path in environments],
+        template_name=posixpath.basename(template),
+        environment_names=[_seen_from(folder, path) for path in environments],
+    )
+    # One key can stand at thousands of paths, and the bundle is copied long before it is parsed.
+    try:
+        check_bundle_size(bundle, limits)
+    except TemplateError as error:
+        raise invalid(str(error)) from None
+    return bundle
+
+
+def _seen_from(folder: str, path: str) -> str:
+    if not folder or is_url(path) or posixpath.isabs(path) != posixpath.isabs(folder):
+        return path
+    # The depth keeps a path that starts with `..` from running into the root.
+    root = "/" + "_/" * (folder.count("..") + path.count(".."))
+    return posixpath.relpath(posixpath.join(root, path), posixpath.join(root, folder))

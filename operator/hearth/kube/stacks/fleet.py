@@ -1,0 +1,91 @@
+"""All the workers. Routes what the watches see to those that it concerns."""
+
+import asyncio
+import math
+import time
+
+from hearth.cloud.wire import Json
+from hearth.kube import names
+from hearth.kube.client.api import SECRETS, STACKS, ObjectKind
+from hearth.kube.leadership.shards import stack_shard
+from hearth.kube.ledgers.secrets import chunk_of
+from hearth.kube.stacks.anchor import anchored_stack
+from hearth.kube.stacks.directory import Directory
+from hearth.kube.stacks.runtime import Runtime
+from hearth.kube.stacks.worker import Worker
+
+_REQUESTS = (names.APPROVE, names.CLAIM, names.REPLACE, names.ABANDON, names.REQUESTED_AT)
+
+
+class Fleet:
+    def __init__(self, runtime: Runtime, directory: Directory) -> None:
+        self._directory = directory
+        self.workers: dict[tuple[str, str], Worker] = {}
+        self._runtime = runtime
+        self._stopping = False
+
+    def notice(self, kind: ObjectKind, metadata: Json, gone: bool) -> None:
+        if self._stopping:
+            return
+        namespace, name = metadata["namespace"], metadata["name"]
+        self._runtime.references.changed(kind.path(namespace, name))
+        if kind is STACKS and self._concerns_us(namespace, name):
+            self._notice_stack(self._worker(namespace, name), metadata, gone)
+        elif kind is SECRETS:
+            self._runtime.protection.notice(metadata, gone=gone)
+            if not gone and (stack := anchored_stack(metadata)) and self._concerns_us(namespace, stack, ""):
+                self._worker(namespace, stack)  # Its first pass removes an anchor whose Stack is gone.
+            chunk = chunk_of(metadata)
+            if chunk and self._concerns_us(namespace, chunk[0], None if gone else ""):
+                self._worker(namespace, chunk[0]).notice_chunk(
+                    chunk[1], "" if gone else metadata["resourceVersion"]
+                )
+
+    def resync(self) -> None:
+        self._runtime.protection.resync()
+        for worker in self.workers.values():
+            worker.resync()
+
+    def longest_step(self) -> float:
+        """In seconds, of those under way."""
+        return max(time.monotonic() - min((w.busy_since for w in self.workers.values()), default=math.inf), 0)
+
+    def longest_standstill(self) -> float:
+        """In seconds, of the steps under way."""
+        return time.monotonic() - min((w.stuck_since for w in self.workers.values()), default=math.inf)
+
+    async def stop(self) -> None:
+        self._stopping = True
+        await asyncio.gather(*(worker.stop() for worker in self.workers.values()), return_exceptions=True)
+
+    def drop(self) -> None:
+        """At once, which is as safe as a crash."""
+        self._stopping = True
+        for worker in self.workers.values():
+            worker.drop()
+
+    def _concerns_us(self, namespace: str, name: str, if_unknown: str | None = None) -> bool:
+        """`if_unknown` is the shard for a name that has neither a Stack nor a ledger's head."""
+        shard = self._directory.shard_of((namespace, name))
+        ours = (if_unknown if shard is None else shard) == self._runtime.settings.shard
+        return ours or (namespace, name) in self.workers
+
+    def _notice_stack(self, worker: Worker, metadata: Json, gone: bool) -> None:
+        """Hearth's own writes of status and of its marks need no pass. Someone's removal of a mark does."""
+        annotations, finalizers = metadata.get("annotations") or {}, metadata.get("finalizers") or ()
+        seen = [gone, metadata["uid"], metadata.get("generation"), metadata.get("deletionTimestamp")]
+        seen += [
+            stack_shard(metadata.get("labels")),
+            "orphan" in finalizers,
+            *map(annotations.get, _REQUESTS),
+        ]
+        marks = (names.STACK_FINALIZER in finalizers) + (names.LEDGER_ID in annotations)
+        if seen != worker.seen or marks < worker.marks:
+            worker.wake()
+        worker.seen, worker.marks = seen, marks
+
+    def _worker(self, namespace: str, name: str) -> Worker:
+        key = namespace, name
+        if key not in self.workers:
+            self.workers[key] = Worker(self._runtime, namespace, name, lambda: self.workers.__delitem__(key))
+        return self.workers[key]

@@ -1,0 +1,68 @@
+"""The Secret that holds a Stack's real outputs. Its label says which ledger made it, so a claim keeps it."""
+
+import base64
+import re
+from collections.abc import Mapping
+
+import msgspec
+
+from hearth.cloud.wire import Json
+from hearth.engine.model.record import StoredOutput
+from hearth.kube import names
+from hearth.kube.client.api import SECRETS, Kube
+from hearth.kube.client.errors import KubeConflict, KubeMissing, KubeRefusal
+from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.stack import Stack
+from hearth.kube.stacks.anchor import owner_reference
+from hearth.resources.core.outcomes import Blocked, Reason
+
+
+async def write_outputs(
+    reader: ObjectReader, stack: Stack, ledger_id: str, outputs: Mapping[str, StoredOutput]
+) -> None:
+    """Raises `Blocked` if the Secret is someone else's, or cannot hold them."""
+    name, data = stack.spec.outputs_secret_name, _encoded(outputs)
+    owner = owner_reference(stack)
+    ours = {"name": name, "ownerReferences": [owner]}
+    found = await reader.get(SECRETS, name)
+    if found and not _made_by(found, ledger_id):
+        raise Blocked(
+            Reason.REJECTED,
+            f"Secret {name} exists and this Stack did not create it. Delete it, or change outputsSecretName.",
+        )
+    try:
+        if found is None:
+            metadata = ours | {"labels": {names.OUTPUTS_OF: ledger_id}}
+            await reader.kube.create(SECRETS.path(stack.namespace), {"metadata": metadata, "data": data})
+        elif (found.get("data") or {}) != data or owner not in found["metadata"].get("ownerReferences", ()):
+            secret = found | {"metadata": found["metadata"] | ours, "data": data}
+            await reader.kube.replace(SECRETS.path(stack.namespace, name), secret)
+    except (KubeConflict, KubeMissing):
+        raise
+    except KubeRefusal as refusal:
+        raise Blocked(Reason.REJECTED, f"Cannot write the outputs to Secret {name}. {refusal}") from refusal
+
+
+async def remove_outputs(kube: Kube, namespace: str, name: str, ledger_id: str) -> None:
+    path = SECRETS.path(namespace, name)
+    if (found := await kube.get(path, metadata_only=True)) and _made_by(found, ledger_id):
+        await kube.delete(path, found["metadata"]["uid"])
+
+
+def _made_by(secret: Json, ledger_id: str) -> bool:
+    return bool(secret["metadata"].get("labels", {}).get(names.OUTPUTS_OF) == ledger_id)
+
+
+def _encoded(outputs: Mapping[str, StoredOutput]) -> dict[str, str]:
+    data: dict[str, str] = {}
+    for name, output in outputs.items():
+        key = re.sub(r"[^-._a-zA-Z0-9]", "_", name)
+        if key in data:
+            raise Blocked(
+                Reason.REJECTED, f"Two outputs would share the key {key} in the Secret. Rename one."
+            )
+        if not output.error:
+            value = output.value
+            text = value.encode(errors="replace") if isinstance(value, str) else msgspec.json.encode(value)
+            data[key] = base64.b64encode(text).decode()
+    return data

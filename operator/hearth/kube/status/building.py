@@ -1,0 +1,199 @@
+"""A Stack's status, as a pure function of what is known now and of the status that is stored.
+
+Times are carried over from the stored status, so that nothing is rewritten at rest or after a restart.
+Conditions follow Flux: those that are true when something is amiss are left out otherwise.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from hearth.cloud.wire import Json
+from hearth.engine.model.goals import DriftPolicy
+from hearth.engine.model.report import Blocker, Report, Verb
+from hearth.kube.objects.stack import Stack
+from hearth.kube.status import summaries
+from hearth.kube.status.summaries import filled, located, shorten, timestamp
+from hearth.resources.core.outcomes import Blocked, Reason
+
+# Flux and Helm fail a rollout on Stalled, so these are stuck only during a delete.
+PLAIN_WAITS = frozenset(
+    {
+        Reason.SOURCE_NOT_READY,
+        Reason.DEPENDENCY_NOT_READY,
+        Reason.HAS_DEPENDANTS,
+        Reason.APPROVAL_REQUIRED,
+        Reason.SUSPENDED,
+    }
+)
+_FROM_THE_LEDGER = ("lastAppliedRevision", "lastAttemptedRevision", "resources", "progress", "outputs")
+_Condition = tuple[str, str, str]
+"""Status, reason and message."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`wait` is what the Stack waits for outside the engine. `report` is None without a ledger of its own."""
+
+    stack: Stack
+    wait: Blocked | None = None
+    report: Report | None = None
+    in_place: bool = False
+    """The applied revision still is, whatever the goal."""
+    handled: str = ""
+    """The request to reconcile that has been answered."""
+
+
+def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
+    """The status, and when it changes by time alone."""
+    stack, report = standing.stack, standing.report
+    blockers, changes_at = _blockers(standing, now)
+    operation = _operation(standing)
+    stuck = [blocker for blocker in blockers if blocker.stuck]
+    complete = bool(report and report.complete and not blockers and operation is not Verb.DELETE)
+    paused = bool(blockers) and blockers[0].reason in PLAIN_WAITS
+    at_rest = paused and standing.in_place and operation is not Verb.DELETE and not (report and report.plan)
+
+    conditions: dict[str, _Condition] = {}
+    drift, drifted = _drift(standing)
+    if complete and drift and drifted:
+        conditions["Ready"] = "True", "Succeeded", f"Applied, but the cloud has drifted: {drifted[2]}"
+    elif report and complete:
+        count = f"All {report.total} resources are" if report.total != 1 else "The one resource is"
+        conditions["Ready"] = "True", "Succeeded", f"{count} in place."
+    else:
+        cause = _cause(blockers) if blockers else (Reason.PROGRESSING.value, _progress(operation, report))
+        conditions["Ready"] = "False", *cause
+        if stuck or not paused:
+            conditions["Stalled" if stuck else "Reconciling"] = "True", *cause
+    if nested := [blocker for blocker in stuck if blocker.nested]:
+        conditions["NestedStackStuck"] = "True", *_cause(nested)
+    if drifted:
+        conditions["Drifted"] = drifted
+
+    ledger_id = stack.ledger_id
+    same_ledger = ledger_id and ledger_id == stack.status.get("ledgerId")
+    kept = {name: stack.status.get(name) for name in _FROM_THE_LEDGER if same_ledger}
+    state = "FAILED" if stuck else "COMPLETE" if complete or at_rest else "IN_PROGRESS"
+    status = {
+        "observedGeneration": stack.metadata.generation,
+        "ledgerId": ledger_id,
+        "lastHandledReconcileAt": standing.handled or stack.status.get("lastHandledReconcileAt"),
+        "phase": f"{operation}_{state}",
+        "conditions": [_condition(stack, kind, found, now) for kind, found in conditions.items()],
+        "blockers": [summaries.blocker(blocker) for blocker in blockers[: summaries.MOST_BLOCKERS]],
+        "drift": drift,
+    }
+    return filled(status | (_summary(report, operation) if report else kept)), changes_at
+
+
+def _summary(report: Report, operation: Verb) -> Json:
+    deleting = report.operation is operation is Verb.DELETE
+    return {
+        "lastAppliedRevision": report.applied_revision,
+        "lastAttemptedRevision": report.attempted_revision,
+        "resources": {"total": report.total, "ready": report.ready, "remaining": report.remaining},
+        "progress": f"{report.remaining} left" if deleting else f"{report.ready}/{report.total}",
+        "nestedStacks": summaries.nested_stacks(report.nested_stacks),
+        "plan": report.plan and summaries.plan(report.plan),
+    } | summaries.outputs(report.outputs)
+
+
+def _operation(standing: Standing) -> Verb:
+    stack = standing.stack
+    if stack.deleting:
+        return Verb.DELETE
+    refused = standing.wait and standing.wait.reason is Reason.INVALID_TEMPLATE
+    if refused and standing.report and standing.report.applied_revision:
+        return Verb.UPDATE
+    if standing.report:
+        return standing.report.operation
+    updated = stack.ledger_id and stack.status.get("phase", "").startswith(Verb.UPDATE)
+    return Verb.UPDATE if updated else Verb.CREATE
+
+
+def _blockers(standing: Standing, now: float) -> tuple[list[Blocker], float | None]:
+    stack, wait, report = standing.stack, standing.wait, standing.report
+    found = [Blocker("", "", "", wait.reason, str(wait), now, wait.final, wait.held_by)] if wait else []
+    if report:
+        if plan := report.plan:
+            message = (
+                f"Plan {plan.id} needs approval: see status.plan, then run `hearth approve {stack.name}`."
+            )
+            found.append(Blocker("", "", plan.id, Reason.APPROVAL_REQUIRED, message, now, False))
+        found += report.blockers
+        found += (entry for entry in report.progress if entry.reason is Reason.SETTLING)
+
+    stuck_after = stack.spec.patience.stuck_after
+    # The ledger keeps no time for a wait that has no record. A new spec starts the clock anew.
+    same_spec = stack.status.get("observedGeneration") == stack.metadata.generation
+    stored = stack.status.get("blockers", ()) if same_spec else ()
+    earlier = {(old.get("path"), old.get("reason")): old["since"] for old in stored if "since" in old}
+    deadlines = [report.changes_at] if report and report.changes_at else []
+    for index, blocker in enumerate(found):
+        if blocker.reason is Reason.SETTLING:
+            continue
+        plain, since = blocker.reason in PLAIN_WAITS, blocker.since
+        if (began := earlier.get((blocker.path, blocker.reason))) and began != timestamp(since):
+            since = min(since, datetime.fromisoformat(began).timestamp())
+        can_stick = stack.deleting or not plain
+        stuck = can_stick and ((blocker.stuck and not plain) or now >= since + stuck_after)
+        found[index] = dataclasses.replace(blocker, since=since, stuck=stuck)
+        deadlines += [since + stuck_after] if can_stick and not stuck else []
+    return sorted(found, key=lambda blocker: not blocker.stuck), min(deadlines, default=None)
+
+
+def _cause(blockers: Sequence[Blocker]) -> tuple[str, str]:
+    first = blockers[0]
+    others = f" (and {len(blockers) - 1} more in status.blockers)" if len(blockers) > 1 else ""
+    return first.reason.value, shorten(located(first.path, first.message)) + others
+
+
+def _progress(operation: Verb, report: Report | None) -> str:
+    verb = {Verb.CREATE: "Creating", Verb.UPDATE: "Updating", Verb.DELETE: "Deleting"}[operation]
+    if not report or not report.total:
+        return f"{verb}."
+    oldest = f" {report.progress[0].path}: {report.progress[0].message}" if report.progress else ""
+    return shorten(f"{verb}: {report.remaining} of {report.total} resources remain.{oldest}")
+
+
+def _drift(standing: Standing) -> tuple[list[Json], _Condition | None]:
+    stack, report = standing.stack, standing.report
+    if stack.deleting or stack.spec.drift is DriftPolicy.IGNORE or not stack.ledger_id:
+        return [], None
+    stored = stack.condition("Drifted")
+    if report is None or report.drift is None:
+        entries = stack.status.get("drift", [])
+        condition = (stored["status"], stored["reason"], stored["message"]) if stored else None
+    else:
+        entries = summaries.drift(report.drift)
+        condition = ("True", "DriftDetected", _drift_message(entries, len(report.drift))) if entries else None
+    if report and report.drift_error and not entries:
+        condition = "Unknown", "CheckFailed", shorten(report.drift_error)
+    return entries, condition
+
+
+def _drift_message(entries: Sequence[Json], count: int) -> str:
+    lines = [
+        f"{entry['path']}: {entry['property']} is {entry['actual']}, expected {entry['expected']}"
+        if "property" in entry
+        else f"{entry['path']} is gone"
+        for entry in entries[:3]
+    ]
+    return shorten("; ".join(lines)) + (f"; and {count - len(lines)} more." if count > len(lines) else ".")
+
+
+def _condition(stack: Stack, kind: str, condition: _Condition, now: float) -> Json:
+    status, reason, message = condition
+    stored = stack.condition(kind)
+    return {
+        "type": kind,
+        "status": status,
+        "reason": reason,
+        "message": message,
+        "lastTransitionTime": stored["lastTransitionTime"]
+        if stored.get("status") == status
+        else timestamp(now),
+        "observedGeneration": stack.metadata.generation,
+    }

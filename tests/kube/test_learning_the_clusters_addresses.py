@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from hearth.cli.commands.run import guards
-from hearth.kube.addresses.surroundings import Surroundings
+from hearth.kube.addresses.watching import AddressWatches
 from hearth.kube.client.api import Kube
 from hearth.kube.client.config import Connection
 from hearth.kube.settings import Settings
@@ -42,7 +42,7 @@ async def watching(kubeconfig, monkeypatch, **settings):
         patch.setenv("KUBECONFIG", str(kubeconfig))
         connection = Connection()
     async with Kube(connection) as kube:
-        surroundings = Surroundings(kube, Settings(guard=guard, **settings))
+        surroundings = AddressWatches(kube, Settings(guard=guard, **settings))
         await surroundings.read()
         running = asyncio.create_task(surroundings.run())
         try:

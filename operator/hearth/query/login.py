@@ -11,13 +11,13 @@ from hearth.cloud.login.guard import Guard
 from hearth.cloud.traffic import Channel, Channels
 from hearth.kube import names
 from hearth.kube.client.api import SECRETS, secret_data
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.query.errors import UserError
 
 
 @asynccontextmanager
 async def logging_in(
-    reader: ObjectReader, secret: str, cloud: str
+    reader: NamespaceReader, secret: str, cloud: str
 ) -> AsyncIterator[Callable[[], Awaitable[Channel]]]:
     """Yields what logs in."""
     found = await reader.get(SECRETS, secret) if secret else None

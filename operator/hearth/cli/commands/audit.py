@@ -14,7 +14,7 @@ from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Json
 from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.ledgers.secrets import chunk_of, ledger_heads
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import read_stack
 from hearth.query.audit.census import Census, Marked, take_census
 from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
@@ -59,7 +59,7 @@ def command(
 
 
 async def _audit(cluster: Cluster, secret: str, cloud_name: str) -> Json:
-    async with logging_in(ObjectReader(cluster.kube, cluster.namespace), secret, cloud_name) as connect:
+    async with logging_in(NamespaceReader(cluster.kube, cluster.namespace), secret, cloud_name) as connect:
         try:
             cloud = Cloud(await connect())
         except CloudError as error:

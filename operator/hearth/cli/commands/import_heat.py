@@ -16,7 +16,7 @@ from hearth.cli.heat.takeover import Given, Takeover, prepare
 from hearth.cli.terminal.output import one_line, warn
 from hearth.cloud.wire import Json
 from hearth.kube.names import ADOPTION_KEY
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.template.data.limits import Limits
@@ -66,7 +66,7 @@ def command(
     )
 
     async def read(cluster: Cluster) -> list[Json]:
-        async with reaching_heat(ObjectReader(cluster.kube, cluster.namespace), secret, cloud) as heat:
+        async with reaching_heat(NamespaceReader(cluster.kube, cluster.namespace), secret, cloud) as heat:
             takeover = await prepare(heat, heat_stack, given, limits)
         for warning in takeover.warnings:
             warn(f"warning: {one_line(warning)}")

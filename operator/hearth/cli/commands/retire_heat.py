@@ -8,7 +8,7 @@ import typer
 from hearth.cli.heat import stacks
 from hearth.cli.heat.retirement import retire
 from hearth.cli.terminal.output import one_line, say
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster, is_unseen
 from hearth.query.errors import UserError
 from hearth.query.view import read_view
@@ -40,7 +40,7 @@ async def _retire(cluster: Cluster, name: str, seconds: float, force: bool) -> N
     if not stack.ready or is_unseen(stack) or view.deleting:
         raise UserError(f"Stack {name} is not Ready. See: {cluster.hearth('why', name)}")
     login = stack.spec.cloud_credentials_ref
-    reader = ObjectReader(cluster.kube, cluster.namespace)
+    reader = NamespaceReader(cluster.kube, cluster.namespace)
     async with stacks.reaching_heat(reader, login.secret_name, login.cloud_name) as heat:
         if found := await stacks.listed(heat, "id", stack.spec.stack_id):
             held = None if force else {(record.path, record.physical_id) for record in view.records}

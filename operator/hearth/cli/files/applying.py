@@ -11,7 +11,7 @@ from hearth.kube import names
 from hearth.kube.client.api import STACKS, Kube, ObjectKind
 from hearth.kube.client.decoding import decode, unread
 from hearth.kube.client.errors import KubeRefusal
-from hearth.kube.objects.references import ObjectReader, View, data_view
+from hearth.kube.objects.references import NamespaceReader, View, data_view
 from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import Cluster
 from hearth.query.errors import UserError
@@ -20,7 +20,7 @@ from hearth.template.data.errors import suggestion
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-class FileReader(ObjectReader):
+class FileReader(NamespaceReader):
     """Finds a ConfigMap or a Secret in the file before it looks in the cluster."""
 
     def __init__(self, kube: Kube, namespace: str, objects: list[Json]) -> None:

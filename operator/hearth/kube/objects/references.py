@@ -26,7 +26,7 @@ def data_view(found: Json) -> Any:
     return found["metadata"]["uid"], found.get("data"), found.get("binaryData")
 
 
-class ObjectReader:
+class NamespaceReader:
     """Reads inside one namespace, and nowhere else."""
 
     def __init__(self, kube: Kube, namespace: str, limits: Limits = DEFAULT_LIMITS) -> None:
@@ -72,7 +72,7 @@ class References:
         del self._checks[path]
 
 
-class TrackingReader(ObjectReader):
+class TrackingReader(NamespaceReader):
     def __init__(self, references: References, namespace: str, wake: Callable[[], None]) -> None:
         super().__init__(references.kube, namespace, references.limits)
         self.wake = wake

@@ -5,7 +5,7 @@ import logging
 from contextlib import AsyncExitStack
 
 from hearth.kube import names
-from hearth.kube.addresses.surroundings import Surroundings
+from hearth.kube.addresses.watching import AddressWatches
 from hearth.kube.client.api import CRDS, NAMESPACES, Kube
 from hearth.kube.client.config import Connection
 from hearth.kube.leadership.election import Election
@@ -53,7 +53,7 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
             election.signal_address = settings.signal_advertise or url.removeprefix("http://")
             if election.signal_address.startswith(("0.0.0.0:", "[::]:")):
                 _log.warning("Replicas on other hosts cannot pass signals on without --signal-advertise.")
-        surroundings = Surroundings(kube, settings)
+        surroundings = AddressWatches(kube, settings)
         await surroundings.read()
         await election.begin()
         _log.info("Watching %s of %s", settings.scope, connection.server)

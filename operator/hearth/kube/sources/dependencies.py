@@ -17,7 +17,7 @@ from hearth.kube.ledgers.secrets import (
     ledger_heads,
     readable_head,
 )
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
 from hearth.resources.core.outcomes import Blocked, Reason
 
@@ -57,7 +57,7 @@ def not_ready(message: str) -> Blocked:
     return Blocked(Reason.DEPENDENCY_NOT_READY, message, final=False)
 
 
-async def read_dependency(reader: ObjectReader, name: str) -> Dependency:
+async def read_dependency(reader: NamespaceReader, name: str) -> Dependency:
     manifest = await reader.get(STACKS, name, _stack_view)
     if manifest is None:
         return Dependency(name, None, None)
@@ -68,7 +68,7 @@ async def read_dependency(reader: ObjectReader, name: str) -> Dependency:
     return Dependency(name, stack, head if usable else None)
 
 
-async def refuse_cycle(reader: ObjectReader, stack: Stack) -> None:
+async def refuse_cycle(reader: NamespaceReader, stack: Stack) -> None:
     """What a ledger still relies on counts too, or two deletes could come to wait for each other."""
     reached_from = dict.fromkeys(stack.spec.dependencies, stack.name)
     waiting = deque(reached_from)
@@ -86,7 +86,7 @@ async def refuse_cycle(reader: ObjectReader, stack: Stack) -> None:
         )
 
 
-async def wait_for_dependants(reader: ObjectReader, name: str) -> None:
+async def wait_for_dependants(reader: NamespaceReader, name: str) -> None:
     """Raises `Blocked` while another Stack's ledger relies on this Stack."""
     label = dependency_label(name)
     while heads := [head async for head in ledger_heads(reader.kube, reader.namespace, label)]:
@@ -104,7 +104,7 @@ async def wait_for_dependants(reader: ObjectReader, name: str) -> None:
             )
 
 
-async def _describe(reader: ObjectReader, name: str) -> str:
+async def _describe(reader: NamespaceReader, name: str) -> str:
     exists = await reader.kube.get(STACKS.path(reader.namespace, name), metadata_only=True)
     return name if exists else f"{name} (only its ledger is left: see `hearth audit`)"
 

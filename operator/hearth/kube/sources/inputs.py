@@ -9,10 +9,10 @@ from hearth.kube import names, processor
 from hearth.kube.client.api import SECRETS
 from hearth.kube.client.decoding import excess
 from hearth.kube.ledgers.secrets import Notes
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import KeyRef, Spec, Stack, seconds
 from hearth.kube.sources import dependencies
-from hearth.kube.sources.parameters import Parameters
+from hearth.kube.sources.parameters import ParameterValues
 from hearth.kube.sources.texts import invalid, key_of, not_ready, read_secret, read_texts
 from hearth.resources.core.outcomes import Blocked
 
@@ -21,7 +21,7 @@ class _AdoptionFile(msgspec.Struct):
     resources: dict[str, Adoption]
 
 
-async def read_goal(stack: Stack, reader: ObjectReader, notes: Notes | None = None) -> Apply:
+async def read_goal(stack: Stack, reader: NamespaceReader, notes: Notes | None = None) -> Apply:
     """`notes` are of the Stack's ledger, if it has one. Raises `Blocked` while an input is missing.
 
     New inputs wait until every dependency is Ready. Those that were let through once are not called back
@@ -29,7 +29,7 @@ async def read_goal(stack: Stack, reader: ObjectReader, notes: Notes | None = No
     """
     if stack.fault:
         raise invalid(stack.fault)
-    spec, parameters = stack.spec, Parameters(stack.spec, reader)
+    spec, parameters = stack.spec, ParameterValues(stack.spec, reader)
     wait = await _read_dependencies(stack, reader, notes, parameters)
     texts = await read_texts(spec, reader)
     await parameters.take_keys()
@@ -59,7 +59,7 @@ async def read_goal(stack: Stack, reader: ObjectReader, notes: Notes | None = No
 
 
 async def _read_dependencies(
-    stack: Stack, reader: ObjectReader, notes: Notes | None, parameters: Parameters
+    stack: Stack, reader: NamespaceReader, notes: Notes | None, parameters: ParameterValues
 ) -> Blocked | None:
     """The wait for new inputs, if there is one. Only one dependency is in memory at a time."""
     satisfied = set(notes.dependencies if notes else ())
@@ -78,7 +78,7 @@ async def _read_dependencies(
     return waits[0] if waits else None
 
 
-async def _adoptions(spec: Spec, reader: ObjectReader, notes: Notes | None) -> dict[str, Adoption]:
+async def _adoptions(spec: Spec, reader: NamespaceReader, notes: Notes | None) -> dict[str, Adoption]:
     adoptions = {}
     if spec.adopt_from:
         name = spec.adopt_from.secret_name

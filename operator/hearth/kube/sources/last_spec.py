@@ -7,7 +7,7 @@ from msgspec import structs
 
 from hearth.engine.model.goals import Apply
 from hearth.kube.client.errors import KubeRefusal
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Spec, Stack
 from hearth.kube.sources.parameters import read_known_parameters
 from hearth.kube.sources.texts import StillDownloading, read_config_map, read_texts
@@ -22,7 +22,7 @@ _SECONDS_TO_WAIT_FOR_A_DOWNLOAD = 30.0
 class LastSpec:
     """What has gone missing, as when the namespace is being deleted, is taken from the last reading."""
 
-    def __init__(self, reader: ObjectReader) -> None:
+    def __init__(self, reader: NamespaceReader) -> None:
         self._reader = reader
         self._seen: tuple[str, Bundle] | None = None
         self._waiting_since = 0.0

@@ -11,7 +11,7 @@ from typing import Any
 
 from hearth.kube import processor
 from hearth.kube.client.decoding import OutOfBounds
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import KeyRef, OutputRef, Spec
 from hearth.kube.sources import dependencies
 from hearth.kube.sources.dependencies import Dependency
@@ -21,10 +21,10 @@ from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Value
 
 
-class Parameters:
+class ParameterValues:
     """A value that cannot be had stays unknown, and `failure` says why for the first of them."""
 
-    def __init__(self, spec: Spec, reader: ObjectReader) -> None:
+    def __init__(self, spec: Spec, reader: NamespaceReader) -> None:
         self._reader = reader
         self._sources = [source for source in spec.parameters_from if source.name not in spec.parameters]
         self._room = reader.limits.max_parameter_bytes
@@ -109,9 +109,9 @@ class Parameters:
         self.failure = self.failure or failure
 
 
-async def read_known_parameters(spec: Spec, reader: ObjectReader) -> dict[str, Value]:
+async def read_known_parameters(spec: Spec, reader: NamespaceReader) -> dict[str, Value]:
     """All that the spec sets, as far as they can be had now, whether or not its dependencies are Ready."""
-    parameters = Parameters(spec, reader)
+    parameters = ParameterValues(spec, reader)
     for name in spec.dependencies:
         await parameters.take_outputs(await dependencies.read_dependency(reader, name))
     await parameters.take_keys()

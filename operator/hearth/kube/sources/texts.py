@@ -10,7 +10,7 @@ from hearth.cloud.wire import Json
 from hearth.kube import processor
 from hearth.kube.client.api import CONFIG_MAPS, SECRETS, ObjectKind, secret_data
 from hearth.kube.client.decoding import OutOfBounds
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import KeyRef, Source, Spec
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.errors import TemplateError, suggestion
@@ -56,7 +56,7 @@ def key_of(
     return data[ref.key]
 
 
-async def read_texts(spec: Spec, reader: ObjectReader) -> Bundle:
+async def read_texts(spec: Spec, reader: NamespaceReader) -> Bundle:
     """A bundle without parameters. Raises `Blocked`."""
     if spec.source is None:
         return Bundle(spec.template, spec.files, spec.environments)
@@ -67,18 +67,18 @@ async def read_texts(spec: Spec, reader: ObjectReader) -> Bundle:
     return await processor.read(partial(_from_config_map, source, data, reader.limits))
 
 
-async def read_config_map(reader: ObjectReader, name: str) -> dict[str, str]:
+async def read_config_map(reader: NamespaceReader, name: str) -> dict[str, str]:
     found = await _read(reader, CONFIG_MAPS, name)
     # kubectl puts a file that is not UTF-8 in binaryData.
     binary = {key: decode(base64.b64decode(data)) for key, data in (found.get("binaryData") or {}).items()}
     return binary | (found.get("data") or {})
 
 
-async def read_secret(reader: ObjectReader, name: str) -> dict[str, bytes]:
+async def read_secret(reader: NamespaceReader, name: str) -> dict[str, bytes]:
     return secret_data(await _read(reader, SECRETS, name))
 
 
-async def _read(reader: ObjectReader, kind: ObjectKind, name: str) -> Json:
+async def _read(reader: NamespaceReader, kind: ObjectKind, name: str) -> Json:
     found = await reader.get(kind, name)
     if found is None:
         raise not_ready(f"{kind.name} {name} does not exist.")

@@ -16,7 +16,7 @@ from hearth.kube import names
 from hearth.kube.client.api import SECRETS
 from hearth.kube.client.finalizers import remove_finalizer
 from hearth.kube.ledgers.secrets import secret_stem
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
 
 
@@ -40,7 +40,7 @@ def owner_reference(stack: Stack) -> Json:
 
 
 class Anchor:
-    def __init__(self, reader: ObjectReader, stack: str) -> None:
+    def __init__(self, reader: NamespaceReader, stack: str) -> None:
         self.name = anchor_name(stack)
         self._reader, self._kube = reader, reader.kube
         self._path = SECRETS.path(reader.namespace, self.name)

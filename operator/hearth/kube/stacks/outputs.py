@@ -11,14 +11,14 @@ from hearth.engine.model.record import StoredOutput
 from hearth.kube import names
 from hearth.kube.client.api import SECRETS, Kube
 from hearth.kube.client.errors import KubeConflict, KubeMissing, KubeRefusal
-from hearth.kube.objects.references import ObjectReader
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
 from hearth.kube.stacks.anchor import owner_reference
 from hearth.resources.core.outcomes import Blocked, Reason
 
 
 async def write_outputs(
-    reader: ObjectReader, stack: Stack, ledger_id: str, outputs: Mapping[str, StoredOutput]
+    reader: NamespaceReader, stack: Stack, ledger_id: str, outputs: Mapping[str, StoredOutput]
 ) -> None:
     """Raises `Blocked` if the Secret is someone else's, or cannot hold them."""
     name, data = stack.spec.outputs_secret_name, _encoded(outputs)

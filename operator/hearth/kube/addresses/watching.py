@@ -24,7 +24,7 @@ _LOOPBACK = ("127.0.0.0/8", "::1")
 _log = logging.getLogger(__name__)
 
 
-class Surroundings:
+class AddressWatches:
     """Call `read` before any Stack is served, and then keep `run` going."""
 
     def __init__(self, kube: Kube, settings: Settings) -> None:

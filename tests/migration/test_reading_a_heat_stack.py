@@ -7,7 +7,7 @@ import yaml
 
 from hearth.cli.commands.import_heat import kubernetes_name, manifests
 from hearth.cli.files.printing import check_size
-from hearth.cli.heat.takeover import Given, prepare
+from hearth.cli.heat.takeover import Supplied, prepare
 from hearth.engine.graph.offline import render
 from hearth.query.errors import UserError
 from hearth.template.data.limits import Limits
@@ -49,7 +49,7 @@ class CannedHeat:
         return self.replies[path.removeprefix("/stacks/web/1")]
 
     async def taken(self, parameters=None, values=None, readable=None):
-        return await prepare(self, "web", Given(parameters or {}, readable or {}, values or {}), Limits())
+        return await prepare(self, "web", Supplied(parameters or {}, readable or {}, values or {}), Limits())
 
     async def refusal(self, *given):
         with pytest.raises(UserError) as refused:

@@ -40,7 +40,7 @@ ContextOption = Annotated[str | None, typer.Option(metavar="NAME", help="The kub
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ClusterAccess:
     kube: Kube
     namespace: str
     flags: tuple[str, ...] = ()
@@ -105,12 +105,14 @@ def is_unseen(stack: Stack) -> bool:
     )
 
 
-def in_cluster(namespace: str | None, context: str | None, work: Callable[[Cluster], Awaitable[T]]) -> T:
+def in_cluster(
+    namespace: str | None, context: str | None, work: Callable[[ClusterAccess], Awaitable[T]]
+) -> T:
     async def run(connection: Connection) -> T:
         flags = ("-n", namespace) if namespace and namespace != connection.namespace else ()
         async with Kube(connection) as kube:
             place = (*flags, *(("--context", context) if context else ()))
-            return await work(Cluster(kube, namespace or connection.namespace, place))
+            return await work(ClusterAccess(kube, namespace or connection.namespace, place))
 
     try:
         return asyncio.run(run(Connection(context)))

@@ -1,11 +1,11 @@
 """Whose a ledger is when the one in sight is only a copy."""
 
 from hearth.kube.ledgers.copies import HOLDER_TYPE, find_original
-from hearth.query.cluster import Cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.view import View
 
 
-async def original_of(cluster: Cluster, view: View) -> str:
+async def original_of(cluster: ClusterAccess, view: View) -> str:
     """`NAMESPACE/NAME` of another Stack that works with this ledger, or empty.
 
     Someone who may not look into other namespaces still learns it from status.

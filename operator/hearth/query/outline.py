@@ -21,7 +21,7 @@ QUEUED = "queued"
 
 
 @dataclass(eq=False)
-class Item:
+class OutlineItem:
     path: str
     type: str
     state: str
@@ -41,12 +41,14 @@ class Item:
             yield from member.walk()
 
 
-def outline(view: View) -> Item:
+def outline(view: View) -> OutlineItem:
     """The root, which stands for the Stack."""
     view.require_ledger()
-    root = Item("", "", "")
+    root = OutlineItem("", "", "")
     items = {record.id: _item(view, record) for record in view.records}
-    newest: dict[str, Item] = {item.path: item for item in items.values() if item.note != "surplus copy"}
+    newest: dict[str, OutlineItem] = {
+        item.path: item for item in items.values() if item.note != "surplus copy"
+    }
     for item in items.values():
         if newest.get(item.path, item) is not item:
             item.note = item.note or "old copy"
@@ -60,7 +62,7 @@ def outline(view: View) -> Item:
             record = view.record_of(blocker)
             found = items[record.id] if record else newest.get(path)
             if found is None:  # It failed before it had a record.
-                found = newest[path] = Item(path, blocker.get("type", ""), BLOCKED)
+                found = newest[path] = OutlineItem(path, blocker.get("type", ""), BLOCKED)
                 listed.append(found)
             found.state, found.since = BLOCKED, blocker["since"]
             found.reason, found.message = blocker["reason"], blocker["message"]
@@ -79,9 +81,9 @@ def outline(view: View) -> Item:
     return root
 
 
-def _item(view: View, record: Record) -> Item:
+def _item(view: View, record: Record) -> OutlineItem:
     state = QUEUED if view.deleting and record.stage not in (Stage.DELETING, Stage.SETTLING) else record.stage
-    item = Item(record.path, view.shown(record).type, str(state), view.shown_id(record), record=record)
+    item = OutlineItem(record.path, view.shown(record).type, str(state), view.shown_id(record), record=record)
     item.since = timestamp(record.changed_at)
     if record.copy_of:
         item.note = "surplus copy"
@@ -97,13 +99,13 @@ def _item(view: View, record: Record) -> Item:
     return item
 
 
-def _note_drift(item: Item, entry: Json) -> None:
+def _note_drift(item: OutlineItem, entry: Json) -> None:
     if item.state in (Stage.READY, DRIFTED):
         item.state, item.since = DRIFTED if entry.get("property") else MISSING, ""
         item.message = "; ".join(filter(None, (item.message, difference(entry))))
 
 
-def _settle(item: Item) -> None:
+def _settle(item: OutlineItem) -> None:
     """A nested stack is blocked, at work or drifted while something inside it is."""
     item.members.sort(key=lambda member: _natural(member.name))
     for member in item.members:

@@ -13,7 +13,7 @@ from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.ledgers.secrets import Notes, read_ledger
 from hearth.kube.objects.stack import Stack, read_stack
 from hearth.kube.status.summaries import shorten
-from hearth.query.cluster import Cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.quoting import shell
 from hearth.resources.catalog import find_type
@@ -117,7 +117,7 @@ class View:
         if self.fault:
             raise UserError(f"The ledger of Stack {self.name} cannot be read: {self.fault}")
 
-    def require_own(self, cluster: Cluster) -> Stack:
+    def require_own(self, cluster: ClusterAccess) -> Stack:
         """The Stack, if the operator would heed an annotation on it."""
         self.require_ledger()
         if self.stack is None or (self.head and not self.owned):
@@ -125,14 +125,14 @@ class View:
         return self.stack
 
 
-async def read_view(cluster: Cluster, name: str) -> View:
+async def read_view(cluster: ClusterAccess, name: str) -> View:
     view = await view_of(cluster, name, await read_stack(cluster.kube, cluster.namespace, name))
     if view is None:
         raise await cluster.no_such_stack(name)
     return view
 
 
-async def view_of(cluster: Cluster, name: str, stack: Stack | None) -> View | None:
+async def view_of(cluster: ClusterAccess, name: str, stack: Stack | None) -> View | None:
     """None if there is neither a Stack nor a ledger."""
     view = View(cluster.namespace, name, stack, ledger_id=stack.ledger_id if stack else "")
     try:

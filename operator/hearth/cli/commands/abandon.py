@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.forgetting import until_forgotten
+from hearth.cli.steering.annotations import until_forgotten
 from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.kube import names
 from hearth.kube.objects.entries import format_entries
 from hearth.kube.objects.stack import Stack
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.query.originals import original_of
 from hearth.query.view import View, read_view
@@ -39,7 +39,7 @@ def command(
     if everything == (path is not None):
         raise typer.BadParameter("Give either a path or --all.", param_hint="PATH")
 
-    async def abandon(cluster: Cluster) -> None:
+    async def abandon(cluster: ClusterAccess) -> None:
         view = await read_view(cluster, name)
         original = await original_of(cluster, view)
         if path is None or (path == view.ledger_id and not view.named_by(path)):
@@ -68,7 +68,7 @@ def command(
     in_cluster(namespace, context, abandon)
 
 
-def _may_lose_ledger(cluster: Cluster, view: View) -> Stack:
+def _may_lose_ledger(cluster: ClusterAccess, view: View) -> Stack:
     stack = view.stack or view.require_own(cluster)
     if not view.ledger_id:
         raise UserError(f"Stack {view.name} has no ledger.")

@@ -7,7 +7,7 @@ import typer
 from hearth.cli.terminal.changes import summary_lines, totals
 from hearth.cli.terminal.output import one_line, say
 from hearth.kube import names
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 
 _PATIENCE = 5.0
@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Approve the plan that a Stack waits with."""
 
-    async def approve(cluster: Cluster) -> None:
+    async def approve(cluster: ClusterAccess) -> None:
         stack = await cluster.until_seen(name, _PATIENCE) or await cluster.stack(name)
         waiting = stack.status.get("plan")
         if stack.status.get("observedGeneration") != stack.metadata.generation:

@@ -17,7 +17,7 @@ from hearth.kube.ledgers.secrets import chunk_of, ledger_heads
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import read_stack
 from hearth.query.audit.census import Census, Marked, take_census
-from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.query.login import logging_in
 from hearth.query.originals import original_of
@@ -58,7 +58,7 @@ def command(
     raise typer.Exit(int(any(report[key] for key in ("objects", "ledgers", "unchecked"))))
 
 
-async def _audit(cluster: Cluster, secret: str, cloud_name: str) -> Json:
+async def _audit(cluster: ClusterAccess, secret: str, cloud_name: str) -> Json:
     async with logging_in(NamespaceReader(cluster.kube, cluster.namespace), secret, cloud_name) as connect:
         try:
             cloud = Cloud(await connect())
@@ -90,7 +90,7 @@ async def _audit(cluster: Cluster, secret: str, cloud_name: str) -> Json:
     }
 
 
-async def _ledgers(cluster: Cluster, census: Census) -> list[View]:
+async def _ledgers(cluster: ClusterAccess, census: Census) -> list[View]:
     kube = cluster.kube
     try:
         heads = [head async for head in ledger_heads(kube)]
@@ -100,7 +100,9 @@ async def _ledgers(cluster: Cluster, census: Census) -> list[View]:
     views = []
     for head in heads:
         namespace, (name, _) = head["namespace"], chunk_of(head) or ("", 0)
-        views.append(await view_of(Cluster(kube, namespace), name, await read_stack(kube, namespace, name)))
+        views.append(
+            await view_of(ClusterAccess(kube, namespace), name, await read_stack(kube, namespace, name))
+        )
     return [view for view in views if view]
 
 

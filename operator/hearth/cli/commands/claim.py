@@ -11,7 +11,7 @@ from hearth.kube import names
 from hearth.kube.ledgers.secrets import claim_token
 from hearth.kube.objects.entries import format_entries
 from hearth.kube.objects.stack import Stack
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.drifts import MARKER
 from hearth.query.errors import UserError
 from hearth.query.originals import original_of
@@ -37,7 +37,7 @@ def command(
     those at the paths, or else all that it reports. Hearth marks them again, and may then delete them.
     """
 
-    async def claim(cluster: Cluster) -> None:
+    async def claim(cluster: ClusterAccess) -> None:
         view = await read_view(cluster, name)
         if original := await original_of(cluster, view):
             raise UserError(
@@ -69,7 +69,7 @@ def command(
     in_cluster(namespace, context, claim)
 
 
-async def _claim_objects(cluster: Cluster, view: View, chosen: Mapping[Record, str]) -> None:
+async def _claim_objects(cluster: ClusterAccess, view: View, chosen: Mapping[Record, str]) -> None:
     stack = view.require_own(cluster)
     unspent = {entry for record in view.records for entry in record.claim_entries}
 

@@ -14,7 +14,7 @@ import typer
 from hearth.cli.terminal.output import one_line, print_json, say
 from hearth.engine.model.record import Record
 from hearth.query.cluster import ContextOption, NameArgument, NamespaceOption, in_cluster
-from hearth.query.outline import BLOCKED, MISSING, QUEUED, Item, outline
+from hearth.query.outline import BLOCKED, MISSING, QUEUED, OutlineItem, outline
 from hearth.query.view import read_view
 
 _MOST_ARROWS = 2000
@@ -58,18 +58,18 @@ def command(
         say("\n".join(["flowchart TD", *_mermaid(root, ids, "  "), *arrows, *classes]))
 
 
-def _arrows(root: Item, junctions: Sequence[Record]) -> list[tuple[Item, Item]]:
+def _arrows(root: OutlineItem, junctions: Sequence[Record]) -> list[tuple[OutlineItem, OutlineItem]]:
     """Where they would be too many, the lists that resources share are added to `root` and drawn as nodes."""
     found = list(islice(_edges(root, {each.id: each for each in junctions}), _MOST_ARROWS + 1))
     if len(found) <= _MOST_ARROWS:
         return found
     root.members += (
-        Item("", "", "ready", name=f"all of {len(each.needs)}", record=each) for each in junctions
+        OutlineItem("", "", "ready", name=f"all of {len(each.needs)}", record=each) for each in junctions
     )
     return list(_edges(root, {}))
 
 
-def _edges(root: Item, junctions: Mapping[str, Record]) -> Iterator[tuple[Item, Item]]:
+def _edges(root: OutlineItem, junctions: Mapping[str, Record]) -> Iterator[tuple[OutlineItem, OutlineItem]]:
     """Without those between a nested stack and its members, which the boxes show."""
     items = {item.record.id: item for item in root.walk() if item.record}
     for item in items.values():
@@ -84,20 +84,20 @@ def _edges(root: Item, junctions: Mapping[str, Record]) -> Iterator[tuple[Item, 
                 yield item, needed
 
 
-def _is_box(item: Item) -> bool:
+def _is_box(item: OutlineItem) -> bool:
     return bool(item.members) and (item.record is None or item.record.container)
 
 
-def _colour(item: Item) -> str:
+def _colour(item: OutlineItem) -> str:
     return BLOCKED if item.state == MISSING else item.state if item.state in _FILLS else "busy"
 
 
-def _label(item: Item) -> list[str]:
+def _label(item: OutlineItem) -> list[str]:
     state = f"{item.state} ({item.reason})" if item.state == BLOCKED and item.reason else item.state
     return [one_line(line) for line in (item.name, item.type, state) if line]
 
 
-def _mermaid(parent: Item, ids: Mapping[Item, str], indent: str) -> Iterator[str]:
+def _mermaid(parent: OutlineItem, ids: Mapping[OutlineItem, str], indent: str) -> Iterator[str]:
     for item in parent.members:
         lines = [_MERMAID_SYNTAX.sub(lambda found: f"#{ord(found[0])};", line) for line in _label(item)]
         if _is_box(item):
@@ -109,7 +109,7 @@ def _mermaid(parent: Item, ids: Mapping[Item, str], indent: str) -> Iterator[str
             yield from _mermaid(item, ids, indent)
 
 
-def _dot(parent: Item, ids: Mapping[Item, str], indent: str) -> Iterator[str]:
+def _dot(parent: OutlineItem, ids: Mapping[OutlineItem, str], indent: str) -> Iterator[str]:
     for item in parent.members:
         lines = (
             line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in _label(item)

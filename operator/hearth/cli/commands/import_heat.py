@@ -12,12 +12,12 @@ from hearth.cli.files import inputs
 from hearth.cli.files.packing import stack_objects
 from hearth.cli.files.printing import LARGEST_APPLIED, check_size, object_name, print_yaml
 from hearth.cli.heat.stacks import reaching_heat
-from hearth.cli.heat.takeover import Given, Takeover, prepare
+from hearth.cli.heat.takeover import Supplied, Takeover, prepare
 from hearth.cli.terminal.output import one_line, warn
 from hearth.cloud.wire import Json
 from hearth.kube.names import ADOPTION_KEY
 from hearth.kube.objects.references import NamespaceReader
-from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.template.data.limits import Limits
 
@@ -59,13 +59,13 @@ def command(
         raise typer.BadParameter("Give a name or an id.", param_hint="HEAT_STACK")
     limits = inputs.read_limits(limit)
     written, filed = inputs.read_pairs(parameter, "--parameter"), _texts(parameter_file, "--parameter-file")
-    given = Given(
+    given = Supplied(
         _once_each([*written, *filed], "--parameter"),
         _once_each(inputs.read_pairs(readable_default, "--readable-default"), "--readable-default"),
         _once_each(_texts(value_file, "--value-file"), "--value-file"),
     )
 
-    async def read(cluster: Cluster) -> list[Json]:
+    async def read(cluster: ClusterAccess) -> list[Json]:
         async with reaching_heat(NamespaceReader(cluster.kube, cluster.namespace), secret, cloud) as heat:
             takeover = await prepare(heat, heat_stack, given, limits)
         for warning in takeover.warnings:

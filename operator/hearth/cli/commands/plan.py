@@ -23,7 +23,7 @@ from hearth.kube.ledgers.secrets import Notes, read_ledger
 from hearth.kube.objects.stack import Stack
 from hearth.kube.sources.inputs import read_goal
 from hearth.kube.status import summaries
-from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NamespaceOption, in_cluster
 from hearth.query.drifts import drift_line
 from hearth.query.errors import UserError
 from hearth.query.login import logging_in
@@ -108,7 +108,7 @@ def _choose(objects: list[Json], name: str | None, file: str) -> Json:
 
 
 async def _plan(
-    cluster: Cluster, manifest: Json, objects: list[Json], limits: Limits, source: Path | None
+    cluster: ClusterAccess, manifest: Json, objects: list[Json], limits: Limits, source: Path | None
 ) -> _Outcome:
     stack, live = await as_applied(cluster, manifest)
     if source and (stack.spec.source is None or stack.spec.source.kind == "ConfigMap"):

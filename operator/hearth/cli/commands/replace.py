@@ -9,7 +9,7 @@ from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Policy
 from hearth.kube import names
 from hearth.kube.objects.entries import format_entries
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.query.view import read_view
 
@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Have one resource, or all of a nested stack, made anew. The Stack's `approval` still applies."""
 
-    async def replace(cluster: Cluster) -> None:
+    async def replace(cluster: ClusterAccess) -> None:
         view = await read_view(cluster, name)
         stack = view.require_own(cluster)
         if view.deleting:

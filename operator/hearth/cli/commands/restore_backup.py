@@ -14,7 +14,7 @@ from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.client.api import CONFIG_MAPS, SECRETS, STACKS, ObjectKind
 from hearth.kube.client.errors import KubeConflict, KubeRefusal
-from hearth.query.cluster import Cluster, ContextOption, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 
 # A Stack comes last, so that it finds its ledger and its inputs.
@@ -48,7 +48,7 @@ def command(
     if namespace and len({found["metadata"].get("namespace") for found in objects}) > 1:
         raise UserError(f"{file} holds several namespaces, which --namespace cannot merge.")
 
-    async def restore(cluster: Cluster) -> None:
+    async def restore(cluster: ClusterAccess) -> None:
         for kind in _KINDS.values():
             failures = []
             for found in objects:
@@ -67,7 +67,7 @@ def command(
     in_cluster(namespace, context, restore)
 
 
-async def _create(cluster: Cluster, kind: ObjectKind, namespace: str, found: Json) -> str:
+async def _create(cluster: ClusterAccess, kind: ObjectKind, namespace: str, found: Json) -> str:
     """Says what became of it."""
     metadata = found["metadata"]
     kept = {key: metadata[key] for key in _KEPT if key in metadata}

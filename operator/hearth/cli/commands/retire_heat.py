@@ -9,7 +9,14 @@ from hearth.cli.heat import stacks
 from hearth.cli.heat.retirement import retire
 from hearth.cli.terminal.output import one_line, say
 from hearth.kube.objects.references import NamespaceReader
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster, is_unseen
+from hearth.query.cluster import (
+    ClusterAccess,
+    ContextOption,
+    NameArgument,
+    NamespaceOption,
+    in_cluster,
+    is_unseen,
+)
 from hearth.query.errors import UserError
 from hearth.query.view import read_view
 
@@ -32,7 +39,7 @@ def command(
     in_cluster(namespace, context, lambda cluster: _retire(cluster, name, timeout, force))
 
 
-async def _retire(cluster: Cluster, name: str, seconds: float, force: bool) -> None:
+async def _retire(cluster: ClusterAccess, name: str, seconds: float, force: bool) -> None:
     view = await read_view(cluster, name)
     stack = view.require_own(cluster)
     if not stack.spec.stack_id:

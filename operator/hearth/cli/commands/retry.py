@@ -4,7 +4,14 @@ from datetime import UTC, datetime
 
 from hearth.cli.terminal.output import one_line, say
 from hearth.kube import names
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster, is_unseen
+from hearth.query.cluster import (
+    ClusterAccess,
+    ContextOption,
+    NameArgument,
+    NamespaceOption,
+    in_cluster,
+    is_unseen,
+)
 from hearth.query.errors import UserError
 
 # The operator answers once its check for drift has ended.
@@ -14,7 +21,7 @@ PATIENCE = 30.0
 def command(name: NameArgument, namespace: NamespaceOption = None, context: ContextOption = None) -> None:
     """Have the operator try every waiting step again, and check for drift, now."""
 
-    async def retry(cluster: Cluster) -> None:
+    async def retry(cluster: ClusterAccess) -> None:
         now = datetime.now(UTC).isoformat()
         await cluster.annotate(await cluster.stack(name), names.REQUESTED_AT, lambda _: now)
         stack = await cluster.until_seen(name, PATIENCE)

@@ -10,7 +10,7 @@ import typer
 from hearth.cli.terminal.output import one_line, say
 from hearth.cloud.wire import Json
 from hearth.engine.model.record import Record
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.query.view import View, read_view
 from hearth.resources.catalog import find_type
@@ -47,7 +47,7 @@ def command(
     if not isinstance(fields, dict):
         raise typer.BadParameter("it must be a JSON object", param_hint="--data")
 
-    async def signal(cluster: Cluster) -> None:
+    async def signal(cluster: ClusterAccess) -> None:
         view = await read_view(cluster, name)
         view.require_own(cluster)
         record = _addressee(view, path)

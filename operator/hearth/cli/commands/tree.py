@@ -19,8 +19,8 @@ from hearth.cloud.wire import Json
 from hearth.kube.client.errors import KubeError
 from hearth.kube.objects.stack import read_stack
 from hearth.kube.status.summaries import MOST_BLOCKERS, filled
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
-from hearth.query.outline import BLOCKED, MISSING, QUEUED, Item, outline
+from hearth.query.cluster import ClusterAccess, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.outline import BLOCKED, MISSING, QUEUED, OutlineItem, outline
 from hearth.query.view import View, read_view, view_of
 from hearth.query.wording import counted, duration
 
@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Show every resource of a Stack, nested, with its state, its id and the time in that state."""
 
-    async def show(cluster: Cluster) -> None:
+    async def show(cluster: ClusterAccess) -> None:
         view = await read_view(cluster, name)
         if watch:
             views = views_of(cluster, name, _POLL)
@@ -59,7 +59,7 @@ def print_tree(view: View) -> None:
 
 
 async def views_of(
-    cluster: Cluster, name: str, interval: float, until: Callable[[View], bool] = lambda view: False
+    cluster: ClusterAccess, name: str, interval: float, until: Callable[[View], bool] = lambda view: False
 ) -> AsyncIterator[View | None]:
     """The Stack again and again, and None once it is gone. An API server that is away is waited for."""
     failing = False
@@ -113,7 +113,7 @@ def _print_changes(before: dict[object, tuple[str, str]], now: dict[object, tupl
             say(line)
 
 
-def _change(item: Item) -> str:
+def _change(item: OutlineItem) -> str:
     cause = f"  {item.reason}" if item.state == BLOCKED and item.reason else ""
     return f"{item.state:<9} {one_line(item.path)}  {one_line(item.type)}{cause}"
 
@@ -163,7 +163,7 @@ def _has_unicode() -> bool:
     return "utf" in (sys.stdout.encoding or "").lower()
 
 
-def _branches(item: Item, indent: str) -> Iterator[tuple[Item, str]]:
+def _branches(item: OutlineItem, indent: str) -> Iterator[tuple[OutlineItem, str]]:
     middle, last, bar = ("├─ ", "└─ ", "│  ") if _has_unicode() else ("|- ", "`- ", "|  ")
     for member in item.members:
         is_last = member is item.members[-1]
@@ -171,7 +171,7 @@ def _branches(item: Item, indent: str) -> Iterator[tuple[Item, str]]:
         yield from _branches(member, indent + ("   " if is_last else bar))
 
 
-def _cells(item: Item, branch: str, now: float) -> tuple[str, ...]:
+def _cells(item: OutlineItem, branch: str, now: float) -> tuple[str, ...]:
     age = duration(now - datetime.fromisoformat(item.since).timestamp()) if item.since else ""
     cause = f"{item.reason}: {item.message}" if item.state == BLOCKED and item.reason else item.message
     remark = "; ".join(filter(None, (item.note, cause)))
@@ -186,7 +186,7 @@ def _cells(item: Item, branch: str, now: float) -> tuple[str, ...]:
 
 
 def _as_json(view: View) -> Json:
-    def described(item: Item) -> Json:
+    def described(item: OutlineItem) -> Json:
         fields = ("path", "type", "state", "id", "since", "reason", "message", "note")
         members = [described(member) for member in item.members]
         return filled({name: getattr(item, name) for name in fields} | {"resources": members})

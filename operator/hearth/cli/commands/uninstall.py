@@ -14,7 +14,7 @@ from hearth.kube.client.api import CRDS, SECRETS, STACKS, Kube, ObjectKind
 from hearth.kube.client.errors import KubeMissing
 from hearth.kube.client.finalizers import remove_finalizer
 from hearth.kube.ledgers.secrets import ledger_heads
-from hearth.query.cluster import Cluster, ContextOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, in_cluster
 from hearth.query.errors import UserError
 from hearth.query.wording import counted
 
@@ -30,7 +30,7 @@ def command(
     Nothing is deleted in any cloud, and the ledgers stay for a claim. Remove the operator first.
     """
 
-    async def uninstall(cluster: Cluster) -> None:
+    async def uninstall(cluster: ClusterAccess) -> None:
         kube, path = cluster.kube, CRDS.path(name=names.CRD)
         if not yes and (stacks := [metadata async for metadata in _each(kube, STACKS)]):
             raise UserError(

@@ -9,7 +9,7 @@ import typer
 from hearth.cli.terminal.output import Format, OutputOption, one_line, print_json, say
 from hearth.cloud.wire import Json
 from hearth.kube.status.summaries import filled
-from hearth.query.cluster import Cluster, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess, ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.query.diagnosis.findings import Diagnosis, Finding, diagnose
 from hearth.query.view import View, view_of
 from hearth.query.wording import duration
@@ -39,7 +39,7 @@ def command(
     raise typer.Exit(int(any(finding.is_problem for finding in diagnosis.findings)))
 
 
-async def ask(cluster: Cluster, name: str) -> tuple[View, Diagnosis]:
+async def ask(cluster: ClusterAccess, name: str) -> tuple[View, Diagnosis]:
     view = await view_of(cluster, name, await cluster.until_seen(name, PATIENCE))
     if view is None:
         raise await cluster.no_such_stack(name)

@@ -13,7 +13,7 @@ from hearth.kube.client.decoding import decode, unread
 from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.objects.references import NamespaceReader, View, data_view
 from hearth.kube.objects.stack import Stack
-from hearth.query.cluster import Cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.template.data.errors import suggestion
 
@@ -49,7 +49,7 @@ class FileReader(NamespaceReader):
         return found | {"data": data | encoded_now}
 
 
-async def as_applied(cluster: Cluster, manifest: Json) -> tuple[Stack, Stack | None]:
+async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Stack, Stack | None]:
     """The Stack as it would be, and as it is. A dry run gives the CRD's defaults and its verdict."""
     name = manifest["metadata"]["name"]
     live = await cluster.kube.get(STACKS.path(cluster.namespace, name))
@@ -82,7 +82,7 @@ async def as_applied(cluster: Cluster, manifest: Json) -> tuple[Stack, Stack | N
     return stack, Stack.parse(live) if live else None
 
 
-async def _dry_run(cluster: Cluster, stack: Json, *, exists: bool) -> Json:
+async def _dry_run(cluster: ClusterAccess, stack: Json, *, exists: bool) -> Json:
     if stack.get("apiVersion") != names.API_VERSION:
         raise UserError(f"A Stack has apiVersion {names.API_VERSION}.")
     path = STACKS.path(cluster.namespace, stack["metadata"]["name"] if exists else "")

@@ -17,7 +17,7 @@ from hearth.template.syntax.registry import Entry, entries_of, read_registry
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./:-]*", re.IGNORECASE | re.ASCII)
 
 
-class _Dumper(yaml.SafeDumper):
+class _KubectlDumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -34,12 +34,14 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
 
-_Dumper.add_representer(str, _Dumper.represent_str)
+_KubectlDumper.add_representer(str, _KubectlDumper.represent_str)
 
 
 def to_yaml(*documents: Any) -> str:
     def dump(unicode: bool) -> str:
-        return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, allow_unicode=unicode, width=110)
+        return yaml.dump_all(
+            documents, Dumper=_KubectlDumper, sort_keys=False, allow_unicode=unicode, width=110
+        )
 
     text = dump(True)
     return text if safe(text) == text else dump(False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hearth.cli.heat.parameters import HEATS_MASK
-from hearth.cli.heat.stacks import HeatStack, Resource
+from hearth.cli.heat.stacks import HeatResource, HeatStack
 from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.resources.catalog import why_missing
@@ -56,7 +56,12 @@ async def gather(heat: Service, root: HeatStack, given: Mapping[str, str]) -> tu
 
 class _Live:
     def __init__(
-        self, heat: Service, stack: HeatStack, found: Resource, given: Mapping[str, str], asked: "list[_Live]"
+        self,
+        heat: Service,
+        stack: HeatStack,
+        found: HeatResource,
+        given: Mapping[str, str],
+        asked: "list[_Live]",
     ) -> None:
         self._heat, self._found, self._given, self._asked = heat, found, given, asked
         self._address = f"{stack.address}/resources/{segment(found.name)}"

@@ -6,7 +6,7 @@ A deletion policy counts only once an update has reached the resource, and never
 from collections.abc import Iterator
 from typing import Any
 
-from hearth.cli.heat.stacks import HeatStack, Resource, definitions_in
+from hearth.cli.heat.stacks import HeatResource, HeatStack, definitions_in
 from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.resources.heat.auto_scaling_group import AutoScalingGroup
@@ -26,7 +26,7 @@ def _height(stack: HeatStack) -> int:
     return 1 + max(map(_height, stack.children), default=0)
 
 
-async def keep_from_running(heat: Service, deployment: Resource, properties: Json) -> None:
+async def keep_from_running(heat: Service, deployment: HeatResource, properties: Json) -> None:
     """Any update of a deployment, even of its deletion policy alone, runs its config on the server again."""
     properties["actions"] = ["CREATE"]
     if made := deployment.listed["physical_resource_id"]:
@@ -66,7 +66,7 @@ async def _failed_under_guard(heat: Service, stack: HeatStack) -> bool:
     return stack.status == "UPDATE_FAILED" and "replace" in restricted
 
 
-def _resizing(group: Resource, definition: Json, stack: HeatStack) -> Iterator[str]:
+def _resizing(group: HeatResource, definition: Json, stack: HeatStack) -> Iterator[str]:
     """Any update drops a group's failed members, and undoes what its scaling policies did."""
     members = group.nested.resources if group.nested else []
     for member in members:

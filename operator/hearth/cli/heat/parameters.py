@@ -23,7 +23,7 @@ _LARGEST_EXACT = 2**53
 
 
 @dataclass
-class Parameters:
+class SortedParameters:
     plain: Json = field(default_factory=dict)
     hidden: dict[str, str] = field(default_factory=dict)
     defaults: Json = field(default_factory=dict)
@@ -36,9 +36,9 @@ def sort_out(
     root: HeatStack,
     given: Mapping[str, str],
     readable: Mapping[str, str],
-) -> Parameters:
+) -> SortedParameters:
     """The user has supplied `given`, and the `readable` defaults."""
-    found, own, nested = Parameters(), library.parameters, _nested_parameters(library, root)
+    found, own, nested = SortedParameters(), library.parameters, _nested_parameters(library, root)
     shown = root.shown["parameters"]
     encrypted = environment.get("encrypted_param_names") or ()
     asked: list[str] = []

@@ -24,7 +24,7 @@ from hearth.template.syntax.registry import Registry, read_registry
 
 
 @dataclass
-class Resource:
+class HeatResource:
     path: str
     name: str
     listed: Json
@@ -39,7 +39,7 @@ class Resource:
 class HeatStack:
     shown: Json
     template: Json
-    resources: list[Resource]
+    resources: list[HeatResource]
     """The oldest first."""
 
     @property
@@ -58,7 +58,7 @@ class HeatStack:
     def children(self) -> "list[HeatStack]":
         return [resource.nested for resource in self.resources if resource.nested]
 
-    def everything(self) -> Iterator[Resource]:
+    def everything(self) -> Iterator[HeatResource]:
         for resource in self.resources:
             yield resource
             yield from resource.nested.everything() if resource.nested else ()
@@ -122,12 +122,12 @@ async def _read(heat: Service, address: str, registry: Registry, prefix: str) ->
         heat.get(f"{address}/template"), heat.get(f"{address}/resources")
     )
 
-    async def resource(entry: Json) -> Resource:
+    async def resource(entry: Json) -> HeatResource:
         name = entry["resource_name"]
         target, mapping = registry.follow(entry["resource_type"], name)
         declared = NESTED_TEMPLATE if target.endswith(TEMPLATE_SUFFIXES) else find_type(target)
         external = definitions_in(template).get(name, {}).get("external_id") is not None
-        found = Resource(prefix + name, name, entry, target, declared, external)
+        found = HeatResource(prefix + name, name, entry, target, declared, external)
         if isinstance(declared, Container) and not external and (inner := await _nested(heat, entry)):
             inside = registry.inside(name, mapping if declared is NESTED_TEMPLATE else None)
             found.nested = await _read(heat, inner, inside, f"{found.path}/")

@@ -23,7 +23,7 @@ _GUARDS = ("hooks", "restricted_actions")
 
 
 @dataclass(frozen=True)
-class Given:
+class Supplied:
     """What Heat does not reveal, from the user."""
 
     parameters: Mapping[str, str] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class Takeover:
     warnings: list[str]
 
 
-async def prepare(heat: Service, name_or_id: str, given: Given, limits: Limits) -> Takeover:
+async def prepare(heat: Service, name_or_id: str, given: Supplied, limits: Limits) -> Takeover:
     """Raises one `UserError` with all that stands in the way."""
     found = await stacks.find(heat, name_or_id)
     name, address = found["stack_name"], stacks.address_of(found)

@@ -12,7 +12,7 @@ from hearth.cli.terminal.output import one_line, say
 from hearth.cloud.wire import Api, Json, Request
 from hearth.kube.client.api import STACKS
 from hearth.kube.objects.stack import Stack
-from hearth.query.cluster import Cluster, is_unseen
+from hearth.query.cluster import ClusterAccess, is_unseen
 from hearth.query.errors import UserError
 from hearth.query.view import View
 from hearth.resources.core.outcomes import Reason
@@ -42,7 +42,7 @@ def _has_come_to_rest(view: View) -> bool:
 
 
 class Story:
-    def __init__(self, cluster: Cluster, ground: Playground, manifest: Json) -> None:
+    def __init__(self, cluster: ClusterAccess, ground: Playground, manifest: Json) -> None:
         self._cluster, self._ground, self._manifest = cluster, ground, manifest
         self._name: str = manifest["metadata"]["name"]
         self._signalled: dict[str, None] = {}

@@ -7,7 +7,7 @@ from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.leadership.leases import read_leases
 from hearth.kube.leadership.shards import stack_shard
 from hearth.kube.objects.stack import Stack
-from hearth.query.cluster import Cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.wording import duration
 
 # Seconds. A Lease's time is by another machine's clock.
@@ -20,7 +20,7 @@ class Attendance:
     message: str
 
 
-async def attendance(cluster: Cluster, stack: Stack) -> Attendance | None:
+async def attendance(cluster: ClusterAccess, stack: Stack) -> Attendance | None:
     """None for someone who may not list Leases in every namespace."""
     try:
         leases = await read_leases(cluster.kube)

@@ -14,7 +14,7 @@ from hearth.kube.ledgers.secrets import chunk_of, dependency_label, ledger_heads
 from hearth.kube.objects.stack import Stack
 from hearth.kube.status.fitting import NO_ROOM, is_full
 from hearth.kube.status.summaries import timestamp
-from hearth.query.cluster import Cluster, is_unseen
+from hearth.query.cluster import ClusterAccess, is_unseen
 from hearth.query.diagnosis import ledger_remedies
 from hearth.query.diagnosis.attendance import Attendance, attendance
 from hearth.query.diagnosis.remedies import Remedies, Remedy, operator_log
@@ -57,7 +57,7 @@ class Diagnosis:
     findings: list[Finding] = field(default_factory=list)
 
 
-async def diagnose(cluster: Cluster, view: View) -> Diagnosis:
+async def diagnose(cluster: ClusterAccess, view: View) -> Diagnosis:
     stack = view.stack
     if stack is None:
         return await _without_stack(cluster, view)
@@ -162,7 +162,7 @@ def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.since)
 
 
-def _no_operator(cluster: Cluster, stack: Stack, leases: Attendance | None) -> Finding:
+def _no_operator(cluster: ClusterAccess, stack: Stack, leases: Attendance | None) -> Finding:
     observed = stack.status.get("observedGeneration", -1)
     what = "its delete" if stack.deleting else "this Stack" if observed < 0 else "its latest spec"
     missed = f"No operator has taken up {what}."
@@ -180,7 +180,7 @@ def _no_operator(cluster: Cluster, stack: Stack, leases: Attendance | None) -> F
     return Finding(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
 
 
-async def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
+async def _without_stack(cluster: ClusterAccess, view: View) -> Diagnosis:
     """As after a finalizer was removed by force."""
     if view.head is None:
         held = f"cannot be read: {view.fault}."
@@ -199,7 +199,7 @@ async def _without_stack(cluster: Cluster, view: View) -> Diagnosis:
     return Diagnosis("orphaned", "is gone, but its ledger is not.", findings)
 
 
-async def _dependants(cluster: Cluster, stack: Stack) -> list[str]:
+async def _dependants(cluster: ClusterAccess, stack: Stack) -> list[str]:
     if any(blocker["reason"] == Reason.HAS_DEPENDANTS for blocker in stack.status.get("blockers", ())):
         with suppress(KubeRefusal):
             heads = ledger_heads(cluster.kube, cluster.namespace, dependency_label(stack.name))

@@ -9,7 +9,7 @@ from hearth.kube.client.api import SECRETS
 from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.ledgers.secrets import chunk_name
 from hearth.kube.ledgers.store import IMMUTABLE, OVER_QUOTA
-from hearth.query.cluster import Cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.diagnosis.losses import forgotten, losing
 from hearth.query.diagnosis.remedies import Remedy, operator_log
 from hearth.query.originals import original_of
@@ -20,7 +20,7 @@ from hearth.resources.core.outcomes import Reason
 _OF_A_COPY = (Reason.OWNERSHIP_UNCONFIRMED, Reason.LEDGER_UNREADABLE)
 
 
-async def for_blocker(cluster: Cluster, view: View, blocker: Json) -> list[Remedy]:
+async def for_blocker(cluster: ClusterAccess, view: View, blocker: Json) -> list[Remedy]:
     """Empty for a blocker of any other cause."""
     message, of_the_stack = blocker.get("message", ""), not blocker.get("path")
     if of_the_stack and blocker["reason"] in _OF_A_COPY:
@@ -40,7 +40,7 @@ async def for_blocker(cluster: Cluster, view: View, blocker: Json) -> list[Remed
     return remedies
 
 
-async def for_copy(cluster: Cluster, view: View) -> list[Remedy]:
+async def for_copy(cluster: ClusterAccess, view: View) -> list[Remedy]:
     """Empty unless another Stack has the ledger."""
     if not (original := await original_of(cluster, view)):
         return []
@@ -54,7 +54,7 @@ async def for_copy(cluster: Cluster, view: View) -> list[Remedy]:
     return [Remedy("Delete the copied Stack", delete), Remedy(f"Then drop {drop}", abandon)]
 
 
-async def _make_anew(cluster: Cluster, view: View) -> list[Remedy]:
+async def _make_anew(cluster: ClusterAccess, view: View) -> list[Remedy]:
     """Not one that is being deleted: its namespace may take no new Secret."""
     remedies = []
     with suppress(KubeRefusal):
@@ -69,7 +69,7 @@ async def _make_anew(cluster: Cluster, view: View) -> list[Remedy]:
     return remedies
 
 
-def _remake(cluster: Cluster, secret: str) -> str:
+def _remake(cluster: ClusterAccess, secret: str) -> str:
     patch, file = ("patch", "secret", secret, "--type=merge", "-p"), f"{secret}.yaml"
     saved = cluster.kubectl(*patch, '{"immutable":null}', "--dry-run=client", "-o", "yaml")
     freed = cluster.kubectl(*patch, '{"metadata":{"finalizers":null}}')

@@ -16,7 +16,7 @@ from hearth.engine.model.states import Stage
 from hearth.kube import names
 from hearth.kube.ledgers.secrets import chunk_name
 from hearth.kube.objects.stack import Stack
-from hearth.query.cluster import Cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.diagnosis.freeing import freeing, openstack
 from hearth.query.diagnosis.losses import destroyed, forgotten, losing, loss
 from hearth.query.drifts import MARKER, is_repairable
@@ -44,7 +44,7 @@ class Remedy(NamedTuple):
 
 
 class Remedies:
-    def __init__(self, cluster: Cluster, view: View, stack: Stack, dependants: list[str]) -> None:
+    def __init__(self, cluster: ClusterAccess, view: View, stack: Stack, dependants: list[str]) -> None:
         self._cluster, self._view, self._stack, self._dependants = cluster, view, stack, dependants
         self._name = stack.name
 
@@ -315,7 +315,7 @@ def _object_id(blocker: Json) -> str:
     return str(blocker["id"]) if re.fullmatch(r"[0-9a-f-]{32,36}", blocker["id"]) else ""
 
 
-def operator_log(cluster: Cluster) -> Remedy:
+def operator_log(cluster: ClusterAccess) -> Remedy:
     context = cluster.flags[cluster.flags.index("--context") :] if "--context" in cluster.flags else ()
     listing = shell("kubectl", "get", "pods", "-A", "-l", "app.kubernetes.io/name=hearth", *context)
     return Remedy("Find the operator and its log", listing)

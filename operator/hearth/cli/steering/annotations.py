@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hearth.engine.model.record import Record
 from hearth.kube.objects.stack import read_stack
-from hearth.query.cluster import Cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.view import View, view_of
 
@@ -14,7 +14,9 @@ PATIENCE = 20.0
 _POLL = 0.2
 
 
-async def until_forgotten(cluster: Cluster, view: View, records: Sequence[Record], *, whole: bool) -> None:
+async def until_forgotten(
+    cluster: ClusterAccess, view: View, records: Sequence[Record], *, whole: bool
+) -> None:
     """`whole` is for the ledger itself. Raises `UserError` if the time is up first."""
     ids = {record.id for record in records}
     deadline = time.monotonic() + PATIENCE
@@ -27,7 +29,7 @@ async def until_forgotten(cluster: Cluster, view: View, records: Sequence[Record
         await asyncio.sleep(_POLL)
 
 
-async def _is_done(cluster: Cluster, before: View, ids: set[str], whole: bool) -> bool:
+async def _is_done(cluster: ClusterAccess, before: View, ids: set[str], whole: bool) -> bool:
     now = await view_of(cluster, before.name, await read_stack(cluster.kube, cluster.namespace, before.name))
     if now is None or now.ledger_id != before.ledger_id:
         return True

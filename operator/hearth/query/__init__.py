@@ -1,0 +1,1 @@
+"""The read model of a Stack, for any front end. It returns data, and neither prints nor changes anything."""

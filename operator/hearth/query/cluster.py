@@ -1,53 +1,39 @@
-"""What the commands that talk to a cluster share: their flags, the connection, and the annotations."""
+"""One namespace of a cluster, as the person who asks can reach it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
-
-import typer
 
 from hearth.kube import names
 from hearth.kube.client.api import STACKS, Kube
-from hearth.kube.client.config import Connection
-from hearth.kube.client.errors import KubeConflict, KubeError, KubeMissing
+from hearth.kube.client.errors import KubeError, KubeMissing
 from hearth.kube.objects.stack import Stack, read_stack
 from hearth.query.errors import UserError
 from hearth.query.quoting import shell
 from hearth.template.data.errors import suggestion
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
-T = TypeVar("T")
-
-_ATTEMPTS = 8
 _POLL = 0.2
-
-
-def _not_empty(name: str | None) -> str | None:
-    # An empty name would ask the API server for all of them.
-    if name is not None and not name.strip(". "):
-        raise typer.BadParameter("Give a name.")
-    return name
-
-
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The Stack.", callback=_not_empty)]
-NamespaceOption = Annotated[
-    str | None,
-    typer.Option(
-        "--namespace", "-n", metavar="NAME", help="The default is the context's.", callback=_not_empty
-    ),
-]
-ContextOption = Annotated[str | None, typer.Option(metavar="NAME", help="The kubeconfig context to use.")]
+_LEDGER_LIMITS = ("max_ledger_bytes", "max_data_depth", "max_nesting")
 
 
 @dataclass(frozen=True)
 class ClusterAccess:
     kube: Kube
     namespace: str
+    warn: Callable[[str], None]
+    """Takes what the person should know, though the work goes on."""
     flags: tuple[str, ...] = ()
     """What a suggested command needs in order to reach the same place."""
+    limits: Limits = DEFAULT_LIMITS
+    """A tenant can write a ledger, so none is read beyond these."""
 
     def hearth(self, *words: str) -> str:
-        return shell("hearth", *words, *self.flags)
+        changed = (
+            name for name in _LEDGER_LIMITS if getattr(self.limits, name) != getattr(DEFAULT_LIMITS, name)
+        )
+        limits = (f"--limit={name.replace('_', '-')}={getattr(self.limits, name)}" for name in changed)
+        return shell("hearth", *words, *self.flags, *limits)
 
     def kubectl(self, *words: str) -> str:
         return shell("kubectl", *words, *self.flags)
@@ -69,23 +55,6 @@ class ClusterAccess:
             others = []
         return UserError(f"There is no Stack {name} in namespace {self.namespace}.{suggestion(name, others)}")
 
-    async def annotate(self, stack: Stack, annotation: str, value: Callable[[Stack], str]) -> None:
-        """`value` is asked again if the Stack has changed meanwhile, so that nobody's entry is lost."""
-        uid = stack.metadata.uid
-        for _ in range(_ATTEMPTS):
-            change = {
-                "resourceVersion": stack.metadata.resource_version,
-                "annotations": {annotation: value(stack)},
-            }
-            try:
-                await self.kube.patch(stack.path, {"metadata": change})
-                return
-            except KubeConflict:
-                stack = await self.stack(stack.name)
-            if stack.metadata.uid != uid:
-                break
-        raise UserError(f"Stack {stack.name} changed meanwhile, and was left as it is. Try again.")
-
     async def until_seen(self, name: str, seconds: float) -> Stack | None:
         """The Stack once the operator has caught up with it, or as it is when the time is up."""
         deadline = asyncio.get_running_loop().time() + seconds
@@ -103,18 +72,3 @@ def is_unseen(stack: Stack) -> bool:
         "",
         stack.status.get("lastHandledReconcileAt"),
     )
-
-
-def in_cluster(
-    namespace: str | None, context: str | None, work: Callable[[ClusterAccess], Awaitable[T]]
-) -> T:
-    async def run(connection: Connection) -> T:
-        flags = ("-n", namespace) if namespace and namespace != connection.namespace else ()
-        async with Kube(connection) as kube:
-            place = (*flags, *(("--context", context) if context else ()))
-            return await work(ClusterAccess(kube, namespace or connection.namespace, place))
-
-    try:
-        return asyncio.run(run(Connection(context)))
-    except KubeError as error:
-        raise UserError(str(error)) from error

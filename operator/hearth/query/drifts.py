@@ -11,7 +11,7 @@ def difference(entry: Json) -> str:
     if not entry.get("property"):
         return GONE
     if entry["property"] == MARKER:
-        return "it has lost its marker" if entry["actual"] == "null" else "it has another's marker"
+        return "it has lost its marker" if is_unmarked(entry) else "it has another's marker"
     return f"{entry['property']} is {entry['actual']}, and should be {entry['expected']}"
 
 
@@ -21,3 +21,7 @@ def drift_line(entry: Json) -> str:
 
 def is_repairable(entry: Json) -> bool:
     return entry.get("property") not in (MARKER, STATUS)
+
+
+def is_unmarked(entry: Json) -> bool:
+    return (entry.get("property"), entry.get("actual")) == (MARKER, "null")

@@ -1,9 +1,8 @@
-"""Reaching a cloud from the command line, with the credentials in a Secret."""
+"""Reaching a cloud from outside the operator, with the credentials in a Secret."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from hearth.cli.terminal.output import warn
 from hearth.cloud.errors import CloudError
 from hearth.cloud.http import HttpTransport
 from hearth.cloud.login.credentials import Credentials
@@ -12,14 +11,16 @@ from hearth.cloud.traffic import Channel, Channels
 from hearth.kube import names
 from hearth.kube.client.api import SECRETS, secret_data
 from hearth.kube.objects.references import NamespaceReader
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 
 
 @asynccontextmanager
 async def logging_in(
-    reader: NamespaceReader, secret: str, cloud: str
+    cluster: ClusterAccess, secret: str, cloud: str, reader: NamespaceReader | None = None
 ) -> AsyncIterator[Callable[[], Awaitable[Channel]]]:
     """Yields what logs in."""
+    reader = reader or NamespaceReader(cluster.kube, cluster.namespace)
     found = await reader.get(SECRETS, secret) if secret else None
     if found is None:
         raise UserError(f"There is no Secret {secret} in namespace {reader.namespace}.")
@@ -32,7 +33,7 @@ async def logging_in(
     except CloudError as error:
         raise UserError(f"Secret {secret}: {error.detail}") from error
     if credentials.warning:
-        warn(f"warning: Secret {secret}: {credentials.warning}")
+        cluster.warn(f"Secret {secret}: {credentials.warning}")
     links = Channels()
     try:
         yield lambda: links.open(transport)

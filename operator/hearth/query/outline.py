@@ -32,9 +32,9 @@ class OutlineItem:
     note: str = ""
     record: Record | None = None
     name: str = ""
-    members: list["Item"] = field(default_factory=list)
+    members: list["OutlineItem"] = field(default_factory=list)
 
-    def walk(self) -> Iterator["Item"]:
+    def walk(self) -> Iterator["OutlineItem"]:
         """Everything below it."""
         for member in self.members:
             yield member
@@ -53,7 +53,7 @@ def outline(view: View) -> OutlineItem:
         if newest.get(item.path, item) is not item:
             item.note = item.note or "old copy"
     listed = list(items.values())
-    status = view.stack.status if view.stack and view.owned else {}
+    status = view.status if view.owned else {}
     for entry in status.get("drift", ()):
         if record := view.record_of(entry):
             _note_drift(items[record.id], entry)
@@ -82,7 +82,7 @@ def outline(view: View) -> OutlineItem:
 
 
 def _item(view: View, record: Record) -> OutlineItem:
-    state = QUEUED if view.deleting and record.stage not in (Stage.DELETING, Stage.SETTLING) else record.stage
+    state = QUEUED if view.deleting and not record.is_going else record.stage
     item = OutlineItem(record.path, view.shown(record).type, str(state), view.shown_id(record), record=record)
     item.since = timestamp(record.changed_at)
     if record.copy_of:

@@ -1,6 +1,7 @@
-"""A Stack together with its ledger, as the commands read them. Nothing here writes."""
+"""A Stack together with its ledger, as a front end reads them."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,16 +10,22 @@ from hearth.engine.ledger import codec
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.record import Head, Record
 from hearth.engine.runtime.redaction import Redactor
-from hearth.kube.client.errors import KubeRefusal
+from hearth.kube.client.errors import KubeError, KubeRefusal
+from hearth.kube.ledgers.copies import HOLDER_TYPE, find_original
 from hearth.kube.ledgers.secrets import Notes, read_ledger
-from hearth.kube.objects.stack import Stack, read_stack
+from hearth.kube.objects.stack import Stack
 from hearth.kube.status.summaries import shorten
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.quoting import shell
 from hearth.resources.catalog import find_type
+from hearth.resources.core.outcomes import Reason
 from hearth.template.data.errors import suggestion
 from hearth.template.data.values import MASK
+
+NO_SECRET = "its Secret does not exist"
+OF_THE_LEDGER = (Reason.LEDGER_UNREADABLE, Reason.OWNERSHIP_UNCONFIRMED)
+"""Without a path, a blocker with one of these reasons means that the Stack cannot use its ledger."""
 
 
 class Shown(NamedTuple):
@@ -45,6 +52,14 @@ class View:
     fault: str = ""
     redact: Redactor = field(default_factory=Redactor)
     junctions: Sequence[Record] = ()
+
+    @property
+    def status(self) -> Json:
+        return self.stack.status if self.stack else {}
+
+    @property
+    def blockers(self) -> Sequence[Json]:
+        return list(self.status.get("blockers", ()))
 
     @property
     def owned(self) -> bool:
@@ -115,7 +130,7 @@ class View:
 
     def require_ledger(self) -> None:
         if self.fault:
-            raise UserError(f"The ledger of Stack {self.name} cannot be read: {self.fault}")
+            raise unreadable(self.name, self.fault)
 
     def require_own(self, cluster: ClusterAccess) -> Stack:
         """The Stack, if the operator would heed an annotation on it."""
@@ -125,28 +140,33 @@ class View:
         return self.stack
 
 
-async def read_view(cluster: ClusterAccess, name: str) -> View:
-    view = await view_of(cluster, name, await read_stack(cluster.kube, cluster.namespace, name))
-    if view is None:
-        raise await cluster.no_such_stack(name)
-    return view
+def unreadable(name: str, fault: str) -> UserError:
+    hint = ". If the operator's limit is higher, give that with --limit." * ("--max-ledger-bytes" in fault)
+    return UserError(f"The ledger of Stack {name} cannot be read: {fault}{hint}")
 
 
-async def view_of(cluster: ClusterAccess, name: str, stack: Stack | None) -> View | None:
-    """None if there is neither a Stack nor a ledger."""
+async def read_view(cluster: ClusterAccess, name: str, patience: float = 0) -> View:
+    if view := await find_view(cluster, name, patience):
+        return view
+    raise await cluster.no_such_stack(name)
+
+
+async def find_view(cluster: ClusterAccess, name: str, patience: float = 0) -> View | None:
+    """None without a Stack or a ledger. The operator gets `patience` seconds to catch up with the Stack."""
+    stack = await cluster.until_seen(name, patience)
     view = View(cluster.namespace, name, stack, ledger_id=stack.ledger_id if stack else "")
     try:
-        stored = await read_ledger(cluster.kube, cluster.namespace, name)
+        stored = await read_ledger(cluster.kube, cluster.namespace, name, cluster.limits)
     except KubeRefusal as refusal:
         # Someone who may read Stacks but not Secrets still gets what status says.
         stored, view.fault = None, str(refusal)
     if stored is None:
-        lost = stack and any(b["reason"] == "LedgerUnreadable" for b in stack.status.get("blockers", ()))
-        view.fault = view.fault or ("its Secret does not exist" if lost else "")
+        lost = any(blocker["reason"] == Reason.LEDGER_UNREADABLE for blocker in view.blockers)
+        view.fault = view.fault or (NO_SECRET if lost else "")
         return view if stack else None
     view.ledger_id = stored.id or view.ledger_id
     try:
-        contents = codec.decode(stored.chunks)
+        contents = codec.decode(stored.chunks, cluster.limits)
         Notes.of(contents.head)
     except LedgerUnreadable as error:
         view.fault = str(error)
@@ -157,3 +177,36 @@ async def view_of(cluster: ClusterAccess, name: str, stack: Stack | None) -> Vie
     for record in view.records:
         view.redact.learn_record(record)
     return view
+
+
+async def views_of(
+    cluster: ClusterAccess, name: str, interval: float, until: Callable[[View], bool] = lambda view: False
+) -> AsyncIterator[View | None]:
+    """The Stack again and again, and None once it is gone. An API server that is away is waited for."""
+    failing = False
+    while True:
+        try:
+            view = await find_view(cluster, name)
+        except KubeError as error:
+            if not failing:
+                cluster.warn(str(error))
+            failing = True
+        else:
+            failing = False
+            yield view
+            if view is None or until(view):
+                return
+        await asyncio.sleep(interval)
+
+
+async def original_of(cluster: ClusterAccess, view: View) -> str:
+    """`NAMESPACE/NAME` of another Stack that works with this ledger, or empty.
+
+    Someone who may not look into other namespaces still learns it from status.
+    """
+    if view.owned or not view.ledger_id or (view.head is None and not view.fault):
+        return ""
+    if original := await find_original(cluster.kube, view.namespace, view.name, view.ledger_id, view.head):
+        return str(original)
+    holders = (holder for each in view.blockers if not each.get("path") for holder in each.get("heldBy", ()))
+    return next((str(holder["name"]) for holder in holders if holder["type"] == HOLDER_TYPE), "")

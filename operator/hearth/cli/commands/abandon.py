@@ -1,27 +1,25 @@
 """`hearth abandon`.
 
-It names only what awaits deletion, or has lost its marker.
-An entry for a live object would lie in wait, and leak it later.
+It accepts only objects that await deletion, have lost their marker or were given up to another Stack.
+A request for any other would stay in the annotation, and leak the object when the Stack later deletes it.
 """
 
 from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.annotations import until_forgotten
+from hearth.cli.steering.annotations import annotate, until_forgotten
+from hearth.cli.terminal.connecting import ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.cli.terminal.options import LimitOption, read_limits
 from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Record
-from hearth.engine.model.states import Stage
 from hearth.kube import names
 from hearth.kube.objects.entries import format_entries
 from hearth.kube.objects.stack import Stack
-from hearth.query.cluster import ClusterAccess, ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
-from hearth.query.originals import original_of
-from hearth.query.view import View, read_view
+from hearth.query.view import OF_THE_LEDGER, View, original_of, read_view
 from hearth.resources.core.outcomes import Reason
-
-_WITHOUT_LEDGER = (Reason.LEDGER_UNREADABLE, Reason.OWNERSHIP_UNCONFIRMED)
 
 
 def command(
@@ -34,6 +32,7 @@ def command(
     ] = False,
     namespace: NamespaceOption = None,
     context: ContextOption = None,
+    limit: LimitOption = None,
 ) -> None:
     """Give up deleting a resource. Hearth forgets it, and it stays in the cloud."""
     if everything == (path is not None):
@@ -47,8 +46,8 @@ def command(
         else:
             stack, chosen = view.require_own(cluster), _awaiting_deletion(view, path)
             entries, left = [view.target(record) for record in chosen], view.with_members(chosen)
-        await cluster.annotate(
-            stack, names.ABANDON, lambda now: format_entries([*now.entries(names.ABANDON), *entries])
+        await annotate(
+            cluster, stack, names.ABANDON, lambda now: format_entries([*now.entries(names.ABANDON), *entries])
         )
         await until_forgotten(cluster, view, left, whole=entries == [view.ledger_id])
         if original:
@@ -65,15 +64,14 @@ def command(
             audit = cluster.hearth("audit", "--secret", ref.secret_name, "--cloud", ref.cloud_name)
             say(f"To list what is left in the cloud: {audit}")
 
-    in_cluster(namespace, context, abandon)
+    in_cluster(namespace, context, abandon, read_limits(limit))
 
 
 def _may_lose_ledger(cluster: ClusterAccess, view: View) -> Stack:
     stack = view.stack or view.require_own(cluster)
     if not view.ledger_id:
         raise UserError(f"Stack {view.name} has no ledger.")
-    blockers = stack.status.get("blockers", ())
-    stalled = any(each["reason"] in _WITHOUT_LEDGER and not each.get("path") for each in blockers)
+    stalled = any(each["reason"] in OF_THE_LEDGER and not each.get("path") for each in view.blockers)
     if not (view.deleting or stalled):
         raise UserError(
             f"Stack {view.name} is not being deleted. To delete it and keep its cloud objects, "
@@ -86,13 +84,8 @@ def _awaiting_deletion(view: View, path: str) -> list[Record]:
     copies = view.copies(path)
     if view.deleting:
         return copies
-    blockers = view.stack.status.get("blockers", ()) if view.stack else ()
-    unconfirmed = [view.record_of(b) for b in blockers if b["reason"] == Reason.OWNERSHIP_UNCONFIRMED]
-    leaving = [
-        r
-        for r in view.with_members(copies)
-        if r.stage in (Stage.DELETING, Stage.SETTLING) or r in unconfirmed or r.left
-    ]
+    unconfirmed = [view.record_of(b) for b in view.blockers if b["reason"] == Reason.OWNERSHIP_UNCONFIRMED]
+    leaving = [r for r in view.with_members(copies) if r.is_going or r in unconfirmed or r.left]
     if not leaving:
         raise UserError(
             f"{path} is not being deleted. To take it out of the Stack and keep it, give it "

@@ -13,10 +13,10 @@ import typer
 from hearth.cli.commands.crds import manifests
 from hearth.cli.files import inputs
 from hearth.cli.files.packing import stack_objects
+from hearth.cli.terminal.connecting import in_cluster
 from hearth.cli.terminal.output import one_line, say
 from hearth.cli.tour.story import Story
 from hearth.engine.graph.offline import render
-from hearth.query.cluster import in_cluster
 from hearth.query.errors import UserError
 from hearth.sandbox.furnishing import furnish
 from hearth.sandbox.kubernetes import SandboxError, is_fetched, program

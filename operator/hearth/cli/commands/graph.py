@@ -11,9 +11,10 @@ from typing import Annotated
 
 import typer
 
+from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import one_line, print_json, say
 from hearth.engine.model.record import Record
-from hearth.query.cluster import ContextOption, NameArgument, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.outline import BLOCKED, MISSING, QUEUED, OutlineItem, outline
 from hearth.query.view import read_view
 
@@ -29,16 +30,16 @@ class Notation(StrEnum):
     JSON = "json"
 
 
-def command(
+@connected
+async def command(
+    cluster: ClusterAccess,
     name: NameArgument,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
     output: Annotated[
         Notation, typer.Option("--output", "-o", "--format", help="The notation.")
     ] = Notation.MERMAID,
 ) -> None:
     """Print a Stack's dependency graph, coloured by state. An arrow points at what a resource needs."""
-    view = in_cluster(namespace, context, lambda cluster: read_view(cluster, name))
+    view = await read_view(cluster, name)
     root = outline(view)
     arrows_between = _arrows(root, view.junctions)
     ids = {item: f"n{number}" for number, item in enumerate(root.walk())}

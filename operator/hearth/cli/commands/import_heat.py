@@ -13,11 +13,12 @@ from hearth.cli.files.packing import stack_objects
 from hearth.cli.files.printing import LARGEST_APPLIED, check_size, object_name, print_yaml
 from hearth.cli.heat.stacks import reaching_heat
 from hearth.cli.heat.takeover import Supplied, Takeover, prepare
-from hearth.cli.terminal.output import one_line, warn
+from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
+from hearth.cli.terminal.options import CloudOption, LimitOption, read_limits, read_pairs
+from hearth.cli.terminal.output import one_line
 from hearth.cloud.wire import Json
 from hearth.kube.names import ADOPTION_KEY
-from hearth.kube.objects.references import NamespaceReader
-from hearth.query.cluster import ClusterAccess, ContextOption, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.template.data.limits import Limits
 
@@ -29,7 +30,7 @@ def command(
     secret: Annotated[
         str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=object_name)
     ],
-    cloud: Annotated[str, typer.Option(metavar="NAME", help="The cloud's name in clouds.yaml.")],
+    cloud: CloudOption,
     name: Annotated[
         str | None,
         typer.Option("--name", metavar="NAME", help="The Stack's name, if not Heat's.", callback=object_name),
@@ -47,7 +48,7 @@ def command(
         typer.Option(metavar="PATH=FILE", help="A resource's generated value, such as a private key."),
     ] = None,
     configmap: Annotated[bool, typer.Option("--configmap", help="Put the files in a ConfigMap.")] = False,
-    limit: inputs.LimitOption = None,
+    limit: LimitOption = None,
     namespace: NamespaceOption = None,
     context: ContextOption = None,
 ) -> None:
@@ -57,19 +58,19 @@ def command(
     """
     if not heat_stack.strip():
         raise typer.BadParameter("Give a name or an id.", param_hint="HEAT_STACK")
-    limits = inputs.read_limits(limit)
-    written, filed = inputs.read_pairs(parameter, "--parameter"), _texts(parameter_file, "--parameter-file")
+    limits = read_limits(limit)
+    written, filed = read_pairs(parameter, "--parameter"), _texts(parameter_file, "--parameter-file")
     given = Supplied(
         _once_each([*written, *filed], "--parameter"),
-        _once_each(inputs.read_pairs(readable_default, "--readable-default"), "--readable-default"),
+        _once_each(read_pairs(readable_default, "--readable-default"), "--readable-default"),
         _once_each(_texts(value_file, "--value-file"), "--value-file"),
     )
 
     async def read(cluster: ClusterAccess) -> list[Json]:
-        async with reaching_heat(NamespaceReader(cluster.kube, cluster.namespace), secret, cloud) as heat:
+        async with reaching_heat(cluster, secret, cloud) as heat:
             takeover = await prepare(heat, heat_stack, given, limits)
         for warning in takeover.warnings:
-            warn(f"warning: {one_line(warning)}")
+            cluster.warn(one_line(warning))
         metadata = {"name": name or kubernetes_name(takeover.name), "namespace": cluster.namespace}
         return manifests(takeover, metadata, {"secretName": secret, "cloudName": cloud}, limits, configmap)
 
@@ -118,7 +119,7 @@ def _once_each(pairs: Iterable[tuple[str, str]], flag: str) -> dict[str, str]:
 def _texts(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:
     """Byte for byte, since each must be what Heat has."""
     texts = []
-    for key, path in inputs.read_pairs(arguments, flag):
+    for key, path in read_pairs(arguments, flag):
         try:
             texts.append((key, Path(path).read_bytes().decode()))
         except (OSError, UnicodeDecodeError) as error:

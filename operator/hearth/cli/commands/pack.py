@@ -8,6 +8,7 @@ import typer
 from hearth.cli.files import inputs
 from hearth.cli.files.packing import stack_objects
 from hearth.cli.files.printing import check_size, object_name, print_yaml
+from hearth.cli.terminal.options import CloudOption, LimitOption, read_limits
 from hearth.cli.terminal.output import print_json, warn
 from hearth.template.data.errors import TemplateError
 from hearth.template.library import Library
@@ -24,7 +25,7 @@ def command(
     secret: Annotated[
         str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=object_name)
     ],
-    cloud: Annotated[str, typer.Option(metavar="NAME", help="The cloud's name in clouds.yaml.")],
+    cloud: CloudOption,
     environment: inputs.EnvironmentOption = None,
     parameter: inputs.ParameterOption = None,
     parameter_file: inputs.ParameterFileOption = None,
@@ -35,14 +36,14 @@ def command(
     configmap: Annotated[bool, typer.Option("--configmap", help="Put the files in a ConfigMap.")] = False,
     fetch: inputs.FetchOption = True,
     fetch_seconds: inputs.FetchSecondsOption = inputs.FETCH_SECONDS,
-    limit: inputs.LimitOption = None,
+    limit: LimitOption = None,
     output: Annotated[Manifest, typer.Option("--output", "-o", help="The format.")] = Manifest.YAML,
 ) -> None:
     """Print a Stack with every file that the template needs, for `kubectl apply -f -`.
 
     The template is not checked beyond its structure: `hearth validate` does that.
     """
-    limits = inputs.read_limits(limit)
+    limits = read_limits(limit)
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
     try:
         found = inputs.load(

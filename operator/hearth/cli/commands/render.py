@@ -6,7 +6,8 @@ import typer
 
 from hearth.cli.files import inputs
 from hearth.cli.files.packing import to_yaml
-from hearth.cli.terminal.output import Format, OutputOption, print_json, say
+from hearth.cli.terminal.options import Format, LimitOption, OutputOption, read_limits
+from hearth.cli.terminal.output import print_json, say
 from hearth.engine.graph.nodes import Facts, Node
 from hearth.engine.graph.offline import render
 from hearth.engine.graph.reader import Reader
@@ -23,7 +24,7 @@ def command(
     name: Annotated[str, typer.Option(metavar="TEXT", help="The stack's name.")] = "stack",
     fetch: inputs.FetchOption = False,
     fetch_seconds: inputs.FetchSecondsOption = inputs.FETCH_SECONDS,
-    limit: inputs.LimitOption = None,
+    limit: LimitOption = None,
     output: OutputOption = Format.TEXT,
 ) -> None:
     """Evaluate a template offline, and print its resources and outputs. Hidden values are shown.
@@ -32,7 +33,7 @@ def command(
     """
     if not name.isprintable():
         raise typer.BadParameter("It must be printable text.", param_hint="--name")
-    limits = inputs.read_limits(limit)
+    limits = read_limits(limit)
     seconds, found = fetch_seconds if fetch else None, None
     try:
         found = inputs.load(template, environment, parameter, parameter_file, limits, seconds)

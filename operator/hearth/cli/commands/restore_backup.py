@@ -9,12 +9,13 @@ from typing import Annotated
 import typer
 
 from hearth.cli.files.manifest import read_objects
+from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
 from hearth.cli.terminal.output import itemized, one_line, say, warn
 from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.client.api import CONFIG_MAPS, SECRETS, STACKS, ObjectKind
 from hearth.kube.client.errors import KubeConflict, KubeRefusal
-from hearth.query.cluster import ClusterAccess, ContextOption, NamespaceOption, in_cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 
 # A Stack comes last, so that it finds its ledger and its inputs.

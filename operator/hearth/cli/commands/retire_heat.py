@@ -7,39 +7,28 @@ import typer
 
 from hearth.cli.heat import stacks
 from hearth.cli.heat.retirement import retire
+from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import one_line, say
-from hearth.kube.objects.references import NamespaceReader
-from hearth.query.cluster import (
-    ClusterAccess,
-    ContextOption,
-    NameArgument,
-    NamespaceOption,
-    in_cluster,
-    is_unseen,
-)
+from hearth.query.cluster import ClusterAccess, is_unseen
 from hearth.query.errors import UserError
 from hearth.query.view import read_view
 
 
-def command(
+@connected
+async def command(
+    cluster: ClusterAccess,
     name: NameArgument,
-    timeout: Annotated[
-        float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for Heat.")
+    seconds: Annotated[
+        float, typer.Option("--timeout", min=0, metavar="SECONDS", help="How long to wait for Heat.")
     ] = 3600,
     force: Annotated[
         bool, typer.Option("--force", help="Go on though Heat has resources that the Stack lacks.")
     ] = False,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
 ) -> None:
     """Have Heat retain every resource of the stack that this Stack took over, and then delete that stack.
 
     Heat cannot be given the resources back afterwards. The command can be interrupted and run again.
     """
-    in_cluster(namespace, context, lambda cluster: _retire(cluster, name, timeout, force))
-
-
-async def _retire(cluster: ClusterAccess, name: str, seconds: float, force: bool) -> None:
     view = await read_view(cluster, name)
     stack = view.require_own(cluster)
     if not stack.spec.stack_id:
@@ -47,8 +36,7 @@ async def _retire(cluster: ClusterAccess, name: str, seconds: float, force: bool
     if not stack.ready or is_unseen(stack) or view.deleting:
         raise UserError(f"Stack {name} is not Ready. See: {cluster.hearth('why', name)}")
     login = stack.spec.cloud_credentials_ref
-    reader = NamespaceReader(cluster.kube, cluster.namespace)
-    async with stacks.reaching_heat(reader, login.secret_name, login.cloud_name) as heat:
+    async with stacks.reaching_heat(cluster, login.secret_name, login.cloud_name) as heat:
         if found := await stacks.listed(heat, "id", stack.spec.stack_id):
             held = None if force else {(record.path, record.physical_id) for record in view.records}
             try:

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from hearth.cli.commands.crds import manifests
-from hearth.cli.terminal.output import Format
+from hearth.cli.terminal.options import Format
 from hearth.cloud.login.cluster import Cluster
 from hearth.cloud.login.guard import Closure, Guard
 from hearth.kube import logs

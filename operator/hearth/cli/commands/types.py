@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.terminal.output import Format, OutputOption, print_json, say
+from hearth.cli.terminal.options import Format, OutputOption
+from hearth.cli.terminal.output import print_json, say
 from hearth.cloud.wire import Json
 from hearth.query.errors import UserError
 from hearth.resources.catalog import all_types, find_type, why_missing

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from hearth.cli.terminal.connecting import ContextOption, in_cluster
 from hearth.cli.terminal.output import say
 from hearth.cloud.wire import Json
 from hearth.kube import names
@@ -14,7 +15,7 @@ from hearth.kube.client.api import CRDS, SECRETS, STACKS, Kube, ObjectKind
 from hearth.kube.client.errors import KubeMissing
 from hearth.kube.client.finalizers import remove_finalizer
 from hearth.kube.ledgers.secrets import ledger_heads
-from hearth.query.cluster import ClusterAccess, ContextOption, in_cluster
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.wording import counted
 

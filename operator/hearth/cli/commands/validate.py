@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from hearth.cli.files import inputs
-from hearth.cli.terminal.output import Format, OutputOption, one_line, print_json, say
+from hearth.cli.terminal.options import Format, LimitOption, OutputOption, read_limits
+from hearth.cli.terminal.output import one_line, print_json, say
 from hearth.engine.graph.examine import examine
 from hearth.query.wording import counted
 from hearth.template.data.errors import Problem, TemplateError
@@ -25,14 +26,14 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     fetch: inputs.FetchOption = False,
     fetch_seconds: inputs.FetchSecondsOption = inputs.FETCH_SECONDS,
-    limit: inputs.LimitOption = None,
+    limit: LimitOption = None,
     output: OutputOption = Format.TEXT,
 ) -> None:
     """Check a template offline, with all that it nests. Parameters may be without a value."""
     templates = [*([] if template is None else [template]), *(more or ())]
     if not templates:
         raise typer.BadParameter("Name a template.", param_hint="--template")
-    limits, seconds = inputs.read_limits(limit), fetch_seconds if fetch else None
+    limits, seconds = read_limits(limit), fetch_seconds if fetch else None
     # A nested template that several of them use is reported once.
     errors: dict[Problem, None] = {}
     warnings: dict[Problem, None] = {}

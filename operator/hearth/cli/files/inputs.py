@@ -9,6 +9,7 @@ import typer
 
 from hearth.cli.files.collect import LocalCollector
 from hearth.cli.files.fetch import Fetcher
+from hearth.cli.terminal.options import read_pairs
 from hearth.cli.terminal.output import one_line, warn
 from hearth.template.data.errors import Location, Problem, TemplateError
 from hearth.template.data.limits import Limits
@@ -33,14 +34,6 @@ FetchOption = Annotated[
 ]
 FetchSecondsOption = Annotated[
     float, typer.Option(min=0, max=86400, metavar="SECONDS", help="Time allowed for all downloads together.")
-]
-LimitOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--limit",
-        metavar="NAME=NUMBER",
-        help="Use another value for a limit of `hearth run`, such as max-resources=20000.",
-    ),
 ]
 FETCH_SECONDS = 30.0
 
@@ -102,19 +95,6 @@ def _parameter_text(collector: LocalCollector, path: str) -> str:
     return text
 
 
-def read_pairs(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:
-    pairs = []
-    for argument in arguments or ():
-        key, equals, value = argument.partition("=")
-        # The argument is not repeated, since it may be a password.
-        if not key or not equals:
-            raise typer.BadParameter("Write it as a name, an equals sign and a value.", param_hint=flag)
-        if any("\ud800" <= character <= "\udfff" for character in argument):
-            raise typer.BadParameter("It is not valid UTF-8.", param_hint=flag)
-        pairs.append((key, value))
-    return pairs
-
-
 def _split_at_semicolons(key: str, value: str, declared: Any) -> list[tuple[str, str]]:
     """The Heat client's `--parameter "a=1;b=2"`. Any other semicolon belongs to the value."""
     first, *others = value.split(";")
@@ -122,17 +102,6 @@ def _split_at_semicolons(key: str, value: str, declared: Any) -> list[tuple[str,
     if isinstance(declared, dict) and all(equals and name in declared for name, equals, _ in parts):
         return [(key, first), *((name, text) for name, _, text in parts)]
     return [(key, value)]
-
-
-def read_limits(arguments: Sequence[str] | None) -> Limits:
-    names = {name.replace("_", "-"): name for name in Limits.__dataclass_fields__}
-    changes = {}
-    for flag, number in read_pairs(arguments, "--limit"):
-        if flag.lstrip("-") not in names or not (number.isdecimal() and len(number) < 13 and int(number)):
-            message = f"Give a positive number for one of {', '.join(names)}."
-            raise typer.BadParameter(message, param_hint="--limit")
-        changes[names[flag.lstrip("-")]] = int(number)
-    return Limits(**changes)
 
 
 def located(problems: Iterable[Problem], template: str) -> list[Problem]:

@@ -11,7 +11,7 @@ from hearth.cli.terminal.output import one_line
 from hearth.cloud.client import Cloud, Service, segment
 from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Api, Json
-from hearth.kube.objects.references import NamespaceReader
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.login import logging_in
 from hearth.resources.catalog import find_type
@@ -68,8 +68,8 @@ class HeatStack:
 
 
 @asynccontextmanager
-async def reaching_heat(reader: NamespaceReader, secret: str, cloud: str) -> AsyncIterator[Service]:
-    async with logging_in(reader, secret, cloud) as connect:
+async def reaching_heat(cluster: ClusterAccess, secret: str, cloud: str) -> AsyncIterator[Service]:
+    async with logging_in(cluster, secret, cloud) as connect:
         try:
             yield Cloud(await connect()).service(Api.ORCHESTRATION)
         except CloudError as error:

@@ -1,50 +1,26 @@
-"""Plans as text: in full for `hearth plan`, and as status sums them up for `why` and `approve`."""
+"""A planned change as text, with the values of its properties."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from hearth.cli.terminal.output import one_line
-from hearth.cloud.wire import Json
 from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyChange
+from hearth.query.plan_summary import data_loss
 from hearth.template.data.values import MASK
 
 _SIGNS = {"create": "+", "adopt": "=", "update": "~", "rebuild": "!", "replace": "!", "delete": "-"}
-_KINDS = ("create", "update", "replace", "delete")
 _LONGEST_VALUE = 200
-
-
-def totals(plan: Json) -> str:
-    return ", ".join(f"{plan.get(kind, 0)} to {kind}" for kind in _KINDS)
-
-
-def summary_lines(plan: Json) -> list[str]:
-    """From `status.plan`, which lists what needs approval first."""
-    lines = []
-    for change in plan.get("changes", ()):
-        cause = f", forced by {', '.join(change['forcedBy'])}" if change.get("forcedBy") else ""
-        if change["action"] == Action.UPDATE and change.get("properties"):
-            cause = f", changing {', '.join(change['properties'])}"
-        note = f", {change['note']}" if change.get("note") else ""
-        verb = f"may {change['action']}" if change.get("uncertain") else change["action"]
-        loss = f": {_loss(change.get('loses', ''))}" if change.get("losesData") else ""
-        lines.append(f"{verb} {change['path']} ({change.get('type', '')}){cause}{note}{loss}")
-    unlisted = sum(plan.get(kind, 0) for kind in _KINDS) - len(lines)
-    return [*lines, *([f"and {unlisted} more"] if unlisted > 0 else [])]
 
 
 def change_lines(change: Change) -> Iterator[str]:
     verb = change.action.value if change.certain else f"may {change.action.value}"
-    remarks = [change.note, _loss(change.loses) * change.loses_data, "needs approval" * change.gated]
+    remarks = [change.note, data_loss(change.loses) * change.loses_data, "needs approval" * change.gated]
     tail = f": {', '.join(filter(None, remarks))}" if any(remarks) else ""
     what = f"{change.type} {change.id}".strip()
     yield one_line(f"{_SIGNS.get(change.action, ' ')} {verb} {change.path} ({what}){tail}")
     for found in change.properties:
         yield f"    {one_line(found.name)}: {_values(change.action, found)}"
-
-
-def _loss(loses: str) -> str:
-    return "LOSES DATA" if loses in ("", "its data") else f"LOSES DATA ({loses})"
 
 
 def _values(action: Action, found: PropertyChange) -> str:

@@ -4,23 +4,12 @@ import json
 import re
 import sys
 from collections.abc import Iterable
-from enum import StrEnum
-from typing import Annotated, TextIO
-
-import typer
+from typing import TextIO
 
 from hearth.query.errors import UserError
 
 # Control characters other than tab and newline, direction overrides, and undecodable bytes.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
-OutputOption = Annotated[Format, typer.Option("--output", "-o", help="Print text for people, or JSON.")]
 
 
 def safe(text: object) -> str:
@@ -43,6 +32,10 @@ def say(text: object = "") -> None:
 
 def warn(text: object) -> None:
     _print(text, sys.stderr)
+
+
+def warning(text: object) -> None:
+    warn(f"warning: {text}")
 
 
 def print_json(value: object) -> None:

@@ -1,0 +1,1 @@
+"""What `hearth demo` does and says."""

@@ -1,4 +1,4 @@
-"""What the demo does and says. All that it shows comes from the running operator, through the commands."""
+"""What the demo does and says. All that it shows comes from the running operator."""
 
 import asyncio
 import json
@@ -6,15 +6,18 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
-from hearth.cli.commands import tree, why
-from hearth.cli.commands.signal import awaits_signal, signal_success
+from hearth.cli.steering.signals import send_signal
+from hearth.cli.terminal.diagnosis import diagnosis_lines
 from hearth.cli.terminal.output import one_line, say
+from hearth.cli.terminal.tree import follow, print_tree
 from hearth.cloud.wire import Api, Json, Request
 from hearth.kube.client.api import STACKS
 from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess, is_unseen
+from hearth.query.diagnosis.findings import diagnose
+from hearth.query.diagnosis.remedies import awaits_signal
 from hearth.query.errors import UserError
-from hearth.query.view import View
+from hearth.query.view import View, read_view, views_of
 from hearth.resources.core.outcomes import Reason
 from hearth.sandbox.playground import CLOUD, Playground
 
@@ -72,7 +75,7 @@ class Story:
         last = await self._follow(_has_come_to_rest)
         if last and not sys.stdout.isatty():  # A terminal shows the tree already.
             say()
-            tree.print_tree(last)
+            print_tree(last)
         if self._signalled:
             say(one_line(f"No server boots here, so the demo signalled for: {', '.join(self._signalled)}."))
         stack = await self._cluster.stack(self._name)
@@ -111,8 +114,8 @@ class Story:
         """The last view, or None if the Stack has gone."""
         try:
             async with asyncio.timeout(_LONGEST_STEP):
-                views = tree.views_of(self._cluster, self._name, _POLL, until)
-                return await tree.follow(self._answering(views), only_changes=from_now)
+                views = views_of(self._cluster, self._name, _POLL, until)
+                return await follow(self._answering(views), only_changes=from_now)
         except TimeoutError:
             log = self._ground.operator_log.read_text(errors="replace").splitlines()[-8:]
             raise UserError("\n".join(["The Stack does not move. The operator's log ends:", *log])) from None
@@ -123,14 +126,15 @@ class Story:
             if view:
                 for record in filter(awaits_signal, view.records):
                     with suppress(UserError):  # The ledger may be a moment behind. The next view tells.
-                        await signal_success(view, record.path)
+                        await send_signal(view, record.path, {})
                         self._signalled[record.path] = None
             yield view
 
     async def _ask_why(self) -> None:
         _heading("It cannot go on, and says why", f"hearth why {self._name}")
-        view, diagnosis = await why.ask(self._cluster, self._name)
-        say("\n".join(why.lines(view, diagnosis)))
+        view = await read_view(self._cluster, self._name)
+        diagnosis = await diagnose(self._cluster, view)
+        say("\n".join(diagnosis_lines(view, diagnosis)))
         if any(finding.reason == Reason.FORBIDDEN for finding in diagnosis.findings):
             say("\nThe demo logs in as a plain member of its project.")
 

@@ -1,0 +1,1 @@
+"""Compares a project's marked objects with the cluster's ledgers."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from hearth.cli.terminal.changes import summary_lines
 from hearth.cloud.wire import Json
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.waits import PLAIN
@@ -19,13 +18,14 @@ from hearth.query.diagnosis import ledger_remedies
 from hearth.query.diagnosis.attendance import Attendance, attendance
 from hearth.query.diagnosis.remedies import Remedies, Remedy, operator_log
 from hearth.query.drifts import drift_line
-from hearth.query.view import View
+from hearth.query.plan_summary import summary_lines
+from hearth.query.quoting import shell
+from hearth.query.view import OF_THE_LEDGER, View
 from hearth.query.wording import counted, sentence
 from hearth.resources.core.outcomes import Reason
 
 NO_OPERATOR = "OperatorNotRunning"
 NO_STACK = "LedgerOrphaned"
-_OF_THE_LEDGER = (Reason.LEDGER_UNREADABLE, Reason.OWNERSHIP_UNCONFIRMED)
 _VERBS = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
 
 
@@ -88,7 +88,7 @@ async def diagnose(cluster: ClusterAccess, view: View) -> Diagnosis:
 
     verb = _VERBS.get(stack.status.get("phase", "").partition("_")[0], "working")
     if stack.condition("Stalled").get("status") == "True":
-        at_what = "" if stack.condition("Stalled")["reason"] in _OF_THE_LEDGER else f" {verb}{_counts(stack)}"
+        at_what = "" if stack.condition("Stalled")["reason"] in OF_THE_LEDGER else f" {verb}{_counts(stack)}"
         return Diagnosis("stuck", f"is stuck{at_what}.", findings)
     if stack.condition("Reconciling").get("status") != "True":
         return Diagnosis(
@@ -175,7 +175,10 @@ def _no_operator(cluster: ClusterAccess, stack: Stack, leases: Attendance | None
     if not (leases and leases.served):
         shard = stack_shard(stack.metadata.labels)
         remedies.append(
-            Remedy("Or run one here", cluster.hearth("run", *(["--shard", shard] if shard else [])))
+            Remedy(
+                "Or run one here",
+                shell("hearth", "run", *(["--shard", shard] if shard else []), *cluster.flags),
+            )
         )
     return Finding(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
 

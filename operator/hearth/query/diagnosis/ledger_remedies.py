@@ -12,18 +12,15 @@ from hearth.kube.ledgers.store import IMMUTABLE, OVER_QUOTA
 from hearth.query.cluster import ClusterAccess
 from hearth.query.diagnosis.losses import forgotten, losing
 from hearth.query.diagnosis.remedies import Remedy, operator_log
-from hearth.query.originals import original_of
 from hearth.query.quoting import shell
-from hearth.query.view import View
+from hearth.query.view import OF_THE_LEDGER, View, original_of
 from hearth.resources.core.outcomes import Reason
-
-_OF_A_COPY = (Reason.OWNERSHIP_UNCONFIRMED, Reason.LEDGER_UNREADABLE)
 
 
 async def for_blocker(cluster: ClusterAccess, view: View, blocker: Json) -> list[Remedy]:
     """Empty for a blocker of any other cause."""
     message, of_the_stack = blocker.get("message", ""), not blocker.get("path")
-    if of_the_stack and blocker["reason"] in _OF_A_COPY:
+    if of_the_stack and blocker["reason"] in OF_THE_LEDGER:
         return await for_copy(cluster, view)
     unwritable = message.startswith(UNWRITABLE)
     if OVER_QUOTA in message and (unwritable or (of_the_stack and blocker["reason"] == Reason.REJECTED)):

@@ -48,7 +48,7 @@ def loss(words: Sequence[str]) -> str:
 
 def destroyed(record: Record) -> str:
     """By deleting or replacing a resource."""
-    if record.policy in (Policy.RETAIN, Policy.EXTERNAL):
+    if record.external or record.policy is Policy.RETAIN:
         return forgotten([record])
     declared = find_type(record.type)
     if record.container or declared is None:

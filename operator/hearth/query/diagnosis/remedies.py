@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from hearth.cli.commands.signal import awaits_signal
 from hearth.cloud.wire import Json
 from hearth.engine.model.goals import DriftPolicy
 from hearth.engine.model.record import Record
@@ -25,6 +24,8 @@ from hearth.query.view import View
 from hearth.resources.catalog import find_type
 from hearth.resources.core.outcomes import Reason
 from hearth.resources.core.schema import Effect
+from hearth.resources.signals.software_deployment import SoftwareDeployment
+from hearth.resources.signals.wait_condition import WaitCondition
 from hearth.template.data.values import MASK
 
 _MOST_HOLDERS = 5
@@ -319,3 +320,8 @@ def operator_log(cluster: ClusterAccess) -> Remedy:
     context = cluster.flags[cluster.flags.index("--context") :] if "--context" in cluster.flags else ()
     listing = shell("kubectl", "get", "pods", "-A", "-l", "app.kubernetes.io/name=hearth", *context)
     return Remedy("Find the operator and its log", listing)
+
+
+def awaits_signal(record: Record) -> bool:
+    waits = isinstance(find_type(record.type), WaitCondition | SoftwareDeployment)
+    return waits and record.wait is not None

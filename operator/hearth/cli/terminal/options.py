@@ -1,0 +1,50 @@
+"""Flags that several commands take. It imports little, since the offline commands use it too."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from hearth.template.data.limits import Limits
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+OutputOption = Annotated[Format, typer.Option("--output", "-o", help="Print text for people, or JSON.")]
+LimitOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--limit",
+        metavar="NAME=NUMBER",
+        help="Use another value for a limit of `hearth run`, such as max-resources=20000.",
+    ),
+]
+CloudOption = Annotated[str, typer.Option(metavar="NAME", help="The cloud's name in clouds.yaml.")]
+
+
+def read_pairs(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:
+    pairs = []
+    for argument in arguments or ():
+        key, equals, value = argument.partition("=")
+        # The argument is not repeated, since it may be a password.
+        if not key or not equals:
+            raise typer.BadParameter("Write it as a name, an equals sign and a value.", param_hint=flag)
+        if any("\ud800" <= character <= "\udfff" for character in argument):
+            raise typer.BadParameter("It is not valid UTF-8.", param_hint=flag)
+        pairs.append((key, value))
+    return pairs
+
+
+def read_limits(arguments: Sequence[str] | None) -> Limits:
+    names = {name.replace("_", "-"): name for name in Limits.__dataclass_fields__}
+    changes = {}
+    for flag, number in read_pairs(arguments, "--limit"):
+        if flag.lstrip("-") not in names or not (number.isdecimal() and len(number) < 13 and int(number)):
+            message = f"Give a positive number for one of {', '.join(names)}."
+            raise typer.BadParameter(message, param_hint="--limit")
+        changes[names[flag.lstrip("-")]] = int(number)
+    return Limits(**changes)

@@ -1,13 +1,14 @@
 """One Stack's view of a cloud: plain JSON calls that raise on failure."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 from urllib.parse import parse_qs, quote, urlsplit
 
 from hearth.cloud.errors import Unavailable
+from hearth.cloud.profile import profile_of
 from hearth.cloud.traffic import Channel
 from hearth.cloud.wire import Api, Json, Query, Request
 
@@ -121,21 +122,15 @@ class Service:
             if not isinstance(page.get(key), list):
                 raise Unavailable(self.api, f"the reply to a listing has no {key}")
             items += page[key]
-            marker = _next_marker(page, key)
+            address = profile_of(self.api).next_page(page, key) or ""
+            marker = parse_qs(urlsplit(address).query).get("marker", [""])[0]
             if not marker or not page[key]:
                 return items
             query = {**query, "marker": marker}
         raise Unavailable(self.api, f"the listing of {key} does not end")
 
 
-def _next_marker(page: Json, key: str) -> str | None:
-    links = [link.get("href") for link in page.get(f"{key}_links") or () if link.get("rel") == "next"]
-    address = links[0] if links else page.get("next")
-    return parse_qs(urlsplit(address).query).get("marker", [""])[0] if address else None
-
-
-class ObjectReader(Protocol):
-    def __call__(self, object_id: str) -> Awaitable[Json | None]: ...
+ObjectReader = Callable[[str], Awaitable[Json | None]]
 
 
 class Cloud:
@@ -171,7 +166,3 @@ class Cloud:
         if key not in self._readers:
             self._readers[key] = make()
         return self._readers[key]
-
-
-def chunks(ids: Sequence[str], size: int) -> list[Sequence[str]]:
-    return [ids[start : start + size] for start in range(0, len(ids), size)]

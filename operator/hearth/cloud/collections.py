@@ -1,4 +1,4 @@
-"""The kinds of cloud object, and the calls that all of them have in common."""
+"""The calls that all kinds of cloud object have in common. The kinds themselves are in `services/`."""
 
 import asyncio
 import json
@@ -8,17 +8,20 @@ from functools import partial
 from typing import Literal
 
 from hearth.cloud.batching import BatchReader
-from hearth.cloud.client import Cloud, chunks, segment
+from hearth.cloud.client import Cloud, segment
 from hearth.cloud.errors import NotFound, Unavailable
 from hearth.cloud.markers import LEDGER_KEY, Marker, ledger_tag, marker_of
+from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api, Json, Query
-
-_IDS_PER_CALL = 80  # Neutron answers 414 to much longer addresses
 
 
 @dataclass(frozen=True)
 class Collection:
-    """`one` and `many` are the keys that wrap bodies. `marked_by` is where such objects carry a marker."""
+    """One kind of cloud object: its service, its `path` below the service's version, and the calls on it.
+
+    `one` and `many` are the keys that wrap an object and a listing. `marked_by` is the field that carries the
+    marker. `version` is the microversion, and `list_suffix` follows the path in a listing, as `/detail` does.
+    """
 
     api: Api
     path: str
@@ -44,7 +47,7 @@ class Collection:
 
     async def read(self, cloud: Cloud, object_id: str) -> Json | None:
         """Like `get`, but reads made at the same time share a list call. For the Stack's own objects."""
-        if self.api is not Api.NETWORK and not (cloud.ledger and self.marked_by):
+        if not profile_of(self.api).ids_per_list and not (cloud.ledger and self.marked_by):
             return await self.get(cloud, object_id)
         reader = cloud.reader(
             self, lambda: BatchReader(partial(self.get, cloud), partial(self._list_with, cloud))
@@ -54,6 +57,7 @@ class Collection:
         return found
 
     async def list(self, cloud: Cloud, query: Query | None = None) -> list[Json]:
+        """Every object that matches the query, from all pages."""
         path = self.path + self.list_suffix
         return await cloud.service(self.api).list(path, self.many, query, version=self.version)
 
@@ -61,17 +65,19 @@ class Collection:
         """The objects with this marker. Neutron matches whole descriptions, so it needs the one sent."""
         query = {
             "description": {"description": marker.describe(description)},
-            "tags": {"tag" if self.api is Api.IMAGE else "tags": marker.tag},
+            "tags": {profile_of(self.api).tag_filter: marker.tag},
             "metadata": {"metadata": json.dumps(marker.metadata)},
         }[str(self.marked_by)]
         # A filter that the cloud does not know is dropped in silence.
         return [found for found in await self.list(cloud, query) if marker_of(found) == marker]
 
     async def create(self, cloud: Cloud, fields: Json) -> Json:
+        """POST these fields, and return the new object."""
         body = {self.one: fields} if self.one else fields
         return self._unwrap(await cloud.service(self.api).post(self.path, body, version=self.version))
 
     async def update(self, cloud: Cloud, object_id: str, fields: Json) -> Json:
+        """PUT these fields, and return the object."""
         service = cloud.service(self.api)
         return self._unwrap(await service.put(self.at(object_id), {self.one: fields}, version=self.version))
 
@@ -85,8 +91,8 @@ class Collection:
         return True
 
     async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> "Items":
-        if self.api is Api.NETWORK:
-            calls = (self.list(cloud, {"id": some}) for some in chunks(ids, _IDS_PER_CALL))
+        if most := profile_of(self.api).ids_per_list:
+            calls = (self.list(cloud, {"id": ids[at : at + most]}) for at in range(0, len(ids), most))
             found: Items = []
             for page in await asyncio.gather(*calls, return_exceptions=True):
                 if isinstance(page, BaseException):
@@ -95,7 +101,7 @@ class Collection:
             return found
         if self.marked_by == "metadata":
             return await self.list(cloud, {"metadata": json.dumps({LEDGER_KEY: cloud.ledger})})
-        return await self.list(cloud, {"tag" if self.api is Api.IMAGE else "tags": ledger_tag(cloud.ledger)})
+        return await self.list(cloud, {profile_of(self.api).tag_filter: ledger_tag(cloud.ledger)})
 
     def _unwrap(self, reply: Json) -> Json:
         found = reply.get(self.one) if self.one else reply

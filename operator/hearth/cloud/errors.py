@@ -1,13 +1,13 @@
 """What a cloud's refusals mean. Services disagree on status codes, so replies are classified here once."""
 
 import re
-from typing import Any
 
+from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api, Reply
 
 
 class CloudError(Exception):
-    """`detail` is the service's own sentence, and `kind` its name for the error, such as `SubnetInUse`."""
+    """A call failed. `detail` is the service's sentence, and `kind` its name for the error, if it has one."""
 
     def __init__(
         self, api: Api, detail: str, *, status: int = 0, kind: str = "", request_id: str = ""
@@ -56,7 +56,7 @@ class Refused(CloudError):
 
 
 class Conflict(Refused):
-    """409."""
+    """The service answered 409: the request does not fit the state that an object is in."""
 
 
 class Forbidden(Refused):
@@ -71,23 +71,24 @@ class NotFound(Refused):
     """The service's own 404. It proves an object gone only if it `names` that object."""
 
     def names(self, object_id: str) -> bool:
+        """Whether the service's sentence has this id in it."""
         return object_id in self.detail
 
 
 _QUOTA = re.compile(r"quota|limit ?exceeded|exceeds? allowed|maximum number of", re.IGNORECASE)
-_MARKUP = re.compile(r"<[^>]*>")
 _LONGEST_DETAIL = 600
 _LONGEST_PAUSE = 300.0
 
 
 def classify(api: Api, reply: Reply) -> CloudError:
     """The error that a reply with a status of 300 or more stands for."""
-    kind, detail = _fault(api, reply.body)
-    spoken_by_service = bool(detail)
-    detail = " ".join((detail or _MARKUP.sub(" ", str(reply.body or "")[:4000])).split())
+    profile = profile_of(api)
+    kind, detail = profile.fault(reply.body) if isinstance(reply.body, dict) else ("", "")
+    about_an_object = bool(detail) and kind != profile.no_such_path
+    detail = " ".join((detail or without_markup(str(reply.body or "")[:4000])).split())
     # Cut between words, since a part of a secret that the cloud quotes would not be recognised.
     shown = detail if len(detail) <= _LONGEST_DETAIL else detail[:_LONGEST_DETAIL].rpartition(" ")[0] + "..."
-    error = _error_class(reply.status, kind, detail, spoken_by_service)(
+    error = _error_class(reply.status, kind, detail, about_an_object)(
         api,
         shown or "an empty reply",
         status=reply.status,
@@ -99,13 +100,13 @@ def classify(api: Api, reply: Reply) -> CloudError:
     return error
 
 
-def _error_class(status: int, kind: str, detail: str, spoken_by_service: bool) -> type[CloudError]:
+def _error_class(status: int, kind: str, detail: str, about_an_object: bool) -> type[CloudError]:
     if status == 429:
         return Throttled
     if status >= 500 or status < 400 or status == 408:
         return Unavailable
     if status == 404:
-        return NotFound if spoken_by_service and kind != "HTTPNotFound" else Unavailable
+        return NotFound if about_an_object else Unavailable
     if status == 401:
         return CredentialsInvalid
     if kind == "OverQuota" or (status in (403, 413) and _QUOTA.search(detail)):
@@ -113,16 +114,5 @@ def _error_class(status: int, kind: str, detail: str, spoken_by_service: bool) -
     return {403: Forbidden, 409: Conflict}.get(status, Refused)
 
 
-def _fault(api: Api, body: Any) -> tuple[str, str]:
-    """The error's name and sentence, if the body has this service's shape."""
-    if not isinstance(body, dict):
-        return "", ""
-    if api is Api.LOAD_BALANCER:
-        # It has a second shape for the missing parent of a member or a rule.
-        return "", str(body.get("faultstring") or body.get("description") or "")
-    if api is Api.IMAGE:
-        return "", _MARKUP.sub(" ", str(body.get("message") or ""))
-    for name, fault in body.items():
-        if isinstance(fault, dict) and "message" in fault:
-            return str(fault.get("type") or name), str(fault["message"])
-    return "", ""
+def without_markup(text: str) -> str:
+    return re.sub(r"<[^>]*>", " ", text)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from hearth.cloud.errors import CloudError, NoSuchService, NotSent, Throttled, Unavailable, classify
+from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api, Identity, Reply, Request, Transport
 
 CALLS_PER_PROJECT = 16
@@ -18,19 +19,6 @@ SLOW_REPLY = 15.0
 """Seconds after which a silence is reported, though the call goes on."""
 _FIRST_PROBE_DELAY = 0.5
 _LONGEST_PROBE_DELAY = 15.0
-_PROBES = {
-    Api.COMPUTE: "/flavors",
-    Api.NETWORK: "/networks",
-    Api.VOLUME: "/volumes",
-    Api.IMAGE: "/images",
-    Api.LOAD_BALANCER: "/lbaas/loadbalancers",
-}
-# A service answers 500 when one that it relies on is away.
-_RELIES_ON = {
-    Api.COMPUTE: (Api.NETWORK, Api.VOLUME, Api.IMAGE),
-    Api.VOLUME: (Api.COMPUTE, Api.IMAGE),
-    Api.LOAD_BALANCER: (Api.NETWORK,),
-}
 
 CallObserver = Callable[[Request, Reply | CloudError, float], None]
 """Told of each call: its request, its outcome and the seconds that it took."""
@@ -141,9 +129,10 @@ class Channel:
 
     async def _explain(self, failure: Unavailable) -> Unavailable:
         """Name the service that is really away, keeping whether the request may have taken effect."""
-        if isinstance(failure, NoSuchService) or failure.api not in _PROBES:
+        profile = profile_of(failure.api)
+        if isinstance(failure, NoSuchService) or not profile.probe:
             return failure
-        behind = _RELIES_ON.get(failure.api, ()) if failure.status == 500 else ()
+        behind = profile.relies_on if failure.status == 500 else ()
         for api in (failure.api, *behind):
             service = self.traffic.services[api]
             if _now() >= service.resume_at:
@@ -160,8 +149,8 @@ class Channel:
                 return
             outage = None
             try:
-                if api in _PROBES:
-                    await self._exchange(Request(api, "GET", _PROBES[api], {"limit": "1"}))
+                if path := profile_of(api).probe:
+                    await self._exchange(Request(api, "GET", path, {"limit": "1"}))
             except CloudError as error:
                 # A refusal is an answer, and a failed login says nothing about this service.
                 if isinstance(error, Unavailable) and not isinstance(error, NoSuchService):
@@ -181,7 +170,7 @@ class Channel:
 
 
 class Channels:
-    """Opens links, so that all credentials for one project share its Traffic."""
+    """Opens channels, so that all credentials for one project share its Traffic."""
 
     def __init__(self, calls: int = CALLS_PER_PROJECT, observer: CallObserver | None = None) -> None:
         self._calls = calls

@@ -3,38 +3,38 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 Json = dict[str, Any]
+"""A JSON object, decoded."""
 Query = Mapping[str, str | Sequence[str]]
 
 
 class Api(StrEnum):
-    """An OpenStack service, valued by its official service type."""
+    """An OpenStack service. Its value is its official type in the catalog."""
 
-    IDENTITY = "identity"
-    COMPUTE = "compute"
-    NETWORK = "network"
-    VOLUME = "block-storage"
-    IMAGE = "image"
-    LOAD_BALANCER = "load-balancer"
-    ORCHESTRATION = "orchestration"
+    IDENTITY = "identity", "Keystone"
+    COMPUTE = "compute", "Nova"
+    NETWORK = "network", "Neutron"
+    VOLUME = "block-storage", "Cinder"
+    IMAGE = "image", "Glance"
+    LOAD_BALANCER = "load-balancer", "Octavia"
+    ORCHESTRATION = "orchestration", "Heat"
+
+    project: str
+    """The name of the project that implements it, such as `Cinder`."""
+
+    def __new__(cls, value: str, project: str = "") -> Self:
+        member = str.__new__(cls, value)
+        member._value_, member.project = value, project
+        return member
 
     @property
     def label(self) -> str:
         """The service as its users know it, such as `Cinder (block-storage)`."""
-        return f"{_PROJECTS[self]} ({self.value})"
+        return f"{self.project} ({self.value})"
 
 
-_PROJECTS = {
-    Api.IDENTITY: "Keystone",
-    Api.COMPUTE: "Nova",
-    Api.NETWORK: "Neutron",
-    Api.VOLUME: "Cinder",
-    Api.IMAGE: "Glance",
-    Api.LOAD_BALANCER: "Octavia",
-    Api.ORCHESTRATION: "Heat",
-}
 OPERATOR_APIS: tuple[Api, ...] = tuple(api for api in Api if api is not Api.ORCHESTRATION)
 """Only the commands that take over from Heat call Heat."""
 

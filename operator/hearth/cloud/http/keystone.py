@@ -20,18 +20,11 @@ from openstack.exceptions import SDKException
 from hearth.cloud.errors import CloudError, CredentialsInvalid, NotSent, Throttled, Unavailable, classify
 from hearth.cloud.http.connections import Connections, NoReply, RawReply
 from hearth.cloud.login.credentials import Credentials
+from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api, Identity
 
 USER_AGENT = "hearth-operator"
-# For each service: the major version to discover, and how a URL that already names it ends.
-_VERSIONS = {
-    Api.COMPUTE: ("2", r"v2\.1"),
-    Api.NETWORK: ("2", r"v2\.0"),
-    Api.VOLUME: ("3", r"v3"),
-    Api.IMAGE: ("2", r"v2(\.\d+)?"),
-    Api.LOAD_BALANCER: ("2", r"v2(\.0)?"),
-    Api.ORCHESTRATION: ("1", r"v1"),
-}
+_IN_CATALOG = [api for api in Api if profile_of(api).version]
 # What the libraries raise on a document that has the wrong shape.
 _MALFORMED = (exceptions.ClientException, SDKException, LookupError, TypeError, ValueError, AttributeError)
 
@@ -102,10 +95,8 @@ class Keystone:
         # When a service does not answer, the libraries fall back on its bare address.
         if not _names_version(api, found):
             raise NotSent(api, f"{listed} did not list an API version that Hearth can use")
-        # Older Cinders need the project in the path, and newer ones allow it.
-        return (
-            f"{found}/{login.identity.project_id}" if api is Api.VOLUME and found.endswith("/v3") else found
-        )
+        ending = profile_of(api).project_after
+        return f"{found}/{login.identity.project_id}" if ending and found.endswith(ending) else found
 
     def _ask_for_version(self, api: Api, login: IssuedToken) -> str:
         with Connection(
@@ -113,13 +104,14 @@ class Keystone:
             region_name=login.identity.region or None,
             interface=self._credentials.interface,
         ) as connection:
+            profile = profile_of(api)
             client = connection.config.get_session_client(
-                api.value, version=_VERSIONS[api][0], allow_version_hack=True
+                api.value, version=profile.version, allow_version_hack=True
             )
-            if api is not Api.COMPUTE:
+            if not profile.version_range:
                 return client.get_endpoint() or ""
-            # Nova's legacy /v2 would satisfy "2", and ignores microversions.
-            return client.get_endpoint(version=None, min_version="2.1", max_version="2.latest") or ""
+            lowest, highest = profile.version_range
+            return client.get_endpoint(version=None, min_version=lowest, max_version=highest) or ""
 
     def _session(self, auth: AccessInfoPlugin | None) -> session.Session:
         http = requests.Session()
@@ -176,7 +168,7 @@ class Keystone:
             )
         region = self._region(access)
         catalog = {Api.IDENTITY: given.auth_url}
-        for api in _VERSIONS:
+        for api in _IN_CATALOG:
             if urls := access.service_catalog.get_urls(api.value, given.interface, region or None):
                 catalog[api] = str(urls[0]).rstrip("/")
         expires, issued, token = access.expires, access.issued, access.auth_token
@@ -190,7 +182,7 @@ class Keystone:
         given = self._credentials
         offered = {
             endpoint.region_name or ""
-            for api in _VERSIONS
+            for api in _IN_CATALOG
             for endpoint in access.service_catalog.get_endpoint_data_list(api.value, given.interface)
         }
         names = ", ".join(sorted(offered))[:300]
@@ -206,4 +198,5 @@ class Keystone:
 
 
 def _names_version(api: Api, url: str) -> bool:
-    return api is Api.IDENTITY or bool(re.search(rf"[^/]/{_VERSIONS[api][1]}(/[^/]+)?$", url))
+    pattern = profile_of(api).version_in_url
+    return not pattern or bool(re.search(rf"[^/]/{pattern}(/[^/]+)?$", url))

@@ -20,12 +20,12 @@ from hearth.cloud.http.connections import Connections, NoReply, NotConnected
 from hearth.cloud.http.keystone import USER_AGENT, IssuedToken, Keystone
 from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.guard import Guard
+from hearth.cloud.profile import profile_of
 from hearth.cloud.traffic import SLOW_REPLY
 from hearth.cloud.wire import Api, Identity, Reply, Request
 
 T = TypeVar("T")
 
-_IMAGE_PATCH = "application/openstack-images-v2.1-json-patch"
 # Seconds. Services go on using a token after they have answered, so it is renewed well before its end.
 _RENEWAL_MARGIN = 600.0
 _FIRST_BACKOFF = 2.0
@@ -166,16 +166,14 @@ class HttpTransport:
         if request.query:
             url += "?" + urlencode(request.query, doseq=True, quote_via=quote)
         headers = {"X-Auth-Token": token, "Accept": "application/json", "User-Agent": USER_AGENT}
+        profile = profile_of(request.api)
         if request.microversion:
-            service = "volume" if request.api is Api.VOLUME else request.api.value
-            headers["OpenStack-API-Version"] = f"{service} {request.microversion}"
-            if request.api is Api.COMPUTE:
-                headers["X-OpenStack-Nova-API-Version"] = request.microversion
+            forms = profile.microversion_headers or {"OpenStack-API-Version": f"{request.api.value} {{}}"}
+            headers |= {name: form.format(request.microversion) for name, form in forms.items()}
         body = None
         if request.body is not None:
             body = msgspec.json.encode(request.body)
-            patches_image = (request.api, request.method) == (Api.IMAGE, "PATCH")
-            headers["Content-Type"] = _IMAGE_PATCH if patches_image else "application/json"
+            headers["Content-Type"] = profile.content_types.get(request.method, "application/json")
         repeatable = request.method in ("GET", "HEAD")
         if not repeatable:
             self._permit()

@@ -1,8 +1,9 @@
 """A volume's link to a server, which Nova makes and both services record."""
 
 from hearth.cloud.client import Cloud, segment
-from hearth.cloud.collections import ATTACHMENTS, SERVERS, VOLUMES
 from hearth.cloud.errors import Conflict, NotFound, Refused
+from hearth.cloud.services.cinder import ATTACHMENTS, VOLUMES
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder.troubles import needs_reset, refuse_if_stranded
 from hearth.resources.core.context import Context

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud.collections import SERVERS, VOLUMES
 from hearth.cloud.errors import Refused
+from hearth.cloud.services.cinder import VOLUMES
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
 from hearth.resources.core.base import ResourceType

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud.collections import VOLUME_TYPES, VOLUMES
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.services.cinder import VOLUME_TYPES, VOLUMES
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault

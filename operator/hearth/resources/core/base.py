@@ -141,7 +141,7 @@ class ResourceType:
         """Things that one object at a time can have, such as `port:ID`. An old copy gives them up first."""
         return ()
 
-    def gives_way(self, claim: str) -> bool:
+    def gives_way(self, value: str) -> bool:
         """Whether another resource may simply take this `exclusive` thing from it."""
         return False
 

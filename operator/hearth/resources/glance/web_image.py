@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.client import segment
-from hearth.cloud.collections import IMAGES
 from hearth.cloud.errors import Conflict
 from hearth.cloud.markers import unmarked
+from hearth.cloud.services.glance import IMAGES
 from hearth.cloud.wire import Api, Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault

@@ -1,0 +1,1 @@
+"""Code that the types of several services share."""

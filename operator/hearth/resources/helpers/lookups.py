@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from hearth.cloud import collections
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
-from hearth.cloud.wire import Api, Json
+from hearth.cloud.services import cinder, glance, keystone, neutron, nova, octavia
+from hearth.cloud.wire import Json
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.schema import Property, Props, Schema
 from hearth.template.data.errors import suggestion
@@ -51,51 +51,45 @@ class ByNameOrId:
 
 
 async def _keypair(cloud: Cloud, name: str) -> str:
-    if await collections.KEYPAIRS.get(cloud, name) is None:
+    if await nova.KEYPAIRS.get(cloud, name) is None:
         raise Blocked(Reason.REFERENCE_NOT_FOUND, f"The user has no keypair named {name}.")
     return name
 
 
-@dataclass(frozen=True)
-class InKeystone:
+class InKeystone(ByNameOrId):
     """Only admins may list these, so an id is taken as it is."""
 
-    noun: str
-
     async def __call__(self, cloud: Cloud, value: str) -> str:
-        if _UUID.fullmatch(value):
-            return value
-        listed = Collection(Api.IDENTITY, f"/{self.noun}s", self.noun, f"{self.noun}s")
-        return await ByNameOrId(self.noun, listed)(cloud, value)
+        return value if _UUID.fullmatch(value) else await super().__call__(cloud, value)
 
 
 FINDERS: dict[str, Finder] = {
-    "network": ByNameOrId("network", collections.NETWORKS),
-    "subnet": ByNameOrId("subnet", collections.SUBNETS),
-    "port": ByNameOrId("port", collections.PORTS),
-    "router": ByNameOrId("router", collections.ROUTERS),
-    "floating_ip": ByNameOrId("floating IP", collections.FLOATING_IPS, "floating_ip_address"),
-    "security_group": ByNameOrId("security group", collections.SECURITY_GROUPS, prefer_own=True),
-    "qos_policy": ByNameOrId("QoS policy", collections.QOS_POLICIES),
-    "subnet_pool": ByNameOrId("subnet pool", collections.SUBNET_POOLS),
-    "address_scope": ByNameOrId("address scope", collections.ADDRESS_SCOPES),
-    "segment": ByNameOrId("segment", collections.SEGMENTS),
-    "server": ByNameOrId("server", collections.SERVERS, filtered=False),
-    "flavor": ByNameOrId("flavor", collections.FLAVORS, filtered=False),
+    "network": ByNameOrId("network", neutron.NETWORKS),
+    "subnet": ByNameOrId("subnet", neutron.SUBNETS),
+    "port": ByNameOrId("port", neutron.PORTS),
+    "router": ByNameOrId("router", neutron.ROUTERS),
+    "floating_ip": ByNameOrId("floating IP", neutron.FLOATING_IPS, "floating_ip_address"),
+    "security_group": ByNameOrId("security group", neutron.SECURITY_GROUPS, prefer_own=True),
+    "qos_policy": ByNameOrId("QoS policy", neutron.QOS_POLICIES),
+    "subnet_pool": ByNameOrId("subnet pool", neutron.SUBNET_POOLS),
+    "address_scope": ByNameOrId("address scope", neutron.ADDRESS_SCOPES),
+    "segment": ByNameOrId("segment", neutron.SEGMENTS),
+    "server": ByNameOrId("server", nova.SERVERS, filtered=False),
+    "flavor": ByNameOrId("flavor", nova.FLAVORS, filtered=False),
     "keypair": _keypair,
-    "server_group": ByNameOrId("server group", collections.SERVER_GROUPS, filtered=False),
-    "volume": ByNameOrId("volume", collections.VOLUMES),
-    "snapshot": ByNameOrId("snapshot", collections.SNAPSHOTS),
-    "backup": ByNameOrId("backup", collections.BACKUPS),
-    "volume_type": ByNameOrId("volume type", collections.VOLUME_TYPES, filtered=False),
-    "user": InKeystone("user"),
-    "project": InKeystone("project"),
-    "image": ByNameOrId("image", collections.IMAGES),
-    "load_balancer": ByNameOrId("load balancer", collections.LOAD_BALANCERS),
-    "load_balancer_flavor": ByNameOrId("load balancer flavor", collections.LOAD_BALANCER_FLAVORS),
-    "listener": ByNameOrId("listener", collections.LISTENERS),
-    "pool": ByNameOrId("pool", collections.POOLS),
-    "l7_policy": ByNameOrId("L7 policy", collections.L7_POLICIES),
+    "server_group": ByNameOrId("server group", nova.SERVER_GROUPS, filtered=False),
+    "volume": ByNameOrId("volume", cinder.VOLUMES),
+    "snapshot": ByNameOrId("snapshot", cinder.SNAPSHOTS),
+    "backup": ByNameOrId("backup", cinder.BACKUPS),
+    "volume_type": ByNameOrId("volume type", cinder.VOLUME_TYPES, filtered=False),
+    "user": InKeystone("user", keystone.USERS),
+    "project": InKeystone("project", keystone.PROJECTS),
+    "image": ByNameOrId("image", glance.IMAGES),
+    "load_balancer": ByNameOrId("load balancer", octavia.LOAD_BALANCERS),
+    "load_balancer_flavor": ByNameOrId("load balancer flavor", octavia.LOAD_BALANCER_FLAVORS),
+    "listener": ByNameOrId("listener", octavia.LISTENERS),
+    "pool": ByNameOrId("pool", octavia.POOLS),
+    "l7_policy": ByNameOrId("L7 policy", octavia.L7_POLICIES),
 }
 
 CONSTRAINTS = {

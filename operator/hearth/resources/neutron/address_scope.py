@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import ADDRESS_SCOPES, SUBNET_POOLS
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.schema import boolean, integer
@@ -13,7 +13,7 @@ from hearth.resources.neutron.keyed import KeyedType
 class AddressScope(KeyedType):
     name = "OS::Neutron::AddressScope"
     summary = "A set of subnet pools whose addresses never overlap, and are routed without translation."
-    collection = collections.ADDRESS_SCOPES
+    collection = ADDRESS_SCOPES
     kind = "address_scope"
     properties = {
         "name": common.NAME,
@@ -24,5 +24,5 @@ class AddressScope(KeyedType):
     key = ("name", "ip_version")
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
-        pools = await collections.SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": ctx.id})
+        pools = await SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": ctx.id})
         return holders.named("subnet pool", pools)

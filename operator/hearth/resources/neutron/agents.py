@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hearth.cloud import collections
 from hearth.cloud.client import segment
 from hearth.cloud.collections import Collection
+from hearth.cloud.services.neutron import NETWORKS, ROUTERS
 from hearth.resources.core.context import Context
 from hearth.resources.core.schema import Difference
 
@@ -36,5 +36,5 @@ class Agents:
         return f"/agents/{segment(agent)}/{self.kind}-{self.hosted.many}"
 
 
-DHCP_AGENTS = Agents("dhcp", collections.NETWORKS)
-L3_AGENTS = Agents("l3", collections.ROUTERS)
+DHCP_AGENTS = Agents("dhcp", NETWORKS)
+L3_AGENTS = Agents("l3", ROUTERS)

@@ -6,8 +6,8 @@ An association is undone only while it is still the one that was made: the addre
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from hearth.cloud import collections
 from hearth.cloud.markers import unmarked
+from hearth.cloud.services.neutron import FLOATING_IPS
 from hearth.cloud.wire import Json
 from hearth.resources.catalog import find_type
 from hearth.resources.core.base import ResourceType
@@ -15,7 +15,7 @@ from hearth.resources.core.context import Context
 from hearth.resources.core.schema import Difference, Props
 from hearth.resources.neutron.floating_ip import disassociate
 
-CLAIM = "association:"
+EXCLUSIVE = "association:"
 """With a floating IP's id: the right to say where it leads."""
 _IN_PLACE = "found_in_place"
 
@@ -35,7 +35,7 @@ class AssociationType(ResourceType):
         raise NotImplementedError
 
     def exclusive(self, props: Props) -> Iterable[str]:
-        yield f"{CLAIM}{props[self.address]}"
+        yield f"{EXCLUSIVE}{props[self.address]}"
 
     async def prepare(self, ctx: Context) -> None:
         """One that someone else had made between their own objects is theirs still after the delete."""
@@ -54,7 +54,7 @@ class AssociationType(ResourceType):
 
     async def read(self, ctx: Context) -> Json | None:
         self.refuse_external(ctx)
-        floating_ip = await collections.FLOATING_IPS.read(ctx.cloud, ctx.props[self.address])
+        floating_ip = await FLOATING_IPS.read(ctx.cloud, ctx.props[self.address])
         return floating_ip and self._shown(ctx, floating_ip)
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
@@ -74,12 +74,12 @@ class AssociationType(ResourceType):
         for props in versions:
             if ctx.data.get(_IN_PLACE) == [props[self.address], props[self.target]]:
                 continue
-            found = await collections.FLOATING_IPS.read(ctx.cloud, props[self.address])
+            found = await FLOATING_IPS.read(ctx.cloud, props[self.address])
             if found and await self.leads_to(ctx, found, props) and not _declared(ctx, found["id"]):
                 await disassociate(ctx, found["id"])
                 # The floating IP's own update may have begun meanwhile, and found nothing to do.
                 if target := _declared(ctx, found["id"]):
-                    await collections.FLOATING_IPS.update(ctx.cloud, found["id"], target)
+                    await FLOATING_IPS.update(ctx.cloud, found["id"], target)
 
     def _shown(self, ctx: Context, floating_ip: Json) -> Json:
         own_id = ctx.id or f"{ctx.props[self.address]}:{ctx.props[self.target]}"
@@ -90,7 +90,7 @@ async def _serves_another(ctx: Context, address_id: str, found: Json) -> bool:
     """Whether the address leads where another resource wants it: an association, a server or itself."""
     if (_declared(ctx, address_id) or {}).get("port_id") == found["port_id"]:
         return True
-    for other in ctx.claimants(f"{CLAIM}{address_id}"):
+    for other in ctx.claimants(f"{EXCLUSIVE}{address_id}"):
         declared = find_type(other.type_name) if other.id and not ctx.leaving(other.id) else None
         if declared and (theirs := await declared.read(other)):
             differing = {each.property for each in await declared.differences(other, unmarked(theirs))}

@@ -8,10 +8,10 @@ association) without the two fighting.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from hearth.cloud import collections
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.services.neutron import RBAC_POLICIES
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
@@ -233,5 +233,5 @@ async def _granted_by_stack(ctx: Context, found: Json, field: str) -> bool:
     if field not in _GRANTED or not found[field]:
         return False
     query = {"object_id": ctx.id, "action": _GRANTED[field]}
-    policies = await collections.RBAC_POLICIES.list(ctx.cloud, query)
+    policies = await RBAC_POLICIES.list(ctx.cloud, query)
     return any(ctx.sibling(policy["id"]) or ctx.adopting(policy["id"]) for policy in policies)

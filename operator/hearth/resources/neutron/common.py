@@ -37,6 +37,6 @@ def exactly_one(props: Props, first: str, second: str) -> Iterator[Fault]:
         yield Fault(f"One of the properties {first} and {second} is required.")
 
 
-def address_claims(network: str, fixed_ips: Iterable[Props]) -> list[str]:
+def address_exclusives(network: str, fixed_ips: Iterable[Props]) -> list[str]:
     """One spelling for ports, gateways and floating IPs, so that an address can pass from one to another."""
     return [f"ip:{network}:{canonical(entry['ip_address'])}" for entry in fixed_ips if "ip_address" in entry]

@@ -66,8 +66,8 @@ class ExtraRouteSet(RoutesType):
         ctx.data["routes"] = wanted
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        claims = self.exclusive({"router": ctx.props["router"], "routes": self.own(ctx)})
-        given_up = [route for route, claim in zip(self.own(ctx), claims, strict=True) if claim in wanted]
+        exclusives = self.exclusive({"router": ctx.props["router"], "routes": self.own(ctx)})
+        given_up = [route for route, value in zip(self.own(ctx), exclusives, strict=True) if value in wanted]
         await self.remove(ctx, given_up)
         ctx.data["routes"] = [route for route in self.own(ctx) if route not in given_up]
         return True

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud import collections
 from hearth.cloud.markers import marker_of
+from hearth.cloud.services.neutron import FLOATING_IPS
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
@@ -19,7 +19,7 @@ _TARGET = ("port_id", "fixed_ip_address")
 class FloatingIPType(NeutronType):
     """What Neutron's and Nova's floating IP types share."""
 
-    collection = collections.FLOATING_IPS
+    collection = FLOATING_IPS
     kind = "floating_ip"
 
     async def loss(self, ctx: Context, wanted: Props | None) -> str:
@@ -73,9 +73,9 @@ class FloatingIP(FloatingIPType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         if address := props.get("floating_ip_address"):
-            yield from common.address_claims(props["floating_network"], [{"ip_address": address}])
+            yield from common.address_exclusives(props["floating_network"], [{"ip_address": address}])
         if "port_id" in props:
-            yield target_claim(props)
+            yield target_exclusive(props)
 
     async def changes(self, ctx: Context, found: Json) -> Json:
         fields = await super().changes(ctx, found)
@@ -87,28 +87,28 @@ class FloatingIP(FloatingIPType):
         return await rivals_for(ctx, ctx.id, ctx.props)
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        if any(claim.startswith("ip:") for claim in wanted):
+        if any(value.startswith("ip:") for value in wanted):
             return False
         if (await self.read(ctx) or {}).get("port_id"):
             await disassociate(ctx, ctx.id)
         return True
 
 
-def target_claim(props: Props) -> str:
+def target_exclusive(props: Props) -> str:
     return f"floating-target:{props['port_id']}:{props.get('fixed_ip_address', '')}"
 
 
 async def rivals_for(ctx: Context, floating_ip: str, target: Json) -> list[Holder]:
     """The other floating IPs that stand for a port's address."""
     query = {name: target[name] for name in _TARGET if target.get(name)}
-    others = await collections.FLOATING_IPS.list(ctx.cloud, query) if "port_id" in query else []
+    others = await FLOATING_IPS.list(ctx.cloud, query) if "port_id" in query else []
     return holders.floating_ips(other for other in others if other["id"] != floating_ip)
 
 
 async def associate(ctx: Context, floating_ip: str, target: Json) -> Json:
     async with naming_rivals(lambda: rivals_for(ctx, floating_ip, target)):
-        return await collections.FLOATING_IPS.update(ctx.cloud, floating_ip, target)
+        return await FLOATING_IPS.update(ctx.cloud, floating_ip, target)
 
 
 async def disassociate(ctx: Context, floating_ip: str) -> None:
-    await collections.FLOATING_IPS.update(ctx.cloud, floating_ip, {"port_id": None})
+    await FLOATING_IPS.update(ctx.cloud, floating_ip, {"port_id": None})

@@ -8,7 +8,7 @@ from hearth.resources.core.fields import satisfies
 from hearth.resources.core.schema import Difference, Props, string
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
-from hearth.resources.neutron.floating_ip import associate, target_claim
+from hearth.resources.neutron.floating_ip import associate, target_exclusive
 
 
 class FloatingIPAssociation(AssociationType):
@@ -27,7 +27,7 @@ class FloatingIPAssociation(AssociationType):
         return ordering.routing(peers, [ordering.network_of(peers, props.get("port_id"))])
 
     def exclusive(self, props: Props) -> Iterable[str]:
-        return [*super().exclusive(props), target_claim(props)]
+        return [*super().exclusive(props), target_exclusive(props)]
 
     async def associate(self, ctx: Context) -> Json:
         fields = {name: ctx.props.get(name) for name in ("port_id", "fixed_ip_address")}

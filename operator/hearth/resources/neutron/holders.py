@@ -4,8 +4,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
-from hearth.cloud import collections
 from hearth.cloud.errors import CloudError, Conflict, Forbidden, QuotaExceeded, Refused
+from hearth.cloud.services.neutron import PORTS, ROUTERS
+from hearth.cloud.services.nova import SERVERS
+from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.cloud.wire import Json, Query
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
@@ -24,9 +26,9 @@ _SERVICE_OWNERS = (
     "network:router_ha_interface",
 )
 _NAMED_IN = {
-    "server": collections.SERVERS,
-    "router": collections.ROUTERS,
-    "loadbalancer": collections.LOAD_BALANCERS,
+    "server": SERVERS,
+    "router": ROUTERS,
+    "loadbalancer": LOAD_BALANCERS,
 }
 _MOST_NAMED = 3
 
@@ -106,7 +108,7 @@ async def with_name(ctx: Context, device: Holder) -> Holder:
 async def ports(ctx: Context, query: Query, keep: Callable[[Json], bool] = bool) -> list[Holder]:
     """The ports that match, each with what is behind it. `keep` repeats a filter that Neutron may lack."""
     holders = []
-    for port in await collections.PORTS.list(ctx.cloud, query):
+    for port in await PORTS.list(ctx.cloud, query):
         if port.get("device_owner") in _SERVICE_OWNERS or not keep(port):
             continue
         if own := _own_interfaces(ctx, port):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hearth.cloud import collections
 from hearth.cloud.markers import unmarked
+from hearth.cloud.services.neutron import NETWORKS, SEGMENTS, SUBNETS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, Reason
@@ -17,7 +17,7 @@ from hearth.resources.neutron.base import NeutronType
 class Net(NeutronType):
     name = "OS::Neutron::Net"
     summary = "A layer 2 network."
-    collection = collections.NETWORKS
+    collection = NETWORKS
     kind = "network"
     properties = {
         "name": common.NAME,
@@ -63,14 +63,14 @@ class Net(NeutronType):
             return await super().attribute(ctx, found, name)
         if "l2_adjacency" not in found:  # which comes with the segments plug-in
             return []
-        segments = await collections.SEGMENTS.list(ctx.cloud, {"network_id": ctx.id})
+        segments = await SEGMENTS.list(ctx.cloud, {"network_id": ctx.id})
         return sorted(map(unmarked, segments), key=lambda segment: segment.get("name") is not None)
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
         network = await self.read(ctx)
         if not network or not network["subnets"]:
             return ()
-        if visible := await collections.SUBNETS.list(ctx.cloud, {"network_id": ctx.id}):
+        if visible := await SUBNETS.list(ctx.cloud, {"network_id": ctx.id}):
             return holders.named("subnet", visible)
         # Read again: a subnet that was deleted between the two calls is not a hidden one.
         if hidden := (await self.read(ctx) or {}).get("subnets"):

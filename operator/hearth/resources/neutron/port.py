@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud import collections
 from hearth.cloud.errors import Conflict, Forbidden, NoSuchService, Refused
 from hearth.cloud.markers import unmarked
+from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, PORTS, SUBNETS, TRUNKS
+from hearth.cloud.services.nova import SERVERS
+from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
@@ -28,13 +30,13 @@ _ADDRESS_PAIR = {
 }
 _VNIC_TYPES = ("normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic")
 _ADDRESSES = ("fixed_ips", "no_fixed_ips")
-_DEVICES = {"server": collections.SERVERS, "loadbalancer": collections.LOAD_BALANCERS}
+_DEVICES = {"server": SERVERS, "loadbalancer": LOAD_BALANCERS}
 
 
 class Port(NeutronType):
     name = "OS::Neutron::Port"
     summary = "A point of attachment to a network, with its addresses."
-    collection = collections.PORTS
+    collection = PORTS
     kind = "port"
     properties = {
         "name": common.NAME,
@@ -107,7 +109,7 @@ class Port(NeutronType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         network = props.get("network") or props["fixed_ips"][0]["subnet"]
-        yield from common.address_claims(network, props.get("fixed_ips", ()))
+        yield from common.address_exclusives(network, props.get("fixed_ips", ()))
         if "mac_address" in props:
             yield f"mac:{network}:{canonical(props['mac_address'])}"
 
@@ -126,19 +128,17 @@ class Port(NeutronType):
     async def create(self, ctx: Context) -> Json:
         request = self.request(ctx)
         if "network_id" not in request:  # a server's port may name only its subnet
-            subnet = collections.SUBNETS.at(request["fixed_ips"][0]["subnet_id"])
+            subnet = SUBNETS.at(request["fixed_ips"][0]["subnet_id"])
             request["network_id"] = (await ctx.cloud.network.get(subnet))["subnet"]["network_id"]
         async with naming_rivals(lambda: self.rivals(ctx)):
             return await self.collection.create(ctx.cloud, request)
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         if name == "network":
-            network = await collections.NETWORKS.read(ctx.cloud, found["network_id"])
+            network = await NETWORKS.read(ctx.cloud, found["network_id"])
             return network and unmarked(network)
         if name == "subnets":
-            subnets = [
-                await collections.SUBNETS.read(ctx.cloud, ip["subnet_id"]) for ip in found["fixed_ips"]
-            ]
+            subnets = [await SUBNETS.read(ctx.cloud, ip["subnet_id"]) for ip in found["fixed_ips"]]
             return [unmarked(subnet) for subnet in subnets if subnet]
         return await super().attribute(ctx, found, name)
 
@@ -178,10 +178,10 @@ class Port(NeutronType):
         return public.as_loss(await public.public_among(ctx, port["network_id"], going))
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        if any(claim.startswith("mac:") for claim in wanted):
+        if any(value.startswith("mac:") for value in wanted):
             return False
         if port := await self.read(ctx):
-            addresses = [claim.split(":", 2)[2] for claim in wanted]
+            addresses = [value.split(":", 2)[2] for value in wanted]
             kept = [ip for ip in port["fixed_ips"] if canonical(ip["ip_address"]) not in addresses]
             try:
                 if kept != port["fixed_ips"]:
@@ -203,7 +203,7 @@ class Port(NeutronType):
             and (user := await _existing(ctx, port, device))
         ):
             return [user]
-        floating = await collections.FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id})
+        floating = await FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id})
         return holders.floating_ips(each for each in floating if not ctx.owns(each["id"]))
 
     async def delete(self, ctx: Context) -> None:
@@ -226,14 +226,14 @@ class Port(NeutronType):
             query |= {"network_id": [ctx.props["network"]]} if "network" in ctx.props else {}
             found += await holders.ports(ctx, query, lambda port: port["id"] != ctx.id)
         if ctx.id and ctx.changed & set(_ADDRESSES):
-            found += holders.floating_ips(await collections.FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id}))
+            found += holders.floating_ips(await FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id}))
         return found
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         port = await self.read(ctx) or {}
         if (device := holders.device_of(port)) and device.type == "router":
             return [Holder("router interface", holders.interface_id(device.id, "port", ctx.id))]
-        trunks = await collections.TRUNKS.list(ctx.cloud)
+        trunks = await TRUNKS.list(ctx.cloud)
         using = [t for t in trunks if any(use["port_id"] == ctx.id for use in (t, *t["sub_ports"]))]
         return holders.named("network trunk", using)
 
@@ -254,16 +254,16 @@ async def _existing(ctx: Context, port: Json, device: Holder) -> Holder | None:
 
 async def give_address_if_bare(ctx: Context) -> bool:
     """A port that was made while its network had no subnet has no address, and Nova refuses it."""
-    port = None if ctx.props.get("no_fixed_ips") else await collections.PORTS.get(ctx.cloud, ctx.id)
+    port = None if ctx.props.get("no_fixed_ips") else await PORTS.get(ctx.cloud, ctx.id)
     if not port or port["fixed_ips"] or not (addresses := await _any_addresses(ctx, port)):
         return False
-    await collections.PORTS.update(ctx.cloud, ctx.id, {"fixed_ips": addresses})
+    await PORTS.update(ctx.cloud, ctx.id, {"fixed_ips": addresses})
     return True
 
 
 async def _any_addresses(ctx: Context, port: Json) -> list[Json]:
     """What a new port would get: an address of each IP version."""
-    subnets = await collections.SUBNETS.list(ctx.cloud, {"network_id": port["network_id"]})
+    subnets = await SUBNETS.list(ctx.cloud, {"network_id": port["network_id"]})
     return list({subnet["ip_version"]: {"subnet_id": subnet["id"]} for subnet in reversed(subnets)}.values())
 
 
@@ -272,7 +272,7 @@ async def _usual_security(ctx: Context, port: Json) -> Json:
     usual: Json = {}
     secured = ctx.props.get("port_security_enabled", port.get("port_security_enabled", True))
     if "port_security_enabled" in ctx.changed and "port_security_enabled" not in ctx.props:
-        network = await collections.NETWORKS.read(ctx.cloud, port["network_id"]) or {}
+        network = await NETWORKS.read(ctx.cloud, port["network_id"]) or {}
         secured = usual["port_security_enabled"] = network.get("port_security_enabled", True)
     switched = secured != port.get("port_security_enabled", True)
     if "security_groups" not in ctx.props and (switched or "security_groups" in ctx.changed):

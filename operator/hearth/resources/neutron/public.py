@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from ipaddress import ip_address
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import NETWORKS, ROUTERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.schema import Props
@@ -22,13 +22,13 @@ async def public_among(ctx: Context, network_id: str, addresses: list[str]) -> l
     """Those on an external network, and routable ones on a network that the Stack did not make."""
     if not addresses or ctx.owns(network_id):
         return []
-    network = await collections.NETWORKS.read(ctx.cloud, network_id) or {}
+    network = await NETWORKS.read(ctx.cloud, network_id) or {}
     return [each for each in addresses if network.get("router:external") or ip_address(each).is_global]
 
 
 async def gateway_loss(ctx: Context, router_id: str, wanted: Props | None) -> str:
     """`wanted` is the gateway that the router is to have instead, with Neutron's names."""
-    router = await collections.ROUTERS.read(ctx.cloud, router_id) or {}
+    router = await ROUTERS.read(ctx.cloud, router_id) or {}
     gateway = router.get("external_gateway_info") or {}
     present = addresses_of(gateway, "external_fixed_ips")
     if wanted and wanted.get("network_id") == gateway.get("network_id"):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud import collections
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Unavailable
+from hearth.cloud.services.neutron import QOS_POLICIES
 from hearth.cloud.wire import Api, Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.schema import Props, integer, string
@@ -30,7 +30,7 @@ class QoSBandwidthLimitRule(KeyedType):
     key = ("direction",)
 
     def objects(self, ctx: Context) -> Collection:
-        path = collections.QOS_POLICIES.at(ctx.props["policy"], "bandwidth_limit_rules")
+        path = QOS_POLICIES.at(ctx.props["policy"], "bandwidth_limit_rules")
         return Collection(Api.NETWORK, path, "bandwidth_limit_rule", "bandwidth_limit_rules")
 
     def exclusive(self, props: Props) -> Iterable[str]:
@@ -52,5 +52,5 @@ class QoSBandwidthLimitRule(KeyedType):
 
 
 async def _limits(ctx: Context) -> list[Json]:
-    policy = await collections.QOS_POLICIES.read(ctx.cloud, ctx.props["policy"]) or {}
+    policy = await QOS_POLICIES.read(ctx.cloud, ctx.props["policy"]) or {}
     return [rule for rule in policy.get("rules", ()) if rule["type"] == "bandwidth_limit"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, QOS_POLICIES, ROUTERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder
@@ -14,7 +14,7 @@ from hearth.resources.neutron.base import NeutronType
 class QoSPolicy(NeutronType):
     name = "OS::Neutron::QoSPolicy"
     summary = "A set of quality-of-service rules for networks and ports. Needs an admin."
-    collection = collections.QOS_POLICIES
+    collection = QOS_POLICIES
     kind = "qos_policy"
     properties = {
         "name": common.NAME,
@@ -33,8 +33,8 @@ class QoSPolicy(NeutronType):
 
         # Neutron has no filter for this.
         return [
-            *holders.named("network", filter(uses, await collections.NETWORKS.list(ctx.cloud))),
+            *holders.named("network", filter(uses, await NETWORKS.list(ctx.cloud))),
             *await holders.ports(ctx, {}, uses),
-            *holders.named("router", filter(uses, await collections.ROUTERS.list(ctx.cloud))),
-            *holders.floating_ips(filter(uses, await collections.FLOATING_IPS.list(ctx.cloud))),
+            *holders.named("router", filter(uses, await ROUTERS.list(ctx.cloud))),
+            *holders.floating_ips(filter(uses, await FLOATING_IPS.list(ctx.cloud))),
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import RBAC_POLICIES
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
@@ -24,7 +24,7 @@ _KINDS = {
 class RBACPolicy(KeyedType):
     name = "OS::Neutron::RBACPolicy"
     summary = "Lets another project use a network or another of Neutron's objects."
-    collection = collections.RBAC_POLICIES
+    collection = RBAC_POLICIES
     properties = {
         "object_type": string("The kind of object.", required=True, allowed=tuple(_KINDS)),
         "object_id": string("The object's name or id.", required=True),

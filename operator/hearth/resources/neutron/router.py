@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud import collections
 from hearth.cloud.errors import Conflict
+from hearth.cloud.services.neutron import FLOATING_IPS, ROUTERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
@@ -40,7 +40,7 @@ _GATEWAY = {
 class Router(NeutronType):
     name = "OS::Neutron::Router"
     summary = "A router between subnets, with an optional gateway to an external network."
-    collection = collections.ROUTERS
+    collection = ROUTERS
     kind = "router"
     properties = {
         "name": common.NAME,
@@ -79,7 +79,7 @@ class Router(NeutronType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         gateway = props.get(GATEWAY, {})
-        return common.address_claims(gateway.get("network"), gateway.get("external_fixed_ips", ()))
+        return common.address_exclusives(gateway.get("network"), gateway.get("external_fixed_ips", ()))
 
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
         if name != GATEWAY or not (actual and wanted):
@@ -126,7 +126,7 @@ class Router(NeutronType):
 
 
 async def floating_ips_through(ctx: Context, router: str) -> list[Holder]:
-    return holders.floating_ips(await collections.FLOATING_IPS.list(ctx.cloud, {"router_id": router}))
+    return holders.floating_ips(await FLOATING_IPS.list(ctx.cloud, {"router_id": router}))
 
 
 def _agents(props: Props) -> list[str]:

@@ -5,7 +5,7 @@ It neither replaces nor removes a gateway that someone else gave the router.
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import ROUTERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
@@ -55,7 +55,7 @@ class RouterGateway(ResourceType):
     async def create(self, ctx: Context) -> Json:
         if not ctx.data.get("found_in_place"):
             gateway = {"network_id": ctx.props["network"]}
-            await collections.ROUTERS.update(ctx.cloud, ctx.props["router_id"], {GATEWAY: gateway})
+            await ROUTERS.update(ctx.cloud, ctx.props["router_id"], {GATEWAY: gateway})
         return _shown(ctx)
 
     async def find(self, ctx: Context) -> Sequence[Json]:
@@ -71,10 +71,10 @@ class RouterGateway(ResourceType):
         if ctx.data.get("found_in_place") or not await self.read(ctx) or _declared(ctx, router):
             return
         async with holders.naming_holders(lambda: floating_ips_through(ctx, router)):
-            await collections.ROUTERS.update(ctx.cloud, router, {GATEWAY: None})
+            await ROUTERS.update(ctx.cloud, router, {GATEWAY: None})
         # The router's own update may have begun meanwhile, and found nothing to do.
         if gateway := _declared(ctx, router):
-            await collections.ROUTERS.update(ctx.cloud, router, {GATEWAY: gateway})
+            await ROUTERS.update(ctx.cloud, router, {GATEWAY: gateway})
 
 
 def _declared(ctx: Context, router: str) -> Json | None:
@@ -88,5 +88,5 @@ def _shown(ctx: Context) -> Json:
 
 
 async def _gateway_network(ctx: Context) -> str | None:
-    router = await collections.ROUTERS.read(ctx.cloud, ctx.props["router_id"]) or {}
+    router = await ROUTERS.read(ctx.cloud, ctx.props["router_id"]) or {}
     return (router.get(GATEWAY) or {}).get("network_id")

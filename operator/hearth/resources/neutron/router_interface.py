@@ -6,8 +6,8 @@ Removing an interface deletes its port, even a supplied one, and IPv6 subnets of
 from collections.abc import Iterable, Sequence
 from ipaddress import ip_address, ip_network
 
-from hearth.cloud import collections
 from hearth.cloud.errors import NotFound
+from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
@@ -51,7 +51,7 @@ class RouterInterface(ResourceType):
     async def create(self, ctx: Context) -> Json:
         own_id = self.natural_key(ctx)
         router, kind, target = _parse(own_id)
-        path = collections.ROUTERS.at(router, "add_router_interface")
+        path = ROUTERS.at(router, "add_router_interface")
         async with naming_rivals(lambda: _rivals(ctx, router, kind, target)):
             reply = await ctx.cloud.network.put(path, {f"{kind}_id": target})
         subnets = reply.get("subnet_ids") or [reply["subnet_id"]]
@@ -86,7 +86,7 @@ class RouterInterface(ResourceType):
             _spare_what_shares_the_port(ctx, router, found)
         elif any(target in _served_by_port(ctx, router, port) for port in await _ports(ctx, router)):
             return  # it is gone, and Neutron would remove the one that has taken its place
-        path = collections.ROUTERS.at(router, "remove_router_interface")
+        path = ROUTERS.at(router, "remove_router_interface")
         async with holders.naming_holders(lambda: self._holders(ctx)):
             try:
                 await ctx.cloud.network.put(path, {f"{kind}_id": target})
@@ -100,15 +100,13 @@ class RouterInterface(ResourceType):
         subnet_ids = [target] if kind == "subnet" else (await self.read(ctx) or {}).get("subnet_ids")
         if not subnet_ids:
             return []
-        blocks = [
-            ip_network(s["cidr"]) for s in await collections.SUBNETS.list(ctx.cloud, {"id": subnet_ids})
-        ]
+        blocks = [ip_network(s["cidr"]) for s in await SUBNETS.list(ctx.cloud, {"id": subnet_ids})]
 
         def inside(address: str | None) -> bool:
             return address is not None and any(ip_address(address) in block for block in blocks)
 
-        routes = (await collections.ROUTERS.get(ctx.cloud, router_id) or {}).get("routes", ())
-        floating = await collections.FLOATING_IPS.list(ctx.cloud, {"router_id": router_id})
+        routes = (await ROUTERS.get(ctx.cloud, router_id) or {}).get("routes", ())
+        floating = await FLOATING_IPS.list(ctx.cloud, {"router_id": router_id})
         return [
             *(
                 Holder("route", holders.route_id(router_id, route))
@@ -131,7 +129,7 @@ async def _observe(ctx: Context, own_id: str, *, any_port: bool = False) -> Json
     if not (router and target):
         return None
     if kind == "port":  # by id, since a list proves nothing gone
-        port = await collections.PORTS.get(ctx.cloud, target)
+        port = await PORTS.get(ctx.cloud, target)
         is_in = port and port["device_id"] == router and port["device_owner"] in holders.INTERFACE_OWNERS
         ports = [port] if port and is_in else []
     else:
@@ -142,7 +140,7 @@ async def _observe(ctx: Context, own_id: str, *, any_port: bool = False) -> Json
 
 async def _ports(ctx: Context, router: str) -> list[Json]:
     query = {"device_id": router, "device_owner": holders.INTERFACE_OWNERS}
-    return await collections.PORTS.list(ctx.cloud, query)
+    return await PORTS.list(ctx.cloud, query)
 
 
 def _subnets(port: Json) -> list[str]:
@@ -159,7 +157,7 @@ def _served_by_port(ctx: Context, router: str, port: Json) -> list[str]:
 async def _rivals(ctx: Context, router: str, kind: str, target: str) -> list[Holder]:
     if (overlapping := await _overlapping(ctx, router, kind, target)) or kind == "port":
         return overlapping
-    gateway = (await collections.SUBNETS.get(ctx.cloud, target) or {}).get("gateway_ip")
+    gateway = (await SUBNETS.get(ctx.cloud, target) or {}).get("gateway_ip")
     query = {"fixed_ips": [f"subnet_id={target}", f"ip_address={gateway}"]}
     return await holders.ports(ctx, query) if gateway else []
 
@@ -168,10 +166,10 @@ async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> lis
     """The router's interfaces on addresses that the new one would serve too."""
     wanted = [target]
     if kind == "port":
-        port = await collections.PORTS.get(ctx.cloud, target)
+        port = await PORTS.get(ctx.cloud, target)
         wanted = _subnets(port) if port else []
     served = {subnet: port["id"] for port in await _ports(ctx, router) for subnet in _subnets(port)}
-    subnets = await collections.SUBNETS.list(ctx.cloud, {"id": [*wanted, *served]}) if served else []
+    subnets = await SUBNETS.list(ctx.cloud, {"id": [*wanted, *served]}) if served else []
     blocks = {subnet["id"]: ip_network(subnet["cidr"]) for subnet in subnets}
     rivals = []
     for subnet in [each for each in served if each in blocks]:

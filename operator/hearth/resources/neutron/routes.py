@@ -7,8 +7,8 @@ A route has no owner in Neutron: one that is there already is refused rather tha
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from hearth.cloud import collections
 from hearth.cloud.errors import NotFound
+from hearth.cloud.services.neutron import ROUTERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.context import Context, Peer, Peers
@@ -33,7 +33,7 @@ class RoutesType(ResourceType):
         yield from peers.naming(ordering.GATEWAY, "router_id", props.get(self.router))
 
     def exclusive(self, props: Props) -> Iterable[str]:
-        return [_claim(props[self.router], route) for route in self.routes(props)]
+        return [_exclusive(props[self.router], route) for route in self.routes(props)]
 
     def natural_key(self, ctx: Context) -> str:
         return str(ctx.props[self.router])
@@ -66,7 +66,7 @@ class RoutesType(ResourceType):
 
     async def present(self, ctx: Context) -> list[Json] | None:
         """The router's routes, or None if the router is gone."""
-        router = await collections.ROUTERS.read(ctx.cloud, ctx.props[self.router])
+        router = await ROUTERS.read(ctx.cloud, ctx.props[self.router])
         return None if router is None else spelt(router["routes"])
 
     async def remove(self, ctx: Context, routes: Sequence[Json]) -> None:
@@ -74,13 +74,13 @@ class RoutesType(ResourceType):
 
     def _has_moved(self, ctx: Context, route: Json) -> bool:
         """After a lost reply, a route may be there again as another of the Stack's resources."""
-        others = ctx.claimants(_claim(ctx.props[self.router], route))
+        others = ctx.claimants(_exclusive(ctx.props[self.router], route))
         staying = (other for other in others if other.id and not ctx.leaving(other.id))
         return any(route in other.data.get("routes", ()) for other in staying)
 
     async def send(self, ctx: Context, action: str, routes: Sequence[Json]) -> None:
         if routes:
-            path = collections.ROUTERS.at(ctx.props[self.router], action)
+            path = ROUTERS.at(ctx.props[self.router], action)
             await ctx.cloud.network.put(path, {"router": {"routes": routes}})
 
     def refuse_taken(self, ctx: Context, new: Sequence[Json], present: Sequence[Json]) -> None:
@@ -90,7 +90,7 @@ class RoutesType(ResourceType):
             raise Blocked(Reason.REJECTED, message, held_by=taken)
 
 
-def _claim(router: str, route: Json) -> str:
+def _exclusive(router: str, route: Json) -> str:
     return f"route:{holders.route_id(router, route)}"
 
 

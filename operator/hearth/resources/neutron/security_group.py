@@ -6,8 +6,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud import collections
 from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.services.neutron import SECURITY_GROUP_RULES, SECURITY_GROUPS
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
@@ -17,7 +17,7 @@ from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, essentials, rule_key
 
-_RULES = collections.SECURITY_GROUP_RULES
+_RULES = SECURITY_GROUP_RULES
 _ALL_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]
 _RULE = {
     **RULE,
@@ -34,7 +34,7 @@ _RULE = {
 class SecurityGroup(NeutronType):
     name = "OS::Neutron::SecurityGroup"
     summary = "A set of rules for the traffic that ports accept and send."
-    collection = collections.SECURITY_GROUPS
+    collection = SECURITY_GROUPS
     kind = "security_group"
     properties = {
         "name": common.NAME,

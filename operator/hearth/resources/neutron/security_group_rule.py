@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import SECURITY_GROUP_RULES
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
@@ -15,7 +15,7 @@ from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, ident
 class SecurityGroupRule(NeutronType):
     name = "OS::Neutron::SecurityGroupRule"
     summary = "One rule of a security group, which need not be in the same Stack."
-    collection = collections.SECURITY_GROUP_RULES
+    collection = SECURITY_GROUP_RULES
     fixed_marker = True
     properties = {
         "security_group": string("The group that it is in.", required=True, refers="security_group"),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from ipaddress import ip_address, ip_network
 from typing import Any
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import SUBNETS
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
@@ -39,7 +39,7 @@ class Subnet(NeutronType):
     name = "OS::Neutron::Subnet"
     summary = "A block of addresses on a network."
     precondition = True
-    collection = collections.SUBNETS
+    collection = SUBNETS
     kind = "subnet"
     properties = {
         "name": common.NAME,
@@ -140,7 +140,7 @@ class Subnet(NeutronType):
                 return ip_network(other["cidr"]).overlaps(ip_network(ctx.props["cidr"], strict=False))
             return bool(other["subnetpool_id"] != ctx.props["subnetpool"])
 
-        others = await collections.SUBNETS.list(ctx.cloud, {"network_id": ctx.props["network"]})
+        others = await SUBNETS.list(ctx.cloud, {"network_id": ctx.props["network"]})
         return holders.named("subnet", filter(collides, others))
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:

@@ -5,8 +5,8 @@ from ipaddress import collapse_addresses, ip_network
 from itertools import pairwise
 from typing import Any
 
-from hearth.cloud import collections
 from hearth.cloud.errors import Refused
+from hearth.cloud.services.neutron import SUBNET_POOLS, SUBNETS
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
@@ -22,7 +22,7 @@ _LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
 class SubnetPool(NeutronType):
     name = "OS::Neutron::SubnetPool"
     summary = "Prefixes from which subnets take their addresses."
-    collection = collections.SUBNET_POOLS
+    collection = SUBNET_POOLS
     kind = "subnet_pool"
     properties = {
         "name": common.NAME,
@@ -78,14 +78,14 @@ class SubnetPool(NeutronType):
             blocks = map(ip_network, other["prefixes"] if other["id"] != ctx.id else ())
             return any(block.overlaps(mine) for block in blocks for mine in own)
 
-        others = await collections.SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": scope})
+        others = await SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": scope})
         return holders.named("subnet pool", filter(overlaps, others))
 
     def means_in_use(self, refusal: Refused) -> bool:
         return "has existing allocations" in str(refusal)  # a 400, like any other mistake
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
-        return holders.named("subnet", await collections.SUBNETS.list(ctx.cloud, {"subnetpool_id": ctx.id}))
+        return holders.named("subnet", await SUBNETS.list(ctx.cloud, {"subnetpool_id": ctx.id}))
 
 
 def _merged(prefixes: Iterable[str]) -> set[object]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import PORTS, TRUNKS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder, InUse
@@ -21,7 +21,7 @@ _SUBPORT = {
 class Trunk(NeutronType):
     name = "OS::Neutron::Trunk"
     summary = "Carries several networks over one port, as VLANs."
-    collection = collections.TRUNKS
+    collection = TRUNKS
     properties = {
         "name": common.NAME,
         "description": common.DESCRIPTION,
@@ -81,7 +81,7 @@ class Trunk(NeutronType):
             await super().delete(ctx)
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
-        device = holders.device_of(await collections.PORTS.get(ctx.cloud, ctx.props["port"]) or {})
+        device = holders.device_of(await PORTS.get(ctx.cloud, ctx.props["port"]) or {})
         return [await holders.with_name(ctx, device)] if device else ()
 
     async def _switch_on(self, ctx: Context, found: Json) -> None:

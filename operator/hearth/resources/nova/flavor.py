@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud.collections import FLAVORS
+from hearth.cloud.services.nova import FLAVORS
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import NETWORKS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.outcomes import Blocked, Reason
@@ -30,7 +30,7 @@ class FloatingIP(FloatingIPType):
 
 
 async def _only_external_network(ctx: Context) -> str:
-    networks = await collections.NETWORKS.list(ctx.cloud, {"router:external": "true"})
+    networks = await NETWORKS.list(ctx.cloud, {"router:external": "true"})
     if len(networks) != 1:
         message = (
             f"No pool is given, and the project sees {len(networks)} external networks. Name one as pool."

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from hearth.cloud import collections
 from hearth.cloud.errors import NotFound
+from hearth.cloud.services.neutron import PORTS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.outcomes import Blocked, Reason
@@ -40,7 +40,7 @@ class FloatingIPAssociation(AssociationType):
         raise problem
 
     async def leads_to(self, ctx: Context, floating_ip: Json, props: Props) -> bool:
-        port = floating_ip["port_id"] and await collections.PORTS.read(ctx.cloud, floating_ip["port_id"])
+        port = floating_ip["port_id"] and await PORTS.read(ctx.cloud, floating_ip["port_id"])
         return bool(port and port["device_id"] == props["server_id"])
 
 
@@ -48,7 +48,7 @@ async def _addresses(ctx: Context) -> list[Json]:
     """In the order of the template's networks where that is known, and otherwise the oldest first."""
     server = ctx.sibling(ctx.props["server_id"])
     order = {port: place for place, port in enumerate(server.parts.values())} if server else {}
-    ports = await collections.PORTS.list(ctx.cloud, {"device_id": ctx.props["server_id"]})
+    ports = await PORTS.list(ctx.cloud, {"device_id": ctx.props["server_id"]})
     ports.sort(key=lambda port: (order.get(port["id"], len(order)), port.get("created_at", "")))
     return [
         {"port_id": port["id"], "fixed_ip_address": fixed["ip_address"]}

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud.collections import KEYPAIRS
 from hearth.cloud.errors import Conflict, NotFound, Unavailable
+from hearth.cloud.services.nova import KEYPAIRS
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.context import Context

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.collections import SERVERS
 from hearth.cloud.errors import CloudError, Conflict
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Waiting
 

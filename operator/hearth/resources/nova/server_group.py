@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from hearth.cloud.collections import SERVER_GROUPS, SERVERS
+from hearth.cloud.services.nova import SERVER_GROUPS, SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault

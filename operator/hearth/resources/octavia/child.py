@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from hearth.cloud import collections
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import NotFound, Unavailable
+from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
@@ -16,7 +16,7 @@ from hearth.resources.octavia.base import OctaviaType
 from hearth.resources.octavia.objects import STATUS, Below, fetch, ids, require
 from hearth.resources.octavia.turns import BalancerInError, Turns
 
-_PARENTS = {"listener": collections.LISTENERS, "pool": collections.POOLS, "l7policy": collections.L7_POLICIES}
+_PARENTS = {"listener": LISTENERS, "pool": POOLS, "l7policy": L7_POLICIES}
 _MOST_NAMED = 3
 
 
@@ -119,7 +119,7 @@ async def _balancer_above(ctx: Context) -> str:
         return str(own.data["balancer"])
     parent = await require(ctx.cloud, _PARENTS[name], ctx.props[name])
     if name == "l7policy":
-        parent = await require(ctx.cloud, collections.LISTENERS, parent["listener_id"])
+        parent = await require(ctx.cloud, LISTENERS, parent["listener_id"])
     return ids(parent, "loadbalancers")[0]
 
 

@@ -6,7 +6,8 @@ takes along whatever is there, so it is used only when all of that is the Stack'
 
 from collections.abc import Sequence
 
-from hearth.cloud import collections
+from hearth.cloud.services.neutron import FLOATING_IPS
+from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, LOAD_BALANCERS, POOLS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder
@@ -37,9 +38,9 @@ def below_policy(policy: Json) -> list[Holder]:
 
 
 _CHILDREN = {
-    LISTENER: (collections.LISTENERS, below_listener),
-    POOL: (collections.POOLS, below_pool),
-    POLICY: (collections.L7_POLICIES, below_policy),
+    LISTENER: (LISTENERS, below_listener),
+    POOL: (POOLS, below_pool),
+    POLICY: (L7_POLICIES, below_policy),
 }
 
 
@@ -57,7 +58,7 @@ async def descendants(ctx: Context, balancer: Json) -> list[Holder]:
 async def addresses(ctx: Context, balancer: Json) -> list[Holder]:
     """The floating IPs that deleting the load balancer would cut off."""
     port = balancer.get("vip_port_id")
-    listed = await collections.FLOATING_IPS.list(ctx.cloud, {"port_id": port}) if port else []
+    listed = await FLOATING_IPS.list(ctx.cloud, {"port_id": port}) if port else []
     return floating_ips(each for each in listed if each["port_id"] == port)
 
 
@@ -70,11 +71,11 @@ async def cascade(ctx: Context, balancer: Json, *, in_order: bool) -> Sequence[H
     if not await ctx.take_along(family, in_order=in_order):
         return ()
     # That waited for the ledger, so the last look comes after it.
-    again = await fetch(ctx.cloud, collections.LOAD_BALANCERS, balancer["id"])
+    again = await fetch(ctx.cloud, LOAD_BALANCERS, balancer["id"])
     if again and (staying := await _staying(ctx, again, await descendants(ctx, again))):
         ctx.take_back(family)
         return staying
-    await collections.LOAD_BALANCERS.delete(ctx.cloud, balancer["id"], {"cascade": "true"})
+    await LOAD_BALANCERS.delete(ctx.cloud, balancer["id"], {"cascade": "true"})
     return None
 
 

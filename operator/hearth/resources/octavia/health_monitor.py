@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hearth.cloud import collections
+from hearth.cloud.services.octavia import HEALTH_MONITORS
 from hearth.cloud.wire import Json
 from hearth.resources.core.schema import Attribute, Props, integer, string
 from hearth.resources.octavia import base
@@ -13,7 +13,7 @@ _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT
 class HealthMonitor(ChildType):
     name = "OS::Octavia::HealthMonitor"
     summary = "Checks a pool's members, so that traffic goes only to those that answer."
-    collection = collections.HEALTH_MONITORS
+    collection = HEALTH_MONITORS
     properties = {
         "pool": string("Its pool.", required=True, refers="pool"),
         "type": string(

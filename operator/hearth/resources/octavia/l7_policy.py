@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud import collections
+from hearth.cloud.services.octavia import L7_POLICIES
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers, Resource
@@ -16,7 +16,7 @@ _OUTCOME = {"action", *_TARGETS}
 class L7Policy(ChildType):
     name = "OS::Octavia::L7Policy"
     summary = "What a listener does with the requests that match all of the policy's rules."
-    collection = collections.L7_POLICIES
+    collection = L7_POLICIES
     kind = "l7_policy"
     properties = {
         "name": base.NAME,

@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud import collections
+from hearth.cloud.services.octavia import LISTENERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
@@ -14,7 +14,7 @@ from hearth.resources.octavia.child import ChildType, listed
 class Listener(ChildType):
     name = "OS::Octavia::Listener"
     summary = "A port at which a load balancer takes traffic."
-    collection = collections.LISTENERS
+    collection = LISTENERS
     kind = "listener"
     properties = {
         "name": base.NAME,

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from hearth.cloud import collections
+from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.resources.core.context import Context
 from hearth.resources.core.fields import canonical
 from hearth.resources.core.outcomes import Blocked, InUse, Reason
@@ -15,7 +15,7 @@ from hearth.resources.octavia.turns import Turns
 class LoadBalancer(base.OctaviaType):
     name = "OS::Octavia::LoadBalancer"
     summary = "A load balancer: an address on a subnet, at which its listeners take traffic."
-    collection = collections.LOAD_BALANCERS
+    collection = LOAD_BALANCERS
     kind = "load_balancer"
     properties = {
         "name": base.NAME,

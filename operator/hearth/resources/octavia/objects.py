@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from hearth.cloud import collections
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Unavailable
+from hearth.cloud.services.octavia import L7_POLICIES, POOLS
 from hearth.cloud.wire import Api, Json
 from hearth.resources.core.outcomes import Blocked, Reason
 
@@ -52,5 +52,5 @@ class Below:
         return error.status == 404 and await fetch(cloud, self.parent, parent_id) is None
 
 
-MEMBERS = Below(collections.POOLS, "member", "members")
-RULES = Below(collections.L7_POLICIES, "rule", "rules")
+MEMBERS = Below(POOLS, "member", "members")
+RULES = Below(L7_POLICIES, "rule", "rules")

@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud import collections
+from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
 from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
@@ -23,7 +23,7 @@ _PERSISTENCE = {
 class Pool(ChildType):
     name = "OS::Octavia::Pool"
     summary = "The members among which a load balancer shares traffic."
-    collection = collections.POOLS
+    collection = POOLS
     kind = "pool"
     properties = {
         "name": base.NAME,
@@ -80,12 +80,12 @@ class Pool(ChildType):
     async def dependants(self, ctx: Context, found: Json) -> Sequence[Holder]:
         holders = family.below_pool(found)
         for listener_id in ids(found, "listeners"):
-            listener = await fetch(ctx.cloud, collections.LISTENERS, listener_id) or {}
+            listener = await fetch(ctx.cloud, LISTENERS, listener_id) or {}
             expected = listener_id == ctx.props.get("listener") or ctx.owns(listener_id)
             if listener.get("default_pool_id") == ctx.id and not expected:
                 holders.append(Holder(family.LISTENER, listener_id, listener.get("name") or ""))
             for policy_id in ids(listener, "l7policies"):
-                policy = await fetch(ctx.cloud, collections.L7_POLICIES, policy_id) or {}
+                policy = await fetch(ctx.cloud, L7_POLICIES, policy_id) or {}
                 if policy.get("redirect_pool_id") == ctx.id:
                     holders.append(Holder(family.POLICY, policy_id, policy.get("name") or ""))
         return holders

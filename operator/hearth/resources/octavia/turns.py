@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import cast
 
-from hearth.cloud import collections
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import Conflict
+from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Reason, Retrying, Waiting
@@ -49,7 +49,7 @@ class Turns:
         return cast(Turns, ctx.cloud.reader((Turns, balancer_id), lambda: Turns(ctx.cloud, balancer_id)))
 
     async def __call__(self, object_id: str) -> Json | None:
-        return await fetch(self._cloud, collections.LOAD_BALANCERS, object_id)
+        return await fetch(self._cloud, LOAD_BALANCERS, object_id)
 
     async def take(self, *, even_in_error: bool = False) -> Json:
         """Returns the load balancer, once it is at rest and the turn is the caller's."""

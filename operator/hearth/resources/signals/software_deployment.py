@@ -3,8 +3,8 @@
 from typing import Any
 
 from hearth.cloud.client import segment
-from hearth.cloud.collections import SERVERS
 from hearth.cloud.errors import NotFound
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import SHOW, LedgerType, Signals
 from hearth.resources.core.context import Context

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud.collections import VOLUMES
+from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.wire import Json
 from hearth.resources.cinder.attaching import AT_REST
 from hearth.resources.cinder.troubles import cinders_word

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import NoReturn
 
-from hearth.cloud.collections import BACKUPS, SNAPSHOTS, VOLUMES
 from hearth.cloud.errors import Refused
+from hearth.cloud.services.cinder import BACKUPS, SNAPSHOTS, VOLUMES
 from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset, refuse_if_stranded

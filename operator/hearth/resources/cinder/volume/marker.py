@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from hearth.cloud.collections import VOLUMES
 from hearth.cloud.errors import NotFound
 from hearth.cloud.markers import marker_of, unmarked
+from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 

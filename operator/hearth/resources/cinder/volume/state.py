@@ -1,6 +1,6 @@
 """What a volume's state says, and how it compares with the template."""
 
-from hearth.cloud.collections import VOLUME_TYPES
+from hearth.cloud.services.cinder import VOLUME_TYPES
 from hearth.cloud.wire import Json
 from hearth.resources.cinder.attaching import holders_of
 from hearth.resources.core.context import Context

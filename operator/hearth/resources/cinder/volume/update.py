@@ -1,8 +1,9 @@
 """Changes a volume in place, one slow operation at a time."""
 
-from hearth.cloud.collections import BACKUPS, SERVERS, VOLUMES
 from hearth.cloud.errors import NotSent, Refused
 from hearth.cloud.markers import unmarked
+from hearth.cloud.services.cinder import BACKUPS, VOLUMES
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset

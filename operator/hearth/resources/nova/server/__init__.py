@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hearth.cloud.collections import SERVERS
 from hearth.cloud.errors import Conflict, Refused
 from hearth.cloud.markers import unmarked
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
 from hearth.resources.core.base import Part, ResourceType, Signals
@@ -101,10 +101,11 @@ class Server(ResourceType):
     def exclusive(self, props: Props) -> Iterable[str]:
         yield from (f"port:{port_id}" for port_id in networks.supplied_ports(props))
         yield from (f"volume:{volume_id}" for volume_id in disks.supplied_volumes(props))
-        yield from (f"{association.CLAIM}{address_id}" for address_id in networks.floating_ips(props))
+        yield from (f"{association.EXCLUSIVE}{address_id}" for address_id in networks.floating_ips(props))
 
-    def gives_way(self, claim: str) -> bool:
-        return claim.startswith(association.CLAIM)  # a floating IP serves it until it is pointed elsewhere
+    def gives_way(self, value: str) -> bool:
+        # A floating IP serves it until it is pointed elsewhere.
+        return value.startswith(association.EXCLUSIVE)
 
     def signals(self, props: Props) -> Signals:
         return Signals.OPTIONAL if props.get("user_data_format") == "SOFTWARE_CONFIG" else Signals.NONE

@@ -3,9 +3,10 @@
 import ipaddress
 from typing import Any
 
-from hearth.cloud.collections import FLOATING_IPS, NETWORKS, SERVERS, SUBNETS
 from hearth.cloud.errors import CloudError, NotSent
 from hearth.cloud.markers import unmarked
+from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, SUBNETS
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.nova.server.interfaces import bound_ports

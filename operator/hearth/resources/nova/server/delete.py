@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from hearth.cloud.collections import IMAGES, PORTS, SERVERS, VOLUMES
 from hearth.cloud.errors import Forbidden, NotFound, Refused
 from hearth.cloud.markers import marker_of
+from hearth.cloud.services.cinder import VOLUMES
+from hearth.cloud.services.glance import IMAGES
+from hearth.cloud.services.neutron import PORTS
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
 from hearth.resources.core.context import Context

@@ -6,8 +6,8 @@ without that flag, and gets it once it runs.
 
 from collections.abc import Iterator, Sequence
 
-from hearth.cloud.collections import VOLUMES
 from hearth.cloud.errors import Refused
+from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.wire import Json
 from hearth.resources.cinder.attaching import attach, link_in, link_path, volumes_of
 from hearth.resources.cinder.volume import Volume
@@ -198,13 +198,13 @@ def differences(ctx: Context, found: Json) -> Sequence[Difference]:
 async def existing_parts(ctx: Context, found: Json) -> dict[str, str]:
     wanted = parts(ctx.props)
     others = [volume for volume in volumes_of(found) if wanted and volume not in supplied_volumes(ctx.props)]
-    unclaimed = [volume for other in others if (volume := await VOLUMES.get(ctx.cloud, other))]
-    unclaimed.sort(key=lambda volume: str((link_in(volume, ctx.id) or {}).get("device")))
+    unmatched = [volume for other in others if (volume := await VOLUMES.get(ctx.cloud, other))]
+    unmatched.sort(key=lambda volume: str((link_in(volume, ctx.id) or {}).get("device")))
     matched = {}
     for key, disk in sorted(_disks(ctx.props), key=lambda item: not _is_root(ctx.props, item[1])):
-        volume = next((volume for volume in unclaimed if key in wanted and _made_from(volume, disk)), None)
+        volume = next((volume for volume in unmatched if key in wanted and _made_from(volume, disk)), None)
         if volume:
-            unclaimed.remove(volume)
+            unmatched.remove(volume)
             matched[key] = volume["id"]
     return matched
 

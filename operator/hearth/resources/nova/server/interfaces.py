@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from hearth.cloud.client import segment
-from hearth.cloud.collections import FLOATING_IPS, PORTS, SERVERS
 from hearth.cloud.errors import Conflict, NotFound
+from hearth.cloud.services.neutron import FLOATING_IPS, PORTS
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
@@ -47,18 +48,18 @@ async def address_bare_ports(ctx: Context) -> None:
 
 
 async def existing_parts(ctx: Context) -> dict[str, str]:
-    unclaimed = [] if allocation(ctx.props) else await bound_ports(ctx)
-    unclaimed = [port for port in unclaimed if port["id"] not in supplied_ports(ctx.props)]
-    unclaimed.sort(key=lambda port: str(port.get("created_at")))
+    unmatched = [] if allocation(ctx.props) else await bound_ports(ctx)
+    unmatched = [port for port in unmatched if port["id"] not in supplied_ports(ctx.props)]
+    unmatched.sort(key=lambda port: str(port.get("created_at")))
     matched = {}
     # The most demanding entries choose first, so that a plain one does not take their port.
     demanding = sorted(
         keyed(ctx.props), key=lambda item: ("fixed_ip" not in item[1], "subnet" not in item[1])
     )
     for key, entry in demanding:
-        port = next((port for port in unclaimed if "port" not in entry and _serves(port, entry)), None)
+        port = next((port for port in unmatched if "port" not in entry and _serves(port, entry)), None)
         if port:
-            unclaimed.remove(port)
+            unmatched.remove(port)
             matched[key] = port["id"]
     return matched
 

@@ -2,9 +2,10 @@
 
 import hashlib
 
-from hearth.cloud.collections import SERVERS, VOLUMES
 from hearth.cloud.errors import NotSent, Refused, Unavailable
 from hearth.cloud.markers import unmarked
+from hearth.cloud.services.cinder import VOLUMES
+from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Reason, Waiting

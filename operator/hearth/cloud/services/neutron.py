@@ -1,0 +1,27 @@
+"""Neutron. Markers go at the end of descriptions, since it takes no tags in a create."""
+
+from hearth.cloud.collections import Collection
+from hearth.cloud.profile import Profile
+from hearth.cloud.wire import Api
+
+# It answers 414 to an address with many more ids.
+PROFILE = Profile(version="2", version_in_url=r"v2\.0", ids_per_list=80, probe="/networks")
+
+
+def _objects(path: str, one: str, many: str = "", *, described: bool = True) -> Collection:
+    return Collection(Api.NETWORK, path, one, many or f"{one}s", "description" if described else None)
+
+
+NETWORKS = _objects("/networks", "network")
+SUBNETS = _objects("/subnets", "subnet")
+PORTS = _objects("/ports", "port")
+ROUTERS = _objects("/routers", "router")
+FLOATING_IPS = _objects("/floatingips", "floatingip")
+SECURITY_GROUPS = _objects("/security-groups", "security_group")
+SECURITY_GROUP_RULES = _objects("/security-group-rules", "security_group_rule")
+TRUNKS = _objects("/trunks", "trunk")
+QOS_POLICIES = _objects("/qos/policies", "policy", "policies")
+SUBNET_POOLS = _objects("/subnetpools", "subnetpool")
+SEGMENTS = _objects("/segments", "segment")
+ADDRESS_SCOPES = _objects("/address-scopes", "address_scope", described=False)
+RBAC_POLICIES = _objects("/rbac-policies", "rbac_policy", "rbac_policies", described=False)

@@ -1,0 +1,28 @@
+"""Octavia. Markers go in tags."""
+
+from hearth.cloud.collections import Collection
+from hearth.cloud.profile import Profile
+from hearth.cloud.wire import Api
+
+PROFILE = Profile(
+    version="2",
+    version_in_url=r"v2(\.0)?",
+    # The second shape is for the missing parent of a member or a rule.
+    fault=lambda body: ("", str(body.get("faultstring") or body.get("description") or "")),
+    probe="/lbaas/loadbalancers",
+    relies_on=(Api.NETWORK,),
+    optional=True,
+)
+
+
+def _objects(one: str, many: str = "") -> Collection:
+    many = many or f"{one}s"
+    return Collection(Api.LOAD_BALANCER, f"/lbaas/{many}", one, many, "tags")
+
+
+LOAD_BALANCERS = _objects("loadbalancer")
+LISTENERS = _objects("listener")
+POOLS = _objects("pool")
+HEALTH_MONITORS = _objects("healthmonitor")
+L7_POLICIES = _objects("l7policy", "l7policies")
+LOAD_BALANCER_FLAVORS = Collection(Api.LOAD_BALANCER, "/lbaas/flavors", "flavor", "flavors")

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.collections import PORTS
 from hearth.cloud.markers import Marker
+from hearth.cloud.services.neutron import PORTS
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Approval, DriftPolicy, Patience
 from hearth.resources.catalog import find_type

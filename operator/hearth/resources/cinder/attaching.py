@@ -6,9 +6,9 @@ from hearth.cloud.services.cinder import ATTACHMENTS, VOLUMES
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder.troubles import needs_reset, refuse_if_stranded
+from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
-from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.nova.refusals import changing, require_unlocked, server_holder, task_of
 
 _MULTIATTACH = "2.60"

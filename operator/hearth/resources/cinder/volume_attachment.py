@@ -8,12 +8,12 @@ from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
+from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.context import Context
 from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
 from hearth.resources.core.schema import Effect, Props, string
-from hearth.resources.helpers.attempts import forget_attempts
 from hearth.resources.nova.server import disks
 
 

@@ -7,6 +7,7 @@ from hearth.cloud.errors import Conflict
 from hearth.cloud.markers import unmarked
 from hearth.cloud.services.glance import IMAGES
 from hearth.cloud.wire import Api, Json
+from hearth.resources.core.attempts import Attempts, forget_attempts
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
@@ -22,7 +23,6 @@ from hearth.resources.core.schema import (
     mapping,
     string,
 )
-from hearth.resources.helpers.attempts import Attempts, forget_attempts
 from hearth.resources.helpers.metadata import as_text, wanted_tags
 from hearth.template.data.values import is_known
 

@@ -19,7 +19,7 @@ _CONTEXT = {
 }
 
 
-class Stack(Container):
+class HeatStack(Container):
     name = "OS::Heat::Stack"
     summary = "A nested stack whose template is given as text, in the Stack's own region and project."
     properties = {

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from hearth.cloud.services.neutron import ADDRESS_SCOPES, SUBNET_POOLS
 from hearth.resources.core.context import Context
+from hearth.resources.core.keyed import KeyedType
 from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.schema import boolean, integer
 from hearth.resources.neutron import common, holders
-from hearth.resources.neutron.keyed import KeyedType
 
 
 class AddressScope(KeyedType):

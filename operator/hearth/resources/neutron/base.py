@@ -18,9 +18,9 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.fields import field_name, field_value, satisfies
 from hearth.resources.core.outcomes import Failed, Holder, InUse, Waiting
+from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Difference, Props, known
 from hearth.resources.neutron.holders import is_conflict, naming_holders
-from hearth.resources.neutron.rivals import naming_rivals
 
 _BUSY = ("BUILD", "ALLOCATING", "DEGRADED")
 _NOT_PLAIN = ("description", "tags", "value_specs")

@@ -8,10 +8,10 @@ from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Attribute, Props, known, mapping, string
 from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.neutron.rivals import naming_rivals
 
 _TARGET = ("port_id", "fixed_ip_address")
 

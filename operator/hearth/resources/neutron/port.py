@@ -13,11 +13,11 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import canonical, has_addresses
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
+from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
 from hearth.resources.helpers.lookups import FINDERS
 from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.neutron.rivals import naming_rivals
 from hearth.template.data.values import is_known
 
 _FIXED_IP = {

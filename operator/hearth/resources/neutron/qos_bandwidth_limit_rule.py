@@ -7,9 +7,9 @@ from hearth.cloud.errors import Unavailable
 from hearth.cloud.services.neutron import QOS_POLICIES
 from hearth.cloud.wire import Api, Json
 from hearth.resources.core.context import Context
+from hearth.resources.core.keyed import KeyedType
 from hearth.resources.core.schema import Props, integer, string
 from hearth.resources.neutron import common
-from hearth.resources.neutron.keyed import KeyedType
 
 
 class QoSBandwidthLimitRule(KeyedType):

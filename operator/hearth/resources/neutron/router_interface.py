@@ -13,9 +13,9 @@ from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
+from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Difference, Props, string
 from hearth.resources.neutron import common, holders
-from hearth.resources.neutron.rivals import naming_rivals
 
 
 class RouterInterface(ResourceType):

@@ -11,12 +11,12 @@ from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Conflict
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Api, Json
+from hearth.resources.core.attempts import Attempts, busy, forget_attempts
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.context import Context
 from hearth.resources.core.fields import field_name, satisfies
 from hearth.resources.core.outcomes import Blocked, Failed, Reason, Waiting
 from hearth.resources.core.schema import Difference, Props, boolean, string
-from hearth.resources.helpers.attempts import Attempts, busy, forget_attempts
 from hearth.resources.octavia.objects import STATUS, is_pending, present
 from hearth.resources.octavia.turns import BalancerInError, Turns
 

@@ -7,10 +7,10 @@ from hearth.cloud.collections import Collection
 from hearth.cloud.errors import NotFound, Unavailable
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
 from hearth.cloud.wire import Json
+from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
 from hearth.resources.core.schema import Props
-from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.octavia import family
 from hearth.resources.octavia.base import OctaviaType
 from hearth.resources.octavia.objects import STATUS, Below, fetch, ids, require

@@ -11,13 +11,13 @@ from hearth.resources.cinder.troubles import cinders_word
 from hearth.resources.cinder.volume import marker, schema, state
 from hearth.resources.cinder.volume.delete import back_up, clear_dangling, delete
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
+from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import SHOW, ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
 from hearth.resources.core.outcomes import Failed, Waiting
 from hearth.resources.core.schema import Difference, Effect, Props, differing
-from hearth.resources.helpers.attempts import forget_attempts
 from hearth.resources.helpers.last_copies import back_in_service
 from hearth.resources.helpers.metadata import note_filled_in, wanted_metadata
 from hearth.template.data.values import UNKNOWN

@@ -9,9 +9,9 @@ from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset, refuse_if_stranded
 from hearth.resources.cinder.volume import state
+from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
-from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.helpers.last_copies import copy_name
 
 _DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")

@@ -9,9 +9,9 @@ from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset
 from hearth.resources.cinder.volume import state
 from hearth.resources.cinder.volume.marker import RESTORING
+from hearth.resources.core.attempts import Attempts, busy
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Failed, InUse, Reason, Waiting, replace_hint
-from hearth.resources.helpers.attempts import Attempts, busy
 from hearth.resources.helpers.metadata import wanted_metadata
 
 _EXTEND_IN_USE = "3.42"

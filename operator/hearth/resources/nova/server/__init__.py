@@ -8,13 +8,13 @@ from hearth.cloud.markers import unmarked
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
+from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import Part, ResourceType, Signals
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
 from hearth.resources.core.outcomes import Failed, Waiting
 from hearth.resources.core.schema import Difference, Effect, Props, differing
-from hearth.resources.helpers.attempts import forget_attempts
 from hearth.resources.helpers.last_copies import back_in_service
 from hearth.resources.helpers.metadata import (
     note_filled_in,

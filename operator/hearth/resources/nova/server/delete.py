@@ -12,9 +12,9 @@ from hearth.cloud.services.neutron import PORTS
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
 from hearth.resources.cinder import attaching
+from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, Reason
-from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.helpers.last_copies import copy_name
 from hearth.resources.nova.refusals import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, networks

@@ -8,10 +8,10 @@ from hearth.cloud.errors import Conflict, NotFound
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.wire import Json
+from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
 from hearth.resources.core.schema import Difference, Props
-from hearth.resources.helpers.attempts import Attempts
 from hearth.resources.neutron import public
 from hearth.resources.neutron.floating_ip import associate, disassociate
 from hearth.resources.neutron.port import give_address_if_bare

@@ -45,7 +45,8 @@ format: $(INSTALLED) ## Format the code and apply safe fixes
 	$(BIN)/ruff check --fix-only $(SOURCES)
 	$(BIN)/ruff format $(SOURCES)
 
-docs: $(INSTALLED) ## Write docs/types.md from the types' declarations
+docs: $(INSTALLED) ## Write the parts of docs/ that come from the code
+	$(BIN)/python docs/draw_lifecycle.py
 	$(BIN)/python -m hearth.resources.reference > docs/types.md.new && mv docs/types.md.new docs/types.md
 
 simulate: $(INSTALLED) ## Run the engine under simulated faults

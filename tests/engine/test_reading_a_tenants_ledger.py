@@ -6,6 +6,7 @@ import json
 import tracemalloc
 from random import Random
 
+import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,8 +14,10 @@ from hypothesis import strategies as st
 from hearth.engine.engine import Engine
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.chunks import TooLarge
+from hearth.engine.ledger.format1 import Flags
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import LedgerUnreadable
+from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Host
 from hearth.engine.model.record import Head, Record, Wait
 from hearth.engine.model.states import Ready
@@ -35,8 +38,8 @@ def record(number=0, **fields):
     return plain | {"changed_at": 0} | fields
 
 
-def chunk(index, records, chunks=1, **head):
-    document = {"format": 1, "ledger": "L", "index": index, "writer": "w", "records": records}
+def chunk(index, records, chunks=1, version=1, **head):
+    document = {"format": version, "ledger": "L", "index": index, "writer": "w", "records": records}
     document |= {} if index else {"head": {"id": "L", "stack_id": "s", **head}, "chunks": chunks}
     return json.dumps(document).encode()
 
@@ -92,7 +95,8 @@ def test_a_bomb_is_refused_before_it_is_decoded(name):
 
 
 def test_a_junction_that_is_left_in_two_chunks_counts_once():
-    contents = codec.decode(each_chunk(2, lambda _: [record(junction=True)]))
+    junction = record(state={"is": "Intended"}, role={"is": "Junction"})
+    contents = codec.decode(stored(*(chunk(index, [junction], 2, version=2) for index in range(2))))
     assert (contents.chunks, len(contents.junctions)) == ([[], []], 1)
 
 
@@ -103,7 +107,8 @@ async def test_a_full_ledger_takes_no_new_record_but_takes_notes_and_opens_again
         for number in range(1000):
             ledger.put(Record(**record(number, state=Ready(), props={"user_data": "x" * 10_000})))
     for each in ledger:
-        each.state, each.wait = State.DELETING, Wait("InUse", "x" * 1000, 0)
+        lifecycle.delete(each, 1)
+        each.wait = Wait("InUse", "x" * 1000, 0)
         ledger.put(each)
     await ledger.flush()
     ledger.close()
@@ -118,8 +123,15 @@ def released_document():
     return json.dumps(first | {"chunks": 1, "records": list(by_type.values())})
 
 
+def migrated_document():
+    contents = codec.decode(stored(RELEASED.encode()))
+    records = map(msgspec.json.encode, contents.chunks[0])
+    return gzip.decompress(codec.encode_chunk(contents.head, 0, 1, "w", records)).decode()
+
+
 RELEASED = released_document()
-FIELDS = [*Record.__struct_fields__, *Head.__struct_fields__]
+either_format = st.sampled_from([RELEASED, migrated_document()])
+FIELDS = [*Record.__struct_fields__, *Flags.__struct_fields__, *Head.__struct_fields__, "is", "was"]
 json_data = st.recursive(
     st.sampled_from([None, True, 0, -1, 1e300, 10**30, "", "/", "ready", "OS::Nova::Server"])
     | st.text(max_size=4),
@@ -142,16 +154,16 @@ def test_any_bytes(data, compressed):
 
 
 @seeded
-@given(st.integers(0, len(RELEASED)), st.integers(0, 9), st.binary(max_size=3))
-def test_a_released_ledger_with_some_bytes_changed(position, cut, typed):
-    text = RELEASED.encode()
+@given(either_format, st.integers(0, len(RELEASED)), st.integers(0, 9), st.binary(max_size=3))
+def test_a_released_ledger_with_some_bytes_changed(document, position, cut, typed):
+    text = document.encode()
     open_and_report(stored(text[:position] + typed + text[position + cut :]))
 
 
 @seeded
-@given(st.integers(0, 100), st.dictionaries(st.sampled_from(FIELDS), json_data, max_size=2))
-def test_a_released_ledger_with_some_fields_replaced(position, fields):
-    document = json.loads(RELEASED)
+@given(either_format, st.integers(0, 100), st.dictionaries(st.sampled_from(FIELDS), json_data, max_size=2))
+def test_a_released_ledger_with_some_fields_replaced(text, position, fields):
+    document = json.loads(text)
     for holder in (document["head"], document["records"][position % len(document["records"])]):
         holder.update(fields)
     open_and_report(stored(json.dumps(document).encode()))

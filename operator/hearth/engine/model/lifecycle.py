@@ -121,8 +121,7 @@ def finish(record: Record, now: float) -> None:
 
 def update(record: Record, now: float, stale: Iterable[str], former: Props | None = None) -> None:
     """Adds to what an unfinished update has yet to bring into place."""
-    known = former is None or former in record.earlier
-    earlier = record.earlier if known or former is None else (*record.earlier, former)
+    earlier = record.earlier if former is None or former in record.earlier else (*record.earlier, former)
     state = Updating(earlier, tuple(dict.fromkeys([*record.stale, *stale])))
     _move(record, "update", state, Abandoning, Vanished, now=now)
 
@@ -171,13 +170,3 @@ def give_up(record: Record, tenure: Tenure) -> None:
     if record.was_ready or tenure is Tenure.UNMARKED:
         _move(record, "give up", Ready(), Abandoning)
     record.policy, record.tenure, record.parts, record.exclusives = Policy.EXTERNAL, tenure, {}, []
-
-
-def diagram() -> str:
-    """The table in Mermaid, for docs/architecture.md. An event that many states share starts at `any`."""
-    lines = ["stateDiagram-v2", "    [*] --> Intended", "    [*] --> Ready: adopt"]
-    for event, olds, news in TRANSITIONS:
-        starts = ["any"] if len(olds) > 4 else [old.__name__ for old in olds]
-        ends = ["any"] if len(news) > 4 else [new.__name__ for new in news]
-        lines += [f"    {start} --> {end}: {event}" for start in starts for end in ends if start != end]
-    return "\n".join(lines)

@@ -58,11 +58,11 @@ class Operation(Generic[G]):
 
 
 def operation_for(goal: Goal) -> type[Operation[Any]]:
-    return _by_goal_type()[type(goal)]
+    _import_all()
+    return next(each for each in Operation.__subclasses__() if each.goal_type is type(goal))
 
 
 @cache
-def _by_goal_type() -> dict[object, type[Operation[Any]]]:
+def _import_all() -> None:
     for module in pkgutil.iter_modules(operations.__path__, f"{operations.__name__}."):
         importlib.import_module(module.name)
-    return {each.goal_type: each for each in Operation.__subclasses__()}

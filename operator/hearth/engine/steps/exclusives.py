@@ -43,12 +43,10 @@ class Exclusives:
 
     async def _release(self, holder: Record, wanted: list[str]) -> bool:
         """False if the holder has to go altogether."""
-        ledger = self.ledger
+        ledger, whole = self.ledger, self.ledger.whole(holder)
         if self.removal.ordering.is_gone(holder):
             return True
-        retained = any(
-            is_retained(ledger, self.removal.items, r) for r in (holder, self.ledger.whole(holder))
-        )
+        retained = any(is_retained(ledger, self.removal.items, r) for r in (holder, whole))
         stays = retained or holder.left or self.removal.release.is_abandoned(holder)
         if not holder.was_ready or holder.vanished or stays or holder.stage is Stage.DELETING:
             return False
@@ -63,11 +61,9 @@ class Exclusives:
         return True
 
     async def _remove_first(self, holder: Record, record: Record) -> None:
-        ordering = self.removal.ordering
+        ordering, theirs = self.removal.ordering, self.ledger.whole(holder)
         # Another's part is held by its owner, which takes it along.
-        first = (
-            holder if self.ledger.whole(holder) is self.ledger.whole(record) else self.ledger.whole(holder)
-        )
+        first = holder if theirs is self.ledger.whole(record) else theirs
         self.removal.doom([first])
         ordering.hurry(first)
         await self.contexts.control.until(holder.id, lambda: ordering.is_gone(holder))

@@ -39,7 +39,10 @@ async def preview(
     stored: Mapping[int, bytes], host: Host, goal: Apply, check: DriftLook | None = None
 ) -> Plan:
     """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
-    ledger = Ledger.open(_Nowhere(), stored, host.random) if stored else Ledger.new(_Nowhere(), host.random)
+    store, random, limits = _Nowhere(), host.random, host.limits
+    ledger = (
+        Ledger.open(store, stored, random, limits) if stored else Ledger.new(store, random, limits=limits)
+    )
     attempt, progress = Attempt(Foundation(ledger, host), goal), Progress()
     contexts = attempt.contexts
     try:

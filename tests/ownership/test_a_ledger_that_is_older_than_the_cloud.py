@@ -133,3 +133,19 @@ async def test_a_server_that_is_shut_off_is_reported_and_not_repaired(openstack,
         True,
         [],
     )
+
+
+async def test_a_server_that_a_claim_takes_back_still_spares_a_retained_volume(simulated, hand, stack):
+    def booted(volume_id):
+        return booting({"volume_id": volume_id, "boot_index": 0, "delete_on_termination": True})
+
+    await stack.apply(hot({"disk": volume(RETAIN, image="cirros"), "server": booted(ref("disk"))}))
+    disk = stack.id("disk")
+    hand.made.append((hand, "volume", disk))
+    await stack.apply(template := hot({"server": booted(disk)}))
+    backup = await stack.backup()
+    await stack.delete(retain=True)
+    await stack.restore(backup)
+    await stack.apply(template)
+    await stack.delete()
+    hand.reaches("volume", disk, "available")

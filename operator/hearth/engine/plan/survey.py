@@ -160,8 +160,10 @@ class Survey(PlanFacts):
         adoption = self._goal.adopt.get(node.path)
         if adoption is None:
             # Taking `external_id` away offers the object to the Stack.
-            handed_over = not own and copies and copies[0].type == node.type.name
-            return Adoption(copies[0].physical_id) if handed_over else None
+            if own or not copies or (copy := copies[0]).type != node.type.name:
+                return None
+            # One that was the Stack's own keeps its notes, such as which volumes a server must spare.
+            return Adoption(copy.physical_id, data=copy.data if copy.left else {})
         spent = adoption_key(node.path, adoption.id) in self.ledger.head.spent_adoptions
         held = any(copy.physical_id == adoption.id for copy in self.ledger.at(node.path) if not copy.external)
         return None if spent or held else adoption

@@ -23,12 +23,12 @@ from hearth.sandbox.openstack.shells.http import HttpServer, serve, serve_in_thr
 from hearth.sandbox.openstack.shells.transport import SimulatedTransport
 
 __all__ = [
-    "Effect",
+    "FaultEffect",
     "Faults",
+    "HttpServer",
     "Mishap",
     "ReplyLost",
     "Rule",
-    "Server",
     "ServiceDown",
     "SimulatedCloud",
     "SimulatedTransport",

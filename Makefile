@@ -47,6 +47,7 @@ format: $(INSTALLED) ## Format the code and apply safe fixes
 
 docs: $(INSTALLED) ## Write the parts of docs/ that come from the code
 	$(BIN)/python docs/draw_lifecycle.py
+	$(BIN)/python -m tests.resources.api_reference > docs/type-api.md.new && mv docs/type-api.md.new docs/type-api.md
 	$(BIN)/python -m hearth.resources.reference > docs/types.md.new && mv docs/types.md.new docs/types.md
 
 simulate: $(INSTALLED) ## Run the engine under simulated faults

@@ -3,9 +3,9 @@
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from hearth.cloud import collections as kinds
 from hearth.cloud.collections import Collection
 from hearth.cloud.markers import Marker, marker_of, unmarked
+from hearth.cloud.services import cinder, neutron, nova, octavia
 from hearth.cloud.wire import Api
 from hearth.engine.model.record import Policy
 from hearth.engine.model.states import Stage
@@ -241,26 +241,28 @@ class Stranger:
 
     def _port(self, record):
         if record.type == "OS::Neutron::SecurityGroup":
-            self._make(kinds.PORTS, network_id=self._known["private"], security_groups=[record.physical_id])
+            self._make(neutron.PORTS, network_id=self._known["private"], security_groups=[record.physical_id])
         else:
             address = [{"subnet_id": record.physical_id}]
-            self._make(kinds.PORTS, network_id=record.props["network"], fixed_ips=address)
+            self._make(neutron.PORTS, network_id=record.props["network"], fixed_ips=address)
 
     def _subnet(self, record):
-        made = self._make(kinds.SUBNETS, network_id=record.physical_id, cidr="10.8.0.0/24", ip_version=4)
+        made = self._make(neutron.SUBNETS, network_id=record.physical_id, cidr="10.8.0.0/24", ip_version=4)
         with self._cloud.state() as world:  # or the Stack's ports would draw addresses from it
             world.subnets.rows[made]["allocation_pools"] = []
 
     def _floating_ip(self, record):
-        self._make(kinds.FLOATING_IPS, floating_network_id=self._known["public"], port_id=record.physical_id)
+        self._make(
+            neutron.FLOATING_IPS, floating_network_id=self._known["public"], port_id=record.physical_id
+        )
 
     def _rule(self, record):
-        group = self._make(kinds.SECURITY_GROUPS, name="theirs")
+        group = self._make(neutron.SECURITY_GROUPS, name="theirs")
         fields = {"direction": "ingress", "remote_group_id": record.physical_id}
-        self._make(kinds.SECURITY_GROUP_RULES, security_group_id=group, **fields)
+        self._make(neutron.SECURITY_GROUP_RULES, security_group_id=group, **fields)
 
     def _snapshot(self, record):
-        self._make(kinds.SNAPSHOTS, volume_id=record.physical_id, force=True)
+        self._make(cinder.SNAPSHOTS, volume_id=record.physical_id, force=True)
 
     def _attachment(self, record):
         local = {
@@ -276,14 +278,14 @@ class Stranger:
             "boot_index": -1,
         }
         fields = {"name": "theirs", "flavorRef": "1", "imageRef": self._known["cirros"], "networks": "none"}
-        self._make(kinds.SERVERS, block_device_mapping_v2=[local, disk], **fields)
+        self._make(nova.SERVERS, block_device_mapping_v2=[local, disk], **fields)
 
     def _volume(self, record):
         """One that Nova would destroy along with the Stack's server."""
-        volume = self._make(kinds.VOLUMES, size=1, name="theirs")
+        volume = self._make(cinder.VOLUMES, size=1, name="theirs")
         with self._cloud.state() as world:
             world.volumes.update(world.volumes.rows[volume], {"status": "available"})
-        path = kinds.SERVERS.at(record.physical_id, "os-volume_attachments")
+        path = nova.SERVERS.at(record.physical_id, "os-volume_attachments")
         body = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": True}}
         self._call(Api.COMPUTE, "POST", path, body, "2.79")
         link = next(
@@ -294,23 +296,23 @@ class Stranger:
         self._new.undo.append((link, Api.COMPUTE, "DELETE", f"{path}/{volume}"))
 
     def _lock(self, record):
-        path = kinds.SERVERS.at(record.physical_id, "action")
+        path = nova.SERVERS.at(record.physical_id, "action")
         self._call(Api.COMPUTE, "POST", path, {"lock": None})
         self._new.names.append(record.physical_id)
         self._new.undo.append((record.physical_id, Api.COMPUTE, "POST", path, {"unlock": None}))
 
     def _interface(self, record):
-        net = self._make(kinds.NETWORKS, name="theirs")
-        body = {"subnet_id": self._make(kinds.SUBNETS, network_id=net, cidr="10.9.0.0/24", ip_version=4)}
+        net = self._make(neutron.NETWORKS, name="theirs")
+        body = {"subnet_id": self._make(neutron.SUBNETS, network_id=net, cidr="10.9.0.0/24", ip_version=4)}
         port = self._call(
-            Api.NETWORK, "PUT", kinds.ROUTERS.at(record.physical_id, "add_router_interface"), body
+            Api.NETWORK, "PUT", neutron.ROUTERS.at(record.physical_id, "add_router_interface"), body
         )
-        path = kinds.ROUTERS.at(record.physical_id, "remove_router_interface")
+        path = neutron.ROUTERS.at(record.physical_id, "remove_router_interface")
         self._new.undo.append((port["port_id"], Api.NETWORK, "PUT", path, body))
 
     def _member(self, record):
         members = Collection(
-            Api.LOAD_BALANCER, kinds.POOLS.at(record.physical_id, "members"), "member", "members"
+            Api.LOAD_BALANCER, octavia.POOLS.at(record.physical_id, "members"), "member", "members"
         )
         self._make(members, address="192.0.2.50", protocol_port=80)
 
@@ -335,13 +337,13 @@ _HOLDS = {
 }
 _DESCRIBED = {"description": _OTHER_MARKER.describe("")}
 _IMITATED = {
-    "OS::Neutron::Net": (kinds.NETWORKS, _DESCRIBED),
-    "OS::Neutron::Router": (kinds.ROUTERS, _DESCRIBED),
-    "OS::Neutron::SecurityGroup": (kinds.SECURITY_GROUPS, _DESCRIBED),
-    "OS::Neutron::AddressScope": (kinds.ADDRESS_SCOPES, {"ip_version": 4}),
-    "OS::Cinder::Volume": (kinds.VOLUMES, {"size": 1, "metadata": _OTHER_MARKER.metadata}),
-    "OS::Nova::ServerGroup": (kinds.SERVER_GROUPS, {"policies": ["soft-affinity"]}),
-    "OS::Nova::KeyPair": (kinds.KEYPAIRS, {"public_key": _OTHER_KEY}),
+    "OS::Neutron::Net": (neutron.NETWORKS, _DESCRIBED),
+    "OS::Neutron::Router": (neutron.ROUTERS, _DESCRIBED),
+    "OS::Neutron::SecurityGroup": (neutron.SECURITY_GROUPS, _DESCRIBED),
+    "OS::Neutron::AddressScope": (neutron.ADDRESS_SCOPES, {"ip_version": 4}),
+    "OS::Cinder::Volume": (cinder.VOLUMES, {"size": 1, "metadata": _OTHER_MARKER.metadata}),
+    "OS::Nova::ServerGroup": (nova.SERVER_GROUPS, {"policies": ["soft-affinity"]}),
+    "OS::Nova::KeyPair": (nova.KEYPAIRS, {"public_key": _OTHER_KEY}),
 }
 _NATURAL_KEYS = (
     ("OS::Nova::KeyPair", "key"),

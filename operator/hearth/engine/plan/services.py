@@ -5,13 +5,12 @@ from functools import partial
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import CloudError, NoSuchService
+from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.login import Login
 from hearth.engine.runtime.waits import Subject
-
-_OPTIONAL = (Api.VOLUME, Api.LOAD_BALANCER)
 
 
 def service_checks(
@@ -21,7 +20,7 @@ def service_checks(
     first: dict[Api, tuple[PlanItem, Collection]] = {}
     used: set[Api] = set()
     for item in items:
-        if (collection := item.want.type.collection) and collection.api in _OPTIONAL:
+        if (collection := item.want.type.collection) and profile_of(collection.api).optional:
             if item.decision.record:
                 used.add(collection.api)
             elif item.decision.action is Action.CREATE and item.node.certain:

@@ -193,9 +193,11 @@ class RecordContext:
             ]
         return self.contexts.of(records[0]) if records else None
 
-    def claimants(self, value: str) -> "list[RecordContext]":
+    def contenders(self, value: str) -> "list[RecordContext]":
         records = self.ledger.contending(value)
         return [self.contexts.of(each) for each in records if each is not self.record]
+
+    claimants = contenders
 
     def owns(self, object_id: str) -> bool:
         return self._presumed(object_id, lambda record: not record.external) is not None

@@ -14,8 +14,9 @@ from hearth.engine.graph.offline import render, runaway
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
-from hearth.template.files.documents import decode, read_data
+from hearth.template.files.documents import read_data
 from hearth.template.syntax.versions import DIALECTS
+from hearth.text.decoding import NotText, decode
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -83,7 +84,10 @@ def with_one_part_replaced(case, position, replacement):
 @seeded
 @given(st.binary() | st.text().map(str.encode) | st.text("-?:,[]{}#&*!|>'\"%@ \n\ta1<=.").map(str.encode))
 def test_any_bytes(content):
-    text = decode(content)
+    try:
+        text = decode(content)
+    except NotText:
+        text = content.decode("latin-1")  # Any text at all can arrive in a Stack's spec.
     run(Bundle(text))
     run(Bundle(f"heat_template_version: rocky\noutputs:\n a:\n  value: {text}", environments=[text]))
 

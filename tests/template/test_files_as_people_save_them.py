@@ -43,7 +43,6 @@ FORMS = {
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "utf-16-unmarked": lambda text: text.encode("utf-16-le"),
-    "windows-1252": lambda text: text.encode("cp1252"),
     "markers": lambda text: f"%YAML 1.1\n---\n{text}...\n".encode(),
     "trailing-marker": lambda text: f"---\n{text}---\n".encode(),
     "quoted-version": lambda text: text.replace("2021-04-16", "'2021-04-16'").encode(),
@@ -58,6 +57,22 @@ def test_a_saved_form_reads_like_a_clean_file(form, hearth, write):
     write({name: FORMS[form](text) for name, text in texts.items()})
     run = hearth("render", "-t", "a folder/main.yaml", "-e", "env.yaml", "-o", "json")
     assert (run.err, run.json["outputs"]) == ("", {"text": "Grüße,\nZoë\n"})
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("main.yaml", "main.yaml:9:1: error: The file"),
+        ("env.yaml", "env.yaml:3:1: error: The file"),
+        ("my lib/the child.yaml", "main.yaml:5:11: error: my lib/the child.yaml"),
+    ],
+)
+def test_another_encoding_is_refused_with_the_file_and_the_cure(name, start, hearth, write):
+    texts = {"main.yaml": MAIN, "my lib/the child.yaml": CHILD, "env.yaml": ENVIRONMENT.replace("ë", "e")}
+    write(texts | {name: f"{texts[name]}# Zoë\n".encode("cp1252")})
+    run = hearth("validate", "-t", "main.yaml", "-e", "env.yaml")
+    assert run.code == 1
+    assert run.out.splitlines()[0] == f"{start} is neither UTF-8 nor UTF-16 text. Save it as UTF-8."
 
 
 def test_empty_sections_and_empty_environments_are_fine(hearth, write):
@@ -118,3 +133,5 @@ def test_a_parameter_file_is_taken_as_text_unless_it_is_none(hearth, write):
     refused = hearth(*command, "a=archive")
     assert refused.code == 1
     assert "archive:1:1: error: The file is not text." in refused.err
+    write({"old": "Zoë".encode("cp1252")})
+    assert "old:1:1: error: The file is neither UTF-8 nor UTF-16 text." in hearth(*command, "a=old").err

@@ -11,10 +11,12 @@ from typing import Any
 
 from hearth.template.data.errors import Location, Problem, TemplateError
 from hearth.template.data.limits import Limits
-from hearth.template.files.documents import Document, Used, decode, read_document
+from hearth.template.files.documents import Document, read_document
+from hearth.template.files.heat_yaml import Used
 from hearth.template.files.names import TEMPLATE_SUFFIXES, is_url, resolve
 from hearth.template.syntax.registry import entries_of, read_registry
 from hearth.template.syntax.versions import VERSION_KEYS, is_template
+from hearth.text.decoding import NotText, decode
 
 
 class Unreadable(Exception):
@@ -68,7 +70,7 @@ class Collector(ABC):
 
     def template(self) -> str:
         """The template's text. Call this first, so that what it needs counts as required."""
-        text = decode(self.read_given(self.root.source, self.root.name))
+        text = _decode(self.read_given(self.root.source, self.root.name), self.root.name)
         document = self._parse(text, self.root.name)
         if isinstance(document.data, dict):
             self.declared = document.data.get("parameters") or document.data.get("Parameters")
@@ -79,7 +81,7 @@ class Collector(ABC):
     def environment(self, path: str) -> tuple[str, str]:
         """An environment's name and text."""
         name, source = self.name_of(path), self.locate(path)
-        text = decode(self.read_given(source, name))
+        text = _decode(self.read_given(source, name), name)
         document = self._parse(text, name)
         section = document.data.get("resource_registry") if isinstance(document.data, dict) else None
         if isinstance(section, dict):
@@ -90,6 +92,19 @@ class Collector(ABC):
                     self._wanted.append(_Wanted(origin, entry.location, True, False, is_url(source)))
         self._collect()
         return name, text
+
+    def parameter_text(self, path: str) -> str:
+        """The value of a parameter that the user gave as a file."""
+        name = self.name_of(path)
+        content = self.read_given(path, name)
+        try:
+            if "\0" not in (text := _decode(content, name)):
+                return text
+        except TemplateError:
+            # No advice on encodings helps with an archive or a keystore.
+            if b"\0" not in content:
+                raise
+        raise TemplateError(Problem("The file is not text. Encode it first, as with base64.", Location(name)))
 
     def name_of(self, path: str) -> str:
         """The bundle's name for a file that the user named."""
@@ -134,14 +149,21 @@ class Collector(ABC):
             try:
                 if wanted.from_url and not is_url(source):
                     raise Unreadable("a file from a URL may not name a local one")
-                content = self._read(source, name)
+                self._add(wanted, self._read(source, name))
             except Unreadable as reason:
                 self.unreadable[name] = Problem(f"The file {name} cannot be read: {reason}.", wanted.location)
-                continue
-            self._add(wanted, content)
 
     def _add(self, wanted: _Wanted, content: bytes) -> None:
-        name, text = wanted.origin.name, decode(content)
+        name = wanted.origin.name
+        try:
+            text = decode(content, name)
+        except NotText as error:
+            versioned = any(key.encode() in content for key in VERSION_KEYS)
+            if wanted.as_template or (versioned and name.endswith(TEMPLATE_SUFFIXES)):
+                self.unreadable[name] = Problem(str(error), wanted.location)
+            else:
+                self.files[name] = _as_text(content)
+            return
         self.files[name] = text if wanted.as_template else _as_text(content)
         if not any(key in text for key in VERSION_KEYS):
             return
@@ -155,6 +177,13 @@ class Collector(ABC):
         if is_template(document.data):
             self.files[name] = text
             self._scan(document, wanted.origin, wanted.required)
+
+
+def _decode(content: bytes, name: str) -> str:
+    try:
+        return decode(content)
+    except NotText as error:
+        raise TemplateError(Problem(str(error), Location(name, error.line))) from None
 
 
 def _as_text(content: bytes) -> str:

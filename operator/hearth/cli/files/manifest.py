@@ -15,10 +15,11 @@ import yaml
 from hearth.cloud.wire import Json
 from hearth.query.errors import UserError
 from hearth.template.files.documents import syntax_problem
+from hearth.text.decoding import NotText, decode
+from hearth.text.expansion import TAG
 
 _MOST_VALUES = 1_000_000
 _NOT_SPACE = re.compile(r"\S")
-_TAG = "tag:yaml.org,2002:"
 # Go's YAML has no dates or times of day, but takes `y` for true and `1e3` for a number.
 _SCALARS = {
     "null": r"~|null|Null|NULL|",
@@ -31,7 +32,7 @@ _SCALARS = {
 
 class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers = {
-        None: [(_TAG + kind, re.compile(rf"({pattern})\Z")) for kind, pattern in _SCALARS.items()]
+        None: [(TAG + kind, re.compile(rf"({pattern})\Z")) for kind, pattern in _SCALARS.items()]
     }
     bool_values = yaml.SafeLoader.bool_values | {"y": True, "n": False}
 
@@ -59,11 +60,10 @@ def read_objects(path: str) -> list[Json]:
 
 def _read_text(path: str) -> str:
     try:
-        content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return content.decode(json.detect_encoding(content))
+        return decode(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError:
+    except NotText:
         raise UserError(f"{path} is not UTF-8, so kubectl would garble it. Save it as UTF-8.") from None
 
 

@@ -4,8 +4,8 @@ Every scalar stays text, because YAML would make a number of the password `0123`
 Errors give a line and never quote the file, which holds secrets and would end up in a Stack's status.
 """
 
-import codecs
 import json
+import math
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -15,13 +15,15 @@ import yaml
 
 from hearth.cloud.errors import CredentialsInvalid
 from hearth.cloud.wire import Api
+from hearth.text import decoding
+from hearth.text.expansion import FAST_LOADER, MERGE_KEY, TAG, Expander, Flaw, Open
 
 _LARGEST = 256 * 1024
 _DEEPEST = 20
 _MOST_VALUES = 20_000
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_STANDARD_TAG = re.compile(r"tag:yaml\.org,2002:(str|int|float|bool|null|timestamp|value|merge|seq|map)")
+_STANDARD_TAGS = ("str", "int", "float", "bool", "null", "timestamp", "value", "merge", "seq", "map")
 _QUOTE_IT = "Indent with spaces, and put a password that has punctuation in quotes."
+_resolver: Any = yaml.resolver.Resolver()
 
 
 def invalid(detail: str) -> CredentialsInvalid:
@@ -36,11 +38,10 @@ def shown(key: str) -> str:
 def decode(data: bytes, name: str) -> str:
     if len(data) > _LARGEST * 4:
         raise invalid(f"{name} is larger than {_LARGEST * 4 // 1024} KiB.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise invalid(f"{name} is neither UTF-8 nor UTF-16 text.") from None
+        return decoding.decode(data, name)
+    except decoding.NotText as error:
+        raise invalid(str(error)) from None
 
 
 def load(data: bytes, repeated: list[str]) -> Any:
@@ -54,16 +55,17 @@ def load(data: bytes, repeated: list[str]) -> Any:
         return json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=hook)
     except (ValueError, RecursionError):
         pass
+    expander = _TextExpander(repeated)
     try:
-        _check_depth(text)
-        roots = [root for root in yaml.compose_all(text, _LOADER) if root and not root.tag.endswith(":null")]
+        expander.read(yaml.parse(text, FAST_LOADER))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}" if mark else ""
-        raise invalid(f"clouds.yaml is not one valid YAML document{place}. {_QUOTE_IT}") from None
-    if len(roots) > 1:
-        raise invalid(f"clouds.yaml has a second YAML document at line {roots[1].start_mark.line + 1}.")
-    return _Expansion(repeated).of(roots[0], 0) if roots else None
+        raise _not_yaml(f" at line {mark.line + 1}" if mark else "") from None
+    return expander.data
+
+
+def _not_yaml(place: str) -> CredentialsInvalid:
+    return invalid(f"clouds.yaml is not one valid YAML document{place}. {_QUOTE_IT}")
 
 
 def _last_wins(repeated: list[str], pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -75,44 +77,37 @@ def _last_wins(repeated: list[str], pairs: Iterable[tuple[str, Any]]) -> dict[st
     return mapping
 
 
-def _check_depth(text: str) -> None:
-    """Composing recurses in C, where a deep document would end the process."""
-    depth = 0
-    for event in yaml.parse(text, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _DEEPEST:
-            raise invalid(f"clouds.yaml is nested more than {_DEEPEST} levels deep.")
+class _TextExpander(Expander):
+    counts_keys = last_merge_wins = False
 
-
-class _Expansion:
     def __init__(self, repeated: list[str]) -> None:
+        super().__init__(_DEEPEST, _MOST_VALUES, math.inf)
         self._repeated = repeated
-        self._values = 0
 
-    def of(self, node: yaml.Node, depth: int) -> Any:
-        self._values += 1
-        if self._values > _MOST_VALUES or depth > _DEEPEST:
-            raise invalid(f"clouds.yaml expands to more than {_MOST_VALUES} values or {_DEEPEST} levels.")
-        if not _STANDARD_TAG.fullmatch(node.tag):
-            raise invalid(f"clouds.yaml has a YAML tag at line {node.start_mark.line + 1}. {_QUOTE_IT}")
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth + 1)
-        if isinstance(node, yaml.SequenceNode):
-            return [self.of(item, depth + 1) for item in node.value]
-        return None if node.tag.endswith(":null") else node.value
+    def read_scalar(self, event: yaml.ScalarEvent) -> Any:
+        implied = event.tag in (None, "!")
+        tag = _resolver.resolve(yaml.ScalarNode, event.value, event.implicit) if implied else event.tag
+        if self.expects_key:
+            return MERGE_KEY if tag == f"{TAG}merge" else event.value
+        self.check_tag(str(tag).removeprefix(TAG), is_map=False)
+        return None if tag == f"{TAG}null" else event.value
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        own = []
-        for key, value_node in node.value:
-            value = self.of(value_node, depth)
-            if not isinstance(key, yaml.ScalarNode):
-                raise invalid(f"clouds.yaml has a key that is not text at line {key.start_mark.line + 1}.")
-            if not key.tag.endswith(":merge"):
-                own.append((key.value, value))
-                continue
-            for source in value if isinstance(value, list) else [value]:
-                if not isinstance(source, dict):
-                    raise invalid(f"clouds.yaml merges a non-mapping at line {key.start_mark.line + 1}.")
-                merged = source | merged
-        return merged | _last_wins(self._repeated, own)
+    def check_tag(self, tag: str, is_map: bool) -> None:
+        if tag not in _STANDARD_TAGS:
+            raise invalid(f"clouds.yaml has a YAML tag at line {self.place[0]}. {_QUOTE_IT}")
+
+    def repeated(self, key: str, parent: Open) -> None:
+        self._repeated.append(key)
+
+    def refusal(self, flaw: Flaw, anchor: str = "") -> CredentialsInvalid:
+        line = self.open[-1].key_place[0] if flaw is Flaw.MERGE_SOURCE else self.place[0]
+        endless = any(each.anchor == anchor for each in self.open)
+        if flaw is Flaw.MERGE_VALUE or (flaw is Flaw.NO_ANCHOR and not endless):
+            return _not_yaml(f" at line {line}")
+        what = {
+            Flaw.TOO_DEEP: f"is nested more than {_DEEPEST} levels deep",
+            Flaw.KEY: f"has a key that is not text at line {line}",
+            Flaw.MERGE_SOURCE: f"merges a non-mapping at line {line}",
+            Flaw.SECOND_DOCUMENT: f"has a second YAML document at line {line}",
+        }.get(flaw, f"expands to more than {_MOST_VALUES} values or {_DEEPEST} levels")
+        return invalid(f"clouds.yaml {what}.")

@@ -6,7 +6,7 @@ from typing import Any
 from hearth.template.data.errors import Location, Problem
 from hearth.template.data.refusal import kind
 from hearth.template.data.values import Unknown
-from hearth.template.evaluation.evaluator import Surroundings
+from hearth.template.evaluation.evaluator import ScopeView
 from hearth.template.evaluation.inspection import Inspected, Inspection
 from hearth.template.syntax.model import Template, WrittenResource
 
@@ -41,7 +41,7 @@ class Definition:
         return self._template.locate(*self._path, self._template.dialect.key("properties"), *keys)
 
 
-def define_resources(context: Surroundings, survey: Inspection) -> dict[str, Definition]:
+def define_resources(context: ScopeView, survey: Inspection) -> dict[str, Definition]:
     template = context.template
     survey.pay_for_template()
     truths: dict[str, bool | Unknown] = {}
@@ -65,9 +65,7 @@ def _place(template: Template, resource: WrittenResource, key: str, *keys: Any) 
     return template.locate(*resource.path, template.dialect.key(key), *keys)
 
 
-def _define(
-    context: Surroundings, survey: Inspection, resource: WrittenResource, site: Inspected
-) -> Definition:
+def _define(context: ScopeView, survey: Inspection, resource: WrittenResource, site: Inspected) -> Definition:
     template, fields = context.template, resource.fields
     for index, other in enumerate(resource.depends_on if site.enabled else ()):
         if other not in template.resources:

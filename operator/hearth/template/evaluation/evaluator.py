@@ -2,34 +2,19 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import partial
+from typing import Any
 
 from hearth.template.data.errors import Location, Problem, TemplateError
 from hearth.template.data.refusal import LimitExceeded, Refusal, kind, quote
 from hearth.template.data.sizes import ITEM_BYTES, Budget, check_size, measure, too_deep
-from hearth.template.data.values import MASK, UNKNOWN, Unknown, Value
-from hearth.template.files.names import missing_file, resolve
+from hearth.template.data.values import UNKNOWN, Unknown, Value
+from hearth.template.evaluation.parsed import ParsedBundle
 from hearth.template.functions.base import Undecided, expect, need
+from hearth.template.functions.evaluator import Resolver
 from hearth.template.secrets.secrecy import Secrecy
 from hearth.template.syntax.expressions import OMITTED, Call, Given, If, ListOf, Literal, MapOf, Mistake, Node
-from hearth.template.workers.runner import Runner
-
-if TYPE_CHECKING:
-    from hearth.template.library import Library
-    from hearth.template.syntax.model import Template
-
-
-class Resolver(Protocol):
-    """Answers for the resources of one scope."""
-
-    def reference(self, name: str) -> Value:
-        """get_resource and Ref."""
-
-    def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
-        """get_attr. The resolver follows the path itself, since groups read it their own way."""
-
-    def attributes(self, name: str) -> Value:
-        """get_attr with the resource's name alone."""
+from hearth.template.syntax.model import Template
 
 
 class ExpressionError(TemplateError):
@@ -44,7 +29,7 @@ class LimitError(TemplateError):
 class Shared:
     """What all the scopes under one root have in common."""
 
-    library: "Library"
+    library: ParsedBundle
     budget: Budget
     allow_missing: bool
     # Only what was given counts: defaults, and parameters that a template lacks, are unknown.
@@ -53,11 +38,11 @@ class Shared:
 
 
 @dataclass(slots=True)
-class Surroundings:
+class ScopeView:
     """What expressions can see in one scope."""
 
     shared: Shared
-    template: "Template"
+    template: Template
     path: tuple[str, ...]
     parameters: dict[str, Value]
     # Gives the parent resource's metadata, deletion_policy or update_policy.
@@ -75,17 +60,6 @@ class Surroundings:
         """Whether something that the template spells out came from a secret."""
         return self.spliced and self.secrecy.touches(written)
 
-    @property
-    def runner(self) -> Runner:
-        return self.shared.library.runner
-
-    def file(self, reference: str, secret: bool = False) -> str:
-        files = self.shared.library.files
-        name = files.find([self.template.base], reference)
-        if name is None:
-            raise Refusal(missing_file(MASK if secret else resolve(self.template.base, reference)))
-        return files.texts[name]
-
 
 class Evaluation:
     """One piece of work, paid for from one account of the stack's budget.
@@ -93,7 +67,7 @@ class Evaluation:
     Without a resolver, whatever reads a resource is unknown.
     """
 
-    def __init__(self, context: Surroundings, account: Hashable, resolver: Resolver | None = None) -> None:
+    def __init__(self, context: ScopeView, account: Hashable, resolver: Resolver | None = None) -> None:
         self.context = context
         self.limits = context.shared.library.limits
         self.secret = False
@@ -200,9 +174,11 @@ class Evaluation:
     # What functions use.
 
     def spend(self, size: int) -> None:
+        """Charges work, in bytes, to the stack's budget."""
         self.context.shared.budget.spend(self.account, size)
 
     def afford(self, size: int) -> None:
+        """Refuses a value of this size before it is made."""
         check_size(size, self.limits)
 
     def quote(self, data: Any) -> str:
@@ -222,6 +198,24 @@ class Evaluation:
             self.spend(4 * ITEM_BYTES * len(value.data))
         budget.pass_on(self.account, budget.work - before)
         return self.read(value)
+
+    def file(self, reference: str) -> str:
+        return self.context.shared.library.files.read(self.context.template.base, reference, self.secret)
+
+    def facade(self, part: str) -> Any:
+        if self.context.facade is None:
+            raise Refusal("Only a nested template has a parent resource to read.")
+        return self.ask(partial(self.context.facade, part))
+
+    def mappings(self) -> Any:
+        return self.context.template.mappings
+
+    def zones(self) -> list[str] | Unknown:
+        zones = self.context.shared.zones
+        return UNKNOWN if isinstance(zones, Unknown) else list(zones)
+
+    def yaql(self, expression: str, data: Any) -> Any:
+        return self.context.shared.library.runner.yaql(expression, data, self.secret, self.account)
 
     def parameter(self, name: str, what: str = "parameter") -> Any:
         if name not in self.context.parameters:
@@ -278,10 +272,8 @@ class Evaluation:
         return result
 
     def _no_such(self, what: str, name: str, known: dict[str, Any]) -> Refusal:
-        return Refusal(f"There is no {what} named {self.quote(name)}.{self._hint(what, name, known)}")
-
-    def _hint(self, what: str, name: str, known: dict[str, Any]) -> str:
-        return "" if self.secret else self.context.template.hint(what, name, known)
+        hint = "" if self.secret else self.context.template.hint(what, name, known)
+        return Refusal(f"There is no {what} named {self.quote(name)}.{hint}")
 
 
 def _error(refusal: Refusal, prefix: str, location: Location) -> TemplateError:

@@ -8,7 +8,7 @@ from hearth.template.data.errors import Location, Problem, TemplateError
 from hearth.template.data.refusal import LimitExceeded, Refusal, kind
 from hearth.template.data.sizes import ITEM_BYTES, text_size
 from hearth.template.data.values import UNKNOWN, Unknown
-from hearth.template.evaluation.evaluator import Evaluation, LimitError, Surroundings
+from hearth.template.evaluation.evaluator import Evaluation, LimitError, ScopeView
 from hearth.template.functions import lookups, loops
 from hearth.template.syntax.expressions import (
     OMITTED,
@@ -41,7 +41,7 @@ class Inspected:
 
 
 class Inspection:
-    def __init__(self, context: Surroundings) -> None:
+    def __init__(self, context: ScopeView) -> None:
         self._context = context
         self._run = Evaluation(context, "survey")
         self.problems: list[Problem] = []
@@ -154,7 +154,7 @@ class Inspection:
             elif node.function is loops.YAQL:
                 expression = children(node.arguments)["expression"]
                 if isinstance(expression, Literal):
-                    self._context.runner.check_yaql(expression.data)
+                    self._context.shared.library.runner.check_yaql(expression.data)
         except LimitExceeded:
             raise
         except Refusal as refusal:

@@ -7,7 +7,7 @@ from hearth.template.data.errors import Problem
 from hearth.template.data.refusal import LimitExceeded
 from hearth.template.data.sizes import check_name, measure, text_length
 from hearth.template.data.values import Value
-from hearth.template.evaluation.evaluator import Evaluation, LimitError, Surroundings
+from hearth.template.evaluation.evaluator import Evaluation, LimitError, ScopeView
 from hearth.template.syntax.expressions import Compiler, Given
 from hearth.template.syntax.model import Template, WrittenResource
 from hearth.template.syntax.versions import DIALECTS, HOT
@@ -33,7 +33,7 @@ class Member:
 Members = Mapping[str, Member] | Iterable[tuple[str, Member]]
 
 
-def group_template(context: Surroundings, name: str, members: Members) -> Template:
+def group_template(context: ScopeView, name: str, members: Members) -> Template:
     """For the group `name`. Each member is paid for before the next is asked for."""
     own, group = context.template, context.template.resources[name]
     template = Template(own.name, own.base, own.document, _DIALECT)

@@ -11,11 +11,12 @@ from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Unknown, Value
 from hearth.template.evaluation.binding import Binding, CloudCheck
 from hearth.template.evaluation.definitions import Definition, define_resources
-from hearth.template.evaluation.evaluator import Evaluation, ExpressionError, Resolver, Shared, Surroundings
+from hearth.template.evaluation.evaluator import Evaluation, ExpressionError, ScopeView, Shared
 from hearth.template.evaluation.inspection import Inspected, Inspection
 from hearth.template.evaluation.members import Member, Members, group_template
 from hearth.template.files.bundle import StackIdentity
-from hearth.template.files.names import TEMPLATE_SUFFIXES, missing_file, resolve
+from hearth.template.files.names import TEMPLATE_SUFFIXES
+from hearth.template.functions.evaluator import Resolver
 from hearth.template.syntax.environment import Setting
 from hearth.template.syntax.expressions import OMITTED, Literal, MapOf, Node
 from hearth.template.syntax.model import Template
@@ -44,7 +45,7 @@ class Scope:
         self._template = template
         self._registry = registry
         self._lineage = (template, *ancestors)
-        self._context = Surroundings(
+        self._context = ScopeView(
             shared, template, path, binding.values if binding else {}, facade, spliced=spliced
         )
         self.secrecy = self._context.secrecy
@@ -165,15 +166,16 @@ class Scope:
             return target
         # A group's members may have been described further up, and handed down in a parameter.
         bases = [] if entry else [template.base for template in self._lineage]
-        found = self._library.files.find(bases, target)
-        if found is None:
-            raise self._error(name, missing_file(target if entry else resolve(self._template.base, target)))
+        try:
+            found = self._library.files.find(bases, target)
+        except Refusal as refusal:
+            raise self._error(name, str(refusal)) from None
         return self._library.template(found)
 
     def read_file(self, name: str, reference: str) -> str:
         """A file that a property of the resource `name` refers to."""
         try:
-            return self._context.file(reference)
+            return self._library.files.read(self._template.base, reference)
         except Refusal as refusal:
             raise self._error(name, str(refusal)) from None
 

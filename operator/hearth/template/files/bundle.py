@@ -20,6 +20,8 @@ class Bundle:
     template_name: str = "template"
     # Where known. Paths in an environment's registry start from its folder.
     environment_names: Sequence[str] = ()
+    # Files that are there but could not be decoded. That is an error only once one is used.
+    not_text: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,9 @@
 """Reads YAML and JSON files as people save them."""
 
-import codecs
 import json
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
@@ -12,34 +13,39 @@ from hearth.template.data.errors import Location, Problem, TemplateError
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 from hearth.template.data.refusal import Refusal
 from hearth.template.data.sizes import too_deep
-from hearth.template.files.builder import Builder, Document, Used
-from hearth.template.files.scalars import read_scalar
+from hearth.template.files.heat_yaml import HeatExpander, Used, check_characters
+from hearth.text.decoding import decode
+from hearth.text.expansion import FAST_LOADER, Place
 
-__all__ = ["Document", "Used", "decode", "read_data", "read_document", "syntax_problem"]
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _JSON_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}\n]|[^\s,:\[\]{}]+')
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Like Heat, give PyYAML's own parser what libyaml refuses. It is too slow for large files.
 _LARGEST_SECOND_TRY = 100_000
 
 
-def decode(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, or failing those from Windows-1252. Never raises."""
-    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)]
-    if len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        encodings.append("utf-16-be" if data[0] == 0 else "utf-16-le")
-    for encoding in (*encodings, "utf-8", "cp1252"):
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except UnicodeDecodeError:
-            continue
-    return data.decode("latin-1")
+@dataclass
+class Document:
+    """The data of one file."""
+
+    name: str
+    data: Any
+    warnings: list[Problem]
+    places: dict[int, tuple[Any, dict[Any, Place]]]
+
+    def find(self, container: Any, key: Any) -> Location | None:
+        """Where a map's key or a list's item stands."""
+        entry = self.places.get(id(container))
+        place = entry[1].get(key) if entry else None
+        return Location(self.name, *place) if place else None
+
+    def locate(self, *path: Any) -> Location:
+        """The place of a path from the top, or of as much of it as exists."""
+        location, data = Location(self.name), self.data
+        for key in path:
+            found = self.find(data, key)
+            if found is None:
+                break
+            location, data = found, data[key]
+        return location
 
 
 def read_data(text: str | bytes, name: str) -> Any:
@@ -57,38 +63,33 @@ def read_document(
     # DOS editors end a file with Ctrl-Z.
     text = text.lstrip("\ufeff").removesuffix("\x1a")
     used = used or Used()
-    builder = Builder(name, limits, used)
+    expander = HeatExpander(name, limits, used)
     try:
-        _check_characters(text)
+        check_characters(text)
         if _is_json(text):
-            _read_json(text, builder)
-            return builder.document
-        try:
-            _read_yaml(text, builder, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        except yaml.YAMLError:
-            if len(text) > _LARGEST_SECOND_TRY:
-                raise
-            builder = Builder(name, limits, used)
-            _read_yaml(text, builder, yaml.SafeLoader)
+            _read_json(text, expander)
+        else:
+            try:
+                expander.read(_events(text, FAST_LOADER))
+            except yaml.YAMLError:
+                if len(text) > _LARGEST_SECOND_TRY:
+                    raise
+                expander = HeatExpander(name, limits, used)
+                expander.read(_events(text, yaml.SafeLoader))
+        return Document(name, expander.data, expander.warnings, expander.places)
     except Refusal as refusal:
-        raise TemplateError(Problem(str(refusal), Location(name, *builder.place))) from None
+        message = str(refusal)
     except yaml.YAMLError as error:
-        # The parser looks ahead, so it may meet its own bound on depth before the builder meets ours.
-        if "nesting depth" in str(getattr(error, "problem", "")):
-            raise TemplateError(Problem(str(too_deep(limits)), Location(name, *builder.place))) from None
-        raise TemplateError(syntax_problem(error, text, name)) from None
+        # The parser looks ahead, so it may meet its own bound on depth before the expander meets ours.
+        if "nesting depth" not in str(getattr(error, "problem", "")):
+            raise TemplateError(syntax_problem(error, text, name)) from None
+        message = str(too_deep(limits))
     except (ValueError, OverflowError):
         message = "A number or an escape sequence is out of range."
-        raise TemplateError(Problem(message, Location(name, *builder.place))) from None
     finally:
-        used.nodes += builder.document.nodes
-        used.text += builder.document.text
-    return builder.document
-
-
-def _check_characters(text: str) -> None:
-    if not text.isascii() and _SURROGATE.search(text):
-        raise Refusal("The text holds half of a surrogate pair, which is not a character.")
+        used.nodes += expander.nodes
+        used.text += expander.text
+    raise TemplateError(Problem(message, Location(name, *expander.place)))
 
 
 def _is_json(text: str) -> bool:
@@ -101,7 +102,7 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _read_json(text: str, builder: Builder) -> None:
+def _read_json(text: str, expander: HeatExpander) -> None:
     """Walks JSON that is known to be valid. YAML would misread its tabs, exponents and escapes."""
     line, line_start = 1, 0
     for match in _JSON_TOKEN.finditer(text):
@@ -110,42 +111,22 @@ def _read_json(text: str, builder: Builder) -> None:
         if token == "\n":
             line, line_start = line + 1, match.end()
             continue
-        builder.place = (line, match.start() - line_start + 1)
+        expander.place = (line, match.start() - line_start + 1)
         if token in ("{", "["):
-            builder.start({} if token == "{" else [])
+            expander.start({} if token == "{" else [])
         elif token in ("}", "]"):
-            builder.end()
+            expander.end()
         else:
             value = json.loads(token)
             if isinstance(value, str):
-                _check_characters(value)
-            builder.scalar(value)
+                check_characters(value)
+            expander.scalar(value)
 
 
-def _read_yaml(text: str, builder: Builder, loader: Any) -> None:
-    content = None
+def _events(text: str, loader: Any) -> Iterator[yaml.Event]:
     for event in yaml.parse(text, Loader=loader):
         checkpoint()
-        assert event.start_mark
-        builder.place = (event.start_mark.line + 1, event.start_mark.column + 1)
-        if isinstance(event, yaml.ScalarEvent):
-            _check_characters(event.value)
-            value = read_scalar(event.value, event.tag, event.implicit[0], builder.expects_key)
-            builder.scalar(value, event.anchor)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            builder.start({} if isinstance(event, yaml.MappingStartEvent) else [], event.anchor, event.tag)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            builder.end()
-        elif isinstance(event, yaml.AliasEvent):
-            builder.alias(str(event.anchor))
-        elif isinstance(event, yaml.DocumentStartEvent):
-            start = builder.place
-        elif isinstance(event, yaml.DocumentEndEvent) and builder.document.data is not None:
-            if content is not None:
-                builder.place = start
-                raise Refusal("A second YAML document starts here. A file may hold only one.")
-            content = builder.document.data
-    builder.document.data = content
+        yield event
 
 
 def syntax_problem(error: yaml.YAMLError, text: str, name: str) -> Problem:

@@ -2,8 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from urllib.parse import unquote, urljoin
+
+from hearth.template.data.refusal import Refusal
+from hearth.template.data.values import MASK
+from hearth.template.files.bundle import Bundle
+from hearth.text.decoding import NotText
 
 TEMPLATE_SUFFIXES = (".yaml", ".template")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
@@ -27,18 +32,24 @@ def resolve(base: str, reference: str) -> str:
 
 
 class Files:
-    def __init__(self, files: Mapping[str, str]) -> None:
-        self.texts = {resolve("", name): text for name, text in files.items()}
+    def __init__(self, bundle: Bundle) -> None:
+        self.texts = {resolve("", name): text for name, text in bundle.files.items()}
+        self._not_text = {resolve("", name) for name in bundle.not_text}
         self._names = {text: name for name, text in reversed(self.texts.items())}
 
-    def find(self, bases: Iterable[str], reference: str) -> str | None:
+    def find(self, bases: Sequence[str], reference: str, secret: bool = False) -> str:
         """Tries each base, then the name as written, which is how Heat's API looks a file up."""
         for base in (*bases, ""):
             name = resolve(base, reference)
             for spelling in (name, unquote(name)):
                 if spelling in self.texts:
                     return spelling
-        return None
+                if spelling in self._not_text:
+                    raise Refusal(str(NotText(f"The file {MASK if secret else spelling}")))
+        raise Refusal(missing_file(MASK if secret else resolve(bases[0], reference) if bases else reference))
+
+    def read(self, base: str, reference: str, secret: bool = False) -> str:
+        return self.texts[self.find([base], reference, secret)]
 
     def name_of(self, text: str) -> str | None:
         """The file that some text came from."""

@@ -1,1 +1,1 @@
-"""The intrinsic functions. Which template version has which is in versions.py."""
+"""The intrinsic functions. Which template version has which is in syntax/versions.py."""

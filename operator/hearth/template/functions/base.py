@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearth.template.data.refusal import Refusal, kind
 from hearth.template.data.values import Unknown, is_known
-
-if TYPE_CHECKING:
-    from hearth.template.evaluation.evaluator import Evaluation
+from hearth.template.functions.evaluator import Evaluator
 
 Check = Callable[[Any], None]
 _NAMES: dict[type, str] = {str: "text", list: "a list", dict: "a map"}
@@ -18,7 +16,7 @@ _NAMES: dict[type, str] = {str: "text", list: "a list", dict: "a map"}
 class Function:
     """The two checks see the arguments as written, with an Unknown in place of each inner function."""
 
-    apply: Callable[[Any, "Evaluation"], Any]
+    apply: Callable[[Any, Evaluator], Any]
     # Heat makes this check even in a resource whose condition is false, and the next only in others.
     syntax: Check | None = None
     validate: Check | None = None

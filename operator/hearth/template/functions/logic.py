@@ -1,17 +1,15 @@
 """Condition functions. Their logic has three values: one false part decides an `and` with unknown ones."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearth.template.data.refusal import Refusal
 from hearth.template.data.values import UNKNOWN, Unknown
 from hearth.template.functions.base import Function, list_of, need
-
-if TYPE_CHECKING:
-    from hearth.template.evaluation.evaluator import Evaluation
+from hearth.template.functions.evaluator import Evaluator
 
 
-def _equals(arguments: Any, run: "Evaluation") -> bool:
+def _equals(arguments: Any, run: Evaluator) -> bool:
     need(arguments)
     return bool(arguments[0] == arguments[1])
 
@@ -21,12 +19,12 @@ def _check_not(argument: Any) -> None:
         raise Refusal("The argument must be a condition.")
 
 
-def _not(argument: Any, run: "Evaluation") -> bool | Unknown:
+def _not(argument: Any, run: Evaluator) -> bool | Unknown:
     truth = run.truth(argument)
     return truth if isinstance(truth, Unknown) else not truth
 
 
-def _combine(arguments: Any, run: "Evaluation", decisive: bool) -> bool | Unknown:
+def _combine(arguments: Any, run: Evaluator, decisive: bool) -> bool | Unknown:
     result: bool | Unknown = not decisive
     for argument in arguments:
         truth = run.truth(argument)

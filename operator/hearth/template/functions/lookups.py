@@ -1,25 +1,23 @@
 """Functions that read parameters, resources, files and the parent stack."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearth.template.data.paths import select, select_parameter
 from hearth.template.data.refusal import Refusal
-from hearth.template.data.values import UNKNOWN, Unknown
+from hearth.template.data.values import Unknown
 from hearth.template.functions.base import Function, expect, list_of, need, need_outline
-
-if TYPE_CHECKING:
-    from hearth.template.evaluation.evaluator import Evaluation
+from hearth.template.functions.evaluator import Evaluator
 
 
-def _get_param(arguments: Any, run: "Evaluation") -> Any:
+def _get_param(arguments: Any, run: Evaluator) -> Any:
     name, *path = arguments if isinstance(arguments, list) and arguments else [arguments]
     expect(name, str, "The parameter's name")
     need(name)
     return select_parameter(run.parameter(name), path)
 
 
-def _ref_parameter(name: Any, run: "Evaluation") -> Any:
+def _ref_parameter(name: Any, run: Evaluator) -> Any:
     expect(name, str, "The name")
     need(name)
     return run.parameter(name, "parameter or resource")
@@ -30,12 +28,12 @@ def _check_ref(name: Any) -> None:
         raise Refusal("The argument must be the name of a parameter or a resource, written out.")
 
 
-def _get_resource(name: Any, run: "Evaluation") -> Any:
+def _get_resource(name: Any, run: Evaluator) -> Any:
     resolver = run.resolver_for(name)
     return run.ask(partial(resolver.reference, name))
 
 
-def _get_attr(arguments: Any, run: "Evaluation", whole: bool = False, own_path: bool = True) -> Any:
+def _get_attr(arguments: Any, run: Evaluator, whole: bool = False, own_path: bool = True) -> Any:
     name, attribute, *path = arguments + [None] * (2 - len(arguments))
     resolver = run.resolver_for(name)
     if whole and attribute is None:
@@ -47,10 +45,10 @@ def _get_attr(arguments: Any, run: "Evaluation", whole: bool = False, own_path: 
     return select(run.ask(partial(resolver.attribute, name, attribute, [])), path)
 
 
-def _get_file(reference: Any, run: "Evaluation") -> str:
+def _get_file(reference: Any, run: Evaluator) -> str:
     expect(reference, str, "The file's name")
     need(reference)
-    return run.context.file(reference, run.secret)
+    return run.file(reference)
 
 
 def _facade(parts: dict[str, str]) -> Function:
@@ -58,19 +56,12 @@ def _facade(parts: dict[str, str]) -> Function:
         if not isinstance(part, Unknown) and part not in list(parts):
             raise Refusal(f"The argument must be one of {', '.join(parts)}.")
 
-    def apply(part: Any, run: "Evaluation") -> Any:
+    def apply(part: Any, run: Evaluator) -> Any:
         check(part)
         need_outline(part)
-        if run.context.facade is None:
-            raise Refusal("Only a nested template has a parent resource to read.")
-        return run.ask(partial(run.context.facade, parts[part]))
+        return run.facade(parts[part])
 
     return Function(apply, check)
-
-
-def _zones(region: Any, run: "Evaluation") -> Any:
-    zones = run.context.shared.zones
-    return UNKNOWN if isinstance(zones, Unknown) else list(zones)
 
 
 _PARTS = ("metadata", "deletion_policy", "update_policy")
@@ -89,4 +80,4 @@ ATTRIBUTE_READERS = (GET_ATTR_OR_ALL, GET_ATTR, GET_ATTR_THEN_SELECT, CFN_GET_AT
 GET_FILE = Function(_get_file)
 FACADE = _facade({part: part for part in _PARTS})
 CFN_FACADE = _facade(dict(zip(("Metadata", "DeletionPolicy", "UpdatePolicy"), _PARTS, strict=True)))
-GET_AZS = Function(_zones)
+GET_AZS = Function(lambda region, run: run.zones())

@@ -3,21 +3,19 @@
 import itertools
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearth.template.data.refusal import Refusal, kind
 from hearth.template.data.sizes import ITEM_BYTES, measure, text_size
 from hearth.template.data.values import UNKNOWN, Unknown
 from hearth.template.functions.base import Function, Undecided, expect, map_with, need, need_outline
-
-if TYPE_CHECKING:
-    from hearth.template.evaluation.evaluator import Evaluation
+from hearth.template.functions.evaluator import Evaluator
 
 
 class _Filler:
     """Fills a template's placeholders, and stops before the copies grow too large."""
 
-    def __init__(self, run: "Evaluation") -> None:
+    def __init__(self, run: Evaluator) -> None:
         self._run = run
         self._growth = 0
 
@@ -49,7 +47,7 @@ class _Filler:
         return text
 
 
-def _repeat(arguments: Any, run: "Evaluation", maps: bool = False, zips: bool = False) -> list[Any]:
+def _repeat(arguments: Any, run: Evaluator, maps: bool = False, zips: bool = False) -> list[Any]:
     loops, template = arguments["for_each"], arguments["template"]
     combine = not zips or arguments.get("permutations", True)
     expect(loops, dict, "for_each")
@@ -100,12 +98,10 @@ def _validate_yaql(arguments: Any) -> None:
     expect(arguments["expression"], str, "The expression")
 
 
-def _yaql(arguments: Any, run: "Evaluation") -> Any:
+def _yaql(arguments: Any, run: Evaluator) -> Any:
     _validate_yaql(arguments)
     need(arguments)
-    return run.context.runner.yaql(
-        arguments["expression"], arguments.get("data", {}), run.secret, run.account
-    )
+    return run.yaql(arguments["expression"], arguments.get("data", {}))
 
 
 REPEAT = _repeater(maps=False, zips=False)

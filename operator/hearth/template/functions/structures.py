@@ -3,15 +3,13 @@
 import re
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearth.template.data.refusal import Refusal
 from hearth.template.data.sizes import load_json
 from hearth.template.data.values import UNKNOWN, Unknown, is_known
 from hearth.template.functions.base import Function, as_index, expect, list_of, need, need_outline
-
-if TYPE_CHECKING:
-    from hearth.template.evaluation.evaluator import Evaluation
+from hearth.template.functions.evaluator import Evaluator
 
 _MEMBER = re.compile(r"\.member\.([0-9]{1,100})\.(.*)")
 
@@ -33,12 +31,12 @@ def _parts(arguments: Any, wanted: type) -> list[Any]:
     return parts
 
 
-def _map_merge(arguments: Any, run: "Evaluation") -> dict[str, Any]:
+def _map_merge(arguments: Any, run: Evaluator) -> dict[str, Any]:
     parts = [] if arguments == "" else _parts(arguments, dict)
     return {key: value for part in parts for key, value in part.items()}
 
 
-def _concat(arguments: Any, run: "Evaluation", unique: bool = False) -> list[Any]:
+def _concat(arguments: Any, run: Evaluator, unique: bool = False) -> list[Any]:
     items = [item for part in _parts(arguments, list) for item in part]
     if not unique:
         return items
@@ -57,7 +55,7 @@ def _map_or_null(value: Any, what: str) -> Any:
     return value
 
 
-def _map_replace(arguments: Any, run: "Evaluation") -> dict[str, Any]:
+def _map_replace(arguments: Any, run: Evaluator) -> dict[str, Any]:
     need_outline(arguments)
     list_of("[map, {keys: ..., values: ...}]", 2, 2)(arguments)
     changes = _map_or_null(arguments[1], "The second argument")
@@ -81,7 +79,7 @@ def _map_replace(arguments: Any, run: "Evaluation") -> dict[str, Any]:
     return {key if isinstance(key, str) else str(key).lower(): value for key, value in result.items()}
 
 
-def _filter(arguments: Any, run: "Evaluation") -> Any:
+def _filter(arguments: Any, run: Evaluator) -> Any:
     unwanted, items = arguments
     if not items:
         return items
@@ -98,7 +96,7 @@ def _filter(arguments: Any, run: "Evaluation") -> Any:
     return [item for item in items if _frozen(item) not in removed]
 
 
-def _contains(arguments: Any, run: "Evaluation") -> bool:
+def _contains(arguments: Any, run: Evaluator) -> bool:
     wanted, within = arguments
     if isinstance(within, str):
         expect(wanted, str, "What is looked for in text")
@@ -108,7 +106,7 @@ def _contains(arguments: Any, run: "Evaluation") -> bool:
     return wanted in within
 
 
-def _select(arguments: Any, run: "Evaluation") -> Any:
+def _select(arguments: Any, run: Evaluator) -> Any:
     index, source = arguments
     if isinstance(source, str):
         source = load_json(source, run.limits) if source else None
@@ -123,9 +121,9 @@ def _select(arguments: Any, run: "Evaluation") -> Any:
     return source[position] if -len(source) <= position < len(source) else ""
 
 
-def _find_in_map(arguments: Any, run: "Evaluation") -> Any:
+def _find_in_map(arguments: Any, run: Evaluator) -> Any:
     need(arguments)
-    found = run.context.template.mappings
+    found = run.mappings()
     for key in arguments:
         try:
             found = found[key]
@@ -140,7 +138,7 @@ def _check_members(arguments: Any) -> None:
         raise Refusal("The key field and the value field must be written out as text.")
 
 
-def _members_to_map(arguments: Any, run: "Evaluation") -> dict[str, str]:
+def _members_to_map(arguments: Any, run: Evaluator) -> dict[str, str]:
     key_field, value_field, entries = arguments
     need(entries)
     if entries not in ("", [], {}):

@@ -3,18 +3,16 @@
 import hashlib
 import json
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearth.template.data.refusal import Refusal, kind
 from hearth.template.data.sizes import ITEM_BYTES, text_size
 from hearth.template.data.values import Unknown, is_known
 from hearth.template.functions.base import Function, as_index, expect, list_of, map_with, need, need_outline
-
-if TYPE_CHECKING:
-    from hearth.template.evaluation.evaluator import Evaluation
+from hearth.template.functions.evaluator import Evaluator
 
 
-def _replacement(name: str, value: Any, run: "Evaluation", structures: bool, empties: bool) -> str:
+def _replacement(name: str, value: Any, run: Evaluator, structures: bool, empties: bool) -> str:
     if not empties and value in (None, "", [], {}):
         raise Refusal(f"The value for {run.quote(name)} is empty.")
     if isinstance(value, dict | list):
@@ -25,7 +23,7 @@ def _replacement(name: str, value: Any, run: "Evaluation", structures: bool, emp
 
 
 def _replace(
-    arguments: Any, run: "Evaluation", structures: bool = False, strict: bool = False, empties: bool = True
+    arguments: Any, run: Evaluator, structures: bool = False, strict: bool = False, empties: bool = True
 ) -> str:
     template, params = arguments["template"], arguments["params"]
     expect(template, str, "The template")
@@ -73,11 +71,11 @@ def _check_cfn_replace(arguments: Any) -> None:
     expect(arguments[0], dict, "The placeholders")
 
 
-def _cfn_replace(arguments: Any, run: "Evaluation") -> str:
+def _cfn_replace(arguments: Any, run: Evaluator) -> str:
     return _replace({"params": arguments[0], "template": arguments[1]}, run)
 
 
-def _join(arguments: Any, run: "Evaluation", structures: bool = False) -> str:
+def _join(arguments: Any, run: Evaluator, structures: bool = False) -> str:
     delimiter, *lists = arguments
     expect(delimiter, str, "The delimiter")
     items: list[Any] = []
@@ -102,7 +100,7 @@ def _check_split(arguments: Any) -> None:
         raise Refusal("The arguments must be a list: [delimiter, text] or [delimiter, text, index].")
 
 
-def _split(arguments: Any, run: "Evaluation") -> Any:
+def _split(arguments: Any, run: Evaluator) -> Any:
     need_outline(arguments)
     list_of("[delimiter, text] or [delimiter, text, index]", 2)(arguments)
     delimiter, text, *rest = arguments
@@ -130,13 +128,13 @@ def _check_cfn_split(arguments: Any) -> None:
         raise Refusal("The delimiter must be written out, not computed.")
 
 
-def _cfn_split(arguments: Any, run: "Evaluation") -> Any:
+def _cfn_split(arguments: Any, run: Evaluator) -> Any:
     expect(arguments[0], str, "The delimiter")
     expect(arguments[1], str, "What is split")
     return _split(arguments, run)
 
 
-def _digest(arguments: Any, run: "Evaluation") -> str:
+def _digest(arguments: Any, run: Evaluator) -> str:
     need_outline(arguments)
     list_of("[algorithm, text]", 2, 2)(arguments)
     algorithm, text = arguments
@@ -156,7 +154,7 @@ def _digest(arguments: Any, run: "Evaluation") -> str:
         raise Refusal(f"The algorithm {run.quote(algorithm)} is turned off on this system.") from None
 
 
-def _base64(argument: Any, run: "Evaluation") -> Any:
+def _base64(argument: Any, run: Evaluator) -> Any:
     """Heat leaves the encoding to the resource that takes the text."""
     expect(argument, str, "The argument")
     return argument

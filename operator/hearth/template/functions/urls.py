@@ -1,15 +1,13 @@
 """make_url."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, urlencode, uses_netloc
 
 from hearth.template.data.errors import suggestion
 from hearth.template.data.refusal import Refusal
 from hearth.template.data.values import Unknown
 from hearth.template.functions.base import Function, expect, need
-
-if TYPE_CHECKING:
-    from hearth.template.evaluation.evaluator import Evaluation
+from hearth.template.functions.evaluator import Evaluator
 
 _PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")
 
@@ -42,7 +40,7 @@ def _authority(parts: dict[str, Any]) -> str:
     return f"{login}[{host}]{port}" if ":" in host else f"{login}{host}{port}"
 
 
-def _make_url(parts: Any, run: "Evaluation") -> str:
+def _make_url(parts: Any, run: Evaluator) -> str:
     _check(parts)
     need(parts)
     scheme = parts.get("scheme", "")

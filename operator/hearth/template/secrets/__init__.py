@@ -1,0 +1,1 @@
+"""Tracks which text is secret, and masks it in messages."""

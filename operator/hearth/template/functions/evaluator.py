@@ -1,0 +1,39 @@
+"""What a function may ask of the evaluation that calls it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from hearth.template.data.limits import Limits
+from hearth.template.data.values import Unknown, Value
+
+
+class Resolver(Protocol):
+    """Answers for the resources of one scope."""
+
+    def reference(self, name: str) -> Value:
+        """get_resource and Ref."""
+
+    def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
+        """get_attr. The resolver follows the path itself, since groups read it their own way."""
+
+    def attributes(self, name: str) -> Value:
+        """get_attr with the resource's name alone."""
+
+
+class Evaluator(Protocol):
+    """`Evaluation` implements it."""
+
+    limits: Limits
+
+    def spend(self, size: int) -> None: ...
+    def afford(self, size: int) -> None: ...
+    def quote(self, data: Any) -> str: ...
+    def truth(self, condition: Any) -> bool | Unknown: ...
+    def parameter(self, name: str, what: str = ...) -> Any: ...
+    def resolver_for(self, name: Any) -> Resolver: ...
+    def ask(self, question: Callable[[], Value]) -> Any: ...
+    def file(self, reference: str) -> str: ...
+    def facade(self, part: str) -> Any: ...
+    def mappings(self) -> Any: ...
+    def zones(self) -> list[str] | Unknown: ...
+    def yaql(self, expression: str, data: Any) -> Any: ...

@@ -1,6 +1,6 @@
 """The operator's log: one line an entry, with the Stack and the path that it is about.
 
-A Stack's tasks inherit its `Subject`, so the engine's entries and tracebacks are labelled and masked too.
+A Stack's tasks inherit its `LogSubject`, so the engine's entries and tracebacks are labelled and masked too.
 """
 
 import json
@@ -21,6 +21,21 @@ class LogSubject:
 
 
 subject: ContextVar[LogSubject | None] = ContextVar("subject", default=None)
+
+
+class LastingWarning:
+    """A warning that is logged again only when its cause changes, or after `clear`."""
+
+    def __init__(self, message: str) -> None:
+        self._message, self._told = message, ""
+
+    def log(self, cause: object) -> None:
+        if str(cause) != self._told:
+            self._told = str(cause)
+            logging.getLogger(__name__).warning("%s %s", self._message, cause)
+
+    def clear(self) -> None:
+        self._told = ""
 
 
 class _Formatter(logging.Formatter):

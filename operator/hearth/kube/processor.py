@@ -196,7 +196,7 @@ async def read(work: Callable[[], T]) -> T:
 
 
 class Evaluations:
-    """One Stack's."""
+    """One Stack's evaluations of its template, so that they can be called off together."""
 
     def __init__(self) -> None:
         self._jobs: set[_Job] = set()

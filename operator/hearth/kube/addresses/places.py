@@ -77,13 +77,9 @@ def _found_at(*paths: str) -> Callable[[Json], Iterable[Place]]:
 
 
 def _of_service(service: Json) -> Iterator[Place]:
-    is_api_server = (service["metadata"]["namespace"], service["metadata"]["name"]) == (
-        "default",
-        "kubernetes",
-    )
-    return places(
-        _at(service, "spec.clusterIPs"), [0, *(_at(service, "spec.ports.port") if is_api_server else ())]
-    )
+    place = service["metadata"]["namespace"], service["metadata"]["name"]
+    api_ports = _at(service, "spec.ports.port") if place == ("default", "kubernetes") else []
+    return places(_at(service, "spec.clusterIPs"), [0, *api_ports])
 
 
 def _of_api_server(endpoints: Json) -> Iterator[Place]:

@@ -16,9 +16,10 @@ from hearth.kube.addresses.places import AddressSource, places, sources
 from hearth.kube.client.api import Kube
 from hearth.kube.client.errors import KubeError, KubeMissing, KubeRefusal
 from hearth.kube.client.streams import watch_events
+from hearth.kube.logs import LastingWarning
 from hearth.kube.settings import Settings
 
-_PAGE = 250
+_PAGE = "250"
 _PAUSE = 2.0
 _LOOPBACK = ("127.0.0.0/8", "::1")
 _log = logging.getLogger(__name__)
@@ -65,27 +66,21 @@ class _Follower:
         self._known: dict[str, list[Place]] = {}
         self._version = ""
         """Where a watch can begin. Empty if the last list was refused."""
-        self._told = ""
+        self._refused = LastingWarning(f"Tenants may reach addresses that only {self._path} would tell.")
 
     async def read(self) -> None:
         self._version, listed = "", set()
-        query = {"fieldSelector": self._source.fields, "limit": str(_PAGE)}
         try:
-            while True:
-                page = await self._kube.request("GET", self._path, query=query)
-                for found in page.get("items") or ():
+            async for page in self._kube.pages(self._path, fieldSelector=self._source.fields, limit=_PAGE):
+                for found in page["items"]:
                     self._note(found)
                     listed.add(found["metadata"]["uid"])
-                if not page["metadata"].get("continue"):
-                    break
-                query["continue"] = page["metadata"]["continue"]
-            self._version, self._told = page["metadata"]["resourceVersion"], ""
+            self._version = page["metadata"]["resourceVersion"]
+            self._refused.clear()
         except KubeMissing:
             pass  # This cluster has no such kind.
         except KubeRefusal as refusal:
-            if str(refusal) != self._told:
-                self._told = str(refusal)
-                _log.warning("Tenants may reach addresses that only %s would tell. %s", self._path, refusal)
+            self._refused.log(refusal)
             return
         for uid in self._known.keys() - listed:
             self._cluster.exchange(self._known.pop(uid), ())
@@ -107,8 +102,8 @@ class _Follower:
                 pause = _PAUSE
 
     async def _watch(self) -> None:
-        query = {"fieldSelector": self._source.fields, "resourceVersion": self._version}
-        async for event in watch_events(self._kube.connection, self._path, query, self._settings.resync):
+        query: Json = {"fieldSelector": self._source.fields, "resourceVersion": self._version}
+        async for event in watch_events(self._kube.connection, self._path, self._settings.resync, **query):
             self._note(event["object"], gone=event["type"] == "DELETED")
 
     def _note(self, found: Json, *, gone: bool = False) -> None:

@@ -23,8 +23,7 @@ from hearth.kube.client.replies import BoundedReplies, BoundedReply
 
 METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-USER_AGENT = "hearth"
-_JSON = "application/json"
+JSON = "application/json"
 _CONNECTIONS = 16
 _PAGE = 500
 _DECODED_IN_PLACE = 64 * 1024
@@ -40,9 +39,8 @@ class ObjectKind:
     def path(self, namespace: str | None = None, name: str = "") -> str:
         root = "/apis" if "/" in self.api_version else "/api"
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-        return f"{root}/{self.api_version}{scope}/{self.plural}" + (
-            f"/{quote(name, safe='')}" if name else ""
-        )
+        member = f"/{quote(name, safe='')}" if name else ""
+        return f"{root}/{self.api_version}{scope}/{self.plural}{member}"
 
 
 STACKS = ObjectKind(names.KIND, names.API_VERSION, "stacks")
@@ -59,9 +57,8 @@ class Kube:
     Writes return the object's metadata alone, which spares both sides the encoding of a large template.
     """
 
-    def __init__(self, connection: Connection, timeout: float = 30.0) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self._timeout = timeout
         self._permit: Callable[[], None] = lambda: None
         # Requests queue here and not in the connector, so that the permit is asked after the wait.
         self._slots = asyncio.Semaphore(_CONNECTIONS)
@@ -69,16 +66,9 @@ class Kube:
         self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def __aenter__(self) -> Self:
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=_CONNECTIONS, ssl=self.connection.tls),
-            # No total: waiting for a free connection is not a failure.
-            timeout=aiohttp.ClientTimeout(sock_connect=min(self._timeout, 10), sock_read=self._timeout),
-            headers={"User-Agent": USER_AGENT},
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=self.connection.proxy,
-            response_class=BoundedReply,
-            middlewares=[BoundedReplies(), self.connection.authenticate],
-        )
+        # No total: a large reply that keeps coming is not a failure.
+        timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=30)
+        self._session = self.connection.session(BoundedReplies(), timeout=timeout)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -92,28 +82,31 @@ class Kube:
 
     async def get(self, path: str, *, metadata_only: bool = False) -> Json | None:
         try:
-            return await self.request("GET", path, accept=METADATA if metadata_only else _JSON)
+            return await self.request("GET", path, accept=METADATA if metadata_only else JSON)
         except KubeMissing:
             return None
 
-    async def each(self, path: str, labels: str = "", *, metadata_only: bool = False) -> AsyncIterator[Json]:
-        """The objects of a collection that match a label selector, as they are now."""
-        query = {"limit": str(_PAGE), "labelSelector": labels}
+    async def pages(self, path: str, *, metadata_only: bool = False, **query: str) -> AsyncIterator[Json]:
+        """The replies that make up a list. Each has `items`."""
+        query, accept = {"limit": str(_PAGE)} | query, METADATA_LIST if metadata_only else JSON
         while True:
-            page = await self.request(
-                "GET", path, query=query, accept=METADATA_LIST if metadata_only else _JSON
-            )
-            for item in page.get("items") or ():
-                yield item
+            page = await self.request("GET", path, query=query, accept=accept)
+            yield page | {"items": page.get("items") or []}
             if not page["metadata"].get("continue"):
                 return
             query["continue"] = page["metadata"]["continue"]
 
+    async def each(self, path: str, labels: str = "", *, metadata_only: bool = False) -> AsyncIterator[Json]:
+        """The objects of a collection that match a label selector, as they are now."""
+        async for page in self.pages(path, metadata_only=metadata_only, labelSelector=labels):
+            for item in page["items"]:
+                yield item
+
     async def create(self, path: str, body: Json) -> Json:
-        return await self._write("POST", path, body, _JSON)
+        return await self._write("POST", path, body, JSON)
 
     async def replace(self, path: str, body: Json) -> Json:
-        return await self._write("PUT", path, body, _JSON)
+        return await self._write("PUT", path, body, JSON)
 
     async def patch(self, path: str, patch: Json | list[Json]) -> Json:
         """A dict is a merge patch, and a list a JSON patch."""
@@ -134,8 +127,8 @@ class Kube:
         body: Any = None,
         *,
         query: Mapping[str, str] | None = None,
-        accept: str = _JSON,
-        content_type: str = _JSON,
+        accept: str = JSON,
+        content_type: str = JSON,
     ) -> Json:
         data = None if body is None else msgspec.json.encode(body)
         headers = {"Accept": accept, "Content-Type": content_type}

@@ -12,6 +12,7 @@ import aiohttp
 import kubernetes
 
 from hearth.kube.client.errors import KubeError
+from hearth.kube.client.replies import BoundedReply
 
 # The package is only partly typed.
 config: Any = kubernetes.config
@@ -49,6 +50,18 @@ class Connection:
         self.server: str = self._settings.host.rstrip("/")
         self.proxy: str | None = self._settings.proxy or None
         self._loaded_at = self._checked_at = time.monotonic()
+
+    def session(self, *middlewares: aiohttp.ClientMiddlewareType, **options: Any) -> aiohttp.ClientSession:
+        """Its requests pass through `middlewares`, and are then authenticated."""
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self.tls),
+            headers={"User-Agent": "hearth"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=self.proxy,
+            response_class=BoundedReply,
+            middlewares=[*middlewares, self.authenticate],
+            **options,
+        )
 
     async def authenticate(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType

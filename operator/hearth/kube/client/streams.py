@@ -1,14 +1,17 @@
-"""One watch of one collection, on a connection of its own."""
+"""One watch of one collection, on a connection of its own.
+
+It is for the kinds that a cluster may get late, never, or not let Hearth read. kopf watches the others.
+"""
 
 import math
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 
 import aiohttp
 
 from hearth.cloud.wire import Json
 from hearth.kube import processor
-from hearth.kube.client.api import USER_AGENT
+from hearth.kube.client.api import JSON
 from hearth.kube.client.config import Connection
 from hearth.kube.client.decoding import decode
 from hearth.kube.client.errors import KubeError
@@ -19,27 +22,29 @@ _LONGEST_SILENCE = 150
 
 
 async def watch_events(
-    connection: Connection, path: str, query: Mapping[str, str], seconds: float
+    connection: Connection,
+    path: str,
+    seconds: float,
+    *,
+    accept: str = JSON,
+    on_open: Callable[[], None] = lambda: None,
+    **query: str,
 ) -> AsyncIterator[Json]:
     """Ends when the time is up, or the API server can no longer tell every change. Raises `KubeError`."""
-    options = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(math.ceil(seconds))}
+    query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(math.ceil(seconds))}
+    timeout = aiohttp.ClientTimeout(seconds + 10, sock_connect=10, sock_read=_LONGEST_SILENCE)
     try:
         async with (
-            aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(ssl=connection.tls),
-                timeout=aiohttp.ClientTimeout(seconds + 10, sock_connect=10, sock_read=_LONGEST_SILENCE),
-                headers={"User-Agent": USER_AGENT},
-                proxy=connection.proxy,
-                middlewares=[connection.authenticate],
-            ) as session,
-            session.get(connection.server + path, params={**query, **options}) as response,
+            connection.session(timeout=timeout) as session,
+            session.get(connection.server + path, params=query, headers={"Accept": accept}) as response,
         ):
             if not response.ok:
-                raise KubeError(f"The API server answered {response.status}.")
+                raise KubeError(f"the API server answered {response.status}")
+            on_open()
             async for line in event_lines(response.content):
                 if (event := await processor.read(partial(decode, line)))["type"] == "ERROR":
                     return
                 if event["type"] != "BOOKMARK":
                     yield event
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-        raise KubeError(f"The watch broke off: {error}") from error
+        raise KubeError(str(error)) from error

@@ -22,10 +22,11 @@ import msgspec
 
 from hearth.cloud.wire import Json
 from hearth.kube import names
-from hearth.kube.client.api import METADATA, METADATA_LIST, USER_AGENT, Kube, ObjectKind
+from hearth.kube.client.api import METADATA, METADATA_LIST, Kube, ObjectKind
 from hearth.kube.client.decoding import decode
 from hearth.kube.client.errors import KubeError, KubeMissing, KubeRefusal
-from hearth.kube.client.replies import BoundedReplies, BoundedReply, event_lines
+from hearth.kube.client.replies import BoundedReplies, event_lines
+from hearth.kube.logs import LastingWarning
 from hearth.kube.settings import Settings
 
 _CHECK_INTERVAL = 0.5
@@ -162,14 +163,13 @@ class Watches:
             await self._until_served()
 
     async def _until_served(self) -> None:
-        told = ""
+        down = LastingWarning("The watches are down.")
         while True:
             await asyncio.sleep(_PAUSE_BEFORE_RESTART)
             try:
                 return await self.check_access()
             except KubeError as error:
-                if str(error) != told:
-                    _log.warning("The watches are down. %s", told := str(error))
+                down.log(error)
                 if isinstance(error, KubeMissing):  # A restart would not bring the CRD back.
                     self._heard_at = dict.fromkeys(self._heard_at, time.monotonic())
 
@@ -206,13 +206,7 @@ class Watches:
                 self._pass_on
             )
 
-        async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=connection.tls),
-            headers={"User-Agent": USER_AGENT},
-            proxy=connection.proxy,
-            response_class=BoundedReply,
-            middlewares=[partial(self._observe, stop), BoundedReplies(), connection.authenticate],
-        ) as session:
+        async with connection.session(partial(self._observe, stop), BoundedReplies()) as session:
 
             @kopf.on.login(registry=registry)
             async def log_in(**_: Any) -> kopf.AiohttpSession:
@@ -269,9 +263,8 @@ class Watches:
                 self._listed.add(path)
                 self._lists_unheard[path] += 1
             elif self._lists_unheard[path] == 1:
-                self._heard_at[path] = (
-                    self._listed_at
-                )  # A long list is no fault, unless it keeps starting over.
+                # A long list is no fault, unless it keeps starting over.
+                self._heard_at[path] = self._listed_at
         return response
 
     def _hear(self, stop: threading.Event, path: str) -> None:

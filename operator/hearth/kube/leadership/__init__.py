@@ -1,0 +1,1 @@
+"""Which replica acts on a Stack: the Lease, its election, and shards."""

@@ -21,6 +21,7 @@ from hearth.kube.client.api import Kube
 from hearth.kube.client.errors import KubeConflict, KubeError, KubeMissing, KubeRefusal
 from hearth.kube.leadership.leases import LABELS, LEASES, Lease, annotations
 from hearth.kube.leadership.lifeline import Lifeline
+from hearth.kube.logs import LastingWarning
 from hearth.kube.settings import Settings
 
 # Shares of the Lease's duration
@@ -145,7 +146,7 @@ class Election:
             attempts.cancel()
 
     async def _keep_trying(self, kube: Kube) -> None:
-        told = ""
+        unreachable = LastingWarning(f"Cannot reach Lease {self._namespace}/{self.name}.")
         while True:
             await asyncio.sleep(
                 self._duration * _RENEW_EVERY if self._written and self.leading else _LOOK_EVERY
@@ -155,12 +156,11 @@ class Election:
             try:
                 async with asyncio.timeout(self._duration * _ATTEMPT):
                     await self._attempt(kube)
-                told = ""
+                unreachable.clear()
             except KubeConflict:
                 pass
             except (KubeError, TimeoutError) as error:
-                if (cause := str(error) or "No reply came in time.") != told:
-                    _log.warning("Cannot reach Lease %s/%s. %s", self._namespace, self.name, told := cause)
+                unreachable.log(str(error) or "No reply came in time.")
             self._tried_at = _now()
 
     async def release(self) -> None:

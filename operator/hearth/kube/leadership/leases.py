@@ -61,7 +61,7 @@ def annotations(scope: ReplicaScope, signal_address: str, lock: str) -> dict[str
 
 
 async def read_leases(kube: Kube, namespace: str | None = None) -> list[Lease]:
-    """Hearth's, in one namespace or in all. The one renewed last comes first."""
+    """Hearth's Leases, in one namespace or in all. The one renewed last comes first."""
     selector = ",".join(f"{key}={value}" for key, value in LABELS.items())
     found = [Lease.parse(manifest) async for manifest in kube.each(LEASES.path(namespace), selector)]
     return sorted(found, key=lambda lease: -lease.renewed_at)

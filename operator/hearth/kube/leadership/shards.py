@@ -6,7 +6,6 @@ changes that note. The new shard waits for this, but not for ever: taking the le
 take-over after a crash.
 """
 
-import time
 from collections.abc import Mapping
 
 from hearth.cloud.wire import Json
@@ -28,18 +27,3 @@ class NotHandedOver(Exception):
 
     def __init__(self, until: float) -> None:
         self.until = until
-
-
-class HandoverWait:
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
-        self._until: float | None = None
-
-    def wait(self) -> None:
-        """Raises `NotHandedOver` until the patience is spent."""
-        self._until = self._until or time.monotonic() + self._patience
-        if time.monotonic() < self._until:
-            raise NotHandedOver(self._until)
-
-    def done(self) -> None:
-        self._until = None

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from hearth.cloud.wire import Json
 from hearth.kube import names
-from hearth.kube.client.api import METADATA_LIST, SECRETS, Kube
+from hearth.kube.client.api import SECRETS, Kube
 from hearth.kube.client.errors import KubeError
 from hearth.kube.client.finalizers import add_finalizer, remove_finalizer
 from hearth.kube.ledgers.secrets import secret_label
@@ -95,9 +95,8 @@ class Protection:
         return self._turns.setdefault((namespace, name), asyncio.Lock())
 
     async def _is_named(self, namespace: str, name: str) -> bool:
-        query = {"labelSelector": secret_label(name), "limit": "1"}
-        while True:
-            page = await self._kube.request("GET", SECRETS.path(namespace), query=query, accept=METADATA_LIST)
-            if page.get("items") or not page["metadata"].get("continue"):
-                return bool(page.get("items"))
-            query["continue"] = page["metadata"]["continue"]
+        path, label = SECRETS.path(namespace), secret_label(name)
+        async for page in self._kube.pages(path, metadata_only=True, labelSelector=label, limit="1"):
+            if page["items"]:
+                return True
+        return False

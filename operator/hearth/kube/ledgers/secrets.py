@@ -23,7 +23,7 @@ from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
 
 class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`Head.keeper`. Released formats must stay readable: add fields with defaults, rename none."""
+    """Kubernetes' facts in `Head.keeper`. They are stored: add fields with defaults, and rename none."""
 
     stack: str
     stack_uid: str
@@ -32,17 +32,17 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     """The credentials Secret, and the cloud's name in it."""
     cloud: str
     former_secret: str = ""
-    """Still protected, until the present one is."""
+    """The previous credentials Secret, which keeps its finalizer until the present one has its own."""
     dependencies: tuple[str, ...] = ()
     """The Stacks whose deletes wait for this one."""
     admitted: str = ""
     """A digest of the inputs that last found every dependency ready."""
     outputs_secret: str = ""
     adopted_from: str = ""
-    """A Secret whose adoptions are all made, so that it may go."""
+    """The Secret of `adoptFrom`, once all its adoptions are made. It may then be deleted."""
     claims: int = 0
     shard: str = ""
-    """The one that works on it."""
+    """The shard that works on the ledger."""
     retain: bool = False
     """The delete keeps everything, whatever `deletionPolicy` says."""
 

@@ -96,7 +96,7 @@ class TrackingReader(NamespaceReader):
         return found
 
     def forget(self) -> None:
-        """Before a pass that reads everything anew."""
+        """Stop waking for what was read. A pass calls this before it reads everything anew."""
         for path, view in self._read:
             del self._seen[path][self, view]
             if not self._seen[path]:

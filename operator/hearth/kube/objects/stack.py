@@ -147,6 +147,12 @@ class Stack(_Fields, frozen=True):
         return STACKS.path(self.namespace, self.name)
 
     @property
+    def reference(self) -> Json:
+        """How another object in its namespace names it."""
+        metadata = self.metadata
+        return {"apiVersion": names.API_VERSION, "kind": names.KIND, "name": self.name, "uid": metadata.uid}
+
+    @property
     def deleting(self) -> bool:
         return bool(self.metadata.deletion_timestamp)
 

@@ -1,0 +1,1 @@
+"""The operator's process: start and stop, standing by and leading, probes and metrics."""

@@ -16,7 +16,7 @@ from hearth.kube.process.definitions import install_definitions
 from hearth.kube.process.metrics import Metrics
 from hearth.kube.process.replica import Replica
 from hearth.kube.settings import Settings
-from hearth.kube.signals import listener as signals
+from hearth.kube.signals.listener import SignalListener
 from hearth.kube.signals.relay import Relay
 
 # Seconds, within a pod's usual 30. The Lease is free by then.
@@ -46,15 +46,15 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
             _log.info("Listening on %s", url)
         if settings.signal_listen:
             relay = await resources.enter_async_context(Relay(lease_kube, election.identity))
-            routes = signals.SignalListener(replica.find_inbox, relay.send).routes()
+            routes = SignalListener(replica.find_inbox, relay.send).routes()
             listener = health.listening(settings.signal_listen, routes, _TIME_TO_PASS_SIGNALS_ON)
             url = await resources.enter_async_context(listener)
             _log.info("Taking signals on %s", url)
             election.signal_address = settings.signal_advertise or url.removeprefix("http://")
             if election.signal_address.startswith(("0.0.0.0:", "[::]:")):
                 _log.warning("Replicas on other hosts cannot pass signals on without --signal-advertise.")
-        surroundings = AddressWatches(kube, settings)
-        await surroundings.read()
+        addresses = AddressWatches(kube, settings)
+        await addresses.read()
         await election.begin()
         _log.info("Watching %s of %s", settings.scope, connection.server)
 
@@ -62,7 +62,7 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
             async with asyncio.TaskGroup() as group:
                 trimming = heap.keep_trimmed(lambda: replica.directory.stacks_gone)
                 work = replica.watches.run(), replica.mend_gaps(), election.run(), replica.run(), trimming
-                tasks = [group.create_task(each) for each in (*work, surroundings.run())]
+                tasks = [group.create_task(each) for each in (*work, addresses.run())]
                 await stop.wait()
                 _log.info("Stopping")
                 await replica.wind_down()

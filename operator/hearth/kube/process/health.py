@@ -1,4 +1,4 @@
-"""The listener for probes."""
+"""The probes, and the HTTP listener that serves them or the signals."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -8,7 +8,7 @@ from aiohttp import web
 from hearth.kube.client.errors import KubeError
 from hearth.kube.process.replica import Replica
 
-# A step is a few calls to the API server, each with a timeout. It never waits for a cloud to finish.
+# A pass is a few calls to the API server, each with a timeout. It never waits for a cloud to finish.
 _LONGEST_STANDSTILL = 900.0
 
 

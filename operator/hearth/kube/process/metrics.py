@@ -22,7 +22,7 @@ from hearth.kube.process.calls import CallMetrics
 from hearth.kube.process.replica import Replica
 from hearth.kube.stacks.fleet import Fleet
 
-_PHASES = [f"{verb}_{state}" for verb in Verb for state in ("IN_PROGRESS", "COMPLETE", "FAILED")]
+_PHASES = [f"{verb}_{end}" for verb in Verb for end in ("IN_PROGRESS", "COMPLETE", "FAILED")]
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 
@@ -65,7 +65,7 @@ class Metrics(Collector):
         yield _gauge("orphaned_ledgers", "Ledgers without a Stack.", [], {(): orphans})
         queued = sum(worker.has_work for worker in workers)
         yield _gauge("queue_depth", "Stacks with a pass due or under way.", [], {(): queued})
-        yield _gauge("longest_pass_seconds", "The oldest pass under way.", [], {(): fleet.longest_step()})
+        yield _gauge("longest_pass_seconds", "The oldest pass under way.", [], {(): fleet.longest_pass()})
         yield from _of_stacks([worker.stack for worker in workers if worker.stack])
 
 

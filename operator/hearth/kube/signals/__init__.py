@@ -1,0 +1,1 @@
+"""Takes signals over HTTP, and passes them to the active replica."""

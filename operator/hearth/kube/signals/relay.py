@@ -1,7 +1,6 @@
 """Passes a signal to the replica that is active for its Stack, at the address in that replica's Lease."""
 
 import asyncio
-import logging
 import math
 import time
 from typing import Self
@@ -14,12 +13,13 @@ from yarl import URL
 from hearth.kube.client.api import Kube
 from hearth.kube.client.errors import KubeError
 from hearth.kube.leadership.leases import Lease, read_leases
+from hearth.kube.logs import LastingWarning
 from hearth.kube.signals.listener import DELIVERY, MISDIRECTED, Signal
 
 # Seconds. A frozen replica accepts connections, so only a timeout frees a signal from it.
 _ATTEMPT = 4.0
 _LEASES_KEPT = 0.5
-_log = logging.getLogger(__name__)
+_HEADERS_KEPT = ("Content-Type", "Retry-After")
 
 
 class Relay:
@@ -30,7 +30,7 @@ class Relay:
         self._leases: list[Lease] = []
         self._read_at = -math.inf
         self._reading = asyncio.Lock()
-        self._told = ""
+        self._holding = LastingWarning("Signals are being held.")
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -59,16 +59,12 @@ class Relay:
                 # A dead pod's address may be something else's by now.
                 if reply.headers.get(DELIVERY) != signal.delivery or reply.status == MISDIRECTED:
                     return None
-                kept = {
-                    name: reply.headers[name]
-                    for name in ("Content-Type", "Retry-After")
-                    if name in reply.headers
-                }
-                self._told = ""
+                kept = {name: reply.headers[name] for name in _HEADERS_KEPT if name in reply.headers}
+                self._holding.clear()
                 return web.Response(status=reply.status, body=await reply.read(), headers=kept)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             # The error's own text may quote the URL, which is a secret.
-            self._tell(f"The active replica at {address} does not answer ({type(error).__name__}).")
+            self._holding.log(f"The active replica at {address} does not answer ({type(error).__name__}).")
             return None
 
     async def _address(self, namespace: str, shard: str) -> str:
@@ -79,14 +75,9 @@ class Relay:
                     async with asyncio.timeout(_ATTEMPT):
                         self._leases = await read_leases(self._kube, self._kube.connection.namespace)
                 except (KubeError, TimeoutError) as error:
-                    self._tell(f"The Leases cannot be listed. {error}")
+                    self._holding.log(f"The Leases cannot be listed. {error}")
                 self._read_at = time.monotonic()
         for lease in self._leases:
             if lease.holder and lease.scope.covers(namespace, shard):
                 return "" if lease.holder == self._identity else lease.signal_address
         return ""
-
-    def _tell(self, cause: str) -> None:
-        if cause != self._told:
-            self._told = cause
-            _log.warning("Signals are being held. %s", cause)

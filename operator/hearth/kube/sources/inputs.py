@@ -1,7 +1,5 @@
 """Turns a Stack, and everything that it names, into the engine's goal."""
 
-import dataclasses
-
 import msgspec
 
 from hearth.engine.model.goals import Adoption, Apply
@@ -12,8 +10,8 @@ from hearth.kube.ledgers.secrets import Notes
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import KeyRef, Spec, Stack, seconds
 from hearth.kube.sources import dependencies
-from hearth.kube.sources.parameters import ParameterValues
-from hearth.kube.sources.texts import invalid, key_of, not_ready, read_secret, read_texts
+from hearth.kube.sources.parameters import ParameterValues, with_parameters
+from hearth.kube.sources.texts import SourceNotReady, invalid, key_of, read_secret, read_texts
 from hearth.resources.core.outcomes import Blocked
 
 
@@ -36,11 +34,7 @@ async def read_goal(stack: Stack, reader: NamespaceReader, notes: Notes | None =
     if parameters.failure:
         raise parameters.failure
     goal = Apply(
-        dataclasses.replace(
-            texts,
-            parameters={name: value.data for name, value in parameters.values.items()},
-            secret_parameters=frozenset(name for name, value in parameters.values.items() if value.secret),
-        ),
+        with_parameters(texts, parameters.values),
         stack_name=spec.stack_name or stack.name,
         stack_id=spec.stack_id,
         approval=spec.approval,
@@ -82,15 +76,16 @@ async def _adoptions(spec: Spec, reader: NamespaceReader, notes: Notes | None) -
     adoptions = {}
     if spec.adopt_from:
         name = spec.adopt_from.secret_name
+        file = f"{names.ADOPTION_KEY} in Secret {name}"
         spent = notes and notes.adopted_from == name and not await reader.get(SECRETS, name)
         if not spent:
             text = key_of(await read_secret(reader, name), "Secret", KeyRef(name, names.ADOPTION_KEY))
             if fault := excess(text):
-                raise invalid(f"{names.ADOPTION_KEY} in Secret {name} {fault}.")
+                raise invalid(f"{file} {fault}.")
             try:
                 adoptions = msgspec.json.decode(text, type=_AdoptionFile).resources
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                raise not_ready(f"{names.ADOPTION_KEY} in Secret {name} is not valid: {error}.") from None
+                raise SourceNotReady(f"{file} is not valid: {error}.") from None
     for path, object_id in spec.adopt.items():
         if path not in adoptions or adoptions[path].id != object_id:
             adoptions[path] = Adoption(object_id)

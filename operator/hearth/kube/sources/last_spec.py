@@ -1,7 +1,6 @@
 """A Stack's inputs as far as they can be read, for the engine to see what they ask to keep."""
 
 import time
-from dataclasses import replace
 
 from msgspec import structs
 
@@ -9,10 +8,10 @@ from hearth.engine.model.goals import Apply
 from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Spec, Stack
-from hearth.kube.sources.parameters import read_known_parameters
+from hearth.kube.sources.parameters import read_known_parameters, with_parameters
 from hearth.kube.sources.texts import StillDownloading, read_config_map, read_texts
 from hearth.resources.core.outcomes import Blocked
-from hearth.template.data.values import Unknown
+from hearth.template.data.values import Unknown, Value
 from hearth.template.files.bundle import Bundle
 from hearth.template.files.names import resolve
 
@@ -44,14 +43,12 @@ class LastSpec:
             texts = before
         if texts is None:
             return None
-        taken = await read_known_parameters(spec, self._reader)
-        values = {name: value.data for name, value in taken.items()}
-        secret = {name for name, value in taken.items() if value.secret}
-        if before:
-            missing = {name for name in before.parameters if isinstance(values.get(name), Unknown)}
-            values |= {name: before.parameters[name] for name in missing}
-            secret |= missing & before.secret_parameters
-        bundle = replace(texts, parameters=values, secret_parameters=frozenset(secret))
+        values = await read_known_parameters(spec, self._reader)
+        for name, value in values.items():
+            if before and name in before.parameters and isinstance(value.data, Unknown):
+                secret = value.secret or name in before.secret_parameters
+                values[name] = Value(before.parameters[name], secret)
+        bundle = with_parameters(texts, values)
         self.remember(stack, bundle)
         return Apply(bundle, spec.stack_name or stack.name, spec.stack_id)
 

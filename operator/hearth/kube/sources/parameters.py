@@ -6,6 +6,7 @@ once and let go before the next, and every use of a value counts toward one limi
 
 import json
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -15,10 +16,11 @@ from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import KeyRef, OutputRef, Spec
 from hearth.kube.sources import dependencies
 from hearth.kube.sources.dependencies import Dependency
-from hearth.kube.sources.texts import hint_at, invalid, key_of, not_ready, read_config_map, read_secret
+from hearth.kube.sources.texts import SourceNotReady, hint_at, invalid, key_of, read_config_map, read_secret
 from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Value
+from hearth.template.files.bundle import Bundle
 
 
 class ParameterValues:
@@ -46,7 +48,7 @@ class ParameterValues:
                 objects.setdefault((ref is source.secret_key_ref, ref.name), {})[source.name] = ref
             elif not source.stack_output_ref:
                 nothing = f"The entry {source.name} of parametersFrom names no Secret, ConfigMap or Stack."
-                self._fail(not_ready(nothing))
+                self._fail(SourceNotReady(nothing))
         for (is_secret, name), wanted in objects.items():
             try:
                 if is_secret:
@@ -80,7 +82,7 @@ class ParameterValues:
         try:
             return Value(key_of(data, "Secret", ref, self._hint).decode(), secret=True)
         except UnicodeDecodeError:
-            raise not_ready(f"The key {ref.key} of Secret {ref.name} is not UTF-8 text.") from None
+            raise SourceNotReady(f"The key {ref.key} of Secret {ref.name} is not UTF-8 text.") from None
 
     def _config_map_text(self, data: Mapping[str, str], ref: KeyRef) -> Value:
         return Value(key_of(data, "ConfigMap", ref, self._hint))
@@ -116,6 +118,11 @@ async def read_known_parameters(spec: Spec, reader: NamespaceReader) -> dict[str
         await parameters.take_outputs(await dependencies.read_dependency(reader, name))
     await parameters.take_keys()
     return parameters.values
+
+
+def with_parameters(texts: Bundle, values: Mapping[str, Value]) -> Bundle:
+    secret = frozenset(name for name, value in values.items() if value.secret)
+    return replace(texts, parameters={name: v.data for name, v in values.items()}, secret_parameters=secret)
 
 
 def _size(data: Any) -> int:

@@ -25,15 +25,13 @@ T = TypeVar("T")
 _MOST_CHARACTERS_COMPARED = 200_000
 
 
-class StillDownloading(Blocked):
-    """The source is there, and its files will be known soon."""
-
+class SourceNotReady(Blocked):
     def __init__(self, message: str) -> None:
         super().__init__(Reason.SOURCE_NOT_READY, message, final=False)
 
 
-def not_ready(message: str) -> Blocked:
-    return Blocked(Reason.SOURCE_NOT_READY, message, final=False)
+class StillDownloading(SourceNotReady):
+    """The source is there, and its files will be known soon."""
 
 
 def invalid(message: str) -> Blocked:
@@ -45,14 +43,14 @@ def hint_at(name: str, known: Collection[str]) -> str:
 
 
 def no_such_file(source: Source, path: str, known: Collection[str]) -> Blocked:
-    return not_ready(f"{source.kind} {source.name} has no file {path}.{hint_at(path, known)}")
+    return SourceNotReady(f"{source.kind} {source.name} has no file {path}.{hint_at(path, known)}")
 
 
 def key_of(
     data: Mapping[str, T], kind: str, ref: KeyRef, hint: Callable[[str, Collection[str]], str] = hint_at
 ) -> T:
     if ref.key not in data:
-        raise not_ready(f"{kind} {ref.name} has no key {ref.key}.{hint(ref.key, data)}")
+        raise SourceNotReady(f"{kind} {ref.name} has no key {ref.key}.{hint(ref.key, data)}")
     return data[ref.key]
 
 
@@ -81,7 +79,7 @@ async def read_secret(reader: NamespaceReader, name: str) -> dict[str, bytes]:
 async def _read(reader: NamespaceReader, kind: ObjectKind, name: str) -> Json:
     found = await reader.get(kind, name)
     if found is None:
-        raise not_ready(f"{kind.name} {name} does not exist.")
+        raise SourceNotReady(f"{kind.name} {name} does not exist.")
     for part in ("data", "binaryData"):
         if isinstance(data := found.get(part), OutOfBounds):
             raise invalid(f"{kind.name} {name} {data.fault}.")

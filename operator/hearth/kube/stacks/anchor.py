@@ -12,12 +12,17 @@ so that a restored one, which may lack its owner reference too, means nothing.
 from typing import Any
 
 from hearth.cloud.wire import Json
+from hearth.engine.ledger.store import StoreUnavailable
+from hearth.engine.model.goals import Event
 from hearth.kube import names
 from hearth.kube.client.api import SECRETS
+from hearth.kube.client.errors import KubeConflict, KubeRefusal
 from hearth.kube.client.finalizers import remove_finalizer
 from hearth.kube.ledgers.secrets import secret_stem
+from hearth.kube.ledgers.store import refused
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
+from hearth.kube.status.events import Recorder
 
 
 def anchor_name(stack: str) -> str:
@@ -30,30 +35,36 @@ def anchored_stack(metadata: Json) -> str:
     return stack if metadata["name"] == anchor_name(stack) else ""
 
 
-def owner_reference(stack: Stack) -> Json:
-    return {
-        "apiVersion": names.API_VERSION,
-        "kind": names.KIND,
-        "name": stack.name,
-        "uid": stack.metadata.uid,
-    }
-
-
 class Anchor:
-    def __init__(self, reader: NamespaceReader, stack: str) -> None:
-        self.name = anchor_name(stack)
+    """`refusal` says why the API server would not let it be made, if the last try failed."""
+
+    def __init__(self, reader: NamespaceReader, stack: str, recorder: Recorder) -> None:
+        self.refusal: StoreUnavailable | None = None
+        self._name, self._recorder = anchor_name(stack), recorder
         self._reader, self._kube = reader, reader.kube
-        self._path = SECRETS.path(reader.namespace, self.name)
+        self._path = SECRETS.path(reader.namespace, self._name)
 
     async def secure(self, stack: Stack) -> None:
-        """Make or mend it, for a Stack that is not being deleted. Raises `Refusal` if that is not allowed."""
+        """Without one a new Stack does not begin. One that has objects already goes on, with a warning."""
+        warned, self.refusal = self.refusal, None
+        try:
+            await self._make_or_mend(stack)
+        except KubeConflict:
+            raise
+        except KubeRefusal as refusal:
+            self.refusal = refused(self._name, refusal)
+            if not warned and stack.ledger_id:
+                message = f"Until Secret {self._name} is made, --cascade=orphan may not retain. {refusal}"
+                self._recorder.record(Event("AnchorMissing", message, warning=True))
+
+    async def _make_or_mend(self, stack: Stack) -> None:
         found = await self._read()
-        held = {"ownerReferences": [owner_reference(stack)]}
+        held = {"ownerReferences": [stack.reference]}
         if found is None or not _is_for(found, stack):
             await self._remove(found)
             annotations = {names.STACK_NAME: stack.name, names.STACK_UID: stack.metadata.uid}
             metadata = held | {
-                "name": self.name,
+                "name": self._name,
                 "labels": {"app.kubernetes.io/managed-by": "hearth"},
                 "annotations": annotations,
                 "finalizers": [names.ANCHOR_FINALIZER],
@@ -79,7 +90,7 @@ class Anchor:
         await self._remove(found["metadata"] if found else None)
 
     async def _read(self) -> Json | None:
-        found = await self._reader.get(SECRETS, self.name, _view)
+        found = await self._reader.get(SECRETS, self._name, _view)
         return found["metadata"] if found else None
 
     async def _remove(self, metadata: Json | None) -> None:

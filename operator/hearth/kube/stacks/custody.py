@@ -32,7 +32,7 @@ from hearth.resources.core.outcomes import Blocked, Reason
 
 
 class Custody:
-    """`stack` is None wherever no Stack has the name."""
+    """In each method, `stack` is None if no Stack has the name."""
 
     def __init__(
         self,
@@ -40,20 +40,20 @@ class Custody:
         namespace: str,
         name: str,
         recorder: Recorder,
-        make_session: Callable[[SecretStore, Ledger], OpenLedger],
+        wrap_ledger: Callable[[SecretStore, Ledger], OpenLedger],
     ) -> None:
-        self.session: OpenLedger | None = None
+        self.opened: OpenLedger | None = None
         self._runtime, self._kube = runtime, runtime.kube
         self._namespace, self._name = namespace, name
         self._recorder = recorder
-        self._make_session = make_session
+        self._wrap_ledger = wrap_ledger
         self._namespace_uid = ""
         self._head_uid = ""
         self.is_terminating = False
         """Someone had asked for the ledger's Secret to be deleted when it was opened."""
 
     async def open(self, stack: Stack | None) -> None:
-        """Leaves `session` None if there is no ledger. Raises `Blocked` if the Stack's is lost or damaged."""
+        """Leaves `opened` None if there is no ledger. Raises `Blocked` if the Stack's is lost or damaged."""
         limits = self._runtime.settings.limits
         stored, namespace = await asyncio.gather(
             read_ledger(self._kube, self._namespace, self._name, limits),
@@ -71,7 +71,7 @@ class Custody:
                 ledger = await processor.read(
                     partial(Ledger.open, store, stored.chunks, SystemRandom(), limits)
                 )
-                self.session = self._make_session(store, ledger)
+                self.opened = self._wrap_ledger(store, ledger)
                 return
             except LedgerUnreadable as error:
                 fault = f"in the Secrets {chunk_name(self._name, 0)[:-1]}*, {error}"
@@ -92,52 +92,52 @@ class Custody:
         )
         store = SecretStore(self._kube, self._namespace, self._name, StoredLedger())
         keeper, limits = msgspec.structs.asdict(notes), self._runtime.settings.limits
-        session = self._make_session(store, Ledger.new(store, SystemRandom(), keeper, limits))
+        opened = self._wrap_ledger(store, Ledger.new(store, SystemRandom(), keeper, limits))
         try:
-            await session.ledger.save_head()
+            await opened.ledger.save_head()
         except BaseException:
-            await session.close()
+            await opened.close()
             raise
-        self.session = session
-        return session
+        self.opened = opened
+        return opened
 
     async def close(self) -> None:
-        session, self.session = self.session, None
-        if session:
-            await session.close()
+        opened, self.opened = self.opened, None
+        if opened:
+            await opened.close()
 
     async def hand_over(self, stack: Stack, shard: str) -> None:
         """Let the calls in flight end, then tell the Stack's new shard that it need not wait."""
         try:
-            if (session := self.session) and session.is_owned_by(stack):
-                await session.engine.stop()
-                await session.note(shard=shard)
+            if (opened := self.opened) and opened.is_owned_by(stack):
+                await opened.engine.stop()
+                await opened.note(shard=shard)
                 to = f"shard {shard}" if shard else "the operator without a shard"
                 self._recorder.record(Event("HandedOver", f"The Stack has passed to {to}."))
         finally:
             await self.close()
 
-    def is_at_home(self, session: OpenLedger) -> bool:
+    def is_at_home(self, opened: OpenLedger) -> bool:
         """False for a copy in another namespace or cluster, or under another name."""
-        return (session.notes.namespace_uid, session.notes.stack) == (self._namespace_uid, self._name)
+        return (opened.notes.namespace_uid, opened.notes.stack) == (self._namespace_uid, self._name)
 
     async def original(self, ledger_id: str) -> Original | None:
         """Who else in this cluster works with the ledger."""
-        head, scopes = self.session.head if self.session else None, self._runtime.settings.namespaces
+        head, scopes = self.opened.head if self.opened else None, self._runtime.settings.namespaces
         return await find_original(self._kube, self._namespace, self._name, ledger_id, head, scopes)
 
-    async def settle_ownership(self, stack: Stack, session: OpenLedger) -> bool:
-        """Whether the ledger is this Stack's, once its claim has been heard."""
-        if session.is_owned_by(stack):
+    async def settle_ownership(self, stack: Stack, opened: OpenLedger) -> bool:
+        """Grants or refuses a claim, if the Stack makes one. True if the ledger then is this Stack's."""
+        if opened.is_owned_by(stack):
             return True
-        head, before = session.head, session.notes
+        head, before = opened.head, opened.notes
         if claim_token(head) not in stack.entries(names.CLAIM):
             return False
         # A refused claim is spent too, or it would act on the day that the original goes.
         refused = msgspec.structs.replace(before, claims=before.claims + 1)
         if not (original := await self.original(head.id)):
             head.claimed = True
-            await session.note(
+            await opened.note(
                 stack=self._name,
                 stack_uid=stack.metadata.uid,
                 namespace_uid=self._namespace_uid,
@@ -146,7 +146,7 @@ class Custody:
             )
             original = await self.original(head.id)  # two copies can be claimed at once
         if original:
-            await session.note(**msgspec.structs.asdict(refused))
+            await opened.note(**msgspec.structs.asdict(refused))
             message = f"Ledger {head.id} is in use by Stack {original}, so the claim of this copy is refused."
             self._recorder.record(Event("ClaimRefused", message, warning=True))
         else:
@@ -161,8 +161,8 @@ class Custody:
             stack.metadata.annotations[names.LEDGER_ID] = ledger_id
 
     async def remove(self, stack: Stack | None, ledger_id: str, stored: StoredLedger | None = None) -> None:
-        """For a ledger that is finished or abandoned. Either stays true, so a crash anywhere here resumes."""
-        notes = self.session.notes if self.session else None
+        """For a ledger that is finished or abandoned. After a crash it still is, so the removal resumes."""
+        notes = self.opened.notes if self.opened else None
         await self.close()
         if stack and stack.ledger_id == ledger_id:
             await self.mark(stack, names.NO_LEDGER)
@@ -182,7 +182,7 @@ class Custody:
         self._recorder.record(Event("Abandoned", message, warning=True))
 
     def report_orphan(self, ledger_id: str, advice: str) -> None:
-        """Once, on the ledger's first Secret."""
+        """Posts one event, on the first Secret of a ledger that has no Stack."""
         if (key := f"{self._namespace}/{ledger_id}") not in self._runtime.reported_orphans:
             self._runtime.reported_orphans.add(key)
             place = {"namespace": self._namespace, "name": chunk_name(self._name, 0), "uid": self._head_uid}

@@ -22,7 +22,7 @@ _OURS = (names.GROUP, names.REQUESTED_AT, names.FLUX_SHARD)
 
 
 class Directory:
-    """It holds metadata. `heads` is by the name of the ledger's Stack."""
+    """It holds metadata only. `heads` has each ledger's first Secret, under the name of its Stack."""
 
     def __init__(self) -> None:
         self.stacks: dict[Key, Json] = {}

@@ -46,12 +46,12 @@ class Fleet:
         for worker in self.workers.values():
             worker.resync()
 
-    def longest_step(self) -> float:
-        """In seconds, of those under way."""
+    def longest_pass(self) -> float:
+        """The age in seconds of the oldest pass under way."""
         return max(time.monotonic() - min((w.busy_since for w in self.workers.values()), default=math.inf), 0)
 
     def longest_standstill(self) -> float:
-        """In seconds, of the steps under way."""
+        """The most seconds that a pass under way has gone without a reply."""
         return time.monotonic() - min((w.stuck_since for w in self.workers.values()), default=math.inf)
 
     async def stop(self) -> None:
@@ -59,7 +59,7 @@ class Fleet:
         await asyncio.gather(*(worker.stop() for worker in self.workers.values()), return_exceptions=True)
 
     def drop(self) -> None:
-        """At once, which is as safe as a crash."""
+        """Stops every worker at once, which is as safe as a crash."""
         self._stopping = True
         for worker in self.workers.values():
             worker.drop()
@@ -71,14 +71,11 @@ class Fleet:
         return ours or (namespace, name) in self.workers
 
     def _notice_stack(self, worker: Worker, metadata: Json, gone: bool) -> None:
-        """Hearth's own writes of status and of its marks need no pass. Someone's removal of a mark does."""
+        """Hearth's writes of status, finalizer and ledger id need no pass. A removal of the last two does."""
         annotations, finalizers = metadata.get("annotations") or {}, metadata.get("finalizers") or ()
         seen = [gone, metadata["uid"], metadata.get("generation"), metadata.get("deletionTimestamp")]
-        seen += [
-            stack_shard(metadata.get("labels")),
-            "orphan" in finalizers,
-            *map(annotations.get, _REQUESTS),
-        ]
+        seen += [stack_shard(metadata.get("labels")), names.ORPHAN_FINALIZER in finalizers]
+        seen += map(annotations.get, _REQUESTS)
         marks = (names.STACK_FINALIZER in finalizers) + (names.LEDGER_ID in annotations)
         if seen != worker.seen or marks < worker.marks:
             worker.wake()

@@ -19,13 +19,13 @@ from hearth.kube.ledgers.store import SecretStore
 from hearth.kube.objects.stack import Stack
 from hearth.kube.processor import Evaluations
 from hearth.kube.signals.listener import stack_url
-from hearth.kube.sources.texts import not_ready
+from hearth.kube.sources.texts import SourceNotReady
 from hearth.kube.stacks.clouds import Access
 from hearth.kube.stacks.runtime import Runtime
 
 
 def missing_secret(name: str) -> Exception:
-    return not_ready(f"Secret {name} does not exist. It should hold the cloud's credentials.")
+    return SourceNotReady(f"Secret {name} does not exist. It should hold the cloud's credentials.")
 
 
 class OpenLedger:
@@ -43,7 +43,7 @@ class OpenLedger:
         self.store, self.ledger, self.head = store, ledger, ledger.head
         self.notes = Notes.of(ledger.head)
         self.finished = ledger.head.finished
-        """Durably so, which the head in memory does not tell."""
+        """True once the stored ledger says so. The head in memory can be ahead of that."""
         self.failure: BaseException | None = None
         store.ledger_id, store.head_labels = ledger.head.id, self.notes.labels()
         settings = runtime.settings
@@ -91,7 +91,7 @@ class OpenLedger:
             await self.ledger.fence()
 
     def use(self, access: Access | str) -> None:
-        """Text is the name of a credentials Secret that is missing."""
+        """Sets the credentials. A string is the name of a credentials Secret that is missing."""
         if access != self._access:
             self._access = access
             if self._task:
@@ -116,7 +116,7 @@ class OpenLedger:
         return self.engine.drift_checks == self._checks_at_request
 
     async def close(self) -> None:
-        """Between steps, with the ledger flushed if it is still ours to write."""
+        """Stops the engine between steps, and flushes the ledger if it is still ours to write."""
         try:
             if self._task:
                 self._task.remove_done_callback(self._ended)
@@ -127,7 +127,7 @@ class OpenLedger:
             self.drop()
 
     def drop(self) -> None:
-        """At once, whatever is in flight."""
+        """Stops the engine at once, whatever is in flight."""
         if self._task:
             self._task.remove_done_callback(self._ended)
             self._task.add_done_callback(lambda task: task.cancelled() or task.exception())

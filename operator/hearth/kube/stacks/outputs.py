@@ -13,7 +13,6 @@ from hearth.kube.client.api import SECRETS, Kube
 from hearth.kube.client.errors import KubeConflict, KubeMissing, KubeRefusal
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
-from hearth.kube.stacks.anchor import owner_reference
 from hearth.resources.core.outcomes import Blocked, Reason
 
 
@@ -21,8 +20,7 @@ async def write_outputs(
     reader: NamespaceReader, stack: Stack, ledger_id: str, outputs: Mapping[str, StoredOutput]
 ) -> None:
     """Raises `Blocked` if the Secret is someone else's, or cannot hold them."""
-    name, data = stack.spec.outputs_secret_name, _encoded(outputs)
-    owner = owner_reference(stack)
+    name, data, owner = stack.spec.outputs_secret_name, _encoded(outputs), stack.reference
     ours = {"name": name, "ownerReferences": [owner]}
     found = await reader.get(SECRETS, name)
     if found and not _made_by(found, ledger_id):

@@ -1,4 +1,4 @@
-"""What all Stacks in one operator share, for one term of the Lease."""
+"""The services that all Stacks in one operator share, for one term of the Lease."""
 
 from collections.abc import Callable
 

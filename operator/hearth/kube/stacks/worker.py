@@ -56,7 +56,7 @@ class Worker:
         self._reader = FluxReader(
             runtime.references, runtime.artifacts, runtime.source_watches, namespace, self.wake
         )
-        self._custody = Custody(runtime, namespace, name, self._recorder, self._make_session)
+        self._custody = Custody(runtime, namespace, name, self._recorder, self._wrap_ledger)
         self._reconciler = Reconciler(runtime, name, self._reader, self._custody, self._recorder)
         self._publisher = Publisher(runtime.kube, self._recorder)
         self._signal = asyncio.Event()
@@ -76,7 +76,7 @@ class Worker:
 
     @property
     def stuck_since(self) -> float:
-        """A pass that still gets answers is only long, which its tenant can bring about."""
+        """Counted from the last reply, since a tenant can make a pass long by naming many objects."""
         return max(self.busy_since, self._reader.read_at)
 
     def wake(self) -> None:
@@ -84,15 +84,15 @@ class Worker:
         self._signal.set()
 
     def resync(self) -> None:
-        """Take nothing for granted: the watches may have missed something."""
-        if session := self._custody.session:
-            self._doubtful_chunks |= dict.fromkeys(session.store.indexes(), "")
+        """Read the Stack and check its ledger again, since the watches may have missed a change."""
+        if opened := self._custody.opened:
+            self._doubtful_chunks |= dict.fromkeys(opened.store.indexes(), "")
         self.wake()
 
     def inbox(self) -> Inbox | None:
         """None if this Stack has no ledger to act on. Raises `NotOpenYet`."""
-        if (session := self._custody.session) and session.running:
-            return session.engine.inbox
+        if (opened := self._custody.opened) and opened.running:
+            return opened.engine.inbox
         if not self._reportable or self._pass_at == 0:
             raise NotOpenYet
         return None
@@ -110,16 +110,14 @@ class Worker:
     def drop(self) -> None:
         self._task.cancel()
         self._reader.forget()
-        if session := self._custody.session:
-            session.drop()
+        if opened := self._custody.opened:
+            opened.drop()
 
-    def _make_session(self, store: SecretStore, ledger: Ledger) -> OpenLedger:
-        session = OpenLedger(
-            self._runtime, store, ledger, self._report_soon, self._recorder.record, self.wake
-        )
-        self._subject.redact = session.engine.redact
+    def _wrap_ledger(self, store: SecretStore, ledger: Ledger) -> OpenLedger:
+        opened = OpenLedger(self._runtime, store, ledger, self._report_soon, self._recorder.record, self.wake)
+        self._subject.redact = opened.engine.redact
         self._publisher.expect_rediscovery()
-        return session
+        return opened
 
     def _report_soon(self) -> None:
         # Progress can wait its turn. The end of the work is what everyone is waiting for.
@@ -129,8 +127,8 @@ class Worker:
             self._signal.set()
 
     def _is_in_place(self) -> bool:
-        session = self._custody.session
-        return bool(session and session.head.complete and not session.engine.planning)
+        opened = self._custody.opened
+        return bool(opened and opened.head.complete and not opened.engine.planning)
 
     async def _run(self) -> None:
         logs.subject.set(self._subject)
@@ -139,13 +137,13 @@ class Worker:
             self._signal.clear()
             self.busy_since = time.monotonic()
             try:
-                await self._step()
+                await self._turn()
             except Exception as error:
                 await self._recover(error)
             self.busy_since = math.inf
             if self._reportable or self._reconciler.stack:
                 self.stack = self._reconciler.stack
-            idle = self._reportable and not self._reconciler.stack and not self._custody.session
+            idle = self._reportable and not self._reconciler.stack and not self._custody.opened
             if idle and not self._signal.is_set():
                 self._reader.forget()
                 return self._on_exit()
@@ -154,12 +152,12 @@ class Worker:
             await self._signal.wait()
             timer.cancel()
 
-    async def _step(self) -> None:
+    async def _turn(self) -> None:
         if 0 < self._pass_at <= time.monotonic():
             self.resync()
             self._signal.clear()
         try:
-            await self._check_session()
+            await self._check_ledger()
         except Exception:
             self._pass_at = math.inf  # Or the retry would not wait.
             raise
@@ -168,13 +166,13 @@ class Worker:
         if self._reportable and self._report_at <= time.monotonic():
             await self._report()
 
-    async def _check_session(self) -> None:
-        if (session := self._custody.session) and session.failure:
+    async def _check_ledger(self) -> None:
+        if (opened := self._custody.opened) and opened.failure:
             await self._custody.close()
-            raise session.failure
-        if session:
+            raise opened.failure
+        if opened:
             for index, version in list(self._doubtful_chunks.items()):
-                await session.store.verify(index, version)
+                await opened.store.verify(index, version)
                 if self._doubtful_chunks[index] == version:
                     del self._doubtful_chunks[index]
         elif self._doubtful_chunks:
@@ -201,39 +199,33 @@ class Worker:
         self._patient_until = now + _TIME_TO_PLAN
 
     async def _report(self) -> None:
-        stack, session, wait = self._reconciler.stack, self._reconciler.own_session, self._wait
+        stack, opened, wait = self._reconciler.stack, self._reconciler.own_ledger, self._wait
         self._report_at, self._reported_in_place = math.inf, self._is_in_place()
         if stack is None:
             return
         started = time.monotonic()
-        report = session.engine.report() if session else None
+        report = opened.engine.report() if opened else None
         self._next_report = started + max(_BETWEEN_REPORTS, (time.monotonic() - started) / _REPORTING_SHARE)
-        if (
-            session
-            and report
-            and report.complete
-            and session.engine.planning
-            and started < self._patient_until
-        ):
+        complete = bool(report and report.complete)
+        if opened and complete and opened.engine.planning and started < self._patient_until:
             # Whether it is still in place is about to be known, and Ready should not flap meanwhile.
             self._report_at = self._patient_until
             return
-        if session and report and session.head.deleting and report.complete and not report.blockers:
+        if opened and report and opened.head.deleting and complete and not report.blockers:
             return  # The Stack is about to go.
-        in_place = bool(session and session.head.complete)
-        settled = session and report and report.complete and not session.head.deleting
-        if session and report and settled and not wait and self._concluded != report.outputs:
+        in_place = bool(opened and opened.head.complete)
+        settled = opened and complete and not opened.head.deleting
+        if opened and report and settled and not wait and self._concluded != report.outputs:
             try:
-                await self._reconciler.conclude(stack, session, report)
+                await self._reconciler.steering.conclude(stack, opened, report)
                 self._concluded = dict(report.outputs)
             except Blocked as blocked:
                 wait = blocked
                 self._pass_at = min(self._pass_at, time.monotonic() + _RESYNC_WHEN_WAITING)
         standing = Standing(stack, wait, report, in_place, self._reconciler.handled(stack, report))
         if again := await self._publisher.publish(standing):
-            self._report_at = min(
-                self._report_at, max(time.monotonic() + again - time.time(), self._next_report)
-            )
+            due = max(time.monotonic() + again - time.time(), self._next_report)
+            self._report_at = min(self._report_at, due)
 
     async def _recover(self, error: Exception) -> None:
         now = time.monotonic()
@@ -245,14 +237,10 @@ class Worker:
         try:
             if isinstance(error, Fenced):
                 await self._custody.close()
-            elif self._wait:
-                await self._publish_failure()
+            elif self._wait and (stack := self._reconciler.stack):
+                await self._publisher.publish(Standing(stack, self._wait))
         except Exception as further:
             _log.warning("Cannot report that: %s", further)
-
-    async def _publish_failure(self) -> None:
-        if stack := self._reconciler.stack:
-            await self._publisher.publish(Standing(stack, self._wait))
 
     def _explain(self, error: Exception, repeated: bool) -> Blocked | None:
         """What status should say. An API server that is away, or a lost race, is not the Stack's news."""

@@ -1,0 +1,1 @@
+"""What users are told: a Stack's status and its events."""

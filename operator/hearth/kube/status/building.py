@@ -40,7 +40,7 @@ class Standing:
     wait: Blocked | None = None
     report: Report | None = None
     in_place: bool = False
-    """The applied revision still is, whatever the goal."""
+    """True while the cloud holds all of the applied revision, even if a newer one waits."""
     handled: str = ""
     """The request to reconcile that has been answered."""
 
@@ -49,11 +49,11 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
     """The status, and when it changes by time alone."""
     stack, report = standing.stack, standing.report
     blockers, changes_at = _blockers(standing, now)
-    operation = _operation(standing)
+    verb = _verb(standing)
     stuck = [blocker for blocker in blockers if blocker.stuck]
-    complete = bool(report and report.complete and not blockers and operation is not Verb.DELETE)
+    complete = bool(report and report.complete and not blockers and verb is not Verb.DELETE)
     paused = bool(blockers) and blockers[0].reason in PLAIN_WAITS
-    at_rest = paused and standing.in_place and operation is not Verb.DELETE and not (report and report.plan)
+    at_rest = paused and standing.in_place and verb is not Verb.DELETE and not (report and report.plan)
 
     conditions: dict[str, _Condition] = {}
     drift, drifted = _drift(standing)
@@ -63,7 +63,7 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
         count = f"All {report.total} resources are" if report.total != 1 else "The one resource is"
         conditions["Ready"] = "True", "Succeeded", f"{count} in place."
     else:
-        cause = _cause(blockers) if blockers else (Reason.PROGRESSING.value, _progress(operation, report))
+        cause = _cause(blockers) if blockers else (Reason.PROGRESSING.value, _progress(verb, report))
         conditions["Ready"] = "False", *cause
         if stuck or not paused:
             conditions["Stalled" if stuck else "Reconciling"] = "True", *cause
@@ -75,21 +75,21 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
     ledger_id = stack.ledger_id
     same_ledger = ledger_id and ledger_id == stack.status.get("ledgerId")
     kept = {name: stack.status.get(name) for name in _FROM_THE_LEDGER if same_ledger}
-    state = "FAILED" if stuck else "COMPLETE" if complete or at_rest else "IN_PROGRESS"
+    outcome = "FAILED" if stuck else "COMPLETE" if complete or at_rest else "IN_PROGRESS"
     status = {
         "observedGeneration": stack.metadata.generation,
         "ledgerId": ledger_id,
         "lastHandledReconcileAt": standing.handled or stack.status.get("lastHandledReconcileAt"),
-        "phase": f"{operation}_{state}",
+        "phase": f"{verb}_{outcome}",
         "conditions": [_condition(stack, kind, found, now) for kind, found in conditions.items()],
         "blockers": [summaries.blocker(blocker) for blocker in blockers[: summaries.MOST_BLOCKERS]],
         "drift": drift,
     }
-    return filled(status | (_summary(report, operation) if report else kept)), changes_at
+    return filled(status | (_summary(report, verb) if report else kept)), changes_at
 
 
-def _summary(report: Report, operation: Verb) -> Json:
-    deleting = report.operation is operation is Verb.DELETE
+def _summary(report: Report, verb: Verb) -> Json:
+    deleting = report.operation is verb is Verb.DELETE
     return {
         "lastAppliedRevision": report.applied_revision,
         "lastAttemptedRevision": report.attempted_revision,
@@ -100,7 +100,7 @@ def _summary(report: Report, operation: Verb) -> Json:
     } | summaries.outputs(report.outputs)
 
 
-def _operation(standing: Standing) -> Verb:
+def _verb(standing: Standing) -> Verb:
     stack = standing.stack
     if stack.deleting:
         return Verb.DELETE
@@ -150,12 +150,12 @@ def _cause(blockers: Sequence[Blocker]) -> tuple[str, str]:
     return first.reason.value, shorten(located(first.path, first.message)) + others
 
 
-def _progress(operation: Verb, report: Report | None) -> str:
-    verb = {Verb.CREATE: "Creating", Verb.UPDATE: "Updating", Verb.DELETE: "Deleting"}[operation]
+def _progress(verb: Verb, report: Report | None) -> str:
+    doing = {Verb.CREATE: "Creating", Verb.UPDATE: "Updating", Verb.DELETE: "Deleting"}[verb]
     if not report or not report.total:
-        return f"{verb}."
+        return f"{doing}."
     oldest = f" {report.progress[0].path}: {report.progress[0].message}" if report.progress else ""
-    return shorten(f"{verb}: {report.remaining} of {report.total} resources remain.{oldest}")
+    return shorten(f"{doing}: {report.remaining} of {report.total} resources remain.{oldest}")
 
 
 def _drift(standing: Standing) -> tuple[list[Json], _Condition | None]:
@@ -187,13 +187,12 @@ def _drift_message(entries: Sequence[Json], count: int) -> str:
 def _condition(stack: Stack, kind: str, condition: _Condition, now: float) -> Json:
     status, reason, message = condition
     stored = stack.condition(kind)
+    since = stored["lastTransitionTime"] if stored.get("status") == status else timestamp(now)
     return {
         "type": kind,
         "status": status,
         "reason": reason,
         "message": message,
-        "lastTransitionTime": stored["lastTransitionTime"]
-        if stored.get("status") == status
-        else timestamp(now),
+        "lastTransitionTime": since,
         "observedGeneration": stack.metadata.generation,
     }

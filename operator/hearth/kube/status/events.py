@@ -10,10 +10,8 @@ from contextlib import suppress
 
 from hearth.cloud.wire import Json
 from hearth.engine.model.goals import Event
-from hearth.kube import names
 from hearth.kube.client.api import EVENTS, Kube
 from hearth.kube.client.errors import KubeError
-from hearth.kube.objects.stack import Stack
 from hearth.kube.status.summaries import located, shorten, timestamp
 
 _QUEUE = 2000
@@ -23,11 +21,6 @@ _SECONDS_PER_EVENT = 10.0
 _ECHO = 3.0
 _LONGEST_MESSAGE = 1000
 _log = logging.getLogger(__name__)
-
-
-def subject(stack: Stack) -> Json:
-    place = {"namespace": stack.namespace, "name": stack.name, "uid": stack.metadata.uid}
-    return {"apiVersion": names.API_VERSION, "kind": names.KIND, **place}
 
 
 class EventQueue:
@@ -53,7 +46,7 @@ class EventQueue:
 
 
 class Recorder:
-    """One Stack's events. Each sort has an allowance, so that a huge Stack's routine ones crowd out none."""
+    """One Stack's events. Each sort has its own rate limit, so routine ones never crowd out warnings."""
 
     def __init__(self, events: EventQueue) -> None:
         self.about: Json | None = None
@@ -66,21 +59,12 @@ class Recorder:
         # The Stack stalls a moment after the engine has told of the cause.
         told, told_at = self._last_warning
         if event.warning:
-            if (
-                not event.path
-                and told.reason == event.reason
-                and told.message in event.message
-                and now < told_at + _ECHO
-            ):
+            echo = not event.path and told.reason == event.reason and told.message in event.message
+            if echo and now < told_at + _ECHO:
                 return
             self._last_warning = event, now
-        level = logging.WARNING if event.warning else logging.INFO
-        _log.log(
-            level,
-            "%s",
-            event.message,
-            extra={"path": event.path, "reason": event.reason, "request_id": event.request_id},
-        )
+        extra = {"path": event.path, "reason": event.reason, "request_id": event.request_id}
+        _log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.message, extra=extra)
         paid_until = max(self._paid_until.get(sort, now), now) + _SECONDS_PER_EVENT
         if self.about and paid_until <= now + _BURST * _SECONDS_PER_EVENT:
             self._paid_until[sort] = paid_until

@@ -92,10 +92,13 @@ def _gist(status: Json) -> Any:
     return conditions, {name: value for name, value in status.items() if name not in minor}
 
 
+def _differ(stored: Json, status: Json, *fields: str) -> bool:
+    return any(stored.get(field) != status.get(field) for field in fields)
+
+
 def _merely_forgot(stored: Json, status: Json) -> bool:
-    same_request = all(
-        stored.get(key) == status.get(key) for key in ("observedGeneration", "lastHandledReconcileAt")
-    )
+    """True if the new status only lacks blockers that a new engine has not met again yet."""
+    same_request = not _differ(stored, status, "observedGeneration", "lastHandledReconcileAt")
     progressing = _conditions(status)["Ready"]["reason"] == Reason.PROGRESSING
     reasons = {blocker["reason"] for blocker in stored.get("blockers", ())}
     return same_request and progressing and bool(reasons - _FOUND_BY_A_PASS)
@@ -105,14 +108,10 @@ def _news(stored: Json, status: Json) -> Iterator[Event]:
     before, after = _conditions(stored), _conditions(status)
     ready, phase = after["Ready"], status["phase"]
     if "blockers" in status:
-        if (ready["reason"], "Stalled" in after) != (
-            before.get("Ready", {}).get("reason"),
-            "Stalled" in before,
-        ):
+        same_reason = ready["reason"] == before.get("Ready", {}).get("reason")
+        if not same_reason or ("Stalled" in after) != ("Stalled" in before):
             yield Event(ready["reason"], ready["message"], warning="Stalled" in after)
-    elif phase != stored.get("phase") or status.get("lastAppliedRevision") != stored.get(
-        "lastAppliedRevision"
-    ):
+    elif _differ(stored, status, "phase", "lastAppliedRevision"):
         yield Event(phase.title().replace("_", ""), ready["message"])
     if status.get("drift") and status["drift"] != stored.get("drift"):
         yield Event(after["Drifted"]["reason"], after["Drifted"]["message"], warning=True)

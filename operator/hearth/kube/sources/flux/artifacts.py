@@ -14,6 +14,7 @@ from hearth.cloud.login.guard import Guard
 from hearth.kube.objects.stack import Source
 from hearth.kube.sources.flux.archive import BadArchive, opened
 from hearth.kube.sources.flux.tree import bundle_from, inside
+from hearth.kube.sources.texts import SourceNotReady
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
@@ -25,11 +26,8 @@ _DIGEST = re.compile(r"(sha256|sha384|sha512):([0-9a-f]{64,128})")
 _PLACE = re.compile(r"(?:(?:git|oci|helm)repository|bucket|helmchart|externalartifact)/([^/]+)/")
 
 
-class NotFetched(Blocked):
-    """Another attempt may go better."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(Reason.SOURCE_NOT_READY, message, final=False)
+class NotFetched(SourceNotReady):
+    """Another download may go better."""
 
 
 @dataclass(frozen=True)

@@ -11,20 +11,14 @@ from hearth.kube.objects.references import References, TrackingReader
 from hearth.kube.objects.stack import Source
 from hearth.kube.sources.flux.artifacts import Artifact, Artifacts, NotFetched
 from hearth.kube.sources.flux.watch import SourceWatches
-from hearth.kube.sources.texts import StillDownloading, not_ready
+from hearth.kube.sources.texts import SourceNotReady, StillDownloading
 from hearth.kube.status.summaries import shorten
 from hearth.resources.core.outcomes import Blocked
 from hearth.template.files.bundle import Bundle
 
 API_VERSION = "source.toolkit.fluxcd.io/v1"
-KINDS = {
-    name: ObjectKind(name, API_VERSION, plural)
-    for name, plural in [
-        ("GitRepository", "gitrepositories"),
-        ("OCIRepository", "ocirepositories"),
-        ("Bucket", "buckets"),
-    ]
-}
+_PLURALS = {"GitRepository": "gitrepositories", "OCIRepository": "ocirepositories", "Bucket": "buckets"}
+KINDS = {name: ObjectKind(name, API_VERSION, plural) for name, plural in _PLURALS.items()}
 # Seconds. A pass waits long enough that Ready does not flap for an ordinary download, but a delete that
 # comes meanwhile waits too.
 _PATIENCE = 5.0
@@ -74,14 +68,14 @@ class FluxReader(TrackingReader):
             cause = (
                 "" if known else f" The cluster has no such kind in {API_VERSION}: install Flux 2.6 or later."
             )
-            raise not_ready(f"{subject} does not exist.{cause}")
+            raise SourceNotReady(f"{subject} does not exist.{cause}")
         if isinstance(seen := _view(found), str):
-            raise not_ready(shorten(f"{subject} has no artifact yet" + (f": {seen}" if seen else ".")))
+            raise SourceNotReady(shorten(f"{subject} has no artifact yet" + (f": {seen}" if seen else ".")))
         return Artifact(self.namespace, source, *seen)
 
 
 class _Download:
-    """One attempt. It wakes the Stack when it ends unawaited, and when the next one is due."""
+    """One download. It wakes the Stack when it ends unawaited, and when the next one is due."""
 
     def __init__(
         self, artifacts: Artifacts, artifact: Artifact, failures: int, wake: Callable[[], None]

@@ -1,0 +1,167 @@
+"""Gives a Stack's engine the goal that its spec asks for, once the ledger is known to be the Stack's own.
+
+What a later delete relies on, such as the credentials and the dependencies, is noted in the ledger first.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from hearth.cloud.wire import Json
+from hearth.engine.model.goals import Destroy, Hold
+from hearth.engine.model.report import Report
+from hearth.kube import names
+from hearth.kube.client.api import SECRETS
+from hearth.kube.leadership.shards import NotHandedOver
+from hearth.kube.ledgers.protection import credentials_view, is_protected
+from hearth.kube.objects.references import TrackingReader
+from hearth.kube.objects.stack import CredentialsRef, Stack
+from hearth.kube.sources import dependencies
+from hearth.kube.sources.inputs import read_goal
+from hearth.kube.sources.last_spec import LastSpec
+from hearth.kube.sources.texts import SourceNotReady, StillDownloading
+from hearth.kube.stacks.anchor import Anchor
+from hearth.kube.stacks.custody import Custody
+from hearth.kube.stacks.open_ledger import OpenLedger, missing_secret
+from hearth.kube.stacks.outputs import remove_outputs, write_outputs
+from hearth.kube.stacks.runtime import Runtime
+from hearth.resources.core.outcomes import Blocked, Reason
+
+
+class Steering:
+    def __init__(self, runtime: Runtime, reader: TrackingReader, custody: Custody, anchor: Anchor) -> None:
+        self._runtime, self._reader, self._custody, self._anchor = runtime, reader, custody, anchor
+        self._namespace, self._shard = reader.namespace, runtime.settings.shard
+        self._last_spec = LastSpec(reader)
+        self._handed_over_by = 0.0
+
+    async def wait_for_handover(self) -> None:
+        """For a ledger that another shard has. Raises `NotHandedOver` for one duration of the Lease."""
+        now = time.monotonic()
+        self._handed_over_by = self._handed_over_by or now + self._runtime.settings.lease_duration
+        if now < self._handed_over_by:
+            await self._custody.close()
+            raise NotHandedOver(self._handed_over_by)
+
+    async def hold(self, stack: Stack, opened: OpenLedger) -> None:
+        """While the Stack waits for something, its engine only learns what the spec asks to keep."""
+        last = None
+        with suppress(StillDownloading):
+            last = await self._last_spec.read(stack)
+        opened.want(Hold(last))
+
+    async def conclude(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
+        """What is left to do between the engine's last step and Ready. May raise `Blocked`."""
+        spec, former = stack.spec, opened.notes.outputs_secret
+        if former and former != spec.outputs_secret_name:
+            await remove_outputs(self._reader.kube, self._namespace, former, opened.head.id)
+        await opened.note(
+            dependencies=tuple(spec.dependencies),
+            outputs_secret=spec.outputs_secret_name,
+            adopted_from=spec.adopt_from.secret_name if spec.adopt_from else "",
+        )
+        # Dependants take the outputs from the ledger.
+        await opened.ledger.flush()
+        if spec.outputs_secret_name:
+            await write_outputs(self._reader, stack, opened.head.id, report.outputs)
+
+    async def steer(self, stack: Stack, opened: OpenLedger) -> None:
+        await opened.note(shard=self._shard)
+        self._handed_over_by = 0.0
+        await opened.fence_if_busy()
+        await self._custody.mark(stack, opened.head.id)
+        opened.engine.patience = stack.spec.patience
+        if stack.deleting or opened.head.deleting:
+            await self._destroy(stack, opened)
+        else:
+            await self.apply(stack, opened)
+        request = stack.metadata.annotations.get(names.REQUESTED_AT, "")
+        if request not in ("", stack.status.get("lastHandledReconcileAt")):
+            opened.request(request)
+
+    async def _destroy(self, stack: Stack, opened: OpenLedger) -> None:
+        if stack.deleting and await self._anchor.was_orphaned(stack):
+            await opened.note(retain=True)
+        await self.use_credentials(stack.spec.cloud_credentials_ref, opened, deleting=True)
+        if not opened.head.deleting:
+            await dependencies.wait_for_dependants(self._reader, stack.name)
+        abandon = stack.entries(names.ABANDON)
+        if opened.head.id in abandon:
+            await opened.note(retain=True)
+            await opened.ledger.flush()  # to learn here whether it can be written
+        retain = opened.notes.retain or stack.spec.deletion_policy == "Retain"
+        last = None if retain else await self._last_spec.read(stack)
+        opened.want(Destroy(retain, last, abandon=abandon, claim=stack.entries(names.CLAIM)))
+
+    async def apply(self, stack: Stack, opened: OpenLedger | None) -> None:
+        """Makes the ledger if there is none, but only once all inputs can be read."""
+        ref = stack.spec.cloud_credentials_ref
+        secret = await self.use_credentials(ref, opened, deleting=False)
+        if stack.spec.suspend:
+            raise Blocked(Reason.SUSPENDED, "Creates and updates are paused by spec.suspend.", final=False)
+        if secret is None:
+            raise missing_secret(ref.secret_name)
+        goal = await read_goal(stack, self._reader, opened.notes if opened else None)
+        self._last_spec.remember(stack, goal.bundle)
+        if opened is None:
+            if self._anchor.refusal:
+                raise self._anchor.refusal
+            opened = await self._custody.create(stack)
+            opened.engine.patience = stack.spec.patience
+            opened.use(self._runtime.clouds.access(secret, ref.cloud_name))
+            protecting = self._runtime.protection.protect(self._namespace, ref.secret_name)
+            if not await both(protecting, self._custody.mark(stack, opened.head.id)):
+                raise _being_deleted(ref)
+        if stack.spec.dependencies:
+            await self._rely_on(stack.spec.dependencies, opened, goal.content_digest)
+        opened.want(goal)
+
+    async def _rely_on(self, needed: list[str], opened: OpenLedger, inputs: str) -> None:
+        before = opened.notes
+        await opened.note(dependencies=tuple(sorted({*before.dependencies, *needed})), admitted=inputs)
+        # A delete that began just now looked for dependants before this ledger was one.
+        for name in sorted(set(needed) - set(before.dependencies)):
+            dependency = await dependencies.read_dependency(self._reader, name)
+            if dependency.stack is None or dependency.stack.deleting:
+                await opened.note(dependencies=before.dependencies, admitted=before.admitted)
+                raise dependency.wait()
+
+    async def use_credentials(
+        self, ref: CredentialsRef, opened: OpenLedger | None, *, deleting: bool
+    ) -> Json | None:
+        """The Secret, named by the ledger and protected. A former one is freed only after that."""
+        name, protection = ref.secret_name, self._runtime.protection
+        secret = await self._reader.get(SECRETS, name, credentials_view)
+        named = opened is not None and opened.notes.secret == name
+        if secret and secret["metadata"].get("deletionTimestamp") and not named and not deleting:
+            raise _being_deleted(ref)
+        if opened is None:
+            return secret
+        if secret:
+            former = opened.notes.former_secret or ("" if named else opened.notes.secret)
+            await opened.note(secret=name, cloud=ref.cloud_name, former_secret=former)
+            sure = named and not former and is_protected(secret["metadata"])
+            if sure or await protection.protect(self._namespace, name):
+                await opened.note(former_secret="")
+                if former:
+                    await protection.release(self._namespace, former)
+            elif not deleting:
+                raise _being_deleted(ref)
+        opened.use(self._runtime.clouds.access(secret, ref.cloud_name) if secret else name)
+        return secret
+
+
+def _being_deleted(ref: CredentialsRef) -> Blocked:
+    message = f"Secret {ref.secret_name} is being deleted. It should hold the cloud's credentials."
+    return SourceNotReady(message)
+
+
+async def both(first: Awaitable[bool], second: Awaitable[None]) -> bool:
+    """Runs them at once, to save a round trip. Both have ended by the time that either's error is raised."""
+    outcome, other = await asyncio.gather(first, second, return_exceptions=True)
+    if isinstance(outcome, BaseException):
+        raise outcome
+    if other is not None:
+        raise other
+    return outcome

@@ -130,7 +130,7 @@ def test_only_a_free_lock_in_the_same_file_proves_death(tmp_path, monkeypatch):
         return Lifeline()
 
     here, elsewhere = lifeline(tmp_path), lifeline(tmp_path / "elsewhere")
-    script = "from hearth.kube.lifeline import Lifeline; print(Lifeline().name, flush=True); input()"
+    script = f"from {Lifeline.__module__} import Lifeline; print(Lifeline().name, flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(
         [sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes

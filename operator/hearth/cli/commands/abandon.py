@@ -54,12 +54,12 @@ def command(
             say(f"This copy of ledger {view.ledger_id} is dropped. Its objects stay with Stack {original}.")
             return
         say(one_line(f"Stack {name} abandons {', '.join(entries)}."))
-        if objects := [record for record in left if record.physical_id and record.in_cloud]:
-            whose = "now yours to remove" if view.owned else "still the original's if it runs elsewhere"
-            say(f"Left in the cloud, and {whose}:")
-            for record in objects:
-                say("  " + one_line(view.shown(record)))
-        elif view.fault:
+        objects = [record for record in left if record.physical_id and record.in_cloud]
+        whose = "now yours to remove" if view.owned else "still the original's if it runs elsewhere"
+        for fate, given_up in ((whose, False), ("not to be removed, since another Stack may use it", True)):
+            if lines := [f"  {one_line(view.shown(r))}" for r in objects if r.left is given_up]:
+                say("\n".join([f"Left in the cloud, and {fate}:", *lines]))
+        if view.fault:
             ref = stack.spec.cloud_credentials_ref
             audit = cluster.hearth("audit", "--secret", ref.secret_name, "--cloud", ref.cloud_name)
             say(f"To list what is left in the cloud: {audit}")

@@ -51,13 +51,11 @@ async def command(
     if paths:
         await _claim_objects(cluster, view, dict(each for path in paths for each in _objects_at(view, path)))
     elif view.owned and (unmarked := _unmarked(view)):
-        await _claim_objects(
-            cluster, view, {record: _entry(record, view.target(record)) for record in unmarked}
-        )
+        await _claim_objects(cluster, view, {r: _entry(r, view.target(r)) for r in unmarked})
     elif view.owned:
         say(f"Ledger {view.ledger_id} belongs to Stack {name} already.")
     else:
-        # Entries that came with a backup are no word of today's.
+        # This replaces any entries that came with a backup, which nobody has confirmed since.
         token = claim_token(view.head)
         await annotate(cluster, view.stack, names.CLAIM, lambda _: token)
         fate = " They are being deleted." if view.deleting else ""

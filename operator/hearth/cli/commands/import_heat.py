@@ -10,7 +10,14 @@ import typer
 
 from hearth.cli.files import inputs
 from hearth.cli.files.packing import stack_objects
-from hearth.cli.files.printing import LARGEST_APPLIED, check_size, object_name, print_yaml
+from hearth.cli.files.printing import (
+    LARGEST_APPLIED,
+    ConfigMapOption,
+    SecretOption,
+    check_size,
+    object_name,
+    print_yaml,
+)
 from hearth.cli.heat.stacks import reaching_heat
 from hearth.cli.heat.takeover import Supplied, Takeover, prepare
 from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
@@ -27,9 +34,7 @@ _LONGEST_NAME = 63
 
 def command(
     heat_stack: Annotated[str, typer.Argument(metavar="HEAT_STACK", help="The Heat stack's name or id.")],
-    secret: Annotated[
-        str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=object_name)
-    ],
+    secret: SecretOption,
     cloud: CloudOption,
     name: Annotated[
         str | None,
@@ -47,7 +52,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="PATH=FILE", help="A resource's generated value, such as a private key."),
     ] = None,
-    configmap: Annotated[bool, typer.Option("--configmap", help="Put the files in a ConfigMap.")] = False,
+    configmap: ConfigMapOption = False,
     limit: LimitOption = None,
     namespace: NamespaceOption = None,
     context: ContextOption = None,

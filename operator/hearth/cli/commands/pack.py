@@ -7,9 +7,9 @@ import typer
 
 from hearth.cli.files import inputs
 from hearth.cli.files.packing import stack_objects
-from hearth.cli.files.printing import check_size, object_name, print_yaml
+from hearth.cli.files.printing import ConfigMapOption, SecretOption, check_size, object_name, print_yaml
 from hearth.cli.terminal.options import CloudOption, LimitOption, read_limits
-from hearth.cli.terminal.output import print_json, warn
+from hearth.cli.terminal.output import print_json, warning
 from hearth.template.data.errors import TemplateError
 from hearth.template.library import Library
 
@@ -22,9 +22,7 @@ class Manifest(StrEnum):
 def command(
     name: Annotated[str, typer.Argument(help="The Stack's name.", callback=object_name)],
     template: inputs.TemplateOption,
-    secret: Annotated[
-        str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=object_name)
-    ],
+    secret: SecretOption,
     cloud: CloudOption,
     environment: inputs.EnvironmentOption = None,
     parameter: inputs.ParameterOption = None,
@@ -33,7 +31,7 @@ def command(
         str | None,
         typer.Option("--namespace", "-n", metavar="NAME", help="The namespace.", callback=object_name),
     ] = None,
-    configmap: Annotated[bool, typer.Option("--configmap", help="Put the files in a ConfigMap.")] = False,
+    configmap: ConfigMapOption = False,
     fetch: inputs.FetchOption = True,
     fetch_seconds: inputs.FetchSecondsOption = inputs.FETCH_SECONDS,
     limit: LimitOption = None,
@@ -60,7 +58,7 @@ def command(
     inputs.complain([*library.problems, *library.warnings], template, "warning")
     for key in found.bundle.parameters:
         if library.is_hidden(key):
-            warn(f"warning: The hidden parameter {key} is readable in the Stack. Use parametersFrom.")
+            warning(f"The hidden parameter {key} is readable in the Stack. Use parametersFrom.")
     check_size(objects[0])
     if output is Manifest.JSON:
         print_json(

@@ -55,8 +55,8 @@ def command(
         stack, live = await as_applied(cluster, manifest)
         if source and (stack.spec.source is None or stack.spec.source.kind == "ConfigMap"):
             raise UserError(f"--source stands in for a Flux source, and Stack {stack.name} has none.")
-        reader = CheckoutReader(cluster.kube, cluster.namespace, objects, source, limits)
-        _show(cluster, stack.name, await forecast(cluster, stack, live, reader), output)
+        outcome = await forecast(cluster, stack, live, CheckoutReader(cluster, objects, source))
+        _show(cluster, stack.name, outcome, output)
 
     in_cluster(str(written) if written else namespace, context, plan, limits)
 

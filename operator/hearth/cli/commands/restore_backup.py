@@ -10,7 +10,7 @@ import typer
 
 from hearth.cli.files.manifest import read_objects
 from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
-from hearth.cli.terminal.output import itemized, one_line, say, warn
+from hearth.cli.terminal.output import itemized, one_line, say, warning
 from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.client.api import CONFIG_MAPS, SECRETS, STACKS, ObjectKind
@@ -61,7 +61,7 @@ def command(
                     except KubeRefusal as refusal:
                         failures.append(f"{subject}: {refusal}")
                     if kind is STACKS and found["metadata"].get("deletionTimestamp"):
-                        warn(f"warning: {subject} was being deleted. Delete it again before you claim it.")
+                        warning(f"{subject} was being deleted. Delete it again before you claim it.")
             if failures:
                 raise itemized("The restore stops here. Mend these, and run it again:", failures)
 

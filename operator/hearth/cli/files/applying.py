@@ -1,6 +1,5 @@
 """Works out what `kubectl apply` of a file would store, without storing it."""
 
-import base64
 from typing import Any
 
 import msgspec
@@ -8,45 +7,15 @@ import msgspec
 from hearth.cli.files.manifest import as_stored
 from hearth.cloud.wire import Json
 from hearth.kube import names
-from hearth.kube.client.api import STACKS, Kube, ObjectKind
+from hearth.kube.client.api import STACKS
 from hearth.kube.client.decoding import decode, unread
 from hearth.kube.client.errors import KubeRefusal
-from hearth.kube.objects.references import NamespaceReader, View, data_view
 from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.template.data.errors import suggestion
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-
-
-class FileReader(NamespaceReader):
-    """Finds a ConfigMap or a Secret in the file before it looks in the cluster."""
-
-    def __init__(self, kube: Kube, namespace: str, objects: list[Json]) -> None:
-        super().__init__(kube, namespace)
-        self._objects = {
-            (found["kind"], found["metadata"]["name"]): found
-            for found in objects
-            if found.get("kind") in ("ConfigMap", "Secret")
-            and found["metadata"].get("namespace") in (None, namespace)
-        }
-
-    async def get(self, kind: ObjectKind, name: str, view: View = data_view) -> Json | None:
-        found = self._objects.get((kind.name, name))
-        if found is None:
-            return await super().get(kind, name, view)
-        try:
-            data, binary, plain = (
-                msgspec.convert(found.get(key) or {}, dict[str, str])
-                for key in ("data", "binaryData", "stringData")
-            )
-            for encoded in (data if kind.name == "Secret" else binary).values():
-                base64.b64decode(encoded)
-        except (msgspec.ValidationError, ValueError) as error:
-            raise UserError(f"The data of {kind.name} {name} is not valid: {error}.") from None
-        encoded_now = {key: base64.b64encode(text.encode()).decode() for key, text in plain.items()}
-        return found | {"data": data | encoded_now}
 
 
 async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Stack, Stack | None]:

@@ -1,25 +1,50 @@
-"""A local folder in place of a Flux source's artifact, which is served only inside its cluster."""
+"""Finds what a Stack refers to in the user's files, before they are applied."""
 
+import base64
 import os
 from pathlib import Path
 
-from hearth.cli.files.applying import FileReader
+import msgspec
+
 from hearth.cli.files.fetch import read_path
 from hearth.cloud.wire import Json
-from hearth.kube.client.api import Kube
+from hearth.kube.client.api import ObjectKind
+from hearth.kube.objects.references import NamespaceReader, View, data_view
 from hearth.kube.objects.stack import Source
 from hearth.kube.sources.flux.tree import Tree, bundle_from
+from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
-from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
 
 
-class CheckoutReader(FileReader):
-    def __init__(
-        self, kube: Kube, namespace: str, objects: list[Json], folder: Path | None, limits: Limits
-    ) -> None:
-        super().__init__(kube, namespace, objects)
-        self._folder, self.limits = folder, limits
+class CheckoutReader(NamespaceReader):
+    """`objects` win over the cluster's. `folder` stands in for a Flux source's artifact."""
+
+    def __init__(self, cluster: ClusterAccess, objects: list[Json], folder: Path | None) -> None:
+        super().__init__(cluster.kube, cluster.namespace)
+        self._folder, self.limits = folder, cluster.limits
+        self._objects = {
+            (found["kind"], found["metadata"]["name"]): found
+            for found in objects
+            if found.get("kind") in ("ConfigMap", "Secret")
+            and found["metadata"].get("namespace") in (None, cluster.namespace)
+        }
+
+    async def get(self, kind: ObjectKind, name: str, view: View = data_view) -> Json | None:
+        found = self._objects.get((kind.name, name))
+        if found is None:
+            return await super().get(kind, name, view)
+        try:
+            data, binary, plain = (
+                msgspec.convert(found.get(key) or {}, dict[str, str])
+                for key in ("data", "binaryData", "stringData")
+            )
+            for encoded in (data if kind.name == "Secret" else binary).values():
+                base64.b64decode(encoded)
+        except (msgspec.ValidationError, ValueError) as error:
+            raise UserError(f"The data of {kind.name} {name} is not valid: {error}.") from None
+        encoded_now = {key: base64.b64encode(text.encode()).decode() for key, text in plain.items()}
+        return found | {"data": data | encoded_now}
 
     async def flux_bundle(self, source: Source) -> Bundle:
         if self._folder is None:

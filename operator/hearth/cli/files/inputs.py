@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hearth.cli.files.collect import LocalCollector
-from hearth.cli.files.fetch import Fetcher
+from hearth.cli.files.fetch import Fetcher, LocalCollector
 from hearth.cli.terminal.options import read_pairs
 from hearth.cli.terminal.output import one_line, warn
 from hearth.template.data.errors import Location, Problem, TemplateError

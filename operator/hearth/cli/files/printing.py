@@ -3,12 +3,12 @@
 import json
 import re
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 from hearth.cli.files.packing import to_yaml
-from hearth.cli.terminal.output import warn
+from hearth.cli.terminal.output import warning
 from hearth.query.errors import UserError
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -25,6 +25,12 @@ def object_name(name: str | None) -> str | None:
     return name
 
 
+SecretOption = Annotated[
+    str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=object_name)
+]
+ConfigMapOption = Annotated[bool, typer.Option("--configmap", help="Put the files in a ConfigMap.")]
+
+
 def check_size(holder: dict[str, Any]) -> None:
     size = len(json.dumps(holder, ensure_ascii=False).encode())
     data_size = sum(
@@ -35,7 +41,7 @@ def check_size(holder: dict[str, Any]) -> None:
         advice = " Keep the files in a Flux source, and name that in spec.source."
         raise UserError(excess if holder["kind"] == "Secret" else excess + advice)
     if size > LARGEST_APPLIED:
-        warn(f"warning: The {holder['kind']} has {size // _KIB} KiB. Use kubectl apply --server-side.")
+        warning(f"The {holder['kind']} has {size // _KIB} KiB. Use kubectl apply --server-side.")
 
 
 def print_yaml(objects: list[dict[str, Any]]) -> None:

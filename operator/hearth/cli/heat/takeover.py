@@ -64,11 +64,7 @@ async def prepare(heat: Service, name_or_id: str, given: Supplied, limits: Limit
     except TemplateError as error:
         raise _refusal(name, [describe(problem, "error") for problem in error.problems]) from None
     sorted_out = sort_out(
-        library,
-        moved.rewritten(environment),
-        root,
-        given.parameters,
-        given.readable_defaults,
+        library, moved.rewritten(environment), root, given.parameters, given.readable_defaults
     )
     resources, unknown = await adoptions.gather(heat, root, given.values)
     if problems := [*adoptions.obstacles(root), *sorted_out.problems, *unknown]:

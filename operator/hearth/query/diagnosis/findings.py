@@ -61,7 +61,7 @@ async def diagnose(cluster: ClusterAccess, view: View) -> Diagnosis:
     stack = view.stack
     if stack is None:
         return await _without_stack(cluster, view)
-    blockers = stack.status.get("blockers") or _from_conditions(stack)
+    blockers = view.blockers or _from_conditions(stack)
     remedies = Remedies(cluster, view, stack, await _dependants(cluster, stack))
     findings = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
     for finding, blocker in zip(findings, blockers, strict=True):

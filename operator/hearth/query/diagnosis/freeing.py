@@ -1,4 +1,4 @@
-"""The `openstack` command that makes a holder let go. Both it and what it holds are as status has them."""
+"""The `openstack` command that makes a holder let go. It takes a blocker from status, and its holder."""
 
 from hearth.cloud.wire import Json
 from hearth.query.quoting import operands, shell

@@ -52,7 +52,7 @@ async def for_copy(cluster: ClusterAccess, view: View) -> list[Remedy]:
 
 
 async def _make_anew(cluster: ClusterAccess, view: View) -> list[Remedy]:
-    """Not one that is being deleted: its namespace may take no new Secret."""
+    """Passes over a Secret that is being deleted, since its namespace may take no new one."""
     remedies = []
     with suppress(KubeRefusal):
         async for secret in cluster.kube.each(

@@ -42,12 +42,12 @@ def losing(purpose: str, lost: str) -> str:
 
 
 def loss(words: Sequence[str]) -> str:
-    """By an `openstack` command."""
+    """What this `openstack` command would lose."""
     return next((lost for start, lost in _LOSSES.items() if " ".join(words).startswith(f"{start} ")), "")
 
 
 def destroyed(record: Record) -> str:
-    """By deleting or replacing a resource."""
+    """What deleting or replacing a resource would lose."""
     if record.external or record.policy is Policy.RETAIN:
         return forgotten([record])
     declared = find_type(record.type)
@@ -61,7 +61,7 @@ def destroyed(record: Record) -> str:
 
 
 def forgotten(records: Iterable[Record]) -> str:
-    """By abandoning resources. Their objects stay, but only the ledger has what Hearth generated."""
+    """What abandoning would lose. The objects stay, but only the ledger has what Hearth generated."""
     kept = (
         r.data.get("private_key") or getattr(find_type(r.type), "secret_reference", False) for r in records
     )

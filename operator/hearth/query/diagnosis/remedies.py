@@ -5,7 +5,7 @@ No word of a command is taken from a blocker's message, which may quote a templa
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hearth.cloud.wire import Json
@@ -18,7 +18,7 @@ from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess
 from hearth.query.diagnosis.freeing import freeing, openstack
 from hearth.query.diagnosis.losses import destroyed, forgotten, losing, loss
-from hearth.query.drifts import MARKER, is_repairable
+from hearth.query.drifts import MARKER, is_repairable, is_unmarked
 from hearth.query.quoting import shell
 from hearth.query.view import View
 from hearth.resources.catalog import find_type
@@ -52,7 +52,7 @@ class Remedies:
     def of(self, blocker: Json) -> list[Remedy]:
         """A reason that only a newer operator knows has none."""
         record = self._view.record_of(blocker)
-        advise = ADVISERS.get(blocker["reason"])
+        advise = _ADVISERS.get(blocker["reason"])
         remedies = list(dict.fromkeys(advise(self, blocker, record))) if advise else []
         if record and self._is_leaving(record) and blocker["reason"] in _CAN_BE_ABANDONED:
             remedies.append(self._abandon(record))
@@ -280,7 +280,7 @@ class Remedies:
                     yield Remedy(f"{verb.title()} {entry['path']}", openstack("server", verb, server))
                 else:
                     yield from self._show(entry)
-            elif record and entry["actual"] == "null":
+            elif record and is_unmarked(entry):
                 yield self._about(record, f"If {entry['path']} is this Stack's to change and delete", "claim")
 
     def _repairing(self, found: Sequence[tuple[Json, Record | None]]) -> str:
@@ -296,9 +296,7 @@ class Remedies:
         return "Have Hearth undo it" + ", without the data and addresses of what is gone" * gone
 
 
-ADVISERS: dict[str, Callable[[Remedies, Json, Record | None], Iterator[Remedy]]] = {
-    reason.value: getattr(Remedies, reason.name.lower(), Remedies.internal_error) for reason in Reason
-}
+_ADVISERS = {reason: getattr(Remedies, reason.name.lower(), Remedies.internal_error) for reason in Reason}
 _CAN_BE_ABANDONED = (
     *(Reason.IN_USE, Reason.NEEDS_ADMIN, Reason.RESOURCE_ERROR, Reason.REJECTED, Reason.FORBIDDEN),
     *(Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.SERVICE_UNAVAILABLE),

@@ -10,10 +10,9 @@ import typer
 from hearth.cli.files.fetch import Fetcher, LocalCollector
 from hearth.cli.terminal.options import read_pairs
 from hearth.cli.terminal.output import one_line, warn
-from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.errors import Problem
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
-from hearth.template.files.documents import decode
 from hearth.template.files.names import missing_file, resolve
 
 TemplateOption = Annotated[str, typer.Option("--template", "-t", metavar="FILE", help="The template.")]
@@ -69,7 +68,7 @@ def load(
     if len(pairs) == 1:
         pairs = _split_at_semicolons(*pairs[0], collector.declared)
     for key, path in file_pairs:
-        pairs.append((key, _parameter_text(collector, path)))
+        pairs.append((key, collector.parameter_text(path)))
     values: dict[str, list[str]] = {}
     for key, value in pairs:
         values.setdefault(key, []).append(value)
@@ -83,15 +82,6 @@ def load(
         environment_names=[name for name, _ in named],
     )
     return Inputs(bundle, collector.unreadable, collector.required)
-
-
-def _parameter_text(collector: LocalCollector, path: str) -> str:
-    name = collector.name_of(path)
-    text = decode(collector.read_given(path, name))
-    # Decoding never fails, and would turn an archive or a keystore into nonsense.
-    if "\0" in text:
-        raise TemplateError(Problem("The file is not text. Encode it first, as with base64.", Location(name)))
-    return text
 
 
 def _split_at_semicolons(key: str, value: str, declared: Any) -> list[tuple[str, str]]:

@@ -3,11 +3,14 @@
 import asyncio
 from dataclasses import dataclass, field, replace
 
-from hearth.cloud import collections
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import CloudError, NoSuchService
 from hearth.cloud.markers import Marker, marker_of
+from hearth.cloud.services import all_collections
+from hearth.cloud.services.cinder import VOLUME_TYPES
+from hearth.cloud.services.neutron import NETWORKS, PORTS, SUBNETS
+from hearth.cloud.services.octavia import POOLS
 from hearth.cloud.wire import Api, Json
 from hearth.resources.catalog import all_types
 
@@ -50,25 +53,22 @@ async def take_census(cloud: Cloud) -> Census:
             causes.setdefault(cause, []).append(collection.many)
             return
         census.marked += (Marked(collection, each, marker) for each in objects if (marker := marker_of(each)))
-        if collection == collections.POOLS:
+        if collection == POOLS:
             await asyncio.gather(*(count(_members(pool)) for pool in objects if pool.get("members")))
 
     await asyncio.gather(*map(count, _collections()))
     return census
 
 
-_CORE = (collections.NETWORKS, collections.SUBNETS, collections.PORTS)
+_CORE = (NETWORKS, SUBNETS, PORTS)
 
 
 def _collections() -> list[Collection]:
     """Those of added types too."""
-    declared = [each for each in vars(collections).values() if isinstance(each, Collection)]
     used = [each.collection for each in all_types().values() if each.collection]
-    by_place = {(each.api, each.path): each for each in (*used, *declared) if each.marked_by}
-    return [*by_place.values(), *{collections.VOLUME_TYPES} - {*by_place.values()}]
+    by_place = {(each.api, each.path): each for each in (*used, *all_collections()) if each.marked_by}
+    return [*by_place.values(), *{VOLUME_TYPES} - {*by_place.values()}]
 
 
 def _members(pool: Json) -> Collection:
-    return replace(
-        collections.POOLS, path=collections.POOLS.at(pool["id"], "members"), one="member", many="members"
-    )
+    return replace(POOLS, path=POOLS.at(pool["id"], "members"), one="member", many="members")

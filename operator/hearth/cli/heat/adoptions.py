@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hearth.cli.heat.parameters import HEATS_MASK
-from hearth.cli.heat.stacks import HeatResource, HeatStack
+from hearth.cli.heat.stacks import LiveResource, LiveStack
 from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.resources.catalog import why_missing
@@ -19,7 +19,7 @@ def is_sound(status: str) -> bool:
     return status.endswith("_COMPLETE") and not status.startswith(_UNSOUND)
 
 
-def obstacles(root: HeatStack) -> Iterator[str]:
+def obstacles(root: LiveStack) -> Iterator[str]:
     for resource in root.everything():
         status = resource.listed["resource_status"]
         if resource.type is None:
@@ -30,7 +30,7 @@ def obstacles(root: HeatStack) -> Iterator[str]:
             yield f"{resource.path}: Its stack is not in this project and region."
 
 
-async def gather(heat: Service, root: HeatStack, given: Mapping[str, str]) -> tuple[Json, list[str]]:
+async def gather(heat: Service, root: LiveStack, given: Mapping[str, str]) -> tuple[Json, list[str]]:
     """The entries of adoption.json by path, and the problems. `given` are the user's values by path."""
     asked: list[_Live] = []
     resources = [
@@ -58,8 +58,8 @@ class _Live:
     def __init__(
         self,
         heat: Service,
-        stack: HeatStack,
-        found: HeatResource,
+        stack: LiveStack,
+        found: LiveResource,
         given: Mapping[str, str],
         asked: "list[_Live]",
     ) -> None:

@@ -6,7 +6,7 @@ A deletion policy counts only once an update has reached the resource, and never
 from collections.abc import Iterator
 from typing import Any
 
-from hearth.cli.heat.stacks import HeatResource, HeatStack, definitions_in
+from hearth.cli.heat.stacks import LiveResource, LiveStack, definitions_in
 from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.resources.heat.auto_scaling_group import AutoScalingGroup
@@ -14,7 +14,7 @@ from hearth.resources.heat.auto_scaling_group import AutoScalingGroup
 _NO_REPLACEMENT = {"restricted_actions": ["replace"]}
 
 
-def no_replacements(stack: HeatStack) -> Json:
+def no_replacements(stack: LiveStack) -> Json:
     """An update may replace a resource though nothing changed. With this environment, it fails instead."""
     guard: Json = {}
     for _ in range(_height(stack)):
@@ -22,11 +22,11 @@ def no_replacements(stack: HeatStack) -> Json:
     return {"resource_registry": {"resources": guard}}
 
 
-def _height(stack: HeatStack) -> int:
+def _height(stack: LiveStack) -> int:
     return 1 + max(map(_height, stack.children), default=0)
 
 
-async def keep_from_running(heat: Service, deployment: HeatResource, properties: Json) -> None:
+async def keep_from_running(heat: Service, deployment: LiveResource, properties: Json) -> None:
     """Any update of a deployment, even of its deletion policy alone, runs its config on the server again."""
     properties["actions"] = ["CREATE"]
     if made := deployment.listed["physical_resource_id"]:
@@ -37,7 +37,7 @@ async def keep_from_running(heat: Service, deployment: HeatResource, properties:
     properties.pop("config", None)  # A component has actions of its own, which win.
 
 
-async def hazards(heat: Service, root: HeatStack) -> list[str]:
+async def hazards(heat: Service, root: LiveStack) -> list[str]:
     found = []
     for stack in root.stacks():
         if stack.status.endswith("_FAILED") and not await _failed_under_guard(heat, stack):
@@ -59,14 +59,14 @@ async def hazards(heat: Service, root: HeatStack) -> list[str]:
     return found
 
 
-async def _failed_under_guard(heat: Service, stack: HeatStack) -> bool:
+async def _failed_under_guard(heat: Service, stack: LiveStack) -> bool:
     """As an earlier retirement's update does. It has replaced nothing, so it has left no old copy."""
     registry = (await heat.get(f"{stack.address}/environment")).get("resource_registry") or {}
     restricted = registry.get("resources", {}).get("*", {}).get("restricted_actions", ())
     return stack.status == "UPDATE_FAILED" and "replace" in restricted
 
 
-def _resizing(group: HeatResource, definition: Json, stack: HeatStack) -> Iterator[str]:
+def _resizing(group: LiveResource, definition: Json, stack: LiveStack) -> Iterator[str]:
     """Any update drops a group's failed members, and undoes what its scaling policies did."""
     members = group.nested.resources if group.nested else []
     for member in members:
@@ -80,7 +80,7 @@ def _resizing(group: HeatResource, definition: Json, stack: HeatStack) -> Iterat
         )
 
 
-def _number(value: Any, stack: HeatStack) -> float | None:
+def _number(value: Any, stack: LiveStack) -> float | None:
     """None unless it is written out, or is a parameter that Heat shows."""
     if isinstance(value, dict) and isinstance(name := value.get("get_param", value.get("Ref")), str):
         value = stack.shown["parameters"].get(name)

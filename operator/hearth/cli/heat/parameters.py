@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.cli.heat.stacks import HeatStack
+from hearth.cli.heat.stacks import LiveStack
 from hearth.cloud.wire import Json
 from hearth.template.data import coercion
 from hearth.template.data.errors import TemplateError, suggestion
@@ -33,7 +33,7 @@ class SortedParameters:
 def sort_out(
     library: Library,
     environment: Json,
-    root: HeatStack,
+    root: LiveStack,
     given: Mapping[str, str],
     readable: Mapping[str, str],
 ) -> SortedParameters:
@@ -99,7 +99,7 @@ def _section(environment: Json, name: str) -> Json:
     return {key: value for key, value in (environment.get(name) or {}).items() if value is not None}
 
 
-def _nested_parameters(library: Library, root: HeatStack) -> dict[str, bool]:
+def _nested_parameters(library: Library, root: LiveStack) -> dict[str, bool]:
     """Whether any nested template hides it, by name. Only a live stack shows a template that is inline."""
     found: dict[str, bool] = {}
     for stack in root.stacks()[1:]:

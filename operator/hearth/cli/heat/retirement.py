@@ -11,7 +11,7 @@ from collections.abc import Callable, Set
 
 from hearth.cli.heat import adoptions, stacks
 from hearth.cli.heat.hazards import hazards, keep_from_running, no_replacements
-from hearth.cli.heat.stacks import HeatStack
+from hearth.cli.heat.stacks import LiveStack
 from hearth.cli.terminal.output import itemized, one_line
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
@@ -60,7 +60,7 @@ async def _make_safe(
             raise UserError(f"The Heat stack {stack.name} changed meanwhile. {_UNTOUCHED} Try again.")
 
 
-async def _require_held(heat: Service, root: HeatStack, held: Set[tuple[str, str]]) -> None:
+async def _require_held(heat: Service, root: LiveStack, held: Set[tuple[str, str]]) -> None:
     """What Heat made after the import would be left without an owner."""
     entries, _ = await adoptions.gather(heat, root, {})
     paths = [each.path for each in root.everything() if not each.external]
@@ -71,7 +71,7 @@ async def _require_held(heat: Service, root: HeatStack, held: Set[tuple[str, str
         )
 
 
-async def _retaining(heat: Service, stack: HeatStack) -> Json:
+async def _retaining(heat: Service, stack: LiveStack) -> Json:
     template = copy.deepcopy(stack.template)
     is_hot = "heat_template_version" in template
     policy, properties = ("deletion_policy", "properties") if is_hot else ("DeletionPolicy", "Properties")
@@ -85,12 +85,12 @@ async def _retaining(heat: Service, stack: HeatStack) -> Json:
     return template
 
 
-def _is_safe(stack: HeatStack, wanted: Json) -> bool:
+def _is_safe(stack: LiveStack, wanted: Json) -> bool:
     """A failed update shows its template too, and a check or a resume then ends in COMPLETE."""
     return stack.status in ("CREATE_COMPLETE", "UPDATE_COMPLETE") and stack.template == wanted
 
 
-async def _retain(heat: Service, stack: HeatStack, tell: Callable[[str], None]) -> None:
+async def _retain(heat: Service, stack: LiveStack, tell: Callable[[str], None]) -> None:
     stack.shown = await stacks.show(heat, stack.address)
     stack.template = await heat.get(f"{stack.address}/template")
     wanted = await _retaining(heat, stack)
@@ -102,7 +102,7 @@ async def _retain(heat: Service, stack: HeatStack, tell: Callable[[str], None]) 
     await asyncio.gather(*(_retain(heat, child, tell) for child in stack.children))
 
 
-async def _until_updated(heat: Service, before: HeatStack, wanted: Json) -> None:
+async def _until_updated(heat: Service, before: LiveStack, wanted: Json) -> None:
     """Until Heat starts, a stack shows how its last update ended."""
     started = False
     while True:

@@ -24,7 +24,7 @@ from hearth.template.syntax.registry import Registry, read_registry
 
 
 @dataclass
-class HeatResource:
+class LiveResource:
     path: str
     name: str
     listed: Json
@@ -36,10 +36,10 @@ class HeatResource:
 
 
 @dataclass
-class HeatStack:
+class LiveStack:
     shown: Json
     template: Json
-    resources: list[HeatResource]
+    resources: list[LiveResource]
     """The oldest first."""
 
     @property
@@ -58,7 +58,7 @@ class HeatStack:
     def children(self) -> "list[HeatStack]":
         return [resource.nested for resource in self.resources if resource.nested]
 
-    def everything(self) -> Iterator[HeatResource]:
+    def everything(self) -> Iterator[LiveResource]:
         for resource in self.resources:
             yield resource
             yield from resource.nested.everything() if resource.nested else ()
@@ -108,7 +108,7 @@ async def show(heat: Service, address: str) -> Json:
     return shown
 
 
-async def read(heat: Service, address: str) -> tuple[HeatStack, Json]:
+async def read(heat: Service, address: str) -> tuple[LiveStack, Json]:
     """The stack, and its environment."""
     environment = await heat.get(f"{address}/environment")
     document = read_document(json.dumps(environment.get("resource_registry") or {}), "environment")
@@ -116,25 +116,25 @@ async def read(heat: Service, address: str) -> tuple[HeatStack, Json]:
     return await _read(heat, address, registry, ""), environment
 
 
-async def _read(heat: Service, address: str, registry: Registry, prefix: str) -> HeatStack:
+async def _read(heat: Service, address: str, registry: Registry, prefix: str) -> LiveStack:
     shown = await show(heat, address)
     template, listing = await asyncio.gather(
         heat.get(f"{address}/template"), heat.get(f"{address}/resources")
     )
 
-    async def resource(entry: Json) -> HeatResource:
+    async def resource(entry: Json) -> LiveResource:
         name = entry["resource_name"]
         target, mapping = registry.follow(entry["resource_type"], name)
         declared = NESTED_TEMPLATE if target.endswith(TEMPLATE_SUFFIXES) else find_type(target)
         external = definitions_in(template).get(name, {}).get("external_id") is not None
-        found = HeatResource(prefix + name, name, entry, target, declared, external)
+        found = LiveResource(prefix + name, name, entry, target, declared, external)
         if isinstance(declared, Container) and not external and (inner := await _nested(heat, entry)):
             inside = registry.inside(name, mapping if declared is NESTED_TEMPLATE else None)
             found.nested = await _read(heat, inner, inside, f"{found.path}/")
         return found
 
     entries = sorted(listing["resources"], key=lambda e: (e.get("creation_time") or "", e["resource_name"]))
-    return HeatStack(shown, template, await asyncio.gather(*map(resource, entries)))
+    return LiveStack(shown, template, await asyncio.gather(*map(resource, entries)))
 
 
 async def _nested(heat: Service, entry: Json) -> str | None:

@@ -32,7 +32,7 @@ class LiveResource:
     """After the registry."""
     type: ResourceType | None
     external: bool
-    nested: "HeatStack | None" = None
+    nested: "LiveStack | None" = None
 
 
 @dataclass
@@ -55,7 +55,7 @@ class LiveStack:
         return str(self.shown["stack_status"])
 
     @property
-    def children(self) -> "list[HeatStack]":
+    def children(self) -> "list[LiveStack]":
         return [resource.nested for resource in self.resources if resource.nested]
 
     def everything(self) -> Iterator[LiveResource]:
@@ -63,7 +63,7 @@ class LiveStack:
             yield resource
             yield from resource.nested.everything() if resource.nested else ()
 
-    def stacks(self) -> "list[HeatStack]":
+    def stacks(self) -> "list[LiveStack]":
         return [self, *(resource.nested for resource in self.everything() if resource.nested)]
 
 

@@ -55,7 +55,11 @@ def test_a_config_map_is_a_source_and_a_delete_does_not_need_it(tenant, simulate
     tenant.create("configmaps", {"metadata": {"name": "web"}, "data": texts, "binaryData": saved_by_notepad})
     stack.ready()
     network = networks(simulated)["first"]
-    tenant.patch("configmaps", "web", {"binaryData": None, "data": {"name.txt": "second"}})
+    not_text = base64.b64encode("Zoë".encode("cp1252")).decode()
+    tenant.patch("configmaps", "web", {"binaryData": {"name.txt": not_text}})
+    eventually(lambda: "name.txt is neither UTF-8 nor UTF-16 text" in str(stack.status))
+    unused = {"name.txt": None, "logo.png": not_text}
+    tenant.patch("configmaps", "web", {"binaryData": unused, "data": {"name.txt": "second"}})
     eventually(lambda: networks(simulated) == {"second": network})
 
     tenant.delete("configmaps", "web")

@@ -56,7 +56,8 @@ class LastSpec:
         source = spec.source
         if source is None or source.kind != "ConfigMap" or not (source.items or source.environment_paths):
             return spec
-        keys = (await read_config_map(self._reader, source.name)).keys()
+        data = await read_config_map(self._reader, source.name)
+        keys = {key for key, text in data.items() if text is not None}
         items = [item for item in source.items if item.key in keys]
         paths = {resolve("", path) for path in (*keys, *(item.path for item in items))}
         environments = [path for path in source.environment_paths if resolve("", path) in paths]

@@ -21,6 +21,7 @@ from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Value
 from hearth.template.files.bundle import Bundle
+from hearth.text.decoding import NotText
 
 
 class ParameterValues:
@@ -84,8 +85,10 @@ class ParameterValues:
         except UnicodeDecodeError:
             raise SourceNotReady(f"The key {ref.key} of Secret {ref.name} is not UTF-8 text.") from None
 
-    def _config_map_text(self, data: Mapping[str, str], ref: KeyRef) -> Value:
-        return Value(key_of(data, "ConfigMap", ref, self._hint))
+    def _config_map_text(self, data: Mapping[str, str | None], ref: KeyRef) -> Value:
+        if (text := key_of(data, "ConfigMap", ref, self._hint)) is None:
+            raise SourceNotReady(str(NotText(f"The key {ref.key} of ConfigMap {ref.name}")))
+        return Value(text)
 
     def _output(self, dependency: Dependency, ref: OutputRef) -> Value:
         outputs = dependency.head.outputs if dependency.head else {}

@@ -16,9 +16,9 @@ from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.errors import TemplateError, suggestion
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
-from hearth.template.files.documents import decode
 from hearth.template.files.names import is_url, resolve
 from hearth.template.library import check_bundle_size
+from hearth.text.decoding import NotText, decode
 
 T = TypeVar("T")
 
@@ -65,11 +65,19 @@ async def read_texts(spec: Spec, reader: NamespaceReader) -> Bundle:
     return await processor.read(partial(_from_config_map, source, data, reader.limits))
 
 
-async def read_config_map(reader: NamespaceReader, name: str) -> dict[str, str]:
+async def read_config_map(reader: NamespaceReader, name: str) -> dict[str, str | None]:
+    """None for a key that is not text, which is an error only if the key is used."""
     found = await _read(reader, CONFIG_MAPS, name)
     # kubectl puts a file that is not UTF-8 in binaryData.
-    binary = {key: decode(base64.b64decode(data)) for key, data in (found.get("binaryData") or {}).items()}
+    binary = {key: _text(data) for key, data in (found.get("binaryData") or {}).items()}
     return binary | (found.get("data") or {})
+
+
+def _text(encoded: str) -> str | None:
+    try:
+        return decode(base64.b64decode(encoded))
+    except NotText:
+        return None
 
 
 async def read_secret(reader: NamespaceReader, name: str) -> dict[str, bytes]:
@@ -86,19 +94,22 @@ async def _read(reader: NamespaceReader, kind: ObjectKind, name: str) -> Json:
     return found
 
 
-def _from_config_map(source: Source, data: Mapping[str, str], limits: Limits) -> Bundle:
+def _from_config_map(source: Source, data: Mapping[str, str | None], limits: Limits) -> Bundle:
     listed = {item.path: key_of(data, "ConfigMap", KeyRef(source.name, item.key)) for item in source.items}
     keys = {item.key for item in source.items}
     unlisted = {key: text for key, text in data.items() if key not in keys}
-    texts = {resolve("", path): text for path, text in (unlisted | listed).items()}
+    found = {resolve("", path): text for path, text in (unlisted | listed).items()}
+    texts = {path: text for path, text in found.items() if text is not None}
     wanted = [resolve("", path) for path in (source.path, *source.environment_paths)]
     for path in wanted:
+        if path not in found:
+            raise no_such_file(source, path, found)
         if path not in texts:
-            raise no_such_file(source, path, texts)
+            raise invalid(str(NotText(f"The file {path} of ConfigMap {source.name}")))
     template, *environments = wanted
     folder = posixpath.dirname(template)
     # Each file gets a name that leads from this folder.
-    if len(folder) * (len(texts) + len(environments)) > limits.max_template_bytes:
+    if len(folder) * (len(found) + len(environments)) > limits.max_template_bytes:
         raise invalid(limits.exceeded("max_template_bytes", "The paths of the template's files are too long"))
     bundle = Bundle(
         texts[template],
@@ -106,6 +117,7 @@ def _from_config_map(source: Source, data: Mapping[str, str], limits: Limits) ->
         [texts[path] for path in environments],
         template_name=posixpath.basename(template),
         environment_names=[_seen_from(folder, path) for path in environments],
+        not_text=frozenset(_seen_from(folder, path) for path in found.keys() - texts.keys()),
     )
     # One key can stand at thousands of paths, and the bundle is copied long before it is parsed.
     try:

@@ -5,12 +5,10 @@ from dataclasses import replace
 from hearth.template.data.sizes import Budget
 from hearth.template.evaluation.binding import Binding
 from hearth.template.evaluation.evaluator import Shared
-from hearth.template.evaluation.parsed import ParsedBundle, check_bundle_size
+from hearth.template.evaluation.parsed import ParsedBundle
 from hearth.template.evaluation.scope import Scope
 from hearth.template.files.bundle import StackIdentity
 from hearth.template.syntax.environment import Setting
-
-__all__ = ["Library", "check_bundle_size"]
 
 
 class Library(ParsedBundle):

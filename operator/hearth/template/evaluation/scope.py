@@ -13,7 +13,7 @@ from hearth.template.evaluation.binding import Binding, CloudCheck
 from hearth.template.evaluation.definitions import Definition, define_resources
 from hearth.template.evaluation.evaluator import Evaluation, ExpressionError, ScopeView, Shared
 from hearth.template.evaluation.inspection import Inspected, Inspection
-from hearth.template.evaluation.members import Member, Members, group_template
+from hearth.template.evaluation.members import Members, group_template
 from hearth.template.files.bundle import StackIdentity
 from hearth.template.files.names import TEMPLATE_SUFFIXES
 from hearth.template.functions.evaluator import Resolver
@@ -21,8 +21,6 @@ from hearth.template.syntax.environment import Setting
 from hearth.template.syntax.expressions import OMITTED, Literal, MapOf, Node
 from hearth.template.syntax.model import Template
 from hearth.template.syntax.registry import Entry, Registry
-
-__all__ = ["CloudCheck", "Definition", "Member", "Resolver", "Scope", "Template"]
 
 
 class Scope:

@@ -41,21 +41,21 @@ class Definition:
         return self._template.locate(*self._path, self._template.dialect.key("properties"), *keys)
 
 
-def define_resources(context: ScopeView, survey: Inspection) -> dict[str, Definition]:
+def define_resources(context: ScopeView, inspection: Inspection) -> dict[str, Definition]:
     template = context.template
-    survey.pay_for_template()
+    inspection.pay_for_template()
     truths: dict[str, bool | Unknown] = {}
     for name, resource in template.resources.items():
         truths[name] = True
         if "condition" in resource.fields:
             location = _place(template, resource, "condition")
-            truths[name] = survey.truth(resource.fields["condition"], location, Inspected(name))
+            truths[name] = inspection.truth(resource.fields["condition"], location, Inspected(name))
         if truths[name] is False:
             context.disabled.add(name)
     definitions = {}
     for name, resource in template.resources.items():
         site = Inspected(name, certain=isinstance(truths[name], bool), enabled=truths[name] is not False)
-        definition = _define(context, survey, resource, site)
+        definition = _define(context, inspection, resource, site)
         if site.enabled:
             definitions[name] = definition
     return definitions
@@ -65,26 +65,28 @@ def _place(template: Template, resource: WrittenResource, key: str, *keys: Any) 
     return template.locate(*resource.path, template.dialect.key(key), *keys)
 
 
-def _define(context: ScopeView, survey: Inspection, resource: WrittenResource, site: Inspected) -> Definition:
+def _define(
+    context: ScopeView, inspection: Inspection, resource: WrittenResource, site: Inspected
+) -> Definition:
     template, fields = context.template, resource.fields
     for index, other in enumerate(resource.depends_on if site.enabled else ()):
         if other not in template.resources:
             hint = template.hint("resource", other, template.resources)
             location = _place(template, resource, "depends_on", index)
-            survey.report(
+            inspection.report(
                 Problem(f"It depends on {other}, but there is no such resource.{hint}", location), site
             )
         elif other not in context.disabled:
             site.references[other] = None
     for node in (*resource.properties.values(), *(fields[key] for key in fields if key != "condition")):
-        survey.walk(node, resource.location, site)
+        inspection.walk(node, resource.location, site)
     if site.enabled and resource.name in context.parameters:
-        survey.report(
+        inspection.report(
             Problem("A resource cannot have the same name as a parameter.", resource.location), site
         )
 
-    policy = _deletion_policy(template, survey, resource, site)
-    external_id = _external_id(template, survey, resource, site) if site.enabled else None
+    policy = _deletion_policy(template, inspection, resource, site)
+    external_id = _external_id(template, inspection, resource, site) if site.enabled else None
     return Definition(
         resource.name,
         resource.type,
@@ -100,12 +102,12 @@ def _define(context: ScopeView, survey: Inspection, resource: WrittenResource, s
 
 
 def _deletion_policy(
-    template: Template, survey: Inspection, resource: WrittenResource, site: Inspected
+    template: Template, inspection: Inspection, resource: WrittenResource, site: Inspected
 ) -> str | Unknown:
     if "deletion_policy" not in resource.fields:
         return "Delete"
     location = _place(template, resource, "deletion_policy")
-    policy = survey.constant(resource.fields["deletion_policy"], location, site, "The deletion policy")
+    policy = inspection.constant(resource.fields["deletion_policy"], location, site, "The deletion policy")
     if policy is None:
         return "Delete"
     allowed = [*_POLICIES, *(map(str.lower, _POLICIES) if template.dialect.since("2016-10-14") else ())]
@@ -113,22 +115,22 @@ def _deletion_policy(
         return str(policy).capitalize()
     if isinstance(policy, Unknown):
         return policy
-    survey.report(Problem(f"The deletion policy must be one of {', '.join(allowed)}.", location), site)
+    inspection.report(Problem(f"The deletion policy must be one of {', '.join(allowed)}.", location), site)
     return "Retain"  # the answer that loses nothing
 
 
 def _external_id(
-    template: Template, survey: Inspection, resource: WrittenResource, site: Inspected
+    template: Template, inspection: Inspection, resource: WrittenResource, site: Inspected
 ) -> str | Unknown | None:
     if "external_id" not in resource.fields:
         return None
     location = _place(template, resource, "external_id")
-    external_id: object = survey.constant(resource.fields["external_id"], location, site, "external_id")
+    external_id: object = inspection.constant(resource.fields["external_id"], location, site, "external_id")
     if not isinstance(external_id, str | Unknown | None):
-        survey.report(Problem(f"external_id must be text, not {kind(external_id)}.", location), site)
+        inspection.report(Problem(f"external_id must be text, not {kind(external_id)}.", location), site)
         return None
     if external_id == "":
-        survey.report(Problem("external_id cannot be empty.", location), site)
+        inspection.report(Problem("external_id cannot be empty.", location), site)
     if external_id and resource.depends_on and not isinstance(external_id, Unknown):
-        survey.report(Problem("A resource with an external_id cannot have depends_on.", location), site)
+        inspection.report(Problem("A resource with an external_id cannot have depends_on.", location), site)
     return external_id

@@ -1,4 +1,4 @@
-"""A stack's files, each parsed once."""
+"""A stack's files, each parsed once, and the problems found in them. All its scopes share these."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -107,9 +107,8 @@ class ParsedBundle:
 
     def inline_template(self, text: str, name: str, base: str) -> Template:
         """A template that arrives as a value. If it is a file's text, its paths start from that file."""
-        if file := self.files.name_of(text):
-            return self.template(file)
-        template = self._parse(text, name, base)
+        file = self.files.name_of(text)
+        template = self._parse(text, file or name, file or base)
         self.report(template.problems)
         return template
 

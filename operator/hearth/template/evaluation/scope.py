@@ -55,21 +55,23 @@ class Scope:
         self.complete = binding.complete if binding else True
         self.output_names = template.output_names
 
-        survey = Inspection(self._context)
-        survey.pay(ITEM_BYTES * registry.cost(len(template.resources)))
+        inspection = Inspection(self._context)
+        inspection.pay(ITEM_BYTES * registry.cost(len(template.resources)))
         for name, condition in template.conditions.items():
-            survey.walk(condition, template.locate(template.dialect.key("conditions"), name), Inspected())
-        self.definitions = define_resources(self._context, survey)
+            inspection.walk(condition, template.locate(template.dialect.key("conditions"), name), Inspected())
+        self.definitions = define_resources(self._context, inspection)
         self.disabled = frozenset(self._context.disabled)
         self._shown: dict[str, bool | Unknown] = {}
         for name, output in template.outputs.items():
-            shown = survey.truth(output.condition, output.location, Inspected()) if output.condition else True
+            shown = (
+                inspection.truth(output.condition, output.location, Inspected()) if output.condition else True
+            )
             self._shown[name] = shown
             if shown is not False:
-                survey.walk(output.value, output.location, Inspected(certain=shown is True))
-        self.decided = survey.decided
-        self._attribute_uses = survey.attribute_uses
-        self._library.report([*(binding.problems if binding else ()), *survey.problems])
+                inspection.walk(output.value, output.location, Inspected(certain=shown is True))
+        self.decided = inspection.decided
+        self._attribute_uses = inspection.attribute_uses
+        self._library.report([*(binding.problems if binding else ()), *inspection.problems])
 
     @property
     def immutable(self) -> dict[str, Any]:

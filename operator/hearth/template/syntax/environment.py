@@ -106,12 +106,9 @@ class Environment:
         type_name = self.type_of(name)
         if type_name is None:
             return new
-        if type_name == coercion.JSON:
+        if type_name in (coercion.JSON, coercion.LIST):
             old, new = (coercion.to_parameter(type_name, each, self.limits) for each in (old, new))
-            return _merge_maps(old, new, deep)
-        if type_name == coercion.LIST:
-            old, new = (coercion.to_parameter(type_name, each, self.limits) for each in (old, new))
-            return old + new
+            return _merge_maps(old, new, deep) if type_name == coercion.JSON else old + new
         if type_name == coercion.STRING:
             return _append(old, new)
         raise Refusal(f"A {type_name} cannot be merged. Give it the strategy overwrite.")

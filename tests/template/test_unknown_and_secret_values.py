@@ -6,7 +6,7 @@ import pytest
 
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import UNKNOWN, Unknown, Value
-from hearth.template.evaluation.scope import Member
+from hearth.template.evaluation.members import Member
 from hearth.template.files.bundle import Bundle, StackIdentity
 from hearth.template.library import Library
 

@@ -13,7 +13,8 @@ from hearth.resources.core.base import ResourceType
 from hearth.resources.core.container import Expansion
 from hearth.resources.core.schema import Props
 from hearth.template.data.values import UNKNOWN, Unknown, Value
-from hearth.template.evaluation.scope import Definition, Scope
+from hearth.template.evaluation.definitions import Definition
+from hearth.template.evaluation.scope import Scope
 
 Memo = MutableMapping[tuple[str, str, str], Value]
 """What has been read from containers, by path, attribute and the path into that."""

@@ -15,9 +15,9 @@ from hearth.kube.objects.stack import KeyRef, Source, Spec
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.errors import TemplateError, suggestion
 from hearth.template.data.limits import Limits
+from hearth.template.evaluation.parsed import check_bundle_size
 from hearth.template.files.bundle import Bundle
 from hearth.template.files.names import is_url, resolve
-from hearth.template.library import check_bundle_size
 from hearth.text.decoding import NotText, decode
 
 T = TypeVar("T")

@@ -20,7 +20,8 @@ from hearth.resources.core.schema import Attribute, Props, integer, mapping, str
 from hearth.resources.heat import groups
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Value, is_known
-from hearth.template.evaluation.scope import Member, Scope
+from hearth.template.evaluation.members import Member
+from hearth.template.evaluation.scope import Scope
 
 _POLICIES = ("deletion_policy", "update_policy")
 _BY_MEMBER = ("outputs", "outputs_list")

@@ -8,7 +8,7 @@ from hearth.resources.core.schema import Props, integer, number
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.paths import select
 from hearth.template.data.values import Unknown, Value, is_known
-from hearth.template.evaluation.scope import Member
+from hearth.template.evaluation.members import Member
 
 BATCH_FIELDS = {
     "max_batch_size": integer("How many members change at a time.", default=1, minimum=1),

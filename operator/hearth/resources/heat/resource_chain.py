@@ -5,7 +5,7 @@ from hearth.resources.core.container import Container, Expansion, Inside, Site
 from hearth.resources.core.schema import Attribute, boolean, list_of, mapping, string
 from hearth.resources.heat import groups
 from hearth.template.data.values import Unknown, Value, is_known
-from hearth.template.evaluation.scope import Member
+from hearth.template.evaluation.members import Member
 
 
 class ResourceChain(Container):

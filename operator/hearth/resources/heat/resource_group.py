@@ -8,7 +8,8 @@ from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.schema import Attribute, integer, list_of, mapping, string
 from hearth.resources.heat import groups
 from hearth.template.data.values import Unknown, Value, is_known
-from hearth.template.evaluation.scope import Member, Scope
+from hearth.template.evaluation.members import Member
+from hearth.template.evaluation.scope import Scope
 
 
 class ResourceGroup(Container):

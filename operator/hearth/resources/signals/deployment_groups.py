@@ -11,7 +11,7 @@ from hearth.resources.signals.software_deployment import SHARED_PROPERTIES
 from hearth.resources.signals.structured_deployment import STRUCTURED_PROPERTIES
 from hearth.template.data.paths import select
 from hearth.template.data.values import Unknown, Value
-from hearth.template.evaluation.scope import Member
+from hearth.template.evaluation.members import Member
 
 
 class SoftwareDeploymentGroup(Container):

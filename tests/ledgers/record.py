@@ -4,7 +4,6 @@ Run `python -m tests.ledgers.record` once for each release. Never write a kept l
 like it. If the simulator's rows change shape, edit cloud.json.
 """
 
-import dataclasses
 import json
 import sys
 from importlib.metadata import version
@@ -14,36 +13,14 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from hearth.cli.commands.crds import manifests
-from hearth.cloud.wire import Api
 from hearth.sandbox.kubernetes import ControlPlane
-from hearth.sandbox.openstack.core.table import Table
-from hearth.sandbox.openstack.core.world import User
+from tests.ledgers.clouds import dump_cloud
 from tests.support.chart import install
 from tests.support.operator import Operator, Tenant
 from tests.support.simulated import simulated_cloud
 
 HERE = Path(__file__).parent
 SIGNAL_URL = "https://signals.example.com"
-
-
-def dump_cloud(simulator):
-    with simulator.state() as world:
-        tables = {name: table for name, table in vars(world).items() if isinstance(table, Table)}
-        return {
-            "identity": world.origins[Api.IDENTITY],
-            "users": [dataclasses.asdict(user) for user in world.users.values()],
-            "tables": {name: list(table.rows.values()) for name, table in tables.items() if name != "tokens"},
-        }
-
-
-def load_cloud(simulator, dumped):
-    with simulator.state() as world:
-        world.origins[Api.IDENTITY] = dumped["identity"]
-        world.users = {user["name"]: User(**user) for user in dumped["users"]}
-        for name, rows in dumped["tables"].items():
-            setattr(world, name, table := Table())
-            for row in rows:
-                table.add(row)
 
 
 def record(tenant, operator):

@@ -1,4 +1,4 @@
-"""Each folder here holds a ledger that a release wrote. record.py says how one is added."""
+"""Each folder that is named for a release holds a ledger that it wrote. record.py says how one is added."""
 
 import base64
 import gzip
@@ -15,7 +15,8 @@ from hearth.kube.ledgers.secrets import chunk_data, chunk_of
 from hearth.kube.signals.listener import stack_url
 from hearth.sandbox.openstack import SimulatedCloud, SimulatedTransport
 from tests.kube.templates import NETWORK, networks
-from tests.ledgers.record import HERE, SIGNAL_URL, load_cloud
+from tests.ledgers.clouds import load_cloud
+from tests.ledgers.record import HERE, SIGNAL_URL
 from tests.support.operator import StackHandle
 from tests.support.stacks import MemoryStore, Stack
 

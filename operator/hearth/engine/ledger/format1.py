@@ -5,16 +5,17 @@ from typing import Any
 from msgspec import Struct
 
 from hearth.engine.model import states
-from hearth.engine.model.record import CopyOf, Declared, Doubt, Nest, PartOf, Role, Tenure
+from hearth.engine.model.record import CopyOf, Declared, Doubt, Nest, PartOf, Policy, Role, Tenure
 from hearth.engine.model.states import Stage
 from hearth.resources.core.schema import Props
 
 
 class Flags(Struct, kw_only=True):
-    """The fields that format 2 stores in another way. The others have kept their names."""
+    """What decides the fields that format 2 stores in another way. The others have kept their names."""
 
     state: Stage
     physical_id: str = ""
+    policy: Policy = Policy.DELETE
     claims: list[str] = []
     was_ready: bool = False
     owner: str = ""
@@ -38,7 +39,8 @@ class Flags(Struct, kw_only=True):
 
 def converted(old: Flags) -> dict[str, Any]:
     """Those fields of a `Record`."""
-    marked = Tenure.MARKED if old.marked else Tenure.UNMARKED
+    # The flag stayed set when an object was given up, though its marker had gone.
+    marked = Tenure.MARKED if old.marked and old.policy is not Policy.EXTERNAL else Tenure.UNMARKED
     return {
         "state": _state(old),
         "role": _role(old),

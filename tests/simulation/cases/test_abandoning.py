@@ -5,8 +5,8 @@ import pytest
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import FaultEffect
 from tests.resources.octavia.balancers import workload
-from tests.simulation.cases.scenery import SERVER, booted, disk, strikes, volumes
-from tests.simulation.site import call
+from tests.simulation.cases.scenery import SERVER, booted, disk, routed, strikes, volumes
+from tests.simulation.site import call, rows
 from tests.support.stacks import hot, ref, resource
 
 
@@ -81,3 +81,41 @@ def test_an_object_that_is_abandoned_halfway_through_its_take_over_is_not_taken_
         await stack.done()
         await stack.delete()
         assert list(volumes(cloud)) == [volume]
+
+
+@pytest.mark.parametrize("work", ["delete", "update"])
+def test_a_late_second_copy_of_an_abandoned_object_is_still_swept_away(scene, work):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.on(FaultEffect.LAND_LATE, Api.VOLUME, "POST", "/volumes", seconds=18)
+        await stack.apply(hot({"volume": disk()}))
+        kept = stack.id("volume")
+        assert list(volumes(cloud)) == [kept]
+        entry = frozenset({f"volume@{kept}"})
+        await (stack.delete(abandon=entry) if work == "delete" else stack.apply(hot({}), abandon=entry))
+        await asyncio.sleep(60)
+        assert list(volumes(cloud)) == [kept]
+        assert [each.path for each in stack.events if each.reason == "DuplicateFound"] == ["volume"]
+
+
+def test_an_unconfirmed_router_that_is_abandoned_while_neutron_is_away_keeps_its_links(scene):
+    route = {"destination": "192.0.2.0/24", "nexthop": "10.1.0.9"}
+    properties = {"router": ref("router"), "routes": [route]}
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(
+            routed(routes=resource("OS::Neutron::ExtraRouteSet", properties, depends_on="interface"))
+        )
+        router = stack.id("router")
+        call(cloud, Api.NETWORK, "PUT", f"/routers/{router}", {"router": {"description": ""}})
+        stack.start_delete()
+        blocker = await stack.stuck()
+        assert (blocker.path, blocker.reason) == ("router", "OwnershipUnconfirmed")
+        cloud.faults.stop(Api.NETWORK)
+        stack.amend(abandon=frozenset({f"router@{router}"}))
+        await stack.until(lambda _: not stack.ledger.at("router"))
+        cloud.faults.start(Api.NETWORK)
+        await asyncio.sleep(300)
+        assert call(cloud, Api.NETWORK, "GET", f"/routers/{router}")["router"]["routes"] == [route]
+        assert [each for each in rows(cloud).values() if each.get("device_id") == router]

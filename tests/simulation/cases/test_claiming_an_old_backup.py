@@ -17,6 +17,7 @@ from tests.simulation.cases.scenery import (
     keep_each_write,
     names,
     neighbour,
+    routed,
     strikes,
     volumes,
 )
@@ -288,3 +289,34 @@ def test_a_stored_blocker_whose_step_is_no_longer_needed_goes(scene):
         await stack.crash()
         await asyncio.sleep(60)
         assert (list(stack.report().blockers), stack.report().complete) == ([], True)
+
+
+def test_an_association_may_name_by_its_id_a_floating_ip_that_was_given_up(scene):
+    floating = resource("OS::Neutron::FloatingIP", {"floating_network": "public"})
+    router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
+    port = resource("OS::Neutron::Port", {"network": ref("net")})
+
+    def template(named, target, **more):
+        link = resource(
+            "OS::Neutron::FloatingIPAssociation", {"floatingip_id": named, "port_id": ref(target)}
+        )
+        return routed(router=router, first=port, second=port, link=link, **more)
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(ref("address"), "first", address=floating))
+        address = stack.id("address")
+        path = f"/floatingips/{address}"
+        call(cloud, Api.NETWORK, "PUT", path, {"floatingip": {"description": ""}})
+        await stack.restore(await backup_of(stack))
+        stack.events.clear()
+        stack.start(template(address, "second"))
+        stack.amend(approve=(await stack.awaited_plan()).id)
+        await stack.done()
+        stack.calls.clear()
+        await asyncio.sleep(120)
+        assert (stack.report().complete, stack.writes) == (True, [])
+        assert call(cloud, Api.NETWORK, "GET", path)["floatingip"]["port_id"] == stack.id("second")
+        # It leaves with the address at the claim, and not again once it has been adopted.
+        told = [each.reason for each in stack.events if each.path == "link"]
+        assert told == ["LeftToAnother", "Adopted", "Updated"]

@@ -7,7 +7,7 @@ from hearth.cloud.wire import Api
 from hearth.engine.ledger import codec
 from hearth.engine.model.goals import Approval
 from hearth.sandbox.openstack import FaultEffect
-from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, keep_each_write, volumes
+from tests.simulation.cases.scenery import LINK, SERVER, booted, disk, keep_each_write, strikes, volumes
 from tests.simulation.site import call, rows
 from tests.support.stacks import hot, ref, resource
 
@@ -219,3 +219,16 @@ def test_a_port_that_leaves_its_server_to_become_an_external_id_stays(scene):
         await stack.apply(hot({"server": server(1), "port": external}))
         await stack.delete()
         assert [each["id"] for each in cloud.inventory()["ports"]] == [port]
+
+
+def test_a_crash_halfway_through_unmarking_a_retained_volume_leaves_no_piece_of_the_marker(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"volume": disk()}))
+        volume = stack.id("volume")
+        first_piece = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.VOLUME, "DELETE", "/volumes/*/metadata/*")
+        stack.start_delete(retain=True)
+        await strikes(first_piece)
+        await stack.crash()
+        await stack.done()
+        assert call(cloud, Api.VOLUME, "GET", f"/volumes/{volume}")["volume"]["metadata"] == {}

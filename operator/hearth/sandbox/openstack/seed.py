@@ -19,12 +19,10 @@ def seed(world: World) -> None:
     admin.admin = True
     for number, (name, vcpus, ram, disk) in enumerate(_FLAVORS, start=1):
         flavor = {"id": number, "name": name, "vcpus": vcpus, "ram": ram, "disk": disk}
-        flavors.create(ApiCall(world, admin, Api.COMPUTE, body={"flavor": flavor}))
-    types.create(ApiCall(world, admin, Api.VOLUME, body={"volume_type": {"name": types.DEFAULT}}))
+        flavors.FLAVORS.post(ApiCall(world, admin, Api.COMPUTE, body={"flavor": flavor}))
+    types.VOLUME_TYPES.create(ApiCall(world, admin, Api.VOLUME), {"name": types.DEFAULT})
     image = {"name": "cirros", "disk_format": "raw", "container_format": "bare", "visibility": "public"}
-    glance.activate(
-        world, world.images.rows[glance.create(ApiCall(world, admin, Api.IMAGE, body=image)).body["id"]]
-    )
+    glance.activate(world, glance.IMAGES.create(ApiCall(world, admin, Api.IMAGE), image))
     _network(world, admin, "public", "198.18.0.0/20", **{"router:external": True})
     add_project(world, "demo")
     add_project(world, "other")

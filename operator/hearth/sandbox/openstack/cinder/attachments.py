@@ -1,9 +1,8 @@
 """Cinder's side of an attachment. Nova keeps its own, and an outage can make the two disagree."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.cinder.common import MICROSECONDS, filtered, save
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.paging import listing
+from hearth.sandbox.openstack.cinder.common import MICROSECONDS, CinderCollection, save
+from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World
 
@@ -37,39 +36,29 @@ def refresh_status(world: World, volume: Json) -> None:
         save(world, world.volumes, volume, status=status)
 
 
-def _view(call: ApiCall, link: Json) -> Json:
-    shown = {name: link[name] for name in ("id", "status", "volume_id")} | {"instance": link["instance_id"]}
-    if call.path.rstrip("/") == "/attachments":
-        return shown
-    return shown | {"attached_at": link["attached_at"], "detached_at": "", "attach_mode": "rw"}
+class Attachments(CinderCollection):
+    path, singular, plural = "/attachments", "attachment", "attachments"
+    label, stored_in = "Volume attachment", "attachments"
+    verbs = dict.fromkeys(("list", "show", "delete"), 27)
+    filterable = dict.fromkeys(("volume_id", "instance_id", "status"), 0)
+
+    def summary(self, call: ApiCall, row: Json) -> Json:
+        return {name: row[name] for name in ("id", "status", "volume_id")} | {"instance": row["instance_id"]}
+
+    def view(self, call: ApiCall, row: Json) -> Json:
+        more = {"attached_at": row["attached_at"], "detached_at": "", "attach_mode": "rw"}
+        return self.summary(call, row) | more
+
+    def delete(self, call: ApiCall, *ids: str) -> Reply:
+        world, link = call.world, self.get(call, *ids)
+        if link["status"] == "attached":
+            call.needs(Api.COMPUTE)
+            if world.block_devices.count("attachment_id", link["id"]):
+                detach = f"Detach volume from instance {link['instance_id']} using the Compute API"
+                raise Rejection(409, f"ConflictNovaUsingAttachment: {detach}")
+        unlink(world, link)
+        others = world.attachments.find("volume_id", link["volume_id"])
+        return Reply(200, {"attachments": [self.view(call, other) for other in others]})
 
 
-def _get(call: ApiCall, attachment_id: str) -> Json:
-    call.require_version(27)
-    return call.owned(call.world.attachments, attachment_id, "Volume attachment")
-
-
-@route(Api.VOLUME, "GET", "/attachments")
-@route(Api.VOLUME, "GET", "/attachments/detail")
-def index(call: ApiCall) -> Reply:
-    call.require_version(27)
-    rows = filtered(call, call.world.attachments, ("volume_id", "instance_id", "status"))
-    return listing(call, "attachments", call.world.attachments, rows, _view)
-
-
-@route(Api.VOLUME, "GET", "/attachments/*")
-def show(call: ApiCall, attachment_id: str) -> Reply:
-    return Reply(200, {"attachment": _view(call, _get(call, attachment_id))})
-
-
-@route(Api.VOLUME, "DELETE", "/attachments/*")
-def delete(call: ApiCall, attachment_id: str) -> Reply:
-    world, link = call.world, _get(call, attachment_id)
-    if link["status"] == "attached":
-        call.needs(Api.COMPUTE)
-        if world.block_devices.count("attachment_id", attachment_id):
-            detach = f"Detach volume from instance {link['instance_id']} using the Compute API"
-            raise Rejection(409, f"ConflictNovaUsingAttachment: {detach}")
-    unlink(world, link)
-    others = world.attachments.find("volume_id", link["volume_id"])
-    return Reply(200, {"attachments": [_view(call, other) for other in others]})
+ATTACHMENTS = Attachments()

@@ -1,48 +1,28 @@
-"""What Cinder's volumes, snapshots and backups share: lists, metadata, quotas and user messages."""
+"""Cinder's dialect: lists, metadata, quotas and user messages."""
 
 import ast
-from collections.abc import Callable, Collection
+import math
+from collections.abc import Callable, Mapping
+from typing import ClassVar
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.filters import Choice, equals, select
-from hearth.sandbox.openstack.core.paging import PAGING, listing
+from hearth.sandbox.openstack.core.collection import Conditions, Field, SimulatedCollection, serves
+from hearth.sandbox.openstack.core.filters import Choice
+from hearth.sandbox.openstack.core.paging import PAGING
 from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import Table, public
+from hearth.sandbox.openstack.core.table import Table
 from hearth.sandbox.openstack.core.world import ZONE, World
 
 MICROSECONDS = ".000000"
-label = checks.optional(lambda value: checks.string(value).strip())
+trimmed = checks.optional(lambda value: checks.string(value).strip())
 metadata = checks.mapping(checks.text(shortest=1), checks.string)
-_NOT_FILTERS = PAGING | {"offset", "all_tenants", "project_id", "with_count"}
-_INDEXED = ("name", "volume_id", "instance_id", "resource_uuid")
-
-
-def new_row(call: ApiCall, sent: Json) -> Json:
-    world = call.world
-    row = {"id": world.new_id(), "status": "creating", "created_at": world.stamp(MICROSECONDS)}
-    named = {"name": sent.get("name"), "description": sent.get("description"), "updated_at": None}
-    owner = {"project_id": call.user.project_id, "user_id": call.user.id, "_serial": world.serial()}
-    return row | named | owner | {"metadata": sent.get("metadata") or {}}
+NAMED = {"name": Field(trimmed), "description": Field(trimmed)}
 
 
 def save(world: World, table: Table, row: Json, **changes: object) -> None:
     table.update(row, {**changes, "updated_at": world.stamp(MICROSECONDS)})
-
-
-def filtered(call: ApiCall, table: Table, allowed: Collection[str]) -> list[Json]:
-    query = {name: values[-1] for name, values in call.query.items() if name not in _NOT_FILTERS}
-    if (unknown := [name for name in query if name not in allowed]) and call.minor >= 31:
-        raise Rejection(400, f"Invalid filters {','.join(unknown)} are found in query options.")
-    query = {name: value for name, value in query.items() if name in allowed}
-    choices: list[Choice] = [(name, [query.pop(name)]) for name in _INDEXED if name in query]
-    try:
-        pairs = ast.literal_eval(query.pop("metadata", "{}")).items()
-    except (ValueError, SyntaxError, AttributeError):
-        return []
-    rows = select(table, choices + [("metadata", [f"{key}={value}"]) for key, value in pairs] + call.scope())
-    return [row for row in rows if all(equals(row.get(name), [value]) for name, value in query.items())]
 
 
 def check_quota(call: ApiCall, name: str, table: Table, gigabytes: int) -> None:
@@ -61,35 +41,68 @@ def check_quota(call: ApiCall, name: str, table: Table, gigabytes: int) -> None:
             )
 
 
-def serve_metadata(path: str, table_of: Callable[[World], Table], name: str) -> None:
-    def edit(call: ApiCall, row_id: str, change: Callable[[Json], Json]) -> Json:
-        row = call.owned(table_of(call.world), row_id, name)
-        save(call.world, table_of(call.world), row, metadata=change(row["metadata"]))
-        return {"metadata": row["metadata"]}
+class CinderCollection(SimulatedCollection):
+    api, detail = Api.VOLUME, True
+    statuses = {"create": 202, "delete": 202}
+    not_filters = PAGING | {"offset", "all_tenants", "project_id", "with_count"}
+    indexed = ("name", "volume_id", "instance_id", "resource_uuid")
 
-    @route(Api.VOLUME, "GET", f"{path}/*/metadata")
-    def show(call: ApiCall, row_id: str) -> Reply:
-        return Reply(200, {"metadata": call.owned(table_of(call.world), row_id, name)["metadata"]})
+    filterable: ClassVar[Mapping[str, int]]
+    """The filters of a list, each with the microversion that brought it."""
 
-    @route(Api.VOLUME, "POST", f"{path}/*/metadata")
-    def merge(call: ApiCall, row_id: str) -> Reply:
-        return Reply(200, edit(call, row_id, lambda old: old | call.read("metadata", metadata)))
+    def conditions(self, call: ApiCall) -> Conditions:
+        asked = super().conditions(call)
+        unknown = [name for name in asked if call.minor < self.filterable.get(name, math.inf)]
+        if unknown and call.minor >= 31:
+            raise Rejection(400, f"Invalid filters {','.join(unknown)} are found in query options.")
+        return {name: values[-1:] for name, values in asked.items() if name not in unknown}
 
-    @route(Api.VOLUME, "PUT", f"{path}/*/metadata")
-    def replace(call: ApiCall, row_id: str) -> Reply:
-        return Reply(200, edit(call, row_id, lambda _: dict(call.read("metadata", metadata))))
+    def choices(self, call: ApiCall, conditions: Conditions) -> list[Choice]:
+        try:
+            pairs = ast.literal_eval(conditions.pop("metadata", ["{}"])[0]).items()
+        except (ValueError, SyntaxError, AttributeError):
+            return [("id", [])]  # Which no row meets.
+        choices = super().choices(call, conditions)
+        return choices + [("metadata", [f"{key}={value}"]) for key, value in pairs] + call.scope()
 
-    @route(Api.VOLUME, "PUT", f"{path}/*/metadata/*")
-    def set_item(call: ApiCall, row_id: str, key: str) -> Reply:
+    def new_row(self, call: ApiCall, sent: Json) -> Json:
+        row = super().new_row(call, {name: sent.get(name) for name in NAMED})
+        row |= {"status": "creating", "created_at": call.world.stamp(MICROSECONDS), "updated_at": None}
+        return row | {"user_id": call.user.id, "metadata": sent.get("metadata") or {}}
+
+    def save(self, world: World, row: Json, changes: Json) -> None:
+        save(world, self.table(world), row, **changes)
+
+
+class WithMetadata(CinderCollection):
+    def _edit(self, call: ApiCall, row_id: str, change: Callable[[Json], Json]) -> Reply:
+        row = self.get(call, row_id)
+        self.save(call.world, row, {"metadata": change(row["metadata"])})
+        return Reply(200, {"metadata": row["metadata"]})
+
+    @serves("GET", "/*/metadata")
+    def _show_metadata(self, call: ApiCall, row_id: str) -> Reply:
+        return Reply(200, {"metadata": self.get(call, row_id)["metadata"]})
+
+    @serves("POST", "/*/metadata")
+    def _merge(self, call: ApiCall, row_id: str) -> Reply:
+        return self._edit(call, row_id, lambda old: old | call.read("metadata", metadata))
+
+    @serves("PUT", "/*/metadata")
+    def _replace(self, call: ApiCall, row_id: str) -> Reply:
+        return self._edit(call, row_id, lambda _: dict(call.read("metadata", metadata)))
+
+    @serves("PUT", "/*/metadata/*")
+    def _set_item(self, call: ApiCall, row_id: str, key: str) -> Reply:
         item = call.read("meta", checks.record({key: checks.string}, (key,)))
-        edit(call, row_id, lambda old: old | item)
+        self._edit(call, row_id, lambda old: old | item)
         return Reply(200, {"meta": item})
 
-    @route(Api.VOLUME, "DELETE", f"{path}/*/metadata/*")
-    def delete_item(call: ApiCall, row_id: str, key: str) -> Reply:
-        if key not in show(call, row_id).body["metadata"]:
-            raise Rejection(404, f"{name} {row_id} has no metadata with key {key}.")
-        edit(call, row_id, lambda old: {other: value for other, value in old.items() if other != key})
+    @serves("DELETE", "/*/metadata/*")
+    def _delete_item(self, call: ApiCall, row_id: str, key: str) -> Reply:
+        if key not in self.get(call, row_id)["metadata"]:
+            raise Rejection(404, f"{self.label} {row_id} has no metadata with key {key}.")
+        self._edit(call, row_id, lambda old: {other: value for other, value in old.items() if other != key})
         return Reply(200)
 
 
@@ -99,11 +112,13 @@ def tell_user(world: World, row: Json, resource_type: str, text: str) -> None:
     world.messages.add(message | {"message_level": "ERROR", "created_at": world.stamp(MICROSECONDS)})
 
 
-@route(Api.VOLUME, "GET", "/messages")
-def messages(call: ApiCall) -> Reply:
-    call.require_version(3)
-    rows = filtered(call, call.world.messages, ("resource_uuid", "resource_type", "message_level"))
-    return listing(call, "messages", call.world.messages, rows, lambda _, row: public(row))
+class Messages(CinderCollection):
+    path, plural, stored_in = "/messages", "messages", "messages"
+    verbs, detail = {"list": 3}, False
+    filterable = dict.fromkeys(("resource_uuid", "resource_type", "message_level"), 0)
+
+
+MESSAGES = Messages()
 
 
 @route(Api.VOLUME, "GET", "/os-availability-zone")

@@ -6,7 +6,7 @@ from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder.attachments import refresh_status, unlink
 from hearth.sandbox.openstack.cinder.common import check_quota, save
 from hearth.sandbox.openstack.cinder.types import find_type
-from hearth.sandbox.openstack.cinder.volumes import get_volume, require_status, start_delete
+from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status, start_delete
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
@@ -18,7 +18,7 @@ def act(call: ApiCall, volume_id: str) -> Reply:
     name = next(iter(call.body), None) if isinstance(call.body, dict) else None
     if name not in _ACTIONS:
         raise Rejection(400, f"There is no such action: {name}")
-    _ACTIONS[name](call, get_volume(call, volume_id))
+    _ACTIONS[name](call, VOLUMES.get(call, volume_id))
     return Reply(200 if name == "os-set_bootable" else 202)
 
 

@@ -2,43 +2,28 @@
 
 import math
 
-from hearth.cloud.wire import Api, Json, Reply
+from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.cinder.common import (
+    NAMED,
+    WithMetadata,
     check_quota,
-    filtered,
-    label,
     metadata,
-    new_row,
     save,
-    serve_metadata,
     tell_user,
+    trimmed,
 )
 from hearth.sandbox.openstack.cinder.types import DEFAULT, find_type
 from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import Field
 from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.paging import listing
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import ZONE, World
 from hearth.sandbox.openstack.glance import usable_image
 
 DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
-_FILTERS = ("name", "status", "metadata", "bootable", "availability_zone", "size")
 _SOURCES = ("snapshot_id", "source_volid", "backup_id", "imageRef")
-_CHANGEABLE = {"name": label, "description": label, "metadata": checks.optional(metadata)}
-_FIELDS = {
-    **_CHANGEABLE,
-    **dict.fromkeys(("snapshot_id", "source_volid", "backup_id"), checks.optional(checks.uuid)),
-    **dict.fromkeys(("imageRef", "image_id", "volume_type", "availability_zone"), label),
-    **dict.fromkeys(("group_id", "consistencygroup_id"), checks.one_of(None)),
-    "size": checks.optional(checks.integer(1)),
-    "multiattach": checks.optional(checks.boolean),
-}
-
-
-def get_volume(call: ApiCall, volume_id: str) -> Json:
-    return call.owned(call.world.volumes, volume_id, "Volume")
 
 
 def require_status(volume: Json, *allowed: str) -> None:
@@ -47,82 +32,100 @@ def require_status(volume: Json, *allowed: str) -> None:
         raise Rejection(400, f"Invalid volume: {must}, but current status is: {volume['status']}.")
 
 
-def view(call: ApiCall, volume: Json) -> Json:
-    shown = public(volume) | {"links": call.links(f"/volumes/{volume['id']}")}
-    shown["os-vol-tenant-attr:tenant_id"] = shown.pop("project_id")
-    shown["metadata"] = volume["metadata"] | volume["_flags"]
-    shown["volume_type"] = call.world.volume_types.rows[volume["volume_type_id"]]["name"]
-    if call.minor < 63:
-        del shown["volume_type_id"]
-    shown["attachments"] = [
-        {"id": volume["id"], "volume_id": volume["id"], "attachment_id": link["id"], "host_name": None}
-        | {"server_id": link["instance_id"], "device": link["device"], "attached_at": link["attached_at"]}
-        for link in call.world.attachments.find("volume_id", volume["id"])
-        if link["status"] == "attached"
-    ]
-    return shown
+class Volumes(WithMetadata):
+    path, singular, plural = "/volumes", "volume", "volumes"
+    label, stored_in = "Volume", "volumes"
+    filterable = dict.fromkeys(("name", "status", "metadata", "bootable", "availability_zone", "size"), 0)
+    fields = {
+        **NAMED,
+        **dict.fromkeys(("snapshot_id", "source_volid"), Field(checks.optional(checks.uuid), put=False)),
+        **dict.fromkeys(
+            ("imageRef", "image_id", "volume_type", "availability_zone"), Field(trimmed, put=False)
+        ),
+        **dict.fromkeys(("group_id", "consistencygroup_id"), Field(checks.one_of(None), put=False)),
+        "backup_id": Field(checks.optional(checks.uuid), put=False, since=47),
+        "metadata": Field(checks.optional(metadata)),
+        "size": Field(checks.optional(checks.integer(1)), put=False),
+        "multiattach": Field(checks.optional(checks.boolean), put=False),
+    }
 
+    def view(self, call: ApiCall, row: Json) -> Json:
+        shown = public(row) | {"links": call.links(f"/volumes/{row['id']}")}
+        shown["os-vol-tenant-attr:tenant_id"] = shown.pop("project_id")
+        shown["metadata"] = row["metadata"] | row["_flags"]
+        shown["volume_type"] = call.world.volume_types.rows[row["volume_type_id"]]["name"]
+        if call.minor < 63:
+            del shown["volume_type_id"]
+        shown["attachments"] = [
+            {"id": row["id"], "volume_id": row["id"], "attachment_id": link["id"], "host_name": None}
+            | {"server_id": link["instance_id"], "device": link["device"], "attached_at": link["attached_at"]}
+            for link in call.world.attachments.find("volume_id", row["id"])
+            if link["status"] == "attached"
+        ]
+        return shown
 
-def _summary(call: ApiCall, volume: Json) -> Json:
-    return {"id": volume["id"], "name": volume["name"], "links": call.links(f"/volumes/{volume['id']}")}
+    def read(self, call: ApiCall, verb: str) -> Json:
+        if (
+            verb == "create" and call.minor < 53
+        ):  # Until then Cinder ignores the fields that it does not know.
+            sent = call.read("volume", checks.mapping())
+            call.body["volume"] = {name: value for name, value in sent.items() if name in self.fields}
+        return super().read(call, verb)
 
-
-@route(Api.VOLUME, "GET", "/volumes")
-@route(Api.VOLUME, "GET", "/volumes/detail")
-def index(call: ApiCall) -> Reply:
-    rows = filtered(call, call.world.volumes, _FILTERS)
-    return listing(call, "volumes", call.world.volumes, rows, view if "detail" in call.path else _summary)
-
-
-@route(Api.VOLUME, "GET", "/volumes/*")
-def show(call: ApiCall, volume_id: str) -> Reply:
-    return Reply(200, {"volume": view(call, get_volume(call, volume_id))})
-
-
-@route(Api.VOLUME, "POST", "/volumes")
-def create(call: ApiCall) -> Reply:
-    if call.minor < 53:  # Until then Cinder ignores the fields that it does not know.
-        sent = call.read("volume", checks.mapping())
-        call.body["volume"] = {name: value for name, value in sent.items() if name in _FIELDS}
-    return Reply(
-        202, {"volume": view(call, make(call, call.fields("volume", _FIELDS, since={"backup_id": 47})))}
-    )
-
-
-def make(call: ApiCall, sent: Json) -> Json:
-    world = call.world
-    if sent.get("multiattach"):
-        raise Rejection(400, "multiattach parameter has been removed: use a multiattach volume type.")
-    if sent.get("availability_zone") not in (None, "", ZONE):
-        raise Rejection(400, f"Availability zone '{sent['availability_zone']}' is invalid.")
-    inherited = _from_source(call, {"imageRef": sent.get("image_id")} | sent)
-    size = sent.get("size") or inherited.get("size")
-    if size is None or size < inherited.pop("least", 0):
-        raise Rejection(
-            400, f"Invalid input received: Volume size '{size}' is missing or below its source's."
+    def create(self, call: ApiCall, sent: Json) -> Json:
+        world = call.world
+        if sent.get("multiattach"):
+            raise Rejection(400, "multiattach parameter has been removed: use a multiattach volume type.")
+        if sent.get("availability_zone") not in (None, "", ZONE):
+            raise Rejection(400, f"Availability zone '{sent['availability_zone']}' is invalid.")
+        inherited = _from_source(call, {"imageRef": sent.get("image_id")} | sent)
+        size = sent.get("size") or inherited.get("size")
+        if size is None or size < inherited.pop("least", 0):
+            raise Rejection(
+                400, f"Invalid input received: Volume size '{size}' is missing or below its source's."
+            )
+        kind = find_type(call, sent.get("volume_type") or inherited.get("volume_type_id") or DEFAULT)
+        check_quota(call, "volumes", world.volumes, size)
+        volume: Json = (
+            self.new_row(call, sent) | {"bootable": "false", "encrypted": False, "_flags": {}} | inherited
         )
-    kind = find_type(call, sent.get("volume_type") or inherited.get("volume_type_id") or DEFAULT)
-    check_quota(call, "volumes", world.volumes, size)
-    volume: Json = new_row(call, sent) | {"bootable": "false", "encrypted": False, "_flags": {}} | inherited
-    volume |= {name: sent.get(name) for name in ("snapshot_id", "source_volid", "consistencygroup_id")}
-    volume |= {"size": size, "availability_zone": ZONE, "volume_type_id": kind["id"]}
-    volume |= {"multiattach": kind["specs"].get("multiattach") == "<is> True", "replication_status": None}
-    # A volume is bootable only once its content is there.
-    bootable, volume["bootable"] = volume["bootable"], "false"
-    fails = _fails(volume, "create") or world.faults.strikes(Mishap.VOLUME_CREATE_ERROR)
-    seconds = world.faults.timings.volume_create
-    volume["_scheduled"] = world.time + seconds / 4
+        volume |= {name: sent.get(name) for name in ("snapshot_id", "source_volid", "consistencygroup_id")}
+        volume |= {"size": size, "availability_zone": ZONE, "volume_type_id": kind["id"]}
+        volume |= {"multiattach": kind["specs"].get("multiattach") == "<is> True", "replication_status": None}
+        # A volume is bootable only once its content is there.
+        bootable, volume["bootable"] = volume["bootable"], "false"
+        fails = _fails(volume, "create") or world.faults.strikes(Mishap.VOLUME_CREATE_ERROR)
+        seconds = world.faults.timings.volume_create
+        volume["_scheduled"] = world.time + seconds / 4
 
-    def finish() -> None:
-        if world.volumes.get(volume["id"]) is None or volume["status"] != "creating":
-            return
-        if fails:
-            tell_user(world, volume, "VOLUME", "create volume:The driver failed to create the volume.")
-        save(world, world.volumes, volume, status="error" if fails else "available")
-        volume["bootable"] = "false" if fails else bootable
+        def finish() -> None:
+            if world.volumes.get(volume["id"]) is None or volume["status"] != "creating":
+                return
+            if fails:
+                tell_user(world, volume, "VOLUME", "create volume:The driver failed to create the volume.")
+            save(world, world.volumes, volume, status="error" if fails else "available")
+            volume["bootable"] = "false" if fails else bootable
 
-    world.after(seconds + _extra_seconds(volume, "create"), finish)
-    return world.volumes.add(volume)
+        world.after(seconds + _extra_seconds(volume, "create"), finish)
+        return world.volumes.add(volume)
+
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
+        if not changes:
+            raise Rejection(400, "Invalid input for field/attribute volume. There is nothing to change.")
+        if changes.get("metadata", {}) is None:
+            del changes["metadata"]
+
+    def remove(self, call: ApiCall, row: Json) -> None:
+        force = call.minor >= 23 and call.flag("force")
+        if force:
+            call.require_admin("volume:force_delete")
+        if row["status"] == "creating" and call.world.time < row["_scheduled"]:
+            super().remove(call, row)
+        elif not start_delete(call.world, row, force=force, cascade=call.flag("cascade")):
+            must = f"Volume status must be {' or '.join(DELETABLE)}"
+            raise Rejection(
+                400, f"Invalid volume: {must} and must not be migrating, attached or have snapshots."
+            )
 
 
 def _from_source(call: ApiCall, sent: Json) -> Json:
@@ -142,7 +145,7 @@ def _from_source(call: ApiCall, sent: Json) -> Json:
         source = call.owned(world.snapshots, sent["snapshot_id"], "Snapshot")
         origin = world.volumes.rows[source["volume_id"]]
     elif sent.get("source_volid"):
-        source = origin = get_volume(call, sent["source_volid"])
+        source = origin = VOLUMES.get(call, sent["source_volid"])
     elif sent.get("backup_id"):
         source = call.owned(world.backups, sent["backup_id"], "Backup")
         origin = {"bootable": source["_bootable"]}
@@ -167,31 +170,6 @@ def _extra_seconds(volume: Json, operation: str) -> float:
         return max(0.0, float(volume["metadata"].get(f"lab_{operation}_seconds", 0)))
     except ValueError:
         return 0.0
-
-
-@route(Api.VOLUME, "PUT", "/volumes/*")
-def update(call: ApiCall, volume_id: str) -> Reply:
-    changes, volume = call.fields("volume", _CHANGEABLE), get_volume(call, volume_id)
-    if not changes:
-        raise Rejection(400, "Invalid input for field/attribute volume. There is nothing to change.")
-    if changes.get("metadata", {}) is None:
-        del changes["metadata"]
-    save(call.world, call.world.volumes, volume, **changes)
-    return Reply(200, {"volume": view(call, volume)})
-
-
-@route(Api.VOLUME, "DELETE", "/volumes/*")
-def delete(call: ApiCall, volume_id: str) -> Reply:
-    world, volume = call.world, get_volume(call, volume_id)
-    force = call.minor >= 23 and call.flag("force")
-    if force:
-        call.require_admin("volume:force_delete")
-    if volume["status"] == "creating" and world.time < volume["_scheduled"]:
-        world.volumes.remove(volume)
-    elif not start_delete(world, volume, force=force, cascade=call.flag("cascade")):
-        must = f"Volume status must be {' or '.join(DELETABLE)}"
-        raise Rejection(400, f"Invalid volume: {must} and must not be migrating, attached or have snapshots.")
-    return Reply(202)
 
 
 def start_delete(world: World, volume: Json, *, force: bool = False, cascade: bool = False) -> bool:
@@ -221,4 +199,4 @@ def start_delete(world: World, volume: Json, *, force: bool = False, cascade: bo
     return True
 
 
-serve_metadata("/volumes", lambda world: world.volumes, "Volume")
+VOLUMES = Volumes()

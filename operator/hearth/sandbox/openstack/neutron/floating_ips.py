@@ -3,15 +3,9 @@
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.neutron.collection import (
-    DESCRIPTION,
-    REFERENCE,
-    REQUIRED,
-    Collection,
-    Field,
-    bad_request,
-)
+from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, REFERENCE, NeutronCollection, bad_request
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import FLOATING, INTERFACE, PORTS
 from hearth.sandbox.openstack.neutron.qos import check_policy
@@ -19,7 +13,7 @@ from hearth.sandbox.openstack.neutron.qos import check_policy
 _PORT_DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
 
 
-class FloatingIps(Collection):
+class FloatingIps(NeutronCollection):
     path, singular, plural = "/floatingips", "floatingip", "floatingips"
     label, missing, stored_in = "Floating IP", "FloatingIPNotFound", "floating_ips"
     indexed = ("port_id", "router_id", "floating_ip_address", "floating_network_id")

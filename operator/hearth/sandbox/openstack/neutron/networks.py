@@ -3,14 +3,14 @@
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import Field
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.neutron.collection import (
     DESCRIPTION,
     ENABLED,
     NAME,
     REFERENCE,
-    Collection,
-    Field,
+    NeutronCollection,
     grant,
     invalid,
     shared_with,
@@ -29,7 +29,7 @@ def zone_hints(row: Json) -> None:
         raise Rejection(404, f"AvailabilityZone {zone} could not be found.", "AvailabilityZoneNotFound")
 
 
-class Networks(Collection):
+class Networks(NeutronCollection):
     path, singular, plural = "/networks", "network", "networks"
     label, missing, stored_in = "Network", "NetworkNotFound", "networks"
     rbac_type, bulk = "network", True

@@ -5,6 +5,7 @@ from typing import Any
 from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import REQUIRED, Conditions, Field
 from hearth.sandbox.openstack.core.filters import Choice
 from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
 from hearth.sandbox.openstack.core.world import World
@@ -14,9 +15,7 @@ from hearth.sandbox.openstack.neutron.collection import (
     ENABLED,
     NAME,
     REFERENCE,
-    REQUIRED,
-    Collection,
-    Field,
+    NeutronCollection,
     bad_request,
     in_stored_order,
     shared_with,
@@ -49,7 +48,7 @@ _FOR_NETWORK_OWNER = ("mac_address", "port_security_enabled", "allowed_address_p
 _FIXED_IP_FILTERS = {"subnet_id": "_subnets", "ip_address": "_ips"}
 
 
-class Ports(Collection):
+class Ports(NeutronCollection):
     path, singular, plural = "/ports", "port", "ports"
     label, missing, stored_in = "Port", "PortNotFound", "ports"
     bulk = True
@@ -81,13 +80,13 @@ class Ports(Collection):
 
     may_change = visible
 
-    def choices(self, query: dict[str, list[str]]) -> list[Choice]:
+    def choices(self, call: ApiCall, conditions: Conditions) -> list[Choice]:
         wanted: dict[str, list[str]] = {}
-        for condition in query.pop("fixed_ips", ()):
+        for condition in conditions.pop("fixed_ips", ()):
             name, _, value = condition.partition("=")
             if name in _FIXED_IP_FILTERS:
                 wanted.setdefault(_FIXED_IP_FILTERS[name], []).append(value)
-        return super().choices(query) + list(wanted.items())
+        return super().choices(call, conditions) + list(wanted.items())
 
     def view(self, call: ApiCall, row: Json) -> Json:
         world, shown = call.world, super().view(call, row)

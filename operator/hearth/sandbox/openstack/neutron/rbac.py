@@ -3,8 +3,9 @@
 from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
-from hearth.sandbox.openstack.neutron.collection import REQUIRED, Collection, Field, invalid
+from hearth.sandbox.openstack.neutron.collection import NeutronCollection, invalid
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.qos import QOS_POLICIES
 from hearth.sandbox.openstack.neutron.security_groups import SECURITY_GROUPS
@@ -18,7 +19,7 @@ _USED_THROUGH = {"network": "network_id", "security_group": "security_groups", "
 _EXTERNAL = "access_as_external"
 
 
-class RbacPolicies(Collection):
+class RbacPolicies(NeutronCollection):
     path, singular, plural = "/rbac-policies", "rbac_policy", "rbac_policies"
     label, missing, stored_in = "RBAC policy", "RbacPolicyNotFound", "rbac_policies"
     standard = False

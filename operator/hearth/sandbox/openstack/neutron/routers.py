@@ -6,6 +6,7 @@ from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import parse_network
+from hearth.sandbox.openstack.core.collection import Field, serves
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.addresses import address_fields, assign, contains
@@ -13,8 +14,7 @@ from hearth.sandbox.openstack.neutron.collection import (
     DESCRIPTION,
     ENABLED,
     NAME,
-    Collection,
-    Field,
+    NeutronCollection,
     bad_request,
 )
 from hearth.sandbox.openstack.neutron.networks import NETWORKS, zone_hints
@@ -46,7 +46,7 @@ def _subnets(world: World, ports: list[Json]) -> list[Json]:
     return [world.subnets.rows[subnet_id] for port in ports for subnet_id in port["_subnets"]]
 
 
-class Routers(Collection):
+class Routers(NeutronCollection):
     path, singular, plural = "/routers", "router", "routers"
     label, missing, stored_in = "Router", "RouterNotFound", "routers"
     computed = ("status", "availability_zones")
@@ -64,8 +64,6 @@ class Routers(Collection):
 
     def __init__(self) -> None:
         super().__init__()
-        self.serve("PUT", "/*/add_router_interface", self._add_interface)
-        self.serve("PUT", "/*/remove_router_interface", self._remove_interface)
         self.serve("PUT", "/*/add_extraroutes", lambda call, at: self._edit_routes(call, at, add=True))
         self.serve("PUT", "/*/remove_extraroutes", lambda call, at: self._edit_routes(call, at, add=False))
 
@@ -121,6 +119,7 @@ class Routers(Collection):
             world.ports.remove(old[0])
         return info
 
+    @serves("PUT", "/*/add_router_interface")
     def _add_interface(self, call: ApiCall, router_id: str) -> Reply:
         world, router = call.world, self.get_to("update", call, router_id)
         sent = call.body if isinstance(call.body, dict) else {}
@@ -156,6 +155,7 @@ class Routers(Collection):
             port = PORTS.for_service(world, router["project_id"], network, fixed_ips=asked, **device)
         return _interface_reply(router, port, [subnet["id"]])
 
+    @serves("PUT", "/*/remove_router_interface")
     def _remove_interface(self, call: ApiCall, router_id: str) -> Reply:
         world, router = call.world, self.get_to("update", call, router_id)
         sent = call.body if isinstance(call.body, dict) else {}

@@ -6,17 +6,11 @@ from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import parse_network
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
-from hearth.sandbox.openstack.neutron.collection import (
-    DESCRIPTION,
-    ENABLED,
-    NAME,
-    REQUIRED,
-    Collection,
-    Field,
-)
+from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, ENABLED, NAME, NeutronCollection
 
 _PROTOCOLS = {
     **{"hopopt": 0, "ip": 0, "icmp": 1, "igmp": 2, "ipip": 4, "tcp": 6, "egp": 8, "udp": 17, "dccp": 33},
@@ -55,14 +49,14 @@ def _meaning(rule: Json, protocol: int | None) -> str:
     return repr((*(rule[name] for name in names), protocol, prefix, rule["remote_group_id"]))
 
 
-class SecurityGroups(Collection):
+class SecurityGroups(NeutronCollection):
     path, singular, plural = "/security-groups", "security_group", "security_groups"
     label, missing, stored_in = "Security group", "SecurityGroupNotFound", "security_groups"
     rbac_type, bulk = "security_group", True
     computed = ("security_group_rules", "shared")
     fields = {"name": NAME, "description": DESCRIPTION, "stateful": ENABLED}
 
-    def index(self, call: ApiCall) -> Reply:
+    def index(self, call: ApiCall, *parent_id: str) -> Reply:
         default_group(call.world, call.user.project_id)
         return super().index(call)
 
@@ -128,7 +122,7 @@ def _prefix(value: Any) -> str | None:
     return written if "/" in written else str(parse_network(written))
 
 
-class Rules(Collection):
+class SecurityGroupRules(NeutronCollection):
     path, singular, plural = "/security-group-rules", "security_group_rule", "security_group_rules"
     label, missing, stored_in = "Security group rule", "SecurityGroupRuleNotFound", "security_group_rules"
     bulk, taggable = True, False
@@ -206,4 +200,4 @@ def _check_ports(rule: Json, protocol: int | None) -> None:
 
 
 SECURITY_GROUPS = SecurityGroups()
-RULES = Rules()
+RULES = SecurityGroupRules()

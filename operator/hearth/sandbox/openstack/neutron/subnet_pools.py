@@ -7,15 +7,9 @@ from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import Network, parse_network
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.neutron.collection import (
-    DESCRIPTION,
-    NAME,
-    REFERENCE,
-    REQUIRED,
-    Collection,
-    Field,
-)
+from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, NAME, REFERENCE, NeutronCollection
 
 
 def ip_version(value: Any) -> int:
@@ -26,7 +20,7 @@ def within(inner: Network, outer: Network) -> bool:
     return inner.network_address in outer and inner.prefixlen >= outer.prefixlen
 
 
-class AddressScopes(Collection):
+class AddressScopes(NeutronCollection):
     path, singular, plural = "/address-scopes", "address_scope", "address_scopes"
     label, missing, stored_in = "Address scope", "AddressScopeNotFound", "address_scopes"
     rbac_type, standard = "address_scope", False
@@ -45,7 +39,7 @@ class AddressScopes(Collection):
             raise Rejection(409, f"Subnet pools use address scope {row['id']}.", "AddressScopeInUse")
 
 
-class SubnetPools(Collection):
+class SubnetPools(NeutronCollection):
     path, singular, plural = "/subnetpools", "subnetpool", "subnetpools"
     label, missing, stored_in = "Subnet pool", "SubnetPoolNotFound", "subnet_pools"
     rbac_type = "subnetpool"

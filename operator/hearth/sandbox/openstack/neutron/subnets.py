@@ -8,15 +8,14 @@ from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import parse_address, parse_network
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
 from hearth.sandbox.openstack.neutron.addresses import address_fields, from_mac, holder, is_automatic
 from hearth.sandbox.openstack.neutron.collection import (
     DESCRIPTION,
     ENABLED,
     NAME,
-    REQUIRED,
-    Collection,
-    Field,
+    NeutronCollection,
     bad_request,
     in_stored_order,
     invalid,
@@ -36,7 +35,7 @@ _pool = checks.record({"start": checks.address, "end": checks.address}, ("start"
 _MODE = Field(checks.one_of(None, "slaac", "dhcpv6-stateful", "dhcpv6-stateless"), None, put=False)
 
 
-class Subnets(Collection):
+class Subnets(NeutronCollection):
     path, singular, plural = "/subnets", "subnet", "subnets"
     label, missing, stored_in = "Subnet", "SubnetNotFound", "subnets"
     bulk = True

@@ -3,16 +3,9 @@
 from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field, serves
 from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.neutron.collection import (
-    DESCRIPTION,
-    ENABLED,
-    NAME,
-    REQUIRED,
-    Collection,
-    Field,
-    invalid,
-)
+from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, ENABLED, NAME, NeutronCollection, invalid
 from hearth.sandbox.openstack.neutron.ports import PORTS
 
 _sub_ports = checks.list_of(
@@ -24,7 +17,7 @@ _sub_ports = checks.list_of(
 )
 
 
-class Trunks(Collection):
+class Trunks(NeutronCollection):
     path, singular, plural = "/trunks", "trunk", "trunks"
     label, missing, stored_in = "Trunk", "TrunkNotFound", "trunks"
     indexed, computed = ("port_id",), ("status",)
@@ -36,12 +29,6 @@ class Trunks(Collection):
         "sub_ports": Field(_sub_ports, [], put=False),
     }
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.serve("PUT", "/*/add_subports", self._add)
-        self.serve("PUT", "/*/remove_subports", self._remove)
-        self.serve("GET", "/*/get_subports", self._list)
-
     def prepare(self, call: ApiCall, row: Json) -> None:
         parent = PORTS.get(call, row["port_id"])
         if _trunked(call, parent):
@@ -52,9 +39,11 @@ class Trunks(Collection):
     def release(self, call: ApiCall, row: Json) -> None:
         _refuse_disabled(row)
 
+    @serves("GET", "/*/get_subports")
     def _list(self, call: ApiCall, trunk_id: str) -> Reply:
         return Reply(200, {"sub_ports": self.get(call, trunk_id)["sub_ports"]})
 
+    @serves("PUT", "/*/add_subports")
     def _add(self, call: ApiCall, trunk_id: str) -> Reply:
         trunk, added = self.get_to("update", call, trunk_id), call.read("sub_ports", _sub_ports)
         _check_new(call, trunk, trunk["sub_ports"], added)
@@ -62,6 +51,7 @@ class Trunks(Collection):
         self.save(call.world, trunk, _members(trunk["sub_ports"] + added))
         return Reply(200, self.view(call, trunk))
 
+    @serves("PUT", "/*/remove_subports")
     def _remove(self, call: ApiCall, trunk_id: str) -> Reply:
         trunk = self.get_to("update", call, trunk_id)
         leaving = [sub["port_id"] for sub in call.read("sub_ports", _sub_ports)]

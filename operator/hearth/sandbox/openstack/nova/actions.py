@@ -69,7 +69,7 @@ def _resize(call: ApiCall, server: Json) -> None:
     fields = {"flavorRef": schemas.reference, "OS-DCF:diskConfig": checks.string}
     flavor_id = call.fields("resize", fields, ("flavorRef",))["flavorRef"]
     require_state(server, "resize", "active", "stopped")
-    new = embedded(get_flavor(call, flavor_id, 400))
+    new = embedded(get_flavor(call, flavor_id))
     if new["id"] == old["id"]:
         raise Rejection(400, "When resizing, instances must change flavor!")
     check_quota(call, 0, new["vcpus"] - old["vcpus"], new["ram"] - old["ram"])
@@ -148,7 +148,7 @@ def _create_image(call: ApiCall, server: Json) -> Reply:
     require_state(server, "createImage", "active", "stopped", "paused", "suspended")
     call.needs(Api.IMAGE)
     fields = {"name": sent["name"], "visibility": "private", "disk_format": "raw", "container_format": "bare"}
-    image = glance.make(call, sent.get("metadata", {}) | fields | {"instance_uuid": server["id"]})
+    image = glance.IMAGES.create(call, sent.get("metadata", {}) | fields | {"instance_uuid": server["id"]})
     record_action(call, server, "createImage")
 
     def finish() -> None:

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder import attachments
 from hearth.sandbox.openstack.cinder.common import save
-from hearth.sandbox.openstack.cinder.volumes import get_volume, require_status
+from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.faults import Mishap
@@ -102,7 +102,7 @@ def attach(call: ApiCall, server_id: str) -> Reply:
     require_unlocked(call, server)
     require_state(server, "attach_volume", *_ATTACHABLE)
     call.needs(Api.VOLUME)
-    volume = get_volume(call, sent["volumeId"])
+    volume = VOLUMES.get(call, sent["volumeId"])
     users = [device["server_id"] for device in world.block_devices.find("volume_id", volume["id"])]
     if server_id in users or (users and not volume["multiattach"]):
         raise Rejection(
@@ -133,7 +133,7 @@ def update(call: ApiCall, server_id: str, volume_id: str) -> Reply:
 def detach(call: ApiCall, server_id: str, volume_id: str) -> Reply:
     world, server = call.world, get_server(call, server_id)
     call.needs(Api.VOLUME)
-    volume = get_volume(call, volume_id)
+    volume = VOLUMES.get(call, volume_id)
     device = _get(call, server, volume_id)
     if device["root"]:
         raise Rejection(400, "Cannot detach a root device volume")

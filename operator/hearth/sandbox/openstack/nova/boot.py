@@ -34,7 +34,7 @@ def create(call: ApiCall) -> Reply:
         raise Rejection(400, f"Additional properties are not allowed ({unknown[0]!r} was unexpected)")
     if "personality" in sent and call.minor >= 57:
         raise Rejection(400, "Additional properties are not allowed ('personality' was unexpected)")
-    flavor = embedded(get_flavor(call, sent["flavorRef"], 400))
+    flavor = embedded(get_flavor(call, sent["flavorRef"]))
     disks = asked_volumes(call, sent, flavor)
     image_id = ""
     if not any(disk.get("boot_index") == 0 for disk in disks):
@@ -156,7 +156,9 @@ def _place(
                 call.needs(Api.VOLUME)
                 key = {"image": "imageRef", "snapshot": "snapshot_id"}.get(disk["source_type"], "blank")
                 sent = {key: disk.get("uuid"), "size": disk.get("volume_size"), "name": "", "description": ""}
-                made.append((volumes.make(call, sent | {"volume_type": disk.get("volume_type")}), disk))
+                made.append(
+                    (volumes.VOLUMES.create(call, sent | {"volume_type": disk.get("volume_type")}), disk)
+                )
     except Rejection as refusal:
         _abort(call, server, refusal.message)
     else:
@@ -170,7 +172,7 @@ def _spawn(call: ApiCall, server: Json, made: list[tuple[Json, Json]]) -> None:
         return
     try:
         for volume, disk in made:
-            volumes.require_status(volumes.get_volume(call, volume["id"]), "available")
+            volumes.require_status(volumes.VOLUMES.get(call, volume["id"]), "available")
             block_devices.add_device(world, server, volume, disk)
         for device in world.block_devices.find("server_id", server["id"]):
             if not block_devices.connect(world, device):

@@ -1,7 +1,7 @@
 """The block device mapping of a new server, in either of its spellings."""
 
 from hearth.cloud.wire import Api, Json
-from hearth.sandbox.openstack.cinder.volumes import get_volume
+from hearth.sandbox.openstack.cinder.volumes import VOLUMES
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.glance import usable_image
@@ -60,7 +60,7 @@ def _check_local(flavor: Json, disks: list[Json]) -> None:
 def _check_volume(call: ApiCall, disk: Json) -> None:
     source, source_id = disk.get("source_type"), disk.get("uuid") or ""
     if source == "volume":
-        volume = get_volume(call, source_id)
+        volume = VOLUMES.get(call, source_id)
         require_attachable(call, volume)
         if disk.get("boot_index") == 0 and volume["bootable"] != "true":
             raise Rejection(400, f"Block Device {source_id} is not bootable.")

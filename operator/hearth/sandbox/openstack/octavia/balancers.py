@@ -3,17 +3,17 @@
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core.collection import Field, SimulatedCollection
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
-from hearth.sandbox.openstack.neutron.collection import Collection
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
 from hearth.sandbox.openstack.octavia.family import (
     DESCRIBED,
     STATUS,
-    Kind,
+    OctaviaCollection,
     invalid,
     references,
     require_owner,
@@ -23,7 +23,7 @@ PROVIDER = "lab"
 _VIP = ("vip_subnet_id", "vip_network_id", "vip_port_id")
 
 
-def from_neutron(call: ApiCall, collection: Collection, row_id: str) -> Json:
+def from_neutron(call: ApiCall, collection: SimulatedCollection, row_id: str) -> Json:
     call.needs(Api.NETWORK)
     try:
         return collection.get(call, row_id)
@@ -31,16 +31,16 @@ def from_neutron(call: ApiCall, collection: Collection, row_id: str) -> Json:
         raise Rejection(400, f"{collection.label} {row_id} not found.") from None
 
 
-class Balancers(Kind):
-    path, singular, plural = "/loadbalancers", "loadbalancer", "loadbalancers"
+class Balancers(OctaviaCollection):
+    path, singular, plural = "/lbaas/loadbalancers", "loadbalancer", "loadbalancers"
     label, stored_in, quota = "Load Balancer", "load_balancers", "load_balancer"
-    fixed = (*_VIP, "vip_address", "provider", "flavor_id", "availability_zone")
     fields = {
         **DESCRIBED,
-        **dict.fromkeys((*_VIP, "vip_qos_policy_id", "flavor_id"), (checks.uuid, None)),
-        "vip_address": (checks.address, None),
-        "provider": (checks.one_of(PROVIDER), PROVIDER),
-        "availability_zone": (checks.string, None),
+        **dict.fromkeys((*_VIP, "flavor_id"), Field(checks.uuid, None, put=False)),
+        "vip_qos_policy_id": Field(checks.uuid, None),
+        "vip_address": Field(checks.address, None, put=False),
+        "provider": Field(checks.one_of(PROVIDER), PROVIDER, put=False),
+        "availability_zone": Field(checks.string, None, put=False),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:
@@ -68,7 +68,7 @@ class Balancers(Kind):
         row.update(vip_port_id=port["id"], vip_network_id=port["network_id"])
         row.update(vip_subnet_id=ips[0]["subnet_id"], vip_address=ips[0]["ip_address"])
 
-    def check_delete(self, call: ApiCall, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         shown = self.view(call, row)
         if (shown["listeners"] or shown["pools"]) and not call.flag("cascade"):
             raise invalid(f"Cannot delete Load Balancer {row['id']} - it has children")

@@ -1,27 +1,27 @@
-"""What a load balancer and everything under it share: one change at a time, finished later by a provider."""
+"""Octavia's dialect. A load balancer and all under it take one change at a time, ended by a provider."""
 
-from copy import copy
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, ClassVar
+from operator import itemgetter
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import checks, filters
-from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import REQUIRED, Conditions, Field, SimulatedCollection
 from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.paging import PAGING, listing
+from hearth.sandbox.openstack.core.paging import PAGING
 from hearth.sandbox.openstack.core.rejections import MissingParent, Rejection
-from hearth.sandbox.openstack.core.table import Table, public
+from hearth.sandbox.openstack.core.table import Table
 from hearth.sandbox.openstack.core.world import World
 
 STATUS = "provisioning_status"
-REQUIRED: Any = object()
-Fields = dict[str, tuple[checks.Check, Any]]
-COMMON: Fields = {"admin_state_up": (checks.boolean, True), "tags": (checks.list_of(checks.string), [])}
-NAMED: Fields = {**COMMON, "name": (checks.string, "")}
-DESCRIBED: Fields = {**NAMED, "description": (checks.string, "")}
+COMMON = {"admin_state_up": Field(checks.boolean, True), "tags": Field(checks.list_of(checks.string), [])}
+NAMED = {**COMMON, "name": Field(checks.string, "")}
+DESCRIBED = {**NAMED, "description": Field(checks.string, "")}
+_OWNER = dict.fromkeys(("project_id", "tenant_id"), Field(checks.optional(checks.string)))
 port_number = checks.integer(1, 65535)
 
-_FAMILY: list["Kind"] = []
+_FAMILY: list["OctaviaCollection"] = []
 
 
 def invalid(reason: str) -> Rejection:
@@ -32,156 +32,121 @@ def references(table: Table, field: str, row_id: str) -> list[Json]:
     return [{"id": row["id"]} for row in table.find(field, row_id)]
 
 
-class Kind:
-    """`fields` gives each field's check and default, and `fixed` names those that a PUT cannot change.
+class OctaviaCollection(SimulatedCollection):
+    """A row goes when its parent goes. A kind that names no `parent` hangs from the load balancer."""
 
-    `parent` is the table and field through which a row hangs from the one that takes it along. A kind
-    whose `path` has a `*` is addressed below that parent.
-    """
-
-    path: ClassVar[str]
-    singular: ClassVar[str]
-    plural: ClassVar[str]
-    label: ClassVar[str]
-    stored_in: ClassVar[str]
-    fields: ClassVar[Fields]
-    fixed: ClassVar[tuple[str, ...]] = ()
-    parent: ClassVar[tuple[str, str]] = ("load_balancers", "_balancer")
-    quota: ClassVar[str] = ""
+    api = Api.LOAD_BALANCER
+    not_found = "{label} {id} not found."
+    not_filters = PAGING | filters.TAG_FILTERS | {"fields"}
+    order = staticmethod(itemgetter("_serial"))
+    parent_field = "_balancer"
 
     def __init__(self) -> None:
+        super().__init__()
         _FAMILY.append(self)
-        for method, suffix, handler in (
-            ("GET", "", self.index),
-            ("POST", "", self.post),
-            ("GET", "/*", self.show),
-            ("PUT", "/*", self.put),
-            ("DELETE", "/*", self.delete),
-        ):
-            route(Api.LOAD_BALANCER, method, f"/lbaas{self.path}{suffix}")(handler)
 
     def balancer_of(self, call: ApiCall, row: Json) -> Json:
         """The load balancer that a new row is to go under."""
-        parent = self._parent_kind().get(call, row[self.parent[1]])
-        return call.world.load_balancers.rows[parent["_balancer"]]
+        return call.world.load_balancers.rows[self.get_parent(call, row[self.parent_field])["_balancer"]]
 
     def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
-        """Refuse a row as it would be after a create or an update, or complete it. It is then stored."""
-
-    def check_delete(self, call: ApiCall, row: Json) -> None:
-        """Refuse a delete."""
+        """Reject a row as it would be after a create or an update, or complete it. It is then stored."""
 
     def forget(self, world: World, row: Json) -> None:
         """Drop what refers to a row that the provider has removed."""
 
-    def view(self, call: ApiCall, row: Json) -> Json:
-        return public(row)
-
-    def table(self, world: World) -> Table:
-        table: Table = getattr(world, self.stored_in)
-        return table
+    def visible(self, call: ApiCall, row: Json) -> bool:
+        return True
 
     def get(self, call: ApiCall, *ids: str) -> Json:
-        if len(ids) > 1:
-            self._require_parent(call, ids[0])
-        row = self.table(call.world).get(ids[-1])
-        if row is None or (len(ids) > 1 and row[self.parent[1]] != ids[0]):
-            raise Rejection(404, f"{self.label} {ids[-1]} not found.")
+        row = super().get(call, *ids)
         require_owner(call, row["project_id"])
         return row
 
-    def _require_parent(self, call: ApiCall, parent_id: str) -> Json:
-        kind = self._parent_kind()
-        if kind.table(call.world).get(parent_id) is None:
-            raise MissingParent(404, f"{kind.label} {parent_id} not found.")
-        return kind.get(call, parent_id)
+    def get_parent(self, call: ApiCall, parent_id: str) -> Json:
+        if self.parent and self.parent.table(call.world).get(parent_id) is None:
+            raise MissingParent(404, f"{self.parent.label} {parent_id} not found.")
+        return super().get_parent(call, parent_id)
+
+    def over_quota(self, limit: int) -> Rejection:
+        return Rejection(403, f"Quota has been met for resources: {self.label}")
+
+    def conditions(self, call: ApiCall) -> Conditions:
+        return {name: v if name == "project_id" else v[-1:] for name, v in super().conditions(call).items()}
+
+    def choices(self, call: ApiCall, conditions: Conditions) -> list[filters.Choice]:
+        choices = filters.tag_choices(call)
+        if project := conditions.pop("project_id", None if call.user.admin else [call.user.project_id]):
+            require_owner(call, project[-1])
+            choices.append(("project_id", project))
+        for name in ("load_balancer_id", "loadbalancer_id") if self.plural in ("listeners", "pools") else ():
+            choices += [("_balancer", conditions.pop(name))] if name in conditions else []
+        if conditions.keys() - self.fields.keys() - {"id", STATUS, "operating_status"}:
+            raise Rejection(400, "One or more arguments are either duplicate or invalid")
+        return choices
+
+    def select(self, call: ApiCall, *parent_id: str) -> list[Json]:
+        return filters.without_excluded_tags(call, super().select(call, *parent_id))
+
+    def entry(self, call: ApiCall, row: Json) -> Json:
+        asked = call.query.get("fields")
+        return {name: value for name, value in self.view(call, row).items() if not asked or name in asked}
 
     def index(self, call: ApiCall, *parent_id: str) -> Reply:
-        query = {name: v for name, v in call.query.items() if name not in PAGING | filters.TAG_FILTERS}
-        shown, choices = query.pop("fields", None), filters.tag_choices(call)
-        if parent_id:
-            choices.append((self.parent[1], [self._require_parent(call, *parent_id)["id"]]))
-        project = query.pop("project_id", None if call.user.admin else [call.user.project_id])
-        if project:
-            require_owner(call, project[-1])
-        for name in ("load_balancer_id", "loadbalancer_id") if self.plural in ("listeners", "pools") else ():
-            choices += [("_balancer", query.pop(name)[-1:])] if name in query else []
-        if query.keys() - self.fields.keys() - {"id", STATUS, "operating_status"}:
-            raise Rejection(400, "One or more arguments are either duplicate or invalid")
-        choices += [("project_id", project)] if project else []
-        rows = filters.without_excluded_tags(call, filters.select(self.table(call.world), choices))
-        rows = [
-            row for row in rows if all(filters.equals(row.get(name), v[-1:]) for name, v in query.items())
-        ]
+        return Reply(200, {f"{self.plural}_links": []} | super().index(call, *parent_id).body)
 
-        def view(call: ApiCall, row: Json) -> Json:
-            return {name: value for name, value in self.view(call, row).items() if not shown or name in shown}
+    def accepted(self, call: ApiCall, verb: str) -> Mapping[str, Field]:
+        return {
+            name: field
+            if verb == "create" and field.default is REQUIRED
+            else Field(checks.optional(field.check))
+            for name, field in super().accepted(call, verb).items()
+        } | (_OWNER if verb == "create" else {})
 
-        reply = listing(
-            call, self.plural, self.table(call.world), rows, view, lambda row: int(row["_serial"])
-        )
-        return Reply(200, {f"{self.plural}_links": []} | reply.body)
-
-    def show(self, call: ApiCall, *ids: str) -> Reply:
-        return Reply(200, {self.singular: self.view(call, self.get(call, *ids))})
+    def read(self, call: ApiCall, verb: str) -> Json:
+        """A null stands for the default."""
+        sent, defaults = super().read(call, verb), self.defaults()
+        return {name: defaults.get(name) if value is None else value for name, value in sent.items()}
 
     def post(self, call: ApiCall, *parent_id: str) -> Reply:
-        world = call.world
         if parent_id:
-            self._require_parent(call, *parent_id)
-        required = [name for name, (_, default) in self.fields.items() if default is REQUIRED]
-        row = self._read(call, list(self.fields), required, project_id=checks.string, tenant_id=checks.string)
-        row = {name: copy(default) for name, (_, default) in self.fields.items() if name not in row} | row
-        row |= {"id": world.new_id(), STATUS: "PENDING_CREATE", "operating_status": "OFFLINE"}
-        row |= {"created_at": world.stamp(""), "updated_at": None, "_serial": world.serial()}
-        row |= {self.parent[1]: parent_id[0]} if parent_id else {}
+            self.get_parent(call, *parent_id)
+        return super().post(call, *parent_id)
+
+    def admit(self, call: ApiCall, sent: Json) -> None:
+        """The quota is checked in `prepare`, once the load balancer has told whose the row is."""
+
+    def new_row(self, call: ApiCall, sent: Json) -> Json:
+        world = call.world
+        row = self.defaults() | sent | {"id": world.new_id(), "operating_status": "OFFLINE"}
+        return row | {"created_at": world.stamp(""), "updated_at": None, "_serial": world.serial()}
+
+    def prepare(self, call: ApiCall, row: Json) -> None:
         balancer = self.balancer_of(call, row)
-        row |= dict.fromkeys(("project_id", "tenant_id"), balancer["project_id"]) | {
-            "_balancer": balancer["id"]
-        }
+        row.update(dict.fromkeys(_OWNER, balancer["project_id"]), _balancer=balancer["id"])
         if balancer is not row:
             require_active(balancer)
-        if (
-            0
-            <= world.quota(row["project_id"], self.quota)
-            <= self.table(world).count("project_id", row["project_id"])
-        ):
-            raise Rejection(403, f"Quota has been met for resources: {self.label}")
+        self.check_quota(call.world, row["project_id"])
         self.check(call, row, None)
-        self.table(world).add(row)
-        begin(world, row, "PENDING_CREATE")
-        return Reply(201, {self.singular: self.view(call, row)})
 
-    def put(self, call: ApiCall, *ids: str) -> Reply:
-        changes = self._read(call, [name for name in self.fields if name not in self.fixed], [])
-        row = self.get(call, *ids)
+    def create(self, call: ApiCall, sent: Json) -> Json:
+        row = super().create(call, sent)
+        begin(call.world, row, "PENDING_CREATE")
+        return row
+
+    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         require_active(call.world.load_balancers.rows[row["_balancer"]])
-        changed = row | changes | {"updated_at": call.world.stamp("")}
-        self.check(call, changed, row)
-        self.table(call.world).update(row, changed)
-        begin(call.world, row, "PENDING_UPDATE")
-        return Reply(200, {self.singular: self.view(call, row)})
+        changes.update(row | changes, updated_at=call.world.stamp(""))
+        self.check(call, changes, row)
 
-    def delete(self, call: ApiCall, *ids: str) -> Reply:
-        row = self.get(call, *ids)
-        self.check_delete(call, row)
+    def save(self, world: World, row: Json, changes: Json) -> None:
+        super().save(world, row, changes)
+        begin(world, row, "PENDING_UPDATE")
+
+    def remove(self, call: ApiCall, row: Json) -> None:
         if row["_balancer"] != row["id"]:
             require_active(call.world.load_balancers.rows[row["_balancer"]])
         begin(call.world, row, "PENDING_DELETE")
-        return Reply(204)
-
-    def _read(self, call: ApiCall, names: list[str], required: list[str], **more: checks.Check) -> Json:
-        """A null stands for the default."""
-        allowed = {name: self.fields[name][0] for name in names} | more
-        allowed = {
-            name: check if name in required else checks.optional(check) for name, check in allowed.items()
-        }
-        sent = call.fields(self.singular, allowed, required)
-        defaults = {name: default for name, (_, default) in self.fields.items() if default is not REQUIRED}
-        return {name: copy(defaults.get(name)) if value is None else value for name, value in sent.items()}
-
-    def _parent_kind(self) -> "Kind":
-        return next(kind for kind in _FAMILY if kind.stored_in == self.parent[0])
 
 
 def require_owner(call: ApiCall, project_id: str) -> None:
@@ -212,9 +177,9 @@ def _settle(world: World, changed: Json, fails: bool) -> None:
         changed[STATUS] = balancer[STATUS] = "ERROR"
         return
     for kind in _FAMILY:  # Parents come before their children.
+        parents = kind.parent.table(world) if kind.parent else world.load_balancers
         for row in kind.table(world).find("_balancer", balancer["id"]):
-            parent_table, parent_field = kind.parent
-            if row[STATUS] == "PENDING_DELETE" or not getattr(world, parent_table).get(row[parent_field]):
+            if row[STATUS] == "PENDING_DELETE" or not parents.get(row[kind.parent_field]):
                 kind.table(world).remove(row)
                 kind.forget(world, row)
             else:

@@ -3,10 +3,11 @@
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
-from hearth.sandbox.openstack.octavia.family import COMMON, DESCRIBED, REQUIRED, Kind, invalid, references
-from hearth.sandbox.openstack.octavia.listeners import check_pool
+from hearth.sandbox.openstack.octavia.family import COMMON, DESCRIBED, OctaviaCollection, invalid, references
+from hearth.sandbox.openstack.octavia.listeners import LISTENERS, check_pool
 
 _TARGETS = {
     "REJECT": None,
@@ -29,19 +30,19 @@ def _renumber(world: World, listener_id: str, placed: Json | None = None) -> Non
         policy["position"] = position
 
 
-class Policies(Kind):
-    path, singular, plural = "/l7policies", "l7policy", "l7policies"
+class L7Policies(OctaviaCollection):
+    path, singular, plural = "/lbaas/l7policies", "l7policy", "l7policies"
     label, stored_in = "L7 Policy", "l7_policies"
-    parent, fixed = ("listeners", "listener_id"), ("listener_id",)
+    parent, parent_field = LISTENERS, "listener_id"
     fields = {
         **DESCRIBED,
-        "listener_id": (checks.uuid, REQUIRED),
-        "action": (checks.one_of(*_TARGETS), REQUIRED),
-        "redirect_pool_id": (checks.uuid, None),
-        "redirect_url": (_url, None),
-        "redirect_prefix": (_url, None),
-        "redirect_http_code": (checks.one_of(301, 302, 303, 307, 308), None),
-        "position": (checks.integer(1), 2**31 - 1),
+        "listener_id": Field(checks.uuid, REQUIRED, put=False),
+        "action": Field(checks.one_of(*_TARGETS), REQUIRED),
+        "redirect_pool_id": Field(checks.uuid, None),
+        "redirect_url": Field(_url, None),
+        "redirect_prefix": Field(_url, None),
+        "redirect_http_code": Field(checks.one_of(301, 302, 303, 307, 308), None),
+        "position": Field(checks.integer(1), 2**31 - 1),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:
@@ -64,20 +65,22 @@ class Policies(Kind):
         _renumber(world, row["listener_id"])
 
 
-class Rules(Kind):
-    path, singular, plural = "/l7policies/*/rules", "rule", "rules"
+POLICIES = L7Policies()
+
+
+class L7Rules(OctaviaCollection):
+    path, singular, plural = "/lbaas/l7policies/*/rules", "rule", "rules"
     label, stored_in = "L7 Rule", "l7_rules"
-    parent = ("l7_policies", "_policy")
+    parent, parent_field = POLICIES, "_policy"
     fields = {
         **COMMON,
-        "type": (checks.one_of("HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE"), REQUIRED),
-        "compare_type": (
-            checks.one_of("REGEX", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "EQUAL_TO"),
-            REQUIRED,
+        "type": Field(checks.one_of("HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE"), REQUIRED),
+        "compare_type": Field(
+            checks.one_of("REGEX", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "EQUAL_TO"), REQUIRED
         ),
-        "value": (checks.string, REQUIRED),
-        "key": (checks.string, None),
-        "invert": (checks.boolean, False),
+        "value": Field(checks.string, REQUIRED),
+        "key": Field(checks.string, None),
+        "invert": Field(checks.boolean, False),
     }
 
     def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
@@ -87,5 +90,4 @@ class Rules(Kind):
             raise invalid("A FILE_TYPE rule compares by REGEX or EQUAL_TO.")
 
 
-POLICIES = Policies()
-RULES = Rules()
+RULES = L7Rules()

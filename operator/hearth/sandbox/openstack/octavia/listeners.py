@@ -3,13 +3,13 @@
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.octavia.balancers import BALANCERS
 from hearth.sandbox.openstack.octavia.family import (
     DESCRIBED,
-    REQUIRED,
-    Kind,
+    OctaviaCollection,
     invalid,
     port_number,
     references,
@@ -45,22 +45,21 @@ def _transport(listener: Json) -> tuple[str, int]:
     return protocol if protocol in ("UDP", "SCTP") else "TCP", listener["protocol_port"]
 
 
-class Listeners(Kind):
-    path, singular, plural = "/listeners", "listener", "listeners"
+class Listeners(OctaviaCollection):
+    path, singular, plural = "/lbaas/listeners", "listener", "listeners"
     label, stored_in, quota = "Listener", "listeners", "listener"
-    fixed = ("loadbalancer_id", "protocol", "protocol_port")
     fields = {
         **DESCRIBED,
-        **{f"timeout_{name}": (checks.integer(), default) for name, default in _TIMEOUTS.items()},
-        "loadbalancer_id": (checks.uuid, REQUIRED),
-        "protocol": (checks.one_of(*_POOL_PROTOCOLS), REQUIRED),
-        "protocol_port": (port_number, REQUIRED),
-        "connection_limit": (checks.integer(-1), -1),
-        "default_pool_id": (checks.uuid, None),
-        "default_tls_container_ref": (checks.string, None),
-        "sni_container_refs": (checks.list_of(checks.string), []),
-        "insert_headers": (checks.mapping(checks.string, checks.string), {}),
-        "allowed_cidrs": (checks.list_of(checks.cidr), None),
+        **{f"timeout_{name}": Field(checks.integer(), default) for name, default in _TIMEOUTS.items()},
+        "loadbalancer_id": Field(checks.uuid, REQUIRED, put=False),
+        "protocol": Field(checks.one_of(*_POOL_PROTOCOLS), REQUIRED, put=False),
+        "protocol_port": Field(port_number, REQUIRED, put=False),
+        "connection_limit": Field(checks.integer(-1), -1),
+        "default_pool_id": Field(checks.uuid, None),
+        "default_tls_container_ref": Field(checks.string, None),
+        "sni_container_refs": Field(checks.list_of(checks.string), []),
+        "insert_headers": Field(checks.mapping(checks.string, checks.string), {}),
+        "allowed_cidrs": Field(checks.list_of(checks.cidr), None),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:

@@ -3,6 +3,7 @@
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
@@ -11,8 +12,7 @@ from hearth.sandbox.openstack.octavia.balancers import BALANCERS, from_neutron
 from hearth.sandbox.openstack.octavia.family import (
     DESCRIBED,
     NAMED,
-    REQUIRED,
-    Kind,
+    OctaviaCollection,
     invalid,
     port_number,
     references,
@@ -29,21 +29,21 @@ _HTTP_DEFAULTS = {"http_method": "GET", "url_path": "/", "expected_codes": "200"
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH")
 
 
-class Pools(Kind):
-    path, singular, plural = "/pools", "pool", "pools"
+class Pools(OctaviaCollection):
+    path, singular, plural = "/lbaas/pools", "pool", "pools"
     label, stored_in, quota = "Pool", "pools", "pool"
-    fixed = ("loadbalancer_id", "listener_id", "protocol")
     fields = {
         **DESCRIBED,
-        "loadbalancer_id": (checks.uuid, None),
-        "listener_id": (checks.uuid, None),
-        "protocol": (checks.one_of("HTTP", "HTTPS", "TCP", "PROXY", "PROXYV2", "UDP", "SCTP"), REQUIRED),
-        "lb_algorithm": (
-            checks.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
-            REQUIRED,
+        "loadbalancer_id": Field(checks.uuid, None, put=False),
+        "listener_id": Field(checks.uuid, None, put=False),
+        "protocol": Field(
+            checks.one_of("HTTP", "HTTPS", "TCP", "PROXY", "PROXYV2", "UDP", "SCTP"), REQUIRED, put=False
         ),
-        "session_persistence": (checks.record(_PERSISTENCE, ("type",)), None),
-        "tls_enabled": (checks.boolean, False),
+        "lb_algorithm": Field(
+            checks.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"), REQUIRED
+        ),
+        "session_persistence": Field(checks.record(_PERSISTENCE, ("type",)), None),
+        "tls_enabled": Field(checks.boolean, False),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:
@@ -79,7 +79,7 @@ class Pools(Kind):
                 raise Rejection(409, "This listener already has a default pool")
             call.world.listeners.update(listener, {"default_pool_id": row["id"]})
 
-    def check_delete(self, call: ApiCall, row: Json) -> None:
+    def release(self, call: ApiCall, row: Json) -> None:
         if policy := call.world.l7_policies.first("redirect_pool_id", row["id"]):
             raise Rejection(409, f"Pool {row['id']} is in use by L7 policy {policy['id']}")
 
@@ -88,19 +88,22 @@ class Pools(Kind):
             world.listeners.update(listener, {"default_pool_id": None})
 
 
-class Members(Kind):
-    path, singular, plural = "/pools/*/members", "member", "members"
+POOLS = Pools()
+
+
+class Members(OctaviaCollection):
+    path, singular, plural = "/lbaas/pools/*/members", "member", "members"
     label, stored_in, quota = "Member", "members", "member"
-    parent, fixed = ("pools", "_pool"), ("address", "protocol_port", "subnet_id")
+    parent, parent_field = POOLS, "_pool"
     fields = {
         **NAMED,
-        "address": (checks.address, REQUIRED),
-        "protocol_port": (port_number, REQUIRED),
-        "subnet_id": (checks.uuid, None),
-        "weight": (checks.integer(0, 256), 1),
-        "backup": (checks.boolean, False),
-        "monitor_address": (checks.address, None),
-        "monitor_port": (port_number, None),
+        "address": Field(checks.address, REQUIRED, put=False),
+        "protocol_port": Field(port_number, REQUIRED, put=False),
+        "subnet_id": Field(checks.uuid, None, put=False),
+        "weight": Field(checks.integer(0, 256), 1),
+        "backup": Field(checks.boolean, False),
+        "monitor_address": Field(checks.address, None),
+        "monitor_port": Field(port_number, None),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:
@@ -117,23 +120,27 @@ class Members(Kind):
                 raise Rejection(409, f"Another member on this pool is already using ip {row['address']}")
 
 
-class Monitors(Kind):
-    path, singular, plural = "/healthmonitors", "healthmonitor", "healthmonitors"
+class Monitors(OctaviaCollection):
+    path, singular, plural = "/lbaas/healthmonitors", "healthmonitor", "healthmonitors"
     label, stored_in = "Health Monitor", "monitors"
-    parent, fixed = ("pools", "pool_id"), ("pool_id", "type")
+    parent, parent_field = POOLS, "pool_id"
     fields = {
         **NAMED,
-        "pool_id": (checks.uuid, REQUIRED),
-        "type": (checks.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"), REQUIRED),
-        "delay": (checks.integer(), REQUIRED),
-        "timeout": (checks.integer(), REQUIRED),
-        "max_retries": (checks.integer(1, 10), REQUIRED),
-        "max_retries_down": (checks.integer(1, 10), 3),
-        "http_method": (checks.one_of(*_METHODS), None),
-        "url_path": (checks.text(2048, pattern=r"/\S*"), None),
-        "expected_codes": (checks.text(pattern=r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
-        "http_version": (checks.one_of(1.0, 1.1), None),
-        "domain_name": (checks.string, None),
+        "pool_id": Field(checks.uuid, REQUIRED, put=False),
+        "type": Field(
+            checks.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"),
+            REQUIRED,
+            put=False,
+        ),
+        "delay": Field(checks.integer(), REQUIRED),
+        "timeout": Field(checks.integer(), REQUIRED),
+        "max_retries": Field(checks.integer(1, 10), REQUIRED),
+        "max_retries_down": Field(checks.integer(1, 10), 3),
+        "http_method": Field(checks.one_of(*_METHODS), None),
+        "url_path": Field(checks.text(2048, pattern=r"/\S*"), None),
+        "expected_codes": Field(checks.text(pattern=r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
+        "http_version": Field(checks.one_of(1.0, 1.1), None),
+        "domain_name": Field(checks.string, None),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:
@@ -153,6 +160,5 @@ class Monitors(Kind):
                 )
 
 
-POOLS = Pools()
 MEMBERS = Members()
 MONITORS = Monitors()

@@ -1,7 +1,7 @@
 """Cinder's side of an attachment. Nova keeps its own, and an outage can make the two disagree."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.cinder.common import MICROSECONDS, CinderCollection, save
+from hearth.sandbox.openstack.cinder.dialect import MICROSECONDS, CinderCollection, save
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World

@@ -1,7 +1,7 @@
 """Volume backups, which outlive their volume."""
 
 from hearth.cloud.wire import Json, Reply
-from hearth.sandbox.openstack.cinder.common import (
+from hearth.sandbox.openstack.cinder.dialect import (
     NAMED,
     CinderCollection,
     check_quota,

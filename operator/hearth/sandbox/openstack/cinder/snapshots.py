@@ -1,7 +1,14 @@
 """Volume snapshots."""
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.cinder.common import NAMED, WithMetadata, check_quota, metadata, save, tell_user
+from hearth.sandbox.openstack.cinder.dialect import (
+    NAMED,
+    WithMetadata,
+    check_quota,
+    metadata,
+    save,
+    tell_user,
+)
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder.attachments import refresh_status, unlink
-from hearth.sandbox.openstack.cinder.common import check_quota, save
+from hearth.sandbox.openstack.cinder.dialect import check_quota, save
 from hearth.sandbox.openstack.cinder.types import find_type
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status, start_delete
 from hearth.sandbox.openstack.core import checks

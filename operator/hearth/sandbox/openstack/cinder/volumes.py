@@ -3,7 +3,7 @@
 import math
 
 from hearth.cloud.wire import Api, Json
-from hearth.sandbox.openstack.cinder.common import (
+from hearth.sandbox.openstack.cinder.dialect import (
     NAMED,
     WithMetadata,
     check_quota,

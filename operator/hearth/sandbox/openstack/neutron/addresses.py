@@ -4,7 +4,7 @@ from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core.checks import parse_address, parse_network
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import World
-from hearth.sandbox.openstack.neutron.collection import invalid
+from hearth.sandbox.openstack.neutron.dialect import invalid
 
 _AUTOMATIC = ("slaac", "dhcpv6-stateless")
 

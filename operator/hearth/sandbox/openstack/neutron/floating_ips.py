@@ -5,7 +5,7 @@ from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, REFERENCE, NeutronCollection, bad_request
+from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, REFERENCE, NeutronCollection, bad_request
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import FLOATING, INTERFACE, PORTS
 from hearth.sandbox.openstack.neutron.qos import check_policy

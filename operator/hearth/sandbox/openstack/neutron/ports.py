@@ -10,7 +10,7 @@ from hearth.sandbox.openstack.core.filters import Choice
 from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.addresses import address_fields, assign
-from hearth.sandbox.openstack.neutron.collection import (
+from hearth.sandbox.openstack.neutron.dialect import (
     DESCRIPTION,
     ENABLED,
     NAME,

@@ -5,7 +5,7 @@ from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.collection import Field, SimulatedCollection
 from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, NAME, NeutronCollection
+from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, NAME, NeutronCollection
 
 
 class QosPolicies(NeutronCollection):

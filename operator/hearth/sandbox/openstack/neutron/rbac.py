@@ -5,7 +5,7 @@ from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
-from hearth.sandbox.openstack.neutron.collection import NeutronCollection, invalid
+from hearth.sandbox.openstack.neutron.dialect import NeutronCollection, invalid
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.qos import QOS_POLICIES
 from hearth.sandbox.openstack.neutron.security_groups import SECURITY_GROUPS

@@ -10,7 +10,7 @@ from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
-from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, ENABLED, NAME, NeutronCollection
+from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, ENABLED, NAME, NeutronCollection
 
 _PROTOCOLS = {
     **{"hopopt": 0, "ip": 0, "icmp": 1, "igmp": 2, "ipip": 4, "tcp": 6, "egp": 8, "udp": 17, "dccp": 33},

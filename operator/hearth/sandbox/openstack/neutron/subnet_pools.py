@@ -9,7 +9,7 @@ from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.checks import Network, parse_network
 from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.neutron.collection import DESCRIPTION, NAME, REFERENCE, NeutronCollection
+from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, NAME, REFERENCE, NeutronCollection
 
 
 def ip_version(value: Any) -> int:

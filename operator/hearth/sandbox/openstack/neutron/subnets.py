@@ -11,7 +11,7 @@ from hearth.sandbox.openstack.core.checks import parse_address, parse_network
 from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
 from hearth.sandbox.openstack.neutron.addresses import address_fields, from_mac, holder, is_automatic
-from hearth.sandbox.openstack.neutron.collection import (
+from hearth.sandbox.openstack.neutron.dialect import (
     DESCRIPTION,
     ENABLED,
     NAME,

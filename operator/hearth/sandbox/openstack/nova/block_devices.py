@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder import attachments
-from hearth.sandbox.openstack.cinder.common import save
+from hearth.sandbox.openstack.cinder.dialect import save
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall, route

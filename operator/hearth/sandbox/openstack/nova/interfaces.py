@@ -7,7 +7,7 @@ from hearth.sandbox.openstack.core.faults import Mishap
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.world import ZONE, World
 from hearth.sandbox.openstack.neutron.addresses import contains, holder
-from hearth.sandbox.openstack.neutron.collection import shared_with
+from hearth.sandbox.openstack.neutron.dialect import shared_with
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.nova.states import RUNNABLE, get_server, require_state, require_unlocked

@@ -10,7 +10,7 @@ from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
-from hearth.sandbox.openstack.octavia.family import (
+from hearth.sandbox.openstack.octavia.dialect import (
     DESCRIBED,
     STATUS,
     OctaviaCollection,

@@ -6,7 +6,7 @@ from hearth.sandbox.openstack.core.call import ApiCall
 from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
-from hearth.sandbox.openstack.octavia.family import COMMON, DESCRIBED, OctaviaCollection, invalid, references
+from hearth.sandbox.openstack.octavia.dialect import COMMON, DESCRIBED, OctaviaCollection, invalid, references
 from hearth.sandbox.openstack.octavia.listeners import LISTENERS, check_pool
 
 _TARGETS = {

@@ -7,7 +7,7 @@ from hearth.sandbox.openstack.core.collection import REQUIRED, Field
 from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.octavia.balancers import BALANCERS
-from hearth.sandbox.openstack.octavia.family import (
+from hearth.sandbox.openstack.octavia.dialect import (
     DESCRIBED,
     OctaviaCollection,
     invalid,

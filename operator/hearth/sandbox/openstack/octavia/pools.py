@@ -9,7 +9,7 @@ from hearth.sandbox.openstack.core.table import public
 from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
 from hearth.sandbox.openstack.octavia.balancers import BALANCERS, from_neutron
-from hearth.sandbox.openstack.octavia.family import (
+from hearth.sandbox.openstack.octavia.dialect import (
     DESCRIBED,
     NAMED,
     OctaviaCollection,

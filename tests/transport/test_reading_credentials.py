@@ -124,7 +124,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         (HORIZON.replace("https://", "file://"), "http:// or https://"),
         (HORIZON.replace("identity/", "v2.0"), "Use /v3"),
         (HORIZON.replace("- One", "- {name: One, values: {interface: admin}}"), "region's own values"),
-        (b"\xff\x00", "neither UTF-8"),
+        (with_password("Zoë hunter2").encode("cp1252"), "clouds.yaml is neither UTF-8 .* Save it as UTF-8"),
         pytest.param(BOMB + HORIZON, "expands to more", id="alias bomb"),
         ("a: &a [*a]", "expands to more"),
         pytest.param("- " * 100_000, "nested more", id="deep blocks"),

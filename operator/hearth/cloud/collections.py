@@ -5,12 +5,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from hearth.cloud.batching import BatchReader
 from hearth.cloud.client import Cloud, segment
 from hearth.cloud.errors import NotFound, Unavailable
-from hearth.cloud.markers import LEDGER_KEY, Marker, ledger_tag, marker_of
+from hearth.cloud.markers import LEDGER_KEY, Marker, Place, ledger_tag, marker_of
 from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api, Json, Query
 
@@ -27,7 +26,7 @@ class Collection:
     path: str
     one: str
     many: str
-    marked_by: Literal["description", "tags", "metadata"] | None = None
+    marked_by: Place | None = None
     version: str | None = None
     list_suffix: str = ""
 

@@ -5,8 +5,11 @@ The format is stored in users' clouds: it may gain spellings but never lose one.
 
 import re
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from hearth.cloud.wire import Json
+
+Place = Literal["description", "tags", "metadata"]
 
 LEDGER_KEY = "hearth-ledger"
 RECORD_KEY = "hearth-record"
@@ -23,29 +26,47 @@ def ledger_tag(ledger: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Marker:
+    """Says which record of which ledger an object belongs to. `ctx.marker` is the current record's."""
+
     ledger: str
     record: str
 
     @property
     def tag(self) -> str:
+        """The tag that names the record."""
         return f"{ledger_tag(self.ledger)}-{self.record}"
 
     @property
     def tags(self) -> list[str]:
+        """The marker as tags."""
         return [ledger_tag(self.ledger), self.tag]
 
     @property
     def metadata(self) -> dict[str, str]:
+        """The marker as metadata."""
         return {LEDGER_KEY: self.ledger, RECORD_KEY: self.record}
 
     def bound_to(self, object_id: str) -> dict[str, str]:
         """Metadata that marks this one object, and means nothing on a copy of it."""
         return {_BOUND_PREFIX + object_id: self.tag}
 
+    def shorten(self, description: str | None) -> str:
+        """As much of a description as leaves room for the marker."""
+        return (description or "")[: _LONGEST_DESCRIPTION - len(f" [{self.tag}]")]
+
+    def fits(self, description: str | None) -> bool:
+        """Whether the whole description leaves room for the marker."""
+        return self.describe(description).startswith(description or "")
+
     def describe(self, description: str | None) -> str:
         """The description with the marker at its end, shortened if both would not fit."""
-        suffix = f" [{self.tag}]"
-        return (description or "")[: _LONGEST_DESCRIPTION - len(suffix)] + suffix
+        return f"{self.shorten(description)} [{self.tag}]"
+
+    def added_to(self, place: Place, value: Any) -> Any:
+        """The value of the field `place`, which may be None, with the marker in it."""
+        if place == "description":
+            return self.describe(value)
+        return [*(value or ()), *self.tags] if place == "tags" else (value or {}) | self.metadata
 
 
 def marker_of(found: Json) -> Marker | None:

@@ -1,4 +1,4 @@
-"""What a package needs to add resource types. These names stay stable; docs/extending.md explains them."""
+"""What a package needs to add resource types. These names stay stable; docs/type-api.md lists them."""
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import CloudError, Conflict, NotFound, Refused
@@ -9,6 +9,7 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.outcomes import Blocked, Failed, Holder, InUse, Reason, Waiting
+from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import (
     Attribute,
     Difference,
@@ -47,6 +48,7 @@ __all__ = [
     "Reason",
     "Refused",
     "ResourceType",
+    "RestType",
     "Waiting",
     "anything",
     "boolean",

@@ -22,7 +22,8 @@ def built_in_types() -> Mapping[str, ResourceType]:
 
 @cache
 def _families() -> list[str]:
-    return [found.name for found in pkgutil.iter_modules(resources.__path__) if found.ispkg]
+    packages = (found.name for found in pkgutil.iter_modules(resources.__path__) if found.ispkg)
+    return [name for name in packages if name not in ("core", "helpers")]
 
 
 @cache

@@ -92,10 +92,9 @@ class VolumeType(ResourceType):
         return differing(expected, actual)
 
     async def mark(self, ctx: Context, found: Json) -> None:
-        description = unmarked(found)["description"] or ""
-        marked = ctx.marker.describe(description)
-        if marked.startswith(description):  # a marker is not worth losing the end of someone's text
-            await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"description": marked.lstrip()})
+        plain = unmarked(found)["description"]
+        if ctx.marker.fits(plain):  # a marker is not worth losing the end of someone's text
+            await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"description": ctx.marker.describe(plain).lstrip()})
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"description": unmarked(found)["description"] or ""})

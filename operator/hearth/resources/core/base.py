@@ -49,122 +49,27 @@ class Part:
 
 
 class ResourceType:
-    """One instance serves all resources of the type, and keeps no state."""
+    """The base of all types. One instance serves all resources of the type, and keeps no state."""
+
+    # What every type declares.
 
     name: ClassVar[str]
+    """Its name in templates, such as `OS::Neutron::Net`."""
     summary: ClassVar[str]
+    """One sentence that says what it is."""
     properties: ClassVar[Schema] = {}
+    """What a template may set, each made with `string`, `integer` or one of their kin."""
     attributes: ClassVar[Mapping[str, Attribute]] = {}
-    """Without `show`, which every type has."""
+    """What `get_attr` can ask for, apart from `show`, which every type has."""
     collection: ClassVar[Collection | None] = None
     """Where its objects are, for `find`, `read` and audits."""
     kind: ClassVar[str | None] = None
-    """The `refers` kind of its objects."""
-    in_cloud: ClassVar[bool] = True
-    """False for a type that lives in the ledger alone."""
-    unchecked: ClassVar[bool] = False
-    """Takes any property and answers any attribute."""
-    open_attributes: ClassVar[bool] = False
-    """Answers attributes beyond those that it declares."""
-    reads_metadata: ClassVar[bool] = False
-    """Is given the resource's `metadata` section, as the property `METADATA`."""
-    per_user: ClassVar[bool] = False
-    """Its objects belong to a user rather than to the project."""
-    carries_marker: ClassVar[bool] = False
-    """`create` puts the marker on its objects. It follows from a `collection` that has `marked_by`."""
-    fixed_marker: ClassVar[bool] = False
-    """The marker can go only into the create call, and never comes off."""
-    shares_ids: ClassVar[bool] = False
-    """Several of its resources may have one id, and differ in their properties."""
-    fresh_ids: ClassVar[bool] = False
-    """For a type with a natural key: the cloud chooses each id, so none ever comes back."""
-    precondition: ClassVar[bool] = False
-    """For the lack of it, the cloud may refuse resources that do not name it."""
-    unsettles: ClassVar[Sequence[str]] = ()
-    """Properties whose update may undo the cloud objects that are `about` this one."""
-    name_limit: ClassVar[int] = 255
-    secret_reference: ClassVar[bool] = False
-    reference_carries_props: ClassVar[bool] = False
-    """Whoever is given its id can read its properties, so the id is as secret as they are."""
-    snapshots: ClassVar[bool] = False
-    """Has `snapshot`, for `deletion_policy: Snapshot`."""
+    """The word by which a property of another type `refers` to its objects."""
 
     def __init_subclass__(cls) -> None:
         cls.carries_marker = cls.carries_marker or bool(getattr(cls.collection, "marked_by", None))
 
-    # Before anything exists. These are pure, and values may be or hold Unknown.
-
-    def check(self, props: Props) -> Iterable[Fault]:
-        """Mistakes that involve several properties. Messages must not quote values, which may be secret."""
-        return ()
-
-    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
-        """Resources that must come first though the template does not say so."""
-        return ()
-
-    def foresee(self, props: Props, attribute: str) -> Any:
-        """An attribute that follows from the properties alone."""
-        return UNKNOWN
-
-    def foresee_reference(self, props: Props) -> Any:
-        """What `get_resource` gives, if that follows from the properties alone."""
-        return UNKNOWN
-
-    def effect(self, name: str, old: Props, new: Props) -> Effect:
-        """What changing one property does. Where a value is unknown, give the worst that it may do."""
-        declared = self.properties.get(name)
-        if declared is None or declared.update:
-            return Effect.UPDATE
-        return Effect.REFUSE if declared.immutable else Effect.REPLACE
-
-    def replaced_by_every_update(self, props: Props) -> bool:
-        return False
-
-    def holds_data(self, props: Props) -> bool:
-        """Whether deleting or rebuilding the object destroys a user's data."""
-        return False
-
-    async def loss(self, ctx: Context, wanted: Props | None) -> str:
-        """What else cannot be had back, as in `its public address 203.0.113.7`. It may read the cloud.
-
-        The object is to be deleted, or else updated to `wanted`, whose values may be unknown.
-        """
-        return ""
-
-    # With every value known and every name resolved.
-
-    def parts(self, props: Props) -> Mapping[str, Part]:
-        """By a key without slashes that stays the same for as long as the part should."""
-        return {}
-
-    def exclusive(self, props: Props) -> Iterable[str]:
-        """Things that one object at a time can have, such as `port:ID`. An old copy gives them up first."""
-        return ()
-
-    def gives_way(self, value: str) -> bool:
-        """Whether another resource may simply take this `exclusive` thing from it."""
-        return False
-
-    def natural_key(self, ctx: Context) -> str | None:
-        """For a type that can carry no marker: what `find` matches on.
-
-        Objects that match before the create call are recorded, and never taken for the Stack's own.
-        """
-        return None
-
-    async def key_taken(self, ctx: Context) -> Blocked | Waiting:
-        """Why no create call is sent while another object has the `natural_key`. Not for `fresh_ids`."""
-        message = f"{self.name} {self.natural_key(ctx)} exists already. Adopt it, or delete it."
-        return Blocked(Reason.IN_USE, message)
-
-    def reference(self, ctx: Context) -> Any:
-        """What `get_resource` gives."""
-        return ctx.id
-
-    # Create.
-
-    async def prepare(self, ctx: Context) -> None:
-        """Runs before each attempt to create. What it puts in `ctx.data` is durable before the call."""
+    # The steps of a type with a cloud object.
 
     async def create(self, ctx: Context) -> Json:
         """Send the one call that makes the object, with its marker. Return the object, with an `id`.
@@ -186,12 +91,6 @@ class ResourceType:
     async def finish(self, ctx: Context, found: Json) -> None:
         """Return once a new object is ready. `found` comes from `create` at first, and then from `read`."""
 
-    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
-        """`found` has no marker."""
-        return found if name == SHOW else found.get(self.attributes[name].field or name)
-
-    # Update, drift and adoption.
-
     async def update(self, ctx: Context, found: Json) -> None:
         """Return once the properties in `ctx.changed` are in place. Those that already are cost no write."""
         raise NotImplementedError
@@ -203,17 +102,141 @@ class ResourceType:
         """
         return ()
 
-    def ailment(self, found: Json) -> Difference | None:
-        """A state in which the object does not serve. A drift check reports it, and never repairs it."""
-        status = str(found.get("provisioning_status") or found.get("status"))
-        return Difference("status", "no error", status) if status.lower().startswith("error") else None
+    async def mark(self, ctx: Context, found: Json) -> None:
+        """Put the marker on an adopted object, where it can carry one."""
+
+    async def unmark(self, ctx: Context, found: Json) -> None:
+        """Take the marker off an object that is retained or abandoned, where the cloud allows."""
+
+    async def delete(self, ctx: Context) -> None:
+        """Return once the object is proven gone. A refusal is raised as `InUse`, naming the holders."""
+        raise NotImplementedError
+
+    # Common refinements.
+
+    def check(self, props: Props) -> Iterable[Fault]:
+        """Mistakes that involve several properties. Messages must not quote values, which may be secret."""
+        return ()
+
+    def holds_data(self, props: Props) -> bool:
+        """Whether deleting or rebuilding the object destroys a user's data."""
+        return False
+
+    async def prepare(self, ctx: Context) -> None:
+        """Runs before each attempt to create. What it puts in `ctx.data` is durable before the call."""
+
+    async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
+        """The value of an attribute. `found` is the object without its marker."""
+        return found if name == SHOW else found.get(self.attributes[name].field or name)
+
+    def reference(self, ctx: Context) -> Any:
+        """What `get_resource` gives."""
+        return ctx.id
+
+    def refuse_external(self, ctx: Context, why: str = "it is found only by its properties") -> None:
+        """Call it first in a `read` that needs `ctx.props`, since an `external_id` comes with none."""
+        if ctx.external and not ctx.props:
+            raise Blocked(Reason.REJECTED, f"external_id cannot name an {self.name}: {why}.")
+
+    # Planning, when values may still be unknown.
+
+    precondition: ClassVar[bool] = False
+    """The cloud may refuse other resources until this one exists, though they do not name it."""
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        """Resources that must come first though the template does not say so."""
+        return ()
+
+    def foresee(self, props: Props, attribute: str) -> Any:
+        """An attribute that follows from the properties alone."""
+        return UNKNOWN
+
+    def foresee_reference(self, props: Props) -> Any:
+        """What `get_resource` gives, if that follows from the properties alone."""
+        return UNKNOWN
+
+    def effect(self, name: str, old: Props, new: Props) -> Effect:
+        """What changing one property does. Where a value is unknown, give the worst that it may do."""
+        declared = self.properties.get(name)
+        if declared is None or declared.update:
+            return Effect.UPDATE
+        return Effect.REFUSE if declared.immutable else Effect.REPLACE
+
+    def replaced_by_every_update(self, props: Props) -> bool:
+        """Whether each update of the Stack replaces the object, even if its properties are the same."""
+        return False
+
+    async def loss(self, ctx: Context, wanted: Props | None) -> str:
+        """What else cannot be had back, as in `its public address 203.0.113.7`. It may read the cloud.
+
+        The object is to be deleted, or else updated to `wanted`, whose values may be unknown.
+        """
+        return ""
+
+    def follows(self, attribute: str, names: Iterable[str]) -> bool:
+        """Whether an attribute depends on any of these properties. It is not for overriding."""
+        declared = self.attributes.get(attribute)
+        if declared is None:
+            return any(True for _ in names)
+        followed = (attribute,) if declared.follows is None else declared.follows
+        return any(name in followed for name in names)
+
+    # Objects that are not marked in the usual way.
+
+    carries_marker: ClassVar[bool] = False
+    """`create` puts the marker on its objects. It follows from a `collection` that has `marked_by`."""
+    fixed_marker: ClassVar[bool] = False
+    """The marker can go only into the create call, and never comes off."""
+    fresh_ids: ClassVar[bool] = False
+    """For a type with a natural key: the cloud chooses each id, so none ever comes back."""
+    shares_ids: ClassVar[bool] = False
+    """Several of its resources may have one id, and differ in their properties."""
+    per_user: ClassVar[bool] = False
+    """Its objects belong to a user rather than to the project."""
+
+    def natural_key(self, ctx: Context) -> str | None:
+        """For a type that can carry no marker: what `find` matches on.
+
+        Objects that match before the create call are recorded, and never taken for the Stack's own.
+        """
+        return None
+
+    async def key_taken(self, ctx: Context) -> Blocked | Waiting:
+        """Why no create call is sent while another object has the `natural_key`. Not for `fresh_ids`."""
+        message = f"{self.name} {self.natural_key(ctx)} exists already. Adopt it, or delete it."
+        return Blocked(Reason.IN_USE, message)
+
+    # Parts and exclusive values.
+
+    def parts(self, props: Props) -> Mapping[str, Part]:
+        """The objects that it needs and its template does not name, by stable keys without slashes."""
+        return {}
+
+    async def existing_parts(self, ctx: Context, found: Json) -> Mapping[str, str]:
+        """The ids of the objects that serve an adopted one as its `parts`, by key."""
+        return {}
+
+    def exclusive(self, props: Props) -> Iterable[str]:
+        """Values that one object at a time can have, such as `port:ID`. An old copy gives them up first."""
+        return ()
+
+    def gives_way(self, value: str) -> bool:
+        """Whether another resource may simply take this `exclusive` value from it."""
+        return False
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        """Give up these of its `exclusive` things. False if only deleting the object frees them."""
+        """Give up these of its `exclusive` values. False if only deleting the object frees them."""
         return False
 
     async def regain(self, ctx: Context, found: Json) -> None:
         """The object stays after all: undo what `release` may have done and no `update` would."""
+
+    # Health, adoption and snapshots.
+
+    def ailment(self, found: Json) -> Difference | None:
+        """A state in which the object does not serve. A drift check reports it, and never repairs it."""
+        status = str(found.get("provisioning_status") or found.get("status"))
+        return Difference("status", "no error", status) if status.lower().startswith("error") else None
 
     async def from_heat(self, resource: HeatResource) -> Handover:
         """For `hearth import-heat`: the id and the data with which to adopt what Heat made."""
@@ -222,29 +245,20 @@ class ResourceType:
     async def adopt(self, ctx: Context, found: Json) -> None:
         """Fill in `ctx.data` for an object that `create` did not make. It changes nothing in the cloud."""
 
-    async def mark(self, ctx: Context, found: Json) -> None:
-        """Put the marker on an adopted object, where it can carry one."""
-
-    async def existing_parts(self, ctx: Context, found: Json) -> Mapping[str, str]:
-        """The ids of the objects that serve an adopted one as its `parts`, by key."""
-        return {}
-
-    # Delete.
-
-    async def delete(self, ctx: Context) -> None:
-        """Return once the object is proven gone. A refusal is raised as `InUse`, naming the holders."""
-        raise NotImplementedError
+    snapshots: ClassVar[bool] = False
+    """Has `snapshot`, for `deletion_policy: Snapshot`."""
 
     async def snapshot(self, ctx: Context, found: Json) -> None:
         """Return once a copy of the object's contents is safe."""
         raise NotImplementedError
 
-    async def unmark(self, ctx: Context, found: Json) -> None:
-        """Take the marker off an object that is retained or abandoned, where the cloud allows."""
+    # Signals, whose hooks run between steps and may not wait.
 
-    # Signals. These run between steps, and may not wait.
+    unsettles: ClassVar[Sequence[str]] = ()
+    """Properties whose update may undo the resources that are `about` this one."""
 
     def signals(self, props: Props) -> Signals:
+        """Whether the resource gets a URL at which it takes signals."""
         return Signals.NONE
 
     def about(self, props: Props) -> str:
@@ -259,20 +273,22 @@ class ResourceType:
         """What a GET of its URL gives, if anything."""
         return None
 
-    # Not for overriding.
+    # Rare traits.
 
-    def follows(self, attribute: str, names: Iterable[str]) -> bool:
-        """Whether an attribute depends on any of these properties."""
-        declared = self.attributes.get(attribute)
-        if declared is None:
-            return any(True for _ in names)
-        followed = (attribute,) if declared.follows is None else declared.follows
-        return any(name in followed for name in names)
-
-    def refuse_external(self, ctx: Context, why: str = "it is found only by its properties") -> None:
-        """For `read`. One that was the Stack's own until it was handed out still has its properties."""
-        if ctx.external and not ctx.props:
-            raise Blocked(Reason.REJECTED, f"external_id cannot name an {self.name}: {why}.")
+    in_cloud: ClassVar[bool] = True
+    """False for a type that lives in the ledger alone."""
+    unchecked: ClassVar[bool] = False
+    """Takes any property and answers any attribute."""
+    open_attributes: ClassVar[bool] = False
+    """Answers attributes beyond those that it declares."""
+    reads_metadata: ClassVar[bool] = False
+    """Is given the resource's `metadata` section, as the property `METADATA`."""
+    name_limit: ClassVar[int] = 255
+    """The most characters that `ctx.generated_name` may have."""
+    secret_reference: ClassVar[bool] = False
+    """What `get_resource` gives is a secret."""
+    reference_carries_props: ClassVar[bool] = False
+    """Whoever is given its id can read its properties, so the id is as secret as they are."""
 
 
 class LedgerType(ResourceType):

@@ -12,39 +12,58 @@ from hearth.resources.core.schema import Props
 
 
 class Context(Protocol):
-    """Everything here comes from the ledger, so a delete needs no template."""
+    """What a step knows of its resource. All of it comes from the ledger, so a delete needs no template."""
+
+    # What most steps use.
 
     @property
-    def cloud(self) -> Cloud: ...
-
-    @property
-    def type_name(self) -> str: ...
-
-    @property
-    def path(self) -> str: ...
+    def cloud(self) -> Cloud:
+        """The Stack's cloud, for a `Collection`. `cloud.service(api)` has `get`, `post`, `put` and so on."""
 
     @property
     def id(self) -> str:
         """The object's id. Empty until `create` or `find` has given one."""
 
     @property
-    def generated_name(self) -> str:
-        """STACK-RESOURCE-random, for an object that the template does not name."""
-
-    @property
-    def marker(self) -> Marker: ...
-
-    @property
     def props(self) -> Props:
         """The wanted values, with names resolved to ids. Not to be changed."""
 
     @property
-    def earlier(self) -> Sequence[Props]:
-        """During an update, each earlier set of values that may be partly in place, the oldest first."""
-
-    @property
     def changed(self) -> frozenset[str]:
         """During an update, the properties to bring into place. Leave the others as they are found."""
+
+    @property
+    def marker(self) -> Marker:
+        """What shows an object to be this resource's. It goes into the create call."""
+
+    @property
+    def generated_name(self) -> str:
+        """STACK-RESOURCE-random, for an object that the template does not name."""
+
+    @property
+    def data(self) -> Json:
+        """The type's own notes on this object. They reach the ledger soon, and for certain by `save`."""
+
+    async def save(self) -> None:
+        """Make `data` durable, before doing something that a restart must know about."""
+
+    # More about the resource.
+
+    @property
+    def type_name(self) -> str:
+        """The name of the resource's type."""
+
+    @property
+    def path(self) -> str:
+        """The resource's name, after those of the nested stacks and groups that hold it."""
+
+    @property
+    def stack(self) -> str:
+        """NAME/ID of the stack that it is in. Not for a delete."""
+
+    @property
+    def earlier(self) -> Sequence[Props]:
+        """During an update, each earlier set of values that may be partly in place, the oldest first."""
 
     @property
     def parts(self) -> Mapping[str, str]:
@@ -55,10 +74,6 @@ class Context(Protocol):
         """During an update, the ids of parts that are no longer called for. They are deleted after it."""
 
     @property
-    def data(self) -> Json:
-        """The type's own notes on this object. They reach the ledger soon, and for certain by `save`."""
-
-    @property
     def external(self) -> bool:
         """The template gives the object by `external_id`, so there may be no `props`."""
 
@@ -66,55 +81,39 @@ class Context(Protocol):
     def adopted(self) -> bool:
         """The object was made by someone else, and the Stack has taken it over or is about to."""
 
+    # Time, chance and slow work.
+
+    def now(self) -> float:
+        """The time in seconds since 1970. Use no other clock."""
+
     @property
     def random(self) -> Random:
         """The only source of randomness that keeps a simulation repeatable. Secure in the operator."""
 
-    @property
-    def signal_url(self) -> str:
-        """A secret. Empty unless the type asks for it and the operator takes signals."""
-
-    @property
-    def stack(self) -> str:
-        """NAME/ID of the stack that it is in. Not for a delete."""
+    async def offload(self, work: Callable[[], Any]) -> Any:
+        """Run something that computes for long, off the event loop."""
 
     @property
     def revision(self) -> str:
         """Changes whenever the Stack's inputs do."""
 
     @property
-    def stack_deleting(self) -> bool:
-        """The whole Stack is being deleted, which cannot be taken back."""
-
-    @property
     def retried_at(self) -> float:
         """When a user last asked for a retry."""
 
-    def now(self) -> float: ...
-
     async def login(self) -> Cloud:
-        """For a type that is not in the cloud, and has a question for it."""
+        """Log in, for a type that is not `in_cloud` and has a question for the cloud."""
 
-    def followers(self) -> "Sequence[Context]":
-        """The records that are `about` this one."""
-
-    def plan_again(self) -> None:
-        """After a signal has changed this group's data."""
-
-    async def save(self) -> None:
-        """Make `data` durable, before doing something that a restart must know about."""
-
-    async def offload(self, work: Callable[[], Any]) -> Any:
-        """Run something that computes for long, off the event loop."""
+    # The Stack's other resources.
 
     def sibling(self, object_id: str) -> "Context | None":
         """The record of this Stack, at any depth, that has this id."""
 
-    def claimants(self, value: str) -> "Sequence[Context]":
-        """The Stack's other records that have, or ask for, this `exclusive` value."""
-
     def owns(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack made or adopted, and not one that it only reads."""
+
+    def contenders(self, value: str) -> "Sequence[Context]":
+        """The Stack's other records that have, or ask for, this `exclusive` value."""
 
     def adopting(self, object_id: str) -> bool:
         """Whether the Stack is asked to adopt this object, which may not have had its turn yet."""
@@ -122,11 +121,17 @@ class Context(Protocol):
     def still_named(self, object_id: str) -> bool:
         """Whether the template that is being applied names this object, which is not the Stack's own."""
 
+    # Deleting.
+
+    @property
+    def stack_deleting(self) -> bool:
+        """The whole Stack is being deleted, which cannot be taken back."""
+
     def leaving(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack is about to delete."""
 
     def seems_leaving(self, object_id: str) -> bool:
-        """Like `leaving`, but no read of its marker precedes the step's next change. Not to go by in one."""
+        """Like `leaving`, but the object's marker is not checked again, so base no change on it."""
 
     def expendable(self, object_id: str) -> bool:
         """Whether it is `leaving`, and no snapshot is to be made of it first."""
@@ -142,6 +147,18 @@ class Context(Protocol):
 
     def take_back(self, object_ids: Sequence[str]) -> None:
         """After `take_along`, if the call is not sent after all. A reverted spec can then keep them."""
+
+    # Signals.
+
+    @property
+    def signal_url(self) -> str:
+        """A secret. Empty unless the type asks for it and the operator takes signals."""
+
+    def followers(self) -> "Sequence[Context]":
+        """The records that are `about` this one."""
+
+    def plan_again(self) -> None:
+        """Have the Stack planned again, after a signal has changed this group's data."""
 
 
 class Peer(Protocol):

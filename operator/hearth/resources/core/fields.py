@@ -1,6 +1,6 @@
-"""Properties as the fields of Neutron's objects, and whether a field already has a wanted value.
+"""Properties as the fields of a cloud object, and whether a field already has a wanted value.
 
-Neutron respells what it is given: it reorders lists, shortens addresses and adds keys of its own. None of
+A service respells what it is given: it reorders lists, shortens addresses and adds keys of its own. None of
 that is a difference.
 """
 

@@ -11,23 +11,28 @@ KEEPS_METADATA = "keeps_metadata"
 
 
 class HeatResource(Protocol):
+    """A resource of the Heat stack that `hearth import-heat` takes over."""
+
     @property
     def id(self) -> str:
         """Its physical id. Where Heat keeps none, one that no other resource has."""
 
     @property
-    def path(self) -> str: ...
+    def path(self) -> str:
+        """Its path in the new Stack."""
 
     @property
     def members(self) -> Sequence[str]:
         """The names in its nested stack, the oldest first."""
 
-    async def attribute(self, name: str) -> Any: ...
+    async def attribute(self, name: str) -> Any:
+        """An attribute, as Heat gives it."""
 
     async def secret(self, attribute: str) -> str:
         """A generated value. The user is asked for it if Heat does not show it."""
 
-    async def metadata(self) -> Json: ...
+    async def metadata(self) -> Json:
+        """Its metadata in Heat."""
 
     async def get(self, path: str) -> Json:
         """Anything else in Heat's API."""

@@ -1,6 +1,6 @@
-"""The lifecycle of Neutron's objects that have no description, and so can carry no marker.
+"""The steps of a REST resource that can carry no marker.
 
-They are known by a few fields, and by not having been there before the create call.
+Its object is known by a few fields, and by not having been there before the create call.
 """
 
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ from typing import ClassVar
 
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
-from hearth.resources.neutron.base import NeutronType
+from hearth.resources.core.rest import RestType
 
 
-class KeyedType(NeutronType):
+class KeyedType(RestType):
     key: ClassVar[Sequence[str]]
     """The fields that a new object is known by."""
     fresh_ids = True

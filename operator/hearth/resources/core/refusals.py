@@ -1,17 +1,40 @@
-"""Names what already has the address or the place that a refused create or update asked for.
-
-A rival that is one of the Stack's own old copies is then removed early, and any other is reported.
-"""
+"""Turns a service's refusal, which often names nothing, into the objects that are in the way."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from hearth.cloud.errors import CloudError, QuotaExceeded, Refused
-from hearth.resources.core.outcomes import Holder, InUse
+from hearth.cloud.errors import CloudError, Conflict, Forbidden, QuotaExceeded, Refused
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
+
+
+@asynccontextmanager
+async def naming_holders(
+    find: Callable[[], Awaitable[Sequence[Holder]]],
+    means_in_use: Callable[[Refused], bool] = lambda refusal: isinstance(refusal, Conflict),
+) -> AsyncIterator[None]:
+    """Turn a refusal into `InUse`. A conflict that nothing visible explains may be over already."""
+    try:
+        yield
+    except (Forbidden, QuotaExceeded):
+        raise
+    except Refused as refusal:
+        holders: Sequence[Holder] = ()
+        with suppress(CloudError):
+            holders = await find()
+        if holders:
+            raise InUse(holders) from refusal
+        if means_in_use(refusal):
+            message = (
+                f"{refusal} Nothing that this project can see holds it. "
+                "If this lasts, an admin must look for what uses it in other projects."
+            )
+            raise Blocked(Reason.IN_USE, message, final=False) from refusal
+        raise
 
 
 @asynccontextmanager
 async def naming_rivals(find: Callable[[], Awaitable[Sequence[Holder]]]) -> AsyncIterator[None]:
+    """A rival has what a create or an update asks for. The engine removes one that is its own old copy."""
     try:
         yield
     except Refused as refusal:

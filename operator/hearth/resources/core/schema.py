@@ -39,6 +39,8 @@ class Effect(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Property:
+    """One declared property. Its fields from `default` to `unsupported` are the options of `string`."""
+
     kind: Kind
     doc: str
     default: Any = None
@@ -48,7 +50,7 @@ class Property:
     immutable: bool = False
     """A change is refused."""
     refers: str | None = None
-    """A kind in `lookups.FINDERS`. Templates give a name or an id; the type always sees the id."""
+    """A kind of object, such as `network`. Templates give a name or an id, and the type sees the id."""
     aliases: Sequence[str] = ()
     """Older spellings of the name. The type never sees them."""
     allowed: Sequence[Any] = ()
@@ -57,7 +59,7 @@ class Property:
     """Bounds on a number, or on the length of anything else."""
     pattern: str | None = None
     format: str | None = None
-    """A name in `template.formats.FORMATS`, such as `ip_addr`."""
+    """The name of a format that the text must have, such as `ip_addr` or `net_cidr`."""
     null: Any = None
     """What an explicit null stands for, where that is not the same as leaving the property out."""
     secret: bool = False
@@ -88,35 +90,44 @@ class Options(TypedDict, total=False):
 
 
 def string(doc: str = "", **options: Unpack[Options]) -> Property:
+    """A property that holds text. The options are the fields of `Property`."""
     return Property(Kind.STRING, doc, **options)
 
 
 def integer(doc: str = "", **options: Unpack[Options]) -> Property:
+    """A property that holds a whole number."""
     return Property(Kind.INTEGER, doc, **options)
 
 
 def number(doc: str = "", **options: Unpack[Options]) -> Property:
+    """A property that holds any number."""
     return Property(Kind.NUMBER, doc, **options)
 
 
 def boolean(doc: str = "", **options: Unpack[Options]) -> Property:
+    """A property that is true or false."""
     return Property(Kind.BOOLEAN, doc, **options)
 
 
 def list_of(doc: str = "", items: Property | None = None, **options: Unpack[Options]) -> Property:
+    """A property that holds a list, of `items` if those are given."""
     return Property(Kind.LIST, doc, items=items, **options)
 
 
 def mapping(doc: str = "", fields: Schema | None = None, **options: Unpack[Options]) -> Property:
+    """A property that holds a map, with only these `fields` if those are given."""
     return Property(Kind.MAP, doc, fields=fields, **options)
 
 
 def anything(doc: str = "", **options: Unpack[Options]) -> Property:
+    """A property that takes any value as it is."""
     return Property(Kind.ANY, doc, **options)
 
 
 @dataclass(frozen=True, slots=True)
 class Attribute:
+    """Something that `get_attr` can ask for. By default it is the object's field of the same name."""
+
     doc: str
     field: str | None = None
     """Its key in the cloud's object, where that differs from its name."""

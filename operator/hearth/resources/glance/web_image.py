@@ -7,11 +7,11 @@ from hearth.cloud.errors import Conflict
 from hearth.cloud.markers import unmarked
 from hearth.cloud.services.glance import IMAGES
 from hearth.cloud.wire import Api, Json
-from hearth.resources.core.attempts import Attempts, forget_attempts
-from hearth.resources.core.base import ResourceType
+from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Failed, Holder, Reason
+from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import (
     Difference,
     Props,
@@ -33,7 +33,7 @@ _OPTIONAL = ("architecture", "os_distro", "os_version", "kernel_id", "ramdisk_id
 _IMPORT_PATIENCE = 60.0
 
 
-class WebImage(ResourceType):
+class WebImage(RestType):
     name = "OS::Glance::WebImage"
     summary = "An image that Glance downloads from a web address."
     properties = {
@@ -87,13 +87,13 @@ class WebImage(ResourceType):
                 message = f"Property extra_properties cannot set {key}: use the property {key}."
                 yield Fault(message, ("extra_properties", key))
 
-    async def prepare(self, ctx: Context) -> None:
-        forget_attempts(ctx)
-
-    async def create(self, ctx: Context) -> Json:
+    def request(self, ctx: Context) -> Json:
         # It is protected only once it is ready, so that a failed download can be cleared away.
-        fields = _fields(ctx.props) | {"protected": False, "tags": wanted_tags(ctx) + ctx.marker.tags}
-        return await IMAGES.create(ctx.cloud, fields)
+        return _fields(ctx.props) | {"protected": False, "tags": wanted_tags(ctx) + ctx.marker.tags}
+
+    async def write(self, ctx: Context, fields: Json) -> Json:
+        await _patch(ctx, fields)
+        return fields
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         # A plain listing leaves out community images.
@@ -159,12 +159,6 @@ class WebImage(ResourceType):
                 sorted(await _members(ctx)),
             )
         return differing(expected, actual)
-
-    async def mark(self, ctx: Context, found: Json) -> None:
-        await _patch(ctx, {"tags": unmarked(found)["tags"] + ctx.marker.tags})
-
-    async def unmark(self, ctx: Context, found: Json) -> None:
-        await _patch(ctx, {"tags": unmarked(found)["tags"]})
 
     async def delete(self, ctx: Context) -> None:
         found = await IMAGES.get(ctx.cloud, ctx.id)

@@ -8,9 +8,10 @@ from hearth.resources.core.keyed import KeyedType
 from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.schema import boolean, integer
 from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.base import NeutronType
 
 
-class AddressScope(KeyedType):
+class AddressScope(KeyedType, NeutronType):
     name = "OS::Neutron::AddressScope"
     summary = "A set of subnet pools whose addresses never overlap, and are routed without translation."
     collection = ADDRESS_SCOPES

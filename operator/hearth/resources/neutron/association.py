@@ -90,7 +90,7 @@ async def _serves_another(ctx: Context, address_id: str, found: Json) -> bool:
     """Whether the address leads where another resource wants it: an association, a server or itself."""
     if (_declared(ctx, address_id) or {}).get("port_id") == found["port_id"]:
         return True
-    for other in ctx.claimants(f"{EXCLUSIVE}{address_id}"):
+    for other in ctx.contenders(f"{EXCLUSIVE}{address_id}"):
         declared = find_type(other.type_name) if other.id and not ctx.leaving(other.id) else None
         if declared and (theirs := await declared.read(other)):
             differing = {each.property for each in await declared.differences(other, unmarked(theirs))}

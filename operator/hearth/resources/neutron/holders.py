@@ -1,16 +1,16 @@
 """Finds what keeps a Neutron object from going, since most of Neutron's refusals name nothing."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
-from hearth.cloud.errors import CloudError, Conflict, Forbidden, QuotaExceeded, Refused
+from hearth.cloud.errors import CloudError
 from hearth.cloud.services.neutron import PORTS, ROUTERS
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.cloud.wire import Json, Query
 from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
+from hearth.resources.core.outcomes import Holder
 
 INTERFACE_OWNERS = (
     "network:router_interface",
@@ -31,34 +31,6 @@ _NAMED_IN = {
     "loadbalancer": LOAD_BALANCERS,
 }
 _MOST_NAMED = 3
-
-
-def is_conflict(refusal: Refused) -> bool:
-    return isinstance(refusal, Conflict)
-
-
-@asynccontextmanager
-async def naming_holders(
-    find: Callable[[], Awaitable[Sequence[Holder]]], means_in_use: Callable[[Refused], bool] = is_conflict
-) -> AsyncIterator[None]:
-    """Turn a refusal into `InUse`. A conflict that nothing visible explains may be over already."""
-    try:
-        yield
-    except (Forbidden, QuotaExceeded):
-        raise
-    except Refused as refusal:
-        holders: Sequence[Holder] = ()
-        with suppress(CloudError):
-            holders = await find()
-        if holders:
-            raise InUse(holders) from refusal
-        if means_in_use(refusal):
-            message = (
-                f"{refusal} Nothing that this project can see holds it. "
-                "If this lasts, an admin must look for what uses it in other projects."
-            )
-            raise Blocked(Reason.IN_USE, message, final=False) from refusal
-        raise
 
 
 def named(kind: str, objects: Iterable[Json]) -> list[Holder]:

@@ -10,9 +10,10 @@ from hearth.resources.core.context import Context
 from hearth.resources.core.keyed import KeyedType
 from hearth.resources.core.schema import Props, integer, string
 from hearth.resources.neutron import common
+from hearth.resources.neutron.base import NeutronType
 
 
-class QoSBandwidthLimitRule(KeyedType):
+class QoSBandwidthLimitRule(KeyedType, NeutronType):
     name = "OS::Neutron::QoSBandwidthLimitRule"
     summary = "Limits the bandwidth of the ports under a QoS policy. Needs an admin."
     properties = {

@@ -11,6 +11,7 @@ from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.schema import Difference, Props, known, string
 from hearth.resources.helpers.lookups import FINDERS
 from hearth.resources.neutron import common, holders
+from hearth.resources.neutron.base import NeutronType
 
 _KINDS = {
     "network": "network",
@@ -21,7 +22,7 @@ _KINDS = {
 }
 
 
-class RBACPolicy(KeyedType):
+class RBACPolicy(KeyedType, NeutronType):
     name = "OS::Neutron::RBACPolicy"
     summary = "Lets another project use a network or another of Neutron's objects."
     collection = RBAC_POLICIES

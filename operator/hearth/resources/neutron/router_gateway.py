@@ -11,6 +11,7 @@ from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.refusals import naming_holders
 from hearth.resources.core.schema import Props, string
 from hearth.resources.neutron import holders, ordering, public
 from hearth.resources.neutron.router import GATEWAY, Router, floating_ips_through
@@ -70,7 +71,7 @@ class RouterGateway(ResourceType):
         router = ctx.props["router_id"]
         if ctx.data.get("found_in_place") or not await self.read(ctx) or _declared(ctx, router):
             return
-        async with holders.naming_holders(lambda: floating_ips_through(ctx, router)):
+        async with naming_holders(lambda: floating_ips_through(ctx, router)):
             await ROUTERS.update(ctx.cloud, router, {GATEWAY: None})
         # The router's own update may have begun meanwhile, and found nothing to do.
         if gateway := _declared(ctx, router):

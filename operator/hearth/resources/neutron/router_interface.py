@@ -13,7 +13,7 @@ from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
-from hearth.resources.core.refusals import naming_rivals
+from hearth.resources.core.refusals import naming_holders, naming_rivals
 from hearth.resources.core.schema import Difference, Props, string
 from hearth.resources.neutron import common, holders
 
@@ -87,7 +87,7 @@ class RouterInterface(ResourceType):
         elif any(target in _served_by_port(ctx, router, port) for port in await _ports(ctx, router)):
             return  # it is gone, and Neutron would remove the one that has taken its place
         path = ROUTERS.at(router, "remove_router_interface")
-        async with holders.naming_holders(lambda: self._holders(ctx)):
+        async with naming_holders(lambda: self._holders(ctx)):
             try:
                 await ctx.cloud.network.put(path, {f"{kind}_id": target})
             except NotFound as error:

@@ -74,7 +74,7 @@ class RoutesType(ResourceType):
 
     def _has_moved(self, ctx: Context, route: Json) -> bool:
         """After a lost reply, a route may be there again as another of the Stack's resources."""
-        others = ctx.claimants(_exclusive(ctx.props[self.router], route))
+        others = ctx.contenders(_exclusive(ctx.props[self.router], route))
         staying = (other for other in others if other.id and not ctx.leaving(other.id))
         return any(route in other.data.get("routes", ()) for other in staying)
 

@@ -29,10 +29,10 @@ class SecurityGroupRule(NeutronType):
         yield from check_rule(props)
 
     def exclusive(self, props: Props) -> Iterable[str]:
-        yield f"rule:{props['security_group']}:{rule_key(self._fields(props))}"
+        yield f"rule:{props['security_group']}:{rule_key(self._fields(self.wanted(props)))}"
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
-        wanted, actual = identity(self._fields(ctx.props)), identity(found)
+        wanted, actual = identity(self._fields(self.wanted(ctx.props))), identity(found)
         return [
             *(
                 each
@@ -45,6 +45,3 @@ class SecurityGroupRule(NeutronType):
                 if wanted.get(field := self.field(name)) != actual.get(field)
             ),
         ]
-
-    def _fields(self, props: Props) -> Json:
-        return {self.field(name): value for name, value in self.wanted(props).items()}

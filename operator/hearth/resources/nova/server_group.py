@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from hearth.cloud.collections import Collection
 from hearth.cloud.services.nova import SERVER_GROUPS, SERVERS
 from hearth.cloud.wire import Json
-from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import InUse
+from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import Difference, Props, list_of, mapping, number, string
 from hearth.resources.nova.refusals import server_holder
 from hearth.template.data.values import is_known
@@ -18,7 +19,7 @@ _POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
 _PAGE = 100
 
 
-class ServerGroup(ResourceType):
+class ServerGroup(RestType):
     name = "OS::Nova::ServerGroup"
     summary = "Keeps the servers that name it in `scheduler_hints` together, or apart."
     fresh_ids = True
@@ -43,11 +44,12 @@ class ServerGroup(ResourceType):
     def natural_key(self, ctx: Context) -> str:
         return ctx.props.get("name") or ctx.generated_name
 
-    async def create(self, ctx: Context) -> Json:
-        name, policies = self.natural_key(ctx), ctx.props["policies"]
-        if rules := ctx.props.get("rules"):
-            return await _WITH_RULES.create(ctx.cloud, {"name": name, "policy": policies[0], "rules": rules})
-        return await SERVER_GROUPS.create(ctx.cloud, {"name": name, "policies": policies})
+    def objects(self, ctx: Context) -> Collection:
+        return _WITH_RULES if ctx.props.get("rules") else SERVER_GROUPS
+
+    def request(self, ctx: Context) -> Json:
+        name, policies, rules = self.natural_key(ctx), ctx.props["policies"], ctx.props.get("rules")
+        return {"name": name} | ({"policy": policies[0], "rules": rules} if rules else {"policies": policies})
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         # This listing has no next-page links, and a cloud may cap a page below the size that is asked for.
@@ -59,9 +61,6 @@ class ServerGroup(ResourceType):
             groups |= {group["id"]: group for group in page}
         key = self.natural_key(ctx), ctx.props["policies"]
         return [group for group in groups.values() if (group["name"], group["policies"]) == key]
-
-    async def read(self, ctx: Context) -> Json | None:
-        return await (_WITH_RULES if ctx.props.get("rules") else SERVER_GROUPS).get(ctx.cloud, ctx.id)
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         actual = found | {"policies": found.get("policies") or [found.get("policy")]}

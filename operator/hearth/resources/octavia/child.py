@@ -21,7 +21,7 @@ _MOST_NAMED = 3
 
 
 class ChildType(OctaviaType):
-    async def dependants(self, ctx: Context, found: Json) -> Sequence[Holder]:
+    async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
         """What Octavia would delete or change along with the object, or refuse the delete for."""
         return ()
 
@@ -67,7 +67,7 @@ class ChildType(OctaviaType):
                 attempts.sent(f"Load balancer {turns.label} is being deleted, with all below it.")
         if balancer[STATUS] == "ERROR":
             raise _in_error(ctx, turns, staying or ())
-        if dependants := await self.dependants(ctx, found):
+        if dependants := await self.attached(ctx, found):
             raise InUse(dependants)
         if attempts.keeps_failing():
             raise _falls_back()

@@ -57,7 +57,7 @@ class L7Policy(ChildType):
         # Other policies move it, and a position beyond the last is never reached.
         return [each for each in await super().differences(ctx, found) if each.property != "position"]
 
-    async def dependants(self, ctx: Context, found: Json) -> Sequence[Holder]:
+    async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
         return family.below_policy(found)
 
 

@@ -62,5 +62,5 @@ class Listener(ChildType):
             return listed(found, "loadbalancers", wanted)
         return super().actual(found, name, wanted)
 
-    async def dependants(self, ctx: Context, found: Json) -> Sequence[Holder]:
+    async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
         return family.below_listener(found)

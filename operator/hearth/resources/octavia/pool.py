@@ -77,7 +77,7 @@ class Pool(ChildType):
             return listed(found, f"{name}s", wanted)
         return super().actual(found, name, wanted)
 
-    async def dependants(self, ctx: Context, found: Json) -> Sequence[Holder]:
+    async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
         holders = family.below_pool(found)
         for listener_id in ids(found, "listeners"):
             listener = await fetch(ctx.cloud, LISTENERS, listener_id) or {}

@@ -187,10 +187,10 @@ link:
 async def test_an_association_moves_though_its_removal_lands_late(simulated, stack):
     # With the address spelt out, the two do not visibly want the same thing, so neither waits for the other.
     await stack.apply(template(BASE + APART.replace('"@port"', '"@port", fixed_ip_address: 10.1.0.20')))
-    expected = state(Neutron(simulated), stack)
+    expected, stack.timeout = state(Neutron(simulated), stack), 20
     with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*") as removal:
         # A slow router keeps the floating IP's own update back until the removal is on its way.
-        with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/routers*"):
+        with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/routers/*", times=None):
             stack.start(template(BASE + INLINE))
             await stack.until(lambda _: removal.hits)
         address = stack.record("address")
@@ -202,8 +202,11 @@ async def test_an_association_moves_though_its_removal_lands_late(simulated, sta
 async def test_a_rule_moves_though_it_is_deleted_while_its_group_is_read(simulated, stack):
     await stack.apply(template(BASE + APART))
     expected, faults = state(Neutron(simulated), stack), simulated.faults
+    # The first read of the group is the ownership gate's, before the rule's delete.
+    gate = faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/security-groups*")
+    stack.timeout = 20  # or the holds would lapse, and prove nothing
     with faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/security-groups*") as reading:
-        with faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "DELETE", "/security-group-rules/*"):
+        with gate:
             stack.start(template(BASE + INLINE))
             await stack.until(lambda _: reading.hits)
         await stack.until(lambda _: "rule" not in stack.ids())

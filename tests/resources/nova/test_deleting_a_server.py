@@ -121,8 +121,11 @@ async def test_what_an_outage_of_cinder_leaves_attached_is_cleared(simulated, ha
     await stack.apply(
         hot({"root": volume(image="cirros"), "server": made, "link": attachment(volume_id=kept)})
     )
-    simulated.faults.stop(Api.VOLUME)
-    stack.start_delete()
+    # Not sooner: a server that takes a volume along is deleted only once that volume's marker has been read.
+    with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.COMPUTE, "DELETE", "/servers/*") as held:
+        stack.start_delete()
+        await stack.until(lambda _: held.hits)
+        simulated.faults.stop(Api.VOLUME)
     blocker = await stack.blocked()
     assert (blocker.reason, "Cinder" in blocker.message) == ("ServiceUnavailable", True)
     assert simulated.inventory()["servers"] == []

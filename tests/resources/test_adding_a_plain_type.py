@@ -10,6 +10,7 @@ from hearth.cloud.services.cinder import SNAPSHOTS
 from hearth.cloud.services.neutron import NETWORKS
 from hearth.resources import catalog
 from hearth.resources.api import RestType, mapping, string
+from hearth.sandbox.openstack import Mishap
 from tests.resources import snapshot_of_0_1_0
 from tests.support.stacks import hot, ref, resource
 
@@ -53,14 +54,18 @@ async def test_the_example_lives_a_whole_life(form, add, stacks, openstack):
 
 @pytest.mark.parametrize("text", ["new", "long " * 50], ids=["short", "too long for the marker"])
 async def test_a_new_description_keeps_the_marker_and_is_no_drift(text, add, stack, openstack):
+    def made():
+        return [each for each in openstack.owned("networks") if each["id"] == network]
+
     add(Described)
     await stack.apply(hot({"it": resource("My::Described", {"description": "old"})}))
-    marker = marker_of(openstack.owned("networks")[0])
+    network = stack.id("it")
+    marker = marker_of(made()[0])
     await stack.apply(hot({"it": resource("My::Described", {"description": text})}))
-    assert [each["description"] for each in openstack.owned("networks")] == [marker.describe(text)]
+    assert [each["description"] for each in made()] == [marker.describe(text)]
     assert await stack.drift() == []
     await stack.delete()
-    assert openstack.owned("networks") == []
+    assert made() == []
 
 
 async def test_new_metadata_keeps_the_marker_and_drops_old_keys(add, stack, openstack):
@@ -74,3 +79,14 @@ async def test_new_metadata_keeps_the_marker_and_drops_old_keys(add, stack, open
     await stack.apply(template(a="1"))
     assert [each["metadata"] for each in openstack.owned("snapshots")] == [{"a": "1", **marker.metadata}]
     assert await stack.drift() == []
+
+
+async def test_a_delete_that_falls_back_is_reported_and_sent_again(add, stack, simulated):
+    add(Labelled)
+    labelled = resource("My::Labelled", {"volume": ref("volume")})
+    await stack.apply(hot({"volume": resource("OS::Cinder::Volume", {"size": 1}), "it": labelled}))
+    simulated.faults.expect(Mishap.SNAPSHOT_BUSY, 2)
+    stack.start_delete()
+    assert "Cinder accepts the delete, and then fails" in (await stack.stuck()).message
+    await stack.done()
+    assert simulated.owned("snapshots") == []

@@ -16,7 +16,7 @@ _KINDS = {
 }
 
 
-class Value(LedgerType):
+class ValueType(LedgerType):
     name = "OS::Heat::Value"
     summary = "A computed value with a name, for use in several places."
     properties = {

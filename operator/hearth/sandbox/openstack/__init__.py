@@ -2,6 +2,7 @@
 
 `SimulatedCloud` is a pure request-to-reply core, so the same code serves the demo over HTTP and the
 deterministic simulation in process. Each service's modules register their routes when they are imported.
+`core/collection.py` serves a plain kind of object, in the dialect of its service.
 
 It does four things that a production cloud does and the lab's drivers cannot, so no contract test covers
 them: backups, retyping a volume, QoS rules on a network, and anti-affinity over several hosts. Some rarely

@@ -17,10 +17,10 @@ from hearth.sandbox.openstack import keystone, seed
 from hearth.sandbox.openstack.core.call import ApiCall, resolve
 from hearth.sandbox.openstack.core.faults import FaultEffect, Faults, ReplyLost, Rule, ServiceDown
 from hearth.sandbox.openstack.core.rejections import Rejection, forbidden, proxy_page, unknown_path
+from hearth.sandbox.openstack.core.versions import OFFERS
 from hearth.sandbox.openstack.core.world import REGION, World
 from hearth.sandbox.openstack.inventory import inventory
 
-MICROVERSIONS = {Api.COMPUTE: (2, 1, 104), Api.VOLUME: (3, 0, 71)}
 _LONGEST_QUERY = 8000
 _LOG_LENGTH = 100_000
 
@@ -154,9 +154,10 @@ class SimulatedCloud:
 
 
 def _minor_version(request: Request) -> int:
-    if request.api not in MICROVERSIONS:
+    offer = OFFERS.get(request.api)
+    if not (offer and offer.microversions):
         return 0
-    major, lowest, highest = MICROVERSIONS[request.api]
+    major, lowest, highest = offer.microversions
     if request.microversion in (None, "latest"):
         return highest if request.microversion else lowest
     parsed = re.fullmatch(r"([0-9]+)\.([0-9]+)", request.microversion or "")

@@ -6,10 +6,10 @@ from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Reply
 from hearth.sandbox.openstack.core import checks
 from hearth.sandbox.openstack.core.call import ApiCall, route
 from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core.versions import OFFERS
 from hearth.sandbox.openstack.core.world import REGION, User, World
 
 _DOMAIN = {"id": "default", "name": "Default"}
-_VERSIONED_ENDPOINTS = (Api.IDENTITY, Api.COMPUTE, Api.VOLUME)
 
 
 def unauthorized() -> Rejection:
@@ -64,7 +64,7 @@ def _authenticate(world: World, method: str, proof: Json) -> User:
 def _catalog(world: World) -> list[Json]:
     entries = []
     for api in OPERATOR_APIS:
-        url = world.url(api) if api in _VERSIONED_ENDPOINTS else world.origins[api]
+        url = world.url(api) if OFFERS[api].prefix_in_catalog else world.origins[api]
         where = {"url": url, "region": REGION, "region_id": REGION}
         endpoints = [{"id": f"{api}-{face}", "interface": face, **where} for face in ("public", "internal")]
         if api not in world.faults.absent:

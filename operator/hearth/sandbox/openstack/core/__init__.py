@@ -1,1 +1,1 @@
-"""What every simulated service shares: storage, time, routing, validation, paging and faults."""
+"""What all services share: the generic collection, storage, time, routing, validation and faults."""

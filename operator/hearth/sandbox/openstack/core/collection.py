@@ -8,6 +8,7 @@ the one instance registers its routes.
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, TypeVar
 
 from hearth.cloud.wire import Api, Json, Reply
@@ -81,6 +82,10 @@ class SimulatedCollection:
     """The field with the parent's id, which a `*` in `path` stands for."""
 
     def __init__(self) -> None:
+        defaults = ((name, field.default) for name, field in self.fields.items())
+        self._defaults = [(name, value) for name, value in defaults if value not in (UNSET, REQUIRED)]
+        self._for_admins = [name for name, field in self.fields.items() if field.admin]
+        self._body_check = cache(self._make_body_check)
         routes: list[tuple[str, str, str, Handler]] = [
             ("list", "GET", "", self.index),
             ("list", "GET", "/detail" if self.detail else "", self.index),
@@ -129,21 +134,19 @@ class SimulatedCollection:
 
     # A service's dialect.
 
-    def accepted(self, call: ApiCall, verb: str) -> Mapping[str, Field]:
-        """The fields that this create or update may send."""
+    def accepted(self, verb: str, minor: int) -> Mapping[str, Field]:
+        """The fields that a create or an update may send at this microversion."""
         return {
             name: field
             for name, field in self.fields.items()
-            if (field.post if verb == "create" else field.put) and call.minor >= field.since
+            if (field.post if verb == "create" else field.put) and minor >= field.since
         }
 
     def read(self, call: ApiCall, verb: str) -> Json:
         """The checked fields of a create or an update."""
-        fields = self.accepted(call, verb)
-        required = [name for name in fields if verb == "create" and fields[name].default is REQUIRED]
-        sent = call.fields(self.singular, {name: field.check for name, field in fields.items()}, required)
-        for name, value in sent.items():
-            self.check_right_to_set(call, verb, name, fields[name], value)
+        sent: Json = call.read(self.singular, self._body_check(verb, call.minor))
+        for name in filter(sent.__contains__, self._for_admins):
+            self.check_right_to_set(call, verb, name, sent[name])
         return sent
 
     def new_row(self, call: ApiCall, sent: Json) -> Json:
@@ -184,12 +187,11 @@ class SimulatedCollection:
 
     def defaults(self) -> Json:
         return {
-            name: copy(field.default)
-            for name, field in self.fields.items()
-            if field.default is not UNSET and field.default is not REQUIRED
+            name: copy(value) if isinstance(value, (list, dict)) else value for name, value in self._defaults
         }
 
-    def check_right_to_set(self, call: ApiCall, verb: str, name: str, field: Field, value: Any) -> None:
+    def check_right_to_set(self, call: ApiCall, verb: str, name: str, value: Any) -> None:
+        field = self.fields[name]
         if field.admin and not (verb == "create" and value is field.default):
             call.require_admin(f"{verb}_{self.singular}:{name}")
 
@@ -275,6 +277,11 @@ class SimulatedCollection:
 
     def reply(self, call: ApiCall, verb: str, row: Json) -> Reply:
         return Reply(self.statuses.get(verb, 200), self.body(call, verb, row))
+
+    def _make_body_check(self, verb: str, minor: int) -> checks.Check:
+        fields = self.accepted(verb, minor)
+        required = [name for name in fields if verb == "create" and fields[name].default is REQUIRED]
+        return checks.record({name: field.check for name, field in fields.items()}, required)
 
 
 def _since(minor: int, handler: Handler) -> Handler:

@@ -11,18 +11,11 @@ from random import Random
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack.core.faults import Faults
 from hearth.sandbox.openstack.core.table import Table
+from hearth.sandbox.openstack.core.versions import OFFERS
 
 REGION = "RegionOne"
 ZONE = "nova"
 PASSWORD = "lab"
-PREFIXES = {
-    Api.IDENTITY: "/v3",
-    Api.COMPUTE: "/v2.1",
-    Api.NETWORK: "/v2.0",
-    Api.VOLUME: "/v3",
-    Api.IMAGE: "/v2",
-    Api.LOAD_BALANCER: "/v2",
-}
 
 
 @dataclass(slots=True)
@@ -116,7 +109,7 @@ class World:
         return _stamp(int(self.time + ahead)) + suffix
 
     def url(self, api: Api, path: str = "") -> str:
-        return f"{self.origins[api]}{PREFIXES[api]}{path}"
+        return f"{self.origins[api]}{OFFERS[api].prefix}{path}"
 
     def quota(self, project_id: str, name: str) -> int:
         """The project's limit, where -1 is none."""

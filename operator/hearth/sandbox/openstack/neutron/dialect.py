@@ -208,7 +208,7 @@ class NeutronCollection(SimulatedCollection):
                 given[name] = field.check(value)
             except ValueError as error:
                 raise Rejection(400, f"Invalid input for {name}. Reason: {error}.") from None
-            self.check_right_to_set(call, verb, name, field, given[name])
+            self.check_right_to_set(call, verb, name, given[name])
         return given
 
     def _object(self, sent: Any) -> Json:

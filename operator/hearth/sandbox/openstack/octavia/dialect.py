@@ -95,13 +95,11 @@ class OctaviaCollection(SimulatedCollection):
     def index(self, call: ApiCall, *parent_id: str) -> Reply:
         return Reply(200, {f"{self.plural}_links": []} | super().index(call, *parent_id).body)
 
-    def accepted(self, call: ApiCall, verb: str) -> Mapping[str, Field]:
-        return {
-            name: field
-            if verb == "create" and field.default is REQUIRED
-            else Field(checks.optional(field.check))
-            for name, field in super().accepted(call, verb).items()
-        } | (_OWNER if verb == "create" else {})
+    def accepted(self, verb: str, minor: int) -> Mapping[str, Field]:
+        fields = super().accepted(verb, minor)
+        nullable = {name: Field(checks.optional(field.check)) for name, field in fields.items()}
+        required = {name: field for name, field in fields.items() if field.default is REQUIRED}
+        return nullable | required | _OWNER if verb == "create" else nullable
 
     def read(self, call: ApiCall, verb: str) -> Json:
         """A null stands for the default."""

@@ -16,7 +16,8 @@ from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Request
 from hearth.sandbox.openstack import keystone
 from hearth.sandbox.openstack.cloud import Outcome, SimulatedCloud
 from hearth.sandbox.openstack.core.rejections import Rejection, unknown_path
-from hearth.sandbox.openstack.core.world import PREFIXES, REGION
+from hearth.sandbox.openstack.core.versions import OFFERS
+from hearth.sandbox.openstack.core.world import REGION
 from hearth.sandbox.openstack.shells.discovery import version_document
 from hearth.sandbox.openstack.shells.loopback import HOST, LoopbackPort, hang_up
 from hearth.sandbox.openstack.shells.transport import exchange
@@ -33,7 +34,7 @@ class HttpServer:
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
         self._listeners = {api: LoopbackPort(partial(self._respond, api)) for api in OPERATOR_APIS}
         self.origins = {api: f"http://{HOST}:{listener.port}" for api, listener in self._listeners.items()}
-        self.auth_url = self.origins[Api.IDENTITY] + PREFIXES[Api.IDENTITY]
+        self.auth_url = self.origins[Api.IDENTITY] + OFFERS[Api.IDENTITY].prefix
         with cloud.state() as world:
             world.origins.update(self.origins)
         cloud.faults.watchers.append(self._follow_outages)
@@ -93,7 +94,7 @@ class HttpServer:
     async def _outcome(self, api: Api, http: web.BaseRequest) -> Outcome:
         version, _, rest = http.rel_url.raw_path[1:].partition("/")
         path = _PROJECT_IN_PATH.sub("", f"/{rest}") if api in (Api.COMPUTE, Api.VOLUME) else f"/{rest}"
-        if version and f"/{version}" != PREFIXES[api] and (api, version) != (Api.LOAD_BALANCER, "v2.0"):
+        if version and f"/{version}" != OFFERS[api].prefix and (api, version) != (Api.LOAD_BALANCER, "v2.0"):
             return unknown_path(api)
         if not rest:
             return version_document(api, self.origins[api], at_root=not version)

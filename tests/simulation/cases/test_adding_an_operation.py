@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hearth.resources.outcomes import Waiting
+from hearth.resources.core.outcomes import Waiting
 
 from hearth.engine.model.goals import Goal
 from hearth.engine.operations.base import Operation

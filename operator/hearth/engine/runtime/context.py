@@ -197,8 +197,6 @@ class RecordContext:
         records = self.ledger.contending(value)
         return [self.contexts.of(each) for each in records if each is not self.record]
 
-    claimants = contenders
-
     def owns(self, object_id: str) -> bool:
         return self._presumed(object_id, lambda record: not record.external) is not None
 

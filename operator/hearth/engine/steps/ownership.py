@@ -154,7 +154,10 @@ class Ownership:
         own = self._contexts.of(record).marker
         if marker and marker.ledger != own.ledger:
             return Whose.ANOTHERS
-        being_retained = record.stage is Stage.DELETING and self._fates.policy_of(record) is Policy.RETAIN
+        # A crash can come between the calls that take a marker's pieces off, before the ledger tells of them.
+        half_off = record.id in self._fates.doomed and found is not None and unmarked(found) != found
+        begun = record.stage is Stage.DELETING or half_off
+        being_retained = begun and self._fates.policy_of(record) is Policy.RETAIN
         if marker == own or (marker is None and (being_retained or record.id in self._releasing)):
             if record.wait and record.wait.reason is Reason.OWNERSHIP_UNCONFIRMED:
                 self._waits.clear(Subject.of(record))

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from hearth.resources.core.outcomes import Waiting
-
 from hearth.engine.model.goals import Goal
 from hearth.engine.operations.base import Operation
 from hearth.engine.runtime.walk import Direction, Walk
+from hearth.resources.core.outcomes import Waiting
 from tests.simulation.cases.scenery import SERVER
 from tests.support.stacks import hot, resource
 

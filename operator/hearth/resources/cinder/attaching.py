@@ -9,7 +9,7 @@ from hearth.resources.cinder.troubles import needs_reset, refuse_if_stranded
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
-from hearth.resources.nova.refusals import changing, require_unlocked, server_holder, task_of
+from hearth.resources.helpers.servers import changing, require_unlocked, server_holder, task_of
 
 _MULTIATTACH = "2.60"
 AT_REST = ("available", "in-use")

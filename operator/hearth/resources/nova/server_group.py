@@ -11,7 +11,7 @@ from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import InUse
 from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import Difference, Props, list_of, mapping, number, string
-from hearth.resources.nova.refusals import server_holder
+from hearth.resources.helpers.servers import server_holder
 from hearth.template.data.values import is_known
 
 _WITH_RULES = replace(SERVER_GROUPS, version="2.64")

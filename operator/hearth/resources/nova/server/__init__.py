@@ -23,8 +23,8 @@ from hearth.resources.helpers.metadata import (
     wanted_metadata,
     wanted_tags,
 )
+from hearth.resources.helpers.servers import changing, fault_of, task_of
 from hearth.resources.neutron import association
-from hearth.resources.nova.refusals import changing, fault_of, task_of
 from hearth.resources.nova.server import (
     attributes,
     delete,

@@ -16,7 +16,7 @@ from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, Reason
 from hearth.resources.helpers.last_copies import copy_name
-from hearth.resources.nova.refusals import changing, fault_of, require_unlocked, task_of
+from hearth.resources.helpers.servers import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, networks
 from hearth.resources.nova.server.update import act
 

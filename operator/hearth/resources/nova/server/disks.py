@@ -15,7 +15,7 @@ from hearth.resources.core.base import Part
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.schema import Difference, Props
-from hearth.resources.nova.refusals import changing
+from hearth.resources.helpers.servers import changing
 from hearth.template.data.values import Unknown, is_known
 
 _SIMPLE, _FULL = "block_device_mapping", "block_device_mapping_v2"

@@ -12,10 +12,10 @@ from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
 from hearth.resources.core.schema import Difference, Props
+from hearth.resources.helpers.servers import changing, require_unlocked
 from hearth.resources.neutron import public
 from hearth.resources.neutron.floating_ip import associate, disassociate
 from hearth.resources.neutron.port import give_address_if_bare
-from hearth.resources.nova.refusals import changing, require_unlocked
 from hearth.resources.nova.server.networks import (
     allocation,
     entries,

@@ -11,7 +11,7 @@ from hearth.resources.core.attempts import Attempts, busy
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.resources.helpers.metadata import split_metadata, wanted_metadata, wanted_tags
-from hearth.resources.nova.refusals import changing, fault_of, require_unlocked, task_of
+from hearth.resources.helpers.servers import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, user_data
 
 _REBUILT_WITH = "rebuilt_with_password"

@@ -35,6 +35,12 @@ def volumes_of(server: Json) -> dict[str, bool]:
     return {volume["id"]: bool(volume.get("delete_on_termination")) for volume in listed}
 
 
+def spare(ctx: Context, volume_ids: list[str]) -> None:
+    """Note that the server's delete must not destroy these unasked, nor leave them attached."""
+    if volume_ids:
+        ctx.data["spared"] = sorted({*ctx.data.get("spared", ()), *volume_ids})
+
+
 def link_in(volume: Json | None, server_id: str) -> Json | None:
     """Cinder's record of a link that is complete."""
     links: list[Json] = (volume or {}).get("attachments") or []

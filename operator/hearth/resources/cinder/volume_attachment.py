@@ -14,7 +14,6 @@ from hearth.resources.core.context import Context
 from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
 from hearth.resources.core.schema import Effect, Props, string
-from hearth.resources.nova.server import disks
 
 
 class VolumeAttachment(ResourceType):
@@ -101,7 +100,7 @@ class VolumeAttachment(ResourceType):
             if server is None:
                 await _leave(ctx, server_id)
             elif not ctx.leaving(ctx.props["volume_id"]):
-                disks.spare(server, [ctx.props["volume_id"]])
+                attaching.spare(server, [ctx.props["volume_id"]])
                 await server.save()
 
 

@@ -218,7 +218,7 @@ class Server(ResourceType):
             await interfaces.note_candidates(ctx)
 
     async def mark(self, ctx: Context, found: Json) -> None:
-        disks.spare(ctx, [volume for volume in disks.going_along(ctx) if ctx.sibling(volume)])
+        attaching.spare(ctx, [volume for volume in disks.going_along(ctx) if ctx.sibling(volume)])
         async with changing(ctx.cloud, ctx.id):
             await update.set_tags(ctx, unmarked(found)["tags"] + ctx.marker.tags)
 

@@ -153,7 +153,7 @@ async def release(ctx: Context, wanted: Sequence[str]) -> bool:
     await require_unlocked(ctx.cloud, found)
     attached = attaching.volumes_of(found)
     volumes = [volume for volume in disks.supplied_volumes(ctx.props) if f"volume:{volume}" in wanted]
-    disks.spare(ctx, volumes)
+    attaching.spare(ctx, volumes)
     for volume_id in volumes:
         if attached.get(volume_id) and not await disks.set_flag(ctx, volume_id, False):
             raise _would_destroy(ctx, [await _holder(ctx, volume_id)])

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from hearth.cloud.errors import Refused
 from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.wire import Json
-from hearth.resources.cinder.attaching import attach, link_in, link_path, volumes_of
+from hearth.resources.cinder.attaching import attach, link_in, link_path, spare, volumes_of
 from hearth.resources.cinder.volume import Volume
 from hearth.resources.core.base import Part
 from hearth.resources.core.coercion import Fault
@@ -160,12 +160,6 @@ async def set_flag(ctx: Context, volume_id: str, goes_along: bool) -> bool:
             raise
         return False
     return True
-
-
-def spare(ctx: Context, volume_ids: Sequence[str]) -> None:
-    """Note that the server's delete must not destroy these unasked, nor leave them attached."""
-    if volume_ids:
-        ctx.data["spared"] = sorted({*ctx.data.get("spared", ()), *volume_ids})
 
 
 async def finish(ctx: Context, found: Json) -> None:

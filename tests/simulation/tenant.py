@@ -75,6 +75,7 @@ class Tenant:
         if adopt is None:  # An entry may stay in a spec for ever, and acts once.
             adopt = goal.adopt if self._random.random() < 0.5 else {}
         self.party.joined.update(_ID.findall(str([spec.resources.get(name) for name in adopt])))
+        self.party.joined.update(_ID.findall(str([each.id for each in adopt.values() if ":" in each.id])))
         self._want(replace(goal, bundle=spec.bundle, adopt=adopt))
 
     def delete(self, *, retain):

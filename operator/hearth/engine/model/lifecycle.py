@@ -127,7 +127,7 @@ def update(record: Record, now: float, stale: Iterable[str], former: Props | Non
 
 
 def vanish(record: Record) -> None:
-    if not record.vanished:
+    if record.physical_id and not record.vanished:
         was: Any = beneath(record.state)
         _move(record, "vanish", Vanished(was), Abandoning, Deleting, DeleteRefused)
 

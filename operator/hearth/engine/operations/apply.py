@@ -6,7 +6,7 @@ from hearth.cloud.errors import CloudError, Unavailable
 from hearth.cloud.wire import Identity
 from hearth.engine.graph.offline import render
 from hearth.engine.model import lifecycle
-from hearth.engine.model.goals import Apply, DriftPolicy, Event
+from hearth.engine.model.goals import Apply
 from hearth.engine.model.record import Head, Record, StoredOutput
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.attempt import Attempt
@@ -23,7 +23,6 @@ from hearth.engine.runtime.waits import STACK
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.library import Library
 
-_JITTER = 0.1
 _MOST_WARNINGS = 5
 
 
@@ -34,6 +33,7 @@ class Applying(Operation[Apply]):
         super().__init__(attempt, goal, progress)
         self._control, self._contexts, self._retries = attempt.control, attempt.contexts, attempt.retries
         self._revision = goal.revision(self.head.salt)
+        self._checking = Checking(attempt, goal, progress)
         self._checked_offline = False
         self._missed: list[Record] = []
 
@@ -47,21 +47,14 @@ class Applying(Operation[Apply]):
         if head.attempted_revision != self._revision:
             head.attempted_revision, head.approved = self._revision, {}
             self.ledger.put_head()
-        repairing = self.goal.drift is DriftPolicy.REPAIR
-        # Also after a restart, since the policy may have been set while no operator ran.
-        progress.check_now |= repairing and not progress.repairing and bool(head.applied_revision)
-        progress.repairing = repairing
-        if not repairing:
-            progress.repair = None
-        if self.goal.drift is DriftPolicy.IGNORE:
-            progress.findings = None
+        self._checking.follow_policy()
         await self.attempt.claims.hear()
         await self._tidy()
         await self._bring_into_place()
         self._control.check()
         progress.planning = False
         self.host.on_change()
-        await self._watch_for_drift()
+        await self._checking.watch()
 
     async def _tidy(self) -> None:
         """An object that may not be the Stack's can be abandoned though the template still has it."""
@@ -92,14 +85,9 @@ class Applying(Operation[Apply]):
             for record in self._missed:
                 lifecycle.reappear(record)
             return
-        self._contexts.memory.pending = {
-            item.want.path: item.decision.action for item in items if not item.idle
-        }
-        if (
-            self._contexts.memory.pending
-            or self._revision != head.applied_revision
-            or any(r.was_ready for r, _ in planner.obsolete())
-        ):
+        busy = {item.want.path: item.decision.action for item in items if not item.idle}
+        self._contexts.memory.pending = busy
+        if busy or self._revision != head.applied_revision or any(r.was_ready for r, _ in planner.obsolete()):
             head.complete, head.updated = False, bool(head.applied_revision)
         head.total = len(items)
         self.ledger.put_head()
@@ -110,7 +98,7 @@ class Applying(Operation[Apply]):
             await self._retries.run(STACK, partial(self._conclude, planner))
         # What was mended, replaced or claimed must not go on being reported.
         if (found := progress.findings) and (found.remarks or (changed and found.any())):
-            await self._check()
+            await self._checking.run()
         progress.library = progress.repair = None
 
     def _warn(self) -> None:
@@ -145,7 +133,7 @@ class Applying(Operation[Apply]):
         try:
             identity = (await self._contexts.login()).identity
         except (CloudError, Blocked) as error:
-            in_place = head.complete and head.applied_revision == self._revision
+            in_place = self.is_complete(self.goal, head)
             if in_place and head.cloud and isinstance(error, Unavailable):
                 return head.cloud  # an outage does not stall a Stack that has nothing to do
             if not in_place and not self._checked_offline:
@@ -162,7 +150,7 @@ class Applying(Operation[Apply]):
     async def _conclude(self, planner: Planner) -> None:
         head = self.head
         outputs = await read_outputs(self._contexts, planner.graph, planner.items)
-        await self.ledger.flush()  # the head must not claim what the chunks do not hold yet
+        await self.ledger.flush()  # the head must not tell of what the chunks do not hold yet
         self._control.check()  # a scaling signal may have outdated them meanwhile
         head.outputs = outputs
         if not self.ledger.head_fits():
@@ -175,32 +163,4 @@ class Applying(Operation[Apply]):
         await self.ledger.save_head()
         for name, output in head.outputs.items():
             if output.error:
-                self.host.on_event(Event("OutputFailed", f"Output {name}: {output.error}", warning=True))
-
-    async def _watch_for_drift(self) -> None:
-        progress, goal = self.progress, self.goal
-        while True:
-            now = self.host.now()
-            if progress.checked_at is None:
-                # Keeping to the beat of the last change, so that restarts do not put checks off for ever.
-                changed_at = max((record.changed_at for record in self.ledger), default=now)
-                progress.checked_at = now - max(now - changed_at, 0) % goal.interval
-            due = progress.checked_at + goal.interval * self.host.random.uniform(1 - _JITTER, 1 + _JITTER)
-            if not progress.check_now:
-                await self._control.nap(max(due - now, 0))
-            progress.check_now, progress.checked_at = False, self.host.now()
-            if goal.drift is DriftPolicy.IGNORE:
-                continue
-            findings = await self._check()
-            if findings.failure and findings.failure.reason is Reason.CREDENTIALS_INVALID:
-                self._contexts.login.is_stale = True
-                raise self._control.start_over()
-            repair = findings if findings.any() else None
-            if goal.drift is DriftPolicy.REPAIR and repair != progress.repair:
-                progress.repair, progress.planning = repair, True
-                raise self._control.start_over()
-
-    async def _check(self) -> Findings:
-        check = Checking(self.attempt, self.goal, self.progress)
-        await check.run()
-        return check.findings
+                self.attempt.base.events.say("OutputFailed", f"Output {name}: {output.error}", warning=True)

@@ -2,7 +2,7 @@
 
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.engine.ledger.store import Fenced
-from hearth.engine.model.goals import Apply
+from hearth.engine.model.goals import Apply, DriftPolicy
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.base import Operation
@@ -11,10 +11,47 @@ from hearth.engine.runtime.control import Interrupted
 from hearth.engine.runtime.waits import explain
 from hearth.engine.runtime.walk import Direction, Walk
 from hearth.engine.steps.ownership import WHY_LEFT, Whose
+from hearth.resources.core.outcomes import Reason
 from hearth.resources.core.schema import Difference
+
+_JITTER = 0.1
 
 
 class Checking(Operation[Apply]):
+    def follow_policy(self) -> None:
+        progress, repairing = self.progress, self.goal.drift is DriftPolicy.REPAIR
+        # Also after a restart, since the policy may have been set while no operator ran.
+        progress.check_now |= repairing and not progress.repairing and bool(self.head.applied_revision)
+        progress.repairing = repairing
+        if not repairing:
+            progress.repair = None
+        if self.goal.drift is DriftPolicy.IGNORE:
+            progress.findings = None
+
+    async def watch(self) -> None:
+        """Checks at each interval. It ends only by an interruption, which a repair causes too."""
+        progress, goal, control = self.progress, self.goal, self.attempt.control
+        while True:
+            now = self.host.now()
+            if progress.checked_at is None:
+                # Keeping to the beat of the last change, so that restarts do not put checks off for ever.
+                changed_at = max((record.changed_at for record in self.ledger), default=now)
+                progress.checked_at = now - max(now - changed_at, 0) % goal.interval
+            due = progress.checked_at + goal.interval * self.host.random.uniform(1 - _JITTER, 1 + _JITTER)
+            if not progress.check_now:
+                await control.nap(max(due - now, 0))
+            progress.check_now, progress.checked_at = False, self.host.now()
+            if goal.drift is DriftPolicy.IGNORE:
+                continue
+            await self.run()
+            if self.findings.failure and self.findings.failure.reason is Reason.CREDENTIALS_INVALID:
+                self.attempt.base.login.is_stale = True
+                raise control.start_over()
+            repair = self.findings if self.findings.any() else None
+            if goal.drift is DriftPolicy.REPAIR and repair != progress.repair:
+                progress.repair, progress.planning = repair, True
+                raise control.start_over()
+
     async def run(self) -> None:
         """The result is `progress.findings`."""
         progress, attempt = self.progress, self.attempt

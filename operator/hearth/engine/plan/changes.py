@@ -1,6 +1,7 @@
 """Describes items as the lines of a plan, and says which of them need approval."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from hearth.engine.model.goals import Approval
@@ -63,28 +64,15 @@ class Describer:
         """None for a record that nobody can have used, or whose removal is already under way."""
         if not record.was_ready or record.is_going:
             return None
+        change = Change(record.path, record.type, Action.DELETE, record.physical_id, certain)
         if (record.external or self._is_retained(record)) and not record.container:
-            note, gated = "stays in the cloud", self._approval is Approval.ALWAYS
-            return Change(
-                record.path, record.type, Action.DELETE, record.physical_id, certain, (), note, gated=gated
-            )
+            return replace(change, note="stays in the cloud", gated=self._approval is Approval.ALWAYS)
         loses = self._loses(
             record, Action.DELETE, not record.vanished and self._holds_data(record, Action.DELETE)
         )
         gated = self._gated(Action.DELETE, bool(loses), record)
         gated = gated and (self._approval is Approval.ALWAYS or not self._is_scaled_away(record.path))
-        return Change(
-            record.path,
-            record.type,
-            Action.DELETE,
-            record.physical_id,
-            certain,
-            (),
-            "",
-            bool(loses),
-            gated,
-            loses,
-        )
+        return replace(change, loses_data=bool(loses), gated=gated, loses=loses)
 
     def _loses(self, record: Record, action: Action, empties: bool) -> str:
         goes = action in (Action.REPLACE, Action.DELETE)

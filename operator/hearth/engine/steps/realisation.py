@@ -26,12 +26,19 @@ from hearth.engine.steps.marking import Marking
 from hearth.engine.steps.removal import Removal
 from hearth.engine.steps.stepper import Stepper
 from hearth.engine.steps.vanishing import note_the_vanished
+from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import Blocked, Failed, InUse, Reason
-from hearth.resources.core.schema import Effect
+from hearth.resources.core.schema import Difference, Effect, Props
 
 
 def _merged(*lists: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(item for items in lists for item in items))
+
+
+def _mendable(
+    declared: ResourceType, found: Sequence[Difference], old: Props, new: Props
+) -> list[Difference]:
+    return [each for each in found if declared.effect(each.property, old, new) is Effect.UPDATE]
 
 
 @dataclass
@@ -187,19 +194,12 @@ class Realisation:
         await together(self._carry_out(wanted, record) for wanted, record in begun.values())
 
     async def _decide_part(self, want: Want, owner: Record) -> Decision:
-        copies = [
-            p
-            for p in self._ledger.parts_of(owner)
-            if p.path == want.path and p.id not in self._contexts.fates.doomed
-        ]
+        doomed = self._contexts.fates.doomed
+        copies = [p for p in self._ledger.parts_of(owner) if p.path == want.path and p.id not in doomed]
         copies.sort(key=lambda part: -part.serial)
         # A plan shows a part only through its owner, so drift never has one replaced.
         mendable = {
-            copy.id: [
-                difference
-                for difference in self.differences.get(copy.id, ())
-                if want.type.effect(difference.property, copy.props, want.props) is Effect.UPDATE
-            ]
+            copy.id: _mendable(want.type, self.differences.get(copy.id, ()), copy.props, want.props)
             for copy in copies
         }
         return decide(want.type, want.props, copies, mendable)
@@ -227,13 +227,9 @@ class Realisation:
         if record.recheck:
             async with self._explaining(ctx):
                 await ctx.type.regain(ctx, found)
-            differing = [
-                difference.property for difference in await ctx.type.differences(ctx, unmarked(found))
-            ]
-            mendable = [
-                name for name in differing if ctx.type.effect(name, ctx.props, ctx.props) is Effect.UPDATE
-            ]
-            lifecycle.update(record, ctx.now(), mendable)
+            differing = await ctx.type.differences(ctx, unmarked(found))
+            mendable = _mendable(ctx.type, differing, ctx.props, ctx.props)
+            lifecycle.update(record, ctx.now(), [difference.property for difference in mendable])
             record.recheck = False
             await ctx.save()
         if record.stale:

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hearth.kube.objects.entries import format_entries, parse_entries
 from hearth.query.diagnosis.freeing import freeing, openstack
 from hearth.query.quoting import shell
+from hearth.text.entries import format_entries, parse_entries
 from tests.cli.stacks import NET, ids, resources
 from tests.support.commands import paste
 from tests.support.waiting import eventually

@@ -14,12 +14,12 @@ from hearth.cli.terminal.options import LimitOption, read_limits
 from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Record
 from hearth.kube import names
-from hearth.kube.objects.entries import format_entries
 from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.view import OF_THE_LEDGER, View, original_of, read_view
 from hearth.resources.core.outcomes import Reason
+from hearth.text.entries import format_entries
 
 
 def command(

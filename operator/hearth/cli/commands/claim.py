@@ -11,7 +11,6 @@ from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Record
 from hearth.kube import names
 from hearth.kube.ledgers.secrets import claim_token
-from hearth.kube.objects.entries import format_entries
 from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess
 from hearth.query.drifts import is_unmarked
@@ -19,6 +18,7 @@ from hearth.query.errors import UserError
 from hearth.query.view import View, original_of, read_view
 from hearth.query.wording import counted
 from hearth.resources.core.outcomes import Reason
+from hearth.text.entries import format_entries
 
 
 @connected

@@ -9,10 +9,10 @@ from hearth.cli.steering.annotations import annotate
 from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import one_line, say
 from hearth.kube import names
-from hearth.kube.objects.entries import format_entries
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.view import read_view
+from hearth.text.entries import format_entries
 
 
 @connected

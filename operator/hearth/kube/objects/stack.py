@@ -11,8 +11,8 @@ from hearth.engine.model.goals import Approval, DriftPolicy, Patience
 from hearth.kube import names
 from hearth.kube.client.api import STACKS, Kube
 from hearth.kube.client.decoding import unread
-from hearth.kube.objects.entries import parse_entries
 from hearth.kube.objects.stored_status import read_status
+from hearth.text.entries import parse_entries
 
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}

@@ -17,6 +17,7 @@ from hearth.resources.core.base import Signals
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.schema import Difference
 from hearth.resources.helpers.lookups import FINDERS
+from hearth.text.entries import format_entries
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,8 @@ def _is_claimed(ctx: RecordContext) -> bool:
 
 
 def _how_to_claim(ctx: RecordContext) -> str:
-    return (
-        f"If that Stack does not have it, add {ctx.path}@{ctx.id} to the annotation hearth-operator.io/claim."
-    )
+    entry = format_entries([f"{ctx.path}@{ctx.id}"])
+    return f"If that Stack does not have it, add {entry} to the annotation hearth-operator.io/claim."
 
 
 def _existing(contexts: Contexts, want: Want, adoption: Adoption) -> Record:

@@ -88,6 +88,31 @@ async def stack(stacks):
     return stacks.new()
 
 
+@pytest.fixture
+async def hand(_cloud_in_use, stacks):
+    """The cloud as someone else uses it. The test must leave its inventory as it was."""
+    from tests.support.compute import ByHand
+
+    if not _cloud_in_use.is_real:
+        timings = _cloud_in_use.faults.timings
+        for name in vars(type(timings))["__slots__"]:
+            if name.startswith(("server", "volume", "attach", "detach", "snapshot", "backup", "image")):
+                setattr(timings, name, getattr(timings, name) / 4)
+    before, made = _cloud_in_use.inventory(), ByHand(_cloud_in_use)
+    yield made
+    await stacks.close()
+    made.clear()
+    assert _cloud_in_use.inventory() == before
+
+
+@pytest.fixture
+def scene():
+    """Decorate `async def _(cloud, stack)` with it, to play that at once in virtual time."""
+    from tests.support.scenery import play
+
+    return play
+
+
 @pytest.fixture(scope="session")
 def cluster():
     from hearth.cli.commands.crds import manifests
@@ -107,6 +132,13 @@ def namespace(cluster):
     name = f"test-{secrets.token_hex(4)}"
     cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
     return name
+
+
+@pytest.fixture
+def hearth(namespace):
+    from tests.support.commands import Hearth
+
+    return Hearth(namespace)
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support.commands import Hearth
 from tests.support.operator import Tenant
 from tests.support.proxy import FaultProxy
 
@@ -12,11 +11,6 @@ def tenant(cluster, namespace, operator, lab):
     made = Tenant(cluster, namespace, lab)
     yield made
     made.clear()
-
-
-@pytest.fixture
-def hearth(namespace):
-    return Hearth(namespace)
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 
 from hearth.engine.ledger import codec
 from hearth.kube.ledgers.secrets import chunk_data, chunk_name
+from tests.kube.stacks.test_surviving_accidents import restore
 from tests.kube.templates import NETWORK, VOLUME, foreign_port, networks
-from tests.kube.test_surviving_accidents import restore
 from tests.support.commands import Hearth, paste
 from tests.support.operator import StackHandle, Tenant
 from tests.support.waiting import eventually

@@ -8,7 +8,7 @@ import pytest
 from hearth.cli.commands.crds import manifests
 from hearth.sandbox.kubernetes import ApiError, ControlPlane
 from tests.deploy.values import EVERYTHING
-from tests.gitops.flux import CRDS, ArtifactServer, Source, crd
+from tests.kube.sources.flux import CRDS, ArtifactServer, Source, crd
 from tests.kube.templates import NETWORK, foreign_port, networks
 from tests.support.chart import CHART, ON_LOOPBACK, ROOT, helm
 from tests.support.manual import CommandError, blocks, shell, text

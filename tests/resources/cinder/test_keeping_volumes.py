@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -5,7 +6,9 @@ import pytest
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import FaultEffect, Mishap
-from tests.resources.nova.compute import attachment, drifted, has, holders, repair, server, unique, volume
+from tests.simulation.site import call, rows
+from tests.support.compute import attachment, drifted, has, holders, repair, server, unique, volume
+from tests.support.scenery import ATTACHED
 from tests.support.stacks import attr, hot, ref, resource
 
 
@@ -258,3 +261,67 @@ async def test_a_change_ends_though_the_server_goes_while_its_volume_is_away(sim
         hand.remove("server", stack.id("server"))
     await stack.done()
     has(hand.get("volume", stack.id("volume"))["metadata"], readonly="True")
+
+
+def test_a_volume_that_a_revert_brings_back_is_marked_and_backed_up_again(scene):
+    template = hot({"volume": resource("OS::Cinder::Volume", {"size": 1}, deletion_policy="Snapshot")})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template)
+        volume = stack.id("volume")
+        held = call(cloud, Api.VOLUME, "POST", "/snapshots", {"snapshot": {"volume_id": volume}})["snapshot"]
+        stack.start(hot({}))
+        await stack.stuck()
+        await stack.apply(template)
+        assert stack.id("volume") == volume
+        assert marker_of(rows(cloud)["volumes", volume])
+
+        call(cloud, Api.VOLUME, "DELETE", f"/snapshots/{held['id']}")
+        await asyncio.sleep(1)
+        await stack.delete()
+        assert [marker_of(row) for (table, _), row in rows(cloud).items() if table == "backups"] == [
+            None,
+            None,
+        ]
+
+
+RETAINED = ATTACHED | {"disk": ATTACHED["disk"] | {"deletion_policy": "Retain"}}
+
+
+def test_a_server_that_holds_on_to_a_retained_volume_still_goes_after_its_dependants(scene):
+    drain = resource("OS::Heat::Delay", {"min_wait": 60, "actions": ["DELETE"]}, depends_on="vm")
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(RETAINED | {"drain": drain}))
+        cloud.faults.expect(Mishap.DETACH_FAILS, None)
+        stack.start_delete()
+        await asyncio.sleep(50)
+        assert len(cloud.inventory()["servers"]) == 1
+        await stack.done()
+
+
+def test_a_retained_volume_is_freed_of_a_server_that_went_while_cinder_was_away(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(RETAINED))
+        cloud.faults.stop(Api.VOLUME)
+        call(cloud, Api.COMPUTE, "DELETE", f"/servers/{stack.id('vm')}")
+        await asyncio.sleep(10)
+        cloud.faults.start(Api.VOLUME)
+        await stack.delete()
+        assert [each["status"] for each in cloud.inventory()["volumes"]] == ["available"]
+
+
+def test_a_strangers_volume_that_was_flagged_to_go_with_the_server_is_spared(scene):
+    @scene
+    async def _(cloud, stack):
+        theirs = call(cloud, Api.VOLUME, "POST", "/volumes", {"volume": {"size": 1}})["volume"]["id"]
+        link = resource("OS::Cinder::VolumeAttachment", {"instance_uuid": ref("vm"), "volume_id": theirs})
+        await stack.apply(hot({"vm": ATTACHED["vm"], "link": link}))
+        flag = {"volumeAttachment": {"volumeId": theirs, "delete_on_termination": True}}
+        path = f"/servers/{stack.id('vm')}/os-volume_attachments/{theirs}"
+        assert call(cloud, Api.COMPUTE, "PUT", path, flag, version="2.85") is not None
+        await stack.delete()
+        assert rows(cloud)["volumes", theirs]["status"] == "available"

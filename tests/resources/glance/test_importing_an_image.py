@@ -1,7 +1,7 @@
 from hearth.cloud.markers import marker_of
 from hearth.sandbox.openstack import Mishap
 from tests.resources.glance.site import DISK
-from tests.resources.nova.compute import drifted, has, holders, repair
+from tests.support.compute import drifted, has, holders, repair
 from tests.support.stacks import hot, resource
 
 

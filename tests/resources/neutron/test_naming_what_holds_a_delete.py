@@ -3,6 +3,9 @@
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import FaultEffect
 from tests.resources.neutron.scenario import Neutron, template
+from tests.simulation.site import call
+from tests.support.scenery import strikes
+from tests.support.stacks import hot, resource
 from tests.support.waiting import eventually
 
 NETWORK = """
@@ -314,3 +317,18 @@ async def test_a_floating_ip_that_policy_protects_can_be_abandoned(simulated, st
     assert (await stack.stuck()).reason == "Forbidden"
     await stack.delete(abandon=frozenset({f"address@{address}"}))
     assert Neutron(simulated).get("floatingips", address)["description"] == ""
+
+
+def test_a_subnet_pool_whose_holder_goes_as_its_delete_is_refused_is_not_stuck(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"pool": resource("OS::Neutron::SubnetPool", {"prefixes": ["10.64.0.0/16"]})}))
+        net = call(cloud, Api.NETWORK, "POST", "/networks", {"network": {}})["network"]["id"]
+        subnet = {"network_id": net, "subnetpool_id": stack.id("pool"), "ip_version": 4, "prefixlen": 24}
+        assert call(cloud, Api.NETWORK, "POST", "/subnets", {"subnet": subnet})
+        refusal = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "DELETE", "/subnetpools/*")
+        stack.start_delete()
+        await strikes(refusal)
+        call(cloud, Api.NETWORK, "DELETE", f"/networks/{net}")
+        refusal.release()
+        await stack.done()

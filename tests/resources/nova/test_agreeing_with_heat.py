@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tests.resources.nova.compute import ByHand, attachment, booting, server, volume
+from tests.support.compute import ByHand, attachment, booting, server, volume
 from tests.support.stacks import attr, hot, ref, resource
 
 _RAW = {"user_data_format": "RAW", "user_data": "one"}

@@ -1,11 +1,16 @@
+import asyncio
+
 import pytest
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import DriftPolicy
 from hearth.sandbox.openstack import FaultEffect, Mishap
-from tests.resources.nova.compute import attachment, booting, drifted, holders, port, server, volume
+from tests.simulation.site import rows
+from tests.support.compute import attachment, booting, drifted, holders, port, server, volume
+from tests.support.scenery import booted_from, strikes
 from tests.support.stacks import hot, ref
+from tests.support.waiting import eventually_async
 
 RETAIN = {"deletion_policy": "Retain"}
 FROM_IMAGE = {"image": "cirros", "volume_size": 1}
@@ -244,3 +249,29 @@ async def test_a_change_that_nova_accepts_and_fails_is_reported_and_repeated(
     await stack.done()
     assert hand.get("server", server_id)["status"] == "ACTIVE"
     assert await stack.drift() == []
+
+
+def test_a_server_that_was_found_by_its_marker_is_not_lost_in_a_soft_delete(scene):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.soft_delete = True
+        cloud.faults.timings.server_build = cloud.faults.timings.server_delete = 0.01
+        lost = cloud.faults.on(FaultEffect.DROP_REPLY, Api.COMPUTE, "POST", "/servers")
+        stack.start(booted_from("cirros"))
+        await strikes(lost)
+        deleted = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.COMPUTE, "DELETE", "/servers/*")
+        stack.start_delete()
+        await strikes(deleted)
+        await asyncio.sleep(0.05)  # long enough for Nova, and not for an idle write of the ledger
+        await stack.crash()
+        await stack.done()
+        assert [row["vm_state"] for (table, _), row in rows(cloud).items() if table == "servers"] == []
+
+
+async def test_a_server_deleted_during_a_slow_build_leaves_no_boot_volume(simulated, stack):
+    before, simulated.faults.timings.server_build = simulated.inventory(), 3600
+    disk = {"image": "cirros", "volume_size": 1, "boot_index": 0, "delete_on_termination": True}
+    stack.start(hot({"vm": booting(disk, networks=[{"network": "private"}])}))
+    await eventually_async(lambda: simulated.inventory()["servers"])
+    await stack.delete()
+    assert simulated.inventory() == before

@@ -5,7 +5,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import FaultEffect
-from tests.resources.nova.compute import attachment, drifted, has, holders, repair, server, unique, volume
+from tests.engine.templates import names, net
+from tests.simulation.site import call
+from tests.support.compute import attachment, drifted, has, holders, repair, server, unique, volume
+from tests.support.scenery import SERVER
 from tests.support.stacks import attr, hot, ref, resource
 
 
@@ -155,3 +158,35 @@ async def test_lost_replies_make_nothing_twice_and_take_nothing_foreign(simulate
 async def test_a_group_needs_exactly_one_policy(stack, policies):
     stack.start(hot({"group": group(policies=policies)}))
     assert "exactly one policy" in (await stack.stuck()).message
+
+
+def test_an_unrelated_refusal_does_not_replace_a_server_whose_group_is_gone(scene):
+    grouped = {
+        "group": resource("OS::Nova::ServerGroup", {"policies": ["affinity"]}),
+        "vm": resource("OS::Nova::Server", SERVER | {"scheduler_hints": {"group": ref("group")}}),
+    }
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(grouped))
+        old = stack.id("vm")
+        call(cloud, Api.COMPUTE, "DELETE", f"/os-server-groups/{stack.id('group')}")
+        cloud.faults.on(FaultEffect.ERROR_BEFORE, Api.NETWORK, "POST", "/networks", status=400)
+        stack.start(hot(grouped | {"net": resource("OS::Neutron::Net", depends_on=["vm", "group"])}))
+        await stack.until(lambda report: report.complete)
+        assert [server["id"] for server in cloud.inventory()["servers"]] == [old]
+
+
+async def test_another_user_of_the_project_deletes_all_but_a_keypair(simulated, stack):
+    await stack.apply(hot({"net": net(), "key": resource("OS::Nova::KeyPair", {"name": "ops"})}))
+    simulated.simulator.add_user("successor")
+    theirs = simulated.server.clouds_yaml("successor").replace("successor:", "demo:", 1)
+    first, stack.transport = stack.transport, simulated.transport(theirs)
+    stack.engine.reconnect()
+    stack.start_delete()
+    report = await stack.until(lambda report: report.remaining == 1 and report.blockers and report)
+    assert [(each.path, each.reason) for each in report.blockers] == [("key", "CloudMismatch")]
+    stack.transport = first
+    stack.engine.reconnect()
+    await stack.done()
+    assert names(simulated, "networks") == simulated.inventory()["keypairs"] == []

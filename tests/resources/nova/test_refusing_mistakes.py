@@ -3,7 +3,7 @@ import pytest
 from hearth.engine.graph.examine import examine
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
-from tests.resources.nova.compute import booting, port, server, volume
+from tests.support.compute import booting, port, server, volume
 from tests.support.stacks import hot, ref, resource
 
 _IMAGE = {"location": "http://127.0.0.1/disk", "disk_format": "raw", "container_format": "bare"}

@@ -5,7 +5,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Approval
 from hearth.sandbox.openstack import FaultEffect
-from tests.resources.nova.compute import (
+from tests.support.compute import (
     attachment,
     booting,
     drifted,
@@ -289,3 +289,14 @@ async def test_the_agents_settings_are_an_attribute(simulated, hand, stacks):
     await stack.apply(hot(resources, {name: attr(name, "os_collect_config") for name in resources}))
     assert stack.outputs["polling"]["request"] == {"metadata_url": stack.record("polling").signal_url}
     assert stack.outputs["plain"] == {}
+
+
+async def test_a_retired_image_neither_replaces_a_server_nor_holds_its_delete(simulated, stack):
+    private = [{"network": "private"}]
+    await stack.apply(hot({"vm": server(networks=private)}))
+    ids, image = stack.ids(), stack.record("vm").props["image"]
+    simulated.delete("image", f"/images/{image}", admin=True)
+    await stack.apply(hot({"vm": server(name="renamed", networks=private)}), approval=Approval.DESTRUCTIVE)
+    assert (stack.ids(), await stack.drift()) == (ids, [])
+    await stack.delete()
+    assert simulated.inventory()["servers"] == []

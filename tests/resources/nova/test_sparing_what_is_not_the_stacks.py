@@ -1,6 +1,6 @@
 import pytest
 
-from tests.resources.nova.compute import holders, server, volume
+from tests.support.compute import holders, server, volume
 from tests.support.stacks import hot, ref, resource
 
 

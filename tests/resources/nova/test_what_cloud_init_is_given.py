@@ -10,7 +10,7 @@ import pytest
 
 from hearth.resources.nova.server.user_data import multipart
 from tests.resources.nova import cloud_init
-from tests.resources.nova.compute import server
+from tests.support.compute import server
 from tests.support.stacks import hot
 
 SCRIPT = "#!/bin/sh\necho grüß\nFrom here\n"

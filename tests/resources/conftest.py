@@ -1,0 +1,1 @@
+from tests.resources.glance.site import site  # noqa: F401

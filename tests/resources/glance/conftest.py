@@ -1,1 +1,0 @@
-from tests.resources.nova.conftest import hand, site  # noqa: F401

@@ -1,0 +1,128 @@
+"""A server's ports and floating IPs, while they or the server change."""
+
+import asyncio
+
+import pytest
+
+from hearth.cloud.wire import Api
+from hearth.sandbox.openstack import FaultEffect
+from tests.simulation.site import call, rows
+from tests.support.scenery import SERVER, routed, strikes
+from tests.support.stacks import hot, ref, resource
+
+
+def test_a_floating_ip_follows_its_server_to_a_new_port(scene):
+    def public(address):
+        networks = [{"network": ref("net"), "fixed_ip": address}]
+        link = {"floating_ip": ref("ip"), "server_id": ref("server")}
+        return routed(
+            router=resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}}),
+            server=resource(
+                "OS::Nova::Server", {"flavor": "m1.tiny", "image": "cirros", "networks": networks}
+            ),
+            ip=resource("OS::Nova::FloatingIP", {"pool": "public"}),
+            link=resource("OS::Nova::FloatingIPAssociation", link),
+        )
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(public("10.1.0.10"))
+        await stack.apply(public("10.1.0.11"))
+        assert rows(cloud)["floating_ips", stack.id("ip")]["fixed_ip_address"] == "10.1.0.11"
+
+
+def test_a_server_is_made_once_its_network_has_a_subnet(scene):
+    @scene
+    async def _(cloud, stack):
+        server = resource("OS::Nova::Server", SERVER | {"networks": [{"network": ref("net")}]})
+        stack.start(hot({"net": resource("OS::Neutron::Net"), "vm": server}))
+        assert "requires a FixedIP" in (await stack.stuck()).message
+        subnet = {"network_id": stack.id("net"), "cidr": "10.1.0.0/24", "ip_version": 4}
+        call(cloud, Api.NETWORK, "POST", "/subnets", {"subnet": subnet})
+        await stack.until(lambda report: report.complete)
+
+
+def test_a_floating_ip_passes_from_an_association_to_its_servers_own_networks(scene):
+    def template(entry, **more):
+        router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
+        server = resource("OS::Nova::Server", SERVER | {"networks": [{"subnet": ref("subnet"), **entry}]})
+        return routed(
+            router=router, vm=server, ip=resource("OS::Nova::FloatingIP", {"pool": "public"}), **more
+        )
+
+    link = resource("OS::Nova::FloatingIPAssociation", {"floating_ip": ref("ip"), "server_id": ref("vm")})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template({}, link=link))
+        undoing = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*")
+        stack.start(template({"floating_ip": ref("ip")}))
+        await asyncio.sleep(5)
+        undoing.release()
+        await stack.done()
+        assert rows(cloud)["floating_ips", stack.id("ip")]["port_id"]
+
+
+def test_a_retained_server_with_a_floating_ip_outlasts_a_failed_replacement(scene):
+    def template(**more):
+        networks = [{"subnet": ref("subnet"), "floating_ip": ref("ip")}]
+        return routed(
+            router=resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}}),
+            vm=resource(
+                "OS::Nova::Server", SERVER | {"networks": networks, **more}, deletion_policy="Retain"
+            ),
+            ip=resource("OS::Nova::FloatingIP", {"pool": "public"}),
+        )
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template())
+        old = stack.id("vm")
+        with cloud.faults.forbid(Api.COMPUTE, "POST", "/servers"):
+            stack.start(template(user_data="new"))
+            await stack.stuck()
+        await stack.apply(template())
+        assert [server["id"] for server in cloud.inventory()["servers"]] == [old]
+
+
+def test_an_adopted_server_keeps_its_only_port_if_someone_named_that(scene):
+    @scene
+    async def _(cloud, stack):
+        known = {(table, row.get("name")): row_id for (table, row_id), row in reversed(rows(cloud).items())}
+        port = {"port": {"network_id": known["networks", "private"], "name": "theirs"}}
+        port = call(cloud, Api.NETWORK, "POST", "/ports", port)["port"]["id"]
+        fields = {
+            "name": "vm",
+            "flavorRef": "1",
+            "imageRef": known["images", "cirros"],
+            "networks": [{"port": port}],
+        }
+        vm = call(cloud, Api.COMPUTE, "POST", "/servers", {"server": fields})["server"]["id"]
+        await asyncio.sleep(10)
+        await stack.apply(
+            hot({"vm": resource("OS::Nova::Server", SERVER | {"networks": None})}), adopt={"vm": vm}
+        )
+        await stack.apply(
+            hot({"vm": resource("OS::Nova::Server", SERVER | {"networks": [{"network": "private"}]})})
+        )
+        assert rows(cloud)["ports", port]["device_id"] == vm
+
+
+@pytest.mark.parametrize("change", [{"networks": SERVER["networks"]}, {"user_data": "replaces it"}])
+def test_a_port_that_is_wanted_back_while_it_detaches_is_plugged_in_again(scene, change):
+    def template(**more):
+        vm = resource("OS::Nova::Server", SERVER | {"networks": [{"port": ref("port")}]} | more)
+        return routed(port=resource("OS::Neutron::Port", {"network": ref("net")}), vm=vm)
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template())
+        first, cloud.faults.timings.detach = stack.id("vm"), 10
+        detach = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.COMPUTE, "DELETE", "*/os-interface/*")
+        stack.start(template(**change))
+        await strikes(detach)
+        stack.goal = stack.goal_for(template())
+        await stack.crash()
+        await stack.done()
+        await asyncio.sleep(20)
+        assert rows(cloud)["ports", stack.id("port")]["device_id"] == first

@@ -1,0 +1,8 @@
+import pytest
+
+
+@pytest.fixture
+def bench():
+    from tests.sandbox.openstack.bench import Bench
+
+    return Bench()

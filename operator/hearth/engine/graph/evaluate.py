@@ -44,7 +44,9 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
     faults = [] if declared.unchecked or external_id is not None else _set_properties(node, given, metadata)
     update_policy, more = _update_policy(node, policy)
     misspelt = faults and given.keys() - declared.properties.keys() - spellings(declared.properties).keys()
-    _raise_all(node, [*faults, *more, *_definition_faults(node)], Misspelt if misspelt else TemplateError)
+    if faults := [*faults, *more, *_definition_faults(node)]:
+        problems = (Problem(fault.message, node.definition.locate(*fault.keys)) for fault in faults)
+        raise (Misspelt if misspelt else TemplateError)(*problems)
 
     if isinstance(declared, Container):
         nesting = facts.nesting(node)
@@ -107,9 +109,3 @@ def _definition_faults(node: Node) -> Iterable[Fault]:
         yield Fault(f"{node.type_name} cannot have deletion_policy Snapshot.")
     if definition.external_id is not None and isinstance(node.type, Container):
         yield Fault("external_id cannot name a nested stack or a group: they exist only within a Stack.")
-
-
-def _raise_all(node: Node, faults: list[Fault], kind: type[TemplateError]) -> None:
-    if faults:
-        locate = node.definition.locate
-        raise kind(*(Problem(fault.message, locate(*fault.keys)) for fault in faults))

@@ -1,6 +1,5 @@
 """Finds all of a template's mistakes in one run, and sorts them into errors and warnings."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from hearth.engine.graph.build import build
@@ -21,56 +20,45 @@ class Verdict(NamedTuple):
     warnings: list[Problem]
 
 
-@dataclass
-class _Pass:
-    errors: list[Problem]
-    warnings: list[Problem]
-    # Every parameter had a value, or a limit ended the pass: there is nothing to reconsider.
-    final: bool = True
-
-
 def examine(bundle: Bundle, limits: Limits) -> Verdict:
     """With a value for every parameter, the errors are what would refuse a Stack.
 
     While values are still to be chosen, a mistake that hinges on a default or on a value that nobody
     gave is only a warning. Heat's template validation does not look at values at all.
     """
-    first = _run(bundle, limits, given_only=False)
-    if first.final or not first.errors:
-        return Verdict(first.errors, first.warnings)
-    lasting = {problem.location for problem in _run(bundle, limits, given_only=True).errors}
+    first, final = _run(bundle, limits, given_only=False)
+    if final or not first.errors:
+        return first
+    second, _ = _run(bundle, limits, given_only=True)
+    lasting = {problem.location for problem in second.errors}
     errors = [problem for problem in first.errors if problem.location in lasting]
     doubts = [problem for problem in first.errors if problem.location not in lasting]
     return Verdict(errors, [*first.warnings, *doubts])
 
 
-def _run(bundle: Bundle, limits: Limits, given_only: bool) -> _Pass:
+def _run(bundle: Bundle, limits: Limits, given_only: bool) -> tuple[Verdict, bool]:
+    """Also says whether the verdict is final: every parameter had a value, or a limit ended the pass."""
     try:
         library = Library(bundle, limits, keep_going=True)
     except TemplateError as error:
-        return _Pass(list(error.problems), [])
-    found, facts = _Pass([], []), Facts(_NAME)
+        return Verdict(list(error.problems), []), True
+    identity, facts = StackIdentity(_NAME, UNKNOWN, UNKNOWN), Facts(_NAME)
+    final, outputs = True, {}
     try:
-        scope = library.root(
-            StackIdentity(_NAME, UNKNOWN, UNKNOWN), allow_missing=True, given_only=given_only
-        )
-        found.final = scope.complete
+        scope = library.root(identity, allow_missing=True, given_only=given_only)
+        final = scope.complete
         outputs = evaluate_outputs(build(scope, facts, library), facts)
+        refusal: TemplateError | None = runaway(outputs)
     except TemplateError as error:
-        found.errors += error.problems
-        found.final |= isinstance(error, LimitError)
-        outputs = {}
-    if refusal := runaway(outputs):
-        found.errors += refusal.problems
-        found.final = True
+        refusal = error
+    errors = _distinct([*(refusal.problems if refusal else ()), *library.problems])
+    wrong, warnings = {problem.location for problem in errors}, library.warnings
     for output in outputs.values():
         if isinstance(output, TemplateError) and not isinstance(output, LimitError):
-            found.warnings += output.problems
-    errors = _distinct([*found.errors, *library.problems])
-    wrong = {problem.location for problem in errors}
-    warnings = [*library.warnings, *(each for each in found.warnings if each.location not in wrong)]
+            warnings += [problem for problem in output.problems if problem.location not in wrong]
     masked = library.secrecy.masked
-    return _Pass([*map(masked, errors)], [*map(masked, _distinct(warnings))], found.final)
+    verdict = Verdict([*map(masked, errors)], [*map(masked, _distinct(warnings))])
+    return verdict, final or isinstance(refusal, LimitError)
 
 
 def _distinct(problems: list[Problem]) -> list[Problem]:

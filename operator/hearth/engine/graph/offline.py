@@ -29,7 +29,7 @@ def render(
     """Raises `TemplateError` for a template that would be refused. An output may fail by itself."""
     library = Library(bundle, limits, masker=masker)
     facts = Facts(name)
-    scope = library.root(StackIdentity(name, UNKNOWN, UNKNOWN, UNKNOWN), allow_missing=allow_missing)
+    scope = library.root(StackIdentity(name, UNKNOWN, UNKNOWN), allow_missing=allow_missing)
     graph = build(scope, facts, library)
     return Rendering(graph, evaluate_outputs(graph, facts), library.warnings)
 

@@ -9,9 +9,10 @@ from typing import TypeVar
 from hearth.template.data.checkpoints import checkpoint
 
 V = TypeVar("V", bound=Hashable)
+Edges = Mapping[V, Sequence[V]]
 
 
-def in_order(firm: Mapping[V, Sequence[V]], wished: Mapping[V, Sequence[V]]) -> tuple[list[V], bool]:
+def in_order(firm: Edges[V], wished: Edges[V]) -> tuple[list[V], bool]:
     """The keys of `firm`, which has no cycle, each after what it waits for; and whether every wish is met.
 
     Only a wish that lies on a cycle is given up, and a later vertex gives way to an earlier one.
@@ -52,10 +53,7 @@ def in_order(firm: Mapping[V, Sequence[V]], wished: Mapping[V, Sequence[V]]) -> 
 
 
 def _priorities(
-    firm: Mapping[V, Sequence[V]],
-    wished: Mapping[V, Sequence[V]],
-    followers: Mapping[V, Sequence[V]],
-    wishers: Mapping[V, Sequence[V]],
+    firm: Edges[V], wished: Edges[V], followers: Edges[V], wishers: Edges[V]
 ) -> dict[V, tuple[int, int]]:
     """By strongly connected component, those first that wait for no other (Kosaraju's algorithm)."""
     seen: set[V] = set()
@@ -67,9 +65,7 @@ def _priorities(
     return {vertex: (component[vertex], -position) for position, vertex in enumerate(firm)}
 
 
-def _postorder(
-    starts: Iterable[V], edges: Mapping[V, Sequence[V]], more: Mapping[V, Sequence[V]], seen: set[V]
-) -> Iterator[V]:
+def _postorder(starts: Iterable[V], edges: Edges[V], more: Edges[V], seen: set[V]) -> Iterator[V]:
     trail: list[tuple[V | None, Iterator[V]]] = [(None, iter(starts))]
     while trail:
         vertex = next((each for each in trail[-1][1] if each not in seen), None)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hearth.template.data.sizes import Budget
 from hearth.template.evaluation.binding import Binding
-from hearth.template.evaluation.evaluator import Shared
+from hearth.template.evaluation.evaluator import ScopeView, Shared
 from hearth.template.evaluation.parsed import ParsedBundle
 from hearth.template.evaluation.scope import Scope
 from hearth.template.files.bundle import StackIdentity
@@ -31,5 +31,7 @@ class Library(ParsedBundle):
                 given[name] = Setting(data, secret=name in bundle.secret_parameters)
         self.budget = Budget(self.limits)
         shared = Shared(self, self.budget, allow_missing, given_only, identity.availability_zones)
-        binding = Binding(shared, self._root, (), identity, given)
-        return Scope(shared, self._root, identity, self._registry, binding)
+        context = ScopeView(shared, self._root)
+        binding = Binding(context)
+        binding.bind(identity, given)
+        return Scope(context, identity, self._registry, binding)

@@ -67,7 +67,7 @@ class _Walk:
             self._reserve(1)
             frame.nodes[name] = self.nodes[node.path] = node
             self._node(node)
-        for name, attribute, location in frame.scope.attribute_uses():
+        for name, attribute, location in frame.scope.attribute_uses:
             read = frame.nodes.get(name)
             # As in Heat, what a nested stack lacks fails only the property or output that reads it.
             if not read or read.broken or read.inner:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hearth.template.data.limits import DEFAULT_LIMITS, Limits
+from hearth.template.data.limits import Limits
 from hearth.template.data.refusal import Refusal, kind
 from hearth.template.data.sizes import ITEM_BYTES, check_size, load_json
 from hearth.template.data.values import UNKNOWN, Unknown, is_known
@@ -56,7 +56,7 @@ def to_parameter(type_name: str, value: Any, limits: Limits) -> Any:
     return value.split(",") if value else []
 
 
-def from_property(type_name: str, value: Any, limits: Limits = DEFAULT_LIMITS) -> Any:
+def from_property(type_name: str, value: Any, limits: Limits) -> Any:
     """What a nested template is given for a property. These rules are stricter, and null means empty."""
     if value is None:
         return {STRING: "", NUMBER: 0, LIST: [], JSON: {}, BOOLEAN: False}[type_name]

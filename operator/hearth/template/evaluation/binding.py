@@ -10,13 +10,13 @@ from hearth.template.data.errors import Location, Problem
 from hearth.template.data.refusal import Refusal
 from hearth.template.data.sizes import ITEM_BYTES, measure
 from hearth.template.data.values import UNKNOWN, Unknown, Value, is_known
-from hearth.template.evaluation.evaluator import Shared
+from hearth.template.evaluation.evaluator import ScopeView
 from hearth.template.files.bundle import StackIdentity
 from hearth.template.syntax.constraints import CUSTOM, Constraint
 from hearth.template.syntax.declarations import CFN_PSEUDO, HOT_PSEUDO
 from hearth.template.syntax.environment import Setting
 from hearth.template.syntax.formats import CLOUD_CONSTRAINTS
-from hearth.template.syntax.model import Parameter, Template
+from hearth.template.syntax.model import Parameter
 
 # Heat says this whatever the cloud, and the Mappings of existing templates count on it.
 _AWS_REGION = "ap-southeast-1"
@@ -34,38 +34,27 @@ class CloudCheck:
 
 
 class Binding:
-    """`parent` is the place of the resource that nests the template, if one does.
+    """`parent` is the place of the resource that nests the template, if one does."""
 
-    `spliced` says that the template's text was built from a secret.
-    """
-
-    def __init__(
-        self,
-        shared: Shared,
-        template: Template,
-        path: tuple[str, ...],
-        identity: StackIdentity,
-        given: Mapping[str, Setting],
-        parent: Location | None = None,
-        spliced: bool = False,
-    ) -> None:
-        self._shared = shared
-        self._library = shared.library
-        self._template = template
-        self._parent = parent
-        self._spliced = spliced
-        self._account = (path, "parameters")
+    def __init__(self, context: ScopeView, parent: Location | None = None) -> None:
+        self._context, self._template, self._parent = context, context.template, parent
+        self._shared, self._library = context.shared, context.shared.library
+        self._account = (context.path, "parameters")
+        # False if a parameter was left without a value.
         self.complete = True
         self.problems: list[Problem] = []
         self.checks: list[CloudCheck] = []
         self.secrets: list[Any] = []
-        self.values = self._pseudo(identity)
-        shared.budget.reset(self._account)
+
+    def bind(self, identity: StackIdentity, given: Mapping[str, Setting]) -> None:
+        """Fills in the scope's parameters. A group has none, not even the pseudo parameters."""
+        self._context.parameters = self._pseudo(identity)
+        self._shared.budget.reset(self._account)
         for name, setting in given.items():
-            if name not in template.parameters:
+            if name not in self._template.parameters:
                 self._undeclared(name, setting)
-        for name, parameter in template.parameters.items():
-            self.values[name] = self._bind(parameter, given.get(name))
+        for name, parameter in self._template.parameters.items():
+            self._context.parameters[name] = self._value(parameter, given.get(name))
 
     def _pseudo(self, identity: StackIdentity) -> dict[str, Value]:
         if self._template.dialect.hot:
@@ -77,21 +66,21 @@ class Binding:
 
     def _undeclared(self, name: str, setting: Setting) -> None:
         hint = self._template.hint("parameter", name, self._template.parameters)
-        location = setting.location or self._template.locate(self._template.dialect.key("parameters"))
+        location = setting.location or self._template.locate_section("parameters")
         problem = Problem(f"{self._template.name} has no parameter named {name}.{hint}", location)
         if setting.optional:
             self._library.warn(problem)
         else:
             self.problems.append(problem)
 
-    def _bind(self, parameter: Parameter, setting: Setting | None) -> Value:
+    def _value(self, parameter: Parameter, setting: Setting | None) -> Value:
         name, environment, secrecy = parameter.name, self._library.environment, self._library.secrecy
         if parameter.bad_default and not (self._parent and name in environment.defaults):
             self.problems.append(parameter.bad_default)
         if setting is None or setting.data is None:
             setting = environment.defaults.get(name)
         hidden = parameter.hidden or name in environment.encrypted
-        given_secret = setting.secret if setting else self._spliced and secrecy.touches(parameter.default)
+        given_secret = setting.secret if setting else self._context.holds_secret(parameter.default)
         secret = hidden or given_secret
         if parameter.type is None or (setting is None and (parameter.bad_default or self._shared.given_only)):
             return Value(UNKNOWN, secret)
@@ -131,9 +120,8 @@ class Binding:
         elif self._shared.allow_missing:
             self.complete = False
         else:
-            self.problems.append(
-                Problem(f"The parameter {parameter.name} needs a value.", parameter.location)
-            )
+            message = f"The parameter {parameter.name} needs a value."
+            self.problems.append(Problem(message, parameter.location))
 
     def _check(self, parameter: Parameter, constraint: Constraint, setting: Setting, default: bool) -> None:
         location = setting.location or parameter.location

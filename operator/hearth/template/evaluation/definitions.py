@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.data.errors import Location, Problem
+from hearth.template.data.errors import Location
 from hearth.template.data.refusal import kind
 from hearth.template.data.values import Unknown
-from hearth.template.evaluation.evaluator import ScopeView
 from hearth.template.evaluation.inspection import Inspected, Inspection
 from hearth.template.syntax.model import Template, WrittenResource
 
@@ -19,6 +18,7 @@ class Definition:
     # As written. Scope.implementation applies the registry.
     type: str
     location: Location
+    description: str
     # Siblings that it names or reads. Under an undecided condition, those of both branches.
     depends_on: tuple[str, ...]
     deletion_policy: str
@@ -28,21 +28,18 @@ class Definition:
     # False if its condition is undecided.
     certain: bool
     _template: Template = field(repr=False, compare=False)
-    _path: tuple[str, ...] = field(repr=False, compare=False)
-
-    @property
-    def description(self) -> str:
-        return self._template.resources[self.name].description
 
     def locate(self, *keys: str | int) -> Location:
         """The place of a (nested) property, or the nearest one that encloses it."""
-        if not keys or self._template.resources[self.name].path != self._path:
+        key, path = self._template.dialect.key, self._template.resources[self.name].path
+        # A group's member is not written out in the document.
+        if not keys or path != (key("resources"), self.name):
             return self.location
-        return self._template.locate(*self._path, self._template.dialect.key("properties"), *keys)
+        return self._template.locate(*path, key("properties"), *keys)
 
 
-def define_resources(context: ScopeView, inspection: Inspection) -> dict[str, Definition]:
-    template = context.template
+def define_resources(inspection: Inspection) -> dict[str, Definition]:
+    context, template = inspection.context, inspection.context.template
     inspection.pay_for_template()
     truths: dict[str, bool | Unknown] = {}
     for name, resource in template.resources.items():
@@ -55,7 +52,7 @@ def define_resources(context: ScopeView, inspection: Inspection) -> dict[str, De
     definitions = {}
     for name, resource in template.resources.items():
         site = Inspected(name, certain=isinstance(truths[name], bool), enabled=truths[name] is not False)
-        definition = _define(context, inspection, resource, site)
+        definition = _define(inspection, resource, site)
         if site.enabled:
             definitions[name] = definition
     return definitions
@@ -65,47 +62,40 @@ def _place(template: Template, resource: WrittenResource, key: str, *keys: Any) 
     return template.locate(*resource.path, template.dialect.key(key), *keys)
 
 
-def _define(
-    context: ScopeView, inspection: Inspection, resource: WrittenResource, site: Inspected
-) -> Definition:
-    template, fields = context.template, resource.fields
+def _define(inspection: Inspection, resource: WrittenResource, site: Inspected) -> Definition:
+    context, template, fields = inspection.context, inspection.context.template, resource.fields
     for index, other in enumerate(resource.depends_on if site.enabled else ()):
         if other not in template.resources:
             hint = template.hint("resource", other, template.resources)
             location = _place(template, resource, "depends_on", index)
-            inspection.report(
-                Problem(f"It depends on {other}, but there is no such resource.{hint}", location), site
-            )
+            inspection.report(f"It depends on {other}, but there is no such resource.{hint}", location, site)
         elif other not in context.disabled:
             site.references[other] = None
     for node in (*resource.properties.values(), *(fields[key] for key in fields if key != "condition")):
         inspection.walk(node, resource.location, site)
     if site.enabled and resource.name in context.parameters:
-        inspection.report(
-            Problem("A resource cannot have the same name as a parameter.", resource.location), site
-        )
+        inspection.report("A resource cannot have the same name as a parameter.", resource.location, site)
 
-    policy = _deletion_policy(template, inspection, resource, site)
-    external_id = _external_id(template, inspection, resource, site) if site.enabled else None
+    policy = _deletion_policy(inspection, resource, site)
+    external_id = _external_id(inspection, resource, site) if site.enabled else None
     return Definition(
         resource.name,
         resource.type,
         resource.location,
+        resource.description,
         () if external_id else tuple(site.references),
         "Retain" if external_id or isinstance(policy, Unknown) else policy,
         policy,
         external_id,
         site.certain,
         template,
-        (template.dialect.key("resources"), resource.name),
     )
 
 
-def _deletion_policy(
-    template: Template, inspection: Inspection, resource: WrittenResource, site: Inspected
-) -> str | Unknown:
+def _deletion_policy(inspection: Inspection, resource: WrittenResource, site: Inspected) -> str | Unknown:
     if "deletion_policy" not in resource.fields:
         return "Delete"
+    template = inspection.context.template
     location = _place(template, resource, "deletion_policy")
     policy = inspection.constant(resource.fields["deletion_policy"], location, site, "The deletion policy")
     if policy is None:
@@ -115,22 +105,20 @@ def _deletion_policy(
         return str(policy).capitalize()
     if isinstance(policy, Unknown):
         return policy
-    inspection.report(Problem(f"The deletion policy must be one of {', '.join(allowed)}.", location), site)
+    inspection.report(f"The deletion policy must be one of {', '.join(allowed)}.", location, site)
     return "Retain"  # the answer that loses nothing
 
 
-def _external_id(
-    template: Template, inspection: Inspection, resource: WrittenResource, site: Inspected
-) -> str | Unknown | None:
+def _external_id(inspection: Inspection, resource: WrittenResource, site: Inspected) -> str | Unknown | None:
     if "external_id" not in resource.fields:
         return None
-    location = _place(template, resource, "external_id")
+    location = _place(inspection.context.template, resource, "external_id")
     external_id: object = inspection.constant(resource.fields["external_id"], location, site, "external_id")
     if not isinstance(external_id, str | Unknown | None):
-        inspection.report(Problem(f"external_id must be text, not {kind(external_id)}.", location), site)
+        inspection.report(f"external_id must be text, not {kind(external_id)}.", location, site)
         return None
     if external_id == "":
-        inspection.report(Problem("external_id cannot be empty.", location), site)
+        inspection.report("external_id cannot be empty.", location, site)
     if external_id and resource.depends_on and not isinstance(external_id, Unknown):
-        inspection.report(Problem("A resource with an external_id cannot have depends_on.", location), site)
+        inspection.report("A resource with an external_id cannot have depends_on.", location, site)
     return external_id

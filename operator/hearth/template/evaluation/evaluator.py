@@ -43,14 +43,14 @@ class ScopeView:
 
     shared: Shared
     template: Template
-    path: tuple[str, ...]
-    parameters: dict[str, Value]
+    path: tuple[str, ...] = ()
     # Gives the parent resource's metadata, deletion_policy or update_policy.
-    facade: Callable[[str], Value] | None
-    disabled: set[str] = field(default_factory=set)
-    conditions: dict[str, Value] = field(default_factory=dict)
+    facade: Callable[[str], Value] | None = None
     # The template's own text was built from a secret.
     spliced: bool = False
+    parameters: dict[str, Value] = field(default_factory=dict)
+    disabled: set[str] = field(default_factory=set)
+    conditions: dict[str, Value] = field(default_factory=dict)
 
     @property
     def secrecy(self) -> Secrecy:

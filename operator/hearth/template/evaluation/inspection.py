@@ -1,6 +1,5 @@
 """Looks through one scope's expressions before any resource exists: for mistakes, and for references."""
 
-from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,18 +9,7 @@ from hearth.template.data.sizes import ITEM_BYTES, text_size
 from hearth.template.data.values import UNKNOWN, Unknown
 from hearth.template.evaluation.evaluator import Evaluation, LimitError, ScopeView
 from hearth.template.functions import lookups, loops
-from hearth.template.syntax.expressions import (
-    OMITTED,
-    Call,
-    Given,
-    If,
-    ListOf,
-    Literal,
-    MapOf,
-    Mistake,
-    Node,
-    children,
-)
+from hearth.template.syntax.expressions import OMITTED, Call, Given, If, Literal, Mistake, Node, children
 
 # The graph, the plan and the ledger each spell it out, and generated names hold it too.
 _COPIES_OF_A_PATH = 4
@@ -42,7 +30,7 @@ class Inspected:
 
 class Inspection:
     def __init__(self, context: ScopeView) -> None:
-        self._context = context
+        self.context = context
         self._run = Evaluation(context, "survey")
         self.problems: list[Problem] = []
         self.attribute_uses: list[tuple[str, str, Location]] = []
@@ -52,30 +40,25 @@ class Inspection:
         try:
             self._run.spend(size)
         except LimitExceeded as refusal:
-            raise LimitError(Problem(str(refusal), Location(self._context.template.name))) from None
+            raise LimitError(Problem(str(refusal), Location(self.context.template.name))) from None
 
     def pay_for_template(self) -> None:
         """Going through a template's entries is work even if they hold nothing, in each of many scopes."""
-        template = self._context.template
-        sections: tuple[Sized, ...] = (
-            template.parameters,
-            template.conditions,
-            template.resources,
-            template.outputs,
-        )
-        resources, around = template.resources.values(), "/".join(self._context.path)
+        template = self.context.template
+        resources, around = template.resources.values(), "/".join(self.context.path)
+        entries = len(template.parameters) + len(template.conditions) + len(resources) + len(template.outputs)
         extras = sum(4 * len(each.depends_on) + 10 * len(each.fields) for each in resources)
         paths = sum(text_size(around + each.name) for each in resources)
         words = (word for each in resources for word in (each.type, *each.depends_on, *each.properties))
-        self.pay(ITEM_BYTES * (5 * sum(map(len, sections)) + extras))
+        self.pay(ITEM_BYTES * (5 * entries + extras))
         self.pay(_COPIES_OF_A_PATH * paths + sum(map(text_size, words)))
 
-    def report(self, problem: Problem, site: Inspected) -> None:
-        problem = replace(problem, resource=site.resource)
+    def report(self, message: str, location: Location | None, site: Inspected) -> None:
+        problem = Problem(message, location, site.resource)
         if site.certain:
             self.problems.append(problem)
         else:
-            self._context.shared.library.warn(problem)
+            self.context.shared.library.warn(problem)
 
     def truth(self, node: Node, location: Location, site: Inspected) -> bool | Unknown:
         self.walk(node, location, site)
@@ -98,14 +81,14 @@ class Inspection:
         if isinstance(data, Unknown):
             self.decided = False
             if self._run.read_resources:
-                self.report(Problem(f"{what} cannot be computed from a resource.", location), site)
+                self.report(f"{what} cannot be computed from a resource.", location, site)
         return None if data is OMITTED else data
 
     def _failed(self, error: TemplateError, site: Inspected) -> Unknown:
         if isinstance(error, LimitError):
             raise error
         for problem in error.problems:
-            self.report(problem, site)
+            self.report(problem.message, problem.location, site)
         return UNKNOWN
 
     def walk(self, node: Node, location: Location, site: Inspected) -> None:
@@ -116,21 +99,20 @@ class Inspection:
             if isinstance(node, Call) and site.enabled:
                 self._call(node, site)
         except LimitExceeded as refusal:
-            raise LimitError(
-                Problem(str(refusal), getattr(node, "location", location), site.resource)
-            ) from None
+            place = getattr(node, "location", location)
+            raise LimitError(Problem(str(refusal), place, site.resource)) from None
         match node:
             case Call():
                 self.walk(node.arguments, node.location, site)
-            case ListOf() | MapOf():
-                for item in node.items if isinstance(node, ListOf) else node.items.values():
-                    self.walk(item, location, site)
             case Given() if not node.secret:
                 self.walk(node.node, location, site)
             case If():
                 self._branches(node, site)
             case Mistake() if node.syntax or site.enabled:
-                self.report(Problem(node.message, node.location), site)
+                self.report(node.message, node.location, site)
+            case _:
+                for item in children(node).values():
+                    self.walk(item, location, site)
 
     def _branches(self, node: If, site: Inspected) -> None:
         decided = self.decided
@@ -154,11 +136,11 @@ class Inspection:
             elif node.function is loops.YAQL:
                 expression = children(node.arguments)["expression"]
                 if isinstance(expression, Literal):
-                    self._context.shared.library.runner.check_yaql(expression.data)
+                    self.context.shared.library.runner.check_yaql(expression.data)
         except LimitExceeded:
             raise
         except Refusal as refusal:
-            self.report(Problem(f"{node.name}: {refusal}", node.location), site)
+            self.report(f"{node.name}: {refusal}", node.location, site)
 
     def _reference(self, node: Node, location: Location, site: Inspected) -> str | None:
         name = self.constant(node, location, site, "A resource's name")

@@ -8,7 +8,7 @@ from hearth.template.data.refusal import LimitExceeded
 from hearth.template.data.sizes import check_name, measure, text_length
 from hearth.template.data.values import Value
 from hearth.template.evaluation.evaluator import Evaluation, LimitError, ScopeView
-from hearth.template.syntax.expressions import Compiler, Given
+from hearth.template.syntax.expressions import Compiler, Given, Node
 from hearth.template.syntax.model import Template, WrittenResource
 from hearth.template.syntax.versions import DIALECTS, HOT
 
@@ -40,7 +40,7 @@ def group_template(context: ScopeView, name: str, members: Members) -> Template:
     compiler = Compiler(own.document, _DIALECT, (), group.location)
     run = Evaluation(context, (name, "members"))
 
-    def given(value: Value) -> Given:
+    def given(value: Value) -> Node:
         # A member's lists and maps are copied and compiled before they are evaluated, and its text is copied.
         run.spend(2 * measure(value.data, run.limits) - text_length(value.data))
         return Given(compiler.compile(value.data), value.secret)
@@ -52,7 +52,7 @@ def group_template(context: ScopeView, name: str, members: Members) -> Template:
             fields = {"metadata": given(member.metadata)} if member.metadata.data else {}
             fields |= {each: given(value) for each, value in member.policies.items()}
             template.resources[key] = WrittenResource(
-                key, member.type, group.path, group.location, {**properties}, member.depends_on, {**fields}
+                key, member.type, group.path, group.location, properties, member.depends_on, fields
             )
     except LimitExceeded as refusal:
         raise LimitError(Problem(str(refusal), group.location)) from None

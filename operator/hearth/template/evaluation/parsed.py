@@ -1,6 +1,7 @@
 """A stack's files, each parsed once, and the problems found in them. All its scopes share these."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate, islice
 
@@ -115,11 +116,9 @@ class ParsedBundle:
     def _parse(self, text: str, name: str, base: str) -> Template:
         if (base, text) not in self._parsed:
             try:
-                template = parse_template(
-                    read_document(text, name, self.limits, self.used), base, self.runner, self.limits
-                )
+                document = read_document(text, name, self.limits, self.used)
+                template = self._parsed[base, text] = parse_template(document, base, self.runner, self.limits)
                 self.warn(*template.warnings)
-                self._parsed[base, text] = template
             except TemplateError as error:
                 self._parsed[base, text] = error
         parsed = self._parsed[base, text]
@@ -132,11 +131,9 @@ class ParsedBundle:
         """How to merge a parameter depends on its type, in whichever template declares it."""
         templates = []
         for name, text in self.files.texts.items():
-            try:
-                if name.endswith(TEMPLATE_SUFFIXES):
+            if name.endswith(TEMPLATE_SUFFIXES):
+                with suppress(TemplateError):  # Not every YAML file is a template.
                     templates.append(self._parse(text, name, name))
-            except TemplateError:
-                continue  # Not every YAML file is a template.
         return {name: each.type for one in (*templates, self._root) for name, each in one.parameters.items()}
 
 

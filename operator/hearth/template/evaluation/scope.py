@@ -1,17 +1,17 @@
 """One template with its parameters' values: a stack, a nested stack or a group."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from hearth.template.data import coercion
-from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.refusal import Refusal, kind
 from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Unknown, Value
-from hearth.template.evaluation.binding import Binding, CloudCheck
+from hearth.template.evaluation.binding import Binding
 from hearth.template.evaluation.definitions import Definition, define_resources
-from hearth.template.evaluation.evaluator import Evaluation, ExpressionError, ScopeView, Shared
+from hearth.template.evaluation.evaluator import Evaluation, ExpressionError, ScopeView
 from hearth.template.evaluation.inspection import Inspected, Inspection
 from hearth.template.evaluation.members import Members, group_template
 from hearth.template.files.bundle import StackIdentity
@@ -28,62 +28,43 @@ class Scope:
 
     def __init__(
         self,
-        shared: Shared,
-        template: Template,
+        context: ScopeView,
         identity: StackIdentity,
         registry: Registry,
-        binding: Binding | None,
-        path: tuple[str, ...] = (),
+        binding: Binding,
         ancestors: tuple[Template, ...] = (),
-        facade: Callable[[str], Value] | None = None,
-        spliced: bool = False,
     ) -> None:
-        self._shared = shared
-        self._library = shared.library
-        self._template = template
+        template = self._template = context.template
+        self._context, self._library = context, context.shared.library
         self._registry = registry
         self._lineage = (template, *ancestors)
-        self._context = ScopeView(
-            shared, template, path, binding.values if binding else {}, facade, spliced=spliced
-        )
-        self.secrecy = self._context.secrecy
-        self.holds_secret = self._context.holds_secret
+        self.secrecy, self.holds_secret = context.secrecy, context.holds_secret
         self.identity = identity
-        self.secrets: Sequence[Any] = binding.secrets if binding else ()
-        self.checks: Sequence[CloudCheck] = binding.checks if binding else ()
-        # False if a parameter was left without a value.
-        self.complete = binding.complete if binding else True
-        self.output_names = template.output_names
+        self.secrets, self.checks, self.complete = binding.secrets, binding.checks, binding.complete
+        self.output_names = tuple(template.outputs)
 
-        inspection = Inspection(self._context)
+        inspection = Inspection(context)
         inspection.pay(ITEM_BYTES * registry.cost(len(template.resources)))
         for name, condition in template.conditions.items():
-            inspection.walk(condition, template.locate(template.dialect.key("conditions"), name), Inspected())
-        self.definitions = define_resources(self._context, inspection)
-        self.disabled = frozenset(self._context.disabled)
+            inspection.walk(condition, template.locate_section("conditions", name), Inspected())
+        self.definitions = define_resources(inspection)
         self._shown: dict[str, bool | Unknown] = {}
         for name, output in template.outputs.items():
-            shown = (
-                inspection.truth(output.condition, output.location, Inspected()) if output.condition else True
-            )
+            test = output.condition
+            shown = inspection.truth(test, output.location, Inspected()) if test else True
             self._shown[name] = shown
             if shown is not False:
                 inspection.walk(output.value, output.location, Inspected(certain=shown is True))
         self.decided = inspection.decided
-        self._attribute_uses = inspection.attribute_uses
-        self._library.report([*(binding.problems if binding else ()), *inspection.problems])
+        # Each (resource, attribute, place) that is sure to be read, by a resource or an output.
+        self.attribute_uses = inspection.attribute_uses
+        self._library.report([*binding.problems, *inspection.problems])
 
     @property
     def immutable(self) -> dict[str, Any]:
         """The values of the parameters that an update must not change."""
-        parameters = self._template.parameters
-        return {
-            name: self._context.parameters[name].data for name in parameters if parameters[name].immutable
-        }
-
-    def attribute_uses(self) -> Iterable[tuple[str, str, Location]]:
-        """Each (resource, attribute) that is sure to be read, by a resource or an output."""
-        return self._attribute_uses
+        values = self._context.parameters
+        return {name: values[name].data for name, each in self._template.parameters.items() if each.immutable}
 
     def properties(self, name: str, resolver: Resolver) -> dict[str, Value]:
         resource, definition = self._template.resources[name], self.definitions[name]
@@ -122,9 +103,7 @@ class Scope:
         if name not in self._shown:
             message = f"{self._template.name} has no output named {name}."
             message += self._template.hint("output", name, self._shown)
-            raise TemplateError(
-                Problem(message, self._template.locate(self._template.dialect.key("outputs")))
-            )
+            raise TemplateError(Problem(message, self._template.locate_section("outputs")))
         if self._shown[name] is not True:
             return Value(UNKNOWN if self._shown[name] else None)
         output = self._template.outputs[name]
@@ -231,7 +210,8 @@ class Scope:
         template = group_template(self._context, name, members)
         self.secrecy.name(member for member in template.resources if not member.isdecimal())
         registry = self._registry.inside(name, None)
-        return Scope(self._shared, template, identity, registry, None, self._path_to(name), self._lineage)
+        context = ScopeView(self._context.shared, template, self._path_to(name))
+        return Scope(context, identity, registry, Binding(context), self._lineage)
 
     def _child(
         self,
@@ -246,14 +226,12 @@ class Scope:
         if template in self._lineage:
             what = f"{template.name} includes itself, so its nesting has no end"
             raise self._error(name, self._library.limits.exceeded("max_nesting", what))
-        path = self._path_to(name)
-        location = self.definitions[name].location
-        binding = Binding(self._shared, template, path, identity, given, location, spliced)
+        context = ScopeView(self._context.shared, template, self._path_to(name), facade, spliced)
+        binding = Binding(context, self.definitions[name].location)
+        binding.bind(identity, given)
         binding.problems += problems
         registry = self._registry.inside(name, self._follow(name)[1] if facade else None)
-        return Scope(
-            self._shared, template, identity, registry, binding, path, self._lineage, facade, spliced
-        )
+        return Scope(context, identity, registry, binding, self._lineage)
 
     def _path_to(self, name: str) -> tuple[str, ...]:
         limits = self._library.limits

@@ -51,8 +51,8 @@ def read_parameter(template: Template, name: str, body: Any, runner: Runner) -> 
     if not isinstance(entries, list | None):
         complain("The constraints must be a list.", "constraints")
         entries = None
-    places = [("constraints", index) for index in range(len(entries or ()))]
-    for place, entry in zip(places, entries or (), strict=True) if dialect.hot else _cfn_constraints(body):
+    placed = [(("constraints", index), entry) for index, entry in enumerate(entries or ())]
+    for place, entry in placed if dialect.hot else _cfn_constraints(body):
         try:
             constraints.append(_constraint(template, entry, type_name, runner))
         except Refusal as refusal:

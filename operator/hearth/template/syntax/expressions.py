@@ -5,7 +5,7 @@ an `if` does not take, and which branch that is depends on each stack's paramete
 """
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.template.data.errors import Location, Problem
@@ -100,21 +100,14 @@ def children(node: Node) -> dict[Any, Node]:
     return {}
 
 
+@dataclass
 class Compiler:
-    """`fallback` is the place of data that is not from the document."""
-
-    def __init__(
-        self,
-        document: Document,
-        dialect: Dialect,
-        resources: Container[str],
-        fallback: Location | None = None,
-    ) -> None:
-        self._fallback = fallback or Location(document.name)
-        self._document = document
-        self._dialect = dialect
-        self._resources = resources
-        self.warnings: list[Problem] = []
+    document: Document
+    dialect: Dialect
+    resources: Container[str]
+    # The place of data that is not from the document.
+    fallback: Location | None = None
+    warnings: list[Problem] = field(default_factory=list)
 
     def compile(self, data: Any, condition: bool = False) -> Node:
         if isinstance(data, dict):
@@ -129,8 +122,8 @@ class Compiler:
 
     def _call(self, data: dict[str, Any], condition: bool) -> Node | None:
         ((name, arguments),) = data.items()
-        dialect = self._dialect
-        location = self._document.find(data, name) or self._fallback
+        dialect = self.dialect
+        location = self.document.find(data, name) or self.fallback or Location(self.document.name)
         function = (dialect.condition_functions if condition else dialect.functions).get(name)
         if name in dialect.removed:
             return Mistake(f"{name} no longer exists in template version {dialect.version}.", location, False)
@@ -141,7 +134,7 @@ class Compiler:
         if function is None:
             self._warn_if_too_new(name, arguments, location)
             return None
-        if function is lookups.REF and isinstance(arguments, str) and arguments in self._resources:
+        if function is lookups.REF and isinstance(arguments, str) and arguments in self.resources:
             function = lookups.GET_RESOURCE
         node = self.compile(arguments, condition)
         if message := _complaint(function.syntax, node):
@@ -151,7 +144,7 @@ class Compiler:
         return Call(name, function, node, location)
 
     def _if(self, name: str, arguments: Any, location: Location) -> Node:
-        counts = (2, 3) if self._dialect.since("2021-04-16") else (3,)
+        counts = (2, 3) if self.dialect.since("2021-04-16") else (3,)
         if not isinstance(arguments, list) or len(arguments) not in counts:
             usage = "[condition, value if true, value if false]"
             return Mistake(f"{name}: The arguments must be a list: {usage}.", location)
@@ -159,8 +152,8 @@ class Compiler:
         return If(name, self.compile(arguments[0], True), self.compile(arguments[1]), otherwise, location)
 
     def _warn_if_too_new(self, name: str, arguments: Any, location: Location) -> None:
-        since = self._dialect.hot and isinstance(arguments, dict | list) and first_version_with(name)
-        if since and not self._dialect.since(since):
+        since = self.dialect.hot and isinstance(arguments, dict | list) and first_version_with(name)
+        if since and not self.dialect.since(since):
             message = f"{name} is plain data here. It is a function from template version {since} on."
             self.warnings.append(Problem(message, location))
 

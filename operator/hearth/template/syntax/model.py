@@ -65,12 +65,11 @@ class Template:
     warnings: list[Problem] = field(default_factory=list)
     _hints: dict[tuple[str, str], str] = field(default_factory=dict)
 
-    @property
-    def output_names(self) -> Sequence[str]:
-        return tuple(self.outputs)
-
     def locate(self, *path: Any) -> Location:
         return self.document.locate(*path)
+
+    def locate_section(self, section: str, *path: Any) -> Location:
+        return self.locate(self.dialect.key(section), *path)
 
     def complain(self, message: str, *path: Any, resource: str = "") -> None:
         self.problems.append(Problem(message, self.locate(*path), resource))

@@ -89,6 +89,7 @@ def test_a_mistake_in_the_template_is_told_before_anything_starts(tmp_path):
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it finds the demo's processes in /proc")
+@pytest.mark.slow
 def test_the_demo_tells_its_story_and_ctrl_c_leaves_nothing_behind(tmp_path):
     log, scratch = tmp_path / "log", tmp_path / "scratch"
     scratch.mkdir()

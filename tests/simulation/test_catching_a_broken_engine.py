@@ -1,5 +1,7 @@
 """The simulation can fail: with one of the engine's safeguards taken away, it finds the harm that follows."""
 
+import pytest
+
 from hearth.engine.ledger.chunks import Chunks
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.plan.approval import Approvals
@@ -44,6 +46,7 @@ def test_a_create_repeated_without_looking_for_the_marker_is_caught(monkeypatch)
     caught(*LEAK)
 
 
+@pytest.mark.slow
 def test_a_leader_that_does_not_fence_the_old_one_out_is_caught(monkeypatch):
     start = Chunks.__init__
 

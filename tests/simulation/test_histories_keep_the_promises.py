@@ -15,14 +15,18 @@ from tests.simulation.playing import play
 from tests.simulation.site import new_cloud
 from tests.simulation.specs import Author
 
-BATCH = 100
-QUICK = range(0, 200, BATCH)
-SLOW = [pytest.param(first, marks=pytest.mark.slow) for first in range(QUICK.stop, 1000, BATCH)]
+QUICK = range(30)
+SLOW = [range(QUICK.stop, 100), *(range(first, first + 100) for first in range(100, 1000, 100))]
 
 
-@pytest.mark.parametrize("first", [*QUICK, *SLOW])
-def test_every_promise_holds(first):
-    broken = {seed: str(failure) for seed in range(first, first + BATCH) if (failure := play(seed).broken)}
+def each_range(quick, *slow):
+    marked = [pytest.param(seeds, marks=pytest.mark.slow) for seeds in slow]
+    return pytest.mark.parametrize("seeds", [quick, *marked], ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
+
+
+@each_range(QUICK, *SLOW)
+def test_every_promise_holds(seeds):
+    broken = {seed: str(failure) for seed in seeds if (failure := play(seed).broken)}
     assert not broken, "replay one with: make simulate ARGS='--seed N'"
 
 
@@ -35,8 +39,8 @@ def test_every_type_in_the_catalog_is_drawn():
     assert not never, "add them to a kit in tests/simulation/kits"
 
 
-def test_a_seed_replays_exactly_whatever_the_hash_seed():
-    seeds = range(40)
+@each_range(range(4), range(40))
+def test_a_seed_replays_exactly_whatever_the_hash_seed(seeds):
     code = f"from tests.simulation.playing import play; print(*(play(s).digest() for s in reversed({seeds})))"
     other = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     elsewhere = subprocess.run(

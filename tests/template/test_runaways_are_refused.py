@@ -143,6 +143,7 @@ def test_quick_expressions_have_a_limit_too(hearth, write):
     assert "--max-total-expression-seconds" in hearth("validate", "main.yaml", *lowered).out
 
 
+@pytest.mark.slow
 def test_the_operator_refuses_a_runaway_and_serves_other_stacks(operator, tenant):
     runaways = {name: tenant.stack(name, RUNAWAYS[name][1]) for name in ("pattern", "repeat")}
     tenant.stack("sound", template(resources={"r": value({"yaql": {"expression": "1 + 1"}})})).ready()

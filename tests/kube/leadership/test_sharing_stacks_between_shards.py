@@ -1,11 +1,14 @@
 import json
 
+import pytest
+
 from tests.kube.replicas import metric
 from tests.kube.templates import ECHO, NETWORK, foreign_port, networks
 from tests.support.commands import Hearth
 from tests.support.waiting import eventually
 
 
+@pytest.mark.slow
 def test_each_stack_and_each_orphan_has_one_shard(team, simulated, operator, replicas, monkeypatch):
     monkeypatch.setattr("hearth.cli.commands.why.PATIENCE", 0)
     [a] = replicas("a", flags=["--log-format=json"])

@@ -88,6 +88,7 @@ async def test_another_writer_fences_but_another_label_does_not(kube, namespace)
     assert (await read_ledger(kube, namespace, "web")).chunks == {0: b"new"}
 
 
+@pytest.mark.slow
 async def test_a_crash_after_any_write_of_a_stacks_life_is_made_good(tenant, simulated, operator, kube):
     """Stack number N is run here up to its Nth write. The real operator then takes over."""
 

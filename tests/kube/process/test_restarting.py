@@ -45,6 +45,7 @@ def test_after_sigkill_creates_and_deletes_end_as_if_nothing_had_happened(tenant
     eventually(lambda: "finalizers" not in tenant.get("secrets", "left")["metadata"])
 
 
+@pytest.mark.slow
 def test_a_restart_and_resyncs_write_nothing(tenant, simulated, operator, cluster):
     tenant.put_secret("wrong", with_password(simulated, "wrong"))
     drifted = tenant.stack("drifted", NETWORK, outputsSecretName="out")
@@ -82,6 +83,7 @@ def test_a_restart_and_resyncs_write_nothing(tenant, simulated, operator, cluste
     )
 
 
+@pytest.mark.slow
 def test_flags_bound_namespaces_and_endpoints_and_an_outage_is_ridden_out(tenant, operator, cluster):
     flags = "--deny-endpoint=127.0.0.0/8", "--watch-timeout=1s", "--log-format=json"
     operator.restart(f"--namespace={tenant.namespace}", *flags)
@@ -106,6 +108,7 @@ def test_flags_bound_namespaces_and_endpoints_and_an_outage_is_ridden_out(tenant
         cluster.request("DELETE", f"{outside}/outside")
 
 
+@pytest.mark.slow
 def test_deleting_the_crd_leaves_the_cloud_and_the_ledgers_for_a_claim(tenant, simulated, operator, cluster):
     status = tenant.stack("web", NETWORK).ready()
     crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/stacks.hearth-operator.io"

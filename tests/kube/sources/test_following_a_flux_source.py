@@ -84,6 +84,7 @@ def test_a_new_artifact_flows_through_and_other_files_change_nothing(tenant, ser
     assert "word.txt" in stack.stalled("InvalidTemplate")["blockers"][0]["message"]
 
 
+@pytest.mark.slow
 def test_a_wrong_download_is_not_used_and_is_tried_again(tenant, server, install_flux, simulated):
     install_flux()
     source = Source(tenant, server).create()

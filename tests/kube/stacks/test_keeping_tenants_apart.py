@@ -97,6 +97,7 @@ def test_retry_after_pauses_one_service_for_one_project(tenant, neighbour, simul
     assert any_call.hits == 0
 
 
+@pytest.mark.slow
 def test_a_small_stack_does_not_queue_behind_a_huge_one(tenant, neighbour, simulated):
     members = {"count": 3000, "resource_def": {"type": "OS::Neutron::Net"}}
     huge = tenant.stack(

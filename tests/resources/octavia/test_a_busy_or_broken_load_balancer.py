@@ -219,6 +219,7 @@ async def test_a_revert_keeps_a_load_balancer_whose_cascade_was_called_off(stack
     await by_hand(simulated, stack, "DELETE", f"pools/{stack.id('pool')}/members/{theirs['id']}")
 
 
+@pytest.mark.slow
 async def test_an_unanswered_member_is_let_go_once_its_pool_is_gone(stacks, simulated):
     stack = stacks.new(settle_time=5)
     await stack.apply(workload(without=["member_2"]))

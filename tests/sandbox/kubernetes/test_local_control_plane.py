@@ -25,6 +25,7 @@ def is_running(pid):
         return False
 
 
+@pytest.mark.slow
 def test_it_survives_a_restart_and_leaves_nothing_when_its_owner_is_killed():
     with subprocess.Popen(
         [sys.executable, "-c", OWNER], stdin=subprocess.PIPE, stdout=subprocess.PIPE

@@ -32,7 +32,7 @@ demo: $(INSTALLED) ## Create and delete a Stack on a local control plane and a s
 test: $(INSTALLED) ## Run the tests that need no OpenStack
 	$(PYTEST) -n $(WORKERS) --dist loadfile -m 'not lab and not slow' $(APART) --ignore=tests/packaging $(ARGS)
 
-test-slow: $(INSTALLED) ## Run the tests marked slow, such as those of several replicas
+test-slow: $(INSTALLED) ## Run the tests marked slow, such as those of restarts and several replicas
 	$(PYTEST) -n $(SLOW_WORKERS) --dist loadfile -m 'slow and not lab' $(APART) --ignore=tests/packaging $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and import layers

@@ -18,6 +18,7 @@ from hearth.kube.ledgers.secrets import Notes, chunk_name, chunk_of, ledger_head
 from hearth.kube.objects.references import TrackingReader
 from hearth.kube.objects.stack import Stack, read_stack
 from hearth.resources.core.outcomes import Holder
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
 HOLDER_TYPE = "stack"
 
@@ -57,7 +58,13 @@ def drop_advice(stack: Stack, ledger_id: str) -> str:
 
 
 async def find_original(
-    kube: Kube, namespace: str, name: str, ledger_id: str, own: Head | None, scopes: Sequence[str] = ()
+    kube: Kube,
+    namespace: str,
+    name: str,
+    ledger_id: str,
+    own: Head | None,
+    scopes: Sequence[str] = (),
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Original | None:
     """For the ledger that the Stack `name` has or misses. Looks afresh, and in every shard.
 
@@ -69,7 +76,7 @@ async def find_original(
     for scope in scopes or [""]:
         try:
             for place in sorted(await _candidates(kube, scope, name, ledger_id) - {(namespace, name)}):
-                if original := await _in_use(kube, *place, ledger_id, own):
+                if original := await _in_use(kube, *place, ledger_id, own, limits):
                     return original
         except KubeRefusal:
             continue
@@ -89,10 +96,12 @@ async def _candidates(kube: Kube, scope: str, name: str, ledger_id: str) -> set[
     }
 
 
-async def _in_use(kube: Kube, namespace: str, name: str, ledger_id: str, own: Head | None) -> Original | None:
+async def _in_use(
+    kube: Kube, namespace: str, name: str, ledger_id: str, own: Head | None, limits: Limits
+) -> Original | None:
     stack = await read_stack(kube, namespace, name)
     secret = await kube.get(SECRETS.path(namespace, chunk_name(name, 0)))
-    head = await processor.read(partial(readable_head, secret)) if secret else None
+    head = await processor.read(partial(readable_head, secret, limits)) if secret else None
     if head is None:
         # Only the operator writes status, and a restored Stack has none that says this.
         ran = stack and stack.ledger_id == ledger_id and stack.status.get("lastAttemptedRevision")

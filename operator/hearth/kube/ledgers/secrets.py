@@ -100,9 +100,9 @@ def chunk_data(secret: Json) -> bytes:
     return secret_data(secret).get(names.LEDGER_KEY, b"")
 
 
-def readable_head(secret: Json) -> Head | None:
+def readable_head(secret: Json, limits: Limits) -> Head | None:
     try:
-        head = decode_head(chunk_data(secret))
+        head = decode_head(chunk_data(secret), limits)
         Notes.of(head)
     except LedgerUnreadable:
         return None

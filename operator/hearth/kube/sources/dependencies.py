@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from hearth.cloud.wire import Json
@@ -17,9 +17,10 @@ from hearth.kube.ledgers.secrets import (
     ledger_heads,
     readable_head,
 )
-from hearth.kube.objects.references import NamespaceReader
+from hearth.kube.objects.references import NamespaceReader, View
 from hearth.kube.objects.stack import Stack
 from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.template.data.limits import Limits
 
 _NAMES_SHOWN = 10
 
@@ -62,8 +63,8 @@ async def read_dependency(reader: NamespaceReader, name: str) -> Dependency:
     if manifest is None:
         return Dependency(name, None, None)
     stack = Stack.parse(manifest)
-    secret = await reader.get(SECRETS, chunk_name(name, 0), _head_view)
-    head = await processor.read(partial(readable_head, secret)) if secret else None
+    secret = await reader.get(SECRETS, chunk_name(name, 0), _head_view(reader.limits))
+    head = await processor.read(partial(readable_head, secret, reader.limits)) if secret else None
     usable = head and not head.deleting and Notes.of(head).stack_uid == stack.metadata.uid
     return Dependency(name, stack, head if usable else None)
 
@@ -115,9 +116,15 @@ def _stack_view(manifest: Json) -> Any:
     return stack.metadata.uid, stack.ready, stack.deleting, revision, stack.spec.dependencies
 
 
-def _head_view(secret: Json) -> Any:
-    head = readable_head(secret)
-    return head and (head.complete, head.deleting, head.applied_revision, head.outputs, head.keeper)
+@cache
+def _head_view(limits: Limits) -> View:
+    """All readers get the same function, so that a changed head is decoded once for them all."""
+
+    def view(secret: Json) -> Any:
+        head = readable_head(secret, limits)
+        return head and (head.complete, head.deleting, head.applied_revision, head.outputs, head.keeper)
+
+    return view
 
 
 def _labels_view(secret: Json) -> Any:

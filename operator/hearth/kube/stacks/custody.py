@@ -123,8 +123,10 @@ class Custody:
 
     async def original(self, ledger_id: str) -> Original | None:
         """Who else in this cluster works with the ledger."""
-        head, scopes = self.opened.head if self.opened else None, self._runtime.settings.namespaces
-        return await find_original(self._kube, self._namespace, self._name, ledger_id, head, scopes)
+        head, settings = self.opened.head if self.opened else None, self._runtime.settings
+        return await find_original(
+            self._kube, self._namespace, self._name, ledger_id, head, settings.namespaces, settings.limits
+        )
 
     async def settle_ownership(self, stack: Stack, opened: OpenLedger) -> bool:
         """Grants or refuses a claim, if the Stack makes one. True if the ledger then is this Stack's."""

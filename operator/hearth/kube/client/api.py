@@ -4,6 +4,7 @@ import asyncio
 import base64
 import copy
 from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -86,6 +87,11 @@ class Kube:
         except KubeMissing:
             return None
 
+    async def metadata(self, path: str) -> Json | None:
+        """Of one object, without the rest of it. None if there is no such object."""
+        found = await self.get(path, metadata_only=True)
+        return found["metadata"] if found else None
+
     async def pages(self, path: str, *, metadata_only: bool = False, **query: str) -> AsyncIterator[Json]:
         """The replies that make up a list. Each has `items`."""
         query, accept = {"limit": str(_PAGE)} | query, METADATA_LIST if metadata_only else JSON
@@ -96,9 +102,11 @@ class Kube:
                 return
             query["continue"] = page["metadata"]["continue"]
 
-    async def each(self, path: str, labels: str = "", *, metadata_only: bool = False) -> AsyncIterator[Json]:
+    async def each(
+        self, path: str, labels: str = "", *, metadata_only: bool = False, **query: str
+    ) -> AsyncIterator[Json]:
         """The objects of a collection that match a label selector, as they are now."""
-        async for page in self.pages(path, metadata_only=metadata_only, labelSelector=labels):
+        async for page in self.pages(path, metadata_only=metadata_only, labelSelector=labels, **query):
             for item in page["items"]:
                 yield item
 
@@ -115,10 +123,8 @@ class Kube:
 
     async def delete(self, path: str, uid: str) -> None:
         """Does nothing if the object is gone, or another has taken its name."""
-        try:
+        with suppress(KubeMissing, KubeConflict):
             await self.request("DELETE", path, {"preconditions": {"uid": uid}})
-        except (KubeMissing, KubeConflict):
-            return
 
     async def request(
         self,

@@ -24,8 +24,8 @@ async def _set(kube: Kube, path: str, metadata: Json, finalizer: str, *, wanted:
             await kube.patch(path, {"metadata": change})
             return True
         except (KubeConflict, KubeMissing):
-            current = await kube.get(path, metadata_only=True)
-        if current is None or current["metadata"]["uid"] != metadata["uid"]:
+            current = await kube.metadata(path)
+        if current is None or current["uid"] != metadata["uid"]:
             return False
-        metadata = current["metadata"]
+        metadata = current
     return True

@@ -12,7 +12,7 @@ from typing import Any
 from hearth.cloud.wire import Json
 from hearth.engine.model.record import Head
 from hearth.kube import names, processor
-from hearth.kube.client.api import METADATA_LIST, NAMESPACES, SECRETS, STACKS, Kube
+from hearth.kube.client.api import NAMESPACES, SECRETS, STACKS, Kube
 from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.ledgers.secrets import Notes, chunk_name, chunk_of, ledger_heads, readable_head
 from hearth.kube.objects.references import TrackingReader
@@ -87,13 +87,12 @@ async def _candidates(kube: Kube, scope: str, name: str, ledger_id: str) -> set[
     """Where the ledger is, and the Stacks of this name, one of which may have lost it."""
     heads = ledger_heads(kube, scope, f"{names.LEDGER_ID}={ledger_id}")
     places = {(head["namespace"], chunk[0]) async for head in heads if (chunk := chunk_of(head))}
-    query = {"fieldSelector": f"metadata.name={name}"}
-    namesakes = await kube.request("GET", STACKS.path(scope), query=query, accept=METADATA_LIST)
-    return places | {
-        (metadata["namespace"], name)
-        for metadata in (each["metadata"] for each in namesakes.get("items") or ())
-        if (metadata.get("annotations") or {}).get(names.LEDGER_ID) == ledger_id
-    }
+    async for namesake in kube.each(
+        STACKS.path(scope), metadata_only=True, fieldSelector=f"metadata.name={name}"
+    ):
+        if (namesake["metadata"].get("annotations") or {}).get(names.LEDGER_ID) == ledger_id:
+            places.add((namesake["metadata"]["namespace"], name))
+    return places
 
 
 async def _in_use(
@@ -112,6 +111,6 @@ async def _in_use(
     notes = Notes.of(head)
     in_use = stack and stack.metadata.uid == notes.stack_uid
     if not in_use and head.deleting and notes.stack == name:
-        home = await kube.get(NAMESPACES.path(name=namespace), metadata_only=True)
-        in_use = home is not None and home["metadata"]["uid"] == notes.namespace_uid
+        home = await kube.metadata(NAMESPACES.path(name=namespace))
+        in_use = home is not None and home["uid"] == notes.namespace_uid
     return Original(namespace, name, has_ledger=True) if in_use else None

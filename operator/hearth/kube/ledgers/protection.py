@@ -43,10 +43,10 @@ class Protection:
         """Call once a ledger names the Secret. False if it is too late."""
         path = SECRETS.path(namespace, name)
         async with self._turn(namespace, name):
-            secret = await self._kube.get(path, metadata_only=True)
-            if secret is None:
-                return False
-            return await add_finalizer(self._kube, path, secret["metadata"], names.CREDENTIALS_FINALIZER)
+            found = await self._kube.metadata(path)
+            return found is not None and await add_finalizer(
+                self._kube, path, found, names.CREDENTIALS_FINALIZER
+            )
 
     async def release(self, namespace: str, name: str) -> None:
         """Free the Secret, unless a ledger still names it."""
@@ -54,8 +54,8 @@ class Protection:
         async with self._turn(namespace, name):
             if await self._is_named(namespace, name):
                 return
-            if secret := await self._kube.get(path, metadata_only=True):
-                await remove_finalizer(self._kube, path, secret["metadata"], names.CREDENTIALS_FINALIZER)
+            if found := await self._kube.metadata(path):
+                await remove_finalizer(self._kube, path, found, names.CREDENTIALS_FINALIZER)
         # Another replica's ledger may have named it meanwhile, and found the finalizer still there.
         if await self._is_named(namespace, name):
             await self.protect(namespace, name)
@@ -95,8 +95,5 @@ class Protection:
         return self._turns.setdefault((namespace, name), asyncio.Lock())
 
     async def _is_named(self, namespace: str, name: str) -> bool:
-        path, label = SECRETS.path(namespace), secret_label(name)
-        async for page in self._kube.pages(path, metadata_only=True, labelSelector=label, limit="1"):
-            if page["items"]:
-                return True
-        return False
+        ledgers = self._kube.each(SECRETS.path(namespace), secret_label(name), metadata_only=True, limit="1")
+        return await anext(ledgers, None) is not None

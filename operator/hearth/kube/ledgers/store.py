@@ -35,8 +35,7 @@ class _ChunkSecret:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def settle(self, metadata: Json, content: bytes) -> None:
-        self.metadata = {key: value for key, value in metadata.items() if key != "managedFields"}
-        self.contents = {content}
+        self.metadata, self.contents = metadata, {content}
         self.versions.append(metadata["resourceVersion"])
 
 

@@ -37,9 +37,9 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
         replica = Replica(kube, settings, election, calls.observe)
         await replica.watches.check_access()
         # A delete reads these two, and would be a bad time to learn that it may not.
-        await kube.get(CRDS.path(name=names.CRD), metadata_only=True)
+        await kube.metadata(CRDS.path(name=names.CRD))
         for namespace in replica.watches.namespaces or [connection.namespace]:
-            await kube.get(NAMESPACES.path(name=namespace), metadata_only=True)
+            await kube.metadata(NAMESPACES.path(name=namespace))
         if settings.listen:
             routes = [*health.routes(replica), Metrics(replica, calls).route()]
             url = await resources.enter_async_context(health.listening(settings.listen, routes))

@@ -30,8 +30,8 @@ async def install_definitions(kube: Kube, manifests: str) -> None:
 async def _install(kube: Kube, definition: Json, release: str) -> None:
     name = definition["metadata"]["name"]
     path = CRDS.path(name=name)
-    present = await kube.get(path, metadata_only=True)
-    installed = (present["metadata"].get("annotations") or {}).get(_RELEASE, "") if present else ""
+    present = await kube.metadata(path) or {}
+    installed = (present.get("annotations") or {}).get(_RELEASE, "")
     if _numbers(installed) > _numbers(release):
         # An older schema would drop the fields that it does not know from every Stack.
         return _log.info("CRD %s is that of release %s, and stays so.", name, installed)

@@ -106,7 +106,7 @@ async def wait_for_dependants(reader: NamespaceReader, name: str) -> None:
 
 
 async def _describe(reader: NamespaceReader, name: str) -> str:
-    exists = await reader.kube.get(STACKS.path(reader.namespace, name), metadata_only=True)
+    exists = await reader.kube.metadata(STACKS.path(reader.namespace, name))
     return name if exists else f"{name} (only its ledger is left: see `hearth audit`)"
 
 

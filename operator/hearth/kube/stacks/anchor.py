@@ -73,8 +73,8 @@ class Anchor:
             await self._kube.create(SECRETS.path(stack.namespace), secret)
         elif not _is_held(found, stack):
             # A delete that began since the Stack was read would have left it like this too.
-            current = await self._kube.get(stack.path, metadata_only=True)
-            if current and not current["metadata"].get("deletionTimestamp"):
+            current = await self._kube.metadata(stack.path)
+            if current and not current.get("deletionTimestamp"):
                 change = held | {"resourceVersion": found["resourceVersion"]}
                 await self._kube.patch(self._path, {"metadata": change})
 
@@ -86,8 +86,7 @@ class Anchor:
         return found is not None and _is_for(found, stack) and not _is_held(found, stack)
 
     async def remove(self) -> None:
-        found = await self._kube.get(self._path, metadata_only=True)
-        await self._remove(found["metadata"] if found else None)
+        await self._remove(await self._kube.metadata(self._path))
 
     async def _read(self) -> Json | None:
         found = await self._reader.get(SECRETS, self._name, _view)

@@ -57,9 +57,9 @@ class Custody:
         limits = self._runtime.settings.limits
         stored, namespace = await asyncio.gather(
             read_ledger(self._kube, self._namespace, self._name, limits),
-            self._kube.get(NAMESPACES.path(name=self._namespace), metadata_only=True),
+            self._kube.metadata(NAMESPACES.path(name=self._namespace)),
         )
-        self._namespace_uid = namespace["metadata"]["uid"] if namespace else ""
+        self._namespace_uid = namespace["uid"] if namespace else ""
         fault = f"Secret {chunk_name(self._name, 0)} does not exist"
         if stored and not stack and ledger_shard(stored.metadata.get(0, {})) != self._runtime.settings.shard:
             return

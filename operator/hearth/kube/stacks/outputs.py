@@ -23,7 +23,7 @@ async def write_outputs(
     name, data, owner = stack.spec.outputs_secret_name, _encoded(outputs), stack.reference
     ours = {"name": name, "ownerReferences": [owner]}
     found = await reader.get(SECRETS, name)
-    if found and not _made_by(found, ledger_id):
+    if found and not _made_by(found["metadata"], ledger_id):
         raise Blocked(
             Reason.REJECTED,
             f"Secret {name} exists and this Stack did not create it. Delete it, or change outputsSecretName.",
@@ -43,12 +43,12 @@ async def write_outputs(
 
 async def remove_outputs(kube: Kube, namespace: str, name: str, ledger_id: str) -> None:
     path = SECRETS.path(namespace, name)
-    if (found := await kube.get(path, metadata_only=True)) and _made_by(found, ledger_id):
-        await kube.delete(path, found["metadata"]["uid"])
+    if (found := await kube.metadata(path)) and _made_by(found, ledger_id):
+        await kube.delete(path, found["uid"])
 
 
-def _made_by(secret: Json, ledger_id: str) -> bool:
-    return bool(secret["metadata"].get("labels", {}).get(names.OUTPUTS_OF) == ledger_id)
+def _made_by(metadata: Json, ledger_id: str) -> bool:
+    return bool(metadata.get("labels", {}).get(names.OUTPUTS_OF) == ledger_id)
 
 
 def _encoded(outputs: Mapping[str, StoredOutput]) -> dict[str, str]:

@@ -100,8 +100,8 @@ class Reconciler:
         if names.STACK_FINALIZER not in stack.metadata.finalizers:
             self.stack = None
             return
-        crd = await self._kube.get(CRDS.path(name=names.CRD), metadata_only=True)
-        if crd is None or crd["metadata"].get("deletionTimestamp"):
+        crd = await self._kube.metadata(CRDS.path(name=names.CRD))
+        if crd is None or crd.get("deletionTimestamp"):
             # Removing Hearth must not remove everyone's servers.
             await self._release(stack)
             self._recorder.record(Event("Released", "The CRD is being deleted, so the Stack goes alone."))

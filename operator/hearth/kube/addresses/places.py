@@ -19,9 +19,8 @@ from hearth.kube.client.api import ObjectKind
 
 @dataclass(frozen=True)
 class AddressSource:
-    kind: ObjectKind
+    path: str
     places: Callable[[Json], Iterable[Place]]
-    namespace: str = ""
     fields: str = ""
     """A field selector."""
 
@@ -29,30 +28,20 @@ class AddressSource:
 def sources(namespaces: Sequence[str]) -> list[AddressSource]:
     """A Pod's spec can hold secrets, so Pods are read only where Secrets are."""
     running = "spec.hostNetwork=false,status.phase!=Succeeded,status.phase!=Failed"
-    endpoint_slices = ObjectKind("EndpointSlice", "discovery.k8s.io/v1", "endpointslices")
+    api_server = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices"
+    openshift = _found_at("spec.clusterNetwork.cidr", "spec.serviceNetwork")
+    pods = map(ObjectKind("Pod", "v1", "pods").path, namespaces or [""])
     return [
-        AddressSource(
-            ObjectKind("ServiceCIDR", "networking.k8s.io/v1", "servicecidrs"), _found_at("spec.cidrs")
-        ),
+        AddressSource("/apis/networking.k8s.io/v1/servicecidrs", _found_at("spec.cidrs")),
         # Before Kubernetes 1.33 nothing tells their range.
-        AddressSource(ObjectKind("Service", "v1", "services"), _of_service),
-        AddressSource(endpoint_slices, _of_api_server, "default", "metadata.name=kubernetes"),
-        AddressSource(
-            ObjectKind("Node", "v1", "nodes"), _found_at("spec.podCIDRs", "status.addresses.address")
-        ),
+        AddressSource("/api/v1/services", _of_service),
+        AddressSource(api_server, _of_api_server, "metadata.name=kubernetes"),
+        AddressSource("/api/v1/nodes", _found_at("spec.podCIDRs", "status.addresses.address")),
         # Many network plugins ignore the nodes' podCIDRs.
-        AddressSource(ObjectKind("IPPool", "crd.projectcalico.org/v1", "ippools"), _of_calico_pool),
-        AddressSource(
-            ObjectKind("CiliumNode", "cilium.io/v2", "ciliumnodes"), _found_at("spec.ipam.podCIDRs")
-        ),
-        AddressSource(
-            ObjectKind("Network", "config.openshift.io/v1", "networks"),
-            _found_at("spec.clusterNetwork.cidr", "spec.serviceNetwork"),
-        ),
-        *(
-            AddressSource(ObjectKind("Pod", "v1", "pods"), _found_at("status.podIPs.ip"), namespace, running)
-            for namespace in namespaces or [""]
-        ),
+        AddressSource("/apis/crd.projectcalico.org/v1/ippools", _of_calico_pool),
+        AddressSource("/apis/cilium.io/v2/ciliumnodes", _found_at("spec.ipam.podCIDRs")),
+        AddressSource("/apis/config.openshift.io/v1/networks", openshift),
+        *(AddressSource(path, _found_at("status.podIPs.ip"), running) for path in pods),
     ]
 
 

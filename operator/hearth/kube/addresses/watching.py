@@ -62,16 +62,15 @@ class AddressWatches:
 class _Follower:
     def __init__(self, kube: Kube, settings: Settings, cluster: Cluster, source: AddressSource) -> None:
         self._kube, self._settings, self._cluster, self._source = kube, settings, cluster, source
-        self._path = source.kind.path(source.namespace)
         self._known: dict[str, list[Place]] = {}
         self._version = ""
         """Where a watch can begin. Empty if the last list was refused."""
-        self._refused = LastingWarning(f"Tenants may reach addresses that only {self._path} would tell.")
+        self._refused = LastingWarning(f"Tenants may reach addresses that only {source.path} would tell.")
 
     async def read(self) -> None:
-        self._version, listed = "", set()
+        self._version, listed, source = "", set(), self._source
         try:
-            async for page in self._kube.pages(self._path, fieldSelector=self._source.fields, limit=_PAGE):
+            async for page in self._kube.pages(source.path, fieldSelector=source.fields, limit=_PAGE):
                 for found in page["items"]:
                     self._note(found)
                     listed.add(found["metadata"]["uid"])
@@ -98,12 +97,13 @@ class _Follower:
                 await self.read()
                 pause = self._settings.watch_timeout
             except KubeError as error:
-                _log.debug("Cannot list %s. %s", self._path, error)
+                _log.debug("Cannot list %s. %s", self._source.path, error)
                 pause = _PAUSE
 
     async def _watch(self) -> None:
         query: Json = {"fieldSelector": self._source.fields, "resourceVersion": self._version}
-        async for event in watch_events(self._kube.connection, self._path, self._settings.resync, **query):
+        events = watch_events(self._kube.connection, self._source.path, self._settings.resync, **query)
+        async for event in events:
             self._note(event["object"], gone=event["type"] == "DELETED")
 
     def _note(self, found: Json, *, gone: bool = False) -> None:

@@ -43,7 +43,7 @@ class NamespaceReader:
 
 
 class References:
-    def __init__(self, kube: Kube, limits: Limits = DEFAULT_LIMITS) -> None:
+    def __init__(self, kube: Kube, limits: Limits) -> None:
         self.kube, self.limits = kube, limits
         self.seen: dict[str, dict[tuple[TrackingReader, View], str | None]] = {}
         """By path, what each reader saw. None stands for a read that is under way."""
@@ -82,8 +82,7 @@ class TrackingReader(NamespaceReader):
 
     async def get(self, kind: ObjectKind, name: str, view: View = data_view) -> Json | None:
         path = kind.path(self.namespace, name)
-        first = (path, view) not in self._read
-        if first:
+        if (path, view) not in self._read:
             self._read.add((path, view))
             self._seen.setdefault(path, {})[self, view] = None
         found = await self.kube.get(path)

@@ -50,8 +50,9 @@ class Dependency:
         return {*recorded, *(self.stack.spec.dependencies if self.stack else ())}
 
     def wait(self) -> Blocked:
-        state = "does not exist" if not self.stack else "is being deleted" if self.stack.deleting else ""
-        return not_ready(f"Stack {self.name} {state or 'is not Ready'}.")
+        if self.stack is None:
+            return not_ready(f"Stack {self.name} does not exist.")
+        return not_ready(f"Stack {self.name} is {'being deleted' if self.stack.deleting else 'not Ready'}.")
 
 
 def not_ready(message: str) -> Blocked:
@@ -82,9 +83,8 @@ async def refuse_cycle(reader: NamespaceReader, stack: Stack) -> None:
         route = [stack.name, reached_from[stack.name]]
         while route[-1] != stack.name:
             route.append(reached_from[route[-1]])
-        raise not_ready(
-            f"These Stacks depend on each other: {' -> '.join(reversed(route))}. Remove one link."
-        )
+        cycle = " -> ".join(reversed(route))
+        raise not_ready(f"These Stacks depend on each other: {cycle}. Remove one link.")
 
 
 async def wait_for_dependants(reader: NamespaceReader, name: str) -> None:

@@ -8,7 +8,8 @@ from hearth.engine.model.goals import Apply
 from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Spec, Stack
-from hearth.kube.sources.parameters import read_known_parameters, with_parameters
+from hearth.kube.sources.dependencies import read_dependency
+from hearth.kube.sources.parameters import ParameterValues, with_parameters
 from hearth.kube.sources.texts import StillDownloading, read_config_map, read_texts
 from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.values import Unknown, Value
@@ -43,7 +44,11 @@ class LastSpec:
             texts = before
         if texts is None:
             return None
-        values = await read_known_parameters(spec, self._reader)
+        parameters = ParameterValues(spec, self._reader)
+        for name in spec.dependencies:  # whether or not they are Ready
+            await parameters.take_outputs(await read_dependency(self._reader, name))
+        await parameters.take_keys()
+        values = parameters.values
         for name, value in values.items():
             if before and name in before.parameters and isinstance(value.data, Unknown):
                 secret = value.secret or name in before.secret_parameters

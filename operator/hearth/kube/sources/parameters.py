@@ -114,15 +114,6 @@ class ParameterValues:
         self.failure = self.failure or failure
 
 
-async def read_known_parameters(spec: Spec, reader: NamespaceReader) -> dict[str, Value]:
-    """All that the spec sets, as far as they can be had now, whether or not its dependencies are Ready."""
-    parameters = ParameterValues(spec, reader)
-    for name in spec.dependencies:
-        await parameters.take_outputs(await dependencies.read_dependency(reader, name))
-    await parameters.take_keys()
-    return parameters.values
-
-
 def with_parameters(texts: Bundle, values: Mapping[str, Value]) -> Bundle:
     secret = frozenset(name for name, value in values.items() if value.secret)
     return replace(texts, parameters={name: v.data for name, v in values.items()}, secret_parameters=secret)

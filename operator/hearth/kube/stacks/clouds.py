@@ -1,8 +1,9 @@
-"""From a credentials Secret to a logged-in link. Stacks with equal credentials share one login."""
+"""From a credentials Secret to a logged-in channel. Stacks with equal credentials share one login."""
 
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -22,10 +23,8 @@ class Clouds:
     """Transports are never closed by hand, since a step in flight may still hold one that was rotated out.
     Their threads and sockets go with the last reference."""
 
-    def __init__(self, guard: Guard, links: Channels, permit: Callable[[], None] = lambda: None) -> None:
-        self._permit = permit
-        self.links = links
-        self._guard = guard
+    def __init__(self, guard: Guard, channels: Channels, permit: Callable[[], None]) -> None:
+        self.channels, self._guard, self._permit = channels, guard, permit
         self._accesses: WeakValueDictionary[object, Access] = WeakValueDictionary()
         self._transports: WeakValueDictionary[str, HttpTransport] = WeakValueDictionary()
         # So that a Stack which follows another does not log in anew.
@@ -46,33 +45,31 @@ class Clouds:
         return transport
 
 
+@dataclass(eq=False, repr=False)
 class Access:
-    def __init__(
-        self, clouds: Clouds, secret: str, clouds_yaml: bytes | None, cloud_name: str, cacert: bytes | None
-    ) -> None:
-        self._clouds = clouds
-        self._secret = secret
-        self._clouds_yaml = clouds_yaml
-        self._cloud_name = cloud_name
-        self._cacert = cacert
-        self._transport: HttpTransport | None = None
-        self._turn = asyncio.Lock()
-        self._untried = True
-        self.warning = ""
-        """About the file, once `connect` has read it."""
+    clouds: Clouds
+    secret: str
+    clouds_yaml: bytes | None
+    cloud_name: str
+    cacert: bytes | None
+    warning: str = ""
+    """About the file, once `connect` has read it."""
+    _transport: HttpTransport | None = None
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _untried: bool = True
 
     async def connect(self) -> Channel:
-        if self._clouds_yaml is None:
-            raise Blocked(Reason.CREDENTIALS_INVALID, f"Secret {self._secret} has no key {names.CLOUDS_KEY}.")
+        if self.clouds_yaml is None:
+            raise Blocked(Reason.CREDENTIALS_INVALID, f"Secret {self.secret} has no key {names.CLOUDS_KEY}.")
         async with self._turn:
             if self._transport is None:
-                given = self._clouds_yaml, self._cloud_name, self._cacert
+                given = self.clouds_yaml, self.cloud_name, self.cacert
                 credentials = await processor.read(partial(Credentials.parse, *given))
-                self.warning = credentials.warning and f"Secret {self._secret}: {credentials.warning}"
-                self._transport = await self._clouds.transport(credentials)
-        link = await self._clouds.links.open(self._transport)
+                self.warning = credentials.warning and f"Secret {self.secret}: {credentials.warning}"
+                self._transport = await self.clouds.transport(credentials)
+        channel = await self.clouds.channels.open(self._transport)
         if self._untried:
             self._untried = False
             # What passed for an outage may have been the former credentials' fault, such as a wrong cacert.
-            link.probe_now()
-        return link
+            channel.probe_now()
+        return channel

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from random import SystemRandom
 
@@ -31,68 +32,55 @@ from hearth.kube.status.events import Recorder
 from hearth.resources.core.outcomes import Blocked, Reason
 
 
+@dataclass(eq=False)
 class Custody:
     """In each method, `stack` is None if no Stack has the name."""
 
-    def __init__(
-        self,
-        runtime: Runtime,
-        namespace: str,
-        name: str,
-        recorder: Recorder,
-        wrap_ledger: Callable[[SecretStore, Ledger], OpenLedger],
-    ) -> None:
-        self.opened: OpenLedger | None = None
-        self._runtime, self._kube = runtime, runtime.kube
-        self._namespace, self._name = namespace, name
-        self._recorder = recorder
-        self._wrap_ledger = wrap_ledger
-        self._namespace_uid = ""
-        self._head_uid = ""
-        self.is_terminating = False
-        """Someone had asked for the ledger's Secret to be deleted when it was opened."""
+    runtime: Runtime
+    namespace: str
+    name: str
+    recorder: Recorder
+    wrap_ledger: Callable[[SecretStore, Ledger], OpenLedger]
+    opened: OpenLedger | None = None
+    is_terminating: bool = False
+    """Someone had asked for the ledger's Secret to be deleted when it was opened."""
+    _namespace_uid: str = ""
+    _head_uid: str = ""
 
     async def open(self, stack: Stack | None) -> None:
         """Leaves `opened` None if there is no ledger. Raises `Blocked` if the Stack's is lost or damaged."""
-        limits = self._runtime.settings.limits
+        limits = self.runtime.settings.limits
         stored, namespace = await asyncio.gather(
-            read_ledger(self._kube, self._namespace, self._name, limits),
-            self._kube.metadata(NAMESPACES.path(name=self._namespace)),
+            read_ledger(self.runtime.kube, self.namespace, self.name, limits),
+            self.runtime.kube.metadata(NAMESPACES.path(name=self.namespace)),
         )
         self._namespace_uid = namespace["uid"] if namespace else ""
-        fault = f"Secret {chunk_name(self._name, 0)} does not exist"
-        if stored and not stack and ledger_shard(stored.metadata.get(0, {})) != self._runtime.settings.shard:
-            return
+        fault = f"Secret {chunk_name(self.name, 0)} does not exist"
         if stored:
-            self._head_uid = stored.metadata.get(0, {}).get("uid", "")
-            self.is_terminating = bool(stored.metadata.get(0, {}).get("deletionTimestamp"))
-            store = SecretStore(self._kube, self._namespace, self._name, stored)
+            head = stored.metadata.get(0, {})
+            if not stack and ledger_shard(head) != self.runtime.settings.shard:
+                return
+            self._head_uid, self.is_terminating = head.get("uid", ""), bool(head.get("deletionTimestamp"))
+            store = SecretStore(self.runtime.kube, self.namespace, self.name, stored)
             try:
                 ledger = await processor.read(
                     partial(Ledger.open, store, stored.chunks, SystemRandom(), limits)
                 )
-                self.opened = self._wrap_ledger(store, ledger)
+                self.opened = self.wrap_ledger(store, ledger)
                 return
             except LedgerUnreadable as error:
-                fault = f"in the Secrets {chunk_name(self._name, 0)[:-1]}*, {error}"
+                fault = f"in the Secrets {chunk_name(self.name, 0)[:-1]}*, {error}"
         if stack and (stack.ledger_id or (stored and not stack.deleting)):
             await self._stall_or_forget(stack, stored or StoredLedger(), fault)
         elif stored:
             self.report_orphan(stored.id, f"It cannot be read: {fault}.")
 
     async def create(self, stack: Stack) -> OpenLedger:
-        credentials = stack.spec.cloud_credentials_ref
-        notes = Notes(
-            stack.name,
-            stack.metadata.uid,
-            self._namespace_uid,
-            credentials.secret_name,
-            credentials.cloud_name,
-            shard=self._runtime.settings.shard,
-        )
-        store = SecretStore(self._kube, self._namespace, self._name, StoredLedger())
-        keeper, limits = msgspec.structs.asdict(notes), self._runtime.settings.limits
-        opened = self._wrap_ledger(store, Ledger.new(store, SystemRandom(), keeper, limits))
+        ref, settings = stack.spec.cloud_credentials_ref, self.runtime.settings
+        owner = stack.name, stack.metadata.uid, self._namespace_uid
+        keeper = msgspec.structs.asdict(Notes(*owner, ref.secret_name, ref.cloud_name, shard=settings.shard))
+        store = SecretStore(self.runtime.kube, self.namespace, self.name, StoredLedger())
+        opened = self.wrap_ledger(store, Ledger.new(store, SystemRandom(), keeper, settings.limits))
         try:
             await opened.ledger.save_head()
         except BaseException:
@@ -113,19 +101,25 @@ class Custody:
                 await opened.engine.stop()
                 await opened.note(shard=shard)
                 to = f"shard {shard}" if shard else "the operator without a shard"
-                self._recorder.record(Event("HandedOver", f"The Stack has passed to {to}."))
+                self.recorder.record(Event("HandedOver", f"The Stack has passed to {to}."))
         finally:
             await self.close()
 
     def is_at_home(self, opened: OpenLedger) -> bool:
         """False for a copy in another namespace or cluster, or under another name."""
-        return (opened.notes.namespace_uid, opened.notes.stack) == (self._namespace_uid, self._name)
+        return (opened.notes.namespace_uid, opened.notes.stack) == (self._namespace_uid, self.name)
 
     async def original(self, ledger_id: str) -> Original | None:
         """Who else in this cluster works with the ledger."""
-        head, settings = self.opened.head if self.opened else None, self._runtime.settings
+        head, settings = self.opened.head if self.opened else None, self.runtime.settings
         return await find_original(
-            self._kube, self._namespace, self._name, ledger_id, head, settings.namespaces, settings.limits
+            self.runtime.kube,
+            self.namespace,
+            self.name,
+            ledger_id,
+            head,
+            settings.namespaces,
+            settings.limits,
         )
 
     async def settle_ownership(self, stack: Stack, opened: OpenLedger) -> bool:
@@ -140,7 +134,7 @@ class Custody:
         if not (original := await self.original(head.id)):
             head.claimed = True
             await opened.note(
-                stack=self._name,
+                stack=self.name,
                 stack_uid=stack.metadata.uid,
                 namespace_uid=self._namespace_uid,
                 claims=refused.claims,
@@ -150,16 +144,16 @@ class Custody:
         if original:
             await opened.note(**msgspec.structs.asdict(refused))
             message = f"Ledger {head.id} is in use by Stack {original}, so the claim of this copy is refused."
-            self._recorder.record(Event("ClaimRefused", message, warning=True))
+            self.recorder.record(Event("ClaimRefused", message, warning=True))
         else:
-            self._recorder.record(Event("Claimed", f"Ledger {head.id} now belongs to this Stack."))
+            self.recorder.record(Event("Claimed", f"Ledger {head.id} now belongs to this Stack."))
         return original is None
 
     async def mark(self, stack: Stack, ledger_id: str) -> None:
         """Note on the Stack which ledger it has, so that a missing one is not taken for an empty one."""
         if stack.annotation(names.LEDGER_ID) != ledger_id:
             change = {"uid": stack.metadata.uid, "annotations": {names.LEDGER_ID: ledger_id}}
-            await self._kube.patch(stack.path, {"metadata": change})
+            await self.runtime.kube.patch(stack.path, {"metadata": change})
             stack.metadata.annotations[names.LEDGER_ID] = ledger_id
 
     async def remove(self, stack: Stack | None, ledger_id: str, stored: StoredLedger | None = None) -> None:
@@ -168,11 +162,11 @@ class Custody:
         await self.close()
         if stack and stack.ledger_id == ledger_id:
             await self.mark(stack, names.NO_LEDGER)
-        if notes and notes.outputs_secret and notes.stack == self._name:
-            await remove_outputs(self._kube, self._namespace, notes.outputs_secret, ledger_id)
-        await remove_ledger(self._kube, self._namespace, self._name, ledger_id, stored)
+        if notes and notes.outputs_secret and notes.stack == self.name:
+            await remove_outputs(self.runtime.kube, self.namespace, notes.outputs_secret, ledger_id)
+        await remove_ledger(self.runtime.kube, self.namespace, self.name, ledger_id, stored)
         for secret in filter(None, (notes.secret, notes.former_secret) if notes else ()):
-            await self._runtime.protection.release(self._namespace, secret)
+            await self.runtime.protection.release(self.namespace, secret)
 
     async def abandon(self, stack: Stack | None, ledger_id: str, stored: StoredLedger | None = None) -> None:
         """Makes no call to the cloud, so the objects keep their markers."""
@@ -181,16 +175,16 @@ class Custody:
         message = f"Ledger {ledger_id} is forgotten. `hearth audit` lists what it left in the cloud."
         if original:
             message = f"This copy of ledger {ledger_id} is dropped. Its objects stay with Stack {original}."
-        self._recorder.record(Event("Abandoned", message, warning=True))
+        self.recorder.record(Event("Abandoned", message, warning=True))
 
     def report_orphan(self, ledger_id: str, advice: str) -> None:
         """Posts one event, on the first Secret of a ledger that has no Stack."""
-        if (key := f"{self._namespace}/{ledger_id}") not in self._runtime.reported_orphans:
-            self._runtime.reported_orphans.add(key)
-            place = {"namespace": self._namespace, "name": chunk_name(self._name, 0), "uid": self._head_uid}
-            self._recorder.about = {"apiVersion": "v1", "kind": "Secret", **place}
+        if (key := f"{self.namespace}/{ledger_id}") not in self.runtime.reported_orphans:
+            self.runtime.reported_orphans.add(key)
+            place = {"namespace": self.namespace, "name": chunk_name(self.name, 0), "uid": self._head_uid}
+            self.recorder.about = {"apiVersion": "v1", "kind": "Secret", **place}
             message = f"Ledger {ledger_id} has no Stack, and its cloud objects are left alone. {advice}"
-            self._recorder.record(Event("LedgerOrphaned", message, warning=True))
+            self.recorder.record(Event("LedgerOrphaned", message, warning=True))
 
     async def _stall_or_forget(self, stack: Stack, stored: StoredLedger, fault: str) -> None:
         ledger_id = stored.id or stack.ledger_id or "unknown"

@@ -24,8 +24,8 @@ from hearth.kube.stacks.clouds import Access
 from hearth.kube.stacks.runtime import Runtime
 
 
-def missing_secret(name: str) -> Exception:
-    return SourceNotReady(f"Secret {name} does not exist. It should hold the cloud's credentials.")
+def unusable_secret(name: str, state: str = "does not exist") -> SourceNotReady:
+    return SourceNotReady(f"Secret {name} {state}. It should hold the cloud's credentials.")
 
 
 class OpenLedger:
@@ -136,7 +136,7 @@ class OpenLedger:
 
     async def _connect(self) -> Channel:
         if isinstance(access := self._access, str):
-            raise missing_secret(access)
+            raise unusable_secret(access)
         try:
             return await access.connect()
         finally:

@@ -20,10 +20,10 @@ from hearth.kube.objects.stack import CredentialsRef, Stack
 from hearth.kube.sources import dependencies
 from hearth.kube.sources.inputs import read_goal
 from hearth.kube.sources.last_spec import LastSpec
-from hearth.kube.sources.texts import SourceNotReady, StillDownloading
+from hearth.kube.sources.texts import StillDownloading
 from hearth.kube.stacks.anchor import Anchor
 from hearth.kube.stacks.custody import Custody
-from hearth.kube.stacks.open_ledger import OpenLedger, missing_secret
+from hearth.kube.stacks.open_ledger import OpenLedger, unusable_secret
 from hearth.kube.stacks.outputs import remove_outputs, write_outputs
 from hearth.kube.stacks.runtime import Runtime
 from hearth.resources.core.outcomes import Blocked, Reason
@@ -101,7 +101,7 @@ class Steering:
         if stack.spec.suspend:
             raise Blocked(Reason.SUSPENDED, "Creates and updates are paused by spec.suspend.", final=False)
         if secret is None:
-            raise missing_secret(ref.secret_name)
+            raise unusable_secret(ref.secret_name)
         goal = await read_goal(stack, self._reader, opened.notes if opened else None)
         self._last_spec.remember(stack, goal.bundle)
         if opened is None:
@@ -112,7 +112,7 @@ class Steering:
             opened.use(self._runtime.clouds.access(secret, ref.cloud_name))
             protecting = self._runtime.protection.protect(self._namespace, ref.secret_name)
             if not await both(protecting, self._custody.mark(stack, opened.head.id)):
-                raise _being_deleted(ref)
+                raise unusable_secret(ref.secret_name, "is being deleted")
         if stack.spec.dependencies:
             await self._rely_on(stack.spec.dependencies, opened, goal.content_digest)
         opened.want(goal)
@@ -135,7 +135,7 @@ class Steering:
         secret = await self._reader.get(SECRETS, name, credentials_view)
         named = opened is not None and opened.notes.secret == name
         if secret and secret["metadata"].get("deletionTimestamp") and not named and not deleting:
-            raise _being_deleted(ref)
+            raise unusable_secret(ref.secret_name, "is being deleted")
         if opened is None:
             return secret
         if secret:
@@ -147,14 +147,9 @@ class Steering:
                 if former:
                     await protection.release(self._namespace, former)
             elif not deleting:
-                raise _being_deleted(ref)
+                raise unusable_secret(ref.secret_name, "is being deleted")
         opened.use(self._runtime.clouds.access(secret, ref.cloud_name) if secret else name)
         return secret
-
-
-def _being_deleted(ref: CredentialsRef) -> Blocked:
-    message = f"Secret {ref.secret_name} is being deleted. It should hold the cloud's credentials."
-    return SourceNotReady(message)
 
 
 async def both(first: Awaitable[bool], second: Awaitable[None]) -> bool:

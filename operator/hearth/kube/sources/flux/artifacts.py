@@ -14,8 +14,8 @@ from hearth.cloud.login.guard import Guard
 from hearth.kube.objects.stack import Source
 from hearth.kube.sources.flux.archive import BadArchive, opened
 from hearth.kube.sources.flux.tree import bundle_from, inside
-from hearth.kube.sources.texts import SourceNotReady
-from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.kube.sources.texts import SourceNotReady, invalid
+from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
 
@@ -66,7 +66,7 @@ class Artifacts:
             with opened(self._download(artifact), self._limits) as tree:
                 return bundle_from(tree, artifact.source, self._limits)
         except BadArchive as fault:
-            return Blocked(Reason.INVALID_TEMPLATE, f"{artifact} {fault}")
+            return invalid(f"{artifact} {fault}")
         except OSError as error:
             return NotFetched(f"{artifact} cannot be unpacked in the operator's temporary folder: {error}.")
         except NotFetched as failure:

@@ -64,11 +64,10 @@ class FluxReader(TrackingReader):
         self._watches.ensure(kind, self.namespace)
         if found is None:
             served = await self.kube.get(f"/apis/{API_VERSION}") or {}
-            known = any(each["name"] == kind.plural for each in served.get("resources", ()))
-            cause = (
-                "" if known else f" The cluster has no such kind in {API_VERSION}: install Flux 2.6 or later."
-            )
-            raise SourceNotReady(f"{subject} does not exist.{cause}")
+            if any(each["name"] == kind.plural for each in served.get("resources", ())):
+                raise SourceNotReady(f"{subject} does not exist.")
+            cause = f"The cluster has no such kind in {API_VERSION}: install Flux 2.6 or later."
+            raise SourceNotReady(f"{subject} does not exist. {cause}")
         if isinstance(seen := _view(found), str):
             raise SourceNotReady(shorten(f"{subject} has no artifact yet" + (f": {seen}" if seen else ".")))
         return Artifact(self.namespace, source, *seen)

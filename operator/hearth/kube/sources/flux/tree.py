@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from hearth.kube.objects.stack import Source
-from hearth.kube.sources.texts import no_such_file
-from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.kube.sources.texts import invalid, no_such_file
 from hearth.template.collector import Collector, Unreadable
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits
@@ -40,7 +39,7 @@ def bundle_from(tree: Tree, source: Source, limits: Limits) -> Bundle:
         template = collector.template()
         environments = [collector.environment(path) for path in source.environment_paths]
     except TemplateError as error:
-        raise Blocked(Reason.INVALID_TEMPLATE, str(error)) from None
+        raise invalid(str(error)) from None
     return Bundle(
         template,
         collector.files,

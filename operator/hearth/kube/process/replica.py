@@ -40,7 +40,6 @@ class Replica:
         election.on_rewind = self.watches.list_again
         self.fleet: Fleet | None = None
         self._kube, self._observer = kube, observer
-        self._runtime: Runtime | None = None
         self._gap = asyncio.Event()
 
     async def run(self) -> None:
@@ -55,13 +54,13 @@ class Replica:
 
     async def wind_down(self) -> None:
         """Stop between steps, as far as that is quick."""
-        if (fleet := self.fleet) and (runtime := self._runtime):
+        if fleet := self.fleet:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TIME_TO_FINISH_CALLS):
                     await fleet.stop()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TIME_TO_POST_EVENTS):
-                    await runtime.events.drain()
+                    await fleet.runtime.events.drain()
 
     async def mend_gaps(self) -> None:
         """A watch that starts anew says nothing of what was deleted meanwhile."""
@@ -92,19 +91,17 @@ class Replica:
 
     async def _lead(self, term: Term) -> None:
         runtime = Runtime(self._kube.permitted_by(term.permit), self.settings, term.permit, self._observer)
-        fleet = Fleet(runtime, self.directory)
-        self._runtime, self.fleet = runtime, fleet
+        fleet = self.fleet = Fleet(runtime, self.directory)
         async with asyncio.TaskGroup() as group:
-            tasks = [
-                group.create_task(_keep_running(part.run)) for part in (runtime.protection, runtime.events)
-            ]
+            services = runtime.protection.run, runtime.events.run
+            tasks = [group.create_task(_keep_running(run)) for run in services]
             try:
                 for kind, metadata in self.directory.replay():
                     _tell(fleet, kind, metadata, False)
                 await term.wait()
             finally:
                 term.end()
-                self._runtime = self.fleet = None
+                self.fleet = None
                 fleet.drop()
                 for task in tasks:
                     task.cancel()

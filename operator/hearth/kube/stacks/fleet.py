@@ -5,44 +5,38 @@ import math
 import time
 
 from hearth.cloud.wire import Json
-from hearth.kube import names
 from hearth.kube.client.api import SECRETS, STACKS, ObjectKind
-from hearth.kube.leadership.shards import stack_shard
 from hearth.kube.ledgers.secrets import chunk_of
 from hearth.kube.stacks.anchor import anchored_stack
 from hearth.kube.stacks.directory import Directory
 from hearth.kube.stacks.runtime import Runtime
 from hearth.kube.stacks.worker import Worker
 
-_REQUESTS = (names.APPROVE, names.CLAIM, names.REPLACE, names.ABANDON, names.REQUESTED_AT)
-
 
 class Fleet:
     def __init__(self, runtime: Runtime, directory: Directory) -> None:
-        self._directory = directory
+        self.runtime, self._directory = runtime, directory
         self.workers: dict[tuple[str, str], Worker] = {}
-        self._runtime = runtime
         self._stopping = False
 
     def notice(self, kind: ObjectKind, metadata: Json, gone: bool) -> None:
         if self._stopping:
             return
         namespace, name = metadata["namespace"], metadata["name"]
-        self._runtime.references.changed(kind.path(namespace, name))
+        self.runtime.references.changed(kind.path(namespace, name))
         if kind is STACKS and self._concerns_us(namespace, name):
-            self._notice_stack(self._worker(namespace, name), metadata, gone)
+            self._worker(namespace, name).notice_stack(metadata, gone)
         elif kind is SECRETS:
-            self._runtime.protection.notice(metadata, gone=gone)
+            self.runtime.protection.notice(metadata, gone=gone)
             if not gone and (stack := anchored_stack(metadata)) and self._concerns_us(namespace, stack, ""):
                 self._worker(namespace, stack)  # Its first pass removes an anchor whose Stack is gone.
             chunk = chunk_of(metadata)
             if chunk and self._concerns_us(namespace, chunk[0], None if gone else ""):
-                self._worker(namespace, chunk[0]).notice_chunk(
-                    chunk[1], "" if gone else metadata["resourceVersion"]
-                )
+                version = "" if gone else metadata["resourceVersion"]
+                self._worker(namespace, chunk[0]).notice_chunk(chunk[1], version)
 
     def resync(self) -> None:
-        self._runtime.protection.resync()
+        self.runtime.protection.resync()
         for worker in self.workers.values():
             worker.resync()
 
@@ -67,22 +61,11 @@ class Fleet:
     def _concerns_us(self, namespace: str, name: str, if_unknown: str | None = None) -> bool:
         """`if_unknown` is the shard for a name that has neither a Stack nor a ledger's head."""
         shard = self._directory.shard_of((namespace, name))
-        ours = (if_unknown if shard is None else shard) == self._runtime.settings.shard
+        ours = (if_unknown if shard is None else shard) == self.runtime.settings.shard
         return ours or (namespace, name) in self.workers
-
-    def _notice_stack(self, worker: Worker, metadata: Json, gone: bool) -> None:
-        """Hearth's writes of status, finalizer and ledger id need no pass. A removal of the last two does."""
-        annotations, finalizers = metadata.get("annotations") or {}, metadata.get("finalizers") or ()
-        seen = [gone, metadata["uid"], metadata.get("generation"), metadata.get("deletionTimestamp")]
-        seen += [stack_shard(metadata.get("labels")), names.ORPHAN_FINALIZER in finalizers]
-        seen += map(annotations.get, _REQUESTS)
-        marks = (names.STACK_FINALIZER in finalizers) + (names.LEDGER_ID in annotations)
-        if seen != worker.seen or marks < worker.marks:
-            worker.wake()
-        worker.seen, worker.marks = seen, marks
 
     def _worker(self, namespace: str, name: str) -> Worker:
         key = namespace, name
         if key not in self.workers:
-            self.workers[key] = Worker(self._runtime, namespace, name, lambda: self.workers.__delitem__(key))
+            self.workers[key] = Worker(self.runtime, namespace, name, lambda: self.workers.__delitem__(key))
         return self.workers[key]

@@ -8,12 +8,13 @@ import random
 import time
 from collections.abc import Callable
 
+from hearth.cloud.wire import Json
 from hearth.engine.inbox import Inbox
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
-from hearth.kube import logs, processor
+from hearth.kube import logs, names, processor
 from hearth.kube.client.errors import KubeConflict, KubeError, KubeMissing, KubeRefusal
-from hearth.kube.leadership.shards import NotHandedOver
+from hearth.kube.leadership.shards import NotHandedOver, stack_shard
 from hearth.kube.ledgers.store import SecretStore
 from hearth.kube.objects.stack import Stack
 from hearth.kube.signals.listener import NotOpenYet
@@ -36,6 +37,7 @@ _FIRST_RETRY = 0.2
 _LONGEST_RETRY = 15.0
 _FAILURES_FORGOTTEN_AFTER = 60.0
 _REPORTING_SHARE = 0.05
+_REQUESTS = (names.APPROVE, names.CLAIM, names.REPLACE, names.ABANDON, names.REQUESTED_AT)
 _log = logging.getLogger(__name__)
 
 
@@ -46,8 +48,8 @@ class Worker:
         self.busy_since = math.inf
         self.stack: Stack | None = None
         """As last read, with the status that was last written."""
-        self.seen: object = None
-        self.marks = 0
+        self._seen: object = None
+        self._marks = 0
         """What the watch last showed of the Stack, and how many of Hearth's marks were on it."""
         self._runtime = runtime
         self._on_exit = on_exit
@@ -96,6 +98,17 @@ class Worker:
         if not self._reportable or self._pass_at == 0:
             raise NotOpenYet
         return None
+
+    def notice_stack(self, metadata: Json, gone: bool) -> None:
+        """Hearth's writes of status, finalizer and ledger id need no pass. A removal of the last two does."""
+        annotations, finalizers = metadata.get("annotations") or {}, metadata.get("finalizers") or ()
+        seen = [gone, metadata["uid"], metadata.get("generation"), metadata.get("deletionTimestamp")]
+        seen += [stack_shard(metadata.get("labels")), names.ORPHAN_FINALIZER in finalizers]
+        seen += map(annotations.get, _REQUESTS)
+        marks = (names.STACK_FINALIZER in finalizers) + (names.LEDGER_ID in annotations)
+        if seen != self._seen or marks < self._marks:
+            self.wake()
+        self._seen, self._marks = seen, marks
 
     def notice_chunk(self, index: int, version: str) -> None:
         self._doubtful_chunks[index] = version
@@ -206,22 +219,21 @@ class Worker:
         started = time.monotonic()
         report = opened.engine.report() if opened else None
         self._next_report = started + max(_BETWEEN_REPORTS, (time.monotonic() - started) / _REPORTING_SHARE)
-        complete = bool(report and report.complete)
-        if opened and complete and opened.engine.planning and started < self._patient_until:
-            # Whether it is still in place is about to be known, and Ready should not flap meanwhile.
-            self._report_at = self._patient_until
-            return
-        if opened and report and opened.head.deleting and complete and not report.blockers:
-            return  # The Stack is about to go.
         in_place = bool(opened and opened.head.complete)
-        settled = opened and complete and not opened.head.deleting
-        if opened and report and settled and not wait and self._concluded != report.outputs:
-            try:
-                await self._reconciler.steering.conclude(stack, opened, report)
-                self._concluded = dict(report.outputs)
-            except Blocked as blocked:
-                wait = blocked
-                self._pass_at = min(self._pass_at, time.monotonic() + _RESYNC_WHEN_WAITING)
+        if opened and report and report.complete:
+            if opened.engine.planning and started < self._patient_until:
+                # Whether it is still in place is about to be known, and Ready should not flap meanwhile.
+                self._report_at = self._patient_until
+                return
+            if opened.head.deleting and not report.blockers:
+                return  # The Stack is about to go.
+            if not opened.head.deleting and not wait and self._concluded != report.outputs:
+                try:
+                    await self._reconciler.steering.conclude(stack, opened, report)
+                    self._concluded = dict(report.outputs)
+                except Blocked as blocked:
+                    wait = blocked
+                    self._pass_at = min(self._pass_at, time.monotonic() + _RESYNC_WHEN_WAITING)
         standing = Standing(stack, wait, report, in_place, self._reconciler.handled(stack, report))
         if again := await self._publisher.publish(standing):
             due = max(time.monotonic() + again - time.time(), self._next_report)

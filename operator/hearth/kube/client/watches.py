@@ -202,9 +202,8 @@ class Watches:
         registry = kopf.OperatorRegistry()
         for kind in self._kinds:
             group, _, version = kind.api_version.rpartition("/")
-            kopf.on.event(group, version, kind.plural, id=kind.plural, param=kind, registry=registry)(
-                self._pass_on
-            )
+            handle = kopf.on.event(group, version, kind.plural, id=kind.plural, param=kind, registry=registry)
+            handle(self._pass_on)
 
         async with connection.session(partial(self._observe, stop), BoundedReplies()) as session:
 

@@ -87,11 +87,10 @@ async def _candidates(kube: Kube, scope: str, name: str, ledger_id: str) -> set[
     """Where the ledger is, and the Stacks of this name, one of which may have lost it."""
     heads = ledger_heads(kube, scope, f"{names.LEDGER_ID}={ledger_id}")
     places = {(head["namespace"], chunk[0]) async for head in heads if (chunk := chunk_of(head))}
-    async for namesake in kube.each(
-        STACKS.path(scope), metadata_only=True, fieldSelector=f"metadata.name={name}"
-    ):
-        if (namesake["metadata"].get("annotations") or {}).get(names.LEDGER_ID) == ledger_id:
-            places.add((namesake["metadata"]["namespace"], name))
+    namesakes = kube.each(STACKS.path(scope), metadata_only=True, fieldSelector=f"metadata.name={name}")
+    async for found in namesakes:
+        if (found["metadata"].get("annotations") or {}).get(names.LEDGER_ID) == ledger_id:
+            places.add((found["metadata"]["namespace"], name))
     return places
 
 

@@ -43,10 +43,9 @@ class Protection:
         """Call once a ledger names the Secret. False if it is too late."""
         path = SECRETS.path(namespace, name)
         async with self._turn(namespace, name):
-            found = await self._kube.metadata(path)
-            return found is not None and await add_finalizer(
-                self._kube, path, found, names.CREDENTIALS_FINALIZER
-            )
+            if found := await self._kube.metadata(path):
+                return await add_finalizer(self._kube, path, found, names.CREDENTIALS_FINALIZER)
+        return False
 
     async def release(self, namespace: str, name: str) -> None:
         """Free the Secret, unless a ledger still names it."""

@@ -41,13 +41,11 @@ class Metrics(Collector):
         return web.get("/metrics", answer)
 
     def collect(self) -> Iterator[Metric]:
-        replica = self._replica
+        replica, labels = self._replica, ["lease", "shard"]
         election, lease = replica.election, (replica.election.name, replica.settings.shard)
         yield _gauge("build_info", "The release of Hearth.", ["version"], {self._version: 1})
-        yield _gauge("leader", "1 on the active replica.", ["lease", "shard"], {lease: election.leading})
-        terms = CounterMetricFamily(
-            "hearth_leader_terms", "Times it became active.", labels=["lease", "shard"]
-        )
+        yield _gauge("leader", "1 on the active replica.", labels, {lease: election.leading})
+        terms = CounterMetricFamily("hearth_leader_terms", "Times it became active.", labels=labels)
         terms.add_metric(lease, election.terms)
         yield terms
         yield _gauge("watches_connected", "1 while changes are seen.", [], {(): replica.watches.connected})

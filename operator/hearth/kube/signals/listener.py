@@ -41,6 +41,7 @@ _MOST_HELD, _MOST_HELD_FOR_A_STACK, _MOST_BYTES_HELD = 2000, 1000, 64 * 2**20
 # For each resource: a whole group may signal one handle at once.
 _BURST = 200.0
 _PER_SECOND = 10.0
+_RETRY = {"Retry-After": "2"}
 
 FindInbox = Callable[[str, str], Inbox | None]
 """By namespace and Stack. Raises `NotOpenYet` or `Elsewhere`."""
@@ -93,9 +94,8 @@ class SignalListener:
         passed_on = request.headers.get(DELIVERY, "")
         if not re.fullmatch(r"[\w-]{0,32}", passed_on, re.ASCII):
             return _reply(400, f"The header {DELIVERY} is malformed.")
-        signal = Signal(
-            **place, method=request.method, delivery=passed_on or secrets.token_urlsafe(9), data=b""
-        )
+        delivery = passed_on or secrets.token_urlsafe(9)
+        signal = Signal(**place, method=request.method, delivery=delivery, data=b"")
         try:
             answer = await self._try(request, signal, forward=False)
             if passed_on:
@@ -109,7 +109,7 @@ class SignalListener:
     async def _hold(self, request: web.Request, signal: Signal) -> web.Response:
         key, deadline, pause = (signal.namespace, signal.stack), time.monotonic() + _PATIENCE, _FIRST_PAUSE
         if self._held[key] >= _MOST_HELD_FOR_A_STACK or self._held.total() >= _MOST_HELD:
-            return _reply(429, "Too many signals are waiting.", retry=True)
+            return _reply(429, "Too many signals are waiting.")
         self._held[key] += 1
         was_held = False
         try:
@@ -122,7 +122,7 @@ class SignalListener:
                 was_held = True
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE)
-            return _reply(503, "No replica could make the signal durable in time.", retry=True)
+            return _reply(503, "No replica could make the signal durable in time.")
         finally:
             self._held[key] -= 1
             if not self._held[key]:
@@ -146,7 +146,7 @@ class SignalListener:
         reading = request.method in ("GET", "HEAD")
         # Trying again for a signal that is noted changes nothing, and costs nothing.
         if (reading or signal.delivery not in record.deliveries) and not self._spend(inbox, record.id):
-            return _reply(429, "Too many requests for this resource.", retry=True)
+            return _reply(429, "Too many requests for this resource.")
         if reading:
             document = await inbox.document(record)
             return _reply(405, "POST a signal here.") if document is None else web.json_response(document)
@@ -167,7 +167,7 @@ class SignalListener:
                         raise web.HTTPRequestEntityTooLarge(LARGEST_BODY, len(signal.data))
                     # Small ones, which is nearly all, are bounded by their number.
                     if self._held_bytes > _MOST_BYTES_HELD and len(signal.data) > _SMALL_BODY:
-                        raise web.HTTPTooManyRequests(headers={"Retry-After": "2"})
+                        raise web.HTTPTooManyRequests(headers=_RETRY)
         except TimeoutError:
             raise web.HTTPRequestTimeout from None
 
@@ -195,7 +195,6 @@ def _parse(data: bytes) -> Json:
     return body or {}
 
 
-def _reply(status: int, message: str, *, retry: bool = False) -> web.Response:
-    return web.json_response(
-        {"message": message}, status=status, headers={"Retry-After": "2"} if retry else None
-    )
+def _reply(status: int, message: str) -> web.Response:
+    headers = _RETRY if status in (429, 503) else None
+    return web.json_response({"message": message}, status=status, headers=headers)

@@ -76,9 +76,11 @@ class Custody:
             self.report_orphan(stored.id, f"It cannot be read: {fault}.")
 
     async def create(self, stack: Stack) -> OpenLedger:
-        ref, settings = stack.spec.cloud_credentials_ref, self.runtime.settings
-        owner = stack.name, stack.metadata.uid, self._namespace_uid
-        keeper = msgspec.structs.asdict(Notes(*owner, ref.secret_name, ref.cloud_name, shard=settings.shard))
+        ref, uid, settings = stack.spec.cloud_credentials_ref, stack.metadata.uid, self.runtime.settings
+        notes = Notes(
+            stack.name, uid, self._namespace_uid, ref.secret_name, ref.cloud_name, shard=settings.shard
+        )
+        keeper = msgspec.structs.asdict(notes)
         store = SecretStore(self.runtime.kube, self.namespace, self.name, StoredLedger())
         opened = self.wrap_ledger(store, Ledger.new(store, SystemRandom(), keeper, settings.limits))
         try:
@@ -111,16 +113,9 @@ class Custody:
 
     async def original(self, ledger_id: str) -> Original | None:
         """Who else in this cluster works with the ledger."""
-        head, settings = self.opened.head if self.opened else None, self.runtime.settings
-        return await find_original(
-            self.runtime.kube,
-            self.namespace,
-            self.name,
-            ledger_id,
-            head,
-            settings.namespaces,
-            settings.limits,
-        )
+        head, kube = self.opened.head if self.opened else None, self.runtime.kube
+        scopes, limits = self.runtime.settings.namespaces, self.runtime.settings.limits
+        return await find_original(kube, self.namespace, self.name, ledger_id, head, scopes, limits)
 
     async def settle_ownership(self, stack: Stack, opened: OpenLedger) -> bool:
         """Grants or refuses a claim, if the Stack makes one. True if the ledger then is this Stack's."""

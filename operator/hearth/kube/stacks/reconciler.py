@@ -79,11 +79,9 @@ class Reconciler:
 
     def handled(self, stack: Stack, report: Report | None) -> str:
         """A request that sets off a drift check is answered only together with the check's result."""
+        checked_for_drift = stack.spec.drift is not DriftPolicy.IGNORE and not stack.deleting
         opened = self.own_ledger
-        checking = (
-            report and report.complete and stack.spec.drift is not DriftPolicy.IGNORE and not stack.deleting
-        )
-        if opened and checking and opened.owes_drift_check:
+        if checked_for_drift and report and report.complete and opened and opened.owes_drift_check:
             return ""
         return stack.metadata.annotations.get(names.REQUESTED_AT, "")
 

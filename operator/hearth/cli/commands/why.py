@@ -9,7 +9,7 @@ from hearth.cli.terminal.output import print_json, say
 from hearth.cloud.wire import Json
 from hearth.kube.status.summaries import filled
 from hearth.query.cluster import ClusterAccess
-from hearth.query.diagnosis.findings import Diagnosis, diagnose
+from hearth.query.diagnosis.causes import Diagnosis, diagnose
 from hearth.query.view import View, read_view
 
 # A running operator answers a change within a second or two.
@@ -28,17 +28,15 @@ async def command(cluster: ClusterAccess, name: NameArgument, output: OutputOpti
         print_json(_as_json(view, diagnosis))
     else:
         say("\n".join(diagnosis_lines(view, diagnosis)))
-    raise typer.Exit(int(any(finding.is_problem for finding in diagnosis.findings)))
+    raise typer.Exit(int(any(cause.is_problem for cause in diagnosis.causes)))
 
 
 def _as_json(view: View, diagnosis: Diagnosis) -> Json:
-    findings = [
-        filled(
-            {name: getattr(finding, name) for name in ("path", "type", "id", "reason", "message", "since")}
-        )
-        | filled({"heldBy": finding.held_by, "details": finding.details})
-        | {"remedies": [remedy._asdict() for remedy in finding.remedies]}
-        for finding in diagnosis.findings
+    causes = [
+        filled({name: getattr(cause, name) for name in ("path", "type", "id", "reason", "message", "since")})
+        | filled({"heldBy": cause.held_by, "details": cause.details})
+        | {"remedies": [remedy._asdict() for remedy in cause.remedies]}
+        for cause in diagnosis.causes
     ]
     return {
         "namespace": view.namespace,
@@ -46,5 +44,5 @@ def _as_json(view: View, diagnosis: Diagnosis) -> Json:
         "phase": view.status.get("phase"),
         "state": diagnosis.state,
         "summary": f"Stack {view.namespace}/{view.name} {diagnosis.summary}",
-        "blockers": findings,
+        "blockers": causes,
     }

@@ -5,29 +5,29 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from hearth.cli.terminal.output import one_line
-from hearth.query.diagnosis.findings import Diagnosis, Finding
+from hearth.query.diagnosis.causes import Cause, Diagnosis
 from hearth.query.view import View
 from hearth.query.wording import duration
 
-_MOST_CAUSES = 5
+_MOST_GROUPS = 5
 _MOST_ALIKE = 3
 _MOST_DETAILS = 10
 
 
 def diagnosis_lines(view: View, diagnosis: Diagnosis) -> Iterator[str]:
     yield f"Stack {view.namespace}/{view.name} {diagnosis.summary}"
-    # Twenty volumes that wait for one service are one cause.
-    causes: dict[tuple[str, str], list[Finding]] = {}
-    for finding in diagnosis.findings:
-        causes.setdefault((finding.reason, finding.message), []).append(finding)
-    for alike in list(causes.values())[:_MOST_CAUSES]:
+    # Twenty volumes that wait for one service are shown as one.
+    groups: dict[tuple[str, str], list[Cause]] = {}
+    for cause in diagnosis.causes:
+        groups.setdefault((cause.reason, cause.message), []).append(cause)
+    for alike in list(groups.values())[:_MOST_GROUPS]:
         yield ""
-        yield from _cause(alike)
-    if (more := len(causes) - _MOST_CAUSES) > 0:
+        yield from _group(alike)
+    if (more := len(groups) - _MOST_GROUPS) > 0:
         yield f"\nAnd {more} more: see -o json."
 
 
-def _cause(alike: Sequence[Finding]) -> Iterator[str]:
+def _group(alike: Sequence[Cause]) -> Iterator[str]:
     first, *others = alike
     if first.path:
         what = " ".join(filter(None, (first.type, first.id)))

@@ -14,7 +14,7 @@ from hearth.cloud.wire import Api, Json, Request
 from hearth.kube.client.api import STACKS
 from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess, is_unseen
-from hearth.query.diagnosis.findings import diagnose
+from hearth.query.diagnosis.causes import diagnose
 from hearth.query.diagnosis.remedies import awaits_signal
 from hearth.query.errors import UserError
 from hearth.query.view import View, read_view, views_of
@@ -135,7 +135,7 @@ class Story:
         view = await read_view(self._cluster, self._name)
         diagnosis = await diagnose(self._cluster, view)
         say("\n".join(diagnosis_lines(view, diagnosis)))
-        if any(finding.reason == Reason.FORBIDDEN for finding in diagnosis.findings):
+        if any(cause.reason == Reason.FORBIDDEN for cause in diagnosis.causes):
             say("\nThe demo logs in as a plain member of its project.")
 
     def _call(self, method: str, path: str, body: Json | None = None) -> Json:

@@ -30,7 +30,7 @@ _VERBS = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
 
 
 @dataclass
-class Finding:
+class Cause:
     """`path` is empty where it concerns the whole Stack."""
 
     reason: str
@@ -54,7 +54,7 @@ class Diagnosis:
 
     state: str
     summary: str
-    findings: list[Finding] = field(default_factory=list)
+    causes: list[Cause] = field(default_factory=list)
 
 
 async def diagnose(cluster: ClusterAccess, view: View) -> Diagnosis:
@@ -63,38 +63,36 @@ async def diagnose(cluster: ClusterAccess, view: View) -> Diagnosis:
         return await _without_stack(cluster, view)
     blockers = view.blockers or _from_conditions(stack)
     remedies = Remedies(cluster, view, stack, await _dependants(cluster, stack))
-    findings = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
-    for finding, blocker in zip(findings, blockers, strict=True):
-        finding.remedies = await ledger_remedies.for_blocker(cluster, view, blocker) or finding.remedies
-    findings += _drift(stack, remedies)
-    findings += [
-        Finding("OutputFailed", f"Output {name}: {error}")
+    causes = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
+    for cause, blocker in zip(causes, blockers, strict=True):
+        cause.remedies = await ledger_remedies.for_blocker(cluster, view, blocker) or cause.remedies
+    causes += _drift(stack, remedies)
+    causes += [
+        Cause("OutputFailed", f"Output {name}: {error}")
         for name, error in stack.status.get("outputErrors", {}).items()
     ]
     leases = await attendance(cluster, stack)
     if is_unseen(stack) and is_full(stack) and (leases is None or leases.served):
         message = "The Stack is as large as Kubernetes allows, so the operator cannot store its status."
-        finding = Finding(NO_ROOM, message, remedies=[remedies.make_room()])
-        return Diagnosis("stuck", "has no room for its status.", [finding, *findings])
+        cause = Cause(NO_ROOM, message, remedies=[remedies.make_room()])
+        return Diagnosis("stuck", "has no room for its status.", [cause, *causes])
     if is_unseen(stack) or (leases and not leases.served):
         in_place = stack.ready and not is_unseen(stack)
         summary = "was Ready when an operator last saw it." if in_place else "waits for the operator."
-        return Diagnosis("unattended", summary, [_no_operator(cluster, stack, leases), *findings])
+        return Diagnosis("unattended", summary, [_no_operator(cluster, stack, leases), *causes])
     if stack.ready:
         total = counted(stack.status.get("resources", {}).get("total", 0), "resource")
         if stack.condition("Drifted").get("status") == "True":
-            return Diagnosis("drifted", f"is Ready with {total}, but the cloud has drifted.", findings)
-        return Diagnosis("ready", f"is Ready: {total} in place, and nothing to wait for.", findings)
+            return Diagnosis("drifted", f"is Ready with {total}, but the cloud has drifted.", causes)
+        return Diagnosis("ready", f"is Ready: {total} in place, and nothing to wait for.", causes)
 
     verb = _VERBS.get(stack.status.get("phase", "").partition("_")[0], "working")
     if stack.condition("Stalled").get("status") == "True":
         at_what = "" if stack.condition("Stalled")["reason"] in OF_THE_LEDGER else f" {verb}{_counts(stack)}"
-        return Diagnosis("stuck", f"is stuck{at_what}.", findings)
+        return Diagnosis("stuck", f"is stuck{at_what}.", causes)
     if stack.condition("Reconciling").get("status") != "True":
-        return Diagnosis(
-            "waiting", "is waiting to be deleted." if stack.deleting else "is waiting.", findings
-        )
-    return Diagnosis("progressing", f"is {verb}{_counts(stack)}.", findings + _under_way(view, findings))
+        return Diagnosis("waiting", "is waiting to be deleted." if stack.deleting else "is waiting.", causes)
+    return Diagnosis("progressing", f"is {verb}{_counts(stack)}.", causes + _under_way(view, causes))
 
 
 def _from_conditions(stack: Stack) -> list[Json]:
@@ -115,42 +113,40 @@ def _counts(stack: Stack) -> str:
     return f": {counts.get('ready', 0)} of {total} ready"
 
 
-def _of_blocker(view: View, stack: Stack, blocker: Json, remedies: Remedies) -> Finding:
+def _of_blocker(view: View, stack: Stack, blocker: Json, remedies: Remedies) -> Cause:
     blocker = {"path": "", "type": "", "id": "", "message": "", "since": ""} | blocker
-    finding = Finding(
+    cause = Cause(
         **{name: blocker[name] for name in ("reason", "message", "since", "path", "type", "id")},
         held_by=blocker.get("heldBy", ()),
         remedies=remedies.of(blocker),
     )
-    if any(record.id == finding.id and not record.physical_id for record in view.records):
-        finding.id = ""  # The cloud has nothing by that id.
+    if any(record.id == cause.id and not record.physical_id for record in view.records):
+        cause.id = ""  # The cloud has nothing by that id.
     if blocker["reason"] == Reason.APPROVAL_REQUIRED and (plan := stack.status.get("plan")):
-        finding.message = f"Plan {plan['id']} needs approval, and none of it is applied until then."
-        finding.details = summary_lines(plan)
-    return finding
+        cause.message = f"Plan {plan['id']} needs approval, and none of it is applied until then."
+        cause.details = summary_lines(plan)
+    return cause
 
 
-def _drift(stack: Stack, remedies: Remedies) -> list[Finding]:
+def _drift(stack: Stack, remedies: Remedies) -> list[Cause]:
     condition = stack.condition("Drifted")
     if not condition:
         return []
     since = condition.get("lastTransitionTime", "")
     if condition["status"] != "True":
-        return [Finding("DriftCheckFailed", f"Drift cannot be checked: {condition['message']}", since)]
+        return [Cause("DriftCheckFailed", f"Drift cannot be checked: {condition['message']}", since)]
     entries = stack.status.get("drift", ())
     details, advice = list(map(drift_line, entries)), list(remedies.drift(entries))
     return [
-        Finding(
-            "Drifted", "The cloud differs from what was applied.", since, details=details, remedies=advice
-        )
+        Cause("Drifted", "The cloud differs from what was applied.", since, details=details, remedies=advice)
     ]
 
 
-def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
+def _under_way(view: View, known: Sequence[Cause]) -> list[Cause]:
     """What the cloud is working on, the oldest first."""
-    paths = {finding.path for finding in known}
-    findings = [
-        Finding(
+    paths = {cause.path for cause in known}
+    causes = [
+        Cause(
             Reason.PROGRESSING.value,
             sentence(record.wait.message if record.wait else f"it is {record.stage}"),
             timestamp(record.wait.since if record.wait else record.changed_at),
@@ -159,18 +155,18 @@ def _under_way(view: View, known: Sequence[Finding]) -> list[Finding]:
         for record in view.records
         if record.stage is not Stage.READY and not record.container and view.shown(record).path not in paths
     ]
-    return sorted(findings, key=lambda finding: finding.since)
+    return sorted(causes, key=lambda cause: cause.since)
 
 
-def _no_operator(cluster: ClusterAccess, stack: Stack, leases: Attendance | None) -> Finding:
+def _no_operator(cluster: ClusterAccess, stack: Stack, leases: Attendance | None) -> Cause:
     observed = stack.status.get("observedGeneration", -1)
     what = "its delete" if stack.deleting else "this Stack" if observed < 0 else "its latest spec"
     missed = f"No operator has taken up {what}."
-    cause = "Either none is running, or none serves its namespace and shard."
+    guess = "Either none is running, or none serves its namespace and shard."
     if observed == stack.metadata.generation:
         missed = "No operator has answered the request to retry." if is_unseen(stack) else ""
-        cause = "None runs, or its check for drift is slow."
-    message = f"{missed} {leases.message if leases else cause}".strip()
+        guess = "None runs, or its check for drift is slow."
+    message = f"{missed} {leases.message if leases else guess}".strip()
     remedies = [operator_log(cluster)]
     if not (leases and leases.served):
         shard = stack_shard(stack.metadata.labels)
@@ -180,7 +176,7 @@ def _no_operator(cluster: ClusterAccess, stack: Stack, leases: Attendance | None
                 shell("hearth", "run", *(["--shard", shard] if shard else []), *cluster.flags),
             )
         )
-    return Finding(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
+    return Cause(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
 
 
 async def _without_stack(cluster: ClusterAccess, view: View) -> Diagnosis:
@@ -193,13 +189,13 @@ async def _without_stack(cluster: ClusterAccess, view: View) -> Diagnosis:
     remedy = Remedy("To steer it, apply the Stack again and", cluster.hearth("claim", view.name))
     if drop := await ledger_remedies.for_copy(cluster, view):
         held, fate = "is a copy of another Stack's.", "Nothing in it is changed."
-    findings = [Finding(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=drop or [remedy])]
-    findings += [
-        Finding(wait.reason.value, wait.message, timestamp(wait.since), *view.shown(r))
+    causes = [Cause(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=drop or [remedy])]
+    causes += [
+        Cause(wait.reason.value, wait.message, timestamp(wait.since), *view.shown(r))
         for r in view.records
         if (wait := r.wait) and wait.reason not in PLAIN
     ]
-    return Diagnosis("orphaned", "is gone, but its ledger is not.", findings)
+    return Diagnosis("orphaned", "is gone, but its ledger is not.", causes)
 
 
 async def _dependants(cluster: ClusterAccess, stack: Stack) -> list[str]:

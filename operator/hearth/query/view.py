@@ -43,7 +43,7 @@ class Shown(NamedTuple):
 class View:
     """`stack` is None where only a ledger is left. `fault` is why a ledger could not be read."""
 
-    namespace: str
+    cluster: ClusterAccess
     name: str
     stack: Stack | None
     head: Head | None = None
@@ -52,6 +52,10 @@ class View:
     fault: str = ""
     redact: Redactor = field(default_factory=Redactor)
     junctions: Sequence[Record] = ()
+
+    @property
+    def namespace(self) -> str:
+        return self.cluster.namespace
 
     @property
     def status(self) -> Json:
@@ -73,6 +77,10 @@ class View:
     def size(self) -> int:
         """Resources as status counts them: without a server's own ports, for one."""
         return len({record.path for record in self.records if record.is_declared})
+
+    def hearth(self, command: str, *words: str) -> str:
+        """A command about this Stack, to suggest."""
+        return self.cluster.hearth(command, self.name, *words)
 
     def shown_id(self, record: Record) -> str:
         if record.physical_id and getattr(find_type(record.type), "secret_reference", False):
@@ -132,11 +140,11 @@ class View:
         if self.fault:
             raise unreadable(self.name, self.fault)
 
-    def require_own(self, cluster: ClusterAccess) -> Stack:
+    def require_own(self) -> Stack:
         """The Stack, if the operator would heed an annotation on it."""
         self.require_ledger()
         if self.stack is None or (self.head and not self.owned):
-            raise UserError(f"Ledger {self.ledger_id} is unclaimed. See: {cluster.hearth('why', self.name)}")
+            raise UserError(f"Ledger {self.ledger_id} is unclaimed. See: {self.hearth('why')}")
         return self.stack
 
 
@@ -154,7 +162,7 @@ async def read_view(cluster: ClusterAccess, name: str, patience: float = 0) -> V
 async def find_view(cluster: ClusterAccess, name: str, patience: float = 0) -> View | None:
     """None without a Stack or a ledger. The operator gets `patience` seconds to catch up with the Stack."""
     stack = await cluster.until_seen(name, patience)
-    view = View(cluster.namespace, name, stack, ledger_id=stack.ledger_id if stack else "")
+    view = View(cluster, name, stack, ledger_id=stack.ledger_id if stack else "")
     try:
         stored = await read_ledger(cluster.kube, cluster.namespace, name, cluster.limits)
     except KubeRefusal as refusal:
@@ -199,14 +207,16 @@ async def views_of(
         await asyncio.sleep(interval)
 
 
-async def original_of(cluster: ClusterAccess, view: View) -> str:
+async def original_of(view: View) -> str:
     """`NAMESPACE/NAME` of another Stack that works with this ledger, or empty.
 
     Someone who may not look into other namespaces still learns it from status.
     """
     if view.owned or not view.ledger_id or (view.head is None and not view.fault):
         return ""
-    if original := await find_original(cluster.kube, view.namespace, view.name, view.ledger_id, view.head):
+    if original := await find_original(
+        view.cluster.kube, view.namespace, view.name, view.ledger_id, view.head
+    ):
         return str(original)
     holders = (holder for each in view.blockers if not each.get("path") for holder in each.get("heldBy", ()))
     return next((str(holder["name"]) for holder in holders if holder["type"] == HOLDER_TYPE), "")

@@ -40,16 +40,16 @@ def command(
 
     async def abandon(cluster: ClusterAccess) -> None:
         view = await read_view(cluster, name)
-        original = await original_of(cluster, view)
+        original = await original_of(view)
         if path is None or (path == view.ledger_id and not view.named_by(path)):
-            stack, entries, left = _may_lose_ledger(cluster, view), [view.ledger_id], view.records
+            stack, entries, left = _may_lose_ledger(view), [view.ledger_id], view.records
         else:
-            stack, chosen = view.require_own(cluster), _awaiting_deletion(view, path)
+            stack, chosen = view.require_own(), _awaiting_deletion(view, path)
             entries, left = [view.target(record) for record in chosen], view.with_members(chosen)
         await annotate(
             cluster, stack, names.ABANDON, lambda now: format_entries([*now.entries(names.ABANDON), *entries])
         )
-        await until_forgotten(cluster, view, left, whole=entries == [view.ledger_id])
+        await until_forgotten(view, left, whole=entries == [view.ledger_id])
         if original:
             say(f"This copy of ledger {view.ledger_id} is dropped. Its objects stay with Stack {original}.")
             return
@@ -67,8 +67,8 @@ def command(
     in_cluster(namespace, context, abandon, read_limits(limit))
 
 
-def _may_lose_ledger(cluster: ClusterAccess, view: View) -> Stack:
-    stack = view.stack or view.require_own(cluster)
+def _may_lose_ledger(view: View) -> Stack:
+    stack = view.stack or view.require_own()
     if not view.ledger_id:
         raise UserError(f"Stack {view.name} has no ledger.")
     stalled = any(each["reason"] in OF_THE_LEDGER and not each.get("path") for each in view.blockers)

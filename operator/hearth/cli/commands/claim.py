@@ -38,10 +38,10 @@ async def command(
     those at the paths, or else all that it reports. Hearth marks them again, and may then delete them.
     """
     view = await read_view(cluster, name)
-    if original := await original_of(cluster, view):
+    if original := await original_of(view):
         raise UserError(
             f"Ledger {view.ledger_id} is in use by Stack {original}, and the cloud objects are that "
-            f"Stack's. This copy cannot be claimed. To drop it, see: {cluster.hearth('why', name)}"
+            f"Stack's. This copy cannot be claimed. To drop it, see: {view.hearth('why')}"
         )
     view.require_ledger()
     if view.stack is None:
@@ -49,9 +49,9 @@ async def command(
     if view.head is None:
         raise UserError(f"There is no ledger for Stack {name} to claim.")
     if paths:
-        await _claim_objects(cluster, view, dict(each for path in paths for each in _objects_at(view, path)))
+        await _claim_objects(view, dict(each for path in paths for each in _objects_at(view, path)))
     elif view.owned and (unmarked := _unmarked(view)):
-        await _claim_objects(cluster, view, {r: _entry(r, view.target(r)) for r in unmarked})
+        await _claim_objects(view, {r: _entry(r, view.target(r)) for r in unmarked})
     elif view.owned:
         say(f"Ledger {view.ledger_id} belongs to Stack {name} already.")
     else:
@@ -62,14 +62,14 @@ async def command(
         say(f"Stack {name} claims ledger {view.ledger_id}, with {counted(view.size, 'resource')}.{fate}")
 
 
-async def _claim_objects(cluster: ClusterAccess, view: View, chosen: Mapping[Record, str]) -> None:
-    stack = view.require_own(cluster)
+async def _claim_objects(view: View, chosen: Mapping[Record, str]) -> None:
+    stack = view.require_own()
     unspent = {entry for record in view.records for entry in record.claim_entries}
 
     def entries(now: Stack) -> str:
         return format_entries([*now.entries(names.CLAIM) & unspent, *chosen.values()])
 
-    await annotate(cluster, stack, names.CLAIM, entries)
+    await annotate(view.cluster, stack, names.CLAIM, entries)
     fate = "delete" if view.deleting else "change and delete"
     say(f"Stack {view.name} claims {counted(len(chosen), 'object')} as its own to {fate}:")
     for record in chosen:

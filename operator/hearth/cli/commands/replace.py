@@ -23,7 +23,7 @@ async def command(
 ) -> None:
     """Have one resource, or all of a nested stack, made anew. The Stack's `approval` still applies."""
     view = await read_view(cluster, name)
-    stack = view.require_own(cluster)
+    stack = view.require_own()
     if view.deleting:
         raise UserError(f"Stack {name} is being deleted.")
     copies = view.copies(path)
@@ -47,4 +47,4 @@ async def command(
         names.REPLACE,
         lambda now: format_entries(now.entries(names.REPLACE) & present | {entry}),
     )
-    say(one_line(f"{entry} is to be replaced. To follow it: {cluster.hearth('why', name)}"))
+    say(one_line(f"{entry} is to be replaced. To follow it: {view.hearth('why')}"))

@@ -30,11 +30,11 @@ async def command(
     Heat cannot be given the resources back afterwards. The command can be interrupted and run again.
     """
     view = await read_view(cluster, name)
-    stack = view.require_own(cluster)
+    stack = view.require_own()
     if not stack.spec.stack_id:
         raise UserError(f"Stack {name} has no spec.stackId, so it did not come from hearth import-heat.")
     if not stack.ready or is_unseen(stack) or view.deleting:
-        raise UserError(f"Stack {name} is not Ready. See: {cluster.hearth('why', name)}")
+        raise UserError(f"Stack {name} is not Ready. See: {view.hearth('why')}")
     login = stack.spec.cloud_credentials_ref
     async with stacks.reaching_heat(cluster, login.secret_name, login.cloud_name) as heat:
         if found := await stacks.listed(heat, "id", stack.spec.stack_id):

@@ -49,5 +49,5 @@ async def command(
 ) -> None:
     """Send one signal. The URL comes from the ledger, so this needs the right to read Secrets."""
     view = await read_view(cluster, name)
-    view.require_own(cluster)
+    view.require_own()
     say(one_line(await send_signal(view, path, data or {}, via)))

@@ -23,7 +23,7 @@ async def command(cluster: ClusterAccess, name: NameArgument, output: OutputOpti
     The exit code is 0 if the Stack is Ready or simply at work, and 1 if something is in its way.
     """
     view = await read_view(cluster, name, PATIENCE)
-    diagnosis = await diagnose(cluster, view)
+    diagnosis = await diagnose(view)
     if output is Format.JSON:
         print_json(_as_json(view, diagnosis))
     else:

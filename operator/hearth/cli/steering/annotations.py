@@ -36,23 +36,21 @@ async def annotate(
     raise UserError(f"Stack {stack.name} changed meanwhile, and was left as it is. Try again.")
 
 
-async def until_forgotten(
-    cluster: ClusterAccess, view: View, records: Sequence[Record], *, whole: bool
-) -> None:
+async def until_forgotten(view: View, records: Sequence[Record], *, whole: bool) -> None:
     """`whole` is for the ledger itself. Raises `UserError` if the time is up first."""
     ids = {record.id for record in records}
     deadline = time.monotonic() + PATIENCE
-    while not await _is_done(cluster, view, ids, whole):
+    while not await _is_done(view, ids, whole):
         if time.monotonic() > deadline:
             raise UserError(
                 f"The request is on Stack {view.name}, but the operator has not carried it out yet. "
-                f"It stands until then. See: {cluster.hearth('why', view.name)}"
+                f"It stands until then. See: {view.hearth('why')}"
             )
         await asyncio.sleep(_POLL)
 
 
-async def _is_done(cluster: ClusterAccess, before: View, ids: set[str], whole: bool) -> bool:
-    now = await find_view(cluster, before.name)
+async def _is_done(before: View, ids: set[str], whole: bool) -> bool:
+    now = await find_view(before.cluster, before.name)
     if now is None or now.ledger_id != before.ledger_id:
         return True
     left = [record for record in now.records if record.id in ids and not record.container]

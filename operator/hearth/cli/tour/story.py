@@ -133,7 +133,7 @@ class Story:
     async def _ask_why(self) -> None:
         _heading("It cannot go on, and says why", f"hearth why {self._name}")
         view = await read_view(self._cluster, self._name)
-        diagnosis = await diagnose(self._cluster, view)
+        diagnosis = await diagnose(view)
         say("\n".join(diagnosis_lines(view, diagnosis)))
         if any(cause.reason == Reason.FORBIDDEN for cause in diagnosis.causes):
             say("\nThe demo logs in as a plain member of its project.")

@@ -28,7 +28,7 @@ async def audit(cluster: ClusterAccess, secret: str, cloud_name: str) -> Json:
         before = await _ledgers(cluster, Census())
         census = await take_census(cloud)
     after = await _ledgers(cluster, census)
-    originals = {(view.namespace, view.name): await original_of(cluster, view) for view in after}
+    originals = {(view.namespace, view.name): await original_of(view) for view in after}
     # A copy holds nothing: what it alone lists, its original has lost.
     holding = [view for view in (*after, *before) if not originals.get((view.namespace, view.name))]
     by_id: dict[str, list[View]] = {}

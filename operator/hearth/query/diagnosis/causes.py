@@ -57,15 +57,15 @@ class Diagnosis:
     causes: list[Cause] = field(default_factory=list)
 
 
-async def diagnose(cluster: ClusterAccess, view: View) -> Diagnosis:
-    stack = view.stack
+async def diagnose(view: View) -> Diagnosis:
+    cluster, stack = view.cluster, view.stack
     if stack is None:
-        return await _without_stack(cluster, view)
+        return await _without_stack(view)
     blockers = view.blockers or _from_conditions(stack)
-    remedies = Remedies(cluster, view, stack, await _dependants(cluster, stack))
+    remedies = Remedies(view, stack, await _dependants(cluster, stack))
     causes = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
     for cause, blocker in zip(causes, blockers, strict=True):
-        cause.remedies = await ledger_remedies.for_blocker(cluster, view, blocker) or cause.remedies
+        cause.remedies = await ledger_remedies.for_blocker(view, blocker) or cause.remedies
     causes += _drift(stack, remedies)
     causes += [
         Cause("OutputFailed", f"Output {name}: {error}")
@@ -179,15 +179,15 @@ def _no_operator(cluster: ClusterAccess, stack: Stack, leases: Attendance | None
     return Cause(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
 
 
-async def _without_stack(cluster: ClusterAccess, view: View) -> Diagnosis:
+async def _without_stack(view: View) -> Diagnosis:
     """As after a finalizer was removed by force."""
     if view.head is None:
         held = f"cannot be read: {view.fault}."
     else:
         held = f"still holds {counted(view.size, 'resource')}."
     fate = "Its delete goes on while an operator runs." if view.deleting else "Nothing in it is changed."
-    remedy = Remedy("To steer it, apply the Stack again and", cluster.hearth("claim", view.name))
-    if drop := await ledger_remedies.for_copy(cluster, view):
+    remedy = Remedy("To steer it, apply the Stack again and", view.hearth("claim"))
+    if drop := await ledger_remedies.for_copy(view):
         held, fate = "is a copy of another Stack's.", "Nothing in it is changed."
     causes = [Cause(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=drop or [remedy])]
     causes += [

@@ -45,9 +45,9 @@ class Remedy(NamedTuple):
 
 
 class Remedies:
-    def __init__(self, cluster: ClusterAccess, view: View, stack: Stack, dependants: list[str]) -> None:
-        self._cluster, self._view, self._stack, self._dependants = cluster, view, stack, dependants
-        self._name = stack.name
+    def __init__(self, view: View, stack: Stack, dependants: list[str]) -> None:
+        self._view, self._stack, self._dependants = view, stack, dependants
+        self._kubectl = view.cluster.kubectl
 
     def of(self, blocker: Json) -> list[Remedy]:
         """A reason that only a newer operator knows has none."""
@@ -62,28 +62,28 @@ class Remedies:
         return self._view.deleting or record.stage is Stage.DELETING
 
     def _about(self, record: Record, purpose: str, command: str) -> Remedy:
-        return Remedy(purpose, self._cluster.hearth(command, self._name, self._view.argument(record)))
+        return Remedy(purpose, self._view.hearth(command, self._view.argument(record)))
 
     def _edit(self, purpose: str) -> Remedy:
         source = self._stack.spec.source
-        kind, name = (source.kind.lower(), source.name) if source else ("stack", self._name)
+        kind, name = (source.kind.lower(), source.name) if source else ("stack", self._stack.name)
         if source and kind != "configmap":
-            return Remedy(f"{purpose}, at the URL of", self._cluster.kubectl("get", kind, name))
-        return Remedy(purpose, self._cluster.kubectl("edit", kind, name))
+            return Remedy(f"{purpose}, at the URL of", self._kubectl("get", kind, name))
+        return Remedy(purpose, self._kubectl("edit", kind, name))
 
     def _patch(self, purpose: str, **spec: object) -> Remedy:
         change = json.dumps({"spec": spec}, separators=(",", ":"))
         return Remedy(
-            purpose, self._cluster.kubectl("patch", "stack", self._name, "--type=merge", "-p", change)
+            purpose, self._kubectl("patch", "stack", self._stack.name, "--type=merge", "-p", change)
         )
 
     def _put_credentials(self, purpose: str, *, exists: bool = True) -> Remedy:
         secret = self._stack.spec.cloud_credentials_ref.secret_name
         make = ("create", "secret", "generic", secret, f"--from-file={names.CLOUDS_KEY}")
-        printed = self._cluster.kubectl(*make, "--dry-run=client", "-o", "yaml")
+        printed = self._kubectl(*make, "--dry-run=client", "-o", "yaml")
         # A patch keeps the Secret's other keys, and leaves no copy of the password in an annotation.
-        patch = self._cluster.kubectl("patch", "secret", secret, "--patch-file", "/dev/stdin")
-        return Remedy(purpose, f"{printed} | {patch}" if exists else self._cluster.kubectl(*make))
+        patch = self._kubectl("patch", "secret", secret, "--patch-file", "/dev/stdin")
+        return Remedy(purpose, f"{printed} | {patch}" if exists else self._kubectl(*make))
 
     def _abandon(self, record: Record) -> Remedy:
         anew = "" if self._is_leaving(record) else " and start with a new, empty one"
@@ -94,7 +94,7 @@ class Remedies:
         purpose = losing(
             purpose, "any generated keys and passwords" if view.fault else forgotten(view.records)
         )
-        return Remedy(purpose, self._cluster.hearth("abandon", self._name, "--all"))
+        return Remedy(purpose, self._view.hearth("abandon", "--all"))
 
     def _show(self, blocker: Json) -> Iterator[Remedy]:
         kind = getattr(find_type(blocker["type"]), "kind", None)
@@ -114,8 +114,8 @@ class Remedies:
             yield self._abandon_all("Or, if that cloud is lost")
 
     def ledger_unreadable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        secret = chunk_name(self._name, 0)
-        yield Remedy("Restore it from your backup", self._cluster.kubectl("apply", "-f", f"{secret}.yaml"))
+        secret = chunk_name(self._stack.name, 0)
+        yield Remedy("Restore it from your backup", self._kubectl("apply", "-f", f"{secret}.yaml"))
         yield self._abandon_all("Or leave its objects in the cloud")
 
     def ownership_unconfirmed(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
@@ -124,7 +124,7 @@ class Remedies:
             return
         if blocker["path"]:  # An object to adopt is another Stack's.
             label = f"--label-columns={names.LEDGER_ID}"
-            listing = self._cluster.kubectl("get", "secrets", "-A", "-l", f"{names.CHUNK}=0", label)
+            listing = self._kubectl("get", "secrets", "-A", "-l", f"{names.CHUNK}=0", label)
             yield Remedy("Find that Stack by its ledger", listing)
             here = (r for r in self._view.records if self._view.shown(r).path == blocker["path"])
             yield from (self._abandon(given_up) for given_up in here if given_up.left)
@@ -134,7 +134,7 @@ class Remedies:
             purpose = losing(
                 f"{purpose}, go on with its delete", "the data and addresses that it does not retain"
             )
-        yield Remedy(purpose, self._cluster.hearth("claim", self._name))
+        yield Remedy(purpose, self._view.hearth("claim"))
         yield self._abandon_all("Or leave its objects alone")
 
     def _without_marker(self, record: Record) -> Iterator[Remedy]:
@@ -152,18 +152,20 @@ class Remedies:
                 yield Remedy("See what there is", openstack(*kind.split(), "list"))
         if "no keypair" in blocker["message"]:
             yield Remedy("See what there is", openstack("keypair", "list"))
-        yield Remedy("Mend the name", self._cluster.kubectl("edit", "stack", self._name))
+        yield Remedy("Mend the name", self._kubectl("edit", "stack", self._stack.name))
 
     def service_unavailable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if "closed to Stacks" in blocker["message"] or "-endpoint" in blocker["message"]:
-            yield operator_log(self._cluster)._replace(purpose="Find the operator, whose settings forbid it")
+            yield operator_log(self._view.cluster)._replace(
+                purpose="Find the operator, whose settings forbid it"
+            )
             return
         yield Remedy("See the cloud's endpoints", openstack("catalog", "list"))
-        yield Remedy("Once it is back, skip the wait", self._cluster.hearth("retry", self._name))
+        yield Remedy("Once it is back, skip the wait", self._view.hearth("retry"))
 
     def quota_exceeded(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield Remedy("See what is used", openstack("quota", "show", "--usage"))
-        yield Remedy("Once there is room, skip the wait", self._cluster.hearth("retry", self._name))
+        yield Remedy("Once there is room, skip the wait", self._view.hearth("retry"))
 
     def rejected(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield from self._show(blocker)
@@ -195,7 +197,7 @@ class Remedies:
         elif record and record.was_ready and not (self._view.deleting or record.owner):
             yield self._about(record, losing("Make it anew", destroyed(record)), "replace")
         else:
-            yield Remedy("Try again now", self._cluster.hearth("retry", self._name))
+            yield Remedy("Try again now", self._view.hearth("retry"))
 
     def needs_admin(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         object_id = _object_id(blocker)
@@ -209,7 +211,7 @@ class Remedies:
             yield Remedy("As an admin", openstack("loadbalancer", "failover", object_id))
         for holder in blocker.get("heldBy", ())[:_MOST_HOLDERS]:
             yield from _in_the_cloud("As an admin", *freeing(holder, blocker))
-        yield Remedy("After that, skip the wait", self._cluster.hearth("retry", self._name))
+        yield Remedy("After that, skip the wait", self._view.hearth("retry"))
 
     def timed_out(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if record and awaits_signal(record):
@@ -219,7 +221,7 @@ class Remedies:
         yield self._patch("If it is only slow", timeout=f"{self._stack.spec.patience.timeout * 2:.0f}s")
 
     def internal_error(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        yield operator_log(self._cluster)
+        yield operator_log(self._view.cluster)
 
     def source_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         secret = self._stack.spec.cloud_credentials_ref.secret_name
@@ -227,44 +229,42 @@ class Remedies:
         if blocker["message"].startswith(f"Secret {secret} does not exist"):
             yield self._put_credentials("Store the credentials", exists=False)
         elif source and source.kind != "ConfigMap" and f"{source.kind} {source.name} " in blocker["message"]:
-            yield Remedy(
-                "See the source", self._cluster.kubectl("describe", source.kind.lower(), source.name)
-            )
+            yield Remedy("See the source", self._kubectl("describe", source.kind.lower(), source.name))
         else:
-            yield Remedy("See what there is", self._cluster.kubectl("get", "secrets,configmaps"))
-            yield Remedy("Or mend the name", self._cluster.kubectl("edit", "stack", self._name))
+            yield Remedy("See what there is", self._kubectl("get", "secrets,configmaps"))
+            yield Remedy("Or mend the name", self._kubectl("edit", "stack", self._stack.name))
 
     def dependency_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if self._view.head and not self._view.owned:
-            yield Remedy("Steer the earlier delete from here", self._cluster.hearth("claim", self._name))
+            yield Remedy("Steer the earlier delete from here", self._view.hearth("claim"))
             return
         needed = self._stack.spec.dependencies
         for name in [name for name in needed if f"Stack {name} " in blocker["message"]] or needed:
-            yield Remedy("Ask that Stack", self._cluster.hearth("why", name))
+            yield Remedy("Ask that Stack", self._view.cluster.hearth("why", name))
 
     def has_dependants(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if self._dependants:
             purpose = losing("Delete them first", "their data and addresses")
-            yield Remedy(purpose, self._cluster.kubectl("delete", "stack", *self._dependants))
+            yield Remedy(purpose, self._kubectl("delete", "stack", *self._dependants))
         else:
-            yield Remedy("See the other Stacks", self._cluster.kubectl("get", "stacks"))
+            yield Remedy("See the other Stacks", self._kubectl("get", "stacks"))
 
     def approval_required(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         changes = self._stack.status.get("plan", {}).get("changes", ())
         lossy = any(change.get("losesData") for change in changes)
         purpose = losing("Approve it", "what is marked LOSES DATA" * lossy)
-        yield Remedy(purpose, self._cluster.hearth("approve", self._name, "--plan", blocker["id"]))
+        yield Remedy(purpose, self._view.hearth("approve", "--plan", blocker["id"]))
 
     def suspended(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield self._patch("Resume", suspend=False)
 
     def settling(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        yield Remedy("It ends by itself; watch it", self._cluster.hearth("tree", self._name, "--watch"))
+        yield Remedy("It ends by itself; watch it", self._view.hearth("tree", "--watch"))
 
     progressing = settling
 
     def make_room(self) -> Remedy:
-        return Remedy("Move the template to spec.source", self._cluster.kubectl("edit", "stack", self._name))
+        return Remedy("Move the template to spec.source", self._kubectl("edit", "stack", self._stack.name))
 
     def drift(self, entries: Sequence[Json]) -> Iterator[Remedy]:
         found = [(entry, self._view.record_of(entry)) for entry in entries]

@@ -68,7 +68,5 @@ class ClusterAccess:
 def is_unseen(stack: Stack) -> bool:
     """Status does not answer its latest spec, its delete or the latest request to retry."""
     request = stack.metadata.annotations.get(names.REQUESTED_AT, "")
-    return stack.status.get("observedGeneration") != stack.metadata.generation or request not in (
-        "",
-        stack.status.get("lastHandledReconcileAt"),
-    )
+    unanswered = request not in ("", stack.status.get("lastHandledReconcileAt"))
+    return unanswered or stack.status.get("observedGeneration") != stack.metadata.generation

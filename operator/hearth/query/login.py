@@ -34,8 +34,8 @@ async def logging_in(
         raise UserError(f"Secret {secret}: {error.detail}") from error
     if credentials.warning:
         cluster.warn(f"Secret {secret}: {credentials.warning}")
-    links = Channels()
+    channels = Channels()
     try:
-        yield lambda: links.open(transport)
+        yield lambda: channels.open(transport)
     finally:
         await transport.close()

@@ -46,9 +46,7 @@ def outline(view: View) -> OutlineItem:
     view.require_ledger()
     root = OutlineItem("", "", "")
     items = {record.id: _item(view, record) for record in view.records}
-    newest: dict[str, OutlineItem] = {
-        item.path: item for item in items.values() if item.note != "surplus copy"
-    }
+    newest = {item.path: item for item in items.values() if item.note != "surplus copy"}
     for item in items.values():
         if newest.get(item.path, item) is not item:
             item.note = item.note or "old copy"

@@ -14,6 +14,8 @@ from hearth.cloud.services.octavia import POOLS
 from hearth.cloud.wire import Api, Json
 from hearth.resources.catalog import all_types
 
+_CORE = (NETWORKS, SUBNETS, PORTS)
+
 
 @dataclass(frozen=True)
 class Marked:
@@ -60,14 +62,11 @@ async def take_census(cloud: Cloud) -> Census:
     return census
 
 
-_CORE = (NETWORKS, SUBNETS, PORTS)
-
-
 def _collections() -> list[Collection]:
     """Those of added types too."""
     used = [each.collection for each in all_types().values() if each.collection]
     by_place = {(each.api, each.path): each for each in (*used, *all_collections()) if each.marked_by}
-    return [*by_place.values(), *{VOLUME_TYPES} - {*by_place.values()}]
+    return list(dict.fromkeys([*by_place.values(), VOLUME_TYPES]))
 
 
 def _members(pool: Json) -> Collection:

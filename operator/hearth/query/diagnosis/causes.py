@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from hearth.cloud.wire import Json
 from hearth.engine.model.states import Stage
@@ -24,8 +24,6 @@ from hearth.query.view import OF_THE_LEDGER, View
 from hearth.query.wording import counted, sentence
 from hearth.resources.core.outcomes import Reason
 
-NO_OPERATOR = "OperatorNotRunning"
-NO_STACK = "LedgerOrphaned"
 _VERBS = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
 
 
@@ -54,18 +52,15 @@ class Diagnosis:
 
     state: str
     summary: str
-    causes: list[Cause] = field(default_factory=list)
+    causes: list[Cause]
 
 
 async def diagnose(view: View) -> Diagnosis:
     cluster, stack = view.cluster, view.stack
     if stack is None:
         return await _without_stack(view)
-    blockers = view.blockers or _from_conditions(stack)
     remedies = Remedies(view, stack, await _dependants(cluster, stack))
-    causes = [_of_blocker(view, stack, blocker, remedies) for blocker in blockers]
-    for cause, blocker in zip(causes, blockers, strict=True):
-        cause.remedies = await ledger_remedies.for_blocker(view, blocker) or cause.remedies
+    causes = [await _of_blocker(view, each, remedies) for each in view.blockers or _from_conditions(stack)]
     causes += _drift(stack, remedies)
     causes += [
         Cause("OutputFailed", f"Output {name}: {error}")
@@ -113,16 +108,16 @@ def _counts(stack: Stack) -> str:
     return f": {counts.get('ready', 0)} of {total} ready"
 
 
-def _of_blocker(view: View, stack: Stack, blocker: Json, remedies: Remedies) -> Cause:
+async def _of_blocker(view: View, blocker: Json, remedies: Remedies) -> Cause:
     blocker = {"path": "", "type": "", "id": "", "message": "", "since": ""} | blocker
     cause = Cause(
         **{name: blocker[name] for name in ("reason", "message", "since", "path", "type", "id")},
         held_by=blocker.get("heldBy", ()),
-        remedies=remedies.of(blocker),
+        remedies=await ledger_remedies.for_blocker(view, blocker) or remedies.of(blocker),
     )
     if any(record.id == cause.id and not record.physical_id for record in view.records):
         cause.id = ""  # The cloud has nothing by that id.
-    if blocker["reason"] == Reason.APPROVAL_REQUIRED and (plan := stack.status.get("plan")):
+    if blocker["reason"] == Reason.APPROVAL_REQUIRED and (plan := view.status.get("plan")):
         cause.message = f"Plan {plan['id']} needs approval, and none of it is applied until then."
         cause.details = summary_lines(plan)
     return cause
@@ -170,13 +165,9 @@ def _no_operator(cluster: ClusterAccess, stack: Stack, leases: Attendance | None
     remedies = [operator_log(cluster)]
     if not (leases and leases.served):
         shard = stack_shard(stack.metadata.labels)
-        remedies.append(
-            Remedy(
-                "Or run one here",
-                shell("hearth", "run", *(["--shard", shard] if shard else []), *cluster.flags),
-            )
-        )
-    return Cause(NO_OPERATOR, message, stack.metadata.deletion_timestamp or "", remedies=remedies)
+        run = shell("hearth", "run", *(["--shard", shard] if shard else []), *cluster.flags)
+        remedies.append(Remedy("Or run one here", run))
+    return Cause("OperatorNotRunning", message, stack.metadata.deletion_timestamp or "", remedies=remedies)
 
 
 async def _without_stack(view: View) -> Diagnosis:
@@ -189,7 +180,8 @@ async def _without_stack(view: View) -> Diagnosis:
     remedy = Remedy("To steer it, apply the Stack again and", view.hearth("claim"))
     if drop := await ledger_remedies.for_copy(view):
         held, fate = "is a copy of another Stack's.", "Nothing in it is changed."
-    causes = [Cause(NO_STACK, f"Its ledger {view.ledger_id} {held} {fate}", remedies=drop or [remedy])]
+    message = f"Its ledger {view.ledger_id} {held} {fate}"
+    causes = [Cause("LedgerOrphaned", message, remedies=drop or [remedy])]
     causes += [
         Cause(wait.reason.value, wait.message, timestamp(wait.since), *view.shown(r))
         for r in view.records

@@ -90,11 +90,8 @@ class Remedies:
         return self._about(record, losing(f"Or leave it in the cloud{anew}", forgotten([record])), "abandon")
 
     def _abandon_all(self, purpose: str) -> Remedy:
-        view = self._view
-        purpose = losing(
-            purpose, "any generated keys and passwords" if view.fault else forgotten(view.records)
-        )
-        return Remedy(purpose, self._view.hearth("abandon", "--all"))
+        lost = "any generated keys and passwords" if self._view.fault else forgotten(self._view.records)
+        return Remedy(losing(purpose, lost), self._view.hearth("abandon", "--all"))
 
     def _show(self, blocker: Json) -> Iterator[Remedy]:
         kind = getattr(find_type(blocker["type"]), "kind", None)
@@ -131,9 +128,7 @@ class Remedies:
             return
         purpose = "If it runs nowhere else"
         if self._view.deleting:
-            purpose = losing(
-                f"{purpose}, go on with its delete", "the data and addresses that it does not retain"
-            )
+            purpose += losing(", go on with its delete", "the data and addresses that it does not retain")
         yield Remedy(purpose, self._view.hearth("claim"))
         yield self._abandon_all("Or leave its objects alone")
 
@@ -273,10 +268,8 @@ class Remedies:
             yield self._edit("Or put it in the template")
         for entry, record in [each for each in found if not is_repairable(each[0])][:_MOST_HOLDERS]:
             if entry["property"] != MARKER:
-                verb = (
-                    _REVIVALS.get(entry["actual"].strip('"')) if entry["type"] == "OS::Nova::Server" else None
-                )
-                if verb and (server := _object_id(entry)):
+                server = entry["type"] == "OS::Nova::Server" and _object_id(entry)
+                if server and (verb := _REVIVALS.get(entry["actual"].strip('"'))):
                     yield Remedy(f"{verb.title()} {entry['path']}", openstack("server", verb, server))
                 else:
                     yield from self._show(entry)

@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from hearth.cli.terminal.output import warn
+from hearth.kube.client.errors import KubeError
 from hearth.query.errors import UserError
 
 # The command `some-name` is the function `command` in cli/commands/some_name.py.
@@ -94,7 +95,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             application(arguments)(arguments, prog_name=program)
         finally:
             sys.stdout.flush()
-    except UserError as error:
+    except (UserError, KubeError) as error:
         warn(f"error: {error}")
         sys.exit(1)
     except KeyboardInterrupt:

@@ -41,12 +41,10 @@ def command(
 
     The template is not checked beyond its structure: `hearth validate` does that.
     """
-    limits = read_limits(limit)
+    limits, seconds = read_limits(limit), fetch_seconds if fetch else None
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
     try:
-        found = inputs.load(
-            template, environment, parameter, parameter_file, limits, fetch_seconds if fetch else None
-        )
+        found = inputs.load(template, environment, parameter, parameter_file, limits, seconds)
         if found.unreadable:
             raise TemplateError(*found.unreadable.values())
         library = Library(found.bundle, limits, keep_going=True)

@@ -20,13 +20,11 @@ from hearth.cloud.login.guard import Closure, Guard
 from hearth.kube import logs
 from hearth.kube.addresses.places import dns_domains
 from hearth.kube.client.config import Connection
-from hearth.kube.client.errors import KubeError
 from hearth.kube.leadership.leases import ADDRESS
 from hearth.kube.objects.stack import seconds
 from hearth.kube.process import heap
 from hearth.kube.process.controller import operate
 from hearth.kube.settings import Settings
-from hearth.query.errors import UserError
 from hearth.resources.catalog import all_types
 from hearth.template.data.limits import Limits
 
@@ -204,10 +202,7 @@ def command(
     )
     logs.configure(log_level, as_json=log_format is Format.JSON)
     heap.share_arenas()
-    try:
-        asyncio.run(_run(Connection(context), settings, manifests() if install_crds else ""))
-    except KubeError as error:
-        raise UserError(str(error)) from error
+    asyncio.run(_run(Connection(context), settings, manifests() if install_crds else ""))
 
 
 async def _run(connection: Connection, settings: Settings, crds: str) -> None:

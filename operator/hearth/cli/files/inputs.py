@@ -11,7 +11,7 @@ from hearth.cli.files.fetch import Fetcher, LocalCollector
 from hearth.cli.terminal.options import read_pairs
 from hearth.cli.terminal.output import one_line, warn
 from hearth.template.data.errors import Problem
-from hearth.template.data.limits import Limits
+from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 from hearth.template.files.bundle import Bundle
 from hearth.template.files.names import missing_file, resolve
 
@@ -56,19 +56,18 @@ def load(
     environments: Sequence[str] | None = None,
     parameters: Sequence[str] | None = None,
     parameter_files: Sequence[str] | None = None,
-    limits: Limits | None = None,
+    limits: Limits = DEFAULT_LIMITS,
     fetch_seconds: float | None = None,
 ) -> Inputs:
     """Reads everything that the flags name. URLs need `fetch_seconds`. Raises TemplateError."""
     pairs, file_pairs = read_pairs(parameters, "--parameter"), read_pairs(parameter_files, "--parameter-file")
     fetcher = None if fetch_seconds is None else Fetcher(fetch_seconds)
-    collector = LocalCollector(template, limits or Limits(), fetcher)
+    collector = LocalCollector(template, limits, fetcher)
     text = collector.template()
     named = [collector.environment(path) for path in environments or ()]
     if len(pairs) == 1:
         pairs = _split_at_semicolons(*pairs[0], collector.declared)
-    for key, path in file_pairs:
-        pairs.append((key, collector.parameter_text(path)))
+    pairs += [(key, collector.parameter_text(path)) for key, path in file_pairs]
     values: dict[str, list[str]] = {}
     for key, value in pairs:
         values.setdefault(key, []).append(value)

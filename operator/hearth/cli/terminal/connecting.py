@@ -12,9 +12,7 @@ from hearth.cli.terminal.options import LimitOption, read_limits
 from hearth.cli.terminal.output import warning
 from hearth.kube.client.api import Kube
 from hearth.kube.client.config import Connection
-from hearth.kube.client.errors import KubeError
 from hearth.query.cluster import ClusterAccess
-from hearth.query.errors import UserError
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
 T = TypeVar("T")
@@ -49,10 +47,7 @@ def in_cluster(
             place = (*flags, *(("--context", context) if context else ()))
             return await work(ClusterAccess(kube, namespace or connection.namespace, warning, place, limits))
 
-    try:
-        return asyncio.run(run(Connection(context)))
-    except KubeError as error:
-        raise UserError(str(error)) from error
+    return asyncio.run(run(Connection(context)))
 
 
 def connected(work: Callable[Concatenate[ClusterAccess, ...], Awaitable[None]]) -> Callable[..., None]:

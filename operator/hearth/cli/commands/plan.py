@@ -10,7 +10,7 @@ from hearth.cli.files.checkout import CheckoutReader
 from hearth.cli.files.manifest import read_objects
 from hearth.cli.terminal.changes import change_lines
 from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
-from hearth.cli.terminal.options import Format, LimitOption, OutputOption, read_limits
+from hearth.cli.terminal.options import Format, LimitOption, OutputOption, filename_option, read_limits
 from hearth.cli.terminal.output import one_line, print_json, say, warn
 from hearth.cloud.wire import Json
 from hearth.engine.model.report import Action, Change
@@ -24,12 +24,7 @@ from hearth.query.plan_summary import totals
 
 
 def command(
-    file: Annotated[
-        str,
-        typer.Option(
-            "--filename", "-f", metavar="FILE", help="A Stack, with any ConfigMaps and Secrets; - for stdin."
-        ),
-    ],
+    file: Annotated[str, filename_option("A Stack, with any ConfigMaps and Secrets")],
     name: Annotated[
         str | None, typer.Argument(metavar="[NAME]", help="Which Stack, if the file has several.")
     ] = None,

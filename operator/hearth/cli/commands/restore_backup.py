@@ -6,10 +6,9 @@ apply would then remove whatever its own file lacks. They also keep owners whose
 
 from typing import Annotated
 
-import typer
-
 from hearth.cli.files.manifest import read_objects
 from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
+from hearth.cli.terminal.options import filename_option
 from hearth.cli.terminal.output import itemized, one_line, say, warning
 from hearth.cloud.wire import Json
 from hearth.kube import names
@@ -26,12 +25,7 @@ _MADE_ANEW = ("kubernetes.io/service-account-token", names.ANCHOR_TYPE)
 
 
 def command(
-    file: Annotated[
-        str,
-        typer.Option(
-            "--filename", "-f", metavar="FILE", help="What `kubectl get -o yaml` printed; - for stdin."
-        ),
-    ],
+    file: Annotated[str, filename_option("What `kubectl get -o yaml` printed")],
     namespace: NamespaceOption = None,
     context: ContextOption = None,
 ) -> None:

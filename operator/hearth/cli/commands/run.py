@@ -58,6 +58,14 @@ def _time(meaning: str, parser: Any = _interval) -> Any:
     return typer.Option(parser=parser, metavar="DURATION", help=meaning)
 
 
+def _place(meaning: str) -> Any:
+    return typer.Option(metavar="HOST:PORT", help=meaning)
+
+
+def _rule(meaning: str) -> Any:
+    return typer.Option(metavar="RULE", help=meaning)
+
+
 def _address(text: str, flag: str) -> tuple[str, int]:
     host, _, port = text.rpartition(":")
     if not port.isdecimal() or int(port) > 65535:
@@ -89,21 +97,16 @@ def guards(
 def command(
     *,
     listen: Annotated[
-        str | None,
-        typer.Option(
-            metavar="HOST:PORT", help="Serve /metrics, /healthz and /readyz. Without a host, on loopback."
-        ),
+        str | None, _place("Serve /metrics, /healthz and /readyz. Without a host, on loopback.")
     ] = None,
     signal_listen: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Take signals from servers. Without a host, on loopback."),
+        str | None, _place("Take signals from servers. Without a host, on loopback.")
     ] = None,
     signal_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where servers reach --signal-listen.")
     ] = None,
     signal_advertise: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Where other replicas reach --signal-listen, if not there."),
+        str | None, _place("Where other replicas reach --signal-listen, if not there.")
     ] = None,
     shard: Annotated[
         str | None,
@@ -130,24 +133,16 @@ def command(
     watch_timeout: Annotated[
         float, _time("How often watches connect anew. /healthz fails after five times this without one.")
     ] = "60s",  # type: ignore[assignment]
-    allow_endpoint: Annotated[
-        list[str] | None, typer.Option(metavar="RULE", help=f"Reach only clouds at {_ENDPOINTS}")
-    ] = None,
-    deny_endpoint: Annotated[
-        list[str] | None, typer.Option(metavar="RULE", help=f"Never reach a cloud at {_ENDPOINTS}")
-    ] = None,
+    allow_endpoint: Annotated[list[str] | None, _rule(f"Reach only clouds at {_ENDPOINTS}")] = None,
+    deny_endpoint: Annotated[list[str] | None, _rule(f"Never reach a cloud at {_ENDPOINTS}")] = None,
     allow_in_cluster: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="RULE", help=f"The cluster is closed to Stacks. Reach a cloud in it at {_ENDPOINTS}"
-        ),
+        list[str] | None, _rule(f"The cluster is closed to Stacks. Reach a cloud in it at {_ENDPOINTS}")
     ] = None,
     artifact_endpoint: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="RULE",
-            help=f"Take Flux's artifacts only from {_ENDPOINTS} Without it, the rules for clouds apply, "
-            "and source-controller in flux-system is open.",
+        _rule(
+            f"Take Flux's artifacts only from {_ENDPOINTS} Without it, the rules for clouds apply, "
+            "and source-controller in flux-system is open."
         ),
     ] = None,
     log_level: Annotated[Level, typer.Option(help="The least level to log.")] = Level.INFO,
@@ -164,12 +159,11 @@ def command(
     if not 2 <= lease_duration <= 3600:
         raise typer.BadParameter("it must be from 2s to 1h", param_hint="--lease-duration")
     if signal_advertise is not None:
-        if not ADDRESS.fullmatch(signal_advertise) or not _address(signal_advertise, "--signal-advertise")[1]:
-            raise typer.BadParameter(
-                f"{signal_advertise!r} is not HOST:PORT", param_hint="--signal-advertise"
-            )
+        flag = "--signal-advertise"
+        if not ADDRESS.fullmatch(signal_advertise) or not _address(signal_advertise, flag)[1]:
+            raise typer.BadParameter(f"{signal_advertise!r} is not HOST:PORT", param_hint=flag)
         if not signal_listen:
-            raise typer.BadParameter("it needs --signal-listen", param_hint="--signal-advertise")
+            raise typer.BadParameter("it needs --signal-listen", param_hint=flag)
     if bool(signal_listen) != bool(signal_url):
         raise typer.BadParameter("each needs the other", param_hint="--signal-listen and --signal-url")
     # Boot scripts put it on a command line unquoted.
@@ -180,10 +174,8 @@ def command(
             allow_endpoint or [], deny_endpoint or [], allow_in_cluster or [], artifact_endpoint or []
         )
     except ValueError as error:
-        raise typer.BadParameter(
-            str(error),
-            param_hint="--allow-endpoint, --deny-endpoint, --allow-in-cluster or --artifact-endpoint",
-        ) from error
+        flags = "--allow-endpoint, --deny-endpoint, --allow-in-cluster or --artifact-endpoint"
+        raise typer.BadParameter(str(error), param_hint=flags) from error
     settings = Settings(
         listen=_address(listen, "--listen") if listen else None,
         signal_listen=_address(signal_listen, "--signal-listen") if signal_listen else None,

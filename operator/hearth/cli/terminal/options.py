@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,6 +24,10 @@ LimitOption = Annotated[
     ),
 ]
 CloudOption = Annotated[str, typer.Option(metavar="NAME", help="The cloud's name in clouds.yaml.")]
+
+
+def filename_option(content: str) -> Any:
+    return typer.Option("--filename", "-f", metavar="FILE", help=f"{content}; - for stdin.")
 
 
 def read_pairs(arguments: Sequence[str] | None, flag: str) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from hearth.cli.files.manifest import read_objects
 from hearth.cli.terminal.changes import change_lines
 from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
 from hearth.cli.terminal.options import Format, LimitOption, OutputOption, filename_option, read_limits
-from hearth.cli.terminal.output import one_line, print_json, say, warn
+from hearth.cli.terminal.output import one_line, print_json, say, warning
 from hearth.cloud.wire import Json
 from hearth.engine.model.report import Action, Change
 from hearth.kube import names
@@ -62,11 +62,10 @@ def _show(cluster: ClusterAccess, name: str, outcome: Forecast, output: Format) 
     gated = any(change.gated for change in changes)
     drift = list(map(summaries.drift_entry, outcome.check.drift))
     if outcome.check.error:
-        warn(one_line(f"warning: The cloud could not be checked for drift. {outcome.check.error}"))
+        warning(one_line(f"The cloud could not be checked for drift. {outcome.check.error}"))
     if output is Format.JSON:
-        print_json(
-            summary | {"needsApproval": gated, "changes": list(map(_as_json, changes)), "drift": drift}
-        )
+        listed = list(map(_as_json, changes))
+        print_json(summary | {"needsApproval": gated, "changes": listed, "drift": drift})
         return
     if drift:
         lines = (f"  {one_line(drift_line(entry))}" for entry in drift)

@@ -16,12 +16,14 @@ from hearth.query.errors import UserError
 from hearth.template.data.errors import suggestion
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 
 
 async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Stack, Stack | None]:
     """The Stack as it would be, and as it is. A dry run gives the CRD's defaults and its verdict."""
     name = manifest["metadata"]["name"]
-    live = await cluster.kube.get(STACKS.path(cluster.namespace, name))
+    path = STACKS.path(cluster.namespace, name)
+    live = await cluster.kube.get(path)
     wanted = {key: value for key, value in manifest.items() if key != "status"}
     wanted["metadata"] = {"name": name, "annotations": manifest["metadata"].get("annotations") or {}}
     if live:
@@ -34,8 +36,11 @@ async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Stack, Sta
         if faults := unread(wanted.get("spec"), "spec"):
             kept = "Applying the file would leave that in place."
             raise UserError(f"Stack {name} is not valid: {' '.join(faults.values())} {kept}")
+    if wanted.get("apiVersion") != names.API_VERSION:
+        raise UserError(f"A Stack has apiVersion {names.API_VERSION}.")
+    method, target = ("PUT", path) if live else ("POST", STACKS.path(cluster.namespace))
     try:
-        stored = await _dry_run(cluster, wanted, exists=live is not None)
+        stored = await cluster.kube.request(method, target, wanted, query=_DRY_RUN)
     except KubeRefusal as refusal:
         # Reading is enough for a plan, and the status may have moved on since the Stack was read.
         if refusal.status not in (403, 409):
@@ -49,14 +54,6 @@ async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Stack, Sta
     except ValueError as error:
         raise UserError(f"Stack {name} is not valid: {error}") from None
     return stack, Stack.parse(live) if live else None
-
-
-async def _dry_run(cluster: ClusterAccess, stack: Json, *, exists: bool) -> Json:
-    if stack.get("apiVersion") != names.API_VERSION:
-        raise UserError(f"A Stack has apiVersion {names.API_VERSION}.")
-    path = STACKS.path(cluster.namespace, stack["metadata"]["name"] if exists else "")
-    query = {"dryRun": "All", "fieldValidation": "Strict"}
-    return await cluster.kube.request("PUT" if exists else "POST", path, stack, query=query)
 
 
 def _merged(last: Any, live: Any, wanted: Any) -> Any:

@@ -47,14 +47,12 @@ def read_objects(path: str) -> list[Json]:
         listed = isinstance(document, dict) and document.get("kind") == "List"
         items = document.get("items") or [] if listed else None
         for found in items if isinstance(items, list) else [document]:
-            metadata = found.get("metadata") if isinstance(found, dict) else None
-            if not (
-                isinstance(metadata, dict) and isinstance(metadata.get("name"), str) and metadata["name"]
-            ):
-                raise UserError(
-                    f"{path} has a document without metadata.name. `hearth pack` makes a Stack of a template."
-                )
-            objects.append(found)
+            match found:
+                case {"metadata": {"name": str(name)}} if name:
+                    objects.append(found)
+                case _:
+                    advice = "`hearth pack` makes a Stack of a template."
+                    raise UserError(f"{path} has a document without metadata.name. {advice}")
     return objects
 
 

@@ -82,10 +82,8 @@ def stack_objects(
         spec["source"] = _filled({"kind": "ConfigMap", "name": metadata["name"], **source})
     else:
         spec |= {"template": bundle.template, "environments": environments, "files": files}
-    return [
-        *objects,
-        {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": _filled(spec)},
-    ]
+    objects.append({"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": _filled(spec)})
+    return objects
 
 
 def _filled(fields: dict[str, Any]) -> dict[str, Any]:

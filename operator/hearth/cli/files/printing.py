@@ -33,9 +33,8 @@ ConfigMapOption = Annotated[bool, typer.Option("--configmap", help="Put the file
 
 def check_size(holder: dict[str, Any]) -> None:
     size = len(json.dumps(holder, ensure_ascii=False).encode())
-    data_size = sum(
-        len(text.encode()) for text in (holder.get("data") or holder.get("stringData") or {}).values()
-    )
+    data = holder.get("data") or holder.get("stringData") or {}
+    data_size = sum(len(text.encode()) for text in data.values())
     if data_size > _LARGEST_DATA or (holder["kind"] == "Stack" and size > _LARGEST_OBJECT):
         excess = f"At {size // _KIB} KiB, this is more than Kubernetes stores in a {holder['kind']}."
         advice = " Keep the files in a Flux source, and name that in spec.source."

@@ -8,6 +8,7 @@ from hearth.cli.heat.parameters import HEATS_MASK
 from hearth.cli.heat.stacks import LiveResource, LiveStack
 from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
+from hearth.kube.status.summaries import filled
 from hearth.resources.catalog import why_missing
 from hearth.resources.core.container import Container
 from hearth.template.data.errors import suggestion
@@ -32,15 +33,14 @@ def obstacles(root: LiveStack) -> Iterator[str]:
 
 async def gather(heat: Service, root: LiveStack, given: Mapping[str, str]) -> tuple[Json, list[str]]:
     """The entries of adoption.json by path, and the problems. `given` are the user's values by path."""
-    asked: list[_Live] = []
     resources = [
-        _Live(heat, stack, resource, given, asked)
+        _Live(heat, stack, resource, given.get(resource.path, ""))
         for stack in root.stacks()
         for resource in stack.resources
         if resource.type and not resource.external
     ]
     entries = await asyncio.gather(*(each.entry() for each in resources))
-    wanted = sorted(each.path for each in asked)
+    wanted = sorted(each.path for each in resources if each.has_hidden_value)
     problems = [
         f"Heat does not show the generated value of {path}. Give --value-file {path}=FILE."
         for path in wanted
@@ -55,15 +55,11 @@ async def gather(heat: Service, root: LiveStack, given: Mapping[str, str]) -> tu
 
 
 class _Live:
-    def __init__(
-        self,
-        heat: Service,
-        stack: LiveStack,
-        found: LiveResource,
-        given: Mapping[str, str],
-        asked: "list[_Live]",
-    ) -> None:
-        self._heat, self._found, self._given, self._asked = heat, found, given, asked
+    """What a type's `from_heat` reads a resource through."""
+
+    def __init__(self, heat: Service, stack: LiveStack, found: LiveResource, given: str) -> None:
+        self._heat, self._found, self._given = heat, found, given
+        self.has_hidden_value = False
         self._address = f"{stack.address}/resources/{segment(found.name)}"
         self.path = found.path
         self.id: str = found.listed["physical_resource_id"] or f"{stack.shown['id']}:{found.name}"
@@ -73,8 +69,7 @@ class _Live:
         assert self._found.type
         handover = await self._found.type.from_heat(self)
         name = self._found.nested.name if self._found.nested else ""
-        fields = {"id": handover.id, "name": name, "data": handover.data}
-        return {key: value for key, value in fields.items() if value}
+        return filled({"id": handover.id, "name": name, "data": handover.data})
 
     async def attribute(self, name: str) -> Any:
         shown = (await self._heat.get(self._address, {"with_attr": name}))["resource"]
@@ -84,8 +79,8 @@ class _Live:
         value = await self.attribute(attribute)
         if isinstance(value, str) and value != HEATS_MASK:
             return value
-        self._asked.append(self)
-        return self._given.get(self.path, "")
+        self.has_hidden_value = True
+        return self._given
 
     async def metadata(self) -> Json:
         return (await self._heat.get(f"{self._address}/metadata")).get("metadata") or {}

@@ -12,6 +12,7 @@ from hearth.cli.terminal.output import itemized
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
 from hearth.engine.graph.examine import examine
+from hearth.kube.status.summaries import filled
 from hearth.query.errors import UserError
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits
@@ -71,7 +72,7 @@ async def prepare(heat: Service, name_or_id: str, given: Supplied, limits: Limit
         raise _refusal(name, problems)
 
     sections = {"resource_registry": moved.rewritten(registry), "parameter_defaults": sorted_out.defaults}
-    if sections := {key: section for key, section in sections.items() if section}:
+    if sections := filled(sections):
         bundle = replace(bundle, environments=[to_yaml(sections)], environment_names=[_ENVIRONMENT])
     bundle, hidden = replace(bundle, parameters=sorted_out.plain), sorted_out.hidden
     whole = replace(bundle, parameters=sorted_out.plain | hidden, secret_parameters=frozenset(hidden))
@@ -91,7 +92,7 @@ def _mappings(registry: Json, warnings: list[str]) -> Json:
         if key in _GUARDS:
             warnings.append(f"The environment's {key} are left out. Use the Stack's spec.approval.")
         elif isinstance(value, dict):
-            kept |= {key: inner} if (inner := _mappings(value, warnings)) else {}
+            kept |= filled({key: _mappings(value, warnings)})
         elif key not in (value, "base_url"):
             kept[key] = value
     return kept

@@ -41,9 +41,8 @@ def _defaults(record: Record) -> Json:
     if not isinstance(handle := find_type(record.type), HandleType):
         return {}
     number = len(record.data.get("signals", ())) + 1
-    return dict(
-        zip(handle.fields, (f"by-hand-{number}", SUCCESS, "Sent with hearth signal", None), strict=True)
-    )
+    values = (f"by-hand-{number}", SUCCESS, "Sent with hearth signal", None)
+    return dict(zip(handle.fields, values, strict=True))
 
 
 async def _send(url: str, body: Json) -> str:

@@ -116,11 +116,5 @@ def _cells(item: OutlineItem, branch: str, now: float) -> tuple[str, ...]:
     age = duration(now - datetime.fromisoformat(item.since).timestamp()) if item.since else ""
     cause = f"{item.reason}: {item.message}" if item.state == BLOCKED and item.reason else item.message
     remark = "; ".join(filter(None, (item.note, cause)))
-    return (
-        branch + one_line(item.name),
-        one_line(item.type),
-        item.state,
-        age,
-        one_line(item.id),
-        one_line(remark),
-    )
+    name, *others = map(one_line, (item.name, item.type, item.state, age, item.id, remark))
+    return branch + name, *others

@@ -139,9 +139,8 @@ class Story:
             say("\nThe demo logs in as a plain member of its project.")
 
     def _call(self, method: str, path: str, body: Json | None = None) -> Json:
-        return dict(
-            self._ground.cloud.handle(Request(Api.NETWORK, method, path, body=body), CLOUD).body or {}
-        )
+        reply = self._ground.cloud.handle(Request(Api.NETWORK, method, path, body=body), CLOUD)
+        return dict(reply.body or {})
 
 
 def _added(before: dict[str, list[Json]], after: dict[str, list[Json]]) -> list[str]:

@@ -214,9 +214,8 @@ async def original_of(view: View) -> str:
     """
     if view.owned or not view.ledger_id or (view.head is None and not view.fault):
         return ""
-    if original := await find_original(
-        view.cluster.kube, view.namespace, view.name, view.ledger_id, view.head
-    ):
+    original = await find_original(view.cluster.kube, view.namespace, view.name, view.ledger_id, view.head)
+    if original:
         return str(original)
     holders = (holder for each in view.blockers if not each.get("path") for holder in each.get("heldBy", ()))
     return next((str(holder["name"]) for holder in holders if holder["type"] == HOLDER_TYPE), "")

@@ -64,18 +64,20 @@ class Remedies:
     def _about(self, record: Record, purpose: str, command: str) -> Remedy:
         return Remedy(purpose, self._view.hearth(command, self._view.argument(record)))
 
+    def _on_stack(self, purpose: str, verb: str, *words: str) -> Remedy:
+        return Remedy(purpose, self._kubectl(verb, "stack", self._stack.name, *words))
+
     def _edit(self, purpose: str) -> Remedy:
-        source = self._stack.spec.source
-        kind, name = (source.kind.lower(), source.name) if source else ("stack", self._stack.name)
-        if source and kind != "configmap":
-            return Remedy(f"{purpose}, at the URL of", self._kubectl("get", kind, name))
-        return Remedy(purpose, self._kubectl("edit", kind, name))
+        """Leads to wherever the template is kept."""
+        if (source := self._stack.spec.source) is None:
+            return self._on_stack(purpose, "edit")
+        if source.kind == "ConfigMap":
+            return Remedy(purpose, self._kubectl("edit", "configmap", source.name))
+        return Remedy(f"{purpose}, at the URL of", self._kubectl("get", source.kind.lower(), source.name))
 
     def _patch(self, purpose: str, **spec: object) -> Remedy:
         change = json.dumps({"spec": spec}, separators=(",", ":"))
-        return Remedy(
-            purpose, self._kubectl("patch", "stack", self._stack.name, "--type=merge", "-p", change)
-        )
+        return self._on_stack(purpose, "patch", "--type=merge", "-p", change)
 
     def _put_credentials(self, purpose: str, *, exists: bool = True) -> Remedy:
         secret = self._stack.spec.cloud_credentials_ref.secret_name
@@ -147,13 +149,11 @@ class Remedies:
                 yield Remedy("See what there is", openstack(*kind.split(), "list"))
         if "no keypair" in blocker["message"]:
             yield Remedy("See what there is", openstack("keypair", "list"))
-        yield Remedy("Mend the name", self._kubectl("edit", "stack", self._stack.name))
+        yield self._on_stack("Mend the name", "edit")
 
     def service_unavailable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if "closed to Stacks" in blocker["message"] or "-endpoint" in blocker["message"]:
-            yield operator_log(self._view.cluster)._replace(
-                purpose="Find the operator, whose settings forbid it"
-            )
+            yield operator_log(self._view.cluster, "Find the operator, whose settings forbid it")
             return
         yield Remedy("See the cloud's endpoints", openstack("catalog", "list"))
         yield Remedy("Once it is back, skip the wait", self._view.hearth("retry"))
@@ -227,7 +227,7 @@ class Remedies:
             yield Remedy("See the source", self._kubectl("describe", source.kind.lower(), source.name))
         else:
             yield Remedy("See what there is", self._kubectl("get", "secrets,configmaps"))
-            yield Remedy("Or mend the name", self._kubectl("edit", "stack", self._stack.name))
+            yield self._on_stack("Or mend the name", "edit")
 
     def dependency_not_ready(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if self._view.head and not self._view.owned:
@@ -259,7 +259,7 @@ class Remedies:
     progressing = settling
 
     def make_room(self) -> Remedy:
-        return Remedy("Move the template to spec.source", self._kubectl("edit", "stack", self._stack.name))
+        return self._on_stack("Move the template to spec.source", "edit")
 
     def drift(self, entries: Sequence[Json]) -> Iterator[Remedy]:
         found = [(entry, self._view.record_of(entry)) for entry in entries]
@@ -307,10 +307,10 @@ def _object_id(blocker: Json) -> str:
     return str(blocker["id"]) if re.fullmatch(r"[0-9a-f-]{32,36}", blocker["id"]) else ""
 
 
-def operator_log(cluster: ClusterAccess) -> Remedy:
+def operator_log(cluster: ClusterAccess, purpose: str = "Find the operator and its log") -> Remedy:
     context = cluster.flags[cluster.flags.index("--context") :] if "--context" in cluster.flags else ()
     listing = shell("kubectl", "get", "pods", "-A", "-l", "app.kubernetes.io/name=hearth", *context)
-    return Remedy("Find the operator and its log", listing)
+    return Remedy(purpose, listing)
 
 
 def awaits_signal(record: Record) -> bool:

@@ -1,4 +1,4 @@
-"""A simulated OpenStack, no friendlier than the real one: tests/contract holds both to the same answers.
+"""A simulated OpenStack, no friendlier than the real one: tests/sandbox/contract holds both alike.
 
 `SimulatedCloud` is a pure request-to-reply core, so the same code serves the demo over HTTP and the
 deterministic simulation in process. Each service's modules register their routes when they are imported.

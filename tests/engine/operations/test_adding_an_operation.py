@@ -6,7 +6,7 @@ from hearth.engine.model.goals import Goal
 from hearth.engine.operations.base import Operation
 from hearth.engine.runtime.walk import Direction, Walk
 from hearth.resources.core.outcomes import Waiting
-from tests.simulation.cases.scenery import SERVER
+from tests.support.scenery import SERVER
 from tests.support.stacks import hot, resource
 
 

@@ -188,3 +188,16 @@ def test_a_pending_load_balancer_refuses_everything_and_one_in_error_all_but_a_d
     assert answers() == ("ERROR", 409, 204)
     bench.wait()
     assert bench.cloud.inventory()["load_balancers"] == bench.cloud.inventory()["ports"] == []
+
+
+@pytest.mark.parametrize("watched", [False, True])
+def test_a_servers_addresses_are_in_the_order_of_its_networks(bench, watched):
+    older = bench.get(NEUTRON, bench.port())
+    server = bench.server(
+        networks=[{"uuid": older["network_id"], "fixed_ip": "10.0.7.1"}, {"port": older["id"]}]
+    )
+    if watched:
+        bench.get(NOVA, server)
+    bench.wait()
+    listed = [each["addr"] for each in bench.get(NOVA, server)["addresses"]["private"]]
+    assert listed == ["10.0.7.1", older["fixed_ips"][0]["ip_address"]]

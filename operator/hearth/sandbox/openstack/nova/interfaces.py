@@ -82,7 +82,8 @@ def plug(call: ApiCall, server: Json, asked: Json, groups: list[str]) -> Json:
         port = PORTS.create(call, sent | ({"security_groups": groups} if groups else {}))
         port["_made_for"] = server["id"]
     bound = {"device_id": server["id"], "device_owner": f"compute:{ZONE}", "binding:host_id": "simulated"}
-    PORTS.save(world, port, bound | {"status": "ACTIVE", "_tag": asked.get("tag")})
+    slot = 1 + max((each.get("_slot", 0) for each in world.ports.find("device_id", server["id"])), default=0)
+    PORTS.save(world, port, bound | {"status": "ACTIVE", "_tag": asked.get("tag"), "_slot": slot})
     return port
 
 

@@ -33,7 +33,7 @@ _PLAIN = ("id", "name", "metadata", "user_id", "created", "updated", "key_name",
 
 def _addresses(world: World, ports: list[Json]) -> Json:
     addresses: Json = {}
-    for port in ports:
+    for port in sorted(ports, key=lambda port: port.get("_slot", 0)):  # in the order they were plugged in
         floating = [ip["floating_ip_address"] for ip in world.floating_ips.find("port_id", port["id"])]
         addresses.setdefault(world.networks.rows[port["network_id"]]["name"], []).extend(
             {"version": 6 if ":" in ip else 4, "addr": ip, "OS-EXT-IPS-MAC:mac_addr": port["mac_address"]}

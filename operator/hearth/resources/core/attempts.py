@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Retrying, Waiting
+from hearth.resources.core.outcomes import Blocked, Reason, Retrying, Waiting
 
 _NOTES = "attempts"
 
@@ -59,6 +59,10 @@ class Attempts:
         failures: int = self._notes.get("failures", 0) + 1
         self._note({"failures": failures})
         return failures > 1
+
+    def block_if_failing(self, message: str) -> None:
+        if self.keeps_failing():
+            raise Blocked(Reason.RESOURCE_ERROR, message)
 
     def end(self) -> None:
         self._ctx.data.get(_NOTES, {}).pop(self._operation, None)

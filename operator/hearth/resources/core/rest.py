@@ -11,7 +11,7 @@ from hearth.resources.core.attempts import Attempts, forget_attempts
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.context import Context
 from hearth.resources.core.fields import field_name, field_value, satisfies
-from hearth.resources.core.outcomes import Blocked, Failed, Holder, InUse, Reason, Waiting
+from hearth.resources.core.outcomes import Failed, Holder, InUse, Waiting
 from hearth.resources.core.refusals import naming_holders, naming_rivals
 from hearth.resources.core.schema import Difference, Props
 
@@ -169,9 +169,9 @@ class RestType(ResourceType):
             if (found := await self.read(ctx)) is None:
                 return
             self._require_idle(found)
-            if attempts.keeps_failing():
-                message = f"{objects.api.project} accepts the delete, and then fails to carry it out."
-                raise Blocked(Reason.RESOURCE_ERROR, message)
+            attempts.block_if_failing(
+                f"{objects.api.project} accepts the delete, and then fails to carry it out."
+            )
         if dependants := await self.dependants(ctx):
             raise InUse(dependants)
         async with naming_holders(lambda: self.holders(ctx), self.means_in_use):

@@ -9,7 +9,7 @@ from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
 from hearth.cloud.wire import Json
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
+from hearth.resources.core.outcomes import Blocked, Holder, InUse
 from hearth.resources.core.schema import Props
 from hearth.resources.octavia import family
 from hearth.resources.octavia.base import OctaviaType
@@ -18,6 +18,7 @@ from hearth.resources.octavia.turns import BalancerInError, Turns
 
 _PARENTS = {"listener": LISTENERS, "pool": POOLS, "l7policy": L7_POLICIES}
 _MOST_NAMED = 3
+_FALLS_BACK = "Octavia accepts the delete, and then fails to carry it out. Its provider's log says why."
 
 
 class ChildType(OctaviaType):
@@ -61,16 +62,14 @@ class ChildType(OctaviaType):
         staying: Sequence[Holder] | None = ()
         if ctx.leaving(turns.id):
             healthy = "ERROR" not in (balancer[STATUS], found[STATUS])
-            if attempts.keeps_failing():
-                raise _falls_back()
+            attempts.block_if_failing(_FALLS_BACK)
             if (staying := await family.cascade(ctx, balancer, in_order=healthy)) is None:
                 attempts.sent(f"Load balancer {turns.label} is being deleted, with all below it.")
         if balancer[STATUS] == "ERROR":
             raise _in_error(ctx, turns, staying or ())
         if dependants := await self.attached(ctx, found):
             raise InUse(dependants)
-        if attempts.keeps_failing():
-            raise _falls_back()
+        attempts.block_if_failing(_FALLS_BACK)
         await self.objects(ctx).delete(ctx.cloud, ctx.id)
         attempts.sent(f"Load balancer {turns.label} is deleting it.")
 
@@ -121,11 +120,6 @@ async def _balancer_above(ctx: Context) -> str:
     if name == "l7policy":
         parent = await require(ctx.cloud, LISTENERS, parent["listener_id"])
     return ids(parent, "loadbalancers")[0]
-
-
-def _falls_back() -> Blocked:
-    message = "Octavia accepts the delete, and then fails to carry it out. Its provider's log says why."
-    return Blocked(Reason.RESOURCE_ERROR, message)
 
 
 def _in_error(ctx: Context, turns: Turns, staying: Sequence[Holder]) -> Blocked:

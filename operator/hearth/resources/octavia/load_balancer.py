@@ -4,7 +4,7 @@ from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.fields import canonical
-from hearth.resources.core.outcomes import Blocked, InUse, Reason
+from hearth.resources.core.outcomes import InUse
 from hearth.resources.core.schema import Attribute, Props, string
 from hearth.resources.neutron import public
 from hearth.resources.octavia import base, family
@@ -59,9 +59,8 @@ class LoadBalancer(base.OctaviaType):
         if holders := [*children, *await family.addresses(ctx, found)]:
             raise InUse(holders)
         attempts = Attempts(ctx, "delete")
-        if attempts.keeps_failing():
-            message = "Octavia accepts the delete, and then reports ERROR. Its provider's log says why."
-            raise Blocked(Reason.RESOURCE_ERROR, message)
+        message = "Octavia accepts the delete, and then reports ERROR. Its provider's log says why."
+        attempts.block_if_failing(message)
         # Not a cascade, so that Octavia refuses if anything was added since the look above.
         with (await self.turns(ctx)).changing():
             await self.objects(ctx).delete(ctx.cloud, ctx.id)

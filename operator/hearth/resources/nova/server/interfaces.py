@@ -286,8 +286,7 @@ async def detach(ctx: Context, port_ids: Sequence[str]) -> None:
     waiting = f"detaching port {', '.join(port_ids)}"
     if attempts.sent_within(_DETACH_PATIENCE):
         attempts.wait(waiting)
-    if attempts.keeps_failing():
-        raise Blocked(Reason.RESOURCE_ERROR, f"The server does not let go of port {', '.join(port_ids)}.")
+    attempts.block_if_failing(f"The server does not let go of port {', '.join(port_ids)}.")
     ctx.data[_UNPLUGGING] = {"ports": list(port_ids), "at": ctx.now()}
     await ctx.save()
     for port_id in port_ids:

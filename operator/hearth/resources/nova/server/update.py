@@ -92,11 +92,8 @@ async def _resize(ctx: Context, found: Json) -> None:
     if latest["flavor"]["id"] == ctx.props["flavor"]:
         attempts.end()
         return
-    if attempts.keeps_failing():
-        message = (
-            "Nova accepts the resize and does not carry it out, most often for lack of a host with room."
-        )
-        raise Blocked(Reason.RESOURCE_ERROR, f"{message} See `openstack server event list {ctx.id}`.")
+    message = "Nova accepts the resize and does not carry it out, most often for lack of a host with room."
+    attempts.block_if_failing(f"{message} See `openstack server event list {ctx.id}`.")
     await require_unlocked(ctx.cloud, found)
     await act(ctx, {"resize": {"flavorRef": ctx.props["flavor"]}})
     attempts.sent("the server is resizing")

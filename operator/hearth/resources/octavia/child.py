@@ -13,7 +13,7 @@ from hearth.resources.core.outcomes import Blocked, Holder, InUse
 from hearth.resources.core.schema import Props
 from hearth.resources.octavia import family
 from hearth.resources.octavia.base import OctaviaType
-from hearth.resources.octavia.objects import STATUS, Below, fetch, ids, require
+from hearth.resources.octavia.objects import STATUS, fetch, ids, require
 from hearth.resources.octavia.turns import BalancerInError, Turns
 
 _PARENTS = {"listener": LISTENERS, "pool": POOLS, "l7policy": L7_POLICIES}
@@ -22,6 +22,15 @@ _FALLS_BACK = "Octavia accepts the delete, and then fails to carry it out. Its p
 
 
 class ChildType(OctaviaType):
+    listed_parents: ClassVar[Sequence[str]] = ()
+    """Properties that Octavia shows as a list, such as `pool` under `pools`."""
+
+    def actual(self, found: Json, name: str, wanted: Any) -> Any:
+        if name not in self.listed_parents:
+            return super().actual(found, name, wanted)
+        shown = ids(found, f"{name}s")
+        return wanted if wanted in shown else next(iter(shown), None)
+
     async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
         """What Octavia would delete or change along with the object, or refuse the delete for."""
         return ()
@@ -77,12 +86,14 @@ class ChildType(OctaviaType):
 class NestedChildType(ChildType):
     """A member or a rule, which Octavia addresses below the parent that the property `parent` names."""
 
-    below: ClassVar[Below]
+    one: ClassVar[str]
+    """Octavia's word for such an object."""
     parent: ClassVar[str]
     carries_marker = True
 
     def objects(self, ctx: Context) -> Collection:
-        return self.below.of(ctx.props[self.parent])
+        parents, many = _PARENTS[self.parent], f"{self.one}s"
+        return Collection(parents.api, parents.at(ctx.props[self.parent], many), self.one, many, "tags")
 
     def wanted(self, props: Props) -> Props:
         return {name: value for name, value in super().wanted(props).items() if name != self.parent}
@@ -91,7 +102,7 @@ class NestedChildType(ChildType):
         try:
             return await super().find(ctx)
         except NotFound:
-            if await fetch(ctx.cloud, self.below.parent, ctx.props[self.parent]):
+            if await self._parent(ctx):
                 raise
             return ()
 
@@ -100,15 +111,13 @@ class NestedChildType(ChildType):
         try:
             return await super().read(ctx)
         except Unavailable as error:
-            if await self.below.went_with_parent(ctx.cloud, ctx.props[self.parent], error):
+            # Once the parent is gone, Octavia's 404 names that and not the object.
+            if error.status == 404 and not await self._parent(ctx):
                 return None
             raise
 
-
-def listed(found: Json, field: str, wanted: Any) -> Any:
-    """For a parent that Octavia shows as a list: `wanted` if it is there, or else another."""
-    shown = ids(found, field)
-    return wanted if wanted in shown else next(iter(shown), None)
+    async def _parent(self, ctx: Context) -> Json | None:
+        return await fetch(ctx.cloud, _PARENTS[self.parent], ctx.props[self.parent])
 
 
 async def _balancer_above(ctx: Context) -> str:

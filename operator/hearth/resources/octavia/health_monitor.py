@@ -5,7 +5,7 @@ from hearth.cloud.services.octavia import HEALTH_MONITORS
 from hearth.cloud.wire import Json
 from hearth.resources.core.schema import Attribute, Props, integer, string
 from hearth.resources.octavia import base
-from hearth.resources.octavia.child import ChildType, listed
+from hearth.resources.octavia.child import ChildType
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH")
 
@@ -35,6 +35,7 @@ class HealthMonitor(ChildType):
         "tenant_id": base.TENANT_ID,
     }
     attributes = {"pools": Attribute("Its pool, in a list of maps with an id.", follows=("pool",))}
+    listed_parents = ("pool",)
     cleared = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
 
     def exclusive(self, props: Props) -> Iterable[str]:
@@ -43,4 +44,4 @@ class HealthMonitor(ChildType):
     def actual(self, found: Json, name: str, wanted: Any) -> Any:
         if name in self.cleared and found["type"] not in ("HTTP", "HTTPS") and wanted == self.cleared[name]:
             return wanted  # nothing to clear
-        return listed(found, "pools", wanted) if name == "pool" else super().actual(found, name, wanted)
+        return super().actual(found, name, wanted)

@@ -4,13 +4,12 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.schema import Props, boolean, string
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import NestedChildType
-from hearth.resources.octavia.objects import RULES
 
 
 class L7Rule(NestedChildType):
     name = "OS::Octavia::L7Rule"
     summary = "One test of a request, for an L7 policy."
-    below = RULES
+    one = "rule"
     parent = "l7policy"
     properties = {
         "l7policy": string("Its policy.", required=True, refers="l7_policy"),

@@ -1,5 +1,4 @@
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from hearth.cloud.services.octavia import LISTENERS
 from hearth.cloud.wire import Json
@@ -8,7 +7,7 @@ from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.schema import Attribute, Props, integer, list_of, string
 from hearth.resources.octavia import base, family
-from hearth.resources.octavia.child import ChildType, listed
+from hearth.resources.octavia.child import ChildType
 
 
 class Listener(ChildType):
@@ -42,6 +41,7 @@ class Listener(ChildType):
         ),
         "default_pool_id": Attribute("The id of its default pool.", follows=("default_pool",)),
     }
+    listed_parents = ("loadbalancer",)
     cleared = {
         "default_pool": None,
         "allowed_cidrs": [],
@@ -56,11 +56,6 @@ class Listener(ChildType):
     def exclusive(self, props: Props) -> Iterable[str]:
         transport = "udp" if props["protocol"] == "UDP" else "tcp"
         yield f"listener:{props['loadbalancer']}:{transport}:{props['protocol_port']}"
-
-    def actual(self, found: Json, name: str, wanted: Any) -> Any:
-        if name == "loadbalancer":
-            return listed(found, "loadbalancers", wanted)
-        return super().actual(found, name, wanted)
 
     async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
         return family.below_listener(found)

@@ -1,12 +1,8 @@
-"""Reading Octavia's objects, some of which are addressed below a parent."""
-
-from dataclasses import dataclass
+"""Reading Octavia's objects."""
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
-from hearth.cloud.errors import Unavailable
-from hearth.cloud.services.octavia import L7_POLICIES, POOLS
-from hearth.cloud.wire import Api, Json
+from hearth.cloud.wire import Json
 from hearth.resources.core.outcomes import Blocked, Reason
 
 STATUS = "provisioning_status"
@@ -33,24 +29,3 @@ async def require(cloud: Cloud, collection: Collection, object_id: str) -> Json:
     if found := await fetch(cloud, collection, object_id):
         return found
     raise Blocked(Reason.REFERENCE_NOT_FOUND, f"The {collection.one} {object_id} no longer exists.")
-
-
-@dataclass(frozen=True)
-class Below:
-    """Members and rules. Once their parent is gone, Octavia's 404 names that and not them."""
-
-    parent: Collection
-    one: str
-    many: str
-
-    def of(self, parent_id: str) -> Collection:
-        return Collection(
-            Api.LOAD_BALANCER, self.parent.at(parent_id, self.many), self.one, self.many, "tags"
-        )
-
-    async def went_with_parent(self, cloud: Cloud, parent_id: str, error: Unavailable) -> bool:
-        return error.status == 404 and await fetch(cloud, self.parent, parent_id) is None
-
-
-MEMBERS = Below(POOLS, "member", "members")
-RULES = Below(L7_POLICIES, "rule", "rules")

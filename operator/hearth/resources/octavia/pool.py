@@ -1,5 +1,4 @@
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
 from hearth.cloud.wire import Json
@@ -8,7 +7,7 @@ from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.schema import Attribute, Props, boolean, mapping, string
 from hearth.resources.octavia import base, family
-from hearth.resources.octavia.child import ChildType, listed
+from hearth.resources.octavia.child import ChildType
 from hearth.resources.octavia.objects import fetch, ids
 from hearth.template.data.values import is_known
 
@@ -50,6 +49,7 @@ class Pool(ChildType):
         "listeners": Attribute("The listeners that use it, each a map with an id.", follows=("listener",)),
         "members": Attribute("Its members, each a map with an id."),
     }
+    listed_parents = ("listener", "loadbalancer")
     cleared = {"session_persistence": None}
 
     def check(self, props: Props) -> Iterable[Fault]:
@@ -71,11 +71,6 @@ class Pool(ChildType):
         if persistence := wanted.get("session_persistence"):
             wanted["session_persistence"] = {key: value for key, value in persistence.items() if value}
         return wanted
-
-    def actual(self, found: Json, name: str, wanted: Any) -> Any:
-        if name in ("listener", "loadbalancer"):
-            return listed(found, f"{name}s", wanted)
-        return super().actual(found, name, wanted)
 
     async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
         holders = family.below_pool(found)

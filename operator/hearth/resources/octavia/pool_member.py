@@ -4,13 +4,12 @@ from hearth.resources.core.fields import canonical
 from hearth.resources.core.schema import Props, integer, list_of, string
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import NestedChildType
-from hearth.resources.octavia.objects import MEMBERS
 
 
 class PoolMember(NestedChildType):
     name = "OS::Octavia::PoolMember"
     summary = "An address and port to which a pool sends traffic."
-    below = MEMBERS
+    one = "member"
     parent = "pool"
     properties = {
         "pool": string("Its pool.", required=True, refers="pool"),

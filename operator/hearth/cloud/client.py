@@ -1,16 +1,18 @@
 """One Stack's view of a cloud: plain JSON calls that raise on failure."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, cast
 from urllib.parse import parse_qs, quote, urlsplit
 
 from hearth.cloud.errors import Unavailable
 from hearth.cloud.profile import profile_of
 from hearth.cloud.traffic import Channel
 from hearth.cloud.wire import Api, Json, Query, Request
+
+T = TypeVar("T")
 
 # Half of a project's budget, so that one huge Stack leaves room for the others.
 _CALLS_PER_STACK = 8
@@ -130,9 +132,6 @@ class Service:
         raise Unavailable(self.api, f"the listing of {key} does not end")
 
 
-ObjectReader = Callable[[str], Awaitable[Json | None]]
-
-
 class Cloud:
     """`ledger` is the id in this Stack's markers. It lets one list call serve many waiters."""
 
@@ -141,13 +140,10 @@ class Cloud:
         self.identity = link.identity
         self.ledger = ledger
         self.gate = gate or Unsupervised()
-        self._services: dict[Api, Service] = {}
-        self._readers: dict[object, ObjectReader] = {}
+        self._shared: dict[object, Any] = {}
 
     def service(self, api: Api) -> Service:
-        if api not in self._services:
-            self._services[api] = Service(api, self.link, self.gate)
-        return self._services[api]
+        return self.shared(api, lambda: Service(api, self.link, self.gate))
 
     @property
     def compute(self) -> Service:
@@ -161,8 +157,8 @@ class Cloud:
     def volume(self) -> Service:
         return self.service(Api.VOLUME)
 
-    def reader(self, key: object, make: Callable[[], ObjectReader]) -> ObjectReader:
-        """The one reader that all callers with this key share."""
-        if key not in self._readers:
-            self._readers[key] = make()
-        return self._readers[key]
+    def shared(self, key: object, make: Callable[[], T]) -> T:
+        """The one object that all callers with this key share."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return cast(T, self._shared[key])

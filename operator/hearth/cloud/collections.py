@@ -48,7 +48,7 @@ class Collection:
         """Like `get`, but reads made at the same time share a list call. For the Stack's own objects."""
         if not profile_of(self.api).ids_per_list and not (cloud.ledger and self.marked_by):
             return await self.get(cloud, object_id)
-        reader = cloud.reader(
+        reader = cloud.shared(
             self, lambda: BatchReader(partial(self.get, cloud), partial(self._list_with, cloud))
         )
         if found := await reader(object_id):

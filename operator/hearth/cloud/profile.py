@@ -19,9 +19,8 @@ def nested_fault(body: Json) -> tuple[str, str]:
 
 def next_link(page: Json, key: str) -> str | None:
     """The usual paging: `{"servers_links": [{"rel": "next", "href": ...}]}`."""
-    return next(
-        (link.get("href") for link in page.get(f"{key}_links") or () if link.get("rel") == "next"), None
-    )
+    links = page.get(f"{key}_links") or ()
+    return next((link.get("href") for link in links if link.get("rel") == "next"), None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,6 @@ memory: after a restart, or against another client, a refusal is still just a wa
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import Conflict
@@ -46,16 +45,13 @@ class Turns:
 
     @staticmethod
     def of(ctx: Context, balancer_id: str) -> "Turns":
-        return cast(Turns, ctx.cloud.reader((Turns, balancer_id), lambda: Turns(ctx.cloud, balancer_id)))
-
-    async def __call__(self, object_id: str) -> Json | None:
-        return await fetch(self._cloud, LOAD_BALANCERS, object_id)
+        return ctx.cloud.shared((Turns, balancer_id), lambda: Turns(ctx.cloud, balancer_id))
 
     async def take(self, *, even_in_error: bool = False) -> Json:
         """Returns the load balancer, once it is at rest and the turn is the caller's."""
         async with self._looking:
             if self._seen is None or _now() >= self._fresh_until:
-                self._note(await self(self.id))
+                self._note(await fetch(self._cloud, LOAD_BALANCERS, self.id))
             balancer = self._seen
             if balancer is None:
                 raise Blocked(Reason.REFERENCE_NOT_FOUND, f"Load balancer {self.label} no longer exists.")

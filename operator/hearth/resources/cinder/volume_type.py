@@ -9,7 +9,8 @@ from hearth.cloud.wire import Json
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder, InUse
+from hearth.resources.core.outcomes import InUse
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, differing, list_of, mapping, string
 from hearth.resources.helpers.metadata import wanted_metadata
 from hearth.resources.helpers.offerings import Offering
@@ -65,9 +66,8 @@ class VolumeType(ResourceType):
             "is_public": ctx.props["is_public"],
         }
         shown = found | {"description": ctx.marker.describe(unmarked(found)["description"]).lstrip()}
-        if fields := {
-            name: wanted[name] for name in sorted(ctx.changed & wanted.keys()) if wanted[name] != shown[name]
-        }:
+        changed = sorted(ctx.changed & wanted.keys())
+        if fields := {name: wanted[name] for name in changed if wanted[name] != shown[name]}:
             await VOLUME_TYPES.update(ctx.cloud, ctx.id, fields)
         if "metadata" in ctx.changed:
             await _OFFERING.set_specs(ctx, found.get("extra_specs") or {}, wanted_metadata(ctx))
@@ -103,15 +103,10 @@ class VolumeType(ResourceType):
         try:
             await VOLUME_TYPES.delete(ctx.cloud, ctx.id)
         except Refused as refusal:
-            found = await self.read(ctx) if refusal.status == 400 else None
-            volumes = await VOLUMES.list(ctx.cloud, {"all_tenants": "true"}) if found else []
-            using = [
-                volume for volume in volumes if found and volume["volume_type"] in (ctx.id, found["name"])
-            ]
-            if using:
-                raise InUse(
-                    [Holder("volume", volume["id"], volume["name"] or "") for volume in using]
-                ) from refusal
+            if refusal.status == 400 and (found := await self.read(ctx)):
+                volumes = await VOLUMES.list(ctx.cloud, {"all_tenants": "true"})
+                if using := [each for each in volumes if each["volume_type"] in (ctx.id, found["name"])]:
+                    raise InUse(as_holders("volume", using)) from refusal
             raise
 
 

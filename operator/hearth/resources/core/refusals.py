@@ -1,10 +1,15 @@
 """Turns a service's refusal, which often names nothing, into the objects that are in the way."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from hearth.cloud.errors import CloudError, Conflict, Forbidden, QuotaExceeded, Refused
+from hearth.cloud.wire import Json
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
+
+
+def as_holders(kind: str, objects: Iterable[Json]) -> list[Holder]:
+    return [Holder(kind, item["id"], item.get("name") or "") for item in objects]
 
 
 @asynccontextmanager

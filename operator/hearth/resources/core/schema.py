@@ -17,6 +17,12 @@ def known(props: Props, name: str) -> Any:
     return None if isinstance(value, Unknown) else value
 
 
+def known_entries(props: Props, name: str) -> list[tuple[int, Props]]:
+    """The maps in a list property, each with its index, without those that are still unknown."""
+    listed = props[name] if isinstance(props.get(name), list) else ()
+    return [(index, each) for index, each in enumerate(listed) if isinstance(each, dict)]
+
+
 class Kind(StrEnum):
     STRING = "string"
     INTEGER = "integer"

@@ -8,7 +8,7 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.outcomes import Blocked, Reason
-from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
+from hearth.resources.core.schema import Attribute, Props, known_entries, list_of, mapping, string
 from hearth.resources.heat import configs
 from hearth.resources.helpers import mime
 
@@ -38,8 +38,8 @@ class MultipartMime(configs.ConfigType):
     attributes = {"config": Attribute("The MIME message.", follows=("parts",))}
 
     def check(self, props: Props) -> Iterable[Fault]:
-        for index, part in enumerate(props["parts"] if isinstance(props["parts"], list) else ()):
-            for key in ("subtype", "filename") if isinstance(part, dict) else ():
+        for index, part in known_entries(props, "parts"):
+            for key in ("subtype", "filename"):
                 if isinstance(part.get(key), str) and not part[key].isprintable():
                     yield Fault(f"Property parts.{index}.{key} must be one line.", ("parts", index, key))
 
@@ -48,10 +48,8 @@ class MultipartMime(configs.ConfigType):
         return Handover(resource.id, {"config": await resource.secret("config")})
 
     def render(self, ctx: Context) -> Any:
-        parts = [
-            each for index, part in enumerate(ctx.props["parts"]) for each in _messages(ctx, index, part)
-        ]
-        return mime.joined(parts)
+        parts = enumerate(ctx.props["parts"])
+        return mime.joined([each for index, part in parts for each in _messages(ctx, index, part)])
 
 
 def _messages(ctx: Context, index: int, part: Props) -> Iterator[Message]:

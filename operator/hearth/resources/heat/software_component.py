@@ -3,7 +3,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hearth.resources.core.coercion import Fault
-from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
+from hearth.resources.core.schema import Attribute, Props, known_entries, list_of, mapping, string
 from hearth.resources.heat import configs
 from hearth.template.data.values import is_known
 
@@ -26,8 +26,7 @@ class SoftwareComponent(configs.ConfigType):
     attributes = {"config": Attribute("Always null, as in Heat. The attribute show has the configs.")}
 
     def check(self, props: Props) -> Iterable[Fault]:
-        steps = props["configs"] if isinstance(props["configs"], list) else ()
-        lists = [step["actions"] for step in steps if isinstance(step, dict) and is_known(step["actions"])]
+        lists = [step["actions"] for _, step in known_entries(props, "configs") if is_known(step["actions"])]
         if any(times > 1 for times in Counter(action for each in lists for action in set(each)).values()):
             yield Fault("Property configs has more than one config for the same action.", ("configs",))
 

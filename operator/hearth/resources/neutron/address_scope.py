@@ -6,8 +6,9 @@ from hearth.cloud.services.neutron import ADDRESS_SCOPES, SUBNET_POOLS
 from hearth.resources.core.context import Context
 from hearth.resources.core.keyed import KeyedType
 from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import boolean, integer
-from hearth.resources.neutron import common, holders
+from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
 
 
@@ -26,4 +27,4 @@ class AddressScope(KeyedType, NeutronType):
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         pools = await SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": ctx.id})
-        return holders.named("subnet pool", pools)
+        return as_holders("subnet pool", pools)

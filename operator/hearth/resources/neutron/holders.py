@@ -25,16 +25,8 @@ _SERVICE_OWNERS = (
     "network:router_centralized_snat",
     "network:router_ha_interface",
 )
-_NAMED_IN = {
-    "server": SERVERS,
-    "router": ROUTERS,
-    "loadbalancer": LOAD_BALANCERS,
-}
+_NAMED_IN = {"server": SERVERS, "router": ROUTERS, "loadbalancer": LOAD_BALANCERS}
 _MOST_NAMED = 3
-
-
-def named(kind: str, objects: Iterable[Json]) -> list[Holder]:
-    return [Holder(kind, item["id"], item.get("name") or "") for item in objects]
 
 
 def floating_ips(objects: Iterable[Json]) -> list[Holder]:
@@ -98,8 +90,12 @@ def interface_id(router: str, kind: str, target: str) -> str:
     return f"{router}:{kind}_id={target}"
 
 
+def interface(router: str, kind: str, target: str) -> Holder:
+    return Holder("router interface", interface_id(router, kind, target))
+
+
 def _own_interfaces(ctx: Context, port: Json) -> list[Holder]:
     if port.get("device_owner") not in INTERFACE_OWNERS:
         return []
-    ids = [interface_id(port["device_id"], "subnet", fixed["subnet_id"]) for fixed in port["fixed_ips"]]
-    return [Holder("router interface", each) for each in ids] if all(map(ctx.sibling, ids)) else []
+    found = [interface(port["device_id"], "subnet", fixed["subnet_id"]) for fixed in port["fixed_ips"]]
+    return found if all(ctx.sibling(each.id) for each in found) else []

@@ -8,6 +8,7 @@ from hearth.cloud.services.neutron import NETWORKS, SEGMENTS, SUBNETS
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, Reason
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Attribute, Difference, boolean, list_of, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.agents import DHCP_AGENTS
@@ -71,7 +72,7 @@ class Net(NeutronType):
         if not network or not network["subnets"]:
             return ()
         if visible := await SUBNETS.list(ctx.cloud, {"network_id": ctx.id}):
-            return holders.named("subnet", visible)
+            return as_holders("subnet", visible)
         # Read again: a subnet that was deleted between the two calls is not a hidden one.
         if hidden := (await self.read(ctx) or {}).get("subnets"):
             message = f"Another project has the subnet {', '.join(hidden)} on it. An admin must delete that."

@@ -13,7 +13,7 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import canonical, has_addresses
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
-from hearth.resources.core.refusals import naming_rivals
+from hearth.resources.core.refusals import as_holders, naming_rivals
 from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
 from hearth.resources.helpers.lookups import FINDERS
 from hearth.resources.neutron import common, holders, ordering, public
@@ -232,10 +232,10 @@ class Port(NeutronType):
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         port = await self.read(ctx) or {}
         if (device := holders.device_of(port)) and device.type == "router":
-            return [Holder("router interface", holders.interface_id(device.id, "port", ctx.id))]
+            return [holders.interface(device.id, "port", ctx.id)]
         trunks = await TRUNKS.list(ctx.cloud)
         using = [t for t in trunks if any(use["port_id"] == ctx.id for use in (t, *t["sub_ports"]))]
-        return holders.named("network trunk", using)
+        return as_holders("network trunk", using)
 
 
 async def _existing(ctx: Context, port: Json, device: Holder) -> Holder | None:

@@ -6,6 +6,7 @@ from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, QOS_POLICIES, 
 from hearth.cloud.wire import Json
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Attribute, boolean
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
@@ -33,8 +34,8 @@ class QoSPolicy(NeutronType):
 
         # Neutron has no filter for this.
         return [
-            *holders.named("network", filter(uses, await NETWORKS.list(ctx.cloud))),
+            *as_holders("network", filter(uses, await NETWORKS.list(ctx.cloud))),
             *await holders.ports(ctx, {}, uses),
-            *holders.named("router", filter(uses, await ROUTERS.list(ctx.cloud))),
+            *as_holders("router", filter(uses, await ROUTERS.list(ctx.cloud))),
             *holders.floating_ips(filter(uses, await FLOATING_IPS.list(ctx.cloud))),
         ]

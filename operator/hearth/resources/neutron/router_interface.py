@@ -14,7 +14,7 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 from hearth.resources.core.refusals import naming_holders, naming_rivals
-from hearth.resources.core.schema import Difference, Props, string
+from hearth.resources.core.schema import Difference, Props, differing, string
 from hearth.resources.neutron import common, holders
 
 
@@ -72,11 +72,7 @@ class RouterInterface(ResourceType):
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         router, kind, target = _parse(ctx.id)
         actual = {"router": router, kind: target}
-        return [
-            Difference(name, ctx.props[name], actual.get(name))
-            for name in ctx.props
-            if ctx.props[name] != actual.get(name)
-        ]
+        return differing(ctx.props, {name: actual.get(name) for name in ctx.props})
 
     async def delete(self, ctx: Context) -> None:
         router, kind, target = _parse(ctx.id)
@@ -107,14 +103,9 @@ class RouterInterface(ResourceType):
 
         routes = (await ROUTERS.get(ctx.cloud, router_id) or {}).get("routes", ())
         floating = await FLOATING_IPS.list(ctx.cloud, {"router_id": router_id})
-        return [
-            *(
-                Holder("route", holders.route_id(router_id, route))
-                for route in routes
-                if inside(route["nexthop"])
-            ),
-            *holders.floating_ips(each for each in floating if inside(each["fixed_ip_address"])),
-        ]
+        via = [holders.route_id(router_id, route) for route in routes if inside(route["nexthop"])]
+        served = [each for each in floating if inside(each["fixed_ip_address"])]
+        return [Holder("route", route) for route in via] + holders.floating_ips(served)
 
 
 def _parse(own_id: str) -> tuple[str, str, str]:
@@ -174,9 +165,9 @@ async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> lis
     rivals = []
     for subnet in [each for each in served if each in blocks]:
         if any(blocks[subnet].overlaps(blocks[each]) for each in wanted if each in blocks):
-            by_port = holders.interface_id(router, "port", served[subnet])
-            rivals.append(by_port if ctx.sibling(by_port) else holders.interface_id(router, "subnet", subnet))
-    return [Holder("router interface", rival) for rival in rivals]
+            by_port = holders.interface(router, "port", served[subnet])
+            rivals.append(by_port if ctx.sibling(by_port.id) else holders.interface(router, "subnet", subnet))
+    return rivals
 
 
 def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:
@@ -191,6 +182,4 @@ def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:
         raise Blocked(Reason.IN_USE, message, held_by=[Holder("port", port)])
     own: list[str] = ctx.data.get("subnets") or found["subnet_ids"]
     if added := [each for each in found["subnet_ids"] if each not in own]:
-        raise InUse(
-            [Holder("router interface", holders.interface_id(router, "subnet", each)) for each in added]
-        )
+        raise InUse([holders.interface(router, "subnet", each) for each in added])

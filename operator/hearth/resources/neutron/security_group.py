@@ -12,7 +12,16 @@ from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder
-from hearth.resources.core.schema import Difference, Props, boolean, known, list_of, mapping, string
+from hearth.resources.core.refusals import as_holders
+from hearth.resources.core.schema import (
+    Difference,
+    Props,
+    boolean,
+    known_entries,
+    list_of,
+    mapping,
+    string,
+)
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, essentials, rule_key
@@ -53,9 +62,8 @@ class SecurityGroup(NeutronType):
     def check(self, props: Props) -> Iterable[Fault]:
         if props.get("name") == "default":
             yield Fault("Property name cannot be default, which Neutron keeps for itself.", ("name",))
-        for index, rule in enumerate(known(props, "rules") or ()):
-            if isinstance(rule, dict):
-                yield from check_rule(rule, ("rules", index))
+        for index, rule in known_entries(props, "rules"):
+            yield from check_rule(rule, ("rules", index))
 
     async def create(self, ctx: Context) -> Json:
         group = await super().create(ctx)
@@ -98,7 +106,7 @@ class SecurityGroup(NeutronType):
                 "security group rule", rule["id"], behind=Holder("security group", rule["security_group_id"])
             )
             for rule in outside
-        ] + holders.named("security group rule", inside)
+        ] + as_holders("security group rule", inside)
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         return await holders.ports(ctx, {"security_groups": ctx.id}, lambda p: ctx.id in p["security_groups"])

@@ -10,6 +10,7 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.fields import canonical, satisfies
 from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import (
     Attribute,
     Difference,
@@ -141,7 +142,7 @@ class Subnet(NeutronType):
             return bool(other["subnetpool_id"] != ctx.props["subnetpool"])
 
         others = await SUBNETS.list(ctx.cloud, {"network_id": ctx.props["network"]})
-        return holders.named("subnet", filter(collides, others))
+        return as_holders("subnet", filter(collides, others))
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
         # Neutron takes automatic addresses away from ports instead of refusing.

@@ -11,8 +11,9 @@ from hearth.cloud.wire import Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Holder
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Effect, Props, boolean, integer, known, list_of, string
-from hearth.resources.neutron import common, holders
+from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
 from hearth.template.data.values import is_known
 
@@ -79,13 +80,13 @@ class SubnetPool(NeutronType):
             return any(block.overlaps(mine) for block in blocks for mine in own)
 
         others = await SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": scope})
-        return holders.named("subnet pool", filter(overlaps, others))
+        return as_holders("subnet pool", filter(overlaps, others))
 
     def means_in_use(self, refusal: Refused) -> bool:
         return "has existing allocations" in str(refusal)  # a 400, like any other mistake
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
-        return holders.named("subnet", await SUBNETS.list(ctx.cloud, {"subnetpool_id": ctx.id}))
+        return as_holders("subnet", await SUBNETS.list(ctx.cloud, {"subnetpool_id": ctx.id}))
 
 
 def _merged(prefixes: Iterable[str]) -> set[object]:

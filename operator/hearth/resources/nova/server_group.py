@@ -10,7 +10,7 @@ from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import InUse
 from hearth.resources.core.rest import RestType
-from hearth.resources.core.schema import Difference, Props, list_of, mapping, number, string
+from hearth.resources.core.schema import Difference, Props, differing, list_of, mapping, number, string
 from hearth.resources.helpers.servers import server_holder
 from hearth.template.data.values import is_known
 
@@ -64,11 +64,8 @@ class ServerGroup(RestType):
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         actual = found | {"policies": found.get("policies") or [found.get("policy")]}
-        return [
-            Difference(name, ctx.props[name], actual.get(name))
-            for name in self.properties
-            if ctx.props.get(name) and ctx.props[name] != actual.get(name)
-        ]
+        given = [name for name in self.properties if ctx.props.get(name)]
+        return differing(ctx.props, {name: actual.get(name) for name in given})
 
     async def delete(self, ctx: Context) -> None:
         group = await self.read(ctx)

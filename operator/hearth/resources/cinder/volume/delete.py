@@ -12,6 +12,7 @@ from hearth.resources.cinder.volume import state
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.helpers.last_copies import copy_name
 
 _DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
@@ -63,11 +64,8 @@ async def clear_dangling(ctx: Context, found: Json) -> None:
 
 
 async def _explain(ctx: Context, found: Json) -> None:
-    holders = [
-        Holder("volume snapshot", snapshot["id"], snapshot.get("name") or "")
-        for snapshot in await SNAPSHOTS.list(ctx.cloud, {"volume_id": ctx.id})
-        if snapshot.get("volume_id") == ctx.id
-    ]
+    snapshots = await SNAPSHOTS.list(ctx.cloud, {"volume_id": ctx.id})
+    holders = as_holders("volume snapshot", (each for each in snapshots if each.get("volume_id") == ctx.id))
     holders += await attaching.holders_of(ctx, ctx.id, clear_dangling=True)
     if holders:
         raise InUse(holders)

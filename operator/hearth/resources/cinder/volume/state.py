@@ -4,7 +4,8 @@ from hearth.cloud.services.cinder import VOLUME_TYPES
 from hearth.cloud.wire import Json
 from hearth.resources.cinder.attaching import holders_of
 from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder, InUse
+from hearth.resources.core.outcomes import InUse
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.helpers.metadata import split_metadata, wanted_metadata
 
 # Cinder shows these among a volume's metadata, and keeps them itself.
@@ -41,15 +42,8 @@ async def has_wanted_type(ctx: Context, found: Json) -> bool:
 async def require_unheld(ctx: Context, found: Json) -> None:
     """For the two states that do not pass: a transfer, and the reservation of a failed or shelved server."""
     if found["status"] == "awaiting-transfer":
-        raise InUse(await _transfers(ctx))
+        listed = await ctx.cloud.volume.list("/os-volume-transfer", "transfers")
+        transfers = [each for each in listed if each.get("volume_id") == ctx.id]
+        raise InUse(as_holders("volume transfer request", transfers))
     if found["status"] == "reserved" and (holders := await holders_of(ctx, ctx.id, clear_dangling=True)):
         raise InUse(holders)
-
-
-async def _transfers(ctx: Context) -> list[Holder]:
-    transfers = await ctx.cloud.volume.list("/os-volume-transfer", "transfers")
-    return [
-        Holder("volume transfer request", transfer["id"], transfer.get("name") or "")
-        for transfer in transfers
-        if transfer.get("volume_id") == ctx.id
-    ]

@@ -9,7 +9,7 @@ from hearth.cloud.wire import Json
 from hearth.resources.core.base import Part
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
-from hearth.resources.core.schema import Props, known
+from hearth.resources.core.schema import Props, known, known_entries
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.port import Port
 from hearth.template.data.values import Unknown
@@ -20,9 +20,7 @@ _ADDRESS = {"subnet": "subnet", "fixed_ip": "ip_address"}
 
 def entries(props: Props) -> list[Json]:
     """The interfaces that the template spells out, as far as they are known."""
-    given = props.get("networks")
-    listed = given if isinstance(given, list) else []
-    return [entry for entry in listed if isinstance(entry, dict) and "allocate_network" not in entry]
+    return [entry for _, entry in known_entries(props, "networks") if "allocate_network" not in entry]
 
 
 def allocation(props: Props) -> str | None:
@@ -32,14 +30,11 @@ def allocation(props: Props) -> str | None:
 
 
 def check(props: Props) -> Iterator[Fault]:
-    given = props.get("networks")
-    for index, entry in enumerate(given if isinstance(given, list) else ()):
-        if not isinstance(entry, dict):
-            continue
+    for index, entry in known_entries(props, "networks"):
         keys = ("networks", index)
         certain = {name for name, value in entry.items() if value != Unknown()}
         extras = known(entry, _EXTRAS) or {}
-        if "allocate_network" in certain and (len(certain) > 1 or len(given or ()) > 1):
+        if "allocate_network" in certain and (len(certain) > 1 or len(props["networks"]) > 1):
             yield Fault("allocate_network must be the only key of the only entry in networks.", keys)
         elif not entry.keys() & {"network", "subnet", "port", "allocate_network"}:
             yield Fault("An entry in networks needs a network, a subnet, a port or allocate_network.", keys)
@@ -118,9 +113,8 @@ def request(ctx: Context) -> Json:
     if choice := allocation(ctx.props):
         groups = [{"name": group} for group in ctx.props["security_groups"]]
         return {"networks": choice, **({"security_groups": groups} if groups and choice == "auto" else {})}
-    return {
-        "networks": [{"port": port_id, **tag_field(entry)} for port_id, entry in wanted_ports(ctx).items()]
-    }
+    ports = [{"port": port_id, **tag_field(entry)} for port_id, entry in wanted_ports(ctx).items()]
+    return {"networks": ports}
 
 
 def tag_field(entry: Json) -> Json:

@@ -34,9 +34,7 @@ class AutoScalingGroup(Container):
         "resource": mapping(
             "What each member is, written like a resource.",
             {
-                "type": string("A resource type or a template file.", required=True),
-                "properties": mapping("Each member's properties."),
-                "metadata": mapping("Each member's metadata."),
+                **groups.MEMBER_FIELDS,
                 "deletion_policy": string("Each member's deletion policy."),
                 "update_policy": mapping("Each member's update policy, where the members are groups."),
                 "description": string("A note for the template's readers."),

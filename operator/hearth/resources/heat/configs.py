@@ -25,21 +25,14 @@ _FIELDS = {
 }
 GROUP = string("The hook on the server that applies it, such as script or ansible.", default=UNGROUPED)
 OPTIONS = mapping("Settings for the tool that applies it.")
-INPUTS = list_of(
-    "The values that a deployment passes in.",
-    mapping(
-        "",
-        {
-            **_FIELDS,
-            "default": anything("The value where the deployment gives none."),
-            "replace_on_change": boolean("A new value replaces the deployment.", default=False),
-        },
-    ),
-)
-OUTPUTS = list_of(
-    "The values that the server reports back.",
-    mapping("", {**_FIELDS, "error_output": boolean("A value here means failure.", default=False)}),
-)
+_INPUT = {
+    **_FIELDS,
+    "default": anything("The value where the deployment gives none."),
+    "replace_on_change": boolean("A new value replaces the deployment.", default=False),
+}
+INPUTS = list_of("The values that a deployment passes in.", mapping(fields=_INPUT))
+_OUTPUT = {**_FIELDS, "error_output": boolean("A value here means failure.", default=False)}
+OUTPUTS = list_of("The values that the server reports back.", mapping(fields=_OUTPUT))
 
 
 class ConfigType(LedgerType):

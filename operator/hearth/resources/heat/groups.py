@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hearth.resources.core.container import MEMBER_PREFIX, Batches, Expansion, Inside, Site, read_member
-from hearth.resources.core.schema import Props, integer, number
+from hearth.resources.core.schema import Props, integer, mapping, number, string
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.paths import select
 from hearth.template.data.values import Unknown, Value, is_known
@@ -18,12 +18,21 @@ ROLLING_FIELDS = {
     "min_in_service": integer("How many members stay untouched at any moment.", default=0, minimum=0),
     **BATCH_FIELDS,
 }
+MEMBER_FIELDS = {
+    "type": string("A resource type or a template file.", required=True),
+    "properties": mapping("Each member's properties."),
+    "metadata": mapping("Each member's metadata."),
+}
 
 
 def batches(policy: Props | Unknown | None) -> Batches | None:
     if not isinstance(policy, dict) or not is_known(policy):
         return None
     return Batches(policy["max_batch_size"], policy["pause_time"], policy.get("min_in_service", 0))
+
+
+def batches_by_policy(site: Site) -> Batches | None:
+    return batches(site.update_policy.get("rolling_update" if site.created else "batch_create"))
 
 
 def model_member(site: Site, prop: str) -> Member | None:
@@ -61,10 +70,15 @@ def undecided(site: Site) -> Expansion:
     return Expansion(site.scope.group(site.name, {}, site.identity), site.data, tentative=True)
 
 
+def gathered(values: Mapping[str, Value]) -> Value:
+    """One map, which is secret if any of its values is."""
+    secret = any(value.secret for value in values.values())
+    return Value({name: value.data for name, value in values.items()}, secret)
+
+
 def each_member(inside: Inside, read: Callable[[str], Value]) -> Value:
     """A map from each member's name to what `read` gives for it."""
-    values = {name: read(name) for name in inside.scope.definitions}
-    return Value({name: value.data for name, value in values.items()}, _any_secret(values))
+    return gathered({name: read(name) for name in inside.scope.definitions})
 
 
 def in_order(by_member: Value) -> Value:
@@ -95,7 +109,3 @@ def read_group_attribute(inside: Inside, name: str, path: Sequence[Any]) -> Valu
             raise TemplateError(Problem("The attribute attributes needs the name of a member's attribute."))
         return each_member(inside, lambda member: members.attribute(member, path[0], path[1:]))
     return in_order(each_member(inside, lambda member: members.attribute(member, name, path)))
-
-
-def _any_secret(values: Mapping[str, Value]) -> bool:
-    return any(value.secret for value in values.values())

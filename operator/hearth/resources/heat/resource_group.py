@@ -20,16 +20,7 @@ class ResourceGroup(Container):
         "index_var": string(
             "Text that stands for the member's name in its properties.", default="%index%", minimum=3
         ),
-        "resource_def": mapping(
-            "What each member is.",
-            {
-                "type": string("A resource type or a template file.", required=True),
-                "properties": mapping("Each member's properties."),
-                "metadata": mapping("Each member's metadata."),
-            },
-            required=True,
-            update=True,
-        ),
+        "resource_def": mapping("What each member is.", groups.MEMBER_FIELDS, required=True, update=True),
         "removal_policies": list_of(
             "Members to take out. Others take their places, under new names.",
             mapping("", {"resource_list": list_of("Members, by name or by reference.", default=[])}),
@@ -57,12 +48,7 @@ class ResourceGroup(Container):
     def expand(self, site: Site) -> Expansion:
         props = site.props
         model = groups.model_member(site, "resource_def")
-        shape = [
-            props["count"],
-            props["index_var"],
-            props["removal_policies"],
-            props["removal_policies_mode"],
-        ]
+        shape = [props[name] for name in ("count", "index_var", "removal_policies", "removal_policies_mode")]
         if model is None or not is_known(shape):
             # One member stands for however many there will be, so that its definition is checked.
             sample = _scope(site, model, ["0"] if props["count"] else [])
@@ -78,9 +64,7 @@ class ResourceGroup(Container):
         return Expansion(
             _scope(site, model, names(0, size)),
             {"removed": removed} if removed else {},
-            batches=groups.batches(
-                site.update_policy.get("rolling_update" if site.created else "batch_create")
-            ),
+            batches=groups.batches_by_policy(site),
             spares=lambda extra: _scope(site, model, names(size, size + extra)),
         )
 

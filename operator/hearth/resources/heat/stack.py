@@ -5,7 +5,7 @@ from typing import Any
 
 from hearth.resources.core.container import Container, Expansion, Inside, Site
 from hearth.resources.core.schema import Attribute, boolean, integer, mapping, string
-from hearth.resources.heat import inline_stacks
+from hearth.resources.heat import groups, inline_stacks
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Value
 
@@ -43,9 +43,7 @@ class HeatStack(Container):
             return Value(inside.scope.identity.name)
         if path:
             return _output(inside, path[0], path[1:])
-        outputs = {key: _output(inside, key, ()) for key in inside.scope.output_names}
-        secret = any(output.secret for output in outputs.values())
-        return Value({key: output.data for key, output in outputs.items()}, secret)
+        return groups.gathered({key: _output(inside, key, ()) for key in inside.scope.output_names})
 
 
 def _output(inside: Inside, name: Any, path: Sequence[Any]) -> Value:
@@ -59,6 +57,5 @@ def _require_own_region(site: Site) -> None:
     if region and isinstance(region, str) and isinstance(own, str) and region != own:
         named = "another region" if site.given["context"].secret else f"the region {region}"
         message = f"Property context.region_name names {named}, and this Stack is in {own}: {_OWN_STACK} it."
-        raise TemplateError(
-            Problem(message, site.scope.definitions[site.name].locate("context", "region_name"))
-        )
+        place = site.scope.definitions[site.name].locate("context", "region_name")
+        raise TemplateError(Problem(message, place))

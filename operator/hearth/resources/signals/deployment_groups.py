@@ -49,13 +49,12 @@ class SoftwareDeploymentGroup(Container):
             (name, Member(self.member_type, {**shared, "server": server}))
             for name, server in groups.entries(site, "servers").items()
         )
-        policy = site.update_policy.get("rolling_update" if site.created else "batch_create")
-        return Expansion(site.scope.group(site.name, members, site.identity), batches=groups.batches(policy))
+        scope = site.scope.group(site.name, members, site.identity)
+        return Expansion(scope, batches=groups.batches_by_policy(site))
 
     def read_attribute(self, inside: Inside, name: str, path: Sequence[Any]) -> Value:
-        by_member = groups.read_group_attribute(
-            inside, "attributes", [name[:-1] if name in self.attributes else name]
-        )
+        output = name[:-1] if name in self.attributes else name
+        by_member = groups.read_group_attribute(inside, "attributes", [output])
         return Value(select(by_member.data, path), by_member.secret)
 
 

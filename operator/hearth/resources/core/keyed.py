@@ -36,7 +36,6 @@ class KeyedType(RestType):
 
     async def matching(self, ctx: Context, key: Json) -> Sequence[Json]:
         owner = ctx.props.get("tenant_id") or ctx.cloud.identity.project_id
-        listed = await self.objects(ctx).list(
-            ctx.cloud, {name: str(value) for name, value in key.items() if value}
-        )
+        query = {name: str(value) for name, value in key.items() if value}
+        listed = await self.objects(ctx).list(ctx.cloud, query)
         return [found for found in listed if key.items() <= found.items() and found["project_id"] == owner]

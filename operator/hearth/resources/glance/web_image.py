@@ -133,9 +133,8 @@ class WebImage(RestType):
         if "tags" in names and sorted(unmarked(found)["tags"]) != wanted_tags(ctx):
             wanted["tags"] = wanted_tags(ctx) + ctx.marker.tags
         removable = [name for name in _OPTIONAL if name in names]
-        removable += [
-            key for old in ctx.earlier for key in old["extra_properties"] if "extra_properties" in names
-        ]
+        if "extra_properties" in names:
+            removable += [key for old in ctx.earlier for key in old["extra_properties"]]
         dropped = sorted((found.keys() & removable) - _fields(ctx.props).keys())
         if "members" in names and not shared and found["visibility"] == "shared":
             await _share(ctx)  # Glance shows members only while the image is shared
@@ -143,9 +142,8 @@ class WebImage(RestType):
         if shared and names & {"members", "visibility"}:
             await _share(ctx)
         if "active" in names and ctx.props["active"] != (found["status"] == "active"):
-            await glance.post(
-                IMAGES.at(ctx.id, "actions", "reactivate" if ctx.props["active"] else "deactivate")
-            )
+            action = "reactivate" if ctx.props["active"] else "deactivate"
+            await glance.post(IMAGES.at(ctx.id, "actions", action))
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         extra = as_text(ctx.props["extra_properties"])
@@ -154,10 +152,8 @@ class WebImage(RestType):
         actual["extra_properties"] = {key: found[key] for key in extra if key in found}
         actual |= {"tags": sorted(found["tags"]), "active": found["status"] == "active"}
         if ctx.props["visibility"] == found["visibility"] == "shared":
-            expected["members"], actual["members"] = (
-                sorted(set(ctx.props.get("members", ()))),
-                sorted(await _members(ctx)),
-            )
+            expected["members"] = sorted(set(ctx.props.get("members", ())))
+            actual["members"] = sorted(await _members(ctx))
         return differing(expected, actual)
 
     async def delete(self, ctx: Context) -> None:

@@ -76,11 +76,10 @@ class NeutronType(RestType):
         if "tags" in ctx.props and set(ctx.props["tags"]) != set(found.get("tags", ())):
             differences.append(Difference("tags", ctx.props["tags"], sorted(found.get("tags", ()))))
         redescribed = self.description(ctx.props) is not None and not self._described(ctx, found)
+        respecified = any(k in found and not satisfies(found[k], v) for k, v in _specs(ctx.props).items())
         if redescribed and "description" in ctx.props:
             differences.append(Difference("description", ctx.props["description"], found["description"]))
-        elif redescribed or any(
-            k in found and not satisfies(found[k], v) for k, v in _specs(ctx.props).items()
-        ):
+        elif redescribed or respecified:
             specs = ctx.props["value_specs"]
             differences.append(Difference("value_specs", specs, {k: found.get(k, specs[k]) for k in specs}))
         return differences

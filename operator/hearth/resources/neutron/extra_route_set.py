@@ -49,11 +49,8 @@ class ExtraRouteSet(RoutesType):
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         wanted = self.routes(ctx.props)
-        return (
-            []
-            if all(r in found["routes"] for r in wanted)
-            else [Difference("routes", wanted, found["routes"])]
-        )
+        missing = any(route not in found["routes"] for route in wanted)
+        return [Difference("routes", wanted, found["routes"])] if missing else []
 
     async def update(self, ctx: Context, found: Json) -> None:
         own, wanted, present = self.own(ctx), self.routes(ctx.props), await self.present(ctx) or []

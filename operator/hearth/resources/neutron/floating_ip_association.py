@@ -38,9 +38,7 @@ class FloatingIPAssociation(AssociationType):
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         wanted, actual = ctx.props.get("fixed_ip_address"), found["fixed_ip_address"]
-        moved = (
-            [Difference("fixed_ip_address", wanted, actual)]
-            if wanted and not satisfies(actual, wanted)
-            else []
-        )
-        return await super().differences(ctx, found) or moved
+        if differences := await super().differences(ctx, found):
+            return differences
+        moved = wanted and not satisfies(actual, wanted)
+        return [Difference("fixed_ip_address", wanted, actual)] if moved else []

@@ -37,9 +37,8 @@ def routing(peers: Peers, networks: Iterable[Any]) -> Iterator[Peer]:
     An interface is left out only if it is certainly elsewhere: a needless wait costs less than a refusal.
     """
     for network in networks:
-        yield from peers.leading_to(
-            INTERFACE, _plugged_into, "network", UNKNOWN if network is None else network
-        )
+        traced = UNKNOWN if network is None else network
+        yield from peers.leading_to(INTERFACE, _plugged_into, "network", traced)
     yield from peers.of_type(GATEWAY)
 
 

@@ -27,10 +27,8 @@ class QoSPolicy(NeutronType):
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         def uses(found: Json) -> bool:
-            return ctx.id in (
-                found.get("qos_policy_id"),
-                (found.get("external_gateway_info") or {}).get("qos_policy_id"),
-            )
+            gateway = found.get("external_gateway_info") or {}
+            return ctx.id in (found.get("qos_policy_id"), gateway.get("qos_policy_id"))
 
         # Neutron has no filter for this.
         return [

@@ -41,10 +41,8 @@ class RBACPolicy(KeyedType, NeutronType):
     key = ("object_id", "action", "target_tenant")
 
     def check(self, props: Props) -> Iterable[Fault]:
-        if props.get("action") == "access_as_external" and known(props, "object_type") not in (
-            None,
-            "network",
-        ):
+        kind = known(props, "object_type")
+        if props.get("action") == "access_as_external" and kind not in (None, "network"):
             yield Fault("Property action can be access_as_external only for a network.", ("action",))
 
     def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
@@ -78,9 +76,8 @@ class RBACPolicy(KeyedType, NeutronType):
 
         def granted(port: Json) -> bool:
             others = policy["target_tenant"] == "*" and port["project_id"] != policy["project_id"]
-            gateway = (
-                policy["action"] == "access_as_external" and port["device_owner"] == "network:router_gateway"
-            )
+            external = policy["action"] == "access_as_external"
+            gateway = external and port["device_owner"] == "network:router_gateway"
             return bool(others or gateway or port["project_id"] == policy["target_tenant"])
 
         return await holders.ports(ctx, {"network_id": policy["object_id"]}, granted)

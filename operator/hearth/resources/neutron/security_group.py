@@ -97,16 +97,11 @@ class SecurityGroup(NeutronType):
             return ()
         inside = [rule for rule in group["security_group_rules"] if _is_resource(ctx, rule)]
         outside = [
-            rule
+            Holder("security group rule", rule["id"], behind=Holder("security group", owner))
             for rule in await _RULES.list(ctx.cloud, {"remote_group_id": ctx.id})
-            if rule["security_group_id"] != ctx.id and not ctx.leaving(rule["security_group_id"])
+            if (owner := rule["security_group_id"]) != ctx.id and not ctx.leaving(owner)
         ]
-        return [
-            Holder(
-                "security group rule", rule["id"], behind=Holder("security group", rule["security_group_id"])
-            )
-            for rule in outside
-        ] + as_holders("security group rule", inside)
+        return outside + as_holders("security group rule", inside)
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         return await holders.ports(ctx, {"security_groups": ctx.id}, lambda p: ctx.id in p["security_groups"])

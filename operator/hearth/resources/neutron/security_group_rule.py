@@ -33,15 +33,9 @@ class SecurityGroupRule(NeutronType):
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         wanted, actual = identity(self._fields(self.wanted(ctx.props))), identity(found)
-        return [
-            *(
-                each
-                for each in await super().differences(ctx, found)
-                if self.field(each.property) not in wanted
-            ),
-            *(
-                Difference(name, ctx.props.get(name), found.get(field))
-                for name in self.properties
-                if wanted.get(field := self.field(name)) != actual.get(field)
-            ),
+        plain = await super().differences(ctx, found)
+        return [each for each in plain if self.field(each.property) not in wanted] + [
+            Difference(name, ctx.props.get(name), found.get(field))
+            for name in self.properties
+            if wanted.get(field := self.field(name)) != actual.get(field)
         ]

@@ -56,11 +56,8 @@ class SubnetPool(NeutronType):
                 yield Fault(f"Property {shorter} cannot exceed {longer}.", (shorter,))
 
     def effect(self, name: str, old: Props, new: Props) -> Effect:
-        if (
-            name == "prefixes"
-            and is_known(new[name])
-            and _merged(old[name] + new[name]) != _merged(new[name])
-        ):
+        comparable = name == "prefixes" and is_known(new[name])
+        if comparable and _merged(old[name] + new[name]) != _merged(new[name]):
             return Effect.REFUSE
         return super().effect(name, old, new)
 

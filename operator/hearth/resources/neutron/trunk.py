@@ -47,30 +47,23 @@ class Trunk(NeutronType):
     async def changes(self, ctx: Context, found: Json) -> Json:
         fields = await super().changes(ctx, found)
         fields.pop("sub_ports", None)
-        if (
-            "sub_ports" in ctx.changed
-            and ctx.props.get("admin_state_up") is False
-            and found["admin_state_up"]
-        ):
+        locked = ctx.props.get("admin_state_up") is False
+        if "sub_ports" in ctx.changed and locked and found["admin_state_up"]:
             fields["admin_state_up"] = False  # it was switched on for the change
         return fields
 
     async def update(self, ctx: Context, found: Json) -> None:
         if "sub_ports" in ctx.changed:
             wanted, own = self.wanted(ctx.props).get("sub_ports", []), _own_subports(ctx)
-            surplus = [
-                {"port_id": s["port_id"]}
-                for s in found["sub_ports"]
-                if s["port_id"] in own and s not in wanted
-            ]
+            unwanted = [subport["port_id"] for subport in found["sub_ports"] if subport not in wanted]
+            surplus = [{"port_id": port} for port in unwanted if port in own]
             missing = [subport for subport in wanted if subport not in found["sub_ports"]]
             for action, subports in (("remove_subports", surplus), ("add_subports", missing)):
                 if subports:
                     await self._switch_on(ctx, found)
                     path = self.collection.at(ctx.id, action)
-                    found["sub_ports"] = (await ctx.cloud.network.put(path, {"sub_ports": subports}))[
-                        "sub_ports"
-                    ]
+                    reply = await ctx.cloud.network.put(path, {"sub_ports": subports})
+                    found["sub_ports"] = reply["sub_ports"]
         await super().update(ctx, found)
 
     async def delete(self, ctx: Context) -> None:

@@ -172,9 +172,8 @@ def _declared(ctx: Context, props: Props) -> list[Json]:
 
 
 def _inputs(ctx: Context, props: Props) -> Json:
-    return {each["name"]: each.get("default") for each in _declared(ctx, props)} | dict(
-        props.get("input_values", {})
-    )
+    defaults = {each["name"]: each.get("default") for each in _declared(ctx, props)}
+    return {**defaults, **props.get("input_values", {})}
 
 
 def _own_inputs(ctx: Context, action: str) -> Json:

@@ -35,9 +35,8 @@ _UNPLUGGING = "unplugging"
 
 
 async def bound_ports(ctx: Context) -> list[Json]:
-    return [
-        port for port in await PORTS.list(ctx.cloud, {"device_id": ctx.id}) if port["device_id"] == ctx.id
-    ]
+    listed = await PORTS.list(ctx.cloud, {"device_id": ctx.id})
+    return [port for port in listed if port["device_id"] == ctx.id]
 
 
 async def address_bare_ports(ctx: Context) -> None:
@@ -80,9 +79,7 @@ async def differences(ctx: Context) -> Sequence[Difference]:
         port = await PORTS.read(ctx.cloud, port_id)
         if not port or port["device_id"] != ctx.id:
             continue
-        floating = (
-            await FLOATING_IPS.read(ctx.cloud, entry["floating_ip"]) if "floating_ip" in entry else None
-        )
+        floating = "floating_ip" in entry and await FLOATING_IPS.read(ctx.cloud, entry["floating_ip"])
         astray = floating and floating["port_id"] != port_id
         present.append({name: value for name, value in entry.items() if name != "floating_ip" or not astray})
     return [] if present == entries(ctx.props) else [Difference("networks", ctx.props["networks"], present)]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from hearth.text.entries import format_entries
+
 
 class Reason(StrEnum):
     """Why something waits. These names are public: they appear in conditions and blockers."""
@@ -52,7 +54,8 @@ class Holder:
 
 def replace_hint(path: str, object_id: str) -> str:
     """The end of a sentence, for what only a new object can mend."""
-    return f"have {path} made anew with the annotation hearth-operator.io/replace: {path}@{object_id}"
+    entry = format_entries([f"{path}@{object_id}"])
+    return f"have {path} made anew with the annotation hearth-operator.io/replace: {entry}"
 
 
 class Waiting(Exception):

@@ -2,10 +2,8 @@
 
 from contextlib import suppress
 
-from hearth.cloud.errors import CloudError
 from hearth.cloud.services.cinder import VOLUMES
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
+from hearth.resources.api import CloudError, Context, Json
 from hearth.resources.core.outcomes import Blocked, Reason, replace_hint
 
 _MESSAGES = "3.5"

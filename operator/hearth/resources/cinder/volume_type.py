@@ -2,14 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud.errors import Refused
-from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.services.cinder import VOLUME_TYPES, VOLUMES
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import ResourceType
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import InUse
+from hearth.resources.api import Context, Fault, InUse, Json, Refused, ResourceType, marker_of, unmarked
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, differing, list_of, mapping, string
 from hearth.resources.helpers.metadata import wanted_metadata

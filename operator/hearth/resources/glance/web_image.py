@@ -3,26 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.client import segment
-from hearth.cloud.errors import Conflict
-from hearth.cloud.markers import unmarked
 from hearth.cloud.services.glance import IMAGES
-from hearth.cloud.wire import Api, Json
+from hearth.resources.api import Api, Conflict, Context, Difference, Fault, Json, Props, RestType, unmarked
 from hearth.resources.core.attempts import Attempts
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Failed, Holder, Reason
-from hearth.resources.core.rest import RestType
-from hearth.resources.core.schema import (
-    Difference,
-    Props,
-    boolean,
-    differing,
-    integer,
-    known,
-    list_of,
-    mapping,
-    string,
-)
+from hearth.resources.core.schema import boolean, differing, integer, known, list_of, mapping, string
 from hearth.resources.helpers.metadata import as_text, wanted_tags
 from hearth.template.data.values import is_known
 

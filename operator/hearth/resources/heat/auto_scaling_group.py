@@ -12,10 +12,8 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault, Handover, HeatResource, Json
 from hearth.resources.core.container import DISMISSED, MEMBER_PREFIX, Container, Expansion, Inside, Site
-from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.schema import Attribute, Props, integer, mapping, string
 from hearth.resources.heat import groups
 from hearth.template.data.errors import Problem, TemplateError

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hearth.resources.api import integer, mapping, string
 from hearth.resources.core.container import Container, Expansion, Inside, Site
-from hearth.resources.core.schema import integer, mapping, string
 from hearth.resources.heat import inline_stacks
 from hearth.template.data.values import Value
 from hearth.template.evaluation.binding import stack_arn

@@ -2,7 +2,7 @@ from typing import Any
 
 import yaml
 
-from hearth.resources.core.schema import Attribute, Props, mapping
+from hearth.resources.api import Attribute, Props, mapping
 from hearth.resources.heat.configs import ConfigType
 
 

@@ -6,10 +6,8 @@ so whatever holds the id sees a change too.
 
 from typing import Any
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Context, Json, Reason
 from hearth.resources.core.base import SHOW, LedgerType
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.schema import Props, anything, boolean, list_of, mapping, string
 from hearth.template.data.values import UNKNOWN, is_known
 

@@ -1,7 +1,4 @@
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import LedgerType
-from hearth.resources.core.context import Context
-from hearth.resources.core.schema import list_of, number, string
+from hearth.resources.api import Context, Json, LedgerType, list_of, number, string
 from hearth.resources.heat.pauses import pause
 
 

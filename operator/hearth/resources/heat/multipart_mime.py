@@ -4,10 +4,7 @@ from collections.abc import Iterable, Iterator
 from email.message import Message
 from typing import Any
 
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.handover import Handover, HeatResource
-from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.api import Blocked, Context, Fault, Handover, HeatResource, Reason
 from hearth.resources.core.schema import Attribute, Props, known_entries, list_of, mapping, string
 from hearth.resources.heat import configs
 from hearth.resources.helpers import mime

@@ -1,7 +1,6 @@
 from typing import Any
 
-from hearth.resources.core.base import LedgerType
-from hearth.resources.core.schema import Props
+from hearth.resources.api import LedgerType, Props
 
 
 class NoneResource(LedgerType):

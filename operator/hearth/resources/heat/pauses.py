@@ -1,7 +1,6 @@
 """A wait whose end is in the record, so that a restart neither repeats nor shortens it."""
 
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Waiting
+from hearth.resources.api import Context, Waiting
 
 
 def pause(ctx: Context, action: str, seconds: float) -> None:

@@ -4,12 +4,7 @@ import string as letters
 from collections.abc import Iterable
 from typing import Any
 
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import LedgerType
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.handover import Handover, HeatResource
-from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.api import Blocked, Context, Fault, Handover, HeatResource, Json, LedgerType, Reason
 from hearth.resources.core.schema import Attribute, Props, integer, list_of, mapping, string
 from hearth.template.data.values import is_known
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from hearth.resources.api import Attribute, boolean, list_of, mapping, string
 from hearth.resources.core.container import Container, Expansion, Inside, Site
-from hearth.resources.core.schema import Attribute, boolean, list_of, mapping, string
 from hearth.resources.heat import groups
 from hearth.template.data.values import Unknown, Value, is_known
 from hearth.template.evaluation.members import Member

@@ -3,9 +3,8 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
+from hearth.resources.api import Attribute, Handover, HeatResource, integer, list_of, mapping, string
 from hearth.resources.core.container import Container, Expansion, Inside, Site
-from hearth.resources.core.handover import Handover, HeatResource
-from hearth.resources.core.schema import Attribute, integer, list_of, mapping, string
 from hearth.resources.heat import groups
 from hearth.template.data.values import Unknown, Value, is_known
 from hearth.template.evaluation.members import Member

@@ -2,10 +2,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault, is_known
 from hearth.resources.core.schema import Attribute, Props, known_entries, list_of, mapping, string
 from hearth.resources.heat import configs
-from hearth.template.data.values import is_known
 
 _STEP = {
     "actions": list_of("When it is applied.", string(), default=["CREATE", "UPDATE"], minimum=1),

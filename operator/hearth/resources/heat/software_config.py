@@ -1,6 +1,6 @@
 from typing import Any
 
-from hearth.resources.core.schema import Attribute, Props, string
+from hearth.resources.api import Attribute, Props, string
 from hearth.resources.heat import configs
 
 

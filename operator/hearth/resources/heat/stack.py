@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hearth.resources.api import Attribute, boolean, integer, mapping, string
 from hearth.resources.core.container import Container, Expansion, Inside, Site
-from hearth.resources.core.schema import Attribute, boolean, integer, mapping, string
 from hearth.resources.heat import groups, inline_stacks
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Value

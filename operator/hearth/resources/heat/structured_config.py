@@ -1,8 +1,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.schema import Attribute, Props, anything
+from hearth.resources.api import Attribute, Fault, Props, anything
 from hearth.resources.heat import configs
 from hearth.template.data.values import Unknown
 

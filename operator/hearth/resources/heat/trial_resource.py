@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import LedgerType
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Failed, Waiting
+from hearth.resources.api import Context, Failed, Json, LedgerType, Waiting
 from hearth.resources.core.schema import Attribute, Effect, Props, boolean, mapping, number, string
 from hearth.resources.heat.pauses import forget_pauses, pause
 

@@ -1,10 +1,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import LedgerType
+from hearth.resources.api import Context, Json, LedgerType
 from hearth.resources.core.coercion import Fault, coerce
-from hearth.resources.core.context import Context
 from hearth.resources.core.schema import Attribute, Kind, Property, Props, anything, string
 
 _KINDS = {

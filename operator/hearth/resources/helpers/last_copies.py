@@ -3,7 +3,7 @@
 When that delete is refused, a reverted spec can put the object back in service. The copy is then out of date.
 """
 
-from hearth.resources.core.context import Context
+from hearth.resources.api import Context
 
 
 def copy_name(ctx: Context) -> str:

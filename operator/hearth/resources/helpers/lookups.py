@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.collections import Collection
 from hearth.cloud.services import cinder, glance, keystone, neutron, nova, octavia
-from hearth.cloud.wire import Json
-from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.api import Blocked, Collection, Json, Reason
 from hearth.resources.core.schema import Property, Props, Schema
 from hearth.template.data.errors import suggestion
 

@@ -5,10 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hearth.cloud.markers import is_marker_key, unmarked
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.schema import Props
+from hearth.resources.api import Context, Fault, Json, Props
 
 _FILLED_IN = "filled_in"
 

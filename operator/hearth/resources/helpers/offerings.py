@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from hearth.cloud.client import segment
-from hearth.cloud.collections import Collection
-from hearth.resources.core.context import Context
+from hearth.resources.api import Collection, Context
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.errors import CloudError, Conflict
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.outcomes import Blocked, Holder, Reason, Waiting
+from hearth.resources.api import Blocked, CloudError, Conflict, Holder, Json, Reason, Waiting
 
 _LOCK_REASONS = "2.73"
 

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from hearth.cloud.services.neutron import ADDRESS_SCOPES, SUBNET_POOLS
-from hearth.resources.core.context import Context
+from hearth.resources.api import Context, Holder, boolean, integer
 from hearth.resources.core.keyed import KeyedType
-from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.refusals import as_holders
-from hearth.resources.core.schema import boolean, integer
 from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
 

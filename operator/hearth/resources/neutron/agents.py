@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hearth.cloud.client import segment
-from hearth.cloud.collections import Collection
 from hearth.cloud.services.neutron import NETWORKS, ROUTERS
-from hearth.resources.core.context import Context
-from hearth.resources.core.schema import Difference
+from hearth.resources.api import Collection, Context, Difference
 
 
 @dataclass(frozen=True)

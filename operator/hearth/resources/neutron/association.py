@@ -6,13 +6,9 @@ An association is undone only while it is still the one that was made: the addre
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from hearth.cloud.markers import unmarked
 from hearth.cloud.services.neutron import FLOATING_IPS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Context, Difference, Json, Props, ResourceType, unmarked
 from hearth.resources.catalog import find_type
-from hearth.resources.core.base import ResourceType
-from hearth.resources.core.context import Context
-from hearth.resources.core.schema import Difference, Props
 from hearth.resources.neutron.floating_ip import disassociate
 
 EXCLUSIVE = "association:"

@@ -6,13 +6,9 @@ The marker ends the description, and moves to a tag when that is full. Tags have
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.services.neutron import RBAC_POLICIES
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
+from hearth.resources.api import Context, Fault, Json, RestType, marker_of, unmarked
 from hearth.resources.core.fields import satisfies
-from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import Difference, Props, known
 
 _NOT_PLAIN = ("description", "tags", "value_specs")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault
 from hearth.resources.core.fields import canonical
 from hearth.resources.core.schema import Attribute, Props, boolean, known, list_of, mapping, string
 

@@ -1,8 +1,6 @@
 """One static route of a router."""
 
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
-from hearth.resources.core.schema import Props, string
+from hearth.resources.api import Context, Json, Props, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.routes import RoutesType, spelt
 

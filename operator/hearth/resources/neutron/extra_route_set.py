@@ -3,9 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
-from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.api import Context, Handover, HeatResource, Json
 from hearth.resources.core.schema import Difference, Props, list_of, mapping, string
 from hearth.resources.neutron import common
 from hearth.resources.neutron.routes import RoutesType, spelt

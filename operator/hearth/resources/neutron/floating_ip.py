@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud.markers import marker_of
 from hearth.cloud.services.neutron import FLOATING_IPS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault, Holder, Json, marker_of
 from hearth.resources.core.context import Context, Peer, Peers
-from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Attribute, Props, known, mapping, string
 from hearth.resources.neutron import common, holders, ordering, public

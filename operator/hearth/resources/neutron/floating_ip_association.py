@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Difference, Json, Props, string
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import satisfies
-from hearth.resources.core.schema import Difference, Props, string
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
 from hearth.resources.neutron.floating_ip import associate, target_exclusive

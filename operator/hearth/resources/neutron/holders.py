@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from hearth.cloud.errors import CloudError
 from hearth.cloud.services.neutron import PORTS, ROUTERS
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.cloud.wire import Json, Query
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder
+from hearth.resources.api import CloudError, Context, Holder
 
 INTERFACE_OWNERS = (
     "network:router_interface",

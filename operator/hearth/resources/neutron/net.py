@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hearth.cloud.markers import unmarked
 from hearth.cloud.services.neutron import NETWORKS, SEGMENTS, SUBNETS
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Holder, Reason
+from hearth.resources.api import Blocked, Context, Holder, Json, Reason, unmarked
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Attribute, Difference, boolean, list_of, string
 from hearth.resources.neutron import common, holders

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from hearth.resources.api import Props
 from hearth.resources.core.context import Peer, Peers
-from hearth.resources.core.schema import Props
 from hearth.template.data.values import UNKNOWN
 
 INTERFACE = "OS::Neutron::RouterInterface"

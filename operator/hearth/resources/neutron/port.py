@@ -4,12 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.errors import Conflict, Forbidden, NoSuchService, Refused
-from hearth.cloud.markers import unmarked
 from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, PORTS, SUBNETS, TRUNKS
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.services.octavia import LOAD_BALANCERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault, Json, is_known, unmarked
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import canonical, has_addresses
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
@@ -18,7 +16,6 @@ from hearth.resources.core.schema import Attribute, Props, boolean, list_of, map
 from hearth.resources.helpers.lookups import FINDERS
 from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
-from hearth.template.data.values import is_known
 
 _FIXED_IP = {
     "subnet": string("The subnet to take an address from.", refers="subnet", aliases=["subnet_id"]),

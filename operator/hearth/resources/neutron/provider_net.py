@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault
 from hearth.resources.core.schema import Props, boolean, known, list_of, string
 from hearth.resources.neutron.net import Net
 

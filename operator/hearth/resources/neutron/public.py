@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from ipaddress import ip_address
 
 from hearth.cloud.services.neutron import NETWORKS, ROUTERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
-from hearth.resources.core.schema import Props
+from hearth.resources.api import Context, Json, Props
 
 
 def as_loss(addresses: Iterable[str]) -> str:

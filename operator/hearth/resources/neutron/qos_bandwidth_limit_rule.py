@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Unavailable
 from hearth.cloud.services.neutron import QOS_POLICIES
-from hearth.cloud.wire import Api, Json
-from hearth.resources.core.context import Context
+from hearth.resources.api import Api, Collection, Context, Json, Props, integer, string
 from hearth.resources.core.keyed import KeyedType
-from hearth.resources.core.schema import Props, integer, string
 from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
 

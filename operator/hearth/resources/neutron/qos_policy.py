@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 
 from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, QOS_POLICIES, ROUTERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder
+from hearth.resources.api import Attribute, Context, Holder, Json, boolean
 from hearth.resources.core.refusals import as_holders
-from hearth.resources.core.schema import Attribute, boolean
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 

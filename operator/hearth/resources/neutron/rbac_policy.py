@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.neutron import RBAC_POLICIES
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault, Holder, Json
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.keyed import KeyedType
-from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.schema import Difference, Props, known, string
 from hearth.resources.helpers.lookups import FINDERS
 from hearth.resources.neutron import common, holders

@@ -3,27 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud.errors import Conflict
 from hearth.cloud.services.neutron import FLOATING_IPS, ROUTERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Attribute, Conflict, Difference, Fault, Holder, InUse, Json, Props, is_known
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import has_addresses, satisfies
-from hearth.resources.core.outcomes import Holder, InUse
-from hearth.resources.core.schema import (
-    Attribute,
-    Difference,
-    Props,
-    boolean,
-    known,
-    list_of,
-    mapping,
-    string,
-)
+from hearth.resources.core.schema import boolean, known, list_of, mapping, string
 from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.agents import L3_AGENTS
 from hearth.resources.neutron.base import NeutronType
-from hearth.template.data.values import is_known
 
 GATEWAY = "external_gateway_info"
 _FIXED_IP = {

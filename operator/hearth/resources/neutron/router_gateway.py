@@ -6,13 +6,9 @@ It neither replaces nor removes a gateway that someone else gave the router.
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.neutron import ROUTERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import ResourceType
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Blocked, Fault, Json, Props, Reason, ResourceType, string
 from hearth.resources.core.context import Context, Peer, Peers
-from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.refusals import naming_holders
-from hearth.resources.core.schema import Props, string
 from hearth.resources.neutron import holders, ordering, public
 from hearth.resources.neutron.router import GATEWAY, Router, floating_ips_through
 

@@ -6,12 +6,8 @@ Removing an interface deletes its port, even a supplied one, and IPv6 subnets of
 from collections.abc import Iterable, Sequence
 from ipaddress import ip_address, ip_network
 
-from hearth.cloud.errors import NotFound
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import ResourceType
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
+from hearth.resources.api import Context, Fault, Json, NotFound, ResourceType
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 from hearth.resources.core.refusals import naming_holders, naming_rivals
 from hearth.resources.core.schema import Difference, Props, differing, string

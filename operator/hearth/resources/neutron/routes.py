@@ -7,14 +7,10 @@ A route has no owner in Neutron: one that is there already is refused rather tha
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from hearth.cloud.errors import NotFound
 from hearth.cloud.services.neutron import ROUTERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import ResourceType
+from hearth.resources.api import Blocked, Holder, Json, NotFound, Props, Reason, ResourceType
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import canonical
-from hearth.resources.core.outcomes import Blocked, Holder, Reason
-from hearth.resources.core.schema import Props
 from hearth.resources.neutron import holders, ordering
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Json
 from hearth.resources.core.coercion import Fault, Keys
 from hearth.resources.core.fields import canonical
 from hearth.resources.core.schema import Props, integer, known, string

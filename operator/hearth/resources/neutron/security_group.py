@@ -6,22 +6,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.services.neutron import SECURITY_GROUP_RULES, SECURITY_GROUPS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder
+from hearth.resources.api import Context, Fault, Holder, Json, marker_of, unmarked
 from hearth.resources.core.refusals import as_holders
-from hearth.resources.core.schema import (
-    Difference,
-    Props,
-    boolean,
-    known_entries,
-    list_of,
-    mapping,
-    string,
-)
+from hearth.resources.core.schema import Difference, Props, boolean, known_entries, list_of, mapping, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, essentials, rule_key

@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.neutron import SECURITY_GROUP_RULES
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.schema import Difference, Props, string
+from hearth.resources.api import Context, Difference, Fault, Json, Props, string
 from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, identity, rule_key

@@ -5,24 +5,10 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from hearth.cloud.services.neutron import SUBNETS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
+from hearth.resources.api import Attribute, Context, Difference, Effect, Fault, Holder, Json, Props
 from hearth.resources.core.fields import canonical, satisfies
-from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.refusals import as_holders
-from hearth.resources.core.schema import (
-    Attribute,
-    Difference,
-    Effect,
-    Props,
-    boolean,
-    integer,
-    known,
-    list_of,
-    mapping,
-    string,
-)
+from hearth.resources.core.schema import boolean, integer, known, list_of, mapping, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.template.syntax.formats import FORMATS

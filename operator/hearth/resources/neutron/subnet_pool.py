@@ -5,17 +5,12 @@ from ipaddress import collapse_addresses, ip_network
 from itertools import pairwise
 from typing import Any
 
-from hearth.cloud.errors import Refused
 from hearth.cloud.services.neutron import SUBNET_POOLS, SUBNETS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder
+from hearth.resources.api import Context, Fault, Holder, Json, Refused, is_known
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Effect, Props, boolean, integer, known, list_of, string
 from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
-from hearth.template.data.values import is_known
 
 _LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
 

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.services.neutron import PORTS, TRUNKS
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder, InUse
+from hearth.resources.api import Context, Holder, InUse, Json
 from hearth.resources.core.schema import Attribute, Props, boolean, integer, list_of, mapping, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType

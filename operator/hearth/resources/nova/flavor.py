@@ -4,25 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.services.nova import FLAVORS
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import ResourceType
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Attribute, Difference, Fault, Json, Props, ResourceType, is_known
 from hearth.resources.core.context import Context, random_id
-from hearth.resources.core.schema import (
-    Attribute,
-    Difference,
-    Props,
-    boolean,
-    differing,
-    integer,
-    list_of,
-    mapping,
-    number,
-    string,
-)
+from hearth.resources.core.schema import boolean, differing, integer, list_of, mapping, number, string
 from hearth.resources.helpers.metadata import as_text
 from hearth.resources.helpers.offerings import Offering
-from hearth.template.data.values import is_known
 
 _OFFERING = Offering(FLAVORS, "os-extra_specs", "os-flavor-access", "flavor_access", "tenant")
 _FIELDS = {

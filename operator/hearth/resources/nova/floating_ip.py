@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 
 from hearth.cloud.services.neutron import NETWORKS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Attribute, Blocked, Json, Props, Reason, string
 from hearth.resources.core.context import Context, Peer, Peers
-from hearth.resources.core.outcomes import Blocked, Reason
-from hearth.resources.core.schema import Attribute, Props, string
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.floating_ip import FloatingIPType
 

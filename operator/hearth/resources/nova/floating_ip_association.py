@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 
-from hearth.cloud.errors import NotFound
 from hearth.cloud.services.neutron import PORTS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Json, NotFound, Props, Reason, string
 from hearth.resources.core.context import Context, Peer, Peers
-from hearth.resources.core.outcomes import Blocked, Reason
-from hearth.resources.core.schema import Props, string
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
 from hearth.resources.neutron.floating_ip import associate

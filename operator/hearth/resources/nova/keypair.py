@@ -5,11 +5,7 @@ from typing import Any
 
 from hearth.cloud.errors import Conflict, NotFound, Unavailable
 from hearth.cloud.services.nova import KEYPAIRS
-from hearth.cloud.wire import Json
-from hearth.resources.core.base import ResourceType
-from hearth.resources.core.context import Context
-from hearth.resources.core.handover import Handover, HeatResource
-from hearth.resources.core.outcomes import Blocked, Holder, Reason
+from hearth.resources.api import Blocked, Context, Handover, HeatResource, Holder, Json, Reason, ResourceType
 from hearth.resources.core.schema import Attribute, Difference, Props, boolean, string
 from hearth.resources.nova.keygen import generate
 from hearth.template.data.values import UNKNOWN

@@ -3,16 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from hearth.cloud.collections import Collection
 from hearth.cloud.services.nova import SERVER_GROUPS, SERVERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import InUse
-from hearth.resources.core.rest import RestType
+from hearth.resources.api import Collection, Context, Fault, InUse, Json, RestType, is_known
 from hearth.resources.core.schema import Difference, Props, differing, list_of, mapping, number, string
 from hearth.resources.helpers.servers import server_holder
-from hearth.template.data.values import is_known
 
 _WITH_RULES = replace(SERVER_GROUPS, version="2.64")
 _POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")

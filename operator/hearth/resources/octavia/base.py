@@ -7,14 +7,9 @@ longer pending.
 from collections.abc import Sequence
 from typing import Any
 
-from hearth.cloud.errors import Conflict
-from hearth.cloud.markers import marker_of, unmarked
-from hearth.cloud.wire import Api, Json
+from hearth.resources.api import Api, Conflict, Context, Json, RestType, boolean, marker_of, string, unmarked
 from hearth.resources.core.attempts import Attempts, busy
-from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Failed, Reason, Waiting
-from hearth.resources.core.rest import RestType
-from hearth.resources.core.schema import boolean, string
 from hearth.resources.octavia.objects import STATUS, is_pending, present
 from hearth.resources.octavia.turns import BalancerInError, Turns
 

@@ -3,14 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from hearth.cloud.collections import Collection
 from hearth.cloud.errors import NotFound, Unavailable
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Collection, Context, Holder, InUse, Json, Props
 from hearth.resources.core.attempts import Attempts
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Holder, InUse
-from hearth.resources.core.schema import Props
 from hearth.resources.octavia import family
 from hearth.resources.octavia.base import OctaviaType
 from hearth.resources.octavia.objects import STATUS, fetch, ids, require

@@ -8,9 +8,7 @@ from collections.abc import Sequence
 
 from hearth.cloud.services.neutron import FLOATING_IPS
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, LOAD_BALANCERS, POOLS
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder
+from hearth.resources.api import Context, Holder, Json
 from hearth.resources.neutron.holders import floating_ips
 from hearth.resources.octavia.objects import fetch, ids
 

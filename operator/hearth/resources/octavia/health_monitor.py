@@ -2,8 +2,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hearth.cloud.services.octavia import HEALTH_MONITORS
-from hearth.cloud.wire import Json
-from hearth.resources.core.schema import Attribute, Props, integer, string
+from hearth.resources.api import Attribute, Json, Props, integer, string
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import ChildType
 

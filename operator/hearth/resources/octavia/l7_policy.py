@@ -1,10 +1,8 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.octavia import L7_POLICIES
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault, Holder, Json
 from hearth.resources.core.context import Context, Peer, Peers, Resource
-from hearth.resources.core.outcomes import Holder
 from hearth.resources.core.schema import Attribute, Difference, Props, known, number, string
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType

@@ -1,7 +1,6 @@
 from collections.abc import Iterable
 
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.schema import Props, boolean, string
+from hearth.resources.api import Fault, Props, boolean, string
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import NestedChildType
 

@@ -1,11 +1,7 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.octavia import LISTENERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder
-from hearth.resources.core.schema import Attribute, Props, integer, list_of, string
+from hearth.resources.api import Attribute, Context, Fault, Holder, Json, Props, integer, list_of, string
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType
 

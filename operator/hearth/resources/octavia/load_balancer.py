@@ -1,11 +1,9 @@
 from collections.abc import Iterable
 
 from hearth.cloud.services.octavia import LOAD_BALANCERS
+from hearth.resources.api import Attribute, Context, InUse, Props, string
 from hearth.resources.core.attempts import Attempts
-from hearth.resources.core.context import Context
 from hearth.resources.core.fields import canonical
-from hearth.resources.core.outcomes import InUse
-from hearth.resources.core.schema import Attribute, Props, string
 from hearth.resources.neutron import public
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.objects import STATUS

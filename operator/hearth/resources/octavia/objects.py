@@ -1,9 +1,7 @@
 """Reading Octavia's objects."""
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.collections import Collection
-from hearth.cloud.wire import Json
-from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.api import Blocked, Collection, Json, Reason
 
 STATUS = "provisioning_status"
 

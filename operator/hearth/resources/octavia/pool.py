@@ -1,15 +1,11 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
-from hearth.cloud.wire import Json
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Holder
+from hearth.resources.api import Context, Fault, Holder, Json, is_known
 from hearth.resources.core.schema import Attribute, Props, boolean, mapping, string
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType
 from hearth.resources.octavia.objects import fetch, ids
-from hearth.template.data.values import is_known
 
 _PERSISTENCE = {
     "type": string(

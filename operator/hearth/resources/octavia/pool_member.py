@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
+from hearth.resources.api import Props, integer, list_of, string
 from hearth.resources.core.fields import canonical
-from hearth.resources.core.schema import Props, integer, list_of, string
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import NestedChildType
 

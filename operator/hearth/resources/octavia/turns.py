@@ -10,10 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.errors import Conflict
 from hearth.cloud.services.octavia import LOAD_BALANCERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
+from hearth.resources.api import Conflict, Context, Json
 from hearth.resources.core.outcomes import Blocked, Reason, Retrying, Waiting
 from hearth.resources.octavia.objects import STATUS, fetch, is_pending
 

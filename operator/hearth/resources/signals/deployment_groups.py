@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Attribute, Fault, Props, mapping
 from hearth.resources.core.container import Container, Expansion, Inside, Site
-from hearth.resources.core.schema import Attribute, Props, mapping
 from hearth.resources.heat import groups
 from hearth.resources.signals.software_deployment import SHARED_PROPERTIES
 from hearth.resources.signals.structured_deployment import STRUCTURED_PROPERTIES

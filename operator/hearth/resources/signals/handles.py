@@ -4,13 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Attribute, Context, Fault, Handover, HeatResource, Json, Props, string
 from hearth.resources.core.base import LedgerType, Signals
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.outcomes import SignalRefused
-from hearth.resources.core.schema import Attribute, Props, string
 
 SUCCESS, FAILURE = "SUCCESS", "FAILURE"
 RECEIVED = "signals"

@@ -8,9 +8,8 @@ import hashlib
 import json
 from collections.abc import Callable
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Json, Reason
 from hearth.resources.core.context import Context, random_id
-from hearth.resources.core.outcomes import Blocked, Reason
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 _LONGEST_STREAM = 64 * 1024

@@ -4,12 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Attribute, Context, Fault, Json, Props, integer, number, string
 from hearth.resources.core.base import SHOW, LedgerType, Signals
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Reason, SignalRefused
-from hearth.resources.core.schema import Attribute, Props, integer, number, string
 
 _EXACT, _CHANGE, _PERCENT = "exact_capacity", "change_in_capacity", "percent_change_in_capacity"
 _NO_GROUP = "Property auto_scaling_group_id must name an OS::Heat::AutoScalingGroup of this Stack."

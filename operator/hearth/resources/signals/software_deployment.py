@@ -3,12 +3,9 @@
 from typing import Any
 
 from hearth.cloud.client import segment
-from hearth.cloud.errors import NotFound
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Context, Handover, HeatResource, Json, NotFound
 from hearth.resources.core.base import SHOW, LedgerType, Signals
-from hearth.resources.core.context import Context
-from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.outcomes import Blocked, Reason, Unanswered, Waiting
 from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.heat.configs import UNGROUPED, find_config

@@ -1,8 +1,6 @@
 from typing import Any
 
-from hearth.cloud.wire import Json
-from hearth.resources.core.outcomes import Blocked, Reason
-from hearth.resources.core.schema import Props, string
+from hearth.resources.api import Blocked, Json, Props, Reason, string
 from hearth.resources.signals.software_deployment import SoftwareDeployment
 
 STRUCTURED_PROPERTIES = {

@@ -7,10 +7,8 @@ takes its place, and a new spec starts afresh.
 import json
 from typing import Any, ClassVar
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Context, Json, Reason, Waiting
 from hearth.resources.core.base import SHOW, LedgerType, Signals
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.resources.core.schema import Attribute, Props, integer, number, string
 from hearth.resources.signals.handles import FAILURE, RECEIVED, SUCCESS
 

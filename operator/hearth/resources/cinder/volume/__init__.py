@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.services.cinder import VOLUMES
-from hearth.cloud.wire import Json
+from hearth.resources.api import Context, Failed, Fault, Json, Waiting
 from hearth.resources.cinder.attaching import AT_REST
 from hearth.resources.cinder.troubles import cinders_word
 from hearth.resources.cinder.volume import marker, schema, state
@@ -13,10 +13,7 @@ from hearth.resources.cinder.volume.delete import back_up, clear_dangling, delet
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import SHOW, ResourceType
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
 from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
-from hearth.resources.core.outcomes import Failed, Waiting
 from hearth.resources.core.schema import Difference, Effect, Props, differing
 from hearth.resources.helpers.last_copies import back_in_service
 from hearth.resources.helpers.metadata import note_filled_in, wanted_metadata

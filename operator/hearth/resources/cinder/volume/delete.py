@@ -3,15 +3,12 @@
 from contextlib import suppress
 from typing import NoReturn
 
-from hearth.cloud.errors import Refused
 from hearth.cloud.services.cinder import BACKUPS, SNAPSHOTS, VOLUMES
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Context, Holder, InUse, Json, Reason, Refused, Waiting
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset, refuse_if_stranded
 from hearth.resources.cinder.volume import state
 from hearth.resources.core.attempts import Attempts
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.helpers.last_copies import copy_name
 

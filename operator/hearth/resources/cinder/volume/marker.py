@@ -3,11 +3,8 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from hearth.cloud.errors import NotFound
-from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.services.cinder import VOLUMES
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
+from hearth.resources.api import Context, Json, NotFound, marker_of, unmarked
 
 RESTORING = "restoring"
 # In ledgers of release 0.1.0, which took the marker off for a backup.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hearth.resources.core.coercion import Fault
+from hearth.resources.api import Fault
 from hearth.resources.core.schema import Attribute, Props, Schema, boolean, integer, mapping, string
 from hearth.resources.helpers.metadata import reserved_keys
 from hearth.template.data.values import Unknown

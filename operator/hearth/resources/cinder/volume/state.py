@@ -1,10 +1,8 @@
 """What a volume's state says, and how it compares with the template."""
 
 from hearth.cloud.services.cinder import VOLUME_TYPES
-from hearth.cloud.wire import Json
+from hearth.resources.api import Context, InUse, Json
 from hearth.resources.cinder.attaching import holders_of
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import InUse
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.helpers.metadata import split_metadata, wanted_metadata
 

@@ -1,16 +1,14 @@
 """Changes a volume in place, one slow operation at a time."""
 
 from hearth.cloud.errors import NotSent, Refused
-from hearth.cloud.markers import unmarked
 from hearth.cloud.services.cinder import BACKUPS, VOLUMES
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Context, Json, unmarked
 from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import cinders_word, needs_reset
 from hearth.resources.cinder.volume import state
 from hearth.resources.cinder.volume.marker import RESTORING
 from hearth.resources.core.attempts import Attempts, busy
-from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Failed, InUse, Reason, Waiting, replace_hint
 from hearth.resources.helpers.metadata import wanted_metadata
 

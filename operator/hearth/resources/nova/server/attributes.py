@@ -4,11 +4,9 @@ import ipaddress
 from typing import Any
 
 from hearth.cloud.errors import CloudError, NotSent
-from hearth.cloud.markers import unmarked
 from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, SUBNETS
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
-from hearth.resources.core.context import Context
+from hearth.resources.api import Context, Json, unmarked
 from hearth.resources.nova.server.interfaces import bound_ports
 from hearth.resources.nova.server.networks import wanted_ports
 from hearth.resources.nova.server.user_data import agent_metadata

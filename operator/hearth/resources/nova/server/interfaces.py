@@ -4,14 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from hearth.cloud.client import segment
-from hearth.cloud.errors import Conflict, NotFound
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Conflict, Context, Difference, Json, NotFound, Props, is_known
 from hearth.resources.core.attempts import Attempts
-from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
-from hearth.resources.core.schema import Difference, Props
 from hearth.resources.helpers.servers import changing, require_unlocked
 from hearth.resources.neutron import public
 from hearth.resources.neutron.floating_ip import associate, disassociate
@@ -26,7 +23,6 @@ from hearth.resources.nova.server.networks import (
     tag_field,
     wanted_ports,
 )
-from hearth.template.data.values import is_known
 
 _DETACH_PATIENCE = 30.0
 _SHOWS_TAGS = "2.70"

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Fault, Json
 from hearth.resources.core.base import Part
-from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.schema import Props, known, known_entries
 from hearth.resources.neutron import ordering

@@ -3,13 +3,10 @@
 import hashlib
 
 from hearth.cloud.errors import NotSent, Refused, Unavailable
-from hearth.cloud.markers import unmarked
 from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Context, Json, Reason, Waiting, unmarked
 from hearth.resources.core.attempts import Attempts, busy
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.resources.helpers.metadata import split_metadata, wanted_metadata, wanted_tags
 from hearth.resources.helpers.servers import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, user_data

@@ -12,12 +12,8 @@ from collections.abc import Iterator, Mapping
 from email.message import Message
 from pathlib import PurePosixPath
 
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Context, Fault, Json, Props, Reason
 from hearth.resources.core.base import METADATA
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Reason
-from hearth.resources.core.schema import Props
 from hearth.resources.helpers import mime
 from hearth.resources.helpers.metadata import as_text
 

@@ -22,15 +22,17 @@ _FIELDS = {
     ),
 }
 GROUP = string("The hook on the server that applies it, such as script or ansible.", default=UNGROUPED)
-OPTIONS = mapping("Settings for the tool that applies it.")
 _INPUT = {
     **_FIELDS,
     "default": anything("The value where the deployment gives none."),
     "replace_on_change": boolean("A new value replaces the deployment.", default=False),
 }
-INPUTS = list_of("The values that a deployment passes in.", mapping(fields=_INPUT))
 _OUTPUT = {**_FIELDS, "error_output": boolean("A value here means failure.", default=False)}
-OUTPUTS = list_of("The values that the server reports back.", mapping(fields=_OUTPUT))
+DEPLOYED_WITH = {
+    "inputs": list_of("The values that a deployment passes in.", mapping(fields=_INPUT)),
+    "outputs": list_of("The values that the server reports back.", mapping(fields=_OUTPUT)),
+    "options": mapping("Settings for the tool that applies it."),
+}
 
 
 class ConfigType(LedgerType):

@@ -18,9 +18,7 @@ class SoftwareComponent(configs.ConfigType):
     summary = "Several configs for one deployment, each for other actions in its life."
     properties = {
         "configs": list_of("The configs.", mapping("", _STEP), required=True, minimum=1),
-        "inputs": configs.INPUTS,
-        "outputs": configs.OUTPUTS,
-        "options": configs.OPTIONS,
+        **configs.DEPLOYED_WITH,
     }
     attributes = {"config": Attribute("Always null, as in Heat. The attribute show has the configs.")}
 

@@ -14,9 +14,7 @@ class StructuredConfig(configs.ConfigType):
             "A map, or a list such as Chef's run list. `{get_input: NAME}` stands for an input."
         ),
         "group": configs.GROUP,
-        "inputs": configs.INPUTS,
-        "outputs": configs.OUTPUTS,
-        "options": configs.OPTIONS,
+        **configs.DEPLOYED_WITH,
     }
     attributes = {"config": Attribute("The map.")}
 

@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each check lists every alert that is firing at that time.
-rule_files: [../../charts/hearth/files/alerts.yaml]
+rule_files: [../../../charts/hearth/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
   - name: a healthy pair of replicas, a handover and a passing blocker raise nothing

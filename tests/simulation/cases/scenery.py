@@ -1,1 +1,0 @@
-from tests.support.scenery import SERVER  # noqa: F401

@@ -63,6 +63,7 @@ def test_following_why_drops_the_copy_alone(cluster, namespace, operator, openst
     assert openstack.owned("volumes") == []
 
 
+@pytest.mark.slow
 def test_a_refused_claim_does_not_act_when_the_original_goes(tenant, elsewhere, operator, cluster):
     original = tenant.stack("web", NETWORK)
     status = original.ready()

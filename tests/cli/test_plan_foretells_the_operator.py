@@ -62,6 +62,7 @@ def write(tmp_path):
     return written
 
 
+@pytest.mark.slow
 def test_a_plan_changes_nothing_and_has_the_id_that_the_operator_then_waits_with(tenant, hearth, write):
     stack, before = StackHandle(tenant, "db"), tenant.cloud.inventory()
     new = hearth.ok("plan", "-f", write(), "-o", "json").json

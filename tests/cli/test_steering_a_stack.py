@@ -1,3 +1,5 @@
+import pytest
+
 from tests.cli.stacks import NET, held_delete, ids, lose_the_stack, resources, volume
 from tests.support.commands import paste
 from tests.support.waiting import eventually
@@ -53,6 +55,7 @@ def test_a_resource_whose_id_never_changes_can_be_replaced_again(tenant, hearth)
         eventually(lambda: {key["public_key"] for key in tenant.cloud.owned("keypairs")} - seen)  # noqa: B023
 
 
+@pytest.mark.slow
 def test_a_group_can_be_replaced_again_and_again(tenant, hearth):
     group = {"type": "OS::Heat::ResourceGroup", "properties": {"count": 1, "resource_def": NET}}
     tenant.stack("web", resources(nets=group)).ready()

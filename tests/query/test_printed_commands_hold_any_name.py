@@ -15,6 +15,7 @@ from tests.support.waiting import eventually
 NAMES = ["--all", "a,b", " a", "a ", "a  b", 'it\'s "$(x)"', "a@b", "a\nb", "\x1b[2J\x00", '["a"]']
 
 
+@pytest.mark.slow
 def test_each_printed_abandon_leaves_its_own_object_and_no_other(tenant, hearth, cluster):
     stack = tenant.stack("web", resources(a=NET, b=NET, **dict.fromkeys(NAMES, NET)), stuckAfter="1s")
     stack.ready()

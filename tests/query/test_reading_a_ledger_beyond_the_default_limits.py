@@ -2,12 +2,15 @@ import base64
 import gzip
 import json
 
+import pytest
+
 from hearth.kube.ledgers.secrets import chunk_data
 from tests.cli.stacks import NET, flattened, ids, resources
 
 RAISED = "--limit=max-ledger-bytes=1000000000"
 
 
+@pytest.mark.slow
 def test_the_operators_limit_opens_it_and_is_passed_on_in_advice(tenant, hearth, operator, tmp_path):
     stack = tenant.stack("web", resources(net=NET))
     stack.ready()

@@ -5,6 +5,8 @@ import select
 import subprocess
 import sys
 
+import pytest
+
 from tests.cli.stacks import NET, flattened, held_delete, ids, resources
 from tests.support.waiting import eventually
 
@@ -58,6 +60,7 @@ def test_a_resource_that_failed_before_it_had_a_record_is_in_the_tree(tenant, he
     assert (found["state"], found["reason"]) == ("blocked", "ReferenceNotFound")
 
 
+@pytest.mark.slow
 def test_watching_in_a_terminal_redraws_until_the_stack_is_gone(tenant, hearth):
     stack = tenant.stack("web", resources(net=NET))
     stack.ready()

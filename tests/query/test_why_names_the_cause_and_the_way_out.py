@@ -68,6 +68,7 @@ def test_work_in_progress_is_no_problem(tenant, hearth):
     assert hearth.ok("why", "slow", "-o", "json").json["state"] == "progressing"
 
 
+@pytest.mark.slow
 def test_the_suggested_commands_end_the_plain_waits(tenant, hearth, cluster):
     base = tenant.stack("base", resources(net=NET), suspend=True)
     app = tenant.stack("app", resources(net=NET), dependsOn=[{"name": "base"}])

@@ -137,6 +137,7 @@ def test_a_limit_can_be_raised_or_lowered(hearth, write):
     assert hearth("validate", "-t", "main.yaml", "--limit", "max-resource=3").code == 2
 
 
+@pytest.mark.slow
 def test_quick_expressions_have_a_limit_too(hearth, write):
     write({"main.yaml": many_patterns(2000, 16)})
     lowered = "--limit", "max-total-expression-seconds=1"

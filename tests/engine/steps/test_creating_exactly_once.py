@@ -29,6 +29,7 @@ async def test_a_create_with_an_unknown_outcome_makes_one_object(simulated, stac
     assert volumes(simulated) == [stack.id("disk")]
 
 
+@pytest.mark.slow
 async def test_a_second_copy_that_lands_late_is_swept_away(simulated, stacks):
     stack = stacks.new(settle_time=6.5)
     simulated.faults.on(FaultEffect.LAND_LATE, Api.VOLUME, "POST", seconds=6)

@@ -64,6 +64,7 @@ def tenant(cluster, namespace, operator, _cloud_in_use):
     made.clear()
 
 
+@pytest.mark.slow
 def test_a_deep_parameter_stalls_its_own_stack_which_can_still_be_deleted(
     tenant, operator, openstack, tmp_path
 ):
@@ -100,6 +101,7 @@ def test_a_deep_parameter_stalls_its_own_stack_which_can_still_be_deleted(
     assert networks(openstack).keys() == {"kept", "marked", "other"}
 
 
+@pytest.mark.slow
 def test_deep_managed_fields_on_any_object_are_passed_over(tenant):
     tenant.put_config_map("words", {"word": "one"})
     ref = {"name": "word", "configMapKeyRef": {"name": "words", "key": "word"}}
@@ -112,6 +114,7 @@ def test_deep_managed_fields_on_any_object_are_passed_over(tenant):
     stack.delete().gone()
 
 
+@pytest.mark.slow
 def test_a_status_that_someone_else_wrote_is_replaced(tenant, operator):
     stack = tenant.stack("web", ECHO, parameters={"word": "a"})
     stack.ready()
@@ -153,6 +156,7 @@ def test_every_use_of_a_value_counts_toward_one_limit(tenant):
     ],
     ids=["files", "environments"],
 )
+@pytest.mark.slow
 def test_every_use_of_a_config_maps_key_counts_toward_the_templates_size(tenant, more):
     tenant.put_config_map("source", {"big": MEGABYTE, "main.yaml": hot(NETWORK)})
     stack = tenant.stack("web", source={"kind": "ConfigMap", "name": "source", "path": "main.yaml", **more})

@@ -73,6 +73,7 @@ def test_an_unknown_image_and_a_full_quota_are_named_and_clear_by_themselves(ten
     full.ready()
 
 
+@pytest.mark.slow
 def test_a_cloud_that_hangs_delays_no_other_stack(tenant, simulated):
     tenant.put_secret("other", {"clouds.yaml": simulated.other.clouds_yaml})
     with simulated.faults.on(

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 
+import pytest
 import yaml
 
 from hearth.sandbox.kubernetes.programs import program
@@ -50,6 +51,7 @@ def test_every_reference_follows_a_generated_or_prefixed_name(tmp_path):
         assert built["Stack", names[kind]]["spec"]["source"]["name"] == f"a-{kind.lower()}"
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_file_of_the_example_updates_its_stack(tenant, tmp_path):
     application = yaml.safe_load((ROOT / "examples/argocd/application.yaml").read_text())
     example = application["spec"]["source"]["path"]

@@ -26,6 +26,7 @@ def flags(operator):
     return flags
 
 
+@pytest.mark.slow
 def test_signals_sent_by_hand_count_across_a_restart_and_the_url_stays_secret(operator, flags, tenant):
     def signal(*arguments):
         command = [sys.executable, "-m", "hearth", "signal", "web", *arguments, "-n", tenant.namespace]

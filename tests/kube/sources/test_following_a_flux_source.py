@@ -34,6 +34,7 @@ def waits(stack, words):
     assert not condition(status, "Stalled")
 
 
+@pytest.mark.slow
 def test_a_deeply_nested_source_does_not_hide_changes_to_others(tenant, server, install_flux, cluster):
     install_flux()
     source = Source(tenant, server).create()
@@ -51,6 +52,7 @@ def test_a_deeply_nested_source_does_not_hide_changes_to_others(tenant, server, 
         cluster.kubectl("delete", "gitrepository", "deep", "-n", tenant.namespace)
 
 
+@pytest.mark.slow
 def test_the_crd_the_source_and_the_artifact_may_each_come_late(tenant, server, install_flux):
     source = Source(tenant, server, "Bucket")  # No other test installs this kind.
     stack = tenant.stack("web", source=source.spec())

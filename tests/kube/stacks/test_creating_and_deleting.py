@@ -67,6 +67,7 @@ def test_a_foreign_port_two_levels_down_is_named_and_the_delete_resumes(tenant, 
     assert networks(simulated) == {}
 
 
+@pytest.mark.slow
 def test_an_outage_becomes_stuck_by_time_alone_and_clears_by_itself(tenant, simulated):
     stack = tenant.stack("disk", VOLUME, stuckAfter="1h")
     stack.ready()

@@ -1,6 +1,8 @@
 import base64
 import json
 
+import pytest
+
 from hearth.cloud.wire import Api
 from tests.kube.templates import ECHO, NETWORK, networks
 from tests.support.operator import condition, hot
@@ -33,6 +35,7 @@ def test_parameters_win_over_references_which_win_over_environments(tenant):
     says(stack, "given")
 
 
+@pytest.mark.slow
 def test_a_config_map_is_a_source_and_a_delete_does_not_need_it(tenant, simulated):
     paths = {"main": "app/main.yaml", "child": "lib/net.yaml", "prod": "env/prod.yaml"}
     source = {
@@ -88,6 +91,7 @@ def test_outputs_flow_to_dependants_whose_deletes_come_first(tenant, simulated):
     base.gone()
 
 
+@pytest.mark.slow
 def test_an_update_waits_for_its_dependency_and_an_unmet_one_holds_no_delete(tenant):
     base = tenant.stack("base", ECHO, parameters={"word": "a"})
     top = tenant.stack("top", ECHO, parameters={"word": "old"}, dependsOn=[{"name": "base"}])
@@ -105,6 +109,7 @@ def test_an_update_waits_for_its_dependency_and_an_unmet_one_holds_no_delete(ten
     base.gone()
 
 
+@pytest.mark.slow
 def test_a_cycle_is_named_and_never_holds_a_delete(tenant):
     first = tenant.stack("first", ECHO, parameters={"word": "a"})
     second = tenant.stack("second", ECHO, parametersFrom=output_of("first", "word"))

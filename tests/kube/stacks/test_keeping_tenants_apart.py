@@ -81,6 +81,7 @@ def test_a_private_authority_counts_once_the_secret_holds_it(tenant, simulated, 
         assert ("POST", "/v2.0/networks") in proxy.requests
 
 
+@pytest.mark.slow
 def test_retry_after_pauses_one_service_for_one_project(tenant, neighbour, simulated):
     with simulated.faults.on(FaultEffect.THROTTLE, Api.NETWORK, "POST", "/networks", seconds=1) as brief:
         tenant.stack("first", NETWORK, parameters={"name": "first"}).ready()

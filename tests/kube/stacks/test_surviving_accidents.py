@@ -25,6 +25,7 @@ def orphan_reported(tenant):
     return [event for event in tenant.list("events") if event["reason"] == "LedgerOrphaned"]
 
 
+@pytest.mark.slow
 def test_deleting_the_namespace_removes_the_cloud_objects_first(tenant, simulated, cluster, operator):
     base = tenant.stack("base", NETWORK, outputsSecretName="base-outputs")
     tenant.stack("top", NETWORK, parameters={"name": "top"}, dependsOn=[{"name": "base"}]).ready()
@@ -63,6 +64,7 @@ def test_deleted_credentials_stay_until_the_last_stack_that_needs_them_is_gone(t
     assert networks(simulated) == {}
 
 
+@pytest.mark.slow
 def test_credentials_removed_by_force_stall_a_delete_until_others_are_named(tenant, simulated):
     stack = tenant.stack("web", NETWORK, stuckAfter="1s")
     stack.ready()
@@ -82,6 +84,7 @@ def test_credentials_removed_by_force_stall_a_delete_until_others_are_named(tena
     assert not protected(tenant, "elsewhere") and not protected(tenant, "right")
 
 
+@pytest.mark.slow
 def test_the_finalizer_follows_the_reference_and_comes_back_if_it_is_dropped(tenant, simulated):
     stack = tenant.stack("web", NETWORK)
     stack.ready()
@@ -112,6 +115,7 @@ def test_a_password_is_rotated_in_place(tenant, simulated):
     assert [network["name"] for network in simulated.inventory()["networks"]] == ["private"]
 
 
+@pytest.mark.slow
 def test_a_recorded_delete_goes_on_without_its_stack_and_a_namesake_waits_for_it(tenant, simulated):
     stack = tenant.stack("web", NETWORK)
     status = stack.ready()

@@ -124,6 +124,7 @@ async def test_a_lost_reply_leaves_nothing_behind(stack, simulated, path):
         ({"monitor": {"type": "TCP"}}, "monitor"),
     ],
 )
+@pytest.mark.slow
 async def test_what_only_one_can_have_is_freed_for_the_replacement(stack, simulated, change, renewed):
     first = {"load_balancer": {"vip_address": "10.2.0.5"}, "policy": policy(action="REJECT"), "rule": rule()}
     await stack.apply(workload(without=["member_2"], **first))
@@ -193,6 +194,7 @@ async def test_a_cloud_without_octavia_affects_only_the_stacks_that_use_it(stack
     await balanced.delete()
 
 
+@pytest.mark.slow
 async def test_a_member_that_is_added_while_a_cascade_is_prepared_stops_it(stack, simulated):
     await stack.apply(workload())
     with simulated.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/floatingips", times=None) as look:
@@ -205,6 +207,7 @@ async def test_a_member_that_is_added_while_a_cascade_is_prepared_stops_it(stack
     await stack.done()
 
 
+@pytest.mark.slow
 async def test_a_revert_keeps_a_load_balancer_whose_cascade_was_called_off(stack, simulated):
     await stack.apply(workload())
     balancer = stack.id("load_balancer")

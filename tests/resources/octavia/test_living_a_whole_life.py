@@ -1,3 +1,5 @@
+import pytest
+
 from hearth.cloud.markers import marker_of
 from hearth.engine.model.goals import DriftPolicy
 from tests.resources.octavia.balancers import API, by_hand, deletes, policy, rule, shown, workload
@@ -54,6 +56,7 @@ async def test_the_workload_is_created_updated_and_deleted(stack, openstack):
     assert openstack.inventory() == before
 
 
+@pytest.mark.slow
 async def test_it_is_retained_adopted_repaired_and_held_by_a_foreign_member(stacks, openstack):
     before = openstack.inventory()
     first, stack = stacks.new(), stacks.new()

@@ -1,13 +1,11 @@
 """A volume's link to a server, which Nova makes and both services record."""
 
 from hearth.cloud.client import Cloud, segment
-from hearth.cloud.errors import Conflict, NotFound, Refused
 from hearth.cloud.services.cinder import ATTACHMENTS, VOLUMES
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Conflict, Context, Json, NotFound, Refused
 from hearth.resources.cinder.troubles import needs_reset, refuse_if_stranded
 from hearth.resources.core.attempts import Attempts
-from hearth.resources.core.context import Context
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 from hearth.resources.helpers.servers import changing, require_unlocked, server_holder, task_of
 
@@ -113,11 +111,9 @@ async def attach(ctx: Context, server_id: str, volume_id: str, device: str | Non
         under_way and not await _clear_if_forgotten(ctx, server_id, volume_id)
     ):
         attempts.wait(waiting)
-    if attempts.keeps_failing():
-        message = (
-            f"Nova accepts the request to attach volume {volume_id} to server {server_id}, and drops it."
-        )
-        raise Blocked(Reason.RESOURCE_ERROR, message)
+    attempts.block_if_failing(
+        f"Nova accepts the request to attach volume {volume_id} to server {server_id}, and drops it."
+    )
     await request_attach(ctx, server_id, volume_id, device)
     attempts.wait(waiting)
 

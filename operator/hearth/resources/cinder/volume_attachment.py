@@ -3,16 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud.errors import Refused
 from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Context, Holder, InUse, Json, Reason, Refused, ResourceType, Waiting
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import forget_attempts
-from hearth.resources.core.base import ResourceType
-from hearth.resources.core.context import Context
 from hearth.resources.core.handover import Handover, HeatResource
-from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
 from hearth.resources.core.schema import Effect, Props, string
 
 
@@ -60,9 +56,8 @@ class VolumeAttachment(ResourceType):
     async def find(self, ctx: Context) -> Sequence[Json]:
         # Nova records the link before it answers, and Cinder only once it is complete.
         server = await SERVERS.read(ctx.cloud, ctx.props["instance_uuid"])
-        return (
-            [_shown(ctx, None)] if server and ctx.props["volume_id"] in attaching.volumes_of(server) else []
-        )
+        linked = server and ctx.props["volume_id"] in attaching.volumes_of(server)
+        return [_shown(ctx, None)] if linked else []
 
     async def read(self, ctx: Context) -> Json | None:
         self.refuse_external(ctx)

@@ -3,17 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hearth.cloud.errors import Conflict, Refused
-from hearth.cloud.markers import unmarked
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Conflict, Failed, Fault, Json, Refused, Waiting, unmarked
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import Part, ResourceType, Signals
-from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
-from hearth.resources.core.outcomes import Failed, Waiting
 from hearth.resources.core.schema import Difference, Effect, Props, differing
 from hearth.resources.helpers.last_copies import back_in_service
 from hearth.resources.helpers.metadata import (
@@ -63,12 +59,8 @@ class Server(ResourceType):
     reads_metadata = True
 
     def check(self, props: Props) -> Iterable[Fault]:
-        yield from (
-            *networks.check(props),
-            *disks.check(props),
-            *user_data.check(props),
-            *reserved_keys(props),
-        )
+        for check in (networks.check, disks.check, user_data.check, reserved_keys):
+            yield from check(props)
         if isinstance(tags := props.get("tags"), list) and len(tags) > _MOST_TAGS:
             yield Fault(f"A server can have {_MOST_TAGS} tags beside Hearth's two.", ("tags",))
 

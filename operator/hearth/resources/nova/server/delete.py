@@ -5,16 +5,13 @@ from contextlib import suppress
 from typing import NoReturn
 
 from hearth.cloud.errors import Forbidden, NotFound, Refused
-from hearth.cloud.markers import marker_of
 from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.services.glance import IMAGES
 from hearth.cloud.services.neutron import PORTS
 from hearth.cloud.services.nova import SERVERS
-from hearth.cloud.wire import Json
+from hearth.resources.api import Blocked, Context, Holder, Json, Reason, marker_of
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import Attempts
-from hearth.resources.core.context import Context
-from hearth.resources.core.outcomes import Blocked, Holder, Reason
 from hearth.resources.helpers.last_copies import copy_name
 from hearth.resources.helpers.servers import changing, fault_of, require_unlocked, task_of
 from hearth.resources.nova.server import disks, interfaces, networks
@@ -85,11 +82,8 @@ async def _account_for_volumes(ctx: Context, found: Json) -> None:
     if holders:
         raise _would_destroy(ctx, holders)
     notes = {"attached": sorted(attached), "doomed": doomed}
-    if (
-        attached
-        and (doomed or not all(map(ctx.seems_leaving, attached)))
-        and ctx.data.get("volumes") != notes
-    ):
+    to_check = doomed or not all(map(ctx.seems_leaving, attached))
+    if to_check and ctx.data.get("volumes") != notes:
         ctx.data["volumes"] = notes
         await ctx.save()
 
@@ -183,8 +177,7 @@ async def snapshot(ctx: Context, found: Json) -> None:
             f"Nova left image {unfinished['id']} {unfinished['status']}. Delete it to have another made."
         )
         raise Blocked(Reason.RESOURCE_ERROR, message, final=False)
-    if attempts.keeps_failing():
-        raise Blocked(Reason.RESOURCE_ERROR, "Nova fails to make an image of the server before its delete.")
+    attempts.block_if_failing("Nova fails to make an image of the server before its delete.")
     async with changing(ctx.cloud, ctx.id):
         await act(ctx, {"createImage": {"name": name}})
     attempts.sent(waiting)

@@ -6,15 +6,12 @@ without that flag, and gets it once it runs.
 
 from collections.abc import Iterator, Sequence
 
-from hearth.cloud.errors import Refused
 from hearth.cloud.services.cinder import VOLUMES
-from hearth.cloud.wire import Json
+from hearth.resources.api import Context, Fault, Json, Refused
 from hearth.resources.cinder.attaching import attach, link_in, link_path, spare, volumes_of
 from hearth.resources.cinder.volume import Volume
 from hearth.resources.core.base import Part
-from hearth.resources.core.coercion import Fault
-from hearth.resources.core.context import Context
-from hearth.resources.core.schema import Difference, Props
+from hearth.resources.core.schema import Difference, Props, known_entries
 from hearth.resources.helpers.servers import changing
 from hearth.template.data.values import Unknown, is_known
 
@@ -31,10 +28,8 @@ def _property(props: Props) -> str:
 
 def _disks(props: Props) -> Iterator[tuple[str, Json]]:
     """Each entry that is known, with the key that its part would have."""
-    given = props.get(_property(props))
-    for index, disk in enumerate(given if isinstance(given, list) else ()):
-        if isinstance(disk, dict):
-            yield f"volume-{index}", disk
+    for index, disk in known_entries(props, _property(props)):
+        yield f"volume-{index}", disk
 
 
 def _is_volume(disk: Json) -> bool:
@@ -56,9 +51,7 @@ def check(props: Props) -> Iterator[Fault]:
         yield Fault(f"Give {_SIMPLE} or {_FULL}, not both.", (_FULL,))
         return
     sources = _VOLUME_SOURCES[:2] if name == _SIMPLE else (*_VOLUME_SOURCES, "swap_size", "ephemeral_size")
-    for index, disk in enumerate(given):
-        if not isinstance(disk, dict):
-            continue
+    for index, disk in known_entries(props, name):
         named = {"ephemeral_size" if key == "ephemeral_format" else key: value for key, value in disk.items()}
         present = [source for source in sources if source in named]
         if not present or sum(named[source] != Unknown() for source in present) > 1:
@@ -70,9 +63,8 @@ def check(props: Props) -> Iterator[Fault]:
                 "volume_type is for a volume that is made from an image or a snapshot.", (name, index)
             )
     disks = [disk for _, disk in _disks(props)]
-    if len(disks) < len(given) or not is_known(
-        [(disk.get("boot_index"), disk.get("device_name")) for disk in disks]
-    ):
+    places = [(disk.get("boot_index"), disk.get("device_name")) for disk in disks]
+    if len(disks) < len(given) or not is_known(places):
         return
     roots = sum(_is_root(props, disk) for disk in disks)
     if not roots and "image" not in props:
@@ -135,13 +127,8 @@ def _mapping(ctx: Context, key: str, disk: Json) -> Json:
     fields = {name: disk[name] for name in ("device_name", "device_type", "disk_bus") if disk.get(name)}
     fields["boot_index"] = disk.get("boot_index", 0 if _is_root(ctx.props, disk) else -1)
     if _is_volume(disk):
-        volume_id = disk.get("volume_id") or ctx.parts[key]
-        return fields | {
-            "source_type": "volume",
-            "destination_type": "volume",
-            "uuid": volume_id,
-            _FLAG: False,
-        }
+        fields |= {"source_type": "volume", "destination_type": "volume"}
+        return fields | {"uuid": disk.get("volume_id") or ctx.parts[key], _FLAG: False}
     if size := disk.get("volume_size") or disk.get("swap_size") or disk.get("ephemeral_size"):
         fields["volume_size"] = size
     if guest_format := "swap" if "swap_size" in disk else disk.get("ephemeral_format"):

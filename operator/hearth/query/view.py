@@ -214,7 +214,8 @@ async def original_of(view: View) -> str:
     """
     if view.owned or not view.ledger_id or (view.head is None and not view.fault):
         return ""
-    original = await find_original(view.cluster.kube, view.namespace, view.name, view.ledger_id, view.head)
+    kube, limits = view.cluster.kube, view.cluster.limits
+    original = await find_original(kube, view.namespace, view.name, view.ledger_id, view.head, limits=limits)
     if original:
         return str(original)
     holders = (holder for each in view.blockers if not each.get("path") for holder in each.get("heldBy", ()))

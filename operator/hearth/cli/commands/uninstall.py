@@ -39,11 +39,11 @@ def command(
                 "their ledgers and cloud objects. Back up the Stacks that are not in Git, and add --yes."
             )
         # The CRD goes first, since an operator that still runs takes that as the word to keep everything.
-        if crd := await kube.get(path, metadata_only=True):
-            await kube.delete(path, crd["metadata"]["uid"])
+        if crd := await kube.metadata(path):
+            await kube.delete(path, crd["uid"])
         for _ in range(_LOOKS):
             await _release(kube, STACKS)
-            if not await kube.get(path, metadata_only=True):
+            if not await kube.metadata(path):
                 break
             await asyncio.sleep(_PAUSE)
         else:
@@ -63,8 +63,8 @@ async def _release(kube: Kube, kind: ObjectKind) -> None:
     async for metadata in _each(kube, kind):
         path = kind.path(metadata["namespace"], metadata["name"])
         for finalizer in metadata.get("finalizers") or ():
-            if finalizer.startswith(f"{names.GROUP}/") and (now := await kube.get(path, metadata_only=True)):
-                await remove_finalizer(kube, path, now["metadata"], finalizer)
+            if finalizer.startswith(f"{names.GROUP}/") and (now := await kube.metadata(path)):
+                await remove_finalizer(kube, path, now, finalizer)
 
 
 async def _each(kube: Kube, kind: ObjectKind) -> AsyncIterator[Json]:

@@ -81,15 +81,15 @@ class Kube:
         client._permit = permit
         return client
 
-    async def get(self, path: str, *, metadata_only: bool = False) -> Json | None:
+    async def get(self, path: str, accept: str = JSON) -> Json | None:
         try:
-            return await self.request("GET", path, accept=METADATA if metadata_only else JSON)
+            return await self.request("GET", path, accept=accept)
         except KubeMissing:
             return None
 
     async def metadata(self, path: str) -> Json | None:
         """Of one object, without the rest of it. None if there is no such object."""
-        found = await self.get(path, metadata_only=True)
+        found = await self.get(path, METADATA)
         return found["metadata"] if found else None
 
     async def pages(self, path: str, *, metadata_only: bool = False, **query: str) -> AsyncIterator[Json]:

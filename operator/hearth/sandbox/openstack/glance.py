@@ -3,15 +3,10 @@
 from urllib.parse import urlsplit
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.collection import Conditions, Field, SimulatedCollection, serves
-from hearth.sandbox.openstack.core.faults import Mishap
+from hearth.sandbox.openstack.core import ApiCall, Field, Mishap, Rejection, World, checks, public, route
+from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollection, serves
 from hearth.sandbox.openstack.core.filters import Choice
 from hearth.sandbox.openstack.core.paging import cut
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import public
-from hearth.sandbox.openstack.core.world import World
 
 _DISK_FORMATS = ("ami", "ari", "aki", "vhd", "vhdx", "vmdk", "raw", "qcow2", "vdi", "iso", "ploop")
 _FIELDS = {

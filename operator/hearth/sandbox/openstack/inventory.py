@@ -1,7 +1,7 @@
 """What a project owns, in the shape of the lab's inventory. Outages do not affect it."""
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core import World
 from hearth.sandbox.openstack.nova.states import status
 
 _KINDS = (

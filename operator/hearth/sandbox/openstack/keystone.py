@@ -3,11 +3,9 @@
 from typing import Any
 
 from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import ApiCall, Rejection, World, checks, route
 from hearth.sandbox.openstack.core.versions import OFFERS
-from hearth.sandbox.openstack.core.world import REGION, User, World
+from hearth.sandbox.openstack.core.world import REGION, User
 
 _DOMAIN = {"id": "default", "name": "Default"}
 

@@ -1,8 +1,7 @@
 """Setting one project's quotas through each service's own API, as an admin does on a real cloud."""
 
 from hearth.cloud.wire import Api, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core import ApiCall, checks, route
 
 _NETWORK = ("network", "subnet", "subnetpool", "port", "router", "router_route", "floatingip", "trunk")
 _SETS = {

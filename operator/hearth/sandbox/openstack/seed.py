@@ -5,8 +5,8 @@ from typing import Any
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import glance
 from hearth.sandbox.openstack.cinder import types
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.world import User, World
+from hearth.sandbox.openstack.core import ApiCall, World
+from hearth.sandbox.openstack.core.world import User
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
 from hearth.sandbox.openstack.nova import flavors

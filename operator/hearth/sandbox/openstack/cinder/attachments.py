@@ -2,9 +2,7 @@
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder.dialect import MICROSECONDS, CinderCollection, save
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core import ApiCall, Rejection, World
 
 _FOLLOW_ATTACHMENTS = ("available", "reserved", "attaching", "in-use", "detaching")
 

@@ -10,11 +10,8 @@ from hearth.sandbox.openstack.cinder.dialect import (
     trimmed,
 )
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import EVERY_VERB, REQUIRED, Field, serves
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Mishap, Rejection, checks
+from hearth.sandbox.openstack.core.collection import EVERY_VERB, serves
 
 _SHOWN = ("status", "size", "description", "volume_id", "fail_reason", "created_at", "updated_at")
 

@@ -6,14 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.collection import Conditions, Field, SimulatedCollection, serves
+from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, World, checks, route
+from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollection, serves
 from hearth.sandbox.openstack.core.filters import Choice
 from hearth.sandbox.openstack.core.paging import PAGING
-from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import Table
-from hearth.sandbox.openstack.core.world import ZONE, World
+from hearth.sandbox.openstack.core.world import ZONE
 
 MICROSECONDS = ".000000"
 trimmed = checks.optional(lambda value: checks.string(value).strip())

@@ -10,12 +10,7 @@ from hearth.sandbox.openstack.cinder.dialect import (
     tell_user,
 )
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import public
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Mishap, Rejection, checks, public
 
 
 class Snapshots(WithMetadata):

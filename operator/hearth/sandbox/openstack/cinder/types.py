@@ -1,10 +1,8 @@
 """Volume types, with their extra specs and access lists."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field, SimulatedCollection, serves
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
+from hearth.sandbox.openstack.core.collection import SimulatedCollection, serves
 
 DEFAULT = "__DEFAULT__"
 _PUBLIC = "os-volume-type-access:is_public"

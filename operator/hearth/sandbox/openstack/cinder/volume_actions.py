@@ -7,10 +7,7 @@ from hearth.sandbox.openstack.cinder.attachments import refresh_status, unlink
 from hearth.sandbox.openstack.cinder.dialect import check_quota, save
 from hearth.sandbox.openstack.cinder.types import find_type
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status, start_delete
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, checks, route
 
 
 @route(Api.VOLUME, "POST", "/volumes/*/action")

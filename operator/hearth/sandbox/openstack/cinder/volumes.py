@@ -13,13 +13,8 @@ from hearth.sandbox.openstack.cinder.dialect import (
     trimmed,
 )
 from hearth.sandbox.openstack.cinder.types import DEFAULT, find_type
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import Field
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import public
-from hearth.sandbox.openstack.core.world import ZONE, World
+from hearth.sandbox.openstack.core import ApiCall, Field, Mishap, Rejection, World, checks, public
+from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.glance import usable_image
 
 DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")

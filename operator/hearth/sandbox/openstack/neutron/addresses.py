@@ -1,9 +1,8 @@
 """Giving IP addresses to ports. The index of the ports' `_addresses` is the record of allocations."""
 
 from hearth.cloud.wire import Json
+from hearth.sandbox.openstack.core import Rejection, World
 from hearth.sandbox.openstack.core.checks import parse_address, parse_network
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.dialect import invalid
 
 _AUTOMATIC = ("slaac", "dhcpv6-stateless")

@@ -4,13 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks, filters
-from hearth.sandbox.openstack.core.call import ApiCall, Handler
-from hearth.sandbox.openstack.core.collection import REQUIRED, Conditions, Field, SimulatedCollection
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, filters, public
+from hearth.sandbox.openstack.core.call import Handler
+from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollection
 from hearth.sandbox.openstack.core.paging import PAGING, by_id
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import public
-from hearth.sandbox.openstack.core.world import World
 
 _STANDARD = ("created_at", "updated_at", "revision_number", "tags")
 _tag_list = checks.list_of(checks.string, 50, unique=True)

@@ -1,8 +1,7 @@
 """The extensions that the simulated Neutron implements."""
 
 from hearth.cloud.wire import Api, Reply
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import ApiCall, Rejection, route
 
 _ALIASES = (
     *("address-scope", "allowed-address-pairs", "binding", "default-subnetpools", "dvr", "ext-gw-mode"),

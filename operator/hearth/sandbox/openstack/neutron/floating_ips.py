@@ -1,10 +1,7 @@
 """Floating IPs. Each holds its address through a port on the external network."""
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
 from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, REFERENCE, NeutronCollection, bad_request
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import FLOATING, INTERFACE, PORTS

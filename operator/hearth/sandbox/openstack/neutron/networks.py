@@ -1,10 +1,7 @@
 """Networks, including provider networks."""
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import Field
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, checks
 from hearth.sandbox.openstack.neutron.dialect import (
     DESCRIPTION,
     ENABLED,

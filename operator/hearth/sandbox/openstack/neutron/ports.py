@@ -3,12 +3,10 @@
 from typing import Any
 
 from hearth.cloud.wire import Api, Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Conditions, Field
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks
+from hearth.sandbox.openstack.core.collection import Conditions
 from hearth.sandbox.openstack.core.filters import Choice
-from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core.rejections import forbidden
 from hearth.sandbox.openstack.neutron.addresses import address_fields, assign
 from hearth.sandbox.openstack.neutron.dialect import (
     DESCRIPTION,

@@ -1,10 +1,8 @@
 """QoS policies and their bandwidth limit rules. Only admins may write them."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import Field, SimulatedCollection
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, checks
+from hearth.sandbox.openstack.core.collection import SimulatedCollection
 from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, NAME, NeutronCollection
 
 

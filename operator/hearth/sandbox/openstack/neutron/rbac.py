@@ -1,10 +1,8 @@
 """RBAC policies, which share an object with other projects."""
 
 from hearth.cloud.wire import Api, Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
+from hearth.sandbox.openstack.core.rejections import forbidden
 from hearth.sandbox.openstack.neutron.dialect import NeutronCollection, invalid
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.qos import QOS_POLICIES

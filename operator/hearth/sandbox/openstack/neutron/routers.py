@@ -3,12 +3,9 @@
 from typing import Any
 
 from hearth.cloud.wire import Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, World, checks
 from hearth.sandbox.openstack.core.checks import parse_network
-from hearth.sandbox.openstack.core.collection import Field, serves
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core.collection import serves
 from hearth.sandbox.openstack.neutron.addresses import address_fields, assign, contains
 from hearth.sandbox.openstack.neutron.dialect import (
     DESCRIPTION,

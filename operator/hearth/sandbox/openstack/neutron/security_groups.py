@@ -3,13 +3,8 @@
 from typing import Any
 
 from hearth.cloud.wire import Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, public
 from hearth.sandbox.openstack.core.checks import parse_network
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import public
-from hearth.sandbox.openstack.core.world import World
 from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, ENABLED, NAME, NeutronCollection
 
 _PROTOCOLS = {

@@ -4,11 +4,8 @@ import ipaddress
 from typing import Any
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
 from hearth.sandbox.openstack.core.checks import Network, parse_network
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, NAME, REFERENCE, NeutronCollection
 
 

@@ -5,11 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 from hearth.cloud.wire import Api, Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
 from hearth.sandbox.openstack.core.checks import parse_address, parse_network
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.rejections import Rejection, forbidden
+from hearth.sandbox.openstack.core.rejections import forbidden
 from hearth.sandbox.openstack.neutron.addresses import address_fields, from_mac, holder, is_automatic
 from hearth.sandbox.openstack.neutron.dialect import (
     DESCRIPTION,

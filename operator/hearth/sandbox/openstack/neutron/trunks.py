@@ -1,10 +1,8 @@
 """Trunks and their subports."""
 
 from hearth.cloud.wire import Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field, serves
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
+from hearth.sandbox.openstack.core.collection import serves
 from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, ENABLED, NAME, NeutronCollection, invalid
 from hearth.sandbox.openstack.neutron.ports import PORTS
 

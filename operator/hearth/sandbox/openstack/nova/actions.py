@@ -5,10 +5,7 @@ from functools import partial
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack import glance
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, checks, route
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.nova import schemas
 from hearth.sandbox.openstack.nova.boot import check_image, check_quota, group_id

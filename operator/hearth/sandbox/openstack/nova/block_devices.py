@@ -8,11 +8,7 @@ from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder import attachments
 from hearth.sandbox.openstack.cinder.dialect import save
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, World, checks, route
 from hearth.sandbox.openstack.nova.states import RUNNABLE, get_server, require_state, require_unlocked
 
 _ATTACHABLE = (*RUNNABLE, "resized", "soft-delete")

@@ -5,10 +5,7 @@ from typing import Any
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder import volumes
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, checks, route
 from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.glance import usable_image
 from hearth.sandbox.openstack.neutron.security_groups import default_group

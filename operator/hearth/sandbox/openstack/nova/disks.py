@@ -2,8 +2,7 @@
 
 from hearth.cloud.wire import Api, Json
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.rejections import Rejection
+from hearth.sandbox.openstack.core import ApiCall, Rejection
 from hearth.sandbox.openstack.glance import usable_image
 from hearth.sandbox.openstack.nova.block_devices import require_attachable
 

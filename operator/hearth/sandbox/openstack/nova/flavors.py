@@ -1,11 +1,9 @@
 """Flavors, with their extra specs and access lists."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import EVERY_VERB, REQUIRED, Field, SimulatedCollection, serves
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
+from hearth.sandbox.openstack.core.collection import EVERY_VERB, SimulatedCollection, serves
 from hearth.sandbox.openstack.core.paging import PAGING, by_id
-from hearth.sandbox.openstack.core.rejections import Rejection
 
 _PUBLIC, _EPHEMERAL = "os-flavor-access:is_public", "OS-FLV-EXT-DATA:ephemeral"
 _MANAGE = "os_compute_api:os-flavor-manage"

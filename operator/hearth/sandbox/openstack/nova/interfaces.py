@@ -1,11 +1,8 @@
 """A server's ports: choosing, binding and releasing them, and `os-interface`."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.world import ZONE, World
+from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, World, checks, route
+from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.neutron.addresses import contains, holder
 from hearth.sandbox.openstack.neutron.dialect import shared_with
 from hearth.sandbox.openstack.neutron.networks import NETWORKS

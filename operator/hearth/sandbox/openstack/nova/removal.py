@@ -4,9 +4,7 @@ from functools import partial
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder.volumes import start_delete
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.faults import Mishap
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core import ApiCall, Mishap, World, route
 from hearth.sandbox.openstack.nova.block_devices import disconnect
 from hearth.sandbox.openstack.nova.interfaces import unplug
 from hearth.sandbox.openstack.nova.states import (

@@ -1,11 +1,9 @@
 """Server groups."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
+from hearth.sandbox.openstack.core import ApiCall, Rejection, checks
 from hearth.sandbox.openstack.core.collection import SimulatedCollection
 from hearth.sandbox.openstack.core.paging import page_size
-from hearth.sandbox.openstack.core.rejections import Rejection
 
 _rules = checks.record({"max_server_per_host": checks.integer(1)})
 

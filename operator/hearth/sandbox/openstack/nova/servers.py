@@ -5,11 +5,9 @@ import re
 from collections.abc import Callable
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks, filters
-from hearth.sandbox.openstack.core.call import ApiCall, route
+from hearth.sandbox.openstack.core import ApiCall, Rejection, World, checks, filters, route
 from hearth.sandbox.openstack.core.paging import PAGING, listing
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.world import ZONE, World
+from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.nova import schemas
 from hearth.sandbox.openstack.nova.states import (
     RUNNABLE,

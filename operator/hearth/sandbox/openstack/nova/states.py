@@ -3,9 +3,7 @@
 from collections.abc import Callable
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core import ApiCall, Rejection, World
 
 RUNNABLE = ("active", "stopped", "paused")
 NEUTRON_AWAY = "ConnectFailure"

@@ -1,12 +1,8 @@
 """Load balancers. Each holds its address through a Neutron port in its owner's project."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall, route
-from hearth.sandbox.openstack.core.collection import Field, SimulatedCollection
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import public
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, World, checks, public, route
+from hearth.sandbox.openstack.core.collection import SimulatedCollection
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS

@@ -5,14 +5,11 @@ from functools import partial
 from operator import itemgetter
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import checks, filters
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Conditions, Field, SimulatedCollection
-from hearth.sandbox.openstack.core.faults import Mishap
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Mishap, Rejection, World, checks, filters
+from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollection
 from hearth.sandbox.openstack.core.paging import PAGING
-from hearth.sandbox.openstack.core.rejections import MissingParent, Rejection
+from hearth.sandbox.openstack.core.rejections import MissingParent
 from hearth.sandbox.openstack.core.table import Table
-from hearth.sandbox.openstack.core.world import World
 
 STATUS = "provisioning_status"
 COMMON = {"admin_state_up": Field(checks.boolean, True), "tags": Field(checks.list_of(checks.string), [])}

@@ -1,11 +1,7 @@
 """L7 policies and their rules."""
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.table import public
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, World, checks, public
 from hearth.sandbox.openstack.octavia.dialect import COMMON, DESCRIBED, OctaviaCollection, invalid, references
 from hearth.sandbox.openstack.octavia.listeners import LISTENERS, check_pool
 

@@ -1,11 +1,7 @@
 """Listeners."""
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import public
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks, public
 from hearth.sandbox.openstack.octavia.balancers import BALANCERS
 from hearth.sandbox.openstack.octavia.dialect import (
     DESCRIBED,

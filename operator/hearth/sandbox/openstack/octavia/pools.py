@@ -1,12 +1,7 @@
 """Pools, their members and their health monitors."""
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core import checks
-from hearth.sandbox.openstack.core.call import ApiCall
-from hearth.sandbox.openstack.core.collection import REQUIRED, Field
-from hearth.sandbox.openstack.core.rejections import Rejection
-from hearth.sandbox.openstack.core.table import public
-from hearth.sandbox.openstack.core.world import World
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, public
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
 from hearth.sandbox.openstack.octavia.balancers import BALANCERS, from_neutron
 from hearth.sandbox.openstack.octavia.dialect import (

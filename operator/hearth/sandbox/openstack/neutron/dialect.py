@@ -9,6 +9,7 @@ from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollec
 from hearth.sandbox.openstack.core.paging import PAGING, by_id
 
 _STANDARD = ("created_at", "updated_at", "revision_number", "tags")
+_STANDARD_FILTERS = ("not-tags", "not-tags-any", "changed_since")
 _tag_list = checks.list_of(checks.string, 50, unique=True)
 
 
@@ -93,7 +94,8 @@ class NeutronCollection(SimulatedCollection):
 
     def conditions(self, call: ApiCall) -> Conditions:
         conditions = super().conditions(call)
-        if unknown := self._unknown(conditions):
+        lacking = [] if self.standard else [name for name in _STANDARD_FILTERS if name in call.query]
+        if unknown := self._unknown(conditions) + lacking:
             raise Rejection(400, f"{unknown} is invalid attribute for filtering")
         return conditions
 

@@ -82,10 +82,8 @@ class VolumeTypes(SimulatedCollection):
 
     @serves("POST", "/*/action")
     def change_access(self, call: ApiCall, type_id: str) -> Reply:
-        kind, adding = (
-            self.get_to("update", call, type_id),
-            "addProjectAccess" in call.checked(checks.mapping(), call.body),
-        )
+        kind = self.get_to("update", call, type_id)
+        adding = "addProjectAccess" in call.checked(checks.mapping(), call.body)
         key = "addProjectAccess" if adding else "removeProjectAccess"
         project = call.fields(key, {"project": checks.string}, ("project",))["project"]
         if kind["is_public"]:

@@ -60,9 +60,8 @@ class Volumes(WithMetadata):
         return shown
 
     def read(self, call: ApiCall, verb: str) -> Json:
-        if (
-            verb == "create" and call.minor < 53
-        ):  # Until then Cinder ignores the fields that it does not know.
+        # Until 3.53 Cinder ignores the fields that it does not know.
+        if verb == "create" and call.minor < 53:
             sent = call.read("volume", checks.mapping())
             call.body["volume"] = {name: value for name, value in sent.items() if name in self.fields}
         return super().read(call, verb)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from fnmatch import fnmatchcase
-from typing import Self
+from typing import Any, Self
 
 from hearth.cloud.wire import Api, Request
 
@@ -197,15 +197,10 @@ class Faults:
         api: Api | None = None,
         method: str | None = None,
         path: str = "*",
-        *,
-        times: int | None = 1,
-        status: int = 503,
-        seconds: float = 1.0,
-        action: str | None = None,
-        user: str | None = None,
+        **options: Any,
     ) -> Rule:
-        """Add a `Rule`. The oldest one that matches a request is applied."""
-        rule = Rule(effect, api, method, path, times, status, seconds, action, user)
+        """Add a `Rule`, whose other fields are the options. The oldest one that matches is applied."""
+        rule = Rule(effect, api, method, path, **options)
         self._rules = [*(old for old in self._rules if not old.spent or old.held), rule]
         return rule
 

@@ -15,6 +15,7 @@ _tag_list = checks.list_of(checks.string, 50, unique=True)
 
 NAME = Field(checks.text(pattern=r"(\S(.*\S)?)?"), "")
 DESCRIPTION = Field(checks.string, "")
+DESCRIBED = {"name": NAME, "description": DESCRIPTION}
 ENABLED = Field(checks.boolean, True)
 REFERENCE = Field(checks.optional(checks.uuid), None)
 

@@ -3,9 +3,8 @@
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, checks
 from hearth.sandbox.openstack.neutron.dialect import (
-    DESCRIPTION,
+    DESCRIBED,
     ENABLED,
-    NAME,
     REFERENCE,
     NeutronCollection,
     grant,
@@ -32,8 +31,7 @@ class Networks(NeutronCollection):
     rbac_type, bulk = "network", True
     computed = ("status", "subnets", "availability_zones", "ipv4_address_scope", "ipv6_address_scope")
     fields = {
-        "name": NAME,
-        "description": DESCRIPTION,
+        **DESCRIBED,
         "admin_state_up": ENABLED,
         "shared": Field(checks.boolean, False, admin=True),
         "router:external": Field(checks.boolean, False, admin=True),

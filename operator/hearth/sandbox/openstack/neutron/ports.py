@@ -9,9 +9,8 @@ from hearth.sandbox.openstack.core.filters import Choice
 from hearth.sandbox.openstack.core.rejections import forbidden
 from hearth.sandbox.openstack.neutron.addresses import address_fields, assign
 from hearth.sandbox.openstack.neutron.dialect import (
-    DESCRIPTION,
+    DESCRIBED,
     ENABLED,
-    NAME,
     REFERENCE,
     NeutronCollection,
     bad_request,
@@ -53,8 +52,7 @@ class Ports(NeutronCollection):
     indexed = ("network_id", "device_id", "device_owner", "security_groups", "mac_address")
     computed = ("status", "qos_network_policy_id", "trunk_details", "binding:vif_type")
     fields = {
-        "name": NAME,
-        "description": DESCRIPTION,
+        **DESCRIBED,
         "network_id": Field(checks.uuid, REQUIRED, put=False),
         "admin_state_up": ENABLED,
         "mac_address": Field(_mac),
@@ -142,10 +140,7 @@ class Ports(NeutronCollection):
             for floating in world.floating_ips.find("port_id", row["id"]):
                 if floating["fixed_ip_address"] not in changes["_ips"]:
                     raise bad_request("port", f"a fixed IP of port {row['id']} has a floating ip")
-        if row["binding:host_id"] and changes.get("binding:vnic_type") not in (
-            None,
-            row["binding:vnic_type"],
-        ):
+        if row["binding:host_id"] and (row | changes)["binding:vnic_type"] != row["binding:vnic_type"]:
             raise Rejection(409, f"Port {row['id']} is bound to device {row['device_id']}.", "PortInUse")
         changes.update(_filled_in(row, changes, row["extra_dhcp_opts"]))
 

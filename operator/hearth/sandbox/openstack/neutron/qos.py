@@ -3,7 +3,7 @@
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, checks
 from hearth.sandbox.openstack.core.collection import SimulatedCollection
-from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, NAME, NeutronCollection
+from hearth.sandbox.openstack.neutron.dialect import DESCRIBED, NeutronCollection
 
 
 class QosPolicies(NeutronCollection):
@@ -12,8 +12,7 @@ class QosPolicies(NeutronCollection):
     rbac_type = "qos_policy"
     computed = ("rules",)
     fields = {
-        "name": NAME,
-        "description": DESCRIPTION,
+        **DESCRIBED,
         "shared": Field(checks.boolean, False),
         "is_default": Field(checks.boolean, False),
     }

@@ -33,13 +33,11 @@ class RbacPolicies(NeutronCollection):
         shared = _SHAREABLE[row["object_type"]].get(call, row["object_id"])
         if not call.owns(shared):
             raise forbidden(Api.NETWORK, "create_rbac_policy")
-        if row["action"] != "access_as_shared" and (row["action"], row["object_type"]) != (
-            _EXTERNAL,
-            "network",
-        ):
+        external = row["action"] == _EXTERNAL and row["object_type"] == "network"
+        if row["action"] != "access_as_shared" and not external:
             raise invalid(f"action '{row['action']}' is not valid for a {row['object_type']}")
         _check_target(call, row, "create")
-        if row["action"] == _EXTERNAL:
+        if external:
             NETWORKS.save(call.world, shared, {"router:external": True})
 
     def change(self, call: ApiCall, row: Json, changes: Json) -> None:

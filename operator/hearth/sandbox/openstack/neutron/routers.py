@@ -7,13 +7,7 @@ from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, World, chec
 from hearth.sandbox.openstack.core.checks import parse_network
 from hearth.sandbox.openstack.core.collection import serves
 from hearth.sandbox.openstack.neutron.addresses import address_fields, assign, contains
-from hearth.sandbox.openstack.neutron.dialect import (
-    DESCRIPTION,
-    ENABLED,
-    NAME,
-    NeutronCollection,
-    bad_request,
-)
+from hearth.sandbox.openstack.neutron.dialect import DESCRIBED, ENABLED, NeutronCollection, bad_request
 from hearth.sandbox.openstack.neutron.networks import NETWORKS, zone_hints
 from hearth.sandbox.openstack.neutron.ports import GATEWAY, INTERFACE, PORTS, fixed_ip_list
 from hearth.sandbox.openstack.neutron.qos import check_policy
@@ -48,8 +42,7 @@ class Routers(NeutronCollection):
     label, missing, stored_in = "Router", "RouterNotFound", "routers"
     computed = ("status", "availability_zones")
     fields = {
-        "name": NAME,
-        "description": DESCRIPTION,
+        **DESCRIBED,
         "admin_state_up": ENABLED,
         _INFO: Field(_gateway, None),
         "routes": Field(route_list, [], post=False),

@@ -5,7 +5,7 @@ from typing import Any
 from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, public
 from hearth.sandbox.openstack.core.checks import parse_network
-from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, ENABLED, NAME, NeutronCollection
+from hearth.sandbox.openstack.neutron.dialect import DESCRIBED, DESCRIPTION, ENABLED, NeutronCollection
 
 _PROTOCOLS = {
     **{"hopopt": 0, "ip": 0, "icmp": 1, "igmp": 2, "ipip": 4, "tcp": 6, "egp": 8, "udp": 17, "dccp": 33},
@@ -49,7 +49,7 @@ class SecurityGroups(NeutronCollection):
     label, missing, stored_in = "Security group", "SecurityGroupNotFound", "security_groups"
     rbac_type, bulk = "security_group", True
     computed = ("security_group_rules", "shared")
-    fields = {"name": NAME, "description": DESCRIPTION, "stateful": ENABLED}
+    fields = {**DESCRIBED, "stateful": ENABLED}
 
     def index(self, call: ApiCall, *parent_id: str) -> Reply:
         default_group(call.world, call.user.project_id)

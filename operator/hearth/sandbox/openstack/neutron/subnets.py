@@ -10,9 +10,8 @@ from hearth.sandbox.openstack.core.checks import parse_address, parse_network
 from hearth.sandbox.openstack.core.rejections import forbidden
 from hearth.sandbox.openstack.neutron.addresses import address_fields, from_mac, holder, is_automatic
 from hearth.sandbox.openstack.neutron.dialect import (
-    DESCRIPTION,
+    DESCRIBED,
     ENABLED,
-    NAME,
     NeutronCollection,
     bad_request,
     in_stored_order,
@@ -40,8 +39,7 @@ class Subnets(NeutronCollection):
     indexed = ("network_id", "subnetpool_id", "cidr")
     computed = ("router:external", "shared")
     fields = {
-        "name": NAME,
-        "description": DESCRIPTION,
+        **DESCRIBED,
         "network_id": Field(checks.uuid, REQUIRED, put=False),
         "ip_version": Field(ip_version, REQUIRED, put=False),
         "cidr": Field(checks.optional(checks.cidr), None, put=False),

@@ -3,7 +3,7 @@
 from hearth.cloud.wire import Json, Reply
 from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
 from hearth.sandbox.openstack.core.collection import serves
-from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, ENABLED, NAME, NeutronCollection, invalid
+from hearth.sandbox.openstack.neutron.dialect import DESCRIBED, ENABLED, NeutronCollection, invalid
 from hearth.sandbox.openstack.neutron.ports import PORTS
 
 _sub_ports = checks.list_of(
@@ -20,8 +20,7 @@ class Trunks(NeutronCollection):
     label, missing, stored_in = "Trunk", "TrunkNotFound", "trunks"
     indexed, computed = ("port_id",), ("status",)
     fields = {
-        "name": NAME,
-        "description": DESCRIPTION,
+        **DESCRIBED,
         "admin_state_up": ENABLED,
         "port_id": Field(checks.uuid, REQUIRED, put=False),
         "sub_ports": Field(_sub_ports, [], put=False),

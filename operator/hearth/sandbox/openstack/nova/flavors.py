@@ -73,10 +73,8 @@ class Flavors(SimulatedCollection):
         return row | {"extra_specs": {}, "_access": [], "OS-FLV-DISABLED:disabled": False}
 
     def put(self, call: ApiCall, *ids: str) -> Reply:
-        flavor, changeable = (
-            self.get_to("update", call, *ids),
-            {"description": self.fields["description"].check},
-        )
+        flavor = self.get_to("update", call, *ids)
+        changeable = {"description": self.fields["description"].check}
         self.save(call.world, flavor, call.fields("flavor", changeable, changeable))
         return self.reply(call, "update", flavor)
 

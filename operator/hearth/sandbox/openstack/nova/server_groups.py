@@ -31,11 +31,9 @@ class ServerGroups(SimulatedCollection):
         soft = ("soft-affinity", "soft-anti-affinity") if call.minor >= 15 else ()
         policy, named = checks.one_of("affinity", "anti-affinity", *soft), {"name": checks.text(shortest=1)}
         if call.minor >= 64:
-            return call.fields(
-                "server_group", named | {"policy": policy, "rules": _rules}, ("name", "policy")
-            )
+            return call.fields(self.singular, named | {"policy": policy, "rules": _rules}, ("name", "policy"))
         sent = call.fields(
-            "server_group", named | {"policies": checks.list_of(policy, 1)}, ("name", "policies")
+            self.singular, named | {"policies": checks.list_of(policy, 1)}, ("name", "policies")
         )
         sent["policy"] = call.checked(policy, next(iter(sent.pop("policies")), None), "policies")
         return sent

@@ -64,7 +64,6 @@ class Inbox:
         except (SignalRefused, TooLarge) as error:
             record.data, record.deliveries = before
             ledger.put(record)
-            raise (
-                error if isinstance(error, SignalRefused) else SignalRefused("The ledger is full.")
-            ) from None
+            refusal = error if isinstance(error, SignalRefused) else SignalRefused("The ledger is full.")
+            raise refusal from None
         return outcome

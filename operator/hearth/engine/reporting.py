@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from hearth.engine.ledger.ledger import parent_path
+from hearth.engine.ledger.ledger import ancestors, parent_path
 from hearth.engine.model.goals import Patience
 from hearth.engine.model.report import Blocker, NestedStack, Verb
 from hearth.engine.model.states import Stage
@@ -16,23 +16,12 @@ from hearth.resources.core.outcomes import Reason
 _SHARED_CAUSES = (Reason.CREDENTIALS_INVALID, Reason.CLOUD_MISMATCH, Reason.SOURCE_NOT_READY)
 
 
-def _ancestors(path: str) -> Iterator[str]:
-    while path := parent_path(path):
-        yield path
-
-
 class Summary:
     def __init__(
         self, waiting: Waits, fates: Fates, pending: Collection[str], patience: Patience, verb: Verb
     ) -> None:
-        self._ledger, self._doomed, self._pending, self._redact = (
-            fates.ledger,
-            fates.doomed,
-            pending,
-            waiting.redact,
-        )
-        self._patience = patience
-        self._verb = verb
+        self._ledger, self._doomed, self._redact = fates.ledger, fates.doomed, waiting.redact
+        self._pending, self._patience, self._verb = pending, patience, verb
         self._now = waiting.host.now()
         self._deadlines: list[float] = []
         waits = [self._describe(entry) for entry in waiting.entries.values()]
@@ -58,14 +47,14 @@ class Summary:
         """Those that are not settled: first the blocked ones, each with its deepest cause."""
         causes: dict[str, Blocker] = {}
         for blocker in sorted(self._causes, key=lambda each: (not each.stuck, -each.path.count("/"))):
-            for path in _ancestors(blocker.path) if blocker.nested else ():
+            for path in ancestors(blocker.path) if blocker.nested else ():
                 causes.setdefault(path, blocker)
         if self._verb is Verb.DELETE:
             busy = {record.path for record in self._ledger if record.container}
         else:
             busy = {*self._pending, *(record.path for record in self._doomed.values())}
-            busy |= {ancestor for path in busy for ancestor in _ancestors(path)}
-        paths = [path for path in busy if self._is_container(path)]
+            busy |= {ancestor for path in busy for ancestor in ancestors(path)}
+        paths = [path for path in busy if self._ledger.containers_at(path)]
         paths += [path for path in causes if path not in busy and not self._is_resource(path)]
         paths.sort(key=lambda path: (path not in causes, path.count("/"), path))
         return [self._nested_stack(path, causes.get(path)) for path in paths]
@@ -73,15 +62,13 @@ class Summary:
     def _nested_stack(self, path: str, cause: Blocker | None) -> NestedStack:
         verb = self._verb
         if verb is not Verb.DELETE:
-            records = [record for record in self._ledger.at(path) if record.container]
+            records = self._ledger.containers_at(path)
             verb = Verb.UPDATE if records and records[0].was_ready else Verb.CREATE
             if records and all(record.id in self._doomed for record in records):
                 verb = Verb.DELETE
         phase = f"{verb}_{'FAILED' if cause and cause.stuck else 'IN_PROGRESS'}"
-        masked = self._redact.path
-        return NestedStack(
-            masked(path), phase, cause.reason if cause else None, masked(cause.path) if cause else ""
-        )
+        reason, blocked_at = (cause.reason, self._redact.path(cause.path)) if cause else (None, "")
+        return NestedStack(self._redact.path(path), phase, reason, blocked_at)
 
     def _masked(self, blocker: Blocker) -> Blocker:
         redact = self._redact
@@ -89,11 +76,8 @@ class Summary:
             return blocker
         return replace(blocker, path=redact.path(blocker.path), type=redact.type_name(blocker.type))
 
-    def _is_container(self, path: str) -> bool:
-        return any(record.container for record in self._ledger.at(path))
-
     def _is_resource(self, path: str) -> bool:
-        return bool(self._ledger.at(path)) and not self._is_container(path)
+        return bool(self._ledger.at(path)) and not self._ledger.containers_at(path)
 
     def _describe(self, entry: Waiter) -> Blocker:
         subject, wait = entry.subject, entry.wait
@@ -106,7 +90,7 @@ class Summary:
         elif reason not in PLAIN:
             stuck = stuck or self._has_passed(wait.since + self._patience.stuck_after)
         handle = self._redact(subject.record.handle) if subject.record else ""
-        nested = any(not self._is_resource(path) for path in _ancestors(subject.path))
+        nested = any(not self._is_resource(path) for path in ancestors(subject.path))
         if subject.record and subject.record.owner:
             nested = "/" in parent_path(subject.path)
         return Blocker(
@@ -114,8 +98,8 @@ class Summary:
         )
 
     def _timeout_at(self, path: str) -> float:
-        around = (record for each in _ancestors(path) for record in self._ledger.at(each))
-        own = (record.data[TIMEOUT] for record in around if record.container and TIMEOUT in record.data)
+        around = (record for each in ancestors(path) for record in self._ledger.containers_at(each))
+        own = (record.data[TIMEOUT] for record in around if TIMEOUT in record.data)
         return next(own, self._patience.timeout)
 
     def _has_passed(self, deadline: float) -> bool:

@@ -39,13 +39,10 @@ class Chunks:
         self, store: Store, head: Head, writer: str, stored: int, limits: Limits = DEFAULT_LIMITS
     ) -> None:
         self.fenced: Fenced | None = None
-        self._store = store
-        self._head = head
-        self._writer = writer
+        self._store, self._head, self._writer, self._limits = store, head, writer, limits
         self._chunks = [_Slot() for _ in range(max(stored, 1))]
         self._listed = stored
         self._homes: dict[str, tuple[int, int]] = {}
-        self._limits = limits
         self._footprints: dict[str, int] = {}
         self._decoded = 0
         self._filling = 0

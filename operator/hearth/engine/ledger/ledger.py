@@ -27,6 +27,12 @@ def parent_path(path: str) -> str:
     return path.rpartition("/")[0]
 
 
+def ancestors(path: str) -> Iterator[str]:
+    """The nearest first."""
+    while path := parent_path(path):
+        yield path
+
+
 class Ledger:
     def __init__(
         self, store: Store, contents: codec.Contents, random: Random, limits: Limits = DEFAULT_LIMITS
@@ -81,6 +87,9 @@ class Ledger:
     def at(self, path: str) -> Sequence[Record]:
         """The copies of one resource, the newest first. Parts are found through their owner."""
         return sorted(self._find("path", path), key=lambda record: -record.serial)
+
+    def containers_at(self, path: str) -> Sequence[Record]:
+        return [record for record in self.at(path) if record.container]
 
     def inside(self, path: str) -> Sequence[Record]:
         return self._find("parent", path)

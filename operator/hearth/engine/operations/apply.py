@@ -106,7 +106,7 @@ class Applying(Operation[Apply]):
         if progress.library and self._revision not in (progress.warned, self.head.applied_revision):
             progress.warned = self._revision
             for problem in progress.library.warnings[:_MOST_WARNINGS]:
-                self.attempt.base.events.say("TemplateWarning", str(problem), warning=True)
+                self.attempt.events.say("TemplateWarning", str(problem), warning=True)
 
     async def _plan(self) -> Planner:
         progress = self.progress
@@ -154,13 +154,12 @@ class Applying(Operation[Apply]):
         self._control.check()  # a scaling signal may have outdated them meanwhile
         head.outputs = outputs
         if not self.ledger.head_fits():
-            head.outputs = dict.fromkeys(
-                outputs, StoredOutput(error="The outputs are too large for the ledger.")
-            )
+            too_large = StoredOutput(error="The outputs are too large for the ledger.")
+            head.outputs = dict.fromkeys(outputs, too_large)
         head.immutable, head.approved = fingerprints(planner.graph.root.scope), {}
         head.applied_revision, head.complete = self._revision, True
         self.host.on_change()
         await self.ledger.save_head()
         for name, output in head.outputs.items():
             if output.error:
-                self.attempt.base.events.say("OutputFailed", f"Output {name}: {output.error}", warning=True)
+                self.attempt.events.say("OutputFailed", f"Output {name}: {output.error}", warning=True)

@@ -46,17 +46,17 @@ class Attempt:
     def __init__(self, base: Foundation, goal: Goal) -> None:
         self.base, self.ledger, self.host = base, ledger, host = base, base.ledger, base.host
         self.control = base.calls.control = control = Control()
-        self.fates = fates = Fates(ledger)
+        self.fates, self.events = fates, events = Fates(ledger), base.events
         adopting = {each.id for each in goal.adopt.values()} if isinstance(goal, Apply) else set()
-        prospects, events, strays = Prospects(adopting, goal.claim), base.events, Strays()
+        prospects, strays = Prospects(adopting, goal.claim), Strays()
         self.contexts = contexts = Contexts(base.records, base.login, base.memory, control, fates, prospects)
         self.retries = retries = Retries(ledger, control, base.waits, host.random)
         self.ownership = ownership = Ownership(contexts, base.waits, events)
         self.stepper = stepper = Stepper(contexts, retries, ownership)
-        self.release = release = Release(base.login, retries, events, ownership, goal.abandon)
+        self.release = release = Release(ledger, base.login, retries, events, ownership, goal.abandon)
         self.creation = Creation(base.records, control, strays)
         self.marking = Marking(contexts, retries, ownership)
-        self.claims = Claims(contexts, retries, events, ownership, release)
+        self.claims = Claims(ledger, contexts, retries, events, ownership, release)
         ordering, sweeps = Ordering(fates, control, host.now), Sweeps(base.records, events, strays)
         deletion = Deletion(fates, events, strays, ordering, ownership, release)
-        self.removal = Removal(contexts, retries, stepper, ordering, deletion, release, sweeps)
+        self.removal = Removal(contexts, stepper, ordering, deletion, release, sweeps)

@@ -18,7 +18,7 @@ class Destroying(Operation[Destroy]):
         if not head.finished:
             # Before the delete is recorded: from then on it can go on without the Stack and its spec.
             if goal.last and not goal.retain:
-                await keep_as_wished(attempt.contexts, attempt.base.events, goal.last, deleting=True)
+                await keep_as_wished(attempt.contexts, attempt.events, goal.last, deleting=True)
             head.deleting, head.retain, head.complete = True, goal.retain, False
             await ledger.shed_unlisted()  # a namespace that is being deleted takes no new Secret
             await retries.run(Subject(topic="ledger"), ledger.save_head)

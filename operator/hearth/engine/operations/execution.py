@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from hearth.engine.graph.nodes import Crowd, Node
+from hearth.engine.graph.nodes import Crowd, Facts, Node
 from hearth.engine.graph.reader import Reader
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Nest, Record
@@ -31,7 +31,7 @@ class Execution:
         self._ledger, self._control, self._retries = attempt.ledger, attempt.control, attempt.retries
         self._contexts, self._removal = attempt.contexts, attempt.removal
         self._planner, self._approvals = planner, approvals
-        steps = attempt.stepper, attempt.base.events, attempt.creation, attempt.marking, attempt.removal
+        steps = attempt.stepper, attempt.events, attempt.creation, attempt.marking, attempt.removal
         self._realisation = Realisation(*steps, planner.names, planner.differences)
         self._walk = Walk(attempt.ledger, attempt.control, Direction.FORWARD)
         self._begun: set[Node] = set()
@@ -51,9 +51,8 @@ class Execution:
         ledger, planner = self._ledger, self._planner
         pinned = (found for item in planner.items.values() for found in item.want.pins.values())
         self._contexts.prospects.named = {*pinned, *planner.names.looked_up()}
-        self._removal.doom(
-            [r for r, certain in planner.obsolete() if certain and r.path not in planner.items]
-        )
+        dropped = [r for r, certain in planner.obsolete() if certain and r.path not in planner.items]
+        self._removal.doom(dropped)
         self._removal.doom([record for record in ledger if record.owner and not ledger.get(record.owner)])
         await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
         await self._run_all(planner.graph.root.nodes.values())
@@ -156,14 +155,15 @@ class Execution:
 
     async def _reference(self, node: Node, record: Record) -> object:
         """Kept so that a group's removal policy can name this member by it."""
-        facts = PlanFacts(self._ledger, self._planner.items)
-        reference = await self._contexts.offload(lambda: Reader(node.frame, facts).reference(node.name).data)
-        if facts.unread.by_record:
-            reference = await read_fresh(
-                self._contexts,
-                self._planner.items,
-                lambda fresh: Reader(node.frame, fresh).reference(node.name).data,
-            )
+        items = self._planner.items
+
+        def evaluate(facts: Facts) -> object:
+            return Reader(node.frame, facts).reference(node.name).data
+
+        facts = PlanFacts(self._ledger, items)
+        reference = await self._contexts.offload(partial(evaluate, facts))
+        if facts.unread:
+            reference = await read_fresh(self._contexts, items, evaluate)
         return reference if is_known(reference) and reference != record.physical_id else None
 
     async def _run_batches(self, record: Record, paced: Pace) -> None:

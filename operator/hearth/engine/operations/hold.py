@@ -10,7 +10,5 @@ class Holding(Operation[Hold]):
 
     async def run(self) -> None:
         if self.goal.last:
-            await keep_as_wished(
-                self.attempt.contexts, self.attempt.base.events, self.goal.last, deleting=False
-            )
+            await keep_as_wished(self.attempt.contexts, self.attempt.events, self.goal.last, deleting=False)
         self.attempt.removal.tidy()

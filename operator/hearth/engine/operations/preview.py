@@ -39,10 +39,8 @@ async def preview(
     stored: Mapping[int, bytes], host: Host, goal: Apply, check: DriftLook | None = None
 ) -> Plan:
     """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
-    store, random, limits = _Nowhere(), host.random, host.limits
-    ledger = (
-        Ledger.open(store, stored, random, limits) if stored else Ledger.new(store, random, limits=limits)
-    )
+    store, rng, limits = _Nowhere(), host.random, host.limits
+    ledger = Ledger.open(store, stored, rng, limits) if stored else Ledger.new(store, rng, limits=limits)
     attempt, progress = Attempt(Foundation(ledger, host), goal), Progress()
     contexts = attempt.contexts
     try:
@@ -57,10 +55,8 @@ async def preview(
         await planner.plan(library, (await contexts.login()).identity)
         note_what_to_keep(ledger, planner.items)
         if check:
-            check.drift, check.error = (
-                found.describe(ledger, contexts.redact),
-                contexts.redact(str(found.failure or "")),
-            )
+            check.drift = found.describe(ledger, contexts.redact)
+            check.error = contexts.redact(str(found.failure or ""))
         return Approvals(goal, planner).plan()
     except (Blocked, CloudError, TemplateError) as error:
         blocked = explain(error)

@@ -70,11 +70,8 @@ def _refuse_if_taken(ctx: RecordContext, found: Json) -> None:
             advice = f"That marker can never come off. {_how_to_claim(ctx)}"
         elif any(record.left for record in ctx.ledger.at(ctx.path)):
             advice += " Or abandon it here, which leaves it to that Stack and makes a new one."
-        raise Blocked(
-            Reason.OWNERSHIP_UNCONFIRMED,
-            f"{ctx.type_name} {ctx.id} carries the marker of another Stack's ledger, {marker.ledger}. "
-            + advice,
-        )
+        message = f"{ctx.type_name} {ctx.id} carries the marker of another Stack's ledger, {marker.ledger}."
+        raise Blocked(Reason.OWNERSHIP_UNCONFIRMED, f"{message} {advice}")
 
 
 async def _refuse_anothers_link(ctx: RecordContext) -> None:

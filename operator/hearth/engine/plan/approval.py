@@ -28,16 +28,14 @@ def _demands(changes: Iterable[Change | None]) -> dict[str, int]:
 class Approvals:
     def __init__(self, goal: Apply, planner: Planner) -> None:
         self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
-        self._goal = goal
-        self._planner = planner
+        self._goal, self._planner = goal, planner
 
     def plan(self, *, detailed: bool = True) -> Plan:
         """A `detailed` one is for showing, so an id that is a secret, as a keypair's can be, is masked."""
         planner, head = self._planner, self._ledger.head
         describe = self.describer()
-        lines = [
-            describe.item(item, detailed=detailed) for item in planner.items.values() if not item.want.spare
-        ]
+        items = (item for item in planner.items.values() if not item.want.spare)
+        lines = [describe.item(item, detailed=detailed) for item in items]
         lines += [describe.removal(record, certain=certain) for record, certain in planner.obsolete()]
         changes = [line for line in lines if line]
         plan_id = digest([head.id, planner.revision, head.approvals, _demands(changes)])[:8]

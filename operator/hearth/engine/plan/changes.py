@@ -28,14 +28,13 @@ class Describer:
     def item(self, item: PlanItem, *, detailed: bool = True) -> Change | None:
         """None if the item changes nothing."""
         decision, record = item.decision, item.decision.record
+        path, type_name = item.want.path, item.node.type_name
         if item.idle:
             return None
         action = Action.ADOPT if decision.action is Action.KEEP else decision.action
         if item.adopts and record is None:
             note = f"adopts {item.adopts}, which can be compared only once its dependencies exist"
-            return Change(
-                item.want.path, item.node.type_name, action, item.adopts, False, note=note, gated=True
-            )
+            return Change(path, type_name, action, item.adopts, False, note=note, gated=True)
 
         existed = record is not None and record.was_ready
         empties = bool(record and existed and action in _DESTRUCTIVE and self._holds_data(record, action))
@@ -48,8 +47,8 @@ class Describer:
         if item.unasked and action is Action.ADOPT:
             note = "it becomes the Stack's own, and is deleted with it"
         return Change(
-            item.want.path,
-            item.node.type_name,
+            path,
+            type_name,
             action,
             record.physical_id if record and existed else "",
             self.is_sure(item),
@@ -67,9 +66,8 @@ class Describer:
         change = Change(record.path, record.type, Action.DELETE, record.physical_id, certain)
         if (record.external or self._is_retained(record)) and not record.container:
             return replace(change, note="stays in the cloud", gated=self._approval is Approval.ALWAYS)
-        loses = self._loses(
-            record, Action.DELETE, not record.vanished and self._holds_data(record, Action.DELETE)
-        )
+        empties = not record.vanished and self._holds_data(record, Action.DELETE)
+        loses = self._loses(record, Action.DELETE, empties)
         gated = self._gated(Action.DELETE, bool(loses), record)
         gated = gated and (self._approval is Approval.ALWAYS or not self._is_scaled_away(record.path))
         return replace(change, loses_data=bool(loses), gated=gated, loses=loses)
@@ -135,12 +133,8 @@ class Describer:
             old, new = before.get(name), want.props.get(name)
             if old == new and record.earlier:
                 old = record.earlier[0].get(name)
-            yield PropertyChange(
-                name,
-                self._shown(old, secret, record.pins),
-                self._shown(new, secret, want.pins),
-                forces=effect > Effect.UPDATE,
-            )
+            old, new = self._shown(old, secret, record.pins), self._shown(new, secret, want.pins)
+            yield PropertyChange(name, old, new, forces=effect > Effect.UPDATE)
 
     def _shown(self, value: Any, secret: bool, pins: Mapping[str, str]) -> Any:
         if value is not None and (secret or self._redact.found_in(value)):

@@ -104,10 +104,6 @@ def _allowed(decision: Decision) -> Decision:
     if refused := [name for name, effect in decision.effects.items() if effect is Effect.REFUSE]:
         assert decision.record
         hint = replace_hint(decision.record.path, decision.record.handle)
-        raise TemplateError(
-            *(
-                Problem(f"Property {name} cannot be changed in this way. Take the change back, or {hint}")
-                for name in refused
-            )
-        )
+        rest = f"cannot be changed in this way. Take the change back, or {hint}"
+        raise TemplateError(*(Problem(f"Property {name} {rest}") for name in refused))
     return decision

@@ -1,7 +1,7 @@
 """What a plan holds for each resource, and what an evaluation can learn from that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from hearth.cloud.markers import unmarked
@@ -48,17 +48,6 @@ def reference_of(record: Record) -> Any:
     return record.physical_id if record.reference is None else record.reference
 
 
-@dataclass
-class Unread:
-    """The attributes that an evaluation wanted and did not have."""
-
-    by_record: dict[Record, dict[str, None]] = field(default_factory=dict)
-
-    def note(self, record: Record, name: str) -> Unknown:
-        self.by_record.setdefault(record, {})[name] = None
-        return UNKNOWN
-
-
 async def read_attributes(contexts: Contexts, record: Record, names: Mapping[str, None]) -> Json | None:
     """From the cloud as it is now. None if the object is gone."""
     ctx = await contexts.enter(record)
@@ -78,7 +67,12 @@ class PlanFacts(Facts):
         super().__init__(ledger.head.id)
         self.ledger = ledger
         self.items = items
-        self.unread = Unread()
+        self.unread: dict[Record, dict[str, None]] = {}
+        """The attributes that an evaluation wanted and did not have."""
+
+    def note_unread(self, record: Record, name: str) -> Unknown:
+        self.unread.setdefault(record, {})[name] = None
+        return UNKNOWN
 
     def survivor(self, node: Node) -> Record | None:
         item = self.items.get(node.path)
@@ -95,13 +89,10 @@ class PlanFacts(Facts):
         item = self.items[node.path]
         if not item.outcome and node.type.follows(name, item.decision.effects):
             return UNKNOWN
-        return record.attributes[name] if name in record.attributes else self.unread.note(record, name)
+        return record.attributes[name] if name in record.attributes else self.note_unread(record, name)
 
     def container_record(self, node: Node) -> Record | None:
-        for record in self.ledger.at(node.path):
-            if record.container and record.declared is node.type:
-                return record
-        return None
+        return next((r for r in self.ledger.containers_at(node.path) if r.declared is node.type), None)
 
     def nesting(self, node: Node) -> Nesting:
         if record := self.container_record(node):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hearth.engine.ledger.ledger import Ledger, parent_path
+from hearth.engine.ledger.ledger import Ledger, ancestors
 from hearth.engine.model.record import Policy, Record
 from hearth.engine.plan.items import PlanItem
 
@@ -40,7 +40,7 @@ def _to_hand_over(ledger: Ledger, items: Mapping[str, PlanItem], item: PlanItem)
     """The Stack's own records of the object that an `external_id` names, unless another resource keeps it."""
 
     def stays_elsewhere(record: Record) -> bool:
-        whole = ledger.get(record.owner) or record
+        whole = ledger.whole(record)
         other = items.get(whole.path)
         if other is None or other is item:
             return False
@@ -52,11 +52,9 @@ def _to_hand_over(ledger: Ledger, items: Mapping[str, PlanItem], item: PlanItem)
 
 def is_retained(ledger: Ledger, items: Mapping[str, PlanItem], record: Record) -> bool:
     """By its own policy, or by that of a nested stack or group around it that the items do not keep."""
-    path = "" if record.owner or record.copy_of or record.external else record.path
-    while path := parent_path(path):
+    for path in () if record.owner or record.copy_of or record.external else ancestors(record.path):
         item = items.get(path)
         staying = item.decision.record if item and item.node.inner and not item.want.spare else None
-        around = (each for each in ledger.at(path) if each.container and each is not staying)
-        if any(each.policy is Policy.RETAIN for each in around):
+        if any(each is not staying and each.policy is Policy.RETAIN for each in ledger.containers_at(path)):
             return True
     return record.policy is Policy.RETAIN

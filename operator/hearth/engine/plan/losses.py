@@ -1,13 +1,13 @@
 """Asks, while a plan is made, what its changes would lose that cannot be had back."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from hearth.engine.model.record import Record
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.context import Contexts
-from hearth.engine.runtime.waits import Subject
+from hearth.engine.runtime.waits import Question, Subject
 from hearth.resources.catalog import find_type
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.schema import Props
@@ -18,7 +18,7 @@ Losses = dict[tuple[str, bool], str]
 
 def loss_checks(
     contexts: Contexts, items: Iterable[PlanItem], obsolete: Iterable[Record], losses: Losses
-) -> Iterator[tuple[Subject, Callable[[], Awaitable[None]]]]:
+) -> Iterator[Question]:
     """The answers go to `losses`."""
     fates: dict[Record, Props | None] = dict.fromkeys(obsolete)
     for item in items:

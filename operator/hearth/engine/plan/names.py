@@ -65,13 +65,10 @@ class Names:
     def looked_up(self) -> list[str]:
         return list(self._found.values())
 
-    def knows(self, name: Name) -> bool:
-        return ":".join(name) in self._found or bool(self._ledger.with_id(name[1]))
-
     async def look_up(self, name: Name) -> None:
-        if not self.knows(name):
-            kind, value = name
-            self._found[f"{kind}:{value}"] = await FINDERS[kind](await self._login(), value)
+        kind, value = name
+        if (key := f"{kind}:{value}") not in self._found and not self._ledger.with_id(value):
+            self._found[key] = await FINDERS[kind](await self._login(), value)
 
     async def unpin_the_dead(self, record: Record) -> bool:
         """After a refused create: forget the pinned ids that no longer exist. True if there were any."""

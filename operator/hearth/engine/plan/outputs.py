@@ -29,7 +29,7 @@ class _FreshFacts(PlanFacts):
         record = self.survivor(node)
         assert record
         key = record.id, name
-        return self._readings[key] if key in self._readings else self.unread.note(record, name)
+        return self._readings[key] if key in self._readings else self.note_unread(record, name)
 
 
 async def read_fresh(contexts: Contexts, items: dict[str, PlanItem], evaluate: Callable[[Facts], T]) -> T:
@@ -42,9 +42,9 @@ async def read_fresh(contexts: Contexts, items: dict[str, PlanItem], evaluate: C
     while True:
         facts = _FreshFacts(contexts.ledger, items, readings)
         result = await contexts.offload(partial(evaluate, facts))
-        if not facts.unread.by_record:
+        if not facts.unread:
             return result
-        await together(read(record, names) for record, names in facts.unread.by_record.items())
+        await together(read(record, names) for record, names in facts.unread.items())
 
 
 async def read_outputs(

@@ -16,7 +16,7 @@ from hearth.engine.graph.implicit import add_implicit_edges
 from hearth.engine.graph.nodes import Facts, Graph, Node
 from hearth.engine.graph.offline import evaluate_outputs, render, runaway
 from hearth.engine.graph.peers import GraphPeers
-from hearth.engine.ledger.ledger import parent_path
+from hearth.engine.ledger.ledger import ancestors
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Adoption, Apply, digest
 from hearth.engine.model.record import Record
@@ -31,7 +31,7 @@ from hearth.engine.plan.survey import Knowledge, Survey, check_immutable
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
-from hearth.engine.runtime.waits import Subject
+from hearth.engine.runtime.waits import Question, Subject
 from hearth.resources.core.outcomes import Blocked
 from hearth.resources.helpers.lookups import CONSTRAINTS
 from hearth.template.data.errors import Problem, TemplateError, suggestion
@@ -42,16 +42,12 @@ from hearth.template.library import Library
 Ask = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
 """Runs one question to the cloud: the operator repeats it until it is answered; `hearth plan` does not."""
 
-_Question = tuple[Subject, Callable[[], Awaitable[None]]]
-
 
 class Planner:
     graph: Graph
 
     def __init__(self, contexts: Contexts, goal: Apply, differences: Differences, ask: Ask) -> None:
-        self.contexts = contexts
-        self._goal = goal
-        self._put = ask
+        self.contexts, self._goal, self._put, self._ledger = contexts, goal, ask, contexts.ledger
         self.items: dict[str, PlanItem] = {}
         self._rereading = Rereading(contexts)
         self.names = Names(contexts.login)
@@ -63,7 +59,7 @@ class Planner:
 
     async def plan(self, library: Library, cloud: Identity) -> None:
         """Raises `TemplateError`."""
-        head = self.contexts.ledger.head
+        head = self._ledger.head
         stack_id = self._goal.stack_id or head.stack_id
         stack = StackIdentity(self._goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
         self.contexts.memory.root = f"{stack.name}/{stack.id}"
@@ -84,10 +80,8 @@ class Planner:
         if head.applied_revision != self.revision:
             await self.contexts.offload(self._check_outputs)
         items, obsolete = self.items.values(), (record for record, _ in self.obsolete())
-        services, losses = (
-            service_checks(self.contexts.login, items),
-            loss_checks(self.contexts, items, obsolete, self.losses),
-        )
+        services = service_checks(self.contexts.login, items)
+        losses = loss_checks(self.contexts, items, obsolete, self.losses)
         await self._ask([*self._constraints(), *services, *losses])
 
     async def reconsider(self, node: Node) -> PlanItem:
@@ -104,7 +98,7 @@ class Planner:
 
     def obsolete(self) -> Iterator[tuple[Record, bool]]:
         """The records, parts aside, that no item keeps or replaces, each with whether that is certain."""
-        for record in self.contexts.ledger:
+        for record in self._ledger:
             if record.owner:
                 continue
             item = self.items.get(record.path)
@@ -118,33 +112,32 @@ class Planner:
                 yield record, False
 
     def _undecided_above(self, path: str) -> bool:
-        while path := parent_path(path):
-            if node := self.graph.nodes.get(path):
+        for above in ancestors(path):
+            if node := self.graph.nodes.get(above):
                 return node.broken or bool(node.expansion and node.expansion.tentative)
         return False
 
     def _pin_chance(self, library: Library) -> None:
         """New values for `random()` and `now()` are a change, which only new inputs may cause."""
-        ledger, head = self.contexts.ledger, self.contexts.ledger.head
+        head = self._ledger.head
         if not library.mentions("yaql"):
             return
         if self.revision not in head.planned_at:
             applied = {key: at for key, at in head.planned_at.items() if key == head.applied_revision}
             head.planned_at = applied | {self.revision: self.contexts.host.now()}
-            ledger.put_head()
+            self._ledger.put_head()
         library.runner.seed = digest([head.salt, self.revision])
         library.runner.now = head.planned_at[self.revision]
 
     def _survey(self, library: Library, stack: StackIdentity) -> Survey:
-        contexts = self.contexts
         self._release()
         scope = library.root(stack)
-        contexts.redact.learn(list(scope.secrets))
-        check_immutable(scope, contexts.ledger.head.immutable)
+        self.contexts.redact.learn(list(scope.secrets))
+        check_immutable(scope, self._ledger.head.immutable)
         survey = Survey(self._knowledge, {})
         self.graph, self.items = build(scope, survey, library), survey.items
         self._check_adoptions()
-        facts = PlanFacts(contexts.ledger, self.items)
+        facts = PlanFacts(self._ledger, self.items)
         peers = GraphPeers(self.graph, facts)
         add_implicit_edges(self.graph, peers)
         self._knowledge.peers, self._knowledge.peer_facts = peers, facts
@@ -167,16 +160,15 @@ class Planner:
             self.graph.release()
 
     def _check_adoptions(self) -> None:
-        ledger = self.contexts.ledger
         for path, adoption in self._goal.adopt.items():
-            if path in self.graph.nodes or self._undecided_above(path) or ledger.at(path):
+            if path in self.graph.nodes or self._undecided_above(path) or self._ledger.at(path):
                 continue
-            if adoption_key(path, adoption.id) not in ledger.head.spent_adoptions:
+            if adoption_key(path, adoption.id) not in self._ledger.head.spent_adoptions:
                 near = suggestion(path, self.graph.nodes)
                 raise TemplateError(Problem(f"There is no resource {path} to adopt an object as.{near}"))
 
     def _has_past(self, node: Node) -> bool:
-        return bool(self.contexts.ledger.at(node.path) or self.items[node.path].adopts)
+        return bool(self._ledger.at(node.path) or self.items[node.path].adopts)
 
     def _names_to_check(self, survey: Survey) -> dict[Name, list[Node]]:
         """A wrong name is told before anything is created, unless the Stack itself may yet make it right."""
@@ -194,28 +186,20 @@ class Planner:
 
     async def _learn(self, survey: Survey, names: Mapping[Name, list[Node]]) -> bool:
         """True if anything other than names was learnt."""
-        questions: list[_Question] = [
-            (
-                Subject(record.path, record.type, topic=f"read {record.id}"),
-                partial(self._read, record, unread),
-            )
-            for record, unread in survey.unread.by_record.items()
-        ]
-        questions += [
-            (Subject(want.path, want.type.name, topic="adopt"), partial(self._inspect, want, adoption))
-            for want, adoption in survey.uninspected
-        ]
-        look_ups: list[_Question] = [
-            (
-                Subject(nodes[0].path, nodes[0].type_name, topic=":".join(name)),
-                partial(self.names.look_up, name),
-            )
-            for name, nodes in names.items()
-        ]
-        await self._ask(questions + look_ups)
-        return bool(questions)
+        questions: list[Question] = []
+        for record, unread in survey.unread.items():
+            subject = Subject(record.path, record.type, topic=f"read {record.id}")
+            questions.append((subject, partial(self._read, record, unread)))
+        for want, adoption in survey.uninspected:
+            questions.append((want.subject("adopt"), partial(self._inspect, want, adoption)))
+        learns = bool(questions)
+        for name, nodes in names.items():
+            subject = Subject(nodes[0].path, nodes[0].type_name, topic=":".join(name))
+            questions.append((subject, partial(self.names.look_up, name)))
+        await self._ask(questions)
+        return learns
 
-    async def _ask(self, questions: list[_Question]) -> None:
+    async def _ask(self, questions: list[Question]) -> None:
         if questions:
             await together(self._put(subject, question) for subject, question in questions)
 
@@ -226,8 +210,8 @@ class Planner:
             self._knowledge.candidates.pop(record.path, None)
         else:
             record.attributes = {**record.attributes, **values}
-        if record in self.contexts.ledger:
-            self.contexts.ledger.put(record)
+        if record in self._ledger:
+            self._ledger.put(record)
         if record.vanished and self.items[record.path].outcome:
             raise self.contexts.control.start_over()
 
@@ -239,12 +223,11 @@ class Planner:
         reply = await (await self.contexts.login()).compute.get("/os-availability-zone")
         return [zone["zoneName"] for zone in reply["availabilityZoneInfo"]]
 
-    def _constraints(self) -> Iterator[_Question]:
+    def _constraints(self) -> Iterator[Question]:
         """Custom constraints on parameters. A value in use stays good, even if its image is retired."""
-        ledger = self.contexts.ledger
-        if ledger.head.applied_revision == self.revision:
+        if self._ledger.head.applied_revision == self.revision:
             return
-        asked = {key for record in ledger for key in record.pins}
+        asked = {key for record in self._ledger for key in record.pins}
         frames = [self.graph.root, *(n.inner for n in self.graph.nodes.values() if n.inner and n.certain)]
         for frame in frames:
             for check in frame.scope.checks:

@@ -28,10 +28,9 @@ class Rereading:
         """Read `facts.unread` from the cloud inside the block."""
         control = self._contexts.control
         containers = [other for other in node.depends_on if other.inner]
+        try_once = partial(self._try, node, facts, containers)
         try:
-            while not (
-                node.exact or await self._contexts.offload(partial(self._try, node, facts, containers))
-            ):
+            while not (node.exact or await self._contexts.offload(try_once)):
                 for container in containers:
                     await control.until((self, container), partial(self._is_free, container))
             yield
@@ -51,6 +50,6 @@ class Rereading:
         facts.memo = ChainMap(fresh, self._known)
         evaluate(node, facts)
         self._known.update({key: value for key, value in fresh.items() if is_known(value.data)})
-        if len(facts.unread.by_record) > FEW_EDGES:
+        if len(facts.unread) > FEW_EDGES:
             self._asking.update(dict.fromkeys(containers, node))
         return True

@@ -1,6 +1,6 @@
 """Finds out, before anything is made, that a cloud lacks a service which the template needs."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from hearth.cloud.collections import Collection
@@ -10,12 +10,10 @@ from hearth.cloud.wire import Api
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.login import Login
-from hearth.engine.runtime.waits import Subject
+from hearth.engine.runtime.waits import Question
 
 
-def service_checks(
-    login: Login, items: Iterable[PlanItem]
-) -> Iterator[tuple[Subject, Callable[[], Awaitable[None]]]]:
+def service_checks(login: Login, items: Iterable[PlanItem]) -> Iterator[Question]:
     """One question for each optional service that the Stack is about to use for the first time."""
     first: dict[Api, tuple[PlanItem, Collection]] = {}
     used: set[Api] = set()
@@ -27,10 +25,7 @@ def service_checks(
                 first.setdefault(collection.api, (item, collection))
     for api, (item, collection) in first.items():
         if api not in used:
-            yield (
-                Subject(item.want.path, item.want.type.name, topic=api),
-                partial(_probe, login, collection),
-            )
+            yield item.want.subject(api), partial(_probe, login, collection)
 
 
 async def _probe(login: Login, collection: Collection) -> None:

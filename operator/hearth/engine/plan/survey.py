@@ -55,17 +55,14 @@ def fingerprints(scope: Scope) -> dict[str, str]:
 
 def check_immutable(scope: Scope, before: Mapping[str, str]) -> None:
     if changed := [name for name, now in fingerprints(scope).items() if before.get(name, now) != now]:
-        raise TemplateError(
-            *(Problem(f"The parameter {name} is immutable, and has changed.") for name in changed)
-        )
+        problems = (Problem(f"The parameter {name} is immutable, and has changed.") for name in changed)
+        raise TemplateError(*problems)
 
 
 class Survey(PlanFacts):
     def __init__(self, knowledge: Knowledge, items: dict[str, PlanItem]) -> None:
         super().__init__(knowledge.contexts.ledger, items)
-        self._contexts = knowledge.contexts
-        self._knowledge = knowledge
-        self._goal = knowledge.goal
+        self._knowledge, self._contexts, self._goal = knowledge, knowledge.contexts, knowledge.goal
         self.unresolved: dict[Name, list[Node]] = {}
         self.uninspected: list[tuple[Want, Adoption]] = []
         self.names_own = False
@@ -97,10 +94,8 @@ class Survey(PlanFacts):
         self.items[node.path] = item = visit(node, want)
         deaf = not self._contexts.host.signal_url and node.type.signals(node.props) is Signals.REQUIRED
         if deaf and not item.idle:
-            flags = "--signal-listen and --signal-url"
-            raise TemplateError(
-                Problem(f"{node.type_name} needs signals: the operator must run with {flags}.")
-            )
+            advice = "the operator must run with --signal-listen and --signal-url"
+            raise TemplateError(Problem(f"{node.type_name} needs signals: {advice}."))
 
     def _container(self, node: Node, want: Want) -> PlanItem:
         assert node.expansion
@@ -151,9 +146,8 @@ class Survey(PlanFacts):
             if (copy.type, copy.physical_id) == (node.type.name, external_id) and usable:
                 return PlanItem(node, want, Decision(Action.KEEP, copy))
         candidate = self._candidate(want, Adoption(external_id))
-        return PlanItem(
-            node, want, Decision(Action.KEEP, candidate.record if candidate else None), candidate, external_id
-        )
+        decision = Decision(Action.KEEP, candidate.record if candidate else None)
+        return PlanItem(node, want, decision, candidate, external_id)
 
     def _adoption(self, node: Node, copies: list[Record]) -> Adoption | None:
         own = [copy for copy in copies if not copy.external]
@@ -185,28 +179,22 @@ class Survey(PlanFacts):
         return record.physical_id if record else facts.reference(peer)
 
     def _parts_need_work(self, record: Record) -> bool:
-        parts = [self.ledger.get(part_id) for part_id in record.parts.values()]
-        return any(
-            not part
-            or part.stage is not Stage.READY
-            or part.recheck
-            or part.vanished
-            or self._knowledge.differences.get(part.id)
-            for part in parts
-        )
+        for part in map(self.ledger.get, record.parts.values()):
+            if not part or part.stage is not Stage.READY or part.recheck or part.vanished:
+                return True
+        return any(map(self._knowledge.differences.get, record.parts.values()))
 
     def _requests_to_replace(self, node: Node) -> list[str]:
         """Those that name it, and those that rightly name a nested stack around it."""
         if not self._goal.replace:
             return []
-        own = self._knowledge.to_replace.starting_with(f"{node.path}@")
+        entries = self._knowledge.to_replace
+        own = entries.starting_with(f"{node.path}@")
         own += [f"@{r.id}" for r in self.ledger.at(node.path) if f"@{r.id}" in self._goal.replace]
         around = (self.container_record(each) for each in node.lineage() if each is not node)
         targets = {entry for record in around if record for entry in record.entries}
         # A nested stack keeps its id, so a further request adds `.2`, `.3` and so on.
-        return own + [
-            entry for target in sorted(targets) for entry in self._knowledge.to_replace.latest(target)
-        ]
+        return own + [entry for target in sorted(targets) for entry in entries.latest(target)]
 
 
 def _condemned(copy: Record, want: Want) -> str:

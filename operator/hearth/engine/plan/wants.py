@@ -8,6 +8,7 @@ from hearth.engine.ledger.ledger import Ledger, random_id
 from hearth.engine.model.record import Declared, PartOf, Policy, Record
 from hearth.engine.plan.names import Names
 from hearth.engine.runtime.records import Records
+from hearth.engine.runtime.waits import Subject
 from hearth.resources.catalog import find_type
 from hearth.resources.core.base import Part, ResourceType, Signals
 from hearth.resources.core.coercion import coerce
@@ -35,6 +36,9 @@ class Want:
     name: str | None = None
     """A part's name, instead of a generated one."""
 
+    def subject(self, topic: str = "") -> Subject:
+        return Subject(self.path, self.type.name, topic=topic)
+
     def new_record(self, records: Records, **fields: Any) -> Record:
         host, role = records.host, PartOf(self.owner) if self.owner else Declared()
         record = records.new(self.path, self.type.name, role=role, **fields)
@@ -52,6 +56,10 @@ class Want:
 
 async def part_wants(ledger: Ledger, names: Names, want: Want, owner: Record) -> dict[str, tuple[Part, Want]]:
     """The parts that a resource calls for, by key."""
+
+    def resolved_by_owner(kind: str, value: str) -> str | None:
+        return value if value in want.pins.values() else None
+
     wants = {}
     parts = want.type.parts(want.props)
     for key, path in _paths(ledger, owner, parts).items():
@@ -64,32 +72,15 @@ async def part_wants(ledger: Ledger, names: Names, want: Want, owner: Record) ->
         left_out = {name for name, each in declared.properties.items() if each.required} - part.props.keys()
         props = {name: value for name, value in props.items() if name not in left_out}
         if faults := [fault for fault in faults if not left_out.intersection(fault.keys[:1])]:
-            raise TemplateError(
-                *(Problem(f"In {part.property}: {f.message}", None, want.path) for f in faults)
-            )
+            problems = (Problem(f"In {part.property}: {fault.message}", None, want.path) for fault in faults)
+            raise TemplateError(*problems)
         copies = [owner, *(other for other in ledger.parts_of(owner) if other.path == path)]
-        known = set(want.pins.values())
-
-        def resolved_by_owner(kind: str, value: str, known: set[str] = known) -> str | None:
-            return value if value in known else None
-
         while (resolved := names.resolve(declared, props, copies, resolved_by_owner)).missing:
             await names.look_up(resolved.missing[0])
-        stem = f"{want.stem}-{key}"
-        wants[key] = (
-            part,
-            Want(
-                path,
-                declared,
-                stem,
-                resolved.props,
-                resolved.pins,
-                sorted(secret),
-                needs=want.needs,
-                owner=owner.id,
-                name=part.name.replace("{owner}", want.path.rpartition("/")[2]),
-            ),
-        )
+        wanted = Want(path, declared, f"{want.stem}-{key}", resolved.props, resolved.pins, sorted(secret))
+        wanted.needs, wanted.owner = want.needs, owner.id
+        wanted.name = part.name.replace("{owner}", want.path.rpartition("/")[2])
+        wants[key] = part, wanted
     return wants
 
 

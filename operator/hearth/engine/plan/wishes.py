@@ -87,9 +87,7 @@ class _Look:
     """It enters only the nested stacks and groups that the records have."""
 
     def __init__(self, records: Sequence[Record], limits: Limits) -> None:
-        self._wishes = _Wishes()
-        self._limits = limits
-        self._facts = Facts()
+        self._wishes, self._limits, self._facts = _Wishes(), limits, Facts()
         self._containers = {record.path: record for record in records if record.container}
         self._members: defaultdict[str, set[str]] = defaultdict(set)
         for record in records:
@@ -143,12 +141,10 @@ class _Look:
         except CycleError:
             names = list(edges)
         places = {f"{parent.path}/{name}" if parent else name: name for name in names}
-        if parent and names and (group := parent.expansion):
+        group = parent.expansion if parent and names else None
+        if parent and group and (group.spares or (group.tentative and group.scope.decided)):
             # A group's members are alike, so one speaks for those that it has outgrown or cannot count.
-            alike = group.spares or (group.tentative and group.scope.decided)
-            places |= dict.fromkeys(
-                sorted(self._members[parent.path] - places.keys()) if alike else (), names[0]
-            )
+            places |= dict.fromkeys(sorted(self._members[parent.path] - places.keys()), names[0])
         return places
 
     def _note(self, node: Node) -> None:

@@ -149,7 +149,7 @@ class RecordContext:
 
     @property
     def stack(self) -> str:
-        around = (each for each in self.ledger.at(parent_path(self.path)) if each.container)
+        around = self.ledger.containers_at(parent_path(self.path))
         return next((f"{each.name}/{each.physical_id}" for each in around), self.contexts.memory.root)
 
     @property
@@ -188,9 +188,8 @@ class RecordContext:
     def sibling(self, object_id: str) -> "RecordContext | None":
         records = self.ledger.with_id(object_id)
         if not records and self.record not in self.ledger:  # both are about to be adopted
-            records = [
-                each for each in self.contexts.prospects.candidates.values() if each.physical_id == object_id
-            ]
+            candidates = self.contexts.prospects.candidates.values()
+            records = [each for each in candidates if each.physical_id == object_id]
         return self.contexts.of(records[0]) if records else None
 
     def contenders(self, value: str) -> "list[RecordContext]":
@@ -223,17 +222,16 @@ class RecordContext:
         await self.ledger.flush()
 
     async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
-        ledger = self.ledger
         records = [record for object_id in object_ids if (record := self.departing(object_id))]
         if len(records) < len(object_ids):
             return False
-        needing = {other for other in ledger.users(records) if not other.container}
+        needing = {other for other in self.ledger.users(records) if not other.container}
         if in_order and needing.difference(records):
             return False
         for record in records:
             lifecycle.delete(record, self.now())
             self.contexts.records.put(record)
-        await ledger.flush()
+        await self.ledger.flush()
         return True
 
     def take_back(self, object_ids: Sequence[str]) -> None:

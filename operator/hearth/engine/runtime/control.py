@@ -133,10 +133,8 @@ def _rouse(sleeper: asyncio.Future[None]) -> None:
 
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:
     """Like `gather`, but a failure is raised only when all have ended, so that none runs on unseen."""
-    results: list[T] = []
     outcomes = await asyncio.gather(*work, return_exceptions=True)
     errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
     if errors:
         raise next((error for error in errors if not isinstance(error, Interrupted)), errors[0])
-    results.extend(outcome for outcome in outcomes if not isinstance(outcome, BaseException))
-    return results
+    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]

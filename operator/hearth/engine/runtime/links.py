@@ -54,12 +54,8 @@ class Links:
         ids = list(references(record))
         if not declared.fixed_marker:  # a type may look an object up itself
             ids += [each for each in (*record.props.values(), *record.data.values()) if isinstance(each, str)]
-        found = dict.fromkeys(map(self.holder_of, ids))
-        return [
-            parent
-            for parent in found
-            if parent and parent is not record and (record, parent) not in self._accepted
-        ]
+        found = filter(None, dict.fromkeys(map(self.holder_of, ids)))
+        return [parent for parent in found if parent is not record and (record, parent) not in self._accepted]
 
     def of(self, parent: Record) -> list[Record]:
         """The links that would not know, once this record is gone, that their parent was given up."""

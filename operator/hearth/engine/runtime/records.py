@@ -45,6 +45,5 @@ class Records:
     def doubt(self, record: Record) -> None:
         """The record's create call has an unknown outcome."""
         lifecycle.unpost(record)
-        record.doubt = Doubt(
-            self.host.now() + self.host.settle_time, record.doubt.sent if record.doubt else None
-        )
+        sent = record.doubt.sent if record.doubt else None
+        record.doubt = Doubt(self.host.now() + self.host.settle_time, sent)

@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from hearth.cloud import errors
@@ -47,6 +48,8 @@ class Subject:
 
 
 STACK = Subject()
+Question = tuple[Subject, Callable[[], Awaitable[None]]]
+"""Something to ask the cloud, with what waits for the answer."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,7 @@ class Waiter:
 
 class Waits:
     def __init__(self, ledger: Ledger, host: Host, redact: Redactor) -> None:
-        self._ledger = ledger
-        self.host = host
-        self.redact = redact
+        self._ledger, self.host, self.redact = ledger, host, redact
         self.entries = {
             r.id: Waiter(Subject.of(r), r.wait, r.wait.reason is Reason.SETTLING) for r in ledger if r.wait
         }
@@ -75,8 +76,8 @@ class Waits:
             return
         reason = Reason.SETTLING if isinstance(waiting, MayStillLand) else Reason.PROGRESSING
         message = self._clean(str(waiting))
-        moved = not before or (before.reason, before.message) != (reason, message)
-        wait = before if before and not moved else Wait(reason, message, self.host.now())
+        same = before and (before.reason, before.message) == (reason, message)
+        wait = before if before and same else Wait(reason, message, self.host.now())
         entry = Waiter(subject, wait, waiting.expected, isinstance(waiting, Unanswered))
         if entry != self.entries.get(subject.key):
             self._set(entry)
@@ -153,12 +154,8 @@ def _request_id(error: Exception) -> str:
 
 
 def _log_internal(subject: Subject, error: Exception, redact: Redactor) -> None:
-    logger.error(
-        "Unexpected error at %r:\n%s",
-        redact.path(subject.path),
-        redact("".join(traceback.format_exception(error))),
-        extra={"path": redact.path(subject.path)},
-    )
+    path, trace = redact.path(subject.path), redact("".join(traceback.format_exception(error)))
+    logger.error("Unexpected error at %r:\n%s", path, trace, extra={"path": path})
 
 
 _REASONS: tuple[tuple[type[Exception], Reason, bool], ...] = (

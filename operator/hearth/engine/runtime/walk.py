@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator
 from enum import Enum, auto
 from functools import partial
 
-from hearth.engine.ledger.ledger import Ledger, parent_path
+from hearth.engine.ledger.ledger import Ledger, ancestors
 from hearth.engine.model.record import FEW_EDGES, Record
 from hearth.engine.runtime.control import Control, together
 
@@ -28,9 +28,7 @@ class Walk:
     """Either way round, a nested stack comes after its members."""
 
     def __init__(self, ledger: Ledger, control: Control, direction: Direction) -> None:
-        self._ledger = ledger
-        self._control = control
-        self._direction = direction
+        self._ledger, self._control, self._direction = ledger, control, direction
         self._unvisited: set[str] = set()
         self._hurried: set[Hashable] = set()
         self._awaits: dict[Hashable, Hashable] = {}
@@ -96,9 +94,9 @@ class Walk:
         ledger = self._ledger
         yield from self._neighbours(record)
         # What needs a nested stack may be using anything in it, but for a surplus copy.
-        path = record.path if self._direction is Direction.BACKWARD and not record.copy_of else ""
-        while path := parent_path(path):
-            for container in (each for each in ledger.at(path) if each.container):
+        around = self._direction is Direction.BACKWARD and not record.copy_of
+        for path in ancestors(record.path) if around else ():
+            for container in ledger.containers_at(path):
                 if (container,) in self._gathered or len(ledger.dependants(container)) > FEW_EDGES:
                     yield self.gather((container,), self._neighbours(container))
                 else:

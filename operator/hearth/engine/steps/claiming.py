@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of
+from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Policy, Record, Tenure
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Claims:
+    ledger: Ledger
     contexts: Contexts
     retries: Retries
     events: Events
@@ -31,7 +33,7 @@ class Claims:
     release: Release
 
     async def hear(self) -> None:
-        ledger, claims = self.contexts.ledger, self.contexts.prospects.claims
+        ledger, claims = self.ledger, self.contexts.prospects.claims
         if ledger.head.claimed:
             await self._give_up_the_lost([record for record in self._own() if record.in_cloud])
         if claimed := [r for r in (self._own() if claims else ()) if claims.intersection(r.claim_entries)]:
@@ -39,7 +41,7 @@ class Claims:
             await walk.visit(claimed, partial(self._run, self._take_back))
 
     def _own(self) -> list[Record]:
-        listed = (record for record in self.contexts.ledger if record.physical_id and not record.external)
+        listed = (record for record in self.ledger if record.physical_id and not record.external)
         return [record for record in listed if not self.release.is_abandoned(record)]
 
     async def _run(self, step: Callable[[Record], Awaitable[T]], record: Record) -> T:
@@ -47,7 +49,7 @@ class Claims:
 
     async def _give_up_the_lost(self, listed: list[Record]) -> None:
         """The ledger may be old. An unmarked object that the template still has is adopted again."""
-        ledger, ownership = self.contexts.ledger, self.ownership
+        ledger, ownership = self.ledger, self.ownership
         if listed:
             await self.retries.run(STACK, self.contexts.login)
         whose = dict(zip(listed, await together(self._run(ownership.look, r) for r in listed), strict=True))

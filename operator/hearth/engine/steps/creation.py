@@ -92,9 +92,10 @@ class Creation:
             if not found["id"]:
                 raise ValueError("the new object has no id")
         except Exception as error:
-            (self.records.doubt if sent and not isinstance(error, _NOTHING_MADE) else lifecycle.unpost)(
-                record
-            )
+            if sent and not isinstance(error, _NOTHING_MADE):
+                self.records.doubt(record)
+            else:
+                lifecycle.unpost(record)
             raise
         return found
 

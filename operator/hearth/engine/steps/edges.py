@@ -17,8 +17,7 @@ class Edges:
     """A value flows through a resource with no cloud object, so whoever reads it needs what it came from."""
 
     def __init__(self, ledger: Ledger, done: Mapping[Node, Record]) -> None:
-        self._ledger = ledger
-        self._done = done
+        self._ledger, self._done = ledger, done
         self._inherited: dict[Node, list[str]] = {}
         self._passed_on: dict[Node | Crowd, list[str]] = {}
         self._durable: set[str] = set()

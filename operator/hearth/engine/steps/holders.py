@@ -50,8 +50,7 @@ def _chain(holder: Holder | None) -> Iterator[Holder]:
 
 def record_of(ctx: RecordContext, holder: Holder) -> Record | None:
     """A route is no object, and belongs to the record that claims it."""
-    ledger = ctx.ledger
-    records = ledger.with_id(holder.id) or (ledger.contending(f"route:{holder.id}"))
+    records = ctx.ledger.with_id(holder.id) or ctx.ledger.contending(f"route:{holder.id}")
     return records[0] if records else None
 
 

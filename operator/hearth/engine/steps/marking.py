@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from hearth.cloud.markers import marker_of
-from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Policy, Record, Tenure
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.ownership import WHY_LEFT, Ownership, Whose, unmarked_blocker
+from hearth.engine.steps.vanishing import existing
 from hearth.resources.core.outcomes import Waiting
 
 _SHORTEST_CONTEST = 2.0
@@ -39,9 +39,7 @@ class Marking:
     async def _step(self, record: Record) -> None:
         ctx, control = await self.contexts.enter(record), self.contexts.control
         asked = ctx.now()
-        if (found := await ctx.type.read(ctx)) is None:
-            lifecycle.vanish(record)
-            raise control.start_over()
+        found = await existing(ctx)
         if (whose := self.ownership.judge(record, found)) is Whose.ANOTHERS:
             self.ownership.leave(record, WHY_LEFT[whose])
         control.check()

@@ -1,13 +1,13 @@
 """Brings one record to what is wanted of it. Written once, for every type and for parts alike."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from hearth.cloud.errors import QuotaExceeded, Refused
 from hearth.cloud.markers import unmarked
-from hearth.cloud.wire import Json
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Doubt, Policy, Record, Tenure
 from hearth.engine.model.report import Action
@@ -25,20 +25,18 @@ from hearth.engine.steps.exclusives import Exclusives
 from hearth.engine.steps.marking import Marking
 from hearth.engine.steps.removal import Removal
 from hearth.engine.steps.stepper import Stepper
-from hearth.engine.steps.vanishing import note_the_vanished
+from hearth.engine.steps.vanishing import existing, note_the_vanished
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import Blocked, Failed, InUse, Reason
 from hearth.resources.core.schema import Difference, Effect, Props
 
 
-def _merged(*lists: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(item for items in lists for item in items))
+def _merged(*lists: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(chain(*lists)))
 
 
-def _mendable(
-    declared: ResourceType, found: Sequence[Difference], old: Props, new: Props
-) -> list[Difference]:
-    return [each for each in found if declared.effect(each.property, old, new) is Effect.UPDATE]
+def _mendable(kind: ResourceType, found: Sequence[Difference], old: Props, new: Props) -> list[Difference]:
+    return [each for each in found if kind.effect(each.property, old, new) is Effect.UPDATE]
 
 
 @dataclass
@@ -63,7 +61,7 @@ class Realisation:
         async def write() -> None:
             for part in candidate.parts:
                 part.needs = list(want.needs)
-            record.needs = _merged(want.needs, list(record.parts.values()))
+            record.needs = _merged(want.needs, record.parts.values())
             if stale := [difference.property for difference in candidate.differences]:
                 lifecycle.update(record, record.changed_at, stale)
             for each in (record, *candidate.parts):
@@ -73,7 +71,7 @@ class Realisation:
             await ledger.flush()
 
         self._contexts.memory.taken_over.add(record.id)
-        await self._retries.run(Subject(want.path, want.type.name), write)
+        await self._retries.run(want.subject(), write)
         self.events.tell("Adopted", record)
 
     async def realise(self, want: Want, decision: Decision) -> Record:
@@ -105,7 +103,7 @@ class Realisation:
             record.props, record.pins, record.about = want.props, want.pins, want.type.about(want.props)
             record.secret = _merged(record.secret, want.secret)
             record.needs = _merged(record.needs, want.needs)
-            record.exclusives = _merged(record.exclusives, list(want.type.exclusive(want.props)))
+            record.exclusives = _merged(record.exclusives, want.type.exclusive(want.props))
             if record.was_ready:
                 lifecycle.update(record, self._contexts.host.now(), decision.effects, former)
             else:
@@ -113,7 +111,7 @@ class Realisation:
             self._contexts.records.put(record)
             self._contexts.redact.learn_record(record)
 
-        await self._retries.run(Subject(want.path, want.type.name), write)
+        await self._retries.run(want.subject(), write)
         return record
 
     async def _carry_out(self, want: Want, record: Record) -> None:
@@ -133,30 +131,25 @@ class Realisation:
 
     async def _set_policies(self, want: Want, owner: Record) -> None:
         """A part may be in another chunk, so it is retained durably before its owner counts as ready."""
-        ledger = self._ledger
         parts = want.type.parts(want.props) if owner.parts else {}
         for key, part in parts.items():
-            record = ledger.get(owner.parts.get(key, ""))
+            record = self._ledger.get(owner.parts.get(key, ""))
             if record and not record.external:
                 record.policy = Policy.RETAIN if part.retain else Policy.DELETE
-                ledger.put(record)
+                self._ledger.put(record)
         if owner.stage is not Stage.READY and any(part.retain for part in parts.values()):
             await self._retries.flush(Subject.of(owner))
 
     def _finish(self, want: Want, record: Record) -> None:
-        ledger = self._ledger
         if record.stage is not Stage.READY:
             reference = want.type.reference(self._contexts.of(record))
             record.reference = None if reference == record.physical_id else reference
             self._contexts.redact.learn_record(record)
-            record.attributes = {
-                name: value
-                for name, value in record.attributes.items()
-                if not want.type.follows(name, record.stale)
-            }
+            outdated = {name for name in record.attributes if want.type.follows(name, record.stale)}
+            record.attributes = {k: v for k, v in record.attributes.items() if k not in outdated}
             record.exclusives = list(want.type.exclusive(want.props))
         record.pins, record.secret, record.spare = want.pins, list(want.secret), want.spare
-        record.needs = _merged(want.needs, list(record.parts.values()))
+        record.needs = _merged(want.needs, record.parts.values())
         record.tenure = Tenure.UNMARKED if record.left else record.tenure
         if not want.owner:
             record.policy = want.policy
@@ -164,10 +157,10 @@ class Realisation:
         self._contexts.records.put(record)
         self._note_in_place(record)
 
-        for part_record in ledger.parts_of(record):
+        for part_record in self._ledger.parts_of(record):
             if part_record.id in record.parts.values():
                 part_record.needs = list(want.needs)
-                ledger.put(part_record)
+                self._ledger.put(part_record)
                 self._note_in_place(part_record)
             else:
                 self.removal.doom([part_record])
@@ -178,7 +171,7 @@ class Realisation:
         self.removal.ordering.note_in_place(record)
 
     async def _tend_parts(self, want: Want, owner: Record) -> None:
-        subject = Subject(want.path, want.type.name)
+        subject = want.subject()
         wants = await self._retries.run(subject, partial(part_wants, self._ledger, self.names, want, owner))
         if not wants and not owner.parts:
             return
@@ -189,7 +182,7 @@ class Realisation:
             if owner.was_ready and owner.parts.get(key) != begun[key][1].id:
                 lifecycle.update(owner, self._contexts.host.now(), [part.property])
         owner.parts = {key: record.id for key, (_, record) in begun.items()}
-        owner.needs = _merged(owner.needs, list(owner.parts.values()))
+        owner.needs = _merged(owner.needs, owner.parts.values())
         self._ledger.put(owner)
         await together(self._carry_out(wanted, record) for wanted, record in begun.values())
 
@@ -222,7 +215,7 @@ class Realisation:
                 ledger.put(follower)
         if ctx.type.in_cloud:
             await ctx.save()
-        found = await self._existing(ctx)
+        found = await existing(ctx)
         await self.stepper.ownership.require(record)
         if record.recheck:
             async with self._explaining(ctx):
@@ -252,7 +245,7 @@ class Realisation:
 
     async def _revive(self, ctx: RecordContext) -> None:
         try:
-            await ctx.type.finish(ctx, await self._existing(ctx))
+            await ctx.type.finish(ctx, await existing(ctx))
         except Failed:
             lifecycle.delete(ctx.record, ctx.now())
             raise self._control.start_over() from None
@@ -261,12 +254,6 @@ class Realisation:
 
     async def _hand_over(self, ctx: RecordContext) -> None:
         """The template now gives the Stack's own object as an `external_id`."""
-        await self._existing(ctx)
+        await existing(ctx)
         await self.stepper.ownership.unmark(ctx.record)
         self._ledger.give_up(ctx.record, Tenure.UNMARKED)
-
-    async def _existing(self, ctx: RecordContext) -> Json:
-        if (found := await ctx.type.read(ctx)) is None:
-            lifecycle.vanish(ctx.record)
-            raise self._control.start_over()
-        return found

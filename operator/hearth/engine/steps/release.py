@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from hearth.cloud.errors import CloudError, Refused
+from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Record, Tenure
 from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.login import Login
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Release:
+    ledger: Ledger
     login: Login
     retries: Retries
     events: Events
@@ -32,17 +34,15 @@ class Release:
         """Whether a user has asked to forget this record, its owner or a nested stack around it."""
         if record.abandoned or not self.to_abandon:
             return record.abandoned
-        ledger = self.retries.ledger
-        if ledger.head.deleting and ledger.head.id in self.to_abandon:
+        if self.ledger.head.deleting and self.ledger.head.id in self.to_abandon:
             return True
         prefixes = [record.path[:end] for end, letter in enumerate(record.path) if letter == "/"]
-        around = [other for path in prefixes for other in ledger.at(path) if other.container]
-        named = [record, *around, *filter(None, [ledger.get(record.owner)])]
+        around = [other for path in prefixes for other in self.ledger.containers_at(path)]
+        named = [record, *around, self.ledger.whole(record)]
         return any(entry in self.to_abandon for r in named for entry in r.entries)
 
     async def abandon(self, record: Record) -> bool:
         """True if only this object is abandoned, and not a second one that a late call may yet make."""
-        ledger = self.retries.ledger
         await self.retries.flush(Subject.of(record))
         if record.physical_id and record.in_cloud and not record.external:
             proven = False
@@ -51,10 +51,11 @@ class Release:
             except (CloudError, Blocked, Waiting) as error:
                 logger.warning("%s", self.events.redact(f"{record.path} keeps its marker: {error}"))
             if not proven:
-                ledger.give_up(record, Tenure.LEFT)
+                self.ledger.give_up(record, Tenure.LEFT)
         await self.disown(record)
         self.events.tell("Abandoned", record, warning=True)
-        if alone := bool(record.physical_id) and not (self._cloud_lost or ledger.head.id in self.to_abandon):
+        wholesale = self._cloud_lost or self.ledger.head.id in self.to_abandon
+        if alone := bool(record.physical_id) and not wholesale:
             record.foreign = [*record.foreign, record.physical_id]
         return alone
 
@@ -68,12 +69,11 @@ class Release:
 
     async def disown(self, record: Record) -> None:
         """Notes in other records what they could not tell once this one is gone."""
-        ledger = self.retries.ledger
         # An object that stays must not pass for the late outcome of a create call with the same key.
-        doubting = ledger.in_doubt(record.type) if record.physical_id else ()
+        doubting = self.ledger.in_doubt(record.type) if record.physical_id else ()
         for other in doubting:
             other.foreign = list(dict.fromkeys([*other.foreign, record.physical_id]))
-            ledger.put(other)
+            self.ledger.put(other)
         for link in self.ownership.links.of(record) if record.left else ():
             self.ownership.leave(link, LEFT_AS_LINK, as_link=True)
         if doubting or record.left:

@@ -9,7 +9,6 @@ from hearth.engine.model.states import Stage
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
 from hearth.engine.runtime.context import Contexts, RecordContext
-from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.deletion import Deletion
 from hearth.engine.steps.holders import diagnose, own_records, record_of
@@ -27,7 +26,6 @@ _MOST_RECHECKS = 4
 @dataclass(eq=False)
 class Removal:
     contexts: Contexts
-    retries: Retries
     stepper: Stepper
     ordering: Ordering
     deletion: Deletion
@@ -41,11 +39,8 @@ class Removal:
     _watched: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self._ledger, self._control, self._fates = (
-            self.contexts.ledger,
-            self.contexts.control,
-            self.contexts.fates,
-        )
+        self._ledger, self._fates = self.contexts.ledger, self.contexts.fates
+        self._control, self._retries = self.contexts.control, self.stepper.retries
 
     def doom(self, records: Iterable[Record]) -> None:
         """Removes these records, and their parts, each as soon as nothing needs it."""
@@ -56,7 +51,7 @@ class Removal:
             fates.doomed[record.id] = record
             self._holding.add(record.id)
             if not record.is_going:
-                self.retries.waits.clear(Subject.of(record))
+                self._retries.waits.clear(Subject.of(record))
             abandoned = self.release.is_abandoned(record)
             if abandoned and not record.container:
                 lifecycle.abandon(record)
@@ -89,7 +84,7 @@ class Removal:
             strangers = any(not record_of(ctx, holder) for holder in refusal.held_by)
             if strangers and self._withdraw_unanswered():
                 return Retrying(LOOKING_FOR_OUTCOME)
-        return diagnose(ctx, refusal, self.ordering, self.retries.waits)
+        return diagnose(ctx, refusal, self.ordering, self._retries.waits)
 
     async def objects_gone(self) -> None:
         """Waits until all that is doomed is gone, though a late create call may yet be waited out."""
@@ -100,8 +95,7 @@ class Removal:
 
     def _withdraw_unanswered(self) -> bool:
         """What looks foreign may be the object of a create call whose record still awaits its turn."""
-        ledger = self._ledger
-        wholes = [ledger.whole(record) for record in ledger if record.doubt and not record.physical_id]
+        wholes = [self._ledger.whole(each) for each in self._ledger if each.doubt and not each.physical_id]
         idle = [
             record
             for record in wholes
@@ -126,10 +120,8 @@ class Removal:
                 await self.stepper.run(record, self._delete)
             if record.container and record.id in fates.retained:
                 # Where edges form a ring, a nested stack goes before its members.
-                ledger.retain(
-                    [member for member in ledger.inside(record.path) if member.id in fates.retained]
-                )
-                await self.retries.flush(Subject.of(record))
+                ledger.retain([each for each in ledger.inside(record.path) if each.id in fates.retained])
+                await self._retries.flush(Subject.of(record))
             if not fates.is_departing(record):
                 await self.release.disown(record)
         await self._outwait_late_calls(record)
@@ -153,7 +145,7 @@ class Removal:
                 if record in self._ledger:
                     self._ledger.put(record)
 
-        await self.retries.run(Subject(record.path, record.type, topic=f"sweep {record.id}"), step)
+        await self._retries.run(Subject(record.path, record.type, topic=f"sweep {record.id}"), step)
 
     async def _outwait_late_calls(self, record: Record) -> None:
         if record.doubt:
@@ -176,7 +168,7 @@ class Removal:
 
     def _drop(self, record: Record) -> None:
         ledger = self._ledger
-        self.retries.waits.clear(Subject.of(record))
+        self._retries.waits.clear(Subject.of(record))
         if record.adopted and not ledger.head.deleting:
             ledger.head.spent_adoptions.append(record.adopted)
             ledger.put_head()

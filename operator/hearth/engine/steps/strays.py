@@ -34,9 +34,8 @@ class Strays:
 
 
 async def _is_still_there(ctx: RecordContext, object_id: str) -> bool:
-    return (
-        await ctx.type.read(ctx.contexts.of(structs.replace(ctx.record, physical_id=object_id))) is not None
-    )
+    stray = ctx.contexts.of(structs.replace(ctx.record, physical_id=object_id))
+    return await ctx.type.read(stray) is not None
 
 
 def _is_accounted_for(ctx: RecordContext, object_id: str) -> bool:

@@ -38,13 +38,10 @@ class Sweeps:
             async with self.strays.one_at_a_time(ctx):
                 remove([self._surplus(record, found) for found in await self.strays.of(ctx)])
             answering_since = min(since, started)
-            if started < (
-                ends := max(record.doubt.until if record.doubt else 0, answering_since + warming_up)
-            ):
-                wait = min(_POLL, max(ends - ctx.now(), 0))
-                raise MayStillLand(
-                    "A create call that went unanswered may still land.", after=wait, expected=True
-                )
+            ends = max(record.doubt.until if record.doubt else 0, answering_since + warming_up)
+            if started < ends:
+                message = "A create call that went unanswered may still land."
+                raise MayStillLand(message, after=min(_POLL, max(ends - ctx.now(), 0)), expected=True)
             record.doubt = None
 
         return look

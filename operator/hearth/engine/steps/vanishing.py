@@ -1,12 +1,13 @@
-"""After a refusal: finds out whether the cause is an object of the Stack's that someone has deleted."""
+"""Notices that someone has deleted an object of the Stack's, which may also be the cause of a refusal."""
 
 from contextlib import suppress
 
 from hearth.cloud.errors import CloudError
+from hearth.cloud.wire import Json
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
-from hearth.engine.runtime.context import Contexts
+from hearth.engine.runtime.context import Contexts, RecordContext
 from hearth.engine.runtime.control import together
 from hearth.resources.catalog import find_type
 from hearth.resources.core.outcomes import Blocked
@@ -14,6 +15,14 @@ from hearth.resources.helpers.lookups import map_references
 
 # Every retry of a refused step reads this many at most.
 _MOST_UPSTREAM = 50
+
+
+async def existing(ctx: RecordContext) -> Json:
+    """Reads the record's object. If that is gone, the plan is out of date."""
+    if (found := await ctx.type.read(ctx)) is None:
+        lifecycle.vanish(ctx.record)
+        raise ctx.contexts.control.start_over()
+    return found
 
 
 async def note_the_vanished(contexts: Contexts, record: Record) -> bool:

@@ -55,9 +55,11 @@ def command(
             return
         say(one_line(f"Stack {name} abandons {', '.join(entries)}."))
         objects = [record for record in left if record.physical_id and record.in_cloud]
+        unproven = {record.id for record in left if record.left or record.needs_marker}
+        anothers = {record for record in objects if unproven & {record.id, record.owner}}
         whose = "now yours to remove" if view.owned else "still the original's if it runs elsewhere"
         for fate, given_up in ((whose, False), ("not to be removed, since another Stack may use it", True)):
-            if lines := [f"  {one_line(view.shown(r))}" for r in objects if r.left is given_up]:
+            if lines := [f"  {one_line(view.shown(r))}" for r in objects if (r in anothers) is given_up]:
                 say("\n".join([f"Left in the cloud, and {fate}:", *lines]))
         if view.fault:
             ref = stack.spec.cloud_credentials_ref

@@ -89,6 +89,8 @@ class Remedies:
 
     def _abandon(self, record: Record) -> Remedy:
         anew = "" if self._is_leaving(record) else " and start with a new, empty one"
+        if record.owner and anew:  # Hearth unplugs only what it has a record of
+            anew = ", still attached, and have a new one made if the template needs it"
         return self._about(record, losing(f"Or leave it in the cloud{anew}", forgotten([record])), "abandon")
 
     def _abandon_all(self, purpose: str) -> Remedy:

@@ -86,6 +86,13 @@ def users(call: ApiCall) -> Reply:
     return Reply(200, {"users": [{"id": u.id, "name": u.name} for u in named], "links": {"next": None}})
 
 
+@route(Api.IDENTITY, "GET", "/auth/projects")
+def own_projects(call: ApiCall) -> Reply:
+    return Reply(
+        200, {"projects": call.world.projects.find("id", call.user.project_id), "links": {"next": None}}
+    )
+
+
 @route(Api.IDENTITY, "GET", "/projects/*")
 def project(call: ApiCall, project_id: str) -> Reply:
     if project_id != call.user.project_id:

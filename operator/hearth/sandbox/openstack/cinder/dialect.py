@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 from hearth.cloud.wire import Api, Json, Reply
@@ -73,23 +73,34 @@ class CinderCollection(SimulatedCollection):
 
 
 class WithMetadata(CinderCollection):
+    def _edit(self, call: ApiCall, row_id: str, change: Callable[[Json], Json]) -> Reply:
+        row = self.get(call, row_id)
+        self.save(call.world, row, {"metadata": change(row["metadata"])})
+        return Reply(200, {"metadata": row["metadata"]})
+
+    @serves("GET", "/*/metadata")
+    def _show_metadata(self, call: ApiCall, row_id: str) -> Reply:
+        return Reply(200, {"metadata": self.get(call, row_id)["metadata"]})
+
     @serves("POST", "/*/metadata")
     def _merge(self, call: ApiCall, row_id: str) -> Reply:
-        return self._replace(call, row_id, merge=True)
+        return self._edit(call, row_id, lambda old: old | call.read("metadata", metadata))
 
     @serves("PUT", "/*/metadata")
-    def _replace(self, call: ApiCall, row_id: str, *, merge: bool = False) -> Reply:
-        row, sent = self.get(call, row_id), call.read("metadata", metadata)
-        self.save(call.world, row, {"metadata": row["metadata"] | sent if merge else sent})
-        return Reply(200, {"metadata": row["metadata"]})
+    def _replace(self, call: ApiCall, row_id: str) -> Reply:
+        return self._edit(call, row_id, lambda _: dict(call.read("metadata", metadata)))
+
+    @serves("PUT", "/*/metadata/*")
+    def _set_item(self, call: ApiCall, row_id: str, key: str) -> Reply:
+        item = call.read("meta", checks.record({key: checks.string}, (key,)))
+        self._edit(call, row_id, lambda old: old | item)
+        return Reply(200, {"meta": item})
 
     @serves("DELETE", "/*/metadata/*")
     def _delete_item(self, call: ApiCall, row_id: str, key: str) -> Reply:
-        row = self.get(call, row_id)
-        if key not in row["metadata"]:
+        if key not in self.get(call, row_id)["metadata"]:
             raise Rejection(404, f"{self.label} {row_id} has no metadata with key {key}.")
-        kept = {other: value for other, value in row["metadata"].items() if other != key}
-        self.save(call.world, row, {"metadata": kept})
+        self._edit(call, row_id, lambda old: {other: value for other, value in old.items() if other != key})
         return Reply(200)
 
 

@@ -1,10 +1,11 @@
 """Neutron's dialect: validation, policy, filters, bulk create and tags."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, filters, public
+from hearth.sandbox.openstack.core.call import Handler
 from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollection
 from hearth.sandbox.openstack.core.paging import PAGING, by_id
 
@@ -70,7 +71,12 @@ class NeutronCollection(SimulatedCollection):
     def __init__(self) -> None:
         super().__init__()
         if self.standard and self.taggable:
-            self.serve("PUT", "/*/tags", self._replace_tags)
+            self.serve("GET", "/*/tags", lambda call, at: Reply(200, {"tags": self.get(call, at)["tags"]}))
+            self.serve("PUT", "/*/tags", self._tagger(200, lambda call, _: call.read("tags", _tag_list)))
+            self.serve("POST", "/*/tags", self._tagger(200, lambda c, old: old + c.read("tags", _tag_list)))
+            self.serve("DELETE", "/*/tags", self._tagger(204, lambda *_: []))
+            self.serve("PUT", "/*/tags/*", self._tagger(201, lambda _, old, tag: [*old, tag]))
+            self.serve("DELETE", "/*/tags/*", self._tagger(204, _without_tag))
 
     def view(self, call: ApiCall, row: Json) -> Json:
         shown = public(row)
@@ -175,10 +181,14 @@ class NeutronCollection(SimulatedCollection):
             raise
         return Reply(201, {self.plural: [self.view(call, row) for row in made]})
 
-    def _replace_tags(self, call: ApiCall, row_id: str) -> Reply:
-        row = self.get_to("update", call, row_id)
-        self.save(call.world, row, {"tags": sorted(call.read("tags", _tag_list))})
-        return Reply(200, {"tags": row["tags"]})
+    def _tagger(self, status: int, edit: Callable[..., list[str]]) -> Handler:
+        def handler(call: ApiCall, row_id: str, *tag: str) -> Reply:
+            row = self.get_to("update", call, row_id)
+            tags = call.checked(_tag_list, sorted(set(edit(call, row["tags"], *tag))), "tags")
+            self.save(call.world, row, {"tags": tags})
+            return Reply(status, {"tags": tags} if status == 200 else None)
+
+        return handler
 
     def _unknown(self, names: Iterable[str]) -> list[str]:
         read_only = ("id", "project_id", "tenant_id", *self.computed, *(_STANDARD if self.standard else ()))
@@ -205,3 +215,9 @@ class NeutronCollection(SimulatedCollection):
         if not isinstance(sent, dict):
             raise Rejection(400, f"The {self.singular} in the request body is not an object")
         return sent
+
+
+def _without_tag(_: ApiCall, tags: list[str], tag: str) -> list[str]:
+    if tag not in tags:
+        raise Rejection(404, f"Tag {tag} could not be found.", "TagNotFound")
+    return [other for other in tags if other != tag]

@@ -11,7 +11,7 @@ _ALIASES = (
     *("qos-bw-limit-direction", "qos-fip", "qos-gateway-ip", "quotas", "rbac-address-scope", "rbac-policies"),
     *("rbac-security-groups", "rbac-subnetpool", "router", "router_availability_zone", "security-group"),
     *("standard-attr-description", "standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp"),
-    *("stateful-security-group", "subnet_allocation", "trunk", "trunk-details"),
+    *("stateful-security-group", "subnet_allocation", "tag-creation", "trunk", "trunk-details"),
 )
 _OFFERED = {alias: {"alias": alias, "name": alias, "description": "", "links": []} for alias in _ALIASES}
 

@@ -6,8 +6,9 @@ from functools import partial
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack import glance
 from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, checks, route
+from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.nova import schemas
-from hearth.sandbox.openstack.nova.boot import check_image, check_quota
+from hearth.sandbox.openstack.nova.boot import check_image, check_quota, group_id
 from hearth.sandbox.openstack.nova.flavors import embedded, get_flavor
 from hearth.sandbox.openstack.nova.keypairs import find_keypair
 from hearth.sandbox.openstack.nova.removal import destroy
@@ -31,7 +32,15 @@ _REBUILD = {
     "key_name": checks.optional(schemas.name),
     "user_data": checks.optional(schemas.user_data),
 }
-_IGNORE_LOCK = ("lock", "unlock", "createImage", "os-resetState")
+_IGNORE_LOCK = (
+    "lock",
+    "unlock",
+    "createImage",
+    "os-resetState",
+    "os-getConsoleOutput",
+    "addSecurityGroup",
+    "removeSecurityGroup",
+)
 
 
 @route(Api.COMPUTE, "POST", "/servers/*/action")
@@ -167,6 +176,19 @@ def _reset_state(call: ApiCall, server: Json) -> None:
     save(call.world, server, vm_state=state, task_state=None, _turn=None)
 
 
+def _change_groups(name: str, call: ApiCall, server: Json) -> None:
+    call.needs(Api.NETWORK)
+    group = group_id(call, call.fields(name, {"name": schemas.name}, ("name",))["name"], 404)
+    ports, adding = call.world.ports.find("device_id", server["id"]), name == "addSecurityGroup"
+    if adding and not all(port["port_security_enabled"] for port in ports):
+        raise Rejection(400, "Network requires port_security_enabled in order to apply security groups.")
+    if not adding and not any(group in port["security_groups"] for port in ports):
+        raise Rejection(404, f"Security group {group} not associated with the instance {server['id']}")
+    for port in ports:
+        others = [other for other in port["security_groups"] if other != group]
+        PORTS.save(call.world, port, {"security_groups": [*others, group] if adding else others})
+
+
 _ACTIONS: dict[str, Callable[[ApiCall, Json], Reply | None]] = {
     "resize": _resize,
     "confirmResize": partial(_end_resize, "confirmResize"),
@@ -186,6 +208,9 @@ _ACTIONS: dict[str, Callable[[ApiCall, Json], Reply | None]] = {
     "suspend": partial(_move, "suspend", ("active",), "suspending", "suspended"),
     "resume": partial(_move, "resume", ("suspended",), "resuming", "active"),
     "os-resetState": _reset_state,
+    "os-getConsoleOutput": lambda *_: Reply(200, {"output": ""}),
+    "addSecurityGroup": partial(_change_groups, "addSecurityGroup"),
+    "removeSecurityGroup": partial(_change_groups, "removeSecurityGroup"),
 }
 
 

@@ -99,11 +99,26 @@ def _view(call: ApiCall, port: Json) -> Json:
     return shown | ({"tag": port.get("_tag")} if call.minor >= 70 else {})
 
 
+def _attached(call: ApiCall, server: Json, port_id: str) -> Json:
+    call.needs(Api.NETWORK)
+    port = call.world.ports.get(port_id)
+    if port is None or port["device_id"] != server["id"]:
+        raise Rejection(404, f"Port {port_id} is not attached")
+    return port
+
+
 @route(Api.COMPUTE, "GET", "/servers/*/os-interface")
 def index(call: ApiCall, server_id: str) -> Reply:
     ports = call.world.ports.find("device_id", get_server(call, server_id)["id"])
     call.needs(Api.NETWORK)
     return Reply(200, {"interfaceAttachments": [_view(call, port) for port in ports]})
+
+
+@route(Api.COMPUTE, "GET", "/servers/*/os-interface/*")
+def show(call: ApiCall, server_id: str, port_id: str) -> Reply:
+    return Reply(
+        200, {"interfaceAttachment": _view(call, _attached(call, get_server(call, server_id), port_id))}
+    )
 
 
 @route(Api.COMPUTE, "POST", "/servers/*/os-interface")

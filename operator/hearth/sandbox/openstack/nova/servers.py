@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import ApiCall, Rejection, World, filters, route
+from hearth.sandbox.openstack.core import ApiCall, Rejection, World, checks, filters, route
 from hearth.sandbox.openstack.core.paging import PAGING, listing
 from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.nova import schemas
@@ -151,39 +151,80 @@ def actions(call: ApiCall, server_id: str) -> Reply:
     return Reply(200, {"instanceActions": get_server(call, server_id)["actions"]})
 
 
+def _edit(call: ApiCall, server_id: str, field: str, change: Callable[..., object]) -> Json:
+    server = get_server(call, server_id)
+    if field == "metadata":
+        require_unlocked(call, server)
+    else:
+        call.require_version(26)
+    require_state(server, f"update {field}", *RUNNABLE, "suspended", idle=field == "metadata")
+    value = call.checked(
+        schemas.metadata if field == "metadata" else schemas.tags, change(server[field]), field
+    )
+    save(call.world, server, **{field: value})
+    return {field: value}
+
+
+@route(Api.COMPUTE, "GET", "/servers/*/metadata")
+def metadata(call: ApiCall, server_id: str) -> Reply:
+    return Reply(200, {"metadata": get_server(call, server_id)["metadata"]})
+
+
 @route(Api.COMPUTE, "POST", "/servers/*/metadata")
 def merge_metadata(call: ApiCall, server_id: str) -> Reply:
-    return replace_metadata(call, server_id, merge=True)
+    sent = call.read("metadata", schemas.metadata)
+    return Reply(200, _edit(call, server_id, "metadata", lambda old: old | sent))
 
 
 @route(Api.COMPUTE, "PUT", "/servers/*/metadata")
-def replace_metadata(call: ApiCall, server_id: str, *, merge: bool = False) -> Reply:
-    sent, server = call.read("metadata", schemas.metadata), get_server(call, server_id)
-    require_unlocked(call, server)
-    require_state(server, "update metadata", *RUNNABLE, "suspended")
-    save(call.world, server, metadata=server["metadata"] | sent if merge else sent)
-    return Reply(200, {"metadata": server["metadata"]})
+def replace_metadata(call: ApiCall, server_id: str) -> Reply:
+    sent = call.read("metadata", schemas.metadata)
+    return Reply(200, _edit(call, server_id, "metadata", lambda _: sent))
 
 
-def _taggable(call: ApiCall, server_id: str) -> Json:
-    server = get_server(call, server_id)
+@route(Api.COMPUTE, "PUT", "/servers/*/metadata/*")
+def set_metadata_item(call: ApiCall, server_id: str, key: str) -> Reply:
+    item = call.fields("meta", {key: checks.string}, (key,))
+    _edit(call, server_id, "metadata", lambda old: old | item)
+    return Reply(200, {"meta": item})
+
+
+@route(Api.COMPUTE, "DELETE", "/servers/*/metadata/*")
+def delete_metadata_item(call: ApiCall, server_id: str, key: str) -> Reply:
+    if key not in get_server(call, server_id)["metadata"]:
+        raise Rejection(404, "Metadata item was not found")
+    _edit(call, server_id, "metadata", lambda old: {name: old[name] for name in old if name != key})
+    return Reply(204)
+
+
+@route(Api.COMPUTE, "GET", "/servers/*/tags")
+def tags(call: ApiCall, server_id: str) -> Reply:
     call.require_version(26)
-    require_state(server, "update tags", *RUNNABLE, "suspended", idle=False)
-    return server
+    return Reply(200, {"tags": get_server(call, server_id)["tags"]})
 
 
 @route(Api.COMPUTE, "PUT", "/servers/*/tags")
 def replace_tags(call: ApiCall, server_id: str) -> Reply:
-    server = _taggable(call, server_id)
-    save(call.world, server, tags=sorted(set(call.read("tags", schemas.tags))))
-    return Reply(200, {"tags": server["tags"]})
+    return Reply(200, _edit(call, server_id, "tags", lambda _: sorted(set(call.read("tags", schemas.tags)))))
+
+
+@route(Api.COMPUTE, "DELETE", "/servers/*/tags")
+def delete_tags(call: ApiCall, server_id: str) -> Reply:
+    _edit(call, server_id, "tags", lambda _: [])
+    return Reply(204)
+
+
+@route(Api.COMPUTE, "PUT", "/servers/*/tags/*")
+def add_tag(call: ApiCall, server_id: str, tag: str) -> Reply:
+    present = tag in get_server(call, server_id)["tags"]
+    _edit(call, server_id, "tags", lambda old: sorted({*old, tag}))
+    return Reply(204 if present else 201)
 
 
 @route(Api.COMPUTE, "DELETE", "/servers/*/tags/*")
 def delete_tag(call: ApiCall, server_id: str, tag: str) -> Reply:
-    server = _taggable(call, server_id)
-    present = tag in server["tags"]
-    save(call.world, server, tags=[other for other in server["tags"] if other != tag])
+    present = tag in get_server(call, server_id)["tags"]
+    _edit(call, server_id, "tags", lambda old: [other for other in old if other != tag])
     if not present:
         raise Rejection(404, f"Instance {server_id} has no tag '{tag}'")
     return Reply(204)

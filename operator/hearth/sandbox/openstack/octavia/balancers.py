@@ -105,6 +105,11 @@ class Balancers(OctaviaCollection):
 BALANCERS = Balancers()
 
 
+@route(Api.LOAD_BALANCER, "GET", "/lbaas/providers")
+def providers(call: ApiCall) -> Reply:
+    return Reply(200, {"providers": [{"name": PROVIDER, "description": "Balances nothing"}]})
+
+
 @route(Api.LOAD_BALANCER, "GET", "/lbaas/flavors")
 def flavors(call: ApiCall) -> Reply:
     return Reply(200, {"flavors": [], "flavors_links": []})

@@ -32,3 +32,16 @@ def test_following_why_leaves_it_to_that_stack_and_makes_a_new_one(tenant, heart
     own = ids(hearth, "first")["net"]
     assert tenant.cloud.get("network", f"/networks/{own}")["network"]["name"] == "renamed"
     assert tenant.cloud.get("network", path) == before
+
+
+def test_the_port_of_such_a_server_is_not_offered_for_removal_either(tenant, hearth):
+    booted = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"network": "private"}]}
+    stack = tenant.stack("web", resources(server={"type": "OS::Nova::Server", "properties": booted}))
+    stack.ready()
+    path, theirs = f"/servers/{ids(hearth, 'web')['server']}/tags", f"hearth-{'a' * 12}-{'b' * 10}"
+    tenant.cloud.put("compute", path, {"tags": [theirs]}, microversion="2.26")
+    hearth("retry", "web")
+    stack.stalled("OwnershipUnconfirmed")
+    eventually(lambda: any("abandon" in each for each in hearth.advice("web")))
+    left = hearth.ok("abandon", "web", "server").out
+    assert ("server/port-" in left, "yours to remove" in left) == (True, False)

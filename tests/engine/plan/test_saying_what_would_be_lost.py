@@ -84,3 +84,16 @@ async def test_a_flavors_ephemeral_disk_counts_beside_a_boot_volume(openstack, h
     flavor, root = hand.admin.make("flavor", **fields), hand.volume(imageRef=hand.image_id())
     await stack.apply(hot({"server": booting({"volume_id": root, "boot_index": 0}, flavor=flavor)}))
     assert await losses(stack, {}) == {"server": "its flavor's ephemeral disk"}
+
+
+async def test_retain_does_not_keep_a_generated_secret(stack):
+    def secrets(length):
+        kept = {"deletion_policy": "Retain"}
+        return {
+            "password": resource("OS::Heat::RandomString", {"length": length}, **kept),
+            "key": resource("OS::Nova::KeyPair", {"name": f"key{length}", "save_private_key": True}, **kept),
+        }
+
+    await stack.apply(hot(secrets(12)))
+    lost = {"password": "its generated value", "key": "its generated key"}
+    assert (await losses(stack, secrets(13)), await losses(stack, {})) == (lost, lost)

@@ -3,7 +3,11 @@ import asyncio
 import pytest
 
 from hearth.cloud.markers import marker_of
+from hearth.cloud.wire import Api
+from hearth.sandbox.openstack import FaultEffect
+from tests.simulation.site import call
 from tests.support.compute import attachment, booting, server, volume
+from tests.support.scenery import neighbour, strikes
 from tests.support.stacks import hot, ref, resource
 
 DISK = hot({"disk": volume()})
@@ -105,3 +109,28 @@ async def test_a_server_does_not_take_along_another_stacks_volume(openstack, han
     await user.apply(hot({"server": booting(root)}))
     await user.delete()
     hand.reaches("volume", owner.id("disk"), "available")
+
+
+def test_the_loser_of_two_objects_names_both(scene):
+    template = hot({"early": volume(), "late": volume()})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template)
+        ids = stack.ids()
+        await stack.delete(retain=True)
+        loser, theirs = neighbour(stack), {"metadata": {"hearth-ledger": "a" * 12, "hearth-record": "b" * 10}}
+        slow = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.VOLUME, "POST", f"/volumes/{ids['late']}/metadata")
+        loser.start(template, adopt=ids)
+        await strikes(slow)
+        await asyncio.sleep(0.1)
+        for volume_id in ids.values():
+            call(cloud, Api.VOLUME, "POST", f"/volumes/{volume_id}/metadata", theirs)
+        await asyncio.sleep(5)
+        slow.release()
+        await asyncio.sleep(60)
+        report = loser.report()
+        assert sorted((b.path, b.reason) for b in report.blockers) == [
+            (p, "OwnershipUnconfirmed") for p in ids
+        ]
+        assert report.progress == []

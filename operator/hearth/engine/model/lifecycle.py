@@ -50,7 +50,7 @@ TRANSITIONS: tuple[tuple[str, tuple[type[State], ...], tuple[type[State], ...]],
     ("revive", (Deleting, DeleteRefused), (Updating,)),
     ("give up", (*_WITH_OBJECT, Vanished, Deleting, DeleteRefused), (Ready,)),
     ("abandon", (*_REMOVABLE, Posting, Deleting, DeleteRefused, Settling), (Abandoning,)),
-    ("settle", (*_REMOVABLE, Deleting, Abandoning, Settling), (Settling,)),
+    ("settle", (*_REMOVABLE, Deleting, DeleteRefused, Abandoning, Settling), (Settling,)),
 )
 _ALLOWED = {(event, old, new) for event, olds, news in TRANSITIONS for old in olds for new in news}
 _ALL = (Abandoning, Deleting, DeleteRefused, Vanished)

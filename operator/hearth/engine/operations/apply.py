@@ -121,6 +121,7 @@ class Applying(Operation[Apply]):
             lifecycle.vanish(record)
         planner = Planner(self._contexts, self.goal, repair.differences, self._retries.run)
         identity = await self._identity()
+        await self.attempt.marking.leave_the_lost()
         try:
             await planner.plan(library, identity)
         except BaseException:

@@ -64,17 +64,18 @@ class Describer:
         if not record.was_ready or record.is_going:
             return None
         change = Change(record.path, record.type, Action.DELETE, record.physical_id, certain)
-        if (record.external or self._is_retained(record)) and not record.container:
+        stays = (record.external or self._is_retained(record)) and not record.container
+        empties = not (stays or record.vanished) and self._holds_data(record, Action.DELETE)
+        if not (loses := self._loses(record, Action.DELETE, empties)) and stays:
             return replace(change, note="stays in the cloud", gated=self._approval is Approval.ALWAYS)
-        empties = not record.vanished and self._holds_data(record, Action.DELETE)
-        loses = self._loses(record, Action.DELETE, empties)
         gated = self._gated(Action.DELETE, bool(loses), record)
         gated = gated and (self._approval is Approval.ALWAYS or not self._is_scaled_away(record.path))
         return replace(change, loses_data=bool(loses), gated=gated, loses=loses)
 
     def _loses(self, record: Record, action: Action, empties: bool) -> str:
         goes = action in (Action.REPLACE, Action.DELETE)
-        kept = record.spare or (goes and self._is_retained(record))
+        in_ledger = getattr(find_type(record.type), "generates_secret", False)
+        kept = record.spare or (goes and not in_ledger and self._is_retained(record))
         other = "" if kept else self._losses.get((record.id, goes), "")
         return " and ".join(filter(None, ("its data" if empties else "", other)))
 

@@ -15,7 +15,7 @@ from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.ownership import WHY_LEFT, Ownership, Whose, unmarked_blocker
 from hearth.engine.steps.vanishing import existing
-from hearth.resources.core.outcomes import Waiting
+from hearth.resources.core.outcomes import Reason, Waiting
 
 _SHORTEST_CONTEST = 2.0
 _WRITES_PER_CONTEST = 3
@@ -35,6 +35,16 @@ class Marking:
         for batch in ([record], [p for p in parts if not (replacing and p.policy is Policy.RETAIN)]):
             if unmarked := [each for each in batch if each.needs_marker and not each.vanished]:
                 await together(self.retries.run(Subject.of(r), partial(self._step, r)) for r in unmarked)
+
+    async def leave_the_lost(self) -> None:
+        """For adoptions that an earlier attempt began, since a plan that is stuck would not resume them."""
+        begun = [record for record in self.contexts.ledger if record.needs_marker and not record.abandoned]
+        for record, whose in zip(begun, await together(map(self.ownership.look, begun)), strict=True):
+            if whose is Whose.ANOTHERS:
+                self.ownership.leave(record, WHY_LEFT[whose])
+            elif record.wait and record.wait.reason is Reason.PROGRESSING:
+                self.retries.waits.clear(Subject.of(record))
+        self.contexts.control.check()
 
     async def _step(self, record: Record) -> None:
         ctx, control = await self.contexts.enter(record), self.contexts.control

@@ -285,6 +285,8 @@ class ResourceType:
     """Is given the resource's `metadata` section, as the property `METADATA`."""
     name_limit: ClassVar[int] = 255
     """The most characters that `ctx.generated_name` may have."""
+    generates_secret: ClassVar[bool] = False
+    """Its `loss` is a value that only the ledger holds, so that `Retain` does not prevent it."""
     secret_reference: ClassVar[bool] = False
     """What `get_resource` gives is a secret."""
     reference_carries_props: ClassVar[bool] = False

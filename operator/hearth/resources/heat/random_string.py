@@ -25,6 +25,7 @@ class RandomString(LedgerType):
     name = "OS::Heat::RandomString"
     summary = "A random string, such as a password. It is secret, and stays until a property changes."
     secret_reference = True
+    generates_secret = True
     properties = {
         "length": integer("The number of characters.", default=32, minimum=1, maximum=512),
         "character_classes": list_of(

@@ -27,6 +27,7 @@ class KeyPair(ResourceType):
     }
     kind = "keypair"
     per_user = True
+    generates_secret = True
 
     def foresee_reference(self, props: Props) -> Any:
         return props["name"]

@@ -8,6 +8,7 @@ from hearth.engine.ledger import codec
 from hearth.engine.model.goals import Hold
 from hearth.template.data.values import UNKNOWN
 from tests.engine.templates import group, names, net
+from tests.support.scenery import neighbour
 from tests.support.stacks import attr, hot, resource
 
 RETAIN = {"deletion_policy": "Retain"}
@@ -202,3 +203,13 @@ async def test_a_wish_seen_on_hold_lasts_until_a_plan_says_otherwise(simulated, 
         await stack.apply(template(network()))
     await stack.delete()
     assert names(simulated, "networks") == kept
+
+
+async def test_an_owner_that_is_given_the_id_keeps_an_object_that_another_resource_views(simulated, stack):
+    await stack.apply(hot({"owner": network()}))
+    view = network(external_id=stack.id("owner"))
+    await stack.delete(retain=True)
+    await (again := neighbour(stack)).apply(hot({"view": view}))
+    await again.apply(hot({"view": view, "owner": network()}), adopt={"owner": view["external_id"]})
+    await again.delete(last=again.goal_for(hot({"view": view, "owner": view})))
+    assert names(simulated, "networks") == ["kept"]

@@ -5,10 +5,10 @@ import pytest
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import FaultEffect
-from tests.simulation.site import call
+from tests.simulation.site import call, rows
 from tests.support.compute import attachment, booting, server, volume
 from tests.support.scenery import neighbour, strikes
-from tests.support.stacks import hot, ref, resource
+from tests.support.stacks import Stack, hot, ref, resource
 
 DISK = hot({"disk": volume()})
 
@@ -134,3 +134,19 @@ def test_the_loser_of_two_objects_names_both(scene):
             (p, "OwnershipUnconfirmed") for p in ids
         ]
         assert report.progress == []
+
+
+def test_a_marker_that_is_taken_off_during_an_adoption_is_not_put_back_unasked(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(DISK)
+        ids = stack.ids()
+        await stack.delete(retain=True)
+        adopter = Stack(stack.transport, now=stack.host.now, offload=stack.host.offload, settle_time=20)
+        adopter.start(DISK, adopt=ids)
+        await adopter.until(lambda _: marker_of(rows(cloud)["volumes", ids["disk"]]))
+        await asyncio.sleep(0.5)  # of the two seconds in which it listens for a rival
+        call(cloud, Api.VOLUME, "PUT", f"/volumes/{ids['disk']}/metadata", {"metadata": {}})
+        adopter.start(DISK)
+        assert (await adopter.stuck()).reason == "OwnershipUnconfirmed"
+        assert marker_of(rows(cloud)["volumes", ids["disk"]]) is None

@@ -126,3 +126,18 @@ def test_a_port_that_is_wanted_back_while_it_detaches_is_plugged_in_again(scene,
         await stack.done()
         await asyncio.sleep(20)
         assert rows(cloud)["ports", stack.id("port")]["device_id"] == first
+
+
+def test_a_server_joins_a_network_once_that_has_a_subnet(scene):
+    def template(*entries):
+        server = resource("OS::Nova::Server", SERVER | {"networks": [{"subnet": ref("subnet")}, *entries]})
+        return routed(bare=resource("OS::Neutron::Net"), vm=server)
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template())
+        stack.start(template({"network": ref("bare")}))
+        assert "requires a FixedIP" in (await stack.stuck()).message
+        subnet = {"network_id": stack.id("bare"), "cidr": "10.7.0.0/24", "ip_version": 4}
+        call(cloud, Api.NETWORK, "POST", "/subnets", {"subnet": subnet})
+        await stack.until(lambda report: report.complete)

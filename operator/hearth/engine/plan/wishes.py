@@ -47,7 +47,8 @@ class _Wish:
 @dataclass
 class _Wishes:
     by_path: dict[str, _Wish] = field(default_factory=dict)
-    external_ids: list[str] = field(default_factory=list)
+    external_ids: dict[str, str] = field(default_factory=dict)
+    """By path."""
     unread: list[str] = field(default_factory=list)
     """The paths inside which nothing can be told. The root's is empty."""
 
@@ -66,10 +67,12 @@ async def keep_as_wished(contexts: Contexts, events: Events, spec: Apply, *, del
         wish = wishes.by_path.get(record.path)
         if wish and record in ledger and _suits(wish, record) and (deleting or not record.is_going):
             keep_more(ledger, record, wish.policy)
-    for named in map(ledger.with_id, wishes.external_ids):
-        # A plan that has taken the object as an external one has also decided what becomes of it.
-        if all(not record.external for record in named):
-            for record in named:
+    for path, named in ((path, ledger.with_id(each)) for path, each in wishes.external_ids.items()):
+        # A plan that has taken the object as an external one has also decided what becomes of it, but
+        # not if the resource that owns it has been given the id since.
+        decided = any(record.external for record in named)
+        for record in named:
+            if not record.external and (record.path == path or not decided):
                 keep_more(ledger, record, Policy.RETAIN)
     if wishes.unread and deleting:
         what = f"The template of {wishes.unread[0]}" if wishes.unread[0] else "The template"
@@ -150,7 +153,7 @@ class _Look:
     def _note(self, node: Node) -> None:
         definition = node.definition
         if isinstance(definition.external_id, str):
-            self._wishes.external_ids.append(definition.external_id)
+            self._wishes.external_ids[node.path] = definition.external_id
         if definition.stated_policy in (Policy.RETAIN, Policy.SNAPSHOT):
             type_name = "" if node.type is _UNRESOLVED else node.type_name
             self._wishes.by_path[node.path] = _Wish(Policy(str(definition.stated_policy)), type_name)

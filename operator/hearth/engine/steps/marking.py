@@ -62,12 +62,20 @@ class Marking:
             found = await ctx.type.read(ctx) or {}
         if marker_of(found) == ctx.marker:
             self._seen.add(record)
+            self._use_up_the_taking(record)
         if marker_of(found) and not ctx.type.fixed_marker and asked < self._ends_at[record]:
             message = "Making sure that no other Stack adopts it at the same time."
             raise Waiting(message, after=max(self._ends_at[record] - ctx.now(), 0), expected=True)
         control.check()
         record.tenure = Tenure.MARKED if record in self._seen else Tenure.UNMARKED
         ctx.ledger.put(record)
+
+    def _use_up_the_taking(self, record: Record) -> None:
+        """A marker that goes from now on was taken off by someone. Its parts have yet to get theirs."""
+        taken = self.contexts.memory.taken_over
+        if record.id in taken:
+            taken.remove(record.id)
+            taken.update(part.id for part in self.contexts.ledger.parts_of(record) if part.needs_marker)
 
     def _is_asked_for(self, record: Record) -> bool:
         """The ledger alone cannot say so: the object may have been marked and released since."""

@@ -6,7 +6,7 @@ from typing import Any
 from hearth.cloud.client import segment
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS
 from hearth.cloud.services.nova import SERVERS
-from hearth.resources.api import Conflict, Context, Difference, Json, NotFound, Props, is_known
+from hearth.resources.api import Conflict, Context, Difference, Json, NotFound, Props, Refused, is_known
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
 from hearth.resources.helpers.servers import changing, require_unlocked
@@ -36,7 +36,7 @@ async def bound_ports(ctx: Context) -> list[Json]:
 
 
 async def address_bare_ports(ctx: Context) -> None:
-    """For a create that Nova refused. It is sent again if this mends anything."""
+    """For a create or an attach that Nova refused. It is sent again if this mends anything."""
     ports = filter(None, map(ctx.sibling, filter(ctx.owns, wanted_ports(ctx))))
     if any([await give_address_if_bare(port) for port in ports]):
         raise Retrying("One of its ports had no address, and has been given one.")
@@ -257,6 +257,10 @@ async def _attach(ctx: Context, fields: Json) -> Json:
         except Conflict:
             if "port_id" in fields:
                 await require_free(ctx, fields["port_id"])
+            raise
+        except Refused as refusal:
+            if refusal.status == 400:
+                await address_bare_ports(ctx)
             raise
     return dict(reply["interfaceAttachment"])
 

@@ -1,5 +1,6 @@
 """Each accident strikes while a create's first POSTs have been carried out and not yet answered."""
 
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,10 @@ def changes(proxy):
     return [call for call in proxy.requests if call[0] != "GET" and not call[1].endswith("/auth/tokens")]
 
 
+def is_quiet(writes):
+    return datetime.now(UTC) - datetime.fromisoformat(writes[-1]["stageTimestamp"]) > timedelta(seconds=1)
+
+
 def test_a_create_survives_sigkill_and_a_delete_sigterm(openstack, team, proxy, replicas):
     first, second = replicas("a", "a")
     assert not second.active
@@ -78,6 +83,8 @@ def test_a_thawed_leader_changes_nothing_and_stands_by(openstack, team, proxy, r
     with old.frozen():
         release(held)
         assert_made_once(stack, openstack)
+        # The new leader's last writes, and their lines in the audit log, come after Ready.
+        eventually(lambda: is_quiet(writes()), what="the new leader to finish writing")
         before, told = (changes(proxy), writes()), len(old.log)
     eventually(lambda: "Standing by" in old.log[told:] and "is held by" in old.log[told:])
     assert (old.probe("/readyz"), old.active, new.active) == (200, False, True)

@@ -119,3 +119,17 @@ def test_an_unconfirmed_router_that_is_abandoned_while_neutron_is_away_keeps_its
         await asyncio.sleep(300)
         assert call(cloud, Api.NETWORK, "GET", f"/routers/{router}")["router"]["routes"] == [route]
         assert [each for each in rows(cloud).values() if each.get("device_id") == router]
+
+
+def test_an_entry_acts_on_an_object_that_a_restored_ledger_has_yet_to_find(scene):
+    @scene
+    async def _(cloud, stack):
+        with cloud.faults.on(FaultEffect.HOLD_REPLY, Api.VOLUME, "POST", "/volumes") as unanswered:
+            stack.start(hot({"data": disk()}))
+            await strikes(unanswered)
+            backup = await stack.backup()
+        await stack.done()
+        before, entry = volumes(cloud), f"data@{stack.id('data')}"
+        await stack.restore(backup, claimed=False)
+        await stack.delete(abandon=frozenset({entry}))
+        assert volumes(cloud) == before != {}

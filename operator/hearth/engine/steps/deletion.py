@@ -60,4 +60,8 @@ class Deletion:
             if strays := await self.strays.of(ctx):
                 lifecycle.made(ctx.record, str(strays[0]["id"]))
                 ctx.ledger.put(ctx.record)
+        if strays and self.release.is_abandoned(ctx.record):
+            # The entry names the object's id, which a restored ledger did not have until now.
+            ctx.plan_again()
+            ctx.contexts.control.check()
         return bool(strays)

@@ -17,6 +17,8 @@ from tests.simulation.specs import Author
 
 QUICK = range(30)
 SLOW = [range(QUICK.stop, 100), *(range(first, first + 100) for first in range(100, 1000, 100))]
+# An outage during a resumed adoption, and a record that gives way while its create begins.
+RARE = [[828698843770, 828698844172]]
 
 
 def each_range(quick, *slow):
@@ -24,7 +26,7 @@ def each_range(quick, *slow):
     return pytest.mark.parametrize("seeds", [quick, *marked], ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
 
 
-@each_range(QUICK, *SLOW)
+@each_range(QUICK, *SLOW, *RARE)
 def test_every_promise_holds(seeds):
     broken = {seed: str(failure) for seed in seeds if (failure := play(seed).broken)}
     assert not broken, "replay one with: make simulate ARGS='--seed N'"

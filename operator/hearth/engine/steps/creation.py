@@ -82,6 +82,9 @@ class Creation:
 
     async def _post(self, ctx: RecordContext) -> Json:
         record = ctx.record
+        if record.id in ctx.contexts.fates.doomed:  # it has given way to another since its create began
+            ctx.plan_again()
+            ctx.contexts.control.check()
         record.user_id = ctx.cloud.identity.user_id if ctx.type.per_user else ""
         lifecycle.post(record)
         sent: list[None] = []

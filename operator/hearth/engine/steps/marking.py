@@ -39,12 +39,16 @@ class Marking:
     async def leave_the_lost(self) -> None:
         """For adoptions that an earlier attempt began, since a plan that is stuck would not resume them."""
         begun = [record for record in self.contexts.ledger if record.needs_marker and not record.abandoned]
-        for record, whose in zip(begun, await together(map(self.ownership.look, begun)), strict=True):
+        for record, whose in zip(begun, await together(map(self._look, begun)), strict=True):
             if whose is Whose.ANOTHERS:
                 self.ownership.leave(record, WHY_LEFT[whose])
             elif record.wait and record.wait.reason is Reason.PROGRESSING:
                 self.retries.waits.clear(Subject.of(record))
         self.contexts.control.check()
+
+    async def _look(self, record: Record) -> Whose:
+        subject = Subject(record.path, record.type, topic=f"adoption {record.id}")
+        return await self.retries.run(subject, partial(self.ownership.look, record))
 
     async def _step(self, record: Record) -> None:
         ctx, control = await self.contexts.enter(record), self.contexts.control

@@ -191,7 +191,7 @@ async def test_an_association_moves_though_its_removal_lands_late(simulated, sta
     with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*") as removal:
         # A slow router keeps the floating IP's own update back until the removal is on its way.
         with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/routers/*", times=None):
-            stack.start(template(BASE + INLINE))
+            stack.start(template(BASE + INLINE.replace("{external_gateway", "{name: slow, external_gateway")))
             await stack.until(lambda _: removal.hits)
         address = stack.record("address")
         await stack.until(lambda _: "port_id" in address.props and address.stage == "ready")

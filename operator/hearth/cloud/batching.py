@@ -19,7 +19,7 @@ class BatchReader:
     def __init__(
         self,
         get: Callable[[str], Awaitable[Json | None]],
-        list_with: Callable[[Sequence[str]], Awaitable[list[Json]]],
+        list_with: Callable[[Sequence[str]], Awaitable[Sequence[Json]]],
     ) -> None:
         self._get = get
         self._list_with = list_with

@@ -20,40 +20,30 @@ _MOST_PAGES = 1000
 
 
 class Supervisor(Protocol):
-    """Lets the caller stop a call that has not left yet, by raising."""
+    """Lets the caller stop a call that has not left yet, by raising. By default it stops none."""
 
     def check(self, mutating: bool) -> None:
         """Runs last before each call."""
-
-    async def before_mutation(self, request: Request) -> None: ...
-
-    def saw(self, found: Json) -> None:
-        """An object has just been read."""
-
-    def awaiting(self, api: Api) -> AbstractContextManager[object]:
-        """Lasts from when a call leaves until its outcome is known."""
-
-    def interruptible(self) -> AbstractAsyncContextManager[object]:
-        """Around each wait that changes nothing, which it may end by raising."""
-
-
-class Unsupervised:
-    """For callers that are never taken over, such as the command line."""
-
-    def check(self, mutating: bool) -> None:
         return
 
     async def before_mutation(self, request: Request) -> None:
         return
 
     def saw(self, found: Json) -> None:
+        """An object has just been read."""
         return
 
     def awaiting(self, api: Api) -> AbstractContextManager[object]:
+        """Lasts from when a call leaves until its outcome is known."""
         return nullcontext()
 
     def interruptible(self) -> AbstractAsyncContextManager[object]:
+        """Around each wait that changes nothing, which it may end by raising."""
         return nullcontext()
+
+
+class Unsupervised(Supervisor):
+    """For callers that are never taken over, such as the command line."""
 
 
 def segment(object_id: str) -> str:

@@ -89,10 +89,10 @@ class Collection:
             return False
         return True
 
-    async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> "Items":
+    async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> Sequence[Json]:
         if most := profile_of(self.api).ids_per_list:
             calls = (self.list(cloud, {"id": ids[at : at + most]}) for at in range(0, len(ids), most))
-            found: Items = []
+            found: list[Json] = []
             for page in await asyncio.gather(*calls, return_exceptions=True):
                 if isinstance(page, BaseException):
                     raise page
@@ -112,6 +112,3 @@ class Collection:
         if not error.names(object_id):
             detail = f"a 404 that does not name {object_id} proves nothing: {error.detail}"
             raise Unavailable(self.api, detail, status=404) from error
-
-
-Items = list[Json]

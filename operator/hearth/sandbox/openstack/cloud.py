@@ -110,8 +110,7 @@ class SimulatedCloud:
         return self.faults.take(request, user, admin=admin, can_hold=can_hold)
 
     def _outcome(self, request: Request, user: str, rule: Rule | None) -> Outcome:
-        with self._lock:
-            self._world.catch_up()
+        with self.state():
             if self.faults.is_down(request.api):
                 return ServiceDown(f"{request.api.label} is down")
             if rule is None:
@@ -180,7 +179,6 @@ def _in_place_of_reply(request: Request, rule: Rule) -> Reply | ReplyLost:
             return proxy_page(404)
         case FaultEffect.FORBID:
             resource = request.path.strip("/").split("/")[0]
-            return forbidden(request.api, rule.action or f"{request.method.lower()}_{resource}").reply(
-                request.api
-            )
+            refusal = forbidden(request.api, rule.action or f"{request.method.lower()}_{resource}")
+            return refusal.reply(request.api)
     return ReplyLost(f"no reply to {request.method} {request.path}")

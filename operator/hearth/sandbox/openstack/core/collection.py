@@ -209,9 +209,8 @@ class SimulatedCollection:
         above = self.get_parent(call, ids[0])["id"] if len(ids) > 1 else None
         row = self.table(call.world).get(ids[-1])
         if row is None or (above and row[self.parent_field] != above) or not self.visible(call, row):
-            raise Rejection(
-                404, self.not_found.format(label=self.label, id=ids[-1], parent=above), self.missing
-            )
+            message = self.not_found.format(label=self.label, id=ids[-1], parent=above)
+            raise Rejection(404, message, self.missing)
         return row
 
     def get_to(self, verb: str, call: ApiCall, *ids: str) -> Json:

@@ -157,14 +157,10 @@ class Faults:
 
     def stop(self, api: Api) -> None:
         """Kill a service's API. What it had already accepted goes on."""
-        self._catch_up()
-        self._down.add(api)
-        self._tell_watchers()
+        self._set_down(self._down | {api})
 
     def start(self, api: Api) -> None:
-        self._catch_up()
-        self._down.discard(api)
-        self._tell_watchers()
+        self._set_down(self._down - {api})
 
     def is_down(self, api: Api) -> bool:
         return api in self._down
@@ -223,16 +219,16 @@ class Faults:
 
     def heal(self) -> None:
         """End all outages, rules, mishaps and quotas. Objects in an error state stay in it."""
-        self._catch_up()
-        self._down.clear()
+        self._set_down(set())
         self._mishaps.clear()
         self.quotas.clear()
         self.start_provider()
-        self._tell_watchers()
         rules, self._rules = self._rules, []
         for rule in rules:
             rule.release()
 
-    def _tell_watchers(self) -> None:
+    def _set_down(self, down: set[Api]) -> None:
+        self._catch_up()
+        self._down = down
         for watcher in list(self.watchers):
             watcher()

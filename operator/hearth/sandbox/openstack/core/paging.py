@@ -10,6 +10,7 @@ from hearth.sandbox.openstack.core.rejections import Rejection
 from hearth.sandbox.openstack.core.table import Table
 
 PAGING = frozenset({"limit", "marker", "sort", "sort_key", "sort_dir"})
+Order = Callable[[Json], str] | Callable[[Json], int]
 _count = integer()
 
 
@@ -27,9 +28,7 @@ def page_size(call: ApiCall) -> int | None:
     return min(filter(None, (cap, asked)), default=None)
 
 
-def cut(
-    call: ApiCall, table: Table, rows: list[Json], order: Callable[[Json], str] | Callable[[Json], int]
-) -> tuple[list[Json], str | None]:
+def cut(call: ApiCall, table: Table, rows: list[Json], order: Order) -> tuple[list[Json], str | None]:
     """One page, and the query string of the next. A full page has a next one, even if that is empty."""
     if marker := call.param("marker"):
         if (last := table.get(marker)) is None:
@@ -51,7 +50,7 @@ def listing(
     table: Table,
     rows: list[Json],
     view: Callable[[ApiCall, Json], Json],
-    order: Callable[[Json], str] | Callable[[Json], int] = newest_first,
+    order: Order = newest_first,
 ) -> Reply:
     page, following = cut(call, table, rows, order)
     body: Json = {key: [view(call, row) for row in page]}

@@ -113,9 +113,7 @@ class World:
 
     def quota(self, project_id: str, name: str) -> int:
         """The project's limit, where -1 is none."""
-        return self.project_quotas.get(
-            (project_id, name), self.faults.quotas.get(name, _QUOTAS.get(name, -1))
-        )
+        return self.project_quotas.get((project_id, name), (_QUOTAS | self.faults.quotas).get(name, -1))
 
 
 _QUOTAS = {"rbac_policy": 10, "router_route": 30}

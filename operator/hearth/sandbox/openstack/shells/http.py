@@ -4,9 +4,9 @@ import asyncio
 import json
 import re
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
 import yaml
@@ -16,9 +16,8 @@ from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Request
 from hearth.sandbox.openstack import keystone
 from hearth.sandbox.openstack.cloud import Outcome, SimulatedCloud
 from hearth.sandbox.openstack.core.rejections import Rejection, unknown_path
-from hearth.sandbox.openstack.core.versions import OFFERS
+from hearth.sandbox.openstack.core.versions import OFFERS, version_document
 from hearth.sandbox.openstack.core.world import REGION
-from hearth.sandbox.openstack.shells.discovery import version_document
 from hearth.sandbox.openstack.shells.loopback import HOST, LoopbackPort, hang_up
 from hearth.sandbox.openstack.shells.transport import exchange
 
@@ -31,14 +30,12 @@ class HttpServer:
 
     def __init__(self, cloud: SimulatedCloud) -> None:
         self.cloud = cloud
-        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
+        self._loop = asyncio.get_running_loop()
         self._listeners = {api: LoopbackPort(partial(self._respond, api)) for api in OPERATOR_APIS}
         self.origins = {api: f"http://{HOST}:{listener.port}" for api, listener in self._listeners.items()}
         self.auth_url = self.origins[Api.IDENTITY] + OFFERS[Api.IDENTITY].prefix
         with cloud.state() as world:
             world.origins.update(self.origins)
-        cloud.faults.watchers.append(self._follow_outages)
-        self._follow_outages()
 
     def clouds_yaml(self, user: str = "demo", *, application_credential: bool = False) -> str:
         """A clouds.yaml with one cloud, named after the user."""
@@ -56,28 +53,21 @@ class HttpServer:
             entry["auth_type"] = "v3applicationcredential"
         return yaml.safe_dump({"clouds": {user: entry | {"auth": {"auth_url": self.auth_url, **auth}}}})
 
-    async def close(self) -> None:
+    async def serve(self, started: Future["HttpServer"], stop: Future[None]) -> None:
+        await self._switch_ports()
+        self.cloud.faults.watchers.append(self._follow_outages)
+        started.set_result(self)
+        await asyncio.wrap_future(stop)
         self.cloud.faults.watchers.remove(self._follow_outages)
         await asyncio.gather(*(listener.close() for listener in self._listeners.values()))
 
     def _follow_outages(self) -> None:
-        """Returns once the ports agree with the faults, whichever thread changed them."""
-        done: Future[None] = Future()
+        """For the thread that changed the faults. Returns once the ports agree with them."""
+        asyncio.run_coroutine_threadsafe(self._switch_ports(), self._loop).result()
 
-        def switch() -> None:
-            try:
-                for api, listener in self._listeners.items():
-                    listener.switch(not self.cloud.faults.is_down(api))
-            except OSError as error:
-                done.set_exception(error)
-            else:
-                done.set_result(None)
-
-        if threading.get_ident() == self._thread:
-            switch()
-        else:
-            self._loop.call_soon_threadsafe(switch)
-        done.result()
+    async def _switch_ports(self) -> None:
+        for api, listener in self._listeners.items():
+            listener.switch(not self.cloud.faults.is_down(api))
 
     async def _respond(self, api: Api, http: web.BaseRequest) -> web.Response:
         outcome = await self._outcome(api, http)
@@ -111,9 +101,8 @@ class HttpServer:
         if api is Api.IMAGE and http.method == "PATCH" and "json-patch" not in http.content_type:
             return Rejection(415, "Unsupported Content-Type").reply(api)
         query = {name: http.query.getall(name) for name in http.query}
-        return await exchange(
-            self.cloud, Request(api, http.method, path, query, body, _version(api, http)), user
-        )
+        request = Request(api, http.method, path, query, body, _version(api, http))
+        return await exchange(self.cloud, request, user)
 
 
 def _version(api: Api, http: web.BaseRequest) -> str | None:
@@ -124,16 +113,6 @@ def _version(api: Api, http: web.BaseRequest) -> str | None:
     return http.headers.get("X-OpenStack-Nova-API-Version") if api is Api.COMPUTE else None
 
 
-@asynccontextmanager
-async def serve(cloud: SimulatedCloud) -> AsyncIterator[HttpServer]:
-    """Serve on the running loop."""
-    server = HttpServer(cloud)
-    try:
-        yield server
-    finally:
-        await server.close()
-
-
 @contextmanager
 def serve_in_thread(cloud: SimulatedCloud) -> Iterator[HttpServer]:
     """Serve from a thread of its own, for callers that block."""
@@ -142,9 +121,7 @@ def serve_in_thread(cloud: SimulatedCloud) -> Iterator[HttpServer]:
 
     async def run() -> None:
         try:
-            async with serve(cloud) as server:
-                started.set_result(server)
-                await asyncio.wrap_future(stop)
+            await HttpServer(cloud).serve(started, stop)
         except Exception as error:
             if started.done():
                 raise

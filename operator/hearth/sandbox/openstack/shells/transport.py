@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from hearth.cloud.errors import NoSuchService, NotSent, Unavailable
 from hearth.cloud.wire import Api, Identity, Reply, Request
@@ -27,31 +28,28 @@ async def exchange(cloud: SimulatedCloud, request: Request, user: str) -> Outcom
     return await future
 
 
+@dataclass(eq=False)
 class SimulatedTransport:
     """`latency` gives the seconds that each leg of a request takes."""
 
-    def __init__(
-        self, cloud: SimulatedCloud, user: str = "demo", latency: Callable[[], float] = lambda: 0
-    ) -> None:
-        self._cloud = cloud
-        self._user = user
-        self._latency = latency
-        self._logged_in = False
+    cloud: SimulatedCloud
+    user: str = "demo"
+    latency: Callable[[], float] = lambda: 0
+    _logged_in: bool = False
 
     async def identify(self) -> Identity:
-        if not self._logged_in and self._cloud.faults.is_down(Api.IDENTITY):
+        if not self._logged_in and self.cloud.faults.is_down(Api.IDENTITY):
             raise NotSent(Api.IDENTITY, "connection refused")
         self._logged_in = True
-        return self._cloud.identity(self._user)
+        return self.cloud.identity(self.user)
 
     async def send(self, request: Request) -> Reply:
-        if not self._logged_in:
-            await self.identify()
-        if request.api in self._cloud.faults.absent:
+        await self.identify()
+        if request.api in self.cloud.faults.absent:
             raise NoSuchService(request.api, "the cloud's catalog does not offer this service")
-        await asyncio.sleep(self._latency())
-        outcome = await exchange(self._cloud, request, self._user)
-        await asyncio.sleep(self._latency())
+        await asyncio.sleep(self.latency())
+        outcome = await exchange(self.cloud, request, self.user)
+        await asyncio.sleep(self.latency())
         if isinstance(outcome, ServiceDown):
             raise NotSent(request.api, "connection refused")
         if isinstance(outcome, ReplyLost):

@@ -157,6 +157,8 @@ class Reconciler:
         if self.stack and original and not continues:
             self._abroad = TrackingReader(self._runtime.references, original.namespace, self._reader.wake)
             await original.watch(self._abroad)
+            if await custody.original(head.id) != original:
+                self._reader.wake()  # It went before the watch began.
             raise Blocked(
                 Reason.OWNERSHIP_UNCONFIRMED,
                 f"This is a copy of ledger {head.id}, which Stack {original} has. The cloud objects are that "

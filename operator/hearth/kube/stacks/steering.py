@@ -13,6 +13,7 @@ from hearth.engine.model.goals import Destroy, Hold
 from hearth.engine.model.report import Report
 from hearth.kube import names
 from hearth.kube.client.api import SECRETS
+from hearth.kube.client.errors import KubeConflict
 from hearth.kube.leadership.shards import NotHandedOver
 from hearth.kube.ledgers.protection import credentials_view, is_protected
 from hearth.kube.objects.references import TrackingReader
@@ -103,6 +104,10 @@ class Steering:
         if secret is None:
             raise unusable_secret(ref.secret_name)
         goal = await read_goal(stack, self._reader, opened.notes if opened else None)
+        current = await self._reader.kube.metadata(stack.path) or {}
+        if current.get("generation") != stack.metadata.generation:
+            # Someone who suspends a Stack and then edits its source relies on that order.
+            raise KubeConflict(409, "The spec changed while its inputs were read.")
         self._last_spec.remember(stack, goal.bundle)
         if opened is None:
             if self._anchor.refusal:

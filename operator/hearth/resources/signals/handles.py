@@ -10,6 +10,7 @@ from hearth.resources.core.outcomes import SignalRefused
 
 SUCCESS, FAILURE = "SUCCESS", "FAILURE"
 RECEIVED = "signals"
+TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL")
 _MOST_BYTES = 256 * 1024
 
 
@@ -59,14 +60,7 @@ class WaitConditionHandle(HandleType):
             "Signals always go to a URL that holds its own secret, so HEAT_SIGNAL and ZAQAR_SIGNAL, which "
             "need a login, are refused.",
             default="TOKEN_SIGNAL",
-            allowed=(
-                "CFN_SIGNAL",
-                "TEMP_URL_SIGNAL",
-                "HEAT_SIGNAL",
-                "NO_SIGNAL",
-                "ZAQAR_SIGNAL",
-                "TOKEN_SIGNAL",
-            ),
+            allowed=(*TRANSPORTS, "TOKEN_SIGNAL"),
         )
     }
     attributes = {

@@ -10,6 +10,7 @@ from hearth.resources.core.outcomes import Blocked, Reason, Unanswered, Waiting
 from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.heat.configs import UNGROUPED, find_config
 from hearth.resources.signals import rounds
+from hearth.resources.signals.handles import TRANSPORTS
 
 SHARED_PROPERTIES = {
     "config": string("The config, which must be one of this Stack's.", update=True),
@@ -24,7 +25,7 @@ SHARED_PROPERTIES = {
     "signal_transport": string(
         "With NO_SIGNAL nothing waits for the server. Any other value has it signal a URL of the operator's.",
         default="CFN_SIGNAL",
-        allowed=("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL"),
+        allowed=TRANSPORTS,
     ),
 }
 _RERUNS = ("config", "input_values", "actions", "name")

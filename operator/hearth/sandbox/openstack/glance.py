@@ -66,9 +66,6 @@ class Images(SimulatedCollection):
 
     def conditions(self, call: ApiCall) -> Conditions:
         conditions = {"os_hidden": ["false"]} | super().conditions(call)
-        for name in ("id", "name", "status"):
-            if name in conditions and conditions[name][-1].startswith("in:"):
-                conditions[name] = conditions[name][-1][3:].split(",")
         if conditions.get("visibility") == ["all"]:
             del conditions["visibility"]
         return conditions
@@ -136,20 +133,6 @@ class Images(SimulatedCollection):
         for name in [name for name in image if name not in patched]:
             del image[name]
         return Reply(200, public(image))
-
-    @serves("PUT", "/*/tags/*")
-    def add_tag(self, call: ApiCall, image_id: str, tag: str) -> Reply:
-        image = self.get_to("modify", call, image_id)
-        call.world.images.update(image, {"tags": sorted({*image["tags"], call.checked(checks.string, tag)})})
-        return Reply(204)
-
-    @serves("DELETE", "/*/tags/*")
-    def remove_tag(self, call: ApiCall, image_id: str, tag: str) -> Reply:
-        image = self.get_to("modify", call, image_id)
-        if tag not in image["tags"]:
-            raise Rejection(404, f"Tag {tag} is not on the image.")
-        call.world.images.update(image, {"tags": [other for other in image["tags"] if other != tag]})
-        return Reply(204)
 
     @serves("POST", "/*/actions/*")
     def switch(self, call: ApiCall, image_id: str, action: str) -> Reply:

@@ -1,17 +1,10 @@
 """Volume backups, which outlive their volume."""
 
 from hearth.cloud.wire import Json, Reply
-from hearth.sandbox.openstack.cinder.dialect import (
-    NAMED,
-    CinderCollection,
-    check_quota,
-    metadata,
-    save,
-    trimmed,
-)
+from hearth.sandbox.openstack.cinder.dialect import NAMED, CinderCollection, check_quota, save
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status
 from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Mishap, Rejection, checks
-from hearth.sandbox.openstack.core.collection import EVERY_VERB, serves
+from hearth.sandbox.openstack.core.collection import serves
 
 _SHOWN = ("status", "size", "description", "volume_id", "fail_reason", "created_at", "updated_at")
 
@@ -19,19 +12,16 @@ _SHOWN = ("status", "size", "description", "volume_id", "fail_reason", "created_
 class Backups(CinderCollection):
     path, singular, plural = "/backups", "backup", "backups"
     label, stored_in = "Backup", "backups"
-    verbs = EVERY_VERB | {"update": 9}
+    verbs = dict.fromkeys(("list", "show", "create", "delete"), 0)
     filterable = dict.fromkeys(("name", "status", "volume_id"), 0)
     fields = {
         **NAMED,
-        "metadata": Field(checks.optional(metadata), since=43),
         "volume_id": Field(checks.uuid, REQUIRED, put=False),
         "force": Field(checks.boolean, put=False),
-        "container": Field(trimmed, put=False),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:
-        names = (*_SHOWN, "metadata") if call.minor >= 43 else _SHOWN
-        return self.summary(call, row) | {name: row[name] for name in names}
+        return self.summary(call, row) | {name: row[name] for name in _SHOWN}
 
     def body(self, call: ApiCall, verb: str, row: Json) -> Json:
         return {"backup": self.view(call, row) if verb == "show" else self.summary(call, row)}

@@ -78,10 +78,6 @@ class WithMetadata(CinderCollection):
         self.save(call.world, row, {"metadata": change(row["metadata"])})
         return Reply(200, {"metadata": row["metadata"]})
 
-    @serves("GET", "/*/metadata")
-    def _show_metadata(self, call: ApiCall, row_id: str) -> Reply:
-        return Reply(200, {"metadata": self.get(call, row_id)["metadata"]})
-
     @serves("POST", "/*/metadata")
     def _merge(self, call: ApiCall, row_id: str) -> Reply:
         return self._edit(call, row_id, lambda old: old | call.read("metadata", metadata))
@@ -89,12 +85,6 @@ class WithMetadata(CinderCollection):
     @serves("PUT", "/*/metadata")
     def _replace(self, call: ApiCall, row_id: str) -> Reply:
         return self._edit(call, row_id, lambda _: dict(call.read("metadata", metadata)))
-
-    @serves("PUT", "/*/metadata/*")
-    def _set_item(self, call: ApiCall, row_id: str, key: str) -> Reply:
-        item = call.read("meta", checks.record({key: checks.string}, (key,)))
-        self._edit(call, row_id, lambda old: old | item)
-        return Reply(200, {"meta": item})
 
     @serves("DELETE", "/*/metadata/*")
     def _delete_item(self, call: ApiCall, row_id: str, key: str) -> Reply:

@@ -40,11 +40,6 @@ class VolumeTypes(SimulatedCollection):
             rows = [kind for kind in rows if kind["is_public"] == call.flag("is_public")]
         return rows
 
-    def show(self, call: ApiCall, *ids: str) -> Reply:
-        return self.reply(
-            call, "show", find_type(call, DEFAULT) if ids == ("default",) else self.get(call, *ids)
-        )
-
     def admit(self, call: ApiCall, sent: Json) -> None:
         _refuse_taken(call, sent["name"])
 
@@ -61,10 +56,6 @@ class VolumeTypes(SimulatedCollection):
         _refuse_in_use(call, row)
         if row["name"] == DEFAULT:
             raise Rejection(400, "The default volume type cannot be deleted.")
-
-    @serves("GET", "/*/extra_specs")
-    def specs(self, call: ApiCall, type_id: str) -> Reply:
-        return Reply(200, {"extra_specs": self.view(call, self.get(call, type_id))["extra_specs"]})
 
     @serves("POST", "/*/extra_specs")
     def set_specs(self, call: ApiCall, type_id: str) -> Reply:

@@ -16,7 +16,7 @@ def act(call: ApiCall, volume_id: str) -> Reply:
     if name not in _ACTIONS:
         raise Rejection(400, f"There is no such action: {name}")
     _ACTIONS[name](call, VOLUMES.get(call, volume_id))
-    return Reply(200 if name == "os-set_bootable" else 202)
+    return Reply(202)
 
 
 def _pass_through(call: ApiCall, volume: Json, interim: str, **outcome: object) -> None:
@@ -64,11 +64,6 @@ def _set_readonly(call: ApiCall, volume: Json) -> None:
     volume["_flags"]["readonly"] = str(sent["readonly"])
 
 
-def _set_bootable(call: ApiCall, volume: Json) -> None:
-    sent = call.fields("os-set_bootable", {"bootable": checks.boolean}, ("bootable",))
-    save(call.world, call.world.volumes, volume, bootable=str(sent["bootable"]).lower())
-
-
 def _reset(call: ApiCall, volume: Json) -> None:
     call.require_admin("volume_extension:volume_admin_actions:reset_status")
     sent = call.fields("os-reset_status", {"status": checks.string, "attach_status": checks.string})
@@ -84,18 +79,10 @@ def _force_delete(call: ApiCall, volume: Json) -> None:
         raise Rejection(400, "Invalid volume: Volume must not be migrating, attached or have snapshots.")
 
 
-def _force_detach(call: ApiCall, volume: Json) -> None:
-    call.require_admin("volume_extension:volume_admin_actions:force_detach")
-    for link in call.world.attachments.find("volume_id", volume["id"]):
-        unlink(call.world, link)
-
-
 _ACTIONS: dict[str | None, Callable[[ApiCall, Json], None]] = {
     "os-extend": _extend,
     "os-retype": _retype,
     "os-update_readonly_flag": _set_readonly,
-    "os-set_bootable": _set_bootable,
     "os-reset_status": _reset,
     "os-force_delete": _force_delete,
-    "os-force_detach": _force_detach,
 }

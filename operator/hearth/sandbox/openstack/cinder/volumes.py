@@ -110,12 +110,9 @@ class Volumes(WithMetadata):
             del changes["metadata"]
 
     def remove(self, call: ApiCall, row: Json) -> None:
-        force = call.minor >= 23 and call.flag("force")
-        if force:
-            call.require_admin("volume:force_delete")
         if row["status"] == "creating" and call.world.time < row["_scheduled"]:
             super().remove(call, row)
-        elif not start_delete(call.world, row, force=force, cascade=call.flag("cascade")):
+        elif not start_delete(call.world, row, cascade=call.flag("cascade")):
             must = f"Volume status must be {' or '.join(DELETABLE)}"
             raise Rejection(
                 400, f"Invalid volume: {must} and must not be migrating, attached or have snapshots."

@@ -6,11 +6,9 @@ from functools import partial
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack import glance
 from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, checks, route
-from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.nova import schemas
-from hearth.sandbox.openstack.nova.boot import check_image, check_quota, group_id
+from hearth.sandbox.openstack.nova.boot import check_image, check_quota
 from hearth.sandbox.openstack.nova.flavors import embedded, get_flavor
-from hearth.sandbox.openstack.nova.keypairs import find_keypair
 from hearth.sandbox.openstack.nova.removal import destroy
 from hearth.sandbox.openstack.nova.servers import view
 from hearth.sandbox.openstack.nova.states import (
@@ -29,18 +27,9 @@ _REBUILD = {
     "adminPass": checks.string,
     "metadata": schemas.metadata,
     "preserve_ephemeral": checks.boolean,
-    "key_name": checks.optional(schemas.name),
     "user_data": checks.optional(schemas.user_data),
 }
-_IGNORE_LOCK = (
-    "lock",
-    "unlock",
-    "createImage",
-    "os-resetState",
-    "os-getConsoleOutput",
-    "addSecurityGroup",
-    "removeSecurityGroup",
-)
+_IGNORE_LOCK = ("lock", "unlock", "createImage", "os-resetState")
 
 
 @route(Api.COMPUTE, "POST", "/servers/*/action")
@@ -99,7 +88,7 @@ def _end_resize(name: str, call: ApiCall, server: Json) -> Reply:
 
 def _rebuild(call: ApiCall, server: Json) -> Reply:
     world = call.world
-    sent = call.fields("rebuild", _REBUILD, ("imageRef",), {**schemas.SINCE, "key_name": 54, "user_data": 57})
+    sent = call.fields("rebuild", _REBUILD, ("imageRef",), {**schemas.SINCE, "user_data": 57})
     require_state(server, "rebuild", "active", "stopped", "error")
     if not server["launched_at"]:
         raise Rejection(409, f"Cannot 'rebuild' instance {server['id']}: it has never been launched")
@@ -110,8 +99,6 @@ def _rebuild(call: ApiCall, server: Json) -> Reply:
         and sent["imageRef"] not in _images_in_volumes(call, server)
     ):
         raise Rejection(400, "Unable to rebuild with a different image for a volume-backed server.")
-    if sent.get("key_name") and not find_keypair(call, sent["key_name"]):
-        raise Rejection(400, "Invalid key_name provided.")
     call.needs(Api.NETWORK)
     save(world, server, **{name: value for name, value in sent.items() if name in server})
     save(world, server, disk_config=sent.get("OS-DCF:diskConfig", server["disk_config"]))
@@ -176,19 +163,6 @@ def _reset_state(call: ApiCall, server: Json) -> None:
     save(call.world, server, vm_state=state, task_state=None, _turn=None)
 
 
-def _change_groups(name: str, call: ApiCall, server: Json) -> None:
-    call.needs(Api.NETWORK)
-    group = group_id(call, call.fields(name, {"name": schemas.name}, ("name",))["name"], 404)
-    ports, adding = call.world.ports.find("device_id", server["id"]), name == "addSecurityGroup"
-    if adding and not all(port["port_security_enabled"] for port in ports):
-        raise Rejection(400, "Network requires port_security_enabled in order to apply security groups.")
-    if not adding and not any(group in port["security_groups"] for port in ports):
-        raise Rejection(404, f"Security group {group} not associated with the instance {server['id']}")
-    for port in ports:
-        others = [other for other in port["security_groups"] if other != group]
-        PORTS.save(call.world, port, {"security_groups": [*others, group] if adding else others})
-
-
 _ACTIONS: dict[str, Callable[[ApiCall, Json], Reply | None]] = {
     "resize": _resize,
     "confirmResize": partial(_end_resize, "confirmResize"),
@@ -208,9 +182,6 @@ _ACTIONS: dict[str, Callable[[ApiCall, Json], Reply | None]] = {
     "suspend": partial(_move, "suspend", ("active",), "suspending", "suspended"),
     "resume": partial(_move, "resume", ("suspended",), "resuming", "active"),
     "os-resetState": _reset_state,
-    "os-getConsoleOutput": lambda *_: Reply(200, {"output": ""}),
-    "addSecurityGroup": partial(_change_groups, "addSecurityGroup"),
-    "removeSecurityGroup": partial(_change_groups, "removeSecurityGroup"),
 }
 
 

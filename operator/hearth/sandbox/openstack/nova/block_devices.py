@@ -64,26 +64,14 @@ def _view(call: ApiCall, device: Json) -> Json:
         shown["tag"] = device["tag"]
     if call.minor >= 79:
         shown["delete_on_termination"] = device["doomed"]
-    if call.minor >= 89 and call.body is None:
-        return shown | {"attachment_id": device["attachment_id"], "bdm_uuid": device["id"]}
     return shown | {"id": device["volume_id"]}
 
 
-def _find(call: ApiCall, server: Json, volume_id: str) -> Json | None:
-    devices = call.world.block_devices.find("volume_id", volume_id)
-    return next((device for device in devices if device["server_id"] == server["id"]), None)
-
-
 def _get(call: ApiCall, server: Json, volume_id: str) -> Json:
-    if (device := _find(call, server, volume_id)) is None:
-        raise Rejection(404, f"Instance {server['id']} is not attached to volume {volume_id}")
-    return device
-
-
-@route(Api.COMPUTE, "GET", "/servers/*/os-volume_attachments")
-def index(call: ApiCall, server_id: str) -> Reply:
-    devices = call.world.block_devices.find("server_id", get_server(call, server_id)["id"])
-    return Reply(200, {"volumeAttachments": [_view(call, device) for device in devices]})
+    for device in call.world.block_devices.find("volume_id", volume_id):
+        if device["server_id"] == server["id"]:
+            return device
+    raise Rejection(404, f"Instance {server['id']} is not attached to volume {volume_id}")
 
 
 @route(Api.COMPUTE, "GET", "/servers/*/os-volume_attachments/*")

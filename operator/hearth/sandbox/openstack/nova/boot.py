@@ -77,7 +77,7 @@ def create(call: ApiCall) -> Reply:
 def _new_server(call: ApiCall, sent: Json) -> Json:
     world = call.world
     server: Json = {"id": world.new_id(), "project_id": call.user.project_id, "user_id": call.user.id}
-    server |= {name: sent.get(name) for name in ("name", "description", "key_name", "hostname", "user_data")}
+    server |= {name: sent.get(name) for name in ("name", "description", "key_name", "user_data")}
     server |= {name: sent.get(name, "") for name in ("accessIPv4", "accessIPv6")}
     server |= {"metadata": sent.get("metadata", {}), "tags": sorted(set(sent.get("tags", ()))), "actions": []}
     server |= {"config_drive": "True" if sent.get("config_drive") else "", "created": world.stamp()}

@@ -2,7 +2,7 @@
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
-from hearth.sandbox.openstack.core.collection import EVERY_VERB, SimulatedCollection, serves
+from hearth.sandbox.openstack.core.collection import SimulatedCollection, serves
 from hearth.sandbox.openstack.core.paging import PAGING, by_id
 
 _PUBLIC, _EPHEMERAL = "os-flavor-access:is_public", "OS-FLV-EXT-DATA:ephemeral"
@@ -32,7 +32,7 @@ class Flavors(SimulatedCollection):
     api, statuses, detail = Api.COMPUTE, {"delete": 202}, True
     path, singular, plural = "/flavors", "flavor", "flavors"
     label, stored_in = "Flavor", "flavors"
-    verbs, order = EVERY_VERB | {"update": 55}, staticmethod(by_id)
+    verbs, order = dict.fromkeys(("list", "show", "create", "delete"), 0), staticmethod(by_id)
     admin_rules = {"create": f"{_MANAGE}:create", "update": _MANAGE, "delete": _MANAGE}
     fields = {
         "name": Field(checks.text(shortest=1), REQUIRED),
@@ -71,12 +71,6 @@ class Flavors(SimulatedCollection):
     def new_row(self, call: ApiCall, sent: Json) -> Json:
         row = self.defaults() | sent | {"id": sent.get("id") or call.world.new_id()}
         return row | {"extra_specs": {}, "_access": [], "OS-FLV-DISABLED:disabled": False}
-
-    def put(self, call: ApiCall, *ids: str) -> Reply:
-        flavor = self.get_to("update", call, *ids)
-        changeable = {"description": self.fields["description"].check}
-        self.save(call.world, flavor, call.fields("flavor", changeable, changeable))
-        return self.reply(call, "update", flavor)
 
     @serves("GET", "/*/os-extra_specs")
     def specs(self, call: ApiCall, flavor_id: str) -> Reply:

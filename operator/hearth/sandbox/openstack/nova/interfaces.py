@@ -9,12 +9,7 @@ from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.nova.states import RUNNABLE, get_server, require_state, require_unlocked
 
-_ATTACHMENT = {
-    "net_id": checks.uuid,
-    "port_id": checks.uuid,
-    "fixed_ips": checks.list_of(checks.record({"ip_address": checks.address}, ("ip_address",)), 1),
-    "tag": checks.text(60, 1),
-}
+_ATTACHMENT = {"port_id": checks.uuid, "tag": checks.text(60, 1)}
 
 
 def only_network(call: ApiCall) -> list[Json]:
@@ -58,7 +53,7 @@ def check_request(call: ApiCall, asked: Json, *, hot: bool = False) -> None:
     if (address := asked.get("fixed_ip")) and any(
         contains(subnet, address) and holder(world, subnet["id"], address) for subnet in subnets
     ):
-        raise Rejection(409 if hot else 400, f"Fixed IP address {address} is already in use.")
+        raise Rejection(400, f"Fixed IP address {address} is already in use.")
 
 
 def plug(call: ApiCall, server: Json, asked: Json, groups: list[str]) -> Json:
@@ -99,14 +94,6 @@ def _view(call: ApiCall, port: Json) -> Json:
     return shown | ({"tag": port.get("_tag")} if call.minor >= 70 else {})
 
 
-def _attached(call: ApiCall, server: Json, port_id: str) -> Json:
-    call.needs(Api.NETWORK)
-    port = call.world.ports.get(port_id)
-    if port is None or port["device_id"] != server["id"]:
-        raise Rejection(404, f"Port {port_id} is not attached")
-    return port
-
-
 @route(Api.COMPUTE, "GET", "/servers/*/os-interface")
 def index(call: ApiCall, server_id: str) -> Reply:
     ports = call.world.ports.find("device_id", get_server(call, server_id)["id"])
@@ -114,25 +101,15 @@ def index(call: ApiCall, server_id: str) -> Reply:
     return Reply(200, {"interfaceAttachments": [_view(call, port) for port in ports]})
 
 
-@route(Api.COMPUTE, "GET", "/servers/*/os-interface/*")
-def show(call: ApiCall, server_id: str, port_id: str) -> Reply:
-    return Reply(
-        200, {"interfaceAttachment": _view(call, _attached(call, get_server(call, server_id), port_id))}
-    )
-
-
 @route(Api.COMPUTE, "POST", "/servers/*/os-interface")
 def attach(call: ApiCall, server_id: str) -> Reply:
     sent = call.fields("interfaceAttachment", _ATTACHMENT, since={"tag": 49})
     server = get_server(call, server_id)
-    if ("net_id" in sent and "port_id" in sent) or ("fixed_ips" in sent and "net_id" not in sent):
-        raise Rejection(400, "Give either a port_id, or a net_id and perhaps fixed_ips.")
     require_unlocked(call, server)
     require_state(server, "attach_interface", *RUNNABLE)
     call.needs(Api.NETWORK)
-    asked = {"uuid": sent.get("net_id"), "port": sent.get("port_id"), "tag": sent.get("tag")}
-    asked["fixed_ip"] = next((ip["ip_address"] for ip in sent.get("fixed_ips", ())), None)
-    if not (asked["uuid"] or asked["port"]):
+    asked = {"port": sent.get("port_id"), "tag": sent.get("tag")}
+    if not asked["port"]:
         asked |= next(iter(only_network(call)), {})
     check_request(call, asked, hot=True)
     return Reply(200, {"interfaceAttachment": _view(call, plug(call, server, asked, []))})

@@ -32,7 +32,7 @@ def delete(call: ApiCall, server_id: str) -> Reply:
 def destroy(world: World, server: Json) -> None:
     if server["vm_state"] == "building" and not server["placed"]:
         _release_volumes(world, server)
-        _forget(world, server)
+        world.servers.remove(server)
     elif server["task_state"] != "deleting" and server["vm_state"] != "deleted":
         start_task(
             world, server, "deleting", world.faults.timings.server_delete, partial(_finish, world, server)
@@ -55,7 +55,7 @@ def _finish(world: World, server: Json) -> None:
             unplug(world, server, port)
     _release_volumes(world, server)
     save(world, server, vm_state="deleted")
-    world.after(faults.timings.server_shown_deleted, partial(_forget, world, server))
+    world.after(faults.timings.server_shown_deleted, partial(world.servers.remove, server))
 
 
 def _release_volumes(world: World, server: Json) -> None:
@@ -64,9 +64,3 @@ def _release_volumes(world: World, server: Json) -> None:
         volume = world.volumes.get(device["volume_id"])
         if volume and device["doomed"] and not world.faults.is_down(Api.VOLUME):
             start_delete(world, volume)  # Nova only logs a refusal.
-
-
-def _forget(world: World, server: Json) -> None:
-    world.servers.remove(server)
-    save(world, server, vm_state="deleted", task_state=None, tags=[])
-    world.deleted_servers.add(server)

@@ -48,7 +48,6 @@ _DISK = {
 CHANGEABLE = {
     "name": name,
     "description": checks.optional(checks.string),
-    "hostname": checks.text(shortest=1, pattern=r"[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?"),
     "accessIPv4": checks.address,
     "accessIPv6": checks.address,
     "OS-DCF:diskConfig": checks.one_of("AUTO", "MANUAL"),
@@ -70,7 +69,5 @@ SERVER = {
     "security_groups": checks.list_of(checks.record({"name": name}, ("name",))),
     "block_device_mapping": checks.list_of(checks.record(_OLD_DISK)),
     "block_device_mapping_v2": checks.list_of(checks.record(_DISK)),
-    "min_count": checks.integer(1, 1),
-    "max_count": checks.integer(1, 1),
 }
-SINCE = {"description": 19, "tags": 52, "hostname": 90}
+SINCE = {"description": 19, "tags": 52}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import ApiCall, Rejection, World, checks, filters, route
+from hearth.sandbox.openstack.core import ApiCall, Rejection, World, filters, route
 from hearth.sandbox.openstack.core.paging import PAGING, listing
 from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.nova import schemas
@@ -18,14 +18,7 @@ from hearth.sandbox.openstack.nova.states import (
     status,
 )
 
-_FILTERS = (
-    PAGING | filters.TAG_FILTERS | {"name", "status", "image", "flavor", "changes-since", "all_tenants"}
-)
-_ADMIN_FILTERS = frozenset({"uuid", "host", "node", "project_id", "tenant_id", "deleted", "user_id"})
-_STATUSES = frozenset(
-    {"ACTIVE", "BUILD", "ERROR", "SHUTOFF", "PAUSED", "SUSPENDED", "REBOOT", "REBUILD", "RESIZE"}
-    | {"VERIFY_RESIZE", "REVERT_RESIZE", "SOFT_DELETED", "DELETED"}
-)
+_FILTERS = PAGING | {"tags", "name", "status", "all_tenants", "project_id"}
 _PLAIN = ("id", "name", "metadata", "user_id", "created", "updated", "key_name", "config_drive")
 
 
@@ -68,17 +61,12 @@ def view(call: ApiCall, server: Json) -> Json:
             for device in devices
         ],
     }
-    hostname = server["hostname"] or re.sub(r"[^a-z0-9]+", "-", server["name"].lower()).strip("-")[:63]
     late = (
         (9, "locked", bool(server["locked_by"])),
         (19, "description", server["description"]),
         (26, "tags", server["tags"]),
-        (63, "trusted_image_certificates", None),
         (71, "server_groups", [server["group_id"]] if world.server_groups.get(server["group_id"]) else []),
         (73, "locked_reason", server["locked_reason"]),
-        (90, "OS-EXT-SRV-ATTR:hostname", hostname),
-        (96, "pinned_availability_zone", server["zone"]),
-        (100, "scheduler_hints", {name: [value] for name, value in server["hints"].items()}),
     )
     shown |= {name: value for since, name, value in late if call.minor >= since}
     if groups := [group_id for port in ports for group_id in port["security_groups"]]:
@@ -100,20 +88,10 @@ def _summary(call: ApiCall, server: Json) -> Json:
 @route(Api.COMPUTE, "GET", "/servers/detail")
 def index(call: ApiCall) -> Reply:
     world, tagged = call.world, call.minor >= 26
-    if call.minor >= 75 and (unknown := sorted(call.query.keys() - _FILTERS - _ADMIN_FILTERS)):
+    if call.minor >= 75 and (unknown := sorted(call.query.keys() - _FILTERS)):
         raise Rejection(400, f"Invalid input for query parameters. {unknown[0]!r} was unexpected")
-    if call.minor >= 38 and not _STATUSES.issuperset(value.upper() for value in call.query.get("status", ())):
-        raise Rejection(400, "Invalid status value")
-    choices = call.scope() + (filters.tag_choices(call) if tagged else [])
-    rows = filters.select(world.servers, choices)
-    if since := call.param("changes-since"):
-        rows = [
-            s
-            for s in rows + filters.select(world.deleted_servers, choices)
-            if s["updated"][:19] >= since[:19]
-        ]
-    else:
-        rows = [server for server in rows if server["vm_state"] not in ("soft-delete", "deleted")]
+    rows = filters.select(world.servers, call.scope() + (filters.tag_choices(call) if tagged else []))
+    rows = [server for server in rows if server["vm_state"] not in ("soft-delete", "deleted")]
     if name := call.param("name"):
         try:
             rows = [server for server in rows if re.search(name, server["name"], re.IGNORECASE)]
@@ -121,11 +99,8 @@ def index(call: ApiCall) -> Reply:
             raise Rejection(
                 400, f"Invalid input for query parameters name. {name!r} is not a 'regex'"
             ) from None
-    fields: dict[str, Callable[[Json], str]] = {"status": status, "image": lambda s: s["image_id"]}
-    for key, read in (fields | {"flavor": lambda server: server["flavor"]["id"]}).items():
-        if key in call.query:
-            rows = [server for server in rows if filters.equals(read(server), call.query[key])]
-    rows = filters.without_excluded_tags(call, rows) if tagged else rows
+    if wanted := call.query.get("status"):
+        rows = [server for server in rows if filters.equals(status(server), wanted)]
     if "detail" in call.path and rows:
         call.needs(Api.NETWORK)
     return listing(call, "servers", world.servers, rows, view if "detail" in call.path else _summary)
@@ -165,11 +140,6 @@ def _edit(call: ApiCall, server_id: str, field: str, change: Callable[..., objec
     return {field: value}
 
 
-@route(Api.COMPUTE, "GET", "/servers/*/metadata")
-def metadata(call: ApiCall, server_id: str) -> Reply:
-    return Reply(200, {"metadata": get_server(call, server_id)["metadata"]})
-
-
 @route(Api.COMPUTE, "POST", "/servers/*/metadata")
 def merge_metadata(call: ApiCall, server_id: str) -> Reply:
     sent = call.read("metadata", schemas.metadata)
@@ -182,43 +152,9 @@ def replace_metadata(call: ApiCall, server_id: str) -> Reply:
     return Reply(200, _edit(call, server_id, "metadata", lambda _: sent))
 
 
-@route(Api.COMPUTE, "PUT", "/servers/*/metadata/*")
-def set_metadata_item(call: ApiCall, server_id: str, key: str) -> Reply:
-    item = call.fields("meta", {key: checks.string}, (key,))
-    _edit(call, server_id, "metadata", lambda old: old | item)
-    return Reply(200, {"meta": item})
-
-
-@route(Api.COMPUTE, "DELETE", "/servers/*/metadata/*")
-def delete_metadata_item(call: ApiCall, server_id: str, key: str) -> Reply:
-    if key not in get_server(call, server_id)["metadata"]:
-        raise Rejection(404, "Metadata item was not found")
-    _edit(call, server_id, "metadata", lambda old: {name: old[name] for name in old if name != key})
-    return Reply(204)
-
-
-@route(Api.COMPUTE, "GET", "/servers/*/tags")
-def tags(call: ApiCall, server_id: str) -> Reply:
-    call.require_version(26)
-    return Reply(200, {"tags": get_server(call, server_id)["tags"]})
-
-
 @route(Api.COMPUTE, "PUT", "/servers/*/tags")
 def replace_tags(call: ApiCall, server_id: str) -> Reply:
     return Reply(200, _edit(call, server_id, "tags", lambda _: sorted(set(call.read("tags", schemas.tags)))))
-
-
-@route(Api.COMPUTE, "DELETE", "/servers/*/tags")
-def delete_tags(call: ApiCall, server_id: str) -> Reply:
-    _edit(call, server_id, "tags", lambda _: [])
-    return Reply(204)
-
-
-@route(Api.COMPUTE, "PUT", "/servers/*/tags/*")
-def add_tag(call: ApiCall, server_id: str, tag: str) -> Reply:
-    present = tag in get_server(call, server_id)["tags"]
-    _edit(call, server_id, "tags", lambda old: sorted({*old, tag}))
-    return Reply(204 if present else 201)
 
 
 @route(Api.COMPUTE, "DELETE", "/servers/*/tags/*")

@@ -7,8 +7,8 @@ from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.waits import Waits
+from hearth.engine.steps import strays
 from hearth.engine.steps.ownership import Ownership
-from hearth.engine.steps.strays import Strays
 from hearth.resources.neutron.net import Net
 from hearth.resources.neutron.security_group import SecurityGroup
 from tests.simulation.__main__ import main
@@ -42,7 +42,7 @@ def test_a_create_before_its_intent_is_durable_is_caught(monkeypatch, capsys):
 
 
 def test_a_create_repeated_without_looking_for_the_marker_is_caught(monkeypatch):
-    monkeypatch.setattr(Strays, "of", nothing)
+    monkeypatch.setattr(strays, "of", nothing)
     caught(*LEAK)
 
 

@@ -98,7 +98,7 @@ class Summary:
         )
 
     def _timeout_at(self, path: str) -> float:
-        around = (record for each in ancestors(path) for record in self._ledger.containers_at(each))
+        around = self._ledger.containers_around(path)
         own = (record.data[TIMEOUT] for record in around if TIMEOUT in record.data)
         return next(own, self._patience.timeout)
 

@@ -9,6 +9,7 @@ from hearth.engine.graph.evaluate import Misspelt, attribute_to, evaluate
 from hearth.engine.graph.nodes import Facts, Frame, Graph, Node
 from hearth.engine.graph.reader import missing_attribute
 from hearth.engine.ledger.codec import CHUNK_BYTES, LONGEST_TEXT, footprint, weigh
+from hearth.engine.model.record import NO_TYPE
 from hearth.resources.catalog import find_type, why_missing
 from hearth.resources.core.base import ResourceType
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
@@ -25,7 +26,6 @@ _MOST_PROBLEMS = 200
 _MOST_NAMED = 20
 _BYTES_PER_YAML_NODE = 150
 _LONGEST_PATH = 300
-_UNRESOLVED = ResourceType()
 _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=lambda _: None)
 _MISFIT = (
     f"Its properties do not fit the ledger, which holds {LONGEST_TEXT} bytes of one resource, "
@@ -62,7 +62,7 @@ class _Walk:
         prefix = f"{frame.parent.path}/" if frame.parent else ""
         for name in self._order(frame, prefix):
             checkpoint()
-            node = Node(prefix + name, name, frame, _UNRESOLVED)
+            node = Node(prefix + name, name, frame, NO_TYPE)
             node.certain = certain and node.definition.certain
             self._reserve(1)
             frame.nodes[name] = self.nodes[node.path] = node

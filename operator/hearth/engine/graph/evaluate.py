@@ -57,12 +57,12 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
                 resolver,
                 given,
                 node.props,
-                update_policy,
                 replace(scope.identity, name=nesting.name, id=nesting.id),
                 nesting.data,
+                reserve,
+                update_policy,
                 nesting.created,
                 lambda: facts.member_references(node),
-                reserve,
                 lambda: facts.serving_members(node),
             )
         )

@@ -129,10 +129,6 @@ def decode(stored: Mapping[int, bytes], limits: Limits = DEFAULT_LIMITS) -> Cont
     return Contents(first.head, chunks, [home for home in homes.values() if home[0].junction])
 
 
-def decode_record(data: bytes) -> Record:
-    return msgspec.json.decode(data, type=Record)
-
-
 def _migrated(raw: msgspec.Raw, index: int) -> bytes:
     """Each chunk has its own format, since a crash can come between the writes that migrate them."""
     changed = format1.converted(_parse(raw, index, format1.Flags))

@@ -91,6 +91,9 @@ class Ledger:
     def containers_at(self, path: str) -> Sequence[Record]:
         return [record for record in self.at(path) if record.container]
 
+    def containers_around(self, path: str) -> Iterator[Record]:
+        return (record for above in ancestors(path) for record in self.containers_at(above))
+
     def inside(self, path: str) -> Sequence[Record]:
         return self._find("parent", path)
 
@@ -149,7 +152,7 @@ class Ledger:
             self._chunks.put(record.id, msgspec.json.encode(record), beside=beside)
         except TooLarge:
             if stored := self._chunks.stored(record.id):
-                before = codec.decode_record(stored)
+                before = msgspec.json.decode(stored, type=Record)
                 for name in Record.__struct_fields__:
                     setattr(record, name, getattr(before, name))
             raise

@@ -43,6 +43,10 @@ def digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
 
 
+def object_key(path: str, object_id: str) -> str:
+    return digest([path, object_id])[:12]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Goal:
     """What a Stack is to become. Each kind has an operation. The sets hold entries of the form `PATH@ID`."""
@@ -115,10 +119,6 @@ class Event:
     """OpenStack's, of the call that failed."""
 
 
-def _nothing(*_: object) -> None:
-    return
-
-
 @dataclass(frozen=True)
 class Host:
     """The world outside an engine. Waits use the running loop's clock, so a simulated loop drives them."""
@@ -129,11 +129,11 @@ class Host:
     random: Random = field(default_factory=SystemRandom)
     offload: Callable[[Callable[[], Any]], Awaitable[Any]] = asyncio.to_thread
     """Runs template evaluation, which can take seconds, off the event loop."""
-    permit: Callable[[], None] = _nothing
+    permit: Callable[[], None] = lambda: None
     """Runs last before each change to the cloud, and raises `Fenced` once this replica is not the leader."""
-    on_change: Callable[[], None] = _nothing
+    on_change: Callable[[], None] = lambda: None
     """The report may have changed. Called often."""
-    on_event: Callable[[Event], None] = _nothing
+    on_event: Callable[[Event], None] = lambda _: None
     signal_url: str = ""
     """Below which this Stack's resources take signals. Empty if they cannot."""
     settle_time: float = 60.0

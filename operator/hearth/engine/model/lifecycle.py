@@ -60,17 +60,17 @@ class IllegalTransition(RuntimeError):
     pass
 
 
+def _moved(old: State, event: str, new: State, under: tuple[type[Interruption], ...]) -> Any:
+    if isinstance(old, under):
+        return replace(old, was=_moved(old.was, event, new, under))
+    if (event, type(old), type(new)) not in _ALLOWED:
+        raise IllegalTransition(f"{event} cannot take a record from {old.__class__.__name__}")
+    return new
+
+
 def _move(record: Record, event: str, new: State, *under: type[Interruption], now: float = 0) -> None:
     """Changes the state beneath the interruptions `under`. With `now`, a new stage is dated."""
-
-    def moved(old: State) -> Any:
-        if isinstance(old, under):
-            return replace(old, was=moved(old.was))
-        if (event, type(old), type(new)) not in _ALLOWED:
-            raise IllegalTransition(f"{event} cannot take a record from {old.__class__.__name__}")
-        return new
-
-    before, record.state = record.stage, moved(record.state)
+    before, record.state = record.stage, _moved(record.state, event, new, under)
     if now and record.stage is not before:
         record.changed_at = now
 

@@ -14,6 +14,7 @@ from hearth.resources.core.outcomes import Blocked, Holder, Reason
 from hearth.resources.core.schema import Props
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
 
+NO_TYPE = ResourceType()
 FEW_EDGES = 16
 """Up to this many are stored with each record that has them. More go through a junction."""
 
@@ -241,9 +242,13 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
         raise Blocked(Reason.INTERNAL_ERROR, f"The package that adds {self.type} is no longer installed.")
 
     @property
+    def traits(self) -> ResourceType:
+        """Its type, or one with every default if that is no longer installed."""
+        return find_type(self.type) or NO_TYPE
+
+    @property
     def in_cloud(self) -> bool:
-        """Also for a type that is no longer installed."""
-        return not self.container and getattr(find_type(self.type), "in_cloud", True)
+        return not self.container and self.traits.in_cloud
 
     # How annotations name it.
 

@@ -101,12 +101,13 @@ class Abandoning(_State, frozen=True):
     was: Live | Vanished | Deleting | DeleteRefused | Settling
 
 
+_INTERRUPTIONS = Vanished, Deleting, DeleteRefused, Abandoning
 Interruption = Vanished | Deleting | DeleteRefused | Abandoning
 State = Live | Settling | Interruption
 
 
 def beneath(state: State, *kinds: type[Interruption]) -> State:
     """The state that these interruptions interrupt. With none given, the one beneath them all."""
-    while isinstance(state, Interruption) and (not kinds or isinstance(state, kinds)):
+    while isinstance(state, kinds or _INTERRUPTIONS):
         state = state.was
     return state

@@ -75,7 +75,7 @@ class Applying(Operation[Apply]):
         head, progress = self.head, self.progress
         planner = await self._retries.run(STACK, self._plan)
         self._control.check()  # what stands is shared with the next goal
-        approvals = Approvals(self.goal, planner)
+        approvals = Approvals(planner)
         items = [item for item in planner.items.values() if not item.want.spare]
         note_what_to_keep(self.ledger, planner.items)
         self._warn()

@@ -1,5 +1,7 @@
 """Puts the engine's parts together. Only operations see all of them; a step is given those that it needs."""
 
+from functools import partial
+
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Apply, Goal, Host
 from hearth.engine.runtime.calls import Calls
@@ -15,13 +17,14 @@ from hearth.engine.runtime.waits import Waits
 from hearth.engine.steps.claiming import Claims
 from hearth.engine.steps.creation import Creation
 from hearth.engine.steps.deletion import Deletion
+from hearth.engine.steps.exclusives import Exclusives
 from hearth.engine.steps.marking import Marking
 from hearth.engine.steps.ordering import Ordering
 from hearth.engine.steps.ownership import Ownership
+from hearth.engine.steps.realisation import Realisation
 from hearth.engine.steps.release import Release
 from hearth.engine.steps.removal import Removal
 from hearth.engine.steps.stepper import Stepper
-from hearth.engine.steps.strays import Strays
 from hearth.engine.steps.sweeps import Sweeps
 
 
@@ -48,15 +51,16 @@ class Attempt:
         self.control = base.calls.control = control = Control()
         self.fates, self.events = fates, events = Fates(ledger), base.events
         adopting = {each.id for each in goal.adopt.values()} if isinstance(goal, Apply) else set()
-        prospects, strays = Prospects(adopting, goal.claim), Strays()
+        prospects = Prospects(adopting, goal.claim)
         self.contexts = contexts = Contexts(base.records, base.login, base.memory, control, fates, prospects)
         self.retries = retries = Retries(ledger, control, base.waits, host.random)
         self.ownership = ownership = Ownership(contexts, base.waits, events)
-        self.stepper = stepper = Stepper(contexts, retries, ownership)
-        self.release = release = Release(ledger, base.login, retries, events, ownership, goal.abandon)
-        self.creation = Creation(base.records, control, strays)
-        self.marking = Marking(contexts, retries, ownership)
-        self.claims = Claims(ledger, contexts, retries, events, ownership, release)
-        ordering, sweeps = Ordering(fates, control, host.now), Sweeps(base.records, events, strays)
-        deletion = Deletion(fates, events, strays, ordering, ownership, release)
-        self.removal = Removal(contexts, stepper, ordering, deletion, release, sweeps)
+        shared = contexts, retries, events, ownership
+        self.stepper, self.marking, self.creation = Stepper(*shared), Marking(*shared), Creation()
+        self.release = release = Release(*shared, goal.abandon)
+        self.claims = Claims(*shared, release)
+        ordering = Ordering(fates, control, host.now)
+        deletion = Deletion(*shared, ordering, release)
+        self.removal = removal = Removal(*shared, ordering, deletion, release, Sweeps(*shared))
+        exclusives = Exclusives(*shared, removal)
+        self.realisation = partial(Realisation, *shared, self.creation, self.marking, removal, exclusives)

@@ -7,9 +7,8 @@ from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.base import Operation
 from hearth.engine.plan.drift import MARKER, Findings
-from hearth.engine.runtime.control import Interrupted
+from hearth.engine.runtime.control import Interrupted, together
 from hearth.engine.runtime.waits import explain
-from hearth.engine.runtime.walk import Direction, Walk
 from hearth.engine.steps.ownership import WHY_LEFT, Whose
 from hearth.resources.core.outcomes import Reason
 from hearth.resources.core.schema import Difference
@@ -57,7 +56,7 @@ class Checking(Operation[Apply]):
         progress, attempt = self.progress, self.attempt
         self.findings, self._taken = Findings(), list[Record]()
         served = (r for r in self.ledger if r.stage is Stage.READY and r.in_cloud and not r.external)
-        await Walk(self.ledger, attempt.control, Direction.AT_ONCE).visit(served, self._try)
+        await together(map(self._try, served))  # reads that are made together share list calls
         for record in self._taken:
             attempt.ownership.leave(record, WHY_LEFT[Whose.ANOTHERS])
         progress.findings = self.findings

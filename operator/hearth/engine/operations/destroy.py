@@ -1,7 +1,6 @@
 """Removes every record, walking the ledger backward. No template can hold it up."""
 
 from hearth.engine.model.goals import Destroy
-from hearth.engine.model.record import Head
 from hearth.engine.model.report import Verb
 from hearth.engine.operations.base import Operation
 from hearth.engine.plan.wishes import keep_as_wished
@@ -33,7 +32,3 @@ class Destroying(Operation[Destroy]):
             await retries.flush(STACK)
             head.finished = True
         await retries.run(STACK, ledger.save_head)
-
-    @classmethod
-    def is_complete(cls, goal: Destroy, head: Head) -> bool:
-        return head.finished

@@ -6,11 +6,12 @@ from functools import partial
 from hearth.engine.graph.nodes import Crowd, Facts, Node
 from hearth.engine.graph.reader import Reader
 from hearth.engine.model import lifecycle
+from hearth.engine.model.goals import object_key
 from hearth.engine.model.record import Nest, Record
 from hearth.engine.model.report import Action
 from hearth.engine.operations.attempt import Attempt
-from hearth.engine.plan.adoption import adoption_key
 from hearth.engine.plan.approval import Approvals
+from hearth.engine.plan.changes import Describer
 from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.outputs import read_fresh
 from hearth.engine.plan.pacing import Pace, pace
@@ -19,7 +20,6 @@ from hearth.engine.plan.survey import fingerprints
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.runtime.walk import Direction, Obstacle, Walk
 from hearth.engine.steps.edges import Edges
-from hearth.engine.steps.realisation import Realisation
 from hearth.resources.core.outcomes import Waiting
 from hearth.template.data.values import is_known
 
@@ -31,13 +31,12 @@ class Execution:
         self._ledger, self._control, self._retries = attempt.ledger, attempt.control, attempt.retries
         self._contexts, self._removal = attempt.contexts, attempt.removal
         self._planner, self._approvals = planner, approvals
-        steps = attempt.stepper, attempt.events, attempt.creation, attempt.marking, attempt.removal
-        self._realisation = Realisation(*steps, planner.names, planner.differences)
+        self._realisation = attempt.realisation(planner.names, planner.differences)
         self._walk = Walk(attempt.ledger, attempt.control, Direction.FORWARD)
         self._begun: set[Node] = set()
         self._done: dict[Node, Record] = {}
         self._edges = Edges(attempt.ledger, self._done)
-        describer = approvals.describer()
+        describer = Describer(planner)
         self._replaced = {
             item.decision.record
             for item in planner.items.values()
@@ -150,7 +149,7 @@ class Execution:
         record = self._contexts.records.new(item.node.path, item.node.type_name, role=Nest())
         record.name, record.physical_id = identity.name, str(identity.id)
         if item.decision.action is Action.ADOPT:
-            record.adopted = adoption_key(record.path, record.physical_id)
+            record.adopted = object_key(record.path, record.physical_id)
         return record
 
     async def _reference(self, node: Node, record: Record) -> object:

@@ -57,7 +57,7 @@ async def preview(
         if check:
             check.drift = found.describe(ledger, contexts.redact)
             check.error = contexts.redact(str(found.failure or ""))
-        return Approvals(goal, planner).plan()
+        return Approvals(planner).plan()
     except (Blocked, CloudError, TemplateError) as error:
         blocked = explain(error)
         raise Blocked(blocked.reason, contexts.redact(str(blocked))) from None

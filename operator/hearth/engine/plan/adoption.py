@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Json
-from hearth.engine.model.goals import Adoption, digest
+from hearth.engine.model.goals import Adoption, object_key
 from hearth.engine.model.record import Policy, Record, Tenure
 from hearth.engine.model.states import Ready
 from hearth.engine.plan.names import Names
@@ -29,13 +29,9 @@ class Candidate:
     differences: Sequence[Difference] = ()
 
 
-def adoption_key(path: str, object_id: str) -> str:
-    return digest([path, object_id])[:12]
-
-
 async def inspect(contexts: Contexts, names: Names, want: Want, adoption: Adoption) -> Candidate:
     record = _existing(contexts, want, adoption)
-    record.adopted = "" if want.policy is Policy.EXTERNAL else adoption_key(want.path, adoption.id)
+    record.adopted = "" if want.policy is Policy.EXTERNAL else object_key(want.path, adoption.id)
     ctx = await contexts.enter(record)
     found = await _available(ctx)
     if not (adoption.name or want.props.get("name")) and found.get("name"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hearth.engine.model.goals import Apply, digest
+from hearth.engine.model.goals import digest, object_key
 from hearth.engine.model.report import Action, Change, Plan
 from hearth.engine.plan.changes import Describer
 from hearth.engine.plan.items import PlanItem
@@ -12,28 +12,24 @@ from hearth.engine.plan.planner import Planner
 _RANKS = {Action.REBUILD: 2, Action.REPLACE: 3, Action.DELETE: 3}
 
 
-def _key(path: str, object_id: str) -> str:
-    return digest([path, object_id])[:12]
-
-
 def _demands(changes: Iterable[Change | None]) -> dict[str, int]:
     demands: dict[str, int] = {}
     for change in changes:
         if change and change.gated:
-            key = _key(change.path, change.id)
+            key = object_key(change.path, change.id)
             demands[key] = max(_RANKS.get(change.action, 1), demands.get(key, 0))
     return demands
 
 
 class Approvals:
-    def __init__(self, goal: Apply, planner: Planner) -> None:
+    def __init__(self, planner: Planner) -> None:
         self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
-        self._goal, self._planner = goal, planner
+        self._planner = planner
 
     def plan(self, *, detailed: bool = True) -> Plan:
         """A `detailed` one is for showing, so an id that is a secret, as a keypair's can be, is masked."""
         planner, head = self._planner, self._ledger.head
-        describe = self.describer()
+        describe = Describer(self._planner)
         items = (item for item in planner.items.values() if not item.want.spare)
         lines = [describe.item(item, detailed=detailed) for item in items]
         lines += [describe.removal(record, certain=certain) for record, certain in planner.obsolete()]
@@ -48,19 +44,19 @@ class Approvals:
         plan = self.plan(detailed=False)
         if self._approved(plan.changes):
             return None
-        if self._goal.approve != plan.id:
+        if self._planner.goal.approve != plan.id:
             return self.plan()
         head = self._ledger.head
         head.approvals += 1
         # A replacement that is resumed shows as a create.
-        resumed = {_key(change.path, ""): 1 for change in plan.changes if change.action is Action.REPLACE}
+        resumed = {object_key(each.path, ""): 1 for each in plan.changes if each.action is Action.REPLACE}
         head.approved = head.approved | resumed | _demands(plan.changes)
         self._ledger.put_head()
         return None
 
     def cover(self, item: PlanItem) -> bool:
         """Whether an item that was decided again, and the removals that follow it, are still approved."""
-        describe = self.describer()
+        describe = Describer(self._planner)
         others = [r for r in self._ledger.at(item.want.path) if r is not item.decision.record]
         own = None if item.want.spare else describe.item(item, detailed=False)
         return self._approved([own, *map(describe.removal, others)])
@@ -69,6 +65,3 @@ class Approvals:
         head = self._ledger.head
         approved = head.approved if head.attempted_revision == self._planner.revision else {}
         return all(approved.get(key, 0) >= rank for key, rank in _demands(changes).items())
-
-    def describer(self) -> Describer:
-        return Describer(self._planner, self._goal.approval)

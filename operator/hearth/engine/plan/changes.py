@@ -19,10 +19,10 @@ _DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)
 
 
 class Describer:
-    def __init__(self, planner: Planner, approval: Approval) -> None:
+    def __init__(self, planner: Planner) -> None:
         self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
         self._items, self._differences, self._losses = planner.items, planner.differences, planner.losses
-        self._approval = approval
+        self._approval = planner.goal.approval
         self._sure: dict[str, bool] = {}
 
     def item(self, item: PlanItem, *, detailed: bool = True) -> Change | None:
@@ -74,8 +74,7 @@ class Describer:
 
     def _loses(self, record: Record, action: Action, empties: bool) -> str:
         goes = action in (Action.REPLACE, Action.DELETE)
-        in_ledger = getattr(find_type(record.type), "generates_secret", False)
-        kept = record.spare or (goes and not in_ledger and self._is_retained(record))
+        kept = record.spare or (goes and not record.traits.generates_secret and self._is_retained(record))
         other = "" if kept else self._losses.get((record.id, goes), "")
         return " and ".join(filter(None, ("its data" if empties else "", other)))
 

@@ -51,8 +51,7 @@ def reference_of(record: Record) -> Any:
 async def read_attributes(contexts: Contexts, record: Record, names: Mapping[str, None]) -> Json | None:
     """From the cloud as it is now. None if the object is gone."""
     ctx = await contexts.enter(record)
-    found = await ctx.type.read(ctx)
-    if found is None:
+    if (found := await ctx.type.read(ctx)) is None:
         return None
     plain = unmarked(found)
     return {name: await ctx.type.attribute(ctx, plain, name) for name in names}

@@ -8,7 +8,6 @@ from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.waits import Question, Subject
-from hearth.resources.catalog import find_type
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.schema import Props
 
@@ -25,9 +24,8 @@ def loss_checks(
         if (record := item.decision.record) and item.decision.action is not Action.KEEP:
             fates[record] = None if item.decision.action is Action.REPLACE else item.want.props
     for record, wanted in fates.items():
-        declared = find_type(record.type)
         in_service = record.was_ready and not record.is_going
-        can_tell = declared and type(declared).loss is not ResourceType.loss
+        can_tell = type(record.traits).loss is not ResourceType.loss
         if in_service and can_tell and not record.external:
             subject = Subject(record.path, record.type, topic=f"loss {record.id}")
             yield subject, partial(_ask, contexts, record, wanted, losses)

@@ -18,13 +18,13 @@ from hearth.engine.graph.offline import evaluate_outputs, render, runaway
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.ledger.ledger import ancestors
 from hearth.engine.model import lifecycle
-from hearth.engine.model.goals import Adoption, Apply, digest
+from hearth.engine.model.goals import Adoption, Apply, digest, object_key
 from hearth.engine.model.record import Record
-from hearth.engine.plan.adoption import adoption_key, inspect
+from hearth.engine.plan.adoption import inspect
 from hearth.engine.plan.decisions import Differences
 from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
 from hearth.engine.plan.losses import Losses, loss_checks
-from hearth.engine.plan.names import Name, Names
+from hearth.engine.plan.names import Name
 from hearth.engine.plan.rereading import Rereading
 from hearth.engine.plan.services import service_checks
 from hearth.engine.plan.survey import Knowledge, Survey, check_immutable
@@ -43,25 +43,22 @@ Ask = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
 """Runs one question to the cloud: the operator repeats it until it is answered; `hearth plan` does not."""
 
 
-class Planner:
+class Planner(Knowledge):
     graph: Graph
 
     def __init__(self, contexts: Contexts, goal: Apply, differences: Differences, ask: Ask) -> None:
-        self.contexts, self._goal, self._put, self._ledger = contexts, goal, ask, contexts.ledger
+        super().__init__(contexts, goal, differences)
+        self._put, self._ledger = ask, contexts.ledger
         self.items: dict[str, PlanItem] = {}
         self._rereading = Rereading(contexts)
-        self.names = Names(contexts.login)
-        self.revision = goal.revision(contexts.ledger.head.salt)
-        self.differences = differences
-        self._knowledge = Knowledge(contexts, goal, self.revision, differences, self.names, {})
         self.losses: Losses = {}
         contexts.prospects.candidates = {}
 
     async def plan(self, library: Library, cloud: Identity) -> None:
         """Raises `TemplateError`."""
         head = self._ledger.head
-        stack_id = self._goal.stack_id or head.stack_id
-        stack = StackIdentity(self._goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
+        stack_id = self.goal.stack_id or head.stack_id
+        stack = StackIdentity(self.goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
         self.contexts.memory.root = f"{stack.name}/{stack.id}"
         self._pin_chance(library)
         looks = 0
@@ -87,7 +84,7 @@ class Planner:
     async def reconsider(self, node: Node) -> PlanItem:
         """Decide an item again, now that all that it depends on is in place."""
         while True:
-            survey = Survey(self._knowledge, self.items)
+            survey = Survey(self, self.items)
             async with self._rereading.evaluated(node, survey):
                 try:
                     survey.visit(node)
@@ -134,19 +131,18 @@ class Planner:
         scope = library.root(stack)
         self.contexts.redact.learn(list(scope.secrets))
         check_immutable(scope, self._ledger.head.immutable)
-        survey = Survey(self._knowledge, {})
+        survey = Survey(self, {})
         self.graph, self.items = build(scope, survey, library), survey.items
         self._check_adoptions()
-        facts = PlanFacts(self._ledger, self.items)
-        peers = GraphPeers(self.graph, facts)
-        add_implicit_edges(self.graph, peers)
-        self._knowledge.peers, self._knowledge.peer_facts = peers, facts
+        self.peer_facts = PlanFacts(self._ledger, self.items)
+        self.peers = GraphPeers(self.graph, self.peer_facts)
+        add_implicit_edges(self.graph, self.peers)
         survey.memo.clear()
         return survey
 
     def _check_outputs(self) -> None:
         """As `hearth validate` does: one that passes a limit only with the cloud's values fails by itself."""
-        contexts, goal = self.contexts, self._goal
+        contexts, goal = self.contexts, self.goal
         if runaway(evaluate_outputs(self.graph, Facts())):
             rendering = render(goal.bundle, goal.stack_name, contexts.host.limits, masker=contexts.redact)
             if refusal := runaway(rendering.outputs):
@@ -160,10 +156,10 @@ class Planner:
             self.graph.release()
 
     def _check_adoptions(self) -> None:
-        for path, adoption in self._goal.adopt.items():
+        for path, adoption in self.goal.adopt.items():
             if path in self.graph.nodes or self._undecided_above(path) or self._ledger.at(path):
                 continue
-            if adoption_key(path, adoption.id) not in self._ledger.head.spent_adoptions:
+            if object_key(path, adoption.id) not in self._ledger.head.spent_adoptions:
                 near = suggestion(path, self.graph.nodes)
                 raise TemplateError(Problem(f"There is no resource {path} to adopt an object as.{near}"))
 
@@ -180,9 +176,8 @@ class Planner:
         }
 
     def _may_be_own(self, name: Name) -> bool:
-        peers = self._knowledge.peers
-        assert peers
-        return peers.may_be_named(*name)
+        assert self.peers
+        return self.peers.may_be_named(*name)
 
     async def _learn(self, survey: Survey, names: Mapping[Name, list[Node]]) -> bool:
         """True if anything other than names was learnt."""
@@ -200,14 +195,13 @@ class Planner:
         return learns
 
     async def _ask(self, questions: list[Question]) -> None:
-        if questions:
-            await together(self._put(subject, question) for subject, question in questions)
+        await together(self._put(subject, question) for subject, question in questions)
 
     async def _read(self, record: Record, names: Mapping[str, None]) -> None:
         values = await read_attributes(self.contexts, record, names)
         if values is None:
             lifecycle.vanish(record)
-            self._knowledge.candidates.pop(record.path, None)
+            self.candidates.pop(record.path, None)
         else:
             record.attributes = {**record.attributes, **values}
         if record in self._ledger:
@@ -216,7 +210,7 @@ class Planner:
             raise self.contexts.control.start_over()
 
     async def _inspect(self, want: Want, adoption: Adoption) -> None:
-        self._knowledge.candidates[want.path] = await inspect(self.contexts, self.names, want, adoption)
+        self.candidates[want.path] = await inspect(self.contexts, self.names, want, adoption)
         self.names.adopting.add(adoption.id)
 
     async def _zones(self) -> list[Any]:

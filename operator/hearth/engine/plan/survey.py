@@ -1,18 +1,17 @@
 """One look at the graph: decides an item for each node from what is known, and notes what it lacked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 from hearth.engine.graph.nodes import Nesting, Node
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.model.entries import Entries
-from hearth.engine.model.goals import Adoption, Apply, digest
+from hearth.engine.model.goals import Adoption, Apply, digest, object_key
 from hearth.engine.model.record import Policy, Record, Tenure
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
-from hearth.engine.plan.adoption import Candidate, adoption_key
+from hearth.engine.plan.adoption import Candidate
 from hearth.engine.plan.decisions import Decision, Differences, decide
 from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.names import Name, Names
@@ -26,27 +25,17 @@ from hearth.template.data.values import is_known
 from hearth.template.evaluation.scope import Scope
 
 
-@dataclass
 class Knowledge:
     """What the surveys of one attempt share."""
 
-    contexts: Contexts
-    goal: Apply
-    revision: str
-    differences: Differences
-    names: Names
-    candidates: dict[str, Candidate]
-    peers: GraphPeers | None = None
-    peer_facts: PlanFacts | None = None
-    """From the last whole survey. They tell which literal names are the Stack's own."""
-
-    @cached_property
-    def to_replace(self) -> Entries:
-        return Entries(self.goal.replace)
-
-    @cached_property
-    def to_abandon(self) -> Entries:
-        return Entries(self.goal.abandon)
+    def __init__(self, contexts: Contexts, goal: Apply, differences: Differences) -> None:
+        self.contexts, self.goal, self.differences = contexts, goal, differences
+        self.revision, self.names = goal.revision(contexts.ledger.head.salt), Names(contexts.login)
+        self.to_replace, self.to_abandon = Entries(goal.replace), Entries(goal.abandon)
+        self.candidates: dict[str, Candidate] = {}
+        self.peers: GraphPeers | None = None
+        self.peer_facts: PlanFacts | None = None
+        """From the last whole survey. They tell which literal names are the Stack's own."""
 
 
 def fingerprints(scope: Scope) -> dict[str, str]:
@@ -158,7 +147,7 @@ class Survey(PlanFacts):
                 return None
             # One that was the Stack's own keeps its notes, such as which volumes a server must spare.
             return Adoption(copy.physical_id, data=copy.data if copy.left else {})
-        spent = adoption_key(node.path, adoption.id) in self.ledger.head.spent_adoptions
+        spent = object_key(node.path, adoption.id) in self.ledger.head.spent_adoptions
         held = any(copy.physical_id == adoption.id for copy in self.ledger.at(node.path) if not copy.external)
         return None if spent or held else adoption
 

@@ -8,7 +8,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -17,12 +17,10 @@ from hearth.engine.graph.nodes import Facts, Frame, Node
 from hearth.engine.graph.reader import Reader
 from hearth.engine.ledger.ledger import parent_path
 from hearth.engine.model.goals import Apply
-from hearth.engine.model.record import Policy, Record
+from hearth.engine.model.record import NO_TYPE, Policy, Record
 from hearth.engine.plan.keeping import keep_more
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.events import Events
-from hearth.resources.catalog import find_type
-from hearth.resources.core.base import ResourceType
 from hearth.resources.core.coercion import coerce
 from hearth.resources.core.container import Container, Site
 from hearth.template.data.errors import TemplateError
@@ -34,7 +32,6 @@ from hearth.template.files.documents import read_document
 from hearth.template.library import Library
 
 logger = logging.getLogger(__name__)
-_UNRESOLVED = ResourceType()
 
 
 @dataclass(frozen=True)
@@ -42,15 +39,6 @@ class _Wish:
     policy: Policy
     type: str
     """Empty where the template names none that exists."""
-
-
-@dataclass
-class _Wishes:
-    by_path: dict[str, _Wish] = field(default_factory=dict)
-    external_ids: dict[str, str] = field(default_factory=dict)
-    """By path."""
-    unread: list[str] = field(default_factory=list)
-    """The paths inside which nothing can be told. The root's is empty."""
 
 
 async def keep_as_wished(contexts: Contexts, events: Events, spec: Apply, *, deleting: bool) -> None:
@@ -61,7 +49,7 @@ async def keep_as_wished(contexts: Contexts, events: Events, spec: Apply, *, del
     place = (head.cloud.project_id, head.cloud.region or UNKNOWN) if head.cloud else (UNKNOWN, UNKNOWN)
     identity = StackIdentity(spec.stack_name, spec.stack_id or head.stack_id, *place)
     records = [record for record in ledger if record.is_declared and not record.copy_of]
-    wishes = await contexts.offload(lambda: _Look(records, contexts.host.limits).at(spec.bundle, identity))
+    wishes = await contexts.offload(lambda: _Wishes(records, contexts.host.limits).at(spec.bundle, identity))
     contexts.control.check()
     for record in records:
         wish = wishes.by_path.get(record.path)
@@ -81,22 +69,26 @@ async def keep_as_wished(contexts: Contexts, events: Events, spec: Apply, *, del
 
 
 def _suits(wish: _Wish, record: Record) -> bool:
-    if wish.policy is Policy.SNAPSHOT and not getattr(find_type(record.type), "snapshots", False):
+    if wish.policy is Policy.SNAPSHOT and not record.traits.snapshots:
         return False
     return record.container or wish.type in ("", record.type)
 
 
-class _Look:
+class _Wishes:
     """It enters only the nested stacks and groups that the records have."""
 
     def __init__(self, records: Sequence[Record], limits: Limits) -> None:
-        self._wishes, self._limits, self._facts = _Wishes(), limits, Facts()
+        self.by_path: dict[str, _Wish] = {}
+        self.external_ids: dict[str, str] = {}
+        self.unread: list[str] = []
+        """The paths inside which nothing can be told. The root's is empty."""
+        self._limits, self._facts = limits, Facts()
         self._containers = {record.path: record for record in records if record.container}
         self._members: defaultdict[str, set[str]] = defaultdict(set)
         for record in records:
             self._members[parent_path(record.path)].add(record.path)
 
-    def at(self, bundle: Bundle, identity: StackIdentity) -> _Wishes:
+    def at(self, bundle: Bundle, identity: StackIdentity) -> "_Wishes":
         with self._passing_over(""):
             readable = [index for index, text in enumerate(bundle.environments) if self._is_readable(text)]
             names = bundle.environment_names
@@ -106,7 +98,7 @@ class _Look:
                 environment_names=[names[index] for index in readable if index < len(names)],
             )
             self._walk(Frame(Library(bundle, self._limits, keep_going=True).root(identity)))
-        return self._wishes
+        return self
 
     @contextmanager
     def _passing_over(self, path: str) -> Iterator[None]:
@@ -116,7 +108,7 @@ class _Look:
             if not isinstance(error, TemplateError):
                 logger.error("Looking for deletion policies failed with %s.", type(error).__name__)
             if not path or path in self._containers:
-                self._wishes.unread.append(path)
+                self.unread.append(path)
 
     def _is_readable(self, text: str) -> bool:
         with suppress(TemplateError):
@@ -128,7 +120,7 @@ class _Look:
         for path, name in self._places(frame).items():
             # In a resource that is not certain, a mistake spoils only the value that it is in.
             definitions[name] = replace(definitions[name], certain=False)
-            node = frame.nodes[name] = Node(path, name, frame, _UNRESOLVED, broken=True)
+            node = frame.nodes[name] = Node(path, name, frame, NO_TYPE, broken=True)
             with self._passing_over(path):
                 node.type = type_of(node)
             self._note(node)
@@ -153,10 +145,10 @@ class _Look:
     def _note(self, node: Node) -> None:
         definition = node.definition
         if isinstance(definition.external_id, str):
-            self._wishes.external_ids[node.path] = definition.external_id
+            self.external_ids[node.path] = definition.external_id
         if definition.stated_policy in (Policy.RETAIN, Policy.SNAPSHOT):
-            type_name = "" if node.type is _UNRESOLVED else node.type_name
-            self._wishes.by_path[node.path] = _Wish(Policy(str(definition.stated_policy)), type_name)
+            type_name = "" if node.type is NO_TYPE else node.type_name
+            self.by_path[node.path] = _Wish(Policy(str(definition.stated_policy)), type_name)
 
     def _evaluate(self, node: Node) -> None:
         """Only what a policy can be worked out from: values, nested stacks and groups."""
@@ -169,19 +161,7 @@ class _Look:
         if container:
             scope, record = node.frame.scope, self._containers[node.path]
             identity = replace(scope.identity, name=record.name, id=record.physical_id)
-            site = Site(
-                scope,
-                node.name,
-                reader,
-                given,
-                node.props,
-                {},
-                identity,
-                record.data,
-                True,
-                dict,
-                self._reserve,
-            )
+            site = Site(scope, node.name, reader, given, node.props, identity, record.data, self._reserve)
             try:
                 node.expansion = container.expand(site)
             except LimitError:

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from random import Random
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.markers import Marker
@@ -13,7 +14,7 @@ from hearth.engine.ledger.ledger import Ledger, parent_path
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Policy, Record
 from hearth.engine.runtime.calls import guard
-from hearth.engine.runtime.control import Control
+from hearth.engine.runtime.control import Control, Interrupted
 from hearth.engine.runtime.login import Login
 from hearth.engine.runtime.records import Records
 from hearth.engine.runtime.scratch import Fates, Memory, Prospects
@@ -62,18 +63,28 @@ class Contexts:
             return cast(T, await self.host.offload(work))
 
 
-@dataclass(frozen=True, slots=True)
+def _view(path: str) -> Any:
+    return property(attrgetter(path))
+
+
 class RecordContext:
-    contexts: Contexts
-    record: Record
+    ledger: Ledger = _view("contexts.ledger")
+    type: ResourceType = _view("record.declared")
+    type_name: str = _view("record.type")
+    path: str = _view("record.path")
+    id: str = _view("record.physical_id")
+    generated_name: str = _view("record.name")
+    props: Props = _view("record.props")
+    earlier: Sequence[Props] = _view("record.earlier")
+    data: Json = _view("record.data")
+    external: bool = _view("record.external")
+    signal_url: str = _view("record.signal_url")
+    random: Random = _view("contexts.host.random")
+    stack_deleting: bool = _view("contexts.ledger.head.deleting")
+    retried_at: float = _view("contexts.memory.retried_at")
 
-    @property
-    def ledger(self) -> Ledger:
-        return self.contexts.ledger
-
-    @property
-    def type(self) -> ResourceType:
-        return self.record.declared
+    def __init__(self, contexts: Contexts, record: Record) -> None:
+        self.contexts, self.record = contexts, record
 
     @property
     def cloud(self) -> Cloud:
@@ -81,32 +92,8 @@ class RecordContext:
         return self.contexts.login.cloud
 
     @property
-    def type_name(self) -> str:
-        return self.record.type
-
-    @property
-    def path(self) -> str:
-        return self.record.path
-
-    @property
-    def id(self) -> str:
-        return self.record.physical_id
-
-    @property
-    def generated_name(self) -> str:
-        return self.record.name
-
-    @property
     def marker(self) -> Marker:
         return Marker(self.ledger.head.id, self.record.copy_of or self.record.id)
-
-    @property
-    def props(self) -> Props:
-        return self.record.props
-
-    @property
-    def earlier(self) -> Sequence[Props]:
-        return self.record.earlier
 
     @property
     def changed(self) -> frozenset[str]:
@@ -128,24 +115,8 @@ class RecordContext:
         return former
 
     @property
-    def data(self) -> Json:
-        return self.record.data
-
-    @property
-    def external(self) -> bool:
-        return self.record.external
-
-    @property
     def adopted(self) -> bool:
         return bool(self.record.adopted)
-
-    @property
-    def random(self) -> Random:
-        return self.contexts.host.random
-
-    @property
-    def signal_url(self) -> str:
-        return self.record.signal_url
 
     @property
     def stack(self) -> str:
@@ -155,14 +126,6 @@ class RecordContext:
     @property
     def revision(self) -> str:
         return self.ledger.head.attempted_revision[-12:]
-
-    @property
-    def stack_deleting(self) -> bool:
-        return self.ledger.head.deleting
-
-    @property
-    def retried_at(self) -> float:
-        return self.contexts.memory.retried_at
 
     def now(self) -> float:
         return self.contexts.host.now()
@@ -178,6 +141,10 @@ class RecordContext:
         self.ledger.head.complete = False
         self.ledger.put_head()
         self.contexts.control.stop()
+
+    def start_over(self) -> Interrupted:
+        self.plan_again()
+        return Interrupted()
 
     async def save(self) -> None:
         await self.contexts.records.save(self.record)

@@ -13,9 +13,7 @@ from hearth.resources.helpers.lookups import map_references
 
 def references(record: Record) -> dict[str, str]:
     """The ids that its properties name, each with its kind."""
-    declared, named = find_type(record.type), dict[str, str]()
-    if declared is None:
-        return {}
+    declared, named = record.traits, dict[str, str]()
     for props in (record.props, *record.earlier):
         ordered = {name: props[name] for name in declared.properties if name in props}
         map_references(declared.properties, ordered, lambda kind, value: named.setdefault(value, kind))

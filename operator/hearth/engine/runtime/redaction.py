@@ -33,11 +33,10 @@ class Redactor(Masker):
         record.secret_names = list(filter(self.is_name, record.path.split("/")))
 
     def learn_record(self, record: Record) -> None:
-        declared = find_type(record.type)
-        if declared and declared.secret_reference:
+        if record.traits.secret_reference:
             self.learn(record.reference)
         for props in (record.props, *record.earlier):
-            self.learn_properties(declared.properties if declared else {}, props, record.secret)
+            self.learn_properties(record.traits.properties, props, record.secret)
         self.learn([record.signal_url.rpartition("/")[2], record.secret_words])
         for name in record.secret_names:
             self.learn_name(name)

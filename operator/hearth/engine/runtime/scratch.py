@@ -1,7 +1,9 @@
 """What the engine knows beside the ledger. A restart loses all of it, and must not need any."""
 
+import asyncio
 from collections import Counter
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Policy, Record
@@ -22,6 +24,8 @@ class Memory:
     """How many surplus copies have been removed, by the record that they copied."""
     taken_over: set[str] = field(default_factory=set)
     """The records that this engine has adopted itself. A stored one may be older than a release."""
+    key_turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    """By type and natural key."""
 
 
 @dataclass

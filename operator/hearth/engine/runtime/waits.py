@@ -67,9 +67,6 @@ class Waits:
             r.id: Waiter(Subject.of(r), r.wait, r.wait.reason is Reason.SETTLING) for r in ledger if r.wait
         }
 
-    def is_blocked(self, record: Record) -> bool:
-        return record.wait is not None and record.wait.reason not in PLAIN
-
     def waiting(self, subject: Subject, waiting: Waiting) -> None:
         before = self._current(subject)
         if before and before.reason not in PLAIN and _outlasts_progress(subject, before, waiting):

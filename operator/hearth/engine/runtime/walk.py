@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator
 from enum import Enum, auto
 from functools import partial
 
-from hearth.engine.ledger.ledger import Ledger, ancestors
+from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import FEW_EDGES, Record
 from hearth.engine.runtime.control import Control, together
 
@@ -20,8 +20,6 @@ class Direction(Enum):
     """A record comes after those that it needs."""
     BACKWARD = auto()
     """A record comes after those that need it."""
-    AT_ONCE = auto()
-    """For reads, which share list calls when they are made together."""
 
 
 class Walk:
@@ -50,8 +48,7 @@ class Walk:
         await together(map(take_turn, records))
 
     async def await_turn(self, record: Record) -> None:
-        if self._direction is not Direction.AT_ONCE:
-            await self.get_past(self._before(record), record.id)
+        await self.get_past(self._before(record), record.id)
 
     def is_past(self, other: Record, neighbour: Record | None) -> bool:
         """Whether `other` no longer holds up its `neighbour`, or without one its own nested stack."""
@@ -95,12 +92,11 @@ class Walk:
         yield from self._neighbours(record)
         # What needs a nested stack may be using anything in it, but for a surplus copy.
         around = self._direction is Direction.BACKWARD and not record.copy_of
-        for path in ancestors(record.path) if around else ():
-            for container in ledger.containers_at(path):
-                if (container,) in self._gathered or len(ledger.dependants(container)) > FEW_EDGES:
-                    yield self.gather((container,), self._neighbours(container))
-                else:
-                    yield from self._neighbours(container)
+        for container in ledger.containers_around(record.path) if around else ():
+            if (container,) in self._gathered or len(ledger.dependants(container)) > FEW_EDGES:
+                yield self.gather((container,), self._neighbours(container))
+            else:
+                yield from self._neighbours(container)
         for member in ledger.inside(record.path) if record.container else ():
             yield member.id, partial(self.is_past, member, None)
 

@@ -8,28 +8,20 @@ from typing import TypeVar
 
 from hearth.cloud.errors import Refused
 from hearth.cloud.markers import marker_of
-from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Policy, Record, Tenure
-from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
-from hearth.engine.runtime.events import Events
-from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import STACK, Subject
 from hearth.engine.runtime.walk import Direction, Walk
-from hearth.engine.steps.ownership import LEFT_AS_LINK, WHY_LEFT, Ownership, Whose
+from hearth.engine.steps.ownership import LEFT_AS_LINK, WHY_LEFT, Whose
 from hearth.engine.steps.release import Release
+from hearth.engine.steps.stepper import Stepper
 from hearth.resources.core.outcomes import Blocked
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Claims:
-    ledger: Ledger
-    contexts: Contexts
-    retries: Retries
-    events: Events
-    ownership: Ownership
+@dataclass(eq=False)
+class Claims(Stepper):
     release: Release
 
     async def hear(self) -> None:
@@ -37,7 +29,7 @@ class Claims:
         if ledger.head.claimed:
             await self._give_up_the_lost([record for record in self._own() if record.in_cloud])
         if claimed := [r for r in (self._own() if claims else ()) if claims.intersection(r.claim_entries)]:
-            walk = Walk(ledger, self.contexts.control, Direction.FORWARD)
+            walk = Walk(ledger, self.control, Direction.FORWARD)
             await walk.visit(claimed, partial(self._run, self._take_back))
 
     def _own(self) -> list[Record]:

@@ -5,7 +5,6 @@ record in doubt is looked up before it is posted again.
 """
 
 import asyncio
-from dataclasses import dataclass, field
 
 from hearth.cloud.errors import CredentialsInvalid, NotSent, Refused
 from hearth.cloud.markers import marker_of
@@ -15,9 +14,7 @@ from hearth.engine.model.record import Tenure
 from hearth.engine.model.states import Remaking
 from hearth.engine.runtime.calls import mutations, setting
 from hearth.engine.runtime.context import RecordContext
-from hearth.engine.runtime.control import Control
-from hearth.engine.runtime.records import Records
-from hearth.engine.steps.strays import LOOKING_FOR_OUTCOME, Strays
+from hearth.engine.steps import strays
 from hearth.resources.core.outcomes import Blocked, Failed, Reason, Retrying, Waiting
 
 # A crash leaves at most this many records in doubt.
@@ -29,12 +26,9 @@ _REMAKE_AFTER = 300.0
 _NOTHING_MADE = (Refused, NotSent, CredentialsInvalid, Blocked, Waiting)
 
 
-@dataclass(frozen=True)
 class Creation:
-    records: Records
-    control: Control
-    strays: Strays
-    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_CREATES_AT_ONCE))
+    def __init__(self) -> None:
+        self._slots = asyncio.Semaphore(_CREATES_AT_ONCE)
 
     async def step(self, ctx: RecordContext) -> None:
         """Returns once the object is ready."""
@@ -67,14 +61,14 @@ class Creation:
         if not ctx.type.in_cloud:
             await ctx.type.prepare(ctx)
             return _take(ctx, await ctx.type.create(ctx))
-        async with self._slots, self.strays.one_at_a_time(ctx):
-            self.control.check()
+        async with self._slots, strays.one_at_a_time(ctx):
+            ctx.contexts.control.check()
             if doubt := ctx.record.doubt:
-                if strays := await self.strays.of(ctx):
-                    return _take(ctx, strays[0])
-                settle_time = self.records.host.settle_time
+                if landed := await strays.of(ctx):
+                    return _take(ctx, landed[0])
+                settle_time = ctx.contexts.host.settle_time
                 if ctx.now() < doubt.until - settle_time + min(_GRACE, settle_time):
-                    raise Retrying(LOOKING_FOR_OUTCOME)
+                    raise Retrying(strays.LOOKING_FOR_OUTCOME)
             await ctx.type.prepare(ctx)
             if ctx.type.natural_key(ctx) is not None:
                 await _note_rivals(ctx)
@@ -83,8 +77,7 @@ class Creation:
     async def _post(self, ctx: RecordContext) -> Json:
         record = ctx.record
         if record.id in ctx.contexts.fates.doomed:  # it has given way to another since its create began
-            ctx.plan_again()
-            ctx.contexts.control.check()
+            raise ctx.start_over()
         record.user_id = ctx.cloud.identity.user_id if ctx.type.per_user else ""
         lifecycle.post(record)
         sent: list[None] = []
@@ -96,7 +89,7 @@ class Creation:
                 raise ValueError("the new object has no id")
         except Exception as error:
             if sent and not isinstance(error, _NOTHING_MADE):
-                self.records.doubt(record)
+                ctx.contexts.records.doubt(record)
             else:
                 lifecycle.unpost(record)
             raise

@@ -6,22 +6,16 @@ from hearth.cloud.errors import Refused
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Policy
 from hearth.engine.runtime.context import RecordContext
-from hearth.engine.runtime.events import Events
-from hearth.engine.runtime.scratch import Fates
+from hearth.engine.steps import strays
 from hearth.engine.steps.ordering import Ordering
-from hearth.engine.steps.ownership import Ownership
 from hearth.engine.steps.release import Release
-from hearth.engine.steps.strays import Strays
+from hearth.engine.steps.stepper import Stepper
 from hearth.resources.core.outcomes import InUse
 
 
-@dataclass(frozen=True)
-class Deletion:
-    fates: Fates
-    events: Events
-    strays: Strays
+@dataclass(eq=False)
+class Deletion(Stepper):
     ordering: Ordering
-    ownership: Ownership
     release: Release
 
     async def step(self, ctx: RecordContext) -> None:
@@ -56,12 +50,11 @@ class Deletion:
             self.events.tell("Deleted", record)
 
     async def _find(self, ctx: RecordContext) -> bool:
-        async with self.strays.one_at_a_time(ctx):
-            if strays := await self.strays.of(ctx):
-                lifecycle.made(ctx.record, str(strays[0]["id"]))
+        async with strays.one_at_a_time(ctx):
+            if landed := await strays.of(ctx):
+                lifecycle.made(ctx.record, str(landed[0]["id"]))
                 ctx.ledger.put(ctx.record)
-        if strays and self.release.is_abandoned(ctx.record):
+        if landed and self.release.is_abandoned(ctx.record):
             # The entry names the object's id, which a restored ledger did not have until now.
-            ctx.plan_again()
-            ctx.contexts.control.check()
-        return bool(strays)
+            raise ctx.start_over()
+        return bool(landed)

@@ -3,39 +3,33 @@
 from dataclasses import dataclass
 from functools import partial
 
-from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.engine.plan.keeping import is_retained
-from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.removal import Removal
 from hearth.engine.steps.stepper import Stepper
-from hearth.resources.catalog import find_type
 
 
-@dataclass(frozen=True)
-class Exclusives:
-    ledger: Ledger
-    contexts: Contexts
-    stepper: Stepper
+@dataclass(eq=False)
+class Exclusives(Stepper):
     removal: Removal
 
     async def free_for(self, record: Record, values: list[str]) -> None:
         holders: dict[Record, list[str]] = {}
         for value in values:
             for holder in self.ledger.contending(value):
-                gives_way = (declared := find_type(holder.type)) and declared.gives_way(value)
+                gives_way = holder.traits.gives_way(value)
                 if holder is not record and not gives_way and self._is_on_its_way_out(holder, record):
                     holders.setdefault(holder, []).append(value)
         for holder, wanted in holders.items():
             subject = Subject(holder.path, holder.type, topic=f"release {holder.id} {record.id}")
-            if not await self.stepper.retries.run(subject, partial(self._release, holder, wanted)):
+            if not await self.retries.run(subject, partial(self._release, holder, wanted)):
                 await self._remove_first(holder, record)
 
     def _is_on_its_way_out(self, holder: Record, record: Record) -> bool:
         theirs, mine = self.ledger.whole(holder), self.ledger.whole(record)
-        if holder.id in self.contexts.fates.doomed:
+        if holder.id in self.fates.doomed:
             return True
         if theirs is mine:
             return holder is not mine and holder.id not in mine.parts.values()
@@ -53,7 +47,7 @@ class Exclusives:
         ctx = await self.contexts.enter(holder)
         holder.recheck = True
         await ledger.save(holder)
-        if not await self.stepper.ownership.guard(holder, partial(ctx.type.release, ctx, wanted)):
+        if not await self.ownership.guard(holder, partial(ctx.type.release, ctx, wanted)):
             return False
         if holder in ledger:
             holder.exclusives = [value for value in holder.exclusives if value not in wanted]
@@ -66,4 +60,4 @@ class Exclusives:
         first = holder if theirs is self.ledger.whole(record) else theirs
         self.removal.doom([first])
         ordering.hurry(first)
-        await self.contexts.control.until(holder.id, lambda: ordering.is_gone(holder))
+        await self.control.until(holder.id, lambda: ordering.is_gone(holder))

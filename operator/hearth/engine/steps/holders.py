@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.context import RecordContext
-from hearth.engine.runtime.waits import Waits
+from hearth.engine.runtime.waits import PLAIN
 from hearth.engine.steps.ordering import Ordering
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 
@@ -13,7 +13,7 @@ _MOST_NAMED = 3
 _LOOK_AGAIN_AFTER = 5.0
 
 
-def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering, waits: Waits) -> Blocked | Waiting:
+def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked | Waiting:
     """A holder that the Stack is removing anyway is no cause: it is let through, and waited for."""
     departing: list[Record] = []
     staying: list[Holder] = []
@@ -31,7 +31,7 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering, waits: Wait
     if not departing:
         return Retrying("What held it has just been deleted.")
     ordering.wake_after(departing[0], ctx.record)
-    blocked = any(map(waits.is_blocked, departing))
+    blocked = any(record.wait and record.wait.reason not in PLAIN for record in departing)
     return Waiting(f"Waiting for {departing[0].path} to go first.", after=_LOOK_AGAIN_AFTER, expected=blocked)
 
 
@@ -55,11 +55,9 @@ def record_of(ctx: RecordContext, holder: Holder) -> Record | None:
 
 
 def _departing(ctx: RecordContext, holder: Holder) -> Record | None:
-    for each in _chain(holder):
-        own = record_of(ctx, each)
-        if own and own is not ctx.record and ctx.contexts.fates.is_departing(own):
-            return own
-    return None
+    records = (record_of(ctx, each) for each in _chain(holder))
+    others = (own for own in records if own and own is not ctx.record)
+    return next(filter(ctx.contexts.fates.is_departing, others), None)
 
 
 def _explain(ctx: RecordContext, holders: list[Holder]) -> str:

@@ -9,11 +9,10 @@ from functools import partial
 
 from hearth.cloud.markers import marker_of
 from hearth.engine.model.record import Policy, Record, Tenure
-from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
-from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import Subject
-from hearth.engine.steps.ownership import WHY_LEFT, Ownership, Whose, unmarked_blocker
+from hearth.engine.steps.ownership import WHY_LEFT, Whose, unmarked_blocker
+from hearth.engine.steps.stepper import Stepper
 from hearth.engine.steps.vanishing import existing
 from hearth.resources.core.outcomes import Reason, Waiting
 
@@ -21,42 +20,39 @@ _SHORTEST_CONTEST = 2.0
 _WRITES_PER_CONTEST = 3
 
 
-@dataclass(frozen=True)
-class Marking:
-    contexts: Contexts
-    retries: Retries
-    ownership: Ownership
+@dataclass(eq=False)
+class Marking(Stepper):
     _ends_at: dict[Record, float] = field(default_factory=dict)
     _seen: set[Record] = field(default_factory=set)
 
     async def mark_adopted(self, record: Record, *, replacing: bool) -> None:
         """The owner goes first, so that two adopters do not share out a server and its ports."""
-        parts = self.contexts.ledger.parts_of(record)
+        parts = self.ledger.parts_of(record)
         for batch in ([record], [p for p in parts if not (replacing and p.policy is Policy.RETAIN)]):
             if unmarked := [each for each in batch if each.needs_marker and not each.vanished]:
                 await together(self.retries.run(Subject.of(r), partial(self._step, r)) for r in unmarked)
 
     async def leave_the_lost(self) -> None:
         """For adoptions that an earlier attempt began, since a plan that is stuck would not resume them."""
-        begun = [record for record in self.contexts.ledger if record.needs_marker and not record.abandoned]
+        begun = [record for record in self.ledger if record.needs_marker and not record.abandoned]
         for record, whose in zip(begun, await together(map(self._look, begun)), strict=True):
             if whose is Whose.ANOTHERS:
                 self.ownership.leave(record, WHY_LEFT[whose])
             elif record.wait and record.wait.reason is Reason.PROGRESSING:
                 self.retries.waits.clear(Subject.of(record))
-        self.contexts.control.check()
+        self.control.check()
 
     async def _look(self, record: Record) -> Whose:
         subject = Subject(record.path, record.type, topic=f"adoption {record.id}")
         return await self.retries.run(subject, partial(self.ownership.look, record))
 
     async def _step(self, record: Record) -> None:
-        ctx, control = await self.contexts.enter(record), self.contexts.control
+        ctx = await self.contexts.enter(record)
         asked = ctx.now()
         found = await existing(ctx)
         if (whose := self.ownership.judge(record, found)) is Whose.ANOTHERS:
             self.ownership.leave(record, WHY_LEFT[whose])
-        control.check()
+        self.control.check()
         if whose is Whose.UNMARKED and not self._is_asked_for(record):
             raise unmarked_blocker(record)
         if record not in self._ends_at:
@@ -70,7 +66,7 @@ class Marking:
         if marker_of(found) and not ctx.type.fixed_marker and asked < self._ends_at[record]:
             message = "Making sure that no other Stack adopts it at the same time."
             raise Waiting(message, after=max(self._ends_at[record] - ctx.now(), 0), expected=True)
-        control.check()
+        self.control.check()
         record.tenure = Tenure.MARKED if record in self._seen else Tenure.UNMARKED
         ctx.ledger.put(record)
 
@@ -79,10 +75,10 @@ class Marking:
         taken = self.contexts.memory.taken_over
         if record.id in taken:
             taken.remove(record.id)
-            taken.update(part.id for part in self.contexts.ledger.parts_of(record) if part.needs_marker)
+            taken.update(part.id for part in self.ledger.parts_of(record) if part.needs_marker)
 
     def _is_asked_for(self, record: Record) -> bool:
         """The ledger alone cannot say so: the object may have been marked and released since."""
-        contexts, whole = self.contexts, self.contexts.ledger.whole(record)
+        contexts, whole = self.contexts, self.ledger.whole(record)
         just_taken = not contexts.memory.taken_over.isdisjoint((record.id, whole.id))
         return just_taken or whole.physical_id in contexts.prospects.adopting

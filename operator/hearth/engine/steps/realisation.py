@@ -18,7 +18,6 @@ from hearth.engine.plan.names import Names
 from hearth.engine.plan.wants import Want, part_wants
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import together
-from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.creation import Creation
 from hearth.engine.steps.exclusives import Exclusives
@@ -39,24 +38,18 @@ def _mendable(kind: ResourceType, found: Sequence[Difference], old: Props, new: 
     return [each for each in found if kind.effect(each.property, old, new) is Effect.UPDATE]
 
 
-@dataclass
-class Realisation:
-    stepper: Stepper
-    events: Events
+@dataclass(eq=False)
+class Realisation(Stepper):
     creation: Creation
     marking: Marking
     removal: Removal
+    exclusives: Exclusives
     names: Names
     differences: Differences
 
-    def __post_init__(self) -> None:
-        self._contexts = contexts = self.stepper.contexts
-        self._ledger, self._control, self._retries = contexts.ledger, contexts.control, self.stepper.retries
-        self._exclusives = Exclusives(self._ledger, contexts, self.stepper, self.removal)
-
     async def take_over(self, want: Want, candidate: Candidate) -> None:
         """Record an existing object as the Stack's own. It is marked when it is next realised."""
-        ledger, record = self._ledger, candidate.record
+        ledger, record = self.ledger, candidate.record
 
         async def write() -> None:
             for part in candidate.parts:
@@ -70,8 +63,8 @@ class Realisation:
                 ledger.put(each)
             await ledger.flush()
 
-        self._contexts.memory.taken_over.add(record.id)
-        await self._retries.run(want.subject(), write)
+        self.contexts.memory.taken_over.add(record.id)
+        await self.retries.run(want.subject(), write)
         self.events.tell("Adopted", record)
 
     async def realise(self, want: Want, decision: Decision) -> Record:
@@ -80,7 +73,7 @@ class Realisation:
         record = await self._begin(want, decision)
         if not want.owner:
             # A copy that was never ready serves nobody, and may hold quota that the new one needs.
-            copies = self._ledger.at(want.path)
+            copies = self.ledger.at(want.path)
             self.removal.doom(copy for copy in copies if copy is not record and not copy.was_ready)
         await self._carry_out(want, record)
         return record
@@ -92,9 +85,9 @@ class Realisation:
             assert record
             return record
         if decision.action is Action.REPLACE or record is None:
-            record = want.new_record(self._contexts.records)
+            record = want.new_record(self.contexts.records)
         elif record.stage is Stage.DELETING:
-            await self.stepper.run(record, self._revive)
+            await self.run(record, self._revive)
 
         async def write() -> None:
             former = None if record.props == want.props else record.props
@@ -105,46 +98,46 @@ class Realisation:
             record.needs = _merged(record.needs, want.needs)
             record.exclusives = _merged(record.exclusives, want.type.exclusive(want.props))
             if record.was_ready:
-                lifecycle.update(record, self._contexts.host.now(), decision.effects, former)
+                lifecycle.update(record, self.contexts.host.now(), decision.effects, former)
             else:
                 record.answers = _merged(record.answers, want.answers)
-            self._contexts.records.put(record)
-            self._contexts.redact.learn_record(record)
+            self.contexts.records.put(record)
+            self.contexts.redact.learn_record(record)
 
-        await self._retries.run(want.subject(), write)
+        await self.retries.run(want.subject(), write)
         return record
 
     async def _carry_out(self, want: Want, record: Record) -> None:
-        self.stepper.ownership.links.accept(record, want.props)
+        self.ownership.links.accept(record, want.props)
         if want.policy is Policy.EXTERNAL and not record.external:
-            await self.stepper.run(record, self._hand_over)
+            await self.run(record, self._hand_over)
         if record.stage is not Stage.READY:
             await self._tend_parts(want, record)
-            await self._exclusives.free_for(record, list(want.type.exclusive(want.props)))
-            await self.stepper.run(record, self._update if record.was_ready else self._create)
+            await self.exclusives.free_for(record, list(want.type.exclusive(want.props)))
+            await self.run(record, self._update if record.was_ready else self._create)
             if want.type.in_cloud:
                 self.events.tell("Updated" if record.was_ready else "Created", record)
         await self._set_policies(want, record)
         if record.left and want.policy is not Policy.EXTERNAL:
-            raise self._control.start_over()
+            raise self.control.start_over()
         self._finish(want, record)
 
     async def _set_policies(self, want: Want, owner: Record) -> None:
         """A part may be in another chunk, so it is retained durably before its owner counts as ready."""
         parts = want.type.parts(want.props) if owner.parts else {}
         for key, part in parts.items():
-            record = self._ledger.get(owner.parts.get(key, ""))
+            record = self.ledger.get(owner.parts.get(key, ""))
             if record and not record.external:
                 record.policy = Policy.RETAIN if part.retain else Policy.DELETE
-                self._ledger.put(record)
+                self.ledger.put(record)
         if owner.stage is not Stage.READY and any(part.retain for part in parts.values()):
-            await self._retries.flush(Subject.of(owner))
+            await self.retries.flush(Subject.of(owner))
 
     def _finish(self, want: Want, record: Record) -> None:
         if record.stage is not Stage.READY:
-            reference = want.type.reference(self._contexts.of(record))
+            reference = want.type.reference(self.contexts.of(record))
             record.reference = None if reference == record.physical_id else reference
-            self._contexts.redact.learn_record(record)
+            self.contexts.redact.learn_record(record)
             outdated = {name for name in record.attributes if want.type.follows(name, record.stale)}
             record.attributes = {k: v for k, v in record.attributes.items() if k not in outdated}
             record.exclusives = list(want.type.exclusive(want.props))
@@ -153,42 +146,42 @@ class Realisation:
         record.tenure = Tenure.UNMARKED if record.left else record.tenure
         if not want.owner:
             record.policy = want.policy
-        lifecycle.finish(record, self._contexts.host.now())
-        self._contexts.records.put(record)
+        lifecycle.finish(record, self.contexts.host.now())
+        self.contexts.records.put(record)
         self._note_in_place(record)
 
-        for part_record in self._ledger.parts_of(record):
+        for part_record in self.ledger.parts_of(record):
             if part_record.id in record.parts.values():
                 part_record.needs = list(want.needs)
-                self._ledger.put(part_record)
+                self.ledger.put(part_record)
                 self._note_in_place(part_record)
             else:
                 self.removal.doom([part_record])
         self.removal.watch(record)
 
     def _note_in_place(self, record: Record) -> None:
-        self._retries.waits.clear(Subject.of(record))  # that of a step which a restart made needless
+        self.retries.waits.clear(Subject.of(record))  # that of a step which a restart made needless
         self.removal.ordering.note_in_place(record)
 
     async def _tend_parts(self, want: Want, owner: Record) -> None:
         subject = want.subject()
-        wants = await self._retries.run(subject, partial(part_wants, self._ledger, self.names, want, owner))
+        wants = await self.retries.run(subject, partial(part_wants, self.ledger, self.names, want, owner))
         if not wants and not owner.parts:
             return
         begun: dict[str, tuple[Want, Record]] = {}
         for key, (part, wanted) in wants.items():
-            decision = await self._retries.run(subject, partial(self._decide_part, wanted, owner))
+            decision = await self.retries.run(subject, partial(self._decide_part, wanted, owner))
             begun[key] = wanted, await self._begin(wanted, decision)
             if owner.was_ready and owner.parts.get(key) != begun[key][1].id:
-                lifecycle.update(owner, self._contexts.host.now(), [part.property])
+                lifecycle.update(owner, self.contexts.host.now(), [part.property])
         owner.parts = {key: record.id for key, (_, record) in begun.items()}
         owner.needs = _merged(owner.needs, owner.parts.values())
-        self._ledger.put(owner)
+        self.ledger.put(owner)
         await together(self._carry_out(wanted, record) for wanted, record in begun.values())
 
     async def _decide_part(self, want: Want, owner: Record) -> Decision:
-        doomed = self._contexts.fates.doomed
-        copies = [p for p in self._ledger.parts_of(owner) if p.path == want.path and p.id not in doomed]
+        doomed = self.fates.doomed
+        copies = [p for p in self.ledger.parts_of(owner) if p.path == want.path and p.id not in doomed]
         copies.sort(key=lambda part: -part.serial)
         # A plan shows a part only through its owner, so drift never has one replaced.
         mendable = {
@@ -204,11 +197,11 @@ class Realisation:
         except Refused as refusal:
             may_be_a_name = not ctx.id and not isinstance(refusal, QuotaExceeded)
             if may_be_a_name and await self.names.unpin_the_dead(ctx.record):
-                raise self._control.start_over() from None
+                raise self.control.start_over() from None
             raise
 
     async def _update(self, ctx: RecordContext) -> None:
-        record, ledger = ctx.record, self._ledger
+        record, ledger = ctx.record, self.ledger
         for follower in ledger.about(record) if ctx.changed.intersection(ctx.type.unsettles) else ():
             if follower.in_cloud:
                 follower.recheck = True
@@ -216,7 +209,7 @@ class Realisation:
         if ctx.type.in_cloud:
             await ctx.save()
         found = await existing(ctx)
-        await self.stepper.ownership.require(record)
+        await self.ownership.require(record)
         if record.recheck:
             async with self._explaining(ctx):
                 await ctx.type.regain(ctx, found)
@@ -239,8 +232,8 @@ class Realisation:
         except (Refused, Blocked) as refusal:
             rejected = refusal.reason is Reason.REJECTED if isinstance(refusal, Blocked) else True
             may_be_gone = rejected and not isinstance(refusal, QuotaExceeded)
-            if may_be_gone and await note_the_vanished(self._contexts, ctx.record):
-                raise self._control.start_over() from None
+            if may_be_gone and await note_the_vanished(self.contexts, ctx.record):
+                raise self.control.start_over() from None
             raise
 
     async def _revive(self, ctx: RecordContext) -> None:
@@ -248,12 +241,12 @@ class Realisation:
             await ctx.type.finish(ctx, await existing(ctx))
         except Failed:
             lifecycle.delete(ctx.record, ctx.now())
-            raise self._control.start_over() from None
+            raise self.control.start_over() from None
         lifecycle.revive(ctx.record, ctx.now())
         ctx.record.recheck = True
 
     async def _hand_over(self, ctx: RecordContext) -> None:
         """The template now gives the Stack's own object as an `external_id`."""
         await existing(ctx)
-        await self.stepper.ownership.unmark(ctx.record)
-        self._ledger.give_up(ctx.record, Tenure.UNMARKED)
+        await self.ownership.unmark(ctx.record)
+        self.ledger.give_up(ctx.record, Tenure.UNMARKED)

@@ -6,25 +6,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from hearth.cloud.errors import CloudError, Refused
-from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Record, Tenure
-from hearth.engine.runtime.events import Events
-from hearth.engine.runtime.login import Login
-from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import Subject
-from hearth.engine.steps.ownership import LEFT_AS_LINK, WHY_LEFT, Ownership
+from hearth.engine.steps.ownership import LEFT_AS_LINK, WHY_LEFT
+from hearth.engine.steps.stepper import Stepper
 from hearth.resources.core.outcomes import Blocked, Waiting
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass
-class Release:
-    ledger: Ledger
-    login: Login
-    retries: Retries
-    events: Events
-    ownership: Ownership
+@dataclass(eq=False)
+class Release(Stepper):
     to_abandon: Collection[str]
     """The goal's entries `PATH@ID`. For a delete, the ledger's id stands for all."""
     _cloud_lost: bool = False
@@ -36,9 +28,7 @@ class Release:
             return record.abandoned
         if self.ledger.head.deleting and self.ledger.head.id in self.to_abandon:
             return True
-        prefixes = [record.path[:end] for end, letter in enumerate(record.path) if letter == "/"]
-        around = [other for path in prefixes for other in self.ledger.containers_at(path)]
-        named = [record, *around, self.ledger.whole(record)]
+        named = [record, *self.ledger.containers_around(record.path), self.ledger.whole(record)]
         return any(entry in self.to_abandon for r in named for entry in r.entries)
 
     async def abandon(self, record: Record) -> bool:
@@ -83,7 +73,7 @@ class Release:
         async with self._turn:
             if not self._cloud_lost:
                 try:
-                    await self.login()
+                    await self.contexts.login()
                 except (CloudError, Blocked):
                     self._cloud_lost = True
         return not self._cloud_lost

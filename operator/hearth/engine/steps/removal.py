@@ -8,7 +8,7 @@ from hearth.engine.model.record import Policy, Record
 from hearth.engine.model.states import Stage
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
-from hearth.engine.runtime.context import Contexts, RecordContext
+from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.deletion import Deletion
 from hearth.engine.steps.holders import diagnose, own_records, record_of
@@ -24,9 +24,7 @@ _MOST_RECHECKS = 4
 
 
 @dataclass(eq=False)
-class Removal:
-    contexts: Contexts
-    stepper: Stepper
+class Removal(Stepper):
     ordering: Ordering
     deletion: Deletion
     release: Release
@@ -38,20 +36,16 @@ class Removal:
     _holding: set[str] = field(default_factory=set)
     _watched: set[str] = field(default_factory=set)
 
-    def __post_init__(self) -> None:
-        self._ledger, self._fates = self.contexts.ledger, self.contexts.fates
-        self._control, self._retries = self.contexts.control, self.stepper.retries
-
     def doom(self, records: Iterable[Record]) -> None:
         """Removes these records, and their parts, each as soon as nothing needs it."""
-        ledger, fates = self._ledger, self._fates
+        ledger, fates = self.ledger, self.fates
         for record in records:
             if record.id in fates.doomed or record not in ledger:
                 continue
             fates.doomed[record.id] = record
             self._holding.add(record.id)
             if not record.is_going:
-                self._retries.waits.clear(Subject.of(record))
+                self.retries.waits.clear(Subject.of(record))
             abandoned = self.release.is_abandoned(record)
             if abandoned and not record.container:
                 lifecycle.abandon(record)
@@ -59,47 +53,47 @@ class Removal:
             elif is_retained(ledger, self.items, record):
                 fates.retained.add(record.id)
             self.doom(ledger.parts_of(record))
-            self._control.spawn((self._forget if abandoned else self._remove)(record))
+            self.control.spawn((self._forget if abandoned else self._remove)(record))
 
     def tidy(self) -> None:
         """Goes on with what needs no template: surplus and abandoned objects, and sweeps."""
-        self.doom([r for r in self._ledger if r.copy_of or r.abandoned or r.stage is Stage.SETTLING])
-        for record in self._ledger:
+        self.doom([r for r in self.ledger if r.copy_of or r.abandoned or r.stage is Stage.SETTLING])
+        for record in self.ledger:
             if record.was_ready:
                 self.watch(record)
 
     def watch(self, record: Record) -> None:
         if record.doubt and record.id not in self._watched:
             self._watched.add(record.id)
-            self._control.spawn(self._sweep_while_live(record))
+            self.control.spawn(self._sweep_while_live(record))
 
     def diagnose(self, ctx: RecordContext, refusal: InUse) -> Blocked | Waiting:
         """An old copy serves until the new one is in place, unless it holds up the way there."""
-        if ctx.record.id not in self._fates.doomed or self.ordering.is_hurried(ctx.record):
+        if ctx.record.id not in self.fates.doomed or self.ordering.is_hurried(ctx.record):
             holders = [record for holder in refusal.held_by for record in own_records(ctx, holder)]
             self.doom(filter(self.is_superseded, holders))
             for record in holders:  # one that is retained is no longer the Stack's to wait for
-                if record.id in self._fates.doomed:
+                if record.id in self.fates.doomed:
                     self.ordering.hurry(record)
             strangers = any(not record_of(ctx, holder) for holder in refusal.held_by)
             if strangers and self._withdraw_unanswered():
                 return Retrying(LOOKING_FOR_OUTCOME)
-        return diagnose(ctx, refusal, self.ordering, self._retries.waits)
+        return diagnose(ctx, refusal, self.ordering)
 
     async def objects_gone(self) -> None:
         """Waits until all that is doomed is gone, though a late create call may yet be waited out."""
-        await self._control.until(self, lambda: not self._holding)
+        await self.control.until(self, lambda: not self._holding)
 
     async def records_gone(self) -> None:
-        await self._control.until(self, lambda: not self._fates.doomed)
+        await self.control.until(self, lambda: not self.fates.doomed)
 
     def _withdraw_unanswered(self) -> bool:
         """What looks foreign may be the object of a create call whose record still awaits its turn."""
-        wholes = [self._ledger.whole(each) for each in self._ledger if each.doubt and not each.physical_id]
+        wholes = [self.ledger.whole(each) for each in self.ledger if each.doubt and not each.physical_id]
         idle = [
             record
             for record in wholes
-            if not (record.was_ready or record.id in self._fates.doomed or record.policy is Policy.RETAIN)
+            if not (record.was_ready or record.id in self.fates.doomed or record.policy is Policy.RETAIN)
             and self.is_superseded(record)
         ]
         self.doom(idle)
@@ -113,15 +107,15 @@ class Removal:
         self._drop(record)
 
     async def _remove(self, record: Record) -> None:
-        ledger, fates = self._ledger, self._fates
+        ledger, fates = self.ledger, self.fates
         if record.stage is not Stage.SETTLING:
             await self.ordering.await_turn(record)
             if record.may_exist and not record.container and not record.external:
-                await self.stepper.run(record, self._delete)
+                await self.run(record, self._delete)
             if record.container and record.id in fates.retained:
                 # Where edges form a ring, a nested stack goes before its members.
                 ledger.retain([each for each in ledger.inside(record.path) if each.id in fates.retained])
-                await self._retries.flush(Subject.of(record))
+                await self.retries.flush(Subject.of(record))
             if not fates.is_departing(record):
                 await self.release.disown(record)
         await self._outwait_late_calls(record)
@@ -140,19 +134,19 @@ class Removal:
         look = self.sweeps.step(self.doom)
 
         async def step() -> None:
-            if record.id not in self._fates.doomed and record in self._ledger:
+            if record.id not in self.fates.doomed and record in self.ledger:
                 await look(await self.contexts.enter(record))
-                if record in self._ledger:
-                    self._ledger.put(record)
+                if record in self.ledger:
+                    self.ledger.put(record)
 
-        await self._retries.run(Subject(record.path, record.type, topic=f"sweep {record.id}"), step)
+        await self.retries.run(Subject(record.path, record.type, topic=f"sweep {record.id}"), step)
 
     async def _outwait_late_calls(self, record: Record) -> None:
         if record.doubt:
             lifecycle.settle(record, self.contexts.host.now())
-            self._ledger.put(record)
+            self.ledger.put(record)
             self._released(record)
-            await self.stepper.run(record, self.sweeps.step(self.doom))
+            await self.run(record, self.sweeps.step(self.doom))
 
     def _recheck_contenders(self, surplus: Record) -> None:
         """A call that landed late may have taken something from the resource that has it now."""
@@ -161,23 +155,23 @@ class Removal:
         if landed_late[surplus.copy_of] > _MOST_RECHECKS:
             return
         for value in surplus.declared.exclusive(surplus.props):
-            for other in self._ledger.contending(value):
-                if other.was_ready and other.id != surplus.copy_of and other.id not in self._fates.doomed:
+            for other in self.ledger.contending(value):
+                if other.was_ready and other.id != surplus.copy_of and other.id not in self.fates.doomed:
                     other.recheck = True
                     self.contexts.of(other).plan_again()
 
     def _drop(self, record: Record) -> None:
-        ledger = self._ledger
-        self._retries.waits.clear(Subject.of(record))
+        ledger = self.ledger
+        self.retries.waits.clear(Subject.of(record))
         if record.adopted and not ledger.head.deleting:
             ledger.head.spent_adoptions.append(record.adopted)
             ledger.put_head()
         ledger.remove(record)
-        self._fates.doomed.pop(record.id, None)
+        self.fates.doomed.pop(record.id, None)
         self._released(record)
 
     def _released(self, record: Record) -> None:
         self._holding.discard(record.id)
         self.ordering.changed(record)
-        self._control.notify(self)
+        self.control.notify(self)
         self.contexts.host.on_change()

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from hearth.engine.model.record import Record
 from hearth.engine.runtime.context import Contexts, RecordContext
+from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.ownership import Ownership
@@ -13,23 +14,29 @@ from hearth.engine.steps.ownership import Ownership
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Stepper:
+    """Also the base of the classes that have steps of their own to run."""
+
     contexts: Contexts
     retries: Retries
+    events: Events
     ownership: Ownership
+
+    def __post_init__(self) -> None:
+        contexts = self.contexts
+        self.ledger, self.control, self.fates = contexts.ledger, contexts.control, contexts.fates
 
     async def run(self, record: Record, step: Callable[[RecordContext], Awaitable[T]]) -> T:
         """The notes that the step makes in the record are kept, whatever its outcome."""
-        records = self.contexts.records
 
         async def once() -> T:
             try:
-                await records.catch_up(record)
+                await self.contexts.records.catch_up(record)
                 ctx = await self.contexts.enter(record)
                 return await self.ownership.guard(record, lambda: step(ctx))
             finally:
-                if record in records.ledger:
-                    records.ledger.put(record)
+                if record in self.ledger:
+                    self.ledger.put(record)
 
         return await self.retries.run(Subject.of(record), once)

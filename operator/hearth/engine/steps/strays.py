@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import AbstractAsyncContextManager, nullcontext
-from weakref import WeakValueDictionary
 
 from msgspec import structs
 
@@ -12,25 +11,22 @@ from hearth.engine.runtime.context import RecordContext
 LOOKING_FOR_OUTCOME = "Looking for the outcome of an unanswered create call."
 
 
-class Strays:
-    def __init__(self) -> None:
-        self._keys: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+def one_at_a_time(ctx: RecordContext) -> AbstractAsyncContextManager[object]:
+    """Records with one natural key take turns, or one would take the other's new object for its own."""
+    if (key := ctx.type.natural_key(ctx)) is None:
+        return nullcontext()
+    return ctx.contexts.memory.key_turns.setdefault((ctx.type_name, key), asyncio.Lock())
 
-    def one_at_a_time(self, ctx: RecordContext) -> AbstractAsyncContextManager[object]:
-        """Records with one natural key take turns, or one would take the other's new object for its own."""
-        if (key := ctx.type.natural_key(ctx)) is None:
-            return nullcontext()
-        return self._keys.setdefault((ctx.type_name, key), asyncio.Lock())
 
-    async def of(self, ctx: RecordContext) -> list[Json]:
-        record = ctx.record
-        matches = await ctx.type.find(ctx)
-        if not ctx.type.fresh_ids:  # a name that was freed may be this record's own next time
-            record.foreign = [str(found["id"]) for found in matches if str(found["id"]) in record.foreign]
-        strays = [found for found in matches if not _is_accounted_for(ctx, str(found["id"]))]
-        if ctx.type.fresh_ids:  # another record may have deleted its own while the list was on its way
-            strays = [found for found in strays if await _is_still_there(ctx, str(found["id"]))]
-        return strays
+async def of(ctx: RecordContext) -> list[Json]:
+    record = ctx.record
+    matches = await ctx.type.find(ctx)
+    if not ctx.type.fresh_ids:  # a name that was freed may be this record's own next time
+        record.foreign = [str(found["id"]) for found in matches if str(found["id"]) in record.foreign]
+    strays = [found for found in matches if not _is_accounted_for(ctx, str(found["id"]))]
+    if ctx.type.fresh_ids:  # another record may have deleted its own while the list was on its way
+        strays = [found for found in strays if await _is_still_there(ctx, str(found["id"]))]
+    return strays
 
 
 async def _is_still_there(ctx: RecordContext, object_id: str) -> bool:

@@ -3,31 +3,24 @@
 import copy
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from hearth.cloud.wire import Json
 from hearth.engine.model.record import CopyOf, Record
 from hearth.engine.model.states import Building
 from hearth.engine.runtime.context import RecordContext
-from hearth.engine.runtime.events import Events
-from hearth.engine.runtime.records import Records
 from hearth.engine.runtime.waits import MayStillLand
-from hearth.engine.steps.strays import Strays
+from hearth.engine.steps import strays
+from hearth.engine.steps.stepper import Stepper
 
 _POLL = 5.0
 
 
-@dataclass(frozen=True)
-class Sweeps:
-    records: Records
-    events: Events
-    strays: Strays
-
+class Sweeps(Stepper):
     def step(self, remove: Callable[[list[Record]], None]) -> Callable[[RecordContext], Awaitable[None]]:
         """The step of one record's sweep. It gives the surplus copies to `remove`."""
         answering_since = math.inf
         # A Neutron that has just started lists nothing while it loads its policy rules.
-        warming_up = min(_POLL, self.records.host.settle_time / 4)
+        warming_up = min(_POLL, self.contexts.host.settle_time / 4)
 
         async def look(ctx: RecordContext) -> None:
             nonlocal answering_since
@@ -35,8 +28,8 @@ class Sweeps:
             if record.left and not ctx.type.carries_marker:  # whatever has its key now is another's
                 record.doubt = None
                 return
-            async with self.strays.one_at_a_time(ctx):
-                remove([self._surplus(record, found) for found in await self.strays.of(ctx)])
+            async with strays.one_at_a_time(ctx):
+                remove([self._surplus(record, found) for found in await strays.of(ctx)])
             answering_since = min(since, started)
             ends = max(record.doubt.until if record.doubt else 0, answering_since + warming_up)
             if started < ends:
@@ -47,11 +40,12 @@ class Sweeps:
         return look
 
     def _surplus(self, original: Record, found: Json) -> Record:
-        record = self.records.new(original.path, original.type, state=Building(), role=CopyOf(original.id))
+        role = CopyOf(original.id)
+        record = self.contexts.records.new(original.path, original.type, state=Building(), role=role)
         record.physical_id, record.user_id = str(found["id"]), original.user_id
         sent = original.doubt.sent if original.doubt else None
         record.props, record.secret, record.name = sent or original.props, original.secret, original.name
         record.data, record.needs = copy.deepcopy(original.data), list(original.needs)
-        self.records.ledger.put(record)
+        self.ledger.put(record)
         self.events.tell("DuplicateFound", record, "Removing a late second copy of", warning=True)
         return record

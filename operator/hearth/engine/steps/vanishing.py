@@ -9,7 +9,6 @@ from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.context import Contexts, RecordContext
 from hearth.engine.runtime.control import together
-from hearth.resources.catalog import find_type
 from hearth.resources.core.outcomes import Blocked
 from hearth.resources.helpers.lookups import map_references
 
@@ -51,15 +50,11 @@ def _upstream(contexts: Contexts, record: Record) -> list[Record]:
             if other not in seen and other.id not in contexts.fates.doomed:
                 seen.add(other)
                 queue.append(other)
-                found += [other] if _is_precondition(other) and _is_believed_in_place(other) else []
+                # Anything else that is missing is mere drift, and making it anew could replace what uses it.
+                found += [other] if other.traits.precondition and _is_believed_in_place(other) else []
         if len(found) >= _MOST_UPSTREAM:
             break
     return found[:_MOST_UPSTREAM]
-
-
-def _is_precondition(record: Record) -> bool:
-    """Anything else that is missing is mere drift, and making it anew could replace what uses it."""
-    return bool((declared := find_type(record.type)) and declared.precondition)
 
 
 def _is_believed_in_place(record: Record) -> bool:

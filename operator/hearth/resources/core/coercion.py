@@ -77,7 +77,7 @@ class _Coercion:
             return value
         try:
             converted = _CONVERTERS[declared.kind](value)
-        except (ValueError, TypeError, OverflowError):
+        except (ValueError, TypeError, KeyError, OverflowError):
             article = "an" if declared.kind is Kind.INTEGER else "a"
             return self._fail(keys, f"must be {article} {declared.kind}, not {self._quote(value, keys)}")
         if broken := _broken_constraint(declared, converted):
@@ -141,10 +141,6 @@ def _only(*kinds: type) -> Callable[[Any], Any]:
     return check
 
 
-def _string(value: Any) -> str:
-    return str(_only(str, int)(value))
-
-
 def _number(value: Any) -> float:
     if isinstance(value, str):
         try:
@@ -157,17 +153,11 @@ def _number(value: Any) -> float:
     return result
 
 
-def _boolean(value: Any) -> bool:
-    if isinstance(value, str) and value.lower() in ("true", "false"):
-        return value.lower() == "true"
-    return bool(_only(bool)(value))
-
-
 _CONVERTERS: dict[Kind, Callable[[Any], Any]] = {
-    Kind.STRING: _string,
+    Kind.STRING: lambda value: str(_only(str, int)(value)),
     Kind.INTEGER: int,
     Kind.NUMBER: _number,
-    Kind.BOOLEAN: _boolean,
+    Kind.BOOLEAN: lambda value: {"true": True, "false": False}[str(value).lower()],
     Kind.LIST: _only(list),
     Kind.MAP: _only(dict),
     Kind.ANY: lambda value: value,

@@ -27,17 +27,17 @@ class Site:
     resolver: Resolver
     given: dict[str, Value]
     props: Props
-    update_policy: Props
     identity: StackIdentity
     """Of the nested stack."""
     data: Json
     """What its last expansion asked to have kept. Not to be changed."""
-    created: bool
-    """It has been complete before."""
-    references: Callable[[], Mapping[str, Any]]
-    """What `get_resource` gives for each member that exists, by name."""
     reserve: Callable[[int], None]
     """Refuses a number of members that the Stack has no room for. Call it before building them."""
+    update_policy: Props = field(default_factory=dict)
+    created: bool = True
+    """It has been complete before."""
+    references: Callable[[], Mapping[str, Any]] = dict
+    """What `get_resource` gives for each member that exists, by name."""
     serving: Callable[[], Set[str]] = frozenset
     """The members that are whole and in use: not failed, still being made, or on their way out."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 from hearth.template.data.values import Unknown
 
@@ -78,54 +78,37 @@ class Property:
 Schema = Mapping[str, Property]
 
 
-class Options(TypedDict, total=False):
-    default: Any
-    required: bool
-    update: bool
-    immutable: bool
-    refers: str
-    aliases: Sequence[str]
-    allowed: Sequence[Any]
-    minimum: float
-    maximum: float
-    pattern: str
-    format: str
-    null: Any
-    secret: bool
-    unsupported: str
-
-
-def string(doc: str = "", **options: Unpack[Options]) -> Property:
+def string(doc: str = "", **options: Any) -> Property:
     """A property that holds text. The options are the fields of `Property`."""
     return Property(Kind.STRING, doc, **options)
 
 
-def integer(doc: str = "", **options: Unpack[Options]) -> Property:
+def integer(doc: str = "", **options: Any) -> Property:
     """A property that holds a whole number."""
     return Property(Kind.INTEGER, doc, **options)
 
 
-def number(doc: str = "", **options: Unpack[Options]) -> Property:
+def number(doc: str = "", **options: Any) -> Property:
     """A property that holds any number."""
     return Property(Kind.NUMBER, doc, **options)
 
 
-def boolean(doc: str = "", **options: Unpack[Options]) -> Property:
+def boolean(doc: str = "", **options: Any) -> Property:
     """A property that is true or false."""
     return Property(Kind.BOOLEAN, doc, **options)
 
 
-def list_of(doc: str = "", items: Property | None = None, **options: Unpack[Options]) -> Property:
+def list_of(doc: str = "", items: Property | None = None, **options: Any) -> Property:
     """A property that holds a list, of `items` if those are given."""
     return Property(Kind.LIST, doc, items=items, **options)
 
 
-def mapping(doc: str = "", fields: Schema | None = None, **options: Unpack[Options]) -> Property:
+def mapping(doc: str = "", fields: Schema | None = None, **options: Any) -> Property:
     """A property that holds a map, with only these `fields` if those are given."""
     return Property(Kind.MAP, doc, fields=fields, **options)
 
 
-def anything(doc: str = "", **options: Unpack[Options]) -> Property:
+def anything(doc: str = "", **options: Any) -> Property:
     """A property that takes any value as it is."""
     return Property(Kind.ANY, doc, **options)
 

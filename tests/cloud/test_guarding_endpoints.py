@@ -1,11 +1,11 @@
 """The guard as a pure function, and in the transport against this file's own loopback servers."""
 
 import pytest
+import trustme
 
 from hearth.cloud.errors import NotSent
 from hearth.cloud.login.guard import Guard
 from hearth.cloud.wire import Api, Request
-from hearth.sandbox.kubernetes.certificates import Authority
 
 LIST = Request(Api.COMPUTE, "GET", "/servers")
 
@@ -85,33 +85,37 @@ async def test_the_operators_environment_is_not_borrowed(cloud, new_cloud, monke
 
 @pytest.fixture
 def authority():
-    return Authority()
+    return trustme.CA()
 
 
 @pytest.fixture
 def tls_cloud(new_cloud, authority, tmp_path):
-    (tmp_path / "server.pem").write_bytes(b"".join(authority.issue("127.0.0.1")))
+    (tmp_path / "server.pem").write_bytes(
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.bytes()
+    )
     return lambda address="127.0.0.1": new_cloud(address, tmp_path / "server.pem")
 
 
 async def test_a_private_authority_is_trusted_only_by_the_credentials_that_bring_it(tls_cloud, authority):
     cloud = tls_cloud()
     bundle = (
-        "# Autorité\r\n".encode() + Authority().certificate + authority.certificate.replace(b"\n", b"\r\n")
+        "# Autorité\r\n".encode()
+        + trustme.CA().cert_pem.bytes()
+        + authority.cert_pem.bytes().replace(b"\n", b"\r\n")
     )
     assert (await cloud.transport(cacert=bundle).send(LIST)).status == 200
-    for cacert in (None, Authority().certificate):
+    for cacert in (None, trustme.CA().cert_pem.bytes()):
         with pytest.raises(NotSent, match=r"not trusted.*cacert"):
             await cloud.transport(cacert=cacert).identify()
 
 
 async def test_a_certificate_for_another_host_is_refused(tls_cloud, authority):
     with pytest.raises(NotSent, match="mismatch"):
-        await tls_cloud("127.0.0.2").transport(cacert=authority.certificate).identify()
+        await tls_cloud("127.0.0.2").transport(cacert=authority.cert_pem.bytes()).identify()
 
 
 async def test_a_redirect_never_leaves_tls(tls_cloud, authority, cloud):
     secure = tls_cloud()
     secure.routes["GET /v2.1/servers"] = (302, "", {"Location": f"{cloud.url}/v2.1/servers"})
-    assert (await secure.transport(cacert=authority.certificate).send(LIST)).status == 302
+    assert (await secure.transport(cacert=authority.cert_pem.bytes()).send(LIST)).status == 302
     assert not cloud.server.seen

@@ -1,11 +1,11 @@
 import json
 
 import pytest
+import trustme
 import yaml
 
 from hearth.cloud.errors import CredentialsInvalid
 from hearth.cloud.login.credentials import Credentials
-from hearth.sandbox.kubernetes.certificates import Authority
 
 HORIZON = """\
 # Downloaded from the dashboard.
@@ -84,7 +84,7 @@ def test_a_plain_domain_serves_for_the_user_and_the_project():
 
 
 def test_a_ca_file_is_replaced_by_the_secrets_text():
-    certificate = Authority().certificate
+    certificate = trustme.CA().cert_pem.bytes()
     assert parse(HORIZON + "    cacert: /etc/ca.pem\n", certificate).cacert == certificate.decode()
 
 

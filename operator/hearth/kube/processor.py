@@ -189,9 +189,9 @@ class _Scheduler:
 _pool = _Scheduler()
 
 
-async def read(work: Callable[[], T]) -> T:
+async def read(work: Callable[..., T], *arguments: Any) -> T:
     """For decoding an input whose size is bounded. It never waits behind an evaluation."""
-    result: T = await _pool.run(_Job(work, _READING))
+    result: T = await _pool.run(_Job(lambda: work(*arguments), _READING))
     return result
 
 

@@ -3,7 +3,7 @@ import json
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 
 import aiohttp
 import pytest
@@ -97,7 +97,7 @@ async def standby(cluster, namespace):
     connection.namespace = namespace
     async with AsyncExitStack() as cleanup:
         kube = await cleanup.enter_async_context(Kube(connection))
-        relay = await cleanup.enter_async_context(Relay(kube, "standby"))
+        relay = await cleanup.enter_async_context(aclosing(Relay(kube, "standby")))
         holder = Election(kube, Settings(), Lifeline())
 
         def elsewhere(*_):

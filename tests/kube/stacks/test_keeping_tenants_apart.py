@@ -1,10 +1,10 @@
 import ssl
 
 import pytest
+import trustme
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.kubernetes import ApiError
-from hearth.sandbox.kubernetes.certificates import Authority
 from hearth.sandbox.openstack import FaultEffect
 from tests.kube.sources.flux import ArtifactServer
 from tests.kube.templates import ECHO, NETWORK, networks
@@ -68,15 +68,17 @@ def test_a_template_reads_neither_the_operators_files_nor_a_url(tenant, tmp_path
 
 
 def test_a_private_authority_counts_once_the_secret_holds_it(tenant, simulated, tmp_path):
-    authority, tls = Authority(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    (tmp_path / "server.pem").write_bytes(b"".join(authority.issue("127.0.0.1")))
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    (tmp_path / "server.pem").write_bytes(
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.bytes()
+    )
     tls.load_cert_chain(tmp_path / "server.pem")
     with FaultProxy(simulated, tls) as proxy:
         tenant.put_secret("openstack", {"clouds.yaml": proxy.clouds_yaml})
         stack = tenant.stack("web", NETWORK)
         blocked(stack, "is not trusted")
         assert proxy.requests == []
-        tenant.put_secret("openstack", {"cacert": authority.certificate.decode()})
+        tenant.put_secret("openstack", {"cacert": authority.cert_pem.bytes().decode()})
         stack.ready()
         assert ("POST", "/v2.0/networks") in proxy.requests
 

@@ -11,7 +11,8 @@ OWNER = """
 from hearth.sandbox.kubernetes import ControlPlane
 with ControlPlane() as plane:
     plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": "kept"}})
-    plane.restart_api_server()
+    plane.stop_api_server()
+    plane.start_api_server()
     plane.request("GET", "/api/v1/namespaces/kept")
     print(plane.directory, *map(plane.pid, ("etcd", "kube-apiserver", "kube-controller-manager")), flush=True)
     input()

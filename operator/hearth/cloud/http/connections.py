@@ -8,11 +8,10 @@ import http.client
 import io
 import socket
 import ssl
-import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -150,6 +149,7 @@ class _TlsPool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _GuardedTls
 
 
+@lru_cache(16)
 def _trusting(authorities: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if authorities:
@@ -160,21 +160,20 @@ def _trusting(authorities: str) -> ssl.SSLContext:
     return context
 
 
-@cache
-def _system_trust() -> ssl.SSLContext:
-    return _trusting("")
-
-
 class Connections:
     """One credential's connections. Blocking, and safe to share between threads."""
 
     def __init__(self, guard: Guard, authorities: str, timeout: float, size: int) -> None:
-        self._guard = guard
-        self._authorities = authorities
         self._seconds = timeout
-        self._size = size
-        self._lock = threading.Lock()
-        self._pools: dict[tuple[str, str, int | None], urllib3.HTTPConnectionPool] = {}
+        waits = urllib3.Timeout(connect=min(timeout, _LONGEST_CONNECT), read=timeout)
+        self._pools = urllib3.PoolManager(_MOST_ORIGINS, timeout=waits, maxsize=size)
+        makers: dict[str, Any] = {
+            "http": partial(_Pool, guard=guard),
+            "https": lambda *at, **rest: _TlsPool(
+                *at, guard=guard, ssl_context=_trusting(authorities), **rest
+            ),
+        }
+        self._pools.pool_classes_by_scheme = makers
 
     def exchange(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, repeatable: bool
@@ -191,14 +190,12 @@ class Connections:
         return reply
 
     def close(self) -> None:
-        with self._lock:
-            while self._pools:
-                self._pools.popitem()[1].close()
+        self._pools.clear()
 
     def _once(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> RawReply:
         try:
             parts = urlsplit(url)
-            pool = self._pool(parts.scheme, parts.hostname or "", parts.port)
+            pool = self._pools.connection_from_host(parts.hostname, parts.port, parts.scheme or "none")
         except ValueError as error:
             raise NotConnected(f"{url[:200]!r} is not an http:// or https:// URL") from error
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
@@ -220,24 +217,6 @@ class Connections:
             raise NoReply(f"the connection to {place} broke before the reply was complete") from error
         lowered = {name.lower(): value for name, value in response.headers.itermerged()}
         return RawReply(response.status, lowered, content)
-
-    def _pool(self, scheme: str, host: str, port: int | None) -> urllib3.HTTPConnectionPool:
-        if scheme not in ("http", "https") or not host:
-            raise ValueError(scheme)
-        with self._lock:
-            if (pool := self._pools.get((scheme, host, port))) is None:
-                if len(self._pools) >= _MOST_ORIGINS:
-                    del self._pools[next(iter(self._pools))]
-                pool = self._pools[scheme, host, port] = self._new_pool(scheme, host, port)
-            return pool
-
-    def _new_pool(self, scheme: str, host: str, port: int | None) -> urllib3.HTTPConnectionPool:
-        timeout = urllib3.Timeout(connect=min(self._seconds, _LONGEST_CONNECT), read=self._seconds)
-        options: dict[str, Any] = {"timeout": timeout, "maxsize": self._size, "guard": self._guard}
-        if scheme == "http":
-            return _Pool(host, port or 80, **options)
-        trust = _trusting(self._authorities) if self._authorities else _system_trust()
-        return _TlsPool(host, port or 443, ssl_context=trust, **options)
 
 
 def _read(response: urllib3.BaseHTTPResponse) -> bytes:

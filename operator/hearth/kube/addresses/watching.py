@@ -87,10 +87,13 @@ class _Follower:
     async def run(self) -> None:
         """Each watch is followed by a list, which also mends what a restore of etcd has undone."""
         pause: float = self._settings.watch_timeout
+        connection, resync = self._kube.connection, self._settings.resync
         while True:
             if self._version:
+                query: Json = {"fieldSelector": self._source.fields, "resourceVersion": self._version}
                 with suppress(KubeError):
-                    await self._watch()
+                    async for event in watch_events(connection, self._source.path, resync, **query):
+                        self._note(event["object"], gone=event["type"] == "DELETED")
                 pause = _PAUSE
             await asyncio.sleep(pause)
             try:
@@ -99,12 +102,6 @@ class _Follower:
             except KubeError as error:
                 _log.debug("Cannot list %s. %s", self._source.path, error)
                 pause = _PAUSE
-
-    async def _watch(self) -> None:
-        query: Json = {"fieldSelector": self._source.fields, "resourceVersion": self._version}
-        events = watch_events(self._kube.connection, self._source.path, self._settings.resync, **query)
-        async for event in events:
-            self._note(event["object"], gone=event["type"] == "DELETED")
 
     def _note(self, found: Json, *, gone: bool = False) -> None:
         uid, now = found["metadata"]["uid"], [] if gone else list(self._source.places(found))

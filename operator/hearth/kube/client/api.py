@@ -6,7 +6,6 @@ import copy
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 from urllib.parse import quote
 from weakref import WeakValueDictionary
@@ -161,7 +160,7 @@ class Kube:
                 break
             await asyncio.sleep(attempt / 2)
         if len(content) > _DECODED_IN_PLACE:
-            return await processor.read(partial(_decode, status, content))
+            return await processor.read(_decode, status, content)
         return _decode(status, content)
 
     async def _write(self, method: str, path: str, body: Any, content_type: str) -> Json:

@@ -21,6 +21,8 @@ _FIELD, _ENTRY = 2, 3
 # With room for the levels of a list, an object and a field, so that what is cut off still is too deep.
 _CUT_BELOW = DEEPEST + 10
 _NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])', re.DOTALL)
+_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class OutOfBounds(dict[str, Any]):
@@ -43,11 +45,9 @@ def excess(text: bytes, deepest: int = DEEPEST) -> str:
 def decode(text: bytes) -> Json:
     """An object, a list of objects or a watch's event, without managedFields. Raises `ValueError`."""
     if excess(text):
-        body = {
-            key: _envelope_part(key, raw) for key, raw in _split(_cut(text), dict[str, msgspec.Raw]).items()
-        }
+        body = {key: _envelope_part(key, raw) for key, raw in _fields(_cut(text)).items()}
     else:
-        body = _split(text, Json)
+        body = msgspec.json.decode(text, type=Json)
     items = body.get("items")
     for found in (body, body.get("object"), *(items if isinstance(items, list) else ())):
         _tidy(found)
@@ -68,23 +68,16 @@ def unread(fields: Any, where: str) -> dict[str, str]:
 
 def _envelope_part(key: str, raw: msgspec.Raw) -> Any:
     if key == "items" and bytes(raw).startswith(b"["):
-        return [_tidy(_part(bytes(item), 0)) for item in _split(raw, list[msgspec.Raw])]
+        return [_tidy(_part(bytes(item), 0)) for item in _items(raw)]
     return _part(bytes(raw), 0 if key == "object" else 1)
 
 
 def _part(text: bytes, level: int) -> Any:
     if not (fault := excess(text)):
-        return _split(text, Any)
+        return msgspec.json.decode(text)
     if level == _ENTRY or (level == _FIELD and fault == _TOO_WIDE) or not text.startswith(b"{"):
         return OutOfBounds(fault)
-    return {key: _part(bytes(raw), level + 1) for key, raw in _split(text, dict[str, msgspec.Raw]).items()}
-
-
-def _split(text: bytes | msgspec.Raw, shape: Any) -> Any:
-    try:
-        return msgspec.json.decode(text, type=shape)
-    except msgspec.DecodeError as error:
-        raise ValueError(str(error)) from None
+    return {key: _part(bytes(raw), level + 1) for key, raw in _fields(text).items()}
 
 
 def _tidy(found: Any) -> Any:

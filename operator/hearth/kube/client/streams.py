@@ -5,7 +5,6 @@ It is for the kinds that a cluster may get late, never, or not let Hearth read. 
 
 import math
 from collections.abc import AsyncIterator, Callable
-from functools import partial
 
 import aiohttp
 
@@ -42,7 +41,7 @@ async def watch_events(
                 raise KubeError(f"the API server answered {response.status}")
             on_open()
             async for line in event_lines(response.content):
-                if (event := await processor.read(partial(decode, line)))["type"] == "ERROR":
+                if (event := await processor.read(decode, line))["type"] == "ERROR":
                     return
                 if event["type"] != "BOOKMARK":
                     yield event

@@ -189,7 +189,7 @@ def _read_spec(given: Any) -> tuple[Spec, str]:
                 if key in _DURATIONS:
                     seconds(value)
                 fields[field.name] = value
-            except (msgspec.ValidationError, ValueError) as error:
+            except ValueError as error:
                 faults.setdefault(key, f"spec.{key} cannot be read: {str(error)[:300]}.")
     if "deletionPolicy" in faults:
         fields["deletion_policy"] = "Retain"  # Whatever it meant, this loses nothing.

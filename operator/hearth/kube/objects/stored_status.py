@@ -14,10 +14,11 @@ from hearth.cloud.wire import Json
 from hearth.kube.client.decoding import unread
 
 
-def _check_time(text: str) -> None:
-    moment = datetime.fromisoformat(text)
-    if moment.tzinfo is None or not 1970 <= moment.year < 9999:
-        raise ValueError("the time is out of range")
+class _Time:
+    def __init__(self, text: str) -> None:
+        moment = datetime.fromisoformat(text)
+        if moment.tzinfo is None or not 1970 <= moment.year < 9999:
+            raise ValueError("the time is out of range")
 
 
 class _Condition(Struct, rename="camel"):
@@ -25,10 +26,7 @@ class _Condition(Struct, rename="camel"):
     status: str
     reason: str
     message: str
-    last_transition_time: str
-
-    def __post_init__(self) -> None:
-        _check_time(self.last_transition_time)
+    last_transition_time: _Time
 
 
 class _Behind(Struct):
@@ -47,12 +45,8 @@ class _Holder(Struct):
 class _Blocker(Struct, rename="camel"):
     reason: str
     path: str = ""
-    since: str | None = None
+    since: _Time | None = None
     held_by: list[_Holder] = []
-
-    def __post_init__(self) -> None:
-        if self.since is not None:
-            _check_time(self.since)
 
 
 class _Change(Struct):
@@ -88,7 +82,7 @@ def read_status(stored: Any) -> Json:
 
 def _fits(name: str, value: Any) -> bool:
     try:
-        msgspec.convert(value, _SHAPES.get(name, Any))
+        msgspec.convert(value, _SHAPES.get(name, Any), dec_hook=lambda kind, text: kind(text))
     except msgspec.ValidationError:
         return False
     return True

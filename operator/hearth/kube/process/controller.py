@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
+
+from aiohttp import web
 
 from hearth.kube import names
 from hearth.kube.addresses.watching import AddressWatches
@@ -41,11 +43,11 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
         for namespace in replica.watches.namespaces or [connection.namespace]:
             await kube.metadata(NAMESPACES.path(name=namespace))
         if settings.listen:
-            routes = [*health.routes(replica), Metrics(replica, calls).route()]
+            routes = [*health.routes(replica), web.get("/metrics", Metrics(replica, calls).answer)]
             url = await resources.enter_async_context(health.listening(settings.listen, routes))
             _log.info("Listening on %s", url)
         if settings.signal_listen:
-            relay = await resources.enter_async_context(Relay(lease_kube, election.identity))
+            relay = await resources.enter_async_context(aclosing(Relay(lease_kube, election.identity)))
             routes = SignalListener(replica.find_inbox, relay.send).routes()
             listener = health.listening(settings.signal_listen, routes, _TIME_TO_PASS_SIGNALS_ON)
             url = await resources.enter_async_context(listener)

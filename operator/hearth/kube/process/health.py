@@ -1,6 +1,7 @@
 """The probes, and the HTTP listener that serves them or the signals."""
 
-from collections.abc import AsyncIterator, Callable
+import time
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -16,18 +17,19 @@ def routes(replica: Replica) -> list[web.RouteDef]:
     """A standby is ready too: it takes signals, and a rollout must not wait for it to lead."""
     watches = replica.watches
 
-    def unhealthy() -> str:
+    async def health(_: web.Request) -> web.Response:
         if watches.dead:
-            return "the watches have been silent for too long"
+            return _answer("the watches have been silent for too long")
         if replica.election.stalled:
-            return "the Lease is no longer being looked at"
-        stopped = replica.fleet and replica.fleet.longest_standstill() > _LONGEST_STANDSTILL
-        return "a Stack's task has stopped moving" if stopped else ""
+            return _answer("the Lease is no longer being looked at")
+        workers = replica.fleet.workers.values() if replica.fleet else ()
+        stopped = any(time.monotonic() > worker.stuck_since + _LONGEST_STANDSTILL for worker in workers)
+        return _answer("a Stack's task has stopped moving" if stopped else "")
 
-    def unready() -> str:
-        return "" if watches.connected else "the watches are not connected"
+    async def readiness(_: web.Request) -> web.Response:
+        return _answer("" if watches.connected else "the watches are not connected")
 
-    return [_probe("/healthz", unhealthy), _probe("/readyz", unready)]
+    return [web.get("/healthz", health), web.get("/readyz", readiness)]
 
 
 @asynccontextmanager
@@ -53,9 +55,5 @@ async def listening(
         await runner.cleanup()
 
 
-def _probe(path: str, fault: Callable[[], str]) -> web.RouteDef:
-    async def answer(_: web.Request) -> web.Response:
-        found = fault()
-        return web.Response(status=503 if found else 200, text=f"{found or 'ok'}\n")
-
-    return web.get(path, answer)
+def _answer(fault: str) -> web.Response:
+    return web.Response(status=503 if fault else 200, text=f"{fault or 'ok'}\n")

@@ -34,11 +34,8 @@ class Metrics(Collector):
         ProcessCollector(registry=self._registry)
         self._registry.register(self)
 
-    def route(self) -> web.RouteDef:
-        async def answer(_: web.Request) -> web.Response:
-            return web.Response(body=generate_latest(self._registry), headers={"Content-Type": _TEXT})
-
-        return web.get("/metrics", answer)
+    async def answer(self, _: web.Request) -> web.Response:
+        return web.Response(body=generate_latest(self._registry), headers={"Content-Type": _TEXT})
 
     def collect(self) -> Iterator[Metric]:
         replica, labels = self._replica, ["lease", "shard"]
@@ -63,7 +60,8 @@ class Metrics(Collector):
         yield _gauge("orphaned_ledgers", "Ledgers without a Stack.", [], {(): orphans})
         queued = sum(worker.has_work for worker in workers)
         yield _gauge("queue_depth", "Stacks with a pass due or under way.", [], {(): queued})
-        yield _gauge("longest_pass_seconds", "The oldest pass under way.", [], {(): fleet.longest_pass()})
+        ages = [time.monotonic() - worker.busy_since for worker in workers]
+        yield _gauge("longest_pass_seconds", "The oldest pass under way.", [], {(): max([0, *ages])})
         yield from _of_stacks([worker.stack for worker in workers if worker.stack])
 
 

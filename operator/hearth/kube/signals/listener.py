@@ -12,7 +12,6 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
 from weakref import WeakKeyDictionary
 
 from aiohttp import web
@@ -152,8 +151,8 @@ class SignalListener:
             return _reply(405, "POST a signal here.") if document is None else web.json_response(document)
         await self._read(request, signal)
         processor.namespace.set(signal.namespace)
-        parse = partial(_parse, signal.data)
-        body = await processor.read(parse) if len(signal.data) > _SMALL_BODY else parse()
+        large = len(signal.data) > _SMALL_BODY
+        body = await processor.read(_parse, signal.data) if large else _parse(signal.data)
         return _reply(200, await inbox.signal(record, body, signal.delivery))
 
     async def _read(self, request: web.Request, signal: Signal) -> None:

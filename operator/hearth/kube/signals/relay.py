@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from typing import Self
 from urllib.parse import quote
 
 import aiohttp
@@ -23,22 +22,17 @@ _HEADERS_KEPT = ("Content-Type", "Retry-After")
 
 
 class Relay:
-    """An async context manager."""
-
     def __init__(self, kube: Kube, identity: str) -> None:
         self._kube, self._identity = kube, identity
         self._leases: list[Lease] = []
         self._read_at = -math.inf
         self._reading = asyncio.Lock()
         self._holding = LastingWarning("Signals are being held.")
-
-    async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
             timeout=aiohttp.ClientTimeout(total=_ATTEMPT), cookie_jar=aiohttp.DummyCookieJar()
         )
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def aclose(self) -> None:
         await self._session.close()
 
     async def send(self, signal: Signal, shard: str) -> web.Response | None:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from hearth.cloud.wire import Json
@@ -65,7 +65,7 @@ async def read_dependency(reader: NamespaceReader, name: str) -> Dependency:
         return Dependency(name, None, None)
     stack = Stack.parse(manifest)
     secret = await reader.get(SECRETS, chunk_name(name, 0), _head_view(reader.limits))
-    head = await processor.read(partial(readable_head, secret, reader.limits)) if secret else None
+    head = await processor.read(readable_head, secret, reader.limits) if secret else None
     usable = head and not head.deleting and Notes.of(head).stack_uid == stack.metadata.uid
     return Dependency(name, stack, head if usable else None)
 

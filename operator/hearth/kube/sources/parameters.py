@@ -40,7 +40,7 @@ class ParameterValues:
     async def take_outputs(self, dependency: Dependency) -> None:
         refs = {source.name: source.stack_output_ref for source in self._sources}
         if wanted := {name: ref for name, ref in refs.items() if ref and ref.name == dependency.name}:
-            await processor.read(partial(self._take, wanted, partial(self._output, dependency)))
+            await processor.read(self._take, wanted, partial(self._output, dependency))
 
     async def take_keys(self) -> None:
         objects: dict[tuple[bool, str], dict[str, KeyRef]] = {}
@@ -59,7 +59,7 @@ class ParameterValues:
             except Blocked as missing:
                 self._fail(missing)
             else:
-                await processor.read(partial(self._take, wanted, cache(find)))
+                await processor.read(self._take, wanted, cache(find))
 
     def _take(self, refs: Mapping[str, Any], find: Callable[[Any], Value]) -> None:
         # Each value is kept beside its size, so that its id stays taken.

@@ -3,7 +3,6 @@
 import base64
 import posixpath
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
 from typing import TypeVar
 
 from hearth.cloud.wire import Json
@@ -62,7 +61,7 @@ async def read_texts(spec: Spec, reader: NamespaceReader) -> Bundle:
     if source.kind != "ConfigMap":
         return await reader.flux_bundle(source)
     data = await read_config_map(reader, source.name)
-    return await processor.read(partial(_from_config_map, source, data, reader.limits))
+    return await processor.read(_from_config_map, source, data, reader.limits)
 
 
 async def read_config_map(reader: NamespaceReader, name: str) -> dict[str, str | None]:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from random import SystemRandom
 
 import msgspec
@@ -63,9 +62,7 @@ class Custody:
             self._head_uid, self.is_terminating = head.get("uid", ""), bool(head.get("deletionTimestamp"))
             store = SecretStore(self.runtime.kube, self.namespace, self.name, stored)
             try:
-                ledger = await processor.read(
-                    partial(Ledger.open, store, stored.chunks, SystemRandom(), limits)
-                )
+                ledger = await processor.read(Ledger.open, store, stored.chunks, SystemRandom(), limits)
                 self.opened = self.wrap_ledger(store, ledger)
                 return
             except LedgerUnreadable as error:

@@ -1,8 +1,6 @@
 """All the workers. Routes what the watches see to those that it concerns."""
 
 import asyncio
-import math
-import time
 
 from hearth.cloud.wire import Json
 from hearth.kube.client.api import SECRETS, STACKS, ObjectKind
@@ -39,14 +37,6 @@ class Fleet:
         self.runtime.protection.resync()
         for worker in self.workers.values():
             worker.resync()
-
-    def longest_pass(self) -> float:
-        """The age in seconds of the oldest pass under way."""
-        return max(time.monotonic() - min((w.busy_since for w in self.workers.values()), default=math.inf), 0)
-
-    def longest_standstill(self) -> float:
-        """The most seconds that a pass under way has gone without a reply."""
-        return time.monotonic() - min((w.stuck_since for w in self.workers.values()), default=math.inf)
 
     async def stop(self) -> None:
         self._stopping = True

@@ -55,9 +55,7 @@ class Worker:
         self._on_exit = on_exit
         self._subject = logs.LogSubject(f"{namespace}/{name}")
         self._recorder = Recorder(runtime.events)
-        self._reader = FluxReader(
-            runtime.references, runtime.artifacts, runtime.source_watches, namespace, self.wake
-        )
+        self._reader = FluxReader(runtime.artifacts, runtime.source_watches, namespace, self.wake)
         self._custody = Custody(runtime, namespace, name, self._recorder, self._wrap_ledger)
         self._reconciler = Reconciler(runtime, name, self._reader, self._custody, self._recorder)
         self._publisher = Publisher(runtime.kube, self._recorder)

@@ -4,13 +4,11 @@ RBAC, garbage collection and namespace deletion are real. There is no kubelet, s
 """
 
 import base64
-import http.client
 import json
 import os
 import secrets
 import shutil
 import socket
-import ssl
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -18,8 +16,10 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+import trustme
+import urllib3
+
 from hearth.sandbox.kubernetes import flags
-from hearth.sandbox.kubernetes.certificates import Authority, key_pem, new_key
 from hearth.sandbox.kubernetes.errors import ApiError, SandboxError
 from hearth.sandbox.kubernetes.processes import Processes
 from hearth.sandbox.kubernetes.programs import program
@@ -40,10 +40,8 @@ class ControlPlane:
 
     def __init__(self, *, audit: bool = False) -> None:
         self._audit = audit
-        self._authority = Authority()
+        self._authority = trustme.CA()
         self._token = secrets.token_hex(24)
-        self._tls = ssl.create_default_context(cadata=self._authority.certificate.decode())
-        self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         etcd = program("etcd")
@@ -68,32 +66,26 @@ class ControlPlane:
         """One call as the administrator, far cheaper than kubectl. A PATCH is a JSON merge patch."""
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind}
-        connection = http.client.HTTPSConnection(flags.HOST, self._port, timeout=60, context=self._tls)
         try:
-            with closing(connection):
-                connection.request(method, path, None if body is None else json.dumps(body), headers)
-                response = connection.getresponse()
-                text = response.read().decode()
-        except (OSError, http.client.HTTPException) as error:
+            with urllib3.PoolManager(
+                ca_certs=str(self.directory / "ca.crt"), timeout=60, retries=False
+            ) as http:
+                response = http.request(method, self.url + path, json=body, headers=headers)
+        except urllib3.exceptions.HTTPError as error:
             raise SandboxError(f"The API server did not answer {method} {path}: {error}") from error
+        text = response.data.decode()
         if response.status >= 300:
             raise ApiError(response.status, f"{method} {path} gave {response.status}: {text}")
-        return json.loads(text) if "json" in response.getheader("Content-Type", "") else text
+        return json.loads(text) if "json" in response.headers.get("Content-Type", "") else text
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         """What kubectl printed. If it fails, the error has its complaint."""
-        environment = {"KUBECONFIG": str(self.kubeconfig), "KUBECACHEDIR": str(self.directory / "cache")}
-        result = subprocess.run(
-            [program("kubectl"), *arguments],
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            env=os.environ | environment | {"KUBERC": "off"},
-            check=False,
-        )
-        if result.returncode:
-            raise SandboxError(result.stderr.strip() or f"kubectl exited with {result.returncode}")
-        return result.stdout
+        environment = {
+            "KUBECONFIG": str(self.kubeconfig),
+            "KUBECACHEDIR": str(self.directory / "cache"),
+            "KUBERC": "off",
+        }
+        return _run([program("kubectl"), *arguments], input=stdin, env=os.environ | environment)
 
     def install_crds(self, manifests: str) -> None:
         """Apply them, and wait until they are served."""
@@ -101,22 +93,13 @@ class ControlPlane:
 
         def served(name: str) -> bool:
             crd = self.request("GET", f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}")
-            try:
-                listed = self.request(
-                    "GET", f"/apis/{crd['spec']['group']}/{crd['spec']['versions'][0]['name']}"
-                )
-            except ApiError:
-                return False
+            listed = self.request("GET", f"/apis/{crd['spec']['group']}/{crd['spec']['versions'][0]['name']}")
             return any(resource["name"] == name.partition(".")[0] for resource in listed["resources"])
 
         self._processes.wait_until(_API_SERVER, lambda: all(served(name.split("/")[1]) for name in names))
         # The garbage collector would learn of the new kinds only in its next half-minutely round.
         self._processes.kill(_CONTROLLERS)
         self._processes.start(program(_CONTROLLERS), flags.CONTROLLER_MANAGER)
-
-    def kubeconfig_for(self, token: str, namespace: str = "default") -> Path:
-        """A kubeconfig with another identity, such as a service account's from `kubectl create token`."""
-        return self._write_kubeconfig(f"{secrets.token_hex(4)}.kubeconfig", token, namespace)
 
     def stop_api_server(self) -> None:
         self._processes.kill(_API_SERVER)
@@ -125,11 +108,8 @@ class ControlPlane:
         """On the same port and with the same data as before, if it was stopped."""
         audit = flags.AUDIT if self._audit else ()
         self._processes.start(program(_API_SERVER), (*flags.api_server(self._port), *audit))
-        self._processes.wait_until(_API_SERVER, self._is_ready)
-
-    def restart_api_server(self) -> None:
-        self.stop_api_server()
-        self.start_api_server()
+        self._processes.wait_until(_API_SERVER, lambda: self.request("GET", "/readyz"))
+        self._processes.wait_until(_API_SERVER, lambda: self.request("GET", "/api/v1/namespaces/default"))
 
     def back_up_etcd(self) -> Path:
         snapshot = self.directory / f"{secrets.token_hex(4)}.snapshot"
@@ -160,42 +140,30 @@ class ControlPlane:
         return [event for event in events if namespace in (None, event.get("objectRef", {}).get("namespace"))]
 
     def _etcdctl(self, *arguments: str) -> None:
-        command = [str(program("etcd").with_name("etcdctl")), *arguments]
-        result = subprocess.run(
-            command, cwd=self.directory, env={}, capture_output=True, text=True, check=False
-        )
-        if result.returncode:
-            raise SandboxError(f"etcdctl failed: {result.stderr.strip()}")
-
-    def _is_ready(self) -> bool:
-        try:
-            self.request("GET", "/readyz")
-            self.request("GET", "/api/v1/namespaces/default")
-        except SandboxError:
-            return False
-        return True
+        _run([program("etcd").with_name("etcdctl"), *arguments], cwd=self.directory, env={})
 
     def _write_files(self) -> None:
-        certificate, key = self._authority.issue(flags.HOST)
+        issued = self._authority.issue_cert(flags.HOST)
         controllers_token = secrets.token_hex(24)
         users = {"admin": self._token, "controllers": controllers_token}
         tokens = "".join(f"{token},{user},{user},system:masters\n" for user, token in users.items())
         for name, content in {
-            "ca.crt": self._authority.certificate,
-            "api.crt": certificate,
-            "api.key": key,
-            "service-account.key": key_pem(new_key()),
+            "ca.crt": self._authority.cert_pem.bytes(),
+            "api.crt": issued.cert_chain_pems[0].bytes(),
+            "api.key": issued.private_key_pem.bytes(),
+            "service-account.key": trustme.CA().private_key_pem.bytes(),
             "tokens.csv": tokens.encode(),
             "audit-policy.json": json.dumps(flags.AUDIT_POLICY).encode(),
             "audit.log": b"",
         }.items():
             (self.directory / name).write_bytes(content)
-        self.kubeconfig = self._write_kubeconfig("kubeconfig", self._token, "default")
-        self._write_kubeconfig("controllers.kubeconfig", controllers_token, "default")
+        self.kubeconfig = self.kubeconfig_for(self._token, file_name="kubeconfig")
+        self.kubeconfig_for(controllers_token, file_name="controllers.kubeconfig")
 
-    def _write_kubeconfig(self, file_name: str, token: str, namespace: str) -> Path:
+    def kubeconfig_for(self, token: str, namespace: str = "default", file_name: str = "") -> Path:
+        """A kubeconfig with another identity, such as a service account's from `kubectl create token`."""
         name = "hearth-sandbox"
-        authority = base64.b64encode(self._authority.certificate).decode()
+        authority = base64.b64encode(self._authority.cert_pem.bytes()).decode()
         config = {
             "apiVersion": "v1",
             "kind": "Config",
@@ -206,10 +174,19 @@ class ControlPlane:
             "contexts": [{"name": name, "context": {"cluster": name, "user": name, "namespace": namespace}}],
             "current-context": name,
         }
-        path = self.directory / file_name
+        path = self.directory / (file_name or f"{secrets.token_hex(4)}.kubeconfig")
         path.touch(0o600)
         path.write_text(json.dumps(config, indent=2) + "\n")
         return path
+
+
+def _run(command: list[str | Path], **options: Any) -> str:
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+    if result.returncode:
+        raise SandboxError(
+            result.stderr.strip() or f"{Path(command[0]).name} exited with {result.returncode}"
+        )
+    return str(result.stdout)
 
 
 @contextmanager

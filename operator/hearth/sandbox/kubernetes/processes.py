@@ -7,6 +7,7 @@ the pipe closes, for whatever reason, the shell kills the group and removes the 
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from hearth.sandbox.kubernetes.errors import SandboxError
@@ -56,9 +57,13 @@ class Processes:
     def pid(self, name: str) -> int:
         return self._running[name].pid
 
-    def wait_until(self, name: str, ready: Callable[[], bool]) -> None:
+    def wait_until(self, name: str, ready: Callable[[], object]) -> None:
+        """A `SandboxError` from `ready` means not yet."""
         deadline = time.monotonic() + _START_TIMEOUT
-        while not ready():
+        while True:
+            with suppress(SandboxError):
+                if ready():
+                    return
             exited = next((key for key, child in self._running.items() if child.poll() is not None), None)
             if exited or time.monotonic() > deadline:
                 log = (self._directory / f"{exited or name}.log").read_text(errors="replace")

@@ -7,7 +7,7 @@ from typing import Any
 
 from hearth.cloud.wire import Json
 from hearth.kube.client.api import ObjectKind
-from hearth.kube.objects.references import References, TrackingReader
+from hearth.kube.objects.references import TrackingReader
 from hearth.kube.objects.stack import Source
 from hearth.kube.sources.flux.artifacts import Artifact, Artifacts, NotFetched
 from hearth.kube.sources.flux.watch import SourceWatches
@@ -37,14 +37,9 @@ def _view(found: Json) -> Any:
 
 class FluxReader(TrackingReader):
     def __init__(
-        self,
-        references: References,
-        artifacts: Artifacts,
-        watches: SourceWatches,
-        namespace: str,
-        wake: Callable[[], None],
+        self, artifacts: Artifacts, watches: SourceWatches, namespace: str, wake: Callable[[], None]
     ) -> None:
-        super().__init__(references, namespace, wake)
+        super().__init__(watches.references, namespace, wake)
         self._artifacts, self._watches = artifacts, watches
         self._download: _Download | None = None
 

@@ -19,7 +19,7 @@ _LONGEST_PAUSE = 10.0
 
 class SourceWatches:
     def __init__(self, references: References, *, cluster_wide: bool) -> None:
-        self._references = references
+        self.references = references
         self._cluster_wide = cluster_wide
         self._tasks: dict[tuple[ObjectKind, str | None], asyncio.Task[None]] = {}
 
@@ -34,7 +34,7 @@ class SourceWatches:
             *_, namespace, _, name = path.split("/")
             return path == kind.path(scope or namespace, name)
 
-        return list(filter(covered, self._references.seen))
+        return list(filter(covered, self.references.seen))
 
     async def _run(self, kind: ObjectKind, scope: str | None) -> None:
         pause, failing = _FIRST_PAUSE, LastingWarning(f"Cannot watch Flux's {kind.plural} yet:")
@@ -52,9 +52,9 @@ class SourceWatches:
         def catch_up() -> None:
             """A new watch does not tell of what was deleted since the last one ended."""
             for path in self._in_use(kind, scope):
-                self._references.changed(path)
+                self.references.changed(path)
 
-        connection, collection = self._references.kube.connection, kind.path(scope)
+        connection, collection = self.references.kube.connection, kind.path(scope)
         async for event in watch_events(connection, collection, _LENGTH, accept=METADATA, on_open=catch_up):
             metadata = event["object"]["metadata"]
-            self._references.changed(kind.path(metadata["namespace"], metadata["name"]))
+            self.references.changed(kind.path(metadata["namespace"], metadata["name"]))

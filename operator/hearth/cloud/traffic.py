@@ -38,6 +38,10 @@ class ServiceState:
 
     async def take_turn(self, api: Api) -> None:
         """Raises `NotSent` once every slot has long been held by a call that gets no reply."""
+        await (self._queue(api) if self.slots.locked() else self.slots.acquire())
+        self.last_turn = _now()
+
+    async def _queue(self, api: Api) -> None:
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 
@@ -56,7 +60,7 @@ class ServiceState:
             raise NotSent(api, f"no reply to this project's calls for {SLOW_REPLY:g} s so far") from None
         finally:
             timer.cancel()
-        self.last_turn = loop.time()
+            del look  # It refers to itself, so only a collection would free it.
 
 
 class Traffic:

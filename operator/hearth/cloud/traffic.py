@@ -45,14 +45,15 @@ class ServiceState:
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 
-        def look() -> None:
+        def look(again: Callable[..., None]) -> None:
+            """It is passed to itself. If it named itself, only a collection would free it."""
             nonlocal timer
             if self.slots.locked() and self.last_turn <= loop.time() - SLOW_REPLY:
                 queueing.reschedule(0)
             else:
-                timer = loop.call_later(1, look)
+                timer = loop.call_later(1, again, again)
 
-        timer = loop.call_later(1, look)
+        timer = loop.call_later(1, look, look)
         try:
             async with asyncio.timeout(None) as queueing:
                 await self.slots.acquire()
@@ -60,7 +61,6 @@ class ServiceState:
             raise NotSent(api, f"no reply to this project's calls for {SLOW_REPLY:g} s so far") from None
         finally:
             timer.cancel()
-            del look  # It refers to itself, so only a collection would free it.
 
 
 class Traffic:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from hearth.resources.core.container import MEMBER_PREFIX, Container, Expansion, Inside, Site, read_member
+from hearth.resources.heat.inline_stacks import read_output
 from hearth.template.data.errors import TemplateError
-from hearth.template.data.paths import select
 from hearth.template.data.values import Value
 from hearth.template.evaluation.binding import stack_arn
 
@@ -37,8 +37,7 @@ class NestedTemplate(Container):
             return read_member(inside, name, path)
         if name not in inside.scope.output_names:
             return Value(stack_arn(inside.scope.identity))
-        output = inside.scope.output(name, inside.resolver)
-        return Value(select(output.data, path), output.secret)
+        return read_output(inside, name, path)
 
     def read_reference(self, inside: Inside) -> Value:
         if _STACK_ID_OUTPUT in inside.scope.output_names:

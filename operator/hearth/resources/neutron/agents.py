@@ -1,38 +1,50 @@
 """Which of Neutron's agents host a network or a router. Only an admin may see or choose them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import ClassVar
 
 from hearth.cloud.client import segment
-from hearth.cloud.services.neutron import NETWORKS, ROUTERS
-from hearth.resources.api import Collection, Context, Difference
+from hearth.resources.api import Context, Difference, Json, Props
+from hearth.resources.neutron.base import NeutronType
 
 
-@dataclass(frozen=True)
-class Agents:
-    kind: str
-    hosted: Collection
+class HostedType(NeutronType):
+    """The properties that are `apart` name its agents, in a list or singly."""
 
-    async def place(self, ctx: Context, wanted: Sequence[str]) -> None:
-        hosting = await self._hosting(ctx)
+    agent_kind: ClassVar[str]
+
+    async def finish(self, ctx: Context, found: Json) -> None:
+        if self._wanted_agents(ctx.props):
+            await self._place(ctx)
+        await super().finish(ctx, found)
+
+    async def update(self, ctx: Context, found: Json) -> None:
+        if ctx.changed & set(self.apart):
+            await self._place(ctx)
+        await super().update(ctx, found)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        differences, wanted = list(await super().differences(ctx, found)), self._wanted_agents(ctx.props)
+        if wanted and set(hosting := await self._hosting(ctx)) != set(wanted):
+            differences.append(Difference(next(filter(ctx.props.get, self.apart)), wanted, hosting))
+        return differences
+
+    def _wanted_agents(self, props: Props) -> list[str]:
+        given: str | list[str] = next(filter(None, map(props.get, self.apart)), [])
+        return [given] if isinstance(given, str) else list(filter(None, given))
+
+    async def _place(self, ctx: Context) -> None:
+        wanted, hosting, hosted = self._wanted_agents(ctx.props), await self._hosting(ctx), self.objects(ctx)
+        below = f"{self.agent_kind}-{hosted.many}"
         for agent in hosting:  # first, because a plain router can have only one
             if agent not in wanted:
-                await ctx.cloud.network.delete(f"{self._path(agent)}/{segment(ctx.id)}")
+                await ctx.cloud.network.delete(f"/agents/{segment(agent)}/{below}/{segment(ctx.id)}")
         for agent in dict.fromkeys(wanted):
             if agent not in hosting:
-                await ctx.cloud.network.post(self._path(agent), {f"{self.hosted.one}_id": ctx.id})
-
-    async def differences(self, ctx: Context, name: str, wanted: Sequence[str]) -> list[Difference]:
-        hosting = await self._hosting(ctx) if wanted else []
-        return [] if set(hosting) == set(wanted) else [Difference(name, wanted, hosting)]
+                await ctx.cloud.network.post(
+                    f"/agents/{segment(agent)}/{below}", {f"{hosted.one}_id": ctx.id}
+                )
 
     async def _hosting(self, ctx: Context) -> list[str]:
-        agents = await ctx.cloud.network.list(self.hosted.at(ctx.id, f"{self.kind}-agents"), "agents")
-        return sorted(agent["id"] for agent in agents)
-
-    def _path(self, agent: str) -> str:
-        return f"/agents/{segment(agent)}/{self.kind}-{self.hosted.many}"
-
-
-DHCP_AGENTS = Agents("dhcp", NETWORKS)
-L3_AGENTS = Agents("l3", ROUTERS)
+        path = self.objects(ctx).at(ctx.id, f"{self.agent_kind}-agents")
+        return sorted(agent["id"] for agent in await ctx.cloud.network.list(path, "agents"))

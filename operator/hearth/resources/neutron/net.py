@@ -6,13 +6,12 @@ from typing import Any
 from hearth.cloud.services.neutron import NETWORKS, SEGMENTS, SUBNETS
 from hearth.resources.api import Blocked, Context, Holder, Json, Reason, unmarked
 from hearth.resources.core.refusals import as_holders
-from hearth.resources.core.schema import Attribute, Difference, boolean, list_of, string
+from hearth.resources.core.schema import Attribute, boolean, list_of, string
 from hearth.resources.neutron import common, holders
-from hearth.resources.neutron.agents import DHCP_AGENTS
-from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.agents import HostedType
 
 
-class Net(NeutronType):
+class Net(HostedType):
     name = "OS::Neutron::Net"
     summary = "A layer 2 network."
     collection = NETWORKS
@@ -39,22 +38,9 @@ class Net(NeutronType):
         "qos_policy_id": Attribute("The id of its QoS policy.", follows=("qos_policy",)),
         "l2_adjacency": Attribute("Whether all its ports reach each other without a router."),
     }
+    agent_kind = "dhcp"
     apart = ("dhcp_agent_ids",)
     cleared = {"qos_policy": None, "dns_domain": "", "port_security_enabled": True}
-
-    async def finish(self, ctx: Context, found: Json) -> None:
-        if agents := ctx.props.get("dhcp_agent_ids"):
-            await DHCP_AGENTS.place(ctx, agents)
-        await super().finish(ctx, found)
-
-    async def update(self, ctx: Context, found: Json) -> None:
-        if "dhcp_agent_ids" in ctx.changed:
-            await DHCP_AGENTS.place(ctx, ctx.props.get("dhcp_agent_ids", ()))
-        await super().update(ctx, found)
-
-    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
-        agents = await DHCP_AGENTS.differences(ctx, "dhcp_agent_ids", ctx.props.get("dhcp_agent_ids", ()))
-        return [*await super().differences(ctx, found), *agents]
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         if name != "segments":

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.services.neutron import FLOATING_IPS, ROUTERS
-from hearth.resources.api import Attribute, Conflict, Difference, Fault, Holder, InUse, Json, Props, is_known
+from hearth.resources.api import Attribute, Conflict, Fault, Holder, InUse, Json, Props, is_known
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import has_addresses, satisfies
 from hearth.resources.core.schema import boolean, known, list_of, mapping, string
 from hearth.resources.neutron import common, holders, ordering, public
-from hearth.resources.neutron.agents import L3_AGENTS
-from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.agents import HostedType
 
 GATEWAY = "external_gateway_info"
 _FIXED_IP = {
@@ -24,7 +23,7 @@ _GATEWAY = {
 }
 
 
-class Router(NeutronType):
+class Router(HostedType):
     name = "OS::Neutron::Router"
     summary = "A router between subnets, with an optional gateway to an external network."
     collection = ROUTERS
@@ -43,6 +42,7 @@ class Router(NeutronType):
         "value_specs": common.VALUE_SPECS,
     }
     attributes = {**common.BASIC_ATTRIBUTES, GATEWAY: Attribute("Its gateway's network and addresses.")}
+    agent_kind = "l3"
     apart = ("l3_agent_ids", "l3_agent_id")
     cleared = {GATEWAY: None}
 
@@ -85,27 +85,13 @@ class Router(NeutronType):
                 del fields[GATEWAY]
         return fields
 
-    async def finish(self, ctx: Context, found: Json) -> None:
-        if agents := _agents(ctx.props):
-            await L3_AGENTS.place(ctx, agents)
-        await super().finish(ctx, found)
-
-    async def update(self, ctx: Context, found: Json) -> None:
-        if ctx.changed & set(self.apart):
-            await L3_AGENTS.place(ctx, _agents(ctx.props))
+    async def write(self, ctx: Context, fields: Json) -> Json:
         try:
-            await super().update(ctx, found)
+            return await super().write(ctx, fields)
         except Conflict as refusal:
             if GATEWAY in ctx.changed and (floating := await floating_ips_through(ctx, ctx.id)):
                 raise InUse(floating) from refusal
             raise
-
-    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
-        name = "l3_agent_id" if ctx.props.get("l3_agent_id") else "l3_agent_ids"
-        return [
-            *await super().differences(ctx, found),
-            *await L3_AGENTS.differences(ctx, name, _agents(ctx.props)),
-        ]
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         interfaces = await holders.ports(ctx, {"device_id": ctx.id, "device_owner": holders.INTERFACE_OWNERS})
@@ -114,7 +100,3 @@ class Router(NeutronType):
 
 async def floating_ips_through(ctx: Context, router: str) -> list[Holder]:
     return holders.floating_ips(await FLOATING_IPS.list(ctx.cloud, {"router_id": router}))
-
-
-def _agents(props: Props) -> list[str]:
-    return list(filter(None, props.get("l3_agent_ids") or [props.get("l3_agent_id")]))

@@ -14,7 +14,6 @@ from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, essentials, rule_key
 
-_RULES = SECURITY_GROUP_RULES
 _ALL_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]
 _RULE = {
     **RULE,
@@ -86,7 +85,7 @@ class SecurityGroup(NeutronType):
         inside = [rule for rule in group["security_group_rules"] if _is_resource(ctx, rule)]
         outside = [
             Holder("security group rule", rule["id"], behind=Holder("security group", owner))
-            for rule in await _RULES.list(ctx.cloud, {"remote_group_id": ctx.id})
+            for rule in await SECURITY_GROUP_RULES.list(ctx.cloud, {"remote_group_id": ctx.id})
             if (owner := rule["security_group_id"]) != ctx.id and not ctx.leaving(owner)
         ]
         return outside + as_holders("security group rule", inside)
@@ -139,7 +138,7 @@ async def _forget_deleted(ctx: Context, group: Json) -> None:
     wanted = _wanted_rules(ctx)
     for rule in list(group["security_group_rules"]):
         doubtful = rule_key(rule) in wanted and marker_of(rule) and not ctx.sibling(rule["id"])
-        if doubtful and await _RULES.get(ctx.cloud, rule["id"]) is None:
+        if doubtful and await SECURITY_GROUP_RULES.get(ctx.cloud, rule["id"]) is None:
             group["security_group_rules"].remove(rule)
 
 
@@ -150,12 +149,12 @@ async def _apply_rules(ctx: Context, group: Json, *, as_spelt: bool = False) -> 
     needed = set(map(rule_key, missing))
     in_the_way = [rule for rule in surplus if rule_key(rule) in needed]
     for rule in in_the_way:
-        await _RULES.delete(ctx.cloud, rule["id"])
+        await SECURITY_GROUP_RULES.delete(ctx.cloud, rule["id"])
     made = []
     if missing:
-        body = {_RULES.many: [{**rule, "security_group_id": ctx.id} for rule in missing]}
-        made = (await ctx.cloud.network.post(_RULES.path, body))[_RULES.many]
+        body = {SECURITY_GROUP_RULES.many: [{**rule, "security_group_id": ctx.id} for rule in missing]}
+        made = (await ctx.cloud.network.post(SECURITY_GROUP_RULES.path, body))[SECURITY_GROUP_RULES.many]
     for rule in surplus:
         if rule not in in_the_way:
-            await _RULES.delete(ctx.cloud, rule["id"])
+            await SECURITY_GROUP_RULES.delete(ctx.cloud, rule["id"])
     group["security_group_rules"] = [r for r in group["security_group_rules"] if r not in surplus] + made

@@ -10,12 +10,13 @@ from typing import Any
 from hearth.resources.api import Api, Conflict, Context, Json, RestType, boolean, marker_of, string, unmarked
 from hearth.resources.core.attempts import Attempts, busy
 from hearth.resources.core.outcomes import Blocked, Failed, Reason, Waiting
+from hearth.resources.neutron.common import NAME
 from hearth.resources.octavia.objects import STATUS, is_pending, present
 from hearth.resources.octavia.turns import BalancerInError, Turns
 
-NAME = string("Its name. By default one is generated.", update=True)
 DESCRIPTION = string("Text for people to read.", default="", update=True)
 ADMIN_STATE_UP = boolean("False switches it off.", default=True, update=True)
+COMMON = {"name": NAME, "description": DESCRIPTION, "admin_state_up": ADMIN_STATE_UP}
 TENANT_ID = string("The project that owns it, which is always its load balancer's.")
 
 _EMPTY: Sequence[Any] = (None, "", [])

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from hearth.cloud.errors import NotFound, Unavailable
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
-from hearth.resources.api import Blocked, Collection, Context, Holder, InUse, Json, Props
+from hearth.resources.api import Blocked, Collection, Context, Holder, InUse, Json
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.octavia import family
 from hearth.resources.octavia.base import OctaviaType
@@ -29,7 +29,7 @@ class ChildType(OctaviaType):
 
     async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
         """What Octavia would delete or change along with the object, or refuse the delete for."""
-        return ()
+        return family.below(found)
 
     async def turns(self, ctx: Context) -> Turns:
         if "balancer" not in ctx.data:
@@ -90,9 +90,6 @@ class NestedChildType(ChildType):
     def objects(self, ctx: Context) -> Collection:
         parents, many = _PARENTS[self.parent], f"{self.one}s"
         return Collection(parents.api, parents.at(ctx.props[self.parent], many), self.one, many, "tags")
-
-    def wanted(self, props: Props) -> Props:
-        return {name: value for name, value in super().wanted(props).items() if name != self.parent}
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         try:

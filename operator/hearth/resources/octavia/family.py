@@ -15,41 +15,30 @@ from hearth.resources.octavia.objects import fetch, ids
 LISTENER = "loadbalancer listener"
 POOL = "loadbalancer pool"
 POLICY = "loadbalancer l7policy"
+_PARENTS = {LISTENER: LISTENERS, POOL: POOLS, POLICY: L7_POLICIES}
 
 
 def below_balancer(balancer: Json) -> list[Holder]:
     return [*_holders(LISTENER, balancer, "listeners"), *_holders(POOL, balancer, "pools")]
 
 
-def below_listener(listener: Json) -> list[Holder]:
-    return _holders(POLICY, listener, "l7policies")
-
-
-def below_pool(pool: Json) -> list[Holder]:
-    monitor = pool.get("healthmonitor_id")
-    members = _holders("loadbalancer member", pool, "members", Holder(POOL, pool["id"]))
-    return members + ([Holder("loadbalancer healthmonitor", monitor)] if monitor else [])
-
-
-def below_policy(policy: Json) -> list[Holder]:
-    return _holders("loadbalancer l7rule", policy, "rules", Holder(POLICY, policy["id"]))
-
-
-_CHILDREN = {
-    LISTENER: (LISTENERS, below_listener),
-    POOL: (POOLS, below_pool),
-    POLICY: (L7_POLICIES, below_policy),
-}
+def below(child: Json) -> list[Holder]:
+    """What hangs from a listener, a pool or an L7 policy."""
+    monitor = child.get("healthmonitor_id")
+    return [
+        *_holders(POLICY, child, "l7policies"),
+        *_holders("loadbalancer l7rule", child, "rules", Holder(POLICY, child["id"])),
+        *_holders("loadbalancer member", child, "members", Holder(POOL, child["id"])),
+        *([Holder("loadbalancer healthmonitor", monitor)] if monitor else []),
+    ]
 
 
 async def descendants(ctx: Context, balancer: Json) -> list[Holder]:
     found, pending = [], below_balancer(balancer)
     while pending:
         found.append(holder := pending.pop(0))
-        if holder.type in _CHILDREN:
-            collection, below = _CHILDREN[holder.type]
-            if child := await fetch(ctx.cloud, collection, holder.id):
-                pending += below(child)
+        if holder.type in _PARENTS and (child := await fetch(ctx.cloud, _PARENTS[holder.type], holder.id)):
+            pending += below(child)
     return found
 
 

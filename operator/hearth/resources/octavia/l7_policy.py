@@ -1,10 +1,10 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.octavia import L7_POLICIES
-from hearth.resources.api import Fault, Holder, Json
+from hearth.resources.api import Fault, Json
 from hearth.resources.core.context import Context, Peer, Peers, Resource
 from hearth.resources.core.schema import Attribute, Difference, Props, known, number, string
-from hearth.resources.octavia import base, family
+from hearth.resources.octavia import base
 from hearth.resources.octavia.child import ChildType
 
 _TARGETS = {"redirect_pool": "REDIRECT_TO_POOL", "redirect_url": "REDIRECT_TO_URL"}
@@ -17,9 +17,8 @@ class L7Policy(ChildType):
     collection = L7_POLICIES
     kind = "l7_policy"
     properties = {
-        "name": base.NAME,
+        **base.COMMON,
         "description": string(base.DESCRIPTION.doc, update=True),
-        "admin_state_up": base.ADMIN_STATE_UP,
         "listener": string("Its listener.", required=True, refers="listener"),
         "action": string("What is done.", required=True, allowed=("REJECT", *_TARGETS.values()), update=True),
         "redirect_pool": string("The pool, for REDIRECT_TO_POOL.", refers="pool", update=True),
@@ -54,9 +53,6 @@ class L7Policy(ChildType):
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         # Other policies move it, and a position beyond the last is never reached.
         return [each for each in await super().differences(ctx, found) if each.property != "position"]
-
-    async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
-        return family.below_policy(found)
 
 
 def _place(props: Props) -> float:

@@ -29,6 +29,7 @@ class L7Rule(NestedChildType):
         "invert": boolean("Matches the requests that fail the test.", default=False, update=True),
         "admin_state_up": base.ADMIN_STATE_UP,
     }
+    apart = (parent,)
     cleared = {"key": None}
 
     def check(self, props: Props) -> Iterable[Fault]:

@@ -1,8 +1,8 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from hearth.cloud.services.octavia import LISTENERS
-from hearth.resources.api import Attribute, Context, Fault, Holder, Json, Props, integer, list_of, string
-from hearth.resources.octavia import base, family
+from hearth.resources.api import Attribute, Fault, Props, integer, list_of, string
+from hearth.resources.octavia import base
 from hearth.resources.octavia.child import ChildType
 
 
@@ -12,9 +12,7 @@ class Listener(ChildType):
     collection = LISTENERS
     kind = "listener"
     properties = {
-        "name": base.NAME,
-        "description": base.DESCRIPTION,
-        "admin_state_up": base.ADMIN_STATE_UP,
+        **base.COMMON,
         "loadbalancer": string("Its load balancer.", required=True, refers="load_balancer"),
         "protocol": string(
             "What clients speak.",
@@ -52,6 +50,3 @@ class Listener(ChildType):
     def exclusive(self, props: Props) -> Iterable[str]:
         transport = "udp" if props["protocol"] == "UDP" else "tcp"
         yield f"listener:{props['loadbalancer']}:{transport}:{props['protocol_port']}"
-
-    async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
-        return family.below_listener(found)

@@ -16,9 +16,7 @@ class LoadBalancer(base.OctaviaType):
     collection = LOAD_BALANCERS
     kind = "load_balancer"
     properties = {
-        "name": base.NAME,
-        "description": base.DESCRIPTION,
-        "admin_state_up": base.ADMIN_STATE_UP,
+        **base.COMMON,
         "vip_subnet": string("The subnet of its address.", required=True, refers="subnet"),
         "vip_address": string("Its address. By default a free one.", format="ip_addr"),
         "provider": string("The driver that implements it, such as amphora or ovn."),

@@ -21,9 +21,7 @@ class Pool(ChildType):
     collection = POOLS
     kind = "pool"
     properties = {
-        "name": base.NAME,
-        "description": base.DESCRIPTION,
-        "admin_state_up": base.ADMIN_STATE_UP,
+        **base.COMMON,
         "listener": string("The listener whose default pool it is.", refers="listener"),
         "loadbalancer": string("Its load balancer, where no listener is given.", refers="load_balancer"),
         "protocol": string(
@@ -69,7 +67,7 @@ class Pool(ChildType):
         return wanted
 
     async def attached(self, ctx: Context, found: Json) -> Sequence[Holder]:
-        holders = family.below_pool(found)
+        holders = family.below(found)
         for listener_id in ids(found, "listeners"):
             listener = await fetch(ctx.cloud, LISTENERS, listener_id) or {}
             expected = listener_id == ctx.props.get("listener") or ctx.owns(listener_id)

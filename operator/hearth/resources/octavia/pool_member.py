@@ -22,6 +22,7 @@ class PoolMember(NestedChildType):
         "monitor_port": integer("Another port for health checks.", minimum=1, maximum=65535),
         "tags": list_of("Its tags.", string(), update=True),
     }
+    apart = (parent,)
     cleared = {"tags": []}
 
     def exclusive(self, props: Props) -> Iterable[str]:

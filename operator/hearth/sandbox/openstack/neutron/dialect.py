@@ -1,16 +1,14 @@
 """Neutron's dialect: validation, policy, filters, bulk create and tags."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, filters, public
-from hearth.sandbox.openstack.core.call import Handler
 from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollection
 from hearth.sandbox.openstack.core.paging import PAGING, by_id
 
 _STANDARD = ("created_at", "updated_at", "revision_number", "tags")
-_STANDARD_FILTERS = ("not-tags", "not-tags-any", "changed_since")
 _tag_list = checks.list_of(checks.string, 50, unique=True)
 
 
@@ -54,7 +52,7 @@ def grant(world: World, kind: str, row: Json, action: str, wanted: bool) -> None
 
 class NeutronCollection(SimulatedCollection):
     api = Api.NETWORK
-    not_filters = PAGING | filters.TAG_FILTERS | {"fields", "page_reverse", "changed_since", "verbose"}
+    not_filters = PAGING | {"tags", "tags-any", "fields"}
     order = staticmethod(by_id)
 
     computed: ClassVar[tuple[str, ...]] = ()
@@ -71,12 +69,7 @@ class NeutronCollection(SimulatedCollection):
     def __init__(self) -> None:
         super().__init__()
         if self.standard and self.taggable:
-            self.serve("GET", "/*/tags", lambda call, at: Reply(200, {"tags": self.get(call, at)["tags"]}))
-            self.serve("PUT", "/*/tags", self._tagger(200, lambda call, _: call.read("tags", _tag_list)))
-            self.serve("POST", "/*/tags", self._tagger(200, lambda c, old: old + c.read("tags", _tag_list)))
-            self.serve("DELETE", "/*/tags", self._tagger(204, lambda *_: []))
-            self.serve("PUT", "/*/tags/*", self._tagger(201, lambda _, old, tag: [*old, tag]))
-            self.serve("DELETE", "/*/tags/*", self._tagger(204, _without_tag))
+            self.serve("PUT", "/*/tags", self._set_tags)
 
     def view(self, call: ApiCall, row: Json) -> Json:
         shown = public(row)
@@ -101,8 +94,7 @@ class NeutronCollection(SimulatedCollection):
 
     def conditions(self, call: ApiCall) -> Conditions:
         conditions = super().conditions(call)
-        lacking = [] if self.standard else [name for name in _STANDARD_FILTERS if name in call.query]
-        if unknown := self._unknown(conditions) + lacking:
+        if unknown := self._unknown(conditions):
             raise Rejection(400, f"{unknown} is invalid attribute for filtering")
         return conditions
 
@@ -115,12 +107,9 @@ class NeutronCollection(SimulatedCollection):
         return self.view(call, row)
 
     def select(self, call: ApiCall, *parent_id: str) -> list[Json]:
-        rows = filters.without_excluded_tags(call, super().select(call, *parent_id))
-        if since := call.param("changed_since"):
-            rows = [row for row in rows if row["updated_at"][:19] >= since[:19]]
         if marker := call.param("marker"):
             self.get(call, marker)
-        return rows
+        return super().select(call, *parent_id)
 
     def read(self, call: ApiCall, verb: str) -> Json:
         """`create` checks its own fields, because a bulk request and other services call it too."""
@@ -181,14 +170,11 @@ class NeutronCollection(SimulatedCollection):
             raise
         return Reply(201, {self.plural: [self.view(call, row) for row in made]})
 
-    def _tagger(self, status: int, edit: Callable[..., list[str]]) -> Handler:
-        def handler(call: ApiCall, row_id: str, *tag: str) -> Reply:
-            row = self.get_to("update", call, row_id)
-            tags = call.checked(_tag_list, sorted(set(edit(call, row["tags"], *tag))), "tags")
-            self.save(call.world, row, {"tags": tags})
-            return Reply(status, {"tags": tags} if status == 200 else None)
-
-        return handler
+    def _set_tags(self, call: ApiCall, row_id: str) -> Reply:
+        row = self.get_to("update", call, row_id)
+        tags = {"tags": sorted(call.read("tags", _tag_list))}
+        self.save(call.world, row, tags)
+        return Reply(200, tags)
 
     def _unknown(self, names: Iterable[str]) -> list[str]:
         read_only = ("id", "project_id", "tenant_id", *self.computed, *(_STANDARD if self.standard else ()))
@@ -215,9 +201,3 @@ class NeutronCollection(SimulatedCollection):
         if not isinstance(sent, dict):
             raise Rejection(400, f"The {self.singular} in the request body is not an object")
         return sent
-
-
-def _without_tag(_: ApiCall, tags: list[str], tag: str) -> list[str]:
-    if tag not in tags:
-        raise Rejection(404, f"Tag {tag} could not be found.", "TagNotFound")
-    return [other for other in tags if other != tag]

@@ -7,14 +7,12 @@ from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import FLOATING, INTERFACE, PORTS
 from hearth.sandbox.openstack.neutron.qos import check_policy
 
-_PORT_DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
-
 
 class FloatingIps(NeutronCollection):
     path, singular, plural = "/floatingips", "floatingip", "floatingips"
     label, missing, stored_in = "Floating IP", "FloatingIPNotFound", "floating_ips"
     indexed = ("port_id", "router_id", "floating_ip_address", "floating_network_id")
-    computed = ("status", "router_id", "port_details")
+    computed = ("status", "router_id")
     fields = {
         "description": DESCRIPTION,
         "floating_network_id": Field(checks.uuid, REQUIRED, put=False),
@@ -24,12 +22,6 @@ class FloatingIps(NeutronCollection):
         "fixed_ip_address": Field(checks.optional(checks.address), None),
         "qos_policy_id": REFERENCE,
     }
-
-    def view(self, call: ApiCall, row: Json) -> Json:
-        port = call.world.ports.get(row["port_id"])
-        return super().view(call, row) | {
-            "port_details": port and {name: port[name] for name in _PORT_DETAILS}
-        }
 
     def prepare(self, call: ApiCall, row: Json) -> None:
         world, network = call.world, NETWORKS.get(call, row["floating_network_id"])

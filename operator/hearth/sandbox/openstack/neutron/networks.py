@@ -29,13 +29,12 @@ class Networks(NeutronCollection):
     path, singular, plural = "/networks", "network", "networks"
     label, missing, stored_in = "Network", "NetworkNotFound", "networks"
     rbac_type, bulk = "network", True
-    computed = ("status", "subnets", "availability_zones", "ipv4_address_scope", "ipv6_address_scope")
+    computed = ("status", "subnets", "availability_zones")
     fields = {
         **DESCRIBED,
         "admin_state_up": ENABLED,
         "shared": Field(checks.boolean, False, admin=True),
         "router:external": Field(checks.boolean, False, admin=True),
-        "is_default": Field(checks.boolean, False, admin=True),
         "port_security_enabled": ENABLED,
         "mtu": Field(checks.integer(), 0),
         "qos_policy_id": REFERENCE,
@@ -55,12 +54,6 @@ class Networks(NeutronCollection):
         shown = super().view(call, row)
         subnets = call.world.subnets.find("network_id", row["id"])
         shown["subnets"] = sorted(subnet["id"] for subnet in subnets)
-        shown["ipv4_address_scope"] = shown["ipv6_address_scope"] = None
-        for subnet in subnets:
-            if pool := call.world.subnet_pools.get(subnet["subnetpool_id"]):
-                shown[f"ipv{subnet['ip_version']}_address_scope"] = pool["address_scope_id"]
-        if not row["router:external"]:
-            del shown["is_default"]
         if not call.user.admin:
             del shown[_TYPE], shown[_PHYSICAL], shown[_SEGMENT]
         return shown
@@ -72,9 +65,6 @@ class Networks(NeutronCollection):
             raise Rejection(400, "The backend does not support this.", "VlanTransparencyDriverError")
         self._place(call, row)
         row.update(status="ACTIVE", availability_zones=[], mtu=_mtu(row, row["mtu"]))
-        if row["qos_policy_id"] is None:
-            policies = call.world.qos_policies.find("project_id", row["project_id"])
-            row["qos_policy_id"] = next((policy["id"] for policy in policies if policy["is_default"]), None)
         if row["router:external"]:
             grant(call.world, "network", row, "access_as_external", True)
 

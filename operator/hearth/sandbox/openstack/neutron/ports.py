@@ -50,7 +50,7 @@ class Ports(NeutronCollection):
     label, missing, stored_in = "Port", "PortNotFound", "ports"
     bulk = True
     indexed = ("network_id", "device_id", "device_owner", "security_groups", "mac_address")
-    computed = ("status", "qos_network_policy_id", "trunk_details", "binding:vif_type")
+    computed = ("status", "trunk_details")
     fields = {
         **DESCRIBED,
         "network_id": Field(checks.uuid, REQUIRED, put=False),
@@ -85,21 +85,16 @@ class Ports(NeutronCollection):
         return super().choices(call, conditions) + list(wanted.items())
 
     def view(self, call: ApiCall, row: Json) -> Json:
-        world, shown = call.world, super().view(call, row)
-        shown["qos_network_policy_id"] = world.networks.rows[row["network_id"]]["qos_policy_id"]
-        if trunk := world.trunks.first("port_id", row["id"]):
-            macs = [world.ports.rows[sub["port_id"]]["mac_address"] for sub in trunk["sub_ports"]]
-            subs = [sub | {"mac_address": mac} for sub, mac in zip(trunk["sub_ports"], macs, strict=True)]
-            shown["trunk_details"] = {"trunk_id": trunk["id"], "sub_ports": subs}
+        shown = super().view(call, row)
+        if trunk := call.world.trunks.first("port_id", row["id"]):
+            shown["trunk_details"] = {"trunk_id": trunk["id"], "sub_ports": trunk["sub_ports"]}
         if call.user.admin:
-            return shown | {"binding:vif_type": "ovs" if row["binding:host_id"] else "unbound"}
+            return shown
         return {name: value for name, value in shown.items() if name not in _ADMIN_VIEW}
 
     def create(self, call: ApiCall, sent: Any) -> Json:
         if isinstance(sent, dict):  # Neutron accepts tags on a new port, and loses them.
             sent = {name: value for name, value in sent.items() if name != "tags"}
-            if sent.get("mac_address", "") is None:
-                del sent["mac_address"]
         return super().create(call, sent)
 
     def prepare(self, call: ApiCall, row: Json) -> None:

@@ -1,7 +1,7 @@
 """QoS policies and their bandwidth limit rules. Only admins may write them."""
 
-from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, checks
+from hearth.cloud.wire import Api, Json
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
 from hearth.sandbox.openstack.core.collection import SimulatedCollection
 from hearth.sandbox.openstack.neutron.dialect import DESCRIBED, NeutronCollection
 
@@ -11,11 +11,8 @@ class QosPolicies(NeutronCollection):
     label, missing, stored_in = "QoS policy", "QosPolicyNotFound", "qos_policies"
     rbac_type = "qos_policy"
     computed = ("rules",)
-    fields = {
-        **DESCRIBED,
-        "shared": Field(checks.boolean, False),
-        "is_default": Field(checks.boolean, False),
-    }
+    fields = {**DESCRIBED, "shared": Field(checks.boolean, False)}
+    admin_rules = {"create": "create_policy"}
 
     def may_change(self, call: ApiCall, row: Json) -> bool:
         return call.user.admin
@@ -24,16 +21,6 @@ class QosPolicies(NeutronCollection):
         return super().view(call, row) | {
             "rules": call.world.bandwidth_rules.find("qos_policy_id", row["id"])
         }
-
-    def prepare(self, call: ApiCall, row: Json) -> None:
-        call.require_admin("create_policy")
-        self.change(call, row, row)
-
-    def change(self, call: ApiCall, row: Json, changes: Json) -> None:
-        if changes.get("is_default"):
-            others = call.world.qos_policies.find("project_id", row["project_id"])
-            if any(other["is_default"] and other is not row for other in others):
-                raise Rejection(409, "The project has a default QoS policy.", "QoSPolicyDefaultAlreadyExists")
 
     def release(self, call: ApiCall, row: Json) -> None:
         world = call.world
@@ -57,9 +44,11 @@ class BandwidthRules(SimulatedCollection):
     path = "/qos/policies/*/bandwidth_limit_rules"
     singular, plural = "bandwidth_limit_rule", "bandwidth_limit_rules"
     label, missing, stored_in = "QoS rule", "QosRuleNotFound", "bandwidth_rules"
+    verbs = dict.fromkeys(("show", "create", "update", "delete"), 0)
+    admin_rules = {"create": "create_policy_bandwidth_limit_rule"}
     not_found = "{label} {id} for policy {parent} could not be found."
     fields = {
-        "max_kbps": Field(checks.integer()),
+        "max_kbps": Field(checks.integer(), REQUIRED),
         "max_burst_kbps": Field(checks.integer(), 0),
         "direction": Field(checks.one_of("egress", "ingress"), "egress"),
     }
@@ -75,16 +64,6 @@ class BandwidthRules(SimulatedCollection):
 
     def view(self, call: ApiCall, row: Json) -> Json:
         return {name: row[name] for name in ("id", *self.fields)}
-
-    def index(self, call: ApiCall, *parent_id: str) -> Reply:
-        rules = self.table(call.world).find(self.parent_field, self.get_parent(call, *parent_id)["id"])
-        return Reply(200, {self.plural: [self.view(call, rule) for rule in rules]})
-
-    def admit(self, call: ApiCall, sent: Json) -> None:
-        if "max_kbps" not in sent:
-            raise Rejection(400, "Required attribute 'max_kbps' not specified")
-        if not call.user.admin:
-            raise self.denial("create")
 
     def new_row(self, call: ApiCall, sent: Json) -> Json:
         return {"id": call.world.new_id(), **self.defaults(), **sent, "type": "bandwidth_limit"}

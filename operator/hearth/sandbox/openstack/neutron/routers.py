@@ -112,13 +112,11 @@ class Routers(NeutronCollection):
     @serves("PUT", "/*/add_router_interface")
     def _add_interface(self, call: ApiCall, router_id: str) -> Reply:
         world, router = call.world, self.get_to("update", call, router_id)
-        sent = call.body if isinstance(call.body, dict) else {}
-        if ("port_id" in sent) == ("subnet_id" in sent):
-            raise bad_request("router", "Either subnet_id or port_id must be specified")
+        sent = _interface(call)
         present = _subnets(world, world.ports.find("device_id", router_id))
         device = {"device_id": router_id, "device_owner": INTERFACE}
         if "port_id" in sent:
-            port = PORTS.get(call, call.checked(checks.uuid, sent["port_id"]))
+            port = PORTS.get(call, sent["port_id"])
             if port["device_id"] or port["device_owner"]:
                 raise Rejection(409, f"Port {port['id']} has device {port['device_id']}.", "PortInUse")
             if not port["fixed_ips"]:
@@ -127,7 +125,7 @@ class Routers(NeutronCollection):
                 _refuse_overlap(subnet, present)
             PORTS.save(world, port, device)
             return _interface_reply(router, port, port["_subnets"])
-        subnet = SUBNETS.get(call, call.checked(checks.uuid, sent["subnet_id"]))
+        subnet = SUBNETS.get(call, sent["subnet_id"])
         if not call.owns(subnet):
             raise bad_request("router", f"subnet {subnet['id']} is not owned by this project")
         if not subnet["gateway_ip"]:
@@ -148,24 +146,19 @@ class Routers(NeutronCollection):
     @serves("PUT", "/*/remove_router_interface")
     def _remove_interface(self, call: ApiCall, router_id: str) -> Reply:
         world, router = call.world, self.get_to("update", call, router_id)
-        sent = call.body if isinstance(call.body, dict) else {}
-        ports = router_ports(world, router, INTERFACE)
+        sent, ports = _interface(call), router_ports(world, router, INTERFACE)
         if "port_id" in sent:
             port = next((port for port in ports if port["id"] == sent["port_id"]), None)
             if port is None:
                 message = f"Router {router_id} does not have an interface with id {sent['port_id']}"
                 raise Rejection(404, message, "RouterInterfaceNotFound")
-            if "subnet_id" in sent and sent["subnet_id"] not in port["_subnets"]:
-                raise Rejection(400, f"Port {port['id']} is not on that subnet.", "SubnetMismatchForPort")
             leaving = port["_subnets"]
-        elif "subnet_id" in sent:
-            leaving = [SUBNETS.get(call, call.checked(checks.uuid, sent["subnet_id"]))["id"]]
+        else:
+            leaving = [SUBNETS.get(call, sent["subnet_id"])["id"]]
             port = next((port for port in ports if leaving[0] in port["_subnets"]), None)
             if port is None:
                 message = f"Router {router_id} has no interface on subnet {leaving[0]}"
                 raise Rejection(404, message, "RouterInterfaceNotFoundForSubnet")
-        else:
-            raise bad_request("router", "Either subnet_id or port_id must be specified")
         for subnet_id in leaving:
             _refuse_if_needed(world, router, world.subnets.rows[subnet_id])
         if kept := [ip for ip in port["fixed_ips"] if ip["subnet_id"] not in leaving]:
@@ -181,6 +174,13 @@ class Routers(NeutronCollection):
         _check_routes(call.world, router, routes)
         self.save(call.world, router, {"routes": routes})
         return Reply(200, {"router": self.view(call, router)})
+
+
+def _interface(call: ApiCall) -> Json:
+    sent: Json = call.checked(checks.record({"port_id": checks.uuid, "subnet_id": checks.uuid}), call.body)
+    if len(sent) != 1:
+        raise bad_request("router", "Either subnet_id or port_id must be specified")
+    return sent
 
 
 def _interface_reply(router: Json, port: Json, subnet_ids: list[str]) -> Reply:

@@ -106,17 +106,6 @@ def _port(value: Any) -> int | None:
     return None if value is None else int(value)
 
 
-def _ethertype(value: Any) -> str:
-    return str(checks.one_of("IPv4", "IPv6")(str(value).lower().replace("ip", "IP")))
-
-
-def _prefix(value: Any) -> str | None:
-    if value in (None, ""):
-        return None
-    written = checks.address_or_cidr(value)
-    return written if "/" in written else str(parse_network(written))
-
-
 class SecurityGroupRules(NeutronCollection):
     path, singular, plural = "/security-group-rules", "security_group_rule", "security_group_rules"
     label, missing, stored_in = "Security group rule", "SecurityGroupRuleNotFound", "security_group_rules"
@@ -127,11 +116,11 @@ class SecurityGroupRules(NeutronCollection):
         "security_group_id": Field(checks.string, REQUIRED, put=False),
         "description": DESCRIPTION,
         "direction": Field(checks.one_of("ingress", "egress"), REQUIRED, put=False),
-        "ethertype": Field(_ethertype, "IPv4", put=False),
+        "ethertype": Field(checks.one_of("IPv4", "IPv6"), "IPv4", put=False),
         "protocol": Field(_protocol, None, put=False),
         "port_range_min": Field(_port, None, put=False),
         "port_range_max": Field(_port, None, put=False),
-        "remote_ip_prefix": Field(_prefix, None, put=False),
+        "remote_ip_prefix": Field(checks.optional(checks.cidr), None, put=False),
         "remote_group_id": Field(checks.optional(checks.string), None, put=False),
         "remote_address_group_id": Field(checks.one_of(None), None, put=False),
     }

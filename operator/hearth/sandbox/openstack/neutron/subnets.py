@@ -37,14 +37,12 @@ class Subnets(NeutronCollection):
     label, missing, stored_in = "Subnet", "SubnetNotFound", "subnets"
     bulk = True
     indexed = ("network_id", "subnetpool_id", "cidr")
-    computed = ("router:external", "shared")
     fields = {
         **DESCRIBED,
         "network_id": Field(checks.uuid, REQUIRED, put=False),
         "ip_version": Field(ip_version, REQUIRED, put=False),
         "cidr": Field(checks.optional(checks.cidr), None, put=False),
         "subnetpool_id": Field(checks.optional(checks.uuid), None, put=False),
-        "use_default_subnetpool": Field(checks.boolean, put=False),
         "prefixlen": Field(checks.integer(0, 128), put=False),
         "gateway_ip": Field(checks.optional(checks.address)),
         "allocation_pools": Field(in_stored_order(checks.list_of(_pool, nullable=True))),
@@ -61,10 +59,6 @@ class Subnets(NeutronCollection):
             return True
         network, actions = {"id": row["network_id"]}, ("access_as_shared", "access_as_external")
         return any(shared_with(call.world, network, call.user.project_id, action) for action in actions)
-
-    def view(self, call: ApiCall, row: Json) -> Json:
-        network = call.world.networks.rows[row["network_id"]]
-        return super().view(call, row) | {"router:external": network["router:external"]}
 
     def prepare(self, call: ApiCall, row: Json) -> None:
         world = call.world
@@ -115,12 +109,6 @@ class Subnets(NeutronCollection):
         length = row.pop("prefixlen", None)
         if row["cidr"] and length is not None:
             raise bad_request("subnets", "cidr and prefixlen must not be supplied together")
-        if row.pop("use_default_subnetpool", False):
-            defaults = call.world.subnet_pools.find("is_default", True)
-            ids = [pool["id"] for pool in defaults if pool["ip_version"] == row["ip_version"]]
-            if not ids:
-                raise bad_request("subnets", "no default subnetpool found")
-            row["subnetpool_id"] = ids[0]
         if row["subnetpool_id"]:
             pool = SUBNET_POOLS.get(call, row["subnetpool_id"])
             if pool["ip_version"] != row["ip_version"]:

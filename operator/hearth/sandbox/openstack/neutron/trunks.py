@@ -36,10 +36,6 @@ class Trunks(NeutronCollection):
     def release(self, call: ApiCall, row: Json) -> None:
         _refuse_disabled(row)
 
-    @serves("GET", "/*/get_subports")
-    def _list(self, call: ApiCall, trunk_id: str) -> Reply:
-        return Reply(200, {"sub_ports": self.get(call, trunk_id)["sub_ports"]})
-
     @serves("PUT", "/*/add_subports")
     def _add(self, call: ApiCall, trunk_id: str) -> Reply:
         trunk, added = self.get_to("update", call, trunk_id), call.read("sub_ports", _sub_ports)

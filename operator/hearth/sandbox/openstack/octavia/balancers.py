@@ -1,9 +1,7 @@
 """Load balancers. Each holds its address through a Neutron port in its owner's project."""
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import ApiCall, Field, Rejection, World, checks, public, route
-from hearth.sandbox.openstack.core.collection import SimulatedCollection
-from hearth.sandbox.openstack.neutron.networks import NETWORKS
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, public, route
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
 from hearth.sandbox.openstack.octavia.dialect import (
@@ -16,15 +14,14 @@ from hearth.sandbox.openstack.octavia.dialect import (
 )
 
 PROVIDER = "lab"
-_VIP = ("vip_subnet_id", "vip_network_id", "vip_port_id")
 
 
-def from_neutron(call: ApiCall, collection: SimulatedCollection, row_id: str) -> Json:
+def find_subnet(call: ApiCall, subnet_id: str) -> Json:
     call.needs(Api.NETWORK)
     try:
-        return collection.get(call, row_id)
+        return SUBNETS.get(call, subnet_id)
     except Rejection:
-        raise Rejection(400, f"{collection.label} {row_id} not found.") from None
+        raise Rejection(400, f"Subnet {subnet_id} not found.") from None
 
 
 class Balancers(OctaviaCollection):
@@ -32,8 +29,8 @@ class Balancers(OctaviaCollection):
     label, stored_in, quota = "Load Balancer", "load_balancers", "load_balancer"
     fields = {
         **DESCRIBED,
-        **dict.fromkeys((*_VIP, "flavor_id"), Field(checks.uuid, None, put=False)),
-        "vip_qos_policy_id": Field(checks.uuid, None),
+        "vip_subnet_id": Field(checks.uuid, REQUIRED, put=False),
+        "flavor_id": Field(checks.uuid, None, put=False),
         "vip_address": Field(checks.address, None, put=False),
         "provider": Field(checks.one_of(PROVIDER), PROVIDER, put=False),
         "availability_zone": Field(checks.string, None, put=False),
@@ -55,14 +52,8 @@ class Balancers(OctaviaCollection):
             return
         if row["flavor_id"] or row["availability_zone"]:
             raise invalid("Invalid flavor_id or availability zone.")
-        port = (
-            from_neutron(call, PORTS, row["vip_port_id"]) if row["vip_port_id"] else self._new_port(call, row)
-        )
-        ips = [ip for ip in port["fixed_ips"] if row["vip_subnet_id"] in (None, ip["subnet_id"])]
-        if not ips:
-            raise invalid("The VIP port has no address on the subnet.")
-        row.update(vip_port_id=port["id"], vip_network_id=port["network_id"])
-        row.update(vip_subnet_id=ips[0]["subnet_id"], vip_address=ips[0]["ip_address"])
+        port = self._new_port(call, row)
+        row.update(vip_port_id=port["id"], vip_network_id=port["network_id"], vip_address=port["_ips"][0])
 
     def release(self, call: ApiCall, row: Json) -> None:
         shown = self.view(call, row)
@@ -76,18 +67,7 @@ class Balancers(OctaviaCollection):
             PORTS.discard(world, port)
 
     def _new_port(self, call: ApiCall, row: Json) -> Json:
-        world = call.world
-        if row["vip_subnet_id"]:
-            subnet = from_neutron(call, SUBNETS, row["vip_subnet_id"])
-        elif row["vip_network_id"]:
-            subnets = world.subnets.find(
-                "network_id", from_neutron(call, NETWORKS, row["vip_network_id"])["id"]
-            )
-            if not subnets:
-                raise invalid("Supplied network does not contain a subnet.")
-            subnet = min(subnets, key=lambda subnet: subnet["ip_version"])
-        else:
-            raise invalid("VIP must contain one of: vip_port_id, vip_network_id, vip_subnet_id.")
+        world, subnet = call.world, find_subnet(call, row["vip_subnet_id"])
         asked = {"subnet_id": subnet["id"]} | (
             {"ip_address": row["vip_address"]} if row["vip_address"] else {}
         )
@@ -103,11 +83,6 @@ class Balancers(OctaviaCollection):
 
 
 BALANCERS = Balancers()
-
-
-@route(Api.LOAD_BALANCER, "GET", "/lbaas/providers")
-def providers(call: ApiCall) -> Reply:
-    return Reply(200, {"providers": [{"name": PROVIDER, "description": "Balances nothing"}]})
 
 
 @route(Api.LOAD_BALANCER, "GET", "/lbaas/flavors")

@@ -34,7 +34,7 @@ class OctaviaCollection(SimulatedCollection):
 
     api = Api.LOAD_BALANCER
     not_found = "{label} {id} not found."
-    not_filters = PAGING | filters.TAG_FILTERS | {"fields"}
+    not_filters = PAGING | {"tags", "tags-any"}
     order = staticmethod(itemgetter("_serial"))
     parent_field = "_balancer"
 
@@ -76,18 +76,9 @@ class OctaviaCollection(SimulatedCollection):
         if project := conditions.pop("project_id", None if call.user.admin else [call.user.project_id]):
             require_owner(call, project[-1])
             choices.append(("project_id", project))
-        for name in ("load_balancer_id", "loadbalancer_id") if self.plural in ("listeners", "pools") else ():
-            choices += [("_balancer", conditions.pop(name))] if name in conditions else []
         if conditions.keys() - self.fields.keys() - {"id", STATUS, "operating_status"}:
             raise Rejection(400, "One or more arguments are either duplicate or invalid")
         return choices
-
-    def select(self, call: ApiCall, *parent_id: str) -> list[Json]:
-        return filters.without_excluded_tags(call, super().select(call, *parent_id))
-
-    def entry(self, call: ApiCall, row: Json) -> Json:
-        asked = call.query.get("fields")
-        return {name: value for name, value in self.view(call, row).items() if not asked or name in asked}
 
     def index(self, call: ApiCall, *parent_id: str) -> Reply:
         return Reply(200, {f"{self.plural}_links": []} | super().index(call, *parent_id).body)

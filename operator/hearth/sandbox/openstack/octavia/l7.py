@@ -5,13 +5,7 @@ from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, World, check
 from hearth.sandbox.openstack.octavia.dialect import COMMON, DESCRIBED, OctaviaCollection, invalid, references
 from hearth.sandbox.openstack.octavia.listeners import LISTENERS, check_pool
 
-_TARGETS = {
-    "REJECT": None,
-    "REDIRECT_TO_POOL": "redirect_pool_id",
-    "REDIRECT_TO_URL": "redirect_url",
-    "REDIRECT_PREFIX": "redirect_prefix",
-}
-_url = checks.text(pattern=r"https?://\S+")
+_TARGETS = {"REJECT": None, "REDIRECT_TO_POOL": "redirect_pool_id", "REDIRECT_TO_URL": "redirect_url"}
 
 
 def _renumber(world: World, listener_id: str, placed: Json | None = None) -> None:
@@ -35,9 +29,7 @@ class L7Policies(OctaviaCollection):
         "listener_id": Field(checks.uuid, REQUIRED, put=False),
         "action": Field(checks.one_of(*_TARGETS), REQUIRED),
         "redirect_pool_id": Field(checks.uuid, None),
-        "redirect_url": Field(_url, None),
-        "redirect_prefix": Field(_url, None),
-        "redirect_http_code": Field(checks.one_of(301, 302, 303, 307, 308), None),
+        "redirect_url": Field(checks.text(pattern=r"https?://\S+"), None),
         "position": Field(checks.integer(1), 2**31 - 1),
     }
 
@@ -53,8 +45,6 @@ class L7Policies(OctaviaCollection):
         row.update({name: None for name in _TARGETS.values() if name and name != target})
         if row["redirect_pool_id"]:
             check_pool(call, listener, row["redirect_pool_id"])
-        redirects = row["redirect_url"] or row["redirect_prefix"]
-        row["redirect_http_code"] = (row["redirect_http_code"] or 302) if redirects else None
         _renumber(call.world, row["listener_id"], row)
 
     def forget(self, world: World, row: Json) -> None:

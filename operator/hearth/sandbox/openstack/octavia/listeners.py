@@ -18,10 +18,7 @@ _POOL_PROTOCOLS = {
     "TCP": ("HTTP", "HTTPS", "TCP", *_PROXIED),
     "TERMINATED_HTTPS": ("HTTP", *_PROXIED),
     "UDP": ("UDP",),
-    "SCTP": ("SCTP",),
-    "PROMETHEUS": (),
 }
-_TIMEOUTS = {"client_data": 50000, "member_connect": 5000, "member_data": 50000, "tcp_inspect": 0}
 
 
 def check_pool(call: ApiCall, listener: Json, pool_id: str) -> None:
@@ -36,9 +33,8 @@ def check_protocols(listener: Json, pool: Json) -> None:
         raise invalid(f"A {listener['protocol']} listener cannot have a {pool['protocol']} pool.")
 
 
-def _transport(listener: Json) -> tuple[str, int]:
-    protocol = listener["protocol"]
-    return protocol if protocol in ("UDP", "SCTP") else "TCP", listener["protocol_port"]
+def _transport(listener: Json) -> tuple[bool, int]:
+    return listener["protocol"] == "UDP", listener["protocol_port"]
 
 
 class Listeners(OctaviaCollection):
@@ -46,7 +42,6 @@ class Listeners(OctaviaCollection):
     label, stored_in, quota = "Listener", "listeners", "listener"
     fields = {
         **DESCRIBED,
-        **{f"timeout_{name}": Field(checks.integer(), default) for name, default in _TIMEOUTS.items()},
         "loadbalancer_id": Field(checks.uuid, REQUIRED, put=False),
         "protocol": Field(checks.one_of(*_POOL_PROTOCOLS), REQUIRED, put=False),
         "protocol_port": Field(port_number, REQUIRED, put=False),
@@ -54,7 +49,6 @@ class Listeners(OctaviaCollection):
         "default_pool_id": Field(checks.uuid, None),
         "default_tls_container_ref": Field(checks.string, None),
         "sni_container_refs": Field(checks.list_of(checks.string), []),
-        "insert_headers": Field(checks.mapping(checks.string, checks.string), {}),
         "allowed_cidrs": Field(checks.list_of(checks.cidr), None),
     }
 

@@ -2,8 +2,7 @@
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, public
-from hearth.sandbox.openstack.neutron.subnets import SUBNETS
-from hearth.sandbox.openstack.octavia.balancers import BALANCERS, from_neutron
+from hearth.sandbox.openstack.octavia.balancers import BALANCERS, find_subnet
 from hearth.sandbox.openstack.octavia.dialect import (
     DESCRIBED,
     NAMED,
@@ -17,8 +16,6 @@ from hearth.sandbox.openstack.octavia.listeners import LISTENERS, check_protocol
 _PERSISTENCE = {
     "type": checks.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"),
     "cookie_name": checks.optional(checks.string),
-    "persistence_timeout": checks.optional(checks.integer()),
-    "persistence_granularity": checks.optional(checks.address),
 }
 _HTTP_DEFAULTS = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH")
@@ -96,7 +93,6 @@ class Members(OctaviaCollection):
         "protocol_port": Field(port_number, REQUIRED, put=False),
         "subnet_id": Field(checks.uuid, None, put=False),
         "weight": Field(checks.integer(0, 256), 1),
-        "backup": Field(checks.boolean, False),
         "monitor_address": Field(checks.address, None),
         "monitor_port": Field(port_number, None),
     }
@@ -109,7 +105,7 @@ class Members(OctaviaCollection):
         if old:
             return
         if row["subnet_id"]:
-            from_neutron(call, SUBNETS, row["subnet_id"])
+            find_subnet(call, row["subnet_id"])
         for other in call.world.members.find("_pool", row["_pool"]):
             if (other["address"], other["protocol_port"]) == (row["address"], row["protocol_port"]):
                 raise Rejection(409, f"Another member on this pool is already using ip {row['address']}")
@@ -130,12 +126,9 @@ class Monitors(OctaviaCollection):
         "delay": Field(checks.integer(), REQUIRED),
         "timeout": Field(checks.integer(), REQUIRED),
         "max_retries": Field(checks.integer(1, 10), REQUIRED),
-        "max_retries_down": Field(checks.integer(1, 10), 3),
         "http_method": Field(checks.one_of(*_METHODS), None),
         "url_path": Field(checks.text(2048, pattern=r"/\S*"), None),
         "expected_codes": Field(checks.text(pattern=r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
-        "http_version": Field(checks.one_of(1.0, 1.1), None),
-        "domain_name": Field(checks.string, None),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:

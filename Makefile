@@ -15,9 +15,11 @@ PACKAGE := --editable '.[dev]' $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 PYTEST := $(BIN)/python -m pytest
 APART := --ignore=tests/corpus --ignore=tests/deploy/slow
 LAB := $(BIN)/python tests/lab/openstack-lab
+# The clouds that lab-up and lab-down act on.
+PROFILES ?= default strict
 SOURCES := . tests/lab/openstack-lab
 
-.PHONY: help install demo test test-slow lint format docs simulate bench soak test-openstack test-corpus \
+.PHONY: help install demo test test-slow lint format docs simulate bench soak test-openstack test-strict test-corpus \
 	test-packaging test-deploy manifests lab-up lab-down constraints
 .NOTPARALLEL:
 
@@ -60,7 +62,10 @@ soak: $(INSTALLED) ## Create, update and delete on the lab for 20 minutes, while
 	$(LAB) run $(BIN)/python -m tests.soak $(ARGS)
 
 test-openstack: $(INSTALLED) ## Run the tests that need real OpenStack, on the lab in tests/lab
-	$(LAB) run $(PYTEST) -n $(WORKERS) --dist loadfile -m lab $(APART) $(ARGS)
+	$(LAB) run $(PYTEST) -n $(WORKERS) --dist loadfile -m 'lab and not strict' $(APART) $(ARGS)
+
+test-strict: $(INSTALLED) ## Run the tests that need the lab's strict profile
+	LAB_PROFILE=strict $(LAB) run $(PYTEST) -n $(WORKERS) --dist loadfile -m strict $(APART) $(ARGS)
 
 test-corpus: $(INSTALLED) ## Run the templates in the folder that HEARTH_CORPUS names
 	@test -d "$$HEARTH_CORPUS" || { echo "Set HEARTH_CORPUS to the folder that holds the corpus." >&2; exit 1; }
@@ -75,12 +80,11 @@ test-deploy: $(INSTALLED) ## Install, upgrade and uninstall the chart, and run t
 manifests: $(INSTALLED) ## Write deploy/ and the chart's copy of crds/ anew
 	$(BIN)/python deploy/generate.py
 
-lab-up: $(INSTALLED) ## Install and start the OpenStack lab, and leave it running
-	$(LAB) install
-	$(LAB) up
+lab-up: $(INSTALLED) ## Install and start the OpenStack lab, and leave it running; PROFILES=default starts one cloud
+	for profile in $(PROFILES); do export LAB_PROFILE=$$profile; $(LAB) install && $(LAB) up || exit; done
 
 lab-down: $(INSTALLED) ## Stop the OpenStack lab
-	$(LAB) down
+	for profile in $(PROFILES); do LAB_PROFILE=$$profile $(LAB) down || exit; done
 
 constraints: $(INSTALLED) ## Pin new dependencies; ARGS=--upgrade moves every pin to the newest release
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

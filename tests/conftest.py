@@ -8,12 +8,23 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 _LAB_TIMEOUT = 1800  # It includes the wait for the lab's lock.
+_CLOUDS = ("openstack", "old_cloud", "strict_lab", "lab")
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "strict: needs the lab's strict profile; `make test-strict` runs these"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "lab_project" in getattr(item, "fixturenames", ()):
+        chosen = item.callspec.params.get("openstack") if hasattr(item, "callspec") else None
+        used = {*getattr(item, "fixturenames", ()), chosen}
+        if used & {"strict_project", "strict_lab"}:
+            item.add_marker("strict")
+        if used & {"lab_project", "lab", "old_cloud"} or item.get_closest_marker("strict"):
             item.add_marker("lab")
         if item.get_closest_marker("lab") and not item.get_closest_marker("timeout"):
             item.add_marker(pytest.mark.timeout(_LAB_TIMEOUT))
@@ -31,27 +42,54 @@ def _share_the_lab(request):
     if not request.node.get_closest_marker("lab"):
         yield
         return
+    from tests.support.lab import DEFAULT, STRICT, undisturbed
+
+    with undisturbed(STRICT if request.node.get_closest_marker("strict") else DEFAULT):
+        yield
+
+
+def _project_in(kind):
     from tests.support.lab import undisturbed
 
-    with undisturbed():
-        yield
+    with undisturbed(kind.profile):
+        project = kind.new_project()
+    yield project
+    with undisturbed(kind.profile):
+        project.remove()
 
 
 @pytest.fixture(scope="module")
 def lab_project():
-    from tests.support.lab import Lab, undisturbed
+    from tests.support.lab import Lab
 
-    with undisturbed():
-        project = Lab.new_project()
-    yield project
-    with undisturbed():
-        project.remove()
+    yield from _project_in(Lab)
+
+
+@pytest.fixture(scope="module")
+def strict_project():
+    from tests.support.lab import StrictLab
+
+    yield from _project_in(StrictLab)
 
 
 @pytest.fixture
 def lab(lab_project):
     yield lab_project
     lab_project.close_transports()
+
+
+@pytest.fixture
+def strict_lab(strict_project):
+    yield strict_project
+    strict_project.close_transports()
+
+
+@pytest.fixture
+def old_cloud(lab):
+    from tests.support.old_cloud import OldCloud
+
+    with OldCloud(lab) as cloud:
+        yield cloud
 
 
 @pytest.fixture
@@ -62,20 +100,20 @@ def simulated():
         yield cloud
 
 
-@pytest.fixture(params=["simulated", pytest.param("lab", marks=pytest.mark.lab)])
+@pytest.fixture(params=["simulated", "lab"])
 def openstack(request):
     return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
 def _cloud_in_use(request):
-    name = next((name for name in ("openstack", "lab") if name in request.fixturenames), "simulated")
+    name = next((name for name in _CLOUDS if name in request.fixturenames), "simulated")
     return request.getfixturevalue(name)
 
 
 @pytest.fixture
 async def stacks(_cloud_in_use):
-    """Engines without Kubernetes, in the cloud of the test's `openstack`, `lab` or `simulated` fixture."""
+    """Engines without Kubernetes, in the cloud that the test takes as a fixture."""
     from tests.support.stacks import Stacks
 
     made = Stacks(_cloud_in_use)

@@ -3,7 +3,9 @@
 import http.client
 import json
 import re
+import ssl
 from contextlib import closing
+from functools import cache
 from urllib.parse import urlencode, urlsplit
 
 from hearth.cloud.wire import Reply
@@ -12,13 +14,26 @@ _VERSIONS = {"network": "/v2.0", "image": "/v2", "load-balancer": "/v2", "comput
 _ALIASES = {"volumev3": "block-storage"}
 
 
-def exchange(method, url, body=None, headers=None):
+@cache
+def _trusting(cacert):
+    return ssl.create_default_context(cafile=cacert)
+
+
+def connect(url, cacert=None):
+    """To the URL's host. `cacert` is the file of the authority that an HTTPS one must be signed by."""
+    parts = urlsplit(url)
+    if parts.scheme == "https":
+        return closing(http.client.HTTPSConnection(parts.netloc, timeout=180, context=_trusting(cacert)))
+    return closing(http.client.HTTPConnection(parts.netloc, timeout=180))
+
+
+def exchange(method, url, body=None, headers=None, cacert=None):
     parts = urlsplit(url)
     headers = {"Accept": "application/json", **(headers or {})}
     if body is not None:
         body = json.dumps(body, default=str)
         headers.setdefault("Content-Type", "application/json")
-    with closing(http.client.HTTPConnection(parts.netloc, timeout=180)) as connection:
+    with connect(url, cacert) as connection:
         connection.request(method, f"{parts.path}?{parts.query}".rstrip("?"), body, headers)
         response = connection.getresponse()
         return decoded(response.status, response.getheaders(), response.read())
@@ -37,6 +52,7 @@ class Account:
 
     def __init__(self, entry):
         self.entry = entry
+        self.cacert = entry.get("cacert")
         self._log_in()
 
     def call(self, api, method, path, body=None, query=None, microversion=None):
@@ -45,10 +61,10 @@ class Account:
         headers = {"OpenStack-API-Version": f"{service} {microversion}"} if microversion else {}
         if (api, method) == ("image", "PATCH"):
             headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
-        reply = exchange(method, url, body, headers | {"X-Auth-Token": self.token})
+        reply = exchange(method, url, body, headers | {"X-Auth-Token": self.token}, self.cacert)
         if reply.status == 401:
             self._log_in()
-            reply = exchange(method, url, body, headers | {"X-Auth-Token": self.token})
+            reply = exchange(method, url, body, headers | {"X-Auth-Token": self.token}, self.cacert)
         return reply
 
     def _log_in(self):
@@ -59,7 +75,7 @@ class Account:
             "identity": {"methods": ["password"], "password": {"user": user}},
             "scope": {"project": {"name": auth["project_name"], "domain": {"id": "default"}}},
         }
-        reply = exchange("POST", f"{keystone}/auth/tokens", {"auth": request})
+        reply = exchange("POST", f"{keystone}/auth/tokens", {"auth": request}, cacert=self.cacert)
         assert reply.status == 201, f"{auth['username']} cannot log in: {reply}"
         token = reply.body["token"]
         self.token = reply.headers["x-subject-token"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from pathlib import Path
 
 from tests.lab.openstack.oslab.inventory import COLLECTIONS, FIELDS
 from tests.support.account import Account
@@ -36,7 +37,13 @@ class Cloud:
         self.user_id = account.user_id
         self.clouds_yaml = clouds_yaml(account.entry)
         self.admin_clouds_yaml = clouds_yaml(admin.entry)
+        self.cacert = Path(account.cacert).read_bytes() if account.cacert else None
         self._transports = []
+
+    @property
+    def secret(self):
+        """The texts of a credentials Secret."""
+        return {"clouds.yaml": self.clouds_yaml} | ({"cacert": self.cacert.decode()} if self.cacert else {})
 
     def call(self, api, method, path, body=None, query=None, microversion=None, admin=False):
         """The `Reply`, whatever its status."""
@@ -63,19 +70,25 @@ class Cloud:
     def delete(self, api, path, **options):
         return self.expect(api, "DELETE", path, **options)
 
+    def listed(self, api, path, key, query=None, **options):
+        """A collection, through all its pages."""
+        found, following = [], {}
+        while True:
+            page = self.get(api, path, (query or {}) | following, **options)
+            found += page[key]
+            links = page.get(f"{key}_links", [])
+            if page[key] and key == "server_groups":  # Nova cuts this list short without saying so
+                following = {"offset": len(found)}
+            elif page[key] and (page.get("next") or any(link["rel"] == "next" for link in links)):
+                following = {"marker": found[-1]["id"]}
+            else:
+                return found
+
     def owned(self, kind, **options):
         """The project's objects of one kind of the inventory, in full."""
         service, path, key = COLLECTIONS[kind]
         owner = {"neutron": "project_id", "glance": "owner"}.get(service)
-        query = {owner: self.project_id} if owner else {}
-        found = []
-        while True:
-            page = self.get(_APIS[service], path, query, **options)
-            found += page[key]
-            links = page.get(f"{key}_links", [])
-            if not page[key] or not (page.get("next") or any(link["rel"] == "next" for link in links)):
-                break
-            query["marker"] = found[-1]["id"]
+        found = self.listed(_APIS[service], path, key, {owner: self.project_id} if owner else {}, **options)
         if kind == "keypairs":
             return [{"id": item["keypair"]["name"], **item["keypair"]} for item in found]
         return [item for item in found if (kind, item.get("name")) != ("security_groups", "default")]
@@ -96,7 +109,9 @@ class Cloud:
         from hearth.cloud.login.credentials import Credentials
         from hearth.cloud.login.guard import Guard
 
-        credentials = Credentials.parse((clouds_yaml or self.clouds_yaml).encode(), self.cloud_name)
+        credentials = Credentials.parse(
+            (clouds_yaml or self.clouds_yaml).encode(), self.cloud_name, self.cacert
+        )
         self._transports.append(HttpTransport(credentials, Guard(), **options))
         return self._transports[-1]
 

@@ -123,7 +123,12 @@ class ByHand:
         self.call(kind, "POST", f"{object_id}/action", {action: body})
 
     def remove(self, kind, object_id):
-        eventually(lambda: self.reply(kind, "DELETE", object_id).status == 404, what=f"{kind} to go")
+        def gone():
+            if kind == "server" and (self.raw(kind, object_id) or {}).get("status") == "SOFT_DELETED":
+                self.reply(kind, "POST", f"{object_id}/action", {"forceDelete": None})
+            return self.reply(kind, "DELETE", object_id).status == 404
+
+        eventually(gone, what=f"{kind} to go")
 
     def clear(self):
         while self.made:

@@ -10,59 +10,66 @@ from functools import cached_property
 
 import pytest
 
-from tests.lab.openstack.oslab.layout import CLOUDS, RUN, SOURCE, url
+from tests.lab.openstack.oslab.layout import DEFAULT, PROFILES, SOURCE, STRICT
 from tests.lab.openstack.oslab.lock import LabLock
 from tests.support.account import Account
 from tests.support.cloud import Cloud
 from tests.support.heat import Heat
 from tests.support.purge import purge
 
-_LOCK = LabLock()
-# One file for each service that a test has taken down, in case that test is killed before it can restart it.
-_OUTAGES = RUN / "outages"
+_LOCKS = {profile: LabLock(profile.run) for profile in PROFILES.values()}
 
 
-def _control(*arguments):
+def _control(profile, *arguments):
     command = [sys.executable, SOURCE.parent / "openstack-lab", *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    env = os.environ | {"LAB_PROFILE": profile.name}
+    result = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
 
 
-def _restore(service):
-    _control("start", service)
-    (_OUTAGES / service).unlink(missing_ok=True)
+def _outages(profile):
+    """It has a file for each service that a test has taken down, in case that test is killed meanwhile."""
+    return profile.run / "outages"
+
+
+def _restore(profile, service):
+    _control(profile, "start", service)
+    (_outages(profile) / service).unlink(missing_ok=True)
 
 
 @contextmanager
-def undisturbed():
+def undisturbed(profile=DEFAULT):
     """No other test run takes a service down meanwhile. Every test marked `lab` runs inside this."""
-    if not CLOUDS.exists():
-        _absent(f"there is no {CLOUDS}")
-    outermost = not _LOCK.held
-    with _LOCK.shared():
-        if outermost and any(_OUTAGES.glob("*")):
-            with _LOCK.exclusive():
-                for left_down in _OUTAGES.glob("*"):
-                    _restore(left_down.name)
+    if not profile.clouds.exists():
+        _absent(profile, f"there is no {profile.clouds}")
+    lock = _LOCKS[profile]
+    outermost = not lock.held
+    with lock.shared():
+        if outermost and any(_outages(profile).glob("*")):
+            with lock.exclusive():
+                for left_down in _outages(profile).glob("*"):
+                    _restore(profile, left_down.name)
         yield
 
 
-def _absent(sign):
-    pytest.fail(f"The OpenStack lab is not up ({sign}). Run `make lab-up`.", pytrace=False)
+def _absent(profile, sign):
+    pytest.fail(f"The {profile.name} OpenStack lab is not up ({sign}). Run `make lab-up`.", pytrace=False)
 
 
 class Lab(Cloud):
     is_real = True
+    profile = DEFAULT
 
     @classmethod
     def new_project(cls):
-        """A new project with a plain member, unlimited quotas and a network `private`. `remove` it."""
+        """A new project with a plain member and a network `private`. `remove` it."""
+        entry = json.loads(cls.profile.clouds.read_text())["clouds"]["admin"]
         try:
-            admin = Account(json.loads(CLOUDS.read_text())["clouds"]["admin"])
+            admin = Account(entry)
         except ConnectionError:
             admin = None
         if admin is None:
-            _absent(f"nothing answers at {url('keystone')}")
+            _absent(cls.profile, f"nothing answers at {entry['auth']['auth_url']}")
         keystone = Cloud(admin, admin)
         name, password = f"test-{os.getpid()}-{secrets.token_hex(3)}", secrets.token_hex(12)
         named = {"name": name, "domain_id": "default"}
@@ -80,7 +87,7 @@ class Lab(Cloud):
     @cached_property
     def other(self):
         """A second project, with another user."""
-        return Lab.new_project()
+        return self.new_project()
 
     @cached_property
     def heat(self):
@@ -88,19 +95,19 @@ class Lab(Cloud):
 
     def exclusive(self):
         """Have the lab alone, for a test whose steps before an outage must not meet another run's outage."""
-        return _LOCK.exclusive()
+        return _LOCKS[self.profile].exclusive()
 
     @contextmanager
     def outage(self, service, how="kill"):
         """Take a service down, by `kill` or `stop`; then start it again and wait until it answers."""
-        with _LOCK.exclusive():
-            _OUTAGES.mkdir(exist_ok=True)
-            (_OUTAGES / service).touch()
+        with self.exclusive():
+            _outages(self.profile).mkdir(exist_ok=True)
+            (_outages(self.profile) / service).touch()
             try:
-                _control(how, service)
+                _control(self.profile, how, service)
                 yield
             finally:
-                _restore(service)
+                _restore(self.profile, service)
 
     def remove(self):
         """Delete everything in the project, then the project and its user."""
@@ -112,8 +119,26 @@ class Lab(Cloud):
                 lab._remove_account()
 
     def _remove_account(self):
-        groups = self.get("network", "/security-groups", {"project_id": self.project_id}, admin=True)
-        for group in groups["security_groups"]:
+        ours = {"project_id": self.project_id}
+        for group in self.listed("network", "/security-groups", "security_groups", ours, admin=True):
             self.call("network", "DELETE", f"/security-groups/{group['id']}", admin=True)
         self.delete("identity", f"/users/{self.user_id}", admin=True)
         self.delete("identity", f"/projects/{self.project_id}", admin=True)
+
+
+class StrictLab(Lab):
+    profile = STRICT
+
+    def owned(self, kind, **options):
+        if not self.profile.has(kind):
+            return []
+        found = super().owned(kind, **options)
+        if kind == "servers":  # a soft-deleted one still holds its ports, and only an admin can list it
+            query = {
+                "all_tenants": 1,
+                "project_id": self.project_id,
+                "status": "SOFT_DELETED",
+                "deleted": True,
+            }
+            found += self.listed("compute", "/servers/detail", "servers", query, admin=True)
+        return found

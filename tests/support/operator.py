@@ -99,7 +99,7 @@ class Tenant:
 
     def __init__(self, cluster, namespace, cloud):
         self.cluster, self.namespace, self.cloud = cluster, namespace, cloud
-        self.put_secret("openstack", {"clouds.yaml": cloud.clouds_yaml})
+        self.put_secret("openstack", cloud.secret)
 
     def path(self, kind, name=""):
         root = f"/apis/{GROUP}/v1alpha1" if kind == "stacks" else "/api/v1"

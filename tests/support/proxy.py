@@ -5,16 +5,16 @@ import http.client
 import json
 import re
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
 
 from hearth.cloud.wire import Reply
-from tests.support.account import decoded
+from tests.support.account import connect, decoded
 from tests.support.cloud import Cloud, clouds_yaml
 
+_ORIGIN = re.compile(rb"https?://[\w.]+:\d+")
 _PER_HOP = {"connection", "content-length", "transfer-encoding", "keep-alive", "accept-encoding", "host"}
 
 
@@ -56,11 +56,15 @@ class FaultProxy:
         self.requests = []
         self._faults = []
         self._lock = threading.Lock()
-        upstreams = {urlsplit(url).netloc for url in cloud.account.endpoints.values()}
+        self._cacert = cloud.account.cacert
+        upstreams = {_ORIGIN.match(url.encode())[0].decode() for url in cloud.account.endpoints.values()}
         self._servers = {upstream: self._listen(upstream) for upstream in upstreams}
-        entry = copy.deepcopy(cloud.account.entry)
+        self.clouds_yaml = self.clouds_yaml_of(cloud.account)
+
+    def clouds_yaml_of(self, account):
+        entry = copy.deepcopy(account.entry)
         entry["auth"]["auth_url"] = self._rewritten(entry["auth"]["auth_url"].encode()).decode()
-        self.clouds_yaml = clouds_yaml(entry)
+        return clouds_yaml(entry)
 
     def drop_reply(self, method, path, **when):
         """The cloud carries the request out, and the client's connection closes without a reply."""
@@ -112,10 +116,10 @@ class FaultProxy:
         scheme = "https" if self._tls else "http"
 
         def local(found):
-            server = self._servers.get(found[1].decode())
+            server = self._servers.get(found[0].decode())
             return f"{scheme}://127.0.0.1:{server.server_port}".encode() if server else found[0]
 
-        return re.sub(rb"http://([\w.]+:\d+)", local, content)
+        return _ORIGIN.sub(local, content)
 
     def _fault_for(self, method, target):
         with self._lock:
@@ -138,22 +142,27 @@ class FaultProxy:
                 return fault.answer
             fault.released.wait()
         try:
-            with closing(http.client.HTTPConnection(upstream, timeout=180)) as connection:
-                connection.request(method, target, body or None, headers)
-                response = connection.getresponse()
-                content = self._rewritten(response.read())
+            status, headers, content = self._forward(upstream, method, target, headers, body)
         except (OSError, http.client.HTTPException):
             return 502, [], b"<html>Bad Gateway</html>"
+        content = self._rewritten(content)
         kept = [
             (name, self._rewritten(value.encode()).decode())
-            for name, value in response.getheaders()
+            for name, value in headers
             if name.lower() not in _PER_HOP
         ]
-        fault.reply = decoded(response.status, kept, content)
+        fault.reply = decoded(status, kept, content)
         fault.hit.set()
         if fault.kind == "hold_reply":
             fault.released.wait()
-        return None if fault.kind == "drop_reply" else (response.status, kept, content)
+        return None if fault.kind == "drop_reply" else (status, kept, content)
+
+    def _forward(self, upstream, method, target, headers, body):
+        """The cloud's own status, headers and content."""
+        with connect(upstream, self._cacert) as connection:
+            connection.request(method, target, body or None, headers)
+            response = connection.getresponse()
+            return response.status, response.getheaders(), response.read()
 
 
 class _Server(ThreadingHTTPServer):

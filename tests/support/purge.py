@@ -38,10 +38,12 @@ def purge(labs):
 
 def _round(lab):
     """Yields each object that may still be there."""
-    for stack in lab.get("orchestration", "/stacks")["stacks"]:
+    for stack in lab.get("orchestration", "/stacks")["stacks"] if lab.profile.has("heat") else ():
         if stack["stack_status"] != "DELETE_IN_PROGRESS":
             lab.call("orchestration", "DELETE", f"/stacks/{stack['stack_name']}/{stack['id']}")
         yield "stack", stack["stack_name"], stack["stack_status"]
+    for backup in lab.listed("block-storage", "/backups", "backups"):
+        yield "backup", backup["id"], lab.call("block-storage", "DELETE", f"/backups/{backup['id']}").body
     for kind, (api, collection) in _PATHS.items():
         for item in lab.owned(kind):
             path = f"{collection}/{quote(item['id'])}"
@@ -55,6 +57,13 @@ def _round(lab):
 def _loosen(lab, kind, path, item):
     if kind == "servers":
         lab.call("compute", "POST", f"{path}/action", {"unlock": None}, admin=True)
+        if item["status"] == "SOFT_DELETED":
+            lab.call("compute", "POST", f"{path}/action", {"forceDelete": None})
+    elif kind == "load_balancers" and item["provider"] == "layer4":  # it has no cascading delete
+        for below in ("listeners", "pools"):
+            for child in item[below]:
+                lab.call("load-balancer", "DELETE", f"/lbaas/{below}/{child['id']}")
+        lab.call("load-balancer", "DELETE", path)
     elif kind == "volumes":
         for key in ("lab_fail", "lab_delete_seconds"):
             if key in item["metadata"]:

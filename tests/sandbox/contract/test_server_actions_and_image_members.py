@@ -10,8 +10,7 @@ def test_a_server_takes_a_password_and_is_copied_to_an_image(project):
         202, "POST", f"{server['path']}/action", {"createImage": {"name": name}}
     )
     project.callback(project.glance.remove, image)
-    # The lab's hypervisor uploads nothing, so there the image never turns active.
-    has(project.glance.get(image), name=name, instance_uuid=server["id"], visibility="private")
+    has(project.glance.reaches(image, "active"), name=name, instance_uuid=server["id"], visibility="private")
 
 
 def test_a_server_on_a_volume_is_rebuilt_from_the_image_in_that_volume(project):

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -12,14 +13,14 @@ from concurrent.futures import ThreadPoolExecutor
 from . import config, seed
 from .install import install, is_installed
 from .inventory import inventory
-from .layout import CLOUDS, LabError
+from .layout import CLOUDS, PROFILE, LabError
 from .lock import LabLock
-from .process import Service
+from .process import Service, any_running
 from .services import CONTROL, INFRASTRUCTURE, KEYSTONE, SERVICES, TIERS, WORKERS
 
 COMMANDS = {
     "install": "install the Debian packages and the pinned OpenStack releases",
-    "up": "start whatever is not running and wait until the cloud is usable",
+    "up": "start whatever is not running, or runs on old settings, and wait until the cloud is usable",
     "down": "stop everything, keeping the data",
     "status": "show each service; exit 1 unless all are ready",
     "inventory": "print the demo project's resources as JSON",
@@ -44,19 +45,11 @@ def _start(services: Sequence[Service]) -> None:
             service.wait_ready()
 
 
-def _any_running() -> bool:
-    return any(service.pid() for service in SERVICES.values())
-
-
-def _install() -> None:
-    if not is_installed() and _any_running():
-        raise LabError("the running lab has other releases than this checkout pins; run `down` first")
-    install()
-
-
 def _run(command: Sequence[str]) -> int:
-    _install()
-    was_running = _any_running()
+    install()
+    was_running = any_running(PROFILE)
+    # The program may use either profile, and says which.
+    os.environ.pop("LAB_PROFILE", None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         _up()
@@ -72,7 +65,8 @@ def _up() -> None:
     lock = LabLock()
     # Sharing waits out a test's outage, which is not to be mended.
     with lock.shared():
-        if not (seed.is_done() and all(service.pid() and service.ready() for service in SERVICES.values())):
+        config.write()
+        if not (seed.is_done() and all(each.is_current() and each.ready() for each in SERVICES.values())):
             with lock.exclusive():
                 _bring_up()
     print(f"export OS_CLIENT_CONFIG_FILE={CLOUDS} OS_CLOUD=demo", flush=True)
@@ -84,7 +78,8 @@ def _bring_up() -> None:
     def done(what: str) -> None:
         print(f"[{time.monotonic() - began:5.1f}s] {what}", file=sys.stderr)
 
-    config.write()
+    if PROFILE.has("nginx"):
+        seed.once("certificates", seed.certificates)
     seed.database_script()
     seed.once("database-files", seed.database_files)
     _start(INFRASTRUCTURE)
@@ -98,7 +93,7 @@ def _bring_up() -> None:
     _start(CONTROL)
     done("APIs")
     _start(WORKERS)
-    seed.once("resources", seed.resources)
+    seed.resources()
     seed.once("compute-host", seed.compute_host)
     seed.wait_schedulable()
     done("ready")
@@ -123,7 +118,9 @@ def _status() -> int:
 
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="openstack-lab", description="A real OpenStack control plane, and Heat, on loopback."
+        prog="openstack-lab",
+        description="A real OpenStack control plane, and Heat, on loopback.",
+        epilog="With LAB_PROFILE=strict, each command acts on the strict cloud instead.",
     )
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
@@ -143,7 +140,7 @@ def main() -> int:
     try:
         match arguments.command:
             case "install":
-                _install()
+                install()
             case "run":
                 return _run([arguments.program, *arguments.arguments])
             case "up":

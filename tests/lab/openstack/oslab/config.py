@@ -2,10 +2,29 @@
 
 import getpass
 import json
+import os
 from pathlib import Path
 from string import Template
 
-from .layout import CLOUDS, DATA, ETC, HOST, LOG, PASSWORD, PLUGINS, PORTS, REGION, RUN, SOURCE, VENV, url
+from .layout import (
+    AUTHORITY,
+    CLOUDS,
+    DATA,
+    ETC,
+    HOST,
+    LOG,
+    PASSWORD,
+    PATHS,
+    PLUGINS,
+    PORTS,
+    PROFILE,
+    REGION,
+    RUN,
+    SOURCE,
+    VENV,
+    public_url,
+    url,
+)
 
 PROJECTS = ("keystone", "glance", "placement", "nova", "neutron", "cinder", "heat")
 
@@ -34,6 +53,10 @@ def _values() -> dict[str, str]:
         "db": f"mysql+pymysql://lab:{PASSWORD}@{HOST}:{PORTS['mariadb']}",
         "transport": f"rabbit://lab:{PASSWORD}@{HOST}:{PORTS['rabbitmq']}/",
         "service_login": "\n".join(f"{key} = {value}" for key, value in login.items()),
+        "locations": "\n        ".join(
+            f"location {path} {{ set $prefix {path}; proxy_pass {url(name)}; }}"
+            for name, path in PATHS.items()
+        ),
     }
     values["common"] = Template((SOURCE / "etc" / "common.inc").read_text()).substitute(values)
     return values
@@ -41,34 +64,42 @@ def _values() -> dict[str, str]:
 
 def _cloud(name: str) -> dict[str, object]:
     auth = {
-        "auth_url": f"{url('keystone')}/v3",
+        "auth_url": f"{public_url('keystone')}/v3",
         "username": name,
         "password": PASSWORD,
         "project_name": name,
         "user_domain_id": "default",
         "project_domain_id": "default",
     }
-    return {"auth": auth, "region_name": REGION, "identity_api_version": "3"}
+    trust = {"cacert": str(AUTHORITY)} if PROFILE.has("nginx") else {}
+    return {"auth": auth, "region_name": REGION, "identity_api_version": "3", **trust}
+
+
+def _templates() -> dict[str, str]:
+    """A profile's file is appended to the common one of its name, and so overrides its options."""
+    texts: dict[str, str] = {}
+    for template in (*SOURCE.glob("etc/*.c*nf"), *SOURCE.glob(f"etc/{PROFILE.name}/*")):
+        texts[template.name] = texts.get(template.name, "") + template.read_text()
+    return texts
 
 
 def _put(path: Path, text: str) -> None:
     """Never let a running service or test read half a file."""
     if not path.exists() or path.read_text() != text:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f"{path.name}.new")
+        draft = path.with_name(f"{path.name}.{os.getpid()}")
         draft.write_text(text)
         draft.replace(path)
 
 
 def write() -> None:
     """Create the directories and write every configuration file and clouds.yaml."""
-    own = (DATA / name for name in (*PROJECTS, "home", "tmp", "locks", "rabbitmq", "done"))
+    own = (DATA / name for name in (*PROJECTS, "home", "tmp", "locks", "rabbitmq", "done", "tls", "nova-b"))
     for directory in (ETC, LOG, RUN, DATA / "nova" / "instances", *own):
         directory.mkdir(parents=True, exist_ok=True)
     values = _values()
-    for template in (SOURCE / "etc").iterdir():
-        if template.suffix != ".inc":
-            _put(ETC / template.name, Template(template.read_text()).substitute(values))
+    for name, text in _templates().items():
+        _put(ETC / name, Template(text).substitute(values))
     for paste_file in ("glance/glance-api-paste.ini", "nova/api-paste.ini"):
         _put(ETC / Path(paste_file).name, (VENV / "etc" / paste_file).read_text())
     # The services outlive the checkout that started them, so they get a copy of the plugins.

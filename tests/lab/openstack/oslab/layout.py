@@ -1,39 +1,91 @@
-"""Where the lab keeps its files and which ports it uses."""
+"""The lab's two profiles, and where the one that `LAB_PROFILE` names keeps its files and ports."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
 LAB_DIR = Path(os.environ.get("LAB_DIR") or "~/.cache/stack-lab").expanduser().resolve()
-CLOUDS = LAB_DIR / "clouds.yaml"
-STATE = LAB_DIR / "openstack"
-VENV = STATE / "venv"
+VENV = LAB_DIR / "openstack" / "venv"
 BIN = VENV / "bin"
-ETC = STATE / "etc"
-DATA = STATE / "data"
-LOG = STATE / "log"
-RUN = STATE / "run"
-PLUGINS = STATE / "plugins"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One cloud. The profiles share the installed programs and nothing else."""
+
+    name: str
+    state: Path
+    clouds: Path
+    first_port: int
+    lacks: tuple[str, ...] = ()
+    """Services that it does not run, by the start of their names, and kinds of object that it cannot have."""
+
+    @property
+    def run(self) -> Path:
+        return self.state / "run"
+
+    def has(self, name: str) -> bool:
+        return not name.startswith(self.lacks)
+
+
+DEFAULT = Profile(
+    "default", LAB_DIR / "openstack", LAB_DIR / "clouds.yaml", 21000, ("nginx", "nova-compute-b")
+)
+STRICT = Profile(
+    "strict",
+    LAB_DIR / "strict",
+    LAB_DIR / "strict" / "clouds.yaml",
+    22000,
+    (
+        *("heat", "octavia", "cinder-backup"),
+        *("routers", "floating_ips", "trunks", "qos_policies", "load_balancers"),
+    ),
+)
+PROFILES = {profile.name: profile for profile in (DEFAULT, STRICT)}
+try:
+    PROFILE = PROFILES[os.environ.get("LAB_PROFILE") or "default"]
+except KeyError as unknown:
+    raise SystemExit(f"LAB_PROFILE is {unknown}, and must be {' or '.join(PROFILES)}.") from None
+
+CLOUDS = PROFILE.clouds
+ETC = PROFILE.state / "etc"
+DATA = PROFILE.state / "data"
+LOG = PROFILE.state / "log"
+RUN = PROFILE.run
+PLUGINS = PROFILE.state / "plugins"
+AUTHORITY = DATA / "tls" / "authority.pem"
 
 HOST = "127.0.0.1"
 REGION = "RegionOne"
 PASSWORD = "lab"  # Every account has it: the lab holds nothing of value.
 
-PORTS = {
-    "keystone": 21000,
-    "heat": 21004,
-    "heat_cfn": 21005,
-    "memcached": 21211,
-    "glance": 21292,
-    "mariadb": 21306,
-    "epmd": 21369,
-    "rabbitmq": 21672,
-    "rabbitmq_dist": 21673,
-    "neutron": 21696,
-    "nova": 21774,
-    "cinder": 21776,
-    "placement": 21778,
-    "octavia": 21876,
+_PORT_OFFSETS = {
+    "keystone": 0,
+    "heat": 4,
+    "heat_cfn": 5,
+    "memcached": 211,
+    "glance": 292,
+    "mariadb": 306,
+    "epmd": 369,
+    "nginx": 443,
+    "rabbitmq": 672,
+    "rabbitmq_dist": 673,
+    "neutron": 696,
+    "nova": 774,
+    "cinder": 776,
+    "placement": 778,
+    "octavia": 876,
+}
+PORTS = {name: PROFILE.first_port + offset for name, offset in _PORT_OFFSETS.items()}
+# Where nginx serves each API.
+PATHS = {
+    "keystone": "/identity",
+    "glance": "/image",
+    "neutron": "/network",
+    "nova": "/compute",
+    "cinder": "/volume",
+    "placement": "/placement",
 }
 
 
@@ -42,5 +94,10 @@ class LabError(Exception):
 
 
 def url(endpoint: str) -> str:
-    """Return the root URL of an API, by its name in PORTS."""
+    """Return the root URL at which an API itself listens, by its name in PORTS."""
     return f"http://{HOST}:{PORTS[endpoint]}"
+
+
+def public_url(endpoint: str) -> str:
+    """Return the root URL that users are given for an API."""
+    return f"https://{HOST}:{PORTS['nginx']}{PATHS[endpoint]}" if PROFILE.has("nginx") else url(endpoint)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .layout import BIN, DATA, LOG, PLUGINS, RUN, LabError
+from .layout import BIN, DATA, LOG, PLUGINS, RUN, LabError, Profile
 
 Command = Sequence[str | Path]
 START_TIMEOUT = 300.0
@@ -80,6 +80,20 @@ def _group(leader: int) -> list[list[str]]:
     return [fields for fields in stats if fields and int(fields[2]) == leader]
 
 
+def _live_pid(pid_file: Path) -> int | None:
+    try:
+        recorded = pid_file.read_text().strip()
+        pid = int(recorded.partition(" ")[0])
+    except (OSError, ValueError):
+        return None
+    return pid if _identity(pid) == recorded else None
+
+
+def any_running(profile: Profile) -> bool:
+    """Tell whether any of a profile's services is alive."""
+    return any(map(_live_pid, profile.run.glob("*.pid")))
+
+
 @dataclass(frozen=True)
 class Service:
     """A daemon that runs in a process group of its own."""
@@ -88,6 +102,7 @@ class Service:
     command: Command
     ready: Callable[[], bool]
     env: Mapping[str, str] = field(default_factory=dict)
+    reads: Sequence[Path] = ()
 
     @property
     def log(self) -> Path:
@@ -99,12 +114,13 @@ class Service:
 
     def pid(self) -> int | None:
         """Return the pid if the very process that the lab started is still alive."""
-        try:
-            recorded = self.pid_file.read_text().strip()
-            pid = int(recorded.partition(" ")[0])
-        except (OSError, ValueError):
-            return None
-        return pid if _identity(pid) == recorded else None
+        return _live_pid(self.pid_file)
+
+    def is_current(self) -> bool:
+        """Tell whether it is running, and was started after the last change to the files that it reads."""
+        return bool(self.pid()) and all(
+            file.stat().st_mtime <= self.pid_file.stat().st_mtime for file in self.reads
+        )
 
     def rss_mib(self) -> int:
         """Return the summed resident size of the service's processes."""
@@ -113,9 +129,10 @@ class Service:
         return pages * os.sysconf("SC_PAGE_SIZE") // 2**20
 
     def start(self) -> None:
-        """Launch the service unless it is running. The log starts afresh."""
-        if self.pid():
+        """Launch the service unless it is running as it is now configured. The log starts afresh."""
+        if self.is_current():
             return
+        self.stop()
         if self.log.exists():
             self.log.replace(self.log.with_suffix(".log.1"))
         with self.log.open("ab") as output:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from .api import Client
-from .layout import BIN, DATA, ETC, HOST, PASSWORD, REGION, url
+from .layout import AUTHORITY, BIN, DATA, ETC, HOST, PASSWORD, PROFILE, REGION, STRICT, public_url, url
 from .process import run, wait_for
 
 DATABASES = (
@@ -25,6 +25,10 @@ CATALOG = (
     ("heat_cfn", "cloudformation", "/v1"),
 )
 FLAVORS = (("m1.tiny", 1, 512, 1), ("m1.small", 1, 2048, 20), ("m1.medium", 2, 4096, 40))
+# Nova refuses a swap or ephemeral disk that is larger than the flavor's.
+SCRATCH = {"id": 4, "vcpus": 1, "ram": 512, "disk": 1, "swap": 64, "OS-FLV-EXT-DATA:ephemeral": 2}
+# Of each compute host. Nova's own zone has no aggregate.
+ZONES = {"lab": "zone-a", "lab-b": "zone-b"} if PROFILE is STRICT else {"lab": "nova"}
 PUBLIC = {"visibility": "public"}
 
 
@@ -45,6 +49,23 @@ def _manage(project: str, *arguments: str | Path) -> None:
     program = f"{project}-db-manage" if project in ("neutron", "octavia") else f"{project}-manage"
     config = ETC / ("glance-api.conf" if project == "glance" else f"{project}.conf")
     run(f"{project}-manage", BIN / program, "--config-file", config, *arguments)
+
+
+def certificates() -> None:
+    """Make an authority, and have it sign nginx's certificate."""
+
+    def issue(name: str, *options: str | Path) -> None:
+        key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc")
+        files = ("-keyout", AUTHORITY.with_name(f"{name}.key"), "-out", AUTHORITY.with_name(f"{name}.pem"))
+        subject = ("-subj", f"/CN=lab {name}", "-days", "3650")
+        run("openssl", "openssl", "req", "-x509", *key, *files, *subject, *options)
+
+    issue("authority", "-addext", "keyUsage=critical,keyCertSign")
+    issue(
+        "server",
+        *("-CA", AUTHORITY, "-CAkey", AUTHORITY.with_suffix(".key")),
+        *("-addext", f"subjectAltName=IP:{HOST}", "-addext", "basicConstraints=CA:FALSE"),
+    )
 
 
 def database_script() -> None:
@@ -72,7 +93,7 @@ def _keystone_schema() -> None:
         "bootstrap",
         f"--bootstrap-password={PASSWORD}",
         f"--bootstrap-region-id={REGION}",
-        f"--bootstrap-public-url={url('keystone')}/v3",
+        f"--bootstrap-public-url={public_url('keystone')}/v3",
         f"--bootstrap-internal-url={url('keystone')}/v3",
     )
 
@@ -97,7 +118,7 @@ def schemas() -> None:
         "heat": partial(_manage, "heat", "db_sync"),
     }
     with ThreadPoolExecutor(3) as pool:
-        for job in [pool.submit(once, f"{name}-schema", step) for name, step in steps.items()]:
+        for job in [pool.submit(once, f"{name}-schema", steps[name]) for name in filter(PROFILE.has, steps)]:
             job.result()
 
 
@@ -126,17 +147,24 @@ def catalog() -> None:
     """Register each API with Keystone."""
     ensure = partial(Client("admin").ensure, "keystone")
     for name, kind, path in CATALOG:
+        if not PROFILE.has(name):
+            continue
         service = ensure("service", {"name": name, "type": kind})
-        for interface in ("public", "internal"):
+        for interface, root in (("public", public_url(name)), ("internal", url(name))):
             match = {"service_id": service, "interface": interface}
-            ensure("endpoint", match, url=url(name) + path, region_id=REGION)
+            ensure("endpoint", match, url=root + path, region_id=REGION)
 
 
 def resources() -> None:
-    """Create the flavors, the image and the two networks."""
+    """Create the flavors, the volume type, the image and the two networks."""
     admin, demo = Client("admin"), Client("demo")
     for number, (name, vcpus, ram, disk) in enumerate(FLAVORS, start=1):
         admin.ensure("nova", "flavor", {"name": name}, id=number, vcpus=vcpus, ram=ram, disk=disk)
+    admin.ensure("nova", "flavor", {"name": "m1.scratch"}, **SCRATCH)
+
+    if not any(each["name"] == "multiattach" for each in admin.items("cinder", "/types", "volume_types")):
+        shared = {"name": "multiattach", "extra_specs": {"multiattach": "<is> True"}}
+        admin.call("POST", "cinder", "/types", {"volume_type": shared})
 
     fields = {"name": "cirros", "disk_format": "raw", "container_format": "bare"}
     images = admin.items("glance", "/images?name=cirros", "images")
@@ -152,28 +180,36 @@ def resources() -> None:
 
 
 def compute_host() -> None:
-    """Wait for nova-compute to register, then map it into the cell."""
+    """Wait for each nova-compute to register, then map it into the cell and its zone."""
     admin = Client("admin")
 
     def registered() -> bool:
         path = "/resource_providers?resources=VCPU:1"
-        return bool(admin.items("placement", path, "resource_providers"))
+        return len(admin.items("placement", path, "resource_providers")) == len(ZONES)
 
     wait_for("nova-compute to report to Placement", registered)
     _manage("nova", "cell_v2", "discover_hosts")
+    aggregates = {each["name"]: each for each in admin.items("nova", "/os-aggregates", "aggregates")}
+    for host, zone in ZONES.items():
+        if zone == "nova" or aggregates.get(zone, {}).get("hosts"):
+            continue
+        new = {"aggregate": {"name": zone, "availability_zone": zone}}
+        aggregate = aggregates.get(zone) or admin.call("POST", "nova", "/os-aggregates", new)["aggregate"]
+        admin.call("POST", "nova", f"/os-aggregates/{aggregate['id']}/action", {"add_host": {"host": host}})
 
 
 def wait_schedulable() -> None:
-    """Block until both schedulers have somewhere to put things and Heat's engine replies."""
+    """Block until both schedulers have somewhere to put things in each zone, and Heat's engine replies."""
     admin = Client("admin")
 
     def has_pool() -> bool:
-        return bool(admin.items("cinder", "/scheduler-stats/get_pools", "pools"))
+        return len(admin.items("cinder", "/scheduler-stats/get_pools", "pools")) == len(ZONES)
 
     def has_host() -> bool:
         services = admin.items("nova", "/os-services?binary=nova-compute", "services")
-        return any(service["state"] == "up" for service in services)
+        return all(service["state"] == "up" for service in services)
 
     wait_for("a Cinder pool", has_pool)
     wait_for("nova-compute to be up", has_host)
-    admin.call("GET", "heat", "/build_info")
+    if PROFILE.has("heat"):
+        admin.call("GET", "heat", "/build_info")

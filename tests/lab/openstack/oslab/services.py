@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 
 from .api import answers
-from .layout import BIN, DATA, ETC, HOST, LOG, PORTS, url
+from .layout import BIN, DATA, ETC, HOST, LOG, PLUGINS, PORTS, PROFILE, url
 from .process import Service
 
 
@@ -28,7 +28,7 @@ def _logged(name: str, text: str) -> Callable[[], bool]:
     return check
 
 
-def _api(name: str, endpoint: str, module: str) -> Service:
+def _api(name: str, endpoint: str, module: str, *plugins: str) -> Service:
     project = module.partition(".")[0]
     config = ETC / ("glance-api.conf" if project == "glance" else f"{project}.conf")
     return Service(
@@ -41,12 +41,24 @@ def _api(name: str, endpoint: str, module: str) -> Service:
             "OS_NOVA_CONFIG_FILES": "api-paste.ini;nova.conf",
             "LAB_CONFIG_FILE": str(config),
         },
+        reads=[config, *(PLUGINS / f"{plugin}.py" for plugin in ("lab_wsgi", *plugins))],
     )
 
 
-def _worker(name: str, ready_text: str) -> Service:
+def _worker(name: str, ready_text: str, *plugins: str) -> Service:
     config = ETC / f"{name.partition('-')[0]}.conf"
-    return Service(name, [BIN / name, "--config-file", config], _logged(name, ready_text))
+    reads = [config, *(PLUGINS / f"{plugin}.py" for plugin in plugins)]
+    return Service(name, [BIN / name, "--config-file", config], _logged(name, ready_text), reads=reads)
+
+
+def _plugin_worker(name: str, ready_text: str, plugin: str, *configs: str) -> Service:
+    command = [BIN / "python", "-m", plugin, *(f"--config-file={ETC / config}" for config in configs)]
+    reads = [PLUGINS / f"{plugin}.py", *(ETC / config for config in configs)]
+    return Service(name, command, _logged(name, ready_text), reads=reads)
+
+
+def _tier(*services: Service) -> tuple[Service, ...]:
+    return tuple(service for service in services if PROFILE.has(service.name))
 
 
 _ERLANG = {"ERL_EPMD_ADDRESS": HOST, "ERL_EPMD_PORT": str(PORTS["epmd"])}
@@ -71,7 +83,7 @@ _RABBITMQ = {
     "RUNNING_UNDER_SYSTEMD": "true",
 }
 
-INFRASTRUCTURE = (
+INFRASTRUCTURE = _tier(
     Service("mariadb", ["mariadbd", f"--defaults-file={ETC / 'my.cnf'}"], _listening("mariadb")),
     Service(
         "memcached",
@@ -80,31 +92,35 @@ INFRASTRUCTURE = (
     ),
     Service("epmd", [BIN / "python", "-m", "lab_epmd"], _listening("epmd"), _ERLANG),
     Service("rabbitmq", ["/usr/lib/rabbitmq/bin/rabbitmq-server"], _listening("rabbitmq"), _RABBITMQ),
+    Service(
+        "nginx",
+        ["nginx", "-e", "stderr", "-c", ETC / "nginx.conf"],
+        _listening("nginx"),
+        reads=[ETC / "nginx.conf"],
+    ),
 )
 KEYSTONE = _api("keystone", "keystone", "keystone.wsgi.api")
-CONTROL = (
+CONTROL = _tier(
     _api("placement", "placement", "placement.wsgi.api"),
     _api("glance-api", "glance", "glance.wsgi.api"),
-    _api("neutron-api", "neutron", "neutron.wsgi.api"),
+    _api("neutron-api", "neutron", "neutron.wsgi.api", "lab_neutron"),
     _api("cinder-api", "cinder", "cinder.wsgi.api"),
     _api("nova-api", "nova", "nova.wsgi.osapi_compute"),
-    _api("octavia-api", "octavia", "octavia.wsgi.api"),
+    _api("octavia-api", "octavia", "octavia.wsgi.api", "lab_octavia"),
     _api("heat-api", "heat", "heat.wsgi.api"),
     _api("heat-api-cfn", "heat_cfn", "heat.wsgi.cfn"),
     _worker("cinder-scheduler", "Starting cinder-scheduler node"),
     _worker("heat-engine", "Starting engine"),
 )
 # These call Placement, or the services above, as they start.
-WORKERS = (
+WORKERS = _tier(
     _worker("nova-conductor", "Starting conductor node"),
     _worker("nova-scheduler", "Starting scheduler node"),
-    _worker("nova-compute", "Starting compute node"),
-    _worker("cinder-volume", "Driver post RPC initialization completed"),
-    Service(
-        "octavia-provider",
-        [BIN / "python", "-m", "lab_octavia", "--config-file", ETC / "octavia.conf"],
-        _logged("octavia-provider", "Starting the lab provider"),
-    ),
+    _plugin_worker("nova-compute", "Starting compute node", "lab_nova", "nova.conf"),
+    _plugin_worker("nova-compute-b", "Starting compute node", "lab_nova", "nova.conf", "nova-b.conf"),
+    _worker("cinder-volume", "Driver post RPC initialization completed", "lab_cinder"),
+    _plugin_worker("cinder-backup", "Starting cinder-backup node", "lab_backup", "cinder.conf"),
+    _plugin_worker("octavia-provider", "Starting the lab provider", "lab_octavia", "octavia.conf"),
 )
 
 TIERS = (INFRASTRUCTURE, (KEYSTONE,), CONTROL, WORKERS)

@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from hearth.cli.files import inputs
 from hearth.engine.model.goals import Apply
-from hearth.template.files.documents import read_data
+from hearth.template.files.documents import read_document
 from tests.corpus.configuration import configuration
 
 CORPUS = Path(os.environ.get("HEARTH_CORPUS", "/HEARTH_CORPUS/is/not/set"))
@@ -92,11 +92,11 @@ def for_heat(bundle):
     def rewritten(name, text):
         if not name.endswith((".yaml", ".template")) or "heat_template_version" not in text:
             return text
-        return json.dumps(absolute(read_data(text, name), posixpath.dirname(name)))
+        return json.dumps(absolute(read_document(text, name).data, posixpath.dirname(name)))
 
     files = {name: rewritten(name, text) for name, text in bundle.files.items()}
     return {
-        "template": absolute(read_data(bundle.template, "template"), ""),
+        "template": absolute(read_document(bundle.template, "template").data, ""),
         "files": files,
         "parameters": bundle.parameters,
     }

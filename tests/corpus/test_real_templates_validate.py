@@ -14,7 +14,8 @@ import pytest
 
 from hearth.cli.main import main
 from hearth.resources.catalog import all_types
-from hearth.template.files.documents import read_data
+from hearth.template.files.documents import read_document
+from hearth.text.decoding import decode
 
 CORPUS = Path(os.environ.get("HEARTH_CORPUS", "/HEARTH_CORPUS/is/not/set"))
 with (CORPUS / "labels.tsv").open(encoding="utf-8", newline="") as labels:
@@ -38,7 +39,7 @@ def corpus(tmp_path_factory):
     """A copy in which environments are cut down to their registry, as they were for the labels."""
     copy = shutil.copytree(CORPUS, tmp_path_factory.mktemp("corpus") / "files", copy_function=shutil.copyfile)
     for name in {name for row in ROWS for name in split(row["environments"])}:
-        registry = read_data((copy / name).read_bytes(), name)["resource_registry"]
+        registry = read_document(decode((copy / name).read_bytes()), name).data["resource_registry"]
         (copy / name).write_text(json.dumps({"resource_registry": registry}))
     return copy
 

@@ -14,7 +14,7 @@ from hearth.engine.graph.offline import render, runaway
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
-from hearth.template.files.documents import read_data
+from hearth.template.files.documents import read_document
 from hearth.template.syntax.versions import DIALECTS
 from hearth.text.decoding import NotText, decode
 
@@ -69,7 +69,7 @@ def slots(tree):
 
 def with_one_part_replaced(case, position, replacement):
     texts = {"": case["template"], **case.get("files", {}), **dict(enumerate(case.get("environments", ())))}
-    trees = {name: read_data(text, "sample") for name, text in texts.items()}
+    trees = {name: read_document(text, "sample").data for name, text in texts.items()}
     parameters = dict(case["parameters"])
     places = [slot for tree in (*trees.values(), parameters) for slot in slots(tree)]
     holder, key = places[position % len(places)]

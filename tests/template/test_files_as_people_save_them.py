@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hearth.template.data.errors import TemplateError
-from hearth.template.files.documents import read_data
+from hearth.template.files.documents import read_document
 
 MAIN = """heat_template_version: 2021-04-16
 parameters:
@@ -32,7 +32,7 @@ ENVIRONMENT = "parameters:\n  name: Zoë\n"
 
 
 def as_json(text):
-    return json.dumps(read_data(text, "sample"), indent="\t").encode()
+    return json.dumps(read_document(text, "sample").data, indent="\t").encode()
 
 
 FORMS = {
@@ -88,12 +88,15 @@ def test_empty_sections_and_empty_environments_are_fine(hearth, write):
 
 
 def test_merge_keys_yield_to_own_keys_and_to_earlier_maps():
-    data = read_data("a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {x: 0, <<: [*a, *b]}\n", "sample")
+    data = read_document("a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {x: 0, <<: [*a, *b]}\n", "sample").data
     assert data["c"] == {"x": 0, "y": 1, "z": 2}
 
 
 def test_json_keeps_its_own_numbers_and_escapes():
-    assert read_data('{"n": 1e3, "s": "\\ud83d\\udd25\\/"}', "sample") == {"n": 1000.0, "s": "\U0001f525/"}
+    assert read_document('{"n": 1e3, "s": "\\ud83d\\udd25\\/"}', "sample").data == {
+        "n": 1000.0,
+        "s": "\U0001f525/",
+    }
 
 
 @pytest.mark.parametrize("text", ["parameters:\n  a: 1\n  a: 2\n", '{"parameters":\n {"a": 1,\n  "a": 2}}'])
@@ -120,7 +123,7 @@ def test_a_duplicate_key_warns_and_the_last_wins(text, hearth, write):
 )
 def test_a_broken_file_is_refused_with_its_line_but_not_its_text(text, line, reason):
     with pytest.raises(TemplateError, match=reason) as raised:
-        read_data(text, "sample")
+        read_document(text, "sample")
     assert raised.value.problems[0].location.line == line
     assert "hunter2" not in str(raised.value)
 

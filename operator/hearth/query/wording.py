@@ -1,5 +1,8 @@
-"""Small pieces of English that several commands print."""
+"""English that several commands print: counts, times, and a plan from `status.plan`."""
 
+from hearth.cloud.wire import Json
+
+_ACTIONS = ("create", "update", "replace", "delete")
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -20,3 +23,26 @@ def duration(seconds: float) -> str:
         if number or parts:
             parts.append(f"{number}{unit}" if number else "")
     return "".join(parts[:2]) or "0s"
+
+
+def totals(plan: Json) -> str:
+    return ", ".join(f"{plan.get(kind, 0)} to {kind}" for kind in _ACTIONS)
+
+
+def summary_lines(plan: Json) -> list[str]:
+    """From `status.plan`, which lists what needs approval first."""
+    lines = []
+    for change in plan.get("changes", ()):
+        cause = f", forced by {', '.join(change['forcedBy'])}" if change.get("forcedBy") else ""
+        if change["action"] == "update" and change.get("properties"):
+            cause = f", changing {', '.join(change['properties'])}"
+        note = f", {change['note']}" if change.get("note") else ""
+        verb = f"may {change['action']}" if change.get("uncertain") else change["action"]
+        loss = f": {data_loss(change.get('loses', ''))}" if change.get("losesData") else ""
+        lines.append(f"{verb} {change['path']} ({change.get('type', '')}){cause}{note}{loss}")
+    unlisted = sum(plan.get(kind, 0) for kind in _ACTIONS) - len(lines)
+    return [*lines, *([f"and {unlisted} more"] if unlisted > 0 else [])]
+
+
+def data_loss(loses: str) -> str:
+    return "LOSES DATA" if loses in ("", "its data") else f"LOSES DATA ({loses})"

@@ -52,7 +52,7 @@ class Collector(ABC):
         self.files: dict[str, str] = {}
         # By the file's name in the bundle.
         self.unreadable: dict[str, Problem] = {}
-        self.required: set[str] = set()
+        self.required: set[str] = set()  # What the template names, itself or not. The rest may never be used.
         # The template's section of parameters, as written.
         self.declared: Any = None
         self._limits = limits
@@ -114,7 +114,6 @@ class Collector(ABC):
         return os.path.relpath(source, posixpath.dirname(self.root.source))
 
     def read_given(self, source: str, name: str) -> bytes:
-        """A file that the user named."""
         try:
             return self._read(source, name, given=True)
         except Unreadable as reason:

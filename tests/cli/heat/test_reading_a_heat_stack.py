@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from hearth.cli.commands.import_heat import kubernetes_name, manifests
-from hearth.cli.files.printing import check_size
+from hearth.cli.files.packing import check_size
 from hearth.cli.heat.takeover import Supplied, prepare
 from hearth.engine.graph.offline import render
 from hearth.query.errors import UserError

@@ -1,5 +1,3 @@
-"""`hearth approve`."""
-
 from typing import Annotated
 
 import typer
@@ -10,7 +8,7 @@ from hearth.cli.terminal.output import one_line, say
 from hearth.kube import names
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
-from hearth.query.plan_summary import summary_lines, totals
+from hearth.query.wording import summary_lines, totals
 
 _PATIENCE = 5.0
 

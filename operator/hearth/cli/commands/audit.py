@@ -1,5 +1,3 @@
-"""`hearth audit`."""
-
 from collections.abc import Iterator
 from typing import Annotated
 

@@ -1,5 +1,3 @@
-"""`hearth claim`."""
-
 from collections.abc import Iterator, Mapping
 from typing import Annotated
 

@@ -5,9 +5,8 @@ Nodes get made-up ids, so that a name is only ever text inside a quoted label.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from enum import StrEnum
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,19 +23,13 @@ _FILLS = {"ready": "#c8e6c9", BLOCKED: "#ef9a9a", QUEUED: "#e0e0e0", "busy": "#f
 _MERMAID_SYNTAX = re.compile(r"(?<![^\W_])_|_(?![^\W_])|(?<!:):(?!:)|(?<![a-z])[-.]|[^\w :./-]")
 
 
-class Notation(StrEnum):
-    MERMAID = "mermaid"
-    DOT = "dot"
-    JSON = "json"
-
-
 @connected
 async def command(
     cluster: ClusterAccess,
     name: NameArgument,
     output: Annotated[
-        Notation, typer.Option("--output", "-o", "--format", help="The notation.")
-    ] = Notation.MERMAID,
+        Literal["mermaid", "dot", "json"], typer.Option("--output", "-o", "--format", help="The notation.")
+    ] = "mermaid",
 ) -> None:
     """Print a Stack's dependency graph, coloured by state. An arrow points at what a resource needs."""
     view = await read_view(cluster, name)
@@ -44,13 +37,13 @@ async def command(
     arrows_between = _arrows(root, view.junctions)
     ids = {item: f"n{number}" for number, item in enumerate(root.walk())}
     edges = [(ids[start], ids[end]) for start, end in arrows_between]
-    if output is Notation.JSON:
+    if output == "json":
         nodes = [
             {"node": node, "path": item.path, "type": item.type, "state": item.state, "id": item.id}
             for item, node in ids.items()
         ]
         print_json({"nodes": nodes, "edges": [{"from": start, "to": end} for start, end in edges]})
-    elif output is Notation.DOT:
+    elif output == "dot":
         head = ["digraph stack {", '  node [shape=box, style="rounded,filled"];']
         say("\n".join([*head, *_dot(root, ids, "  "), *(f"  {a} -> {b};" for a, b in edges), "}"]))
     else:

@@ -9,19 +9,19 @@ from typing import Annotated
 import typer
 
 from hearth.cli.files import inputs
-from hearth.cli.files.packing import stack_objects
-from hearth.cli.files.printing import (
-    LARGEST_APPLIED,
-    ConfigMapOption,
-    SecretOption,
-    check_size,
-    object_name,
-    print_yaml,
-)
+from hearth.cli.files.packing import LARGEST_APPLIED, check_size, print_yaml, stack_objects
 from hearth.cli.heat.stacks import reaching_heat
 from hearth.cli.heat.takeover import Supplied, Takeover, prepare
 from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
-from hearth.cli.terminal.options import CloudOption, LimitOption, read_limits, read_pairs
+from hearth.cli.terminal.options import (
+    CloudOption,
+    ConfigMapOption,
+    LimitOption,
+    SecretOption,
+    object_name,
+    read_limits,
+    read_pairs,
+)
 from hearth.cli.terminal.output import one_line
 from hearth.cloud.wire import Json
 from hearth.kube.names import ADOPTION_KEY

@@ -1,22 +1,22 @@
 """hearth pack: a Stack that holds a template with every file that it needs."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from hearth.cli.files import inputs
-from hearth.cli.files.packing import stack_objects
-from hearth.cli.files.printing import ConfigMapOption, SecretOption, check_size, object_name, print_yaml
-from hearth.cli.terminal.options import CloudOption, LimitOption, read_limits
+from hearth.cli.files.packing import check_size, print_yaml, stack_objects
+from hearth.cli.terminal.options import (
+    CloudOption,
+    ConfigMapOption,
+    LimitOption,
+    SecretOption,
+    object_name,
+    read_limits,
+)
 from hearth.cli.terminal.output import print_json, warning
 from hearth.template.data.errors import TemplateError
 from hearth.template.library import Library
-
-
-class Manifest(StrEnum):
-    YAML = "yaml"
-    JSON = "json"
 
 
 def command(
@@ -35,7 +35,7 @@ def command(
     fetch: inputs.FetchOption = True,
     fetch_seconds: inputs.FetchSecondsOption = inputs.FETCH_SECONDS,
     limit: LimitOption = None,
-    output: Annotated[Manifest, typer.Option("--output", "-o", help="The format.")] = Manifest.YAML,
+    output: Annotated[Literal["yaml", "json"], typer.Option("--output", "-o", help="The format.")] = "yaml",
 ) -> None:
     """Print a Stack with every file that the template needs, for `kubectl apply -f -`.
 
@@ -58,7 +58,7 @@ def command(
         if library.is_hidden(key):
             warning(f"The hidden parameter {key} is readable in the Stack. Use parametersFrom.")
     check_size(objects[0])
-    if output is Manifest.JSON:
+    if output == "json":
         print_json(
             objects[0] if len(objects) == 1 else {"apiVersion": "v1", "kind": "List", "items": objects}
         )

@@ -1,5 +1,3 @@
-"""`hearth plan`."""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +18,7 @@ from hearth.query.cluster import ClusterAccess
 from hearth.query.drifts import drift_line
 from hearth.query.errors import UserError
 from hearth.query.plan import Forecast, forecast
-from hearth.query.plan_summary import totals
+from hearth.query.wording import totals
 
 
 def command(

@@ -1,5 +1,3 @@
-"""`hearth replace`."""
-
 from itertools import count
 from typing import Annotated
 

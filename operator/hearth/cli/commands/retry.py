@@ -1,5 +1,3 @@
-"""`hearth retry`."""
-
 from datetime import UTC, datetime
 
 from hearth.cli.steering.annotations import annotate

@@ -1,5 +1,3 @@
-"""`hearth signal`."""
-
 import json
 from typing import Annotated
 

@@ -56,7 +56,7 @@ def command(
     else:
         for severity, problems in (("warning", warnings), ("error", errors)):
             for problem in problems:
-                say(inputs.describe(problem, severity))
+                say(one_line(problem.line(severity)))
         counts = [
             counted(len(each), word) for word, each in (("error", errors), ("warning", warnings)) if each
         ]

@@ -1,15 +1,11 @@
 """Reads a template's files from disk or from URLs, never more than is allowed and never for long."""
 
-import os
-import posixpath
 import threading
 import time
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from hearth.template.collector import Collector, Unreadable
-from hearth.template.data.limits import Limits
-from hearth.template.files.names import is_url, resolve
+from hearth.template.collector import Unreadable
 
 
 def read_path(name: str, most: int, *, any_kind: bool = False) -> bytes:
@@ -33,7 +29,6 @@ class Fetcher:
         self._seconds = self._seconds_left = seconds
 
     def get(self, url: str, most: int) -> bytes:
-        """Up to `most` bytes."""
         if not url.lower().startswith(("http://", "https://")):
             raise Unreadable("only http and https URLs are fetched")
         outcome: list[bytes | Unreadable] = []
@@ -73,21 +68,3 @@ class Fetcher:
             return Unreadable(f"the server answered {error.code}")
         except (OSError, ValueError, http.client.HTTPException) as error:
             return Unreadable(str(getattr(error, "reason", error)))
-
-
-class LocalCollector(Collector):
-    """Without a fetcher, a URL counts as a file that cannot be read."""
-
-    def __init__(self, template: str, limits: Limits, fetcher: Fetcher | None) -> None:
-        super().__init__(template, limits)
-        self._fetcher = fetcher
-
-    def locate(self, path: str) -> str:
-        return resolve(posixpath.join(os.getcwd(), ""), path)  # noqa: PTH109
-
-    def content(self, source: str, most: int, given: bool) -> bytes:
-        if not is_url(source):
-            return read_path(source, most, any_kind=given)
-        if self._fetcher is None:
-            raise Unreadable("it is a URL, which is fetched only with --fetch")
-        return self._fetcher.get(source, most)

@@ -1,19 +1,21 @@
 """The Heat client's flags for a template, which validate, render and pack share."""
 
+import os
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 import typer
 
-from hearth.cli.files.fetch import Fetcher, LocalCollector
+from hearth.cli.files.fetch import Fetcher, read_path
 from hearth.cli.terminal.options import read_pairs
 from hearth.cli.terminal.output import one_line, warn
-from hearth.template.data.errors import Problem
+from hearth.template.collector import Collector, Unreadable
+from hearth.template.data.errors import Location, Problem
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 from hearth.template.files.bundle import Bundle
-from hearth.template.files.names import missing_file, resolve
+from hearth.template.files.names import is_url, missing_file, resolve
 
 TemplateOption = Annotated[str, typer.Option("--template", "-t", metavar="FILE", help="The template.")]
 EnvironmentOption = Annotated[
@@ -36,13 +38,24 @@ FetchSecondsOption = Annotated[
 FETCH_SECONDS = 30.0
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(Collector):
+    """The user's own files. Without `fetch_seconds`, a URL counts as a file that cannot be read."""
+
     bundle: Bundle
-    # By name, the files that could not be read.
-    unreadable: dict[str, Problem]
-    # The files that the template names, itself or through others. The rest may never be used.
-    required: set[str]
+
+    def __init__(self, template: str, limits: Limits, fetch_seconds: float | None) -> None:
+        super().__init__(template, limits)
+        self._fetcher = None if fetch_seconds is None else Fetcher(fetch_seconds)
+
+    def locate(self, path: str) -> str:
+        return resolve(posixpath.join(os.getcwd(), ""), path)  # noqa: PTH109
+
+    def content(self, source: str, most: int, given: bool) -> bytes:
+        if not is_url(source):
+            return read_path(source, most, any_kind=given)
+        if self._fetcher is None:
+            raise Unreadable("it is a URL, which is fetched only with --fetch")
+        return self._fetcher.get(source, most)
 
     def explained(self, problems: Iterable[Problem]) -> list[Problem]:
         """Where the engine only knows that a file is missing, says why it is."""
@@ -61,26 +74,25 @@ def load(
 ) -> Inputs:
     """Reads everything that the flags name. URLs need `fetch_seconds`. Raises TemplateError."""
     pairs, file_pairs = read_pairs(parameters, "--parameter"), read_pairs(parameter_files, "--parameter-file")
-    fetcher = None if fetch_seconds is None else Fetcher(fetch_seconds)
-    collector = LocalCollector(template, limits, fetcher)
-    text = collector.template()
-    named = [collector.environment(path) for path in environments or ()]
+    found = Inputs(template, limits, fetch_seconds)
+    text = found.template()
+    named = [found.environment(path) for path in environments or ()]
     if len(pairs) == 1:
-        pairs = _split_at_semicolons(*pairs[0], collector.declared)
-    pairs += [(key, collector.parameter_text(path)) for key, path in file_pairs]
+        pairs = _split_at_semicolons(*pairs[0], found.declared)
+    pairs += [(key, found.parameter_text(path)) for key, path in file_pairs]
     values: dict[str, list[str]] = {}
     for key, value in pairs:
         values.setdefault(key, []).append(value)
-    bundle = Bundle(
+    found.bundle = Bundle(
         text,
-        collector.files,
+        found.files,
         [environment for _, environment in named],
         # A repeated name makes a list.
         {key: each[0] if len(each) == 1 else each for key, each in values.items()},
-        template_name=collector.root.name,
+        template_name=found.root.name,
         environment_names=[name for name, _ in named],
     )
-    return Inputs(bundle, collector.unreadable, collector.required)
+    return found
 
 
 def _split_at_semicolons(key: str, value: str, declared: Any) -> list[tuple[str, str]]:
@@ -94,38 +106,21 @@ def _split_at_semicolons(key: str, value: str, declared: Any) -> list[tuple[str,
 
 def located(problems: Iterable[Problem], template: str) -> list[Problem]:
     """Distinct problems in the order of their places, with paths that lead there from this folder."""
-    found: dict[Problem, None] = {}
+    found: dict[Problem, tuple[bool, Location]] = {}
     for problem in problems:
         if place := problem.location:
-            path = resolve(template, place.file)
-            problem = replace(problem, location=replace(place, file=path))
-        found[problem] = None
-    return sorted(found, key=lambda problem: _order(problem, posixpath.normpath(template)))
-
-
-def _order(problem: Problem, first: str) -> tuple[bool, str, int, int]:
-    place = problem.location
-    return (place.file != first, place.file, place.line, place.column) if place else (False, "", 0, 0)
-
-
-def describe(problem: Problem, severity: str) -> str:
-    """One line in the form that editors and compilers use."""
-    place = f"{problem.location}: " if problem.location else ""
-    resource = f"resource {problem.resource}: " if problem.resource else ""
-    return one_line(f"{place}{severity}: {resource}{problem.message}")
+            place = replace(place, file=resolve(template, place.file))
+            found[replace(problem, location=place)] = (place.file != posixpath.normpath(template), place)
+        else:
+            found[problem] = (False, Location("", 0, 0))
+    return sorted(found, key=found.__getitem__)
 
 
 def complain(problems: Iterable[Problem], template: str, severity: str = "error") -> None:
     for problem in located(problems, template):
-        warn(describe(problem, severity))
+        warn(one_line(problem.line(severity)))
 
 
 def as_json(problem: Problem) -> dict[str, Any]:
-    place = problem.location
-    return {
-        "file": place.file if place else None,
-        "line": place.line if place else None,
-        "column": place.column if place else None,
-        "resource": problem.resource or None,
-        "message": problem.message,
-    }
+    place = asdict(problem.location) if problem.location else dict.fromkeys(("file", "line", "column"))
+    return place | {"resource": problem.resource or None, "message": problem.message}

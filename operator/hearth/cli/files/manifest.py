@@ -3,10 +3,11 @@
 A plan's id covers every byte of its inputs, so a value must come out here as it does from the API server.
 """
 
+import itertools
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -67,16 +68,14 @@ def _read_text(path: str) -> str:
 
 def _documents(text: str, path: str) -> list[Any]:
     """What starts like JSON is tried as that first. If it is not YAML either, JSON's complaint is told."""
-    complaint = None
-    if re.match(r'\s*\{\s*"', text):
+    streams = [_json_stream(text)] if re.match(r'\s*\{\s*"', text) else []
+    complaints = []
+    for stream in (*streams, yaml.load_all(text, _Loader)):
         try:
-            return _loaded(lambda: list(_json_stream(text)), text, path)
+            return _loaded(stream, text, path)
         except UserError as error:
-            complaint = error
-    try:
-        return _loaded(lambda: list(yaml.load_all(text, _Loader)), text, path)
-    except UserError as error:
-        raise complaint or error from None
+            complaints.append(error)
+    raise complaints[0]
 
 
 def _json_stream(text: str) -> Iterator[Any]:
@@ -86,9 +85,9 @@ def _json_stream(text: str) -> Iterator[Any]:
         yield document
 
 
-def _loaded(load: Callable[[], list[Any]], text: str, path: str) -> list[Any]:
+def _loaded(stream: Iterator[Any], text: str, path: str) -> list[Any]:
     try:
-        documents: list[Any] = as_stored(load())
+        documents: list[Any] = as_stored(list(stream))
     except json.JSONDecodeError as error:
         raise UserError(f"{path}, line {error.lineno}: Not valid JSON: {error.msg}.") from None
     except yaml.YAMLError as error:
@@ -105,20 +104,16 @@ def _loaded(load: Callable[[], list[Any]], text: str, path: str) -> list[Any]:
     return documents
 
 
-def as_stored(value: Any) -> Any:
+def as_stored(value: Any, counter: Iterator[int] | None = None) -> Any:
     """The API server keeps JSON with sorted keys, and whole numbers without a point."""
-    return _as_stored(value, [_MOST_VALUES])
-
-
-def _as_stored(value: Any, budget: list[int]) -> Any:
-    budget[0] -= 1
-    if budget[0] < 0:
+    counter = counter or itertools.count(1)
+    if next(counter) > _MOST_VALUES:
         raise _Unstorable("it expands to too many values")
     if isinstance(value, dict):
         keyed = {key if isinstance(key, str) else json.dumps(key, default=str): v for key, v in value.items()}
-        return {key: _as_stored(keyed[key], budget) for key in sorted(keyed)}
+        return {key: as_stored(keyed[key], counter) for key in sorted(keyed)}
     if isinstance(value, list):
-        return [_as_stored(item, budget) for item in value]
+        return [as_stored(item, counter) for item in value]
     if not isinstance(value, str | int | float | None):
         raise _Unstorable(f"JSON has no {type(value).__name__}")
     if isinstance(value, str) and re.search("[\ud800-\udfff]", value):

@@ -1,13 +1,16 @@
 """Turns a bundle into Kubernetes objects, and those into YAML that kubectl reads back unchanged."""
 
+import json
 import posixpath
 import re
+import sys
 from typing import Any
 
 import yaml
 
-from hearth.cli.terminal.output import safe
+from hearth.cli.terminal.output import safe, warning
 from hearth.kube.names import API_VERSION, KIND
+from hearth.query.errors import UserError
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
 from hearth.template.files.documents import read_document
@@ -15,6 +18,9 @@ from hearth.template.syntax.registry import Entry, entries_of, read_registry
 
 # kubectl's YAML reader takes more words and forms for booleans and numbers than PyYAML does.
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./:-]*", re.IGNORECASE | re.ASCII)
+_KIB = 1024
+# What Kubernetes allows as a ConfigMap's or Secret's data, as any object, and as kubectl apply's copy.
+_LARGEST_DATA, _LARGEST_OBJECT, LARGEST_APPLIED = 1024 * _KIB, 1536 * _KIB, 256 * _KIB
 
 
 class _KubectlDumper(yaml.SafeDumper):
@@ -111,3 +117,21 @@ def _configmap(
     environment_paths = [store(name, text) for name, text in zip(names, environments, strict=True)]
     renamed = [item for item in items if item["key"] != item["path"]]
     return data, {"path": path, "environmentPaths": environment_paths, "items": renamed}
+
+
+def check_size(holder: dict[str, Any]) -> None:
+    size = len(json.dumps(holder, ensure_ascii=False).encode())
+    data = holder.get("data") or holder.get("stringData") or {}
+    data_size = sum(len(text.encode()) for text in data.values())
+    if data_size > _LARGEST_DATA or (holder["kind"] == "Stack" and size > _LARGEST_OBJECT):
+        excess = f"At {size // _KIB} KiB, this is more than Kubernetes stores in a {holder['kind']}."
+        advice = " Keep the files in a Flux source, and name that in spec.source."
+        raise UserError(excess if holder["kind"] == "Secret" else excess + advice)
+    if size > LARGEST_APPLIED:
+        warning(f"The {holder['kind']} has {size // _KIB} KiB. Use kubectl apply --server-side.")
+
+
+def print_yaml(objects: list[dict[str, Any]]) -> None:
+    # kubectl reads UTF-8, whatever the terminal's encoding.
+    sys.stdout.flush()
+    sys.stdout.buffer.write(to_yaml(*objects).encode())

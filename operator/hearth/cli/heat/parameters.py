@@ -12,8 +12,7 @@ from typing import Any
 from hearth.cli.heat.stacks import LiveStack
 from hearth.cloud.wire import Json
 from hearth.template.data import coercion
-from hearth.template.data.errors import TemplateError, suggestion
-from hearth.template.data.refusal import Refusal
+from hearth.template.data.errors import Refusal, TemplateError, suggestion
 from hearth.template.library import Library
 from hearth.template.syntax.model import Parameter
 from hearth.template.syntax.versions import VERSION_KEYS

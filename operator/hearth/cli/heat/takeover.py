@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from hearth.cli.files.inputs import describe
 from hearth.cli.files.packing import to_yaml
 from hearth.cli.heat import adoptions, stacks
 from hearth.cli.heat.files import Relocation
@@ -63,7 +62,7 @@ async def prepare(heat: Service, name_or_id: str, given: Supplied, limits: Limit
     try:
         library = Library(bundle, limits, keep_going=True)
     except TemplateError as error:
-        raise _refusal(name, [describe(problem, "error") for problem in error.problems]) from None
+        raise _refusal(name, [problem.line("error") for problem in error.problems]) from None
     sorted_out = sort_out(
         library, moved.rewritten(environment), root, given.parameters, given.readable_defaults
     )
@@ -77,7 +76,7 @@ async def prepare(heat: Service, name_or_id: str, given: Supplied, limits: Limit
     bundle, hidden = replace(bundle, parameters=sorted_out.plain), sorted_out.hidden
     whole = replace(bundle, parameters=sorted_out.plain | hidden, secret_parameters=frozenset(hidden))
     if errors := examine(whole, limits).errors:
-        raise _refusal(name, [describe(problem, "error") for problem in errors])
+        raise _refusal(name, [problem.line("error") for problem in errors])
 
     now = await stacks.show(heat, address)
     if any(now.get(key) != found.get(key) for key in ("stack_status", "updated_time")):

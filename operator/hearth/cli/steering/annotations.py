@@ -40,19 +40,14 @@ async def until_forgotten(view: View, records: Sequence[Record], *, whole: bool)
     """`whole` is for the ledger itself. Raises `UserError` if the time is up first."""
     ids = {record.id for record in records}
     deadline = time.monotonic() + PATIENCE
-    while not await _is_done(view, ids, whole):
+    while (now := await find_view(view.cluster, view.name)) and now.ledger_id == view.ledger_id:
+        left = [record for record in now.records if record.id in ids and not record.container]
+        # Taking the markers off can take long, and what the ledger has noted as abandoned stays so.
+        if now.owned and all(record.abandoned for record in left) and (left or not whole):
+            return
         if time.monotonic() > deadline:
             raise UserError(
                 f"The request is on Stack {view.name}, but the operator has not carried it out yet. "
                 f"It stands until then. See: {view.hearth('why')}"
             )
         await asyncio.sleep(_POLL)
-
-
-async def _is_done(before: View, ids: set[str], whole: bool) -> bool:
-    now = await find_view(before.cluster, before.name)
-    if now is None or now.ledger_id != before.ledger_id:
-        return True
-    left = [record for record in now.records if record.id in ids and not record.container]
-    # Taking the markers off can take long, and what the ledger has noted as abandoned stays so.
-    return now.owned and all(record.abandoned for record in left) and bool(left or not whole)

@@ -1,12 +1,13 @@
 """A planned change as text, with the values of its properties."""
 
 import json
+import os
 from collections.abc import Iterator
 from typing import Any
 
 from hearth.cli.terminal.output import one_line
 from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyChange
-from hearth.query.plan_summary import data_loss
+from hearth.query.wording import data_loss
 from hearth.template.data.values import MASK
 
 _SIGNS = {"create": "+", "adopt": "=", "update": "~", "rebuild": "!", "replace": "!", "delete": "-"}
@@ -28,8 +29,7 @@ def _values(action: Action, found: PropertyChange) -> str:
     if action is Action.CREATE:
         return _from(after, 0)
     # Long values are shown from just before the place where they part.
-    same = next((at for at, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]), None)
-    same = min(len(before), len(after)) if same is None else same
+    same = len(os.path.commonprefix([before, after]))  # noqa: RUF071
     start = max(same - 40, 0) if max(len(before), len(after)) > _LONGEST_VALUE else 0
     forces = f"  (forces the {action.value})" if found.forces else ""
     return f"{_from(before, start)} -> {_from(after, start)}{forces}"

@@ -1,5 +1,6 @@
 """Flags that several commands take. It imports little, since the offline commands use it too."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated, Any
@@ -8,10 +9,20 @@ import typer
 
 from hearth.template.data.limits import Limits
 
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+
 
 class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
+
+
+def object_name(name: str | None) -> str | None:
+    if name is not None and (len(name) > 253 or not _NAME.fullmatch(name)):
+        raise typer.BadParameter(
+            "Use lower-case letters, digits, '-' and '.', and start and end with a letter or a digit."
+        )
+    return name
 
 
 OutputOption = Annotated[Format, typer.Option("--output", "-o", help="Print text for people, or JSON.")]
@@ -23,6 +34,10 @@ LimitOption = Annotated[
         help="Use another value for a limit of `hearth run`, such as max-resources=20000.",
     ),
 ]
+SecretOption = Annotated[
+    str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.", callback=object_name)
+]
+ConfigMapOption = Annotated[bool, typer.Option("--configmap", help="Put the files in a ConfigMap.")]
 CloudOption = Annotated[str, typer.Option(metavar="NAME", help="The cloud's name in clouds.yaml.")]
 
 

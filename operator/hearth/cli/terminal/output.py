@@ -26,12 +26,13 @@ def itemized(heading: str, problems: Iterable[str]) -> UserError:
     return UserError("\n".join([heading, *(f"  {one_line(problem)}" for problem in problems)]))
 
 
-def say(text: object = "") -> None:
-    _print(text, sys.stdout)
+def say(text: object = "", stream: TextIO | None = None) -> None:
+    encoding = (stream or sys.stdout).encoding or "utf-8"
+    print(safe(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def warn(text: object) -> None:
-    _print(text, sys.stderr)
+    say(text, sys.stderr)
 
 
 def warning(text: object) -> None:
@@ -40,8 +41,3 @@ def warning(text: object) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
-
-
-def _print(text: object, stream: TextIO) -> None:
-    encoding = stream.encoding or "utf-8"
-    print(safe(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

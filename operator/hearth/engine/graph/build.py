@@ -14,9 +14,8 @@ from hearth.resources.catalog import find_type, why_missing
 from hearth.resources.core.base import ResourceType
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
 from hearth.template.data.checkpoints import checkpoint
-from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.errors import LimitExceeded, Location, Problem, TemplateError
 from hearth.template.data.outline import outline
-from hearth.template.data.refusal import LimitExceeded
 from hearth.template.data.sizes import ITEM_BYTES, text_length
 from hearth.template.evaluation.evaluator import LimitError
 from hearth.template.evaluation.scope import Scope

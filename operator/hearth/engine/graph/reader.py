@@ -8,8 +8,7 @@ from hearth.resources.core.base import SHOW
 from hearth.resources.core.container import Container, Inside
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
 from hearth.template.data.errors import Problem, TemplateError, suggestion
-from hearth.template.data.paths import select
-from hearth.template.data.values import UNKNOWN, Value
+from hearth.template.data.values import UNKNOWN, Value, select
 
 
 class Reader:

@@ -18,10 +18,9 @@ from hearth.query.diagnosis import ledger_remedies
 from hearth.query.diagnosis.attendance import Attendance, attendance
 from hearth.query.diagnosis.remedies import Remedies, Remedy, operator_log
 from hearth.query.drifts import drift_line
-from hearth.query.plan_summary import summary_lines
 from hearth.query.quoting import shell
 from hearth.query.view import OF_THE_LEDGER, View
-from hearth.query.wording import counted, sentence
+from hearth.query.wording import counted, sentence, summary_lines
 from hearth.resources.core.outcomes import Reason
 
 _VERBS = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}

@@ -12,7 +12,7 @@ from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Value
 from hearth.template.evaluation.scope import Scope
 from hearth.template.files.bundle import StackIdentity
-from hearth.template.functions.evaluator import Resolver
+from hearth.template.functions.base import Resolver
 
 TIMEOUT = "timeout"
 """In an expansion's data: the seconds that replace the Stack's timeout for all that is inside."""

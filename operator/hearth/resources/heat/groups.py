@@ -6,8 +6,7 @@ from typing import Any
 from hearth.resources.api import Props, integer, mapping, number, string
 from hearth.resources.core.container import MEMBER_PREFIX, Batches, Expansion, Inside, Site, read_member
 from hearth.template.data.errors import Problem, TemplateError
-from hearth.template.data.paths import select
-from hearth.template.data.values import Unknown, Value, is_known
+from hearth.template.data.values import Unknown, Value, is_known, select
 from hearth.template.evaluation.members import Member
 
 BATCH_FIELDS = {

@@ -5,8 +5,7 @@ from typing import Any
 
 from hearth.resources.core.container import TIMEOUT, Expansion, Inside, Site
 from hearth.resources.heat import groups
-from hearth.template.data.paths import select
-from hearth.template.data.values import Unknown, Value
+from hearth.template.data.values import Unknown, Value, select
 
 TIMEOUT_DOC = "Minutes without progress after which a resource in it is reported as timed out."
 

@@ -121,16 +121,16 @@ CONSTRAINTS = {
 
 def map_references(schema: Schema, props: Props, convert: Callable[[str, str], Any]) -> Props:
     """A copy of `props` with each known name or id replaced by `convert(kind, value)`."""
+    return {name: _mapped(schema.get(name), value, convert) for name, value in props.items()}
 
-    def visit(declared: Property | None, value: Any) -> Any:
-        if declared is None:
-            return value
-        if declared.refers and isinstance(value, str):
-            return convert(declared.refers, value)
-        if declared.fields and isinstance(value, dict):
-            return map_references(declared.fields, value, convert)
-        if declared.items and isinstance(value, list):
-            return [visit(declared.items, item) for item in value]
+
+def _mapped(declared: Property | None, value: Any, convert: Callable[[str, str], Any]) -> Any:
+    if declared is None:
         return value
-
-    return {name: visit(schema.get(name), value) for name, value in props.items()}
+    if declared.refers and isinstance(value, str):
+        return convert(declared.refers, value)
+    if declared.fields and isinstance(value, dict):
+        return map_references(declared.fields, value, convert)
+    if declared.items and isinstance(value, list):
+        return [_mapped(declared.items, item, convert) for item in value]
+    return value

@@ -8,8 +8,7 @@ from hearth.resources.core.container import Container, Expansion, Inside, Site
 from hearth.resources.heat import groups
 from hearth.resources.signals.software_deployment import SHARED_PROPERTIES
 from hearth.resources.signals.structured_deployment import STRUCTURED_PROPERTIES
-from hearth.template.data.paths import select
-from hearth.template.data.values import Unknown, Value
+from hearth.template.data.values import Unknown, Value, select
 from hearth.template.evaluation.members import Member
 
 

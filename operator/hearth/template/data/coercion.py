@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from hearth.template.data.errors import Refusal, kind
 from hearth.template.data.limits import Limits
-from hearth.template.data.refusal import Refusal, kind
-from hearth.template.data.sizes import ITEM_BYTES, check_size, load_json
+from hearth.template.data.sizes import ITEM_BYTES, load_json
 from hearth.template.data.values import UNKNOWN, Unknown, is_known
 
 STRING, NUMBER, LIST, JSON, BOOLEAN = TYPES = ("string", "number", "comma_delimited_list", "json", "boolean")
@@ -52,7 +52,7 @@ def to_parameter(type_name: str, value: Any, limits: Limits) -> Any:
         return [_to_text(item) for item in value]
     if not isinstance(value, str):
         raise Refusal(f"The value must be a list or comma-separated text, not {kind(value)}.")
-    check_size(ITEM_BYTES * value.count(","), limits)
+    limits.afford(ITEM_BYTES * value.count(","))
     return value.split(",") if value else []
 
 
@@ -95,7 +95,7 @@ def _flatten(items: list[Any], limits: Limits) -> Any:
     for item in items:
         if not isinstance(item, str | Unknown | None):
             raise Refusal(f"Each item of the list must be text, not {kind(item)}. Put it in quotes.")
-    check_size(ITEM_BYTES * sum(item.count(",") for item in items if isinstance(item, str)), limits)
+    limits.afford(ITEM_BYTES * sum(item.count(",") for item in items if isinstance(item, str)))
     result: list[Any] = []
     for item in items:
         result += [item] if isinstance(item, Unknown) else (item or "").split(",")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from hearth.template.data.errors import LimitExceeded
+
 MIB = 1024 * 1024
 
 
@@ -36,6 +38,19 @@ class Limits:
     def exceeded(self, name: str, what: str) -> str:
         """The refusal for the limit in the field `name`."""
         return f"{what} (the limit is {getattr(self, name)}: --{name.replace('_', '-')})."
+
+    def afford(self, size: int) -> None:
+        """Refuses a value of this size, if possible before it is made."""
+        if size > self.max_value_bytes:
+            raise LimitExceeded(self.exceeded("max_value_bytes", "The value is too large"))
+
+    def check_name(self, name: str, what: str) -> None:
+        """A name is repeated in every path below it and in every message about it."""
+        if len(name) > self.max_name_length:
+            raise LimitExceeded(self.exceeded("max_name_length", f"{what} has {len(name)} characters"))
+
+    def too_deep(self) -> LimitExceeded:
+        return LimitExceeded(self.exceeded("max_data_depth", "The data is nested too deeply"))
 
 
 DEFAULT_LIMITS = Limits()

@@ -9,9 +9,9 @@ from collections.abc import Hashable
 from typing import Any
 
 from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.errors import LimitExceeded, Refusal
 from hearth.template.data.limits import Limits
 from hearth.template.data.outline import outline
-from hearth.template.data.refusal import LimitExceeded, Refusal
 
 ITEM_BYTES = 100
 
@@ -27,21 +27,6 @@ def scalar_size(data: Any) -> int:
     return data.bit_length() // 64 * 20 if isinstance(data, int) else 0
 
 
-def check_name(name: str, what: str, limits: Limits) -> None:
-    """A name is repeated in every path below it and in every message about it."""
-    if len(name) > limits.max_name_length:
-        raise LimitExceeded(limits.exceeded("max_name_length", f"{what} has {len(name)} characters"))
-
-
-def check_size(size: int, limits: Limits) -> None:
-    if size > limits.max_value_bytes:
-        raise LimitExceeded(limits.exceeded("max_value_bytes", "The value is too large"))
-
-
-def too_deep(limits: Limits) -> LimitExceeded:
-    return LimitExceeded(limits.exceeded("max_data_depth", "The data is nested too deeply"))
-
-
 def measure(data: Any, limits: Limits) -> int:
     """The size of `data`. Gives up early on what is too large or deep, however much of it is shared."""
     size = ITEM_BYTES
@@ -53,19 +38,19 @@ def measure(data: Any, limits: Limits) -> int:
                 size += text_size(item)
             elif isinstance(item, list):
                 size += ITEM_BYTES * len(item)
-                check_size(size, limits)
+                limits.afford(size)
                 below += item
             elif isinstance(item, dict):
                 size += ITEM_BYTES * len(item) + sum(text_size(str(key)) for key in item)
-                check_size(size, limits)
+                limits.afford(size)
                 below += item.values()
             elif isinstance(item, int):
                 size += scalar_size(item)
-        check_size(size, limits)
+        limits.afford(size)
         if not below:
             return size
         level = below
-    raise too_deep(limits)
+    raise limits.too_deep()
 
 
 def text_length(data: Any) -> int:
@@ -81,13 +66,13 @@ def text_length(data: Any) -> int:
 
 def load_json(text: str, limits: Limits) -> Any:
     """Parses JSON that arrived as a value."""
-    check_size(ITEM_BYTES * outline(text.encode(errors="replace"))[1], limits)
+    limits.afford(ITEM_BYTES * outline(text.encode(errors="replace"))[1])
     try:
         data = json.loads(text)
         measure(data, limits)
         json.dumps(data, ensure_ascii=False).encode()
     except RecursionError:
-        raise too_deep(limits) from None
+        raise limits.too_deep() from None
     except json.JSONDecodeError as error:
         raise Refusal(f"The text is not JSON: {error.msg} at character {error.pos + 1}.") from None
     except ValueError:

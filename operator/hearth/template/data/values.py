@@ -1,6 +1,7 @@
 """What an expression evaluates to: JSON data that may be secret, or not known yet."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,3 +44,21 @@ def is_finite(data: Any) -> bool:
     if isinstance(data, dict | list):
         return all(map(is_finite, data.values() if isinstance(data, dict) else data))
     return not isinstance(data, float) or math.isfinite(data)
+
+
+def select(data: Any, path: Sequence[Any], *, of_parameter: bool = False) -> Any:
+    """Follows keys and indexes as get_attr does: a path that leads nowhere gives null.
+
+    For get_param it gives empty text, and an index may be text.
+    """
+    missing = "" if of_parameter else None
+    for key in path:
+        if isinstance(data, Unknown) or isinstance(key, Unknown):
+            return UNKNOWN
+        if not isinstance(key, str | int):
+            return missing
+        try:
+            data = data[int(key) if of_parameter and not isinstance(data, dict) else key]
+        except (LookupError, TypeError, ValueError):
+            return missing
+    return data

@@ -6,8 +6,7 @@ from typing import Any
 from urllib.parse import quote as url_quote
 
 from hearth.template.data import coercion
-from hearth.template.data.errors import Location, Problem
-from hearth.template.data.refusal import Refusal
+from hearth.template.data.errors import Location, Problem, Refusal
 from hearth.template.data.sizes import ITEM_BYTES, measure
 from hearth.template.data.values import UNKNOWN, Unknown, Value, is_known
 from hearth.template.evaluation.evaluator import ScopeView

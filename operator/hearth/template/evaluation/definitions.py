@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.data.errors import Location
-from hearth.template.data.refusal import kind
+from hearth.template.data.errors import Location, kind
 from hearth.template.data.values import Unknown
 from hearth.template.evaluation.inspection import Inspected, Inspection
 from hearth.template.syntax.model import Template, WrittenResource

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from hearth.template.data.errors import Location, Problem, TemplateError
-from hearth.template.data.refusal import LimitExceeded, Refusal, kind, quote
-from hearth.template.data.sizes import ITEM_BYTES, Budget, check_size, measure, too_deep
+from hearth.template.data.errors import LimitExceeded, Location, Problem, Refusal, TemplateError, kind, quote
+from hearth.template.data.sizes import ITEM_BYTES, Budget, measure
 from hearth.template.data.values import UNKNOWN, Unknown, Value
 from hearth.template.evaluation.parsed import ParsedBundle
-from hearth.template.functions.base import Undecided, expect, need
-from hearth.template.functions.evaluator import Resolver
+from hearth.template.functions.base import Resolver, Undecided, require
 from hearth.template.secrets.secrecy import Secrecy
 from hearth.template.syntax.expressions import OMITTED, Call, Given, If, ListOf, Literal, MapOf, Mistake, Node
 from hearth.template.syntax.model import Template
@@ -79,24 +77,17 @@ class Evaluation:
         self._secrets_read = 0
         context.shared.budget.reset(self.account)
 
-    def value(self, node: Node, location: Location) -> Value:
-        """The value of `node`, whose data may be OMITTED."""
-        return self._guarded(lambda: self._evaluate(node), location)
-
-    def decide(self, node: Node, location: Location) -> Value:
-        """The truth of a condition, which is a boolean, a name or a function."""
-        return self._guarded(lambda: self.truth(self._evaluate(node)), location)
-
-    def _guarded(self, work: Callable[[], Any], location: Location) -> Value:
+    def value(self, node: Node, location: Location, *, condition: bool = False) -> Value:
+        """Its data may be OMITTED. A `condition` (a boolean, a name or a function) gives its truth."""
         self.secret = self.read_resources = False
         self._size = 0
         try:
-            data = work()
+            data = self.truth(self._evaluate(node)) if condition else self._evaluate(node)
             if self.secret:
                 self.context.secrecy.use(data)
             return Value(data, self.secret)
         except RecursionError:
-            raise _error(too_deep(self.limits), "", location) from None
+            raise _error(self.limits.too_deep(), "", location) from None
         except Refusal as refusal:
             raise _error(refusal, "", location) from None
 
@@ -165,7 +156,7 @@ class Evaluation:
         """Counts data that is held at once, so that many large parts cannot make one huge value."""
         self._size += size
         self.spend(size)
-        self.afford(self._size)
+        self.limits.afford(self._size)
 
     def _taint(self, secret: bool) -> None:
         self.secret |= secret
@@ -176,10 +167,6 @@ class Evaluation:
     def spend(self, size: int) -> None:
         """Charges work, in bytes, to the stack's budget."""
         self.context.shared.budget.spend(self.account, size)
-
-    def afford(self, size: int) -> None:
-        """Refuses a value of this size before it is made."""
-        check_size(size, self.limits)
 
     def quote(self, data: Any) -> str:
         return quote(data, self.secret)
@@ -233,9 +220,7 @@ class Evaluation:
             raise self._no_such("resource", name, self.context.template.resources)
 
     def resolver_for(self, name: Any) -> Resolver:
-        expect(name, str, "The resource's name")
-        need(name)
-        self.check_resource(name)
+        self.check_resource(require(name, str, "The resource's name"))
         self.read_resources = True
         if self._resolver is None:
             raise Undecided
@@ -259,7 +244,7 @@ class Evaluation:
         if name in self._open_conditions:
             raise Refusal(f"The condition {self.quote(name)} depends on itself.")
         if len(self._open_conditions) >= self.limits.max_data_depth:
-            raise too_deep(self.limits)
+            raise self.limits.too_deep()
         secret_before, self.secret = self.secret, False
         self._open_conditions.append(name)
         try:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hearth.template.data.errors import Location, Problem, TemplateError
-from hearth.template.data.refusal import LimitExceeded, Refusal, kind
+from hearth.template.data.errors import LimitExceeded, Location, Problem, Refusal, TemplateError, kind, placed
 from hearth.template.data.sizes import ITEM_BYTES, text_size
-from hearth.template.data.values import UNKNOWN, Unknown
+from hearth.template.data.values import UNKNOWN, Unknown, Value
 from hearth.template.evaluation.evaluator import Evaluation, LimitError, ScopeView
 from hearth.template.functions import lookups, loops
 from hearth.template.syntax.expressions import OMITTED, Call, Given, If, Literal, Mistake, Node, children
@@ -37,10 +36,8 @@ class Inspection:
         self.decided = True
 
     def pay(self, size: int) -> None:
-        try:
+        with placed(Location(self.context.template.name), LimitError):
             self._run.spend(size)
-        except LimitExceeded as refusal:
-            raise LimitError(Problem(str(refusal), Location(self.context.template.name))) from None
 
     def pay_for_template(self) -> None:
         """Going through a template's entries is work even if they hold nothing, in each of many scopes."""
@@ -62,34 +59,33 @@ class Inspection:
 
     def truth(self, node: Node, location: Location, site: Inspected) -> bool | Unknown:
         self.walk(node, location, site)
-        try:
-            truth: bool | Unknown = self._run.decide(node, location).data
-        except TemplateError as error:
-            return self._failed(error, site)
-        self.decided &= not isinstance(truth, Unknown)
-        return truth
+        value = self._value(node, location, site, condition=True)
+        self.decided &= not (value and isinstance(value.data, Unknown))
+        return value.data if value and isinstance(value.data, bool) else UNKNOWN
 
     def constant(self, node: Node, location: Location, site: Inspected, what: str) -> Any:
         """A value that is needed before any resource exists."""
         self._run.secret = False
         if isinstance(node, Literal):
             return node.data
-        try:
-            data = self._run.value(node, location).data
-        except TemplateError as error:
-            return self._failed(error, site)
-        if isinstance(data, Unknown):
+        if (value := self._value(node, location, site)) is None:
+            return UNKNOWN
+        if isinstance(value.data, Unknown):
             self.decided = False
             if self._run.read_resources:
                 self.report(f"{what} cannot be computed from a resource.", location, site)
-        return None if data is OMITTED else data
+        return None if value.data is OMITTED else value.data
 
-    def _failed(self, error: TemplateError, site: Inspected) -> Unknown:
-        if isinstance(error, LimitError):
-            raise error
-        for problem in error.problems:
-            self.report(problem.message, problem.location, site)
-        return UNKNOWN
+    def _value(self, node: Node, place: Location, site: Inspected, condition: bool = False) -> Value | None:
+        """None once its mistakes are reported."""
+        try:
+            return self._run.value(node, place, condition=condition)
+        except LimitError:
+            raise
+        except TemplateError as error:
+            for problem in error.problems:
+                self.report(problem.message, problem.location, site)
+            return None
 
     def walk(self, node: Node, location: Location, site: Inspected) -> None:
         if isinstance(node, Literal):
@@ -157,10 +153,7 @@ class Inspection:
         name = self._reference(arguments[0], node.location, site)
         if name is None or 1 not in arguments:
             return
-        try:
-            attribute = self._run.value(arguments[1], node.location)
-        except TemplateError as error:
-            self._failed(error, site)
+        if (attribute := self._value(arguments[1], node.location, site)) is None:
             return
         if isinstance(attribute.data, str):
             if site.certain and not attribute.secret:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from hearth.template.data.errors import Problem
-from hearth.template.data.refusal import LimitExceeded
-from hearth.template.data.sizes import check_name, measure, text_length
+from hearth.template.data.errors import placed
+from hearth.template.data.sizes import measure, text_length
 from hearth.template.data.values import Value
 from hearth.template.evaluation.evaluator import Evaluation, LimitError, ScopeView
 from hearth.template.syntax.expressions import Compiler, Given, Node
@@ -45,15 +44,13 @@ def group_template(context: ScopeView, name: str, members: Members) -> Template:
         run.spend(2 * measure(value.data, run.limits) - text_length(value.data))
         return Given(compiler.compile(value.data), value.secret)
 
-    try:
+    with placed(group.location, LimitError):
         for key, member in members.items() if isinstance(members, Mapping) else members:
-            check_name(member.type, "The name of a member's type", run.limits)
+            run.limits.check_name(member.type, "The name of a member's type")
             properties = {each: given(value) for each, value in member.properties.items()}
             fields = {"metadata": given(member.metadata)} if member.metadata.data else {}
             fields |= {each: given(value) for each, value in member.policies.items()}
             template.resources[key] = WrittenResource(
                 key, member.type, group.path, group.location, properties, member.depends_on, fields
             )
-    except LimitExceeded as refusal:
-        raise LimitError(Problem(str(refusal), group.location)) from None
     return template

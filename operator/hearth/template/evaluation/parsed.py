@@ -5,10 +5,8 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate, islice
 
-from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.errors import Location, Problem, Refusal, TemplateError, placed
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
-from hearth.template.data.refusal import Refusal
-from hearth.template.data.sizes import check_name
 from hearth.template.files.bundle import Bundle
 from hearth.template.files.documents import read_document
 from hearth.template.files.heat_yaml import Used
@@ -138,13 +136,11 @@ class ParsedBundle:
 
 
 def check_bundle_size(bundle: Bundle, limits: Limits) -> None:
-    try:
+    with placed(None):
         if len(bundle.environments) > limits.max_environments:
             raise Refusal(limits.exceeded("max_environments", "There are too many environments"))
         for name in (bundle.template_name, *bundle.files, *bundle.not_text, *bundle.environment_names):
-            check_name(name, "The name of a file", limits)
-    except Refusal as refusal:
-        raise TemplateError(Problem(str(refusal))) from None
+            limits.check_name(name, "The name of a file")
     texts = (bundle.template, *bundle.files.values(), *bundle.environments)
     sizes = accumulate(len(text.encode(errors="replace")) for text in texts)
     if any(size > limits.max_template_bytes for size in sizes):

@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any
 
 from hearth.template.data import coercion
-from hearth.template.data.errors import Problem, TemplateError
-from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.errors import Problem, Refusal, TemplateError, kind, placed
 from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Unknown, Value
 from hearth.template.evaluation.binding import Binding
@@ -16,7 +15,7 @@ from hearth.template.evaluation.inspection import Inspected, Inspection
 from hearth.template.evaluation.members import Members, group_template
 from hearth.template.files.bundle import StackIdentity
 from hearth.template.files.names import TEMPLATE_SUFFIXES
-from hearth.template.functions.evaluator import Resolver
+from hearth.template.functions.base import Resolver
 from hearth.template.syntax.environment import Setting
 from hearth.template.syntax.expressions import OMITTED, Literal, MapOf, Node
 from hearth.template.syntax.model import Template
@@ -145,18 +144,14 @@ class Scope:
             return target
         # A group's members may have been described further up, and handed down in a parameter.
         bases = [] if entry else [template.base for template in self._lineage]
-        try:
+        with placed(self.definitions[name].location):
             found = self._library.files.find(bases, target)
-        except Refusal as refusal:
-            raise self._error(name, str(refusal)) from None
         return self._library.template(found)
 
     def read_file(self, name: str, reference: str) -> str:
         """A file that a property of the resource `name` refers to."""
-        try:
+        with placed(self.definitions[name].location):
             return self._library.files.read(self._template.base, reference)
-        except Refusal as refusal:
-            raise self._error(name, str(refusal)) from None
 
     def nest(
         self,
@@ -195,10 +190,8 @@ class Scope:
                 raise
             raise TemplateError(*map(self.secrecy.blotted, error.problems)) from None
         if text.secret:
-            try:
+            with placed(definition.location):
                 self.secrecy.parse(text.data, template.document.data)
-            except Refusal as refusal:
-                raise self._error(name, str(refusal)) from None
             self.secrecy.name(template.resources)
         given = {
             key: Setting(each.data, definition.location, each.secret) for key, each in parameters.items()
@@ -245,10 +238,8 @@ class Scope:
         return self._map(name, part, resolver)
 
     def _follow(self, name: str) -> tuple[str, Entry | None]:
-        try:
+        with placed(self.definitions[name].location):
             return self._registry.follow(self.definitions[name].type, name)
-        except Refusal as refusal:
-            raise self._error(name, str(refusal)) from None
 
     def _error(self, name: str, message: str) -> TemplateError:
         return TemplateError(Problem(message, self.definitions[name].location))

@@ -9,12 +9,9 @@ from typing import Any
 import yaml
 
 from hearth.template.data.checkpoints import checkpoint
-from hearth.template.data.errors import Location, Problem, TemplateError
+from hearth.template.data.errors import Location, Problem, Refusal, TemplateError
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
-from hearth.template.data.refusal import Refusal
-from hearth.template.data.sizes import too_deep
 from hearth.template.files.heat_yaml import HeatExpander, Used, check_characters
-from hearth.text.decoding import decode
 from hearth.text.expansion import FAST_LOADER, Place
 
 _JSON_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}\n]|[^\s,:\[\]{}]+')
@@ -48,11 +45,6 @@ class Document:
         return location
 
 
-def read_data(text: str | bytes, name: str) -> Any:
-    """The plain data of a YAML or JSON file, None if it is empty. Raises TemplateError."""
-    return read_document(decode(text) if isinstance(text, bytes) else text, name).data
-
-
 def read_document(
     text: str, name: str, limits: Limits = DEFAULT_LIMITS, used: Used | None = None
 ) -> Document:
@@ -83,7 +75,7 @@ def read_document(
         # The parser looks ahead, so it may meet its own bound on depth before the expander meets ours.
         if "nesting depth" not in str(getattr(error, "problem", "")):
             raise TemplateError(syntax_problem(error, text, name)) from None
-        message = str(too_deep(limits))
+        message = str(limits.too_deep())
     except (ValueError, OverflowError):
         message = "A number or an escape sequence is out of range."
     finally:

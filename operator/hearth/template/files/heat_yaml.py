@@ -7,10 +7,9 @@ from typing import Any
 
 import yaml
 
-from hearth.template.data.errors import Location, Problem
+from hearth.template.data.errors import Location, Problem, Refusal, quote
 from hearth.template.data.limits import Limits
-from hearth.template.data.refusal import Refusal, quote
-from hearth.template.data.sizes import scalar_size, too_deep
+from hearth.template.data.sizes import scalar_size
 from hearth.text.expansion import MERGE_KEY, TAG, Expander, Flaw, Open
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -66,7 +65,7 @@ class HeatExpander(Expander):
 
     def refusal(self, flaw: Flaw, anchor: str = "") -> Refusal:
         if flaw in (Flaw.TOO_DEEP, Flaw.ALIAS_TOO_DEEP):
-            return too_deep(self._limits)
+            return self._limits.too_deep()
         if flaw is Flaw.SECOND_DOCUMENT:
             self.place = self.document_start
         too_many = "There are too many keys and values, counting what aliases expand to"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote, urljoin
 
-from hearth.template.data.refusal import Refusal
+from hearth.template.data.errors import Refusal
 from hearth.template.data.values import MASK
 from hearth.template.files.bundle import Bundle
 from hearth.text.decoding import NotText

@@ -1,15 +1,46 @@
-"""What a function is made of, and the checks that functions share."""
+"""What a function is made of, what it may ask for, and the checks that functions share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from hearth.template.data.refusal import Refusal, kind
-from hearth.template.data.values import Unknown, is_known
-from hearth.template.functions.evaluator import Evaluator
+from hearth.template.data.errors import Refusal, kind
+from hearth.template.data.limits import Limits
+from hearth.template.data.values import Unknown, Value, is_known
 
 Check = Callable[[Any], None]
 _NAMES: dict[type, str] = {str: "text", list: "a list", dict: "a map"}
+
+
+class Resolver(Protocol):
+    """Answers for the resources of one scope."""
+
+    def reference(self, name: str) -> Value:
+        """get_resource and Ref."""
+
+    def attribute(self, name: str, attribute: str, path: Sequence[Any]) -> Value:
+        """get_attr. The resolver follows the path itself, since groups read it their own way."""
+
+    def attributes(self, name: str) -> Value:
+        """get_attr with the resource's name alone."""
+
+
+class Evaluator(Protocol):
+    """What a function may ask of the `Evaluation` that calls it."""
+
+    limits: Limits
+
+    def spend(self, size: int) -> None: ...
+    def quote(self, data: Any) -> str: ...
+    def truth(self, condition: Any) -> bool | Unknown: ...
+    def parameter(self, name: str, what: str = ...) -> Any: ...
+    def resolver_for(self, name: Any) -> Resolver: ...
+    def ask(self, question: Callable[[], Value]) -> Any: ...
+    def file(self, reference: str) -> str: ...
+    def facade(self, part: str) -> Any: ...
+    def mappings(self) -> Any: ...
+    def zones(self) -> list[str] | Unknown: ...
+    def yaql(self, expression: str, data: Any) -> Any: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +75,13 @@ def expect(value: Any, wanted: type, what: str) -> None:
     """Refuses a value of another type. An Unknown may still turn out right."""
     if not isinstance(value, wanted | Unknown):
         raise Refusal(f"{what} must be {_NAMES[wanted]}, not {kind(value)}.")
+
+
+def require(value: Any, wanted: type, what: str) -> Any:
+    """Gives the value, once it is known to be of this type."""
+    expect(value, wanted, what)
+    need_outline(value)
+    return value
 
 
 def list_of(usage: str, least: int, most: int | None = None) -> Check:

@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Any
 
-from hearth.template.data.refusal import Refusal
+from hearth.template.data.errors import Refusal
 from hearth.template.data.values import UNKNOWN, Unknown
-from hearth.template.functions.base import Function, list_of, need
-from hearth.template.functions.evaluator import Evaluator
+from hearth.template.functions.base import Evaluator, Function, list_of, need
 
 
 def _equals(arguments: Any, run: Evaluator) -> bool:

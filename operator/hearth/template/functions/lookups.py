@@ -3,24 +3,18 @@
 from functools import partial
 from typing import Any
 
-from hearth.template.data.paths import select, select_parameter
-from hearth.template.data.refusal import Refusal
-from hearth.template.data.values import Unknown
-from hearth.template.functions.base import Function, expect, list_of, need, need_outline
-from hearth.template.functions.evaluator import Evaluator
+from hearth.template.data.errors import Refusal
+from hearth.template.data.values import Unknown, select
+from hearth.template.functions.base import Evaluator, Function, expect, list_of, need, need_outline, require
 
 
 def _get_param(arguments: Any, run: Evaluator) -> Any:
     name, *path = arguments if isinstance(arguments, list) and arguments else [arguments]
-    expect(name, str, "The parameter's name")
-    need(name)
-    return select_parameter(run.parameter(name), path)
+    return select(run.parameter(require(name, str, "The parameter's name")), path, of_parameter=True)
 
 
 def _ref_parameter(name: Any, run: Evaluator) -> Any:
-    expect(name, str, "The name")
-    need(name)
-    return run.parameter(name, "parameter or resource")
+    return run.parameter(require(name, str, "The name"), "parameter or resource")
 
 
 def _check_ref(name: Any) -> None:
@@ -29,8 +23,7 @@ def _check_ref(name: Any) -> None:
 
 
 def _get_resource(name: Any, run: Evaluator) -> Any:
-    resolver = run.resolver_for(name)
-    return run.ask(partial(resolver.reference, name))
+    return run.ask(partial(run.resolver_for(name).reference, name))
 
 
 def _get_attr(arguments: Any, run: Evaluator, whole: bool = False, own_path: bool = True) -> Any:
@@ -46,9 +39,7 @@ def _get_attr(arguments: Any, run: Evaluator, whole: bool = False, own_path: boo
 
 
 def _get_file(reference: Any, run: Evaluator) -> str:
-    expect(reference, str, "The file's name")
-    need(reference)
-    return run.file(reference)
+    return run.file(require(reference, str, "The file's name"))
 
 
 def _facade(parts: dict[str, str]) -> Function:

@@ -5,11 +5,19 @@ import math
 from functools import partial
 from typing import Any
 
-from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.errors import Refusal, kind
 from hearth.template.data.sizes import ITEM_BYTES, measure, text_size
 from hearth.template.data.values import UNKNOWN, Unknown
-from hearth.template.functions.base import Function, Undecided, expect, map_with, need, need_outline
-from hearth.template.functions.evaluator import Evaluator
+from hearth.template.functions.base import (
+    Evaluator,
+    Function,
+    Undecided,
+    expect,
+    map_with,
+    need,
+    need_outline,
+    require,
+)
 
 
 class _Filler:
@@ -41,7 +49,7 @@ class _Filler:
             elif name in text:
                 growth = text.count(name) * text_size(value)
                 self._growth += growth
-                self._run.afford(self._growth)
+                self._run.limits.afford(self._growth)
                 self._run.spend(growth)
                 text = text.replace(name, value)
         return text
@@ -50,9 +58,7 @@ class _Filler:
 def _repeat(arguments: Any, run: Evaluator, maps: bool = False, zips: bool = False) -> list[Any]:
     loops, template = arguments["for_each"], arguments["template"]
     combine = not zips or arguments.get("permutations", True)
-    expect(loops, dict, "for_each")
-    need_outline(loops)
-    if not loops:
+    if not require(loops, dict, "for_each"):
         raise Refusal("for_each needs at least one placeholder.")
     given = [items for items in loops.values() if items is not None]
     for items in given:
@@ -66,7 +72,7 @@ def _repeat(arguments: Any, run: Evaluator, maps: bool = False, zips: bool = Fal
     # Capped, since the true product can have a million digits.
     count = math.prod(sorted(map(len, given))[-64:]) if combine else len(given[0])
     size = count * measure(template, run.limits)
-    run.afford(size)
+    run.limits.afford(size)
     run.spend((size + count * ITEM_BYTES) * len(loops) // 4)
     filler = _Filler(run)
     rows = itertools.product(*given) if combine else zip(*given, strict=True)

@@ -5,11 +5,19 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
-from hearth.template.data.refusal import Refusal
+from hearth.template.data.errors import Refusal
 from hearth.template.data.sizes import load_json
 from hearth.template.data.values import UNKNOWN, Unknown, is_known
-from hearth.template.functions.base import Function, as_index, expect, list_of, need, need_outline
-from hearth.template.functions.evaluator import Evaluator
+from hearth.template.functions.base import (
+    Evaluator,
+    Function,
+    as_index,
+    expect,
+    list_of,
+    need,
+    need_outline,
+    require,
+)
 
 _MEMBER = re.compile(r"\.member\.([0-9]{1,100})\.(.*)")
 
@@ -22,9 +30,7 @@ def _frozen(data: Any) -> Hashable:
 
 
 def _parts(arguments: Any, wanted: type) -> list[Any]:
-    expect(arguments, list, "The arguments")
-    need_outline(arguments)
-    parts = [part for part in arguments if part is not None]
+    parts = [part for part in require(arguments, list, "The arguments") if part is not None]
     for part in parts:
         expect(part, wanted, "Each argument")
     need_outline(*parts)
@@ -48,11 +54,7 @@ def _concat(arguments: Any, run: Evaluator, unique: bool = False) -> list[Any]:
 
 
 def _map_or_null(value: Any, what: str) -> Any:
-    if value is None:
-        return {}
-    expect(value, dict, what)
-    need_outline(value)
-    return value
+    return {} if value is None else require(value, dict, what)
 
 
 def _map_replace(arguments: Any, run: Evaluator) -> dict[str, Any]:

@@ -4,12 +4,24 @@ import hashlib
 import json
 from functools import partial
 from typing import Any
+from urllib.parse import quote, urlencode, uses_netloc
 
-from hearth.template.data.refusal import Refusal, kind
+from hearth.template.data.errors import Refusal, kind, suggestion
 from hearth.template.data.sizes import ITEM_BYTES, text_size
 from hearth.template.data.values import Unknown, is_known
-from hearth.template.functions.base import Function, as_index, expect, list_of, map_with, need, need_outline
-from hearth.template.functions.evaluator import Evaluator
+from hearth.template.functions.base import (
+    Evaluator,
+    Function,
+    as_index,
+    expect,
+    list_of,
+    map_with,
+    need,
+    need_outline,
+    require,
+)
+
+_URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")
 
 
 def _replacement(name: str, value: Any, run: Evaluator, structures: bool, empties: bool) -> str:
@@ -27,9 +39,7 @@ def _replace(
 ) -> str:
     template, params = arguments["template"], arguments["params"]
     expect(template, str, "The template")
-    expect(params, dict, "The params")
-    need_outline(params)
-    if "" in params:
+    if "" in require(params, dict, "The params"):
         raise Refusal("A placeholder cannot be empty.")
     values = {name: _replacement(name, value, run, structures, empties) for name, value in params.items()}
     need(template)
@@ -39,7 +49,7 @@ def _replace(
     for name in sorted(values, key=lambda name: (-len(name), name)):
         count = len(pieces)
         if name in template:
-            run.afford(ITEM_BYTES * (count + template.count(name)))
+            run.limits.afford(ITEM_BYTES * (count + template.count(name)))
             run.spend(ITEM_BYTES // 4 * count)
             pieces = _cut(pieces, name, values[name])
         if len(pieces) == count:
@@ -47,7 +57,7 @@ def _replace(
     if strict and unused:
         raise Refusal(f"The template does not contain {run.quote(unused)}.")
     need(params)
-    run.afford(sum(map(text_size, pieces)))
+    run.limits.afford(sum(map(text_size, pieces)))
     return "".join(pieces)
 
 
@@ -91,7 +101,7 @@ def _join(arguments: Any, run: Evaluator, structures: bool = False) -> str:
     texts = [
         json.dumps(item, sort_keys=True) if isinstance(item, dict | list) else item or "" for item in items
     ]
-    run.afford(sum(map(text_size, texts)) + text_size(delimiter) * (len(texts) - 1))
+    run.limits.afford(sum(map(text_size, texts)) + text_size(delimiter) * (len(texts) - 1))
     return str(delimiter).join(texts)
 
 
@@ -106,15 +116,14 @@ def _split(arguments: Any, run: Evaluator) -> Any:
     delimiter, text, *rest = arguments
     if text is None:
         return None
-    expect(text, str, "What is split")
-    need(text)
+    require(text, str, "What is split")
     if delimiter is not None:
         expect(delimiter, str, "The delimiter")
     if delimiter == "":
         raise Refusal("The delimiter cannot be empty.")
     need(delimiter, rest[:1])
     parts = text.split(delimiter, run.limits.max_value_bytes // ITEM_BYTES)
-    run.afford(ITEM_BYTES * len(parts))
+    run.limits.afford(ITEM_BYTES * len(parts))
     if not rest:
         return parts
     index = as_index(rest[0])
@@ -160,6 +169,49 @@ def _base64(argument: Any, run: Evaluator) -> Any:
     return argument
 
 
+def _check_url(parts: Any) -> None:
+    if not isinstance(parts, dict):
+        raise Refusal(f"The arguments must be a map with any of {', '.join(_URL_PARTS)}.")
+    for name, value in parts.items():
+        if name not in _URL_PARTS:
+            raise Refusal(f"A URL has no part named {name}.{suggestion(name, _URL_PARTS)}")
+        if name != "port":
+            expect(value, dict if name == "query" else str, f"The {name}")
+        elif not isinstance(value, Unknown) and not _is_port(value):
+            raise Refusal("The port must be a number from 1 to 65535.")
+
+
+def _is_port(value: Any) -> bool:
+    try:
+        return 1 <= int(value) <= 65535
+    except (TypeError, ValueError, OverflowError):
+        return False
+
+
+def _authority(parts: dict[str, Any]) -> str:
+    user, password = (quote(parts.get(name, ""), safe="") for name in ("username", "password"))
+    login = f"{user}:{password}@" if password else f"{user}@" if user else ""
+    host = parts.get("host", "")
+    host = quote(host[1:-1] if host[:1] + host[-1:] == "[]" else host, safe=":")
+    port = f":{parts['port']}" if "port" in parts else ""
+    return f"{login}[{host}]{port}" if ":" in host else f"{login}{host}{port}"
+
+
+def _make_url(parts: Any, run: Evaluator) -> str:
+    _check_url(parts)
+    need(parts)
+    scheme = parts.get("scheme", "")
+    if ":" in scheme:
+        raise Refusal("The scheme cannot contain a colon.")
+    # Put together by hand, because urlunsplit treats an empty host differently from one Python to the next.
+    authority, url = _authority(parts), quote(parts.get("path", ""))
+    if authority or (scheme and scheme in uses_netloc and not url.startswith("//")):
+        url = f"//{authority}{'/' if url and not url.startswith('/') else ''}{url}"
+    query = urlencode(parts.get("query", {})).replace("%2F", "/")
+    fragment = quote(parts.get("fragment", ""))
+    return "".join((scheme and f"{scheme}:", url, query and f"?{query}", fragment and f"#{fragment}"))
+
+
 def _replacer(**options: Any) -> Function:
     return Function(partial(_replace, **options), _check_replace, positional=True)
 
@@ -177,3 +229,4 @@ SPLIT = Function(_split, _check_split)
 CFN_SPLIT = Function(_cfn_split, list_of("[delimiter, text]", 2, 2), _check_cfn_split)
 DIGEST = Function(_digest)
 BASE64 = Function(_base64)
+MAKE_URL = Function(_make_url, validate=_check_url)

@@ -12,8 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from hearth.template.data.checkpoints import checkpoint
-from hearth.template.data.errors import Problem
-from hearth.template.data.refusal import LimitExceeded
+from hearth.template.data.errors import LimitExceeded, Problem
 from hearth.template.data.values import MASK
 from hearth.template.files.bundle import Bundle
 from hearth.template.secrets.masking import SHORTEST, START, Masker, keys, leaves

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hearth.template.data.coercion import BOOLEAN, JSON, LIST, NUMBER, STRING, to_boolean, to_number
-from hearth.template.data.errors import suggestion
-from hearth.template.data.refusal import Refusal, kind, quote
+from hearth.template.data.errors import Refusal, kind, quote, suggestion
 from hearth.template.syntax.formats import CLOUD_CONSTRAINTS, FORMATS
 from hearth.template.workers.runner import Runner
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from hearth.template.data import coercion
-from hearth.template.data.errors import Problem, suggestion
-from hearth.template.data.refusal import Refusal, kind, quote
+from hearth.template.data.errors import Problem, Refusal, kind, quote, suggestion
 from hearth.template.syntax.constraints import CUSTOM, KINDS, Constraint, read_constraint
 from hearth.template.syntax.model import Parameter, Template
 from hearth.template.workers.runner import Runner

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.template.data import coercion
-from hearth.template.data.errors import Location, Problem, suggestion
+from hearth.template.data.errors import Location, Problem, Refusal, kind, quote, suggestion
 from hearth.template.data.limits import Limits
-from hearth.template.data.refusal import Refusal, kind, quote
 from hearth.template.files.documents import Document
 from hearth.template.syntax.declarations import CFN_PSEUDO, HOT_PSEUDO
 from hearth.template.syntax.registry import read_registry

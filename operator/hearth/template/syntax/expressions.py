@@ -8,13 +8,12 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.data.errors import Location, Problem
-from hearth.template.data.refusal import Refusal
+from hearth.template.data.errors import Location, Problem, Refusal
 from hearth.template.data.sizes import ITEM_BYTES, scalar_size, text_size
 from hearth.template.data.values import UNKNOWN
 from hearth.template.files.documents import Document
 from hearth.template.functions import lookups
-from hearth.template.functions.base import Check, Function
+from hearth.template.functions.base import Function
 from hearth.template.syntax.versions import Dialect, first_version_with
 
 # What a two-argument `if` gives when its condition is false: the enclosing list or map drops it.
@@ -137,10 +136,12 @@ class Compiler:
         if function is lookups.REF and isinstance(arguments, str) and arguments in self.resources:
             function = lookups.GET_RESOURCE
         node = self.compile(arguments, condition)
-        if message := _complaint(function.syntax, node):
-            return Mistake(f"{name}: {message}", location)
-        if message := _complaint(function.validate, node):
-            return Mistake(f"{name}: {message}", location, syntax=False)
+        for check, is_syntax in ((function.syntax, True), (function.validate, False)):
+            try:
+                if check:
+                    check(written(node))
+            except Refusal as refusal:
+                return Mistake(f"{name}: {refusal}", location, is_syntax)
         return Call(name, function, node, location)
 
     def _if(self, name: str, arguments: Any, location: Location) -> Node:
@@ -159,18 +160,5 @@ class Compiler:
 
 
 def _literal(data: Any, items: list[Node], key_bytes: int) -> Literal | None:
-    size = ITEM_BYTES + key_bytes
-    for item in items:
-        if not isinstance(item, Literal):
-            return None
-        size += item.size
-    return Literal(data, size)
-
-
-def _complaint(check: Check | None, arguments: Node) -> str | None:
-    try:
-        if check:
-            check(written(arguments))
-    except Refusal as refusal:
-        return str(refusal)
-    return None
+    sizes = [item.size for item in items if isinstance(item, Literal)]
+    return Literal(data, ITEM_BYTES + key_bytes + sum(sizes)) if len(sizes) == len(items) else None

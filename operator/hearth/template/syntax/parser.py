@@ -2,10 +2,16 @@
 
 from typing import Any
 
-from hearth.template.data.errors import Location, Problem, TemplateError, suggestion
+from hearth.template.data.errors import (
+    Location,
+    Problem,
+    TemplateError,
+    kind,
+    placed,
+    quote,
+    suggestion,
+)
 from hearth.template.data.limits import Limits
-from hearth.template.data.refusal import Refusal, kind, quote
-from hearth.template.data.sizes import check_name
 from hearth.template.files.documents import Document
 from hearth.template.syntax.declarations import check_groups, read_parameter
 from hearth.template.syntax.expressions import Compiler, Literal, children, is_function, written
@@ -80,10 +86,8 @@ def _check_names(template: Template, limits: Limits) -> None:
     for section in map(template.dialect.key, ("parameters", "conditions", "resources", "outputs")):
         entries = template.document.data.get(section)
         for name in entries if isinstance(entries, dict) else ():
-            try:
-                check_name(name, f"A name in {section}", limits)
-            except Refusal as refusal:
-                raise TemplateError(Problem(str(refusal), template.locate(section, name))) from None
+            with placed(template.locate(section, name)):
+                limits.check_name(name, f"A name in {section}")
 
 
 def _check_sections(template: Template) -> None:

@@ -7,10 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from hearth.template.data.checkpoints import checkpoint
-from hearth.template.data.errors import Location, Problem
+from hearth.template.data.errors import Location, Problem, Refusal, kind
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
-from hearth.template.data.refusal import Refusal, kind
-from hearth.template.data.sizes import check_name
 from hearth.template.files.documents import Document
 from hearth.template.files.names import TEMPLATE_SUFFIXES, resolve
 
@@ -134,7 +132,7 @@ def read_registry(
             if len(section) > limits.max_resources:
                 raise Refusal(limits.exceeded("max_resources", "The resource_registry has too many entries"))
             for each in (name, target if isinstance(target, str) else ""):
-                check_name(each, "A name in the resource_registry", limits)
+                limits.check_name(each, "A name in the resource_registry")
         except Refusal as refusal:
             problems.append(Problem(str(refusal), document.find(section, name)))
             return {}

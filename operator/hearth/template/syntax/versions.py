@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hearth.template.functions import logic, lookups, loops, structures, text, urls
+from hearth.template.functions import logic, lookups, loops, structures, text
 from hearth.template.functions.base import Function
 
 HOT, AWS, HEAT_CFN = "heat_template_version", "AWSTemplateFormatVersion", "HeatTemplateFormatVersion"
@@ -101,7 +101,7 @@ _PIKE = replace(
     contains=structures.CONTAINS,
     list_concat=structures.CONCAT,
     list_concat_unique=structures.CONCAT_UNIQUE,
-    make_url=urls.MAKE_URL,
+    make_url=text.MAKE_URL,
     repeat=loops.REPEAT_ZIPS,
     str_replace_vstrict=text.REPLACE_VERY_STRICT,
 )

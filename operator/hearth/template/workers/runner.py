@@ -1,7 +1,6 @@
 """Runs yaql expressions and patterns in worker processes (see worker.py), and remembers the answers."""
 
 import atexit
-import contextlib
 import hashlib
 import json
 import os
@@ -14,8 +13,8 @@ import time
 from typing import Any
 
 from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.errors import LimitExceeded, Refusal
 from hearth.template.data.limits import Limits
-from hearth.template.data.refusal import LimitExceeded, Refusal
 from hearth.template.data.sizes import load_json
 
 # An ordinary expression takes less, so thousands of them count only towards the far larger total.
@@ -56,11 +55,8 @@ class _Worker:
 
     def stop(self) -> int:
         self.process.kill()
-        for pipe in (self.process.stdin, self.process.stdout):
-            with contextlib.suppress(BrokenPipeError):
-                assert pipe
-                pipe.close()
-        return self.process.wait()
+        self.process.communicate()
+        return self.process.returncode
 
 
 # A busy worker is not in the list, so one stack's slow expression never holds up another's.

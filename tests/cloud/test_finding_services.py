@@ -1,40 +1,40 @@
 import pytest
 
+from hearth.cloud.client import Cloud
 from hearth.cloud.errors import CredentialsInvalid, NoSuchService, NotSent
-from hearth.cloud.wire import Api, Request
+from hearth.cloud.services.glance import IMAGES
+from hearth.cloud.services.nova import SERVERS
+from hearth.cloud.traffic import Channels
+from hearth.cloud.wire import VERSIONS, Api, Feature, Request
 from hearth.sandbox.kubernetes.control_plane import reserved_port
 
 
-def versions(root, *names):
-    def version(name):
-        link = {"rel": "self", "href": f"{root}/{name.removesuffix('.0')}/"}
-        return {"id": name, "status": "CURRENT" if name == names[-1] else "SUPPORTED", "links": [link]}
-
-    return 300, {"versions": [version(name) for name in names]}
-
-
 @pytest.mark.parametrize(
-    ("api", "kind", "listed", "offered", "expected"),
+    ("api", "kind", "listed", "expected"),
     [
-        (Api.COMPUTE, "compute", "/v2.1/", (), "/v2.1"),
-        (Api.COMPUTE, "compute", "/v2.1/p1", (), "/v2.1/p1"),
-        (Api.COMPUTE, "compute", "", ("v2.0", "v2.1"), "/v2.1"),
-        (Api.COMPUTE, "compute", "/v2/p1", ("v2.0", "v2.1"), "/v2.1/p1"),
-        (Api.VOLUME, "volumev3", "/v3/p1", (), "/v3/p1"),
-        (Api.VOLUME, "block-storage", "/v3", (), "/v3"),
-        (Api.VOLUME, "block-storage", "", ("v3.0",), "/v3/p1"),
-        (Api.VOLUME, "volumev2", "/v2/p1", ("v2.0", "v3.0"), "/v3/p1"),
-        (Api.NETWORK, "network", "/", (), "/v2.0"),
-        (Api.NETWORK, "network", "/v2.0/", (), "/v2.0"),
-        (Api.IMAGE, "image", "", ("v1.0", "v2.0"), "/v2"),
-        (Api.LOAD_BALANCER, "load-balancer", "/v2", (), "/v2"),
+        (Api.COMPUTE, "compute", "/v2.1/", "/v2.1"),
+        (Api.COMPUTE, "compute", "/v2.1/p1", "/v2.1/p1"),
+        (Api.COMPUTE, "compute", "", "/v2.1"),
+        (Api.COMPUTE, "compute", "/v2/p1", "/v2.1/p1"),
+        (Api.VOLUME, "volumev3", "/v3/p1", "/v3/p1"),
+        (Api.VOLUME, "block-storage", "/v3", "/v3"),
+        (Api.VOLUME, "block-storage", "", "/v3/p1"),
+        (Api.VOLUME, "volumev2", "/v2/p1", "/v3/p1"),
+        (Api.VOLUME, "volume", "/v1/p1", "/v3/p1"),
+        (Api.NETWORK, "network", "/", "/v2.0"),
+        (Api.NETWORK, "network", "/v2.0/", "/v2.0"),
+        (Api.IMAGE, "image", "", "/v2"),
+        (Api.IMAGE, "image", "/v1", "/v2"),
+        (Api.LOAD_BALANCER, "load-balancer", "/v2", "/v2"),
+        (Api.LOAD_BALANCER, "load-balancer", "/v2.0", "/v2.0"),
     ],
 )
-async def test_every_form_of_catalog_url_leads_to_the_api(cloud, api, kind, listed, offered, expected):
+async def test_every_form_of_catalog_url_leads_to_the_api(cloud, api, kind, listed, expected):
     cloud.catalog = [(kind, "One", f"{cloud.url}/service{listed}")]
-    cloud.routes["GET /service"] = cloud.routes["GET /service/"] = versions(f"{cloud.url}/service", *offered)
-    await cloud.transport().send(Request(api, "GET", "/things"))
-    assert cloud.server.seen[-1].target == f"/service{expected}/things"
+    transport = cloud.transport()
+    for path in ("/things", VERSIONS):
+        await transport.send(Request(api, "GET", path))
+    assert [seen.target for seen in cloud.server.seen[1:]] == [f"/service{expected}/things", "/service/"]
 
 
 async def test_the_newest_volume_alias_wins(cloud):
@@ -43,17 +43,46 @@ async def test_the_newest_volume_alias_wins(cloud):
     assert [seen.target for seen in cloud.server.seen[1:]] == ["/v3/p1/volumes"]
 
 
-@pytest.mark.parametrize("failure", [(503, "down"), (200, "<html>"), (200, {"versions": 1}), None])
-async def test_a_failed_discovery_is_not_remembered(cloud, failure):
+def glance_versions(link):
+    return 300, {"versions": [{"id": f"v2.{n}", "links": [{"rel": "self", "href": link}]} for n in (10, 9)]}
+
+
+@pytest.mark.parametrize(
+    ("document", "newest"),
+    [
+        *((bad, "") for bad in [(503, "down"), (403, "no"), (200, "<html>"), (200, {"versions": 1}), None]),
+        ((200, {"versions": [7, {"id": None}, {"version": "2." + "9" * 5000}]}), ""),
+        (glance_versions("http://glance.internal.invalid/v2/"), "2.10"),
+    ],
+)
+async def test_no_version_document_keeps_a_service_from_being_used(cloud, document, newest):
     cloud.catalog = [("image", "One", f"{cloud.url}/image")]
-    cloud.routes["GET /image"] = failure
-    cloud.routes["GET /image/v2/images"] = (200, {})
-    transport, request = cloud.transport(), Request(Api.IMAGE, "GET", "/images")
-    with pytest.raises(NotSent) as raised:
-        await transport.send(request)
-    assert raised.value.api is Api.IMAGE
-    cloud.routes["GET /image"] = versions(f"{cloud.url}/image", "v2.0")
-    assert (await transport.send(request)).status == 200
+    cloud.routes["GET /image/"] = document
+    cloud.routes["GET /image/v2/images"] = (200, {"images": []})
+    client = Cloud(await Channels().open(cloud.transport()))
+    await client.require(Feature(Api.IMAGE, "2.6"))
+    assert (await client.offer(Api.IMAGE)).newest == newest
+    assert await IMAGES.list(client) == []
+
+
+async def test_what_one_address_says_is_not_held_against_another(cloud):
+    channels, offered = Channels(), []
+    for place, newest in (("old", "v2.0"), ("new", "v2.9")):
+        cloud.catalog = [("load-balancer", "One", f"{cloud.url}/{place}")]
+        cloud.routes[f"GET /{place}/"] = (200, {"versions": [{"id": newest}]})
+        client = Cloud(await channels.open(cloud.transport()))
+        offered.append(await client.offers(Feature(Api.LOAD_BALANCER, "2.5")))
+    assert offered == [False, True]
+
+
+async def test_a_version_below_the_clouds_oldest_is_raised_to_it(cloud):
+    def servers(handler):
+        if handler.headers["OpenStack-API-Version"] == "compute 2.55":
+            return 200, {"servers": []}
+        return 406, {"computeFault": {"message": "Not supported. Minimum is 2.55 and maximum is 2.90."}}
+
+    cloud.routes["GET /v2.1/servers/detail"] = servers
+    assert await SERVERS.list(Cloud(await Channels().open(cloud.transport()))) == []
 
 
 async def test_a_missing_service_is_named_and_found_once_it_is_added(cloud):

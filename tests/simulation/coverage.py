@@ -2,6 +2,7 @@
 
 from hearth.resources.catalog import all_types
 from tests.simulation.shared_history import MOVES
+from tests.simulation.shortfalls import SHORTFALLS
 from tests.simulation.stranger import DEEDS
 from tests.simulation.weather import CALL_FAULTS, LASTING, MISHAPS, SPELLS, WRITE_FAULTS
 
@@ -11,6 +12,7 @@ EVENTS = (
     *(spell for spell in SPELLS if spell != "error state"),
     *MISHAPS,
     *LASTING,
+    *SHORTFALLS,
     *DEEDS,
     *MOVES,
     *("deposed leader still acts", "orderly restart", "ledger of several chunks", "suspended"),

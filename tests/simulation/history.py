@@ -10,6 +10,7 @@ from tests.simulation.on_call import OnCall
 from tests.simulation.operator import Operator
 from tests.simulation.promises import Promises
 from tests.simulation.replica import PATIENCE
+from tests.simulation.shortfalls import draw_shortfalls
 from tests.simulation.site import new_cloud
 from tests.simulation.specs import Author
 from tests.simulation.stranger import Stranger
@@ -27,6 +28,7 @@ class History:
         self._author = Author(journal.random("specs"), known)
         with self._cloud.state() as world:
             world.users["demo"].admin = self._author.admin
+        draw_shortfalls(journal, self._cloud.faults)
         self._weather = Weather(journal, self._cloud)
         self._operator = Operator(journal, self._weather, self._cloud)
         cast = journal, self._cloud, self._operator

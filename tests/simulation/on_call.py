@@ -7,6 +7,7 @@ from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Apply
 from hearth.resources.core.outcomes import Reason
 from tests.simulation.kits.neutron import KEPT
+from tests.simulation.shortfalls import supply
 from tests.simulation.site import call, rows
 
 _RESET = re.compile(r"volume set --state (\S+) ([0-9a-f-]+)")
@@ -35,6 +36,7 @@ class OnCall:
         for blocker in report.blockers:
             if not blocker.stuck:
                 continue
+            supply(self._journal, self._cloud.faults, blocker.message)
             named = {each for holder in blocker.held_by for each in named_by(holder)}
             self._stranger.give_way(lambda possession, named=named: not named.isdisjoint(possession.names))
             for holder in blocker.held_by:

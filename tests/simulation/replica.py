@@ -63,6 +63,9 @@ class Replica:
             raise NotSent(Api.IDENTITY, "connection refused")
         return self._cloud.identity()
 
+    async def locate(self, api):
+        return api
+
     async def send(self, request):
         await self._travel()
         fault = self._weather.on_call(request, request.method != "GET" and mutations.get() is not None)

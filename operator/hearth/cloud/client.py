@@ -1,22 +1,27 @@
 """One Stack's view of a cloud: plain JSON calls that raise on failure."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Protocol, TypeVar, cast
 from urllib.parse import parse_qs, quote, urlsplit
 
-from hearth.cloud.errors import Unavailable
+from hearth.cloud.discovery import LIFETIME, RECENT, Offer
+from hearth.cloud.errors import Lacking, NoSuchService, Refused, Unavailable
 from hearth.cloud.profile import profile_of
 from hearth.cloud.traffic import Channel
-from hearth.cloud.wire import Api, Json, Query, Request
+from hearth.cloud.wire import Api, Feature, Json, Query, Request
 
 T = TypeVar("T")
 
 # Half of a project's budget, so that one huge Stack leaves room for the others.
 _CALLS_PER_STACK = 8
+# A listing is given up only when it is past both, since some clouds have very small pages.
 _MOST_PAGES = 1000
+_MOST_ITEMS = 20_000
+_TRIES_AT_A_LISTING = 3
 
 
 class Supervisor(Protocol):
@@ -80,12 +85,13 @@ class Service:
         query: Query | None = None,
         body: Any = None,
         version: str | None = None,
+        if_match: str | None = None,
     ) -> Json:
         """The reply's body, or `{}` if it has none. `version` is the microversion."""
         if empty := [name for name, value in (query or {}).items() if not value]:
             raise ValueError(f"the empty filter {empty[0]} would match everything")
         mutating = method not in ("GET", "HEAD")
-        request = Request(self.api, method, path, query or {}, body, version)
+        request = Request(self.api, method, path, query or {}, body, version, if_match)
         if mutating:
             await self.gate.before_mutation(request)
         under_way = ExitStack()
@@ -94,9 +100,13 @@ class Service:
             self.gate.check(mutating)
             under_way.enter_context(self.gate.awaiting(self.api))
 
-        async with self._slots:
-            with under_way:
-                reply = await self.link.send(request, leave, self.gate.interruptible)
+        try:
+            async with self._slots:
+                with under_way:
+                    reply = await self.link.send(request, leave, self.gate.interruptible)
+        except Lacking as lacking:
+            (await self.link.discovery(self.api)).note_refusal(lacking.feature)
+            raise
         if isinstance(reply.body, dict):
             return reply.body
         if reply.status == 200 and (method == "GET" or str(reply.body).lstrip().startswith("<")):
@@ -106,20 +116,41 @@ class Service:
     async def list(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None
     ) -> list[Json]:
-        """Every page. Only the marker is taken from a next-page link, never its address."""
-        items: list[Json] = []
-        query = dict(query or {})
-        for _ in range(_MOST_PAGES):
-            page = await self.get(path, query, version=version)
+        """Every page. It starts again if the object that marks its place is deleted meanwhile."""
+        for _ in range(_TRIES_AT_A_LISTING):
+            items: list[Json] = []
+            try:
+                await self._read_pages(items, path, key, query or {}, version)
+            except Refused as refusal:
+                if not items or refusal.status not in (400, 404):
+                    raise
+            else:
+                return items
+        raise Unavailable(self.api, f"the listing of {key} keeps changing while it is read")
+
+    async def _read_pages(
+        self, items: MutableSequence[Json], path: str, key: str, query: Query, version: str | None
+    ) -> None:
+        place: dict[str, str] = {}
+        for pages in count(1):
+            page = await self.get(path, {**query, **place}, version=version)
             if not isinstance(page.get(key), list):
                 raise Unavailable(self.api, f"the reply to a listing has no {key}")
             items += page[key]
-            address = profile_of(self.api).next_page(page, key) or ""
-            marker = parse_qs(urlsplit(address).query).get("marker", [""])[0]
-            if not marker or not page[key]:
-                return items
-            query = {**query, "marker": marker}
-        raise Unavailable(self.api, f"the listing of {key} does not end")
+            before, place = place, self._next_place(path, page, key, len(items))
+            if not place:
+                return
+            if place == before or (pages >= _MOST_PAGES and len(items) >= _MOST_ITEMS):
+                raise Unavailable(self.api, f"the listing of {key} does not end")
+
+    def _next_place(self, path: str, page: Json, key: str, seen: int) -> dict[str, str]:
+        """The query for the next page. Only the marker is taken from a link, never its address."""
+        profile = profile_of(self.api)
+        # No cloud has pages of one, so the commonest listing takes no second call.
+        if (parameter := profile.unlinked.get(path)) and len(page[key]) > 1:
+            return {parameter: str(seen) if parameter == "offset" else page[key][-1]["id"]}
+        marker = parse_qs(urlsplit(profile.next_page(page, key) or "").query).get("marker", [""])[0]
+        return {"marker": marker} if marker and page[key] else {}
 
 
 class Cloud:
@@ -146,6 +177,27 @@ class Cloud:
     @property
     def volume(self) -> Service:
         return self.service(Api.VOLUME)
+
+    async def offer(self, api: Api) -> Offer:
+        """What the service says of itself. Raises `NoSuchService`."""
+        async with self.gate.interruptible():
+            return await (await self.link.discovery(api)).offer(self.link.inquire)
+
+    async def offers(self, feature: Feature) -> bool:
+        """For choosing between two ways. True also when the cloud does not tell."""
+        try:
+            return await self._lack(feature, LIFETIME) is None
+        except NoSuchService:
+            return False
+
+    async def require(self, feature: Feature) -> None:
+        """Raises `Lacking`, or `NoSuchService`, if the cloud is known to lack it."""
+        if lacking := await self._lack(feature, RECENT):
+            raise lacking
+
+    async def _lack(self, feature: Feature, age: float) -> Lacking | None:
+        async with self.gate.interruptible():
+            return await (await self.link.discovery(feature.api)).lack(feature, self.link.inquire, age)
 
     def shared(self, key: object, make: Callable[[], T]) -> T:
         """The one object that all callers with this key share."""

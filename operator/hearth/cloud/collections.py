@@ -2,16 +2,17 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from hearth.cloud.batching import BatchReader
 from hearth.cloud.client import Cloud, segment
-from hearth.cloud.errors import NotFound, Unavailable
+from hearth.cloud.errors import Lacking, NoSuchService, NotFound, Unavailable
 from hearth.cloud.markers import LEDGER_KEY, Marker, Place, ledger_tag, marker_of
 from hearth.cloud.profile import profile_of
-from hearth.cloud.wire import Api, Json, Query
+from hearth.cloud.wire import Api, Feature, Json, Query
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Collection:
     version: str | None = None
     list_suffix: str = ""
 
+    @property
+    def extension(self) -> Feature | None:
+        """The extension that brings these objects, if it takes one."""
+        alias = profile_of(self.api).extensions.get(self.path)
+        return Feature(self.api, alias) if alias else None
+
     def at(self, object_id: str, *below: str) -> str:
         """The path of an object, or of something below it."""
         return "/".join((self.path, segment(object_id), *below))
@@ -41,6 +48,9 @@ class Collection:
         except NotFound as error:
             self._require_named(error, object_id)
             return None
+        except Unavailable as error:
+            await self._name_absence(cloud, error)
+            raise
         cloud.gate.saw(found := self._unwrap(reply))
         return found
 
@@ -58,7 +68,20 @@ class Collection:
     async def list(self, cloud: Cloud, query: Query | None = None) -> list[Json]:
         """Every object that matches the query, from all pages."""
         path = self.path + self.list_suffix
-        return await cloud.service(self.api).list(path, self.many, query, version=self.version)
+        async with self._naming_absence(cloud):
+            return await cloud.service(self.api).list(path, self.many, query, version=self.version)
+
+    async def list_if_offered(self, cloud: Cloud, query: Query | None = None) -> Sequence[Json]:
+        """Like `list`, but a service or an extension that the cloud lacks holds nothing.
+
+        An outage or a proxy's 404 still raises, so a delete may rely on an empty result.
+        """
+        try:
+            return await self.list(cloud, query)
+        except (NoSuchService, Lacking) as error:
+            if error.status == 406:  # the objects may be there, and only this version cannot show them
+                raise
+            return ()
 
     async def marked(self, cloud: Cloud, marker: Marker, description: str | None = None) -> Sequence[Json]:
         """The objects with this marker. Neutron matches whole descriptions, so it needs the one sent."""
@@ -67,13 +90,15 @@ class Collection:
             "tags": {profile_of(self.api).tag_filter: marker.tag},
             "metadata": {"metadata": json.dumps(marker.metadata)},
         }[str(self.marked_by)]
+        listed = await (self.list_if_offered if self.extension else self.list)(cloud, query)
         # A filter that the cloud does not know is dropped in silence.
-        return [found for found in await self.list(cloud, query) if marker_of(found) == marker]
+        return [found for found in listed if marker_of(found) == marker]
 
     async def create(self, cloud: Cloud, fields: Json) -> Json:
         """POST these fields, and return the new object."""
         body = {self.one: fields} if self.one else fields
-        return self._unwrap(await cloud.service(self.api).post(self.path, body, version=self.version))
+        async with self._naming_absence(cloud):
+            return self._unwrap(await cloud.service(self.api).post(self.path, body, version=self.version))
 
     async def update(self, cloud: Cloud, object_id: str, fields: Json) -> Json:
         """PUT these fields, and return the object."""
@@ -87,6 +112,9 @@ class Collection:
         except NotFound as error:
             self._require_named(error, object_id)
             return False
+        except Unavailable as error:
+            await self._name_absence(cloud, error)
+            raise
         return True
 
     async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> Sequence[Json]:
@@ -102,6 +130,29 @@ class Collection:
             return await self.list(cloud, {"metadata": json.dumps({LEDGER_KEY: cloud.ledger})})
         return await self.list(cloud, {profile_of(self.api).tag_filter: ledger_tag(cloud.ledger)})
 
+    @asynccontextmanager
+    async def _naming_absence(self, cloud: Cloud) -> AsyncIterator[None]:
+        """Around a call on the collection's own path, whose 404 may mean that its extension is absent.
+
+        That takes a service whose other paths work, and either its own 404 or a list without the extension.
+        """
+        try:
+            yield
+        except Unavailable as error:
+            if not (self.extension and _is_lone_404(error)):
+                raise
+            own_reply = error.kind == profile_of(self.api).no_such_path
+            if not own_reply and await cloud.offers(self.extension):
+                raise
+            (await cloud.link.discovery(self.api)).note_refusal(self.extension)
+            raise Lacking(self.extension, status=404, request_id=error.request_id) from error
+
+    async def _name_absence(self, cloud: Cloud, error: Unavailable) -> None:
+        """Policy hides one object behind the same 404, so only a listing can tell."""
+        if self.extension and _is_lone_404(error):
+            async with self._naming_absence(cloud):
+                await cloud.service(self.api).get(self.path, {"limit": "1"})
+
     def _unwrap(self, reply: Json) -> Json:
         found = reply.get(self.one) if self.one else reply
         if not isinstance(found, dict) or not found:
@@ -112,3 +163,8 @@ class Collection:
         if not error.names(object_id):
             detail = f"a 404 that does not name {object_id} proves nothing: {error.detail}"
             raise Unavailable(self.api, detail, status=404) from error
+
+
+def _is_lone_404(error: Unavailable) -> bool:
+    """An error that comes with a pause is one of a whole service that is away."""
+    return error.status == 404 and not error.retry_after

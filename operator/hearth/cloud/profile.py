@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from hearth.cloud.wire import Api, Json
+from hearth.cloud.wire import Api, Feature, Json, version_order
 
 
 def nested_fault(body: Json) -> tuple[str, str]:
@@ -18,8 +18,8 @@ def nested_fault(body: Json) -> tuple[str, str]:
 
 
 def next_link(page: Json, key: str) -> str | None:
-    """The usual paging: `{"servers_links": [{"rel": "next", "href": ...}]}`."""
-    links = page.get(f"{key}_links") or ()
+    """The usual paging: `{"servers_links": [{"rel": "next", "href": ...}]}`, at times in the singular."""
+    links = page.get(f"{key}_links") or page.get(f"{key.removesuffix('s')}_links") or ()
     return next((link.get("href") for link in links if link.get("rel") == "next"), None)
 
 
@@ -28,15 +28,19 @@ class Profile:
     """The catalog type is the value of the `Api`. keystoneauth knows its older names, such as `volumev3`."""
 
     version: str = ""
-    """The major version to discover. Without one, the service is not looked for in the catalog."""
+    """The part of a URL that names the API. Without one, the service is not looked for in the catalog."""
     version_in_url: str = ""
-    """A pattern for the part of a URL that names a usable version. Such a URL needs no discovery."""
-    version_range: tuple[str, str] | None = None
-    """The lowest and highest version to accept, where the major version is too wide."""
-    project_after: str = ""
-    """A discovered URL that ends in this gets the project's id appended."""
+    """A pattern for its other spellings. A URL in the catalog that has one is used as it is."""
+    project_in_url: bool = False
+    """The project's id follows the version."""
+    oldest: str = ""
+    """The version that a cloud must have before anything is made in this service."""
+    releases: Mapping[str, str] = field(default_factory=dict)
+    """OpenStack's releases, each with its last version of this API, from the oldest."""
     microversion_headers: Mapping[str, str] = field(default_factory=dict)
-    """`{}` stands for the microversion. By default `OpenStack-API-Version`, with the catalog type."""
+    """For a service with microversions. `{}` stands for the microversion."""
+    extensions: Mapping[str, str] = field(default_factory=dict)
+    """For a service that lists extensions: the paths that they bring, each with the alias of its own."""
     content_types: Mapping[str, str] = field(default_factory=dict)
     """By method, where a request's body is not `application/json`."""
     fault: Callable[[Json], tuple[str, str]] = nested_fault
@@ -45,6 +49,8 @@ class Profile:
     """The name of a 404 that is about the path, and says nothing of an object."""
     next_page: Callable[[Json, str], str | None] = next_link
     """The address of the page after this one, given the key that holds the items."""
+    unlinked: Mapping[str, str] = field(default_factory=dict)
+    """Listings that are cut into pages without a link to the next. Each goes on by `marker` or `offset`."""
     tag_filter: str = "tags"
     """The query parameter that lists the objects with a tag."""
     ids_per_list: int = 0
@@ -53,8 +59,14 @@ class Profile:
     """A cheap listing, whose failure shows that the whole service is away."""
     relies_on: Sequence[Api] = ()
     """Services whose outage makes this one answer 500."""
-    optional: bool = False
-    """Many clouds lack it, so a Stack that needs it asks before it makes anything."""
+
+    def release(self, version: str) -> str:
+        """The release of OpenStack that brought this version, if it is known."""
+        order = version_order(version)
+        return next((name for name, last in self.releases.items() if order <= version_order(last)), "")
+
+    def dated(self, version: str) -> str:
+        return f"{version} ({release})" if (release := self.release(version)) else version
 
 
 def service_module(api: Api) -> ModuleType:
@@ -66,3 +78,11 @@ def service_module(api: Api) -> ModuleType:
 def profile_of(api: Api) -> Profile:
     profile: Profile = service_module(api).PROFILE
     return profile
+
+
+def describe_feature(feature: Feature) -> str:
+    """Such as `version 2.64 (Rocky) of Nova (compute)`."""
+    if feature.is_version:
+        return f"version {profile_of(feature.api).dated(feature.name)} of {feature.api.label}"
+    aliases = " or ".join(filter(None, (feature.name, feature.instead)))
+    return f"the extension {aliases} of {feature.api.label}" if aliases else feature.api.label

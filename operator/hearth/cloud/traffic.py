@@ -7,18 +7,29 @@ decides, and while it fails it is the only call that the service gets.
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from weakref import WeakValueDictionary
 
-from hearth.cloud.errors import CloudError, NoSuchService, NotSent, Throttled, Unavailable, classify
+from hearth.cloud.discovery import Discovery
+from hearth.cloud.errors import (
+    CloudError,
+    NoSuchService,
+    NotSent,
+    Throttled,
+    Unavailable,
+    classify,
+    stated_range,
+)
 from hearth.cloud.profile import profile_of
-from hearth.cloud.wire import Api, Identity, Reply, Request, Transport
+from hearth.cloud.wire import Api, Identity, Reply, Request, Transport, version_order
 
 CALLS_PER_PROJECT = 16
 SLOW_REPLY = 15.0
 """Seconds after which a silence is reported, though the call goes on."""
 _FIRST_PROBE_DELAY = 0.5
 _LONGEST_PROBE_DELAY = 15.0
+_MOST_DISCOVERIES = 512
 
 CallObserver = Callable[[Request, Reply | CloudError, float], None]
 """Told of each call: its request, its outcome and the seconds that it took."""
@@ -75,6 +86,7 @@ class Channel:
     transport: Transport
     identity: Identity
     traffic: Traffic
+    discoveries: Callable[[Api, str, str], Discovery]
     observer: CallObserver | None = None
 
     async def send(
@@ -116,7 +128,28 @@ class Channel:
             if not isinstance(service.outage, Throttled):
                 service.resume_at = 0.0
 
+    async def discovery(self, api: Api) -> Discovery:
+        """Raises `NoSuchService`. Credentials that lead to another address cannot mislead these."""
+        return self.discoveries(api, self.identity.cloud, await self.transport.locate(api))
+
+    async def inquire(self, request: Request) -> Reply:
+        """For discovery: returns any reply, and takes no failure for an outage."""
+        service = self.traffic.services[request.api]
+        if service.outage and _now() < service.resume_at:
+            raise self._away(request.api, NotSent)
+        return await self._observed(request)
+
     async def _exchange(self, request: Request) -> Reply:
+        reply = await self._observed(request)
+        if reply.status == 406 and request.microversion:
+            oldest = stated_range(reply)[0]
+            if oldest and version_order(request.microversion) < version_order(oldest):
+                reply = await self._observed(replace(request, microversion=oldest))
+        if reply.status >= 300:
+            raise classify(request.api, reply, request.microversion)
+        return reply
+
+    async def _observed(self, request: Request) -> Reply:
         started = _now()
         outcome: Reply | CloudError
         try:
@@ -127,8 +160,6 @@ class Channel:
             self.observer(request, outcome, _now() - started)
         if isinstance(outcome, CloudError):
             raise outcome
-        if outcome.status >= 300:
-            raise classify(request.api, outcome)
         return outcome
 
     async def _explain(self, failure: Unavailable) -> Unavailable:
@@ -174,19 +205,20 @@ class Channel:
 
 
 class Channels:
-    """Opens channels, so that all credentials for one project share its Traffic."""
+    """Opens channels. All for one project share its Traffic, and all for one cloud what is discovered."""
 
     def __init__(self, calls: int = CALLS_PER_PROJECT, observer: CallObserver | None = None) -> None:
         self._calls = calls
         self._observer = observer
         self._projects: WeakValueDictionary[tuple[str, ...], Traffic] = WeakValueDictionary()
+        self._discoveries = lru_cache(_MOST_DISCOVERIES)(lambda api, cloud, address: Discovery(api))
 
     async def open(self, transport: Transport) -> Channel:
         identity = await transport.identify()
         # Another interface has other addresses, and one being out of reach says nothing of the other.
         key = identity.cloud, identity.region, identity.project_id, identity.interface
         traffic = self._projects.get(key) or self._projects.setdefault(key, Traffic(self._calls))
-        return Channel(transport, identity, traffic, self._observer)
+        return Channel(transport, identity, traffic, self._discoveries, self._observer)
 
 
 def _now() -> float:

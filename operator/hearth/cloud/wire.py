@@ -8,6 +8,8 @@ from typing import Any, Protocol, Self
 Json = dict[str, Any]
 """A JSON object, decoded."""
 Query = Mapping[str, str | Sequence[str]]
+VERSIONS = ""
+"""The path of a service's version document, the one thing that is not below a version."""
 
 
 class Api(StrEnum):
@@ -40,6 +42,33 @@ OPERATOR_APIS: tuple[Api, ...] = tuple(api for api in Api if api is not Api.ORCH
 
 
 @dataclass(frozen=True, slots=True)
+class Feature:
+    """Something that not every cloud has: a service, one of its versions, or an extension of Neutron.
+
+    `name` is a version such as `2.64`, an extension's alias such as `qos`, or empty for the service itself.
+    """
+
+    api: Api
+    name: str = ""
+    instead: str = ""
+    """Another extension that serves as well."""
+
+    @property
+    def is_version(self) -> bool:
+        """Whether `name` is a version."""
+        return self.name[:1].isdecimal()
+
+
+def version_order(version: str) -> tuple[int, ...]:
+    """Puts 2.9 before 2.10."""
+    return tuple(map(int, version.split(".")))
+
+
+def newest(*versions: str) -> str:
+    return max(versions, key=version_order)
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """`path` starts below the service's version and project: `/servers`, `/lbaas/pools`."""
 
@@ -49,6 +78,8 @@ class Request:
     query: Query = field(default_factory=dict)
     body: Any = None
     microversion: str | None = None
+    if_match: str | None = None
+    """The write is refused with 412 unless the object still has this revision."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +105,13 @@ class Identity:
 class Transport(Protocol):
     """Sends each request at most once, except after a 401, which proves that it had no effect.
 
-    Both methods raise `CredentialsInvalid` when logging in is refused, and `Unavailable` when no reply
+    Its methods raise `CredentialsInvalid` when logging in is refused, and `Unavailable` when no reply
     came. Every reply, whatever its status, is returned.
     """
 
     async def identify(self) -> Identity: ...
+
+    async def locate(self, api: Api) -> str:
+        """The service's address without its version. Raises `NoSuchService`."""
 
     async def send(self, request: Request) -> Reply: ...

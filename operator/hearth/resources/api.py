@@ -1,9 +1,9 @@
 """What a package needs to add resource types. These names stay stable; docs/type-api.md lists them."""
 
 from hearth.cloud.collections import Collection
-from hearth.cloud.errors import CloudError, Conflict, NotFound, Refused
+from hearth.cloud.errors import CloudError, Conflict, NotFound, Refused, Unsupported
 from hearth.cloud.markers import marker_of, unmarked
-from hearth.cloud.wire import Api, Json
+from hearth.cloud.wire import Api, Feature, Json
 from hearth.resources.core.base import LedgerType, ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
@@ -37,6 +37,7 @@ __all__ = [
     "Effect",
     "Failed",
     "Fault",
+    "Feature",
     "Handover",
     "HeatResource",
     "Holder",
@@ -49,6 +50,7 @@ __all__ = [
     "Refused",
     "ResourceType",
     "RestType",
+    "Unsupported",
     "Waiting",
     "anything",
     "boolean",

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
+from hearth.cloud.profile import describe_feature
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import SHOW, ResourceType
 from hearth.resources.core.container import Container
@@ -66,6 +67,7 @@ def _property(each: Property) -> Json:
         "format": each.format,
         "refers": each.refers,
         "aliases": list(each.aliases) or None,
+        "needs": [describe_feature(feature) for feature in each.needs] or None,
         "secret": each.secret or None,
         "unsupported": each.unsupported,
         "fields": _fields(each.fields) if each.fields else None,
@@ -96,5 +98,7 @@ def _rules(each: Json) -> Iterator[str]:
         yield f"Default `{json.dumps(each['default'])}`."
     if "aliases" in each:
         yield f"Also spelt {', '.join(f'`{alias}`' for alias in each['aliases'])}."
+    if "needs" in each:
+        yield f"Needs {' and '.join(each['needs'])}."
     if "secret" in each:
         yield "Secret."

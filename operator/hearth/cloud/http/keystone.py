@@ -1,7 +1,6 @@
-"""Logging in with keystoneauth, and finding services with openstacksdk. Everything here blocks.
+"""Logging in with keystoneauth. Everything here blocks.
 
-Both libraries get a fresh session each time, so that neither remembers a failed discovery, and no keyword
-whose name a tenant chose.
+The library gets a fresh session each time, and no keyword whose name a tenant chose.
 """
 
 import io
@@ -13,9 +12,6 @@ import requests
 from keystoneauth1 import exceptions, session
 from keystoneauth1.access import AccessInfo
 from keystoneauth1.identity import v3
-from keystoneauth1.identity.access import AccessInfoPlugin
-from openstack.connection import Connection
-from openstack.exceptions import SDKException
 
 from hearth.cloud.errors import CloudError, CredentialsInvalid, NotSent, Throttled, Unavailable, classify
 from hearth.cloud.http.connections import Connections, NoReply, RawReply
@@ -25,8 +21,8 @@ from hearth.cloud.wire import Api, Identity
 
 USER_AGENT = "hearth-operator"
 _IN_CATALOG = [api for api in Api if profile_of(api).version]
-# What the libraries raise on a document that has the wrong shape.
-_MALFORMED = (exceptions.ClientException, SDKException, LookupError, TypeError, ValueError, AttributeError)
+# What the library raises on a document that has the wrong shape.
+_MALFORMED = (exceptions.ClientException, LookupError, TypeError, ValueError, AttributeError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +33,6 @@ class IssuedToken:
     lifetime: float
     catalog: dict[Api, str]
     token: str = field(repr=False)
-    access: AccessInfo = field(repr=False)
 
 
 class _Adapter(requests.adapters.BaseAdapter):
@@ -72,7 +67,7 @@ class Keystone:
     def log_in(self) -> IssuedToken:
         """Raises `CredentialsInvalid`, or `NotSent`: a failed login has no effect on the cloud."""
         try:
-            return self._login_from(self._plugin().get_auth_ref(self._session(None)))
+            return self._login_from(self._plugin().get_auth_ref(self._session()))
         except NoReply as error:
             raise NotSent(Api.IDENTITY, str(error)) from error
         except exceptions.HttpError as error:
@@ -81,45 +76,13 @@ class Keystone:
             detail = f"{self._credentials.auth_url} did not answer with a Keystone token; check auth_url"
             raise NotSent(Api.IDENTITY, detail) from error
 
-    def discover(self, api: Api, login: IssuedToken) -> str:
-        """The URL below which the service's paths start."""
-        listed = login.catalog[api]
-        if _names_version(api, listed):
-            return listed
-        try:
-            found = self._ask_for_version(api, login).rstrip("/")
-        except NoReply as error:
-            raise NotSent(api, str(error)) from error
-        except _MALFORMED:
-            found = ""
-        # When a service does not answer, the libraries fall back on its bare address.
-        if not _names_version(api, found):
-            raise NotSent(api, f"{listed} did not list an API version that Hearth can use")
-        ending = profile_of(api).project_after
-        return f"{found}/{login.identity.project_id}" if ending and found.endswith(ending) else found
-
-    def _ask_for_version(self, api: Api, login: IssuedToken) -> str:
-        with Connection(
-            session=self._session(AccessInfoPlugin(login.access)),
-            region_name=login.identity.region or None,
-            interface=self._credentials.interface,
-        ) as connection:
-            profile = profile_of(api)
-            client = connection.config.get_session_client(
-                api.value, version=profile.version, allow_version_hack=True
-            )
-            if not profile.version_range:
-                return client.get_endpoint() or ""
-            lowest, highest = profile.version_range
-            return client.get_endpoint(version=None, min_version=lowest, max_version=highest) or ""
-
-    def _session(self, auth: AccessInfoPlugin | None) -> session.Session:
+    def _session(self) -> session.Session:
         http = requests.Session()
         http.trust_env = False
         del http.headers["Accept-Encoding"]
         for scheme in ("http://", "https://"):
             http.mount(scheme, _Adapter(self._connections))
-        return session.Session(auth=auth, session=http, redirect=False, user_agent=USER_AGENT)
+        return session.Session(session=http, redirect=False, user_agent=USER_AGENT)
 
     def _plugin(self) -> v3.Auth:
         def given(*names: str) -> dict[str, Any]:
@@ -175,7 +138,7 @@ class Keystone:
         if not (expires and issued and token and access.user_id):
             raise ValueError("incomplete token")
         identity = Identity(given.cloud, region, access.project_id, access.user_id, given.interface)
-        return IssuedToken(identity, (expires - issued).total_seconds(), catalog, token, access)
+        return IssuedToken(identity, (expires - issued).total_seconds(), catalog, token)
 
     def _region(self, access: AccessInfo) -> str:
         """Never a guess: a request to another region would find every object gone."""
@@ -195,8 +158,3 @@ class Keystone:
         else:
             return given.region_name or offered.pop()
         raise CredentialsInvalid(Api.IDENTITY, detail)
-
-
-def _names_version(api: Api, url: str) -> bool:
-    pattern = profile_of(api).version_in_url
-    return not pattern or bool(re.search(rf"[^/]/{pattern}(/[^/]+)?$", url))

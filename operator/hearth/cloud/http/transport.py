@@ -17,12 +17,13 @@ import msgspec
 
 from hearth.cloud.errors import CredentialsInvalid, NoSuchService, NotSent, Unavailable
 from hearth.cloud.http.connections import Connections, NoReply, NotConnected
+from hearth.cloud.http.endpoints import Endpoint, endpoint_of
 from hearth.cloud.http.keystone import USER_AGENT, IssuedToken, Keystone
 from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.guard import Guard
 from hearth.cloud.profile import profile_of
 from hearth.cloud.traffic import SLOW_REPLY
-from hearth.cloud.wire import Api, Identity, Reply, Request
+from hearth.cloud.wire import VERSIONS, Api, Identity, Reply, Request
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ class HttpTransport:
     """One credential's way to its cloud, for one event loop. Share it, and `close` it when done.
 
     `timeout` bounds the wait for each whole reply. `workers` is the most requests in flight to one service.
-    A login or a discovery that outlasts `patience` goes on, but raises `NotSent` for those who wait for it.
+    A login that outlasts `patience` goes on, but raises `NotSent` for those who wait for it.
     A request's path is sent as given, so the caller quotes the names in it. `permit` runs in the
     sending thread, after any login and any queue, and raises to keep a change from leaving.
     """
@@ -69,10 +70,12 @@ class HttpTransport:
         self._refusal: CredentialsInvalid | None = None
         self._backoff = _FIRST_BACKOFF
         self._distrusts_tokens_until: dict[Api, float] = {}
-        self._endpoints: dict[tuple[Api, str], _Shared[str]] = {}
 
     async def identify(self) -> Identity:
         return (await self._current_login()).identity
+
+    async def locate(self, api: Api) -> str:
+        return self._endpoint(api, await self._current_login()).root
 
     async def send(self, request: Request) -> Reply:
         login = await self._current_login()
@@ -139,30 +142,30 @@ class HttpTransport:
             )
 
     async def _send_as(self, login: IssuedToken, request: Request) -> Reply:
+        endpoint = self._endpoint(request.api, login)
         try:
-            endpoint = await self._endpoint(request.api, login)
             return await self._in_thread(request.api, partial(self._exchange, endpoint, login.token, request))
         except NotSent:
-            # The catalog comes with the token, so only a new one shows a service that was added or moved.
-            self._renew_at = min(self._renew_at, self._asked_at + _CATALOG_AGE_WORTH_A_LOGIN)
+            self._doubt_catalog()
             raise
 
-    async def _endpoint(self, api: Api, login: IssuedToken) -> str:
+    def _endpoint(self, api: Api, login: IssuedToken) -> Endpoint:
         if api not in login.catalog:
+            self._doubt_catalog()
             raise NoSuchService(api, f"the cloud's catalog has no such service in {login.identity.region}")
-        key = api, login.catalog[api]
-        if key not in self._endpoints or self._endpoints[key].failed:
-            discovery = self._in_thread(api, partial(self._keystone.discover, api, login))
-            self._endpoints[key] = _Shared(discovery, self._patience)
-        return await self._endpoints[key].result(*key)
+        return endpoint_of(api, login.catalog[api], login.identity.project_id)
+
+    def _doubt_catalog(self) -> None:
+        """The catalog comes with the token, so only a new one shows a service that was added or moved."""
+        self._renew_at = min(self._renew_at, self._asked_at + _CATALOG_AGE_WORTH_A_LOGIN)
 
     async def _in_thread(self, api: Api, call: Callable[[], T]) -> T:
         if self._closed:
             raise NotSent(api, "the connection to this cloud was closed")
         return await asyncio.get_running_loop().run_in_executor(self._threads[api], call)
 
-    def _exchange(self, endpoint: str, token: str, request: Request) -> Reply:
-        url = endpoint + request.path
+    def _exchange(self, endpoint: Endpoint, token: str, request: Request) -> Reply:
+        url = f"{endpoint.root}/" if request.path == VERSIONS else endpoint.base + request.path
         if request.query:
             url += "?" + urlencode(request.query, doseq=True, quote_via=quote)
         headers = {"X-Auth-Token": token, "Accept": "application/json", "User-Agent": USER_AGENT}
@@ -170,6 +173,8 @@ class HttpTransport:
         if request.microversion:
             forms = profile.microversion_headers or {"OpenStack-API-Version": f"{request.api.value} {{}}"}
             headers |= {name: form.format(request.microversion) for name, form in forms.items()}
+        if request.if_match:
+            headers["If-Match"] = request.if_match
         body = None
         if request.body is not None:
             body = msgspec.json.encode(request.body)
@@ -194,10 +199,6 @@ class _Shared(Generic[T]):
         # A failure is not logged as lost when nobody waits any more.
         self.task.add_done_callback(lambda done: done.cancelled() or done.exception())
         self._patience, self._began = patience, time.monotonic()
-
-    @property
-    def failed(self) -> bool:
-        return self.task.done() and bool(self.task.cancelled() or self.task.exception())
 
     async def result(self, api: Api, url: str) -> T:
         if not self.task.done():

@@ -5,13 +5,22 @@ from hearth.cloud.profile import Profile
 from hearth.cloud.wire import Api
 
 PROFILE = Profile(
-    version="3",
-    version_in_url="v3",
-    project_after="/v3",  # older Cinders need the project in the path, and newer ones allow it
+    version="v3",
+    project_in_url=True,  # older Cinders need it, and newer ones allow it
+    oldest="3.50",
+    releases={
+        "Mitaka or earlier": "3.0",
+        "Newton": "3.15",
+        "Ocata": "3.27",
+        "Pike": "3.43",
+        "Queens": "3.50",
+        "Rocky": "3.55",
+        "Stein": "3.59",
+    },
     microversion_headers={"OpenStack-API-Version": "volume {}"},
+    unlinked={"/attachments/detail": "marker"},
     probe="/volumes",
     relies_on=(Api.COMPUTE, Api.IMAGE),
-    optional=True,
 )
 
 VOLUMES = Collection(Api.VOLUME, "/volumes", "volume", "volumes", "metadata", list_suffix="/detail")

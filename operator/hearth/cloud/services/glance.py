@@ -6,8 +6,10 @@ from hearth.cloud.profile import Profile
 from hearth.cloud.wire import Api
 
 PROFILE = Profile(
-    version="2",
-    version_in_url=r"v2(\.\d+)?",
+    version="v2",
+    version_in_url=r"v2\.\d+",
+    oldest="2.6",
+    releases={"Pike or earlier": "2.5", "Queens": "2.6", "Rocky": "2.7"},
     content_types={"PATCH": "application/openstack-images-v2.1-json-patch"},
     fault=lambda body: ("", without_markup(str(body.get("message") or ""))),
     next_page=lambda page, key: page.get("next"),

@@ -2,4 +2,4 @@
 
 from hearth.cloud.profile import Profile
 
-PROFILE = Profile(version="1", version_in_url="v1")
+PROFILE = Profile(version="v1", project_in_url=True)

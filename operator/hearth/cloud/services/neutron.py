@@ -4,8 +4,23 @@ from hearth.cloud.collections import Collection
 from hearth.cloud.profile import Profile
 from hearth.cloud.wire import Api
 
-# It answers 414 to an address with many more ids.
-PROFILE = Profile(version="2", version_in_url=r"v2\.0", ids_per_list=80, probe="/networks")
+PROFILE = Profile(
+    version="v2.0",
+    extensions={
+        "/routers": "router",
+        "/floatingips": "router",
+        "/security-groups": "security-group",
+        "/security-group-rules": "security-group",
+        "/trunks": "trunk",
+        "/qos/policies": "qos",
+        "/subnetpools": "subnet_allocation",
+        "/segments": "segment",
+        "/address-scopes": "address-scope",
+        "/rbac-policies": "rbac-policies",
+    },
+    ids_per_list=80,  # it answers 414 to an address with many more
+    probe="/networks",
+)
 
 
 def _objects(path: str, one: str, many: str = "", *, described: bool = True) -> Collection:

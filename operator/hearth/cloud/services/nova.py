@@ -5,10 +5,24 @@ from hearth.cloud.profile import Profile
 from hearth.cloud.wire import Api
 
 PROFILE = Profile(
-    version="2",
-    version_in_url=r"v2\.1",
-    version_range=("2.1", "2.latest"),  # the legacy /v2 would satisfy "2", and ignores microversions
+    version="v2.1",  # the legacy /v2 ignores microversions
+    oldest="2.60",
+    releases={
+        "Mitaka or earlier": "2.25",
+        "Newton": "2.38",
+        "Ocata": "2.42",
+        "Pike": "2.53",
+        "Queens": "2.60",
+        "Rocky": "2.65",
+        "Stein": "2.72",
+        "Train": "2.79",
+        "Ussuri": "2.87",
+        "Wallaby": "2.88",
+        "Xena": "2.90",
+        "Zed": "2.93",
+    },
     microversion_headers={"OpenStack-API-Version": "compute {}", "X-OpenStack-Nova-API-Version": "{}"},
+    unlinked={"/os-server-groups": "offset"},
     probe="/flavors",
     relies_on=(Api.NETWORK, Api.VOLUME, Api.IMAGE),
 )

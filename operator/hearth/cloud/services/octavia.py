@@ -5,13 +5,14 @@ from hearth.cloud.profile import Profile
 from hearth.cloud.wire import Api
 
 PROFILE = Profile(
-    version="2",
-    version_in_url=r"v2(\.0)?",
+    version="v2",
+    version_in_url=r"v2\.0",
+    oldest="2.5",  # the first with tags
+    releases={"Queens or earlier": "2.0", "Rocky": "2.2", "Stein": "2.10", "Train": "2.13"},
     # The second shape is for the missing parent of a member or a rule.
     fault=lambda body: ("", str(body.get("faultstring") or body.get("description") or "")),
     probe="/lbaas/loadbalancers",
     relies_on=(Api.NETWORK,),
-    optional=True,
 )
 
 

@@ -4,7 +4,7 @@ A plan reads and never changes the cloud. `hearth plan` stops there; the operato
 has each item decided once more when all that it depends on is known.
 """
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -26,7 +26,7 @@ from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
 from hearth.engine.plan.losses import Losses, loss_checks
 from hearth.engine.plan.names import Name
 from hearth.engine.plan.rereading import Rereading
-from hearth.engine.plan.services import service_checks
+from hearth.engine.plan.services import ServiceChecks
 from hearth.engine.plan.survey import Knowledge, Survey, check_immutable
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
@@ -51,6 +51,7 @@ class Planner(Knowledge):
         self._put, self._ledger = ask, contexts.ledger
         self.items: dict[str, PlanItem] = {}
         self._rereading = Rereading(contexts)
+        self._services = ServiceChecks(contexts.login)
         self.losses: Losses = {}
         contexts.prospects.candidates = {}
 
@@ -71,15 +72,15 @@ class Planner(Knowledge):
             # Only a resource that exists can turn out differently for a name that was not resolved yet.
             names = self._names_to_check(survey)
             matter = any(self._has_past(node) for nodes in names.values() for node in nodes)
-            learnt = await self._learn(survey, names)
+            new = (item for item in self.items.values() if not item.decision.record)
+            learnt = await self._learn(survey, names, new)
             if not (learnt or matter or (survey.names_own and looks == 1)):
                 break
         if head.applied_revision != self.revision:
             await self.contexts.offload(self._check_outputs)
         items, obsolete = self.items.values(), (record for record, _ in self.obsolete())
-        services = service_checks(self.contexts.login, items)
         losses = loss_checks(self.contexts, items, obsolete, self.losses)
-        await self._ask([*self._constraints(), *services, *losses])
+        await self._ask([*self._constraints(), *self._services.questions(items), *losses])
 
     async def reconsider(self, node: Node) -> PlanItem:
         """Decide an item again, now that all that it depends on is in place."""
@@ -90,8 +91,9 @@ class Planner(Knowledge):
                     survey.visit(node)
                 except TemplateError as error:
                     raise TemplateError(*(attribute_to(node, each) for each in error.problems)) from None
-                if not await self._learn(survey, survey.unresolved) and not survey.unresolved:
-                    return self.items[node.path]
+                item = self.items[node.path]
+                if not await self._learn(survey, survey.unresolved, [item]) and not survey.unresolved:
+                    return item
 
     def obsolete(self) -> Iterator[tuple[Record, bool]]:
         """The records, parts aside, that no item keeps or replaces, each with whether that is certain."""
@@ -179,7 +181,9 @@ class Planner(Knowledge):
         assert self.peers
         return self.peers.may_be_named(*name)
 
-    async def _learn(self, survey: Survey, names: Mapping[Name, list[Node]]) -> bool:
+    async def _learn(
+        self, survey: Survey, names: Mapping[Name, list[Node]], items: Iterable[PlanItem]
+    ) -> bool:
         """True if anything other than names was learnt."""
         questions: list[Question] = []
         for record, unread in survey.unread.items():
@@ -191,7 +195,7 @@ class Planner(Knowledge):
         for name, nodes in names.items():
             subject = Subject(nodes[0].path, nodes[0].type_name, topic=":".join(name))
             questions.append((subject, partial(self.names.look_up, name)))
-        await self._ask(questions)
+        await self._ask([*self._services.questions(items), *questions])
         return learns
 
     async def _ask(self, questions: list[Question]) -> None:

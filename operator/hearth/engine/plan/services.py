@@ -1,38 +1,79 @@
-"""Finds out, before anything is made, that a cloud lacks a service which the template needs."""
+"""Finds out, before anything is changed, that the cloud lacks something which the template needs."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
-from hearth.cloud.collections import Collection
-from hearth.cloud.errors import CloudError, NoSuchService
-from hearth.cloud.profile import profile_of
-from hearth.cloud.wire import Api
+from hearth.cloud.errors import Lacking
+from hearth.cloud.wire import Feature
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.login import Login
 from hearth.engine.runtime.waits import Question
+from hearth.resources.catalog import find_type
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.needs import Need, needs_of
+from hearth.resources.core.outcomes import Blocked, Reason
+from hearth.resources.core.schema import Kind, Property, Props, Schema
+from hearth.template.data.values import Unknown
 
 
-def service_checks(login: Login, items: Iterable[PlanItem]) -> Iterator[Question]:
-    """One question for each optional service that the Stack is about to use for the first time."""
-    first: dict[Api, tuple[PlanItem, Collection]] = {}
-    used: set[Api] = set()
-    for item in items:
-        if (collection := item.want.type.collection) and profile_of(collection.api).optional:
-            if item.decision.record:
-                used.add(collection.api)
-            elif item.decision.action is Action.CREATE and item.node.certain:
-                first.setdefault(collection.api, (item, collection))
-    for api, (item, collection) in first.items():
-        if api not in used:
-            yield item.want.subject(api), partial(_probe, login, collection)
+@dataclass
+class ServiceChecks:
+    """Asks about each feature once, in the name of the first resource that needs it."""
+
+    login: Login
+    _asked: set[Feature] = field(default_factory=set)
+
+    def questions(self, items: Iterable[PlanItem]) -> Iterator[Question]:
+        for item in items:
+            for name, feature in _new_needs(item):
+                if feature not in self._asked:
+                    self._asked.add(feature)
+                    subject = item.want.subject(f"{feature.api} {feature.name}")
+                    needer = f"Property {name}" if name else item.want.type.name
+                    yield subject, partial(self._require, feature, needer)
+
+    async def _require(self, feature: Feature, needer: str) -> None:
+        try:
+            await (await self.login()).require(feature)
+        except Lacking as lacking:
+            raise Blocked(Reason.REJECTED, lacking.needed_by(needer)) from lacking
 
 
-async def _probe(login: Login, collection: Collection) -> None:
-    service = (await login()).service(collection.api)
-    try:
-        await service.get(collection.path, {"limit": "1"})
-    except NoSuchService:
-        raise
-    except CloudError:
-        return  # an outage holds up only the resources that meet it
+def all_needs(declared: ResourceType, props: Props) -> Iterator[Need]:
+    """Those of its parts too, under the property that calls for each."""
+    yield from needs_of(declared, props)
+    if type(declared).parts is not ResourceType.parts:
+        for part in declared.parts(_as_if_known(declared.properties, props)).values():
+            if part_type := find_type(part.type):
+                yield from ((part.property, feature) for _, feature in needs_of(part_type, part.props))
+
+
+def _new_needs(item: PlanItem) -> Iterable[Need]:
+    """What an object has already is not asked for again, so an old cloud holds up no other change."""
+    node, want, decision = item.node, item.want, item.decision
+    if item.idle or node.expansion or node.broken or not node.certain or node.definition.external_id:
+        return ()
+    needs = all_needs(want.type, want.props)
+    if item.adopts or decision.action in (Action.CREATE, Action.REPLACE):
+        return needs
+    return (need for need in needs if need[0].partition(".")[0] in decision.effects)
+
+
+def _as_if_known(schema: Schema, props: Props) -> Props:
+    """With a stand-in for each unknown text, and without the other unknown values."""
+
+    def visit(declared: Property | None, value: Any) -> Any:
+        if isinstance(value, Unknown):
+            return "?" if declared and declared.kind is Kind.STRING else None
+        if declared and declared.fields and isinstance(value, dict):
+            return _as_if_known(declared.fields, value)
+        if declared and declared.items and isinstance(value, list):
+            return [each for item in value if (each := visit(declared.items, item)) is not None]
+        return value
+
+    return {
+        name: each for name, value in props.items() if (each := visit(schema.get(name), value)) is not None
+    }

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import Any, ClassVar
 
 from hearth.cloud.collections import Collection
-from hearth.cloud.wire import Json
+from hearth.cloud.wire import Feature, Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers, random_id
 from hearth.resources.core.handover import Handover, HeatResource
@@ -65,6 +65,8 @@ class ResourceType:
     """Where its objects are, for `find`, `read` and audits."""
     kind: ClassVar[str | None] = None
     """The word by which a property of another type `refers` to its objects."""
+    needs: ClassVar[Sequence[Feature]] = ()
+    """What the cloud must have, beyond the service and the extension of its `collection`."""
 
     def __init_subclass__(cls) -> None:
         cls.carries_marker = cls.carries_marker or bool(getattr(cls.collection, "marked_by", None))
@@ -102,6 +104,17 @@ class ResourceType:
         """
         return ()
 
+    async def read_back(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        """The `differences` right after a create or an update. Later checks take them for the cloud's doing.
+
+        Override it to leave out those that cost further calls.
+        """
+        return await self.differences(ctx, found)
+
+    def sets(self, ctx: Context) -> Mapping[str, Props]:
+        """By their ids, the values that it gives to other objects' properties. These are no drift."""
+        return {}
+
     async def mark(self, ctx: Context, found: Json) -> None:
         """Put the marker on an adopted object, where it can carry one."""
 
@@ -116,6 +129,10 @@ class ResourceType:
 
     def check(self, props: Props) -> Iterable[Fault]:
         """Mistakes that involve several properties. Messages must not quote values, which may be secret."""
+        return ()
+
+    def needs_for(self, props: Props) -> Iterable[tuple[str, Feature]]:
+        """What the cloud must have for these values, each with its property. Values may be unknown."""
         return ()
 
     def holds_data(self, props: Props) -> bool:

@@ -1,10 +1,11 @@
 """A type's properties and attributes, declared once for validation, planning and the reference docs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Any
 
+from hearth.cloud.wire import Feature
 from hearth.template.data.values import Unknown
 
 Props = dict[str, Any]
@@ -66,8 +67,12 @@ class Property:
     pattern: str | None = None
     format: str | None = None
     """The name of a format that the text must have, such as `ip_addr` or `net_cidr`."""
+    spelling: Callable[[Any], Any] | None = None
+    """Gives one form for the values that mean the same to the service. A change among them is no change."""
     null: Any = None
     """What an explicit null stands for, where that is not the same as leaving the property out."""
+    needs: Sequence[Feature] = ()
+    """What the cloud must have for a value that is neither empty nor the default."""
     secret: bool = False
     unsupported: str | None = None
     """Why a value other than the default is refused."""

@@ -11,8 +11,8 @@ used fields, and any sort order but the default, are not simulated.
 
 from hearth.sandbox.openstack import cinder, glance, neutron, nova, octavia, quotas  # noqa: F401
 from hearth.sandbox.openstack.cloud import SimulatedCloud
-from hearth.sandbox.openstack.core.faults import FaultEffect, Mishap
+from hearth.sandbox.openstack.core.faults import Discovery, FaultEffect, Mishap
 from hearth.sandbox.openstack.shells.http import serve_in_thread
 from hearth.sandbox.openstack.shells.transport import SimulatedTransport
 
-__all__ = ["FaultEffect", "Mishap", "SimulatedCloud", "SimulatedTransport", "serve_in_thread"]
+__all__ = ["Discovery", "FaultEffect", "Mishap", "SimulatedCloud", "SimulatedTransport", "serve_in_thread"]

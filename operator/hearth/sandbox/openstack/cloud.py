@@ -1,7 +1,6 @@
 """The simulated cloud: a request goes in and a reply comes out, with no I/O, clock or chance of its own."""
 
 import json
-import re
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,14 +11,15 @@ from typing import NamedTuple
 
 import msgspec
 
-from hearth.cloud.wire import Api, Identity, Json, Reply, Request
+from hearth.cloud.wire import VERSIONS, Api, Identity, Json, Reply, Request
 from hearth.sandbox.openstack import keystone, seed
 from hearth.sandbox.openstack.core.call import ApiCall, resolve
 from hearth.sandbox.openstack.core.faults import FaultEffect, Faults, ReplyLost, Rule, ServiceDown
 from hearth.sandbox.openstack.core.rejections import Rejection, forbidden, proxy_page, unknown_path
-from hearth.sandbox.openstack.core.versions import OFFERS
+from hearth.sandbox.openstack.core.versions import minor_version, service_name, version_document
 from hearth.sandbox.openstack.core.world import REGION, World
 from hearth.sandbox.openstack.inventory import inventory
+from hearth.sandbox.openstack.neutron.extensions import without_absent
 
 _LONGEST_QUERY = 8000
 _LOG_LENGTH = 100_000
@@ -132,6 +132,8 @@ class SimulatedCloud:
             reply = refusal.reply(request.api)
         self.requests.append(Logged(user, request.method, request.api, request.path, reply.status))
         headers = {"x-openstack-request-id": f"req-{self._world.serial():08x}", **reply.headers}
+        if request.microversion and reply.status != 406:
+            headers["openstack-api-version"] = f"{service_name(request.api)} {request.microversion}"
         # A copy, so that no client can reach the cloud's own rows.
         return Reply(reply.status, msgspec.json.decode(msgspec.json.encode(reply.body)), headers)
 
@@ -141,31 +143,18 @@ class SimulatedCloud:
         query = {name: [v] if isinstance(v, str) else list(v) for name, v in request.query.items() if v != []}
         if sum(len(name) + len(value) + 2 for name in query for value in query[name]) > _LONGEST_QUERY:
             return proxy_page(414)
-        minor = _minor_version(request)
+        if request.path == VERSIONS:
+            return version_document(request.api, self._world.origins[request.api], self.faults)
+        minor = minor_version(request, self.faults)
         handlers, arguments = resolve(request.api, request.path)
         if not handlers:
             return unknown_path(request.api)
         if request.method not in handlers:
             raise Rejection(405, f"The method {request.method} is not allowed for this resource.")
         body = None if request.body is None else json.loads(json.dumps(request.body))
-        call = ApiCall(self._world, self._world.users[user], request.api, request.path, query, body, minor)
-        return handlers[request.method](call, *arguments)
-
-
-def _minor_version(request: Request) -> int:
-    offer = OFFERS.get(request.api)
-    if not (offer and offer.microversions):
-        return 0
-    major, lowest, highest = offer.microversions
-    if request.microversion in (None, "latest"):
-        return highest if request.microversion else lowest
-    parsed = re.fullmatch(r"([0-9]+)\.([0-9]+)", request.microversion or "")
-    if parsed is None:
-        raise Rejection(400, f"API Version String {request.microversion} is of invalid format.")
-    if int(parsed[1]) != major or not lowest <= int(parsed[2]) <= highest:
-        bounds = f"Minimum is {major}.{lowest} and maximum is {major}.{highest}."
-        raise Rejection(406, f"Version {request.microversion} is not supported by the API. {bounds}")
-    return int(parsed[2])
+        account = self._world.users[user]
+        call = ApiCall(self._world, account, request.api, request.path, query, body, minor, request.if_match)
+        return without_absent(call, partial(handlers[request.method], call, *arguments))
 
 
 def _in_place_of_reply(request: Request, rule: Rule) -> Reply | ReplyLost:

@@ -23,6 +23,7 @@ class ApiCall:
     query: dict[str, list[str]] = field(default_factory=dict)
     body: Any = None
     minor: int = 0
+    if_match: str | None = None
 
     def param(self, name: str) -> str | None:
         return self.query[name][-1] if name in self.query else None

@@ -60,6 +60,15 @@ class Mishap(StrEnum):
     LOAD_BALANCER_ERROR = auto()
 
 
+class Discovery(StrEnum):
+    """How the cloud's version documents and its list of extensions relate to what it can do."""
+
+    TRUE = auto()
+    FORBIDDEN = auto()
+    UNDERSTATED = auto()
+    OVERSTATED = auto()
+
+
 class FaultEffect(StrEnum):
     """What a rule does to a request."""
 
@@ -137,7 +146,7 @@ class Faults:
 
     `quotas` limits every project, by the services' own names: `network`, `port`, `floatingip`,
     `instances`, `cores`, `volumes`, `gigabytes`, `load_balancer` and so on. `absent` services are missing
-    from the catalog.
+    from the catalog. `newest` caps a service's version, and Neutron lacks the `absent_extensions`.
     """
 
     def __init__(self, catch_up: Callable[[], None]) -> None:
@@ -146,6 +155,9 @@ class Faults:
         self.page_cap: int | None = None
         self.soft_delete = False
         self.absent: set[Api] = set()
+        self.newest: dict[Api, str] = {}
+        self.absent_extensions: set[str] = set()
+        self.discovery = Discovery.TRUE
         self.seen: Counter[str] = Counter()
         self.watchers: list[Callable[[], None]] = []
         self.provider_stopped = False

@@ -16,13 +16,12 @@ from hearth.cloud.wire import OPERATOR_APIS, Api, Json, Request
 from hearth.sandbox.openstack import keystone
 from hearth.sandbox.openstack.cloud import Outcome, SimulatedCloud
 from hearth.sandbox.openstack.core.rejections import Rejection, unknown_path
-from hearth.sandbox.openstack.core.versions import OFFERS, version_document
+from hearth.sandbox.openstack.core.versions import OFFERS, service_name, version_document
 from hearth.sandbox.openstack.core.world import REGION
 from hearth.sandbox.openstack.shells.loopback import HOST, LoopbackPort, hang_up
 from hearth.sandbox.openstack.shells.transport import exchange
 
 _PROJECT_IN_PATH = re.compile(r"^/[0-9a-f]{32}(?=/|$)")
-_VERSION_HEADER = "OpenStack-API-Version"
 
 
 class HttpServer:
@@ -75,8 +74,6 @@ class HttpServer:
             hang_up(http.transport)
             return web.Response()
         headers = dict(outcome.headers)
-        if _VERSION_HEADER in http.headers:
-            headers[_VERSION_HEADER] = http.headers[_VERSION_HEADER]
         if outcome.body is None or isinstance(outcome.body, str):
             return web.Response(status=outcome.status, body=(outcome.body or "").encode(), headers=headers)
         return web.json_response(outcome.body, status=outcome.status, headers=headers)
@@ -87,7 +84,7 @@ class HttpServer:
         if version and f"/{version}" != OFFERS[api].prefix and (api, version) != (Api.LOAD_BALANCER, "v2.0"):
             return unknown_path(api)
         if not rest:
-            return version_document(api, self.origins[api], at_root=not version)
+            return version_document(api, self.origins[api], self.cloud.faults, at_root=not version)
         try:
             body = json.loads(await http.content.read() or "null")
         except ValueError:
@@ -101,14 +98,15 @@ class HttpServer:
         if api is Api.IMAGE and http.method == "PATCH" and "json-patch" not in http.content_type:
             return Rejection(415, "Unsupported Content-Type").reply(api)
         query = {name: http.query.getall(name) for name in http.query}
-        request = Request(api, http.method, path, query, body, _version(api, http))
+        request = Request(
+            api, http.method, path, query, body, _version(api, http), http.headers.get("If-Match")
+        )
         return await exchange(self.cloud, request, user)
 
 
 def _version(api: Api, http: web.BaseRequest) -> str | None:
-    """Cinder ignores a header that calls it anything but `volume`."""
-    service, _, version = http.headers.get(_VERSION_HEADER, "").partition(" ")
-    if service == ("volume" if api is Api.VOLUME else api):
+    service, _, version = http.headers.get("OpenStack-API-Version", "").partition(" ")
+    if service == service_name(api):
         return version
     return http.headers.get("X-OpenStack-Nova-API-Version") if api is Api.COMPUTE else None
 

@@ -43,10 +43,14 @@ class SimulatedTransport:
         self._logged_in = True
         return self.cloud.identity(self.user)
 
-    async def send(self, request: Request) -> Reply:
+    async def locate(self, api: Api) -> str:
         await self.identify()
-        if request.api in self.cloud.faults.absent:
-            raise NoSuchService(request.api, "the cloud's catalog does not offer this service")
+        if api in self.cloud.faults.absent:
+            raise NoSuchService(api, "the cloud's catalog does not offer this service")
+        return api
+
+    async def send(self, request: Request) -> Reply:
+        await self.locate(request.api)
         await asyncio.sleep(self.latency())
         outcome = await exchange(self.cloud, request, self.user)
         await asyncio.sleep(self.latency())

@@ -1,7 +1,7 @@
 import pytest
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.errors import CredentialsInvalid, NoSuchService, NotSent
+from hearth.cloud.errors import CredentialsInvalid, NoSuchService, NotSent, Unsupported
 from hearth.cloud.services.glance import IMAGES
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.traffic import Channels
@@ -51,7 +51,7 @@ def glance_versions(link):
     ("document", "newest"),
     [
         *((bad, "") for bad in [(503, "down"), (403, "no"), (200, "<html>"), (200, {"versions": 1}), None]),
-        ((200, {"versions": [7, {"id": None}, {"version": "2." + "9" * 5000}]}), ""),
+        ((200, {"versions": [{"id": None}, {"version": "2." + "9" * 5000}]}), ""),
         (glance_versions("http://glance.internal.invalid/v2/"), "2.10"),
     ],
 )
@@ -63,6 +63,15 @@ async def test_no_version_document_keeps_a_service_from_being_used(cloud, docume
     await client.require(Feature(Api.IMAGE, "2.6"))
     assert (await client.offer(Api.IMAGE)).newest == newest
     assert await IMAGES.list(client) == []
+
+
+async def test_an_import_method_that_glance_does_not_list_is_named(cloud):
+    cloud.catalog = [("image", "One", cloud.url)]
+    cloud.routes["GET /v2/info/import"] = (200, {"import-methods": {"value": ["glance-direct"]}})
+    client = Cloud(await Channels().open(cloud.transport()))
+    await client.require(Feature(Api.IMAGE, "glance-direct"))
+    with pytest.raises(Unsupported, match="needs the import method web-download of Glance"):
+        await client.require(Feature(Api.IMAGE, "web-download"))
 
 
 async def test_what_one_address_says_is_not_held_against_another(cloud):

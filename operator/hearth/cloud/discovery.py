@@ -9,12 +9,13 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from itertools import islice
+from typing import Generic, TypeVar
 
 from hearth.cloud.errors import CloudError, Lacking, stated_range
-from hearth.cloud.profile import profile_of
+from hearth.cloud.profile import ExtensionList, profile_of
 from hearth.cloud.wire import VERSIONS, Api, Feature, Reply, Request, version_order
 
 T = TypeVar("T")
@@ -81,18 +82,14 @@ class Discovery:
 
     def __init__(self, api: Api) -> None:
         self._api, self._profile = api, profile_of(api)
-        self._offer: _Answer[Offer] = _Answer()
+        self._versions: _Answer[Offer] = _Answer()
+        self._extensions: _Answer[Offer] = _Answer()
         self._trials: defaultdict[Feature, _Answer[Lacking | bool | None]] = defaultdict(_Answer)
         self._refused: set[Feature] = set()
 
-    async def offer(self, send: Send, age: float = LIFETIME) -> Offer:
-        if self._profile.extensions:
-            path, read = "/extensions", _read_extensions
-        elif self._profile.oldest:
-            path, read = VERSIONS, partial(_read_versions, self._profile.oldest)
-        else:
-            return Offer()
-        return await self._offer.get(partial(send, Request(self._api, "GET", path)), read, age) or Offer()
+    async def offer(self, send: Send) -> Offer:
+        listed = await self._ask_for_extensions(send, LIFETIME)
+        return replace(await self._ask_for_versions(send, LIFETIME), extensions=listed.extensions)
 
     async def lack(self, feature: Feature, send: Send, age: float) -> Lacking | None:
         """None unless the service is known to lack the feature, by an answer no older than `age`."""
@@ -106,8 +103,20 @@ class Discovery:
         if self._trials[feature].value is True:
             del self._trials[feature]
 
+    async def _ask_for_versions(self, send: Send, age: float) -> Offer:
+        if not (oldest := self._profile.oldest):
+            return Offer()
+        ask = partial(send, Request(self._api, "GET", VERSIONS))
+        return await self._versions.get(ask, partial(_read_versions, oldest), age) or Offer()
+
+    async def _ask_for_extensions(self, send: Send, age: float) -> Offer:
+        if not (listed := self._profile.extension_list):
+            return Offer()
+        ask = partial(send, Request(self._api, "GET", listed.path))
+        return await self._extensions.get(ask, partial(_read_extensions, listed), age) or Offer()
+
     async def _lack(self, feature: Feature, send: Send, age: float) -> Lacking | None:
-        offer = await self.offer(send, age)
+        offer = await (self._ask_for_versions if feature.is_version else self._ask_for_extensions)(send, age)
         claimed = offer.has(feature)
         if claimed and feature not in self._refused:
             return None
@@ -154,23 +163,26 @@ def _read_trial(feature: Feature, reply: Reply) -> Lacking | bool | None:
     return reply.status == 200 or None
 
 
-def _read_extensions(reply: Reply) -> Offer:
+def _read_extensions(listed: ExtensionList, reply: Reply) -> Offer:
     """Every Neutron has some extensions, so an empty list says nothing."""
-    listed = _entries(reply, "extensions")[:_MOST_EXTENSIONS]
-    return Offer(extensions=frozenset(str(each.get("alias"))[:_LONGEST_ALIAS] for each in listed) or None)
+    try:
+        names = frozenset(
+            str(name)[:_LONGEST_ALIAS] for name in islice(listed.names(reply.body), _MOST_EXTENSIONS)
+        )
+    except (LookupError, TypeError):
+        return Offer()
+    return Offer(extensions=names or None)
 
 
 def _read_versions(wanted: str, reply: Reply) -> Offer:
     """A service with microversions gives a range in each entry. The others list every minor version."""
+    entries = reply.body.get("versions") if isinstance(reply.body, dict) else None
+    if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+        return Offer()
     ranges = []
-    for entry in _entries(reply, "versions"):
+    for entry in entries:
         last = _VERSION.fullmatch(str(entry.get("max_version") or entry.get("version") or entry.get("id")))
         if last and version_order(last[1])[0] <= version_order(wanted)[0]:
             first = _VERSION.fullmatch(str(entry.get("min_version")))
             ranges.append(Offer(first[1] if first else "", last[1]))
     return max(ranges, key=lambda offer: version_order(offer.newest), default=Offer())
-
-
-def _entries(reply: Reply, key: str) -> list[dict[str, Any]]:
-    listed = reply.body.get(key) if isinstance(reply.body, dict) else None
-    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []

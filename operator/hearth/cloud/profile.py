@@ -1,6 +1,6 @@
 """How one OpenStack service differs from the others. Each has its `PROFILE` in a file of `services/`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -23,6 +23,15 @@ def next_link(page: Json, key: str) -> str | None:
     return next((link.get("href") for link in links if link.get("rel") == "next"), None)
 
 
+@dataclass(frozen=True)
+class ExtensionList:
+    """Where a service lists its optional parts. `names` reads the reply, and `noun` is its word for one."""
+
+    path: str
+    names: Callable[[Json], Iterable[str]]
+    noun: str = "extension"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Profile:
     """The catalog type is the value of the `Api`. keystoneauth knows its older names, such as `volumev3`."""
@@ -39,8 +48,9 @@ class Profile:
     """OpenStack's releases, each with its last version of this API, from the oldest."""
     microversion_headers: Mapping[str, str] = field(default_factory=dict)
     """For a service with microversions. `{}` stands for the microversion."""
+    extension_list: ExtensionList | None = None
     extensions: Mapping[str, str] = field(default_factory=dict)
-    """For a service that lists extensions: the paths that they bring, each with the alias of its own."""
+    """The paths that extensions bring, each with the alias of its own."""
     content_types: Mapping[str, str] = field(default_factory=dict)
     """By method, where a request's body is not `application/json`."""
     fault: Callable[[Json], tuple[str, str]] = nested_fault
@@ -82,7 +92,9 @@ def profile_of(api: Api) -> Profile:
 
 def describe_feature(feature: Feature) -> str:
     """Such as `version 2.64 (Rocky) of Nova (compute)`."""
+    profile, label = profile_of(feature.api), feature.api.label
     if feature.is_version:
-        return f"version {profile_of(feature.api).dated(feature.name)} of {feature.api.label}"
+        return f"version {profile.dated(feature.name)} of {label}"
+    noun = profile.extension_list.noun if profile.extension_list else "extension"
     aliases = " or ".join(filter(None, (feature.name, feature.instead)))
-    return f"the extension {aliases} of {feature.api.label}" if aliases else feature.api.label
+    return f"the {noun} {aliases} of {label}" if aliases else label

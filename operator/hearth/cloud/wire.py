@@ -43,9 +43,10 @@ OPERATOR_APIS: tuple[Api, ...] = tuple(api for api in Api if api is not Api.ORCH
 
 @dataclass(frozen=True, slots=True)
 class Feature:
-    """Something that not every cloud has: a service, one of its versions, or an extension of Neutron.
+    """Something that not every cloud has: a service, one of its versions, or one of its extensions.
 
-    `name` is a version such as `2.64`, an extension's alias such as `qos`, or empty for the service itself.
+    `name` is a version such as `2.64`, an alias of Neutron's such as `qos`, an import method of Glance's, or
+    empty for the service itself.
     """
 
     api: Api

@@ -2,7 +2,7 @@
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import without_markup
-from hearth.cloud.profile import Profile
+from hearth.cloud.profile import ExtensionList, Profile
 from hearth.cloud.wire import Api
 
 PROFILE = Profile(
@@ -10,6 +10,9 @@ PROFILE = Profile(
     version_in_url=r"v2\.\d+",
     oldest="2.6",
     releases={"Pike or earlier": "2.5", "Queens": "2.6", "Rocky": "2.7"},
+    extension_list=ExtensionList(
+        "/info/import", lambda body: body["import-methods"]["value"], "import method"
+    ),
     content_types={"PATCH": "application/openstack-images-v2.1-json-patch"},
     fault=lambda body: ("", without_markup(str(body.get("message") or ""))),
     next_page=lambda page, key: page.get("next"),

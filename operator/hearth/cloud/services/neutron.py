@@ -1,11 +1,12 @@
 """Neutron. Markers go at the end of descriptions, since it takes no tags in a create."""
 
 from hearth.cloud.collections import Collection
-from hearth.cloud.profile import Profile
+from hearth.cloud.profile import ExtensionList, Profile
 from hearth.cloud.wire import Api
 
 PROFILE = Profile(
     version="v2.0",
+    extension_list=ExtensionList("/extensions", lambda body: [each["alias"] for each in body["extensions"]]),
     extensions={
         "/routers": "router",
         "/floatingips": "router",

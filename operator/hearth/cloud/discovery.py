@@ -24,7 +24,7 @@ LIFETIME = 300.0
 """Seconds for which an answer is used."""
 RECENT = 5.0
 """Seconds for which an answer is good enough to refuse a template, and a failed call is not repeated."""
-_PATIENCE = 5.0
+_PATIENCE = 10.0
 _MOST_EXTENSIONS = 1000
 _LONGEST_ALIAS = 100
 _VERSION = re.compile(r"v?([0-9]{1,4}\.[0-9]{1,4})")
@@ -60,21 +60,30 @@ class _Answer(Generic[T]):
     async def get(
         self, ask: Callable[[], Awaitable[Reply]], read: Callable[[Reply], T], age: float
     ) -> T | None:
-        now = asyncio.get_running_loop().time
-        async with self.turn:
-            if now() - self.asked_at >= min(age, self.lifetime):
-                lifetime = RECENT
-                try:
-                    async with asyncio.timeout(_PATIENCE):
-                        reply = await ask()
-                    if reply.status < 500 and reply.status not in (401, 429):
-                        self.value, lifetime = read(reply), LIFETIME
-                except TimeoutError:
-                    lifetime = LIFETIME  # each try would hold up a create
-                except CloudError:
-                    pass
-                self.asked_at, self.lifetime = now(), lifetime
-            return self.value
+        # One for whom the answer is good enough does not wait for another who asks again.
+        if self._is_older_than(age):
+            async with self.turn:
+                if self._is_older_than(age):
+                    self.lifetime = await self._renew(ask, read)
+                    self.asked_at = asyncio.get_running_loop().time()
+        return self.value
+
+    def _is_older_than(self, age: float) -> bool:
+        return asyncio.get_running_loop().time() - self.asked_at >= min(age, self.lifetime)
+
+    async def _renew(self, ask: Callable[[], Awaitable[Reply]], read: Callable[[Reply], T]) -> float:
+        """Returns the seconds until the question is worth asking again."""
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                reply = await ask()
+        except TimeoutError:
+            return LIFETIME  # each try would hold up a create
+        except CloudError:
+            return RECENT
+        if reply.status >= 500 or reply.status in (401, 429):
+            return RECENT
+        self.value = read(reply)
+        return LIFETIME
 
 
 class Discovery:

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.discovery import LIFETIME
+from hearth.cloud.discovery import LIFETIME, RECENT
 from hearth.cloud.errors import Unavailable, Unsupported
 from hearth.cloud.services.neutron import FLOATING_IPS
 from hearth.cloud.wire import VERSIONS, Api, Feature
 from hearth.sandbox.openstack import Discovery, FaultEffect
-from tests.support.scenery import SERVER, booted, disk, play, routed
+from tests.support.scenery import SERVER, booted, disk, play, routed, strikes
 from tests.support.stacks import Stack, hot, ref, resource
 
 NET = {"net": resource("OS::Neutron::Net")}
@@ -98,6 +98,23 @@ def test_a_version_document_that_never_comes_holds_up_only_the_first_stack():
         await stack.apply(hot({"second": disk()}))
         assert await Cloud(await stack.host.connect()).offers(Feature(Api.VOLUME, "3.60"))
         assert cloud.faults.seen[FaultEffect.HOLD_REQUEST] == 1
+
+    play(story)
+
+
+def test_a_refused_stack_that_asks_again_holds_up_no_other():
+    async def story(cloud, stack):
+        cloud.faults.newest[Api.COMPUTE] = "2.60"
+        client = Cloud(await stack.host.connect())
+        assert not await client.offers(WITH_RULES)
+        await asyncio.sleep(RECENT)
+        silence = cloud.faults.on(FaultEffect.HOLD_REQUEST, path=VERSIONS)
+        asking = asyncio.create_task(client.require(WITH_RULES))
+        await strikes(silence)
+        async with asyncio.timeout(1):
+            await client.require(Feature(Api.COMPUTE, "2.60"))
+        with pytest.raises(Unsupported):
+            await asking
 
     play(story)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.lab.openstack.oslab.inventory import COLLECTIONS, FIELDS
@@ -119,6 +120,5 @@ class Cloud:
         if "other" in vars(self):
             self.other.close_transports()
         while self._transports:
-            loop = asyncio.new_event_loop()
-            loop.run_until_complete(self._transports.pop().close())
-            loop.close()
+            with ThreadPoolExecutor(1) as thread:  # the caller's thread may be running a loop
+                thread.submit(asyncio.run, self._transports.pop().close()).result()

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from tests.support.account import Account, exchange
+from tests.support.compute import volume
 from tests.support.old_cloud import OldCloud
+from tests.support.stacks import hot
 
 
 def user_of(cloud):
@@ -33,6 +35,14 @@ def test_queens_offers_and_takes_only_its_own_versions(openstack):
             offered = versions(user, service).body["versions"]
             assert [each["id"] for each in offered if each["status"] == "CURRENT"] == [newest]
         assert [status for status, _, _ in old.proxy.refused] == [406, 406]
+
+
+async def test_a_stack_reaches_the_old_cloud_through_the_proxy(simulated, stacks):
+    with OldCloud(simulated) as old:
+        stack = stacks.new(transport=old.transport())
+        await stack.apply(hot({"volume": volume()}))
+        await stack.delete()
+        assert ("POST", f"/v3/{old.project_id}/volumes") in old.proxy.requests
 
 
 def test_queens_has_no_tags_in_octavia(old_cloud):

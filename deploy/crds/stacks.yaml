@@ -562,6 +562,9 @@ spec:
                       actual:
                         description: The value in the cloud, as JSON.
                         type: string
+                      repairFailed:
+                        description: A repair has not cleared this difference, and is not repeated.
+                        type: boolean
                 outputs:
                   description: >-
                     The template's outputs. Secret ones show as ******, and very large ones as their size.

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from tests.simulation.history import History
 from tests.simulation.journal import Broken, Journal
 from tests.simulation.loop import Standstill, VirtualLoop
+from tests.simulation.respelling import draw_cloud_class
 from tests.simulation.shared_history import SharedHistory
 
 KINDS = {"single": History, "shared": SharedHistory}
@@ -62,6 +63,7 @@ def _seeded(journal):
     with (
         patch("hearth.engine.ledger.chunks._RECORDS_PER_CHUNK", random.choice((2, 5, 200, 200))),
         patch("hearth.resources.nova.keypair.generate", generate),
+        patch("tests.simulation.site.SimulatedCloud", draw_cloud_class(journal)),
         patch.multiple(logger, handlers=[Notes()], propagate=False),
     ):
         yield

@@ -57,7 +57,7 @@ class Engine:
     def retry(self) -> None:
         """Tries every waiting step again, and checks for drift, now."""
         base = self._base
-        base.memory.retried_at, self._progress.check_now = base.host.now(), True
+        base.memory.retried_at, base.memory.check_now = base.host.now(), True
         if base.login.cloud:
             base.login.cloud.link.probe_now()
         self._attempt.control.wake()

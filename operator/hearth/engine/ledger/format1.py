@@ -47,6 +47,7 @@ def converted(old: Flags) -> dict[str, Any]:
         "tenure": Tenure.ADOPTING if old.needs_marker else marked,
         "doubt": Doubt(old.settles_at, old.sent_props) if old.settles_at else None,
         "exclusives": old.claims,
+        "lacks_baseline": bool(old.physical_id) and not old.container,
     }
 
 

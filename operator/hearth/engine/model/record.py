@@ -126,6 +126,14 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     recheck: bool = False
     """Something may have been taken from it, so it is compared with the cloud before it is used again."""
 
+    # Drift. The digests are those of `plan/baseline.py`, by property.
+    baseline: dict[str, str] = {}
+    """The differences that the cloud itself made of what was written."""
+    lacks_baseline: bool = False
+    """It has been neither read back nor checked: release 0.1.0 made it, or it is an adopted part."""
+    repairs: dict[str, str] = {}
+    """The differences that a write was meant to clear, until they are seen to be gone."""
+
     # Whose it is.
     tenure: Tenure = Tenure.UNMARKED
     policy: Policy = Policy.DELETE

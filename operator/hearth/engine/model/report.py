@@ -98,6 +98,8 @@ class Drift:
     property: str = ""
     expected: Any = None
     actual: Any = None
+    repair_failed: bool = False
+    """A repair has not cleared it, so none is tried again."""
 
 
 @dataclass(frozen=True)

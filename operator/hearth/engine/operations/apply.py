@@ -14,6 +14,7 @@ from hearth.engine.operations.base import Operation, Progress
 from hearth.engine.operations.check import Checking
 from hearth.engine.operations.execution import Execution
 from hearth.engine.plan.approval import Approvals
+from hearth.engine.plan.baseline import untried
 from hearth.engine.plan.drift import Findings
 from hearth.engine.plan.keeping import note_what_to_keep
 from hearth.engine.plan.outputs import read_outputs
@@ -97,7 +98,7 @@ class Applying(Operation[Apply]):
         if changed := not head.complete:
             await self._retries.run(STACK, partial(self._conclude, planner))
         # What was mended, replaced or claimed must not go on being reported.
-        if (found := progress.findings) and (found.remarks or (changed and found.any())):
+        if (found := progress.findings) and (found.remarks or found.unrepaired or (changed and found.any())):
             await self._checking.run()
         progress.library = progress.repair = None
 
@@ -119,7 +120,9 @@ class Applying(Operation[Apply]):
         for record in filter(None, map(self.ledger.get, repair.gone)):
             self._missed += [] if record.vanished else [record]
             lifecycle.vanish(record)
-        planner = Planner(self._contexts, self.goal, repair.differences, self._retries.run)
+        drifted = filter(None, map(self.ledger.get, repair.differences))
+        differences = {r.id: untried(self._contexts.of(r), repair.differences[r.id]) for r in drifted}
+        planner = Planner(self._contexts, self.goal, differences, self._retries.run)
         identity = await self._identity()
         await self.attempt.marking.leave_the_lost()
         try:

@@ -33,7 +33,6 @@ class Progress:
     repairing: bool = False
     """The last goal asked for drift to be repaired."""
     checked_at: float | None = None
-    check_now: bool = False
     checks: int = 0
 
 

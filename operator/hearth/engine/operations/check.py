@@ -6,7 +6,9 @@ from hearth.engine.model.goals import Apply, DriftPolicy
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.base import Operation
+from hearth.engine.plan.baseline import Sieve, untried
 from hearth.engine.plan.drift import MARKER, Findings
+from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import Interrupted, together
 from hearth.engine.runtime.waits import explain
 from hearth.engine.steps.ownership import WHY_LEFT, Whose
@@ -20,16 +22,23 @@ class Checking(Operation[Apply]):
     def follow_policy(self) -> None:
         progress, repairing = self.progress, self.goal.drift is DriftPolicy.REPAIR
         # Also after a restart, since the policy may have been set while no operator ran.
-        progress.check_now |= repairing and not progress.repairing and bool(self.head.applied_revision)
+        if repairing and not progress.repairing and self.head.applied_revision:
+            self.attempt.base.memory.check_now = True
         progress.repairing = repairing
         if not repairing:
             progress.repair = None
+            # Switching `Repair` off and on again is how a person asks for another try.
+            for record in self.ledger:
+                if record.repairs and record.stage is Stage.READY:
+                    record.repairs = {}
+                    self.ledger.put(record)
         if self.goal.drift is DriftPolicy.IGNORE:
             progress.findings = None
 
     async def watch(self) -> None:
         """Checks at each interval. It ends only by an interruption, which a repair causes too."""
         progress, goal, control = self.progress, self.goal, self.attempt.control
+        memory = self.attempt.base.memory
         while True:
             now = self.host.now()
             if progress.checked_at is None:
@@ -37,9 +46,9 @@ class Checking(Operation[Apply]):
                 changed_at = max((record.changed_at for record in self.ledger), default=now)
                 progress.checked_at = now - max(now - changed_at, 0) % goal.interval
             due = progress.checked_at + goal.interval * self.host.random.uniform(1 - _JITTER, 1 + _JITTER)
-            if not progress.check_now:
+            if not memory.check_now:
                 await control.nap(max(due - now, 0))
-            progress.check_now, progress.checked_at = False, self.host.now()
+            memory.check_now, progress.checked_at = False, self.host.now()
             if goal.drift is DriftPolicy.IGNORE:
                 continue
             await self.run()
@@ -55,12 +64,13 @@ class Checking(Operation[Apply]):
         """The result is `progress.findings`."""
         progress, attempt = self.progress, self.attempt
         self.findings, self._taken = Findings(), list[Record]()
+        self._sieve = Sieve(attempt.contexts, attempt.events)
         served = (r for r in self.ledger if r.stage is Stage.READY and r.in_cloud and not r.external)
         await together(map(self._try, served))  # reads that are made together share list calls
         for record in self._taken:
             attempt.ownership.leave(record, WHY_LEFT[Whose.ANOTHERS])
         progress.findings = self.findings
-        if not progress.check_now:  # one that was under way is no answer to a request
+        if not attempt.base.memory.check_now:  # one that was under way is no answer to a request
             progress.checks += 1
         self.host.on_change()
 
@@ -84,5 +94,27 @@ class Checking(Operation[Apply]):
             self._taken += [record] if whose is Whose.ANOTHERS else []
         elif ailment := ctx.type.ailment(found):
             findings.remarks[record.id] = ailment
-        if differences := await ctx.type.differences(ctx, unmarked(found)):
-            findings.differences[record.id] = differences
+        differences = await ctx.type.differences(ctx, unmarked(found))
+        if record in self.ledger:
+            self._note(ctx, self._sieve.drift(ctx, differences))
+            self.ledger.put(record)
+
+    def _note(self, ctx: RecordContext, drift: list[Difference]) -> None:
+        record, names = ctx.record, {each.property for each in drift}
+        for name in record.repairs.keys() - names:
+            if not self._may_return(record, name):
+                del record.repairs[name]
+        if differences := untried(ctx, drift):
+            self.findings.differences[record.id] = differences
+        if unrepaired := [each for each in drift if each not in differences]:
+            self.findings.unrepaired[record.id] = unrepaired
+            if unrepaired != (self.progress.findings or Findings()).unrepaired.get(record.id):
+                listed = ", ".join(each.property for each in unrepaired)
+                what = f"A repair has not put back {listed}, and is not repeated for"
+                self.attempt.events.tell("RepairFailed", record, what, warning=True)
+
+    def _may_return(self, record: Record, name: str) -> bool:
+        """A replacement may yet go the way of the object before it, and a second one would help no more."""
+        declared = record.traits.properties.get(name)
+        is_new = self.host.now() < record.changed_at + self.goal.interval
+        return bool(is_new and declared and not declared.update)

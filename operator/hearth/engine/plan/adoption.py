@@ -9,6 +9,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.model.goals import Adoption, object_key
 from hearth.engine.model.record import Policy, Record, Tenure
 from hearth.engine.model.states import Ready
+from hearth.engine.plan.baseline import NEVER_SEEN, meaningful
 from hearth.engine.plan.names import Names
 from hearth.engine.plan.wants import Want, part_wants
 from hearth.engine.runtime.context import Contexts, RecordContext
@@ -52,9 +53,12 @@ async def inspect(contexts: Contexts, names: Names, want: Want, adoption: Adopti
             continue
         parts.append(adopted := _existing(contexts, wanted, Adoption(ids[key])))
         adopted.policy = Policy.RETAIN if part.retain else Policy.DELETE
+        adopted.lacks_baseline = True  # parts are taken as they are
         await _available(contexts.of(adopted))
         record.parts[key] = adopted.id
-    return Candidate(record, parts, [*await ctx.type.differences(ctx, unmarked(found)), *lacking])
+    differences = meaningful(ctx, await ctx.type.differences(ctx, unmarked(found)))
+    record.baseline = {each.property: NEVER_SEEN for each in differences}
+    return Candidate(record, parts, [*differences, *lacking])
 
 
 def _refuse_if_taken(ctx: RecordContext, found: Json) -> None:

@@ -9,6 +9,7 @@ from hearth.engine.model.states import DeleteRefused, Stage
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import replace_hint
 from hearth.resources.core.schema import Difference, Effect, Props
+from hearth.resources.core.spelling import in_spelling_of
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import is_known
 
@@ -27,6 +28,10 @@ class Decision:
     record: Record | None = None
     effects: Mapping[str, Effect] = field(default_factory=dict)
     note: str = ""
+
+    @property
+    def kept(self) -> Record | None:
+        return None if self.action is Action.REPLACE else self.record
 
 
 def decide(
@@ -61,6 +66,21 @@ def decide(
     return _allowed(live[0]) if live else Decision(Action.CREATE)
 
 
+def as_applied(declared: ResourceType, props: Props, copy: Record | None) -> Props:
+    """`props` in the copy's spelling wherever they mean the same, so that no step takes that for a change."""
+    if copy is None or copy.props == props:
+        return props
+    spelt = dict(props)
+    for name, each in declared.properties.items():
+        if name not in copy.stale:  # the old spelling may be what the cloud refuses
+            value = in_spelling_of(each, copy.props.get(name, each.default), props.get(name))
+            if value is None:
+                spelt.pop(name, None)
+            else:
+                spelt[name] = value
+    return spelt
+
+
 def _unusable(declared: ResourceType, copy: Record) -> str:
     if copy.container or copy.type != declared.name:
         return f"its type was {copy.type}"
@@ -70,7 +90,7 @@ def _unusable(declared: ResourceType, copy: Record) -> str:
 def _change(
     declared: ResourceType, props: Props, copy: Record, differences: Sequence[Difference]
 ) -> Decision:
-    effects = {}
+    effects, props = {}, as_applied(declared, props, copy)
     for name in {**copy.props, **props, **dict.fromkeys(copy.stale)}:
         # A property that was added to the type after the copy was made has had its default all along.
         default = declared.properties[name].default if name in declared.properties else None

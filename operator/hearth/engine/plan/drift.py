@@ -24,6 +24,8 @@ class Findings:
     failure: Blocked | None = None
     remarks: dict[str, Difference] = field(default_factory=dict, compare=False)
     """What is only reported, and never repaired: a lost marker, or a state such as SHUTOFF."""
+    unrepaired: dict[str, Sequence[Difference]] = field(default_factory=dict, compare=False)
+    """The differences that a repair has not cleared. They too are only reported."""
 
     def any(self) -> bool:
         return bool(self.differences or self.gone)
@@ -32,6 +34,8 @@ class Findings:
         """For an object that cannot be read now."""
         if record_id in before.remarks:
             self.remarks[record_id] = before.remarks[record_id]
+        if record_id in before.unrepaired:
+            self.unrepaired[record_id] = before.unrepaired[record_id]
         if record_id in before.gone:
             self.gone[record_id] = None
         elif record_id in before.differences:
@@ -42,11 +46,13 @@ class Findings:
             return MASK if name in record.secret or redact.found_in(value) else value
 
         drift = []
-        listed = {**self.gone, **self.differences, **self.remarks}
+        listed = {**self.gone, **self.differences, **self.remarks, **self.unrepaired}
         for record in filter(None, map(ledger.get, listed)):
             where = redact.path(record.path), record.type, redact(record.physical_id)
             drift += [Drift(*where)] if record.id in self.gone else []
-            for each in filter(None, (*self.differences.get(record.id, ()), self.remarks.get(record.id))):
-                values = (shown(record, each.property, value) for value in (each.expected, each.actual))
-                drift.append(Drift(*where, each.property, *values))
+            unrepaired = self.unrepaired.get(record.id, ())
+            differences = *self.differences.get(record.id, ()), *unrepaired, self.remarks.get(record.id)
+            for each in filter(None, differences):
+                expected, actual = (shown(record, each.property, v) for v in (each.expected, each.actual))
+                drift.append(Drift(*where, each.property, expected, actual, each in unrepaired))
         return sorted(drift, key=lambda each: (each.path, each.property))

@@ -12,7 +12,7 @@ from hearth.engine.model.record import Policy, Record, Tenure
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
 from hearth.engine.plan.adoption import Candidate
-from hearth.engine.plan.decisions import Decision, Differences, decide
+from hearth.engine.plan.decisions import Decision, Differences, as_applied, decide
 from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.names import Name, Names
 from hearth.engine.plan.pacing import pace
@@ -122,6 +122,7 @@ class Survey(PlanFacts):
             return PlanItem(node, want, decision, candidate, adoption.id, unasked)
 
         decision = decide(node.type, want.props, copies, knowledge.differences, lambda c: _condemned(c, want))
+        want.props = as_applied(node.type, want.props, decision.kept)
         if decision.action is Action.KEEP and decision.record and self._parts_need_work(decision.record):
             decision = replace(decision, action=Action.UPDATE, note="one of its parts is to be mended")
         return PlanItem(node, want, decision)

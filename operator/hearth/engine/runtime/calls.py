@@ -21,6 +21,8 @@ T = TypeVar("T")
 class StepGuard(Protocol):
     """The ownership gate, as one step meets it."""
 
+    has_written: bool
+
     def saw(self, found: Json) -> None: ...
 
     def presume(self, record: Record) -> None:

@@ -106,6 +106,12 @@ class RecordContext:
         return {key: part.physical_id for key, part in records.items() if part}
 
     @property
+    def owner(self) -> "RecordContext | None":
+        owner = self.record.owner
+        record = self.ledger.get(owner) or self.contexts.prospects.candidates.get(owner)
+        return self.contexts.of(record) if record else None
+
+    @property
     def former_parts(self) -> Mapping[str, str]:
         former: dict[str, str] = {}
         for part in self.ledger.parts_of(self.record):

@@ -20,6 +20,8 @@ class Memory:
     """The Stack's NAME/ID, once it has been planned."""
     retried_at: float = 0.0
     """When a user last asked for a retry."""
+    check_now: bool = False
+    """The next drift check is not to wait for its interval."""
     landed_late: Counter[str] = field(default_factory=Counter)
     """How many surplus copies have been removed, by the record that they copied."""
     taken_over: set[str] = field(default_factory=set)

@@ -30,8 +30,8 @@ class Creation:
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(_CREATES_AT_ONCE)
 
-    async def step(self, ctx: RecordContext) -> None:
-        """Returns once the object is ready."""
+    async def step(self, ctx: RecordContext) -> Json:
+        """Returns the object once it is ready."""
         record = ctx.record
         if isinstance(record.state, Remaking):
             await ctx.type.delete(ctx)
@@ -56,6 +56,7 @@ class Creation:
             lifecycle.recover(record)
             raise
         lifecycle.recover(record)
+        return found
 
     async def _make(self, ctx: RecordContext) -> Json:
         if not ctx.type.in_cloud:

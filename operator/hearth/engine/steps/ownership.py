@@ -68,6 +68,7 @@ class _Step:
     ownership: "Ownership"
     record: Record
     presumed: dict[Record, None] = field(default_factory=dict)
+    has_written: bool = False
 
     def saw(self, found: Json) -> None:
         self.ownership.note(found)
@@ -79,6 +80,7 @@ class _Step:
         named = map(self.ownership.links.holder_of, map(unquote, request.path.split("/")))
         others = [record for record in (*named, *self.presumed) if record and not record.left]
         await self.ownership.require(self.record, others)
+        self.has_written = True
 
 
 class Ownership:

@@ -13,12 +13,14 @@ from hearth.engine.model.record import Doubt, Policy, Record, Tenure
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
 from hearth.engine.plan.adoption import Candidate
-from hearth.engine.plan.decisions import Decision, Differences, decide
+from hearth.engine.plan.baseline import Sieve, digests
+from hearth.engine.plan.decisions import Decision, Differences, as_applied, decide
 from hearth.engine.plan.names import Names
 from hearth.engine.plan.wants import Want, part_wants
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import Subject
+from hearth.engine.steps import read_back
 from hearth.engine.steps.creation import Creation
 from hearth.engine.steps.exclusives import Exclusives
 from hearth.engine.steps.marking import Marking
@@ -57,6 +59,7 @@ class Realisation(Stepper):
             record.needs = _merged(want.needs, record.parts.values())
             if stale := [difference.property for difference in candidate.differences]:
                 lifecycle.update(record, record.changed_at, stale)
+                record.repairs = digests(self.contexts.of(record), candidate.differences)
             for each in (record, *candidate.parts):
                 if not each.external:
                     each.exclusives = list(each.declared.exclusive(each.props))
@@ -84,6 +87,10 @@ class Realisation(Stepper):
         if decision.action is Action.KEEP:
             assert record
             return record
+        drift = self.differences.get(record.id, ()) if record else ()
+        # A new object would not have the old one's other differences anyway.
+        least = Effect.REPLACE if decision.action is Action.REPLACE else Effect.UPDATE
+        repaired = [each for each in drift if decision.effects.get(each.property, 0) >= least]
         if decision.action is Action.REPLACE or record is None:
             record = want.new_record(self.contexts.records)
         elif record.stage is Stage.DELETING:
@@ -97,6 +104,7 @@ class Realisation(Stepper):
             record.secret = _merged(record.secret, want.secret)
             record.needs = _merged(record.needs, want.needs)
             record.exclusives = _merged(record.exclusives, want.type.exclusive(want.props))
+            record.repairs = record.repairs | digests(self.contexts.of(record), repaired)
             if record.was_ready:
                 lifecycle.update(record, self.contexts.host.now(), decision.effects, former)
             else:
@@ -188,17 +196,21 @@ class Realisation(Stepper):
             copy.id: _mendable(want.type, self.differences.get(copy.id, ()), copy.props, want.props)
             for copy in copies
         }
-        return decide(want.type, want.props, copies, mendable)
+        decision = decide(want.type, want.props, copies, mendable)
+        want.props = as_applied(want.type, want.props, decision.kept)
+        return decision
 
     async def _create(self, ctx: RecordContext) -> None:
         try:
             async with self._explaining(ctx):
-                await self.creation.step(ctx)
+                found = await self.creation.step(ctx)
         except Refused as refusal:
             may_be_a_name = not ctx.id and not isinstance(refusal, QuotaExceeded)
             if may_be_a_name and await self.names.unpin_the_dead(ctx.record):
                 raise self.control.start_over() from None
             raise
+        if ctx.type.in_cloud:
+            await read_back.after_create(ctx, found, self.events)
 
     async def _update(self, ctx: RecordContext) -> None:
         record, ledger = ctx.record, self.ledger
@@ -214,13 +226,16 @@ class Realisation(Stepper):
             async with self._explaining(ctx):
                 await ctx.type.regain(ctx, found)
             differing = await ctx.type.differences(ctx, unmarked(found))
-            mendable = _mendable(ctx.type, differing, ctx.props, ctx.props)
+            drift = Sieve(self.contexts, self.events).drift(ctx, differing)
+            mendable = _mendable(ctx.type, drift, ctx.props, ctx.props)
             lifecycle.update(record, ctx.now(), [difference.property for difference in mendable])
             record.recheck = False
             await ctx.save()
         if record.stale:
             async with self._explaining(ctx):
                 await ctx.type.update(ctx, found)
+            if ctx.type.in_cloud:
+                await read_back.after_update(ctx, found, self.events)
 
     @asynccontextmanager
     async def _explaining(self, ctx: RecordContext) -> AsyncIterator[None]:

@@ -175,13 +175,17 @@ def _drift(standing: Standing) -> tuple[list[Json], _Condition | None]:
 
 
 def _drift_message(entries: Sequence[Json], count: int) -> str:
-    lines = [
-        f"{entry['path']}: {entry['property']} is {entry['actual']}, expected {entry['expected']}"
-        if "property" in entry
-        else f"{entry['path']} is gone"
-        for entry in entries[:3]
-    ]
+    lines = [_drift_line(entry) for entry in entries[:3]]
     return shorten("; ".join(lines)) + (f"; and {count - len(lines)} more." if count > len(lines) else ".")
+
+
+def _drift_line(entry: Json) -> str:
+    if "property" not in entry:
+        return f"{entry['path']} is gone"
+    line = f"{entry['path']}: {entry['property']} is {entry['actual']}, expected {entry['expected']}"
+    return (
+        f"{line} (a repair did not put it back, and is not repeated)" if entry.get("repairFailed") else line
+    )
 
 
 def _condition(stack: Stack, kind: str, condition: _Condition, now: float) -> Json:

@@ -90,7 +90,7 @@ def drift(found: Sequence[Drift]) -> list[Json]:
 def drift_entry(item: Drift) -> Json:
     where = {"path": shorten(item.path), "type": item.type, "id": item.id, "property": item.property}
     values = {"expected": _brief(item.expected), "actual": _brief(item.actual)} if item.property else {}
-    return filled(where) | values
+    return filled(where) | values | ({"repairFailed": True} if item.repair_failed else {})
 
 
 def outputs(found: Mapping[str, StoredOutput]) -> Json:

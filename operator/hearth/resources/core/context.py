@@ -70,6 +70,10 @@ class Context(Protocol):
         """The ids of the parts that `props` calls for, by key."""
 
     @property
+    def owner(self) -> "Context | None":
+        """For a part, the resource that it was made for."""
+
+    @property
     def former_parts(self) -> Mapping[str, str]:
         """During an update, the ids of parts that are no longer called for. They are deleted after it."""
 

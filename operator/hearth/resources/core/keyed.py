@@ -37,5 +37,6 @@ class KeyedType(RestType):
     async def matching(self, ctx: Context, key: Json) -> Sequence[Json]:
         owner = ctx.props.get("tenant_id") or ctx.cloud.identity.project_id
         query = {name: str(value) for name, value in key.items() if value}
-        listed = await self.objects(ctx).list(ctx.cloud, query)
-        return [found for found in listed if key.items() <= found.items() and found["project_id"] == owner]
+        listed = await self.objects(ctx).list_if_offered(ctx.cloud, query)
+        own = (found for found in listed if found.get("project_id", found.get("tenant_id")) == owner)
+        return [found for found in own if key.items() <= found.items()]

@@ -31,6 +31,7 @@ STORED = {
         id serial path type state changed_at role spare wait name physical_id reference props pins data
         attributes revision recheck tenure policy user_id doubt foreign adopted claims_heard answers needs
         parts exclusives about secret secret_words secret_names signal_url deliveries
+        baseline lacks_baseline repairs
     """,
     Doubt: "until sent",
     Tenure: "unmarked marked adopting left reclaimable",

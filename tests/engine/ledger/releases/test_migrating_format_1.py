@@ -76,6 +76,7 @@ def as_format_1(record):
         "claims": record.exclusives,
     }
     stored = json.loads(msgspec.json.encode(record))
+    assert stored.pop("lacks_baseline", False) == (bool(record.physical_id) and not record.container)
     for name in ("role", "tenure", "doubt", "exclusives"):
         stored.pop(name, None)
     return stored | json.loads(msgspec.json.encode({name: value for name, value in said.items() if value}))

@@ -27,6 +27,13 @@ endpoints:
   # Where Flux's artifacts may come from, in the cluster or outside. Empty means that allow and deny decide
   # that too, and that of the cluster only source-controller in flux-system is open.
   artifacts: []
+  # An HTTP proxy for reaching clouds, such as http://proxy.example.com:3128. The rules above still apply.
+  # If it needs a password, leave this empty and set HEARTH_PROXY from a Secret in extraEnv.
+  proxy: ""
+  # Clouds that are reached without the proxy.
+  noProxy: []
+  # Refuse a clouds.yaml that turns certificate checks off.
+  forbidInsecureTls: false
 
 # How long a create call with an unknown outcome may still take effect.
 settleTime: 60s

@@ -39,10 +39,12 @@ class ScriptedCloud:
         }
         return 201, {"token": token}, {"X-Subject-Token": f"token-{self.logins}"}
 
-    def transport(self, guard=None, cacert=None, region=None, **options):
-        auth = {"auth_url": self.url, "username": "user", "password": "s3cret", "project_name": "project"}
-        text = json.dumps({"clouds": {"c": {"auth": auth, "region_name": region}}})
-        credentials = Credentials.parse(text.encode(), "c", cacert)
+    def transport(self, guard=None, cacert=None, region=None, entry=(), auth=(), files=(), **options):
+        """`entry` and `auth` are added to its clouds.yaml, and `files` are the Secret's other keys."""
+        login = {"auth_url": self.url, "username": "user", "password": "s3cret", "project_name": "project"}
+        written = {"auth": login | dict(auth), "region_name": region, **dict(entry)}
+        text = json.dumps({"clouds": {"c": written}})
+        credentials = Credentials.parse(text.encode(), "c", cacert, **dict(files))
         self.transports.append(
             HttpTransport(credentials, guard or Guard(), clock=lambda: self.now, **options)
         )

@@ -63,6 +63,14 @@ async def test_a_catalog_cannot_lead_past_the_guard(cloud, new_cloud, version):
     assert not denied.server.seen
 
 
+async def test_an_override_cannot_lead_past_the_guard(cloud, new_cloud):
+    denied = new_cloud("127.0.0.2")
+    entry = {"compute_endpoint_override": denied.url}
+    with pytest.raises(NotSent, match="--deny-endpoint"):
+        await cloud.transport(Guard(deny=["127.0.0.2"]), entry=entry).send(LIST)
+    assert not denied.server.seen
+
+
 async def test_a_redirect_is_followed_only_on_the_same_host(cloud, new_cloud):
     transport, near, far = cloud.transport(), new_cloud(), new_cloud("127.0.0.2")
     for target, status in ((near, 200), (far, 302), (cloud, 302)):
@@ -93,7 +101,7 @@ def tls_cloud(new_cloud, authority, tmp_path):
     (tmp_path / "server.pem").write_bytes(
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.bytes()
     )
-    return lambda address="127.0.0.1": new_cloud(address, tmp_path / "server.pem")
+    return lambda address="127.0.0.1", clients=None: new_cloud(address, tmp_path / "server.pem", clients)
 
 
 async def test_a_private_authority_is_trusted_only_by_the_credentials_that_bring_it(tls_cloud, authority):
@@ -112,6 +120,25 @@ async def test_a_private_authority_is_trusted_only_by_the_credentials_that_bring
 async def test_a_certificate_for_another_host_is_refused(tls_cloud, authority):
     with pytest.raises(NotSent, match="mismatch"):
         await tls_cloud("127.0.0.2").transport(cacert=authority.cert_pem.bytes()).identify()
+
+
+@pytest.mark.parametrize("entry", [{"verify": False}, {"insecure": "yes", "cacert": "/etc/ca.pem"}])
+async def test_the_check_is_off_only_for_the_credentials_that_turn_it_off(tls_cloud, entry):
+    cloud = tls_cloud()
+    assert (await cloud.transport(entry=entry).send(LIST)).status == 200
+    with pytest.raises(NotSent, match="not trusted"):
+        await cloud.transport().identify()
+
+
+async def test_a_client_certificate_is_shown_only_by_the_credentials_that_bring_it(tls_cloud, authority):
+    cloud, cacert = tls_cloud(clients=authority), authority.cert_pem.bytes()
+    issued = authority.issue_cert("alice.example")
+    files = {"certificate": issued.cert_chain_pems[0].bytes(), "key": issued.private_key_pem.bytes()}
+    entry = {"cert": "/home/alice/cert.pem", "key": "/home/alice/key.pem"}
+    assert (await cloud.transport(cacert=cacert, entry=entry, files=files).send(LIST)).status == 200
+    with pytest.raises(NotSent):
+        await cloud.transport(cacert=cacert).identify()
+    assert cloud.logins == 1
 
 
 async def test_a_redirect_never_leaves_tls(tls_cloud, authority, cloud):

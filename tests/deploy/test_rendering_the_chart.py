@@ -85,6 +85,9 @@ def test_values_become_flags(everything):
         "--allow-endpoint=*.cloud.example.com",
         "--allow-in-cluster=*.openstack.svc.cluster.local",
         "--artifact-endpoint=source-controller.flux-system.svc.cluster.local",
+        "--proxy=http://proxy.example.com:3128",
+        "--no-proxy=10.0.0.0/8",
+        "--forbid-insecure-tls",
         "--signal-url=https://signals.example.com",
         "--signal-advertise=$(POD_IP):8081",
     } <= set(arguments)

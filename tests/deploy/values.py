@@ -7,6 +7,9 @@ EVERYTHING = {
     "endpoints": {
         "allow": ["*.cloud.example.com"],
         "allowInCluster": ["*.openstack.svc.cluster.local"],
+        "proxy": "http://proxy.example.com:3128",
+        "noProxy": ["10.0.0.0/8"],
+        "forbidInsecureTls": True,
         "artifacts": ["source-controller.flux-system.svc.cluster.local"],
     },
     "settleTime": "2m",

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import parse_qsl
 
 
 @dataclass
@@ -26,11 +27,14 @@ class ScriptedServer(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, address="127.0.0.1", certificate_and_key=None):
+    def __init__(self, address="127.0.0.1", certificate_and_key=None, client_authority=None):
         super().__init__((address, 0), _Handler)
         if certificate_and_key:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate_and_key)
+            if client_authority:
+                context.verify_mode = ssl.CERT_REQUIRED
+                client_authority.configure_trust(context)
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if certificate_and_key else 'http'}://{address}:{self.server_port}"
         self.routes = {}
@@ -54,7 +58,9 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def answer(self):
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        is_form = "urlencoded" in self.headers.get("Content-Type", "")
+        self.body = body = dict(parse_qsl(sent)) if is_form else json.loads(sent or "null")
         self.server.seen.append(Seen(self.command, self.path, self.headers, body, self.client_address[1]))
         route = self.server.routes.get(
             f"{self.command} {self.path.partition('?')[0]}", (404, "no such route")

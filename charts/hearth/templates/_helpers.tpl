@@ -65,6 +65,15 @@ subjects:
 {{- range .Values.endpoints.allowInCluster }}
 - {{ printf "--allow-in-cluster=%s" . | quote }}
 {{- end }}
+{{- with .Values.endpoints.proxy }}
+- {{ printf "--proxy=%s" . | quote }}
+{{- end }}
+{{- range .Values.endpoints.noProxy }}
+- {{ printf "--no-proxy=%s" . | quote }}
+{{- end }}
+{{- if .Values.endpoints.forbidInsecureTls }}
+- --forbid-insecure-tls
+{{- end }}
 {{- if .Values.crds.byOperator }}
 - --install-crds
 {{- end }}

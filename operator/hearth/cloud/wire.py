@@ -101,6 +101,8 @@ class Identity:
     project_id: str
     user_id: str
     interface: str = "public"
+    other_regions: str = ""
+    """Services that are taken from another region than `region`, such as `image in Two`."""
 
 
 class Transport(Protocol):

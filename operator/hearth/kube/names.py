@@ -49,7 +49,13 @@ STACK_UID = f"{GROUP}/stack-uid"
 OUTPUTS_OF = f"{GROUP}/outputs-of"
 """A label on an outputs Secret, with the id of the ledger whose Stack made it."""
 
+LOGIN_REFUSED = f"{GROUP}/login-refused-"
+"""Begins an annotation on a credentials Secret. A digest of the cloud's name follows."""
+
 # Keys in the Secrets that users make
 CLOUDS_KEY = "clouds.yaml"
+SECURE_KEY = "secure.yaml"
 CACERT_KEY = "cacert"
+CERTIFICATE_KEY = "tls.crt"
+PRIVATE_KEY = "tls.key"
 ADOPTION_KEY = "adoption.json"

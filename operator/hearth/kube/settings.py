@@ -38,6 +38,7 @@ class Settings:
     resync: float = 600.0
     watch_timeout: int = 60
     guard: Guard = field(default_factory=Guard)
+    forbid_insecure_tls: bool = False
     artifact_guard: Guard | None = None
     limits: Limits = field(default_factory=Limits)
 

@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import threading
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -17,6 +18,7 @@ from hearth.cli.commands.crds import manifests
 from hearth.cli.terminal.options import Format
 from hearth.cloud.login.cluster import Cluster
 from hearth.cloud.login.guard import Closure, Guard
+from hearth.cloud.login.proxy import NO_PROXY_VARIABLE, PROXY_VARIABLE, Proxy
 from hearth.kube import logs
 from hearth.kube.addresses.places import dns_domains
 from hearth.kube.client.config import Connection
@@ -54,6 +56,13 @@ def _interval(text: str) -> float:
     return length
 
 
+def _proxy(text: str) -> Proxy:
+    try:
+        return Proxy.parse(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
 def _time(meaning: str, parser: Any = _interval) -> Any:
     return typer.Option(parser=parser, metavar="DURATION", help=meaning)
 
@@ -80,14 +89,20 @@ def _check_name(name: str, flag: str) -> None:
 
 
 def guards(
-    allow: list[str], deny: list[str], in_cluster: list[str], artifacts: list[str]
+    allow: list[str],
+    deny: list[str],
+    in_cluster: list[str],
+    artifacts: list[str],
+    proxy: Proxy | None = None,
+    no_proxy: Iterable[str] = (),
 ) -> tuple[Guard, Guard]:
-    """For clouds and for Flux's artifacts. Raises `ValueError`."""
+    """For clouds and for Flux's artifacts, which never take the proxy. Raises `ValueError`."""
     cluster = Cluster(dns_domains())
     advice = "For {} that runs in the cluster, an administrator adds its host to the chart's value {}"
     for_clouds = advice.format("an OpenStack", "endpoints.allowInCluster (--allow-in-cluster)")
     for_flux = advice.format("a Flux", "endpoints.artifacts (--artifact-endpoint)")
-    clouds = Guard(allow and allow + in_cluster, deny, closure=Closure(cluster, in_cluster, for_clouds))
+    closure = Closure(cluster, in_cluster, for_clouds)
+    clouds = Guard(allow and allow + in_cluster, deny, closure=closure, proxy=proxy, no_proxy=no_proxy)
     if artifacts:
         return clouds, Guard(artifacts, (), "--artifact-endpoint", Closure(cluster, artifacts, for_flux))
     flux = [_FLUX + zone for zone in ("", ".svc", *(f".svc.{domain}" for domain in cluster.domains))]
@@ -145,6 +160,23 @@ def command(
             "and source-controller in flux-system is open."
         ),
     ] = None,
+    proxy: Annotated[
+        Proxy | None,
+        typer.Option(
+            parser=_proxy,
+            metavar="URL",
+            envvar=PROXY_VARIABLE,
+            help="Reach clouds through this HTTP proxy. The rules for their addresses still apply.",
+        ),
+    ] = None,
+    no_proxy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RULE", envvar=NO_PROXY_VARIABLE, help=f"Skip the proxy for {_ENDPOINTS}"),
+    ] = None,
+    forbid_insecure_tls: Annotated[
+        bool,
+        typer.Option("--forbid-insecure-tls", help="Refuse a clouds.yaml that turns certificate checks off."),
+    ] = False,
     log_level: Annotated[Level, typer.Option(help="The least level to log.")] = Level.INFO,
     log_format: Annotated[Format, typer.Option(help="Log as text, or one JSON object a line.")] = Format.TEXT,
     **limits: int,
@@ -171,10 +203,15 @@ def command(
         raise typer.BadParameter("it must be a plain http or https URL", param_hint="--signal-url")
     try:
         guard, artifact_guard = guards(
-            allow_endpoint or [], deny_endpoint or [], allow_in_cluster or [], artifact_endpoint or []
+            allow_endpoint or [],
+            deny_endpoint or [],
+            allow_in_cluster or [],
+            artifact_endpoint or [],
+            proxy,
+            no_proxy or [],
         )
     except ValueError as error:
-        flags = "--allow-endpoint, --deny-endpoint, --allow-in-cluster or --artifact-endpoint"
+        flags = "--allow-endpoint, --deny-endpoint, --allow-in-cluster, --artifact-endpoint or --no-proxy"
         raise typer.BadParameter(str(error), param_hint=flags) from error
     settings = Settings(
         listen=_address(listen, "--listen") if listen else None,
@@ -189,6 +226,7 @@ def command(
         resync=resync,
         watch_timeout=round(watch_timeout),
         guard=guard,
+        forbid_insecure_tls=forbid_insecure_tls,
         artifact_guard=artifact_guard,
         limits=Limits(**limits),
     )

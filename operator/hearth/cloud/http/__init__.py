@@ -1,4 +1,4 @@
-"""The transport to a real cloud. Only this package imports keystoneauth, openstacksdk and urllib3."""
+"""The transport to a real cloud."""
 
 from hearth.cloud.http.transport import HttpTransport
 

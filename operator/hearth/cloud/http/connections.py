@@ -6,6 +6,7 @@ tell them apart. So every request, theirs included, goes through here. Nothing i
 
 import http.client
 import io
+import re
 import socket
 import ssl
 import time
@@ -21,6 +22,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util.connection import create_connection
 
 from hearth.cloud.login.guard import Guard
+from hearth.cloud.login.tls import Tls
 from hearth.cloud.wire import Reply
 
 LARGEST_REPLY = 64 * 2**20
@@ -30,6 +32,9 @@ _LONGEST_IDLE = 1.5
 _LONGEST_CONNECT = 10.0
 _MOST_REDIRECTS = 4
 _MOST_ORIGINS = 32
+_context = lru_cache(16)(Tls.context)
+# Each Stack whose clouds.yaml turns the check off gets an event instead.
+urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
 
 
 class NoReply(Exception):
@@ -96,18 +101,32 @@ class _Guarded(HTTPConnection):
         failure = None
         if refusal := self._guard.refusal_of_name(self.host, self.port):
             raise NotConnected(refusal)
-        found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM, flags=socket.AI_CANONNAME)
-        self._canonical = found[0][3]
-        for *_, (address, *_) in found:
-            self._peer = str(address)
+        try:
+            found = socket.getaddrinfo(
+                self.host, self.port, type=socket.SOCK_STREAM, flags=socket.AI_CANONNAME
+            )
+        except socket.gaierror:
+            if not self._guard.proxy_for(self.host, ""):
+                raise
+            self._canonical, addresses = "", [""]
+        else:
+            self._canonical, addresses = found[0][3], [str(each[4][0]) for each in found]
+        for address in addresses:
+            self._peer = address
             if reason := self._refusal():
                 refusal = reason
                 continue
             try:
-                return create_connection((self._peer, self.port), self.timeout, None, self.socket_options)
+                return self._open()
             except OSError as error:
                 failure = error
         raise failure or NotConnected(refusal)
+
+    def _open(self) -> socket.socket:
+        if proxy := self._guard.proxy_for(self.host, self._peer, self._canonical):
+            target = self.host if self._guard.vouches_for(self.host) else self._peer
+            return proxy.tunnel(target, self.port, self.timeout)
+        return create_connection((self._peer, self.port), self.timeout, None, self.socket_options)
 
     def _refusal(self) -> str | None:
         return self._guard.refusal(self.host, self._peer, self.port, self._canonical)
@@ -122,7 +141,7 @@ class _Guarded(HTTPConnection):
                 "A private CA goes in the credentials' Secret under the key cacert"
             ) from error
         except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
+            cause = _tls_alert(error) or getattr(error, "strerror", None) or error
             raise NotConnected(f"cannot connect to {place}: {cause}") from error
 
     def getresponse(self) -> Any:
@@ -149,29 +168,16 @@ class _TlsPool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _GuardedTls
 
 
-@lru_cache(16)
-def _trusting(authorities: str) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if authorities:
-        context.load_verify_locations(cadata=authorities)
-        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    else:
-        context.load_default_certs()
-    return context
-
-
 class Connections:
     """One credential's connections. Blocking, and safe to share between threads."""
 
-    def __init__(self, guard: Guard, authorities: str, timeout: float, size: int) -> None:
+    def __init__(self, guard: Guard, tls: Tls, timeout: float, size: int) -> None:
         self._seconds = timeout
         waits = urllib3.Timeout(connect=min(timeout, _LONGEST_CONNECT), read=timeout)
         self._pools = urllib3.PoolManager(_MOST_ORIGINS, timeout=waits, maxsize=size)
         makers: dict[str, Any] = {
             "http": partial(_Pool, guard=guard),
-            "https": lambda *at, **rest: _TlsPool(
-                *at, guard=guard, ssl_context=_trusting(authorities), **rest
-            ),
+            "https": lambda *at, **rest: _TlsPool(*at, guard=guard, ssl_context=_context(tls), **rest),
         }
         self._pools.pool_classes_by_scheme = makers
 
@@ -214,9 +220,18 @@ class Connections:
             place = f"{pool.host}:{pool.port}"
             if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):
                 raise NoReply(f"no reply from {place} within {self._seconds:g} s") from error
-            raise NoReply(f"the connection to {place} broke before the reply was complete") from error
+            cause = _tls_alert(error)
+            broke = f"the connection to {place} broke before the reply was complete"
+            raise NoReply(f"{broke}: {cause}" if cause else broke) from error
         lowered = {name.lower(): value for name, value in response.headers.itermerged()}
         return RawReply(response.status, lowered, content)
+
+
+def _tls_alert(error: Exception) -> str:
+    """With TLS 1.3, a server's objection to our certificate arrives only in place of the first reply."""
+    found = re.search(r"ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|HANDSHAKE_FAILURE)", str(error))
+    advice = "A client certificate goes in the credentials' Secret under the keys tls.crt and tls.key"
+    return f"the server ended TLS with {found[1]}. {advice}" if found else ""
 
 
 def _read(response: urllib3.BaseHTTPResponse) -> bytes:

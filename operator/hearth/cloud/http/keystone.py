@@ -11,23 +11,24 @@ from typing import Any
 import requests
 from keystoneauth1 import exceptions, session
 from keystoneauth1.access import AccessInfo
-from keystoneauth1.identity import v3
 
 from hearth.cloud.errors import CloudError, CredentialsInvalid, NotSent, Throttled, Unavailable, classify
+from hearth.cloud.http.catalog import read_catalog
 from hearth.cloud.http.connections import Connections, NoReply, RawReply
+from hearth.cloud.login.auth import SECOND_FACTOR
+from hearth.cloud.login.clouds_file import invalid
 from hearth.cloud.login.credentials import Credentials
-from hearth.cloud.profile import profile_of
+from hearth.cloud.login.lockout import PasswordRefused
 from hearth.cloud.wire import Api, Identity
 
 USER_AGENT = "hearth-operator"
-_IN_CATALOG = [api for api in Api if profile_of(api).version]
 # What the library raises on a document that has the wrong shape.
-_MALFORMED = (exceptions.ClientException, LookupError, TypeError, ValueError, AttributeError)
+_MALFORMED = (exceptions.ClientException, LookupError, TypeError, ValueError, AttributeError, AssertionError)
 
 
 @dataclass(frozen=True, slots=True)
 class IssuedToken:
-    """`lifetime` is in seconds by Keystone's own clock. `catalog` has the chosen region and interface."""
+    """`lifetime` is in seconds by Keystone's own clock. `catalog` has what clouds.yaml chooses."""
 
     identity: Identity
     lifetime: float
@@ -44,8 +45,7 @@ class _Adapter(requests.adapters.BaseAdapter):
         headers: Any = request.headers
         url = str(request.url)
         reply = self._connections.exchange(str(request.method), url, headers, body, repeatable=True)
-        # 300 is how services list their versions.
-        if 300 < reply.status < 400:
+        if 300 <= reply.status < 400:
             raise NoReply(
                 f"{url} redirects to {reply.headers.get('location', '')[:200]}, which is not followed"
             )
@@ -61,100 +61,92 @@ class _Adapter(requests.adapters.BaseAdapter):
 
 class Keystone:
     def __init__(self, credentials: Credentials, connections: Connections) -> None:
-        self._credentials = credentials
+        self._credentials, self._auth = credentials, credentials.auth
         self._connections = connections
+        self._was_refused = False
 
-    def log_in(self) -> IssuedToken:
-        """Raises `CredentialsInvalid`, or `NotSent`: a failed login has no effect on the cloud."""
+    def log_in(self, in_doubt: bool = False) -> IssuedToken:
+        """Raises `CredentialsInvalid`, or `NotSent`: a failed login has no effect on the cloud.
+
+        Keystone refuses a wrong password and a wrong project alike, and only the first can lock the account.
+        So a password that is `in_doubt`, or was refused here before, is first tried without the project.
+        """
+        checked = self._auth.has_password and (in_doubt or self._was_refused)
         try:
-            return self._login_from(self._plugin().get_auth_ref(self._session()))
+            if checked:
+                self._authenticate(scoped=False, checked=False)
+            access = self._authenticate(scoped=True, checked=checked)
+            self._was_refused = False
+            return self._login_from(access)
         except NoReply as error:
             raise NotSent(Api.IDENTITY, str(error)) from error
-        except exceptions.HttpError as error:
-            raise self._failure(error.response) from None
-        except _MALFORMED as error:
-            detail = f"{self._credentials.auth_url} did not answer with a Keystone token; check auth_url"
-            raise NotSent(Api.IDENTITY, detail) from error
+        except exceptions.MissingAuthMethods:
+            raise self._needs_second_factor() from None
+        except exceptions.AuthPluginException as error:
+            raise invalid(f"The identity provider cannot be used: {error}") from None
+        except _MALFORMED:
+            asked = self._credentials.auth_url + " or its identity provider" * (
+                "protocol" in self._auth.options
+            )
+            raise NotSent(
+                Api.IDENTITY, f"{asked} did not answer with a Keystone token; check auth_url"
+            ) from None
 
-    def _session(self) -> session.Session:
+    def _authenticate(self, *, scoped: bool, checked: bool) -> AccessInfo:
         http = requests.Session()
         http.trust_env = False
         del http.headers["Accept-Encoding"]
         for scheme in ("http://", "https://"):
             http.mount(scheme, _Adapter(self._connections))
-        return session.Session(session=http, redirect=False, user_agent=USER_AGENT)
+        fresh = session.Session(session=http, redirect=False, user_agent=USER_AGENT)
+        try:
+            return self._auth.plugin(scoped=scoped).get_auth_ref(fresh)
+        except exceptions.HttpError as error:
+            raise self._failure(error.response, self._auth.describe(scoped=scoped), checked) from None
 
-    def _plugin(self) -> v3.Auth:
-        def given(*names: str) -> dict[str, Any]:
-            return {name: value for name in names if (value := getattr(self._credentials, name))}
-
-        user = given("auth_url", "username", "user_id", "user_domain_id", "user_domain_name")
-        if self._credentials.password:
-            project = given("project_id", "project_name", "project_domain_id", "project_domain_name")
-            return v3.Password(password=self._credentials.password, **user, **project)
-        parts = (f"application_credential_{part}" for part in ("id", "name", "secret"))
-        return v3.ApplicationCredential(**user, **given(*parts))
-
-    def _failure(self, response: Any) -> CloudError:
-        given = self._credentials
+    def _failure(self, response: Any, who: str, checked: bool) -> CloudError:
         headers = {name.lower(): value for name, value in response.headers.items()}
         error = classify(Api.IDENTITY, RawReply(response.status_code, headers, response.content).decoded())
         if isinstance(error, Throttled):
             return error
-        # Keystone's complaint about a malformed request can quote it.
-        secret = re.escape(given.password or given.application_credential_secret)
-        said = re.sub(rf"(?<!\w){secret}(?!\w)", "******", error.detail)
+        # A complaint about a malformed request can quote it.
+        secrets = "|".join(map(re.escape, self._auth.secrets))
+        said = re.sub(rf"(?<!\w)({secrets})(?!\w)", "******", error.detail)
+        auth_url = self._credentials.auth_url
+        place = auth_url if response.url.startswith(auth_url) else response.url[:200]
         if isinstance(error, Unavailable):
-            detail = f"logging in at {given.auth_url} failed: {said}"
+            detail = f"logging in at {place} failed: {said}"
             return NotSent(Api.IDENTITY, detail, status=error.status, request_id=error.request_id)
-        if given.password:
-            project = given.project_name or given.project_id or "(none)"
-            who = f"user {given.username or given.user_id} in project {project}"
-        else:
-            name = given.application_credential_name or given.application_credential_id
-            who = f"application credential {name}"
-        detail = f"The login of {who} was refused: {said}"
-        return CredentialsInvalid(Api.IDENTITY, detail, status=error.status, request_id=error.request_id)
+        if "Insufficient auth methods" in said:  # before Keystone gave receipts
+            return self._needs_second_factor()
+        detail = f"The login of {who} was refused{'' if place == auth_url else f' at {place}'}: {said}"
+        if checked:
+            detail += " The password is right, so check the project or trust, and the user's roles there."
+        self._was_refused = True
+        kind = PasswordRefused if self._auth.has_password and not checked else CredentialsInvalid
+        return kind(Api.IDENTITY, detail, status=error.status, request_id=error.request_id)
+
+    def _needs_second_factor(self) -> CredentialsInvalid:
+        who = self._auth.describe(scoped=False)
+        advice = SECOND_FACTOR
+        if "application_credential_secret" in self._auth.options:
+            advice = "Its user's multi_factor_auth_rules must allow application_credential alone"
+        return invalid(f"The login of {who} needs multi-factor authentication. {advice}.")
 
     def _login_from(self, access: AccessInfo) -> IssuedToken:
-        given = self._credentials
         if not access.project_id:
-            raise CredentialsInvalid(Api.IDENTITY, "clouds.yaml needs auth.project_id or auth.project_name.")
-        if not given.password and (
-            given.project_id not in ("", access.project_id)
-            or given.project_name.lower() not in ("", str(access.project_name).lower())
+            raise invalid("clouds.yaml needs auth.project_id or auth.project_name.")
+        project_id, name = self._auth.expected_project
+        if project_id not in ("", access.project_id) or name.lower() not in (
+            "",
+            str(access.project_name).lower(),
         ):
-            raise CredentialsInvalid(
-                Api.IDENTITY,
-                f"The application credential belongs to project {access.project_name}, "
-                "not to the one that clouds.yaml names.",
+            what = "trust" if "trust_id" in self._auth.options else "application credential"
+            raise invalid(
+                f"The {what} belongs to project {access.project_name}, not to the one that clouds.yaml names."
             )
-        region = self._region(access)
-        catalog = {Api.IDENTITY: given.auth_url}
-        for api in _IN_CATALOG:
-            if urls := access.service_catalog.get_urls(api.value, given.interface, region or None):
-                catalog[api] = str(urls[0]).rstrip("/")
+        identity, catalog = read_catalog(access, self._credentials)
         expires, issued, token = access.expires, access.issued, access.auth_token
         if not (expires and issued and token and access.user_id):
             raise ValueError("incomplete token")
-        identity = Identity(given.cloud, region, access.project_id, access.user_id, given.interface)
         return IssuedToken(identity, (expires - issued).total_seconds(), catalog, token)
-
-    def _region(self, access: AccessInfo) -> str:
-        """Never a guess: a request to another region would find every object gone."""
-        given = self._credentials
-        offered = {
-            endpoint.region_name or ""
-            for api in _IN_CATALOG
-            for endpoint in access.service_catalog.get_endpoint_data_list(api.value, given.interface)
-        }
-        names = ", ".join(sorted(offered))[:300]
-        if not offered:
-            detail = f"The cloud's catalog offers no service on the {given.interface} interface."
-        elif given.region_name and given.region_name not in offered:
-            detail = f"The cloud has no region {given.region_name}. It has: {names}."
-        elif not given.region_name and len(offered) > 1:
-            detail = f"The cloud has several regions, so clouds.yaml needs a region_name: {names}."
-        else:
-            return given.region_name or offered.pop()
-        raise CredentialsInvalid(Api.IDENTITY, detail)

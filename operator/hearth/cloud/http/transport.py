@@ -21,6 +21,7 @@ from hearth.cloud.http.endpoints import Endpoint, endpoint_of
 from hearth.cloud.http.keystone import USER_AGENT, IssuedToken, Keystone
 from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.guard import Guard
+from hearth.cloud.login.lockout import Lockout, PasswordRefused
 from hearth.cloud.profile import profile_of
 from hearth.cloud.traffic import SLOW_REPLY
 from hearth.cloud.wire import VERSIONS, Api, Identity, Reply, Request
@@ -38,7 +39,8 @@ _CATALOG_AGE_WORTH_A_LOGIN = 60.0
 class HttpTransport:
     """One credential's way to its cloud, for one event loop. Share it, and `close` it when done.
 
-    `timeout` bounds the wait for each whole reply. `workers` is the most requests in flight to one service.
+    `timeout` bounds the wait for each whole reply, unless the credentials do. `workers` is the most requests
+    in flight to one service. Transports with the same password must share their `lockout`.
     A login that outlasts `patience` goes on, but raises `NotSent` for those who wait for it.
     A request's path is sent as given, so the caller quotes the names in it. `permit` runs in the
     sending thread, after any login and any queue, and raises to keep a change from leaving.
@@ -54,12 +56,14 @@ class HttpTransport:
         patience: float = SLOW_REPLY,
         clock: Callable[[], float] = time.monotonic,
         permit: Callable[[], None] = lambda: None,
+        lockout: Lockout | None = None,
     ) -> None:
+        self.lockout = lockout or Lockout()
         self._permit = permit
         self._patience = patience
-        self._auth_url = credentials.auth_url
+        self._auth_url, self._routes = credentials.auth_url, credentials.routes
         self._clock = clock
-        self._connections = Connections(guard, credentials.cacert, timeout, workers)
+        self._connections = Connections(guard, credentials.tls, credentials.timeout or timeout, workers)
         self._keystone = Keystone(credentials, self._connections)
         self._threads = {api: ThreadPoolExecutor(workers, f"hearth-{api.value}") for api in Api}
         self._closed = False
@@ -90,6 +94,11 @@ class HttpTransport:
             self._distrusts_tokens_until[request.api] = self._clock() + _PAUSE_BETWEEN_RENEWALS
         return reply
 
+    def retry_login(self) -> None:
+        """Lets the next call try a login that was refused."""
+        self._refused_until = -math.inf
+        self.lockout.excuse()
+
     async def close(self) -> None:
         """Calls already handed to a thread end by themselves; later ones raise `NotSent`."""
         self._closed = True
@@ -101,7 +110,6 @@ class HttpTransport:
         if self._login and self._clock() < self._renew_at:
             return self._login
         if (refusal := self._refusal) and self._clock() < self._refused_until:
-            # Keystone may lock an account after a few failures, so waiting callers share one.
             raise CredentialsInvalid(
                 refusal.api, refusal.detail, status=refusal.status, request_id=refusal.request_id
             )
@@ -118,8 +126,11 @@ class HttpTransport:
     async def _log_in(self) -> IssuedToken:
         began = self._asked_at = self._clock()
         try:
-            login = await self._in_thread(Api.IDENTITY, self._keystone.log_in)
+            login = await self.lockout.attempt(self._ask_keystone)
             self._hold_identity(login.identity)
+        except PasswordRefused:
+            self._login = None
+            raise
         except CredentialsInvalid as refusal:
             self._login, self._refusal = None, refusal
             self._refused_until = self._clock() + self._backoff
@@ -129,6 +140,9 @@ class HttpTransport:
         self._logged_in_at = began
         self._renew_at = began + max(login.lifetime - _RENEWAL_MARGIN, login.lifetime / 2)
         return login
+
+    async def _ask_keystone(self, in_doubt: bool) -> IssuedToken:
+        return await self._in_thread(Api.IDENTITY, partial(self._keystone.log_in, in_doubt))
 
     def _hold_identity(self, identity: Identity) -> None:
         """A project made anew under the old name would answer that every object of the old one is gone."""
@@ -152,7 +166,9 @@ class HttpTransport:
     def _endpoint(self, api: Api, login: IssuedToken) -> Endpoint:
         if api not in login.catalog:
             self._doubt_catalog()
-            raise NoSuchService(api, f"the cloud's catalog has no such service in {login.identity.region}")
+            route = self._routes[api]
+            where = route.region or login.identity.region
+            raise NoSuchService(api, f"the cloud's catalog has no such service in {where} ({route})")
         return endpoint_of(api, login.catalog[api], login.identity.project_id)
 
     def _doubt_catalog(self) -> None:

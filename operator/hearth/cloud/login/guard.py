@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, ip_address, ip_network
 
 from hearth.cloud.login.cluster import Cluster, Network
+from hearth.cloud.login.proxy import Proxy
 
 Address = IPv4Address | IPv6Address
 Rule = str | Network
@@ -38,6 +39,7 @@ class Guard:
 
     Link-local addresses are always refused. Then a `deny` rule wins. Then the cluster is refused, unless a
     rule opens that part of it. Then, if there are `allow` rules, one of them must match.
+    What passes goes through `proxy`, unless it is in the cluster or a `no_proxy` rule matches.
     """
 
     def __init__(
@@ -46,8 +48,11 @@ class Guard:
         deny: Iterable[str] = (),
         allow_flag: str = "--allow-endpoint",
         closure: Closure | None = None,
+        proxy: Proxy | None = None,
+        no_proxy: Iterable[str] = (),
     ) -> None:
-        self.closure = closure
+        self.closure, self._proxy = closure, proxy
+        self._no_proxy = [_rule(text) for listed in no_proxy for text in listed.split(",") if text]
         self._allow_flag = allow_flag
         self._allow = [_rule(text) for text in allow]
         self._deny = [_rule(text) for text in deny]
@@ -60,11 +65,13 @@ class Guard:
     def refusal(self, host: str, address: str, port: int = 0, canonical: str = "") -> str | None:
         """Why `host`, which resolved to `address`, may not be connected to; None if it may.
 
-        `canonical` is the name that the resolver came to, by its search path or by aliases.
+        `canonical` is the name that the resolver came to, by its search path or by aliases. No `address`
+        means that only the proxy can resolve the name.
         """
-        name = _name(host)
-        forms = _forms(ip_address(address.partition("%")[0]))
-        where = address if name == address else f"{host} ({address})"
+        name, forms = _name(host), _forms(address)
+        where = address if name == address else f"{host} ({address})" if address else host
+        if not address and not self.vouches_for(host):
+            return f"{host} does not resolve here. The proxy may resolve only what {self._allow_flag} names"
         if any(form.is_link_local or form == _METADATA for form in forms):
             return f"{where} is a link-local or metadata address, which is always refused"
         # Connecting to 0.0.0.0 reaches this machine, past any rule against loopback.
@@ -78,6 +85,23 @@ class Guard:
         if self._allow and not any(_matches(rule, name, forms) for rule in self._allow):
             return f"{where} matches none of the operator's {self._allow_flag} rules"
         return None
+
+    def proxy_for(self, host: str, address: str, canonical: str = "") -> Proxy | None:
+        if self._proxy is None:
+            return None
+        names, forms = (_name(host), _name(canonical)), _forms(address)
+        cluster = self.closure.cluster if self.closure else Cluster()
+        inside = any(map(cluster.has_name, names)) or any(cluster.has(ip_network(form)) for form in forms)
+        return (
+            None if inside or any(_matches(rule, names[0], forms) for rule in self._no_proxy) else self._proxy
+        )
+
+    def vouches_for(self, host: str) -> bool:
+        """Whether an `allow` rule names it. Any other name could lead the proxy where it did not lead us."""
+        name = _name(host)
+        return bool(re.fullmatch(r"[a-z0-9_.-]+", name)) and any(
+            _matches(rule, name, []) for rule in self._allow
+        )
 
     def _closed(self, host: str, name: str, canonical: str, forms: list[Address], port: int) -> str | None:
         if self.closure is None:
@@ -122,8 +146,11 @@ def _rule(text: str) -> Rule:
     return network
 
 
-def _forms(address: Address) -> list[Address]:
+def _forms(text: str) -> list[Address]:
     """The address, and the IPv4 address that it carries, if any."""
+    if not text:
+        return []
+    address = ip_address(text.partition("%")[0])
     if isinstance(address, IPv4Address):
         return [address]
     if address.ipv4_mapped:

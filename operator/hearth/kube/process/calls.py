@@ -57,6 +57,6 @@ def _of_error(error: CloudError) -> str:
 
 
 def _of_status(status: int) -> str:
-    if status < 300:
+    if status <= 300:  # 300 is how some services list their versions.
         return "ok"
     return {404: "not_found", 429: "throttled"}.get(status, "refused" if status < 500 else "server_error")

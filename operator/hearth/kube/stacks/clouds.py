@@ -3,73 +3,135 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakValueDictionary
 
+from hearth.cloud.errors import CredentialsInvalid
 from hearth.cloud.http import HttpTransport
+from hearth.cloud.login.clouds_file import invalid
 from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.guard import Guard
+from hearth.cloud.login.lockout import Lockout
 from hearth.cloud.traffic import Channel, Channels
 from hearth.cloud.wire import Json
+from hearth.engine.model.goals import digest
 from hearth.kube import names, processor
-from hearth.kube.client.api import secret_data
+from hearth.kube.client.api import Kube, secret_data
+from hearth.kube.stacks.refusals import RefusalNote
 from hearth.resources.core.outcomes import Blocked, Reason
 
 _KEPT_AFTER_USE = 8
+_KEYS = (names.CLOUDS_KEY, names.SECURE_KEY, names.CACERT_KEY, names.CERTIFICATE_KEY, names.PRIVATE_KEY)
 
 
 class Clouds:
-    """Transports are never closed by hand, since a step in flight may still hold one that was rotated out.
-    Their threads and sockets go with the last reference."""
+    """The operator never closes a transport by hand, since a step in flight may still hold one that was
+    rotated out. Their threads and sockets go with the last reference. `kube` notes refused passwords."""
 
-    def __init__(self, guard: Guard, channels: Channels, permit: Callable[[], None]) -> None:
-        self.channels, self._guard, self._permit = channels, guard, permit
+    def __init__(
+        self,
+        guard: Guard,
+        channels: Channels,
+        *,
+        forbid_insecure: bool = False,
+        permit: Callable[[], None] = lambda: None,
+        kube: Kube | None = None,
+    ) -> None:
+        self.channels, self.forbid_insecure = channels, forbid_insecure
+        self._guard, self._permit, self._kube = guard, permit, kube
         self._accesses: WeakValueDictionary[object, Access] = WeakValueDictionary()
         self._transports: WeakValueDictionary[str, HttpTransport] = WeakValueDictionary()
+        self._lockouts: WeakValueDictionary[str, Lockout] = WeakValueDictionary()
         # So that a Stack which follows another does not log in anew.
         self._recent: deque[HttpTransport] = deque(maxlen=_KEPT_AFTER_USE)
 
     def access(self, secret: Json, cloud_name: str) -> "Access":
-        """The same object for as long as the credentials are the same."""
-        data, name = secret_data(secret), secret["metadata"]["name"]
-        key = name, data.get(names.CLOUDS_KEY), cloud_name, data.get(names.CACERT_KEY)
-        return self._accesses.get(key) or self._accesses.setdefault(key, Access(self, *key))
+        """The same object for as long as the Secret's data is the same."""
+        metadata, data_digest = secret["metadata"], digest(secret.get("data"))
+        key = metadata["uid"], cloud_name, data_digest
+        if (access := self._accesses.get(key)) is None:
+            note = RefusalNote(self._kube, metadata, cloud_name, data_digest)
+            access = self._accesses[key] = Access(self, secret, cloud_name, note)
+        access.recall(metadata)
+        return access
 
     async def transport(self, credentials: Credentials) -> HttpTransport:
         transport = self._transports.get(credentials.fingerprint)
         if transport is None:
-            made = await processor.read(partial(HttpTransport, credentials, self._guard, permit=self._permit))
-            transport = self._transports.setdefault(credentials.fingerprint, made)
+            lockout = self._lockouts.setdefault(credentials.auth.account, Lockout())
+            make = partial(HttpTransport, credentials, self._guard, permit=self._permit, lockout=lockout)
+            transport = self._transports.setdefault(credentials.fingerprint, await processor.read(make))
             self._recent.append(transport)
         return transport
 
 
-@dataclass(eq=False, repr=False)
 class Access:
-    clouds: Clouds
-    secret: str
-    clouds_yaml: bytes | None
-    cloud_name: str
-    cacert: bytes | None
-    warning: str = ""
-    """About the file, once `connect` has read it."""
-    _transport: HttpTransport | None = None
-    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _untried: bool = True
+    """One cloud of one Secret, as that Secret is now. `warning` is about the file, once that is read."""
 
-    async def connect(self) -> Channel:
-        if self.clouds_yaml is None:
-            raise Blocked(Reason.CREDENTIALS_INVALID, f"Secret {self.secret} has no key {names.CLOUDS_KEY}.")
+    def __init__(self, clouds: Clouds, secret: Json, cloud_name: str, note: RefusalNote) -> None:
+        self.warning = ""
+        self._clouds, self._cloud_name, self._note = clouds, cloud_name, note
+        self._secret = secret["metadata"]["name"]
+        self._files = {key: data for key, data in secret_data(secret).items() if key in _KEYS}
+        self._transport: HttpTransport | None = None
+        self._turn = asyncio.Lock()
+        self._untried = True
+        self._retry_due = False
+
+    async def transport(self) -> HttpTransport:
+        """Reads the files, and calls nobody. Raises `CredentialsInvalid` or `Blocked`."""
         async with self._turn:
             if self._transport is None:
-                given = self.clouds_yaml, self.cloud_name, self.cacert
-                credentials = await processor.read(partial(Credentials.parse, *given))
-                self.warning = credentials.warning and f"Secret {self.secret}: {credentials.warning}"
-                self._transport = await self.clouds.transport(credentials)
-        channel = await self.clouds.channels.open(self._transport)
+                self._transport = await self._clouds.transport(await processor.read(self._read))
+                self._transport.lockout.witnesses.add(self._note)
+                self._transport.lockout.recall(self._note.refusals)
+                if self._retry_due:
+                    self._transport.retry_login()
+            return self._transport
+
+    async def connect(self) -> Channel:
+        transport = await self.transport()
+        try:
+            channel = await self._clouds.channels.open(transport)
+        except CredentialsInvalid:
+            await self._note.note(transport.lockout.refusals)  # Another Secret may have met the refusal.
+            raise
         if self._untried:
             self._untried = False
             # What passed for an outage may have been the former credentials' fault, such as a wrong cacert.
             channel.probe_now()
+            await self._note.note(transport.lockout.refusals)
         return channel
+
+    def recall(self, metadata: Json) -> None:
+        self._note.read(metadata)
+        if self._transport:
+            self._transport.lockout.recall(self._note.refusals)
+        if self._note.is_outdated:
+            self.follow_change()
+
+    def retry(self) -> None:
+        """Lets a login that was refused be tried once more."""
+        self._retry_due = True
+        if self._transport:
+            self._transport.retry_login()
+
+    def follow_change(self) -> None:
+        """It takes the place of other credentials. That earns one try, however many Stacks tell of it."""
+        if not self._retry_due:
+            self.retry()
+
+    def _read(self) -> Credentials:
+        if names.CLOUDS_KEY not in self._files:
+            raise Blocked(Reason.CREDENTIALS_INVALID, f"Secret {self._secret} has no key {names.CLOUDS_KEY}.")
+        clouds_yaml, secure_yaml, cacert, certificate, key = (self._files.get(name, b"") for name in _KEYS)
+        credentials = Credentials.parse(
+            clouds_yaml, self._cloud_name, cacert, secure_yaml=secure_yaml, certificate=certificate, key=key
+        )
+        if self._clouds.forbid_insecure and not credentials.tls.verify:
+            raise invalid(
+                "Remove verify: false or insecure from clouds.yaml: the operator runs with "
+                "--forbid-insecure-tls. Put the CA's PEM text in the Secret under the key cacert."
+            )
+        self.warning = credentials.warning and f"Secret {self._secret}: {credentials.warning}"
+        return credentials

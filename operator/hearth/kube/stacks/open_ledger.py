@@ -93,6 +93,8 @@ class OpenLedger:
     def use(self, access: Access | str) -> None:
         """Sets the credentials. A string is the name of a credentials Secret that is missing."""
         if access != self._access:
+            if isinstance(access, Access) and isinstance(self._access, Access):
+                access.follow_change()
             self._access = access
             if self._task:
                 self.engine.reconnect()
@@ -109,6 +111,8 @@ class OpenLedger:
         """Retry and check for drift, once for each token."""
         if token != self._request:
             self._request, self._checks_at_request = token, self.engine.drift_checks
+            if isinstance(self._access, Access):
+                self._access.retry()
             self.engine.retry()
 
     @property

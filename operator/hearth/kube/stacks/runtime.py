@@ -26,7 +26,13 @@ class Runtime:
         self.kube = kube
         self.settings = settings
         self.permit = permit
-        self.clouds = Clouds(settings.guard, Channels(observer=observer), permit)
+        self.clouds = Clouds(
+            settings.guard,
+            Channels(observer=observer),
+            forbid_insecure=settings.forbid_insecure_tls,
+            permit=permit,
+            kube=kube,
+        )
         self.references = References(kube, settings.limits)
         self.artifacts = Artifacts(settings.artifact_guard or settings.guard, settings.limits)
         self.source_watches = SourceWatches(self.references, cluster_wide=not settings.namespaces)

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from hearth.cloud.http.connections import Connections, NoReply
 from hearth.cloud.login.guard import Guard
+from hearth.cloud.login.tls import Tls
 from hearth.kube.objects.stack import Source
 from hearth.kube.sources.flux.archive import BadArchive, opened
 from hearth.kube.sources.flux.tree import bundle_from, inside
@@ -82,7 +83,7 @@ class Artifacts:
             place = _PLACE.match(inside(unquote(urlsplit(artifact.url).path)))
             if place and place[1] != artifact.namespace:
                 raise NotFetched(f"{artifact} lies in another namespace.")
-            with closing(Connections(self._guard, "", _SECONDS_TO_DOWNLOAD, 1)) as connections:
+            with closing(Connections(self._guard, Tls(), _SECONDS_TO_DOWNLOAD, 1)) as connections:
                 reply = connections.exchange("GET", artifact.url, {}, None, repeatable=False)
         except (NoReply, ValueError) as error:
             raise NotFetched(f"{artifact} cannot be downloaded: {error}.") from None

@@ -116,6 +116,10 @@ def routing(d):
         external_gateway_info={"network": "public"} if inline else None,
         **d.labels("router"),
     )
+    if d.pick("namesake", False, False, False, True):
+        d.add(
+            "dmz", "Neutron::Net", d.pick("dmz.order", None, {"depends_on": "routing_router"}), name="public"
+        )
     if d.pick("by port", False, False, True):
         address = [{"subnet": d.made["subnet"], "ip_address": f"{prefix}.1"}]
         port = d.add("port", "Neutron::Port", network=d.made["net"], fixed_ips=address)

@@ -37,9 +37,8 @@ class GraphPeers:
         named = self._by_name.get((kind, value), [])
         return self._by_id.get(value) or (named[0] if len(named) == 1 else None)
 
-    def may_be_named(self, kind: str, name: str) -> bool:
-        """Whether the Stack itself may make an object that goes by this name."""
-        return (kind, name) in self._by_name or (kind, UNKNOWN) in self._by_name
+    def named(self, kind: str, name: str | Unknown) -> Sequence[Node]:
+        return self._by_name.get((kind, name), ())
 
     def naming(self, type_name: str, prop: str, value: Any) -> Sequence[Crowd]:
         if type_name not in self._by_type:

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from hearth.cloud.markers import marker_of
+from hearth.cloud.wire import Json
 from hearth.engine.model.record import Record
 from hearth.engine.runtime.login import Login
 from hearth.resources.core.base import ResourceType
-from hearth.resources.core.outcomes import Blocked
+from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.schema import Props
-from hearth.resources.helpers.lookups import FINDERS, map_references
+from hearth.resources.helpers.lookups import FINDERS, Finder, map_references, some_ids
 from hearth.template.data.values import UNKNOWN
 
 Name = tuple[str, str]
 """A kind of object, and the name or id that a template gives for one."""
+_THE_STACKS_OWN = ""
+"""The result of a look-up that has found nothing to prefer to the Stack's own namesake."""
 
 
 @dataclass
@@ -25,6 +30,19 @@ class Resolved:
     missing: list[Name]
     names_own: bool = False
     """A name is pinned to one of the Stack's own objects, which may have been replaced since."""
+
+
+@dataclass(frozen=True)
+class Namesake:
+    """The Stack's resource with a name, as all the resources that give that name see it."""
+
+    path: str
+    usable: bool
+    """Each of them can have it, since it exists or is made first."""
+    awaited: bool
+    """One of them comes after it by the template's own order."""
+    may_be: Callable[[Json], bool]
+    """Whether an object that has no record yet may be its own."""
 
 
 class Names:
@@ -41,7 +59,7 @@ class Names:
         copies: Sequence[Record],
         own: Callable[[str, str], Any] = lambda kind, value: None,
     ) -> Resolved:
-        """`own` gives the id of the Stack's own resource of that kind and name, if it has one."""
+        """`own` gives the id of the Stack's own resource that a value of that kind can mean, if any."""
         ledger, resolved = self._ledger, Resolved({}, {}, [])
 
         def convert(kind: str, value: str) -> Any:
@@ -49,10 +67,12 @@ class Names:
                 return value
             key = f"{kind}:{value}"
             found: Any = next((copy.pins[key] for copy in copies if key in copy.pins), None)
-            if found is None or ledger.with_id(found):
-                resolved.names_own |= found is not None
-                found = own(kind, value) or found
+            resolved.names_own |= bool(found and ledger.with_id(found))
             found = found or self._found.get(key)
+            if found is None and own(kind, value) == value:
+                found = value
+            elif found == _THE_STACKS_OWN or (found and ledger.with_id(found)):
+                found = own(kind, value) or found or None
             if found is None:
                 resolved.missing.append((kind, value))
             elif isinstance(found, str):
@@ -63,12 +83,55 @@ class Names:
         return resolved
 
     def looked_up(self) -> list[str]:
-        return list(self._found.values())
+        return list(filter(None, self._found.values()))
 
-    async def look_up(self, name: Name) -> None:
+    async def look_up(self, name: Name, namesake: Namesake | None = None) -> None:
         kind, value = name
-        if (key := f"{kind}:{value}") not in self._found and not self._ledger.with_id(value):
+        key = f"{kind}:{value}"
+        if self._found.get(key) or self._ledger.with_id(value):
+            return
+        if namesake is None:
             self._found[key] = await FINDERS[kind](await self._login(), value)
+        elif namesake.usable and (FINDERS[kind].unique or key in self._found or key in self._pinned_to_own):
+            self._found[key] = _THE_STACKS_OWN
+        else:
+            self._found[key] = await self._beside(namesake, FINDERS[kind], value)
+
+    async def _beside(self, namesake: Namesake, finder: Finder, value: str) -> str:
+        """What a name means that one of the Stack's resources has too."""
+        cloud = await self._login()
+        try:
+            matches = await finder.matches(cloud, value)
+        except Blocked as blocked:
+            if namesake.usable:
+                return _THE_STACKS_OWN
+            why = "Several have it, or it is not made first" if namesake.awaited else "It is not made first"
+            own = f"The Stack's own {namesake.path} is to have that name. {why}: use get_resource."
+            raise Blocked(blocked.reason, f"{blocked} {own}") from None
+        others = [each for each in matches if not (self._is_own(each) or namesake.may_be(each))]
+        if namesake.usable:
+            # Another Stack of the same template has the same names, and each means its own.
+            others = [each for each in others if not marker_of(each) and finder.is_at_hand(cloud, each)]
+            if not others:
+                return _THE_STACKS_OWN
+        if others and namesake.awaited:
+            both = f"the Stack's own {namesake.path} has it, and so does {finder.noun} {some_ids(others)}"
+            message = f"The name {value} is ambiguous: {both}. Give an id, or use get_resource."
+            raise Blocked(Reason.REFERENCE_NOT_FOUND, message)
+        return finder.only(cloud, value, others or matches)
+
+    def _is_own(self, found: Json) -> bool:
+        marker = marker_of(found)
+        return bool(
+            self._ledger.with_id(str(found["id"])) or (marker and marker.ledger == self._ledger.head.id)
+        )
+
+    @cached_property
+    def _pinned_to_own(self) -> set[str]:
+        """A name that means the Stack's own object to one resource means it to a new one too."""
+        return {
+            key for record in self._ledger for key, pin in record.pins.items() if self._ledger.with_id(pin)
+        }
 
     async def unpin_the_dead(self, record: Record) -> bool:
         """After a refused create: forget the pinned ids that no longer exist. True if there were any."""

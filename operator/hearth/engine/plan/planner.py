@@ -25,6 +25,7 @@ from hearth.engine.plan.decisions import Differences
 from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
 from hearth.engine.plan.losses import Losses, loss_checks
 from hearth.engine.plan.names import Name
+from hearth.engine.plan.namesakes import Namesakes
 from hearth.engine.plan.rereading import Rereading
 from hearth.engine.plan.services import ServiceChecks
 from hearth.engine.plan.survey import Knowledge, Survey, check_immutable
@@ -45,6 +46,7 @@ Ask = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
 
 class Planner(Knowledge):
     graph: Graph
+    namesakes: Namesakes
 
     def __init__(self, contexts: Contexts, goal: Apply, differences: Differences, ask: Ask) -> None:
         super().__init__(contexts, goal, differences)
@@ -136,9 +138,9 @@ class Planner(Knowledge):
         survey = Survey(self, {})
         self.graph, self.items = build(scope, survey, library), survey.items
         self._check_adoptions()
-        self.peer_facts = PlanFacts(self._ledger, self.items)
-        self.peers = GraphPeers(self.graph, self.peer_facts)
-        add_implicit_edges(self.graph, self.peers)
+        facts = PlanFacts(self._ledger, self.items)
+        add_implicit_edges(self.graph, peers := GraphPeers(self.graph, facts))
+        self.namesakes = Namesakes(self.graph, peers, facts)
         survey.memo.clear()
         return survey
 
@@ -173,13 +175,9 @@ class Planner(Knowledge):
         return {
             name: certain
             for name, nodes in survey.unresolved.items()
-            if not self._may_be_own(name)
+            if not self.namesakes.must_wait(*name)
             and (certain := [node for node in nodes if node.certain and not node.broken])
         }
-
-    def _may_be_own(self, name: Name) -> bool:
-        assert self.peers
-        return self.peers.may_be_named(*name)
 
     async def _learn(
         self, survey: Survey, names: Mapping[Name, list[Node]], items: Iterable[PlanItem]
@@ -194,12 +192,17 @@ class Planner(Knowledge):
         learns = bool(questions)
         for name, nodes in names.items():
             subject = Subject(nodes[0].path, nodes[0].type_name, topic=":".join(name))
-            questions.append((subject, partial(self.names.look_up, name)))
+            questions.append((subject, partial(self._look_up, name, nodes)))
         await self._ask([*self._services.questions(items), *questions])
         return learns
 
     async def _ask(self, questions: list[Question]) -> None:
         await together(self._put(subject, question) for subject, question in questions)
+
+    async def _look_up(self, name: Name, nodes: list[Node]) -> None:
+        find = partial(self.namesakes.of, *name, nodes)
+        namesake = await self.contexts.offload(find) if self.namesakes.may_be_named(*name) else None
+        await self.names.look_up(name, namesake)
 
     async def _read(self, record: Record, names: Mapping[str, None]) -> None:
         values = await read_attributes(self.contexts, record, names)
@@ -232,7 +235,7 @@ class Planner(Knowledge):
                 values = check.value if isinstance(check.value, list) else [check.value]
                 kind = CONSTRAINTS.get(check.constraint)
                 for name in ((kind, str(value)) for value in values if kind and value not in ("", None)):
-                    if ":".join(name) not in asked and not self._may_be_own(name):
+                    if ":".join(name) not in asked and not self.namesakes.may_be_named(*name):
                         asked.add(":".join(name))
                         subject = Subject(frame.parent.path if frame.parent else "", topic=":".join(name))
                         yield subject, partial(self._check_parameter, check.parameter, name)

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from hearth.engine.graph.nodes import Nesting, Node
-from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.model.entries import Entries
 from hearth.engine.model.goals import Adoption, Apply, digest, object_key
 from hearth.engine.model.record import Policy, Record, Tenure
@@ -15,6 +15,7 @@ from hearth.engine.plan.adoption import Candidate
 from hearth.engine.plan.decisions import Decision, Differences, as_applied, decide
 from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.names import Name, Names
+from hearth.engine.plan.namesakes import Namesakes
 from hearth.engine.plan.pacing import pace
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
@@ -33,9 +34,8 @@ class Knowledge:
         self.revision, self.names = goal.revision(contexts.ledger.head.salt), Names(contexts.login)
         self.to_replace, self.to_abandon = Entries(goal.replace), Entries(goal.abandon)
         self.candidates: dict[str, Candidate] = {}
-        self.peers: GraphPeers | None = None
-        self.peer_facts: PlanFacts | None = None
-        """From the last whole survey. They tell which literal names are the Stack's own."""
+        self.namesakes: Namesakes | None = None
+        """From the last whole survey."""
 
 
 def fingerprints(scope: Scope) -> dict[str, str]:
@@ -102,7 +102,7 @@ class Survey(PlanFacts):
         if (external_id := node.definition.external_id) is not None:
             return self._external(node, want, copies, external_id)
 
-        resolved = knowledge.names.resolve(node.type, node.props, copies, self._own)
+        resolved = knowledge.names.resolve(node.type, node.props, copies, partial(self._own, node))
         want.props, want.pins, want.secret = resolved.props, resolved.pins, sorted(node.secret)
         want.revision = knowledge.revision if node.type.replaced_by_every_update(want.props) else ""
         self.names_own |= resolved.names_own
@@ -160,13 +160,9 @@ class Survey(PlanFacts):
             self.uninspected.append((want, adoption))
         return None
 
-    def _own(self, kind: str, value: str) -> Any:
-        peers, facts = self._knowledge.peers, self._knowledge.peer_facts
-        peer = peers.behind(value, kind) if peers else None
-        if not peer or not facts:
-            return None
-        record = facts.survivor(peer)
-        return record.physical_id if record else facts.reference(peer)
+    def _own(self, node: Node, kind: str, value: str) -> Any:
+        namesakes = self._knowledge.namesakes
+        return namesakes.stand_in(node.path, kind, value) if namesakes else None
 
     def _parts_need_work(self, record: Record) -> bool:
         for part in map(self.ledger.get, record.parts.values()):

@@ -1,93 +1,147 @@
-"""Turns the names in a template into ids."""
+"""Turns the names in a template into ids. A cloud may ignore or widen a filter, so each match is checked."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from hearth.cloud.client import Cloud
+from hearth.cloud.errors import Forbidden, Refused
 from hearth.cloud.services import cinder, glance, keystone, neutron, nova, octavia
+from hearth.cloud.wire import Api, Query
 from hearth.resources.api import Blocked, Collection, Json, Reason
 from hearth.resources.core.schema import Property, Props, Schema
 from hearth.template.data.errors import suggestion
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+# A user who comes from LDAP or another provider has the longer kind.
+_KEYSTONE_ID = re.compile(rf"{_UUID.pattern}|[0-9a-f]{{64}}", re.IGNORECASE)
 _MOST_NAMED = 5
-
-Finder = Callable[[Cloud, str], Awaitable[str]]
+# Without this an admin is shown only the public ones.
+_PRIVATE_TOO = {"is_public": "None"}
+_DOMAINS = Collection(Api.IDENTITY, "/domains", "domain", "domains")
 
 
 @dataclass(frozen=True)
-class ByNameOrId:
+class Finder:
+    """Finds the objects of one kind. A call gives the one id that a value stands for, or raises `Blocked`."""
+
     noun: str
     collection: Collection
     name_field: str = "name"
-    filtered: bool = True
-    """False where the service has no exact filter on names, or ids need not look like UUIDs."""
+    unfiltered: Query | None = None
+    """The query that lists all, where no filter on names is exact, or ids need not look like UUIDs."""
+    unique: bool = False
+    """The cloud lets no two have the same name."""
     prefer_own: bool = False
-    """Among equal names, take the project's own: an admin sees every project's `default` group."""
+    """The project's own wins even over one that is shared with it."""
 
     async def __call__(self, cloud: Cloud, value: str) -> str:
+        return self.only(cloud, value, await self.matches(cloud, value))
+
+    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+        """The objects with this id, or else with this name. Raises `Blocked` if there are none."""
         if _UUID.fullmatch(value) and (found := await self.collection.get(cloud, value)):
-            return str(found["id"])
-        listed = await self.collection.list(cloud, {self.name_field: value} if self.filtered else None)
+            return [found]
+        query = {self.name_field: value} if self.unfiltered is None else self.unfiltered
+        listed = await self.collection.list(cloud, query) if value else []
         matches = [item for item in listed if str(item["id"]) == value]
-        matches = matches or [item for item in listed if item.get(self.name_field) == value]
-        if self.prefer_own:
-            own = [item for item in matches if item.get("project_id") == cloud.identity.project_id]
-            matches = own or matches
+        if matches := matches or [item for item in listed if item.get(self.name_field) == value]:
+            return matches
+        hint = await self._hint(cloud, value, listed)
+        raise Blocked(Reason.REFERENCE_NOT_FOUND, f"No {self.noun} has the name or id {value}.{hint}")
+
+    def only(self, cloud: Cloud, value: str, matches: list[Json]) -> str:
+        """An admin is shown every project's objects. Those count only if no other has the name."""
+        matches = [item for item in matches if self.is_at_hand(cloud, item)] or matches
         if len(matches) == 1:
             return str(matches[0]["id"])
-        raise Blocked(Reason.REFERENCE_NOT_FOUND, self._complaint(value, matches, listed))
+        ambiguous = (
+            f"The name {value} is ambiguous: {len(matches)} {self.noun}s have it ({some_ids(matches)})."
+        )
+        raise Blocked(Reason.REFERENCE_NOT_FOUND, f"{ambiguous} Give an id.")
 
-    def _complaint(self, value: str, matches: list[Json], listed: list[Json]) -> str:
-        if not matches:
-            near = suggestion(value, (str(item.get(self.name_field)) for item in listed))
-            return f"No {self.noun} has the name or id {value}.{near}"
-        ids = ", ".join(sorted(str(item["id"]) for item in matches)[:_MOST_NAMED])
-        return f"The name {value} is ambiguous: {len(matches)} {self.noun}s have it ({ids}). Give an id."
+    def is_at_hand(self, cloud: Cloud, item: Json) -> bool:
+        """Whether it is the project's own, or is offered to it."""
+        project = item.get("project_id") or item.get("tenant_id") or item.get("owner")
+        offered = item.get("shared") or item.get("router:external") or item.get("visibility") == "public"
+        return project in (None, cloud.identity.project_id) or bool(offered and not self.prefer_own)
 
-
-async def _keypair(cloud: Cloud, name: str) -> str:
-    if await nova.KEYPAIRS.get(cloud, name) is None:
-        raise Blocked(Reason.REFERENCE_NOT_FOUND, f"The user has no keypair named {name}.")
-    return name
-
-
-class InKeystone(ByNameOrId):
-    """Only admins may list these, so an id is taken as it is."""
-
-    async def __call__(self, cloud: Cloud, value: str) -> str:
-        return value if _UUID.fullmatch(value) else await super().__call__(cloud, value)
+    async def _hint(self, cloud: Cloud, value: str, listed: list[Json]) -> str:
+        return suggestion(value, (str(item.get(self.name_field)) for item in listed))
 
 
-FINDERS: dict[str, Finder] = {
-    "network": ByNameOrId("network", neutron.NETWORKS),
-    "subnet": ByNameOrId("subnet", neutron.SUBNETS),
-    "port": ByNameOrId("port", neutron.PORTS),
-    "router": ByNameOrId("router", neutron.ROUTERS),
-    "floating_ip": ByNameOrId("floating IP", neutron.FLOATING_IPS, "floating_ip_address"),
-    "security_group": ByNameOrId("security group", neutron.SECURITY_GROUPS, prefer_own=True),
-    "qos_policy": ByNameOrId("QoS policy", neutron.QOS_POLICIES),
-    "subnet_pool": ByNameOrId("subnet pool", neutron.SUBNET_POOLS),
-    "address_scope": ByNameOrId("address scope", neutron.ADDRESS_SCOPES),
-    "segment": ByNameOrId("segment", neutron.SEGMENTS),
-    "server": ByNameOrId("server", nova.SERVERS, filtered=False),
-    "flavor": ByNameOrId("flavor", nova.FLAVORS, filtered=False),
-    "keypair": _keypair,
-    "server_group": ByNameOrId("server group", nova.SERVER_GROUPS, filtered=False),
-    "volume": ByNameOrId("volume", cinder.VOLUMES),
-    "snapshot": ByNameOrId("snapshot", cinder.SNAPSHOTS),
-    "backup": ByNameOrId("backup", cinder.BACKUPS),
-    "volume_type": ByNameOrId("volume type", cinder.VOLUME_TYPES, filtered=False),
-    "user": InKeystone("user", keystone.USERS),
-    "project": InKeystone("project", keystone.PROJECTS),
-    "image": ByNameOrId("image", glance.IMAGES),
-    "load_balancer": ByNameOrId("load balancer", octavia.LOAD_BALANCERS),
-    "load_balancer_flavor": ByNameOrId("load balancer flavor", octavia.LOAD_BALANCER_FLAVORS),
-    "listener": ByNameOrId("listener", octavia.LISTENERS),
-    "pool": ByNameOrId("pool", octavia.POOLS),
-    "l7_policy": ByNameOrId("L7 policy", octavia.L7_POLICIES),
+def some_ids(objects: list[Json]) -> str:
+    return ", ".join(sorted(str(item["id"]) for item in objects)[:_MOST_NAMED])
+
+
+class _Images(Finder):
+    def is_at_hand(self, cloud: Cloud, item: Json) -> bool:
+        """Only its members are shown a shared image, unless they are admins."""
+        return item.get("visibility") == "shared" or super().is_at_hand(cloud, item)
+
+    async def _hint(self, cloud: Cloud, value: str, listed: list[Json]) -> str:
+        """As in Heat, a name finds neither kind: one is retired, and anyone may publish the other."""
+        for sort, query in (("hidden", {"os_hidden": "true"}), ("community", {"visibility": "community"})):
+            with suppress(Refused):
+                unlisted = await self.collection.list(cloud, {"name": value, **query}) if value else []
+                if ids := some_ids([image for image in unlisted if image.get("name") == value]):
+                    return f" A {sort} image has that name ({ids}). To use it, give its id."
+        return await super()._hint(cloud, value, listed)
+
+
+class _Keypairs(Finder):
+    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+        if not value.strip(".") or await self.collection.get(cloud, value) is None:
+            raise Blocked(Reason.REFERENCE_NOT_FOUND, f"The user has no keypair named {value}.")
+        return [{"id": value}]
+
+
+class _InKeystone(Finder):
+    """Only admins may list these, so an id is taken as it is. `NAME{DOMAIN}` is a name in that domain."""
+
+    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+        if _KEYSTONE_ID.fullmatch(value):
+            return [{"id": value}]
+        try:
+            if not (parts := re.fullmatch(r"(.+?)\{(.+)\}", value)):
+                return await super().matches(cloud, value)
+            domain = await Finder("domain", _DOMAINS, unfiltered={})(cloud, parts[2])
+            within = Finder(self.noun, self.collection, unfiltered={"name": parts[1], "domain_id": domain})
+            return await within.matches(cloud, parts[1])
+        except Forbidden as error:
+            advice = f"These credentials may not look up a {self.noun} by name. Give the id of {value}."
+            raise Blocked(Reason.FORBIDDEN, f"{advice} {error}") from error
+
+
+FINDERS = {
+    "network": Finder("network", neutron.NETWORKS),
+    "subnet": Finder("subnet", neutron.SUBNETS),
+    "port": Finder("port", neutron.PORTS),
+    "router": Finder("router", neutron.ROUTERS),
+    "floating_ip": Finder("floating IP", neutron.FLOATING_IPS, "floating_ip_address"),
+    "security_group": Finder("security group", neutron.SECURITY_GROUPS, prefer_own=True),
+    "qos_policy": Finder("QoS policy", neutron.QOS_POLICIES),
+    "subnet_pool": Finder("subnet pool", neutron.SUBNET_POOLS),
+    "address_scope": Finder("address scope", neutron.ADDRESS_SCOPES),
+    "segment": Finder("segment", neutron.SEGMENTS),
+    "server": Finder("server", nova.SERVERS, unfiltered={}),
+    "flavor": Finder("flavor", nova.FLAVORS, unfiltered=_PRIVATE_TOO, unique=True),
+    "keypair": _Keypairs("keypair", nova.KEYPAIRS, unique=True),
+    "server_group": Finder("server group", nova.SERVER_GROUPS, unfiltered={}),
+    "volume": Finder("volume", cinder.VOLUMES),
+    "snapshot": Finder("snapshot", cinder.SNAPSHOTS),
+    "backup": Finder("backup", cinder.BACKUPS),
+    "volume_type": Finder("volume type", cinder.VOLUME_TYPES, unfiltered=_PRIVATE_TOO, unique=True),
+    "user": _InKeystone("user", keystone.USERS),
+    "project": _InKeystone("project", keystone.PROJECTS),
+    "image": _Images("image", glance.IMAGES),
+    "load_balancer": Finder("load balancer", octavia.LOAD_BALANCERS),
+    "load_balancer_flavor": Finder("load balancer flavor", octavia.LOAD_BALANCER_FLAVORS),
+    "listener": Finder("listener", octavia.LISTENERS),
+    "pool": Finder("pool", octavia.POOLS),
+    "l7_policy": Finder("L7 policy", octavia.L7_POLICIES),
 }
 
 CONSTRAINTS = {

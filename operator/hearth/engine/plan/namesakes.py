@@ -1,0 +1,74 @@
+"""Tells whether a literal name can mean a resource of the Stack that has that name too.
+
+Heat looks a name up when the resource that gives it has its turn. So an object that exists already wins over
+a namesake that the Stack makes later, or at the same time.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hearth.cloud.wire import Json
+from hearth.engine.graph.nodes import Graph, Node
+from hearth.engine.graph.peers import GraphPeers
+from hearth.engine.plan.items import PlanFacts
+from hearth.engine.plan.names import Namesake
+from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.values import UNKNOWN, Unknown
+
+
+class Namesakes:
+    """As one whole survey found the Stack. A later survey's nodes are known here by their paths."""
+
+    def __init__(self, graph: Graph, peers: GraphPeers, facts: PlanFacts) -> None:
+        self._nodes, self._peers, self._facts = graph.nodes, peers, facts
+
+    def may_be_named(self, kind: str, name: str) -> bool:
+        """Whether the Stack itself may make an object that goes by this name."""
+        return bool(self._peers.named(kind, name) or self._peers.named(kind, UNKNOWN))
+
+    def must_wait(self, kind: str, name: str) -> bool:
+        """Only a name that is not known yet can still make this one right."""
+        return not self._peers.named(kind, name) and bool(self._peers.named(kind, UNKNOWN))
+
+    def stand_in(self, path: str, kind: str, value: str) -> Any:
+        """The id, perhaps unknown, of the Stack's own resource that the one at `path` can mean by `value`."""
+        node, named = self._nodes.get(path), self._peers.named(kind, value)
+        peer = self._peers.behind(value, kind)
+        if node and named and not peer:
+            awaited = [each for each in named if _comes_after(node, each)]
+            peer = awaited[0] if len(awaited) == 1 else None
+        if not node or not peer or (peer is node and named):
+            return None
+        if (record := self._facts.survivor(peer)) and record.physical_id:
+            return record.physical_id
+        comes_first = peer in node.implicit or len(named) > 1
+        return Unknown(peer.path) if comes_first else None
+
+    def of(self, kind: str, name: str, nodes: Sequence[Node]) -> Namesake | None:
+        if not (named := self._peers.named(kind, name)):
+            return None
+        adopted = {self._facts.items[peer.path].adopts for peer in named}
+        posted = [r for peer in named for r in self._facts.ledger.at(peer.path) if r.doubt or r.posting]
+
+        def may_be(found: Json) -> bool:
+            """Where there is no marker to tell, a create call that went unanswered may have made it."""
+            unmarked = (record for record in posted if not record.declared.carries_marker)
+            return found["id"] in adopted or any(found["id"] not in record.foreign for record in unmarked)
+
+        usable = all(self.stand_in(node.path, kind, name) for node in nodes)
+        awaited = any(_comes_after(node, peer) for node in nodes for peer in named)
+        return Namesake(named[0].path, usable, awaited, may_be)
+
+
+def _comes_after(node: Node, peer: Node) -> bool:
+    """By `depends_on` and by references, which lead to the peer or to a nested stack around it."""
+    around = set(peer.lineage())
+    pending = [other for each in node.lineage() for other in each.depends_on]
+    seen = set(pending)
+    while pending:
+        checkpoint()
+        if (other := pending.pop()) in around:
+            return True
+        pending += (fresh := set(other.depends_on) - seen)
+        seen |= fresh
+    return False

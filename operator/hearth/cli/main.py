@@ -26,6 +26,7 @@ COMMANDS = {
     "validate": "Check a template offline.",
     "render": "Evaluate a template offline.",
     "types": "List the resource types, or describe one.",
+    "doctor": "Say whether a cloud, and a template on it, will work.",
     "plan": "Show what applying a Stack would change.",
     "why": "Say what a Stack waits for, and what would free it.",
     "tree": "Show a Stack's resources and their states.",

@@ -21,7 +21,9 @@ from hearth.template.data.errors import TemplateError
 from hearth.template.library import Library
 
 
-class _Nowhere:
+class Nowhere:
+    """The store of a ledger that is never written."""
+
     async def write(self, index: int, data: bytes) -> None:
         return
 
@@ -39,7 +41,7 @@ async def preview(
     stored: Mapping[int, bytes], host: Host, goal: Apply, check: DriftLook | None = None
 ) -> Plan:
     """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
-    store, rng, limits = _Nowhere(), host.random, host.limits
+    store, rng, limits = Nowhere(), host.random, host.limits
     ledger = Ledger.open(store, stored, rng, limits) if stored else Ledger.new(store, rng, limits=limits)
     attempt, progress = Attempt(Foundation(ledger, host), goal), Progress()
     contexts = attempt.contexts

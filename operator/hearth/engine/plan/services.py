@@ -12,7 +12,7 @@ from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.login import Login
 from hearth.engine.runtime.waits import Question
 from hearth.resources.catalog import find_type
-from hearth.resources.core.base import ResourceType
+from hearth.resources.core.base import Part, ResourceType
 from hearth.resources.core.needs import Need, needs_of
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.schema import Kind, Property, Props, Schema
@@ -45,10 +45,16 @@ class ServiceChecks:
 def all_needs(declared: ResourceType, props: Props) -> Iterator[Need]:
     """Those of its parts too, under the property that calls for each."""
     yield from needs_of(declared, props)
-    if type(declared).parts is not ResourceType.parts:
-        for part in declared.parts(_as_if_known(declared.properties, props)).values():
-            if part_type := find_type(part.type):
-                yield from ((part.property, feature) for _, feature in needs_of(part_type, part.props))
+    for part in parts_of(declared, props):
+        if part_type := find_type(part.type):
+            yield from ((part.property, feature) for _, feature in needs_of(part_type, part.props))
+
+
+def parts_of(declared: ResourceType, props: Props) -> Iterable[Part]:
+    """As far as they can be told while values are unknown."""
+    if type(declared).parts is ResourceType.parts:
+        return ()
+    return declared.parts(_as_if_known(declared.properties, props)).values()
 
 
 def _new_needs(item: PlanItem) -> Iterable[Need]:

@@ -1,7 +1,7 @@
-"""Setting one project's quotas through each service's own API, as an admin does on a real cloud."""
+"""One project's quotas, through each service's own API: their usage, and setting them as an admin does."""
 
-from hearth.cloud.wire import Api, Reply
-from hearth.sandbox.openstack.core import ApiCall, checks, route
+from hearth.cloud.wire import Api, Json, Reply
+from hearth.sandbox.openstack.core import ApiCall, World, checks, route
 
 _NETWORK = ("network", "subnet", "subnetpool", "port", "router", "router_route", "floatingip", "trunk")
 _SETS = {
@@ -10,13 +10,48 @@ _SETS = {
     Api.VOLUME: ("/os-quota-sets", "quota_set", ("volumes", "snapshots", "backups", "gigabytes")),
     Api.LOAD_BALANCER: ("/lbaas/quotas", "quota", ("load_balancer", "listener", "pool", "member")),
 }
+_TABLES = {
+    "instances": "servers",
+    "floatingip": "floating_ips",
+    "subnetpool": "subnet_pools",
+    "rbac_policy": "rbac_policies",
+}
 
 
 def _show(call: ApiCall, project_id: str) -> Reply:
     _, key, names = _SETS[call.api]
     if project_id != call.user.project_id:
         call.require_admin("get_quota")
+    if call.api is Api.VOLUME and call.flag("usage"):
+        return _usage(call, project_id)
     return Reply(200, {key: {name: call.world.quota(project_id, name) for name in names}})
+
+
+@route(Api.NETWORK, "GET", "/quotas/*/details")
+@route(Api.COMPUTE, "GET", "/os-quota-sets/*/detail")
+def _usage(call: ApiCall, project_id: str) -> Reply:
+    _, key, names = _SETS[call.api]
+    if project_id != call.user.project_id:
+        call.require_admin("get_quota")
+    world, word = call.world, "used" if call.api is Api.NETWORK else "in_use"
+    usage = {
+        name: {"limit": world.quota(project_id, name), word: _used(world, project_id, name), "reserved": 0}
+        for name in names
+    }
+    return Reply(200, {key: usage})
+
+
+def _used(world: World, project_id: str, name: str) -> int:
+    def rows(table: str) -> list[Json]:
+        return list(getattr(world, table).find("project_id", project_id))
+
+    if name in ("cores", "ram"):
+        return sum(server["flavor"]["vcpus" if name == "cores" else name] for server in rows("servers"))
+    if name == "gigabytes":
+        return sum(row["size"] for row in rows("volumes") + rows("snapshots"))
+    if name in ("key_pairs", "router_route"):  # These are not counted by project.
+        return 0
+    return len(rows(_TABLES.get(name, f"{name.removesuffix('s')}s")))
 
 
 def _update(call: ApiCall, project_id: str) -> Reply:

@@ -1,0 +1,1 @@
+"""Whether a cloud, and a template on it, will work. It only reads."""

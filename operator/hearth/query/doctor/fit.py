@@ -1,0 +1,175 @@
+"""Whether a template fits a cloud: the operator's own planner for a new Stack, going on past each refusal."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from hearth.cloud.client import Cloud
+from hearth.cloud.errors import CloudError
+from hearth.cloud.traffic import Channel
+from hearth.cloud.wire import Api, Json
+from hearth.engine.graph.examine import examine
+from hearth.engine.graph.nodes import Node
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model.goals import Apply, Host
+from hearth.engine.operations.attempt import Attempt, Foundation
+from hearth.engine.operations.preview import Nowhere
+from hearth.engine.plan.planner import Planner
+from hearth.engine.plan.services import all_needs, parts_of
+from hearth.engine.runtime.waits import Subject
+from hearth.query.doctor.demands import demands
+from hearth.query.doctor.findings import Finding, in_time
+from hearth.resources.core.base import Signals
+from hearth.resources.core.outcomes import Blocked, Reason, Waiting
+from hearth.resources.core.schema import Props
+from hearth.resources.helpers.lookups import FINDERS
+from hearth.template.data.errors import Problem, TemplateError
+from hearth.template.data.limits import Limits
+from hearth.template.data.values import Unknown
+from hearth.template.files.bundle import Bundle
+from hearth.template.library import Library
+
+# The planner asks again for what it has not learnt, and without end for an `external_id`.
+_MOST_REPEATS = 5
+_FOR_ADMINS = "needs an admin"
+
+
+@dataclass
+class Fit:
+    """`problems` are the template's own mistakes. `needed` is by the name of a quota."""
+
+    problems: list[Problem] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    resources: int = 0
+    services: set[Api] = field(default_factory=set)
+    needed: Counter[str] = field(default_factory=Counter)
+    takes_signals: bool = False
+
+
+class _Stuck(Exception):
+    """The plan can get no further."""
+
+
+async def examine_template(bundle: Bundle, limits: Limits, channel: Channel | None) -> Fit:
+    """Without a `channel`, only the template's own mistakes are found."""
+    fit = Fit(examine(bundle, limits).errors)
+    if channel and not fit.problems:
+        await _Fitting(fit, bundle, limits, channel).run()
+    return fit
+
+
+class _Fitting:
+    def __init__(self, fit: Fit, bundle: Bundle, limits: Limits, channel: Channel) -> None:
+        async def connect() -> Channel:
+            return channel
+
+        host, goal = Host(connect, limits=limits, signal_url="unknown:"), Apply(bundle, "stack")
+        self._ledger = Ledger.new(Nowhere(), host.random, limits=limits)
+        contexts = Attempt(Foundation(self._ledger, host), goal).contexts
+        self._fit, self._cloud, self._redact = fit, Cloud(channel), contexts.redact
+        self._library = Library(bundle, limits, masker=self._redact)
+        self._planner = Planner(contexts, goal, {}, self._ask)
+        self._failed: Counter[str] = Counter()
+        self._shown: dict[tuple[str, str], Json | None] = {}
+
+    async def run(self) -> None:
+        try:
+            with suppress(_Stuck):
+                await self._planner.plan(self._library, self._cloud.identity)
+        except TemplateError as error:
+            self._fit.problems += map(self._library.secrecy.masked, error.problems)
+            return
+        except (Blocked, CloudError) as error:
+            self._note(Finding.of(error))
+        finally:
+            self._ledger.close()
+        nodes = [item.node for item in self._planner.items.values() if not item.node.expansion]
+        self._fit.resources = len(self._planner.items)
+        made = [node for node in nodes if node.certain and node.definition.external_id is None]
+        for node in made:
+            self._fit.services.update(feature.api for _, feature in all_needs(node.type, node.props))
+            self._fit.takes_signals |= node.type.signals(node.props) is Signals.REQUIRED
+            self._note_if_for_admins(node)
+        self._fit.needed = demands([(name, await self._sized(props)) for name, props in self._objects(made)])
+        await self._check_zones(made)
+
+    async def _ask(self, subject: Subject, question: Callable[[], Awaitable[None]]) -> None:
+        if subject.key not in self._failed:
+            try:
+                async with in_time("The cloud"):
+                    await question()
+                return
+            except (Blocked, CloudError, TemplateError) as error:
+                self._note(Finding.of(error, subject.path))
+            except Waiting as wait:
+                advice = "Try again once the cloud has finished."
+                self._note(Finding(Reason.PROGRESSING.value, str(wait), advice, subject.path, is_error=False))
+        self._failed[subject.key] += 1
+        if self._failed[subject.key] > _MOST_REPEATS:
+            raise _Stuck
+
+    def _note(self, finding: Finding) -> None:
+        """Many resources may meet one cause, and the first stands for all."""
+        masked = replace(finding, message=self._redact(finding.message), path=self._redact.path(finding.path))
+        if all(masked.message != earlier.message for earlier in self._fit.findings):
+            self._fit.findings.append(masked)
+
+    def _note_if_for_admins(self, node: Node) -> None:
+        """No call tells what a cloud's policy allows, short of trying it."""
+        declared = node.type
+        things = [node.type_name] if _FOR_ADMINS in declared.summary.lower() else []
+        for name, each in declared.properties.items():
+            if node.props.get(name) not in (None, each.default, []) and _FOR_ADMINS in each.doc.lower():
+                things.append(f"Property {name}")
+        for thing in things[:1]:
+            message = f"{thing} needs an admin, unless this cloud's policy says otherwise."
+            advice = "Make sure that these credentials have the role for it."
+            self._note(Finding(Reason.FORBIDDEN.value, message, advice, node.path, is_error=False))
+
+    def _objects(self, nodes: list[Node]) -> Iterator[tuple[str, Props]]:
+        """With their parts, and with ids in place of names."""
+        planner = self._planner
+        for node in nodes:
+            own = partial(planner.namesakes.stand_in, node.path)
+            props = planner.names.resolve(node.type, node.props, (), own).props
+            yield node.type_name, props
+            yield from ((part.type, part.props) for part in parts_of(node.type, props))
+
+    async def _sized(self, props: Props) -> Props:
+        return props | {
+            key: await self._show(key, props[key]) for key in props.keys() & {"flavor", "volume_type"}
+        }
+
+    async def _show(self, kind: str, value: Any) -> Json | None:
+        """The object in the cloud, or the properties of the Stack's own."""
+        if isinstance(value, Unknown):
+            own = self._planner.items.get(value.ref or "")
+            return own.node.props if own else None
+        if (kind, value) not in self._shown and value in self._planner.names.looked_up():
+            self._shown[kind, value] = None
+
+            async def read() -> None:
+                self._shown[kind, value] = await FINDERS[kind].collection.get(self._cloud, value)
+
+            await self._ask(Subject(topic=f"{kind} {value}"), read)
+        return self._shown.get((kind, value))
+
+    async def _check_zones(self, nodes: list[Node]) -> None:
+        """Only Nova's, since Cinder may be set to fall back on its default zone."""
+        given = ((node.props.get("availability_zone"), node) for node in nodes if node.type.kind == "server")
+        # An admin may add a host, as in ZONE:HOST.
+        wanted = {zone.partition(":")[0]: node for zone, node in given if isinstance(zone, str)}
+        with suppress(CloudError, Blocked):
+            async with in_time("Nova"):
+                listed = await self._cloud.compute.get("/os-availability-zone") if wanted else {}
+            zones = [zone["zoneName"] for zone in listed.get("availabilityZoneInfo", ())]
+            for zone, node in wanted.items():
+                if zone and zones and zone not in zones:
+                    message, advice = (
+                        f"Nova has no availability zone {zone}.",
+                        f"Give one of {', '.join(zones)}.",
+                    )
+                    self._note(Finding(Reason.REJECTED.value, message, advice, node.path))

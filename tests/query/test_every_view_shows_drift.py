@@ -5,6 +5,7 @@ import pytest
 from tests.cli.stacks import NET, flattened, ids, resources
 from tests.support.commands import paste
 from tests.support.operator import condition
+from tests.support.proxy import FaultProxy
 from tests.support.waiting import eventually
 
 SERVER = {
@@ -57,3 +58,17 @@ def test_the_advice_to_repair_acts_at_once(tenant, openstack, hearth, cluster, o
     eventually(lambda: openstack.get("network", path)["network"]["name"] == "ours")
     stack.until(lambda status: condition(status, "Ready")["message"] == "The one resource is in place.")
     stack.delete().gone(timeout=120)
+
+
+def test_a_repair_that_the_cloud_ignores_is_told_with_the_way_to_try_again(tenant, hearth):
+    with FaultProxy(tenant.cloud) as proxy:
+        tenant.put_secret("openstack", {"clouds.yaml": proxy.clouds_yaml})
+        stack = tenant.stack("web", resources(net=NET | {"properties": {"name": "ours"}}), drift="Repair")
+        stack.ready()
+        path = f"/networks/{ids(hearth, 'web')['net']}"
+        renamed = tenant.cloud.put("network", path, {"network": {"name": "theirs"}})
+        proxy.answer("PUT", path, 200, json.dumps(renamed), {"Content-Type": "application/json"}, times=100)
+        hearth.ok("retry", "web")
+        stack.until(lambda status: any(each.get("repairFailed") for each in status.get("drift", ())))
+        assert "a repair did not put it back" in hearth("why", "web").out
+        assert '"drift":"Report"' in hearth.advice("web")[1]

@@ -124,9 +124,24 @@ def test_the_command_for_new_credentials_works_and_keeps_the_other_keys(tenant, 
     stack.stalled("CredentialsInvalid")
     (tmp_path / "clouds.yaml").write_text(good)
     tools = {"PATH": str(program("kubectl").parent), "HOME": str(tmp_path)}
-    subprocess.run(*hearth.advice("web"), shell=True, check=True, cwd=tmp_path, env=os.environ | tools)
+    subprocess.run(hearth.advice("web")[0], shell=True, check=True, cwd=tmp_path, env=os.environ | tools)
     stack.ready()
     assert tenant.secret_texts("openstack") == {"clouds.yaml": good, "note": "kept"}
+
+
+def test_a_password_that_is_no_longer_sent_is_sent_again_on_the_advice(tenant, hearth, cluster):
+    tenant.cloud.simulator.set_password("demo", "changed")
+    stack = tenant.stack("web", resources(net=NET))
+    stack.until(lambda status: "lock the account" in str(status.get("blockers")))
+    tenant.cloud.simulator.set_password("demo", "lab")
+    paste(cluster, hearth.advice("web")[-1])
+    stack.ready()
+
+
+def test_what_the_cloud_lacks_leads_to_the_list_of_all_that_it_rules_out(tenant, hearth, cluster):
+    tenant.cloud.faults.absent_extensions.add("router")
+    tenant.stack("web", resources(router={"type": "OS::Neutron::Router"})).stalled("Rejected")
+    assert "OS::Neutron::FloatingIP" in hearth.ok(*shlex.split(hearth.advice("web")[0])[1:]).out
 
 
 def test_an_operator_that_does_not_answer_is_the_cause(tenant, hearth, operator, monkeypatch):

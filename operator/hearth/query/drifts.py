@@ -12,7 +12,8 @@ def difference(entry: Json) -> str:
         return GONE
     if entry["property"] == MARKER:
         return "it has lost its marker" if is_unmarked(entry) else "it has another's marker"
-    return f"{entry['property']} is {entry['actual']}, and should be {entry['expected']}"
+    failed = "; a repair did not put it back" if entry.get("repairFailed") else ""
+    return f"{entry['property']} is {entry['actual']}, and should be {entry['expected']}{failed}"
 
 
 def drift_line(entry: Json) -> str:

@@ -5,16 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
-from hearth.cloud.errors import CloudError, NoSuchService
+from hearth.cloud.errors import CloudError, Lacking, NoSuchService
 from hearth.cloud.markers import Marker, marker_of
 from hearth.cloud.services import all_collections
 from hearth.cloud.services.cinder import VOLUME_TYPES
-from hearth.cloud.services.neutron import NETWORKS, PORTS, SUBNETS
 from hearth.cloud.services.octavia import POOLS
-from hearth.cloud.wire import Api, Json
+from hearth.cloud.wire import Json
 from hearth.resources.catalog import all_types
-
-_CORE = (NETWORKS, SUBNETS, PORTS)
 
 
 @dataclass(frozen=True)
@@ -45,10 +42,9 @@ async def take_census(cloud: Cloud) -> Census:
         try:
             objects = await collection.list(cloud)
         except CloudError as error:
-            # Neutron answers 404 for the collections of an extension that it lacks.
             if isinstance(error, NoSuchService):
                 causes, cause = census.absent, f"{collection.api.label} is not in the cloud's catalog"
-            elif error.status == 404 and collection.api is Api.NETWORK and collection not in _CORE:
+            elif isinstance(error, Lacking) and not error.feature.is_version:
                 causes, cause = census.absent, f"{collection.api.label} lacks an extension"
             else:
                 causes, cause = census.failed, str(error)

@@ -19,6 +19,7 @@ from hearth.query.cluster import ClusterAccess
 from hearth.query.diagnosis.freeing import freeing, openstack
 from hearth.query.diagnosis.losses import destroyed, forgotten, losing, loss
 from hearth.query.drifts import MARKER, is_repairable, is_unmarked
+from hearth.query.errors import is_the_operators_rule
 from hearth.query.quoting import shell
 from hearth.query.view import View
 from hearth.resources.catalog import find_type
@@ -107,7 +108,14 @@ class Remedies:
         yield self._edit("Mend the template")
 
     def credentials_invalid(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if "multi-factor" in blocker["message"]:
+            yield Remedy(
+                "Make a login without a second factor",
+                openstack("application", "credential", "create", "hearth"),
+            )
         yield self._put_credentials("Store a working clouds.yaml")
+        if "hearth retry" in blocker["message"]:
+            yield Remedy("Or, once the password works, send it again", self._view.hearth("retry"))
 
     def cloud_mismatch(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield self._put_credentials("Store the original clouds.yaml")
@@ -154,7 +162,7 @@ class Remedies:
         yield self._on_stack("Mend the name", "edit")
 
     def service_unavailable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        if "closed to Stacks" in blocker["message"] or "-endpoint" in blocker["message"]:
+        if is_the_operators_rule(blocker["message"]):
             yield operator_log(self._view.cluster, "Find the operator, whose settings forbid it")
             return
         yield Remedy("See the cloud's endpoints", openstack("catalog", "list"))
@@ -165,7 +173,14 @@ class Remedies:
         yield Remedy("Once there is room, skip the wait", self._view.hearth("retry"))
 
     def rejected(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        yield from self._show(blocker)
+        if "the cloud lacks" in blocker["message"] or "the cloud's newest" in blocker["message"]:
+            ref = self._stack.spec.cloud_credentials_ref
+            doctor = self._view.cluster.hearth(
+                "doctor", f"--secret={ref.secret_name}", f"--cloud={ref.cloud_name}"
+            )
+            yield Remedy("See what the cloud offers", doctor)
+        else:
+            yield from self._show(blocker)
         if not self._view.deleting:
             yield self._edit("Change what was refused")
 
@@ -268,6 +283,9 @@ class Remedies:
         if self._stack.spec.drift is not DriftPolicy.REPAIR and any(map(is_repairable, entries)):
             yield self._patch(self._repairing(found), drift="Repair")
             yield self._edit("Or put it in the template")
+        elif any(entry.get("repairFailed") for entry in entries):
+            yield self._edit("Put the cloud's value in the template")
+            yield self._patch("Or, for one more try, set Repair again after", drift="Report")
         for entry, record in [each for each in found if not is_repairable(each[0])][:_MOST_HOLDERS]:
             if entry["property"] != MARKER:
                 server = entry["type"] == "OS::Nova::Server" and _object_id(entry)

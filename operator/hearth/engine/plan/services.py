@@ -47,7 +47,14 @@ def all_needs(declared: ResourceType, props: Props) -> Iterator[Need]:
     yield from needs_of(declared, props)
     for part in parts_of(declared, props):
         if part_type := find_type(part.type):
-            yield from ((part.property, feature) for _, feature in needs_of(part_type, part.props))
+            needs = needs_of(part_type, part.props)
+            yield from ((part.property, need) for name, need in needs if not _is_looked_up(part_type, name))
+
+
+def _is_looked_up(declared: ResourceType, name: str) -> bool:
+    """The look-up of a name tells whether the cloud has such objects."""
+    prop = declared.properties.get(name)
+    return bool(prop and (prop.items or prop).refers)
 
 
 def parts_of(declared: ResourceType, props: Props) -> Iterable[Part]:

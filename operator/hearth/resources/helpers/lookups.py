@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.errors import Forbidden, Refused
+from hearth.cloud.errors import Forbidden, Lacking, Refused
 from hearth.cloud.services import cinder, glance, keystone, neutron, nova, octavia
 from hearth.cloud.wire import Api, Query
 from hearth.resources.api import Blocked, Collection, Json, Reason
@@ -91,6 +91,17 @@ class _Images(Finder):
         return await super()._hint(cloud, value, listed)
 
 
+class _SecurityGroups(Finder):
+    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+        """Nova takes `default` for no wish at all, so a server may say it on a cloud that has no groups."""
+        try:
+            return await super().matches(cloud, value)
+        except Lacking:
+            if value != "default":
+                raise
+            return [{"id": value}]
+
+
 class _Keypairs(Finder):
     async def matches(self, cloud: Cloud, value: str) -> list[Json]:
         if not value.strip(".") or await self.collection.get(cloud, value) is None:
@@ -121,7 +132,7 @@ FINDERS = {
     "port": Finder("port", neutron.PORTS),
     "router": Finder("router", neutron.ROUTERS),
     "floating_ip": Finder("floating IP", neutron.FLOATING_IPS, "floating_ip_address"),
-    "security_group": Finder("security group", neutron.SECURITY_GROUPS, prefer_own=True),
+    "security_group": _SecurityGroups("security group", neutron.SECURITY_GROUPS, prefer_own=True),
     "qos_policy": Finder("QoS policy", neutron.QOS_POLICIES),
     "subnet_pool": Finder("subnet pool", neutron.SUBNET_POOLS),
     "address_scope": Finder("address scope", neutron.ADDRESS_SCOPES),

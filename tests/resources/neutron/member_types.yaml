@@ -33,7 +33,7 @@ spare_net:
   shows: {admin_state_up: true, port_security_enabled: true}
   update: {admin_state_up: false, port_security_enabled: false}
   then: {admin_state_up: false, port_security_enabled: false}
-  replace: {availability_zone_hints: []}
+  replace: {tenant_id: "@project"}
 subnet:
   type: Subnet
   with: {network_id: "@net", cidr: 10.1.0.0/24, dns_nameservers: [10.9.9.9, 10.8.8.8]}

@@ -58,3 +58,16 @@ async def test_a_description_too_long_for_the_marker_stays_whole(openstack, stac
     assert neutron.get("security-groups", group)["description"] == text
     await second.delete()
     assert neutron.get("security-groups", group) is None
+
+
+async def test_what_ironic_does_to_a_port_is_no_drift(openstack, stack):
+    admin = Neutron(openstack, admin=True)
+    await stack.apply(
+        template('port: {type: Port, with: {network: private, mac_address: "fa:16:3e:0a:0b:0d"}}')
+    )
+    admin.change("ports", stack.id("port"), **{"binding:vnic_type": "direct"})
+    assert [each.property for each in await stack.drift()] == ["binding:vnic_type"]
+    admin.change(
+        "ports", stack.id("port"), mac_address="52:54:00:0a:0b:0d", **{"binding:vnic_type": "baremetal"}
+    )
+    assert await stack.drift() == []

@@ -37,12 +37,20 @@ def pools(d):
     )
     d.step_out()
     net = d.add("net", "Neutron::Net")
-    d.add("subnet", "Neutron::Subnet", network=net, subnetpool=pool, prefixlen=d.fixed("length", None, 26))
+    d.add(
+        "subnet",
+        "Neutron::Subnet",
+        network=net,
+        subnetpool=pool,
+        prefixlen=d.fixed("length", None, 26),
+        allocation_pools=d.pick("ranges", None, []),
+    )
 
 
 def firewall(d):
     def rules(key, *more):
-        tcp = [{"protocol": "tcp", "port_range_min": port, "port_range_max": port} for port in (22, 80)]
+        protocol = d.pick("protocol", "tcp", "TCP", "6")
+        tcp = [{"protocol": protocol, "port_range_min": port, "port_range_max": port} for port in (22, 80)]
         own = {"remote_mode": "remote_group_id"}
         return d.pick(
             key, [], tcp[:1], tcp, [own, tcp[1]], [{"direction": "egress", "protocol": "udp"}], *more
@@ -63,7 +71,7 @@ def firewall(d):
             "rule",
             "Neutron::SecurityGroupRule",
             security_group=web,
-            protocol="tcp",
+            protocol=d.pick("protocol", "tcp", "TCP", "6"),
             port_range_min=port,
             port_range_max=port,
             remote_group=d.pick("remote", None, web),
@@ -97,7 +105,7 @@ def network(d):
         "subnet",
         "Neutron::Subnet",
         network=net,
-        cidr=f"{prefix}.0/{d.pick('length', 24, 24, 24, 23)}",
+        cidr=f"{prefix}.{d.pick('host bits', 0, 0, 7)}/{d.pick('length', 24, 24, 24, 23)}",
         allocation_pools=[{"start": f"{prefix}.100", "end": f"{prefix}.{d.fixed('end', 200, 250)}"}],
         dns_nameservers=d.pick("dns", None, ["192.0.2.1"], ["192.0.2.2", "192.0.2.1"]),
         **d.labels("subnet"),
@@ -150,7 +158,8 @@ def ports(d):
             network=d.made["net"],
             fixed_ips=[address],
             mac_address=d.pick(f"{number}.mac", None, None, f"fa:16:3e:00:00:0{number}"),
-            security_groups=[group] if group else None,
+            security_groups=[group] if group else d.pick(f"{number}.no groups", None, []),
+            allowed_address_pairs=d.pick(f"{number}.pairs", None, [], [{"ip_address": "192.0.2.0/28"}]),
             qos_policy=d.pick(f"{number}.qos", None, d.made.get("qos")),
             **d.labels(str(number)),
         )

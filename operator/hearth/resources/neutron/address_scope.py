@@ -24,5 +24,5 @@ class AddressScope(KeyedType, NeutronType):
     key = ("name", "ip_version")
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
-        pools = await SUBNET_POOLS.list(ctx.cloud, {"address_scope_id": ctx.id})
+        pools = await SUBNET_POOLS.list_if_offered(ctx.cloud, {"address_scope_id": ctx.id})
         return as_holders("subnet pool", pools)

@@ -1,17 +1,24 @@
 """Which of Neutron's agents host a network or a router. Only an admin may see or choose them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from hearth.cloud.client import segment
 from hearth.resources.api import Context, Difference, Json, Props
+from hearth.resources.core.needs import Need
 from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.extensions import extension
 
 
 class HostedType(NeutronType):
     """The properties that are `apart` name its agents, in a list or singly."""
 
     agent_kind: ClassVar[str]
+
+    def needs_for(self, props: Props) -> Iterable[Need]:
+        yield from super().needs_for(props)
+        scheduler = extension(f"{self.agent_kind}_agent_scheduler")
+        yield from ((name, scheduler) for name in self.apart if props.get(name))
 
     async def finish(self, ctx: Context, found: Json) -> None:
         if self._wanted_agents(ctx.props):

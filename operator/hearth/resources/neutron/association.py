@@ -9,6 +9,7 @@ from typing import ClassVar
 from hearth.cloud.services.neutron import FLOATING_IPS
 from hearth.resources.api import Context, Difference, Json, Props, ResourceType, unmarked
 from hearth.resources.catalog import find_type
+from hearth.resources.neutron import extensions
 from hearth.resources.neutron.floating_ip import disassociate
 
 EXCLUSIVE = "association:"
@@ -17,6 +18,7 @@ _IN_PLACE = "found_in_place"
 
 
 class AssociationType(ResourceType):
+    needs = [extensions.ROUTERS]
     address: ClassVar[str]
     """The property that names the floating IP."""
     target: ClassVar[str]

@@ -6,14 +6,20 @@ The marker ends the description, and moves to a tag when that is full. Tags have
 
 from collections.abc import Iterable, Sequence
 
+from hearth.cloud.errors import Lacking, Unavailable
+from hearth.cloud.markers import Marker
 from hearth.cloud.services.neutron import RBAC_POLICIES
-from hearth.resources.api import Context, Fault, Json, RestType, marker_of, unmarked
+from hearth.resources.api import Context, Fault, Feature, Json, RestType, marker_of, unmarked
 from hearth.resources.core.fields import satisfies
+from hearth.resources.core.needs import Need
+from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Difference, Props, known
+from hearth.resources.neutron import common, extensions
 
 _NOT_PLAIN = ("description", "tags", "value_specs")
 # Fields that an RBAC policy switches on.
 _GRANTED = {"shared": "access_as_shared", "router:external": "access_as_external"}
+_ANY_MARKER = Marker("l" * 12, "r" * 10)
 
 
 class NeutronType(RestType):
@@ -21,7 +27,10 @@ class NeutronType(RestType):
     deletes_at_once = True
 
     def wanted(self, props: Props) -> Props:
-        return super().wanted({name: value for name, value in props.items() if name not in _NOT_PLAIN})
+        wanted = super().wanted({name: value for name, value in props.items() if name not in _NOT_PLAIN})
+        if wanted.get("availability_zone_hints") == []:  # the cloud may then choose some
+            del wanted["availability_zone_hints"]
+        return wanted
 
     def description(self, props: Props) -> str | None:
         description = props.get("description", props.get("value_specs", {}).get("description"))
@@ -31,7 +40,10 @@ class NeutronType(RestType):
         return super().request(ctx) | _specs(ctx.props)
 
     async def changes(self, ctx: Context, found: Json) -> Json:
-        fields = await super().changes(ctx, found)
+        absent = common.unasked(self, ctx.props) - found.keys()
+        fields = {
+            name: value for name, value in (await super().changes(ctx, found)).items() if name not in absent
+        }
         if "value_specs" in ctx.changed:
             for key, value in _specs(ctx.props).items():
                 # A field that these credentials cannot see is written only when its value is new.
@@ -48,6 +60,29 @@ class NeutronType(RestType):
             if key in self.properties or key in ("shared", "tenant_id"):
                 hint = f": use the property {key}" if key in self.properties else ""
                 yield Fault(f"Property value_specs cannot set {key}{hint}.", ("value_specs", key))
+
+    def needs_for(self, props: Props) -> Iterable[Need]:
+        if self.carries_marker:
+            yield "", extensions.DESCRIPTIONS
+        specs = known(props, "value_specs") or {}
+        yield from (("value_specs", extensions.BY_FIELD[key]) for key in specs if key in extensions.BY_FIELD)
+        description = props.get("description", specs.get("description"))
+        if isinstance(description, str) and self._must_tag(_ANY_MARKER, description):
+            yield "description" if "description" in props else "value_specs", extensions.TAGS
+
+    async def create(self, ctx: Context) -> Json:
+        unasked = common.unasked(self, ctx.props) - _specs(ctx.props).keys()
+        fields = {name: value for name, value in self.request(ctx).items() if name not in unasked}
+        async with naming_rivals(lambda: self.rivals(ctx)):
+            with extensions.naming_what_lacks(self._field_needs()):
+                return await self.post(ctx, fields)
+
+    async def post(self, ctx: Context, fields: Json) -> Json:
+        return await self.objects(ctx).create(ctx.cloud, fields)
+
+    async def write(self, ctx: Context, fields: Json) -> Json:
+        with extensions.naming_what_lacks(self._field_needs()):
+            return await super().write(ctx, fields)
 
     async def finish(self, ctx: Context, found: Json) -> None:
         if ctx.props.get("tags"):  # Neutron takes none in a create
@@ -81,7 +116,7 @@ class NeutronType(RestType):
         return differences
 
     async def mark(self, ctx: Context, found: Json) -> None:
-        if self._must_tag(ctx, unmarked(found).get("description")):
+        if "tags" in found and self._must_tag(ctx.marker, unmarked(found).get("description")):
             await self._mark_by_tag(ctx, found)
         else:
             await super().mark(ctx, found)
@@ -93,8 +128,12 @@ class NeutronType(RestType):
             whole = self.description(ctx.props) if self._described(ctx, found) else None
             await self.write(ctx, {"description": whole or unmarked(found)["description"]})
 
-    def _must_tag(self, ctx: Context, description: str | None) -> bool:
-        return self.carries_marker and not self.fixed_marker and not ctx.marker.fits(description)
+    def _field_needs(self) -> dict[str, Feature]:
+        declared = {self.field(name): each.needs[0] for name, each in self.properties.items() if each.needs}
+        return extensions.BY_FIELD | declared
+
+    def _must_tag(self, marker: Marker, description: str | None) -> bool:
+        return self.carries_marker and not self.fixed_marker and not marker.fits(description)
 
     def _described(self, ctx: Context, found: Json) -> bool:
         wanted = self.description(ctx.props) or ""
@@ -103,7 +142,7 @@ class NeutronType(RestType):
     async def _describe_in_full(self, ctx: Context, found: Json) -> None:
         """A description that leaves no room for the marker was cut short. The marker now moves to a tag."""
         whole = self.description(ctx.props)
-        if self._must_tag(ctx, whole) and found.get("description") != whole:
+        if self._must_tag(ctx.marker, whole) and found.get("description") != whole:
             await self._mark_by_tag(ctx, found)
             found.update(await self.write(ctx, {"description": whole}))
 
@@ -115,9 +154,14 @@ class NeutronType(RestType):
         await self._set_tags(ctx, found, list(dict.fromkeys([*ctx.props.get("tags", ()), *marker])))
 
     async def _set_tags(self, ctx: Context, found: Json, tags: list[str]) -> None:
-        if set(tags) != set(found.get("tags", ())):
-            await ctx.cloud.network.put(self.objects(ctx).at(ctx.id, "tags"), {"tags": tags})
-            found["tags"] = tags
+        if set(tags) == set(found.get("tags", ())):
+            return
+        try:
+            found.update(await ctx.cloud.network.put(self.objects(ctx).at(ctx.id, "tags"), {"tags": tags}))
+        except Unavailable as error:
+            if error.status == 404 and "tags" not in found:
+                raise Lacking(extensions.TAGS, status=404) from error
+            raise
 
 
 def _specs(props: Props) -> Json:
@@ -128,5 +172,5 @@ async def _granted_by_stack(ctx: Context, found: Json, field: str) -> bool:
     if field not in _GRANTED or not found[field]:
         return False
     query = {"object_id": ctx.id, "action": _GRANTED[field]}
-    policies = await RBAC_POLICIES.list(ctx.cloud, query)
+    policies = await RBAC_POLICIES.list_if_offered(ctx.cloud, query)
     return any(ctx.sibling(policy["id"]) or ctx.adopting(policy["id"]) for policy in policies)

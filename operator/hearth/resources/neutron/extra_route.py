@@ -2,7 +2,8 @@
 
 from hearth.resources.api import Context, Json, Props, string
 from hearth.resources.neutron import common, holders
-from hearth.resources.neutron.routes import RoutesType, spelt
+from hearth.resources.neutron.route_list import spelt
+from hearth.resources.neutron.routes import RoutesType
 
 
 class ExtraRoute(RoutesType):

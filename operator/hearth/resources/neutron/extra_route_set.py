@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from hearth.resources.api import Context, Handover, HeatResource, Json
 from hearth.resources.core.schema import Difference, Props, list_of, mapping, string
+from hearth.resources.core.spelling import unordered
 from hearth.resources.neutron import common
-from hearth.resources.neutron.routes import RoutesType, spelt
+from hearth.resources.neutron.route_list import spelt
+from hearth.resources.neutron.routes import RoutesType
 
 
 class ExtraRouteSet(RoutesType):
@@ -14,7 +16,9 @@ class ExtraRouteSet(RoutesType):
     summary = "Several static routes of a router."
     properties = {
         "router": string("The router.", required=True, refers="router"),
-        "routes": list_of("The routes.", mapping(fields=common.ROUTE), default=[], update=True),
+        "routes": list_of(
+            "The routes.", mapping(fields=common.ROUTE), default=[], update=True, spelling=unordered
+        ),
     }
     router = "router"
 
@@ -56,9 +60,9 @@ class ExtraRouteSet(RoutesType):
             self.refuse_taken(ctx, new, present)
             ctx.data["routes"] = own + new
             await ctx.save()
-        await self.send(ctx, "add_extraroutes", [route for route in wanted if route not in present])
+        await self.add(ctx, [route for route in wanted if route not in present])
         await self.remove(ctx, [r for r in own if r in present and r not in wanted])
-        ctx.data["routes"] = wanted
+        ctx.data["routes"] = found["routes"] = wanted
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         exclusives = self.exclusive({"router": ctx.props["router"], "routes": self.own(ctx)})

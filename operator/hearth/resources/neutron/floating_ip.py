@@ -7,7 +7,8 @@ from hearth.resources.api import Fault, Holder, Json, marker_of
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Attribute, Props, known, mapping, string
-from hearth.resources.neutron import common, holders, ordering, public
+from hearth.resources.core.spelling import any_case
+from hearth.resources.neutron import common, extensions, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
 
 _TARGET = ("port_id", "fixed_ip_address")
@@ -43,8 +44,20 @@ class FloatingIP(FloatingIPType):
         "fixed_ip_address": string(
             "Which of the port's addresses it stands for.", format="ip_addr", update=True
         ),
-        "dns_name": string("Its host name in external DNS.", format="rel_dns_name", update=True),
-        "dns_domain": string("The domain of that name.", format="dns_domain", update=True),
+        "dns_name": string(
+            "Its host name in external DNS.",
+            format="rel_dns_name",
+            update=True,
+            needs=[extensions.DNS],
+            spelling=any_case,
+        ),
+        "dns_domain": string(
+            "The domain of that name.",
+            format="dns_domain",
+            update=True,
+            needs=[extensions.DNS],
+            spelling=any_case,
+        ),
         "value_specs": mapping(common.VALUE_SPECS.doc, default={}),
     }
     attributes = {

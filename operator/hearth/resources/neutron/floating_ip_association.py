@@ -1,6 +1,6 @@
 """Associates a floating IP with a port."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hearth.resources.api import Difference, Json, Props, string
 from hearth.resources.core.context import Context, Peer, Peers
@@ -8,6 +8,7 @@ from hearth.resources.core.fields import satisfies
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
 from hearth.resources.neutron.floating_ip import associate, target_exclusive
+from hearth.template.data.values import UNKNOWN
 
 
 class FloatingIPAssociation(AssociationType):
@@ -27,6 +28,9 @@ class FloatingIPAssociation(AssociationType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         return [*super().exclusive(props), target_exclusive(props)]
+
+    def sets(self, ctx: Context) -> Mapping[str, Props]:
+        return {ctx.props["floatingip_id"]: {"port_id": ctx.props["port_id"], "fixed_ip_address": UNKNOWN}}
 
     async def associate(self, ctx: Context) -> Json:
         fields = {name: ctx.props.get(name) for name in ("port_id", "fixed_ip_address")}

@@ -7,8 +7,10 @@ from hearth.cloud.services.neutron import NETWORKS, SEGMENTS, SUBNETS
 from hearth.resources.api import Blocked, Context, Holder, Json, Reason, unmarked
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Attribute, boolean, list_of, string
-from hearth.resources.neutron import common, holders
+from hearth.resources.core.spelling import any_case, unordered
+from hearth.resources.neutron import common, extensions, holders
 from hearth.resources.neutron.agents import HostedType
+from hearth.resources.neutron.extensions import extension
 
 
 class Net(HostedType):
@@ -20,11 +22,25 @@ class Net(HostedType):
         "name": common.NAME,
         "admin_state_up": common.ADMIN_STATE_UP,
         "shared": boolean("Lets every project use it. Needs an admin.", default=False, update=True),
-        "port_security_enabled": boolean("Whether new ports on it have port security.", update=True),
+        "port_security_enabled": boolean(
+            "Whether new ports on it have port security.", update=True, needs=[extensions.PORT_SECURITY]
+        ),
         "qos_policy": common.QOS_POLICY,
-        "dns_domain": string("The DNS domain of its ports.", format="dns_domain", update=True),
-        "dhcp_agent_ids": list_of("The DHCP agents to serve it. Needs an admin.", update=True),
-        "availability_zone_hints": list_of("The zones in which its services may run."),
+        "dns_domain": string(
+            "The DNS domain of its ports.",
+            format="dns_domain",
+            update=True,
+            needs=[extensions.DNS],
+            spelling=any_case,
+        ),
+        "dhcp_agent_ids": list_of(
+            "The DHCP agents to serve it. Needs an admin.", update=True, spelling=unordered
+        ),
+        "availability_zone_hints": list_of(
+            "The zones in which its services may run.",
+            needs=[extension("network_availability_zone")],
+            spelling=common.set_or_unset,
+        ),
         "tags": common.TAGS,
         "tenant_id": common.TENANT_ID,
         "value_specs": common.VALUE_SPECS,
@@ -47,7 +63,7 @@ class Net(HostedType):
             return await super().attribute(ctx, found, name)
         if "l2_adjacency" not in found:  # which comes with the segments plug-in
             return []
-        segments = await SEGMENTS.list(ctx.cloud, {"network_id": ctx.id})
+        segments = await SEGMENTS.list_if_offered(ctx.cloud, {"network_id": ctx.id})
         return sorted(map(unmarked, segments), key=lambda segment: segment.get("name") is not None)
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:

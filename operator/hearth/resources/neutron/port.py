@@ -4,18 +4,20 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.errors import Conflict, Forbidden, NoSuchService, Refused
-from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, PORTS, SUBNETS, TRUNKS
+from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS, TRUNKS
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.services.octavia import LOAD_BALANCERS
-from hearth.resources.api import Fault, Json, is_known, unmarked
+from hearth.resources.api import Difference, Fault, Json, is_known, unmarked
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import canonical, has_addresses
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
-from hearth.resources.core.refusals import as_holders, naming_rivals
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
+from hearth.resources.core.spelling import any_case, empty_is_unset, unordered
 from hearth.resources.helpers.lookups import FINDERS
-from hearth.resources.neutron import common, holders, ordering, public
+from hearth.resources.neutron import common, extensions, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.extensions import extension
 
 _FIXED_IP = {
     "subnet": string("The subnet to take an address from.", refers="subnet", aliases=["subnet_id"]),
@@ -26,6 +28,7 @@ _ADDRESS_PAIR = {
     "mac_address": string("Its MAC address. By default the port's own.", format="mac_addr"),
 }
 _VNIC_TYPES = ("normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic")
+_SET_BY_IRONIC = ("baremetal", "smart-nic")
 _ADDRESSES = ("fixed_ips", "no_fixed_ips")
 _DEVICES = {"server": SERVERS, "loadbalancer": LOAD_BALANCERS}
 
@@ -39,7 +42,10 @@ class Port(NeutronType):
         "name": common.NAME,
         "network": string("Its network.", required=True, refers="network", aliases=["network_id"]),
         "fixed_ips": list_of(
-            "Its addresses. By default Neutron picks.", mapping(fields=_FIXED_IP), update=True
+            "Its addresses. By default Neutron picks.",
+            mapping(fields=_FIXED_IP),
+            update=True,
+            spelling=empty_is_unset,
         ),
         "no_fixed_ips": boolean("Gives it no address at all.", default=False, update=True),
         "mac_address": string("Its MAC address.", format="mac_addr"),
@@ -48,17 +54,33 @@ class Port(NeutronType):
             string(refers="security_group"),
             update=True,
             null=[],
+            needs=[extensions.SECURITY_GROUPS],
+            spelling=unordered,
         ),
-        "port_security_enabled": boolean("False lets it send and receive anything.", update=True),
+        "port_security_enabled": boolean(
+            "False lets it send and receive anything.", update=True, needs=[extensions.PORT_SECURITY]
+        ),
         "allowed_address_pairs": list_of(
-            "Other addresses that it may send from.", mapping(fields=_ADDRESS_PAIR), update=True
+            "Other addresses that it may send from.",
+            mapping(fields=_ADDRESS_PAIR),
+            update=True,
+            needs=[extension("allowed-address-pairs")],
+            spelling=unordered,
         ),
         "admin_state_up": common.ADMIN_STATE_UP,
         "device_id": string("The id of the device that uses it.", default="", update=True),
         "device_owner": string("The kind of device that uses it.", default="", update=True),
-        "binding:vnic_type": string("The kind of NIC.", default="normal", allowed=_VNIC_TYPES, update=True),
-        "propagate_uplink_status": boolean("Whether a virtual function follows its link.", update=True),
-        "dns_name": string("Its host name in DNS.", format="dns_name", update=True),
+        "binding:vnic_type": string(
+            "The kind of NIC.", default="normal", allowed=_VNIC_TYPES, update=True, needs=[extensions.BINDING]
+        ),
+        "propagate_uplink_status": boolean(
+            "Whether a virtual function follows its link.",
+            update=True,
+            needs=[extension("uplink-status-propagation")],
+        ),
+        "dns_name": string(
+            "Its host name in DNS.", format="dns_name", update=True, needs=[extensions.DNS], spelling=any_case
+        ),
         "qos_policy": common.QOS_POLICY,
         "replacement_policy": string(
             "REPLACE_ALWAYS makes a new port at every update of the Stack.",
@@ -122,13 +144,30 @@ class Port(NeutronType):
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
         return has_addresses(actual, wanted) if name == "fixed_ips" else super().matches(name, actual, wanted)
 
-    async def create(self, ctx: Context) -> Json:
-        request = self.request(ctx)
-        if "network_id" not in request:  # a server's port may name only its subnet
-            subnet = SUBNETS.at(request["fixed_ips"][0]["subnet_id"])
-            request["network_id"] = (await ctx.cloud.network.get(subnet))["subnet"]["network_id"]
-        async with naming_rivals(lambda: self.rivals(ctx)):
-            return await self.collection.create(ctx.cloud, request)
+    async def post(self, ctx: Context, fields: Json) -> Json:
+        if "network_id" not in fields:  # a server's port may name only its subnet
+            subnet = SUBNETS.at(fields["fixed_ips"][0]["subnet_id"])
+            fields["network_id"] = (await ctx.cloud.network.get(subnet))["subnet"]["network_id"]
+        if ctx.props.get("security_groups") == [] and await ctx.cloud.offers(extensions.SECURITY_GROUPS):
+            fields["security_groups"] = []  # or it would get the default group
+        try:
+            return await super().post(ctx, fields)
+        except Refused as refusal:
+            groups = fields.pop("security_groups", None)
+            unknown = groups == [] and "security_groups" in extensions.unknown_fields(refusal)
+            unsecured = refusal.kind == "PortSecurityAndIPRequiredForSecurityGroups" and ctx.owner
+            if not (unknown or (unsecured and await is_only_default(ctx, groups or ()))):
+                raise
+            return await super().post(ctx, fields)
+
+    async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        passed_over = {"security_groups"} if await _goes_without_groups(ctx, found) else set()
+        if found.get("binding:vnic_type") in _SET_BY_IRONIC:
+            # Ironic gives a port its machine's MAC address too, and leaves the type when it lets go.
+            passed_over.add("mac_address")
+            if ctx.props.get("binding:vnic_type") in ("normal", *_SET_BY_IRONIC):
+                passed_over.add("binding:vnic_type")
+        return [each for each in await super().differences(ctx, found) if each.property not in passed_over]
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         if name == "network":
@@ -150,6 +189,10 @@ class Port(NeutronType):
         if isinstance(profile := fields.get("binding:profile"), dict):  # Nova keeps its own keys there
             merged = (found.get("binding:profile") or {}) | profile
             fields["binding:profile"] = {key: value for key, value in merged.items() if value is not None}
+        if "security_groups" in fields and await _goes_without_groups(ctx, found):
+            del fields["security_groups"]
+        if fields.get("port_security_enabled") is False and await _goes_without_groups(ctx, found):
+            fields["security_groups"] = []
         return fields | await _usual_security(ctx, found)
 
     async def update(self, ctx: Context, found: Json) -> None:
@@ -200,7 +243,7 @@ class Port(NeutronType):
             and (user := await _existing(ctx, port, device))
         ):
             return [user]
-        floating = await FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id})
+        floating = await FLOATING_IPS.list_if_offered(ctx.cloud, {"port_id": ctx.id})
         return holders.floating_ips(each for each in floating if not ctx.owns(each["id"]))
 
     async def delete(self, ctx: Context) -> None:
@@ -223,14 +266,14 @@ class Port(NeutronType):
             query |= {"network_id": [ctx.props["network"]]} if "network" in ctx.props else {}
             found += await holders.ports(ctx, query, lambda port: port["id"] != ctx.id)
         if ctx.id and ctx.changed & set(_ADDRESSES):
-            found += holders.floating_ips(await FLOATING_IPS.list(ctx.cloud, {"port_id": ctx.id}))
+            found += holders.floating_ips(await FLOATING_IPS.list_if_offered(ctx.cloud, {"port_id": ctx.id}))
         return found
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         port = await self.read(ctx) or {}
         if (device := holders.device_of(port)) and device.type == "router":
             return [holders.interface(device.id, "port", ctx.id)]
-        trunks = await TRUNKS.list(ctx.cloud)
+        trunks = await TRUNKS.list_if_offered(ctx.cloud)
         using = [t for t in trunks if any(use["port_id"] == ctx.id for use in (t, *t["sub_ports"]))]
         return as_holders("network trunk", using)
 
@@ -241,9 +284,9 @@ async def _existing(ctx: Context, port: Json, device: Holder) -> Holder | None:
         return None
     try:
         found = await _DEVICES[device.type].get(ctx.cloud, device.id)
-    except NoSuchService:
+    except (NoSuchService, Forbidden):  # Octavia forbids a look at another project's
         return device
-    if found is None and port["project_id"] != ctx.cloud.identity.project_id:
+    if found is None and common.project_of(port) != ctx.cloud.identity.project_id:
         message = f"Another project's {device} may still use it. An admin must detach it."
         raise Blocked(Reason.NEEDS_ADMIN, message, held_by=[device])
     return Holder(device.type, device.id, found.get("name") or "") if found else None
@@ -260,8 +303,26 @@ async def give_address_if_bare(ctx: Context) -> bool:
 
 async def _any_addresses(ctx: Context, port: Json) -> list[Json]:
     """What a new port would get: an address of each IP version."""
+    if port.get("ip_allocation") == "deferred":  # on a routed network, it gets one when it is bound
+        return []
     subnets = await SUBNETS.list(ctx.cloud, {"network_id": port["network_id"]})
     return list({subnet["ip_version"]: {"subnet_id": subnet["id"]} for subnet in reversed(subnets)}.values())
+
+
+async def is_only_default(ctx: Context, groups: Sequence[str]) -> bool:
+    """Nova takes a server's `[default]` for no wish at all, so it suits a network without port security."""
+    if len(set(groups)) != 1 or ctx.owns(groups[0]):
+        return False
+    return bool((await SECURITY_GROUPS.get(ctx.cloud, groups[0]) or {}).get("name") == "default")
+
+
+async def _goes_without_groups(ctx: Context, port: Json) -> bool:
+    """A server's port that has no port security by design, where the server only says `[default]`."""
+    secured = ctx.props.get("port_security_enabled", port.get("port_security_enabled", True))
+    if secured or not ctx.owner or not await is_only_default(ctx, ctx.props.get("security_groups", [])):
+        return False
+    network = await NETWORKS.read(ctx.cloud, port["network_id"]) or {}
+    return "port_security_enabled" in ctx.props or not network.get("port_security_enabled", True)
 
 
 async def _usual_security(ctx: Context, port: Json) -> Json:
@@ -272,6 +333,7 @@ async def _usual_security(ctx: Context, port: Json) -> Json:
         network = await NETWORKS.read(ctx.cloud, port["network_id"]) or {}
         secured = usual["port_security_enabled"] = network.get("port_security_enabled", True)
     switched = secured != port.get("port_security_enabled", True)
-    if "security_groups" not in ctx.props and (switched or "security_groups" in ctx.changed):
+    left_open = "security_groups" in port and "security_groups" not in ctx.props
+    if left_open and (switched or "security_groups" in ctx.changed):
         usual["security_groups"] = [await FINDERS["security_group"](ctx.cloud, "default")] if secured else []
     return {field: value for field, value in usual.items() if port.get(field) != value}

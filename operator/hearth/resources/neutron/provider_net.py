@@ -1,9 +1,12 @@
 """A network that an admin maps onto a physical one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hearth.resources.api import Fault
-from hearth.resources.core.schema import Props, boolean, known, list_of, string
+from hearth.resources.core.schema import Props, boolean, known, string
+from hearth.resources.core.spelling import empty_is_unset
+from hearth.resources.neutron import extensions
 from hearth.resources.neutron.net import Net
 
 _PHYSICAL = ("flat", "vlan")
@@ -15,6 +18,7 @@ _AS_IN_NET = ("name", "admin_state_up", "port_security_enabled", "dns_domain", "
 class ProviderNet(Net):
     name = "OS::Neutron::ProviderNet"
     summary = "A network on a chosen physical network or tunnel. Needs an admin."
+    needs = [extensions.PROVIDER_NETWORKS]
     properties = {
         **{name: Net.properties[name] for name in _AS_IN_NET},
         "network_type": string(
@@ -23,13 +27,20 @@ class ProviderNet(Net):
             allowed=("local", *_PHYSICAL, *_TUNNELS),
             update=True,
         ),
-        "physical_network": string("The physical network, for a flat or VLAN network.", update=True),
-        "segmentation_id": string("Its VLAN or tunnel id.", update=True),
+        "physical_network": string(
+            "The physical network, for a flat or VLAN network.", update=True, spelling=empty_is_unset
+        ),
+        "segmentation_id": string(
+            "Its VLAN or tunnel id.", update=True, spelling=lambda text: text.lstrip("0") or None
+        ),
         "router_external": boolean(
-            "Whether routers can have their gateway on it.", default=False, update=True
+            "Whether routers can have their gateway on it.",
+            default=False,
+            update=True,
+            needs=[extensions.EXTERNAL_NETWORKS],
         ),
         "shared": boolean("Lets every project use it.", default=True, update=True),
-        "availability_zone_hints": list_of("The zones in which its services may run.", update=True),
+        "availability_zone_hints": replace(Net.properties["availability_zone_hints"], update=True),
     }
     attributes = {name: Net.attributes[name] for name in ("status", "subnets", "segments")}
     renamed = {"router_external": "router:external", **{name: f"provider:{name}" for name in _SEGMENT}}

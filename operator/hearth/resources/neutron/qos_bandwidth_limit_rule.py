@@ -6,13 +6,15 @@ from hearth.cloud.errors import Unavailable
 from hearth.cloud.services.neutron import QOS_POLICIES
 from hearth.resources.api import Api, Collection, Context, Json, Props, integer, string
 from hearth.resources.core.keyed import KeyedType
-from hearth.resources.neutron import common
+from hearth.resources.neutron import common, extensions
 from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.extensions import extension
 
 
 class QoSBandwidthLimitRule(KeyedType, NeutronType):
     name = "OS::Neutron::QoSBandwidthLimitRule"
     summary = "Limits the bandwidth of the ports under a QoS policy. Needs an admin."
+    needs = [extensions.QOS]
     properties = {
         "policy": string("Its QoS policy.", required=True, refers="qos_policy"),
         "max_kbps": integer("The limit, in kilobits a second.", required=True, minimum=0, update=True),
@@ -20,7 +22,11 @@ class QoSBandwidthLimitRule(KeyedType, NeutronType):
             "The burst allowed above it, in kilobits.", default=0, minimum=0, update=True
         ),
         "direction": string(
-            "The direction, as a port sees it.", default="egress", allowed=("egress", "ingress"), update=True
+            "The direction, as a port sees it.",
+            default="egress",
+            allowed=("egress", "ingress"),
+            update=True,
+            needs=[extension("qos-bw-limit-direction")],
         ),
         "tenant_id": common.TENANT_ID,
     }
@@ -35,7 +41,7 @@ class QoSBandwidthLimitRule(KeyedType, NeutronType):
         yield f"bandwidth-limit:{props['policy']}:{props['direction']}"
 
     async def matching(self, ctx: Context, key: Json) -> Sequence[Json]:
-        return [rule for rule in await _limits(ctx) if key.items() <= rule.items()]
+        return [rule for rule in await _limits(ctx) if rule.get("direction", "egress") == key["direction"]]
 
     async def read(self, ctx: Context) -> Json | None:
         self.refuse_external(ctx)

@@ -31,6 +31,6 @@ class QoSPolicy(NeutronType):
         return [
             *as_holders("network", filter(uses, await NETWORKS.list(ctx.cloud))),
             *await holders.ports(ctx, {}, uses),
-            *as_holders("router", filter(uses, await ROUTERS.list(ctx.cloud))),
-            *holders.floating_ips(filter(uses, await FLOATING_IPS.list(ctx.cloud))),
+            *as_holders("router", filter(uses, await ROUTERS.list_if_offered(ctx.cloud))),
+            *holders.floating_ips(filter(uses, await FLOATING_IPS.list_if_offered(ctx.cloud))),
         ]

@@ -6,10 +6,12 @@ from hearth.cloud.services.neutron import RBAC_POLICIES
 from hearth.resources.api import Fault, Holder, Json
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.keyed import KeyedType
+from hearth.resources.core.needs import Need
 from hearth.resources.core.schema import Difference, Props, known, string
 from hearth.resources.helpers.lookups import FINDERS
-from hearth.resources.neutron import common, holders
+from hearth.resources.neutron import common, extensions, holders
 from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.extensions import extension
 
 _KINDS = {
     "network": "network",
@@ -17,6 +19,12 @@ _KINDS = {
     "security_group": "security_group",
     "address_scope": "address_scope",
     "subnetpool": "subnet_pool",
+}
+_NEEDS = {
+    "qos_policy": extensions.QOS,
+    "security_group": extension("rbac-security-groups"),
+    "address_scope": extension("rbac-address-scope"),
+    "subnetpool": extension("rbac-subnetpool"),
 }
 
 
@@ -42,6 +50,12 @@ class RBACPolicy(KeyedType, NeutronType):
         kind = known(props, "object_type")
         if props.get("action") == "access_as_external" and kind not in (None, "network"):
             yield Fault("Property action can be access_as_external only for a network.", ("action",))
+
+    def needs_for(self, props: Props) -> Iterable[Need]:
+        if needed := _NEEDS.get(known(props, "object_type")):
+            yield "object_type", needed
+        if props.get("action") == "access_as_external":
+            yield "action", extensions.EXTERNAL_NETWORKS
 
     def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
         kind = _KINDS.get(known(props, "object_type"))
@@ -73,10 +87,11 @@ class RBACPolicy(KeyedType, NeutronType):
             return ()  # the other project's uses are hidden
 
         def granted(port: Json) -> bool:
-            others = policy["target_tenant"] == "*" and port["project_id"] != policy["project_id"]
+            project = common.project_of(port)
+            others = policy["target_tenant"] == "*" and project != common.project_of(policy)
             external = policy["action"] == "access_as_external"
             gateway = external and port["device_owner"] == "network:router_gateway"
-            return bool(others or gateway or port["project_id"] == policy["target_tenant"])
+            return bool(others or gateway or project == policy["target_tenant"])
 
         return await holders.ports(ctx, {"network_id": policy["object_id"]}, granted)
 

@@ -8,8 +8,10 @@ from hearth.resources.api import Attribute, Conflict, Fault, Holder, InUse, Json
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import has_addresses, satisfies
 from hearth.resources.core.schema import boolean, known, list_of, mapping, string
+from hearth.resources.core.spelling import empty_is_unset, unordered
 from hearth.resources.neutron import common, holders, ordering, public
 from hearth.resources.neutron.agents import HostedType
+from hearth.resources.neutron.extensions import extension
 
 GATEWAY = "external_gateway_info"
 _FIXED_IP = {
@@ -18,8 +20,14 @@ _FIXED_IP = {
 }
 _GATEWAY = {
     "network": string("The external network.", required=True, refers="network", update=True),
-    "enable_snat": boolean("Whether it translates outgoing addresses. Needs an admin.", update=True),
-    "external_fixed_ips": list_of("The gateway's addresses.", mapping(fields=_FIXED_IP), update=True),
+    "enable_snat": boolean(
+        "Whether it translates outgoing addresses. Needs an admin.",
+        update=True,
+        needs=[extension("ext-gw-mode")],
+    ),
+    "external_fixed_ips": list_of(
+        "The gateway's addresses.", mapping(fields=_FIXED_IP), update=True, spelling=empty_is_unset
+    ),
 }
 
 
@@ -32,11 +40,20 @@ class Router(HostedType):
         "name": common.NAME,
         GATEWAY: mapping("Its way out.", _GATEWAY, update=True),
         "admin_state_up": common.ADMIN_STATE_UP,
-        "distributed": boolean("Whether it runs on every compute host. Needs an admin."),
-        "ha": boolean("Whether it has standby copies. Needs an admin."),
-        "l3_agent_ids": list_of("The L3 agents to host it. Needs an admin.", string(), update=True),
+        "distributed": boolean(
+            "Whether it runs on every compute host. Needs an admin.", needs=[extension("dvr")]
+        ),
+        "ha": boolean("Whether it has standby copies. Needs an admin.", needs=[extension("l3-ha")]),
+        "l3_agent_ids": list_of(
+            "The L3 agents to host it. Needs an admin.", string(), update=True, spelling=unordered
+        ),
         "l3_agent_id": string("The older way to name one L3 agent.", update=True),
-        "availability_zone_hints": list_of("The zones in which it may run.", update=True),
+        "availability_zone_hints": list_of(
+            "The zones in which it may run.",
+            update=True,
+            needs=[extension("router_availability_zone")],
+            spelling=common.set_or_unset,
+        ),
         "tags": common.TAGS,
         "tenant_id": common.TENANT_ID,
         "value_specs": common.VALUE_SPECS,
@@ -67,6 +84,13 @@ class Router(HostedType):
     def exclusive(self, props: Props) -> Iterable[str]:
         gateway = props.get(GATEWAY, {})
         return common.address_exclusives(gateway.get("network"), gateway.get("external_fixed_ips", ()))
+
+    def wanted(self, props: Props) -> Props:
+        wanted = super().wanted(props)
+        if gateway := wanted.get(GATEWAY):  # policy keeps even an empty list of addresses for admins
+            addresses = [entry for entry in gateway.pop("external_fixed_ips", ()) if entry]
+            gateway |= {"external_fixed_ips": addresses} if addresses else {}
+        return wanted
 
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
         if name != GATEWAY or not (actual and wanted):

@@ -9,7 +9,7 @@ from hearth.cloud.services.neutron import ROUTERS
 from hearth.resources.api import Blocked, Fault, Json, Props, Reason, ResourceType, string
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.refusals import naming_holders
-from hearth.resources.neutron import holders, ordering, public
+from hearth.resources.neutron import extensions, holders, ordering, public
 from hearth.resources.neutron.router import GATEWAY, Router, floating_ips_through
 
 
@@ -17,6 +17,7 @@ class RouterGateway(ResourceType):
     name = "OS::Neutron::RouterGateway"
     summary = "Gives a router its gateway. A Router's `external_gateway_info` does the same."
     precondition = True
+    needs = [extensions.ROUTERS]
     properties = {
         "router_id": string("The router.", required=True, refers="router"),
         "network": string("The external network.", refers="network", aliases=["network_id"]),

@@ -3,7 +3,7 @@
 Removing an interface deletes its port, even a supplied one, and IPv6 subnets of one network share a port.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from ipaddress import ip_address, ip_network
 
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
@@ -11,13 +11,14 @@ from hearth.resources.api import Context, Fault, Json, NotFound, ResourceType
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 from hearth.resources.core.refusals import naming_holders, naming_rivals
 from hearth.resources.core.schema import Difference, Props, differing, string
-from hearth.resources.neutron import common, holders
+from hearth.resources.neutron import common, extensions, holders
 
 
 class RouterInterface(ResourceType):
     name = "OS::Neutron::RouterInterface"
     summary = "Connects a router to a subnet."
     precondition = True
+    needs = [extensions.ROUTERS]
     properties = {
         "router": string("The router.", required=True, refers="router", aliases=["router_id"]),
         "subnet": string(
@@ -35,6 +36,9 @@ class RouterInterface(ResourceType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"gateway-address:{props['subnet']}" if "subnet" in props else f"port:{props['port']}"
+
+    def sets(self, ctx: Context) -> Mapping[str, Props]:
+        return {ctx.props["port"]: common.ANY_DEVICE} if "port" in ctx.props else {}
 
     def natural_key(self, ctx: Context) -> str:
         kind = "subnet" if "subnet" in ctx.props else "port"

@@ -1,6 +1,5 @@
 """What the two types for a router's static routes share.
 
-Routes are added and removed one by one, never by writing the router's whole list, so others' routes are safe.
 A route has no owner in Neutron: one that is there already is refused rather than taken over.
 """
 
@@ -10,11 +9,12 @@ from typing import ClassVar
 from hearth.cloud.services.neutron import ROUTERS
 from hearth.resources.api import Blocked, Holder, Json, NotFound, Props, Reason, ResourceType
 from hearth.resources.core.context import Context, Peer, Peers
-from hearth.resources.core.fields import canonical
-from hearth.resources.neutron import holders, ordering
+from hearth.resources.neutron import extensions, holders, ordering
+from hearth.resources.neutron.route_list import EDITS, ROUTES, edit_routes, spelt
 
 
 class RoutesType(ResourceType):
+    needs = [extensions.ROUTERS, ROUTES, EDITS]
     router: ClassVar[str]
     """The property that names the router."""
 
@@ -41,13 +41,17 @@ class RoutesType(ResourceType):
 
     async def create(self, ctx: Context) -> Json:
         self.refuse_taken(ctx, self.routes(ctx.props), await self.present(ctx) or [])
-        await self.send(ctx, "add_extraroutes", self.routes(ctx.props))
-        return {"id": self.new_id(ctx)}
+        await self.add(ctx, self.routes(ctx.props))
+        return {"id": self.new_id(ctx), "routes": self.routes(ctx.props)}
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         present = await self.present(ctx) or []
         own = [route for route in self.own(ctx) if not self._has_moved(ctx, route)]
-        return [{"id": self.new_id(ctx)}] if own and all(route in present for route in own) else []
+        return (
+            [{"id": self.new_id(ctx), "routes": own}]
+            if own and all(route in present for route in own)
+            else []
+        )
 
     async def delete(self, ctx: Context) -> None:
         try:
@@ -63,21 +67,20 @@ class RoutesType(ResourceType):
     async def present(self, ctx: Context) -> list[Json] | None:
         """The router's routes, or None if the router is gone."""
         router = await ROUTERS.read(ctx.cloud, ctx.props[self.router])
-        return None if router is None else spelt(router["routes"])
+        return None if router is None else spelt(router.get("routes", ()))
+
+    async def add(self, ctx: Context, routes: Sequence[Json]) -> None:
+        await edit_routes(ctx.cloud, ctx.props[self.router], routes, add=True)
 
     async def remove(self, ctx: Context, routes: Sequence[Json]) -> None:
-        await self.send(ctx, "remove_extraroutes", [r for r in routes if not self._has_moved(ctx, r)])
+        leaving = [route for route in routes if not self._has_moved(ctx, route)]
+        await edit_routes(ctx.cloud, ctx.props[self.router], leaving, add=False)
 
     def _has_moved(self, ctx: Context, route: Json) -> bool:
         """After a lost reply, a route may be there again as another of the Stack's resources."""
         others = ctx.contenders(_exclusive(ctx.props[self.router], route))
         staying = (other for other in others if other.id and not ctx.leaving(other.id))
         return any(route in other.data.get("routes", ()) for other in staying)
-
-    async def send(self, ctx: Context, action: str, routes: Sequence[Json]) -> None:
-        if routes:
-            path = ROUTERS.at(ctx.props[self.router], action)
-            await ctx.cloud.network.put(path, {"router": {"routes": routes}})
 
     def refuse_taken(self, ctx: Context, new: Sequence[Json], present: Sequence[Json]) -> None:
         router = ctx.props[self.router]
@@ -88,9 +91,3 @@ class RoutesType(ResourceType):
 
 def _exclusive(router: str, route: Json) -> str:
     return f"route:{holders.route_id(router, route)}"
-
-
-def spelt(routes: Iterable[Json]) -> list[Json]:
-    """Each route once, as Neutron spells it."""
-    pairs = dict.fromkeys((canonical(route["destination"]), canonical(route["nexthop"])) for route in routes)
-    return [{"destination": destination, "nexthop": nexthop} for destination, nexthop in pairs]

@@ -7,14 +7,25 @@ from hearth.resources.api import Json
 from hearth.resources.core.coercion import Fault, Keys
 from hearth.resources.core.fields import canonical
 from hearth.resources.core.schema import Props, integer, known, string
+from hearth.resources.core.spelling import address, empty_is_unset
 
 # IANA's numbers, for the names that Neutron takes.
 _PROTOCOLS = {
     "ah": 51, "dccp": 33, "egp": 8, "esp": 50, "gre": 47, "icmp": 1, "icmpv6": 58, "igmp": 2,
     "ipv6-encap": 41, "ipv6-frag": 44, "ipv6-icmp": 58, "ipv6-nonxt": 59, "ipv6-opts": 60, "ipv6-route": 43,
     "ospf": 89, "pgm": 113, "rsvp": 46, "sctp": 132, "tcp": 6, "udp": 17, "udplite": 136, "vrrp": 112,
+    "hopopt": 0, "ip": 0, "ipip": 4, "any": "",
 }  # fmt: skip
 _ICMP, _ICMPV6 = "1", "58"
+
+
+def protocol_spelling(protocol: str) -> str | None:
+    return _protocol(protocol, None) or None
+
+
+def _prefix_spelling(prefix: str) -> str | None:
+    return None if prefix.endswith("/0") else address(prefix)
+
 
 PROTOCOL_DOC = "A protocol's name, such as tcp, udp or icmp, or its number."
 RULE = {
@@ -22,8 +33,10 @@ RULE = {
     "ethertype": string("Its IP version.", default="IPv4", allowed=("IPv4", "IPv6")),
     "port_range_min": integer("The first port, or the ICMP type.", minimum=0, maximum=65535),
     "port_range_max": integer("The last port, or the ICMP code.", minimum=0, maximum=65535),
-    "remote_ip_prefix": string("The addresses at the other end.", format="net_cidr"),
-    "description": string("Text for people to read."),
+    "remote_ip_prefix": string(
+        "The addresses at the other end.", format="net_cidr", spelling=_prefix_spelling
+    ),
+    "description": string("Text for people to read.", spelling=empty_is_unset),
 }
 
 
@@ -62,7 +75,8 @@ def rule_key(rule: Json) -> str:
 
 def essentials(rule: Json) -> Json:
     """A rule without what Neutron adds, fit to show or to send again."""
-    return {name: rule[name] for name in (*identity(rule), "description") if rule.get(name) not in (None, "")}
+    given = [name for name in (*identity(rule), "description") if rule.get(name) not in (None, "")]
+    return {name: rule[name] for name in given if name != "protocol" or protocol_spelling(rule[name])}
 
 
 def _protocol(protocol: Any, ethertype: str | None) -> str:

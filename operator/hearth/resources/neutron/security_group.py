@@ -7,17 +7,26 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.services.neutron import SECURITY_GROUP_RULES, SECURITY_GROUPS
-from hearth.resources.api import Context, Fault, Holder, Json, marker_of, unmarked
+from hearth.resources.api import Context, Fault, Holder, Json, Refused, marker_of, unmarked
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, known_entries, list_of, mapping, string
+from hearth.resources.core.spelling import unordered
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, essentials, rule_key
+from hearth.resources.neutron.extensions import extension
+from hearth.resources.neutron.rules import (
+    PROTOCOL_DOC,
+    RULE,
+    check_rule,
+    essentials,
+    protocol_spelling,
+    rule_key,
+)
 
 _ALL_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]
 _RULE = {
     **RULE,
-    "protocol": string(f"{PROTOCOL_DOC} By default any."),
+    "protocol": string(f"{PROTOCOL_DOC} By default any.", spelling=protocol_spelling),
     "remote_mode": string(
         "Which of `remote_ip_prefix` and `remote_group_id` says who is at the other end.",
         default="remote_ip_prefix",
@@ -40,8 +49,13 @@ class SecurityGroup(NeutronType):
             mapping(fields=_RULE),
             default=[],
             update=True,
+            spelling=unordered,
         ),
-        "stateful": boolean("Whether replies are allowed without a rule of their own.", update=True),
+        "stateful": boolean(
+            "Whether replies are allowed without a rule of their own.",
+            update=True,
+            needs=[extension("stateful-security-group")],
+        ),
     }
     apart = ("rules",)
     cleared = {"stateful": True}
@@ -91,7 +105,9 @@ class SecurityGroup(NeutronType):
         return outside + as_holders("security group rule", inside)
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
-        return await holders.ports(ctx, {"security_groups": ctx.id}, lambda p: ctx.id in p["security_groups"])
+        filtered = await ctx.cloud.offers(extension("port-security-groups-filtering"))
+        query = {"security_groups": ctx.id} if filtered else {}
+        return await holders.ports(ctx, query, lambda port: ctx.id in port.get("security_groups", ()))
 
 
 def _is_resource(ctx: Context, rule: Json) -> bool:
@@ -142,6 +158,16 @@ async def _forget_deleted(ctx: Context, group: Json) -> None:
             group["security_group_rules"].remove(rule)
 
 
+async def _make_rules(ctx: Context, rules: list[Json]) -> list[Json]:
+    key = SECURITY_GROUP_RULES.many
+    try:
+        return list((await ctx.cloud.network.post(SECURITY_GROUP_RULES.path, {key: rules}))[key])
+    except Refused as refusal:
+        if "Bulk operation not supported" not in refusal.detail:  # an operator may switch that off
+            raise
+    return [await SECURITY_GROUP_RULES.create(ctx.cloud, rule) for rule in rules]
+
+
 async def _apply_rules(ctx: Context, group: Json, *, as_spelt: bool = False) -> None:
     """New rules come before old ones go, so that traffic which both allow is never cut."""
     await _forget_deleted(ctx, group)
@@ -150,10 +176,9 @@ async def _apply_rules(ctx: Context, group: Json, *, as_spelt: bool = False) -> 
     in_the_way = [rule for rule in surplus if rule_key(rule) in needed]
     for rule in in_the_way:
         await SECURITY_GROUP_RULES.delete(ctx.cloud, rule["id"])
-    made = []
-    if missing:
-        body = {SECURITY_GROUP_RULES.many: [{**rule, "security_group_id": ctx.id} for rule in missing]}
-        made = (await ctx.cloud.network.post(SECURITY_GROUP_RULES.path, body))[SECURITY_GROUP_RULES.many]
+    made = (
+        await _make_rules(ctx, [{**rule, "security_group_id": ctx.id} for rule in missing]) if missing else []
+    )
     for rule in surplus:
         if rule not in in_the_way:
             await SECURITY_GROUP_RULES.delete(ctx.cloud, rule["id"])

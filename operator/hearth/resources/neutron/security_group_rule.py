@@ -6,7 +6,14 @@ from hearth.cloud.services.neutron import SECURITY_GROUP_RULES
 from hearth.resources.api import Context, Difference, Fault, Json, Props, string
 from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
-from hearth.resources.neutron.rules import PROTOCOL_DOC, RULE, check_rule, identity, rule_key
+from hearth.resources.neutron.rules import (
+    PROTOCOL_DOC,
+    RULE,
+    check_rule,
+    identity,
+    protocol_spelling,
+    rule_key,
+)
 
 
 class SecurityGroupRule(NeutronType):
@@ -16,7 +23,7 @@ class SecurityGroupRule(NeutronType):
     fixed_marker = True
     properties = {
         "security_group": string("The group that it is in.", required=True, refers="security_group"),
-        "protocol": string(f"{PROTOCOL_DOC} Empty means any.", default="tcp"),
+        "protocol": string(f"{PROTOCOL_DOC} Empty means any.", default="tcp", spelling=protocol_spelling),
         "remote_group": string("The group at the other end.", refers="security_group"),
         **RULE,
     }
@@ -24,6 +31,11 @@ class SecurityGroupRule(NeutronType):
     def check(self, props: Props) -> Iterable[Fault]:
         yield from common.at_most_one(props, "remote_group", "remote_ip_prefix")
         yield from check_rule(props)
+
+    def wanted(self, props: Props) -> Props:
+        # Only recent releases take the word `any`.
+        named = protocol_spelling(props.get("protocol", ""))
+        return super().wanted(props if named else {**props, "protocol": ""})
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"rule:{props['security_group']}:{rule_key(self._fields(self.wanted(props)))}"

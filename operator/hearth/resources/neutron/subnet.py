@@ -9,8 +9,10 @@ from hearth.resources.api import Attribute, Context, Difference, Effect, Fault, 
 from hearth.resources.core.fields import canonical, satisfies
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import boolean, integer, known, list_of, mapping, string
+from hearth.resources.core.spelling import unordered
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.extensions import extension
 from hearth.template.syntax.formats import FORMATS
 
 _AUTOMATIC = ("slaac", "dhcpv6-stateless")
@@ -20,6 +22,10 @@ _POOL = {
     "start": string("Its first address.", required=True, format="ip_addr"),
     "end": string("Its last address.", required=True, format="ip_addr"),
 }
+
+
+def _gateway_spelling(gateway: str) -> str | None:
+    return None if gateway == "auto" else "" if gateway in _NO_GATEWAY else canonical(gateway)
 
 
 class Subnet(NeutronType):
@@ -32,21 +38,43 @@ class Subnet(NeutronType):
         "name": common.NAME,
         "network": string("Its network.", required=True, refers="network", aliases=["network_id"]),
         "cidr": string("Its addresses, unless they come from a subnet pool.", format="net_cidr"),
-        "subnetpool": string("The pool to take its addresses from.", refers="subnet_pool"),
+        "subnetpool": string(
+            "The pool to take its addresses from.",
+            refers="subnet_pool",
+            needs=[extension("subnet_allocation")],
+        ),
         "prefixlen": integer("The length of the prefix to take from the pool.", minimum=0),
         "ip_version": integer("4 or 6.", default=4, allowed=(4, 6)),
         "gateway_ip": string(
             "The gateway's address. Null or empty means none; unset or `auto`, the first address.",
             update=True,
             null="",
+            spelling=_gateway_spelling,
         ),
         "enable_dhcp": boolean("Whether Neutron serves DHCP on it.", default=True, update=True),
-        "allocation_pools": list_of("The ranges that ports draw from.", mapping(fields=_POOL), update=True),
-        "dns_nameservers": list_of("The name servers to announce, in order.", default=[], update=True),
-        "host_routes": list_of("The routes to announce.", mapping(fields=common.ROUTE), update=True),
+        "allocation_pools": list_of(
+            "The ranges that ports draw from. Unset or empty means every address but the gateway's.",
+            mapping(fields=_POOL),
+            update=True,
+            spelling=common.set_or_unset,
+        ),
+        "dns_nameservers": list_of(
+            "The name servers to announce, in order.",
+            default=[],
+            update=True,
+            spelling=lambda servers: list(map(canonical, servers)),
+        ),
+        "host_routes": list_of(
+            "The routes to announce.", mapping(fields=common.ROUTE), update=True, spelling=unordered
+        ),
         "ipv6_ra_mode": string("What Neutron's router advertisements say.", allowed=_IPV6_MODES),
         "ipv6_address_mode": string("How ports get their IPv6 addresses.", allowed=_IPV6_MODES),
-        "segment": string("Its network segment. Once set, it cannot change.", refers="segment", update=True),
+        "segment": string(
+            "Its network segment. Once set, it cannot change.",
+            refers="segment",
+            update=True,
+            needs=[extension("segment")],
+        ),
         "tags": common.TAGS,
         "tenant_id": common.TENANT_ID,
         "value_specs": common.VALUE_SPECS,
@@ -98,6 +126,8 @@ class Subnet(NeutronType):
             wanted["gateway_ip"] = None
         elif props.get("gateway_ip") == "auto":
             del wanted["gateway_ip"]
+        if wanted.get("allocation_pools") == []:  # a create takes that for unset, but an update empties them
+            del wanted["allocation_pools"]
         return wanted
 
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
@@ -125,7 +155,7 @@ class Subnet(NeutronType):
                 return False
             if "cidr" in ctx.props:
                 return ip_network(other["cidr"]).overlaps(ip_network(ctx.props["cidr"], strict=False))
-            return bool(other["subnetpool_id"] != ctx.props["subnetpool"])
+            return bool(other.get("subnetpool_id") != ctx.props["subnetpool"])
 
         others = await SUBNETS.list(ctx.cloud, {"network_id": ctx.props["network"]})
         return as_holders("subnet", filter(collides, others))

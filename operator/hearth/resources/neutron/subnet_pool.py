@@ -11,6 +11,7 @@ from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Effect, Props, boolean, integer, known, list_of, string
 from hearth.resources.neutron import common
 from hearth.resources.neutron.base import NeutronType
+from hearth.resources.neutron.extensions import extension
 
 _LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
 
@@ -28,6 +29,7 @@ class SubnetPool(NeutronType):
             required=True,
             minimum=1,
             update=True,
+            spelling=lambda prefixes: sorted(map(str, _merged(prefixes))),
         ),
         "min_prefixlen": integer("The shortest prefix that a subnet may take.", minimum=0, update=True),
         "default_prefixlen": integer("The length for a subnet that asks for none.", minimum=0, update=True),
@@ -35,7 +37,12 @@ class SubnetPool(NeutronType):
         "default_quota": integer(
             "How much one project may take: addresses, or /64s.", minimum=0, update=True
         ),
-        "address_scope": string("The address scope that it is in.", refers="address_scope", update=True),
+        "address_scope": string(
+            "The address scope that it is in.",
+            refers="address_scope",
+            update=True,
+            needs=[extension("address-scope")],
+        ),
         "is_default": boolean(
             "Makes it the cloud's default pool. Needs an admin.", default=False, update=True
         ),

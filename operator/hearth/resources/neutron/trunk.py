@@ -1,11 +1,12 @@
 """A trunk. Neutron neither changes the subports of one that is switched off, nor deletes it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hearth.cloud.services.neutron import PORTS, TRUNKS
 from hearth.resources.api import Context, Holder, InUse, Json
 from hearth.resources.core.schema import Attribute, Props, boolean, integer, list_of, mapping, string
+from hearth.resources.core.spelling import unordered
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 
@@ -28,6 +29,7 @@ class Trunk(NeutronType):
             "The ports that it carries. Those that others add are left alone.",
             mapping(fields=_SUBPORT),
             update=True,
+            spelling=unordered,
         ),
         "admin_state_up": boolean("False locks its subports.", update=True),
     }
@@ -36,6 +38,9 @@ class Trunk(NeutronType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         return [f"trunk-port:{use['port']}" for use in (props, *props.get("sub_ports", ()))]
+
+    def sets(self, ctx: Context) -> Mapping[str, Props]:
+        return {subport["port"]: common.ANY_DEVICE for subport in ctx.props.get("sub_ports", ())}
 
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
         if name == "sub_ports":

@@ -154,6 +154,13 @@ class NeutronCollection(SimulatedCollection):
             call.world.rbac_policies.remove(policy)
         super().remove(call, row)
 
+    def put(self, call: ApiCall, *ids: str) -> Reply:
+        if call.if_match and call.if_match != f"revision_number={self.get(call, *ids)['revision_number']}":
+            raise Rejection(
+                412, f"The condition {call.if_match} is not met.", "RevisionNumberConstraintFailed"
+            )
+        return super().put(call, *ids)
+
     def post(self, call: ApiCall, *parent_id: str) -> Reply:
         if not (isinstance(call.body, dict) and self.plural in call.body):
             return super().post(call, *parent_id)

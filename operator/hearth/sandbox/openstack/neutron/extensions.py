@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from hearth.cloud.wire import Api, Json, Reply
@@ -12,12 +13,13 @@ from hearth.sandbox.openstack.core.rejections import forbidden, unknown_path
 _ALIASES = (
     *("address-scope", "allowed-address-pairs", "binding", "default-subnetpools", "dvr", "ext-gw-mode"),
     *("external-net", "extra_dhcp_opt", "extraroute", "extraroute-atomic", "filter-validation"),
-    *("fip-port-details", "l3-ha", "net-mtu", "net-mtu-writable", "network_availability_zone", "pagination"),
+    *("l3-ha", "net-mtu", "net-mtu-writable", "network_availability_zone", "pagination"),
     *("port-security", "port-security-groups-filtering", "project-id", "provider", "qos", "qos-default"),
     *("qos-bw-limit-direction", "qos-fip", "qos-gateway-ip", "quotas", "rbac-address-scope", "rbac-policies"),
     *("rbac-security-groups", "rbac-subnetpool", "router", "router_availability_zone", "security-group"),
     *("standard-attr-description", "standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp"),
     *("stateful-security-group", "subnet_allocation", "tag-creation", "trunk", "trunk-details"),
+    *("revision-if-match", "subnet-service-types"),
 )
 _PATHS = {
     "router": ("/routers", "/floatingips"),
@@ -27,9 +29,15 @@ _PATHS = {
     "subnet_allocation": ("/subnetpools",),
     "address-scope": ("/address-scopes",),
     "rbac-policies": ("/rbac-policies",),
+    "extraroute-atomic": ("/routers/*_extraroutes",),
+    "standard-attr-tag": ("/*/tags",),
 }
 _FIELDS = {
     "allowed-address-pairs": ("allowed_address_pairs",),
+    "binding": ("binding:vnic_type", "binding:host_id", "binding:profile"),
+    "external-net": ("router:external",),
+    "project-id": ("project_id",),
+    "standard-attr-tag": ("tags",),
     "port-security": ("port_security_enabled",),
     "qos": ("qos_policy_id",),
     "security-group": ("security_groups",),
@@ -67,7 +75,7 @@ def without_absent(call: ApiCall, answer: Callable[[], Reply]) -> Reply:
     absent = call.world.faults.absent_extensions
     if call.api is not Api.NETWORK or not absent:
         return answer()
-    if any(call.path.startswith(_PATHS.get(alias, ())) for alias in absent):
+    if any(fnmatchcase(call.path, f"{start}*") for alias in absent for start in _PATHS.get(alias, ())):
         return unknown_path(call.api)
     fields = {name for alias in absent for name in _FIELDS.get(alias, ())}
     for sent in call.body.values() if isinstance(call.body, dict) else ():

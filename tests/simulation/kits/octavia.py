@@ -3,10 +3,13 @@
 
 def balancer(d):
     subnet, prefix = d.made["subnet"], d.made["prefix"]
+    provider = d.fixed("provider", None, None, None, "layer4")
+    protocol = "TCP" if provider else "HTTP"
     made = d.add(
         "balancer",
         "Octavia::LoadBalancer",
         vip_subnet=subnet,
+        provider=provider,
         vip_address=d.pick("address", None, None, f"{prefix}.40"),
         **d.labels("balancer", tags=False),
     )
@@ -16,13 +19,14 @@ def balancer(d):
         "listener",
         "Octavia::Listener",
         loadbalancer=made,
-        protocol="HTTP",
+        protocol=protocol,
         protocol_port=d.pick("port", 80, 80, 8080),
         connection_limit=d.pick("limit", None, 100),
+        allowed_cidrs=d.pick("clients", None, [], ["192.0.2.9/24"]),
     )
     d.step_out()
     algorithm = d.pick("algorithm", "ROUND_ROBIN", "SOURCE_IP")
-    pool = d.add("pool", "Octavia::Pool", listener=listener, protocol="HTTP", lb_algorithm=algorithm)
+    pool = d.add("pool", "Octavia::Pool", listener=listener, protocol=protocol, lb_algorithm=algorithm)
     for number in range(d.pick("members", 0, 1, 2)):
         d.add(
             f"member_{number}",
@@ -38,7 +42,7 @@ def balancer(d):
         d.add(
             "monitor", "Octavia::HealthMonitor", pool=pool, type=kind, delay=delay, timeout=3, max_retries=3
         )
-    if d.pick("policy", False, False, True):
+    if protocol == "HTTP" and d.pick("policy", False, False, True):
         url = d.pick("redirect", None, "http://elsewhere.example/")
         action = "REDIRECT_TO_URL" if url else "REJECT"
         policy = d.add("policy", "Octavia::L7Policy", listener=listener, action=action, redirect_url=url)

@@ -7,19 +7,36 @@ longer pending.
 from collections.abc import Sequence
 from typing import Any
 
-from hearth.resources.api import Api, Conflict, Context, Json, RestType, boolean, marker_of, string, unmarked
+from hearth.resources.api import (
+    Api,
+    Conflict,
+    Context,
+    Feature,
+    Json,
+    RestType,
+    boolean,
+    marker_of,
+    string,
+    unmarked,
+)
 from hearth.resources.core.attempts import Attempts, busy
 from hearth.resources.core.outcomes import Blocked, Failed, Reason, Waiting
-from hearth.resources.neutron.common import NAME
+from hearth.resources.core.spelling import empty_is_unset
+from hearth.resources.neutron.common import NAME, unasked
 from hearth.resources.octavia.objects import STATUS, is_pending, present
 from hearth.resources.octavia.turns import BalancerInError, Turns
 
 DESCRIPTION = string("Text for people to read.", default="", update=True)
 ADMIN_STATE_UP = boolean("False switches it off.", default=True, update=True)
 COMMON = {"name": NAME, "description": DESCRIPTION, "admin_state_up": ADMIN_STATE_UP}
-TENANT_ID = string("The project that owns it, which is always its load balancer's.")
+TENANT_ID = string("The project that owns it, which is always its load balancer's.", spelling=empty_is_unset)
 
 _EMPTY: Sequence[Any] = (None, "", [])
+
+
+def since(version: str) -> list[Feature]:
+    """What a field needs that came with this minor version."""
+    return [Feature(Api.LOAD_BALANCER, version)]
 
 
 class OctaviaType(RestType):
@@ -31,6 +48,10 @@ class OctaviaType(RestType):
 
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
         return (actual in _EMPTY and wanted in _EMPTY) or super().matches(name, actual, wanted)
+
+    def request(self, ctx: Context) -> Json:
+        left_out = unasked(self, ctx.props)
+        return {field: value for field, value in super().request(ctx).items() if field not in left_out}
 
     def together(self, names: set[str]) -> set[str]:
         """The properties to send when these have to change."""
@@ -59,11 +80,16 @@ class OctaviaType(RestType):
         wanted = self._targets(ctx)
         # Octavia stores a value before its provider has tried it, and settles some in its own way.
         sent = ctx.data.get("sent", {}).items()
-        names = {
-            name
-            for name in ctx.changed & wanted.keys()
-            if failed or not ((name, wanted[name]) in sent or self._has(ctx, plain, name, wanted[name]))
-        }
+        # A field that this version lacks is not shown. It is sent only if it is asked for, to be refused.
+        absent = {name for name in wanted if self.properties[name].needs and self.field(name) not in found}
+        idle = {name for name in absent if self.field(name) in unasked(self, ctx.props)}
+
+        def in_place(name: str) -> bool:
+            return (name, wanted[name]) in sent or (
+                name not in absent and self._has(ctx, plain, name, wanted[name])
+            )
+
+        names = {name for name in (ctx.changed & wanted.keys()) - idle if failed or not in_place(name)}
         if not names:
             attempts.end()
             ctx.data.pop("sent", None)

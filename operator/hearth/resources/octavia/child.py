@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from hearth.cloud.errors import NotFound, Unavailable
-from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
+from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS, PROFILE
 from hearth.resources.api import Blocked, Collection, Context, Holder, InUse, Json
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.octavia import family
-from hearth.resources.octavia.base import OctaviaType
+from hearth.resources.octavia.base import OctaviaType, since
 from hearth.resources.octavia.objects import STATUS, fetch, ids, require
 from hearth.resources.octavia.turns import BalancerInError, Turns
 
@@ -65,10 +65,10 @@ class ChildType(OctaviaType):
         attempts = Attempts(ctx, "delete")
         await self.require_rest(ctx, found)
         staying: Sequence[Holder] | None = ()
-        if ctx.leaving(turns.id):
+        if ctx.leaving(turns.id) and turns.can_cascade:
             healthy = "ERROR" not in (balancer[STATUS], found[STATUS])
             attempts.block_if_failing(_FALLS_BACK)
-            if (staying := await family.cascade(ctx, balancer, in_order=healthy)) is None:
+            if (staying := await family.cascade(ctx, turns, balancer, in_order=healthy)) is None:
                 attempts.sent(f"Load balancer {turns.label} is being deleted, with all below it.")
         if balancer[STATUS] == "ERROR":
             raise _in_error(ctx, turns, staying or ())
@@ -86,6 +86,7 @@ class NestedChildType(ChildType):
     """Octavia's word for such an object."""
     parent: ClassVar[str]
     carries_marker = True
+    needs = since(PROFILE.oldest)
 
     def objects(self, ctx: Context) -> Collection:
         parents, many = _PARENTS[self.parent], f"{self.one}s"

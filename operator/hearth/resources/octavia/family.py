@@ -6,11 +6,13 @@ takes along whatever is there, so it is used only when all of that is the Stack'
 
 from collections.abc import Sequence
 
+from hearth.cloud.errors import Unsupported
 from hearth.cloud.services.neutron import FLOATING_IPS
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, LOAD_BALANCERS, POOLS
 from hearth.resources.api import Context, Holder, Json
 from hearth.resources.neutron.holders import floating_ips
 from hearth.resources.octavia.objects import fetch, ids
+from hearth.resources.octavia.turns import Turns
 
 LISTENER = "loadbalancer listener"
 POOL = "loadbalancer pool"
@@ -45,11 +47,11 @@ async def descendants(ctx: Context, balancer: Json) -> list[Holder]:
 async def addresses(ctx: Context, balancer: Json) -> list[Holder]:
     """The floating IPs that deleting the load balancer would cut off."""
     port = balancer.get("vip_port_id")
-    listed = await FLOATING_IPS.list(ctx.cloud, {"port_id": port}) if port else []
+    listed = await FLOATING_IPS.list_if_offered(ctx.cloud, {"port_id": port}) if port else []
     return floating_ips(each for each in listed if each["port_id"] == port)
 
 
-async def cascade(ctx: Context, balancer: Json, *, in_order: bool) -> Sequence[Holder] | None:
+async def cascade(ctx: Context, turns: Turns, balancer: Json, *, in_order: bool) -> Sequence[Holder] | None:
     """Delete the whole load balancer if that may be done. Otherwise give what stays, which may be nothing."""
     children = await descendants(ctx, balancer)
     if staying := await _staying(ctx, balancer, children):
@@ -62,7 +64,12 @@ async def cascade(ctx: Context, balancer: Json, *, in_order: bool) -> Sequence[H
     if again and (staying := await _staying(ctx, again, await descendants(ctx, again))):
         ctx.take_back(family)
         return staying
-    await LOAD_BALANCERS.delete(ctx.cloud, balancer["id"], {"cascade": "true"})
+    try:
+        await LOAD_BALANCERS.delete(ctx.cloud, balancer["id"], {"cascade": "true"})
+    except Unsupported:
+        ctx.take_back(family)
+        turns.can_cascade = False
+        return ()
     return None
 
 

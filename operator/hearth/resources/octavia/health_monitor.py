@@ -29,7 +29,11 @@ class HealthMonitor(ChildType):
         ),
         "http_method": string("The method of an HTTP check.", allowed=_METHODS, update=True),
         "url_path": string("The path of an HTTP check.", update=True),
-        "expected_codes": string("The good statuses, such as 200,202 or 200-204.", update=True),
+        "expected_codes": string(
+            "The good statuses, such as 200,202 or 200-204.",
+            update=True,
+            spelling=lambda codes: sorted(codes.replace(" ", "").split(",")),
+        ),
         "admin_state_up": base.ADMIN_STATE_UP,
         "tenant_id": base.TENANT_ID,
     }

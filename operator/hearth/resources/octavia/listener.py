@@ -2,6 +2,7 @@ from collections.abc import Iterable
 
 from hearth.cloud.services.octavia import LISTENERS
 from hearth.resources.api import Attribute, Fault, Props, integer, list_of, string
+from hearth.resources.core.spelling import unordered
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import ChildType
 
@@ -23,10 +24,16 @@ class Listener(ChildType):
         "default_pool": string("The pool for traffic that no policy takes.", refers="pool", update=True),
         "connection_limit": integer("The most connections, or -1.", default=-1, minimum=-1, update=True),
         "allowed_cidrs": list_of(
-            "Where clients may be. By default anywhere.", string(format="net_cidr"), update=True
+            "Where clients may be. By default anywhere.",
+            string(format="net_cidr"),
+            update=True,
+            needs=base.since("2.12"),
+            spelling=unordered,
         ),
         "default_tls_container_ref": string("The address of its certificate in Barbican.", update=True),
-        "sni_container_refs": list_of("Further certificates, chosen by host name.", update=True),
+        "sni_container_refs": list_of(
+            "Further certificates, chosen by host name.", update=True, spelling=unordered
+        ),
         "tenant_id": base.TENANT_ID,
     }
     attributes = {

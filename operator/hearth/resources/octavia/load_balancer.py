@@ -4,6 +4,7 @@ from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.resources.api import Attribute, Context, InUse, Props, string
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.fields import canonical
+from hearth.resources.core.spelling import empty_is_unset
 from hearth.resources.neutron import public
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.objects import STATUS
@@ -19,9 +20,11 @@ class LoadBalancer(base.OctaviaType):
         **base.COMMON,
         "vip_subnet": string("The subnet of its address.", required=True, refers="subnet"),
         "vip_address": string("Its address. By default a free one.", format="ip_addr"),
-        "provider": string("The driver that implements it, such as amphora or ovn."),
-        "flavor": string("Its Octavia flavor.", refers="load_balancer_flavor"),
-        "availability_zone": string("Its Octavia availability zone."),
+        "provider": string("The driver that implements it, such as amphora or ovn.", spelling=empty_is_unset),
+        "flavor": string("Its Octavia flavor.", refers="load_balancer_flavor", needs=base.since("2.6")),
+        "availability_zone": string(
+            "Its Octavia availability zone.", needs=base.since("2.14"), spelling=empty_is_unset
+        ),
         "tenant_id": string("The project to own it. Only an admin can name another.", refers="project"),
     }
     attributes = {

@@ -2,7 +2,9 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
 from hearth.resources.api import Context, Fault, Holder, Json, is_known
+from hearth.resources.core.needs import Need
 from hearth.resources.core.schema import Attribute, Props, boolean, mapping, string
+from hearth.resources.core.spelling import empty_is_unset
 from hearth.resources.octavia import base, family
 from hearth.resources.octavia.child import ChildType
 from hearth.resources.octavia.objects import fetch, ids
@@ -11,7 +13,7 @@ _PERSISTENCE = {
     "type": string(
         "What tells clients apart.", required=True, allowed=("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE")
     ),
-    "cookie_name": string("The application's cookie, for APP_COOKIE."),
+    "cookie_name": string("The application's cookie, for APP_COOKIE.", spelling=empty_is_unset),
 }
 
 
@@ -36,7 +38,9 @@ class Pool(ChildType):
             update=True,
         ),
         "session_persistence": mapping("Keeps each client with one member.", _PERSISTENCE, update=True),
-        "tls_enabled": boolean("Encrypts the traffic to the members.", default=False, update=True),
+        "tls_enabled": boolean(
+            "Encrypts the traffic to the members.", default=False, update=True, needs=base.since("2.8")
+        ),
     }
     attributes = {
         "healthmonitor_id": Attribute("The id of its health monitor."),
@@ -55,6 +59,10 @@ class Pool(ChildType):
             if (kind == "APP_COOKIE" and not cookie) or (kind == "SOURCE_IP" and cookie):
                 message = "Property session_persistence takes a cookie_name with APP_COOKIE, and only then."
                 yield Fault(message, ("session_persistence",))
+
+    def needs_for(self, props: Props) -> Iterable[Need]:
+        if props["lb_algorithm"] == "SOURCE_IP_PORT":
+            yield "lb_algorithm", base.since("2.13")[0]
 
     def exclusive(self, props: Props) -> Iterable[str]:
         if "listener" in props:

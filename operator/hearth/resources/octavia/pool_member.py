@@ -2,6 +2,7 @@ from collections.abc import Iterable
 
 from hearth.resources.api import Props, integer, list_of, string
 from hearth.resources.core.fields import canonical
+from hearth.resources.core.spelling import unordered
 from hearth.resources.octavia import base
 from hearth.resources.octavia.child import NestedChildType
 
@@ -20,7 +21,7 @@ class PoolMember(NestedChildType):
         "admin_state_up": base.ADMIN_STATE_UP,
         "monitor_address": string("Another address for health checks.", format="ip_addr"),
         "monitor_port": integer("Another port for health checks.", minimum=1, maximum=65535),
-        "tags": list_of("Its tags.", string(), update=True),
+        "tags": list_of("Its tags.", string(), update=True, spelling=unordered),
     }
     apart = (parent,)
     cleared = {"tags": []}

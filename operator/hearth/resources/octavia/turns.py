@@ -35,6 +35,8 @@ class Turns:
     def __init__(self, cloud: Cloud, balancer_id: str) -> None:
         self.id = balancer_id
         self.label = balancer_id
+        self.can_cascade = True
+        """Until its provider has declined to."""
         self._cloud = cloud
         self._looking = asyncio.Lock()
         self._seen: Json | None = None

@@ -6,11 +6,13 @@ from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
 from hearth.sandbox.openstack.octavia.dialect import (
     DESCRIBED,
+    LAYER_4,
     STATUS,
     OctaviaCollection,
     invalid,
     references,
     require_owner,
+    require_provider_can,
 )
 
 PROVIDER = "lab"
@@ -32,8 +34,8 @@ class Balancers(OctaviaCollection):
         "vip_subnet_id": Field(checks.uuid, REQUIRED, put=False),
         "flavor_id": Field(checks.uuid, None, put=False),
         "vip_address": Field(checks.address, None, put=False),
-        "provider": Field(checks.one_of(PROVIDER), PROVIDER, put=False),
-        "availability_zone": Field(checks.string, None, put=False),
+        "provider": Field(checks.one_of(PROVIDER, LAYER_4), PROVIDER, put=False),
+        "availability_zone": Field(checks.string, None, put=False, since=14),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:
@@ -61,6 +63,7 @@ class Balancers(OctaviaCollection):
             raise invalid(f"Cannot delete Load Balancer {row['id']} - it has children")
         if row[STATUS] not in ("ACTIVE", "ERROR"):
             raise Rejection(409, f"Invalid state {row[STATUS]} of loadbalancer resource {row['id']}")
+        require_provider_can(row, not call.flag("cascade"), "a cascade")
 
     def forget(self, world: World, row: Json) -> None:
         for port in world.ports.find("device_id", f"lb-{row['id']}"):

@@ -1,6 +1,7 @@
 """Octavia's dialect. A load balancer and all under it take one change at a time, ended by a provider."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 
@@ -10,8 +11,11 @@ from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollec
 from hearth.sandbox.openstack.core.paging import PAGING
 from hearth.sandbox.openstack.core.rejections import MissingParent
 from hearth.sandbox.openstack.core.table import Table
+from hearth.sandbox.openstack.core.versions import OFFERS
 
 STATUS = "provisioning_status"
+LAYER_4 = "layer4"
+"""A provider that has neither HTTP nor a cascading delete."""
 COMMON = {"admin_state_up": Field(checks.boolean, True), "tags": Field(checks.list_of(checks.string), [])}
 NAMED = {**COMMON, "name": Field(checks.string, "")}
 DESCRIBED = {**NAMED, "description": Field(checks.string, "")}
@@ -23,6 +27,19 @@ _FAMILY: list["OctaviaCollection"] = []
 
 def invalid(reason: str) -> Rejection:
     return Rejection(400, f"Validation failure: {reason}")
+
+
+def newest_minor(world: World) -> int:
+    """A request names no version, so Octavia's own decides which fields there are."""
+    version = world.faults.newest.get(Api.LOAD_BALANCER, OFFERS[Api.LOAD_BALANCER].version)
+    return int(version.partition(".")[2])
+
+
+def require_provider_can(balancer: Json, is_basic: bool, what: str) -> None:
+    if balancer["provider"] == LAYER_4 and not is_basic:
+        raise Rejection(
+            501, f"Provider '{LAYER_4}' does not support a requested option: {what} is not supported"
+        )
 
 
 def references(table: Table, field: str, row_id: str) -> list[Json]:
@@ -80,6 +97,14 @@ class OctaviaCollection(SimulatedCollection):
             raise Rejection(400, "One or more arguments are either duplicate or invalid")
         return choices
 
+    def entry(self, call: ApiCall, row: Json) -> Json:
+        minor = newest_minor(call.world)
+        later = {name for name, field in self.fields.items() if field.since > minor}
+        return {name: value for name, value in self.view(call, row).items() if name not in later}
+
+    def body(self, call: ApiCall, verb: str, row: Json) -> Json:
+        return {self.singular: self.entry(call, row)}
+
     def index(self, call: ApiCall, *parent_id: str) -> Reply:
         return Reply(200, {f"{self.plural}_links": []} | super().index(call, *parent_id).body)
 
@@ -91,7 +116,7 @@ class OctaviaCollection(SimulatedCollection):
 
     def read(self, call: ApiCall, verb: str) -> Json:
         """A null stands for the default."""
-        sent, defaults = super().read(call, verb), self.defaults()
+        sent, defaults = super().read(replace(call, minor=newest_minor(call.world)), verb), self.defaults()
         return {name: defaults.get(name) if value is None else value for name, value in sent.items()}
 
     def post(self, call: ApiCall, *parent_id: str) -> Reply:

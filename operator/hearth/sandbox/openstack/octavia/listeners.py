@@ -9,6 +9,7 @@ from hearth.sandbox.openstack.octavia.dialect import (
     invalid,
     port_number,
     references,
+    require_provider_can,
 )
 
 _PROXIED = ("PROXY", "PROXYV2")
@@ -49,7 +50,7 @@ class Listeners(OctaviaCollection):
         "default_pool_id": Field(checks.uuid, None),
         "default_tls_container_ref": Field(checks.string, None),
         "sni_container_refs": Field(checks.list_of(checks.string), []),
-        "allowed_cidrs": Field(checks.list_of(checks.cidr), None),
+        "allowed_cidrs": Field(checks.list_of(checks.cidr), None, since=12),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:
@@ -71,7 +72,11 @@ class Listeners(OctaviaCollection):
                 raise Rejection(
                     409, f"Another Listener is already using protocol_port {row['protocol_port']}"
                 )
-        row["allowed_cidrs"] = row["allowed_cidrs"] or None
+        balancer = call.world.load_balancers.rows[row["_balancer"]]
+        require_provider_can(balancer, row["protocol"] in ("TCP", "UDP"), row["protocol"])
+        row["allowed_cidrs"] = [
+            str(checks.parse_network(each)) for each in row["allowed_cidrs"] or ()
+        ] or None
 
 
 LISTENERS = Listeners()

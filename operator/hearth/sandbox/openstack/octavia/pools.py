@@ -35,7 +35,7 @@ class Pools(OctaviaCollection):
             checks.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"), REQUIRED
         ),
         "session_persistence": Field(checks.record(_PERSISTENCE, ("type",)), None),
-        "tls_enabled": Field(checks.boolean, False),
+        "tls_enabled": Field(checks.boolean, False, since=8),
     }
 
     def view(self, call: ApiCall, row: Json) -> Json:

@@ -11,7 +11,14 @@ _QUEENS = {Api.COMPUTE: "2.60", Api.VOLUME: "3.50", Api.IMAGE: "2.6", Api.LOAD_B
 _TRAIN = {Api.COMPUTE: "2.79", Api.VOLUME: "3.59", Api.IMAGE: "2.9", Api.LOAD_BALANCER: "2.13"}
 _NEWTON = {Api.COMPUTE: "2.38", Api.VOLUME: "3.15"}
 _EXTENSIONS = ("router", "trunk", "qos", "subnet_allocation", "address-scope", "rbac-policies")
-_NEEDS = re.compile(r"needs (?:the extension (\S+)|version .*?) of \w+ \(([a-z-]+)\)")
+_FINER_EXTENSIONS = (
+    "extraroute-atomic",
+    "binding",
+    "standard-attr-tag",
+    "allowed-address-pairs",
+    "project-id",
+)
+_NEEDS = re.compile(r"needs (?:the extension (\S+).*?|version .*?) of \w+ \(([a-z-]+)\)")
 
 
 def draw_shortfalls(journal, faults):
@@ -21,6 +28,7 @@ def draw_shortfalls(journal, faults):
         journal.count("an older release", faults.newest)
     if random.random() < 0.25:
         faults.absent_extensions = set(random.sample(_EXTENSIONS, random.choice((1, 3, 6))))
+        faults.absent_extensions.update(random.sample(_FINER_EXTENSIONS, random.choice((0, 2, 5))))
         journal.count("absent extensions", sorted(faults.absent_extensions))
     if random.random() < 0.2:
         faults.discovery = random.choice((Discovery.FORBIDDEN, Discovery.UNDERSTATED, Discovery.OVERSTATED))

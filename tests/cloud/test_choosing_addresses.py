@@ -84,7 +84,7 @@ async def test_a_service_from_another_region_is_another_place(cloud):
 
     assert await other_regions(compute_region_name="Two") == "compute in Two"
     assert await other_regions(compute_endpoint_override=f"{cloud.url}/nova-internal-Two") == "compute in Two"
-    assert await other_regions(compute_endpoint_override=f"{cloud.url}/nova-internal-One") == ""
+    assert not await other_regions(compute_endpoint_override=f"{cloud.url}/nova-internal-One")
 
 
 @pytest.mark.parametrize("answer", [None, (503, "busy")])

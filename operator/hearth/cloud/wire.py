@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol, Self
 
+from msgspec import UNSET, UnsetType
+
 Json = dict[str, Any]
 """A JSON object, decoded."""
 Query = Mapping[str, str | Sequence[str]]
@@ -101,8 +103,9 @@ class Identity:
     project_id: str
     user_id: str
     interface: str = "public"
-    other_regions: str = ""
-    """Services that are taken from another region than `region`, such as `image in Two`."""
+    other_regions: str | UnsetType = UNSET
+    """Services that are taken from another region than `region`, such as `image in Two`.
+    While it is unset, a ledger stores nothing for it."""
 
 
 class Transport(Protocol):

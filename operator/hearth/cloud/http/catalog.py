@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from keystoneauth1.access import AccessInfo
 from keystoneauth1.discover import EndpointData
+from msgspec import UNSET
 
 from hearth.cloud.login.clouds_file import invalid
 from hearth.cloud.login.credentials import Credentials
@@ -35,7 +36,7 @@ def read_catalog(access: AccessInfo, given: Credentials) -> tuple[Identity, dict
     usual = Route("", given.interfaces, given.region_name, "", "")
     unusual = [str(route) for api, route in given.routes.items() if route != replace(usual, type=api)]
     interface = ", ".join([" or ".join(given.interfaces), *unusual])
-    return Identity(given.cloud, region, project, str(access.user_id), interface, elsewhere), urls
+    return Identity(given.cloud, region, project, str(access.user_id), interface, elsewhere or UNSET), urls
 
 
 def _listed(access: AccessInfo, route: Route) -> list[EndpointData]:

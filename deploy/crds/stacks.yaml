@@ -81,7 +81,7 @@ spec:
                   properties:
                     secretName:
                       description: >-
-                        A Secret with the key clouds.yaml and, for a private certificate authority, cacert.
+                        A Secret with the key clouds.yaml and, where needed, secure.yaml, cacert, tls.crt and tls.key.
                         Hearth keeps it from being deleted while the Stack needs it. Rotate it in place.
                       type: string
                       maxLength: 253

@@ -41,6 +41,16 @@ def test_the_secret_may_hold_secure_yaml_and_an_unchecked_cloud_gets_a_warning(t
     assert "verify: false" in hearth.ok("audit", "--secret=openstack", f"--cloud={simulated.cloud_name}").err
 
 
+def test_a_service_that_is_taken_from_another_region_deletes_nothing(tenant, simulated):
+    stack = tenant.stack("web", NETWORK)
+    stack.ready()
+    moved = entry_of(simulated) | {"network_region_name": "Two"}
+    tenant.put_secret("openstack", {"clouds.yaml": clouds_yaml(moved)})
+    assert "network in Two" in stack.delete().stalled("CloudMismatch")["blockers"][0]["message"]
+    tenant.put_secret("openstack", {"clouds.yaml": simulated.clouds_yaml})
+    stack.gone()
+
+
 def test_the_commands_take_the_proxy_from_the_environment(tenant, simulated, hearth, monkeypatch):
     with TunnelProxy() as proxy:
         monkeypatch.setenv("HEARTH_PROXY", proxy.url)

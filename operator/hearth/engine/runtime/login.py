@@ -57,4 +57,5 @@ async def _sees_any(cloud: Cloud, objects: list[Record]) -> bool:
 
 
 def _place(identity: Identity) -> str:
-    return f"project {identity.project_id} of region {identity.region} at {identity.cloud}"
+    others = f" ({identity.other_regions})" if identity.other_regions else ""
+    return f"project {identity.project_id} of region {identity.region}{others} at {identity.cloud}"

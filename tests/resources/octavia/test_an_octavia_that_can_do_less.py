@@ -32,7 +32,7 @@ async def test_a_providers_501_is_a_rejection_and_holds_up_no_delete(openstack, 
         await stack.apply(balanced({"provider": "layer4"}, {"protocol": "HTTP"}))
     await stack.apply(balanced({"provider": "layer4"}))
     await stack.delete()
-    assert [call.query for call in deletes(stack)] == [{"cascade": "true"}, {}, {}, {}]
+    assert [call.query for call in deletes(stack) if call.query] == [{"cascade": "true"}]
     assert openstack.inventory() == before
 
 

@@ -126,7 +126,7 @@ async def _balancer_above(ctx: Context) -> str:
 
 
 def _in_error(ctx: Context, turns: Turns, staying: Sequence[Holder]) -> Blocked:
-    if not ctx.leaving(turns.id):
+    if not (ctx.leaving(turns.id) and turns.can_cascade):
         return BalancerInError(turns.label, turns.id)
     # What is the Stack's own, or only associated, may be about to go.
     settled = any(not ctx.sibling(each.id) and each.type != "floating ip" for each in staying)

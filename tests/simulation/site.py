@@ -12,6 +12,7 @@ _PAST = ("projects", "tokens", "deleted_servers", "deleted_images", "messages")
 def new_cloud(journal):
     """The cloud, and the ids that templates need. One seed gives the same ids each time."""
     cloud = SimulatedCloud(journal.loop.wall_clock, journal.random("cloud"))
+    _configure(cloud.faults, journal.random("site"))
     image = {"name": "debian", "disk_format": "raw", "container_format": "bare", "visibility": "public"}
     made = call(cloud, Api.IMAGE, "POST", "/images", image, user="admin")
     flavor = {"name": "m1.wide", "id": "9", "vcpus": 2, "ram": 512, "disk": 1}  # no resize can shrink a disk
@@ -26,8 +27,21 @@ def new_cloud(journal):
             "cirros": world.images.first("name", "cirros")["id"],
             "other project": world.users["other"].project_id,
             "project": project,
+            "zone that falls back": "moon" if cloud.faults.zone_fallback else None,
+            "zone for attaching": "nova" if cloud.faults.schedule_zone else None,
         }
     return cloud, known
+
+
+def _configure(faults, random):
+    """The choices of the cloud's admin that show in what a template makes."""
+    faults.zones = ["nova", "east"]
+    faults.cross_az_attach = random.random() < 0.6
+    if faults.cross_az_attach:
+        faults.volume_zones = random.choice((None, ["nova"]))
+    else:
+        faults.schedule_zone = random.choice((None, "east"))
+    faults.zone_fallback, faults.converts_images = (random.random() < 0.3 for _ in range(2))
 
 
 def call(cloud, api, method, path, body=None, *, version=None, user="demo"):

@@ -24,7 +24,7 @@ WRITE_FAULTS = (
     "crash during a write",
     "crash after a write",
 )
-SPELLS = ("outage", "ledger outage", "error state", "provider stalls")
+SPELLS = ("outage", "ledger outage", "error state", "provider stalls", "a cell is down")
 LASTING = ("lasting outage", "lasting ledger outage", "lasting error state", "quota", "policy forbids")
 # These need a snapshot that the Stack makes, and no type makes one.
 MISHAPS = tuple(m for m in Mishap if m not in (Mishap.SNAPSHOT_CREATE_ERROR, Mishap.SNAPSHOT_BUSY))
@@ -57,6 +57,7 @@ class Weather:
             if name != "token":
                 seconds = getattr(faults.timings, name) or random.choice((0, 0.2))
                 setattr(faults.timings, name, seconds * pace * random.uniform(0.3, 3))
+        faults.timings.unplug = journal.random("guests' pace").choice((0, 0, 0, 100))
 
     def latency(self):
         return self._random.uniform(0, self._latency)
@@ -133,6 +134,9 @@ class Weather:
         elif name == "provider stalls":
             self._faults.stop_provider()
             end = self._faults.start_provider
+        elif name == "a cell is down":
+            self._faults.cell_down = True
+            end = partial(setattr, self._faults, "cell_down", False)
         else:
             return
         self._timers.append(self._journal.loop.call_later(self._random.choice((0.5, 3, 20, 80)), end))

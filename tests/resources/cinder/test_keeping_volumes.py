@@ -159,9 +159,9 @@ async def test_a_volume_type_is_changed_adopted_and_held_by_a_foreign_volume(ope
     def template(**properties):
         return hot({"type": resource("OS::Cinder::VolumeType", properties)})
 
-    await first.apply(template(name=unique(), metadata={"lab:a": "1", "lab:b": "2"}))
+    await first.apply(template(name=unique(), metadata={"lab:a": "1", "lab:a.b": "2"}))
     type_id = first.id("type")
-    has(hand.admin.get("volume_type", type_id), description="", extra_specs={"lab:a": "1", "lab:b": "2"})
+    has(hand.admin.get("volume_type", type_id), description="", extra_specs={"lab:a": "1", "lab:a.b": "2"})
     assert await first.drift() == []
     changes = {"name": name, "description": "Fast", "is_public": False}
     changed = template(**changes, metadata={"lab:a": "3"}, projects=[openstack.project_id])
@@ -325,3 +325,17 @@ def test_a_strangers_volume_that_was_flagged_to_go_with_the_server_is_spared(sce
         assert call(cloud, Api.COMPUTE, "PUT", path, flag, version="2.85") is not None
         await stack.delete()
         assert rows(cloud)["volumes", theirs]["status"] == "available"
+
+
+def test_a_cloud_without_a_backup_service_keeps_the_volume_and_says_so(scene):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.backup_service = False
+        await stack.apply(hot({"volume": volume({"deletion_policy": "Snapshot"})}))
+        stack.start_delete()
+        blocker = await stack.stuck()
+        assert (blocker.reason, "Service not found" in blocker.message) == ("ResourceError", True)
+        await asyncio.sleep(300)
+        assert [each.path for each in stack.writes].count("/backups") == 1
+        cloud.faults.backup_service = True
+        await stack.done()

@@ -1,3 +1,5 @@
+import pytest
+
 from hearth.cloud.markers import marker_of
 from hearth.sandbox.openstack import Mishap
 from tests.resources.glance.site import DISK
@@ -54,3 +56,16 @@ async def test_a_download_that_fails_is_reported_and_leaves_nothing(openstack, h
     blocker = await stack.stuck()
     assert (blocker.reason, "could not import" in blocker.message) == ("ResourceError", True)
     await stack.delete()
+
+
+@pytest.mark.parametrize("openstack", ["simulated", "strict_lab"], indirect=True)
+async def test_an_image_that_glance_converts_is_no_drift_and_can_be_adopted(openstack, hand, stacks, site):
+    if not openstack.is_real:
+        openstack.faults.converts_images = True
+    first, second, template = stacks.new(), stacks.new(), image(f"{site}/disk.qcow2", disk_format="qcow2")
+    await first.apply(template)
+    made = first.id("image")
+    assert (hand.get("image", made)["disk_format"], await first.drift()) == ("raw", [])
+    await first.delete(retain=True)
+    await second.apply(template, adopt={"image": made})
+    assert (second.id("image"), await second.drift()) == (made, [])

@@ -5,10 +5,11 @@ import asyncio
 import pytest
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import FaultEffect
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.simulation.site import call, rows
+from tests.support.compute import booting, server
 from tests.support.scenery import SERVER, routed, strikes
-from tests.support.stacks import hot, ref, resource
+from tests.support.stacks import attr, hot, ref, resource
 
 
 def test_a_floating_ip_follows_its_server_to_a_new_port(scene):
@@ -141,3 +142,78 @@ def test_a_server_joins_a_network_once_that_has_a_subnet(scene):
         subnet = {"network_id": stack.id("bare"), "cidr": "10.7.0.0/24", "ip_version": 4}
         call(cloud, Api.NETWORK, "POST", "/subnets", {"subnet": subnet})
         await stack.until(lambda report: report.complete)
+
+
+async def test_the_default_group_suits_a_network_without_port_security(openstack, hand, stack):
+    def template(groups):
+        networks = [{"network": ref("net")}, {"subnet": ref("subnet")}, {"network": "private"}]
+        return hot(
+            {
+                "net": resource("OS::Neutron::Net", {"port_security_enabled": False}),
+                "subnet": resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": "10.1.0.0/24"}),
+                "group": resource("OS::Neutron::SecurityGroup"),
+                "vm": server(networks=networks, security_groups=groups),
+            }
+        )
+
+    await stack.apply(template(["default"]))
+    assert sorted(len(each["security_groups"]) for each in hand.ports(stack.id("vm"))) == [0, 0, 1]
+    assert await stack.drift() == []
+    stack.start(template([ref("group")]))
+    assert (await stack.stuck()).reason == "Rejected"  # as Nova refuses any other group there
+
+
+async def test_the_default_group_suits_the_network_that_nova_picks(openstack, hand, stack):
+    (private,) = openstack.owned("networks")
+    path = f"/networks/{private['id']}"
+    openstack.put("network", path, {"network": {"port_security_enabled": False}})
+    try:
+        await stack.apply(hot({"vm": server(networks=None, security_groups=["default"])}))
+        assert [each["security_groups"] for each in hand.ports(stack.id("vm"))] == [[]]
+    finally:
+        openstack.put("network", path, {"network": {"port_security_enabled": True}})
+
+
+def test_a_guest_gets_as_long_to_give_up_a_port_as_nova_allows_it(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"vm": server(networks=[{"network": "private"}])}))
+        cloud.faults.timings.unplug = 8 * 20
+        await stack.apply(hot({"vm": server()}))
+        assert sum("os-interface" in each.path for each in stack.writes) == 1
+        assert cloud.inventory()["ports"] == []
+
+
+def test_a_detach_that_nova_has_given_up_is_reported_without_that_wait(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"vm": server(networks=[{"network": "private"}])}))
+        cloud.faults.expect(Mishap.DETACH_FAILS, None)
+        began = stack.host.now()
+        stack.start(hot({"vm": server()}))
+        assert "does not let go of port" in (await stack.stuck()).message
+        assert stack.host.now() - began < 8 * 20
+
+
+@pytest.mark.parametrize("openstack", ["simulated", "strict_lab"], indirect=True)
+async def test_a_server_comes_and_goes_without_routers_and_with_soft_delete(openstack, hand, stack):
+    if not openstack.is_real:
+        openstack.faults.absent_extensions, openstack.faults.soft_delete = {"router", "trunk", "qos"}, True
+    root = {"image": "cirros", "volume_size": 1, "delete_on_termination": True}
+    vm, before = booting(root, networks=[{"network": "private"}]), openstack.inventory()
+    await stack.apply(hot({"vm": vm}, {"address": attr("vm", "addresses", "private", 0, "addr")}))
+    assert [each["fixed_ips"][0]["ip_address"] for each in hand.ports(stack.id("vm"))] == [
+        stack.outputs["address"]
+    ]
+    await stack.delete()
+    assert openstack.inventory() == before
+
+
+@pytest.mark.parametrize("networks", [None, [{"network": "private"}]])
+def test_the_default_group_suits_a_cloud_without_security_groups(scene, networks):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.absent_extensions = {"security-group", "port-security"}
+        await stack.apply(hot({"vm": server(networks=networks, security_groups=["default"])}))
+        assert (len(cloud.inventory()["ports"]), await stack.drift()) == (1, [])
+        await stack.delete()

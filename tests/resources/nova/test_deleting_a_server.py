@@ -275,3 +275,16 @@ async def test_a_server_deleted_during_a_slow_build_leaves_no_boot_volume(simula
     await eventually_async(lambda: simulated.inventory()["servers"])
     await stack.delete()
     assert simulated.inventory() == before
+
+
+@pytest.mark.parametrize("with_volume", [False, True])
+async def test_a_server_goes_on_a_cloud_without_cinder(simulated, hand, stack, with_volume):
+    disks = [doomed(hand.volume()) | {"boot_index": -1}] if with_volume else None
+    await stack.apply(
+        hot({"server": server(networks=[{"network": "private"}], block_device_mapping_v2=disks)})
+    )
+    simulated.faults.absent.add(Api.VOLUME)
+    stack.transport = simulated.transport()
+    await stack.crash()
+    await stack.delete()
+    assert simulated.inventory()["servers"] == simulated.inventory()["ports"] == []

@@ -16,6 +16,8 @@ def test_an_image_is_queued_until_it_has_content(project):
     )
     glance.answers(409, "POST", "/images", {"id": image["id"]})
     assert [found["id"] for found in glance.get("/images", origin=name)["images"]] == [image["id"]]
+    glance.answers(400, "GET", "/images", query={"name": f"{name}:1"})
+    assert len(glance.get("/images", name=f"eq:{name}")["images"]) == 1
     glance.other.answers(404, "GET", image["path"])
     ftp = {"method": {"name": "web-download", "uri": "ftp://127.0.0.1/image"}}
     glance.answers(400, "POST", f"{image['path']}/import", ftp)

@@ -33,6 +33,7 @@ KITS = {
         likes=(neutron.network, neutron.ports, neutron.firewall, compute.placement, compute.catalog), weight=3
     ),
     compute.storage_server: Traits(needs=(compute.volumes,), likes=(compute.image,), weight=5),
+    compute.shared_disk: Traits(admin=True),
     compute.public_server: Traits(needs=(neutron.network, neutron.routing), likes=(neutron.trunk,), weight=2),
     octavia.balancer: Traits(needs=(neutron.network,), likes=(neutron.routing,), weight=2),
     heat.values: Traits(likes=(neutron.network, compute.volumes)),

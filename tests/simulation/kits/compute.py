@@ -37,7 +37,7 @@ def image(d):
         "image",
         "Glance::WebImage",
         location=d.pick("location", "http://images.example/1", "http://images.example/2"),
-        disk_format="raw",
+        disk_format=d.fixed("format", "raw", "qcow2"),
         container_format="bare",
         name=d.pick("name", "base", "base-2"),
         tags=d.pick("tags", None, ["a"]),
@@ -46,7 +46,7 @@ def image(d):
 
 
 def placement(d):
-    name = d.pick("key.name", "key", "key", "key-2")
+    name = d.pick("key.name", "key", "key", "key-2", "ops@key.example")
     d.made["key"] = d.add("key", "Nova::KeyPair", name=name, public_key=d.pick("key", None, *_KEYS))
     d.made["server group"] = d.add(
         "group",
@@ -67,10 +67,11 @@ def volumes(d):
             policy,
             size=KEPT_SIZE if kept else d.pick(f"{number}.size", 1, 1, 2, 3),
             image=d.pick(f"{number}.image", "cirros", d.made.get("image", "cirros")) if not number else None,
-            availability_zone=d.pick(f"{number}.zone", None, None, "nova"),
+            availability_zone=d.pick(f"{number}.zone", None, None, "nova", d.known["zone that falls back"]),
             volume_type=None
             if kept
             else d.pick(f"{number}.type", "__DEFAULT__", d.made.get("volume type", "__DEFAULT__")),
+            description=d.pick(f"{number}.description", None, "Data", " Data\n", "Logs\n"),
             metadata=d.pick(f"{number}.metadata", None, {"a": "1"}, {"b": "2"}),
             **d.labels(str(number), tags=False),
         )
@@ -102,12 +103,16 @@ def server(d):
     # Nova chooses only where the project has one network.
     if d.kits == ["server"] and not d.admin and d.fixed("left to Nova", False, True):
         networks = None
-    group = d.pick("group", None, d.made.get("group"))
+    group = d.pick("group", None, "default", d.made.get("group"))
     made_ports = networks and all(entry.keys() & {"network", "subnet"} for entry in networks)
     together = d.pick("hint", None, d.made.get("server group"))
+    root = {"image": "cirros", "volume_size": 1, "delete_on_termination": True}
+    disks = d.pick("disks", {}, {}, {"image": None, "block_device_mapping_v2": [root]})
     d.made["server"] = _server(
         d,
         "server",
+        **disks,
+        availability_zone=d.pick("zone", None, None, "nova", "east"),
         networks=networks,
         security_groups=[group] if group and made_ports else None,
         key_name=d.pick("key", None, d.made.get("key")),
@@ -128,9 +133,10 @@ def storage_server(d):
         made | {"volume_size": KEPT_SIZE, "delete_on_termination": False},
     )
     disks = {"image": None, "block_device_mapping_v2": [root]} if root else {}
+    zone = {"availability_zone": d.known["zone for attaching"]}
     servers = [
-        _server(d, "one", **disks),
-        *([_server(d, "two")] if d.pick("two", False, False, True) else []),
+        _server(d, "one", **disks, **zone),
+        *([_server(d, "two", **zone)] if d.pick("two", False, False, True) else []),
     ]
     d.step_out()
     free = others if root and "volume_id" in root else [first, *others]
@@ -141,6 +147,17 @@ def storage_server(d):
             instance_uuid=d.pick(f"{number}.server", *servers),
             volume_id=free[number],
         )
+
+
+def shared_disk(d):
+    kind = d.add("type", "Cinder::VolumeType", name="shared", metadata={"multiattach": "<is> True"})
+    disk, zone = d.add("disk", "Cinder::Volume", size=1, volume_type=kind), d.known["zone for attaching"]
+    for name in ("one", "two"):
+        how = d.pick(f"{name}.how", "at boot", "attached", "attached", "not at all")
+        disks = [{"volume_id": disk, "boot_index": -1}] if how == "at boot" else None
+        made = _server(d, name, block_device_mapping_v2=disks, availability_zone=zone)
+        if how == "attached":
+            d.add(f"{name}_link", "Cinder::VolumeAttachment", instance_uuid=made, volume_id=disk)
 
 
 def public_server(d):

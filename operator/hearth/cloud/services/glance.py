@@ -1,9 +1,10 @@
 """Glance. Markers go in tags, and no key wraps an image."""
 
+from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import without_markup
 from hearth.cloud.profile import ExtensionList, Profile
-from hearth.cloud.wire import Api
+from hearth.cloud.wire import Api, Json, Query
 
 PROFILE = Profile(
     version="v2",
@@ -20,4 +21,13 @@ PROFILE = Profile(
     probe="/images",
 )
 
-IMAGES = Collection(Api.IMAGE, "/images", "", "images", "tags")
+
+class _Images(Collection):
+    async def list(self, cloud: Cloud, query: Query | None = None) -> list[Json]:
+        """Glance takes what comes before a colon in a name for the filter's operator."""
+        if query and ":" in query.get("name", ""):
+            query = {**query, "name": f"eq:{query['name']}"}
+        return await super().list(cloud, query)
+
+
+IMAGES = _Images(Api.IMAGE, "/images", "", "images", "tags")

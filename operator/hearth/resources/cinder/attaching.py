@@ -7,14 +7,19 @@ from hearth.resources.api import Conflict, Context, Json, NotFound, Refused
 from hearth.resources.cinder.troubles import needs_reset, refuse_if_stranded
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
-from hearth.resources.helpers.servers import changing, require_unlocked, server_holder, task_of
+from hearth.resources.helpers.servers import (
+    DETACH_PATIENCE,
+    changing,
+    require_unlocked,
+    server_holder,
+    task_of,
+)
 
-_MULTIATTACH = "2.60"
+MULTIATTACH = "2.60"
 AT_REST = ("available", "in-use")
 _ATTACHING = ("reserved", "attaching")
 # Seconds for which Cinder's word alone shows an attach to be under way. Reading a server costs far more.
 _TRUSTED_FOR = 5.0
-_DETACH_PATIENCE = 120.0
 _BOOT_SHOWS_WITHIN = 5.0
 
 
@@ -51,10 +56,11 @@ async def request_attach(ctx: Context, server_id: str, volume_id: str, device: s
     try:
         async with changing(ctx.cloud, server_id):
             path = SERVERS.at(server_id, "os-volume_attachments")
-            await ctx.cloud.compute.post(path, body, version=_MULTIATTACH)
+            await ctx.cloud.compute.post(path, body, version=MULTIATTACH)
     except Refused as refusal:
         if refusal.status == 400:
             await explain_refused_attach(ctx, server_id, volume_id)
+            _wait_for_turn(await VOLUMES.get(ctx.cloud, volume_id), refusal)
         raise
     Attempts(ctx, f"attach {volume_id}").accepted()
 
@@ -88,11 +94,18 @@ async def explain_refused_attach(ctx: Context, server_id: str, volume_id: str) -
     raise Blocked(Reason.IN_USE, message, held_by=holders, final=not moving)
 
 
-async def require_free(ctx: Context, volume_id: str) -> None:
+def _wait_for_turn(volume: Json | None, refusal: Refused) -> None:
+    """Cinder serves one server of a multiattach volume at a time, and refuses the others meanwhile."""
+    if volume and volume.get("multiattach") and "status must be" in refusal.detail:
+        raise Waiting(f"volume {volume['id']} is busy with another server")
+
+
+async def require_free(ctx: Context, volume_id: str, refusal: Refused) -> None:
     """After a refused boot: name what has the volume, or what is wrong with it."""
     volume = await VOLUMES.get(ctx.cloud, volume_id)
     if volume and volume["status"].startswith("error"):
         raise await needs_reset(ctx, volume)
+    _wait_for_turn(volume, refusal)
     taken = volume and volume["status"] != "available" and not volume.get("multiattach")
     if taken and (holders := await holders_of(ctx, volume_id, clear_dangling=ctx.owns(volume_id))):
         raise InUse(holders)
@@ -102,10 +115,13 @@ async def attach(ctx: Context, server_id: str, volume_id: str, device: str | Non
     """Return once the volume is attached, asking again if Nova dropped the request."""
     attempts = Attempts(ctx, f"attach {volume_id}")
     volume = await VOLUMES.read(ctx.cloud, volume_id)
-    if volume and volume["status"] == "in-use" and link_in(volume, server_id):
+    shared = volume and volume.get("multiattach")  # its status may be about another server
+    if volume and (shared or volume["status"] == "in-use") and link_in(volume, server_id):
         attempts.end()
         return
     waiting = f"volume {volume_id} is attaching"
+    if shared and volume_id in volumes_of(await SERVERS.read(ctx.cloud, server_id) or {}):
+        attempts.wait(waiting)
     under_way = volume and volume["status"] in _ATTACHING
     if has_just_begun(ctx, volume) or (
         under_way and not await _clear_if_forgotten(ctx, server_id, volume_id)
@@ -120,7 +136,7 @@ async def attach(ctx: Context, server_id: str, volume_id: str, device: str | Non
 
 def is_detaching(ctx: Context, volume_id: str) -> bool:
     """Whether Nova accepted a detach lately."""
-    return Attempts(ctx, f"detach {volume_id}").sent_within(_DETACH_PATIENCE)
+    return Attempts(ctx, f"detach {volume_id}").sent_within(DETACH_PATIENCE)
 
 
 async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
@@ -147,6 +163,9 @@ async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
             await ctx.cloud.compute.delete(link_path(server_id, volume_id))
     except NotFound:
         attempts.wait(waiting)
+    except Refused as refusal:
+        _wait_for_turn(volume, refusal)
+        raise
     attempts.sent(waiting)
 
 

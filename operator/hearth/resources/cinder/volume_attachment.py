@@ -5,10 +5,11 @@ from typing import Any
 
 from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.services.nova import SERVERS
-from hearth.resources.api import Blocked, Context, Holder, InUse, Json, Reason, Refused, ResourceType, Waiting
+from hearth.resources.api import Api, Context, Feature, Json, Refused, ResourceType
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
 from hearth.resources.core.schema import Effect, Props, string
 
 
@@ -20,6 +21,7 @@ class VolumeAttachment(ResourceType):
         "volume_id": string("The volume.", required=True, update=True, refers="volume"),
         "mountpoint": string("The device to ask for, such as `/dev/vdb`. It is only a hint.", update=True),
     }
+    needs = [Feature(Api.COMPUTE, attaching.MULTIATTACH), Feature(Api.VOLUME)]
     shares_ids = True  # the attachments of a multiattach volume
 
     def effect(self, name: str, old: Props, new: Props) -> Effect:

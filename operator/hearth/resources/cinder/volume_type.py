@@ -6,12 +6,15 @@ from hearth.cloud.services.cinder import VOLUME_TYPES, VOLUMES
 from hearth.resources.api import Context, Fault, InUse, Json, Refused, ResourceType, marker_of, unmarked
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, differing, list_of, mapping, string
-from hearth.resources.helpers.metadata import wanted_metadata
+from hearth.resources.core.spelling import unordered
+from hearth.resources.helpers.metadata import as_text, wanted_metadata
 from hearth.resources.helpers.offerings import Offering
 from hearth.template.data.values import is_known
 
 _IS_PUBLIC = "os-volume-type-access:is_public"
-_OFFERING = Offering(VOLUME_TYPES, "extra_specs", "os-volume-type-access", "volume_type_access", "project")
+_OFFERING = Offering(
+    VOLUME_TYPES, "extra_specs", "os-volume-type-access", "volume_type_access", "project", ".json"
+)
 
 
 class VolumeType(ResourceType):
@@ -20,10 +23,16 @@ class VolumeType(ResourceType):
     properties = {
         "name": string("Its name.", required=True, update=True),
         "description": string("Free text about it.", update=True),
-        "metadata": mapping("Its extra specs, which select and tune a backend.", update=True),
+        "metadata": mapping(
+            "Its extra specs, which select and tune a backend.", update=True, spelling=as_text
+        ),
         "is_public": boolean("Whether every project may use it.", default=True, update=True),
         "projects": list_of(
-            "The projects that may use a private type.", string(refers="project"), default=[], update=True
+            "The projects that may use a private type.",
+            string(refers="project"),
+            default=[],
+            update=True,
+            spelling=unordered,
         ),
     }
     collection = VOLUME_TYPES
@@ -69,20 +78,21 @@ class VolumeType(ResourceType):
             await _grant(ctx)
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        is_public = found["is_public"] or ctx.props["is_public"]
+        actual = {} if is_public else {"projects": await _OFFERING.projects(ctx)}
+        expected = {"projects": sorted(set(ctx.props["projects"]))}
+        return [*await self.read_back(ctx, found), *differing(expected, actual)]
+
+    async def read_back(self, ctx: Context, found: Json) -> Sequence[Difference]:
         actual = {
             "name": found["name"],
             "is_public": found["is_public"],
             "metadata": found.get("extra_specs") or {},
         }
-        expected = ctx.props | {
-            "metadata": wanted_metadata(ctx),
-            "projects": sorted(set(ctx.props["projects"])),
-        }
+        expected = ctx.props | {"metadata": wanted_metadata(ctx)}
         shortened = unmarked({"description": _described(ctx)})["description"]
         if ctx.props.get("description") and found["description"] != shortened:
             actual["description"] = found["description"]
-        if not (found["is_public"] or ctx.props["is_public"]):
-            actual["projects"] = await _OFFERING.projects(ctx)
         return differing(expected, actual)
 
     async def mark(self, ctx: Context, found: Json) -> None:

@@ -4,10 +4,21 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud.client import segment
 from hearth.cloud.services.glance import IMAGES
-from hearth.resources.api import Api, Conflict, Context, Difference, Fault, Json, Props, RestType, unmarked
+from hearth.resources.api import Api, Conflict, Context, Fault, Feature, Json, RestType, unmarked
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.outcomes import Blocked, Failed, Holder, Reason
-from hearth.resources.core.schema import boolean, differing, integer, known, list_of, mapping, string
+from hearth.resources.core.schema import (
+    Difference,
+    Props,
+    boolean,
+    differing,
+    integer,
+    known,
+    list_of,
+    mapping,
+    string,
+)
+from hearth.resources.core.spelling import unordered
 from hearth.resources.helpers.metadata import as_text, wanted_tags
 from hearth.template.data.values import is_known
 
@@ -15,6 +26,7 @@ _AMAZON = ("ami", "ari", "aki")
 _UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _NOT_FIELDS = ("location", "tags", "extra_properties", "active", "members")
 _OPTIONAL = ("architecture", "os_distro", "os_version", "kernel_id", "ramdisk_id")
+_CONVERTED_TO = ("raw", "qcow2", "vmdk")
 _IMPORT_PATIENCE = 60.0
 
 
@@ -38,13 +50,15 @@ class WebImage(RestType):
         "protected": boolean(
             "True stops every delete, the Stack's own included.", default=False, update=True
         ),
-        "tags": list_of("Its tags.", string(), update=True),
+        "tags": list_of("Its tags.", string(), update=True, spelling=unordered),
         "architecture": string("The CPU that it is for.", update=True),
         "os_distro": string("The operating system in it, in lower case.", update=True),
         "os_version": string("That system's version.", update=True),
         "kernel_id": string("The image of its kernel, for the `ami` format.", pattern=_UUID, update=True),
         "ramdisk_id": string("The image of its RAM disk, for the `ami` format.", pattern=_UUID, update=True),
-        "extra_properties": mapping("More keys and values to store with it.", default={}, update=True),
+        "extra_properties": mapping(
+            "More keys and values to store with it.", default={}, update=True, spelling=as_text
+        ),
         "owner": string("The id of the project that owns it.", update=True),
         "visibility": string(
             "Who may use it.",
@@ -53,12 +67,16 @@ class WebImage(RestType):
             update=True,
         ),
         "members": list_of(
-            "The ids of the projects that a `shared` image is offered to.", string(), update=True
+            "The ids of the projects that a `shared` image is offered to.",
+            string(),
+            update=True,
+            spelling=unordered,
         ),
         "active": boolean("False keeps anyone from using its data.", default=True, update=True),
     }
     collection = IMAGES
     kind = "image"
+    needs = [Feature(Api.IMAGE, "web-download")]
 
     def check(self, props: Props) -> Iterable[Fault]:
         disk, container = props["disk_format"], props["container_format"]
@@ -81,8 +99,9 @@ class WebImage(RestType):
         return fields
 
     async def find(self, ctx: Context) -> Sequence[Json]:
-        # A plain listing leaves out community images.
-        listed = await IMAGES.list(ctx.cloud, {"tag": ctx.marker.tag, "visibility": "all"})
+        # A plain listing may leave out a community image, and older clouds lack the visibility `all`.
+        community = {"visibility": "community"} if ctx.props["visibility"] == "community" else {}
+        listed = await IMAGES.list(ctx.cloud, {"tag": ctx.marker.tag, **community})
         return [image for image in listed if ctx.marker.tag in image["tags"]]
 
     async def finish(self, ctx: Context, found: Json) -> None:
@@ -131,14 +150,20 @@ class WebImage(RestType):
             await glance.post(IMAGES.at(ctx.id, "actions", action))
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        shared = ctx.props["visibility"] == found["visibility"] == "shared"
+        actual = {"members": sorted(await _members(ctx))} if shared else {}
+        expected = {"members": sorted(set(ctx.props.get("members", ())))}
+        return [*await self.read_back(ctx, found), *differing(expected, actual)]
+
+    async def read_back(self, ctx: Context, found: Json) -> Sequence[Difference]:
         extra = as_text(ctx.props["extra_properties"])
         expected = ctx.props | {"extra_properties": extra, "tags": wanted_tags(ctx)}
         actual = {name: found.get(name) for name in _fields(ctx.props | {"extra_properties": {}})}
         actual["extra_properties"] = {key: found[key] for key in extra if key in found}
         actual |= {"tags": sorted(found["tags"]), "active": found["status"] == "active"}
-        if ctx.props["visibility"] == found["visibility"] == "shared":
-            expected["members"] = sorted(set(ctx.props.get("members", ())))
-            actual["members"] = sorted(await _members(ctx))
+        if found["container_format"] == "bare" and found["disk_format"] in _CONVERTED_TO:
+            # Some clouds convert what they import. Nobody else can change the formats of stored data.
+            del actual["disk_format"], actual["container_format"]
         return differing(expected, actual)
 
     async def delete(self, ctx: Context) -> None:

@@ -9,18 +9,22 @@ from hearth.resources.api import Collection, Context
 
 @dataclass(frozen=True)
 class Offering:
-    """How one service spells them. `project` is its word for a project."""
+    """How one service spells them. `project` is its word for a project.
+
+    `key_suffix` follows a key in a path, where the service would take the end of a dotted key for a format.
+    """
 
     collection: Collection
     specs_path: str
     access_path: str
     access_key: str
     project: str
+    key_suffix: str = ""
 
     async def set_specs(self, ctx: Context, present: Mapping[str, str], wanted: Mapping[str, str]) -> None:
         service = ctx.cloud.service(self.collection.api)
         for key in sorted(present.keys() - wanted.keys()):
-            await service.delete(self.collection.at(ctx.id, self.specs_path, segment(key)))
+            await service.delete(self.collection.at(ctx.id, self.specs_path, segment(key + self.key_suffix)))
         if wanted.items() - present.items():
             await service.post(self.collection.at(ctx.id, self.specs_path), {"extra_specs": wanted})
 

@@ -7,6 +7,8 @@ from hearth.cloud.client import Cloud
 from hearth.cloud.services.nova import SERVERS
 from hearth.resources.api import Blocked, CloudError, Conflict, Holder, Json, Reason, Waiting
 
+DETACH_PATIENCE = 180.0
+"""Nova asks a guest for a device 8 times, and gives it 20 s each time."""
 _LOCK_REASONS = "2.73"
 
 

@@ -7,6 +7,7 @@ from hearth.cloud.services.nova import FLAVORS
 from hearth.resources.api import Attribute, Difference, Fault, Json, Props, ResourceType, is_known
 from hearth.resources.core.context import Context, random_id
 from hearth.resources.core.schema import boolean, differing, integer, list_of, mapping, number, string
+from hearth.resources.core.spelling import unordered
 from hearth.resources.helpers.metadata import as_text
 from hearth.resources.helpers.offerings import Offering
 
@@ -31,13 +32,16 @@ class Flavor(ResourceType):
         "swap": integer("Swap space, in MiB.", default=0),
         "ephemeral": integer("A second local disk, in GiB.", default=0),
         "rxtx_factor": number("Its share of network bandwidth.", default=1.0),
-        "extra_specs": mapping("Keys and values for the scheduler and the hypervisor.", update=True),
+        "extra_specs": mapping(
+            "Keys and values for the scheduler and the hypervisor.", update=True, spelling=as_text
+        ),
         "is_public": boolean("Whether every project may use it.", default=True),
         "tenants": list_of(
             "The projects that may use a private flavor. By default the Stack's own.",
             string(refers="project"),
             default=[],
             update=True,
+            spelling=unordered,
         ),
     }
     attributes = {
@@ -90,16 +94,19 @@ class Flavor(ResourceType):
             await _OFFERING.grant(ctx, _wanted_tenants(ctx))
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
-        shown = found | {"swap": found.get("swap") or 0}
-        actual = {name: shown[field] for name, field in _FIELDS.items() if ctx.props.get(name, "") != ""}
-        actual["extra_specs"] = await _specs(ctx)
-        if not (ctx.props["is_public"] or actual["is_public"]):
-            actual["tenants"] = await _OFFERING.projects(ctx)
-        expected = ctx.props | {
+        expected = {
             "extra_specs": as_text(ctx.props.get("extra_specs")),
             "tenants": sorted(_wanted_tenants(ctx)),
         }
-        return differing(expected, actual)
+        actual: Json = {"extra_specs": await _specs(ctx)}
+        if not (ctx.props["is_public"] or found[_FIELDS["is_public"]]):
+            actual["tenants"] = await _OFFERING.projects(ctx)
+        return [*await self.read_back(ctx, found), *differing(expected, actual)]
+
+    async def read_back(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        shown = found | {"swap": found.get("swap") or 0}
+        given = {name: field for name, field in _FIELDS.items() if ctx.props.get(name, "") != ""}
+        return differing(ctx.props, {name: shown[field] for name, field in given.items()})
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         ctx.data["name"] = found["name"]

@@ -1,9 +1,9 @@
 """Associates a floating IP with a server, as older templates do. Neutron does the work."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.neutron import PORTS
-from hearth.resources.api import Blocked, Json, NotFound, Props, Reason, string
+from hearth.resources.api import Blocked, Difference, Json, NotFound, Props, Reason, string
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.association import AssociationType
@@ -35,6 +35,9 @@ class FloatingIPAssociation(AssociationType):
                     raise
                 problem = error
         raise problem
+
+    async def read_back(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        return ()
 
     async def leads_to(self, ctx: Context, floating_ip: Json, props: Props) -> bool:
         port = floating_ip["port_id"] and await PORTS.read(ctx.cloud, floating_ip["port_id"])

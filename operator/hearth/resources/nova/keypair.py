@@ -1,14 +1,19 @@
 """OS::Nova::KeyPair. Its id is its name, which anyone can reuse, so the public key shows whose it is."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hearth.cloud.errors import Conflict, NotFound, Unavailable
 from hearth.cloud.services.nova import KEYPAIRS
-from hearth.resources.api import Blocked, Context, Handover, HeatResource, Holder, Json, Reason, ResourceType
+from hearth.resources.api import Api, Blocked, Context, Feature, Holder, Json, Reason, ResourceType
+from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.schema import Attribute, Difference, Props, boolean, string
+from hearth.resources.core.spelling import trimmed
 from hearth.resources.nova.keygen import generate
 from hearth.template.data.values import UNKNOWN
+
+_WIDER_NAMES = "2.92"
 
 
 class KeyPair(ResourceType):
@@ -16,7 +21,7 @@ class KeyPair(ResourceType):
     summary = "A public key that servers can be given. It belongs to a user, not to the project."
     properties = {
         "name": string("Its name, which is also its id.", required=True, minimum=1, maximum=255),
-        "public_key": string("An existing public key. Without one, a pair is generated."),
+        "public_key": string("An existing public key. Without one, a pair is generated.", spelling=trimmed),
         "save_private_key": boolean("Whether to keep the private half of a generated pair.", default=False),
         "type": string("The kind of key. By default `ssh`.", allowed=["ssh", "x509"]),
         "user": string("Another user to give it to, which needs an admin.", refers="user"),
@@ -28,6 +33,11 @@ class KeyPair(ResourceType):
     kind = "keypair"
     per_user = True
     generates_secret = True
+
+    def needs_for(self, props: Props) -> Iterable[tuple[str, Feature]]:
+        yield "", Feature(Api.COMPUTE)
+        if _has_wider_name(props):
+            yield "name", Feature(Api.COMPUTE, _WIDER_NAMES)
 
     def foresee_reference(self, props: Props) -> Any:
         return props["name"]
@@ -57,8 +67,9 @@ class KeyPair(ResourceType):
     async def create(self, ctx: Context) -> Json:
         name = ctx.props["name"]
         fields = {"name": name, "public_key": ctx.data["public_key"], "type": ctx.props.get("type", "ssh")}
+        keypairs = replace(KEYPAIRS, version=_WIDER_NAMES) if _has_wider_name(ctx.props) else KEYPAIRS
         try:
-            return await KEYPAIRS.create(ctx.cloud, fields | _owner(ctx)) | {"id": name}
+            return await keypairs.create(ctx.cloud, fields | _owner(ctx)) | {"id": name}
         except Conflict as conflict:
             raise await self.key_taken(ctx) from conflict
 
@@ -98,6 +109,10 @@ class KeyPair(ResourceType):
     async def delete(self, ctx: Context) -> None:
         if await self.read(ctx):
             await KEYPAIRS.delete(ctx.cloud, ctx.id, _owner(ctx))
+
+
+def _has_wider_name(props: Props) -> bool:
+    return isinstance(name := props["name"], str) and ("." in name or "@" in name)
 
 
 def _owner(ctx: Context) -> dict[str, str]:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from hearth.cloud.services.nova import SERVER_GROUPS, SERVERS
-from hearth.resources.api import Collection, Context, Fault, InUse, Json, RestType, is_known
+from hearth.resources.api import Api, Collection, Context, Fault, Feature, InUse, Json, RestType, is_known
 from hearth.resources.core.schema import Difference, Props, differing, list_of, mapping, number, string
 from hearth.resources.helpers.servers import server_holder
 
-_WITH_RULES = replace(SERVER_GROUPS, version="2.64")
+_RULES = "2.64"
+_WITH_RULES = replace(SERVER_GROUPS, version=_RULES)
 _POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
-_PAGE = 100
 
 
 class ServerGroup(RestType):
@@ -23,6 +23,7 @@ class ServerGroup(RestType):
         "rules": mapping(
             "Limits that refine `anti-affinity`.",
             {"max_server_per_host": number("How many of its servers may share a host.")},
+            needs=[Feature(Api.COMPUTE, _RULES)],
         ),
     }
     collection = SERVER_GROUPS
@@ -46,15 +47,12 @@ class ServerGroup(RestType):
         return {"name": name} | ({"policy": policies[0], "rules": rules} if rules else {"policies": policies})
 
     async def find(self, ctx: Context) -> Sequence[Json]:
-        # This listing has no next-page links, and a cloud may cap a page below the size that is asked for.
-        groups: dict[str, Json] = {}
-        while True:
-            page = await SERVER_GROUPS.list(ctx.cloud, {"limit": str(_PAGE), "offset": str(len(groups))})
-            if all(group["id"] in groups for group in page):
-                break
-            groups |= {group["id"]: group for group in page}
         key = self.natural_key(ctx), ctx.props["policies"]
-        return [group for group in groups.values() if (group["name"], group["policies"]) == key]
+        return [
+            group
+            for group in await SERVER_GROUPS.list(ctx.cloud)
+            if (group["name"], group["policies"]) == key
+        ]
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         actual = found | {"policies": found.get("policies") or [found.get("policy")]}

@@ -66,6 +66,11 @@ class Images(SimulatedCollection):
 
     def conditions(self, call: ApiCall) -> Conditions:
         conditions = {"os_hidden": ["false"]} | super().conditions(call)
+        operator, colon, name = (call.param("name") or "").partition(":")
+        if colon and operator != "eq":
+            raise Rejection(400, f"Unable to filter by unknown operator '{operator}'.")
+        if colon:
+            conditions["name"] = [name]
         if conditions.get("visibility") == ["all"]:
             del conditions["visibility"]
         return conditions
@@ -193,6 +198,8 @@ class Images(SimulatedCollection):
             world.images.update(image, outcome | {"status": "queued"})
             if not fails:
                 activate(world, image)
+            if not fails and world.faults.converts_images:
+                world.images.update(image, {"disk_format": "raw", "container_format": "bare"})
 
         progress = {"os_glance_importing_to_stores": "local", "os_glance_failed_import": ""}
         world.images.update(image, progress | {"status": "importing"})

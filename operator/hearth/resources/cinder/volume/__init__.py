@@ -8,7 +8,7 @@ from hearth.cloud.services.cinder import VOLUMES
 from hearth.resources.api import Context, Failed, Fault, Json, Waiting
 from hearth.resources.cinder.attaching import AT_REST
 from hearth.resources.cinder.troubles import cinders_word
-from hearth.resources.cinder.volume import marker, schema, state
+from hearth.resources.cinder.volume import marker, schema, state, zone
 from hearth.resources.cinder.volume.delete import back_up, clear_dangling, delete
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.core.attempts import forget_attempts
@@ -20,6 +20,8 @@ from hearth.resources.helpers.metadata import note_filled_in, wanted_metadata
 from hearth.template.data.values import UNKNOWN
 
 _SOURCES = {"image": "imageRef", "snapshot_id": "snapshot_id", "source_volid": "source_volid"}
+# Before 3.46, the image of a server that boots from a volume gives an empty volume.
+_VERSIONS = {"imageRef": "3.46", "backup_id": "3.47"}
 _NOT_TEXT = (SHOW, "display_name", "display_description", "metadata_values", "attachments_list")
 
 
@@ -54,11 +56,7 @@ class Volume(ResourceType):
 
     async def create(self, ctx: Context) -> Json:
         props = ctx.props
-        fields = {
-            name: props[name]
-            for name in ("size", "description", "volume_type", "availability_zone")
-            if props.get(name)
-        }
+        fields = {name: props[name] for name in ("size", "description", "volume_type") if props.get(name)}
         fields["name"] = props.get("name") or ctx.generated_name
         if not fields["name"]:  # a server's own volume, as Nova would make it
             fields.setdefault("description", "")
@@ -67,12 +65,17 @@ class Volume(ResourceType):
             fields["backup_id"] = props["backup_id"]
         else:
             fields |= {field: props[name] for name, field in _SOURCES.items() if name in props}
-        body = {"volume": fields}
-        if hints := props.get("scheduler_hints"):
-            body["OS-SCH-HNT:scheduler_hints"] = hints
-        version = "3.47" if "backup_id" in props else None
-        made: Json = (await ctx.cloud.volume.post(VOLUMES.path, body, version=version))["volume"]
-        return made
+        hints = (
+            {"OS-SCH-HNT:scheduler_hints": props["scheduler_hints"]} if props.get("scheduler_hints") else {}
+        )
+        version = next((version for field, version in _VERSIONS.items() if field in fields), None)
+
+        async def post(zone_name: str) -> Json:
+            volume = fields | {"availability_zone": zone_name} if zone_name else fields
+            reply = await ctx.cloud.volume.post(VOLUMES.path, {"volume": volume, **hints}, version=version)
+            return dict(reply["volume"])
+
+        return await zone.create(ctx, post)
 
     async def read(self, ctx: Context) -> Json | None:
         found = await super().read(ctx)
@@ -80,10 +83,13 @@ class Volume(ResourceType):
 
     async def finish(self, ctx: Context, found: Json) -> None:
         if found["status"].startswith("error"):
-            raise Failed(f"The volume is in {found['status']}.{await cinders_word(ctx, ctx.id)}")
+            if zone.give_up(ctx, word := await cinders_word(ctx, ctx.id)):
+                await delete(ctx)  # the engine then makes it again
+            raise Failed(f"The volume is in {found['status']}.{word}")
         await state.require_unheld(ctx, found)
         if found["status"] not in AT_REST:
             raise Waiting(f"the volume is {found['status']}")
+        zone.end_trial(ctx)
         back_in_service(ctx)
         await marker.unbind(ctx, found)
         if "backup_id" in ctx.props:
@@ -112,8 +118,13 @@ class Volume(ResourceType):
             for name in ("name", "description", "size", "availability_zone")
             if ctx.props.get(name)
         }
+        if "availability_zone" in actual and await zone.fell_back(ctx, found):
+            del actual["availability_zone"]
         if "backup_id" not in ctx.props:
-            image = (found.get("volume_image_metadata") or {}).get("image_id")
+            # An image that stands for a snapshot leaves the id of the image that came before it.
+            image = not found.get("snapshot_id") and (found.get("volume_image_metadata") or {}).get(
+                "image_id"
+            )
             sources = found | {"image": image}
             # Cinder forgets a source that was deleted, which changes nothing in the volume.
             actual |= {name: sources[name] for name in _SOURCES if name in ctx.props and sources.get(name)}

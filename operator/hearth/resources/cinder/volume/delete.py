@@ -83,10 +83,11 @@ async def back_up(ctx: Context, found: Json) -> None:
         return
     if failed := next((backup for backup in backups if backup["status"] == "error"), None):
         attempts.keeps_failing()
-        with suppress(Refused):
-            await BACKUPS.delete(ctx.cloud, failed["id"])
+        with suppress(Refused):  # a cloud without a backup service cannot delete a backup either
+            await ctx.cloud.volume.delete(BACKUPS.at(failed["id"]))
         cause = str(failed.get("fail_reason") or "Cinder gives no cause").rstrip(".")
-        raise Blocked(Reason.RESOURCE_ERROR, f"The backup before the delete failed: {cause}.")
+        advice = "If the cloud cannot make backups, abandon the volume to keep it as it is."
+        raise Blocked(Reason.RESOURCE_ERROR, f"The backup before the delete failed: {cause}. {advice}")
     waiting = "the volume is being backed up"
     if backups:
         attempts.wait(waiting)

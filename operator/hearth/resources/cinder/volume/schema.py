@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from hearth.resources.api import Fault
 from hearth.resources.core.schema import Attribute, Props, Schema, boolean, integer, mapping, string
-from hearth.resources.helpers.metadata import reserved_keys
+from hearth.resources.core.spelling import trimmed
+from hearth.resources.helpers.metadata import as_text, reserved_keys
 from hearth.template.data.values import Unknown
 
 PROPERTIES: Schema = {
-    "name": string("Its name. By default a generated one.", update=True),
-    "description": string("Free text about it.", update=True),
+    "name": string("Its name. By default a generated one.", update=True, spelling=trimmed),
+    "description": string("Free text about it.", update=True, spelling=trimmed),
     "size": integer("In GiB. It can grow but not shrink.", update=True, minimum=1),
     "volume_type": string(
         "Its type. A change never moves it to another backend.", update=True, refers="volume_type"
@@ -21,7 +22,7 @@ PROPERTIES: Schema = {
     "backup_id": string(
         "A backup to fill it from. A change overwrites the contents.", update=True, refers="backup"
     ),
-    "metadata": mapping("Keys and values to store with it.", default={}, update=True),
+    "metadata": mapping("Keys and values to store with it.", default={}, update=True, spelling=as_text),
     "scheduler_hints": mapping("Hints for Cinder's scheduler."),
     "read_only": boolean("Whether servers may only read it. A change detaches it for a moment.", update=True),
     "multiattach": boolean(

@@ -51,7 +51,7 @@ async def relabel(ctx: Context, found: Json, names: frozenset[str]) -> None:
     fields: Json = {}
     for name, default in (("name", ctx.generated_name), ("description", "")):
         wanted = ctx.props.get(name) or default
-        if name in names and wanted != (unmarked(found).get(name) or ""):
+        if name in names and wanted.strip() != (unmarked(found).get(name) or ""):
             fields[name] = wanted
     ours, clouds = state.metadata_of(ctx, found)
     if "metadata" in names and (ours != wanted_metadata(ctx) or "backup_id" in names):

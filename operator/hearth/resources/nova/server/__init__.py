@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hearth.cloud.services.nova import SERVERS
-from hearth.resources.api import Conflict, Failed, Fault, Json, Refused, Waiting, unmarked
+from hearth.resources.api import Conflict, Failed, Fault, Json, Waiting, unmarked
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import Part, ResourceType, Signals
@@ -23,6 +23,8 @@ from hearth.resources.helpers.servers import changing, fault_of, task_of
 from hearth.resources.neutron import association
 from hearth.resources.nova.server import (
     attributes,
+    boot,
+    cells,
     delete,
     disks,
     interfaces,
@@ -30,18 +32,11 @@ from hearth.resources.nova.server import (
     schema,
     update,
     user_data,
+    zones,
 )
 from hearth.resources.signals.rounds import deployments_of
 from hearth.template.data.values import UNKNOWN, Unknown
 
-# Properties that Nova takes as they are, by its names for them.
-_PLAIN = {
-    "key_name": "key_name",
-    "availability_zone": "availability_zone",
-    "config_drive": "config_drive",
-    "admin_pass": "adminPass",
-    "diskConfig": "OS-DCF:diskConfig",
-}
 _NOT_RUNNING = ("SHUTOFF", "ERROR", "PAUSED", "SUSPENDED", "SHELVED", "SHELVED_OFFLOADED", "RESCUE")
 _MOST_TAGS = 48  # Nova allows 50, and the marker takes two
 
@@ -107,38 +102,18 @@ class Server(ResourceType):
 
     async def prepare(self, ctx: Context) -> None:
         forget_attempts(ctx)
+        cells.note_asking(ctx)
         ctx.data["user_data"] = update.user_data_digest(ctx)
+        await zones.clear_misplaced(ctx)
 
     async def create(self, ctx: Context) -> Json:
-        props = ctx.props
-        fields = {
-            "name": props.get("name") or ctx.generated_name,
-            "flavorRef": props["flavor"],
-            "metadata": wanted_metadata(ctx),
-            "tags": wanted_tags(ctx) + ctx.marker.tags,
-            **{field: props[name] for name, field in _PLAIN.items() if props.get(name)},
-            **disks.request(ctx),
-            **networks.request(ctx),
-            **user_data.personality(props),
-        }
-        if encoded := user_data.encoded(ctx):
-            fields["user_data"] = encoded
-        body = {"server": fields}
-        if hints := props.get("scheduler_hints"):
-            body["os:scheduler_hints"] = hints
-        try:
-            reply = await ctx.cloud.compute.post(SERVERS.path, body, version=SERVERS.version)
-        except Conflict:
-            for port_id in networks.supplied_ports(props):
-                await interfaces.require_free(ctx, port_id)
-            raise
-        except Refused as refusal:
-            if refusal.status == 400:
-                for volume_id in disks.wanted_volumes(ctx):
-                    await attaching.require_free(ctx, volume_id)
-                await interfaces.address_bare_ports(ctx)
-            raise
-        return {"id": reply["server"]["id"], "status": "BUILD"}
+        return {"id": await boot.create(ctx), "status": "BUILD"}
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        found = await super().find(ctx)
+        if ctx.id or not found:  # the answer will be taken for complete
+            await cells.require_in_sight(ctx)
+        return found
 
     async def read(self, ctx: Context) -> Json | None:
         found = await super().read(ctx)
@@ -147,6 +122,8 @@ class Server(ResourceType):
 
     async def finish(self, ctx: Context, found: Json) -> None:
         if found["status"] == "ERROR":
+            if not update.has_run(ctx):
+                await zones.heed(ctx, fault_of(found))
             raise Failed(f"The server is in ERROR: {fault_of(found)}.")
         if found["status"] == "SOFT_DELETED":
             raise Failed("Someone deleted the server before it was ready.")
@@ -168,6 +145,14 @@ class Server(ResourceType):
         await update.update(ctx, found)
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
+        return [
+            *await self.read_back(ctx, found),
+            *differing(ctx.props, {"flavor": await update.flavor_of(ctx, found)}),
+            *disks.differences(ctx, found),
+            *await interfaces.differences(ctx),
+        ]
+
+    async def read_back(self, ctx: Context, found: Json) -> Sequence[Difference]:
         shown = {
             "name": found["name"],
             "image": update.image_of(found),
@@ -180,14 +165,12 @@ class Server(ResourceType):
             expected["availability_zone"] = zone
             shown["availability_zone"] = found.get("OS-EXT-AZ:availability_zone") or None
         actual = {name: value for name, value in shown.items() if expected.get(name) and value is not None}
-        actual["flavor"] = await update.flavor_of(ctx, found)
         actual["metadata"] = split_metadata(ctx, found)[0]
         actual["tags"] = sorted(found["tags"])
-        return [
-            *differing(expected, actual),
-            *disks.differences(ctx, found),
-            *await interfaces.differences(ctx),
-        ]
+        return differing(expected, actual)
+
+    def sets(self, ctx: Context) -> Mapping[str, Props]:
+        return networks.sets(ctx)
 
     def ailment(self, found: Json) -> Difference | None:
         return Difference("status", "ACTIVE", found["status"]) if found["status"] in _NOT_RUNNING else None

@@ -47,9 +47,8 @@ async def networks(ctx: Context, found: Json) -> Json:
 async def addresses(ctx: Context, found: Json) -> Json:
     order = list(wanted_ports(ctx))
     ports = sorted(await bound_ports(ctx), key=lambda port: [*order, port["id"]].index(port["id"]))
-    floating = (
-        await FLOATING_IPS.list(ctx.cloud, {"port_id": [port["id"] for port in ports]}) if ports else []
-    )
+    query = {"port_id": [port["id"] for port in ports]}
+    floating = await FLOATING_IPS.list_if_offered(ctx.cloud, query) if ports else []
     result: dict[str, list[Json]] = {}
     for port in ports:
         network = await NETWORKS.read(ctx.cloud, port["network_id"])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from hearth.cloud.errors import Forbidden, NotFound, Refused
+from hearth.cloud.errors import Forbidden, NoSuchService, NotFound, Refused
 from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.services.glance import IMAGES
 from hearth.cloud.services.neutron import PORTS
@@ -27,7 +27,8 @@ async def delete(ctx: Context) -> None:
     if found is not None:
         await _remove(ctx, found)
     await _clear_ports(ctx)
-    await _clear_volumes(ctx)
+    with suppress(NoSuchService):
+        await _clear_volumes(ctx)
 
 
 async def _remove(ctx: Context, found: Json) -> NoReturn:
@@ -70,7 +71,7 @@ async def _account_for_volumes(ctx: Context, found: Json) -> None:
     for volume_id, flagged in attached.items():
         # Such a volume is left to its own record, which may back it up first, or to its next server.
         own = ctx.sibling(volume_id) or volume_id in ctx.data.get("spared", ()) or ctx.still_named(volume_id)
-        if not own and volume_id in asked and _is_anothers(ctx, await VOLUMES.get(ctx.cloud, volume_id)):
+        if not own and volume_id in asked and _is_anothers(ctx, await _volume(ctx, volume_id)):
             own = True
         if not own and volume_id in asked:
             if flagged or ctx.data.get("unflagged"):
@@ -93,8 +94,15 @@ def _is_anothers(ctx: Context, volume: Json | None) -> bool:
     return bool(volume and (marker := marker_of(volume)) and marker.ledger != ctx.marker.ledger)
 
 
+async def _volume(ctx: Context, volume_id: str) -> Json | None:
+    """A server must still go when Cinder has left the catalog."""
+    with suppress(NoSuchService):
+        return await VOLUMES.get(ctx.cloud, volume_id)
+    return None
+
+
 async def _holder(ctx: Context, volume_id: str) -> Holder:
-    volume = await VOLUMES.get(ctx.cloud, volume_id)
+    volume = await _volume(ctx, volume_id)
     return Holder("volume", volume_id, (volume or {}).get("name") or "")
 
 

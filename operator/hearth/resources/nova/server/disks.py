@@ -6,8 +6,9 @@ without that flag, and gets it once it runs.
 
 from collections.abc import Iterator, Sequence
 
+from hearth.cloud.errors import Forbidden
 from hearth.cloud.services.cinder import VOLUMES
-from hearth.resources.api import Context, Fault, Json, Refused
+from hearth.resources.api import Api, Context, Fault, Feature, Json, Unsupported
 from hearth.resources.cinder.attaching import attach, link_in, link_path, spare, volumes_of
 from hearth.resources.cinder.volume import Volume
 from hearth.resources.core.base import Part
@@ -138,13 +139,13 @@ def _mapping(ctx: Context, key: str, disk: Json) -> Json:
 
 async def set_flag(ctx: Context, volume_id: str, goes_along: bool) -> bool:
     """False on a cloud that cannot change the flag of an attached volume."""
+    if not await ctx.cloud.offers(Feature(Api.COMPUTE, _SETTABLE_FLAG)):
+        return False
     body = {"volumeAttachment": {"volumeId": volume_id, _FLAG: goes_along}}
     try:
         async with changing(ctx.cloud, ctx.id):
             await ctx.cloud.compute.put(link_path(ctx.id, volume_id), body, version=_SETTABLE_FLAG)
-    except Refused as refusal:
-        if refusal.status not in (403, 406):
-            raise
+    except (Forbidden, Unsupported):
         return False
     return True
 

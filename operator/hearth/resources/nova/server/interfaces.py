@@ -1,15 +1,17 @@
 """The ports that a server has: compares them with its `networks`, and plugs and unplugs them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from hearth.cloud.client import segment
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS
 from hearth.cloud.services.nova import SERVERS
-from hearth.resources.api import Conflict, Context, Difference, Json, NotFound, Props, Refused, is_known
+from hearth.resources.api import Api, Conflict, Context, Feature, Json, NotFound, Refused, is_known
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
-from hearth.resources.helpers.servers import changing, require_unlocked
+from hearth.resources.core.schema import Difference, Props
+from hearth.resources.helpers.servers import DETACH_PATIENCE, changing, require_unlocked
 from hearth.resources.neutron import public
 from hearth.resources.neutron.floating_ip import associate, disassociate
 from hearth.resources.neutron.port import give_address_if_bare
@@ -17,6 +19,7 @@ from hearth.resources.nova.server.networks import (
     allocation,
     entries,
     floating_ips,
+    groups_for_nova,
     keyed,
     parts,
     supplied_ports,
@@ -24,8 +27,9 @@ from hearth.resources.nova.server.networks import (
     wanted_ports,
 )
 
-_DETACH_PATIENCE = 30.0
+_USUAL_DETACH = 30.0
 _SHOWS_TAGS = "2.70"
+_PLUGGED_WITH = "plugged_with"
 _ALLOCATION = "allocation"
 _UNPLUGGING = "unplugging"
 
@@ -124,16 +128,17 @@ async def update(ctx: Context, found: Json) -> None:
     await drop_floating_ips(ctx, sorted(dropped))
     ports = await bound_ports(ctx)
     bound, wanted, former = [port["id"] for port in ports], wanted_ports(ctx), _former_ports(ctx)
-    _outwait_detach(ctx, bound)
+    await _outwait_detach(ctx, bound)
     left_to_nova = allocation(ctx.props) == "auto"
     if not left_to_nova and _was_left_to_nova(ctx):
         former |= {port["id"] for port in _to_unplug(ctx, ports)}
     unwanted = [port_id for port_id in bound if port_id in former and port_id not in wanted]
-    if unplugged := unwanted + await _retagged(ctx):
+    if unplugged := unwanted + await _retagged(ctx, bound):
         await require_unlocked(ctx.cloud, found)
     await detach(ctx, unplugged)
     for port_id, entry in wanted.items():
         if port_id not in bound:
+            await _note_tag(ctx, port_id, entry.get("tag", ""))
             await _attach(ctx, {"port_id": port_id, **tag_field(entry)})
     if left_to_nova:
         await _allocate(ctx, [port for port in ports if port["id"] not in former])
@@ -143,33 +148,62 @@ async def update(ctx: Context, found: Json) -> None:
 
 async def regain(ctx: Context) -> None:
     if _UNPLUGGING in ctx.data:
-        _outwait_detach(ctx, [port["id"] for port in await bound_ports(ctx)])
+        await _outwait_detach(ctx, [port["id"] for port in await bound_ports(ctx)])
 
 
-def _outwait_detach(ctx: Context, bound: Sequence[str]) -> None:
+async def _outwait_detach(ctx: Context, bound: Sequence[str]) -> None:
     """A port that is wanted again looks in place while its detach is under way, which nothing can stop."""
-    note = ctx.data.pop(_UNPLUGGING, None)
-    if note and ctx.now() < note["at"] + _DETACH_PATIENCE:
-        if going := [port_id for port_id in note["ports"] if port_id in bound]:
-            ctx.data[_UNPLUGGING] = note | {"ports": going}
-        if any(port_id in wanted_ports(ctx) for port_id in going):
-            Attempts(ctx, "detach ports").wait(f"detaching port {', '.join(going)}")
+    if not (note := ctx.data.get(_UNPLUGGING)):
+        return
+    going = note["ports"] = [port_id for port_id in note["ports"] if port_id in bound]
+    if wanted_ports(ctx).keys() & going and await _may_be_detaching(ctx, going, ctx.now() - note["at"]):
+        Attempts(ctx, "detach ports").wait(f"detaching port {', '.join(going)}")
+    if not going:
+        del ctx.data[_UNPLUGGING]
 
 
-async def _retagged(ctx: Context) -> list[str]:
+async def _may_be_detaching(ctx: Context, port_ids: Sequence[str], seconds: float) -> bool:
+    """Nova shows no sign of a detach that is under way. Its list of actions shows one that has failed."""
+    if _USUAL_DETACH <= seconds < DETACH_PATIENCE:
+        with suppress(Refused):
+            actions = await ctx.cloud.compute.list(
+                SERVERS.at(ctx.id, "os-instance-actions"), "instanceActions"
+            )
+            latest = [each for each in actions if each["action"] == "detach_interface"][: len(port_ids)]
+            return not (latest and all(each["message"] for each in latest))
+    return seconds < DETACH_PATIENCE
+
+
+def _tags(props: Props) -> Json:
+    return {key: entry["tag"] for key, entry in keyed(props) if entry.get("tag")}
+
+
+def _changes_tags(ctx: Context) -> bool:
+    return any(_tags(props) != _tags(ctx.props) for props in ctx.earlier)
+
+
+async def _note_tag(ctx: Context, port_id: str, tag: str) -> None:
+    if _changes_tags(ctx):
+        ctx.data.setdefault(_PLUGGED_WITH, {})[port_id] = tag
+        await ctx.save()
+
+
+async def _retagged(ctx: Context, bound: Sequence[str]) -> list[str]:
     """The ports whose tag is to change. Nova sets one only as it plugs a port in."""
-
-    def tags(props: Props) -> Json:
-        return {key: entry["tag"] for key, entry in keyed(props) if entry.get("tag")}
-
-    if all(tags(props) == tags(ctx.props) for props in ctx.earlier):
+    if not _changes_tags(ctx):
         return []
-    wanted, path = wanted_ports(ctx), SERVERS.at(ctx.id, "os-interface")
-    return [
-        link["port_id"]
-        for link in await ctx.cloud.compute.list(path, "interfaceAttachments", version=_SHOWS_TAGS)
-        if link["port_id"] in wanted and (link["tag"] or "") != wanted[link["port_id"]].get("tag", "")
-    ]
+    if await ctx.cloud.offers(Feature(Api.COMPUTE, _SHOWS_TAGS)):
+        path = SERVERS.at(ctx.id, "os-interface")
+        links = await ctx.cloud.compute.list(path, "interfaceAttachments", version=_SHOWS_TAGS)
+        in_place = {link["port_id"]: link["tag"] or "" for link in links}
+    else:
+        before = _tags(ctx.earlier[0])
+        in_place = {e.get("port") or ctx.parts.get(key): before.get(key, "") for key, e in keyed(ctx.props)}
+        in_place |= ctx.data.get(_PLUGGED_WITH, {})
+    wanted = {
+        port_id: entry.get("tag", "") for port_id, entry in wanted_ports(ctx).items() if port_id in bound
+    }
+    return [port_id for port_id, tag in wanted.items() if in_place.get(port_id, tag) != tag]
 
 
 def note_allocated(ctx: Context, found: Json) -> None:
@@ -231,7 +265,7 @@ async def _allocate(ctx: Context, ports: Sequence[Json]) -> None:
         link = await _attach(ctx, {})
         port_id, mac = link["port_id"], link["mac_addr"]
     ctx.data[_ALLOCATION] = {"macs": [mac], "sure": True}
-    if groups := ctx.props["security_groups"]:
+    if groups := await groups_for_nova(ctx):
         await PORTS.update(ctx.cloud, port_id, {"security_groups": groups})
 
 
@@ -275,13 +309,14 @@ async def require_free(ctx: Context, port_id: str) -> None:
 
 
 async def detach(ctx: Context, port_ids: Sequence[str]) -> None:
-    """Return once none is left to detach. Nova shows no sign of a detach that is under way."""
+    """Return once none is left to detach."""
     attempts = Attempts(ctx, "detach ports")
-    if not port_ids:
+    if not port_ids or not set(port_ids) <= set(ctx.data.get(_UNPLUGGING, {}).get("ports", ())):
         attempts.end()
+    if not port_ids:
         return
     waiting = f"detaching port {', '.join(port_ids)}"
-    if attempts.sent_within(_DETACH_PATIENCE):
+    if attempts.is_open and await _may_be_detaching(ctx, port_ids, attempts.age):
         attempts.wait(waiting)
     attempts.block_if_failing(f"The server does not let go of port {', '.join(port_ids)}.")
     ctx.data[_UNPLUGGING] = {"ports": list(port_ids), "at": ctx.now()}

@@ -4,14 +4,15 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from hearth.resources.api import Fault, Json
 from hearth.resources.core.base import Part
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.schema import Props, known, known_entries
 from hearth.resources.neutron import ordering
-from hearth.resources.neutron.port import Port
-from hearth.template.data.values import Unknown
+from hearth.resources.neutron.port import Port, is_only_default
+from hearth.template.data.values import UNKNOWN, Unknown
 
 _EXTRAS = "port_extra_properties"
 _ADDRESS = {"subnet": "subnet", "fixed_ip": "ip_address"}
@@ -82,13 +83,19 @@ def parts(props: Props) -> dict[str, Part]:
         given = {
             "network": entry.get("network"),
             "fixed_ips": [address] if address else None,
-            "security_groups": props.get("security_groups"),
+            "security_groups": _groups(props),
         }
         port = {name: value for name, value in given.items() if value} | entry.get(_EXTRAS, {})
         # Heat names the ports that it makes itself, and leaves the plain ones to Nova, which does not.
         name = f"{{owner}}-port-{index}" if "subnet" in entry or _EXTRAS in entry else ""
         made[key] = Part(Port.name, port, "networks", name=name, succeeds=partial(_agree, port))
     return made
+
+
+def _groups(props: Props) -> Any:
+    """The name `default` is left without an id only on a cloud that has no security groups."""
+    groups = props.get("security_groups")
+    return [] if groups == ["default"] else groups
 
 
 def _agree(new: Props, old: Props) -> bool:
@@ -103,15 +110,31 @@ def wanted_ports(ctx: Context) -> dict[str, Json]:
     return {port_id: entry for port_id, entry in ports.items() if port_id}
 
 
+def sets(ctx: Context) -> dict[str, Props]:
+    """What plugging the server in does to its ports and floating IPs."""
+    values: dict[str, Props] = {}
+    for port_id, entry in wanted_ports(ctx).items():
+        values[port_id] = {"device_id": ctx.id, "device_owner": UNKNOWN}
+        if "floating_ip" in entry:
+            values[entry["floating_ip"]] = {"port_id": port_id, "fixed_ip_address": UNKNOWN}
+    return values
+
+
 def supplied_ports(props: Props) -> list[str]:
     return [entry["port"] for entry in entries(props) if "port" in entry]
 
 
-def request(ctx: Context) -> Json:
+async def groups_for_nova(ctx: Context) -> list[str]:
+    """The groups for a port that Nova makes. It would refuse the default one's id without port security."""
+    groups = list(dict.fromkeys(_groups(ctx.props)))
+    return [] if await is_only_default(ctx, groups) else groups
+
+
+async def request(ctx: Context) -> Json:
     """The fields for the create call."""
     if choice := allocation(ctx.props):
-        groups = [{"name": group} for group in ctx.props["security_groups"]]
-        return {"networks": choice, **({"security_groups": groups} if groups and choice == "auto" else {})}
+        groups = [{"name": group} for group in await groups_for_nova(ctx)] if choice == "auto" else []
+        return {"networks": choice, **({"security_groups": groups} if groups else {})}
     ports = [{"port": port_id, **tag_field(entry)} for port_id, entry in wanted_ports(ctx).items()]
     return {"networks": ports}
 

@@ -1,6 +1,9 @@
 """What a template may say about a server, and ask of it."""
 
+from hearth.resources.api import Api, Feature
 from hearth.resources.core.schema import Attribute, Schema, boolean, integer, list_of, mapping, string
+from hearth.resources.core.spelling import unordered
+from hearth.resources.helpers.metadata import as_text
 from hearth.resources.neutron.port import Port
 
 _PORT_EXTRAS = (
@@ -25,7 +28,9 @@ _INTERFACE: Schema = {
         {name: Port.properties[name] for name in _PORT_EXTRAS},
         update=True,
     ),
-    "floating_ip": string("A floating IP to point at the port.", refers="floating_ip"),
+    "floating_ip": string(
+        "A floating IP to point at the port.", refers="floating_ip", needs=[Feature(Api.NETWORK, "router")]
+    ),
     "allocate_network": string(
         "`auto` lets Nova pick the project's network; `none` gives no interface.",
         allowed=["none", "auto"],
@@ -77,7 +82,9 @@ PROPERTIES: Schema = {
     "key_name": string("The keypair to put in it.", refers="keypair"),
     "admin_pass": string("The administrator's password.", update=True, secret=True),
     "admin_user": string("The name of cloud-init's default user. It needs a format other than RAW."),
-    "availability_zone": string("The zone to run it in."),
+    "availability_zone": string(
+        "The zone to run it in. The volumes that are made for it go there too, if Cinder has that zone."
+    ),
     "scheduler_hints": mapping("Hints for Nova's scheduler, such as `group`."),
     "networks": list_of(
         "Its interfaces, in order. By default one, on the project's only network.",
@@ -85,15 +92,21 @@ PROPERTIES: Schema = {
         update=True,
     ),
     "security_groups": list_of(
-        "The groups for the ports that are made for it.", string(refers="security_group"), default=[]
+        "The groups for the ports that are made for it.",
+        string(refers="security_group"),
+        default=[],
+        spelling=unordered,
     ),
     "block_device_mapping": list_of("Its volumes, by device name.", mapping(fields=_SIMPLE_DISK)),
     "block_device_mapping_v2": list_of("Its volumes and extra local disks.", mapping(fields=_DISK)),
     "diskConfig": string("Whether Nova grows the root partition.", allowed=["AUTO", "MANUAL"]),
     "metadata": mapping(
-        "Keys and values for the guest. Other values than text become JSON.", default={}, update=True
+        "Keys and values for the guest. Other values than text become JSON.",
+        default={},
+        update=True,
+        spelling=as_text,
     ),
-    "tags": list_of("Its tags.", string(), update=True),
+    "tags": list_of("Its tags.", string(), update=True, spelling=unordered),
     "config_drive": boolean("Whether to hand over metadata and user data on a disk."),
     "personality": mapping(
         "Files to put in it, by path. Most clouds only do so on a config drive.", default={}

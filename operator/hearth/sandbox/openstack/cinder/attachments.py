@@ -11,7 +11,7 @@ def reserve(world: World, volume: Json, server_id: str) -> Json:
     link = {"id": world.new_id(), "volume_id": volume["id"], "instance_id": server_id, "status": "reserved"}
     link |= {"project_id": volume["project_id"], "attached_at": "", "device": None, "_serial": world.serial()}
     world.attachments.add(link)
-    refresh_status(world, volume)
+    save(world, world.volumes, volume, status="reserved")
     return link
 
 
@@ -39,6 +39,10 @@ class Attachments(CinderCollection):
     label, stored_in = "Volume attachment", "attachments"
     verbs = dict.fromkeys(("list", "show", "delete"), 27)
     filterable = dict.fromkeys(("volume_id", "instance_id", "status"), 0)
+
+    def index(self, call: ApiCall, *parent_id: str) -> Reply:
+        """It is cut into pages like any other, and has no link to the next."""
+        return Reply(200, {self.plural: super().index(call).body[self.plural]})
 
     def summary(self, call: ApiCall, row: Json) -> Json:
         return {name: row[name] for name in ("id", "status", "volume_id")} | {"instance": row["instance_id"]}

@@ -42,11 +42,16 @@ class Backups(CinderCollection):
 
     def prepare(self, call: ApiCall, row: Json) -> None:
         world, volume = call.world, VOLUMES.get(call, row["volume_id"])
-        before, fails = volume["status"], world.faults.strikes(Mishap.BACKUP_ERROR)
-        failure = "Service not found for creating backup." if fails else None
+        before = volume["status"]
+        fails = not world.faults.backup_service or world.faults.strikes(Mishap.BACKUP_ERROR)
+        cause = (
+            "The driver failed." if world.faults.backup_service else "Service not found for creating backup."
+        )
 
         def finish() -> None:
-            self.save(world, row, {"status": "error" if fails else "available", "fail_reason": failure})
+            self.save(
+                world, row, {"status": "error", "fail_reason": cause} if fails else {"status": "available"}
+            )
             if volume["status"] == "backing-up":
                 save(world, world.volumes, volume, status=before)
 
@@ -56,6 +61,8 @@ class Backups(CinderCollection):
     def remove(self, call: ApiCall, row: Json) -> None:
         if row["status"] not in ("available", "error"):
             raise Rejection(400, "Invalid backup: Backup status must be available or error")
+        if not call.world.faults.backup_service:
+            raise Rejection(404, "Service cinder-backup could not be found.")
         self.save(call.world, row, {"status": "deleting"})
         call.world.after(call.world.faults.timings.backup, lambda: call.world.backups.remove(row))
 

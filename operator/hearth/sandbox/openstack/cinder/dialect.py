@@ -11,7 +11,6 @@ from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollec
 from hearth.sandbox.openstack.core.filters import Choice
 from hearth.sandbox.openstack.core.paging import PAGING
 from hearth.sandbox.openstack.core.table import Table
-from hearth.sandbox.openstack.core.world import ZONE
 
 MICROSECONDS = ".000000"
 trimmed = checks.optional(lambda value: checks.string(value).strip())
@@ -109,6 +108,11 @@ class Messages(CinderCollection):
 MESSAGES = Messages()
 
 
+def zones_of(world: World) -> list[str]:
+    return world.faults.volume_zones or world.faults.zones
+
+
 @route(Api.VOLUME, "GET", "/os-availability-zone")
 def zones(call: ApiCall) -> Reply:
-    return Reply(200, {"availabilityZoneInfo": [{"zoneName": ZONE, "zoneState": {"available": True}}]})
+    listed = [{"zoneName": name, "zoneState": {"available": True}} for name in zones_of(call.world)]
+    return Reply(200, {"availabilityZoneInfo": listed})

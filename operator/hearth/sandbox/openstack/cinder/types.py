@@ -40,6 +40,10 @@ class VolumeTypes(SimulatedCollection):
             rows = [kind for kind in rows if kind["is_public"] == call.flag("is_public")]
         return rows
 
+    def index(self, call: ApiCall, *parent_id: str) -> Reply:
+        body = super().index(call).body
+        return Reply(200, {key.replace("types_links", "type_links"): value for key, value in body.items()})
+
     def admit(self, call: ApiCall, sent: Json) -> None:
         _refuse_taken(call, sent["name"])
 
@@ -68,6 +72,7 @@ class VolumeTypes(SimulatedCollection):
     def delete_spec(self, call: ApiCall, type_id: str, key: str) -> Reply:
         kind = self.get_to("update", call, type_id)
         _refuse_in_use(call, kind)
+        key = key.rpartition(".")[0] or key  # what follows the last dot names the reply's format
         if kind["specs"].pop(key, None) is None:
             raise Rejection(404, f"Volume Type {type_id} has no extra specs with key {key}.")
         return Reply(202)

@@ -1,4 +1,7 @@
-"""Volumes. As in the lab, the metadata `lab_create_seconds`, `lab_delete_seconds` and `lab_fail` apply."""
+"""Volumes. As in the lab, the metadata `lab_create_seconds`, `lab_delete_seconds` and `lab_fail` apply.
+
+A type with the spec `lab:zone` has a backend in that zone only.
+"""
 
 import math
 
@@ -11,13 +14,15 @@ from hearth.sandbox.openstack.cinder.dialect import (
     save,
     tell_user,
     trimmed,
+    zones_of,
 )
 from hearth.sandbox.openstack.cinder.types import DEFAULT, find_type
 from hearth.sandbox.openstack.core import ApiCall, Field, Mishap, Rejection, World, checks, public
-from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.glance import usable_image
 
 DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
+_NO_BACKEND = "schedule allocate volume:No backend was found."
+_DRIVER_FAILED = "create volume:The driver failed to create the volume."
 _SOURCES = ("snapshot_id", "source_volid", "backup_id", "imageRef")
 
 
@@ -70,9 +75,8 @@ class Volumes(WithMetadata):
         world = call.world
         if sent.get("multiattach"):
             raise Rejection(400, "multiattach parameter has been removed: use a multiattach volume type.")
-        if sent.get("availability_zone") not in (None, "", ZONE):
-            raise Rejection(400, f"Availability zone '{sent['availability_zone']}' is invalid.")
         inherited = _from_source(call, {"imageRef": sent.get("image_id")} | sent)
+        zone = _zone(world, sent.get("availability_zone"), inherited.get("availability_zone"))
         size = sent.get("size") or inherited.get("size")
         if size is None or size < inherited.pop("least", 0):
             raise Rejection(
@@ -84,11 +88,12 @@ class Volumes(WithMetadata):
             self.new_row(call, sent) | {"bootable": "false", "encrypted": False, "_flags": {}} | inherited
         )
         volume |= {name: sent.get(name) for name in ("snapshot_id", "source_volid", "consistencygroup_id")}
-        volume |= {"size": size, "availability_zone": ZONE, "volume_type_id": kind["id"]}
+        volume |= {"size": size, "availability_zone": zone, "volume_type_id": kind["id"]}
         volume |= {"multiattach": kind["specs"].get("multiattach") == "<is> True", "replication_status": None}
         # A volume is bootable only once its content is there.
         bootable, volume["bootable"] = volume["bootable"], "false"
-        fails = _fails(volume, "create") or world.faults.strikes(Mishap.VOLUME_CREATE_ERROR)
+        no_backend = kind["specs"].get("lab:zone", zone) != zone
+        fails = no_backend or _fails(volume, "create") or world.faults.strikes(Mishap.VOLUME_CREATE_ERROR)
         seconds = world.faults.timings.volume_create
         volume["_scheduled"] = world.time + seconds / 4
 
@@ -96,7 +101,7 @@ class Volumes(WithMetadata):
             if world.volumes.get(volume["id"]) is None or volume["status"] != "creating":
                 return
             if fails:
-                tell_user(world, volume, "VOLUME", "create volume:The driver failed to create the volume.")
+                tell_user(world, volume, "VOLUME", _NO_BACKEND if no_backend else _DRIVER_FAILED)
             save(world, world.volumes, volume, status="error" if fails else "available")
             volume["bootable"] = "false" if fails else bootable
 
@@ -117,6 +122,19 @@ class Volumes(WithMetadata):
             raise Rejection(
                 400, f"Invalid volume: {must} and must not be migrating, attached or have snapshots."
             )
+
+
+def _zone(world: World, asked: str | None, of_source: str | None) -> str:
+    zone = asked or of_source or world.faults.zones[0]
+    if zone not in zones_of(world):
+        if not world.faults.zone_fallback:
+            raise Rejection(400, f"Availability zone '{zone}' is invalid.")
+        zone = zones_of(world)[0]
+    if of_source not in (None, zone):
+        raise Rejection(
+            400, "Invalid input received: Volume must be in the same availability zone as its source"
+        )
+    return zone
 
 
 def _from_source(call: ApiCall, sent: Json) -> Json:
@@ -146,7 +164,7 @@ def _from_source(call: ApiCall, sent: Json) -> Json:
         raise Rejection(400, f"Invalid source: {source['id']} must be available, but is {source['status']}.")
     kept = {
         name: origin[name]
-        for name in ("bootable", "volume_type_id", "volume_image_metadata")
+        for name in ("bootable", "volume_type_id", "volume_image_metadata", "availability_zone")
         if name in origin
     }
     return kept | {"size": source["size"], "least": source["size"]}

@@ -28,6 +28,8 @@ class Timings:
     server_change: float = 0.2
     attach: float = 0.1
     detach: float = 0.1
+    unplug: float = 0.0
+    """On top of `detach`, for a guest that is slow to give up a NIC."""
     volume_create: float = 0.2
     volume_delete: float = 0.2
     volume_change: float = 0.1
@@ -154,6 +156,14 @@ class Faults:
         self.quotas: dict[str, int] = {}
         self.page_cap: int | None = None
         self.soft_delete = False
+        self.zones = ["nova"]  # the first is the default of Nova and of Cinder
+        self.volume_zones: list[str] | None = None  # Cinder's, if they are not Nova's
+        self.schedule_zone: str | None = None  # where Nova puts a server that names no zone
+        self.cross_az_attach = True
+        self.zone_fallback = False
+        self.backup_service = True
+        self.converts_images = False
+        self.cell_down = False
         self.absent: set[Api] = set()
         self.newest: dict[Api, str] = {}
         self.absent_extensions: set[str] = set()
@@ -233,6 +243,7 @@ class Faults:
         """End all outages, rules, mishaps and quotas. Objects in an error state stay in it."""
         self._set_down(set())
         self._mishaps.clear()
+        self.cell_down = False
         self.quotas.clear()
         self.start_provider()
         rules, self._rules = self._rules, []

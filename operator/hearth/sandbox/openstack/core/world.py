@@ -14,7 +14,6 @@ from hearth.sandbox.openstack.core.table import Table
 from hearth.sandbox.openstack.core.versions import OFFERS
 
 REGION = "RegionOne"
-ZONE = "nova"
 PASSWORD = "lab"
 
 

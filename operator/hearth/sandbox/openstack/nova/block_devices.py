@@ -10,6 +10,7 @@ from hearth.sandbox.openstack.cinder.dialect import save
 from hearth.sandbox.openstack.cinder.volumes import VOLUMES, require_status
 from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, World, checks, route
 from hearth.sandbox.openstack.nova.states import RUNNABLE, get_server, require_state, require_unlocked
+from hearth.sandbox.openstack.nova.zones import require_same, zone_of
 
 _ATTACHABLE = (*RUNNABLE, "resized", "soft-delete")
 _FIELDS = {
@@ -23,7 +24,7 @@ _FIELDS = {
 def require_attachable(call: ApiCall, volume: Json) -> None:
     if volume["multiattach"] and call.minor < 60:
         raise Rejection(400, "Multiattach volumes are only supported starting with compute API version 2.60.")
-    require_status(volume, "available", *(("in-use", "reserved") if volume["multiattach"] else ()))
+    require_status(volume, "available", *(("in-use",) if volume["multiattach"] else ()))
 
 
 def add_device(world: World, server: Json, volume: Json, asked: Json) -> Json:
@@ -93,6 +94,7 @@ def attach(call: ApiCall, server_id: str) -> Reply:
             400, f"Invalid volume: volume {volume['id']} is already attached to instances: {users[0]}"
         )
     require_attachable(call, volume)
+    require_same(world, zone_of(world, server), volume)
     device, fails = add_device(world, server, volume, sent), world.faults.strikes(Mishap.ATTACH_FAILS)
 
     def finish() -> None:

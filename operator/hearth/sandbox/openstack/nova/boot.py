@@ -6,10 +6,9 @@ from typing import Any
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.cinder import volumes
 from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, checks, route
-from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.glance import usable_image
 from hearth.sandbox.openstack.neutron.security_groups import default_group
-from hearth.sandbox.openstack.nova import block_devices, interfaces
+from hearth.sandbox.openstack.nova import block_devices, interfaces, zones
 from hearth.sandbox.openstack.nova.disks import asked_volumes
 from hearth.sandbox.openstack.nova.flavors import embedded, get_flavor
 from hearth.sandbox.openstack.nova.keypairs import find_keypair
@@ -38,8 +37,8 @@ def create(call: ApiCall) -> Reply:
         if not (image_id := sent.get("imageRef", "")):
             raise Rejection(400, "Missing imageRef attribute")
         check_image(call, image_id, flavor)
-    if (sent.get("availability_zone") or ZONE) != ZONE:
-        raise Rejection(400, "The requested availability zone is not available")
+    supplied = [world.volumes.rows[disk["uuid"]] for disk in disks if disk["source_type"] == "volume"]
+    sent["availability_zone"] = zones.choose(world, sent.get("availability_zone"), supplied)
     if "key_name" in sent and not find_keypair(call, sent["key_name"]):
         raise Rejection(400, "Invalid key_name provided.")
     if "group" in hints:
@@ -135,6 +134,8 @@ def _networks(call: ApiCall, sent: Json) -> list[Json]:
     ports = [network["port"] for network in networks if network.get("port")]
     if len(set(ports)) < len(ports):
         raise Rejection(400, "A port is named twice.")
+    if call.minor < 72 and any(call.world.ports.rows[port].get("_guarantees_bandwidth") for port in ports):
+        raise Rejection(400, "Ports having resource requests are not supported until microversion 2.72.")
     return networks
 
 

@@ -2,12 +2,18 @@
 
 from hearth.cloud.wire import Api, Json, Reply
 from hearth.sandbox.openstack.core import ApiCall, Mishap, Rejection, World, checks, route
-from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.neutron.addresses import contains, holder
 from hearth.sandbox.openstack.neutron.dialect import shared_with
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import PORTS
-from hearth.sandbox.openstack.nova.states import RUNNABLE, get_server, require_state, require_unlocked
+from hearth.sandbox.openstack.nova.states import (
+    RUNNABLE,
+    get_server,
+    record_action,
+    require_state,
+    require_unlocked,
+)
+from hearth.sandbox.openstack.nova.zones import zone_of
 
 _ATTACHMENT = {"port_id": checks.uuid, "tag": checks.text(60, 1)}
 
@@ -73,7 +79,11 @@ def plug(call: ApiCall, server: Json, asked: Json, groups: list[str]) -> Json:
             sent["fixed_ips"] = [{"ip_address": asked["fixed_ip"]}]
         port = PORTS.create(call, sent | ({"security_groups": groups} if groups else {}))
         port["_made_for"] = server["id"]
-    bound = {"device_id": server["id"], "device_owner": f"compute:{ZONE}", "binding:host_id": "simulated"}
+    bound = {
+        "device_id": server["id"],
+        "device_owner": f"compute:{zone_of(world, server)}",
+        "binding:host_id": "simulated",
+    }
     slot = 1 + max((each.get("_slot", 0) for each in world.ports.find("device_id", server["id"])), default=0)
     PORTS.save(world, port, bound | {"status": "ACTIVE", "_tag": asked.get("tag"), "_slot": slot})
     return port
@@ -121,11 +131,14 @@ def detach(call: ApiCall, server_id: str, port_id: str) -> Reply:
     require_unlocked(call, server)
     require_state(server, "detach_interface", *RUNNABLE)
 
+    action, fails = record_action(call, server, "detach_interface"), world.faults.strikes(Mishap.DETACH_FAILS)
+
     def finish() -> None:  # Nova accepts any port id, and finds out only now.
         port = world.ports.get(port_id)
-        if port and port["device_id"] == server_id and not world.faults.is_down(Api.NETWORK):
+        if port and port["device_id"] == server_id and not (fails or world.faults.is_down(Api.NETWORK)):
             unplug(world, server, port)
+        else:
+            action["message"] = "Error"
 
-    if not world.faults.strikes(Mishap.DETACH_FAILS):
-        world.after(world.faults.timings.detach, finish)
+    world.after(world.faults.timings.detach + world.faults.timings.unplug, finish)
     return Reply(202)

@@ -4,19 +4,21 @@ import hashlib
 import re
 from collections.abc import Callable
 
-from hearth.cloud.wire import Api, Json, Reply
+from hearth.cloud.wire import Api, Json, Reply, version_order
 from hearth.sandbox.openstack.core import ApiCall, Rejection, World, filters, route
 from hearth.sandbox.openstack.core.paging import PAGING, listing
-from hearth.sandbox.openstack.core.world import ZONE
 from hearth.sandbox.openstack.nova import schemas
 from hearth.sandbox.openstack.nova.states import (
+    CELL_AWAY,
     RUNNABLE,
     get_server,
+    is_out_of_sight,
     require_state,
     require_unlocked,
     save,
     status,
 )
+from hearth.sandbox.openstack.nova.zones import zone_of
 
 _FILTERS = PAGING | {"tags", "name", "status", "all_tenants", "project_id"}
 _PLAIN = ("id", "name", "metadata", "user_id", "created", "updated", "key_name", "config_drive")
@@ -49,7 +51,7 @@ def view(call: ApiCall, server: Json) -> Json:
         "flavor": flavor if call.minor >= 47 else {"id": flavor_id, "links": []},
         "addresses": {} if state == "building" else _addresses(world, ports),
         "OS-DCF:diskConfig": server["disk_config"],
-        "OS-EXT-AZ:availability_zone": ZONE if server["placed"] else server["zone"] or "",
+        "OS-EXT-AZ:availability_zone": zone_of(world, server) if server["placed"] else server["zone"] or "",
         "OS-EXT-STS:vm_state": state,
         "OS-EXT-STS:task_state": server["task_state"],
         "OS-EXT-STS:power_state": {"active": 1, "resized": 1, "paused": 3, "stopped": 4}.get(state, 0),
@@ -92,6 +94,10 @@ def index(call: ApiCall) -> Reply:
         raise Rejection(400, f"Invalid input for query parameters. {unknown[0]!r} was unexpected")
     rows = filters.select(world.servers, call.scope() + (filters.tag_choices(call) if tagged else []))
     rows = [server for server in rows if server["vm_state"] not in ("soft-delete", "deleted")]
+    unseen = [server for server in rows if is_out_of_sight(world, server)]
+    rows = [server for server in rows if not is_out_of_sight(world, server)]
+    if unseen and version_order(world.faults.newest.get(Api.COMPUTE, "2.69")) < version_order("2.69"):
+        raise Rejection(500, CELL_AWAY)
     if name := call.param("name"):
         try:
             rows = [server for server in rows if re.search(name, server["name"], re.IGNORECASE)]
@@ -103,11 +109,28 @@ def index(call: ApiCall) -> Reply:
         rows = [server for server in rows if filters.equals(status(server), wanted)]
     if "detail" in call.path and rows:
         call.needs(Api.NETWORK)
-    return listing(call, "servers", world.servers, rows, view if "detail" in call.path else _summary)
+    reply = listing(call, "servers", world.servers, rows, view if "detail" in call.path else _summary)
+    if call.minor >= 69 and not call.query:
+        reply.body["servers"][:0] = map(_partial_view, unseen)
+    return reply
+
+
+def _partial_view(server: Json) -> Json:
+    """What Nova knows of a server without its cell."""
+    return {
+        "id": server["id"],
+        "status": "UNKNOWN",
+        "tenant_id": server["project_id"],
+        "created": server["created"],
+    }
 
 
 @route(Api.COMPUTE, "GET", "/servers/*")
 def show(call: ApiCall, server_id: str) -> Reply:
+    if call.minor >= 69 and is_out_of_sight(
+        call.world, row := call.owned(call.world.servers, server_id, "Instance")
+    ):
+        return Reply(200, {"server": _partial_view(row)})
     server = get_server(call, server_id)
     call.needs(Api.NETWORK)
     return Reply(200, {"server": view(call, server)})
@@ -164,9 +187,3 @@ def delete_tag(call: ApiCall, server_id: str, tag: str) -> Reply:
     if not present:
         raise Rejection(404, f"Instance {server_id} has no tag '{tag}'")
     return Reply(204)
-
-
-@route(Api.COMPUTE, "GET", "/os-availability-zone")
-def zones(call: ApiCall) -> Reply:
-    zone = {"zoneName": ZONE, "zoneState": {"available": True}, "hosts": None}
-    return Reply(200, {"availabilityZoneInfo": [zone]})

@@ -7,6 +7,7 @@ from hearth.sandbox.openstack.core import ApiCall, Rejection, World
 
 RUNNABLE = ("active", "stopped", "paused")
 NEUTRON_AWAY = "ConnectFailure"
+CELL_AWAY = "Unexpected API Error. <class 'nova.exception.NovaException'>"
 _STATUS = {
     "building": "BUILD",
     "stopped": "SHUTOFF",
@@ -28,7 +29,15 @@ def status(server: Json) -> str:
 
 
 def get_server(call: ApiCall, server_id: str) -> Json:
-    return call.owned(call.world.servers, server_id, "Instance")
+    server = call.owned(call.world.servers, server_id, "Instance")
+    if is_out_of_sight(call.world, server):
+        raise Rejection(500, CELL_AWAY)
+    return server
+
+
+def is_out_of_sight(world: World, server: Json) -> bool:
+    """There is one cell, which a server joins when it is given a host."""
+    return bool(world.faults.cell_down and server["placed"])
 
 
 def save(world: World, server: Json, **changes: object) -> None:

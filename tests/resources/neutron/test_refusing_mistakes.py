@@ -69,3 +69,18 @@ async def test_an_agent_that_does_not_exist_is_named(lab, stacks, row):
     stack.start(template(f"it: {{{row % agent}}}"))
     blocker = await stack.stuck()
     assert (blocker.reason, agent in blocker.message) == ("Rejected", True), blocker.message
+
+
+async def test_a_qos_rule_can_name_only_its_policys_project(openstack, stacks):
+    rows = """
+policy: {type: QoSPolicy}
+limit:
+  type: QoSBandwidthLimitRule
+  with: {policy: "@policy", max_kbps: 100, tenant_id: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}
+  update: {tenant_id: "@project"}
+"""
+    stack = stacks.new(admin=True)
+    stack.start(template(rows))
+    assert "belongs to the project of its policy" in (await stack.stuck()).message
+    await stack.apply(template(rows, "update"))
+    assert await stack.drift() == []

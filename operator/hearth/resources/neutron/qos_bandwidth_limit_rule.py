@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud.errors import Unavailable
 from hearth.cloud.services.neutron import QOS_POLICIES
-from hearth.resources.api import Api, Collection, Context, Json, Props, integer, string
+from hearth.resources.api import Api, Blocked, Collection, Context, Json, Props, Reason, integer, string
 from hearth.resources.core.keyed import KeyedType
+from hearth.resources.core.spelling import empty_is_unset
 from hearth.resources.neutron import common, extensions
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.extensions import extension
@@ -28,9 +29,9 @@ class QoSBandwidthLimitRule(KeyedType, NeutronType):
             update=True,
             needs=[extension("qos-bw-limit-direction")],
         ),
-        "tenant_id": common.TENANT_ID,
+        "tenant_id": string("The project that owns it, which must be its policy's.", spelling=empty_is_unset),
     }
-    apart = ("policy",)
+    apart = ("policy", "tenant_id")  # Neutron refuses a project for a rule
     key = ("direction",)
 
     def objects(self, ctx: Context) -> Collection:
@@ -39,6 +40,14 @@ class QoSBandwidthLimitRule(KeyedType, NeutronType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"bandwidth-limit:{props['policy']}:{props['direction']}"
+
+    async def prepare(self, ctx: Context) -> None:
+        project = ctx.props.get("tenant_id")
+        policy = await QOS_POLICIES.read(ctx.cloud, ctx.props["policy"]) if project else None
+        if policy and (owner := common.project_of(policy)) != project:
+            message = f"Property tenant_id must be {owner}: a rule belongs to the project of its policy."
+            raise Blocked(Reason.REJECTED, message)
+        await super().prepare(ctx)
 
     async def matching(self, ctx: Context, key: Json) -> Sequence[Json]:
         return [rule for rule in await _limits(ctx) if rule.get("direction", "egress") == key["direction"]]

@@ -180,6 +180,37 @@ def test_a_new_resource_means_what_the_others_mean_though_a_namesake_has_appeare
         assert meant(stack, "network", "new") == stack.id("own")
 
 
+@pytest.mark.parametrize(
+    "left", [{}, {"own": resource("OS::Neutron::Net", {"name": "y"})}], ids=["dropped", "renamed"]
+)
+def test_a_namesake_that_the_template_no_longer_has_makes_nothing_ambiguous(scene, left):
+    own, user = PAIRS["network"]
+
+    @scene
+    async def _(cloud, stack):
+        existing = await made_by_hand(cloud, "network")
+        await stack.apply(hot({"own": own}))
+        await stack.apply(hot({"user": user, **left}))
+        assert meant(stack, "network") == existing
+
+
+def test_a_shared_subnet_wins_over_the_stacks_own(scene):
+    subnet = {"name": "public-subnet", "network": "private", "cidr": "10.9.0.0/24"}
+    address = {"floating_network": "public", "floating_subnet": "public-subnet"}
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(
+            hot(
+                {
+                    "own": resource("OS::Neutron::Subnet", subnet),
+                    "user": resource("OS::Neutron::FloatingIP", address),
+                }
+            )
+        )
+        assert stack.record("user").pins["subnet:public-subnet"] != stack.id("own")
+
+
 def test_an_object_to_adopt_is_no_rival_of_its_resource(scene):
     own, user = PAIRS["network"]
 

@@ -37,11 +37,13 @@ class Namesake:
     """The Stack's resource with a name, as all the resources that give that name see it."""
 
     path: str
-    usable: bool
+    certain: bool = True
+    """False while its name is not known."""
+    usable: bool = False
     """Each of them can have it, since it exists or is made first."""
-    awaited: bool
+    awaited: bool = False
     """One of them comes after it by the template's own order."""
-    may_be: Callable[[Json], bool]
+    may_be: Callable[[Json], bool] = lambda found: False
     """Whether an object that has no record yet may be its own."""
 
 
@@ -90,8 +92,11 @@ class Names:
         key = f"{kind}:{value}"
         if self._found.get(key) or self._ledger.with_id(value):
             return
-        if namesake is None:
-            self._found[key] = await FINDERS[kind](await self._login(), value)
+        if namesake is None or not namesake.certain:
+            matches = await FINDERS[kind].matches(cloud := await self._login(), value)
+            # An own object whose name the template no longer gives is about to be renamed, or to go.
+            staying = [each for each in matches if namesake or not self._is_own(each)]
+            self._found[key] = FINDERS[kind].only(cloud, value, staying or matches)
         elif namesake.usable and (FINDERS[kind].unique or key in self._found or key in self._pinned_to_own):
             self._found[key] = _THE_STACKS_OWN
         else:

@@ -46,7 +46,9 @@ class Namesakes:
 
     def of(self, kind: str, name: str, nodes: Sequence[Node]) -> Namesake | None:
         if not (named := self._peers.named(kind, name)):
-            return None
+            return next(
+                (Namesake(peer.path, certain=False) for peer in self._peers.named(kind, UNKNOWN)), None
+            )
         adopted = {self._facts.items[peer.path].adopts for peer in named}
         posted = [r for peer in named for r in self._facts.ledger.at(peer.path) if r.doubt or r.posting]
 
@@ -57,7 +59,7 @@ class Namesakes:
 
         usable = all(self.stand_in(node.path, kind, name) for node in nodes)
         awaited = any(_comes_after(node, peer) for node in nodes for peer in named)
-        return Namesake(named[0].path, usable, awaited, may_be)
+        return Namesake(named[0].path, usable=usable, awaited=awaited, may_be=may_be)
 
 
 def _comes_after(node: Node, peer: Node) -> bool:

@@ -91,6 +91,12 @@ class _Images(Finder):
         return await super()._hint(cloud, value, listed)
 
 
+class _Subnets(Finder):
+    def is_at_hand(self, cloud: Cloud, item: Json) -> bool:
+        """Only its network shows whether it is shared."""
+        return True
+
+
 class _SecurityGroups(Finder):
     async def matches(self, cloud: Cloud, value: str) -> list[Json]:
         """Nova takes `default` for no wish at all, so a server may say it on a cloud that has no groups."""
@@ -128,7 +134,7 @@ class _InKeystone(Finder):
 
 FINDERS = {
     "network": Finder("network", neutron.NETWORKS),
-    "subnet": Finder("subnet", neutron.SUBNETS),
+    "subnet": _Subnets("subnet", neutron.SUBNETS),
     "port": Finder("port", neutron.PORTS),
     "router": Finder("router", neutron.ROUTERS),
     "floating_ip": Finder("floating IP", neutron.FLOATING_IPS, "floating_ip_address"),

@@ -40,6 +40,7 @@ async def test_a_stack_lives_its_life_on_queens(old_cloud, stacks):
     assert await stack.drift() == []
     await stack.delete()
     assert not any(map(old_cloud.inventory().get, ("servers", "volumes", "routers")))
+    assert [target for _, method, target in old_cloud.proxy.refused if method != "GET"] == []
 
 
 async def test_the_octavia_of_queens_is_named_as_too_old(old_cloud, stacks):

@@ -99,7 +99,7 @@ class NotFound(Refused):
 
     def names(self, object_id: str) -> bool:
         """Whether the service's sentence has this id in it."""
-        return object_id in self.detail
+        return " ".join(object_id.split()) in self.detail  # as `classify` has made the sentence
 
 
 _QUOTA = re.compile(r"quota|limit ?exceeded|exceeds? allowed|maximum number of", re.IGNORECASE)

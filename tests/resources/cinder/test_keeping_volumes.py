@@ -164,7 +164,9 @@ async def test_a_volume_type_is_changed_adopted_and_held_by_a_foreign_volume(ope
     has(hand.admin.get("volume_type", type_id), description="", extra_specs={"lab:a": "1", "lab:a.b": "2"})
     assert await first.drift() == []
     changes = {"name": name, "description": "Fast", "is_public": False}
-    changed = template(**changes, metadata={"lab:a": "3"}, projects=[openstack.project_id])
+    changed = template(
+        **changes | {"description": "Fast\n"}, metadata={"lab:a": "3"}, projects=[openstack.project_id]
+    )
     await first.apply(changed)
     has(hand.admin.get("volume_type", type_id), **changes, extra_specs={"lab:a": "3"})
 

@@ -16,7 +16,7 @@ def keypair(name):
 
 
 async def test_a_keypair_may_be_named_like_an_address(openstack, hand, stack):
-    name = f"{unique()}@build.example.json"
+    name = f"{unique()}  ops@build.example.json"
     await stack.apply(hot({"key": keypair(name), "vm": server(key_name=ref("key"))}))
     assert (hand.get("server", stack.id("vm"))["key_name"], await stack.drift()) == (name, [])
 

@@ -6,7 +6,7 @@ from hearth.cloud.services.cinder import VOLUME_TYPES, VOLUMES
 from hearth.resources.api import Context, Fault, InUse, Json, Refused, ResourceType, marker_of, unmarked
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, differing, list_of, mapping, string
-from hearth.resources.core.spelling import unordered
+from hearth.resources.core.spelling import trimmed, unordered
 from hearth.resources.helpers.metadata import as_text, wanted_metadata
 from hearth.resources.helpers.offerings import Offering
 from hearth.template.data.values import is_known
@@ -22,7 +22,7 @@ class VolumeType(ResourceType):
     summary = "A class of storage that volumes can ask for. Making one needs an admin."
     properties = {
         "name": string("Its name.", required=True, update=True),
-        "description": string("Free text about it.", update=True),
+        "description": string("Free text about it.", update=True, spelling=trimmed),
         "metadata": mapping(
             "Its extra specs, which select and tune a backend.", update=True, spelling=as_text
         ),
@@ -49,7 +49,7 @@ class VolumeType(ResourceType):
     async def create(self, ctx: Context) -> Json:
         fields = {
             "name": ctx.props["name"],
-            "description": _described(ctx),
+            "description": _described(ctx, ctx.props.get("description")),
             "extra_specs": wanted_metadata(ctx),
             _IS_PUBLIC: ctx.props["is_public"],
         }
@@ -65,10 +65,10 @@ class VolumeType(ResourceType):
     async def update(self, ctx: Context, found: Json) -> None:
         wanted = {
             "name": ctx.props["name"],
-            "description": _described(ctx),
+            "description": _described(ctx, ctx.props.get("description")),
             "is_public": ctx.props["is_public"],
         }
-        shown = found | {"description": ctx.marker.describe(unmarked(found)["description"]).lstrip()}
+        shown = found | {"description": _described(ctx, unmarked(found)["description"])}
         changed = sorted(ctx.changed & wanted.keys())
         if fields := {name: wanted[name] for name in changed if wanted[name] != shown[name]}:
             await VOLUME_TYPES.update(ctx.cloud, ctx.id, fields)
@@ -90,7 +90,7 @@ class VolumeType(ResourceType):
             "metadata": found.get("extra_specs") or {},
         }
         expected = ctx.props | {"metadata": wanted_metadata(ctx)}
-        shortened = unmarked({"description": _described(ctx)})["description"]
+        shortened = unmarked({"description": _described(ctx, ctx.props.get("description"))})["description"]
         if ctx.props.get("description") and found["description"] != shortened:
             actual["description"] = found["description"]
         return differing(expected, actual)
@@ -98,7 +98,7 @@ class VolumeType(ResourceType):
     async def mark(self, ctx: Context, found: Json) -> None:
         plain = unmarked(found)["description"]
         if ctx.marker.fits(plain):  # a marker is not worth losing the end of someone's text
-            await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"description": ctx.marker.describe(plain).lstrip()})
+            await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"description": _described(ctx, plain)})
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"description": unmarked(found)["description"] or ""})
@@ -114,8 +114,9 @@ class VolumeType(ResourceType):
             raise
 
 
-def _described(ctx: Context) -> str:
-    return ctx.marker.describe(ctx.props.get("description")).lstrip()
+def _described(ctx: Context, text: str | None) -> str:
+    """Cinder takes a line break only at the very end, which is the marker's place."""
+    return ctx.marker.describe((text or "").strip()).lstrip()
 
 
 async def _grant(ctx: Context) -> None:

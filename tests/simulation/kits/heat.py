@@ -34,6 +34,7 @@ def _member(d):
         flavor="m1.tiny",
         image="cirros",
         networks=[{"network": {"get_param": "net"}}],
+        availability_zone=d.known["zone for attaching"],
         user_data={"get_param": "note"},
         user_data_format="RAW",
     )

@@ -98,6 +98,9 @@ def test_every_obstacle_is_told_in_one_run(simulated, doctor):
     simulated.faults.quotas |= {"cores": 1, "gigabytes": 4}
     resources = {
         "router": ROUTER,
+        "group": resource(
+            "OS::Nova::ServerGroup", {"rules": {"max_server_per_host": 2}, "policies": ["anti-affinity"]}
+        ),
         "lost": server(image="cirrus"),
         "far": server(flavor="m1.medium", availability_zone="east"),
         "data": volume(size=5),
@@ -110,11 +113,12 @@ def test_every_obstacle_is_told_in_one_run(simulated, doctor):
         ("ReferenceNotFound", "given"),
         ("ReferenceNotFound", "lost"),
         ("Rejected", "far"),
+        ("Rejected", "group"),
         ("Rejected", "router"),
     ]
     assert "needs 3 of Nova's quota cores, which has 1 of 1 left" in said(result)
     text = doctor(simulated, resources, output="text")
-    assert text.code == 1 and text.out.endswith("will not work, 6 errors\n")
+    assert text.code == 1 and text.out.endswith("will not work, 7 errors\n")
     assert "OS::Neutron::Router" in text.out and "2.60 (Queens)" in text.out
 
 

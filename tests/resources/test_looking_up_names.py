@@ -18,7 +18,7 @@ def image(hand, **fields):
     return made
 
 
-@pytest.mark.parametrize("spelling", ["{} (a+b)*", "['{}']"])
+@pytest.mark.parametrize("spelling", ["{}:22.04", "in:{},b", "{} (a+b)*", "['{}']"])
 async def test_a_name_is_matched_letter_for_letter(openstack, hand, spelling):
     name = spelling.format(unique())
     made = {

@@ -54,6 +54,7 @@ def portrait(rows, records, foreign, texts, apart):
             del shown["status"], shown["binding:host_id"]
         if table == "servers":  # Nova copies a flavor at the boot, and keeps that copy
             shown["flavor"] = row["flavor"]["id"]
+            shown["zone"] = row["zone"] or "nova"  # an old Nova may have had to be told its default
         if ranges := _RANGES.get(table if not row.get("subnetpool_id") else ""):
             shown[ranges] = str(row[ranges]).replace(".", "_")  # these are nobody's addresses
         if row.get("user_data"):

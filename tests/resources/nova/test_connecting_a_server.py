@@ -217,3 +217,15 @@ def test_the_default_group_suits_a_cloud_without_security_groups(scene, networks
         await stack.apply(hot({"vm": server(networks=networks, security_groups=["default"])}))
         assert (len(cloud.inventory()["ports"]), await stack.drift()) == (1, [])
         await stack.delete()
+
+
+async def test_an_interface_with_a_fixed_mac_address_changes_its_ip_address(openstack, hand, stack):
+    def template(address):
+        extras = {"mac_address": "fa:16:3e:12:34:56"}
+        vm = server(networks=[{"network": "private", "fixed_ip": address, "port_extra_properties": extras}])
+        return hot({"vm": vm}, {"address": attr("vm", "first_address")})
+
+    await stack.apply(template("10.0.7.1"))
+    await stack.apply(template("10.0.7.2"))
+    (port,) = hand.ports(stack.id("vm"))
+    assert (port["mac_address"], stack.outputs) == ("fa:16:3e:12:34:56", {"address": "10.0.7.2"})

@@ -20,6 +20,7 @@ from hearth.resources.nova.server.networks import (
     entries,
     floating_ips,
     groups_for_nova,
+    keeps_address,
     keyed,
     parts,
     supplied_ports,
@@ -94,7 +95,9 @@ async def loss(ctx: Context, wanted: Props | None) -> str:
     else:
         staying = parts(wanted) if wanted and is_known(wanted.get("networks")) else {}
         own = [ctx.sibling(ctx.parts.get(key, "")) for key in parts(ctx.props) if key not in staying]
-        going = (p for p in own if p and not any(new.succeeds(p.props) for new in staying.values()))
+        going = (
+            p for p in own if p and not any(keeps_address(new.props, p.props) for new in staying.values())
+        )
         ports = [found for port in going if (found := await PORTS.read(ctx.cloud, port.id))]
     lost = [await public.public_among(ctx, port["network_id"], public.addresses_of(port)) for port in ports]
     return public.as_loss(sorted(address for some in lost for address in some))

@@ -9,6 +9,7 @@ from typing import Any
 from hearth.resources.api import Fault, Json
 from hearth.resources.core.base import Part
 from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.fields import canonical
 from hearth.resources.core.schema import Props, known, known_entries
 from hearth.resources.neutron import ordering
 from hearth.resources.neutron.port import Port, is_only_default
@@ -88,7 +89,7 @@ def parts(props: Props) -> dict[str, Part]:
         port = {name: value for name, value in given.items() if value} | entry.get(_EXTRAS, {})
         # Heat names the ports that it makes itself, and leaves the plain ones to Nova, which does not.
         name = f"{{owner}}-port-{index}" if "subnet" in entry or _EXTRAS in entry else ""
-        made[key] = Part(Port.name, port, "networks", name=name, succeeds=partial(_agree, port))
+        made[key] = Part(Port.name, port, "networks", name=name, succeeds=partial(_succeeds, port))
     return made
 
 
@@ -98,7 +99,17 @@ def _groups(props: Props) -> Any:
     return [] if groups == ["default"] else groups
 
 
-def _agree(new: Props, old: Props) -> bool:
+def _succeeds(new: Props, old: Props) -> bool:
+    """No two ports of a network can have one MAC address, so the port that has it changes its IP address."""
+    same_mac = new.get("mac_address") and canonical(new["mac_address"]) == canonical(old.get("mac_address"))
+    return keeps_address(new, old) or bool(same_mac and _place(new) == _place(old))
+
+
+def _place(port: Props) -> Any:
+    return port.get("network") or port.get("fixed_ips", [{}])[0].get("subnet")
+
+
+def keeps_address(new: Props, old: Props) -> bool:
     """Spelling out a port's address, or no longer doing so, is no reason to unplug it."""
     now, before = (port.get("fixed_ips", [{}])[0] for port in (new, old))
     return new.get("network") == old.get("network") and all(now[k] == before[k] for k in now.keys() & before)

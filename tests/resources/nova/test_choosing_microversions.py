@@ -102,3 +102,22 @@ def test_files_can_be_put_in_a_server_that_boots_from_a_volume(scene):
         await stack.apply(
             hot({"vm": booting({"image": "cirros", "volume_size": 1}, personality={"/a": "b"})})
         )
+
+
+async def test_nova_takes_a_port_with_guaranteed_bandwidth(lab, stacks):
+    stack, policy = stacks.new(admin=True), resource("OS::Neutron::QoSPolicy")
+    net = resource("OS::Neutron::Net")
+    subnet = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": "10.1.0.0/24"})
+    resources = {
+        "policy": policy,
+        "net": net,
+        "subnet": subnet,
+        "port": port(network=ref("net"), qos_policy=ref("policy")),
+    }
+    await stack.apply(hot(resources))
+    rules = f"/qos/policies/{stack.id('policy')}/minimum_bandwidth_rules"
+    rule = lab.post("network", rules, {"minimum_bandwidth_rule": {"min_kbps": 1000}}, admin=True)
+    stack.start(hot(resources | {"vm": server(networks=[{"port": ref("port")}])}))
+    blocker = await stack.stuck()
+    lab.delete("network", f"{rules}/{rule['minimum_bandwidth_rule']['id']}", admin=True)
+    assert "No valid host" in blocker.message  # the lab's host has no bandwidth to give

@@ -55,6 +55,8 @@ def portrait(rows, records, foreign, texts, apart):
         if table == "servers":  # Nova copies a flavor at the boot, and keeps that copy
             shown["flavor"] = row["flavor"]["id"]
             shown["zone"] = row["zone"] or "nova"  # an old Nova may have had to be told its default
+        if table == "security_group_rules" and row["protocol"] in ("6", "TCP"):  # a respelling is no update
+            shown["protocol"] = "tcp"
         if ranges := _RANGES.get(table if not row.get("subnetpool_id") else ""):
             shown[ranges] = str(row[ranges]).replace(".", "_")  # these are nobody's addresses
         if row.get("user_data"):

@@ -60,6 +60,22 @@ async def test_a_description_too_long_for_the_marker_stays_whole(openstack, stac
     assert neutron.get("security-groups", group) is None
 
 
+async def test_every_kind_of_object_can_carry_its_marker_in_a_tag(openstack, stacks):
+    stack, admin, text = stacks.new(admin=True), Neutron(openstack, admin=True), "x" * 250
+    described = {"description": text}
+    rows = {
+        "policy": {"type": "QoSPolicy", "with": described},
+        "net": {"type": "Net", "with": {"value_specs": described}},
+        "port": {"type": "Port", "with": {"network": "@net", "value_specs": described}},
+        "trunk": {"type": "Trunk", "with": {"port": "@port", **described}},
+        "router": {"type": "Router", "with": {"value_specs": described}},
+        "address": {"type": "FloatingIP", "with": {"floating_network": "public", "value_specs": described}},
+    }
+    await stack.apply(template(rows))
+    found = admin.objects(rows, stack.ids()).values()
+    assert [(each["description"], bool(marker_of(each))) for each in found] == [(text, True)] * len(rows)
+
+
 async def test_what_ironic_does_to_a_port_is_no_drift(openstack, stack):
     admin = Neutron(openstack, admin=True)
     await stack.apply(

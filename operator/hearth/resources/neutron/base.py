@@ -156,8 +156,9 @@ class NeutronType(RestType):
     async def _set_tags(self, ctx: Context, found: Json, tags: list[str]) -> None:
         if set(tags) == set(found.get("tags", ())):
             return
+        path = self.objects(ctx).at(ctx.id, "tags").removeprefix("/qos")  # a policy's tags are not below it
         try:
-            found.update(await ctx.cloud.network.put(self.objects(ctx).at(ctx.id, "tags"), {"tags": tags}))
+            found.update(await ctx.cloud.network.put(path, {"tags": tags}))
         except Unavailable as error:
             if error.status == 404 and "tags" not in found:
                 raise Lacking(extensions.TAGS, status=404) from error

@@ -4,7 +4,17 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, filters, public
+from hearth.sandbox.openstack.core import (
+    REQUIRED,
+    ApiCall,
+    Field,
+    Rejection,
+    World,
+    checks,
+    filters,
+    public,
+    route,
+)
 from hearth.sandbox.openstack.core.collection import Conditions, SimulatedCollection
 from hearth.sandbox.openstack.core.paging import PAGING, by_id
 
@@ -69,7 +79,7 @@ class NeutronCollection(SimulatedCollection):
     def __init__(self) -> None:
         super().__init__()
         if self.standard and self.taggable:
-            self.serve("PUT", "/*/tags", self._set_tags)
+            route(self.api, "PUT", f"{self.path.removeprefix('/qos')}/*/tags")(self._set_tags)
 
     def view(self, call: ApiCall, row: Json) -> Json:
         shown = public(row)

@@ -41,33 +41,39 @@ def volume_posts(proxy):
     ("service", "named", "path"), [("cinder-api", "Cinder", "Root"), ("neutron-api", "Neutron", "Server")]
 )
 def test_f1_a_delete_during_an_outage_names_the_service_and_then_finishes_unaided(
-    service, named, path, tenant, lab, hearth, nothing_is_left
+    service, named, path, tenant, openstack, hearth, nothing_is_left
 ):
     stack = tenant.stack("boot", BOOTS_FROM_VOLUME, stuckAfter="1s")
     stack.ready(PATIENCE)
     made = ids(hearth, "boot")
     attachments = "block-storage", "/attachments", {"volume_id": made["Root"]}
-    assert lab.get(*attachments, microversion="3.27")["attachments"]
-    assert [port["device_id"] for port in lab.owned("ports")] == [made["Server"]]
+    assert openstack.get(*attachments, microversion="3.27")["attachments"]
+    assert [port["device_id"] for port in openstack.owned("ports")] == [made["Server"]]
 
     def names_both(status):
         blockers = [(each["path"], each["reason"]) for each in status.get("blockers", ())]
         stalled = condition(status, "Stalled").get("message", "")
         return blockers == [(path, "ServiceUnavailable")] and named in stalled
 
-    with lab.outage(service):
+    with openstack.outage(service):
         stack.delete().until(names_both, 120)
         said = hearth("why", "boot").out
     assert named in said
     assert made[path] in said
     stack.gone(PATIENCE)
-    assert lab.get(*attachments, microversion="3.27")["attachments"] == []
+    assert openstack.get(*attachments, microversion="3.27")["attachments"] == []
     nothing_is_left()
 
 
-def test_f2_slow_volumes_deleted_at_many_moments_of_their_create_all_go(tenant, lab, proxy, nothing_is_left):
+# The strict lab's quota has no room for so many.
+@pytest.mark.parametrize("openstack", ["lab", "old_cloud"], indirect=True)
+def test_f2_slow_volumes_deleted_at_many_moments_of_their_create_all_go(
+    tenant, openstack, proxy, nothing_is_left
+):
     def states(name):
-        return sorted(each["status"] for each in lab.owned("volumes") if each["name"].startswith(f"{name}-"))
+        return sorted(
+            each["status"] for each in openstack.owned("volumes") if each["name"].startswith(f"{name}-")
+        )
 
     # These two have a call in flight when the delete comes.
     for name, hold in (("unsent", proxy.hold_request), ("unanswered", proxy.hold_reply)):
@@ -95,7 +101,7 @@ def test_f2_slow_volumes_deleted_at_many_moments_of_their_create_all_go(tenant, 
 
 @pytest.mark.parametrize("deleted_meanwhile", [False, True])
 def test_f2_a_volume_whose_post_was_unanswered_at_a_kill_is_neither_left_nor_made_twice(
-    deleted_meanwhile, tenant, lab, hearth, operator, proxy, nothing_is_left
+    deleted_meanwhile, tenant, openstack, hearth, operator, proxy, nothing_is_left
 ):
     call = proxy.hold_reply("POST", "/volumes$")
     stack = tenant.stack("disks", slow_volumes(4))
@@ -114,6 +120,8 @@ def test_f2_a_volume_whose_post_was_unanswered_at_a_kill_is_neither_left_nor_mad
     nothing_is_left()
 
 
+# It is mostly a wait, which is the same on any cloud.
+@pytest.mark.parametrize("openstack", ["lab"], indirect=True)
 def test_f2_a_post_that_lands_after_the_kill_and_the_delete_is_waited_for(
     tenant, operator, proxy, nothing_is_left
 ):
@@ -132,7 +140,7 @@ def test_f2_a_post_that_lands_after_the_kill_and_the_delete_is_waited_for(
 
 @pytest.mark.parametrize("template", ["broken", "gone"])
 def test_f3_a_half_made_stack_without_template_or_objects_is_still_deleted(
-    template, tenant, lab, hearth, nothing_is_left
+    template, tenant, openstack, hearth, nothing_is_left
 ):
     half = resources(
         net=NET,
@@ -150,25 +158,25 @@ def test_f3_a_half_made_stack_without_template_or_objects_is_still_deleted(
         tenant.delete("configmaps", "source")
         stack.waiting("SourceNotReady")
 
-    (network,) = (each["id"] for each in lab.owned("networks") if each["name"].startswith("half-"))
-    lab.delete("network", f"/networks/{network}")
-    lab.delete("block-storage", f"/volumes/{failed}")
-    eventually(lambda: not lab.owned("volumes"))
+    (network,) = (each["id"] for each in openstack.owned("networks") if each["name"].startswith("half-"))
+    openstack.delete("network", f"/networks/{network}")
+    openstack.delete("block-storage", f"/volumes/{failed}")
+    eventually(lambda: not openstack.owned("volumes"))
     stack.delete().gone(PATIENCE)
     nothing_is_left()
 
 
 def test_f4_groups_of_groups_reconciled_and_deleted_twice_with_a_crash_between_go(
-    tenant, lab, hearth, operator, proxy, nothing_is_left
+    tenant, openstack, hearth, operator, proxy, nothing_is_left
 ):
     inner = {"type": "OS::Heat::ResourceGroup", "properties": {"count": 2, "resource_def": NET}}
     outer = {"min_size": 2, "max_size": 3, "resource": inner}
-    networks = len(lab.owned("networks"))
+    networks = len(openstack.owned("networks"))
     stack = tenant.stack(
         "groups", resources(group={"type": "OS::Heat::AutoScalingGroup", "properties": outer})
     )
     stack.ready(PATIENCE)
-    assert len(lab.owned("networks")) == networks + 4
+    assert len(openstack.owned("networks")) == networks + 4
 
     check = proxy.hold_reply("GET", "/networks")
     stack.annotate(requestedAt="now")
@@ -185,14 +193,14 @@ def test_f4_groups_of_groups_reconciled_and_deleted_twice_with_a_crash_between_g
 
 
 def test_f5_a_foreign_port_two_levels_down_is_named_at_once_and_forgotten_once_it_goes(
-    tenant, lab, hearth, cluster, nothing_is_left
+    tenant, openstack, hearth, cluster, nothing_is_left
 ):
     stack = tenant.stack("shop", resources(network={"type": "outer.yaml"}), files=NESTED)
     stack.ready(PATIENCE)
     fields = {"name": "lb-vip", "network_id": ids(hearth, "shop")["network/private/net"]}
-    port = lab.post("network", "/ports", {"port": fields})["port"]["id"]
+    port = openstack.post("network", "/ports", {"port": fields})["port"]["id"]
 
-    with lab.exclusive():  # the bound is Hearth's, so other tests must not be keeping Neutron busy
+    with openstack.exclusive():  # the bound is Hearth's, so other tests must not be keeping Neutron busy
         deleted_at = time.monotonic()
         status = stack.delete().until(lambda status: condition(status, "NestedStackStuck"), PATIENCE)
         assert time.monotonic() - deleted_at < 5
@@ -203,7 +211,7 @@ def test_f5_a_foreign_port_two_levels_down_is_named_at_once_and_forgotten_once_i
     assert [each["path"] for each in status["nestedStacks"]] == ["network", "network/private"]
 
     since = stack.get()["metadata"]["resourceVersion"]
-    lab.delete("network", f"/ports/{port}")
+    openstack.delete("network", f"/ports/{port}")
     stack.gone(PATIENCE)
     nothing_is_left()
     watch = f"{tenant.path('stacks')}?watch=1&timeoutSeconds=1&resourceVersion={since}"

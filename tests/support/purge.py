@@ -42,7 +42,10 @@ def _round(lab):
         if stack["stack_status"] != "DELETE_IN_PROGRESS":
             lab.call("orchestration", "DELETE", f"/stacks/{stack['stack_name']}/{stack['id']}")
         yield "stack", stack["stack_name"], stack["stack_status"]
-    for backup in lab.listed("block-storage", "/backups", "backups"):
+    # Without that service Cinder still records a failed backup, and no call can delete it.
+    for backup in (
+        lab.listed("block-storage", "/backups", "backups") if lab.profile.has("cinder-backup") else ()
+    ):
         yield "backup", backup["id"], lab.call("block-storage", "DELETE", f"/backups/{backup['id']}").body
     for kind, (api, collection) in _PATHS.items():
         for item in lab.owned(kind):

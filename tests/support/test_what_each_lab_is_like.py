@@ -27,6 +27,18 @@ async def test_servers_have_scratch_disks_and_share_a_volume(lab, hand):
     eventually(lambda: len(hand.users(volume)) == 2)
 
 
+def test_a_port_can_ask_for_guaranteed_bandwidth(lab):
+    owned = {"project_id": lab.project_id}
+    policy = lab.post("network", "/qos/policies", {"policy": owned}, admin=True)["policy"]["id"]
+    rule = {"minimum_bandwidth_rule": {"min_kbps": 1000}}
+    lab.post("network", f"/qos/policies/{policy}/minimum_bandwidth_rules", rule, admin=True)
+    port = owned | {"network_id": lab.owned("networks")[0]["id"], "qos_policy_id": policy}
+    port = lab.post("network", "/ports", {"port": port}, admin=True)["port"]["id"]
+    assert lab.get("network", f"/ports/{port}", admin=True)["port"]["resource_request"]
+    lab.delete("network", f"/ports/{port}")
+    lab.delete("network", f"/qos/policies/{policy}", admin=True)
+
+
 def test_the_strict_lab_has_short_pages_that_link_to_its_one_host(strict_lab):
     assert {url.split("/")[2] for url in strict_lab.account.endpoints.values()} == {"127.0.0.1:22443"}
     page = strict_lab.get("compute", "/flavors")

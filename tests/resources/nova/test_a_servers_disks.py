@@ -19,7 +19,7 @@ async def test_swap_and_ephemeral_disks_stay_through_a_change_of_flavor(openstac
         local = [{"swap_size": 64}, {"ephemeral_size": 1, "ephemeral_format": "ext4"}]
         return hot(
             {
-                "on_image": server(flavor=flavor, block_device_mapping_v2=local),
+                "on_image": server(flavor=flavor, block_device_mapping_v2=local, diskConfig="AUTO"),
                 "on_volume": server(flavor=flavor, image=None, block_device_mapping_v2=[ROOT, *local]),
             }
         )

@@ -112,3 +112,13 @@ def test_user_data_is_taken_back_unless_its_rebuild_is_known_not_to_have_happene
         await stack.done()
         assert server["user_data"] == first
         assert sum(each["action"] == "rebuild" for each in server["actions"]) == rebuilds
+
+
+def test_a_rebuild_keeps_the_disk_config(scene):
+    @scene
+    async def _(cloud, stack):
+        for image in ("cirros", another_image(cloud)):
+            await stack.apply(
+                hot({"vm": resource("OS::Nova::Server", SERVER | {"image": image, "diskConfig": "AUTO"})})
+            )
+        assert rows(cloud)["servers", stack.id("vm")]["disk_config"] == "AUTO"

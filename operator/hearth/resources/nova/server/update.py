@@ -92,8 +92,13 @@ async def _resize(ctx: Context, found: Json) -> None:
     message = "Nova accepts the resize and does not carry it out, most often for lack of a host with room."
     attempts.block_if_failing(f"{message} See `openstack server event list {ctx.id}`.")
     await require_unlocked(ctx.cloud, found)
-    await act(ctx, {"resize": {"flavorRef": ctx.props["flavor"]}})
+    await act(ctx, {"resize": {"flavorRef": ctx.props["flavor"], **_disk_config(ctx)}})
     attempts.sent("the server is resizing")
+
+
+def _disk_config(ctx: Context) -> Json:
+    """A resize or a rebuild that does not repeat it sets it back."""
+    return {"OS-DCF:diskConfig": ctx.props["diskConfig"]} if ctx.props.get("diskConfig") else {}
 
 
 async def _settle_resize(ctx: Context, found: Json) -> None:
@@ -133,6 +138,7 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         raise Blocked(Reason.RESOURCE_ERROR, f"The rebuild left the server in ERROR: {fault_of(found)}.")
     await require_unlocked(ctx.cloud, found)
     fields: Json = {"imageRef": props["image"] if new_image else current or await _image_in_volume(ctx)}
+    fields |= _disk_config(ctx)
     if props["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
         fields["preserve_ephemeral"] = True
     if props.get("admin_pass"):

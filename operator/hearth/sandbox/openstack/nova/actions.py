@@ -53,12 +53,13 @@ def _move(action: str, sources: tuple[str, ...], task: str, target: str, call: A
 def _resize(call: ApiCall, server: Json) -> None:
     world, old = call.world, server["flavor"]
     fields = {"flavorRef": schemas.reference, "OS-DCF:diskConfig": checks.string}
-    flavor_id = call.fields("resize", fields, ("flavorRef",))["flavorRef"]
+    sent = call.fields("resize", fields, ("flavorRef",))
     require_state(server, "resize", "active", "stopped")
-    new = embedded(get_flavor(call, flavor_id))
+    new = embedded(get_flavor(call, sent["flavorRef"]))
     if new["id"] == old["id"]:
         raise Rejection(400, "When resizing, instances must change flavor!")
     check_quota(call, 0, new["vcpus"] - old["vcpus"], new["ram"] - old["ram"])
+    save(world, server, disk_config=sent.get("OS-DCF:diskConfig", "MANUAL"))
     action = record_action(call, server, "resize")
     shrinks = server["image_id"] and new["disk"] < old["disk"]
     fails = shrinks or world.faults.strikes(Mishap.RESIZE_FINDS_NO_HOST)
@@ -101,7 +102,7 @@ def _rebuild(call: ApiCall, server: Json) -> Reply:
         raise Rejection(400, "Unable to rebuild with a different image for a volume-backed server.")
     call.needs(Api.NETWORK)
     save(world, server, **{name: value for name, value in sent.items() if name in server})
-    save(world, server, disk_config=sent.get("OS-DCF:diskConfig", server["disk_config"]))
+    save(world, server, disk_config=sent.get("OS-DCF:diskConfig", "MANUAL"))
     save(world, server, image_id=server["image_id"] and sent["imageRef"])
     record_action(call, server, "rebuild")
     finish = partial(save, world, server, vm_state="stopped" if server["vm_state"] == "stopped" else "active")

@@ -31,7 +31,7 @@ class ProviderNet(Net):
             "The physical network, for a flat or VLAN network.", update=True, spelling=empty_is_unset
         ),
         "segmentation_id": string(
-            "Its VLAN or tunnel id.", update=True, spelling=lambda text: text.lstrip("0") or None
+            "Its VLAN or tunnel id.", update=True, spelling=lambda text: text.strip().lstrip("0") or None
         ),
         "router_external": boolean(
             "Whether routers can have their gateway on it.",
@@ -50,6 +50,10 @@ class ProviderNet(Net):
         for name, kinds in (("physical_network", _PHYSICAL), ("segmentation_id", ("vlan", *_TUNNELS))):
             if kind and kind not in kinds and known(props, name):
                 yield Fault(f"Property {name} needs a network_type of {', '.join(kinds)}.", (name,))
+
+    def wanted(self, props: Props) -> Props:
+        segment = props.get("segmentation_id", "").strip()
+        return super().wanted(props) | ({"segmentation_id": int(segment)} if segment.isdecimal() else {})
 
     def exclusive(self, props: Props) -> Iterable[str]:
         if props["network_type"] == "flat" or props.get("segmentation_id"):

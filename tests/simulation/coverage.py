@@ -1,6 +1,7 @@
 """What a long run must have met at least once. A fault that never strikes tests nothing."""
 
 from hearth.resources.catalog import all_types
+from tests.simulation.respelling import RESPELLS
 from tests.simulation.shared_history import MOVES
 from tests.simulation.shortfalls import SHORTFALLS
 from tests.simulation.stranger import DEEDS
@@ -13,6 +14,7 @@ EVENTS = (
     *MISHAPS,
     *LASTING,
     *SHORTFALLS,
+    RESPELLS,
     *DEEDS,
     *MOVES,
     *("deposed leader still acts", "orderly restart", "ledger of several chunks", "suspended"),

@@ -7,7 +7,7 @@ from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.waits import Waits
-from hearth.engine.steps import strays
+from hearth.engine.steps import read_back, strays
 from hearth.engine.steps.ownership import Ownership
 from hearth.resources.neutron.net import Net
 from hearth.resources.neutron.security_group import SecurityGroup
@@ -68,6 +68,14 @@ def test_a_delete_that_takes_foreign_objects_along_is_caught(monkeypatch):
 def test_a_call_that_passes_no_ownership_gate_is_caught(monkeypatch):
     monkeypatch.setattr(Ownership, "require", nothing)
     seed = caught(UNTOUCHED, kind="shared")
+
+    monkeypatch.undo()
+    assert not play(seed).broken
+
+
+def test_comparing_with_the_template_and_not_with_what_the_cloud_made_of_it_is_caught(monkeypatch):
+    monkeypatch.setattr(read_back, "accept", lambda *_: None)
+    seed = caught("no drift right after")
 
     monkeypatch.undo()
     assert not play(seed).broken

@@ -23,6 +23,7 @@ from hearth.resources.core.schema import (
     number,
     string,
 )
+from hearth.resources.core.spelling import address, any_case, empty_is_unset, trimmed, unordered
 from hearth.template.data.values import is_known
 
 __all__ = [
@@ -52,8 +53,11 @@ __all__ = [
     "RestType",
     "Unsupported",
     "Waiting",
+    "address",
+    "any_case",
     "anything",
     "boolean",
+    "empty_is_unset",
     "integer",
     "is_known",
     "list_of",
@@ -61,5 +65,7 @@ __all__ = [
     "marker_of",
     "number",
     "string",
+    "trimmed",
     "unmarked",
+    "unordered",
 ]

@@ -112,6 +112,15 @@ def test_what_the_cloud_makes_of_a_value_is_no_drift_but_a_later_change_is(scene
         assert await drift(stack) == []
 
 
+def test_writing_the_clouds_own_value_into_the_template_is_no_change(scene):
+    @scene
+    async def _(cloud, stack):
+        storing(stack, name=str.strip)
+        await stack.apply(hot({"net": net(name=" mine ")}))
+        assert (await stack.plan(hot({"net": net(name="mine")}))).changes == []
+        assert len((await stack.plan(hot({"net": net(name="Mine")}))).changes) == 1
+
+
 def test_an_update_does_not_excuse_what_has_drifted_in_another_property(scene):
     @scene
     async def _(cloud, stack):
@@ -119,6 +128,23 @@ def test_an_update_does_not_excuse_what_has_drifted_in_another_property(scene):
         rename(cloud, stack, "MINE")
         await stack.apply(hot({"net": net(name="mine", admin_state_up=False)}))
         assert await drift(stack) == [("name", "MINE", False)]
+
+
+@pytest.mark.parametrize(("by_the_update", "expected"), [(True, []), (False, [("mtu", 1300, False)])])
+def test_what_an_update_does_to_a_fixed_property_is_no_drift(scene, by_the_update, expected):
+    def shrink(cloud, stack, name):
+        row(cloud, stack)["mtu"] = 1300
+        return name
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"net": resource("My::Wire", {"name": "first", "mtu": 1400})}))
+        if by_the_update:
+            storing(stack, name=lambda name: shrink(cloud, stack, name))
+        else:
+            shrink(cloud, stack, "")
+        await stack.apply(hot({"net": resource("My::Wire", {"name": "second", "mtu": 1400})}))
+        assert await drift(stack) == expected
 
 
 def test_reading_back_costs_no_call_where_the_reply_shows_what_was_asked_for(scene):

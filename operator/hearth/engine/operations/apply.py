@@ -121,7 +121,7 @@ class Applying(Operation[Apply]):
             self._missed += [] if record.vanished else [record]
             lifecycle.vanish(record)
         drifted = filter(None, map(self.ledger.get, repair.differences))
-        differences = {r.id: untried(self._contexts.of(r), repair.differences[r.id]) for r in drifted}
+        differences = {r.id: untried(r, repair.differences[r.id]) for r in drifted}
         planner = Planner(self._contexts, self.goal, differences, self._retries.run)
         identity = await self._identity()
         await self.attempt.marking.leave_the_lost()

@@ -104,7 +104,7 @@ class Checking(Operation[Apply]):
         for name in record.repairs.keys() - names:
             if not self._may_return(record, name):
                 del record.repairs[name]
-        if differences := untried(ctx, drift):
+        if differences := untried(record, drift):
             self.findings.differences[record.id] = differences
         if unrepaired := [each for each in drift if each not in differences]:
             self.findings.unrepaired[record.id] = unrepaired

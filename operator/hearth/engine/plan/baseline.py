@@ -1,6 +1,6 @@
 """Tells the differences that someone has made from those that the cloud made of the Stack's own writes.
 
-A record keeps a salted digest of each difference that is the cloud's doing, and of each that a repair has
+A record keeps a digest of each difference that is the cloud's doing, and of each that a repair has
 been tried on. Most records have neither.
 """
 
@@ -33,17 +33,25 @@ def meaningful(ctx: RecordContext, differences: Iterable[Difference]) -> list[Di
     return [each for each in differences if not is_respelt(each)]
 
 
-def digests(ctx: RecordContext, differences: Iterable[Difference]) -> dict[str, str]:
+def digests(record: Record, differences: Iterable[Difference]) -> dict[str, str]:
     """By property."""
     values = defaultdict(list)
     for each in differences:
         values[each.property].append({"expected": each.expected, "actual": each.actual})
-    return {name: digest([ctx.ledger.head.salt, _sorted(pairs)])[:12] for name, pairs in values.items()}
+    return {name: digest([record.id, _sorted(pairs)])[:12] for name, pairs in values.items()}
 
 
-def untried(ctx: RecordContext, drift: Sequence[Difference]) -> list[Difference]:
+def has_become(record: Record, name: str, value: Any) -> bool:
+    """Whether this text is what the cloud made of the property's present value."""
+    # A secret is not kept on as the spelling of something that is none.
+    if not isinstance(value, str) or name not in record.baseline or name in record.secret:
+        return False
+    return digests(record, [Difference(name, record.props.get(name), value)])[name] == record.baseline[name]
+
+
+def untried(record: Record, drift: Sequence[Difference]) -> list[Difference]:
     """Without what a finished repair has left as it was."""
-    now, tried = digests(ctx, drift), ctx.record.repairs if ctx.record.stage is Stage.READY else {}
+    now, tried = digests(record, drift), record.repairs if record.stage is Stage.READY else {}
     return [each for each in drift if tried.get(each.property) != now[each.property]]
 
 
@@ -55,7 +63,7 @@ def is_alike(difference: Difference) -> bool:
 def accept(ctx: RecordContext, events: Events, differences: Sequence[Difference]) -> None:
     """From now on these are no drift. The event leaves the values out, since they may be secret."""
     record = ctx.record
-    record.baseline = record.baseline | digests(ctx, differences)
+    record.baseline = record.baseline | digests(record, differences)
     if unlike := [each for each in differences if not is_alike(each)]:
         names = ", ".join(dict.fromkeys(each.property for each in unlike))
         dropped = any(each.expected and not each.actual for each in unlike)
@@ -72,13 +80,13 @@ class Sieve:
         """It also brings the record's baseline up to date. The caller puts the record."""
         record = ctx.record
         found = [each for each in meaningful(ctx, differences) if not self._is_own_doing(record, each)]
-        now = digests(ctx, found)
+        now = digests(record, found)
         # What was read back may have been on its way to the wanted value, and must not excuse a return.
         record.baseline = {name: kept for name, kept in record.baseline.items() if name in now}
         if record.lacks_baseline:
             record.baseline = dict.fromkeys(now, NEVER_SEEN) | record.baseline
             unseen = [each for each in found if record.baseline[each.property] == NEVER_SEEN]
-            accept(ctx, self._events, [each for each in unseen if _seems_the_clouds(ctx, each)])
+            accept(ctx, self._events, [d for d in unseen if is_fixed(ctx, d.property) or is_alike(d)])
             record.lacks_baseline = False
         return [each for each in found if record.baseline.get(each.property) != now[each.property]]
 
@@ -98,11 +106,10 @@ class Sieve:
         return given
 
 
-def _seems_the_clouds(ctx: RecordContext, difference: Difference) -> bool:
-    """For an object that was never read back. What no update can change has probably been so all along."""
-    declared = ctx.type.properties.get(difference.property)
-    is_fixed = declared and not (declared.update or _names_objects(declared))
-    return bool(is_fixed) or is_alike(difference)
+def is_fixed(ctx: RecordContext, name: str) -> bool:
+    """Whether a property is a plain value that no update changes, so that a person hardly could either."""
+    declared = ctx.type.properties.get(name)
+    return bool(declared and not (declared.update or _names_objects(declared)))
 
 
 def _names_objects(declared: Property) -> bool:

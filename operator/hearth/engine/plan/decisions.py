@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hearth.engine.model.record import Record
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import DeleteRefused, Stage
+from hearth.engine.plan.baseline import has_become
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import replace_hint
 from hearth.resources.core.schema import Difference, Effect, Props
@@ -72,12 +73,14 @@ def as_applied(declared: ResourceType, props: Props, copy: Record | None) -> Pro
         return props
     spelt = dict(props)
     for name, each in declared.properties.items():
-        if name not in copy.stale:  # the old spelling may be what the cloud refuses
-            value = in_spelling_of(each, copy.props.get(name, each.default), props.get(name))
-            if value is None:
-                spelt.pop(name, None)
-            else:
-                spelt[name] = value
+        if name in copy.stale:  # the old spelling may be what the cloud refuses
+            continue
+        old, new = copy.props.get(name, each.default), props.get(name)
+        value = old if not each.refers and has_become(copy, name, new) else in_spelling_of(each, old, new)
+        if value is None:
+            spelt.pop(name, None)
+        else:
+            spelt[name] = value
     return spelt
 
 

@@ -6,7 +6,7 @@ from hearth.cloud.errors import CredentialsInvalid, NoSuchService, Unavailable
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.engine.ledger.store import Fenced
-from hearth.engine.plan.baseline import NEVER_SEEN, accept, digests, is_alike, meaningful
+from hearth.engine.plan.baseline import NEVER_SEEN, accept, digests, is_alike, is_fixed, meaningful
 from hearth.engine.runtime.calls import guard
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import Interrupted
@@ -22,15 +22,22 @@ async def after_create(ctx: RecordContext, found: Json, events: Events) -> None:
     accept(ctx, events, differences or ())
 
 
-async def after_update(ctx: RecordContext, found: Json, events: Events) -> None:
-    """Only the properties that were written count: the others may have drifted."""
+async def before_update(ctx: RecordContext, found: Json) -> set[str]:
+    """The fixed properties that are in place. The cloud may change one along the way, as a rebuild can."""
+    fixed = {name for name in ctx.props if is_fixed(ctx, name)}
+    differences = await _differences(ctx, found) if fixed else None
+    return set() if differences is None else fixed - {each.property for each in differences}
+
+
+async def after_update(ctx: RecordContext, found: Json, intact: set[str], events: Events) -> None:
+    """Only what was written counts, and what was `intact` before: the rest may have drifted."""
     record = ctx.record
     found, differences = await _look(ctx, found)
     if differences is None:
         record.lacks_baseline = True
         return
     written = [each for each in differences if each.property in ctx.changed]
-    now = digests(ctx, written)
+    now = digests(record, written)
     fresh = [each for each in written if now[each.property] != record.baseline.get(each.property)]
     ignored = sorted({each.property for each in fresh if await _was_ignored(ctx, found, each)})
     failed = {*ignored, *(each.property for each in fresh if _is_unmended(ctx, each, now[each.property]))}
@@ -40,6 +47,7 @@ async def after_update(ctx: RecordContext, found: Json, events: Events) -> None:
     }
     record.baseline = {name: old for name, old in record.baseline.items() if name not in ctx.changed - {*now}}
     accept(ctx, events, [each for each in fresh if each.property in in_place])
+    accept(ctx, events, [each for each in differences if each.property in intact - ctx.changed])
     if ignored:
         what = f"The cloud accepted a new {', '.join(ignored)} and kept the old one for"
         events.tell("UpdateIgnored", record, what, warning=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
@@ -48,6 +48,7 @@ class Realisation(Stepper):
     exclusives: Exclusives
     names: Names
     differences: Differences
+    _intact: dict[Record, set[str]] = field(default_factory=dict)
 
     async def take_over(self, want: Want, candidate: Candidate) -> None:
         """Record an existing object as the Stack's own. It is marked when it is next realised."""
@@ -59,7 +60,7 @@ class Realisation(Stepper):
             record.needs = _merged(want.needs, record.parts.values())
             if stale := [difference.property for difference in candidate.differences]:
                 lifecycle.update(record, record.changed_at, stale)
-                record.repairs = digests(self.contexts.of(record), candidate.differences)
+                record.repairs = digests(record, candidate.differences)
             for each in (record, *candidate.parts):
                 if not each.external:
                     each.exclusives = list(each.declared.exclusive(each.props))
@@ -104,7 +105,7 @@ class Realisation(Stepper):
             record.secret = _merged(record.secret, want.secret)
             record.needs = _merged(record.needs, want.needs)
             record.exclusives = _merged(record.exclusives, want.type.exclusive(want.props))
-            record.repairs = record.repairs | digests(self.contexts.of(record), repaired)
+            record.repairs = record.repairs | digests(record, repaired)
             if record.was_ready:
                 lifecycle.update(record, self.contexts.host.now(), decision.effects, former)
             else:
@@ -232,10 +233,12 @@ class Realisation(Stepper):
             record.recheck = False
             await ctx.save()
         if record.stale:
+            if record not in self._intact:
+                self._intact[record] = await read_back.before_update(ctx, found)
             async with self._explaining(ctx):
                 await ctx.type.update(ctx, found)
             if ctx.type.in_cloud:
-                await read_back.after_update(ctx, found, self.events)
+                await read_back.after_update(ctx, found, self._intact[record], self.events)
 
     @asynccontextmanager
     async def _explaining(self, ctx: RecordContext) -> AsyncIterator[None]:

@@ -76,6 +76,18 @@ async def test_every_kind_of_object_can_carry_its_marker_in_a_tag(openstack, sta
     assert [(each["description"], bool(marker_of(each))) for each in found] == [(text, True)] * len(rows)
 
 
+async def test_an_address_that_a_later_slaac_subnet_gives_is_no_drift(simulated, stack):
+    rows = """
+net: {type: Net}
+port: {type: Port, with: {network: "@net", no_fixed_ips: true}}
+"""
+    six = 'v6: {type: Subnet, with: {network: "@net", ip_version: 6, cidr: "fd00::/64", ipv6_ra_mode: slaac}}'
+    await stack.apply(template(rows))
+    await stack.apply(template(rows + six))
+    assert Neutron(simulated).get("ports", stack.id("port"))["fixed_ips"]
+    assert await stack.drift() == []
+
+
 async def test_what_ironic_does_to_a_port_is_no_drift(openstack, stack):
     admin = Neutron(openstack, admin=True)
     await stack.apply(

@@ -52,10 +52,10 @@ def satisfies(actual: Any, wanted: Any) -> bool:
 
 def has_addresses(actual: Sequence[Any], wanted: Sequence[Any]) -> bool:
     """Like `satisfies`, for fixed IPs: a SLAAC subnet gives every port an address unasked."""
-    return _pairs_off(actual, wanted, lambda extra: bool(wanted) and _from_mac(extra["ip_address"]))
+    return _pairs_off(actual, wanted, lambda extra: bool(wanted) and is_from_mac(extra["ip_address"]))
 
 
-def _from_mac(address: str) -> bool:
+def is_from_mac(address: str) -> bool:
     return ip_address(address).packed[11:13] == b"\xff\xfe"
 
 

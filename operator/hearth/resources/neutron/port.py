@@ -9,7 +9,7 @@ from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.resources.api import Difference, Fault, Json, is_known, unmarked
 from hearth.resources.core.context import Context, Peer, Peers
-from hearth.resources.core.fields import canonical, has_addresses
+from hearth.resources.core.fields import canonical, has_addresses, is_from_mac
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
@@ -162,6 +162,8 @@ class Port(NeutronType):
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         passed_over = {"security_groups"} if await _goes_without_groups(ctx, found) else set()
+        if ctx.props.get("no_fixed_ips") and all(map(is_from_mac, public.addresses_of(found))):
+            passed_over.add("fixed_ips")  # a SLAAC subnet gives every port an address unasked
         if found.get("binding:vnic_type") in _SET_BY_IRONIC:
             # Ironic gives a port its machine's MAC address too, and leaves the type when it lets go.
             passed_over.add("mac_address")

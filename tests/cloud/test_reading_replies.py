@@ -47,6 +47,31 @@ async def test_every_kind_of_paging_is_followed_to_the_end(cloud, collection, pa
     assert [each["id"] for each in await collection.list(await client_of(cloud))] == list(ids)
 
 
+def as_neutron_hiding(hidden, ids):
+    """Neutron cuts a page, then hides what policy forbids, and only then looks whether the page is full."""
+
+    def answer(handler):
+        _, body = in_pages_of_two(ids, "networks", "networks_links")(handler)
+        shown = [each for each in body["networks"] if each["id"] not in hidden]
+        links = body["networks_links"] if len(shown) == 2 else []
+        return 200, {"networks": shown, "networks_links": [*links, {"rel": "previous", "href": "/"}]}
+
+    return answer
+
+
+@pytest.mark.parametrize("hidden", ["a", "b", "ac", "e"])
+async def test_a_page_that_policy_has_thinned_does_not_end_a_listing(cloud, hidden):
+    cloud.routes["GET /v2.0/networks"] = as_neutron_hiding(hidden, list("abcde"))
+    listed = await NETWORKS.list(await client_of(cloud))
+    assert [each["id"] for each in listed] == [each for each in "abcde" if each not in hidden]
+
+
+async def test_a_listing_by_id_ends_once_it_has_them_all(cloud):
+    cloud.routes["GET /v2.0/networks"] = as_neutron_hiding("", list("abc"))
+    assert len(await NETWORKS.list(await client_of(cloud), {"id": list("abc")})) == 3
+    assert len(cloud.server.requests("GET /v2.0/networks")) == 2
+
+
 async def test_a_listing_starts_again_when_the_object_that_marks_its_place_goes(cloud):
     ids = list("abcde")
 

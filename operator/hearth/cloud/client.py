@@ -1,7 +1,7 @@
 """One Stack's view of a cloud: plain JSON calls that raise on failure."""
 
 import asyncio
-from collections.abc import Callable, MutableSequence
+from collections.abc import Callable, MutableSequence, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from itertools import count
@@ -138,7 +138,7 @@ class Service:
                 raise Unavailable(self.api, f"the reply to a listing has no {key}")
             items += page[key]
             before, place = place, self._next_place(path, page, key, len(items))
-            if not place:
+            if not place or _has_every_id(items, query):
                 return
             if place == before or (pages >= _MOST_PAGES and len(items) >= _MOST_ITEMS):
                 raise Unavailable(self.api, f"the listing of {key} does not end")
@@ -150,7 +150,14 @@ class Service:
         if (parameter := profile.unlinked.get(path)) and len(page[key]) > 1:
             return {parameter: str(seen) if parameter == "offset" else page[key][-1]["id"]}
         marker = parse_qs(urlsplit(profile.next_page(page, key) or "").query).get("marker", [""])[0]
+        if not marker and page[key] and profile.may_end_early(page, key):
+            marker = page[key][-1]["id"]
         return {"marker": marker} if marker and page[key] else {}
+
+
+def _has_every_id(items: Sequence[Json], query: Query) -> bool:
+    ids = query.get("id")
+    return ids is not None and {item["id"] for item in items} >= ({ids} if isinstance(ids, str) else set(ids))
 
 
 class Cloud:
@@ -192,6 +199,8 @@ class Cloud:
 
     async def require(self, feature: Feature) -> None:
         """Raises `Lacking`, or `NoSuchService`, if the cloud is known to lack it."""
+        async with self.gate.interruptible():
+            await (await self.link.discovery(feature.api)).test_claim(feature, self.link.inquire)
         if lacking := await self._lack(feature, RECENT):
             raise lacking
 

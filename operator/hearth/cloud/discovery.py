@@ -106,6 +106,15 @@ class Discovery:
             return None
         return await self._lack(feature, send, age)
 
+    async def test_claim(self, feature: Feature, send: Send) -> None:
+        """Tries a microversion while the version document is read, so that a false yes costs no wait."""
+        if feature.is_version and self._profile.microversion_headers:
+            _, tried = await asyncio.gather(
+                self._ask_for_versions(send, LIFETIME), self._try(feature, send, LIFETIME)
+            )
+            if isinstance(tried, Lacking):
+                self.note_refusal(feature)
+
     def note_refusal(self, feature: Feature) -> None:
         """A call was refused for lack of this, whatever the service says of itself."""
         self._refused.add(feature)

@@ -61,6 +61,8 @@ class Profile:
     """The address of the page after this one, given the key that holds the items."""
     unlinked: Mapping[str, str] = field(default_factory=dict)
     """Listings that are cut into pages without a link to the next. Each goes on by `marker` or `offset`."""
+    may_end_early: Callable[[Json, str], bool] = lambda page, key: False
+    """Whether more may follow a page that has no link to the next."""
     tag_filter: str = "tags"
     """The query parameter that lists the objects with a tag."""
     ids_per_list: int = 0

@@ -64,6 +64,20 @@ def test_a_cloud_that_is_too_old_is_named_before_any_change(api, newest, wanted,
     play(story)
 
 
+@pytest.mark.parametrize(("api", "newest"), [(Api.COMPUTE, "2.38"), (Api.VOLUME, "3.43")])
+def test_a_microversion_that_is_only_claimed_is_refused_before_any_change(api, newest):
+    async def story(cloud, stack):
+        cloud.faults.newest[api], cloud.faults.discovery = newest, Discovery.OVERSTATED
+        stack.start(hot({"vm": booted()}))
+        blocker = await stack.stuck()
+        assert (blocker.reason, f"newest is {newest}" in blocker.message) == ("Rejected", True)
+        assert not stack.writes
+        cloud.faults.newest.clear()
+        await stack.until(lambda report: report.complete)
+
+    play(story)
+
+
 def test_a_part_is_checked_while_its_owners_values_are_unknown():
     async def story(cloud, stack):
         cloud.faults.newest[Api.VOLUME] = "3.27"

@@ -19,6 +19,8 @@ PROFILE = Profile(
         "/address-scopes": "address-scope",
         "/rbac-policies": "rbac-policies",
     },
+    # It takes a page for the last if policy has hidden an item of it. Only a paged listing has links at all.
+    may_end_early=lambda page, key: f"{key}_links" in page,
     ids_per_list=80,  # it answers 414 to an address with many more
     probe="/networks",
 )

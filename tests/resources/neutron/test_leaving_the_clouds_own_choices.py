@@ -3,8 +3,12 @@
 These need what would disturb the lab's other users, or what its policy keeps for services.
 """
 
+import pytest
+
 from hearth.cloud.markers import marker_of
+from hearth.cloud.wire import Api
 from tests.resources.neutron.scenario import Neutron, template
+from tests.simulation import site
 
 
 async def test_a_binding_profile_keeps_novas_keys(simulated, stacks):
@@ -99,3 +103,42 @@ async def test_what_ironic_does_to_a_port_is_no_drift(openstack, stack):
         "ports", stack.id("port"), mac_address="52:54:00:0a:0b:0d", **{"binding:vnic_type": "baremetal"}
     )
     assert await stack.drift() == []
+
+
+def test_the_routes_between_the_segments_of_a_routed_network_are_no_drift(scene):
+    own, between = ({"destination": f"10.{n}.0.0/24", "nexthop": "10.1.0.1"} for n in (9, 2))
+    rows = {
+        "net": {"type": "Net"},
+        "here": {"type": "Subnet", "with": {"network": "@net", "cidr": "10.1.0.0/24", "host_routes": [own]}},
+        "there": {"type": "Subnet", "with": {"network": "@net", "cidr": "10.2.0.0/24"}},
+    }
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(rows))
+        here, there = (site.rows(cloud)["subnets", stack.id(name)] for name in ("here", "there"))
+        here["segment_id"] = "one"
+        for segment, routes, has_drifted in (
+            ("two", [own, between], False),
+            ("one", [own, between], True),
+            ("two", [between], True),
+            ("two", [own, between | {"nexthop": "10.1.0.7"}], True),
+            ("two", [own, between, between | {"destination": "10.3.0.0/24"}], True),
+        ):
+            there["segment_id"], here["host_routes"] = segment, routes
+            assert bool(await stack.drift()) == has_drifted, (segment, routes)
+
+
+@pytest.mark.parametrize(("allocation", "addresses"), [("deferred", 0), ("none", 1)])
+def test_a_port_whose_address_is_deferred_is_given_none(scene, allocation, addresses):
+    rows = """
+port: {type: Port, with: {network: private, no_fixed_ips: true}, update: {no_fixed_ips: false}}
+"""
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(template(rows))
+        site.rows(cloud)["ports", stack.id("port")]["ip_allocation"] = allocation
+        await stack.apply(template(rows, "update"))
+        port = site.call(cloud, Api.NETWORK, "GET", f"/ports/{stack.id('port')}")["port"]
+        assert (len(port["fixed_ips"]), await stack.drift()) == (addresses, [])

@@ -13,6 +13,7 @@ from hearth.resources.core.spelling import unordered
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.extensions import extension
+from hearth.resources.neutron.route_list import spelt
 from hearth.template.syntax.formats import FORMATS
 
 _AUTOMATIC = ("slaac", "dhcpv6-stateless")
@@ -145,7 +146,10 @@ class Subnet(NeutronType):
         return fields | {field: value for field, value in usual.items() if not satisfies(found[field], value)}
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
-        return await super().differences(ctx, {**found, "prefixlen": ip_network(found["cidr"]).prefixlen})
+        shown = {**found, "prefixlen": ip_network(found["cidr"]).prefixlen}
+        if found.get("segment_id") and "host_routes" in ctx.props:
+            shown["host_routes"] = await _without_segment_routes(ctx, found)
+        return await super().differences(ctx, shown)
 
     async def rivals(self, ctx: Context) -> Sequence[Holder]:
         """A network's subnets cannot overlap, and those of one IP version share one pool."""
@@ -168,6 +172,16 @@ class Subnet(NeutronType):
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         return await holders.ports(ctx, {"fixed_ips": f"subnet_id={ctx.id}"})
+
+
+async def _without_segment_routes(ctx: Context, found: Json) -> list[Json]:
+    """On a routed network, Neutron adds a route through the gateway to each subnet of the other segments."""
+    routes: list[Json] = found["host_routes"]
+    wanted = spelt(ctx.props["host_routes"])
+    added = [each for each in routes if each["nexthop"] == found["gateway_ip"] and each not in wanted]
+    subnets = await SUBNETS.list(ctx.cloud, {"network_id": found["network_id"]}) if added else []
+    elsewhere = {each["cidr"] for each in subnets if each.get("segment_id") != found["segment_id"]}
+    return [each for each in routes if not (each["destination"] in elsewhere and each in added)]
 
 
 def _usual_gateway(cidr: str) -> str:

@@ -8,7 +8,7 @@ from hearth.engine.model.goals import DriftPolicy
 from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.simulation.site import rows
 from tests.support.compute import attachment, booting, drifted, holders, port, server, volume
-from tests.support.scenery import booted_from, strikes
+from tests.support.scenery import booted_from, neighbour, strikes
 from tests.support.stacks import hot, ref
 from tests.support.waiting import eventually_async
 
@@ -288,3 +288,15 @@ async def test_a_server_goes_on_a_cloud_without_cinder(simulated, hand, stack, w
     await stack.crash()
     await stack.delete()
     assert simulated.inventory()["servers"] == simulated.inventory()["ports"] == []
+
+
+def test_another_stacks_volume_is_spared_when_its_marker_cannot_be_read(scene):
+    @scene
+    async def _(cloud, stack):
+        await (owner := neighbour(stack)).apply(hot({"disk": volume()}))
+        disks = [doomed(owner.id("disk")) | {"boot_index": -1}]
+        await stack.apply(hot({"server": server(block_device_mapping_v2=disks)}))
+        cloud.faults.absent.add(Api.VOLUME)
+        await stack.delete()
+        await asyncio.sleep(30)
+        assert ("volumes", owner.id("disk")) in rows(cloud)

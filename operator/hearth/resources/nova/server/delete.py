@@ -71,7 +71,7 @@ async def _account_for_volumes(ctx: Context, found: Json) -> None:
     for volume_id, flagged in attached.items():
         # Such a volume is left to its own record, which may back it up first, or to its next server.
         own = ctx.sibling(volume_id) or volume_id in ctx.data.get("spared", ()) or ctx.still_named(volume_id)
-        if not own and volume_id in asked and _is_anothers(ctx, await _volume(ctx, volume_id)):
+        if not own and volume_id in asked and await _may_be_anothers(ctx, volume_id):
             own = True
         if not own and volume_id in asked:
             if flagged or ctx.data.get("unflagged"):
@@ -94,15 +94,17 @@ def _is_anothers(ctx: Context, volume: Json | None) -> bool:
     return bool(volume and (marker := marker_of(volume)) and marker.ledger != ctx.marker.ledger)
 
 
-async def _volume(ctx: Context, volume_id: str) -> Json | None:
-    """A server must still go when Cinder has left the catalog."""
+async def _may_be_anothers(ctx: Context, volume_id: str) -> bool:
+    """A server must still go when Cinder has left the catalog, but no marker can then be read."""
     with suppress(NoSuchService):
-        return await VOLUMES.get(ctx.cloud, volume_id)
-    return None
+        return _is_anothers(ctx, await VOLUMES.get(ctx.cloud, volume_id))
+    return True
 
 
 async def _holder(ctx: Context, volume_id: str) -> Holder:
-    volume = await _volume(ctx, volume_id)
+    volume = None
+    with suppress(NoSuchService):
+        volume = await VOLUMES.get(ctx.cloud, volume_id)
     return Holder("volume", volume_id, (volume or {}).get("name") or "")
 
 

@@ -1,7 +1,10 @@
+import asyncio
+
 import pytest
 
 from hearth.cloud.markers import marker_of
-from hearth.sandbox.openstack import Mishap
+from hearth.cloud.wire import Api
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.resources.glance.site import DISK
 from tests.support.compute import drifted, has, holders, repair
 from tests.support.stacks import hot, resource
@@ -69,3 +72,15 @@ async def test_an_image_that_glance_converts_is_no_drift_and_can_be_adopted(open
     await first.delete(retain=True)
     await second.apply(template, adopt={"image": made})
     assert (second.id("image"), await second.drift()) == (made, [])
+
+
+def test_a_late_copy_is_found_though_the_images_visibility_has_changed(scene):
+    @scene
+    async def _(cloud, stack):
+        before = cloud.inventory()
+        cloud.faults.on(FaultEffect.LAND_LATE, Api.IMAGE, "POST", "/images", seconds=15)
+        await stack.apply(image("http://images.invalid/disk"))
+        await stack.apply(image("http://images.invalid/disk", visibility="community"))
+        await asyncio.sleep(60)
+        await stack.delete()
+        assert cloud.inventory() == before

@@ -100,9 +100,12 @@ class WebImage(RestType):
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         # A plain listing may leave out a community image, and older clouds lack the visibility `all`.
-        community = {"visibility": "community"} if ctx.props["visibility"] == "community" else {}
-        listed = await IMAGES.list(ctx.cloud, {"tag": ctx.marker.tag, **community})
-        return [image for image in listed if ctx.marker.tag in image["tags"]]
+        # The call may have been sent for an earlier spec, so the present one does not tell where to look.
+        listed = [
+            *await IMAGES.list(ctx.cloud, {"tag": ctx.marker.tag}),
+            *await IMAGES.list(ctx.cloud, {"tag": ctx.marker.tag, "visibility": "community"}),
+        ]
+        return list({image["id"]: image for image in listed if ctx.marker.tag in image["tags"]}.values())
 
     async def finish(self, ctx: Context, found: Json) -> None:
         attempts, status = Attempts(ctx, "import"), found["status"]

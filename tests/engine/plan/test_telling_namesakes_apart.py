@@ -5,7 +5,9 @@ import asyncio
 import pytest
 
 from hearth.cloud.wire import Api
+from hearth.engine.plan import namesakes
 from hearth.sandbox.openstack import FaultEffect
+from tests.engine.templates import group
 from tests.simulation.site import call
 from tests.support.compute import server, unique, volume
 from tests.support.scenery import neighbour, strikes
@@ -157,6 +159,18 @@ def test_the_order_counts_across_nested_stacks(scene):
         template = hot({"a": resource("own.yaml", depends_on="b"), "b": resource("user.yaml")})
         await stack.apply(template, files=files)
         assert meant(stack, "network", "b/port") == existing
+
+
+def test_each_member_of_a_group_means_its_own_at_a_cost_that_does_not_grow(scene, monkeypatch):
+    own, user = PAIRS["network"]
+    files, steps = {"member.yaml": hot({"own": own, "user": after("own", user)})}, []
+    monkeypatch.setattr(namesakes, "checkpoint", lambda: steps.append(None))
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"all": group(30, resource("member.yaml"))}), files=files)
+        assert all(meant(stack, "network", f"all/{n}/user") == stack.id(f"all/{n}/own") for n in range(30))
+        assert 0 < len(steps) < 30 * 20
 
 
 def test_two_stacks_of_one_template_each_mean_their_own(scene):

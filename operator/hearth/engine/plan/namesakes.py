@@ -4,6 +4,7 @@ Heat looks a name up when the resource that gives it has its turn. So an object 
 a namesake that the Stack makes later, or at the same time.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Graph, Node
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.plan.items import PlanFacts
-from hearth.engine.plan.names import Namesake
+from hearth.engine.plan.names import Name, Namesake
 from hearth.template.data.checkpoints import checkpoint
 from hearth.template.data.values import UNKNOWN, Unknown
 
@@ -21,6 +22,8 @@ class Namesakes:
 
     def __init__(self, graph: Graph, peers: GraphPeers, facts: PlanFacts) -> None:
         self._nodes, self._peers, self._facts = graph.nodes, peers, facts
+        self._within: dict[Name, dict[Node, list[Node]]] = {}
+        """The resources with a name, under themselves and under each nested stack around them."""
 
     def may_be_named(self, kind: str, name: str) -> bool:
         """Whether the Stack itself may make an object that goes by this name."""
@@ -35,8 +38,8 @@ class Namesakes:
         node, named = self._nodes.get(path), self._peers.named(kind, value)
         peer = self._peers.behind(value, kind)
         if node and named and not peer:
-            awaited = [each for each in named if _comes_after(node, each)]
-            peer = awaited[0] if len(awaited) == 1 else None
+            awaited = self._awaited(node, kind, value)
+            peer = awaited.pop() if len(awaited) == 1 else None
         if not node or not peer or (peer is node and named):
             return None
         if (record := self._facts.survivor(peer)) and record.physical_id:
@@ -58,19 +61,26 @@ class Namesakes:
             return found["id"] in adopted or any(found["id"] not in record.foreign for record in unmarked)
 
         usable = all(self.stand_in(node.path, kind, name) for node in nodes)
-        awaited = any(_comes_after(node, peer) for node in nodes for peer in named)
+        awaited = any(self._awaited(node, kind, name) for node in nodes)
         return Namesake(named[0].path, usable=usable, awaited=awaited, may_be=may_be)
 
+    def _awaited(self, node: Node, kind: str, name: str) -> set[Node]:
+        """The resources with that name that the template's own order puts before this one."""
+        if (kind, name) not in self._within:
+            self._within[kind, name] = defaultdict(list)
+            for peer in self._peers.named(kind, name):
+                for around in peer.lineage():
+                    self._within[kind, name][around].append(peer)
+        within = self._within[kind, name]
+        return {peer for other in _before(node) for peer in within.get(other, ())}
 
-def _comes_after(node: Node, peer: Node) -> bool:
-    """By `depends_on` and by references, which lead to the peer or to a nested stack around it."""
-    around = set(peer.lineage())
+
+def _before(node: Node) -> set[Node]:
+    """All that it, or a nested stack around it, leads to by `depends_on` and by references."""
     pending = [other for each in node.lineage() for other in each.depends_on]
     seen = set(pending)
     while pending:
         checkpoint()
-        if (other := pending.pop()) in around:
-            return True
-        pending += (fresh := set(other.depends_on) - seen)
+        pending += (fresh := set(pending.pop().depends_on) - seen)
         seen |= fresh
-    return False
+    return seen

@@ -23,6 +23,11 @@ def needs_of(declared: ResourceType, props: Props) -> Iterator[Need]:
     yield from declared.needs_for(props)
 
 
+def asks_for_something(declared: Property, value: Any) -> bool:
+    """A property that is left out, empty or at its default needs nothing."""
+    return value not in (declared.default, None, "", [], {})
+
+
 def _of_fields(schema: Schema, values: Props, prefix: str) -> Iterator[Need]:
     for name, value in values.items():
         if name in schema:
@@ -30,7 +35,7 @@ def _of_fields(schema: Schema, values: Props, prefix: str) -> Iterator[Need]:
 
 
 def _of_value(declared: Property, value: Any, name: str) -> Iterator[Need]:
-    if declared.needs and value not in (declared.default, None, "", [], {}):
+    if declared.needs and asks_for_something(declared, value):
         yield from ((name, feature) for feature in declared.needs)
     if declared.fields and isinstance(value, dict):
         yield from _of_fields(declared.fields, value, f"{name}.")

@@ -5,6 +5,7 @@ from typing import Any
 
 from hearth.resources.api import Fault, Json, RestType
 from hearth.resources.core.fields import canonical
+from hearth.resources.core.needs import asks_for_something
 from hearth.resources.core.schema import Attribute, Props, boolean, known, list_of, mapping, string
 from hearth.resources.core.spelling import empty_is_unset, unordered
 from hearth.resources.neutron import extensions
@@ -42,7 +43,7 @@ def unasked(declared: RestType, props: Props) -> set[str]:
     return {
         declared.field(name)
         for name, each in declared.properties.items()
-        if each.needs and props.get(name) in (each.default, None, "", [])
+        if each.needs and not asks_for_something(each, props.get(name))
     }
 
 

@@ -139,7 +139,7 @@ class Collection:
         try:
             yield
         except Unavailable as error:
-            if not (self.extension and _is_lone_404(error)):
+            if not (self.extension and error.is_lone_404):
                 raise
             own_reply = error.kind == profile_of(self.api).no_such_path
             if not own_reply and await cloud.offers(self.extension):
@@ -149,7 +149,7 @@ class Collection:
 
     async def _name_absence(self, cloud: Cloud, error: Unavailable) -> None:
         """Policy hides one object behind the same 404, so only a listing can tell."""
-        if self.extension and _is_lone_404(error):
+        if self.extension and error.is_lone_404:
             async with self._naming_absence(cloud):
                 await cloud.service(self.api).get(self.path, {"limit": "1"})
 
@@ -163,8 +163,3 @@ class Collection:
         if not error.names(object_id):
             detail = f"a 404 that does not name {object_id} proves nothing: {error.detail}"
             raise Unavailable(self.api, detail, status=404) from error
-
-
-def _is_lone_404(error: Unavailable) -> bool:
-    """An error that comes with a pause is one of a whole service that is away."""
-    return error.status == 404 and not error.retry_after

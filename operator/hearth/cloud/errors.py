@@ -32,6 +32,11 @@ class Unavailable(CloudError):
 
     retry_after = 0.0
 
+    @property
+    def is_lone_404(self) -> bool:
+        """Whether one path is missing. An error with a pause is one of a whole service that is away."""
+        return self.status == 404 and not self.retry_after
+
 
 class NotSent(Unavailable):
     """The request certainly had no effect, for instance because the connection was refused."""

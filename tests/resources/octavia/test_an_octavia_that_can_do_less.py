@@ -1,5 +1,7 @@
 """Older versions of Octavia lack fields, and a provider may lack whole features."""
 
+import asyncio
+
 import pytest
 
 from hearth.cloud.wire import Api
@@ -71,3 +73,16 @@ def test_a_field_that_octavia_does_not_show_is_not_taken_for_set(scene):
         await stack.apply(balanced())
         with pytest.raises(Stuck, match=r"Rejected: .*allowed_cidrs"):
             await stack.apply(balanced(listener={"allowed_cidrs": ["192.0.2.0/24"]}))
+
+
+@pytest.mark.parametrize("discovery", list(Discovery))
+@pytest.mark.parametrize("flavor", ["small", "0f6b3c1e-7a52-4c8e-9d35-2b1a6e4f8c70"])
+def test_a_flavor_is_refused_whatever_an_octavia_without_flavors_says(scene, discovery, flavor):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.newest[Api.LOAD_BALANCER], cloud.faults.discovery = "2.5", discovery
+        stack.start(balanced({"flavor": flavor}))
+        await asyncio.sleep(30)
+        assert {each.reason for each in stack.report().blockers} == {"Rejected"}
+        assert "needs version 2." in stack.report().blockers[0].message
+        assert stack.writes == []

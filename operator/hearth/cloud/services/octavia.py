@@ -2,7 +2,7 @@
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.profile import Profile
-from hearth.cloud.wire import Api
+from hearth.cloud.wire import Api, Feature
 
 PROFILE = Profile(
     version="v2",
@@ -27,3 +27,4 @@ POOLS = _objects("pool")
 HEALTH_MONITORS = _objects("healthmonitor")
 L7_POLICIES = _objects("l7policy", "l7policies")
 LOAD_BALANCER_FLAVORS = Collection(Api.LOAD_BALANCER, "/lbaas/flavors", "flavor", "flavors")
+FLAVORS_FEATURE = Feature(Api.LOAD_BALANCER, "2.6")

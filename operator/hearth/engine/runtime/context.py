@@ -82,6 +82,7 @@ class RecordContext:
     random: Random = _view("contexts.host.random")
     stack_deleting: bool = _view("contexts.ledger.head.deleting")
     retried_at: float = _view("contexts.memory.retried_at")
+    settle_time: float = _view("contexts.host.settle_time")
 
     def __init__(self, contexts: Contexts, record: Record) -> None:
         self.contexts, self.record = contexts, record

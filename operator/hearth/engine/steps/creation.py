@@ -15,7 +15,7 @@ from hearth.engine.model.states import Remaking
 from hearth.engine.runtime.calls import mutations, setting
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.steps import strays
-from hearth.resources.core.outcomes import Blocked, Failed, Reason, Retrying, Waiting
+from hearth.resources.core.outcomes import Blocked, Botched, Failed, Reason, Retrying, Waiting
 
 # A crash leaves at most this many records in doubt.
 _CREATES_AT_ONCE = 32
@@ -89,7 +89,7 @@ class Creation:
             if not found["id"]:
                 raise ValueError("the new object has no id")
         except Exception as error:
-            if sent and not isinstance(error, _NOTHING_MADE):
+            if sent and (isinstance(error, Botched) or not isinstance(error, _NOTHING_MADE)):
                 ctx.contexts.records.doubt(record)
             else:
                 lifecycle.unpost(record)

@@ -105,6 +105,10 @@ class Context(Protocol):
     def retried_at(self) -> float:
         """When a user last asked for a retry."""
 
+    @property
+    def settle_time(self) -> float:
+        """The seconds for which a call to the cloud may still be under way."""
+
     async def login(self) -> Cloud:
         """Log in, for a type that is not `in_cloud` and has a question for the cloud."""
 

@@ -102,6 +102,10 @@ class InUse(Blocked):
         super().__init__(Reason.IN_USE, "held by " + ", ".join(map(str, holders)), held_by=holders)
 
 
+class Botched(Blocked):
+    """A create call was refused half way. As after a lost reply, `find` looks for what it has left."""
+
+
 class Failed(Blocked):
     """The object is in an error state that does not clear. One that was never ready is made again."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.errors import Forbidden, Lacking, Refused
+from hearth.cloud.errors import Forbidden, Lacking, Refused, Unavailable
 from hearth.cloud.services import cinder, glance, keystone, neutron, nova, octavia
 from hearth.cloud.wire import Api, Query
 from hearth.resources.api import Blocked, Collection, Json, Reason
@@ -115,6 +115,17 @@ class _Keypairs(Finder):
         return [{"id": value}]
 
 
+class _BalancerFlavors(Finder):
+    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+        """Where the version document is hidden or wrong, only the missing path shows an Octavia too old."""
+        try:
+            return await super().matches(cloud, value)
+        except Unavailable as error:
+            if error.is_lone_404:
+                raise Lacking(octavia.FLAVORS_FEATURE, status=404, request_id=error.request_id) from error
+            raise
+
+
 class _InKeystone(Finder):
     """Only admins may list these, so an id is taken as it is. `NAME{DOMAIN}` is a name in that domain."""
 
@@ -155,7 +166,7 @@ FINDERS = {
     "project": _InKeystone("project", keystone.PROJECTS),
     "image": _Images("image", glance.IMAGES),
     "load_balancer": Finder("load balancer", octavia.LOAD_BALANCERS),
-    "load_balancer_flavor": Finder("load balancer flavor", octavia.LOAD_BALANCER_FLAVORS),
+    "load_balancer_flavor": _BalancerFlavors("load balancer flavor", octavia.LOAD_BALANCER_FLAVORS),
     "listener": Finder("listener", octavia.LISTENERS),
     "pool": Finder("pool", octavia.POOLS),
     "l7_policy": Finder("L7 policy", octavia.L7_POLICIES),

@@ -34,7 +34,7 @@ async def edit_routes(cloud: Cloud, router_id: str, routes: Sequence[Json], *, a
             await cloud.network.put(path, {"router": {"routes": routes}})
             return
         except Unavailable as error:
-            if error.status != 404 or error.retry_after:  # a lone 404 shows that the call does not exist
+            if not error.is_lone_404:  # which shows that the call does not exist
                 raise
     async with cloud.shared(
         (ROUTES, router_id), asyncio.Lock

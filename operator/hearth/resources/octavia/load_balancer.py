@@ -1,14 +1,19 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from hearth.cloud.services.octavia import LOAD_BALANCERS
-from hearth.resources.api import Attribute, Context, InUse, Props, string
+from hearth.cloud.errors import NotSent
+from hearth.cloud.services.octavia import FLAVORS_FEATURE, LOAD_BALANCERS
+from hearth.resources.api import Attribute, CloudError, Context, InUse, Json, Props, Reason, Refused, string
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.fields import canonical
+from hearth.resources.core.outcomes import Botched
 from hearth.resources.core.spelling import empty_is_unset
 from hearth.resources.neutron import public
-from hearth.resources.octavia import base, family
+from hearth.resources.octavia import base, family, vip_ports
 from hearth.resources.octavia.objects import STATUS
 from hearth.resources.octavia.turns import Turns
+
+# How Octavia passes on a provider's conflict, failure and refusal.
+_FROM_PROVIDER = (409, 500, 501)
 
 
 class LoadBalancer(base.OctaviaType):
@@ -21,7 +26,7 @@ class LoadBalancer(base.OctaviaType):
         "vip_subnet": string("The subnet of its address.", required=True, refers="subnet"),
         "vip_address": string("Its address. By default a free one.", format="ip_addr"),
         "provider": string("The driver that implements it, such as amphora or ovn.", spelling=empty_is_unset),
-        "flavor": string("Its Octavia flavor.", refers="load_balancer_flavor", needs=base.since("2.6")),
+        "flavor": string("Its Octavia flavor.", refers="load_balancer_flavor", needs=[FLAVORS_FEATURE]),
         "availability_zone": string(
             "Its Octavia availability zone.", needs=base.since("2.14"), spelling=empty_is_unset
         ),
@@ -46,6 +51,29 @@ class LoadBalancer(base.OctaviaType):
 
     async def turns(self, ctx: Context) -> Turns:
         return Turns.of(ctx, ctx.id)
+
+    async def prepare(self, ctx: Context) -> None:
+        await super().prepare(ctx)
+        await vip_ports.note_present(ctx)
+
+    async def create(self, ctx: Context) -> Json:
+        try:
+            made = await super().create(ctx)
+        except CloudError as error:
+            if error.status in _FROM_PROVIDER:
+                if await vip_ports.may_be_left(ctx) and isinstance(error, Refused):
+                    raise Botched(Reason.REJECTED, str(error)) from error
+            elif isinstance(error, Refused | NotSent):
+                vip_ports.forget(ctx)
+            raise
+        vip_ports.forget(ctx)
+        return made
+
+    async def find(self, ctx: Context) -> Sequence[Json]:
+        if found := await super().find(ctx):
+            vip_ports.forget(ctx)
+        await vip_ports.remove_left(ctx)
+        return found
 
     async def delete(self, ctx: Context) -> None:
         if (found := await self.read(ctx)) is None:

@@ -10,6 +10,7 @@ from hearth.sandbox.openstack.octavia.dialect import (
     STATUS,
     OctaviaCollection,
     invalid,
+    newest_minor,
     references,
     require_owner,
     require_provider_can,
@@ -56,6 +57,7 @@ class Balancers(OctaviaCollection):
             raise invalid("Invalid flavor_id or availability zone.")
         port = self._new_port(call, row)
         row.update(vip_port_id=port["id"], vip_network_id=port["network_id"], vip_address=port["_ips"][0])
+        require_provider_can(row, row["admin_state_up"], "a disabled load balancer")  # the port stays
 
     def release(self, call: ApiCall, row: Json) -> None:
         shown = self.view(call, row)
@@ -90,4 +92,6 @@ BALANCERS = Balancers()
 
 @route(Api.LOAD_BALANCER, "GET", "/lbaas/flavors")
 def flavors(call: ApiCall) -> Reply:
+    if newest_minor(call.world) < 6:
+        return Reply(404, {"code": 404, "title": "Not Found", "description": ""})
     return Reply(200, {"flavors": [], "flavors_links": []})

@@ -15,7 +15,7 @@ from hearth.sandbox.openstack.core.versions import OFFERS
 
 STATUS = "provisioning_status"
 LAYER_4 = "layer4"
-"""A provider that has neither HTTP nor a cascading delete."""
+"""A provider without HTTP, disabled load balancers or a cascading delete."""
 COMMON = {"admin_state_up": Field(checks.boolean, True), "tags": Field(checks.list_of(checks.string), [])}
 NAMED = {**COMMON, "name": Field(checks.string, "")}
 DESCRIBED = {**NAMED, "description": Field(checks.string, "")}

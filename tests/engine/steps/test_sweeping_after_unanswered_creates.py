@@ -268,3 +268,20 @@ def test_an_object_that_is_deleted_during_a_look_up_is_not_taken_for_its_outcome
         listing.release()
         await stack.done()
         assert scopes(cloud) == [stack.id("new")]
+
+
+def test_abandoning_a_server_leaves_no_port_that_it_never_got(scene):
+    def server(ports):
+        return hot(
+            {"vm": resource("OS::Nova::Server", SERVER | {"networks": [{"network": "private"}] * ports})}
+        )
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(server(ports=1))
+        kept = [port["id"] for port in cloud.inventory()["ports"]]
+        lost = cloud.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, "POST", "/ports")
+        stack.start(server(ports=2))
+        await strikes(lost)
+        await stack.delete(abandon={f"vm@{stack.id('vm')}"})
+        assert [port["id"] for port in cloud.inventory()["ports"]] == kept

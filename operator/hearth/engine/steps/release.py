@@ -28,7 +28,10 @@ class Release(Stepper):
             return record.abandoned
         if self.ledger.head.deleting and self.ledger.head.id in self.to_abandon:
             return True
-        named = [record, *self.ledger.containers_around(record.path), self.ledger.whole(record)]
+        named, whole = [record, *self.ledger.containers_around(record.path)], self.ledger.whole(record)
+        # What a part's unanswered create call made has never served the object that is abandoned.
+        if record.physical_id or not (record.doubt and whole.physical_id):
+            named.append(whole)
         return any(entry in self.to_abandon for r in named for entry in r.entries)
 
     async def abandon(self, record: Record) -> bool:

@@ -9,6 +9,7 @@ from hearth.engine.model.goals import Approval
 from hearth.sandbox.openstack import FaultEffect, Mishap
 from hearth.sandbox.openstack.cinder.attachments import reserve
 from tests.simulation.site import call, rows
+from tests.support.compute import attachment, volume
 from tests.support.scenery import ATTACHED, SERVER
 from tests.support.stacks import Stack, hot, ref, resource
 
@@ -158,3 +159,17 @@ def test_an_attachment_clears_what_a_deleted_server_left_on_the_stacks_volume(sc
             reserve(world, world.volumes.rows[stack.id("disk")], world.new_id())
         await stack.apply(hot(ATTACHED))
         assert [event.message for event in stack.events if event.warning] == []
+
+
+def test_the_second_link_of_a_multiattach_volume_is_found_after_a_lost_reply(scene):
+    @scene
+    async def _(cloud, stack):
+        kind = {"name": "shared", "extra_specs": {"multiattach": "<is> True"}}
+        call(cloud, Api.VOLUME, "POST", "/types", {"volume_type": kind}, user="admin")
+        first = ATTACHED | {"disk": volume(volume_type="shared"), "other": ATTACHED["vm"]}
+        await stack.apply(hot(first))
+        cloud.faults.on(FaultEffect.DROP_REPLY, Api.COMPUTE, "POST", "*/os-volume_attachments")
+        await stack.apply(hot(first | {"second": attachment("other", "disk")}))
+        await stack.apply(hot(first))
+        links = call(cloud, Api.VOLUME, "GET", f"/volumes/{stack.id('disk')}")["volume"]["attachments"]
+        assert [each["server_id"] for each in links] == [stack.id("vm")]

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from msgspec import structs
 
 from hearth.cloud.wire import Json
+from hearth.engine.model.record import Record
 from hearth.engine.runtime.context import RecordContext
 
 LOOKING_FOR_OUTCOME = "Looking for the outcome of an unanswered create call."
@@ -35,5 +36,13 @@ async def _is_still_there(ctx: RecordContext, object_id: str) -> bool:
 
 
 def _is_accounted_for(ctx: RecordContext, object_id: str) -> bool:
-    holders = ctx.ledger.with_id(object_id)
-    return object_id in ctx.record.foreign or any(other.type == ctx.type_name for other in holders)
+    holders = (other for other in ctx.ledger.with_id(object_id) if other.type == ctx.type_name)
+    return object_id in ctx.record.foreign or any(_has_same_object(ctx, other) for other in holders)
+
+
+def _has_same_object(ctx: RecordContext, other: Record) -> bool:
+    """Where several objects share an id, the key tells them apart. One that is moving has each of its own."""
+    if not (ctx.type.shares_ids and other.props):
+        return True
+    places = (ctx.contexts.of(structs.replace(other, props=props)) for props in (*other.earlier, other.props))
+    return ctx.type.natural_key(ctx) in map(ctx.type.natural_key, places)

@@ -70,6 +70,9 @@ def with_password(written):
         HORIZON + "    connect_retries: 3\n    status_code_retries: 3\n    has_network: true\n",
         HORIZON + "    auth_plugin: v3password\n    dns_endpoint_override: http://dns.example\n",
         HORIZON + "    region_name: One,Two\n",
+        HORIZON + "    cacert: /etc/ssl/certs/ca-certificates.crt\n",
+        HORIZON + "    verify: /etc/pki/tls/certs/ca-bundle.crt\n",
+        HORIZON + "    auth_type: v3multifactor\n    auth_methods: [v3password]\n",
         HORIZON + "  another:\n    vendor_hook: x:y\n",
     ],
 )
@@ -126,6 +129,23 @@ def test_only_the_chosen_regions_values_count():
 )
 def test_a_vendors_profile_gives_its_address(profile, auth_url):
     assert parse(WITHOUT_URL + f"    profile: {profile}\n").auth_url == auth_url
+
+
+@pytest.mark.parametrize("line", ["profile: ours", "cloud: ours", "profile: otc"])
+def test_a_profile_in_clouds_public_yaml_lies_under_the_entry_and_is_screened(line):
+    profile = {"auth": {"auth_url": "https://{region_name}.example"}, "interface": "admin", "api_timeout": 9}
+
+    def parse_with(profile):
+        public = json.dumps({"public-clouds": {"ours": profile, "otc": profile}})
+        return parse(f"{WITHOUT_URL}    {line}\n", public_yaml=public.encode())
+
+    found = parse_with(profile)
+    assert (found.auth_url, found.interfaces) == ("https://one.example/v3", ("public",))
+    assert (found.timeout, found.warning) == (9, "")
+    with pytest.raises(CredentialsInvalid, match="Remove vendor_hook"):
+        parse_with(profile | {"vendor_hook": "os:abort"})
+    with pytest.raises(CredentialsInvalid, match="must be a mapping"):
+        parse_with("text")
 
 
 def test_no_bundled_profile_is_fetched_or_fails_unexplained():
@@ -247,6 +267,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         (HORIZON.replace("https://", "https://a:hunter2@"), "no user"),
         (HORIZON.replace("https://", "file://"), "http:// or https://"),
         (HORIZON.replace("identity/", "v2.0"), "Use /v3"),
+        (HORIZON.replace("identity/", "{path}"), "auth_url in clouds.yaml has braces"),
+        (HORIZON + "    auth_type: v3multifactor\n    auth_methods: [v3password, v3totp]\n", "second factor"),
         (HORIZON.replace("- One", "- {name: One, values: [admin]}"), "a mapping of values"),
         (HORIZON + "    network_interface: inner\n", "interface of Neutron"),
         (WITHOUT_URL + "    profile: ours\n", "does not bundle. Give auth.auth_url"),

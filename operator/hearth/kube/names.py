@@ -55,6 +55,7 @@ LOGIN_REFUSED = f"{GROUP}/login-refused-"
 # Keys in the Secrets that users make
 CLOUDS_KEY = "clouds.yaml"
 SECURE_KEY = "secure.yaml"
+PROFILES_KEY = "clouds-public.yaml"
 CACERT_KEY = "cacert"
 CERTIFICATE_KEY = "tls.crt"
 PRIVATE_KEY = "tls.key"

@@ -63,6 +63,17 @@ def read_entry(
     return entry
 
 
+def with_profile(entry: dict[str, Any], public_yaml: bytes, warnings: list[str]) -> dict[str, Any]:
+    """The entry laid over the profile that it names, if clouds-public.yaml has that."""
+    profiles = _clouds(public_yaml, "clouds-public.yaml", warnings, "public-clouds")
+    name = entry.get("profile") or entry.get("cloud")
+    if not isinstance(name, str) or name not in profiles:
+        return entry
+    if not isinstance(profiles[name], dict):
+        raise invalid(f"The profile {shown(name)} in clouds-public.yaml must be a mapping.")
+    return _overlaid(profiles[name], entry) | {"profile": None, "cloud": None}
+
+
 def _overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     merged = dict(under)
     for key, value in over.items():
@@ -73,18 +84,18 @@ def _overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _clouds(data: bytes, name: str, warnings: list[str]) -> dict[str, Any]:
+def _clouds(data: bytes, name: str, warnings: list[str], top: str = "clouds") -> dict[str, Any]:
     repeated: list[str] = []
     document = _load(data, name, repeated)
     if twice := ", ".join(map(shown, list(dict.fromkeys(repeated))[:5])):
         warnings.append(f"{name} sets {twice} more than once. The last value is used.")
     if document is None:
         return {}
-    if not isinstance(document, dict) or not isinstance(document.get("clouds", ""), dict | None):
-        raise invalid(f"{name} has no `clouds` mapping at its top.")
+    if not isinstance(document, dict) or not isinstance(document.get(top, ""), dict | None):
+        raise invalid(f"{name} has no `{top}` mapping at its top.")
     for section in filter(document.get, ("cache", "metrics")):
         warnings.append(f"{name} sets {section}, which has no effect.")
-    return document["clouds"] or {}
+    return document[top] or {}
 
 
 def _load(data: bytes, name: str, repeated: list[str]) -> Any:

@@ -14,7 +14,7 @@ from openstack.config.cloud_region import CloudRegion
 from openstack.exceptions import ConfigException
 
 from hearth.cloud.login.auth import Auth
-from hearth.cloud.login.clouds_file import invalid, read_entry, shown
+from hearth.cloud.login.clouds_file import invalid, read_entry, shown, with_profile
 from hearth.cloud.login.routes import Route, interfaces
 from hearth.cloud.login.screen import screened
 from hearth.cloud.login.tls import Tls
@@ -50,12 +50,14 @@ class Credentials:
         cacert: bytes | None = None,
         *,
         secure_yaml: bytes = b"",
+        public_yaml: bytes = b"",
         certificate: bytes = b"",
         key: bytes = b"",
     ) -> Self:
         """Raises `CredentialsInvalid`, naming the cause and never a secret."""
         warnings: list[str] = []
-        entry = screened(read_entry(clouds_yaml, secure_yaml, cloud_name, warnings), warnings)
+        entry = read_entry(clouds_yaml, secure_yaml, cloud_name, warnings)
+        entry = screened(with_profile(entry, public_yaml, warnings), warnings)
         with _loading:
             cloud = _load(entry, warnings)
         tls = Tls.of(cloud.config, cacert or b"", certificate, key)
@@ -97,7 +99,7 @@ def _load(entry: dict[str, Any], warnings: list[str]) -> CloudRegion:
     elif profile:
         unknown = f"clouds.yaml names the profile {shown(profile)}, which openstacksdk does not bundle"
         if "auth_url" not in entry["auth"]:
-            raise invalid(f"{unknown}. Give auth.auth_url instead.")
+            raise invalid(f"{unknown}. Give auth.auth_url, or put clouds-public.yaml in the Secret.")
         warnings.append(f"{unknown}, so it has no effect.")
     loader = OpenStackConfig(load_yaml_config=False, load_envvars=False, override_defaults={"auth_type": ""})
     loader.cloud_config = {"clouds": {"tenant": entry}}

@@ -56,7 +56,9 @@ def plain_url(text: str, key: str, *, query: bool = False) -> str:
         port = url.port
     except ValueError:
         raise invalid(f"{key} in clouds.yaml is not a valid URL.") from None
-    if url.scheme not in ("http", "https") or not url.hostname or re.search(r"[\s{}]", text.strip()):
+    if re.search("[{}]", text):
+        raise invalid(f"{key} in clouds.yaml has braces. Only {{region_name}} is filled in, from the region.")
+    if url.scheme not in ("http", "https") or not url.hostname or re.search(r"\s", text.strip()):
         raise invalid(f"{key} in clouds.yaml must be an http:// or https:// URL.")
     if "@" in url.netloc or url.fragment or (url.query and not query):
         raise invalid(f"{key} in clouds.yaml must have no user{'' if query else ', query'} or fragment.")

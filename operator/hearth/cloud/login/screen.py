@@ -50,6 +50,9 @@ _Entry = dict[str, Any]
 
 def screened(entry: _Entry, warnings: list[str]) -> _Entry:
     """The entry with one region at most. Raises `CredentialsInvalid`."""
+    methods = entry.get("auth_methods")
+    if entry.get("auth_type") == "v3multifactor" and isinstance(methods, list) and len(methods) == 1:
+        entry = entry | {"auth_type": methods[0], "auth_methods": None}
     settings = _level({key: value for key, value in entry.items() if key != "regions"}, warnings)
     # As in other OpenStack clients, the first of `regions` serves unless `region_name` picks one.
     regions = _regions(entry.get("regions"))

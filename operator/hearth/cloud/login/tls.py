@@ -11,6 +11,16 @@ from typing import Any, Self
 from hearth.cloud.login.clouds_file import decode, invalid
 
 _BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----[\w\s+/=]+-----END \1-----", re.ASCII)
+# Where systems keep their own authorities. To name one of these is to trust the system's.
+_SYSTEM_AUTHORITIES = (
+    "/etc/ssl/certs",
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/ssl/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +37,8 @@ class Tls:
         verify = str(settings["verify"]).lower()  # It may also be the path of the authorities.
         checks = verify != "false" and not settings.get("insecure")
         tls = cls(checks, _authorities(cacert), _client(certificate, key))
-        if tls.verify and not tls.authorities and (settings["cacert"] or verify != "true"):
+        path = str(settings["cacert"] or verify).rstrip("/")
+        if tls.verify and not tls.authorities and path not in ("true", *_SYSTEM_AUTHORITIES):
             advice = "Put the CA's PEM text in the Secret under the key cacert."
             raise _names_a_file("cacert" if settings["cacert"] else "verify", advice)
         if not tls.certificate_and_key and (settings["cert"] or settings["key"]):

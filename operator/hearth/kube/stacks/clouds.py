@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -21,7 +21,14 @@ from hearth.kube.stacks.refusals import RefusalNote
 from hearth.resources.core.outcomes import Blocked, Reason
 
 _KEPT_AFTER_USE = 8
-_KEYS = (names.CLOUDS_KEY, names.SECURE_KEY, names.CACERT_KEY, names.CERTIFICATE_KEY, names.PRIVATE_KEY)
+_PARAMETERS = {
+    names.CLOUDS_KEY: "clouds_yaml",
+    names.SECURE_KEY: "secure_yaml",
+    names.PROFILES_KEY: "public_yaml",
+    names.CACERT_KEY: "cacert",
+    names.CERTIFICATE_KEY: "certificate",
+    names.PRIVATE_KEY: "key",
+}
 
 
 class Clouds:
@@ -72,7 +79,7 @@ class Access:
         self.warning = ""
         self._clouds, self._cloud_name, self._note = clouds, cloud_name, note
         self._secret = secret["metadata"]["name"]
-        self._files = {key: data for key, data in secret_data(secret).items() if key in _KEYS}
+        self._files = _files(secret_data(secret))
         self._transport: HttpTransport | None = None
         self._turn = asyncio.Lock()
         self._untried = True
@@ -122,12 +129,9 @@ class Access:
             self.retry()
 
     def _read(self) -> Credentials:
-        if names.CLOUDS_KEY not in self._files:
+        if _PARAMETERS[names.CLOUDS_KEY] not in self._files:
             raise Blocked(Reason.CREDENTIALS_INVALID, f"Secret {self._secret} has no key {names.CLOUDS_KEY}.")
-        clouds_yaml, secure_yaml, cacert, certificate, key = (self._files.get(name, b"") for name in _KEYS)
-        credentials = Credentials.parse(
-            clouds_yaml, self._cloud_name, cacert, secure_yaml=secure_yaml, certificate=certificate, key=key
-        )
+        credentials = Credentials.parse(cloud_name=self._cloud_name, **self._files)
         if self._clouds.forbid_insecure and not credentials.tls.verify:
             raise invalid(
                 "Remove verify: false or insecure from clouds.yaml: the operator runs with "
@@ -135,3 +139,13 @@ class Access:
             )
         self.warning = credentials.warning and f"Secret {self._secret}: {credentials.warning}"
         return credentials
+
+
+def _files(data: Mapping[str, bytes]) -> dict[str, bytes]:
+    """By the parameters of `Credentials.parse`. As for the `openstack` command, .yml or .json will do."""
+    found: dict[str, bytes] = {}
+    for key, parameter in _PARAMETERS.items():
+        for name in (key.replace(".yaml", ending) for ending in (".yaml", ".yml", ".json")):
+            if name in data:
+                found.setdefault(parameter, data[name])
+    return found

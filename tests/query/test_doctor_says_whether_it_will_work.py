@@ -4,14 +4,18 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from hearth.cloud.login import lockout
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import FaultEffect
+from tests.support.cloud import clouds_yaml
+from tests.support.commands import paste
 from tests.support.compute import booting, server, volume
 from tests.support.old_cloud import OldCloud
 from tests.support.operator import Tenant
 from tests.support.proxy import FaultProxy
 from tests.support.stacks import hot, ref, resource
 
+TOKENS = "/auth/tokens"
 NET = resource("OS::Neutron::Net")
 ROUTER = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
 ROOT = {"image": "cirros", "volume_size": 2, "boot_index": 0}
@@ -176,6 +180,62 @@ def test_a_refused_login_is_tried_once_and_the_template_is_still_read(simulated,
         assert [method for method, _ in proxy.requests].count("POST") == 1
     assert errors(result) == [("CredentialsInvalid", ""), ("InvalidTemplate", "disk")]
     assert result.json["login"] is None
+
+
+def test_running_it_again_does_not_lock_the_account(simulated, doctor, cluster, monkeypatch):
+    monkeypatch.setattr(lockout, "_PAUSE", 0)
+    simulated.simulator.set_password("demo", "changed")
+    with FaultProxy(simulated) as proxy:
+        results = [doctor(through(proxy)) for _ in range(4)]
+        assert [method for method, _ in proxy.requests].count("POST") == 2
+        assert "Check the password" in said(results[0]) and "not to lock" in said(results[-1])
+
+        simulated.simulator.set_password("demo", simulated.account.entry["auth"]["password"])
+        paste(cluster, results[-1].json["findings"][0]["advice"].partition("as it is: ")[2])
+        assert errors(doctor(through(proxy))) == []
+
+
+def test_a_machine_that_is_kept_out_leaves_no_note_for_the_operator(simulated, doctor, cluster, namespace):
+    with FaultProxy(simulated) as proxy:
+        proxy.answer("POST", TOKENS, 403, "Not from your address.")
+        assert errors(doctor(through(proxy))) == [("CredentialsInvalid", "")]
+    secret = cluster.request("GET", f"/api/v1/namespaces/{namespace}/secrets/openstack")
+    assert "annotations" not in secret["metadata"]
+
+
+def test_a_wrong_auth_url_is_not_put_down_to_an_outage_alone(simulated, doctor):
+    with FaultProxy(simulated) as proxy:
+        proxy.answer("POST", TOKENS, 404, "Not Found")
+        result = doctor(through(proxy))
+    assert errors(result) and "Check that auth_url" in said(result)
+
+
+def test_the_secrets_files_may_have_the_names_that_the_openstack_command_reads(
+    simulated, cluster, namespace, hearth
+):
+    auth = dict(simulated.account.entry["auth"])
+    files = {
+        "secure.json": clouds_yaml({"auth": {"password": auth.pop("password")}}),
+        "clouds-public.yaml": yaml.safe_dump({"public-clouds": {"ours": {"auth": auth}}}),
+        "clouds.yml": clouds_yaml({"profile": "ours"}),
+    }
+    Tenant(cluster, namespace, SimpleNamespace(secret=files))
+    hearth.ok("doctor", "--secret", "openstack", "--cloud", "demo")
+
+
+@pytest.mark.parametrize(
+    ("name", "properties"),
+    [
+        ("OS::Neutron::FloatingIP", {"floating_network": "private"}),
+        ("OS::Nova::FloatingIP", {"pool": "private"}),
+        ("OS::Neutron::Router", {"external_gateway_info": {"network": "private"}}),
+        ("OS::Neutron::RouterGateway", {"router_id": ref("inner"), "network": "private"}),
+    ],
+)
+def test_a_way_out_needs_an_external_network(openstack, doctor, name, properties):
+    inner = resource("OS::Neutron::Router")
+    result = doctor(openstack, {"good": ROUTER, "inner": inner, "bad": resource(name, properties)})
+    assert errors(result) == [("Rejected", "bad")] and "private is not external" in said(result)
 
 
 def test_a_missing_secret_and_a_missing_file_are_findings(hearth):

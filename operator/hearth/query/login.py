@@ -25,13 +25,18 @@ async def logging_in(
     *,
     guard: Guard | None = None,
     forbid_insecure: bool = False,
+    note_refusals: bool = False,
 ) -> AsyncIterator[Callable[[], Awaitable[Channel]]]:
-    """Yields what logs in, as the operator does. A password that the operator has given up on is not sent."""
+    """Yields what logs in, as the operator does. A password that the operator has given up on is not sent.
+
+    With `note_refusals`, a refusal here counts towards that too, by an annotation on the Secret.
+    """
     reader = reader or NamespaceReader(cluster.kube, cluster.namespace)
     found = await reader.get(SECRETS, secret) if secret else None
     if found is None:
         raise UserError(f"There is no Secret {secret} in namespace {reader.namespace}.")
-    clouds = Clouds(guard or _guard(), Channels(), forbid_insecure=forbid_insecure)
+    kube = cluster.kube if note_refusals else None
+    clouds = Clouds(guard or _guard(), Channels(), forbid_insecure=forbid_insecure, kube=kube)
     access = clouds.access(found, cloud)
     try:
         transport = await access.transport()

@@ -102,9 +102,9 @@ class Keystone:
         try:
             return self._auth.plugin(scoped=scoped).get_auth_ref(fresh)
         except exceptions.HttpError as error:
-            raise self._failure(error.response, self._auth.describe(scoped=scoped), checked) from None
+            raise self._failure(error.response, scoped, checked) from None
 
-    def _failure(self, response: Any, who: str, checked: bool) -> CloudError:
+    def _failure(self, response: Any, scoped: bool, checked: bool) -> CloudError:
         headers = {name.lower(): value for name, value in response.headers.items()}
         error = classify(Api.IDENTITY, RawReply(response.status_code, headers, response.content).decoded())
         if isinstance(error, Throttled):
@@ -116,12 +116,17 @@ class Keystone:
         place = auth_url if response.url.startswith(auth_url) else response.url[:200]
         if isinstance(error, Unavailable):
             detail = f"logging in at {place} failed: {said}"
+            if error.status in (404, 405):
+                detail += " Check that auth_url is Keystone's address, with nothing after /v3."
             return NotSent(Api.IDENTITY, detail, status=error.status, request_id=error.request_id)
         if "Insufficient auth methods" in said:  # before Keystone gave receipts
             return self._needs_second_factor()
+        who = self._auth.describe(scoped=scoped)
         detail = f"The login of {who} was refused{'' if place == auth_url else f' at {place}'}: {said}"
         if checked:
             detail += " The password is right, so check the project or trust, and the user's roles there."
+        else:
+            detail += f" {self._auth.doubts(scoped=scoped)}"
         self._was_refused = True
         kind = PasswordRefused if self._auth.has_password and not checked else CredentialsInvalid
         return kind(Api.IDENTITY, detail, status=error.status, request_id=error.request_id)

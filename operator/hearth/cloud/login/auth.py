@@ -102,6 +102,16 @@ class Auth:
         project = scoped and self._first("project_name", "project_id")
         return f"{who} in project {project}" if project else who
 
+    def doubts(self, *, scoped: bool = True) -> str:
+        """What to check after a refusal, since Keystone words most of them alike."""
+        if self.type == _CREDENTIAL:
+            return "Check its secret, and that it has not expired or been deleted."
+        if not self.has_password and "client_secret" not in self.options:
+            return "A token soon expires, and an application credential need not."
+        project = ", the project" if scoped else ""
+        secret = "password" if self.has_password else "client's secret"
+        return f"Check the {secret}, the user{project} and the domain. The account may also be locked."
+
     def plugin(self, *, scoped: bool = True) -> BaseIdentityPlugin:
         """A new one each time, since it would remember tokens."""
         loader: loading.BaseLoader[Any] = loading.get_plugin_loader(self.type)

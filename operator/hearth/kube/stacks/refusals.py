@@ -16,6 +16,10 @@ from hearth.kube.client.errors import KubeError
 _log = logging.getLogger(__name__)
 
 
+def annotation_for(cloud_name: str) -> str:
+    return names.LOGIN_REFUSED + hashlib.sha256(cloud_name.encode()).hexdigest()[:12]
+
+
 class RefusalNote:
     """One annotation for each cloud of the Secret. Without `kube` it is only read.
 
@@ -26,7 +30,7 @@ class RefusalNote:
     def __init__(self, kube: Kube | None, metadata: Json, cloud_name: str, data_digest: str) -> None:
         self.refusals = Refusals()
         self._kube, self._path = kube, SECRETS.path(metadata["namespace"], metadata["name"])
-        self._key = names.LOGIN_REFUSED + hashlib.sha256(cloud_name.encode()).hexdigest()[:12]
+        self._key = annotation_for(cloud_name)
         self._stamp = f"{data_digest[:4]} "
         self._stored: str | None = None
 
@@ -42,7 +46,9 @@ class RefusalNote:
                 self.refusals = msgspec.json.decode(self._stored.removeprefix(self._stamp), type=Refusals)
 
     async def note(self, refusals: Refusals) -> None:
-        text = self._stamp + msgspec.json.encode(asdict(refusals)).decode() if refusals.count else None
+        # A 403 locks no account, and may be a firewall's answer to this one machine.
+        counts = refusals.count and refusals.status != 403
+        text = self._stamp + msgspec.json.encode(asdict(refusals)).decode() if counts else None
         if self._kube and text != self._stored:
             self._stored = text
             try:

@@ -18,7 +18,7 @@ _ADVICE = {
     Reason.REJECTED: "Take that out of the template, or ask the cloud's operator to offer it.",
     Reason.FORBIDDEN: "Ask the cloud's operator for a role that may do this, or use other credentials.",
     Reason.SERVICE_UNAVAILABLE: "Try again later. If it lasts, compare with `openstack catalog list`.",
-    Reason.CREDENTIALS_INVALID: "Mend the Secret before you try again, since Keystone may lock the account.",
+    Reason.CREDENTIALS_INVALID: "Mend clouds.yaml in the Secret.",
 }
 
 

@@ -35,6 +35,12 @@ from hearth.template.library import Library
 # The planner asks again for what it has not learnt, and without end for an `external_id`.
 _MOST_REPEATS = 5
 _FOR_ADMINS = "needs an admin"
+_WAYS_OUT = {
+    "OS::Neutron::FloatingIP": ("floating_network",),
+    "OS::Neutron::Router": ("external_gateway_info", "network"),
+    "OS::Neutron::RouterGateway": ("network",),
+    "OS::Nova::FloatingIP": ("pool",),
+}
 
 
 @dataclass
@@ -95,6 +101,8 @@ class _Fitting:
             self._note_if_for_admins(node)
         self._fit.needed = demands([(name, await self._sized(props)) for name, props in self._objects(made)])
         await self._check_zones(made)
+        for node in made:
+            await self._check_way_out(node)
 
     async def _ask(self, subject: Subject, question: Callable[[], Awaitable[None]]) -> None:
         if subject.key not in self._failed:
@@ -131,12 +139,14 @@ class _Fitting:
 
     def _objects(self, nodes: list[Node]) -> Iterator[tuple[str, Props]]:
         """With their parts, and with ids in place of names."""
-        planner = self._planner
         for node in nodes:
-            own = partial(planner.namesakes.stand_in, node.path)
-            props = planner.names.resolve(node.type, node.props, (), own).props
+            props = self._resolved(node)
             yield node.type_name, props
             yield from ((part.type, part.props) for part in parts_of(node.type, props))
+
+    def _resolved(self, node: Node) -> Props:
+        own = partial(self._planner.namesakes.stand_in, node.path)
+        return self._planner.names.resolve(node.type, node.props, (), own).props
 
     async def _sized(self, props: Props) -> Props:
         return props | {
@@ -156,6 +166,19 @@ class _Fitting:
 
             await self._ask(Subject(topic=f"{kind} {value}"), read)
         return self._shown.get((kind, value))
+
+    async def _check_way_out(self, node: Node) -> None:
+        """A floating IP or a gateway needs an external network."""
+        if not (keys := _WAYS_OUT.get(node.type_name)):
+            return
+        value: Any = self._resolved(node)
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        network = await self._show("network", value) if isinstance(value, str) else None
+        if network and network.get("router:external") is False:
+            message = f"The network {network.get('name') or value} is not external."
+            advice = "Give one that `openstack network list --external` shows."
+            self._note(Finding(Reason.REJECTED.value, message, advice, node.path))
 
     async def _check_zones(self, nodes: list[Node]) -> None:
         """Only Nova's, since Cinder may be set to fall back on its default zone."""

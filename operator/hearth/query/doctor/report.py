@@ -7,14 +7,16 @@ from dataclasses import dataclass, field, replace
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import CloudError
 from hearth.cloud.login.guard import Guard
+from hearth.cloud.login.lockout import PasswordRefused
 from hearth.cloud.wire import OPERATOR_APIS, Api, Identity
+from hearth.kube.stacks.refusals import annotation_for
 from hearth.query.cluster import ClusterAccess
 from hearth.query.doctor.findings import Finding, in_time
 from hearth.query.doctor.fit import Fit, examine_template
 from hearth.query.doctor.installation import FORBID_INSECURE, Installation
 from hearth.query.doctor.quotas import Quota, read_quotas
 from hearth.query.doctor.services import ServiceHealth, State, examine_service
-from hearth.query.errors import UserError
+from hearth.query.errors import UserError, is_the_operators_rule
 from hearth.query.login import logging_in
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.files.bundle import Bundle
@@ -60,7 +62,10 @@ async def check_up(
         cloud = None
         try:
             strict = bool(operator.values(FORBID_INSECURE))
-            login = logging_in(listening, secret, cloud_name, guard=guard, forbid_insecure=strict)
+            # People run it again and again while they mend a Secret.
+            login = logging_in(
+                listening, secret, cloud_name, guard=guard, forbid_insecure=strict, note_refusals=True
+            )
             connect = await stack.enter_async_context(login)
             async with in_time(Api.IDENTITY.label):
                 cloud = Cloud(await connect())
@@ -69,8 +74,20 @@ async def check_up(
             make = cluster.kubectl("create", "secret", "generic", secret, "--from-file=clouds.yaml")
             advice = f"Mend the Secret, or the names given by --secret and --cloud. To make a Secret: {make}"
             checkup.findings.append(Finding(Reason.CREDENTIALS_INVALID.value, str(error), advice))
+        except PasswordRefused as error:
+            forget = cluster.kubectl("annotate", "secret", secret, f"{annotation_for(cloud_name)}-")
+            advice = (
+                f"Mend the Secret, since Keystone may lock the account. To try it again as it is: {forget}"
+            )
+            checkup.findings.append(replace(Finding.of(error), advice=advice))
         except (CloudError, Blocked) as error:
-            checkup.findings.append(Finding.of(error))
+            finding = Finding.of(error)
+            if finding.reason == Reason.SERVICE_UNAVAILABLE.value and not is_the_operators_rule(
+                finding.message
+            ):
+                advice = "Check auth_url and the Secret's cacert. If they are right, try again later."
+                finding = replace(finding, advice=advice)
+            checkup.findings.append(finding)
         async with asyncio.TaskGroup() as group:
             services = [group.create_task(_service(cloud, api)) for api in OPERATOR_APIS] if cloud else []
             if bundle:

@@ -60,7 +60,7 @@ class Installation:
         self.namespace = namespace
         self.kubeconfig = cluster.kubeconfig_for(token, namespace)
         self.arguments = [
-            argument.replace("$(POD_IP)", "127.0.0.1").replace("0.0.0.0", "127.0.0.1")
+            argument.replace("$(POD_IP)", "127.0.0.1").replace("=0.0.0.0:", "=127.0.0.1:")
             for argument in container(deployment)["args"]
         ]
 

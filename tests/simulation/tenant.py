@@ -17,6 +17,7 @@ from tests.simulation.on_call import OnCall, named_by
 from tests.simulation.operator import Operator
 
 _ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
+_GOING_ALONG = re.compile(rf'"volume_id": "({_ID.pattern})"[^{{}}]*"delete_on_termination": true')
 
 
 def _text_of(goal):
@@ -155,6 +156,7 @@ class Tenant:
             asked = {each.id for path, each in goal.adopt.items() if f'"{path.rpartition("/")[2]}":' in text}
             self._grant(asked | self._approved[goal.content_digest])
         self.party.lent |= _ids_in(goal)
+        self.party.going_along |= set(_GOING_ALONG.findall(_text_of(goal)))
         self.operator.want(goal)
 
     def _grant(self, ids):

@@ -39,6 +39,10 @@ class Party:
     """What it was told to adopt names these, so it may have adopted links to them."""
     to_keep: set = field(default_factory=set)
     """It was asked to retain or abandon these, whether or not their markers come off."""
+    going_along: set = field(default_factory=set)
+    """Its template gives these volumes by id, with `delete_on_termination`."""
+    handed_over: set = field(default_factory=set)
+    """Those that were released already when it made a server for them. They go with that server."""
     reclaimable: set = field(default_factory=set)
     """Its whole ledger was claimed with these in it, so it may adopt them again."""
     reads: deque = field(default_factory=lambda: deque(maxlen=400))
@@ -149,6 +153,12 @@ class Warden:
     def _watching(self, call):
         self.look()
         party, makers = call.party, self._makers
+        if (call.request.method, call.request.path) == ("POST", "/servers"):
+            given = {
+                each for each in party.going_along if each in str(call.request.body) and self.is_free(each)
+            }
+            party.handed_over |= given
+            party.to_keep -= given
         own = {row_id for row_id in self.objects if self.owns(party, row_id)}
         closed = {
             row_id: (table, msgspec.json.encode(row), self.changes[row_id])
@@ -185,6 +195,8 @@ class Warden:
             if msgspec.json.encode(row) == text or not (harm := _harm(table, msgspec.json.decode(text), row)):
                 continue
             if row_id in call.party.reclaimable and not change.marker and self.owns(call.party, row_id):
+                continue
+            if row_id in call.party.handed_over and not change.marker and harm == "destroyed":
                 continue
             if not self._could_not_know(call, row_id, change):
                 whose = f"carried {change.marker.tag}" if change.marker else "was released"

@@ -62,7 +62,7 @@ soak: $(INSTALLED) ## Create, update and delete on the lab for 20 minutes, while
 	$(LAB) run $(BIN)/python -m tests.soak $(ARGS)
 
 test-openstack: $(INSTALLED) ## Run the tests that need real OpenStack, on the lab in tests/lab
-	$(LAB) run $(PYTEST) -n $(WORKERS) --dist loadfile -m 'lab and not strict' $(APART) $(ARGS)
+	$(LAB) run $(PYTEST) -n $(WORKERS) --dist loadfile -m 'lab and not strict' --ignore=tests/corpus $(ARGS)
 
 test-strict: $(INSTALLED) ## Run the tests that need the lab's strict profile
 	LAB_PROFILE=strict $(LAB) run $(PYTEST) -n $(WORKERS) --dist loadfile -m strict $(APART) $(ARGS)
@@ -75,7 +75,7 @@ test-packaging: $(INSTALLED) ## Install the wheel, and the last commit by its gi
 	$(PYTEST) -m 'not lab' tests/packaging $(ARGS)
 
 test-deploy: $(INSTALLED) ## Install, upgrade and uninstall the chart, and run the Dockerfile's steps
-	$(PYTEST) tests/deploy/slow $(ARGS)
+	$(PYTEST) -m 'not lab' tests/deploy/slow $(ARGS)
 
 manifests: $(INSTALLED) ## Write deploy/ and the chart's copy of crds/ anew
 	$(BIN)/python deploy/generate.py

@@ -57,6 +57,8 @@ class Profile:
     """An error's name and sentence. A 404 with no sentence is taken for a proxy's, and proves nothing."""
     no_such_path: str = "HTTPNotFound"
     """The name of a 404 that is about the path, and says nothing of an object."""
+    unknown_fields: str = ""
+    """A pattern whose group has the fields that a refusal calls unknown, with commas between them."""
     next_page: Callable[[Json, str], str | None] = next_link
     """The address of the page after this one, given the key that holds the items."""
     unlinked: Mapping[str, str] = field(default_factory=dict)

@@ -65,13 +65,15 @@ def test_a_later_feature_is_refused_before_the_first_change(scene, version, aske
         assert stack.writes == []
 
 
-def test_a_field_that_octavia_does_not_show_is_not_taken_for_set(scene):
+@pytest.mark.parametrize("at_create", [True, False])
+def test_a_field_that_octavia_does_not_know_names_the_version_that_it_needs(scene, at_create):
     @scene
     async def _(cloud, stack):
         cloud.faults.newest[Api.LOAD_BALANCER] = "2.5"
         cloud.faults.discovery = Discovery.FORBIDDEN
-        await stack.apply(balanced())
-        with pytest.raises(Stuck, match=r"Rejected: .*allowed_cidrs"):
+        if not at_create:
+            await stack.apply(balanced())
+        with pytest.raises(Stuck, match=r"Rejected: .*allowed_cidrs needs version 2\.12"):
             await stack.apply(balanced(listener={"allowed_cidrs": ["192.0.2.0/24"]}))
 
 

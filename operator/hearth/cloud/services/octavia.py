@@ -11,6 +11,7 @@ PROFILE = Profile(
     releases={"Queens or earlier": "2.0", "Rocky": "2.2", "Stein": "2.10", "Train": "2.13"},
     # The second shape is for the missing parent of a member or a rule.
     fault=lambda body: ("", str(body.get("faultstring") or body.get("description") or "")),
+    unknown_fields=r"Unknown attributes? for argument \S+: (.*)",
     probe="/lbaas/loadbalancers",
     relies_on=(Api.NETWORK,),
 )

@@ -1,10 +1,12 @@
-"""Turns a service's refusal, which often names nothing, into the objects that are in the way."""
+"""Turns a service's refusal, which often names nothing, into what is in the way or what is lacking."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, suppress
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 
-from hearth.cloud.errors import CloudError, Conflict, Forbidden, QuotaExceeded, Refused
-from hearth.cloud.wire import Json
+from hearth.cloud.errors import CloudError, Conflict, Forbidden, Lacking, QuotaExceeded, Refused
+from hearth.cloud.profile import profile_of
+from hearth.cloud.wire import Feature, Json
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason
 
 
@@ -49,4 +51,23 @@ async def naming_rivals(find: Callable[[], Awaitable[Sequence[Holder]]]) -> Asyn
                 rivals = await find()
         if rivals:
             raise InUse(rivals) from refusal
+        raise
+
+
+def unknown_fields(refusal: Refused) -> list[str]:
+    pattern = profile_of(refusal.api).unknown_fields
+    unknown = re.search(pattern, refusal.detail) if pattern else None
+    return unknown[1].split(", ") if unknown else []
+
+
+@contextmanager
+def naming_what_lacks(needs: Mapping[str, Feature]) -> Iterator[None]:
+    """For a cloud that hides what it offers, or is wrong about it. `needs` has each field's feature."""
+    try:
+        yield
+    except Refused as refusal:
+        for field in unknown_fields(refusal):
+            if field in needs:
+                message = Lacking(needs[field]).needed_by(f"The field {field}")
+                raise Blocked(Reason.REJECTED, message) from refusal
         raise

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import Conflict, Refused
 from hearth.cloud.markers import unmarked
-from hearth.cloud.wire import Json
+from hearth.cloud.wire import Feature, Json
 from hearth.resources.core.attempts import Attempts, forget_attempts
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.context import Context
@@ -178,6 +178,9 @@ class RestType(ResourceType):
             await objects.delete(ctx.cloud, ctx.id)
         if not self.deletes_at_once:
             attempts.sent(f"{objects.api.project} is deleting it.")
+
+    def _field_needs(self) -> dict[str, Feature]:
+        return {self.field(name): each.needs[0] for name, each in self.properties.items() if each.needs}
 
     def _named(self, ctx: Context) -> Props:
         return {"name": ctx.generated_name} if "name" in self.properties else {}

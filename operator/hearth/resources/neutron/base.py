@@ -12,7 +12,7 @@ from hearth.cloud.services.neutron import RBAC_POLICIES
 from hearth.resources.api import Context, Fault, Feature, Json, RestType, marker_of, unmarked
 from hearth.resources.core.fields import satisfies
 from hearth.resources.core.needs import Need
-from hearth.resources.core.refusals import naming_rivals
+from hearth.resources.core.refusals import naming_rivals, naming_what_lacks
 from hearth.resources.core.schema import Difference, Props, known
 from hearth.resources.neutron import common, extensions
 
@@ -74,14 +74,14 @@ class NeutronType(RestType):
         unasked = common.unasked(self, ctx.props) - _specs(ctx.props).keys()
         fields = {name: value for name, value in self.request(ctx).items() if name not in unasked}
         async with naming_rivals(lambda: self.rivals(ctx)):
-            with extensions.naming_what_lacks(self._field_needs()):
+            with naming_what_lacks(self._field_needs()):
                 return await self.post(ctx, fields)
 
     async def post(self, ctx: Context, fields: Json) -> Json:
         return await self.objects(ctx).create(ctx.cloud, fields)
 
     async def write(self, ctx: Context, fields: Json) -> Json:
-        with extensions.naming_what_lacks(self._field_needs()):
+        with naming_what_lacks(self._field_needs()):
             return await super().write(ctx, fields)
 
     async def finish(self, ctx: Context, found: Json) -> None:
@@ -129,8 +129,7 @@ class NeutronType(RestType):
             await self.write(ctx, {"description": whole or unmarked(found)["description"]})
 
     def _field_needs(self) -> dict[str, Feature]:
-        declared = {self.field(name): each.needs[0] for name, each in self.properties.items() if each.needs}
-        return extensions.BY_FIELD | declared
+        return extensions.BY_FIELD | super()._field_needs()
 
     def _must_tag(self, marker: Marker, description: str | None) -> bool:
         return self.carries_marker and not self.fixed_marker and not marker.fits(description)

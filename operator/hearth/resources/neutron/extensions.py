@@ -1,11 +1,6 @@
 """Neutron's extensions. Nearly every field beyond the plainest comes with one, and a cloud may lack any."""
 
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-
-from hearth.cloud.errors import Lacking
-from hearth.resources.api import Api, Blocked, Feature, Reason, Refused
+from hearth.resources.api import Api, Feature
 
 
 def extension(alias: str) -> Feature:
@@ -37,23 +32,3 @@ BY_FIELD = {
     "service_types": extension("subnet-service-types"),
 }
 """For the fields that templates commonly put in `value_specs`."""
-
-_UNKNOWN_FIELDS = re.compile(r"Unrecognized attribute\(s\) '(.*)'")
-
-
-def unknown_fields(refusal: Refused) -> list[str]:
-    unknown = _UNKNOWN_FIELDS.search(refusal.detail)
-    return unknown[1].split(", ") if unknown else []
-
-
-@contextmanager
-def naming_what_lacks(needs: Mapping[str, Feature]) -> Iterator[None]:
-    """For a cloud whose list of extensions is hidden or wrong. `needs` has each field's extension."""
-    try:
-        yield
-    except Refused as refusal:
-        for field in unknown_fields(refusal):
-            if field in needs:
-                message = Lacking(needs[field]).needed_by(f"The field {field}")
-                raise Blocked(Reason.REJECTED, message) from refusal
-        raise

@@ -11,7 +11,7 @@ from hearth.resources.api import Difference, Fault, Json, is_known, unmarked
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import canonical, has_addresses, is_from_mac
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
-from hearth.resources.core.refusals import as_holders
+from hearth.resources.core.refusals import as_holders, unknown_fields
 from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
 from hearth.resources.core.spelling import any_case, empty_is_unset, unordered
 from hearth.resources.helpers.lookups import FINDERS
@@ -154,7 +154,7 @@ class Port(NeutronType):
             return await super().post(ctx, fields)
         except Refused as refusal:
             groups = fields.pop("security_groups", None)
-            unknown = groups == [] and "security_groups" in extensions.unknown_fields(refusal)
+            unknown = groups == [] and "security_groups" in unknown_fields(refusal)
             unsecured = refusal.kind == "PortSecurityAndIPRequiredForSecurityGroups" and ctx.owner
             if not (unknown or (unsecured and await is_only_default(ctx, groups or ()))):
                 raise

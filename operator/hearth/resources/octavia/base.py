@@ -21,6 +21,7 @@ from hearth.resources.api import (
 )
 from hearth.resources.core.attempts import Attempts, busy
 from hearth.resources.core.outcomes import Blocked, Failed, Reason, Waiting
+from hearth.resources.core.refusals import naming_what_lacks
 from hearth.resources.core.spelling import empty_is_unset
 from hearth.resources.neutron.common import NAME, unasked
 from hearth.resources.octavia.objects import STATUS, is_pending, present
@@ -60,8 +61,12 @@ class OctaviaType(RestType):
     async def write(self, ctx: Context, fields: Json) -> Json:
         turns = await self.turns(ctx)
         await turns.take()
-        with turns.changing():
+        with naming_what_lacks(self._field_needs()), turns.changing():
             return await super().write(ctx, fields)
+
+    async def create(self, ctx: Context) -> Json:
+        with naming_what_lacks(self._field_needs()):
+            return await super().create(ctx)
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         return [each for each in await super().find(ctx) if present(each)]

@@ -2,7 +2,18 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud.errors import NotSent
 from hearth.cloud.services.octavia import FLAVORS_FEATURE, LOAD_BALANCERS
-from hearth.resources.api import Attribute, CloudError, Context, InUse, Json, Props, Reason, Refused, string
+from hearth.resources.api import (
+    Attribute,
+    Blocked,
+    CloudError,
+    Context,
+    InUse,
+    Json,
+    Props,
+    Reason,
+    Refused,
+    string,
+)
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.fields import canonical
 from hearth.resources.core.outcomes import Botched
@@ -59,6 +70,9 @@ class LoadBalancer(base.OctaviaType):
     async def create(self, ctx: Context) -> Json:
         try:
             made = await super().create(ctx)
+        except Blocked:
+            vip_ports.forget(ctx)
+            raise
         except CloudError as error:
             if error.status in _FROM_PROVIDER:
                 if await vip_ports.may_be_left(ctx) and isinstance(error, Refused):

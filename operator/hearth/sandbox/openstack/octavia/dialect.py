@@ -97,9 +97,11 @@ class OctaviaCollection(SimulatedCollection):
             raise Rejection(400, "One or more arguments are either duplicate or invalid")
         return choices
 
+    def _later_fields(self, call: ApiCall) -> set[str]:
+        return {name for name, field in self.fields.items() if field.since > newest_minor(call.world)}
+
     def entry(self, call: ApiCall, row: Json) -> Json:
-        minor = newest_minor(call.world)
-        later = {name for name, field in self.fields.items() if field.since > minor}
+        later = self._later_fields(call)
         return {name: value for name, value in self.view(call, row).items() if name not in later}
 
     def body(self, call: ApiCall, verb: str, row: Json) -> Json:
@@ -116,6 +118,10 @@ class OctaviaCollection(SimulatedCollection):
 
     def read(self, call: ApiCall, verb: str) -> Json:
         """A null stands for the default."""
+        sent = call.body.get(self.singular) if isinstance(call.body, dict) else None
+        if isinstance(sent, dict) and (unknown := sorted(self._later_fields(call) & sent.keys())):
+            noun = "attributes" if unknown[1:] else "attribute"
+            raise Rejection(400, f"Unknown {noun} for argument {self.singular}: {', '.join(unknown)}")
         sent, defaults = super().read(replace(call, minor=newest_minor(call.world)), verb), self.defaults()
         return {name: defaults.get(name) if value is None else value for name, value in sent.items()}
 

@@ -3,8 +3,11 @@
 import pytest
 
 from hearth.cloud.markers import marker_of
+from hearth.engine.ledger import chunks, codec
 from hearth.engine.model.goals import Approval, DriftPolicy
+from hearth.engine.model.states import Posting
 from tests.support.compute import attachment, booting, drifted, server, volume
+from tests.support.scenery import keep_each_write
 from tests.support.stacks import hot, ref, resource
 from tests.support.waiting import eventually
 
@@ -149,3 +152,17 @@ async def test_a_server_that_a_claim_takes_back_still_spares_a_retained_volume(s
     await stack.apply(template)
     await stack.delete()
     hand.reaches("volume", disk, "available")
+
+
+def test_no_stored_ledger_has_a_links_call_without_the_id_of_what_it_joins(scene, monkeypatch):
+    monkeypatch.setattr(chunks, "_RECORDS_PER_CHUNK", 1)
+    grant = {"object_type": "network", "action": "access_as_shared", "target_tenant": "*"}
+    grant = resource("OS::Neutron::RBACPolicy", grant | {"object_id": ref("net")})
+
+    @scene
+    async def _(cloud, stack):
+        states = keep_each_write(stack)
+        await stack.apply(hot({"net": resource("OS::Neutron::Net"), "grant": grant}))
+        ledgers = [{r.path: r for chunk in codec.decode(state).chunks for r in chunk} for state in states]
+        posted = [each for each in ledgers if "grant" in each and isinstance(each["grant"].state, Posting)]
+        assert posted and all(each["net"].physical_id for each in posted)

@@ -53,6 +53,9 @@ class Chunks:
         self._turn = asyncio.Lock()
         self._background: asyncio.Task[None] | None = None
 
+    def __len__(self) -> int:
+        return len(self._chunks)
+
     def stored(self, key: str) -> bytes | None:
         home = self._homes.get(key)
         return self._chunks[home[0]].records[key] if home else None

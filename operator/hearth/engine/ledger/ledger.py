@@ -202,6 +202,11 @@ class Ledger:
         """Raises `StoreUnavailable` or `Fenced` unless every change so far is durable."""
         await self._chunks.flush()
 
+    async def keep_order(self) -> None:
+        """No later change will be stored before those made so far. One chunk is written whole anyway."""
+        if len(self._chunks) > 1:
+            await self.flush()
+
     async def fence(self) -> None:
         await self._chunks.fence()
 

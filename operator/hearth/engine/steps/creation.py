@@ -70,6 +70,9 @@ class Creation:
                 settle_time = ctx.contexts.host.settle_time
                 if ctx.now() < doubt.until - settle_time + min(_GRACE, settle_time):
                     raise Retrying(strays.LOOKING_FOR_OUTCOME)
+            if ctx.type.fixed_marker or not ctx.type.carries_marker:
+                # A link is judged by what it joins, so no stored ledger may have its call and lack their ids.
+                await ctx.ledger.keep_order()
             await ctx.type.prepare(ctx)
             if ctx.type.natural_key(ctx) is not None:
                 await _note_rivals(ctx)

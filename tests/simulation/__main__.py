@@ -15,10 +15,11 @@ from tests.simulation.playing import play
 _MOST_FAILURES = 10
 
 
-def _play_until(deadline, stride, first):
+def _play_until(deadline, seeds):
     histories, counts, failures = 0, Counter(), []
-    while time.time() < deadline and len(failures) < _MOST_FAILURES:
-        seed = first + histories * stride
+    for seed in seeds:
+        if time.time() >= deadline or len(failures) >= _MOST_FAILURES:
+            break
         try:
             journal = play(seed)
             counts.update(journal.counts)
@@ -32,14 +33,15 @@ def _play_until(deadline, stride, first):
     return histories, counts, failures
 
 
-def _explore(first, minutes, jobs):
+def _explore(first, minutes, jobs, most):
     print(f"Playing histories from seed {first} for {minutes:g} minutes, {jobs} at a time.", flush=True)
-    work = partial(_play_until, time.time() + minutes * 60, jobs)
+    work = partial(_play_until, time.time() + minutes * 60)
+    shares = [range(first + job, first + most, jobs) for job in range(jobs)]
     if jobs == 1:
-        results = [work(first)]
+        results = [work(*shares)]
     else:
         with ProcessPoolExecutor(jobs) as pool:
-            results = list(pool.map(work, range(first, first + jobs)))
+            results = list(pool.map(work, shares))
     histories, counts, failures = zip(*results, strict=True)
     counts, failures = sum(counts, Counter()), sorted(seed for some in failures for seed in some)
     expected = [*EVENTS, *cloud_and_ledger_types()]
@@ -62,6 +64,7 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
     parser.add_argument("--seed", type=int, help="replay this history; with --minutes, the first to play")
     parser.add_argument("--minutes", type=float, help="how long to play (default: 30)")
+    parser.add_argument("--histories", type=int, default=10**9, help="stop sooner, after this many")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes (default: one a core)")
     options = parser.parse_args(arguments)
     if options.jobs < 1:
@@ -69,7 +72,9 @@ def main(arguments=None):
     if options.seed is not None and options.minutes is None:
         return _replay(options.seed)
     first = secrets.randbelow(10**12) if options.seed is None else options.seed
-    return _explore(first, 30 if options.minutes is None else options.minutes, options.jobs)
+    return _explore(
+        first, 30 if options.minutes is None else options.minutes, options.jobs, options.histories
+    )
 
 
 if __name__ == "__main__":

@@ -156,11 +156,14 @@ async def test_a_server_that_a_claim_takes_back_still_spares_a_retained_volume(s
 
 def test_no_stored_ledger_has_a_links_call_without_the_id_of_what_it_joins(scene, monkeypatch):
     monkeypatch.setattr(chunks, "_RECORDS_PER_CHUNK", 1)
-    grant = {"object_type": "network", "action": "access_as_shared", "target_tenant": "*"}
+    grant = {"object_type": "network", "action": "access_as_shared", "target_tenant": "f" * 32}
     grant = resource("OS::Neutron::RBACPolicy", grant | {"object_id": ref("net")})
 
     @scene
     async def _(cloud, stack):
+        # A chunk that is listed already is seen as soon as it is written.
+        await stack.apply(hot(dict.fromkeys("ab", resource("OS::Neutron::Net"))))
+        await stack.apply(hot({}))
         states = keep_each_write(stack)
         await stack.apply(hot({"net": resource("OS::Neutron::Net"), "grant": grant}))
         ledgers = [{r.path: r for chunk in codec.decode(state).chunks for r in chunk} for state in states]

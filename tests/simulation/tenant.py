@@ -13,6 +13,7 @@ from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
 from hearth.resources.core.outcomes import Reason
 from tests.simulation.amendments import Amendments
+from tests.simulation.nesting import Ref
 from tests.simulation.on_call import OnCall, named_by
 from tests.simulation.operator import Operator
 
@@ -75,7 +76,9 @@ class Tenant:
         self._journal.counts.update(dict.fromkeys(spec.types, 1))
         if adopt is None:  # An entry may stay in a spec for ever, and acts once.
             adopt = goal.adopt if self._random.random() < 0.5 else {}
-        self.party.joined.update(_ID.findall(str([spec.resources.get(name) for name in adopt])))
+        adopted = str([spec.resources.get(name) for name in adopt])
+        self.party.joined.update(_ID.findall(adopted))
+        self.party.joined.update(each.id for name, each in adopt.items() if repr(Ref(name)) in adopted)
         self.party.joined.update(_ID.findall(str([each.id for each in adopt.values() if ":" in each.id])))
         self._want(replace(goal, bundle=spec.bundle, adopt=adopt))
 

@@ -84,3 +84,12 @@ def test_a_late_copy_is_found_though_the_images_visibility_has_changed(scene):
         await asyncio.sleep(60)
         await stack.delete()
         assert cloud.inventory() == before
+
+
+def test_the_end_of_glances_import_task_undoes_no_setting(scene):
+    @scene
+    async def _(cloud, stack):
+        cloud.faults.timings.image_import = 5
+        await stack.apply(image("https://images.example/disk", protected=True))
+        await asyncio.sleep(10)
+        assert await stack.drift() == []

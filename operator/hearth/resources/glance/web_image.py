@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud.client import segment
 from hearth.cloud.services.glance import IMAGES
-from hearth.resources.api import Api, Conflict, Context, Fault, Feature, Json, RestType, unmarked
+from hearth.resources.api import Api, Conflict, Context, Fault, Feature, Json, RestType, Waiting, unmarked
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.outcomes import Blocked, Failed, Holder, Reason
 from hearth.resources.core.schema import (
@@ -28,6 +28,7 @@ _NOT_FIELDS = ("location", "tags", "extra_properties", "active", "members")
 _OPTIONAL = ("architecture", "os_distro", "os_version", "kernel_id", "ramdisk_id")
 _CONVERTED_TO = ("raw", "qcow2", "vmdk")
 _IMPORT_PATIENCE = 60.0
+_TASK = "os_glance_import_task"
 
 
 class WebImage(RestType):
@@ -110,7 +111,11 @@ class WebImage(RestType):
     async def finish(self, ctx: Context, found: Json) -> None:
         attempts, status = Attempts(ctx, "import"), found["status"]
         if status in ("active", "deactivated"):
+            # Until its task lets go, Glance may save the image over a change. A dead task never lets go.
+            if _TASK in found and ctx.now() < ctx.data.setdefault("active_at", ctx.now()) + _IMPORT_PATIENCE:
+                raise Waiting("Glance is ending the import")
             attempts.end()
+            ctx.data.pop("active_at", None)
             await self._bring(ctx, found, frozenset({"protected", "members", "active"}))
             return
         # After a failure the image is back in `queued`, where it also is until Glance starts.
@@ -127,7 +132,7 @@ class WebImage(RestType):
             body = {"method": {"name": "web-download", "uri": ctx.props["location"]}}
             await ctx.cloud.service(Api.IMAGE).post(IMAGES.at(ctx.id, "import"), body)
         except Conflict:
-            if not (await IMAGES.get(ctx.cloud, ctx.id) or {}).get("os_glance_import_task"):
+            if not (await IMAGES.get(ctx.cloud, ctx.id) or {}).get(_TASK):
                 raise
         attempts.sent(waiting)
 

@@ -1,5 +1,6 @@
 """Glance. An import only waits and then reports a size: nothing is ever fetched."""
 
+from functools import partial
 from urllib.parse import urlsplit
 
 from hearth.cloud.wire import Api, Json, Reply
@@ -190,6 +191,11 @@ class Images(SimulatedCollection):
             raise Rejection(400, f"URI for web-download does not pass filtering: {method['uri']}")
         fails = world.faults.strikes(Mishap.IMAGE_IMPORT_FAILS)
 
+        def end_task(protected: bool) -> None:
+            """It saves the image as it read it."""
+            image["protected"] = protected
+            del image["os_glance_import_task"]
+
         def finish() -> None:
             outcome = {
                 "os_glance_importing_to_stores": "",
@@ -198,6 +204,8 @@ class Images(SimulatedCollection):
             world.images.update(image, outcome | {"status": "queued"})
             if not fails:
                 activate(world, image)
+                world.images.update(image, {"os_glance_import_task": image_id})
+                world.after(world.faults.timings.image_import, partial(end_task, image["protected"]))
             if not fails and world.faults.converts_images:
                 world.images.update(image, {"disk_format": "raw", "container_format": "bare"})
 

@@ -5,6 +5,7 @@ some clouds block the document altogether.
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from hearth.cloud.profile import profile_of
@@ -18,6 +19,7 @@ class Endpoint(NamedTuple):
     base: str
 
 
+@lru_cache(maxsize=1024)
 def endpoint_of(api: Api, listed: str, project_id: str) -> Endpoint:
     """`listed` may end in the version that Hearth uses, in another or in none, and then in a project."""
     profile = profile_of(api)

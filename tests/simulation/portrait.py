@@ -13,7 +13,7 @@ _CHANCE = {
 }
 _WORD = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+\.\d+\.\d+\.\d+|fa:16:3e(?::[0-9a-f]{2}){3}")
 _GENERATED = re.compile(
-    r'(?<=/signals/)[\w/-]+|(?<="[sS]i-)[\w-]+|hearth-[a-z0-9]{12}(-[a-z0-9]{10})?'
+    r'(?<=/signals/)[\w/-]+|(?<=[" ][sS]i-)[\w-]+|hearth-[a-z0-9]{12}(-[a-z0-9]{10})?'
     r"|(?<=[-/])[a-z0-9]{12}\b|ssh-ed25519 \S+ generated"
 )
 # A MIME boundary, and the agent's settings, which hold a drawn URL.

@@ -242,6 +242,8 @@ async def _run(connection: Connection, settings: Settings, crds: str) -> None:
     all_types()  # importing them would block the loop later
     # The imports never become garbage, and going through them would pause the loop for nothing.
     gc.freeze()
+    # What outlives one collection mostly lasts until its Stack's work ends, and then goes without one.
+    gc.set_threshold(50_000, 40)
     await operate(connection, settings, stop, crds)
     # Python waits at exit for each thread, and one may sit in a call to a cloud that hangs.
     last_resort = threading.Timer(_TIME_FOR_THREADS_TO_END, os._exit, [0])

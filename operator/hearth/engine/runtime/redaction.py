@@ -37,7 +37,8 @@ class Redactor(Masker):
             self.learn(record.reference)
         for props in (record.props, *record.earlier):
             self.learn_properties(record.traits.properties, props, record.secret)
-        self.learn([record.signal_url.rpartition("/")[2], record.secret_words])
+        if record.signal_url or record.secret_words:
+            self.learn([record.signal_url.rpartition("/")[2], record.secret_words])
         for name in record.secret_names:
             self.learn_name(name)
 

@@ -176,5 +176,6 @@ class Replica:
                 self._operator.let_go.setdefault(named[1], set()).add(event.reason)
                 if event.reason == "Abandoned" and named[1] not in self._operator.party.granted:
                     self._operator.party.to_keep.add(named[1])
+                    self._operator.party.abandoned_at[named[1]] = self._journal.loop.time()
             if event.reason == "InternalError":
                 self._journal.breach("no internal error", f"{event.path}: {event.message}")

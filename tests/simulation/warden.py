@@ -39,6 +39,8 @@ class Party:
     """What it was told to adopt names these, so it may have adopted links to them."""
     to_keep: set = field(default_factory=set)
     """It was asked to retain or abandon these, whether or not their markers come off."""
+    abandoned_at: dict = field(default_factory=dict)
+    """By id. A delete that was sent before then cannot be called back."""
     going_along: set = field(default_factory=set)
     """Its template gives these volumes by id, with `delete_on_termination`."""
     handed_over: set = field(default_factory=set)
@@ -168,6 +170,7 @@ class Warden:
         usable = own | party.granted
         absent = {end for link in makers for end in link[1:3] if end and end not in self.objects}
         kept = [row_id for row_id in party.to_keep & self.objects.keys() if not self._is_gone(row_id)]
+        kept = [row_id for row_id in kept if party.abandoned_at.get(row_id, 0) <= call.sent]
         outer, self._call = self._call, call
         try:
             yield

@@ -6,8 +6,9 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import DriftPolicy
-from hearth.sandbox.openstack import FaultEffect
+from hearth.sandbox.openstack import FaultEffect, SimulatedTransport
 from tests.resources.neutron.scenario import Neutron, template, view
+from tests.support.stacks import Stack
 
 BASE = """
 net: {type: Net}
@@ -199,7 +200,9 @@ async def test_an_association_moves_though_its_removal_lands_late(simulated, sta
     assert state(Neutron(simulated), stack) == expected
 
 
-async def test_a_rule_moves_though_it_is_deleted_while_its_group_is_read(simulated, stack):
+async def test_a_rule_moves_though_it_is_deleted_while_its_group_is_read(simulated):
+    # Over HTTP the two reads could overtake each other.
+    stack = Stack(SimulatedTransport(simulated.simulator))
     await stack.apply(template(BASE + APART))
     expected, faults = state(Neutron(simulated), stack), simulated.faults
     # The first read of the group is the ownership gate's, before the rule's delete.
@@ -212,3 +215,4 @@ async def test_a_rule_moves_though_it_is_deleted_while_its_group_is_read(simulat
         await stack.until(lambda _: "rule" not in stack.ids())
     await stack.done()
     assert state(Neutron(simulated), stack) == expected
+    await stack.engine.stop()

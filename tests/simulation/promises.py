@@ -71,7 +71,7 @@ class Promises:
         self.check_destruction()
         now = {row_id: (table, row) for (table, row_id), row in rows(self._cloud).items()}
         records = self._operator.stored_records()
-        paths = {record.id: record.path for record in records if record.was_ready}
+        paths = {record.id: record.path for record in records if record.was_ready and not record.spare}
         self._standing = {
             r.physical_id: _Standing.of(paths.get(r.owner, r.path), bool(r.owner), *now[r.physical_id])
             for r in records

@@ -183,6 +183,7 @@ class Tenant:
     def approve(self, plan):
         taken = {c.id for c in plan.changes if c.action is Action.ADOPT or "adopt" in c.note}
         self._approved[self.operator.goal.content_digest] |= taken
+        self.party.approved |= taken
         self._grant(taken)
 
     async def plan(self, goal, *, exact):

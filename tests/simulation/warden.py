@@ -39,6 +39,8 @@ class Party:
     """What it was told to adopt names these, so it may have adopted links to them."""
     to_keep: set = field(default_factory=set)
     """It was asked to retain or abandon these, whether or not their markers come off."""
+    approved: set = field(default_factory=set)
+    """A person has approved a plan that adopts these. It counts for links, which `granted` lacks."""
     abandoned_at: dict = field(default_factory=dict)
     """By id. A delete that was sent before then cannot be called back."""
     going_along: set = field(default_factory=set)
@@ -211,7 +213,8 @@ class Warden:
         lost = [end for end in ends if end in closed]
         its_own = maker is call.party or not call.party.joined.isdisjoint(ends)
         at_hand = not (usable | call.party.lent).isdisjoint(ends)
-        if link.host in usable or (at_hand and its_own):
+        approved = call.request.path.rpartition("/")[2] in call.party.approved - self.changes.keys()
+        if link.host in usable or (at_hand and its_own) or approved:
             return
         if any(self._could_not_know(call, end, closed[end][2]) for end in lost):
             return

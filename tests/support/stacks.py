@@ -116,6 +116,8 @@ class Stack:
             self.engine.retry()
 
         def finished(report):
+            if self.engine._outdated_waits:  # a call for the last goal may yet fail, and show for a moment
+                return False
             if fresh := [b for b in report.blockers if b.stuck and (b.path, b.reason) not in known]:
                 raise Stuck("\n".join(f"{b.path}: {b.reason}: {b.message}" for b in fresh))
             if crashed := [b for b in report.blockers if b.reason == "InternalError"]:

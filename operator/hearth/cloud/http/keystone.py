@@ -85,9 +85,9 @@ class Keystone:
         except exceptions.AuthPluginException as error:
             raise invalid(f"The identity provider cannot be used: {error}") from None
         except _MALFORMED:
-            asked = self._credentials.auth_url + " or its identity provider" * (
-                "protocol" in self._auth.options
-            )
+            asked = self._credentials.auth_url
+            if "protocol" in self._auth.options:
+                asked += " or its identity provider"
             raise NotSent(
                 Api.IDENTITY, f"{asked} did not answer with a Keystone token; check auth_url"
             ) from None

@@ -78,15 +78,15 @@ def _new_needs(item: PlanItem) -> Iterable[Need]:
 def _as_if_known(schema: Schema, props: Props) -> Props:
     """With a stand-in for each unknown text, and without the other unknown values."""
 
-    def visit(declared: Property | None, value: Any) -> Any:
-        if isinstance(value, Unknown):
-            return "?" if declared and declared.kind is Kind.STRING else None
-        if declared and declared.fields and isinstance(value, dict):
-            return _as_if_known(declared.fields, value)
-        if declared and declared.items and isinstance(value, list):
-            return [each for item in value if (each := visit(declared.items, item)) is not None]
-        return value
+    values = {name: _stand_in(schema.get(name), value) for name, value in props.items()}
+    return {name: value for name, value in values.items() if value is not None}
 
-    return {
-        name: each for name, value in props.items() if (each := visit(schema.get(name), value)) is not None
-    }
+
+def _stand_in(declared: Property | None, value: Any) -> Any:
+    if isinstance(value, Unknown):
+        return "?" if declared and declared.kind is Kind.STRING else None
+    if declared and declared.fields and isinstance(value, dict):
+        return _as_if_known(declared.fields, value)
+    if declared and declared.items and isinstance(value, list):
+        return [each for item in value if (each := _stand_in(declared.items, item)) is not None]
+    return value

@@ -9,19 +9,22 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from tests.simulation.coverage import EVENTS, cloud_and_ledger_types
+from hearth.resources.catalog import all_types
+from tests.simulation.kinds import kind_of, kinds
 from tests.simulation.playing import play
 
 _MOST_FAILURES = 10
 
 
-def _play_until(deadline, seeds):
+def _play_until(deadline, kind, seeds):
     histories, counts, failures = 0, Counter(), []
     for seed in seeds:
         if time.time() >= deadline or len(failures) >= _MOST_FAILURES:
             break
+        name = kind or kind_of(seed).name
+        counts[f"{name} histories"] += 1
         try:
-            journal = play(seed)
+            journal = play(seed, name)
             counts.update(journal.counts)
             failure = journal.broken
         except Exception as error:
@@ -29,13 +32,21 @@ def _play_until(deadline, seeds):
         histories += 1
         if failure:
             failures.append(seed)
-            print(f"Seed {seed}: {failure}\n  Replay it: make simulate ARGS='--seed {seed}'", flush=True)
+            replay = f"make simulate ARGS='--kind {name} --seed {seed}'"
+            print(f"Seed {seed}: {failure}\n  Replay it: {replay}", flush=True)
     return histories, counts, failures
 
 
-def _explore(first, minutes, jobs, most):
+def _expected(only):
+    """What a long run must have met at least once. A fault that never strikes tests nothing."""
+    played = [kinds()[only]] if only else kinds().values()
+    events = [event for kind in played for event in (f"{kind.name} histories", *kind.events)]
+    return list(dict.fromkeys([*events, *(() if only else all_types())]))
+
+
+def _explore(first, minutes, jobs, most, kind):
     print(f"Playing histories from seed {first} for {minutes:g} minutes, {jobs} at a time.", flush=True)
-    work = partial(_play_until, time.time() + minutes * 60)
+    work = partial(_play_until, time.time() + minutes * 60, kind)
     shares = [range(first + job, first + most, jobs) for job in range(jobs)]
     if jobs == 1:
         results = [work(*shares)]
@@ -44,7 +55,7 @@ def _explore(first, minutes, jobs, most):
             results = list(pool.map(work, shares))
     histories, counts, failures = zip(*results, strict=True)
     counts, failures = sum(counts, Counter()), sorted(seed for some in failures for seed in some)
-    expected = [*EVENTS, *cloud_and_ledger_types()]
+    expected = _expected(kind)
     for name in expected:
         print(f"{counts[name]:9}  {name}")
     if never := [name for name in expected if not counts[name]]:
@@ -53,8 +64,8 @@ def _explore(first, minutes, jobs, most):
     return 1 if failures or never else 0
 
 
-def _replay(seed):
-    journal = play(seed)
+def _replay(seed, kind):
+    journal = play(seed, kind)
     print(*journal.lines(), sep="\n")
     print(f"Seed {seed}, digest {journal.digest()}: {journal.broken or 'every promise held'}")
     return 1 if journal.broken else 0
@@ -65,16 +76,16 @@ def main(arguments=None):
     parser.add_argument("--seed", type=int, help="replay this history; with --minutes, the first to play")
     parser.add_argument("--minutes", type=float, help="how long to play (default: 30)")
     parser.add_argument("--histories", type=int, default=10**9, help="stop sooner, after this many")
+    parser.add_argument("--kind", choices=list(kinds()), help="play only this kind (default: a mix of all)")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes (default: one a core)")
     options = parser.parse_args(arguments)
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
     if options.seed is not None and options.minutes is None:
-        return _replay(options.seed)
+        return _replay(options.seed, options.kind)
     first = secrets.randbelow(10**12) if options.seed is None else options.seed
-    return _explore(
-        first, 30 if options.minutes is None else options.minutes, options.jobs, options.histories
-    )
+    minutes = 30 if options.minutes is None else options.minutes
+    return _explore(first, minutes, options.jobs, options.histories, options.kind)
 
 
 if __name__ == "__main__":

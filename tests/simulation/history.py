@@ -6,57 +6,65 @@ from hearth.engine.model.goals import Apply, Approval, Destroy, DriftPolicy, Hol
 from hearth.engine.model.states import Stage
 from tests.simulation import guests
 from tests.simulation.journal import Broken
+from tests.simulation.kinds import Kind
 from tests.simulation.on_call import OnCall
 from tests.simulation.operator import Operator
 from tests.simulation.promises import Promises
 from tests.simulation.replica import PATIENCE
-from tests.simulation.shortfalls import draw_shortfalls
+from tests.simulation.respelling import RESPELLS
+from tests.simulation.shortfalls import SHORTFALLS, draw_shortfalls
 from tests.simulation.site import new_cloud
 from tests.simulation.specs import Author
-from tests.simulation.stranger import Stranger
-from tests.simulation.weather import Weather
+from tests.simulation.stranger import DEEDS, Stranger
+from tests.simulation.weather import CALL_FAULTS, LASTING, MISHAPS, SPELLS, WRITE_FAULTS, Weather
 
 # Long enough for a failed object to be made again, twice over, with the slowest retries in between.
 TIME_TO_RECOVER = 1800
 TIME_TO_EXPLAIN = 600
+EVENTS = (
+    *CALL_FAULTS,
+    *WRITE_FAULTS,
+    *(spell for spell in SPELLS if spell != "error state"),
+    *MISHAPS,
+    *LASTING,
+    *SHORTFALLS,
+    RESPELLS,
+    *DEEDS,
+    *("deposed leader still acts", "orderly restart", "ledger of several chunks", "suspended"),
+    "restored and claimed",
+    *("create", "update", "update midway", "revert", "revert midway", "new spec while the operator is down"),
+    *("replace request", "approval", "drift repair", "delete", "delete midway", "delete with Retain"),
+    *("stuck and says why", "an admin steps in", "plan checked", "compared with a fresh create"),
+)
 
 
 class History:
+    """Another kind of history can inherit the cast and the steps, and tell a `_story` of its own."""
+
+    author_type, operator_type, promises_type, on_call_type = Author, Operator, Promises, OnCall
+
     def __init__(self, journal):
         self._journal, self._random = journal, journal.random("history")
         self._cloud, known = new_cloud(journal)
-        self._author = Author(journal.random("specs"), known)
+        self._author = self.author_type(journal.random("specs"), known)
         with self._cloud.state() as world:
             world.users["demo"].admin = self._author.admin
         draw_shortfalls(journal, self._cloud.faults)
         self._weather = Weather(journal, self._cloud)
-        self._operator = Operator(journal, self._weather, self._cloud)
+        self._operator = self.operator_type(journal, self._weather, self._cloud)
         cast = journal, self._cloud, self._operator
         self._stranger = Stranger(*cast, known)
-        self._promises = Promises(*cast, self._stranger)
-        self._on_call = OnCall(*cast, self._stranger, self._promises)
+        self._promises = self.promises_type(*cast, self._stranger)
+        self._on_call = self.on_call_type(*cast, self._stranger, self._promises)
         self._specs = []
         self._at_rest = True
         self._goal = None
 
     async def play(self):
-        random, operator = self._random, self._operator
+        operator = self._operator
         await operator.open()
         try:
-            spec = self._author.first()
-            if random.random() < 0.3:
-                self._stranger.forestall(spec.types)
-            approval = random.choice([Approval.NEVER, Approval.NEVER, *Approval])
-            drift = random.choice((DriftPolicy.REPORT, DriftPolicy.REPAIR))
-            self._goal = Apply(spec.bundle, "sim", approval=approval, drift=drift)
-            await self._apply("create", spec)
-            updates = random.choice((0, 0, 1, 1, 2, 3))
-            for _ in range(updates):
-                await self._live()
-                await self._change()
-            if await self._live() and random.random() < 0.8:
-                await self._check_in_place()
-            await self._delete()
+            await self._story()
         except Broken:
             for r in operator.leader.ledger if operator.leader else ():
                 self._journal.note("ledger:", r.path, r.id, r.stage.value, r.physical_id, r.needs, r.stale)
@@ -64,6 +72,23 @@ class History:
         finally:
             operator.halt()
             self._journal.counts.update(self._cloud.faults.seen)
+
+    async def _story(self):
+        random = self._random
+        spec = self._author.first()
+        if random.random() < 0.3:
+            self._stranger.forestall(spec.types)
+        approval = random.choice([Approval.NEVER, Approval.NEVER, *Approval])
+        drift = random.choice((DriftPolicy.REPORT, DriftPolicy.REPAIR))
+        self._goal = Apply(spec.bundle, "sim", approval=approval, drift=drift)
+        await self._apply("create", spec)
+        updates = random.choice((0, 0, 1, 1, 2, 3))
+        for _ in range(updates):
+            await self._live()
+            await self._change()
+        if await self._live() and random.random() < 0.8:
+            await self._check_in_place()
+        await self._delete()
 
     async def _apply(self, deed, spec):
         operator = self._operator
@@ -260,3 +285,6 @@ class History:
                 )
                 return report.drift
         return None
+
+
+KIND = Kind("single", History, EVENTS, weight=3)

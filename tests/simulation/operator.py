@@ -23,6 +23,8 @@ class Version(NamedTuple):
 
 
 class Operator:
+    replica_type = Replica
+
     def __init__(self, journal, weather, cloud, name="", warden=None):
         self.journal, self.weather, self.cloud = journal, weather, cloud
         self.name, self.warden, self.party = name, warden, Party()
@@ -140,7 +142,7 @@ class Operator:
         if restored:
             self.journal.count("restored and claimed")
         claimed, self._claim_next = restored or self._claim_next, False
-        self.leader = Replica(self, self._started, claimed=claimed)
+        self.leader = self.replica_type(self, self._started, claimed=claimed)
         if self.leader.ledger.head.claimed:
             self.party.reclaimable.update(record.physical_id for record in self.leader.ledger)
         self.leader.task.add_done_callback(partial(self._ended, self.leader))

@@ -3,37 +3,29 @@
 import logging
 import traceback
 from contextlib import contextmanager
-from random import Random
 from unittest.mock import patch
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from tests.simulation.history import History
 from tests.simulation.journal import Broken, Journal
+from tests.simulation.kinds import kind_of, kinds
 from tests.simulation.loop import Standstill, VirtualLoop
 from tests.simulation.respelling import draw_cloud_class
-from tests.simulation.shared_history import SharedHistory
-
-KINDS = {"single": History, "shared": SharedHistory}
 
 
-def kind_of(seed):
-    return Random(f"{seed}/kind").choice(list(KINDS))
-
-
-def seeds_of(kind, seeds):
-    return (seed for seed in seeds if kind_of(seed) == kind)
-
-
-def play(seed):
+def play(seed, kind=None):
     """The history's journal. Its `broken` is the promise that did not hold, if any."""
+    return play_with(seed, (kinds()[kind] if kind else kind_of(seed)).history)
+
+
+def play_with(seed, history):
     loop = VirtualLoop()
     journal = Journal(seed, loop)
     loop.set_exception_handler(lambda _, context: journal.breach("no internal error", _describe(context)))
     with _seeded(journal):
         try:
-            loop.run(KINDS[kind_of(seed)](journal).play())
+            loop.run(history(journal).play())
         except Standstill as standstill:
             journal.breach("no livelock", str(standstill))
         except Broken:

@@ -7,6 +7,7 @@ from tests.simulation import guests
 from tests.simulation.amendments import spec_of
 from tests.simulation.history import TIME_TO_EXPLAIN, TIME_TO_RECOVER
 from tests.simulation.journal import Broken
+from tests.simulation.kinds import Kind
 from tests.simulation.leftovers import leaks
 from tests.simulation.site import new_cloud, rows
 from tests.simulation.specs import Author
@@ -349,3 +350,6 @@ def _waits(reports):
         for wait in ([*report.blockers, *report.progress] if report else ())
     ]
     return "; ".join(said) or f"{', '.join(tenant.name for tenant in reports)} names no wait"
+
+
+KIND = Kind("shared", SharedHistory, MOVES, weight=3)

@@ -12,7 +12,7 @@ from hearth.engine.steps.ownership import Ownership
 from hearth.resources.neutron.net import Net
 from hearth.resources.neutron.security_group import SecurityGroup
 from tests.simulation.__main__ import main
-from tests.simulation.playing import play, seeds_of
+from tests.simulation.playing import play
 from tests.simulation.warden import PROMISE as UNTOUCHED
 
 LEAK = ("nothing leaks", "nothing is made twice")
@@ -20,8 +20,8 @@ LEAK = ("nothing leaks", "nothing is made twice")
 
 def caught(*promises, kind="single"):
     """The first seed in which one of these promises breaks."""
-    for seed in seeds_of(kind, range(3000)):
-        if (broken := play(seed).broken) and broken.promise in promises:
+    for seed in range(3000):
+        if (broken := play(seed, kind).broken) and broken.promise in promises:
             return seed
     raise AssertionError(f"no history broke {promises}")
 
@@ -37,8 +37,8 @@ def test_a_create_before_its_intent_is_durable_is_caught(monkeypatch, capsys):
     monkeypatch.setattr(RecordContext, "save", put_only)
     seed = caught(*LEAK)
 
-    assert main(["--seed", str(seed)]) == 1
-    assert str(play(seed).broken) in capsys.readouterr().out.splitlines()[-1]
+    assert main(["--kind", "single", "--seed", str(seed)]) == 1
+    assert str(play(seed, "single").broken) in capsys.readouterr().out.splitlines()[-1]
 
 
 def test_a_create_repeated_without_looking_for_the_marker_is_caught(monkeypatch):
@@ -70,7 +70,7 @@ def test_a_call_that_passes_no_ownership_gate_is_caught(monkeypatch):
     seed = caught(UNTOUCHED, kind="shared")
 
     monkeypatch.undo()
-    assert not play(seed).broken
+    assert not play(seed, "shared").broken
 
 
 def test_comparing_with_the_template_and_not_with_what_the_cloud_made_of_it_is_caught(monkeypatch):
@@ -78,7 +78,7 @@ def test_comparing_with_the_template_and_not_with_what_the_cloud_made_of_it_is_c
     seed = caught("no drift right after")
 
     monkeypatch.undo()
-    assert not play(seed).broken
+    assert not play(seed, "single").broken
 
 
 def test_a_failure_that_is_not_reported_is_caught(monkeypatch):

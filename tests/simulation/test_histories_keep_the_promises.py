@@ -18,7 +18,7 @@ from tests.simulation.specs import Author
 QUICK = range(30)
 SLOW = [range(QUICK.stop, 100), *(range(first, first + 100) for first in range(100, 1000, 100))]
 # An outage during a resumed adoption, and a record that gives way while its create begins.
-RARE = [[828698843770, 828698844172]]
+RARE = [("shared", 828698843770), ("shared", 828698844172)]
 
 
 def each_range(quick, *slow):
@@ -26,10 +26,16 @@ def each_range(quick, *slow):
     return pytest.mark.parametrize("seeds", [quick, *marked], ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
 
 
-@each_range(QUICK, *SLOW, *RARE)
+@each_range(QUICK, *SLOW)
 def test_every_promise_holds(seeds):
     broken = {seed: str(failure) for seed in seeds if (failure := play(seed).broken)}
     assert not broken, "replay one with: make simulate ARGS='--seed N'"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "seed"), RARE)
+def test_every_promise_holds_at_a_rare_moment(kind, seed):
+    assert not play(seed, kind).broken
 
 
 def test_every_type_in_the_catalog_is_drawn():
@@ -60,4 +66,4 @@ def test_a_seed_replays_exactly_whatever_the_hash_seed(seeds):
 
 def test_a_run_fails_if_some_fault_never_came_up(capsys):
     assert main(["--seed", "0", "--minutes", "0", "--jobs", "1"]) == 1
-    assert "Never came up: 5xx before the call acts" in capsys.readouterr().out
+    assert "5xx before the call acts" in capsys.readouterr().out.partition("Never came up: ")[2]

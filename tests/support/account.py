@@ -83,6 +83,8 @@ class Account:
         self.endpoints = {}
         for service in token["catalog"]:
             kind = _ALIASES.get(service["type"], service["type"])
-            url = next(e["url"] for e in service["endpoints"] if e["interface"] == "public").rstrip("/")
-            self.endpoints[kind] = url if re.search(r"/v\d", url) else url + _VERSIONS.get(kind, "")
+            for endpoint in service["endpoints"]:
+                if (endpoint["interface"], endpoint["region"]) == ("public", self.entry["region_name"]):
+                    url = endpoint["url"].rstrip("/")
+                    self.endpoints[kind] = url if re.search(r"/v\d", url) else url + _VERSIONS.get(kind, "")
         self.endpoints["identity"] = keystone

@@ -123,6 +123,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """Those that other resources were given. They stay fixed, so that an unchanged spec changes nothing."""
     revision: str = ""
     """Of the inputs that made it, for a type that every update replaces."""
+    policies: Json | None = None
+    """A nested stack's or a group's, such as `update_policy`, for a plan to compare. None until noted."""
     recheck: bool = False
     """Something may have been taken from it, so it is compared with the cloud before it is used again."""
 

@@ -23,6 +23,12 @@ class Action(StrEnum):
     REBUILD = "rebuild"
     REPLACE = "replace"
     DELETE = "delete"
+    # These three only describe. No decision has them.
+    USE = "use"
+    """The Stack starts to read an object that `external_id` names."""
+    RELEASE = "release"
+    """The object stays in the cloud, and is no longer the Stack's."""
+    MOVE = "move"
 
 
 @dataclass(frozen=True)
@@ -57,9 +63,29 @@ class PropertyChange:
     before: Any
     after: Any
     forces: bool = False
+    causes: Sequence[str] = ()
+    """The paths of the resources that its new value waits for. Another Stack's reads `/STACK/PATH`."""
 
 
 NOT_YET_KNOWN = "(known after apply)"
+
+
+@dataclass(frozen=True)
+class Interruption:
+    """`what` is said of the resource at `path`, such as `loses its port while that is replaced`."""
+
+    path: str
+    what: str
+
+
+@dataclass(frozen=True)
+class Moved:
+    """Two paths, as in an entry of `spec.moves`. At most one of the Stacks is named."""
+
+    source: str
+    target: str
+    from_stack: str = ""
+    to_stack: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,12 +103,18 @@ class Change:
     gated: bool = False
     loses: str = ""
     """With `loses_data`: what cannot be had back, such as `its public address 203.0.113.7`."""
+    interrupts: Sequence[Interruption] = ()
+    """What stops working for a while because of it."""
+    moved: Moved | None = None
+    """With `Action.MOVE`. A resource that also changes has a further line for that."""
 
 
 @dataclass(frozen=True)
 class Plan:
     id: str
     changes: Sequence[Change]
+    suggested_moves: Sequence[Moved] = ()
+    """Each would keep an object that the plan deletes and makes again."""
 
     def count(self, *actions: Action) -> int:
         return sum(change.action in actions for change in self.changes)

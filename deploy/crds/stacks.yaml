@@ -484,7 +484,7 @@ spec:
                       description: The value for the annotation hearth-operator.io/approve.
                       type: string
                     create:
-                      description: How many resources would be created or adopted.
+                      description: How many resources would be created.
                       type: integer
                     update:
                       description: How many would be updated in place.
@@ -495,6 +495,24 @@ spec:
                     delete:
                       description: How many would be deleted.
                       type: integer
+                    adopt:
+                      description: How many existing objects would become the Stack's own, unchanged.
+                      type: integer
+                    use:
+                      description: How many would be read, and not owned, through a new external_id.
+                      type: integer
+                    release:
+                      description: How many would stay in the cloud, and no longer be the Stack's.
+                      type: integer
+                    move:
+                      description: How many would get another path, or pass to or from another Stack.
+                      type: integer
+                    suggestedMoves:
+                      description: Entries for spec.moves that would keep what the plan makes again, at most 20.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     changes:
                       description: At most 50, those that need approval first. `hearth plan` shows all.
                       type: array
@@ -511,7 +529,7 @@ spec:
                             description: The id of the existing object.
                             type: string
                           action:
-                            description: One of create, adopt, update, rebuild, replace and delete.
+                            description: One of create, adopt, use, move, update, rebuild, replace, release and delete.
                             type: string
                           properties:
                             description: The names of the properties that change.
@@ -523,6 +541,21 @@ spec:
                             type: array
                             items:
                               type: string
+                          causedBy:
+                            description: The paths of the resources whose changes give those properties new values.
+                            type: array
+                            items:
+                              type: string
+                          interrupts:
+                            description: What stops working for a while, each with path and what.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          move:
+                            description: For a move, its from, to, fromStack and toStack, as in spec.moves.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           note:
                             description: Anything else worth knowing.
                             type: string

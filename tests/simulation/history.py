@@ -42,6 +42,7 @@ class History:
     """Another kind of history can inherit the cast and the steps, and tell a `_story` of its own."""
 
     author_type, operator_type, promises_type, on_call_type = Author, Operator, Promises, OnCall
+    draws_shortfalls = True
 
     def __init__(self, journal):
         self._journal, self._random = journal, journal.random("history")
@@ -49,7 +50,8 @@ class History:
         self._author = self.author_type(journal.random("specs"), known)
         with self._cloud.state() as world:
             world.users["demo"].admin = self._author.admin
-        draw_shortfalls(journal, self._cloud.faults)
+        if self.draws_shortfalls:
+            draw_shortfalls(journal, self._cloud.faults)
         self._weather = Weather(journal, self._cloud)
         self._operator = self.operator_type(journal, self._weather, self._cloud)
         cast = journal, self._cloud, self._operator

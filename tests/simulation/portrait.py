@@ -21,7 +21,7 @@ _DRAWN_IN_USER_DATA = re.compile(r"==[0-9a-f]{32}==|echo eyJ\S+")
 _RANGES = {"subnets": "allocation_pools", "subnet_pools": "prefixes"}
 _PART = re.compile(r"(?<=port-)[0-9a-f]{6,8}\b")
 # The kits choose addresses below the allocation pools.
-_CHOSEN = re.compile(r"10\.[12]\.0\.\d\d?|fa:16:3e:00:00:..")
+_CHOSEN = re.compile(r"10\.[123]\.0\.\d\d?|fa:16:3e:00:00:..")
 
 
 def portrait(rows, records, foreign, texts, apart):

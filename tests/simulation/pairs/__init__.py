@@ -1,0 +1,1 @@
+"""Pairs of templates, for the promise that any valid template can become any other."""

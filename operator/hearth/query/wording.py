@@ -3,6 +3,7 @@
 from hearth.cloud.wire import Json
 
 _ACTIONS = ("create", "update", "replace", "delete")
+_RARER_ACTIONS = ("adopt", "use", "move", "release")
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -26,7 +27,14 @@ def duration(seconds: float) -> str:
 
 
 def totals(plan: Json) -> str:
-    return ", ".join(f"{plan.get(kind, 0)} to {kind}" for kind in _ACTIONS)
+    kinds = (*_ACTIONS, *filter(plan.get, _RARER_ACTIONS))
+    return ", ".join(f"{plan.get(kind, 0)} to {kind}" for kind in kinds)
+
+
+def route(move: Json) -> str:
+    """Of an entry such as those of `spec.moves`."""
+    source = f"{move.get('from')}" + f" of Stack {move.get('fromStack')}" * ("fromStack" in move)
+    return f"{source} to {move.get('to')}" + f" of Stack {move.get('toStack')}" * ("toStack" in move)
 
 
 def summary_lines(plan: Json) -> list[str]:
@@ -34,14 +42,21 @@ def summary_lines(plan: Json) -> list[str]:
     lines = []
     for change in plan.get("changes", ()):
         cause = f", forced by {', '.join(change['forcedBy'])}" if change.get("forcedBy") else ""
+        if change.get("causedBy"):
+            cause += f" (new with {', '.join(change['causedBy'])})"
         if change["action"] == "update" and change.get("properties"):
             cause = f", changing {', '.join(change['properties'])}"
         note = f", {change['note']}" if change.get("note") else ""
         verb = f"may {change['action']}" if change.get("uncertain") else change["action"]
         loss = f": {data_loss(change.get('loses', ''))}" if change.get("losesData") else ""
-        lines.append(f"{verb} {change['path']} ({change.get('type', '')}){cause}{note}{loss}")
-    unlisted = sum(plan.get(kind, 0) for kind in _ACTIONS) - len(lines)
-    return [*lines, *([f"and {unlisted} more"] if unlisted > 0 else [])]
+        what = route(change["move"]) if change.get("move") else change["path"]
+        stops = "".join(f"; {each.get('path')} {each.get('what')}" for each in change.get("interrupts", ()))
+        lines.append(f"{verb} {what} ({change.get('type', '')}){cause}{note}{loss}{stops}")
+    unlisted = sum(plan.get(kind, 0) for kind in (*_ACTIONS, *_RARER_ACTIONS)) - len(lines)
+    advice = [
+        f"an entry of spec.moves from {route(move)} would keep it" for move in plan.get("suggestedMoves", ())
+    ]
+    return [*lines, *([f"and {unlisted} more"] if unlisted > 0 else []), *advice]
 
 
 def data_loss(loses: str) -> str:

@@ -89,7 +89,7 @@ async def test_a_value_that_is_not_known_yet_plans_as_may_replace(stack):
     plan = await stack.awaited_plan()
     assert lines(plan)["vm"] == ("replace", False, True)
     assert plan.changes[-1].properties == [
-        PropertyChange("user_data", "10.9.0.9", NOT_YET_KNOWN, forces=True)
+        PropertyChange("user_data", "10.9.0.9", NOT_YET_KNOWN, forces=True, causes=("port",))
     ]
     await stack.apply(same_address, approval=Approval.DATA_LOSS, approve=plan.id)
     assert stack.ids() == ids

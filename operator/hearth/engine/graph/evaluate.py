@@ -37,7 +37,8 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
     resolver = Reader(node.frame, facts)
     given = scope.properties(node.name, resolver)
     metadata = scope.metadata(node.name, resolver)
-    policy = scope.update_policy(node.name, resolver).data
+    given_policy = scope.update_policy(node.name, resolver)
+    policy = given_policy.data
     external_id = node.definition.external_id
 
     node.exact = is_known([[value.data for value in given.values()], metadata.data, policy, external_id])
@@ -49,6 +50,7 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
         raise (Misspelt if misspelt else TemplateError)(*problems)
 
     if isinstance(declared, Container):
+        node.update_policy = Value(update_policy, given_policy.secret)
         nesting = facts.nesting(node)
         node.expansion = declared.expand(
             Site(

@@ -45,6 +45,8 @@ class Node:
     secret: frozenset[str] = frozenset()
     implicit: "list[Node | Crowd]" = field(default_factory=list)
     expansion: Expansion | None = None
+    update_policy: Value | None = None
+    """A container's."""
     inner: Frame | None = None
     spares: Frame | None = None
 

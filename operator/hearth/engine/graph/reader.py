@@ -24,7 +24,7 @@ class Reader:
         if isinstance(container := node.type, Container):
             return self._inside(node, ("", ""), container.read_reference)
         foreseen = node.type.foresee_reference(node.props)
-        if foreseen is UNKNOWN or node.definition.external_id is not None:
+        if foreseen == UNKNOWN or node.definition.external_id is not None:
             reference = self._facts.reference(node)
             if node.type.secret_reference:
                 return self._secret(reference)
@@ -52,7 +52,7 @@ class Reader:
             return self._inside(node, key, lambda inside: container.read_attribute(inside, attribute, path))
         external = node.definition.external_id is not None
         data = UNKNOWN if external else node.type.foresee(node.props, attribute)
-        if data is UNKNOWN:
+        if data == UNKNOWN:
             data = self._facts.attribute(node, attribute)
         declared = node.type.attributes.get(attribute)
         if declared and declared.secret:

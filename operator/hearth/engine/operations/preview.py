@@ -1,20 +1,24 @@
 """The engine's own planner, run on a copy of a ledger that is never written back."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 
 from hearth.cloud.errors import CloudError
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Apply, Host
+from hearth.engine.model.record import StoredOutput
 from hearth.engine.model.report import Drift, Plan
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.base import Progress
 from hearth.engine.operations.check import Checking
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.plan.drift import Findings
+from hearth.engine.plan.foresight import Foresight, OutputChange
 from hearth.engine.plan.keeping import note_what_to_keep
 from hearth.engine.plan.planner import Planner
+from hearth.engine.plan.policies import PolicyChange, policy_changes
 from hearth.engine.runtime.waits import Subject, explain
 from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.template.data.errors import TemplateError
@@ -37,10 +41,54 @@ class DriftLook:
     error: str = ""
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """All that applying a goal would do. Secrets are masked, except in `outputs`."""
+
+    plan: Plan
+    policies: Sequence[PolicyChange]
+    output_changes: Sequence[OutputChange]
+    outputs: Mapping[str, StoredOutput]
+    """As another Stack's plan takes them."""
+    awaits_approval: bool
+    new_revision: bool
+
+
 async def preview(
     stored: Mapping[int, bytes], host: Host, goal: Apply, check: DriftLook | None = None
 ) -> Plan:
-    """What applying `goal` would do. `stored` is empty for a new Stack. Raises `Blocked`."""
+    """What applying `goal` would do to objects. `stored` is empty for a new Stack. Raises `Blocked`."""
+    async with _planned(stored, host, goal, check) as planner:
+        note_what_to_keep(planner.contexts.ledger, planner.items)
+        return Approvals(planner).plan()
+
+
+async def foresee(
+    stored: Mapping[int, bytes], host: Host, goal: Apply, check: DriftLook | None, name: str
+) -> Outlook:
+    """Like `preview`. `name` is what other Stacks know this one by."""
+    async with _planned(stored, host, goal, check) as planner:
+        ledger, redact = planner.contexts.ledger, planner.contexts.redact
+        changed = policy_changes(planner.items.values())
+        policies = [replace(each, path=redact.path(each.path)) for each in changed]
+        note_what_to_keep(ledger, planner.items)
+        approvals, foresight = Approvals(planner), Foresight(planner)
+        plan, outputs = approvals.plan(), ledger.head.outputs
+        new_revision = planner.revision != ledger.head.applied_revision
+        if plan.changes or new_revision or not ledger.head.complete:  # only an update reads them anew
+            outputs = await foresight.outputs(new_ledger=not stored)
+        passed_on = {
+            key: StoredOutput(foresight.as_seen_from_outside(name, each.value), each.secret, each.error)
+            for key, each in outputs.items()
+        }
+        awaits = any(change.gated for change in plan.changes) and approvals.awaited() is not None
+        return Outlook(plan, policies, list(foresight.changes(outputs)), passed_on, awaits, new_revision)
+
+
+@asynccontextmanager
+async def _planned(
+    stored: Mapping[int, bytes], host: Host, goal: Apply, check: DriftLook | None
+) -> AsyncIterator[Planner]:
     store, rng, limits = Nowhere(), host.random, host.limits
     ledger = Ledger.open(store, stored, rng, limits) if stored else Ledger.new(store, rng, limits=limits)
     attempt, progress = Attempt(Foundation(ledger, host), goal), Progress()
@@ -55,11 +103,10 @@ async def preview(
             lifecycle.vanish(record)
         planner = Planner(contexts, goal, mended.differences, _once)
         await planner.plan(library, (await contexts.login()).identity)
-        note_what_to_keep(ledger, planner.items)
         if check:
             check.drift = found.describe(ledger, contexts.redact)
             check.error = contexts.redact(str(found.failure or ""))
-        return Approvals(planner).plan()
+        yield planner
     except (Blocked, CloudError, TemplateError) as error:
         blocked = explain(error)
         raise Blocked(blocked.reason, contexts.redact(str(blocked))) from None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from hearth.engine.model.goals import Approval
-from hearth.engine.model.record import Record
+from hearth.engine.model.record import Policy, Record
 from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyChange
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
@@ -13,9 +13,11 @@ from hearth.engine.plan.planner import Planner
 from hearth.resources.catalog import find_type
 from hearth.resources.core.container import DISMISSED
 from hearth.resources.core.schema import Effect
-from hearth.template.data.values import MASK, Unknown
+from hearth.template.data.values import MASK, Unknown, derived_from, unknowns
 
 _DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)
+FOREIGN = "/"
+"""Begins `/STACK/PATH`, which stands for a resource of another Stack. As a `ref`, it is sure to be new."""
 
 
 class Describer:
@@ -29,9 +31,14 @@ class Describer:
         """None if the item changes nothing."""
         decision, record = item.decision, item.decision.record
         path, type_name = item.want.path, item.node.type_name
+        external = item.want.policy is Policy.EXTERNAL
         if item.idle:
-            return None
+            if not (external and record and not record.external and not record.left):
+                return None
+            note = "the Stack goes on using it through external_id"
+            return Change(path, type_name, Action.RELEASE, record.physical_id, item.node.certain, note=note)
         action = Action.ADOPT if decision.action is Action.KEEP else decision.action
+        action = Action.USE if external else action
         if item.adopts and record is None:
             note = f"adopts {item.adopts}, which can be compared only once its dependencies exist"
             return Change(path, type_name, action, item.adopts, False, note=note, gated=True)
@@ -41,11 +48,14 @@ class Describer:
         loses = self._loses(record, action, empties) if record and existed else ""
         # Whatever the policy: an adoption that nobody asked for or that changes the object, and an empty
         # volume for a lost one.
-        always = item.unasked or bool(item.adopts and action is not Action.ADOPT)
+        always = item.unasked or bool(item.adopts and action not in (Action.ADOPT, Action.USE))
         always |= bool(record and record.vanished and empties)
         note = f"after adopting {item.adopts}" if item.adopts and always else ""
         if item.unasked and action is Action.ADOPT:
             note = "it becomes the Stack's own, and is deleted with it"
+        if action is Action.USE:
+            note = "it stays someone else's, and is never changed or deleted"
+        remains = self._remains(record) if record and existed and action is Action.REPLACE else ""
         return Change(
             path,
             type_name,
@@ -53,7 +63,7 @@ class Describer:
             record.physical_id if record and existed else "",
             self.is_sure(item),
             list(self._properties(item)) if detailed else (),
-            decision.note or note,
+            "; ".join(filter(None, (decision.note or note, remains))),
             bool(loses),
             always or self._gated(action, bool(loses), record),
             loses,
@@ -64,13 +74,23 @@ class Describer:
         if not record.was_ready or record.is_going:
             return None
         change = Change(record.path, record.type, Action.DELETE, record.physical_id, certain)
-        stays = (record.external or self._is_retained(record)) and not record.container
+        stays = record.external or self._is_retained(record)
         empties = not (stays or record.vanished) and self._holds_data(record, Action.DELETE)
         if not (loses := self._loses(record, Action.DELETE, empties)) and stays:
-            return replace(change, note="stays in the cloud", gated=self._approval is Approval.ALWAYS)
+            note = "the Stack only used it, and it stays" if record.external else "stays in the cloud"
+            gated = self._approval is Approval.ALWAYS
+            return replace(change, action=Action.RELEASE, note=note * record.in_cloud, gated=gated)
         gated = self._gated(Action.DELETE, bool(loses), record)
         gated = gated and (self._approval is Approval.ALWAYS or not self._is_scaled_away(record.path))
-        return replace(change, loses_data=bool(loses), gated=gated, loses=loses)
+        return replace(change, loses_data=bool(loses), gated=gated, loses=loses, note=self._remains(record))
+
+    def _remains(self, record: Record) -> str:
+        """What its deletion policy leaves of an object that goes."""
+        if record.vanished or not record.in_cloud:
+            return ""
+        if self._is_retained(record):
+            return "the old object stays in the cloud"
+        return "a backup or an image of it is made first" if record.policy is Policy.SNAPSHOT else ""
 
     def _loses(self, record: Record, action: Action, empties: bool) -> str:
         goes = action in (Action.REPLACE, Action.DELETE)
@@ -110,12 +130,13 @@ class Describer:
         if path not in self._sure:
             worst = max(effects.values(), default=None)
             forcing = [item.want.props.get(name) for name, effect in effects.items() if effect is worst]
-            self._sure[path] = item.node.certain and (not forcing or any(map(self._surely_new, forcing)))
+            self._sure[path] = item.node.certain and (not forcing or any(map(self.is_surely_new, forcing)))
         return self._sure[path]
 
-    def _surely_new(self, value: Any) -> bool:
-        unknowns = list(_unknowns(value))
-        return not unknowns or any(self._sure.get(unknown.ref or "") for unknown in unknowns)
+    def is_surely_new(self, value: Any) -> bool:
+        """Of a value that differs from the old one, as far as it is known."""
+        refs = [unknown.ref or "" for unknown in unknowns(value)]
+        return not refs or any(self._sure.get(ref) or ref.startswith(FOREIGN) for ref in refs)
 
     def _properties(self, item: PlanItem) -> Iterator[PropertyChange]:
         decision, want = item.decision, item.want
@@ -124,30 +145,24 @@ class Describer:
             schema = want.type.properties
             for name, value in item.node.props.items() if not item.node.inner else ():
                 if name not in schema or value != schema[name].default:
-                    yield PropertyChange(name, None, self._shown(value, name in want.secret, {}))
+                    yield PropertyChange(name, None, self.shown(value, name in want.secret, {}))
             return
         found = item.candidate.differences if item.candidate else self._differences.get(record.id, ())
         before = {**record.props, **{difference.property: difference.actual for difference in found}}
+        worst = max(decision.effects.values(), default=None)
         for name, effect in decision.effects.items():
             secret = name in want.secret or name in record.secret
             old, new = before.get(name), want.props.get(name)
             if old == new and record.earlier:
                 old = record.earlier[0].get(name)
-            old, new = self._shown(old, secret, record.pins), self._shown(new, secret, want.pins)
-            yield PropertyChange(name, old, new, forces=effect > Effect.UPDATE)
+            causes = derived_from(new).origins
+            old, new = self.shown(old, secret, record.pins), self.shown(new, secret, want.pins)
+            yield PropertyChange(name, old, new, effect is worst and effect > Effect.UPDATE, causes)
 
-    def _shown(self, value: Any, secret: bool, pins: Mapping[str, str]) -> Any:
+    def shown(self, value: Any, secret: bool, pins: Mapping[str, str]) -> Any:
         if value is not None and (secret or self._redact.found_in(value)):
             return MASK
         return _as_written(value, {pinned: key.partition(":")[2] for key, pinned in pins.items()})
-
-
-def _unknowns(value: Any) -> Iterator[Unknown]:
-    if isinstance(value, Unknown):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _unknowns(item)
 
 
 def _as_written(value: Any, names: Mapping[str, str]) -> Any:

@@ -43,6 +43,10 @@ class PlanItem:
     def idle(self) -> bool:
         return self.decision.action is Action.KEEP and not self.adopts
 
+    def changes(self, attribute: str) -> bool:
+        """Whether an update that is still to come gives the attribute another value."""
+        return not self.outcome and self.node.type.follows(attribute, self.decision.effects)
+
 
 def reference_of(record: Record) -> Any:
     return record.physical_id if record.reference is None else record.reference
@@ -83,11 +87,8 @@ class PlanFacts(Facts):
 
     def attribute(self, node: Node, name: str) -> Any:
         record = self.survivor(node)
-        if record is None:
-            return UNKNOWN
-        item = self.items[node.path]
-        if not item.outcome and node.type.follows(name, item.decision.effects):
-            return UNKNOWN
+        if record is None or self.items[node.path].changes(name):
+            return Unknown(origins=(node.path,))
         return record.attributes[name] if name in record.attributes else self.note_unread(record, name)
 
     def container_record(self, node: Node) -> Record | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from hearth.engine.model.record import Record
-from hearth.engine.model.report import Change
+from hearth.engine.model.report import Change, Interruption, Moved
 from hearth.resources.catalog import find_type
 from hearth.resources.core.schema import Property, Props, Schema
 from hearth.template.secrets.masking import Masker, keys
@@ -20,7 +20,16 @@ class Redactor(Masker):
         """Its values are masked already."""
         texts: dict[str, Any] = {name: self(text) for name, text in vars(change).items() if type(text) is str}
         texts.update(path=self.path(change.path), type=self.type_name(change.type))
-        return replace(change, **texts)
+        return replace(
+            change,
+            properties=[replace(p, causes=(*map(self.path, p.causes),)) for p in change.properties],
+            interrupts=[Interruption(self.path(each.path), self(each.what)) for each in change.interrupts],
+            moved=change.moved and self.moved(change.moved),
+            **texts,
+        )
+
+    def moved(self, moved: Moved) -> Moved:
+        return replace(moved, source=self.path(moved.source), target=self.path(moved.target))
 
     def stamp(self, record: Record) -> None:
         """Note in the record which secrets it holds other than as the values of its properties."""

@@ -1,11 +1,12 @@
 """What an expression evaluates to: JSON data that may be secret, or not known yet."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 MASK = "******"
+_MOST_ORIGINS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,8 @@ class Unknown:
     """
 
     ref: str | None = None
+    origins: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """For any other value: the paths of the first few resources that it waits for."""
 
 
 UNKNOWN = Unknown()
@@ -39,6 +42,24 @@ def is_known(data: Any) -> bool:
     return not isinstance(data, Unknown)
 
 
+def unknowns(data: Any) -> Iterator[Unknown]:
+    if isinstance(data, Unknown):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from unknowns(item)
+
+
+def derived_from(data: Any) -> Unknown:
+    """An unknown value that waits for the same resources as `data`."""
+    origins: dict[str, None] = {}
+    for unknown in unknowns(data):
+        origins |= dict.fromkeys((unknown.ref,) if unknown.ref else unknown.origins)
+        if len(origins) >= _MOST_ORIGINS:
+            break
+    return Unknown(origins=tuple(origins)[:_MOST_ORIGINS]) if origins else UNKNOWN
+
+
 def is_finite(data: Any) -> bool:
     """Whether `data` holds no `.inf` or `.nan`, which would be stored as null."""
     if isinstance(data, dict | list):
@@ -54,7 +75,7 @@ def select(data: Any, path: Sequence[Any], *, of_parameter: bool = False) -> Any
     missing = "" if of_parameter else None
     for key in path:
         if isinstance(data, Unknown) or isinstance(key, Unknown):
-            return UNKNOWN
+            return derived_from([data, key])
         if not isinstance(key, str | int):
             return missing
         try:

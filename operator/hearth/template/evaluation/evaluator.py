@@ -7,7 +7,7 @@ from typing import Any
 
 from hearth.template.data.errors import LimitExceeded, Location, Problem, Refusal, TemplateError, kind, quote
 from hearth.template.data.sizes import ITEM_BYTES, Budget, measure
-from hearth.template.data.values import UNKNOWN, Unknown, Value
+from hearth.template.data.values import UNKNOWN, Unknown, Value, derived_from
 from hearth.template.evaluation.parsed import ParsedBundle
 from hearth.template.functions.base import Resolver, Undecided, require
 from hearth.template.secrets.secrecy import Secrecy
@@ -129,6 +129,8 @@ class Evaluation:
                 result = node.function.apply(None if arguments is OMITTED else arguments, self)
             except Undecided:
                 result = UNKNOWN
+            if result is UNKNOWN:
+                result = derived_from(arguments)
             self._size = size_before
             self._produce(measure(result, self.limits))
             if derived:
@@ -149,7 +151,7 @@ class Evaluation:
         except Refusal as refusal:
             raise _error(refusal, f"{node.name}: ", node.location) from None
         if isinstance(truth, Unknown):
-            return UNKNOWN
+            return derived_from(truth)
         return self._evaluate(node.then if truth else node.otherwise)
 
     def _produce(self, size: int) -> None:

@@ -16,6 +16,7 @@ from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.outputs import read_fresh
 from hearth.engine.plan.pacing import Pace, pace
 from hearth.engine.plan.planner import Planner
+from hearth.engine.plan.policies import policies_of
 from hearth.engine.plan.survey import fingerprints
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.runtime.walk import Direction, Obstacle, Walk
@@ -116,6 +117,7 @@ class Execution:
         record = item.decision.record or self._new_container(item)
         record.type, record.data, record.policy = node.type_name, node.expansion.data, item.want.policy
         record.needs, record.spare = list(dict.fromkeys([*record.needs, *item.want.needs])), item.want.spare
+        record.policies = policies_of(node)
         self._ledger.put(record)
 
         members = list(node.inner.nodes.values())

@@ -8,7 +8,7 @@ import msgspec
 
 from hearth.cloud.wire import Json
 from hearth.engine.model.record import StoredOutput
-from hearth.engine.model.report import Action, Blocker, Change, Drift, NestedStack, Plan
+from hearth.engine.model.report import Action, Blocker, Change, Drift, Moved, NestedStack, Plan
 from hearth.resources.core.outcomes import Holder
 from hearth.template.data.values import MASK
 
@@ -73,12 +73,22 @@ def plan(found: Plan) -> Json:
     )
     return {
         "id": found.id,
-        "create": found.count(Action.CREATE, Action.ADOPT),
+        "create": found.count(Action.CREATE),
         "update": found.count(Action.UPDATE),
         "replace": found.count(Action.REPLACE, Action.REBUILD),
         "delete": found.count(Action.DELETE),
+        "adopt": found.count(Action.ADOPT),
+        "use": found.count(Action.USE),
+        "release": found.count(Action.RELEASE),
+        "move": found.count(Action.MOVE),
         "changes": [_change(change) for change in changes[:_MOST_LINES]],
-    }
+    } | filled({"suggestedMoves": list(map(move, found.suggested_moves[:MOST_BLOCKERS]))})
+
+
+def move(moved: Moved) -> Json:
+    """As an entry of `spec.moves`."""
+    paths = {"from": shorten(moved.source), "to": shorten(moved.target)}
+    return filled({"fromStack": moved.from_stack, **paths, "toStack": moved.to_stack})
 
 
 def drift(found: Sequence[Drift]) -> list[Json]:
@@ -118,6 +128,7 @@ def _holder(holder: Holder) -> Json:
 
 def _change(change: Change) -> Json:
     properties = change.properties[:MOST_BLOCKERS]
+    causes = dict.fromkeys(cause for found in properties if found.forces for cause in found.causes)
     return filled(
         {
             "path": shorten(change.path),
@@ -126,6 +137,12 @@ def _change(change: Change) -> Json:
             "action": change.action.value,
             "properties": [shorten(found.name, _LONGEST_VALUE) for found in properties],
             "forcedBy": [shorten(found.name, _LONGEST_VALUE) for found in properties if found.forces],
+            "causedBy": [shorten(cause, _LONGEST_VALUE) for cause in causes][:_MOST_HOLDERS],
+            "interrupts": [
+                {"path": shorten(each.path, _LONGEST_VALUE), "what": shorten(each.what, _LONGEST_VALUE)}
+                for each in change.interrupts[:_MOST_HOLDERS]
+            ],
+            "move": change.moved and move(change.moved),
             "note": shorten(change.note, 500),
             "needsApproval": change.gated,
             "losesData": change.loses_data,

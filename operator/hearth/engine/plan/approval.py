@@ -9,7 +9,7 @@ from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.planner import Planner
 
 # Approving a change approves any milder one to the same object.
-_RANKS = {Action.REBUILD: 2, Action.REPLACE: 3, Action.DELETE: 3}
+_RANKS = {Action.REBUILD: 2, Action.REPLACE: 3, Action.DELETE: 3, Action.RELEASE: 3}
 
 
 def _demands(changes: Iterable[Change | None]) -> dict[str, int]:

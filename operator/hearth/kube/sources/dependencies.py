@@ -55,11 +55,27 @@ class Dependency:
         return not_ready(f"Stack {self.name} is {'being deleted' if self.stack.deleting else 'not Ready'}.")
 
 
+class PlannedDependency(Dependency):
+    """A Stack as a plan would leave it. Parts of the outputs in its `head` may be unknown."""
+
+    @property
+    def ready(self) -> bool:
+        return True
+
+
+class PlanningReader(NamespaceReader):
+    """For `hearth plan`, to which the Stacks that it has planned count as applied."""
+
+    planned: dict[str, PlannedDependency]
+
+
 def not_ready(message: str) -> Blocked:
     return Blocked(Reason.DEPENDENCY_NOT_READY, message, final=False)
 
 
 async def read_dependency(reader: NamespaceReader, name: str) -> Dependency:
+    if isinstance(reader, PlanningReader) and name in reader.planned:
+        return reader.planned[name]
     manifest = await reader.get(STACKS, name, _stack_view)
     if manifest is None:
         return Dependency(name, None, None)

@@ -19,7 +19,7 @@ from hearth.kube.sources.dependencies import Dependency
 from hearth.kube.sources.texts import SourceNotReady, hint_at, invalid, key_of, read_config_map, read_secret
 from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.sizes import ITEM_BYTES
-from hearth.template.data.values import UNKNOWN, Value
+from hearth.template.data.values import UNKNOWN, Unknown, Value, derived_from
 from hearth.template.files.bundle import Bundle
 from hearth.text.decoding import NotText
 
@@ -100,6 +100,8 @@ class ParameterValues:
             raise dependencies.not_ready(f"{subject} failed: see its status.outputErrors.")
         data = output.value
         for depth, step in enumerate(ref.path, 1):
+            if isinstance(data, Unknown):  # only in a plan
+                return Value(derived_from(data), output.secret)
             try:
                 data = data[int(step)] if isinstance(data, list) else dict.__getitem__(data, str(step))
             except (LookupError, TypeError, ValueError):

@@ -336,3 +336,41 @@ spec:
                     app.kubernetes.io/name: hearth
                     app.kubernetes.io/instance: "hearth"
                     app.kubernetes.io/component: operator
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: hearth-deletion-protection
+  labels:
+    app.kubernetes.io/name: hearth
+    app.kubernetes.io/instance: "hearth"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [hearth-operator.io]
+        apiVersions: ["*"]
+        resources: [stacks]
+        operations: [DELETE]
+  matchConditions:
+    - name: protected
+      expression: has(oldObject.spec) && has(oldObject.spec.deletionProtection) && oldObject.spec.deletionProtection
+  validations:
+    # A namespace's Stacks are deleted in one request, which a refusal would end. The operator holds this one.
+    - expression: namespaceObject.status.phase == 'Terminating'
+      messageExpression: >-
+        'Stack ' + oldObject.metadata.name + ' has spec.deletionProtection. To delete it, set that to false first.'
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: hearth-deletion-protection
+  labels:
+    app.kubernetes.io/name: hearth
+    app.kubernetes.io/instance: "hearth"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: hearth-deletion-protection
+  validationActions: [Deny]

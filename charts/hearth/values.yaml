@@ -96,6 +96,10 @@ crds:
   # Have the operator install and upgrade it instead, for a tool that would delete it with the other manifests.
   byOperator: false
 
+deletionProtection:
+  # Refuse the delete of a protected Stack at admission. Without this, the operator holds such a delete.
+  admissionPolicy: true
+
 rbac:
   # Let the built-in roles view, edit and admin cover Stacks.
   aggregate: true

@@ -20,13 +20,13 @@ data:
     if ready == nil then
       return {status = "Progressing", message = "Waiting for Hearth to report."}
     end
-    if deleting then
+    if deleting and ready.reason ~= "DeletionProtected" then
       return {status = "Progressing", message = ready.status == "True" and "Deleting." or ready.message}
     end
     if ready.status == "True" then
       return {status = "Healthy", message = ready.message}
     end
-    if ready.reason == "Suspended" or ready.reason == "ApprovalRequired" then
+    if ready.reason == "Suspended" or ready.reason == "ApprovalRequired" or deleting then
       return {status = "Suspended", message = ready.message}
     end
     return {status = "Progressing", message = ready.message}

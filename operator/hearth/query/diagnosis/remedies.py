@@ -270,6 +270,12 @@ class Remedies:
     def suspended(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield self._patch("Resume", suspend=False)
 
+    def deletion_protected(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._patch("Let it go and keep its objects", deletionPolicy="Retain", deletionProtection=False)
+        if self._stack.spec.deletion_policy != "Retain":
+            purpose = losing("Or go on with the delete", "the data and addresses that it does not retain")
+            yield self._patch(purpose, deletionProtection=False)
+
     def settling(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield Remedy("It ends by itself; watch it", self._view.hearth("tree", "--watch"))
 

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -13,8 +13,10 @@ from typing import Any
 
 from hearth.cloud.traffic import SLOW_REPLY, Channel
 from hearth.cloud.wire import Json
+from hearth.resources.core.outcomes import Holder
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
+from hearth.text.globs import check_glob
 
 
 class Approval(StrEnum):
@@ -22,6 +24,17 @@ class Approval(StrEnum):
     DATA_LOSS = "DataLoss"
     DESTRUCTIVE = "Destructive"
     ALWAYS = "Always"
+
+
+@dataclass(frozen=True)
+class ApprovalRule:
+    """The policy for the resources whose paths match. Raises `ValueError` for a bad pattern."""
+
+    path: str
+    approval: Approval
+
+    def __post_init__(self) -> None:
+        check_glob(self.path)
 
 
 class DriftPolicy(StrEnum):
@@ -68,6 +81,7 @@ class Apply(Goal):
     adopt: Mapping[str, Adoption] = field(default_factory=dict)
     drift: DriftPolicy = DriftPolicy.REPORT
     interval: float = 600.0
+    approval_rules: tuple[ApprovalRule, ...] = ()
 
     @cached_property
     def content_digest(self) -> str:
@@ -134,6 +148,10 @@ class Host:
     on_change: Callable[[], None] = lambda: None
     """The report may have changed. Called often."""
     on_event: Callable[[Event], None] = lambda _: None
+    hand_over: Callable[[], Awaitable[None]] | None = None
+    """Passes on the outputs that the head now has, and returns once no other Stack uses earlier ones."""
+    identify: Callable[[Sequence[Holder]], Awaitable[Sequence[Holder]]] | None = None
+    """The same holders, with `stack` and `path` on those that are another Stack's."""
     signal_url: str = ""
     """Below which this Stack's resources take signals. Empty if they cannot."""
     settle_time: float = 60.0

@@ -310,6 +310,8 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     total: int = 0
     """The number of resources in the latest plan."""
     outputs: dict[str, StoredOutput] = {}
+    published: str = ""
+    """The revision that `outputs` are of, while its new objects are ready and old ones have yet to go."""
     immutable: dict[str, str] = {}
     """Digests of the parameters that may not change."""
     approvals: int = 0

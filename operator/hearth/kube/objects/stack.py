@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from hearth.cloud.wire import Json
-from hearth.engine.model.goals import Approval, DriftPolicy, Patience
+from hearth.engine.model.goals import Approval, ApprovalRule, DriftPolicy, Patience
 from hearth.kube import names
 from hearth.kube.client.api import STACKS, Kube
 from hearth.kube.client.decoding import unread
@@ -82,6 +82,8 @@ class Spec(_Fields, frozen=True):
     adopt_from: SecretRef | None = None
     deletion_policy: Literal["Delete", "Retain"] = "Delete"
     approval: Approval = Approval.DATA_LOSS
+    approval_rules: tuple[ApprovalRule, ...] = ()
+    deletion_protection: bool = False
     drift: DriftPolicy = DriftPolicy.REPORT
     interval: str = "10m"
     stuck_after: str = "1m"
@@ -157,6 +159,11 @@ class Stack(_Fields, frozen=True):
         return bool(self.metadata.deletion_timestamp)
 
     @property
+    def is_held(self) -> bool:
+        """Its delete has been asked for, and may not go on."""
+        return self.deleting and self.spec.deletion_protection
+
+    @property
     def ledger_id(self) -> str:
         """Of the ledger that it is known to have had. `kubectl replace` drops annotations, but not status."""
         known = self.annotation(names.LEDGER_ID) or str(self.status.get("ledgerId", ""))
@@ -193,6 +200,8 @@ def _read_spec(given: Any) -> tuple[Spec, str]:
                 faults.setdefault(key, f"spec.{key} cannot be read: {str(error)[:300]}.")
     if "deletionPolicy" in faults:
         fields["deletion_policy"] = "Retain"  # Whatever it meant, this loses nothing.
+    if "deletionProtection" in faults:
+        fields["deletion_protection"] = True
     return Spec(**fields), " ".join(faults.values())
 
 

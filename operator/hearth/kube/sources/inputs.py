@@ -38,6 +38,7 @@ async def read_goal(stack: Stack, reader: NamespaceReader, notes: Notes | None =
         stack_name=spec.stack_name or stack.name,
         stack_id=spec.stack_id,
         approval=spec.approval,
+        approval_rules=spec.approval_rules,
         approve=stack.annotation(names.APPROVE),
         replace=stack.entries(names.REPLACE),
         abandon=stack.entries(names.ABANDON),

@@ -23,7 +23,7 @@ from hearth.kube.stacks.anchor import Anchor
 from hearth.kube.stacks.custody import Custody
 from hearth.kube.stacks.open_ledger import OpenLedger
 from hearth.kube.stacks.runtime import Runtime
-from hearth.kube.stacks.steering import Steering, both
+from hearth.kube.stacks.steering import Steering, both, hold_if_protected
 from hearth.kube.status.events import Recorder
 from hearth.resources.core.outcomes import Blocked, Reason
 
@@ -89,6 +89,7 @@ class Reconciler:
         """A ledger that takes no write can still be given up. Nothing tells when the cause has gone."""
         stack, opened = self.stack, self._custody.opened
         if stack and opened and stack.deleting and opened.head.id in stack.entries(names.ABANDON):
+            hold_if_protected(stack)
             await self._custody.abandon(stack, opened.head.id)
             return self._reader.wake()
         self._retry = asyncio.get_running_loop().call_later(_WRITE_AGAIN_AFTER, self._reader.wake)
@@ -120,11 +121,12 @@ class Reconciler:
                 await custody.remove(stack, opened.head.id)
             elif stack and await custody.settle_ownership(stack, opened):
                 return await self.steering.steer(stack, opened)
-            elif stack and opened.head.id in stack.entries(names.ABANDON):
+            elif stack and opened.head.id in stack.entries(names.ABANDON) and not stack.is_held:
                 await custody.abandon(stack, opened.head.id)
             else:
                 return await self._leave_alone(stack, opened)
         if stack and stack.deleting:
+            hold_if_protected(stack)
             await self._release(stack)
             self._recorder.record(Event("DeleteComplete", "The Stack is deleted."))
         elif stack:
@@ -150,6 +152,8 @@ class Reconciler:
             return await custody.abandon(None, head.id)
         else:
             await custody.close()
+        if stack:
+            hold_if_protected(stack)
         if stack and stack.deleting and (stack.ledger_id != head.id or await self._retains(stack)):
             await self._release(stack)
             self._reader.wake()  # the ledger is now one without a Stack

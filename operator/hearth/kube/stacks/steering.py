@@ -85,6 +85,9 @@ class Steering:
         if stack.deleting and await self._anchor.was_orphaned(stack):
             await opened.note(retain=True)
         await self.use_credentials(stack.spec.cloud_credentials_ref, opened, deleting=True)
+        if stack.is_held and opened.head.deleting and opened.running:
+            await self._custody.close()  # A delete that has begun stops where it is.
+        hold_if_protected(stack)
         if not opened.head.deleting:
             await dependencies.wait_for_dependants(self._reader, stack.name)
         abandon = stack.entries(names.ABANDON)
@@ -165,3 +168,14 @@ async def both(first: Awaitable[bool], second: Awaitable[None]) -> bool:
     if other is not None:
         raise other
     return outcome
+
+
+def hold_if_protected(stack: Stack) -> None:
+    """For a delete that admission has let through."""
+    if stack.is_held:
+        raise Blocked(
+            Reason.DELETION_PROTECTED,
+            "The delete is held by spec.deletionProtection, and goes on when that is set to false. "
+            "To keep the cloud objects even then, set deletionPolicy: Retain first.",
+            final=False,
+        )

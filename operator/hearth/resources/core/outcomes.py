@@ -30,6 +30,7 @@ class Reason(StrEnum):
     DEPENDENCY_NOT_READY = "DependencyNotReady"
     HAS_DEPENDANTS = "HasDependants"
     APPROVAL_REQUIRED = "ApprovalRequired"
+    DELETION_PROTECTED = "DeletionProtected"
     SUSPENDED = "Suspended"
     SETTLING = "Settling"
     PROGRESSING = "Progressing"
@@ -46,6 +47,9 @@ class Holder:
     id: str
     name: str = ""
     behind: "Holder | None" = None
+    stack: str = ""
+    """With `path`, where another Stack of the namespace has it. The engine fills both in."""
+    path: str = ""
 
     def __str__(self) -> str:
         own = f"{self.type} {self.name} ({self.id})" if self.name else f"{self.type} {self.id}"

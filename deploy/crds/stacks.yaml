@@ -295,6 +295,39 @@ spec:
                   type: string
                   enum: [Delete, Retain]
                   default: Delete
+                deletionProtection:
+                  description: >-
+                    While this is true, a delete of the Stack is refused. Where admission cannot refuse it,
+                    the operator holds it until this is false.
+                  type: boolean
+                  default: false
+                approvalRules:
+                  description: >-
+                    Approval policies for some of the resources. The first rule that matches a resource wins
+                    over approval.
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required: [path, approval]
+                    properties:
+                      path:
+                        description: >-
+                          A pattern for paths from the root, such as web/*. *, ? and [...] stay within one
+                          name, and ** stands for any number of names. A match of a nested stack or a group
+                          covers all that is in it.
+                        type: string
+                        maxLength: 256
+                        x-kubernetes-validations:
+                          - rule: >-
+                              ('/' + self).matches(r'^(/([*][*]|[*]|([*]?([^][*/{}\\]|\[[^]/]+\]))+[*]?))+$')
+                            message: >-
+                              must be names joined by single slashes, with only *, ?, [...] and a lone **
+                              as wildcards
+                      approval:
+                        description: The policy for those resources.
+                        type: string
+                        enum: [Never, DataLoss, Destructive, Always]
                 approval:
                   description: >-
                     Which updates wait for `hearth approve`. DataLoss: those that would delete or replace a
@@ -453,6 +486,12 @@ spec:
                               type: string
                             name:
                               description: Its name.
+                              type: string
+                            stack:
+                              description: The other Stack of the namespace that it belongs to, if any.
+                              type: string
+                            path:
+                              description: Its path in that Stack.
                               type: string
                             behind:
                               description: Whose it is, such as a port's server, with type, id and name.

@@ -22,6 +22,19 @@ from hearth.kube.client.finalizers import remove_finalizer
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
 
+class Use(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A value that a Stack has taken from another's outputs."""
+
+    stack: str
+    output: str
+    """With `from_secret`, its key in the outputs Secret."""
+    digest: str
+    path: tuple[str | int, ...] = ()
+    from_secret: bool = False
+    moving: bool = False
+    """Some of the Stack's objects may still have an earlier value."""
+
+
 class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     """Kubernetes' facts in `Head.keeper`. They are stored: add fields with defaults, and rename none."""
 
@@ -37,6 +50,8 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     """The Stacks whose deletes wait for this one."""
     admitted: str = ""
     """A digest of the inputs that last found every dependency ready."""
+    uses: tuple[Use, ...] | None = None
+    """What holds back other Stacks' old objects. None until it is first noted: 0.1.0 did not."""
     outputs_secret: str = ""
     adopted_from: str = ""
     """The Secret of `adoptFrom`, once all its adoptions are made. It may then be deleted."""
@@ -56,7 +71,8 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     def labels(self) -> dict[str, str]:
         secrets = [secret_label(name) for name in (self.secret, self.former_secret) if name]
         shard = {names.LEDGER_SHARD: self.shard} if self.shard else {}
-        return dict.fromkeys([*secrets, *map(dependency_label, self.dependencies)], "") | shard
+        read = (reader_label(use.stack) for use in self.uses or ())
+        return dict.fromkeys([*secrets, *map(dependency_label, self.dependencies), *read], "") | shard
 
 
 def claim_token(head: Head) -> str:
@@ -94,6 +110,10 @@ def secret_label(secret: str) -> str:
 
 def dependency_label(stack: str) -> str:
     return f"needs.{names.GROUP}/{_hash(stack)}"
+
+
+def reader_label(stack: str) -> str:
+    return f"reads.{names.GROUP}/{_hash(stack)}"
 
 
 def chunk_data(secret: Json) -> bytes:

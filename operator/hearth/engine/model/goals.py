@@ -13,6 +13,8 @@ from typing import Any
 
 from hearth.cloud.traffic import SLOW_REPLY, Channel
 from hearth.cloud.wire import Json
+from hearth.engine.model.partners import Partners
+from hearth.engine.model.report import Moved
 from hearth.resources.core.outcomes import Holder
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
@@ -82,6 +84,9 @@ class Apply(Goal):
     drift: DriftPolicy = DriftPolicy.REPORT
     interval: float = 600.0
     approval_rules: tuple[ApprovalRule, ...] = ()
+    moves: tuple[Moved, ...] = ()
+    rewind: int | None = None
+    """For a rollback: takes back the moves after this round, and makes none of `moves`."""
 
     @cached_property
     def content_digest(self) -> str:
@@ -111,6 +116,8 @@ class Hold(Goal):
 
     last: Apply | None = None
     """As for `Destroy`. It is noted now, since its source may be gone by the time of a delete."""
+    hands_over: bool = False
+    """It waits only for another Stack, which may in turn wait for the moves of `last`."""
 
 
 @dataclass(frozen=True)
@@ -154,6 +161,7 @@ class Host:
     """The same holders, with `stack` and `path` on those that are another Stack's."""
     signal_url: str = ""
     """Below which this Stack's resources take signals. Empty if they cannot."""
+    partners: Partners = field(default_factory=Partners)
     settle_time: float = 60.0
     slow_call: float = SLOW_REPLY
     """A call that has no reply after this long is a blocker, well before it times out."""

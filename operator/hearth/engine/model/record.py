@@ -3,10 +3,11 @@
 from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from hearth.cloud.wire import Identity, Json
 from hearth.engine.model import states
+from hearth.engine.model.moves import Arrival, MoveNotes
 from hearth.engine.model.states import Stage, State, beneath
 from hearth.resources.catalog import find_type
 from hearth.resources.core.base import ResourceType
@@ -146,6 +147,11 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     adopted: str = ""
     """The key of the adoption that it came from, which is spent when it goes."""
     claims_heard: int = 0
+    arrival: Arrival | None = None
+    remark: bool = False
+    """It has moved, and its marker still tells of the former place."""
+    marked_by: str = ""
+    """The ledger that handed it over, for as long as its marker is still that ledger's."""
     answers: list[str] = []
     """The requests to replace or abandon that stood while it was made. Its id may be an old copy's."""
 
@@ -319,6 +325,7 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     approved: dict[str, int] = {}
     """The gated changes that the attempted revision may make."""
     spent_adoptions: list[str] = []
+    moves: MoveNotes = field(default_factory=MoveNotes)
     claimed: bool = False
     """True after a claim, until each object's marker has been checked."""
     deleting: bool = False

@@ -27,6 +27,7 @@ APPROVE = f"{GROUP}/approve"
 CLAIM = f"{GROUP}/claim"
 REPLACE = f"{GROUP}/replace"
 ABANDON = f"{GROUP}/abandon"
+RECOVER = f"{GROUP}/recover"
 REQUESTED_AT = "reconcile.fluxcd.io/requestedAt"
 
 LEDGER_ID = f"{GROUP}/ledger-id"

@@ -1,5 +1,6 @@
 """The Stack's records, indexed. Change a record and `put` it; `flush` before acting on the change."""
 
+import hashlib
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -56,12 +57,13 @@ class Ledger:
         random: Random,
         keeper: dict[str, Any] | None = None,
         limits: Limits = DEFAULT_LIMITS,
+        prefix: str = "",
     ) -> "Ledger":
-        """An empty ledger. It exists once `save_head` has returned."""
-        stack_id = str(uuid.UUID(int=random.getrandbits(128), version=4))
-        head = Head(
-            id=random_id(random, 12), stack_id=stack_id, salt=random_id(random, 26), keeper=keeper or {}
-        )
+        """An empty ledger whose id begins with `prefix`. It exists once `save_head` has returned."""
+        ledger_id = prefix + random_id(random, 12)[len(prefix) :]
+        # Markers tell the ledger's id, so a recovered ledger has the same `OS::stack_id` again.
+        stack_id = str(uuid.UUID(bytes=hashlib.sha256(ledger_id.encode()).digest()[:16], version=4))
+        head = Head(id=ledger_id, stack_id=stack_id, salt=random_id(random, 26), keeper=keeper or {})
         return cls(store, codec.Contents(head, []), random, limits)
 
     @classmethod

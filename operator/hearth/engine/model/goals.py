@@ -4,15 +4,15 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from random import Random, SystemRandom
-from typing import Any
+from typing import Any, Protocol
 
 from hearth.cloud.traffic import SLOW_REPLY, Channel
-from hearth.cloud.wire import Json
+from hearth.cloud.wire import Identity, Json
 from hearth.engine.model.partners import Partners
 from hearth.engine.model.report import Moved
 from hearth.resources.core.outcomes import Holder
@@ -140,6 +140,20 @@ class Event:
     """OpenStack's, of the call that failed."""
 
 
+class Home(Protocol):
+    """The Stack's place in its cluster, and what the cluster knows of other Stacks."""
+
+    @property
+    def digest(self) -> str:
+        """The `stack_digest` that its markers carry."""
+
+    async def user_of(self, ledger_id: str) -> str:
+        """Another Stack that works with this ledger, or empty."""
+
+    async def held_elsewhere(self, identity: Identity) -> Set[str]:
+        """The ids of the objects that other Stacks have in this project."""
+
+
 @dataclass(frozen=True)
 class Host:
     """The world outside an engine. Waits use the running loop's clock, so a simulated loop drives them."""
@@ -162,6 +176,8 @@ class Host:
     signal_url: str = ""
     """Below which this Stack's resources take signals. Empty if they cannot."""
     partners: Partners = field(default_factory=Partners)
+    home: Home | None = None
+    """Without one the Stack has no name in the cloud, so nothing of its past is looked for there."""
     settle_time: float = 60.0
     slow_call: float = SLOW_REPLY
     """A call that has no reply after this long is a blocker, well before it times out."""

@@ -51,6 +51,17 @@ class Tenure(StrEnum):
     """It was given up at a claim of the ledger, so adopting it again needs no approval."""
 
 
+class Recovered(StrEnum):
+    """How a record that was rebuilt from the cloud stands. Until it is `NO`, changing it needs approval."""
+
+    NO = ""
+    MATCHED = "matched"
+    UNPLACED = "unplaced"
+    """Its object has the ledger's marker, and the template has no path for it."""
+    STAND_IN = "stand-in"
+    """Its generated value was lost, so it has another, which only an approved replacement may hand out."""
+
+
 class Doubt(Struct, frozen=True, omit_defaults=True):
     """A create call had an unknown outcome, and may still land."""
 
@@ -139,6 +150,9 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
 
     # Whose it is.
     tenure: Tenure = Tenure.UNMARKED
+    mark: str = ""
+    """What stands for it in its marker, where that is not its id, as after a move."""
+    recovered: Recovered = Recovered.NO
     policy: Policy = Policy.DELETE
     user_id: str = ""
     doubt: Doubt | None = None
@@ -225,6 +239,10 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     @property
     def copy_of(self) -> str:
         return self.role.original if isinstance(self.role, CopyOf) else ""
+
+    @property
+    def marker_id(self) -> str:
+        return self.mark or self.copy_of or self.id
 
     @property
     def container(self) -> bool:
@@ -328,6 +346,10 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     moves: MoveNotes = field(default_factory=MoveNotes)
     claimed: bool = False
     """True after a claim, until each object's marker has been checked."""
+    recovering: bool = False
+    """True after a claim or a request to recover, until the marked objects that it lacked are recorded."""
+    matched: str = ""
+    """A digest of the inputs that recovered records were matched with, while others could match better."""
     deleting: bool = False
     retain: bool = False
     finished: bool = False

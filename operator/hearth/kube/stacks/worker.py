@@ -37,7 +37,7 @@ _FIRST_RETRY = 0.2
 _LONGEST_RETRY = 15.0
 _FAILURES_FORGOTTEN_AFTER = 60.0
 _REPORTING_SHARE = 0.02
-_REQUESTS = (names.APPROVE, names.CLAIM, names.REPLACE, names.ABANDON, names.REQUESTED_AT)
+_REQUESTS = (names.APPROVE, names.CLAIM, names.REPLACE, names.ABANDON, names.RECOVER, names.REQUESTED_AT)
 _log = logging.getLogger(__name__)
 
 

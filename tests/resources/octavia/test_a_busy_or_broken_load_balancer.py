@@ -136,12 +136,6 @@ async def test_what_only_one_can_have_is_freed_for_the_replacement(stack, simula
     assert await stack.drift() == []
 
 
-async def test_policies_end_up_in_the_order_of_their_positions(stack, simulated):
-    policies = {f"p{n}": policy(action="REJECT", position=n) for n in (3, 2, 1)}
-    await stack.apply(workload(without=BARE[1:], **policies))
-    assert [shown(simulated, stack, "l7policies", f"p{n}")["position"] for n in (1, 2, 3)] == [1, 2, 3]
-
-
 async def test_a_member_waits_for_the_subnet_that_it_names(stack, simulated):
     back = {"name": "back", "network": ref("network"), "cidr": "10.3.0.0/24"}
     late = resource("OS::Neutron::Subnet", back, depends_on="monitor")

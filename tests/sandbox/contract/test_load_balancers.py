@@ -43,6 +43,7 @@ def test_a_load_balancer_takes_one_change_at_a_time_and_goes_only_by_cascade(pro
     change(409, "POST", f"pools/{pool}/members", {"member": member})
     monitor = {"pool_id": pool, "type": "HTTP", "delay": 5, "timeout": 3, "max_retries": 3}
     change(400, "POST", "healthmonitors", {"healthmonitor": monitor | {"type": "TCP", "url_path": "/"}})
+    change(400, "POST", "healthmonitors", {"healthmonitor": monitor | {"type": "UDP-CONNECT"}})
     has(change(201, "POST", "healthmonitors", {"healthmonitor": monitor}), url_path="/", expected_codes="200")
     change(409, "POST", "healthmonitors", {"healthmonitor": monitor})
 

@@ -18,6 +18,8 @@ _PERSISTENCE = {
     "cookie_name": checks.optional(checks.string),
 }
 _HTTP_DEFAULTS = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
+_TCP_CHECKS = ("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO")
+_UDP_CHECKS = ("HTTP", "TCP", "UDP-CONNECT", "SCTP")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH")
 
 
@@ -118,11 +120,7 @@ class Monitors(OctaviaCollection):
     fields = {
         **NAMED,
         "pool_id": Field(checks.uuid, REQUIRED, put=False),
-        "type": Field(
-            checks.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"),
-            REQUIRED,
-            put=False,
-        ),
+        "type": Field(checks.one_of(*dict.fromkeys(_TCP_CHECKS + _UDP_CHECKS)), REQUIRED, put=False),
         "delay": Field(checks.integer(), REQUIRED),
         "timeout": Field(checks.integer(), REQUIRED),
         "max_retries": Field(checks.integer(1, 10), REQUIRED),
@@ -139,6 +137,9 @@ class Monitors(OctaviaCollection):
     def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         if call.world.monitors.first("pool_id", row["pool_id"]) is not old:
             raise Rejection(409, "This pool already has a health monitor")
+        is_udp = call.world.pools.rows[row["pool_id"]]["protocol"] in ("UDP", "SCTP")
+        if row["type"] not in (_UDP_CHECKS if is_udp else _TCP_CHECKS):
+            raise invalid(f"The {row['type']} type does not suit the pool's protocol.")
         for name, default in _HTTP_DEFAULTS.items():
             if row["type"] in ("HTTP", "HTTPS"):
                 row[name] = row[name] or default

@@ -9,7 +9,8 @@ from tests.simulation.pairs.trial import Trial
 from tests.simulation.playing import play_with
 
 _PARTICULAR = re.compile(
-    r"[0-9a-f]{8}-[0-9a-f-]{27}|nest/|inner/|(?i:Managed |\bsim?-\S+ |\S+-port-\S+ )|(?<=port-)\w+|\breq-\S+|\d+"
+    r"[0-9a-f]{8}-[0-9a-f-]{27}|nest/|inner/|"
+    r"(?i:Managed |\bsim?-\S+ |\S+-port-\S+ )|(?<=port-)\w+|\breq-\S+|\d+"
 )
 _TEMPLATES = ("first", "second", "detour")
 

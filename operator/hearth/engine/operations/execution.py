@@ -21,6 +21,7 @@ from hearth.engine.plan.survey import fingerprints
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.runtime.walk import Direction, Obstacle, Walk
 from hearth.engine.steps.edges import Edges
+from hearth.engine.steps.reprieve import Reprieve
 from hearth.resources.core.outcomes import Waiting
 from hearth.template.data.values import is_known
 
@@ -45,6 +46,8 @@ class Execution:
         }
         self._obsolete = {record for record, certain in planner.obsolete() if certain}
         self._removal.is_superseded, self._removal.items = self._is_superseded, planner.items
+        self._reprieve = reprieve = Reprieve(attempt.fates, attempt.removal.ordering, planner)
+        attempt.removal.ordering.is_held, attempt.retries.excuse = reprieve.covers, reprieve.make_room
 
     async def run(self) -> None:
         """Returns once every resource is in place and all that is obsolete is gone."""
@@ -56,6 +59,8 @@ class Execution:
         self._removal.doom([record for record in ledger if record.owner and not ledger.get(record.owner)])
         await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
         await self._run_all(planner.graph.root.nodes.values())
+        # All the new objects are ready, and the old ones that were not in their way are still there.
+        self._reprieve.end()
         await self._removal.objects_gone()
         await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from random import Random
 from typing import TypeVar
 
-from hearth.cloud.errors import Unavailable
+from hearth.cloud.errors import Refused, Unavailable
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
 from hearth.engine.runtime.calls import setting, stepping, working_on
 from hearth.engine.runtime.control import Control, Interrupted
 from hearth.engine.runtime.waits import Subject, Waits
-from hearth.resources.core.outcomes import Waiting
+from hearth.resources.core.outcomes import Blocked, Waiting
 from hearth.template.data.errors import TemplateError
 
 T = TypeVar("T")
@@ -28,12 +28,14 @@ _POLLS_PER_AGE = 5
 _LONGEST_REST = 0.5
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Retries:
     ledger: Ledger
     control: Control
     waits: Waits
     random: Random
+    excuse: Callable[[Subject, Exception], Waiting | None] = lambda subject, error: None
+    """Turns a failure into a plain wait, where the Stack can remove its cause itself."""
 
     async def run(self, subject: Subject, step: Callable[[], Awaitable[T]]) -> T:
         """Only an interruption or a lost ledger ends it before the step has returned."""
@@ -46,7 +48,7 @@ class Retries:
             asked, subjects = loop.time(), [subject]
             try:
                 with setting(stepping, subjects):
-                    result = await step()
+                    result = await self._try(subject, step)
             except (Interrupted, Fenced):
                 raise
             except Waiting as waiting:
@@ -66,6 +68,14 @@ class Retries:
             finally:
                 subjects.clear()
             await self.control.nap(delay, subject.key)
+
+    async def _try(self, subject: Subject, step: Callable[[], Awaitable[T]]) -> T:
+        try:
+            return await step()
+        except (Refused, Blocked) as error:
+            if waiting := self.excuse(subject, error):
+                raise waiting from None
+            raise
 
     async def flush(self, subject: Subject) -> None:
         """Returns once every change to the ledger so far is durable."""

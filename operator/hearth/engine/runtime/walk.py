@@ -31,6 +31,8 @@ class Walk:
         self._hurried: set[Hashable] = set()
         self._awaits: dict[Hashable, Hashable] = {}
         self._gathered: dict[Hashable, bool] = {}
+        self.is_held: Callable[[Record], bool] = lambda _: False
+        """Whether a record is to wait, whatever its edges say. Call `look_again` when that has ended."""
 
     async def visit(self, records: Iterable[Record], work: Callable[[Record], Awaitable[object]]) -> None:
         """Does the work on each of these records in its turn."""
@@ -48,7 +50,11 @@ class Walk:
         await together(map(take_turn, records))
 
     async def await_turn(self, record: Record) -> None:
+        await self.get_past([(("held", record.id), lambda: not self.is_held(record))], record.id)
         await self.get_past(self._before(record), record.id)
+
+    def look_again(self, record: Record) -> None:
+        self._control.notify(("held", record.id))
 
     def is_past(self, other: Record, neighbour: Record | None) -> bool:
         """Whether `other` no longer holds up its `neighbour`, or without one its own nested stack."""

@@ -56,6 +56,8 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     adopted_from: str = ""
     """The Secret of `adoptFrom`, once all its adoptions are made. It may then be deleted."""
     claims: int = 0
+    recovery: str = ""
+    """The last request to recover that was heard."""
     shard: str = ""
     """The shard that works on the ledger."""
     retain: bool = False

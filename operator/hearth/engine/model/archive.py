@@ -16,7 +16,7 @@ class Inputs:
 
 
 class Archive(Protocol):
-    """A key always stands for the same inputs. Each call can be repeated, and may raise `StoreUnavailable`."""
+    """A key always stands for the same inputs. Each call can be repeated, or raise `StoreUnavailable`."""
 
     async def put(self, key: str, inputs: Inputs) -> None: ...
 

@@ -151,7 +151,9 @@ def _cause(blockers: Sequence[Blocker]) -> tuple[str, str]:
 
 
 def _progress(verb: Verb, report: Report | None) -> str:
-    doing = {Verb.CREATE: "Creating", Verb.UPDATE: "Updating", Verb.DELETE: "Deleting"}[verb]
+    doing = {Verb.CREATE: "Creating", Verb.UPDATE: "Updating", Verb.DELETE: "Deleting"}.get(
+        verb, "Rolling back"
+    )
     if not report or not report.total:
         return f"{doing}."
     oldest = f" {report.progress[0].path}: {report.progress[0].message}" if report.progress else ""

@@ -28,6 +28,7 @@ CLAIM = f"{GROUP}/claim"
 REPLACE = f"{GROUP}/replace"
 ABANDON = f"{GROUP}/abandon"
 RECOVER = f"{GROUP}/recover"
+ROLLBACK = f"{GROUP}/rollback"
 REQUESTED_AT = "reconcile.fluxcd.io/requestedAt"
 
 LEDGER_ID = f"{GROUP}/ledger-id"
@@ -42,6 +43,11 @@ LEDGER_SHARD = f"ledger.{GROUP}/shard"
 CHUNK = f"{GROUP}/chunk"
 STACK_NAME = f"{GROUP}/stack"
 """An annotation, since a name can be too long for a label."""
+
+# On the Secrets that hold a ledger's kept inputs and its log, beside LEDGER_ID and STACK_NAME
+HISTORY_TYPE = f"{GROUP}/history"
+HISTORY = f"{GROUP}/history"
+"""A label: `revision` or `events`."""
 
 # On a Stack's anchor, beside STACK_NAME
 ANCHOR_TYPE = f"{GROUP}/anchor"

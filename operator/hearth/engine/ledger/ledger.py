@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -43,6 +43,8 @@ class Ledger:
         self._records: dict[str, Record] = {}
         self._index: defaultdict[_Key, dict[str, Record]] = defaultdict(dict)
         self._keys: dict[str, list[_Key]] = {}
+        self.observer: Callable[[Record], None] = lambda _: None
+        """Is told of each record that has been put or removed."""
         self._head_text = msgspec.json.encode(self.head) if contents.chunks else b""
         homes = [(record, index) for index, records in enumerate(contents.chunks) for record in records]
         for record, index in sorted([*homes, *contents.junctions], key=lambda home: home[0].serial):
@@ -159,6 +161,7 @@ class Ledger:
                     setattr(record, name, getattr(before, name))
             raise
         self._reindex(record)
+        self.observer(record)
 
     def retain(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -174,6 +177,7 @@ class Ledger:
     def remove(self, record: Record) -> None:
         self._chunks.remove(record.id)
         self._forget(record)
+        self.observer(record)
 
     async def shed_unlisted(self) -> None:
         """Forget the records that still need a new chunk. They were never durable, so nothing was made."""

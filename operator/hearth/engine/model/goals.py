@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 from hearth.cloud.traffic import SLOW_REPLY, Channel
 from hearth.cloud.wire import Identity, Json
+from hearth.engine.model.archive import Archive
 from hearth.engine.model.partners import Partners
 from hearth.engine.model.report import Moved
 from hearth.resources.core.outcomes import Holder
@@ -37,6 +38,11 @@ class ApprovalRule:
 
     def __post_init__(self) -> None:
         check_glob(self.path)
+
+
+class OnFailure(StrEnum):
+    RETRY = "Retry"
+    ROLLBACK = "Rollback"
 
 
 class DriftPolicy(StrEnum):
@@ -83,6 +89,10 @@ class Apply(Goal):
     adopt: Mapping[str, Adoption] = field(default_factory=dict)
     drift: DriftPolicy = DriftPolicy.REPORT
     interval: float = 600.0
+    on_failure: OnFailure = OnFailure.RETRY
+    history_limit: int = 10
+    rollback: str = ""
+    """A request to go back: a revision's number, then `@` and any text. Each acts once."""
     approval_rules: tuple[ApprovalRule, ...] = ()
     moves: tuple[Moved, ...] = ()
     rewind: int | None = None
@@ -173,6 +183,8 @@ class Host:
     """Passes on the outputs that the head now has, and returns once no other Stack uses earlier ones."""
     identify: Callable[[Sequence[Holder]], Awaitable[Sequence[Holder]]] | None = None
     """The same holders, with `stack` and `path` on those that are another Stack's."""
+    archive: Archive | None = None
+    """Without one, no revision can be gone back to."""
     signal_url: str = ""
     """Below which this Stack's resources take signals. Empty if they cannot."""
     partners: Partners = field(default_factory=Partners)

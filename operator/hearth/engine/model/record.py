@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from hearth.cloud.wire import Identity, Json
 from hearth.engine.model import states
+from hearth.engine.model.history import History
 from hearth.engine.model.moves import Arrival, MoveNotes
 from hearth.engine.model.states import Stage, State, beneath
 from hearth.resources.catalog import find_type
@@ -131,6 +132,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     pins: dict[str, str] = {}
     """`kind:name` to the id that it was resolved to."""
     data: Json = {}
+    former_data: Json | None = None
+    """A group's, from before the update that is under way."""
     attributes: Json = {}
     """Those that other resources were given. They stay fixed, so that an unchanged spec changes nothing."""
     revision: str = ""
@@ -160,6 +163,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """Objects that match its natural key and are not its own."""
     adopted: str = ""
     """The key of the adoption that it came from, which is spent when it goes."""
+    made_in: int = 0
+    """The change that made its object. 0 if this Stack did not, or did under release 0.1.0."""
     claims_heard: int = 0
     arrival: Arrival | None = None
     remark: bool = False
@@ -343,6 +348,7 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     approved: dict[str, int] = {}
     """The gated changes that the attempted revision may make."""
     spent_adoptions: list[str] = []
+    history: History = field(default_factory=History)
     moves: MoveNotes = field(default_factory=MoveNotes)
     claimed: bool = False
     """True after a claim, until each object's marker has been checked."""

@@ -13,6 +13,7 @@ class Verb(StrEnum):
     CREATE = "CREATE"
     UPDATE = "UPDATE"
     DELETE = "DELETE"
+    ROLLBACK = "ROLLBACK"
 
 
 class Action(StrEnum):

@@ -25,6 +25,7 @@ class Reason(StrEnum):
     NEEDS_ADMIN = "NeedsAdmin"
     TIMED_OUT = "TimedOut"
     INTERNAL_ERROR = "InternalError"
+    ROLLED_BACK = "RolledBack"
 
     SOURCE_NOT_READY = "SourceNotReady"
     DEPENDENCY_NOT_READY = "DependencyNotReady"

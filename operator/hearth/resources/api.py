@@ -8,6 +8,7 @@ from hearth.resources.core.base import LedgerType, ResourceType
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context
 from hearth.resources.core.handover import Handover, HeatResource
+from hearth.resources.core.holds import Hold, LetGo, Upheaval
 from hearth.resources.core.outcomes import Blocked, Failed, Holder, InUse, Reason, Waiting
 from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import (
@@ -41,10 +42,12 @@ __all__ = [
     "Feature",
     "Handover",
     "HeatResource",
+    "Hold",
     "Holder",
     "InUse",
     "Json",
     "LedgerType",
+    "LetGo",
     "NotFound",
     "Props",
     "Reason",
@@ -52,6 +55,7 @@ __all__ = [
     "ResourceType",
     "RestType",
     "Unsupported",
+    "Upheaval",
     "Waiting",
     "address",
     "any_case",

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, ClassVar
 
+from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
 from hearth.cloud.wire import Feature, Json
 from hearth.resources.core.coercion import Fault
 from hearth.resources.core.context import Context, Peer, Peers, random_id
 from hearth.resources.core.handover import Handover, HeatResource
-from hearth.resources.core.outcomes import Blocked, Reason, SignalRefused, Waiting
+from hearth.resources.core.holds import Hold, LetGo, Upheaval, kind_of
+from hearth.resources.core.outcomes import Blocked, Holder, Reason, SignalRefused, Waiting
 from hearth.resources.core.schema import Attribute, Difference, Effect, Props, Schema
 from hearth.template.data.values import UNKNOWN
 
@@ -223,7 +225,7 @@ class ResourceType:
         message = f"{self.name} {self.natural_key(ctx)} exists already. Adopt it, or delete it."
         return Blocked(Reason.IN_USE, message)
 
-    # Parts and exclusive values.
+    # Parts.
 
     def parts(self, props: Props) -> Mapping[str, Part]:
         """The objects that it needs and its template does not name, by stable keys without slashes."""
@@ -233,20 +235,53 @@ class ResourceType:
         """The ids of the objects that serve an adopted one as its `parts`, by key."""
         return {}
 
+    # Letting go and taking back.
+
+    lets_go: ClassVar[Mapping[str, LetGo]] = {}
+    """The holds that it can let go of for another of the Stack's objects, by the word before their colon."""
+    is_link: ClassVar[bool] = False
+    """It only joins other objects. It lets go by being deleted and made again, and survives a new name."""
+
     def exclusive(self, props: Props) -> Iterable[str]:
-        """Values that one object at a time can have, such as `port:ID`. An old copy gives them up first."""
+        """Values that one object at a time can have, such as `port:ID`. Whoever has one lets go first."""
         return ()
 
     def gives_way(self, value: str) -> bool:
         """Whether another resource may simply take this `exclusive` value from it."""
         return False
 
+    def letting_go(self, props: Props, hold: str) -> LetGo | None:
+        """Its entry in `lets_go`. Override it where that depends on the values."""
+        return self.lets_go.get(kind_of(hold))
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        """What a holder that its own step has named in `InUse` must let go of. By default `KIND:ID`."""
+        return Hold(f"{self.kind}:{ctx.id}")
+
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        """Give up these of its `exclusive` values. False if only deleting the object frees them."""
+        """Let go of these holds. False if only deleting the object frees them. It may raise `InUse`."""
         return False
 
     async def regain(self, ctx: Context, found: Json) -> None:
         """The object stays after all: undo what `release` may have done and no `update` would."""
+
+    def can_be_remade(self, props: Props) -> bool:
+        """Whether an old copy that had to be deleted first is made again if its replacement fails."""
+        return self.is_link
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        """For a plan: what it disturbs to delete the object, or to update it to `wanted`. It may read."""
+        return Upheaval()
+
+    async def check_ahead(self, cloud: Cloud, props: Props) -> None:
+        """Raise `Blocked` if the cloud is sure to refuse a replacement. Values may be unknown."""
+
+    quota: ClassVar[str] = ""
+    """The quota that each of its objects counts against, by the service's own name for it."""
+
+    def demands(self, props: Props) -> Mapping[str, int]:
+        """The least that it takes of each quota. A `flavor` or `volume_type` is as the cloud shows it."""
+        return {self.quota: 1} if self.quota else {}
 
     # Health, adoption and snapshots.
 

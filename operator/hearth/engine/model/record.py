@@ -37,6 +37,15 @@ class Wait(Struct, frozen=True, omit_defaults=True):
     held_by: tuple[Holder, ...] = ()
 
 
+class Setback(Struct, frozen=True, omit_defaults=True):
+    """A change failed after others had let go for it. They are put back, and it rests `until` then."""
+
+    cause: Wait
+    revision: str
+    until: float
+    count: int
+
+
 class Tenure(StrEnum):
     """What the Stack's hold on an object rests on."""
 
@@ -181,6 +190,11 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """Its own parts' records, by key."""
     exclusives: list[str] = []
     """What it has that only one object can have at a time."""
+    lent: dict[str, str] = {}
+    """The holds that it has let go of, each with the record whose change asked for that."""
+    former_id: str = ""
+    """Its object's id, while that is deleted to let go."""
+    setback: Setback | None = None
     about: str = ""
     """The id or signal URL of what it listens to or is served through."""
 

@@ -20,6 +20,7 @@ _GENERATED = re.compile(
 _DRAWN_IN_USER_DATA = re.compile(r"==[0-9a-f]{32}==|echo eyJ\S+")
 _RANGES = {"subnets": "allocation_pools", "subnet_pools": "prefixes"}
 _PART = re.compile(r"(?<=port-)[0-9a-f]{6,8}\b")
+_PORT_OF_SERVER = re.compile(r".*-port-\d$")
 # The kits choose addresses below the allocation pools.
 _CHOSEN = re.compile(r"10\.[123]\.0\.\d\d?|fa:16:3e:00:00:..")
 
@@ -52,6 +53,8 @@ def portrait(rows, records, foreign, texts, apart):
             shown["metadata"] = {k: k.startswith("hearth-") or v for k, v in shown["metadata"].items()}
         if table == "ports" and not row["device_id"]:  # only an admin can clear what a dead server left here
             del shown["status"], shown["binding:host_id"]
+        if table == "ports":  # a server's port keeps the name that it was made with, as in Heat
+            shown["name"] = _PORT_OF_SERVER.sub("", row["name"])
         if table == "servers":  # Nova copies a flavor at the boot, and keeps that copy
             shown["flavor"] = row["flavor"]["id"]
             shown["zone"] = row["zone"] or "nova"  # an old Nova may have had to be told its default

@@ -13,6 +13,7 @@ class HealthMonitor(ChildType):
     name = "OS::Octavia::HealthMonitor"
     summary = "Checks a pool's members, so that traffic goes only to those that answer."
     collection = HEALTH_MONITORS
+    quota = "health_monitor"
     properties = {
         "pool": string("Its pool.", required=True, refers="pool"),
         "type": string(

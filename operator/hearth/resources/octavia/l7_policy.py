@@ -21,6 +21,7 @@ class L7Policy(ChildType):
     summary = "What a listener does with the requests that match all of the policy's rules."
     collection = L7_POLICIES
     kind = "l7_policy"
+    quota = "l7policy"
     properties = {
         **base.COMMON,
         "description": string(base.DESCRIPTION.doc, update=True),

@@ -10,6 +10,7 @@ class L7Rule(NestedChildType):
     summary = "One test of a request, for an L7 policy."
     one = "rule"
     parent = "l7policy"
+    quota = "l7rule"
     properties = {
         "l7policy": string("Its policy.", required=True, refers="l7_policy"),
         "type": string(

@@ -12,6 +12,7 @@ class Listener(ChildType):
     summary = "A port at which a load balancer takes traffic."
     collection = LISTENERS
     kind = "listener"
+    quota = "listener"
     properties = {
         **base.COMMON,
         "loadbalancer": string("Its load balancer.", required=True, refers="load_balancer"),

@@ -32,6 +32,7 @@ class LoadBalancer(base.OctaviaType):
     summary = "A load balancer: an address on a subnet, at which its listeners take traffic."
     collection = LOAD_BALANCERS
     kind = "load_balancer"
+    quota = "load_balancer"
     properties = {
         **base.COMMON,
         "vip_subnet": string("The subnet of its address.", required=True, refers="subnet"),

@@ -22,6 +22,7 @@ class Pool(ChildType):
     summary = "The members among which a load balancer shares traffic."
     collection = POOLS
     kind = "pool"
+    quota = "pool"
     properties = {
         **base.COMMON,
         "listener": string("The listener whose default pool it is.", refers="listener"),

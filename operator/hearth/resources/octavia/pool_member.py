@@ -12,6 +12,7 @@ class PoolMember(NestedChildType):
     summary = "An address and port to which a pool sends traffic."
     one = "member"
     parent = "pool"
+    quota = "member"
     properties = {
         "pool": string("Its pool.", required=True, refers="pool"),
         "address": string("The address.", required=True, format="ip_addr"),

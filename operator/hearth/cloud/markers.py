@@ -1,8 +1,11 @@
 """The text that shows a cloud object to be one record's. It goes into the create call itself.
 
-The format is stored in users' clouds: it may gain spellings but never lose one.
+The format is stored in users' clouds: it may gain spellings but never lose one. The ledger's id begins with
+a digest of the Stack's namespace and name, and the record's with one of the Stack and the path, so that they
+take no room of their own. Release 0.1.0 drew both ids wholly at random.
 """
 
+import hashlib
 import re
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -17,6 +20,23 @@ _LONGEST_DESCRIPTION = 255
 _TAG = re.compile(r"hearth-([a-z0-9]{12})(?:-([a-z0-9]{10}))?")
 _BOUND_PREFIX = "hearth-marker-of-"
 _SUFFIX = re.compile(r" ?\[hearth-([a-z0-9]{12})-([a-z0-9]{10})\]\Z")
+_DIGITS = "abcdefghijklmnopqrstuvwxyz0123456789"
+STACK_DIGITS, PATH_DIGITS = 6, 7
+
+
+def stack_digest(namespace: str, name: str) -> str:
+    """How the id of each ledger of this Stack begins."""
+    return _digest(f"{namespace}/{name}", STACK_DIGITS)
+
+
+def path_digest(stack: str, path: str) -> str:
+    """How the id of each record at this path begins. `stack` is a `stack_digest`."""
+    return _digest(f"{stack}/{path}", PATH_DIGITS)
+
+
+def _digest(text: str, length: int) -> str:
+    number = int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()[:8])
+    return "".join(_DIGITS[number // len(_DIGITS) ** place % len(_DIGITS)] for place in range(length))
 
 
 def ledger_tag(ledger: str) -> str:

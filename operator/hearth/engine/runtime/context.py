@@ -94,7 +94,7 @@ class RecordContext:
 
     @property
     def marker(self) -> Marker:
-        return Marker(self.ledger.head.id, self.record.copy_of or self.record.id)
+        return Marker(self.record.marked_by or self.ledger.head.id, self.record.marker_id)
 
     @property
     def changed(self) -> frozenset[str]:

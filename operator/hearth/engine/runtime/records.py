@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hearth.cloud.markers import path_digest
 from hearth.engine.ledger.ledger import Ledger, random_id
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Host
@@ -19,12 +20,21 @@ class Records:
 
     def new(self, path: str, type_name: str, **fields: Any) -> Record:
         """It is not in the ledger until it is put."""
-        record_id, serial = random_id(self.host.random, 10), self.ledger.next_serial()
+        record_id, serial = self.marker_id(path), self.ledger.next_serial()
         record = Record(
             id=record_id, serial=serial, path=path, type=type_name, changed_at=self.host.now(), **fields
         )
         self.redact.stamp(record)
         return record
+
+    def marker_id(self, path: str) -> str:
+        """A new one that tells the Stack and the path. Status shows it, so it hides a path that is secret."""
+        home = self.host.home.digest if self.host.home else ""
+        prefix = path_digest(home, path) if self.redact.path(path) == path else ""
+        while True:
+            drawn = prefix + random_id(self.host.random, 10)[len(prefix) :]
+            if not self.ledger.get(drawn) and all(drawn != each.mark for each in self.ledger.at(path)):
+                return drawn
 
     def put(self, record: Record) -> None:
         """For a record whose stage or values have changed."""

@@ -66,7 +66,7 @@ async def _ledgers(cluster: ClusterAccess, census: Census) -> list[View]:
 
 
 def _stray(marked: Marked, views: Sequence[View]) -> Json | None:
-    records = [record for view in views for record in view.records if record.id == marked.marker.record]
+    records = [r for view in views for r in view.records if (r.mark or r.id) == marked.marker.record]
     for record in records:
         kind = getattr(find_type(record.type), "collection", None)
         # Its create call is not answered yet, or it is a piece of the record's object, such as a rule.

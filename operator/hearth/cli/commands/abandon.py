@@ -40,6 +40,10 @@ def command(
 
     async def abandon(cluster: ClusterAccess) -> None:
         view = await read_view(cluster, name)
+        if view.stack and view.stack.is_held:
+            raise UserError(
+                f"The delete of Stack {name} is held by deletionProtection. See: {view.hearth('why')}"
+            )
         original = await original_of(view)
         if path is None or (path == view.ledger_id and not view.named_by(path)):
             stack, entries, left = _may_lose_ledger(view), [view.ledger_id], view.records

@@ -1,6 +1,6 @@
 """Evaluates outputs against the cloud as it is once everything is in place."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -32,12 +32,18 @@ class _FreshFacts(PlanFacts):
         return self._readings[key] if key in self._readings else self.note_unread(record, name)
 
 
-async def read_fresh(contexts: Contexts, items: dict[str, PlanItem], evaluate: Callable[[Facts], T]) -> T:
+async def read_fresh(
+    contexts: Contexts,
+    items: dict[str, PlanItem],
+    evaluate: Callable[[Facts], T],
+    leaving: Collection[str] = (),
+) -> T:
+    """The ids that are `leaving` are left out of lists, such as a network's subnets."""
     readings: _Readings = {}
 
     async def read(record: Record, names: Mapping[str, None]) -> None:
         values = await read_attributes(contexts, record, names) or {}
-        readings.update({(record.id, name): values.get(name) for name in names})
+        readings.update({(record.id, name): _without(values.get(name), leaving) for name in names})
 
     while True:
         facts = _FreshFacts(contexts.ledger, items, readings)
@@ -47,8 +53,14 @@ async def read_fresh(contexts: Contexts, items: dict[str, PlanItem], evaluate: C
         await together(read(record, names) for record, names in facts.unread.items())
 
 
+def _without(value: Any, ids: Collection[str]) -> Any:
+    if ids and isinstance(value, list):
+        return [each for each in value if not (each and isinstance(each, str) and each in ids)]
+    return value
+
+
 async def read_outputs(
-    contexts: Contexts, graph: Graph, items: dict[str, PlanItem]
+    contexts: Contexts, graph: Graph, items: dict[str, PlanItem], leaving: Collection[str] = ()
 ) -> dict[str, StoredOutput]:
     """As in Heat, an output that fails does not fail the Stack."""
 
@@ -61,5 +73,5 @@ async def read_outputs(
             return StoredOutput(error="It holds .inf or .nan, which JSON has no number for.")
         return StoredOutput(value.data, value.secret or contexts.redact.found_in(value.data))
 
-    values = await read_fresh(contexts, items, partial(evaluate_outputs, graph))
+    values = await read_fresh(contexts, items, partial(evaluate_outputs, graph), leaving)
     return {name: output(value) for name, value in values.items()}

@@ -44,6 +44,20 @@ class Dependency:
             and self.head.applied_revision == self.stack.status.get("lastAppliedRevision")
         )
 
+    def lets_through(self, dependant: str) -> bool:
+        """Whether that Stack may take new inputs. This one need not be Ready if it waits for just that."""
+        if self.ready:
+            return True
+        if not (self.stack and self.head) or self.stack.deleting:
+            return False
+        head = self.head
+        published = head.published and head.published == head.attempted_revision
+        restored = _has_rolled_back(self.stack) and head.complete and head.applied_revision
+        return _is_seen(self.stack) and bool(published or restored or self.is_held_by(dependant))
+
+    def is_held_by(self, other: str) -> bool:
+        return bool(self.stack and other in _holding(self.stack))
+
     @property
     def relies_on(self) -> set[str]:
         recorded = Notes.of(self.head).dependencies if self.head else ()
@@ -80,10 +94,14 @@ async def read_dependency(reader: NamespaceReader, name: str) -> Dependency:
     if manifest is None:
         return Dependency(name, None, None)
     stack = Stack.parse(manifest)
-    secret = await reader.get(SECRETS, chunk_name(name, 0), _head_view(reader.limits))
-    head = await processor.read(readable_head, secret, reader.limits) if secret else None
+    head = await read_head(reader, name)
     usable = head and not head.deleting and Notes.of(head).stack_uid == stack.metadata.uid
     return Dependency(name, stack, head if usable else None)
+
+
+async def read_head(reader: NamespaceReader, name: str) -> Head | None:
+    secret = await reader.get(SECRETS, chunk_name(name, 0), _head_view(reader.limits))
+    return await processor.read(readable_head, secret, reader.limits) if secret else None
 
 
 async def refuse_cycle(reader: NamespaceReader, stack: Stack) -> None:
@@ -126,10 +144,25 @@ async def _describe(reader: NamespaceReader, name: str) -> str:
     return name if exists else f"{name} (only its ledger is left: see `hearth audit`)"
 
 
+def _is_seen(stack: Stack) -> bool:
+    return stack.status.get("observedGeneration") == stack.metadata.generation
+
+
+def _has_rolled_back(stack: Stack) -> bool:
+    return stack.condition("Ready").get("reason") == "RolledBack"
+
+
+def _holding(stack: Stack) -> list[str]:
+    """The Stacks whose objects stand in this one's way."""
+    holders = (each for blocker in stack.status.get("blockers", ()) for each in blocker.get("heldBy", ()))
+    return sorted({each["stack"] for each in holders if "stack" in each and "path" in each})
+
+
 def _stack_view(manifest: Json) -> Any:
     stack = Stack.parse(manifest)
     revision = stack.status.get("lastAppliedRevision")
-    return stack.metadata.uid, stack.ready, stack.deleting, revision, stack.spec.dependencies
+    standing = stack.ready, _is_seen(stack), _has_rolled_back(stack), _holding(stack)
+    return stack.metadata.uid, standing, stack.deleting, revision, stack.spec.dependencies
 
 
 @cache
@@ -138,7 +171,10 @@ def _head_view(limits: Limits) -> View:
 
     def view(secret: Json) -> Any:
         head = readable_head(secret, limits)
-        return head and (head.complete, head.deleting, head.applied_revision, head.outputs, head.keeper)
+        if head is None:
+            return None
+        published = head.published and (head.published, head.attempted_revision)
+        return head.complete, head.deleting, head.applied_revision, head.outputs, head.keeper, published
 
     return view
 

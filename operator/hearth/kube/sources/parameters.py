@@ -11,12 +11,15 @@ from functools import cache, partial
 from typing import Any
 
 from hearth.kube import processor
+from hearth.kube.client.api import SECRETS, secret_data
 from hearth.kube.client.decoding import OutOfBounds
+from hearth.kube.ledgers.secrets import Use
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import KeyRef, OutputRef, Spec
 from hearth.kube.sources import dependencies
 from hearth.kube.sources.dependencies import Dependency
-from hearth.kube.sources.texts import SourceNotReady, hint_at, invalid, key_of, read_config_map, read_secret
+from hearth.kube.sources.texts import SourceNotReady, hint_at, invalid, key_of, read_config_map, read_object
+from hearth.kube.sources.uses import short_digest, source_of, step_into
 from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.sizes import ITEM_BYTES
 from hearth.template.data.values import UNKNOWN, Unknown, Value, derived_from
@@ -36,11 +39,13 @@ class ParameterValues:
             for name, data in spec.parameters.items()
         }
         self.failure: Blocked | None = None
+        self.uses: list[Use] = []
+        """Those of the values that come from other Stacks."""
 
     async def take_outputs(self, dependency: Dependency) -> None:
         refs = {source.name: source.stack_output_ref for source in self._sources}
         if wanted := {name: ref for name, ref in refs.items() if ref and ref.name == dependency.name}:
-            await processor.read(self._take, wanted, partial(self._output, dependency))
+            await processor.read(self._take, wanted, partial(self._output, dependency), dependency.name)
 
     async def take_keys(self) -> None:
         objects: dict[tuple[bool, str], dict[str, KeyRef]] = {}
@@ -52,16 +57,19 @@ class ParameterValues:
                 self._fail(SourceNotReady(nothing))
         for (is_secret, name), wanted in objects.items():
             try:
+                stack = ""
                 if is_secret:
-                    find = partial(self._secret_text, await read_secret(self._reader, name))
+                    secret = await read_object(self._reader, SECRETS, name)
+                    find, stack = partial(self._secret_text, secret_data(secret)), source_of(secret)
                 else:
                     find = partial(self._config_map_text, await read_config_map(self._reader, name))
             except Blocked as missing:
                 self._fail(missing)
             else:
-                await processor.read(self._take, wanted, cache(find))
+                await processor.read(self._take, wanted, cache(find), stack)
 
-    def _take(self, refs: Mapping[str, Any], find: Callable[[Any], Value]) -> None:
+    def _take(self, refs: Mapping[str, Any], find: Callable[[Any], Value], stack: str) -> None:
+        """`stack` is the one whose outputs these are, if any."""
         # Each value is kept beside its size, so that its id stays taken.
         sizes: dict[int, tuple[int, Value]] = {}
         for name, ref in refs.items():
@@ -78,6 +86,7 @@ class ParameterValues:
             else:
                 self._room -= size
                 self.values[name] = value
+                self.uses += [_use(stack, ref, value)] if stack else []
 
     def _secret_text(self, data: Mapping[str, bytes], ref: KeyRef) -> Value:
         try:
@@ -103,8 +112,8 @@ class ParameterValues:
             if isinstance(data, Unknown):  # only in a plan
                 return Value(derived_from(data), output.secret)
             try:
-                data = data[int(step)] if isinstance(data, list) else dict.__getitem__(data, str(step))
-            except (LookupError, TypeError, ValueError):
+                data = step_into(data, step)
+            except LookupError:
                 raise dependencies.not_ready(f"{subject} has nothing at {ref.path[:depth]}.") from None
         return Value(data, output.secret)
 
@@ -119,6 +128,12 @@ class ParameterValues:
 def with_parameters(texts: Bundle, values: Mapping[str, Value]) -> Bundle:
     secret = frozenset(name for name, value in values.items() if value.secret)
     return replace(texts, parameters={name: v.data for name, v in values.items()}, secret_parameters=secret)
+
+
+def _use(stack: str, ref: KeyRef | OutputRef, value: Value) -> Use:
+    if isinstance(ref, KeyRef):
+        return Use(stack, ref.key, short_digest(value.data), from_secret=True)
+    return Use(stack, ref.output, short_digest(value.data), tuple(ref.path))
 
 
 def _size(data: Any) -> int:

@@ -66,7 +66,7 @@ async def read_texts(spec: Spec, reader: NamespaceReader) -> Bundle:
 
 async def read_config_map(reader: NamespaceReader, name: str) -> dict[str, str | None]:
     """None for a key that is not text, which is an error only if the key is used."""
-    found = await _read(reader, CONFIG_MAPS, name)
+    found = await read_object(reader, CONFIG_MAPS, name)
     # kubectl puts a file that is not UTF-8 in binaryData.
     binary = {key: _text(data) for key, data in (found.get("binaryData") or {}).items()}
     return binary | (found.get("data") or {})
@@ -80,10 +80,10 @@ def _text(encoded: str) -> str | None:
 
 
 async def read_secret(reader: NamespaceReader, name: str) -> dict[str, bytes]:
-    return secret_data(await _read(reader, SECRETS, name))
+    return secret_data(await read_object(reader, SECRETS, name))
 
 
-async def _read(reader: NamespaceReader, kind: ObjectKind, name: str) -> Json:
+async def read_object(reader: NamespaceReader, kind: ObjectKind, name: str) -> Json:
     found = await reader.get(kind, name)
     if found is None:
         raise SourceNotReady(f"{kind.name} {name} does not exist.")

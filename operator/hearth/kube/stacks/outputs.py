@@ -1,10 +1,7 @@
 """The Secret that holds a Stack's real outputs. Its label says which ledger made it, so a claim keeps it."""
 
 import base64
-import re
 from collections.abc import Mapping
-
-import msgspec
 
 from hearth.cloud.wire import Json
 from hearth.engine.model.record import StoredOutput
@@ -13,6 +10,7 @@ from hearth.kube.client.api import SECRETS, Kube
 from hearth.kube.client.errors import KubeConflict, KubeMissing, KubeRefusal
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
+from hearth.kube.sources.uses import secret_text, secret_key
 from hearth.resources.core.outcomes import Blocked, Reason
 
 
@@ -54,13 +52,11 @@ def _made_by(metadata: Json, ledger_id: str) -> bool:
 def _encoded(outputs: Mapping[str, StoredOutput]) -> dict[str, str]:
     data: dict[str, str] = {}
     for name, output in outputs.items():
-        key = re.sub(r"[^-._a-zA-Z0-9]", "_", name)
+        key = secret_key(name)
         if key in data:
             raise Blocked(
                 Reason.REJECTED, f"Two outputs would share the key {key} in the Secret. Rename one."
             )
         if not output.error:
-            value = output.value
-            text = value.encode(errors="replace") if isinstance(value, str) else msgspec.json.encode(value)
-            data[key] = base64.b64encode(text).decode()
+            data[key] = base64.b64encode(secret_text(output.value)).decode()
     return data

@@ -10,6 +10,7 @@ from hearth.kube.settings import Settings
 from hearth.kube.sources.flux.artifacts import Artifacts
 from hearth.kube.sources.flux.watch import SourceWatches
 from hearth.kube.stacks.clouds import Clouds
+from hearth.kube.stacks.neighbours import Neighbours
 from hearth.kube.status.events import EventQueue
 
 
@@ -37,5 +38,6 @@ class Runtime:
         self.artifacts = Artifacts(settings.artifact_guard or settings.guard, settings.limits)
         self.source_watches = SourceWatches(self.references, cluster_wide=not settings.namespaces)
         self.protection = Protection(kube)
+        self.neighbours = Neighbours(kube, settings.limits)
         self.events = EventQueue(kube)
         self.reported_orphans: set[str] = set()

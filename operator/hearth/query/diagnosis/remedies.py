@@ -193,6 +193,11 @@ class Remedies:
     def in_use(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         holders = blocker.get("heldBy", ())[:_MOST_HOLDERS]
         for holder in holders:
+            if "stack" in holder:
+                other = holder["stack"]
+                yield Remedy(f"See Stack {other}", self._view.cluster.hearth("tree", other))
+                yield Remedy("Have it use something else", self._kubectl("edit", "stack", other))
+                continue
             own = [r for r in self._view.records if r.physical_id == holder["id"] and r is not record]
             if own and not self._view.deleting and holder["type"] != "lock":
                 yield self._edit(losing(f"Take {self._view.shown(own[0]).path} out too", destroyed(own[0])))
@@ -222,7 +227,8 @@ class Remedies:
         elif object_id and kind == "load_balancer":
             yield Remedy("As an admin", openstack("loadbalancer", "failover", object_id))
         for holder in blocker.get("heldBy", ())[:_MOST_HOLDERS]:
-            yield from _in_the_cloud("As an admin", *freeing(holder, blocker))
+            if "stack" not in holder:
+                yield from _in_the_cloud("As an admin", *freeing(holder, blocker))
         yield Remedy("After that, skip the wait", self._view.hearth("retry"))
 
     def timed_out(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
@@ -255,7 +261,10 @@ class Remedies:
             yield Remedy("Ask that Stack", self._view.cluster.hearth("why", name))
 
     def has_dependants(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
-        if self._dependants:
+        if not self._view.deleting:
+            for holder in blocker.get("heldBy", ())[:_MOST_HOLDERS]:
+                yield Remedy("Ask that Stack", self._view.cluster.hearth("why", holder["id"]))
+        elif self._dependants:
             purpose = losing("Delete them first", "their data and addresses")
             yield Remedy(purpose, self._kubectl("delete", "stack", *self._dependants))
         else:

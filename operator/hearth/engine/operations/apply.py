@@ -7,17 +7,17 @@ from hearth.cloud.wire import Identity
 from hearth.engine.graph.offline import render
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Apply
-from hearth.engine.model.record import Head, Record, StoredOutput
+from hearth.engine.model.record import Head, Record
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.attempt import Attempt
 from hearth.engine.operations.base import Operation, Progress
 from hearth.engine.operations.check import Checking
 from hearth.engine.operations.execution import Execution
+from hearth.engine.operations.publication import renew_outputs
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.plan.baseline import untried
 from hearth.engine.plan.drift import Findings
 from hearth.engine.plan.keeping import note_what_to_keep
-from hearth.engine.plan.outputs import read_outputs
 from hearth.engine.plan.planner import Planner
 from hearth.engine.plan.survey import fingerprints
 from hearth.engine.runtime.waits import STACK
@@ -153,15 +153,9 @@ class Applying(Operation[Apply]):
 
     async def _conclude(self, planner: Planner) -> None:
         head = self.head
-        outputs = await read_outputs(self._contexts, planner.graph, planner.items)
-        await self.ledger.flush()  # the head must not tell of what the chunks do not hold yet
-        self._control.check()  # a scaling signal may have outdated them meanwhile
-        head.outputs = outputs
-        if not self.ledger.head_fits():
-            too_large = StoredOutput(error="The outputs are too large for the ledger.")
-            head.outputs = dict.fromkeys(outputs, too_large)
+        await renew_outputs(self.attempt, planner)
         head.immutable, head.approved = fingerprints(planner.graph.root.scope), {}
-        head.applied_revision, head.complete = self._revision, True
+        head.applied_revision, head.complete, head.published = self._revision, True, ""
         self.host.on_change()
         await self.ledger.save_head()
         for name, output in head.outputs.items():

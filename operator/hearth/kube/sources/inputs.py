@@ -19,15 +19,20 @@ class _AdoptionFile(msgspec.Struct):
     resources: dict[str, Adoption]
 
 
-async def read_goal(stack: Stack, reader: NamespaceReader, notes: Notes | None = None) -> Apply:
+async def read_goal(
+    stack: Stack,
+    reader: NamespaceReader,
+    notes: Notes | None = None,
+    parameters: ParameterValues | None = None,
+) -> Apply:
     """`notes` are of the Stack's ledger, if it has one. Raises `Blocked` while an input is missing.
 
-    New inputs wait until every dependency is Ready. Those that were let through once are not called back
+    New inputs wait until every dependency lets them through. Those that it has are not called back
     when a dependency is later updated or stuck.
     """
     if stack.fault:
         raise invalid(stack.fault)
-    spec, parameters = stack.spec, ParameterValues(stack.spec, reader)
+    spec, parameters = stack.spec, parameters or ParameterValues(stack.spec, reader)
     wait = await _read_dependencies(stack, reader, notes, parameters)
     texts = await read_texts(spec, reader)
     await parameters.take_keys()
@@ -62,7 +67,7 @@ async def _read_dependencies(
     for name in needed:
         dependency = await dependencies.read_dependency(reader, name)
         await parameters.take_outputs(dependency)
-        if not dependency.ready:
+        if not dependency.lets_through(stack.name):
             waits.append(dependency.wait())
             if name not in satisfied or dependency.head is None:
                 firm_waits.append(waits[-1])

@@ -21,6 +21,7 @@ from hearth.kube.processor import Evaluations
 from hearth.kube.signals.listener import stack_url
 from hearth.kube.sources.texts import SourceNotReady
 from hearth.kube.stacks.clouds import Access
+from hearth.kube.stacks.handover import Handover
 from hearth.kube.stacks.runtime import Runtime
 
 
@@ -48,12 +49,15 @@ class OpenLedger:
         store.ledger_id, store.head_labels = ledger.head.id, self.notes.labels()
         settings = runtime.settings
         self._evaluations = Evaluations()
+        self.handover = Handover(on_change)
         host = Host(
             self._connect,
             offload=self._evaluations.run,
             permit=runtime.permit,
             on_change=on_change,
             on_event=on_event,
+            hand_over=self.handover.wait,
+            identify=lambda holders: runtime.neighbours.identify(store.namespace, self.notes.stack, holders),
             signal_url=stack_url(settings.signal_url, store.namespace, self.notes.stack),
             settle_time=settings.settle_time,
             limits=settings.limits,

@@ -21,11 +21,13 @@ from hearth.kube.objects.stack import CredentialsRef, Stack
 from hearth.kube.sources import dependencies
 from hearth.kube.sources.inputs import read_goal
 from hearth.kube.sources.last_spec import LastSpec
+from hearth.kube.sources.parameters import ParameterValues
 from hearth.kube.sources.texts import StillDownloading
 from hearth.kube.stacks.anchor import Anchor
 from hearth.kube.stacks.custody import Custody
 from hearth.kube.stacks.open_ledger import OpenLedger, unusable_secret
 from hearth.kube.stacks.outputs import remove_outputs, write_outputs
+from hearth.kube.stacks.reliance import Reliance
 from hearth.kube.stacks.runtime import Runtime
 from hearth.resources.core.outcomes import Blocked, Reason
 
@@ -34,7 +36,7 @@ class Steering:
     def __init__(self, runtime: Runtime, reader: TrackingReader, custody: Custody, anchor: Anchor) -> None:
         self._runtime, self._reader, self._custody, self._anchor = runtime, reader, custody, anchor
         self._namespace, self._shard = reader.namespace, runtime.settings.shard
-        self._last_spec = LastSpec(reader)
+        self._last_spec, self._reliance = LastSpec(reader), Reliance(reader)
         self._handed_over_by = 0.0
 
     async def wait_for_handover(self) -> None:
@@ -54,14 +56,24 @@ class Steering:
 
     async def conclude(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
         """What is left to do between the engine's last step and Ready. May raise `Blocked`."""
+        await opened.note(
+            dependencies=tuple(stack.spec.dependencies),
+            uses=self._reliance.uses_after(opened, report),
+            adopted_from=stack.spec.adopt_from.secret_name if stack.spec.adopt_from else "",
+        )
+        await self._publish(stack, opened, report)
+
+    async def hand_over(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
+        """Between the engine's new objects and the deletes of its old ones. May raise `Blocked`."""
+        opened.handover.is_due = False
+        await self._publish(stack, opened, report)
+        await opened.handover.advance(self._reader, stack.name, report.outputs)
+
+    async def _publish(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
         spec, former = stack.spec, opened.notes.outputs_secret
         if former and former != spec.outputs_secret_name:
             await remove_outputs(self._reader.kube, self._namespace, former, opened.head.id)
-        await opened.note(
-            dependencies=tuple(spec.dependencies),
-            outputs_secret=spec.outputs_secret_name,
-            adopted_from=spec.adopt_from.secret_name if spec.adopt_from else "",
-        )
+        await opened.note(outputs_secret=spec.outputs_secret_name)
         # Dependants take the outputs from the ledger.
         await opened.ledger.flush()
         if spec.outputs_secret_name:
@@ -106,7 +118,8 @@ class Steering:
             raise Blocked(Reason.SUSPENDED, "Creates and updates are paused by spec.suspend.", final=False)
         if secret is None:
             raise unusable_secret(ref.secret_name)
-        goal = await read_goal(stack, self._reader, opened.notes if opened else None)
+        parameters = ParameterValues(stack.spec, self._reader)
+        goal = await read_goal(stack, self._reader, opened.notes if opened else None, parameters)
         current = await self._reader.kube.metadata(stack.path) or {}
         if current.get("generation") != stack.metadata.generation:
             # Someone who suspends a Stack and then edits its source relies on that order.
@@ -121,19 +134,8 @@ class Steering:
             protecting = self._runtime.protection.protect(self._namespace, ref.secret_name)
             if not await both(protecting, self._custody.mark(stack, opened.head.id)):
                 raise unusable_secret(ref.secret_name, "is being deleted")
-        if stack.spec.dependencies:
-            await self._rely_on(stack.spec.dependencies, opened, goal.content_digest)
+        await self._reliance.admit(stack, opened, goal, parameters.uses)
         opened.want(goal)
-
-    async def _rely_on(self, needed: list[str], opened: OpenLedger, inputs: str) -> None:
-        before = opened.notes
-        await opened.note(dependencies=tuple(sorted({*before.dependencies, *needed})), admitted=inputs)
-        # A delete that began just now looked for dependants before this ledger was one.
-        for name in sorted(set(needed) - set(before.dependencies)):
-            dependency = await dependencies.read_dependency(self._reader, name)
-            if dependency.stack is None or dependency.stack.deleting:
-                await opened.note(dependencies=before.dependencies, admitted=before.admitted)
-                raise dependency.wait()
 
     async def use_credentials(
         self, ref: CredentialsRef, opened: OpenLedger | None, *, deleting: bool

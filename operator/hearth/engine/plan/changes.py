@@ -14,6 +14,7 @@ from hearth.resources.catalog import find_type
 from hearth.resources.core.container import DISMISSED
 from hearth.resources.core.schema import Effect
 from hearth.template.data.values import MASK, Unknown, derived_from, unknowns
+from hearth.text.globs import Globs
 
 _DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)
 FOREIGN = "/"
@@ -24,7 +25,8 @@ class Describer:
     def __init__(self, planner: Planner) -> None:
         self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
         self._items, self._differences, self._losses = planner.items, planner.differences, planner.losses
-        self._approval = planner.goal.approval
+        self._default, self._rules = planner.goal.approval, planner.goal.approval_rules
+        self._patterns = Globs([rule.path for rule in self._rules])
         self._sure: dict[str, bool] = {}
 
     def item(self, item: PlanItem, *, detailed: bool = True) -> Change | None:
@@ -65,7 +67,7 @@ class Describer:
             list(self._properties(item)) if detailed else (),
             "; ".join(filter(None, (decision.note or note, remains))),
             bool(loses),
-            always or self._gated(action, bool(loses), record),
+            always or self._gated(path, action, bool(loses), record),
             loses,
         )
 
@@ -78,10 +80,12 @@ class Describer:
         empties = not (stays or record.vanished) and self._holds_data(record, Action.DELETE)
         if not (loses := self._loses(record, Action.DELETE, empties)) and stays:
             note = "the Stack only used it, and it stays" if record.external else "stays in the cloud"
-            gated = self._approval is Approval.ALWAYS
+            gated = self._approval(record.path) is Approval.ALWAYS
             return replace(change, action=Action.RELEASE, note=note * record.in_cloud, gated=gated)
-        gated = self._gated(Action.DELETE, bool(loses), record)
-        gated = gated and (self._approval is Approval.ALWAYS or not self._is_scaled_away(record.path))
+        gated = self._gated(record.path, Action.DELETE, bool(loses), record)
+        gated = gated and (
+            self._approval(record.path) is Approval.ALWAYS or not self._is_scaled_away(record.path)
+        )
         return replace(change, loses_data=bool(loses), gated=gated, loses=loses, note=self._remains(record))
 
     def _remains(self, record: Record) -> str:
@@ -109,12 +113,17 @@ class Describer:
                 return member in item.node.expansion.data.get(DISMISSED, ())
         return False
 
-    def _gated(self, action: Action, loses_data: bool, record: Record | None) -> bool:
+    def _approval(self, path: str) -> Approval:
+        first = self._patterns.first(path)
+        return self._default if first is None else self._rules[first].approval
+
+    def _gated(self, path: str, action: Action, loses_data: bool, record: Record | None) -> bool:
         if record and record.spare:
             return False
-        if self._approval is Approval.DESTRUCTIVE:
+        approval = self._approval(path)
+        if approval is Approval.DESTRUCTIVE:
             return loses_data or (action in _DESTRUCTIVE and not (record and record.container))
-        return self._approval is Approval.ALWAYS or (self._approval is Approval.DATA_LOSS and loses_data)
+        return approval is Approval.ALWAYS or (approval is Approval.DATA_LOSS and loses_data)
 
     def _holds_data(self, record: Record, action: Action) -> bool:
         if record.container or record.spare:

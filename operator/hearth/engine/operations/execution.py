@@ -10,6 +10,7 @@ from hearth.engine.model.goals import object_key
 from hearth.engine.model.record import Nest, Record
 from hearth.engine.model.report import Action
 from hearth.engine.operations.attempt import Attempt
+from hearth.engine.operations.publication import publish
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.plan.changes import Describer
 from hearth.engine.plan.items import PlanFacts, PlanItem
@@ -34,6 +35,7 @@ class Execution:
         self._contexts, self._removal = attempt.contexts, attempt.removal
         self._planner, self._approvals = planner, approvals
         self._realisation = attempt.realisation(planner.names, planner.differences)
+        self._publish = partial(publish, attempt, planner)
         self._walk = Walk(attempt.ledger, attempt.control, Direction.FORWARD)
         self._begun: set[Node] = set()
         self._done: dict[Node, Record] = {}
@@ -60,6 +62,7 @@ class Execution:
         await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
         await self._run_all(planner.graph.root.nodes.values())
         # All the new objects are ready, and the old ones that were not in their way are still there.
+        await self._publish()
         self._reprieve.end()
         await self._removal.objects_gone()
         await self._retries.run(_JUNCTIONS, self._edges.drop_unused)

@@ -10,6 +10,7 @@ from typing import TypeVar
 from hearth.cloud.errors import Refused, Unavailable
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
+from hearth.engine.runtime.belonging import attributed
 from hearth.engine.runtime.calls import setting, stepping, working_on
 from hearth.engine.runtime.control import Control, Interrupted
 from hearth.engine.runtime.waits import Subject, Waits
@@ -75,6 +76,8 @@ class Retries:
         except (Refused, Blocked) as error:
             if waiting := self.excuse(subject, error):
                 raise waiting from None
+            if isinstance(error, Blocked) and error.held_by:
+                raise await attributed(error, self.ledger, self.waits.host, self.control) from error.__cause__
             raise
 
     async def flush(self, subject: Subject) -> None:

@@ -25,6 +25,7 @@ PLAIN_WAITS = frozenset(
         Reason.HAS_DEPENDANTS,
         Reason.APPROVAL_REQUIRED,
         Reason.SUSPENDED,
+        Reason.DELETION_PROTECTED,
     }
 )
 _FROM_THE_LEDGER = ("lastAppliedRevision", "lastAttemptedRevision", "resources", "progress", "outputs")
@@ -116,7 +117,7 @@ def _verb(standing: Standing) -> Verb:
 def _blockers(standing: Standing, now: float) -> tuple[list[Blocker], float | None]:
     stack, wait, report = standing.stack, standing.wait, standing.report
     found = [Blocker("", "", "", wait.reason, str(wait), now, wait.final, wait.held_by)] if wait else []
-    if report:
+    if report and not (wait and wait.reason is Reason.DELETION_PROTECTED):  # nothing else is tried then
         if plan := report.plan:
             message = (
                 f"Plan {plan.id} needs approval: see status.plan, then run `hearth approve {stack.name}`."

@@ -123,7 +123,8 @@ def left_out(size: int) -> str:
 
 def _holder(holder: Holder) -> Json:
     behind = holder.behind and _holder(holder.behind)
-    return filled({"type": holder.type, "id": holder.id, "name": shorten(holder.name, 255), "behind": behind})
+    whose = {"behind": behind, "stack": holder.stack, "path": shorten(holder.path, 255)}
+    return filled({"type": holder.type, "id": holder.id, "name": shorten(holder.name, 255)} | whose)
 
 
 def _change(change: Change) -> Json:

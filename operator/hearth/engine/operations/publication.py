@@ -15,9 +15,11 @@ async def publish(attempt: Attempt, planner: Planner) -> None:
     ledger, head = attempt.ledger, attempt.ledger.head
     leaving = attempt.fates.doomed.values()
     served = [r for r in leaving if r.was_ready and not (r.container or r.external or r.vanished)]
-    if not (head.outputs or head.published) or all(
-        is_retained(ledger, planner.items, record) for record in served
-    ):
+    if all(is_retained(ledger, planner.items, record) for record in served):
+        return
+    if not (head.outputs or head.published):
+        head.published = planner.revision
+        ledger.put_head()
         return
 
     async def store() -> None:
@@ -26,9 +28,9 @@ async def publish(attempt: Attempt, planner: Planner) -> None:
         await ledger.save_head()
 
     await attempt.retries.run(STACK, store)
-    if attempt.host.hand_over:
+    if attempt.host.await_dependants:
         async with attempt.control.interruptible():
-            await attempt.host.hand_over()
+            await attempt.host.await_dependants()
 
 
 async def renew_outputs(attempt: Attempt, planner: Planner, leaving: Collection[str] = ()) -> None:

@@ -10,7 +10,7 @@ from hearth.kube.client.api import SECRETS, Kube
 from hearth.kube.client.errors import KubeConflict, KubeMissing, KubeRefusal
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
-from hearth.kube.sources.uses import secret_text, secret_key
+from hearth.kube.sources.uses import secret_key, secret_text
 from hearth.resources.core.outcomes import Blocked, Reason
 
 

@@ -31,7 +31,7 @@ _STATES: Mapping[str, str] = {
 _Outputs = Mapping[str, StoredOutput]
 
 
-class Handover:
+class Changeover:
     """`is_due` is true from when the engine begins to wait until the dependants are first looked at."""
 
     def __init__(self, on_due: Callable[[], None]) -> None:

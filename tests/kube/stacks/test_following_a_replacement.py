@@ -1,0 +1,187 @@
+import pytest
+
+from tests.kube.templates import NETWORK, networks
+from tests.support.operator import OUTLAST_CALLS, condition
+from tests.support.stacks import attr, ref, resource
+from tests.support.waiting import eventually
+
+
+def template(resources, *parameters, **outputs):
+    return {
+        "parameters": {name: {"type": "string"} for name in parameters},
+        "resources": resources,
+        "outputs": {name: {"value": value} for name, value in outputs.items()},
+    }
+
+
+def param(name):
+    return {"get_param": name}
+
+
+def taken(stack, *outputs):
+    return [{"name": name, "stackOutputRef": {"name": stack, "output": name}} for name in outputs]
+
+
+def from_secret(secret, *keys):
+    return [{"name": key, "secretKeyRef": {"name": secret, "key": key}} for key in keys]
+
+
+def keypair(name):
+    return resource("OS::Nova::KeyPair", {"name": name})
+
+
+SUBNET = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": param("cidr")})
+BASE = template(
+    {"net": resource("OS::Neutron::Net"), "subnet": SUBNET}, "cidr", net=ref("net"), subnet=ref("subnet")
+)
+PORT = resource("OS::Neutron::Port", {"network": param("net"), "fixed_ips": [{"subnet": param("subnet")}]})
+APP = template({"port": PORT}, "net", "subnet", address=attr("port", "fixed_ips", 0, "ip_address"))
+KEY = template({"pair": keypair(param("name"))}, "name", key=ref("pair"), fixed="same")
+USER = template({}, "key", key=param("key"))
+
+
+def keys(cloud):
+    return sorted(each["name"] for each in cloud.inventory()["keypairs"])
+
+
+def cidrs(cloud):
+    return sorted(each["cidr"] for each in cloud.owned("subnets") if each["cidr"].startswith("10.6"))
+
+
+def waits_for(stack, words):
+    def says_so(status):
+        return condition(status, "Ready").get("reason") == "HasDependants" and words in str(
+            status["blockers"]
+        )
+
+    return stack.until(says_so)
+
+
+def base_and_app(tenant, **spec):
+    base = tenant.stack(
+        "base", BASE, parameters={"cidr": "10.60.0.0/24"}, outputsSecretName="out", stuckAfter="1s"
+    )
+    app = tenant.stack("app", APP, parametersFrom=taken("base", "net", "subnet"), **spec)
+    app.ready(60)
+    return base, app
+
+
+def test_the_dependant_moves_and_then_the_old_subnet_goes(tenant, simulated, hearth):
+    base, app = base_and_app(tenant)
+    old = base.status["outputs"]["subnet"]
+    app.edit(suspend=True)
+    base.edit(parameters={"cidr": "10.61.0.0/24"})
+    status = waits_for(base, "Stack app is suspended")
+    assert status["outputs"]["subnet"] == tenant.secret_texts("out")["subnet"] != old
+    assert status["phase"] == "UPDATE_IN_PROGRESS" and not condition(status, "Stalled")
+    assert hearth.advice("base") == [f"hearth why app -n {tenant.namespace}"]
+
+    app.edit(suspend=False, approval="Always")
+    waits_for(base, "Stack app waits for approval")
+    assert cidrs(simulated) == ["10.60.0.0/24", "10.61.0.0/24"]
+    app.edit(approval="DataLoss")
+    base.ready()
+    assert app.ready()["outputs"]["address"].startswith("10.61.") and cidrs(simulated) == ["10.61.0.0/24"]
+
+
+def test_on_the_lab_with_the_operator_killed_at_each_stage(lab, tenant, operator):
+    base, app = base_and_app(tenant)
+    app.edit(approval="Always")
+    base.edit(parameters={"cidr": "10.61.0.0/24"})
+    base.waiting("Progressing")
+    operator.restart(OUTLAST_CALLS)
+    waits_for(base, "Stack app waits for approval")
+    operator.restart(OUTLAST_CALLS)
+    app.edit(approval="DataLoss")
+    app.until(lambda status: not status.get("plan"))
+    operator.restart(OUTLAST_CALLS)
+    base.ready(120)
+    assert app.ready()["outputs"]["address"].startswith("10.61.") and cidrs(lab) == ["10.61.0.0/24"]
+    base.delete(), app.delete()
+    base.gone(120)
+    assert cidrs(lab) == []
+
+
+@pytest.mark.slow
+def test_a_reader_of_the_secret_holds_an_object_that_the_cloud_would_delete(tenant, simulated):
+    base = tenant.stack("base", KEY, parameters={"name": "a"}, outputsSecretName="out")
+    reader = tenant.stack("reader", USER, parametersFrom=from_secret("out", "key"), outputsSecretName="seen")
+    bystander = tenant.stack("bystander", template({}, "fixed"), parametersFrom=taken("base", "fixed"))
+    for stack in (reader, bystander):
+        stack.ready()
+        stack.edit(suspend=True)
+    base.edit(parameters={"name": "b"}, approval="Never")
+    assert "bystander" not in str(waits_for(base, "Stack reader is suspended")["blockers"])
+    reader.edit(suspend=False, template="resources: [")
+    waits_for(base, "Stack reader is stuck (InvalidTemplate)")
+    assert keys(simulated) == ["a", "b"]
+    reader.edit(template=USER)
+    base.ready()
+    assert (keys(simulated), tenant.secret_texts("seen")) == (["b"], {"key": "b"})
+
+
+@pytest.mark.slow
+def test_a_diamond_moves_once_and_its_old_objects_go_from_the_top_down(tenant, simulated):
+    def named(*words):
+        return keypair({"list_join": ["-", list(words)]})
+
+    base = tenant.stack("base", KEY, parameters={"name": "a"}, approval="Never")
+    left, right = (
+        tenant.stack(
+            side,
+            template({"pair": named(side, param("key"))}, "key", **{side: ref("pair")}),
+            parametersFrom=taken("base", "key"),
+            outputsSecretName=side,
+            approval="Never",
+        )
+        for side in ("left", "right")
+    )
+    both = template({"pair": named(param("left"), param("right"))}, "left", "right")
+    sources = taken("left", "left") + from_secret("right", "right")
+    top = tenant.stack("top", both, parametersFrom=sources, approval="Never")
+    top.ready()
+    right.edit(suspend=True)
+    base.edit(parameters={"name": "b"})
+    waits_for(left, "Stack right has yet to move")
+    waits_for(base, "Stack left waits for its own dependants")
+    assert keys(simulated) == ["a", "b", "left-a", "left-a-right-a", "left-b", "right-a"]
+    right.edit(suspend=False)
+    base.ready()
+    assert keys(simulated) == ["b", "left-b", "left-b-right-b", "right-b"]
+
+
+@pytest.mark.slow
+def test_two_stacks_that_read_each_others_secret_do_not_wait_for_ever(tenant, simulated, operator):
+    stacks = {
+        name: tenant.stack(name, KEY, parameters={"name": name}, outputsSecretName=name, approval="Never")
+        for name in "ab"
+    }
+    reading = KEY | {"parameters": template({}, "name", "key")["parameters"]}
+    for name, other in ("ab", "ba"):
+        stacks[other].ready()
+        stacks[name].edit(template=reading, parametersFrom=from_secret(other, "key"))
+        stacks[name].ready()
+    with operator.frozen():
+        for name, stack in stacks.items():
+            stack.edit(parameters={"name": name * 2})
+    eventually(lambda: keys(simulated) == ["aa", "bb"], 30)
+
+
+def test_a_holder_of_another_stack_is_named_and_never_advised_away(tenant, simulated, hearth):
+    base = tenant.stack("base", NETWORK)
+    port = resource("OS::Neutron::Port", {"network": base.ready()["outputs"]["id"]})
+    app = tenant.stack("app", template({"plug": port}), dependsOn=[{"name": "base"}])
+    app.ready()
+    base.edit(template=template({}))
+    [blocker] = base.stalled("InUse")["blockers"]
+    assert [(each["type"], each["stack"], each["path"]) for each in blocker["heldBy"]] == [
+        ("port", "app", "plug")
+    ]
+    said = hearth("why", "base").out
+    assert "belongs to Stack app, as plug" in said and "openstack" not in said and "Remove it" not in said
+
+    app.edit(template=template({}))  # It is let through, though its dependency is not Ready.
+    app.ready()
+    base.annotate(requestedAt="1")
+    base.ready()
+    assert networks(simulated) == {}

@@ -179,7 +179,7 @@ class Host:
     on_change: Callable[[], None] = lambda: None
     """The report may have changed. Called often."""
     on_event: Callable[[Event], None] = lambda _: None
-    hand_over: Callable[[], Awaitable[None]] | None = None
+    await_dependants: Callable[[], Awaitable[None]] | None = None
     """Passes on the outputs that the head now has, and returns once no other Stack uses earlier ones."""
     identify: Callable[[Sequence[Holder]], Awaitable[Sequence[Holder]]] | None = None
     """The same holders, with `stack` and `path` on those that are another Stack's."""

@@ -20,8 +20,8 @@ from hearth.kube.objects.stack import Stack
 from hearth.kube.processor import Evaluations
 from hearth.kube.signals.listener import stack_url
 from hearth.kube.sources.texts import SourceNotReady
+from hearth.kube.stacks.changeover import Changeover
 from hearth.kube.stacks.clouds import Access
-from hearth.kube.stacks.handover import Handover
 from hearth.kube.stacks.runtime import Runtime
 
 
@@ -49,14 +49,14 @@ class OpenLedger:
         store.ledger_id, store.head_labels = ledger.head.id, self.notes.labels()
         settings = runtime.settings
         self._evaluations = Evaluations()
-        self.handover = Handover(on_change)
+        self.changeover = Changeover(on_change)
         host = Host(
             self._connect,
             offload=self._evaluations.run,
             permit=runtime.permit,
             on_change=on_change,
             on_event=on_event,
-            hand_over=self.handover.wait,
+            await_dependants=self.changeover.wait,
             identify=lambda holders: runtime.neighbours.identify(store.namespace, self.notes.stack, holders),
             signal_url=stack_url(settings.signal_url, store.namespace, self.notes.stack),
             settle_time=settings.settle_time,

@@ -63,11 +63,11 @@ class Steering:
         )
         await self._publish(stack, opened, report)
 
-    async def hand_over(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
+    async def change_over(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
         """Between the engine's new objects and the deletes of its old ones. May raise `Blocked`."""
-        opened.handover.is_due = False
+        opened.changeover.is_due = False
         await self._publish(stack, opened, report)
-        await opened.handover.advance(self._reader, stack.name, report.outputs)
+        await opened.changeover.advance(self._reader, stack.name, report.outputs)
 
     async def _publish(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
         spec, former = stack.spec, opened.notes.outputs_secret

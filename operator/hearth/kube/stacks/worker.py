@@ -133,7 +133,9 @@ class Worker:
     def _report_soon(self) -> None:
         # Progress can wait its turn. The end of the work is what everyone is waiting for.
         opened = self._custody.opened
-        urgent = (self._is_in_place() and not self._reported_in_place) or (opened and opened.handover.is_due)
+        urgent = (self._is_in_place() and not self._reported_in_place) or (
+            opened and opened.changeover.is_due
+        )
         due = 0.0 if urgent else self._next_report
         if due < self._report_at:
             self._report_at = due
@@ -234,9 +236,9 @@ class Worker:
                 except Blocked as blocked:
                     wait = blocked
                     self._pass_at = min(self._pass_at, time.monotonic() + _RESYNC_WHEN_WAITING)
-        elif opened and report and opened.handover.is_awaited and not wait:
+        elif opened and report and opened.changeover.is_awaited and not wait:
             try:
-                await self._reconciler.steering.hand_over(stack, opened, report)
+                await self._reconciler.steering.change_over(stack, opened, report)
             except Blocked as blocked:
                 wait = blocked
         standing = Standing(stack, wait, report, in_place, self._reconciler.handled(stack, report))

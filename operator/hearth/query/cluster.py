@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hearth.kube import names
 from hearth.kube.client.api import STACKS, Kube
@@ -34,6 +34,12 @@ class ClusterAccess:
         )
         limits = (f"--limit={name.replace('_', '-')}={getattr(self.limits, name)}" for name in changed)
         return shell("hearth", *words, *self.flags, *limits)
+
+    def within(self, namespace: str) -> "ClusterAccess":
+        """From a namespace that no flag has named."""
+        if namespace == self.namespace:
+            return self
+        return replace(self, namespace=namespace, flags=("-n", namespace, *self.flags))
 
     def kubectl(self, *words: str) -> str:
         return shell("kubectl", *words, *self.flags)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from hearth.cloud.errors import CloudError
 from hearth.cloud.login.guard import Guard
@@ -10,10 +11,51 @@ from hearth.cloud.login.proxy import NO_PROXY_VARIABLE, PROXY_VARIABLE, Proxy
 from hearth.cloud.traffic import Channel, Channels
 from hearth.kube.client.api import SECRETS
 from hearth.kube.objects.references import NamespaceReader
-from hearth.kube.stacks.clouds import Clouds
+from hearth.kube.stacks.clouds import Access, Clouds
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.resources.core.outcomes import Blocked
+
+Connect = Callable[[], Awaitable[Channel]]
+
+
+class Logins(AsyncExitStack):
+    """Logs in as the operator does, and once for equal credentials.
+
+    A password that has been refused too often is not sent. A refusal here counts towards that, by an
+    annotation on the Secret.
+    """
+
+    def __init__(
+        self, cluster: ClusterAccess, guard: Guard | None = None, forbid_insecure: bool = False
+    ) -> None:
+        super().__init__()
+        make = partial(Clouds, guard or _guard(), Channels(), forbid_insecure=forbid_insecure)
+        # What is met with a Secret from a file says nothing of the cluster's.
+        self._noting, self._silent = make(kube=cluster.kube), make()
+        self._cluster = cluster
+        self._opened: set[Access] = set()
+
+    async def open(self, secret: str, cloud: str, reader: NamespaceReader | None = None) -> Connect:
+        reader = reader or NamespaceReader(self._cluster.kube, self._cluster.namespace)
+        found = await reader.get(SECRETS, secret) if secret else None
+        if found is None:
+            raise UserError(f"There is no Secret {secret} in namespace {reader.namespace}.")
+        access = (self._noting if "resourceVersion" in found["metadata"] else self._silent).access(
+            found, cloud
+        )
+        try:
+            transport = await access.transport()
+        except CloudError as error:
+            raise UserError(f"Secret {secret}: {error.detail}") from error
+        except Blocked as blocked:
+            raise UserError(str(blocked)) from blocked
+        if access not in self._opened:
+            self._opened.add(access)
+            self.push_async_callback(transport.close)
+            if access.warning:
+                self._cluster.warn(access.warning)
+        return access.connect
 
 
 @asynccontextmanager
@@ -21,35 +63,12 @@ async def logging_in(
     cluster: ClusterAccess,
     secret: str,
     cloud: str,
-    reader: NamespaceReader | None = None,
     *,
     guard: Guard | None = None,
     forbid_insecure: bool = False,
-    note_refusals: bool = False,
-) -> AsyncIterator[Callable[[], Awaitable[Channel]]]:
-    """Yields what logs in, as the operator does. A password that the operator has given up on is not sent.
-
-    With `note_refusals`, a refusal here counts towards that too, by an annotation on the Secret.
-    """
-    reader = reader or NamespaceReader(cluster.kube, cluster.namespace)
-    found = await reader.get(SECRETS, secret) if secret else None
-    if found is None:
-        raise UserError(f"There is no Secret {secret} in namespace {reader.namespace}.")
-    kube = cluster.kube if note_refusals else None
-    clouds = Clouds(guard or _guard(), Channels(), forbid_insecure=forbid_insecure, kube=kube)
-    access = clouds.access(found, cloud)
-    try:
-        transport = await access.transport()
-    except CloudError as error:
-        raise UserError(f"Secret {secret}: {error.detail}") from error
-    except Blocked as blocked:
-        raise UserError(str(blocked)) from blocked
-    if access.warning:
-        cluster.warn(access.warning)
-    try:
-        yield access.connect
-    finally:
-        await transport.close()
+) -> AsyncIterator[Connect]:
+    async with Logins(cluster, guard, forbid_insecure) as logins:
+        yield await logins.open(secret, cloud)
 
 
 def _guard() -> Guard:

@@ -13,26 +13,27 @@ from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
+from hearth.query.plan.review import Proposal
 from hearth.template.data.errors import suggestion
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 
 
-async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Stack, Stack | None]:
-    """The Stack as it would be, and as it is. A dry run gives the CRD's defaults and its verdict."""
+async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Proposal, Json]:
+    """Also gives the manifest as it would be stored. A dry run gives the CRD's defaults and its verdict."""
     name = manifest["metadata"]["name"]
     path = STACKS.path(cluster.namespace, name)
     live = await cluster.kube.get(path)
     wanted = {key: value for key, value in manifest.items() if key != "status"}
-    wanted["metadata"] = {"name": name, "annotations": manifest["metadata"].get("annotations") or {}}
+    annotations = manifest["metadata"].get("annotations") or {}
+    wanted["metadata"] = {"name": name, "namespace": cluster.namespace, "annotations": annotations}
     if live:
         try:
             last = decode(live["metadata"]["annotations"][_LAST_APPLIED].encode())
         except (KeyError, ValueError):
             last = {"spec": live["spec"]}
         wanted = _merged(last, {"metadata": live["metadata"], "spec": live["spec"]}, wanted)
-        wanted["metadata"] |= {"namespace": cluster.namespace}
         if faults := unread(wanted.get("spec"), "spec"):
             kept = "Applying the file would leave that in place."
             raise UserError(f"Stack {name} is not valid: {' '.join(faults.values())} {kept}")
@@ -43,7 +44,10 @@ async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Stack, Sta
         stored = await cluster.kube.request(method, target, wanted, query=_DRY_RUN)
     except KubeRefusal as refusal:
         # Reading is enough for a plan, and the status may have moved on since the Stack was read.
-        if refusal.status not in (403, 409):
+        # The same files may be about to make the namespace.
+        if refusal.status not in (403, 409) and not (
+            refusal.status == 404 and 'namespaces "' in str(refusal)
+        ):
             raise
         stored = as_stored(wanted)
     try:
@@ -53,7 +57,7 @@ async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Stack, Sta
         _refuse_unknown(stored["spec"], msgspec.to_builtins(stack.spec), "spec")
     except ValueError as error:
         raise UserError(f"Stack {name} is not valid: {error}") from None
-    return stack, Stack.parse(live) if live else None
+    return Proposal(stack, Stack.parse(live) if live else None), stored
 
 
 def _merged(last: Any, live: Any, wanted: Any) -> Any:

@@ -2,57 +2,81 @@
 
 import base64
 import os
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from hearth.cli.files.fetch import read_path
+from hearth.cli.terminal.output import one_line
 from hearth.cloud.wire import Json
-from hearth.kube.client.api import ObjectKind
-from hearth.kube.objects.references import NamespaceReader, View, data_view
+from hearth.kube.client.api import SECRETS, STACKS, ObjectKind
+from hearth.kube.client.errors import KubeRefusal
+from hearth.kube.objects.references import View, data_view
 from hearth.kube.objects.stack import Source
+from hearth.kube.sources.dependencies import PlanningReader
 from hearth.kube.sources.flux.tree import Tree, bundle_from
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.template.files.bundle import Bundle
 
 
-class CheckoutReader(NamespaceReader):
-    """`objects` win over the cluster's. `folder` stands in for a Flux source's artifact."""
+class CheckoutReader(PlanningReader):
+    """`objects` win over the cluster's. `folders` stand in for the artifacts of Flux sources, by name."""
 
-    def __init__(self, cluster: ClusterAccess, objects: list[Json], folder: Path | None) -> None:
-        super().__init__(cluster.kube, cluster.namespace)
-        self._folder, self.limits = folder, cluster.limits
+    def __init__(self, cluster: ClusterAccess, objects: list[Json], folders: Mapping[str, Path]) -> None:
+        super().__init__(cluster.kube, cluster.namespace, cluster.limits)
+        self.planned = {}
+        self.stacks: dict[str, Json] = {}
+        """As they would be stored."""
+        self._folders, self._tree = folders, cache(_tree)
         self._objects = {
             (found["kind"], found["metadata"]["name"]): found
             for found in objects
             if found.get("kind") in ("ConfigMap", "Secret")
             and found["metadata"].get("namespace") in (None, cluster.namespace)
         }
+        for kind, name in [key for key, found in self._objects.items() if "sops" in found]:
+            cluster.warn(one_line(f"{kind} {name} is encrypted in the file, so the cluster's is used."))
+            del self._objects[kind, name]
 
     async def get(self, kind: ObjectKind, name: str, view: View = data_view) -> Json | None:
+        if kind is STACKS and name in self.stacks:
+            return self.stacks[name]
         found = self._objects.get((kind.name, name))
         if found is None:
             return await super().get(kind, name, view)
-        try:
-            data, binary, plain = (
-                msgspec.convert(found.get(key) or {}, dict[str, str])
-                for key in ("data", "binaryData", "stringData")
-            )
-            for encoded in (data if kind.name == "Secret" else binary).values():
-                base64.b64decode(encoded)
-        except (msgspec.ValidationError, ValueError) as error:
-            raise UserError(f"The data of {kind.name} {name} is not valid: {error}.") from None
-        encoded_now = {key: base64.b64encode(text.encode()).decode() for key, text in plain.items()}
-        return found | {"data": data | encoded_now}
+        data = _data(found)
+        if kind is SECRETS:  # The cluster's, if it is the same, knows of refused passwords.
+            with suppress(KubeRefusal):
+                if (live := await super().get(kind, name, view)) and live.get("data") == data:
+                    return live
+        return found | {"metadata": {"name": name, "namespace": self.namespace, "uid": name}, "data": data}
 
     async def flux_bundle(self, source: Source) -> Bundle:
-        if self._folder is None:
+        if source.name not in self._folders:
             raise UserError(
                 f"The files of {source.kind} {source.name} are served only inside the cluster. "
-                "Name a local copy of them with --source FOLDER."
+                f"Name a local copy of them with --source {f'{source.name}=' * bool(self._folders)}FOLDER."
             )
-        return bundle_from(_tree(self._folder), source, self.limits)
+        return bundle_from(self._tree(self._folders[source.name]), source, self.limits)
+
+
+def _data(found: Json) -> dict[str, str]:
+    try:
+        data, binary, plain = (
+            msgspec.convert(found.get(key) or {}, dict[str, str])
+            for key in ("data", "binaryData", "stringData")
+        )
+        for encoded in (data if found["kind"] == "Secret" else binary).values():
+            base64.b64decode(encoded)
+    except (msgspec.ValidationError, ValueError) as error:
+        raise UserError(
+            f"The data of {found['kind']} {found['metadata']['name']} is not valid: {error}."
+        ) from None
+    return data | {key: base64.b64encode(text.encode()).decode() for key, text in plain.items()}
 
 
 def _tree(root: Path) -> Tree:

@@ -2,8 +2,9 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -46,11 +47,26 @@ class Inputs(Collector):
     def __init__(self, template: str, limits: Limits, fetch_seconds: float | None) -> None:
         super().__init__(template, limits)
         self._fetcher = None if fetch_seconds is None else Fetcher(fetch_seconds)
+        self._kept: dict[str, bytes] = {}
+
+    def keep_environments(self, texts: Sequence[str], files: Mapping[str, str]) -> None:
+        """Those of a Stack. What they name comes from its `files`, unless that is beside the template."""
+        sources = [
+            resolve(self.root.source, f"environment-{number}.yaml") for number in range(1, len(texts) + 1)
+        ]
+        self._kept = {resolve(self.root.source, name): text.encode() for name, text in files.items()}
+        self._kept |= {source: text.encode() for source, text in zip(sources, texts, strict=True)}
+        names = [self.environment(source)[0] for source in sources]
+        self.bundle = replace(
+            self.bundle, environments=list(texts), environment_names=list(map(posixpath.basename, names))
+        )
 
     def locate(self, path: str) -> str:
         return resolve(posixpath.join(os.getcwd(), ""), path)  # noqa: PTH109
 
     def content(self, source: str, most: int, given: bool) -> bytes:
+        if source in self._kept and (given or not Path(source).is_file()):
+            return self._kept[source][:most]
         if not is_url(source):
             return read_path(source, most, any_kind=given)
         if self._fetcher is None:

@@ -7,14 +7,17 @@ import itertools
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from hearth.cli.terminal.output import one_line, warning
 from hearth.cloud.wire import Json
+from hearth.kube.names import GROUP, KIND
 from hearth.query.errors import UserError
+from hearth.template.data.errors import suggestion
 from hearth.template.files.documents import syntax_problem
 from hearth.text.decoding import NotText, decode
 from hearth.text.expansion import TAG
@@ -42,19 +45,60 @@ class _Unstorable(Exception):
     """What YAML allows and the API server does not."""
 
 
-def read_objects(path: str) -> list[Json]:
+def read_objects(path: str, *, in_folder: bool = False) -> list[Json]:
+    """A folder may also hold templates and the like, which are passed over."""
     objects = []
     for document in filter(None, _documents(_read_text(path), path)):
-        listed = isinstance(document, dict) and document.get("kind") == "List"
+        listed = isinstance(document, dict) and document.get("kind") in ("List", f"{KIND}List")
         items = document.get("items") or [] if listed else None
         for found in items if isinstance(items, list) else [document]:
             match found:
                 case {"metadata": {"name": str(name)}} if name:
                     objects.append(found)
+                case _ if in_folder and not (isinstance(found, dict) and "metadata" in found):
+                    warning(one_line(f"{path} is passed over, since it is no Kubernetes object."))
                 case _:
                     advice = "`hearth pack` makes a Stack of a template."
                     raise UserError(f"{path} has a document without metadata.name. {advice}")
     return objects
+
+
+def read_all(paths: Sequence[str], *, recursive: bool) -> list[Json]:
+    """Of files, and of the files in folders that kubectl would take."""
+    objects = []
+    for path in dict.fromkeys(paths):
+        if path == "-" or not Path(path).is_dir():
+            objects += read_objects(path)
+            continue
+        for file in sorted(Path(path).glob("**/*" if recursive else "*")):
+            if file.stem == "kustomization":
+                warning(one_line(f"{file} is passed over. To heed it: kustomize build | hearth plan -f -"))
+            elif file.suffix in (".yaml", ".yml", ".json") and file.is_file():
+                objects += read_objects(str(file), in_folder=True)
+    return objects
+
+
+def is_stack(found: Json) -> bool:
+    """Other projects have a kind of this name too. One without any apiVersion is refused later."""
+    group = str(found.get("apiVersion") or GROUP).partition("/")[0]
+    return found.get("kind") == KIND and ("hearth" in group.lower() or "." not in group)
+
+
+def choose_stacks(objects: list[Json], name: str | None, files: str) -> list[Json]:
+    """Those of that name, or all. There is at least one."""
+    stacks = list(filter(is_stack, objects))
+    if chosen := [each for each in stacks if name in (None, each["metadata"]["name"])]:
+        return chosen
+    near = suggestion(name or "", [each["metadata"]["name"] for each in stacks])
+    raise UserError(one_line(f"{files} has no Stack {name or ''}") + one_line(f".{near}"))
+
+
+def read_value(text: str, subject: str) -> Any:
+    """Of a flag, as it would be read in a manifest."""
+    documents = _loaded(yaml.load_all(text, _Loader), text, subject)
+    if len(documents) != 1:
+        raise UserError(f"{subject} must be one YAML value.")
+    return documents[0]
 
 
 def _read_text(path: str) -> str:

@@ -122,7 +122,7 @@ def _configmap(
 def check_size(holder: dict[str, Any]) -> None:
     size = len(json.dumps(holder, ensure_ascii=False).encode())
     data = holder.get("data") or holder.get("stringData") or {}
-    data_size = sum(len(text.encode()) for text in data.values())
+    data_size = sum(len(str(text).encode()) for text in data.values())
     if data_size > _LARGEST_DATA or (holder["kind"] == "Stack" and size > _LARGEST_OBJECT):
         excess = f"At {size // _KIB} KiB, this is more than Kubernetes stores in a {holder['kind']}."
         advice = " Keep the files in a Flux source, and name that in spec.source."

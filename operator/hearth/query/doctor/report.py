@@ -62,10 +62,7 @@ async def check_up(
         cloud = None
         try:
             strict = bool(operator.values(FORBID_INSECURE))
-            # People run it again and again while they mend a Secret.
-            login = logging_in(
-                listening, secret, cloud_name, guard=guard, forbid_insecure=strict, note_refusals=True
-            )
+            login = logging_in(listening, secret, cloud_name, guard=guard, forbid_insecure=strict)
             connect = await stack.enter_async_context(login)
             async with in_time(Api.IDENTITY.label):
                 cloud = Cloud(await connect())

@@ -1,0 +1,1 @@
+"""What applying Stacks would change: one Stack's forecast, and the review of several in order."""

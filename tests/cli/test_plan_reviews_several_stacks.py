@@ -1,0 +1,202 @@
+import json
+
+import pytest
+import yaml
+
+from tests.cli.stacks import NET, ids, resources, volume
+from tests.support.commands import run
+from tests.support.operator import GROUP, StackHandle, hot
+from tests.support.waiting import eventually
+
+
+def manifest(name, sections, annotations=None, **spec):
+    credentials = {"secretName": "openstack", "cloudName": "demo"}
+    return {
+        "apiVersion": f"{GROUP}/v1alpha1",
+        "kind": "Stack",
+        "metadata": {"name": name, "annotations": annotations or {}},
+        "spec": {"cloudCredentialsRef": credentials, "template": hot(sections), **spec},
+    }
+
+
+def base(network="net", output="network", size=1, **spec):
+    subnet = {
+        "type": "OS::Neutron::Subnet",
+        "properties": {"network": {"get_resource": network}, "cidr": "10.7.0.0/24"},
+    }
+    outputs = {output: {"value": {"get_resource": network}}, "sizes": {"value": {"disk": size}}}
+    return manifest("base", resources(**{network: NET, "subnet": subnet}) | {"outputs": outputs}, **spec)
+
+
+def app(output="network", **spec):
+    port = {"type": "OS::Neutron::Port", "properties": {"network": {"get_param": "network"}}}
+    sources = [
+        {"name": "network", "stackOutputRef": {"name": "base", "output": output}},
+        {"name": "size", "stackOutputRef": {"name": "base", "output": "sizes", "path": ["disk"]}},
+    ]
+    parameters = {"network": {"type": "string"}, "size": {"type": "number"}}
+    sections = resources(port=port, disk=volume(size={"get_param": "size"})) | {"parameters": parameters}
+    return manifest("app", sections, parametersFrom=sources, **spec)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(*objects, name="stacks.yaml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(yaml.dump_all(objects))
+        return tmp_path / name
+
+    return written
+
+
+def apply(tenant, file):
+    tenant.cluster.kubectl("apply", "-n", tenant.namespace, "-f", file)
+
+
+def actions(plan):
+    return {change["path"]: change["action"] for change in plan["changes"]}
+
+
+def test_new_stacks_are_planned_in_order_from_any_arrangement_of_files(tenant, hearth, write, tmp_path):
+    together = hearth("plan", "-f", write(app(), base(size=3)), "-o", "json", "--exit-code")
+    first, second = together.json["stacks"]
+    assert (together.code, first["stack"], first["create"], second["stack"]) == (3, "base", 2, "app")
+    given = {each["name"]: each["after"] for change in second["changes"] for each in change["properties"]}
+    assert given == {"network": "(known after apply)", "size": 3}
+
+    files = write(app(), name="all/a.yaml"), write(base(size=3), name="all/b.yml")
+    write({"heat_template_version": "2021-04-16"}, name="all/template.yaml")
+    for arguments in (["-f", files[0], "-f", files[1]], ["-f", tmp_path / "all"]):
+        assert hearth.ok("plan", *arguments, "-o", "json").json == together.json
+    alone = hearth.ok("plan", "-f", tmp_path / "stacks.yaml", "app", "-o", "json").json
+    assert alone == second | {"dependants": []}
+
+
+def test_a_stack_that_cannot_be_planned_fails_the_run_and_spares_the_others(tenant, hearth, write):
+    ring = [manifest(name, resources(), dependsOn=[{"name": other}]) for name, other in ("ab", "ba")]
+    result = hearth("plan", "-f", write(base(), app("netwrok"), *ring), "-o", "json", "--exit-code")
+    errors = {each["stack"]: each["error"] for each in result.json["stacks"]}
+    assert (result.code, errors["base"]) == (1, None)
+    assert "has no output netwrok. Did you mean network?" in errors["app"]
+    assert "depend on each other" in errors["a"] + errors["b"]
+    assert "given twice" in hearth.refused("plan", "-f", write(base(), base(size=2)))
+
+
+def test_the_files_may_bring_their_namespaces_and_credentials(cluster, simulated, write):
+    secret = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "openstack"},
+        "stringData": simulated.secret,
+    }
+    objects = [
+        each | {"metadata": each["metadata"] | {"namespace": namespace}}
+        for namespace in ("not-yet-a", "not-yet-b")
+        for each in (secret, base())
+    ]
+    planned = run("plan", "-f", write(*objects), "-o", "json").json["stacks"]
+    assert [(each["namespace"], each["create"]) for each in planned] == [("not-yet-a", 2), ("not-yet-b", 2)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["plan", "audit"])
+def test_a_refused_password_is_noted_so_that_the_next_run_does_not_send_it(tenant, hearth, write, command):
+    clouds = yaml.safe_load(tenant.cloud.clouds_yaml)
+    clouds["clouds"]["demo"]["auth"]["password"] = f"wrong for {command}"
+    tenant.put_secret("openstack", {"clouds.yaml": yaml.dump(clouds)})
+    flags = ["-f", write(base())] if command == "plan" else ["--secret", "openstack", "--cloud", "demo"]
+
+    def note():
+        assert hearth(command, *flags).code == 1
+        (text,) = tenant.get("secrets", "openstack")["metadata"]["annotations"].values()
+        return json.loads(text.partition(" ")[2])
+
+    first = note()
+    assert first["count"] == 1
+    second = eventually(lambda: (found := note())["count"] > 1 and found)
+    assert (second["count"], note()) == (2, second)
+
+
+@pytest.mark.slow
+def test_what_is_planned_for_two_stacks_is_what_the_operator_does(openstack, tenant, hearth, write):
+    apply(tenant, write(base(), app()))
+    stacks = {name: StackHandle(tenant, name) for name in ("base", "app")}
+    stacks["app"].ready(120)
+    made = ids(hearth, "app")
+    assert hearth("plan", "-f", write(base(), app()), "--exit-code").code == 0
+
+    renamed = write(base(output="net_id"))
+    plan = hearth.ok("plan", "-f", renamed, "-o", "json").json
+    assert (plan["changes"], plan["breaks"]) == ([], ["app"])
+    assert {each["name"]: each["action"] for each in plan["outputs"]} == {
+        "net_id": "add",
+        "network": "remove",
+    }
+    assert (
+        "read by Stack app for its parameter network: this BREAKS it" in hearth.ok("plan", "-f", renamed).out
+    )
+    assert hearth("plan", "-f", renamed, "--strict").code == 1
+    assert hearth.ok("plan", "-f", write(base(size="large")), "-o", "json").json["breaks"] == ["app"]
+    assert hearth("plan", "-f", write(base(output="net_id"), app("net_id")), "--strict").code == 0
+    apply(tenant, write(base(output="net_id")))
+    stacks["app"].waiting("DependencyNotReady")
+    apply(tenant, write(base()))
+    stacks["base"].ready()
+    stacks["app"].ready()
+
+    # A value that is known gives the id that the operator will ask for.
+    grown = hearth.ok("plan", "-f", write(base(size=2), app(approval="Always")), "-o", "json").json["stacks"][
+        1
+    ]
+    assert (actions(grown), [each["reason"] for each in grown["waits"]]) == (
+        {"disk": "update"},
+        ["ApprovalRequired"],
+    )
+    assert grown["policies"] == [
+        {"path": None, "name": "spec.approval", "before": "DataLoss", "after": "Always"}
+    ]
+    approved = write(base(size=2), app(approval="Always", annotations={f"{GROUP}/approve": grown["id"]}))
+    assert "waits" not in hearth.ok("plan", "-f", approved).out
+    apply(tenant, approved)
+    eventually(
+        lambda: (
+            [
+                each["size"]
+                for each in tenant.cloud.get("block-storage", "/volumes/detail")["volumes"]
+                if each["id"] == made["disk"]
+            ]
+            == [2]
+        ),
+        60,
+    )
+    stacks["app"].ready(60)
+
+    # One that is not known still gives the changes.
+    replaced = write(base("other", size=2))
+    (follower,) = hearth.ok("plan", "-f", replaced, "-o", "json").json["dependants"]
+    (change,) = follower["changes"]
+    assert (follower["id"], change["path"], change["action"], change["uncertain"]) == (
+        None,
+        "port",
+        "replace",
+        False,
+    )
+    assert change["properties"][0]["because"] == ["other of Stack base is created"]
+    tenant.cluster.kubectl("delete", "stacks", "--all", "-n", tenant.namespace, "--timeout=2m")
+
+
+@pytest.mark.slow
+def test_a_stack_that_reads_the_outputs_secret_is_a_reader_too(tenant, hearth, write):
+    source = {"name": "sizes", "secretKeyRef": {"name": "out", "key": "sizes"}}
+    sections = resources(disk=volume(size={"get_param": ["sizes", "disk"]})) | {
+        "parameters": {"sizes": {"type": "json"}}
+    }
+    reader = manifest("reader", sections, parametersFrom=[source])
+    both = write(base(outputsSecretName="out"), reader)
+    assert [each["create"] for each in hearth.ok("plan", "-f", both, "-o", "json").json["stacks"]] == [2, 1]
+    apply(tenant, both)
+    StackHandle(tenant, "reader").ready()
+    assert hearth("plan", "-f", both, "--exit-code").code == 0
+    grown = hearth.ok("plan", "-f", write(base(size=2, outputsSecretName="out")), "-o", "json").json
+    assert (grown["breaks"], actions(grown["dependants"][0])) == ([], {"disk": "update"})
+    assert hearth.ok("plan", "-f", write(base()), "-o", "json").json["breaks"] == ["reader"]

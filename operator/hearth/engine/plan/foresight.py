@@ -15,8 +15,9 @@ from hearth.engine.plan.changes import FOREIGN, Describer
 from hearth.engine.plan.items import PlanFacts, read_attributes
 from hearth.engine.plan.planner import Planner
 from hearth.engine.runtime.control import together
+from hearth.resources.core.outcomes import Blocked, Waiting
 from hearth.template.data.errors import TemplateError
-from hearth.template.data.values import UNKNOWN, Unknown, Value, derived_from
+from hearth.template.data.values import UNKNOWN, Unknown, Value, derived_from, is_finite, is_known
 from hearth.template.secrets.masking import leaves
 
 _RANDOM_END = re.compile(r"(?<![0-9a-f])[0-9a-f]{12}(?![0-9a-f])")
@@ -114,7 +115,7 @@ class Foresight(PlanFacts):
     async def _read(self, record: Record, names: Mapping[str, None]) -> None:
         try:
             values = await read_attributes(self._contexts, record, names) or {}
-        except CloudError:  # a service that the changes do not need is no reason to have no plan
+        except (CloudError, Blocked, Waiting):  # the rest of the plan holds without it
             values = dict.fromkeys(names, UNKNOWN)
         self._readings.update({(record.id, name): values.get(name) for name in names})
 
@@ -129,6 +130,10 @@ class Foresight(PlanFacts):
         redact = self._contexts.redact
         if isinstance(value, TemplateError):
             return StoredOutput(error=redact(str(value)))
-        if invented and invented.intersection(_RANDOM_END.findall(json.dumps(value.data, default=str))):
+        if not is_finite(value.data):
+            return StoredOutput(error="JSON has no number for .inf or .nan.")
+        text = json.dumps(value.data, default=str)
+        if invented and invented.intersection(_RANDOM_END.findall(text)):
             return StoredOutput(UNKNOWN, value.secret)
-        return StoredOutput(value.data, value.secret or redact.found_in(value.data))
+        as_stored = json.loads(text) if is_known(value.data) else value.data
+        return StoredOutput(as_stored, value.secret or redact.found_in(value.data))

@@ -27,7 +27,7 @@ COMMANDS = {
     "render": "Evaluate a template offline.",
     "types": "List the resource types, or describe one.",
     "doctor": "Say whether a cloud, and a template on it, will work.",
-    "plan": "Show what applying a Stack would change.",
+    "plan": "Show what applying Stacks would change.",
     "why": "Say what a Stack waits for, and what would free it.",
     "tree": "Show a Stack's resources and their states.",
     "graph": "Print a Stack's dependency graph.",

@@ -66,6 +66,8 @@ class Server(ResourceType):
         return (props.get("name") or UNKNOWN) if attribute == "name" else UNKNOWN
 
     def effect(self, name: str, old: Props, new: Props) -> Effect:
+        if name == "security_groups" and networks.allocation(old) == "auto":
+            return Effect.REPLACE  # nothing shows for certain which port is Nova's
         policy = new.get(f"{name}_update_policy")
         if policy is None:
             return super().effect(name, old, new)

@@ -92,9 +92,10 @@ PROPERTIES: Schema = {
         update=True,
     ),
     "security_groups": list_of(
-        "The groups for the ports that are made for it.",
+        "The groups for the ports that are made for it. A change replaces a server whose port Nova chose.",
         string(refers="security_group"),
         default=[],
+        update=True,
         spelling=unordered,
     ),
     "block_device_mapping": list_of("Its volumes, by device name.", mapping(fields=_SIMPLE_DISK)),

@@ -10,11 +10,11 @@ from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyCh
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
 from hearth.engine.plan.planner import Planner
+from hearth.engine.plan.policy import ApprovalPolicy
 from hearth.resources.catalog import find_type
 from hearth.resources.core.container import DISMISSED
 from hearth.resources.core.schema import Effect
 from hearth.template.data.values import MASK, Unknown, derived_from, unknowns
-from hearth.text.globs import Globs
 
 _DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)
 FOREIGN = "/"
@@ -25,8 +25,7 @@ class Describer:
     def __init__(self, planner: Planner) -> None:
         self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
         self._items, self._differences, self._losses = planner.items, planner.differences, planner.losses
-        self._default, self._rules = planner.goal.approval, planner.goal.approval_rules
-        self._patterns = Globs([rule.path for rule in self._rules])
+        self._approval = ApprovalPolicy(planner.goal.approval, planner.goal.approval_rules).at
         self._sure: dict[str, bool] = {}
 
     def item(self, item: PlanItem, *, detailed: bool = True) -> Change | None:
@@ -112,10 +111,6 @@ class Describer:
             if (item := self._items.get(path)) and item.node.expansion:
                 return member in item.node.expansion.data.get(DISMISSED, ())
         return False
-
-    def _approval(self, path: str) -> Approval:
-        first = self._patterns.first(path)
-        return self._default if first is None else self._rules[first].approval
 
     def _gated(self, path: str, action: Action, loses_data: bool, record: Record | None) -> bool:
         if record and record.spare:

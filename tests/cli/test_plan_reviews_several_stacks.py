@@ -79,6 +79,7 @@ def test_a_stack_that_cannot_be_planned_fails_the_run_and_spares_the_others(tena
     assert (result.code, errors["base"]) == (1, None)
     assert "has no output netwrok. Did you mean network?" in errors["app"]
     assert "depend on each other" in errors["a"] + errors["b"]
+    assert "Did you mean Stack?" in hearth.refused("plan", "-f", write(base(), app() | {"kind": "Stak"}))
     assert "given twice" in hearth.refused("plan", "-f", write(base(), base(size=2)))
 
 

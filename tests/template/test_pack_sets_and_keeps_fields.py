@@ -57,6 +57,24 @@ def test_repacking_an_imported_stack_changes_only_its_files(hearth, write, confi
     assert hearth("pack", "--from", "again.yaml", "-t", "main.yaml").out == result.out
 
 
+def test_a_config_map_keeps_the_keys_that_parameters_read_and_is_not_taken_from_another_stack(hearth, write):
+    _, holder, stack = imported(True)
+    holder["data"]["size"] = "4"
+    stack["spec"]["parametersFrom"] = [{"name": "size", "configMapKeyRef": {"name": "web", "key": "size"}}]
+    twin = stack | {"metadata": {"name": "twin"}}
+    write(
+        {
+            "main.yaml": TEMPLATE,
+            "one": to_yaml(holder, stack).encode(),
+            "two": to_yaml(holder, stack, twin).encode(),
+        }
+    )
+    assert (
+        hearth("pack", "-f", "one", "-t", "main.yaml", "-o", "json").json["items"][0]["data"]["size"] == "4"
+    )
+    assert "files of Stack twin" in hearth("pack", "web", "-f", "two", "-t", "main.yaml").err
+
+
 def test_what_a_cluster_has_added_is_dropped_and_flags_win(hearth, write):
     stack = imported(False)[-1]
     own = {"hearth-operator.io/ledger-id": "x", "kubectl.kubernetes.io/last-applied-configuration": "{}"}

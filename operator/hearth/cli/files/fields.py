@@ -8,8 +8,7 @@ from typing import Any
 
 import yaml
 
-from hearth.cli.files.manifest import read_value
-from hearth.cloud.wire import Json
+from hearth.cli.files.manifest import Json, read_value
 from hearth.query.errors import UserError
 from hearth.template.data.errors import suggestion
 

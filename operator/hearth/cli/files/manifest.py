@@ -14,13 +14,15 @@ from typing import Any
 import yaml
 
 from hearth.cli.terminal.output import one_line, warning
-from hearth.cloud.wire import Json
 from hearth.kube.names import GROUP, KIND
 from hearth.query.errors import UserError
 from hearth.template.data.errors import suggestion
 from hearth.template.files.documents import syntax_problem
 from hearth.text.decoding import NotText, decode
 from hearth.text.expansion import TAG
+
+Json = dict[str, Any]
+"""`hearth pack` uses this module, and would start more slowly if this came from `cloud`."""
 
 _MOST_VALUES = 1_000_000
 _NOT_SPACE = re.compile(r"\S")
@@ -86,11 +88,22 @@ def is_stack(found: Json) -> bool:
 
 def choose_stacks(objects: list[Json], name: str | None, files: str) -> list[Json]:
     """Those of that name, or all. There is at least one."""
+    for each in objects:
+        _refuse_misspelt_kind(each, files)
     stacks = list(filter(is_stack, objects))
     if chosen := [each for each in stacks if name in (None, each["metadata"]["name"])]:
         return chosen
     near = suggestion(name or "", [each["metadata"]["name"] for each in stacks])
     raise UserError(one_line(f"{files} has no Stack {name or ''}") + one_line(f".{near}"))
+
+
+def _refuse_misspelt_kind(found: Json, files: str) -> None:
+    """It would pass for an object of no concern."""
+    kind, ours = str(found.get("kind") or ""), str(found.get("apiVersion")).startswith(f"{GROUP}/")
+    meant = {"stack": KIND, "configmap": "ConfigMap", "secret": "Secret"}.get(kind.lower().strip(" ."), kind)
+    if not kind or kind != meant or (ours and not kind.startswith(KIND)):
+        what = f"the kind {kind}.{suggestion(kind, [KIND if ours else meant])}" if kind else "no kind."
+        raise UserError(one_line(f"In {files}, {found['metadata']['name']} has {what}"))
 
 
 def read_value(text: str, subject: str) -> Any:

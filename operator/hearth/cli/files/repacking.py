@@ -1,14 +1,10 @@
 """Puts a template's new files into an existing manifest, and keeps the rest of that."""
 
 from collections.abc import Iterator
-from typing import Any
-
-import msgspec
 
 from hearth.cli.files.fields import faults
-from hearth.cli.files.manifest import choose_stacks, read_objects
+from hearth.cli.files.manifest import Json, choose_stacks, is_stack, read_objects
 from hearth.cli.terminal.output import itemized, one_line, warning
-from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.query.errors import UserError
 from hearth.template.library import Library
@@ -88,8 +84,7 @@ class Manifest:
         for holder in holders:
             name = stack["spec"]["source"]["name"] = self.config_map_name or holder["metadata"]["name"]
             if former := former or self._config_map(name):
-                former.pop("binaryData", None)
-                former["data"] = holder["data"]
+                former["data"] = self._read_by_key(former) | holder["data"]
             else:
                 self.objects.insert(
                     self.objects.index(self.stack), holder | {"metadata": holder["metadata"] | {"name": name}}
@@ -98,6 +93,23 @@ class Manifest:
         kept = {key: value for key, value in self.spec.items() if key not in _PACKED}
         new = {key: value for key, value in stack["spec"].items() if key in _PACKED}
         self.spec = self.stack["spec"] = kept | ({"parameters": parameters} if parameters else {}) | new
+
+    def _read_by_key(self, config_map: Json) -> dict[str, str]:
+        """What a ConfigMap holds for parameters. Raises if it holds another Stack's files too."""
+        name, keys = config_map["metadata"]["name"], set()
+        for stack in filter(is_stack, self.objects):
+            match stack:
+                case {"spec": {"source": {"kind": "ConfigMap", "name": used}}} if (
+                    used == name and stack is not self.stack
+                ):
+                    other = stack["metadata"]["name"]
+                    raise UserError(one_line(f"ConfigMap {name} also holds the files of Stack {other}."))
+                case {"spec": {"parametersFrom": list(sources)}}:
+                    for source in sources:
+                        match source:
+                            case {"configMapKeyRef": {"name": used, "key": str(key)}} if used == name:
+                                keys.add(key)
+        return {key: text for key, text in _texts(config_map, "data").items() if key in keys}
 
     def drop_undeclared(self, library: Library) -> None:
         """The operator refuses a value for a parameter that the template no longer has."""
@@ -148,10 +160,8 @@ def _as_written(found: Json) -> Json:
     )
 
 
-def _texts(holder: Json, key: str) -> dict[str, Any]:
-    try:
-        return msgspec.convert(holder.get(key) or {}, dict[str, str])
-    except msgspec.ValidationError:
-        raise UserError(
-            f"In the manifest, {key} must be a map of texts. Put numbers and booleans in quotes."
-        ) from None
+def _texts(holder: Json, key: str) -> dict[str, str]:
+    texts = holder.get(key) or {}
+    if not (isinstance(texts, dict) and all(isinstance(text, str) for text in texts.values())):
+        raise UserError(f"In the manifest, {key} must be a map of texts. Put numbers and booleans in quotes.")
+    return texts

@@ -9,7 +9,7 @@ import asyncio
 import base64
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hearth.cloud.wire import Json
@@ -45,6 +45,7 @@ class SecretStore:
     def __init__(self, kube: Kube, namespace: str, stack: str, stored: StoredLedger) -> None:
         self.ledger_id = ""
         self.head_labels: Mapping[str, str] = {}
+        self.further_head_labels: Callable[[], Mapping[str, str]] = dict
         self._kube = kube
         self.namespace = namespace
         self._stack = stack
@@ -102,7 +103,8 @@ class SecretStore:
             key: value for key, value in known.get("labels", {}).items() if f".{names.GROUP}/" not in key
         }
         labels |= {"app.kubernetes.io/managed-by": "hearth", names.LEDGER_ID: self.ledger_id}
-        labels |= {names.CHUNK: str(index), **({} if index else self.head_labels)}
+        labels |= {names.CHUNK: str(index)}
+        labels |= {} if index else {**self.head_labels, **self.further_head_labels()}
         finalizers = known.get("finalizers", [])
         if names.LEDGER_FINALIZER not in finalizers and not known.get("deletionTimestamp"):
             finalizers = [*finalizers, names.LEDGER_FINALIZER]

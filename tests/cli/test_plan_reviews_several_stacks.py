@@ -100,6 +100,23 @@ def test_the_files_may_bring_their_namespaces_and_credentials(cluster, simulated
 
 
 @pytest.mark.slow
+def test_someone_who_may_only_get_objects_has_a_plan_and_is_told_what_it_lacks(
+    tenant, hearth, write, monkeypatch
+):
+    def create(*words):
+        return tenant.cluster.kubectl("create", "-n", tenant.namespace, *words)
+
+    create("serviceaccount", "ci")
+    create("role", "get", "--verb=get", f"--resource=secrets,stacks.{GROUP}")
+    create("rolebinding", "get", "--role=get", f"--serviceaccount={tenant.namespace}:ci")
+    monkeypatch.setenv("KUBECONFIG", str(tenant.cluster.kubeconfig_for(create("token", "ci").strip())))
+    result = eventually(lambda: hearth.ok("plan", "-f", write(base(), app()), "-o", "json"))
+    assert [each["create"] for each in result.json["stacks"]] == [2, 2]
+    assert "NOT CHECKED" in result.err
+    assert "the right to list Stacks" in hearth("plan", "-f", write(base()), "--strict").err
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["plan", "audit"])
 def test_a_refused_password_is_noted_so_that_the_next_run_does_not_send_it(tenant, hearth, write, command):
     clouds = yaml.safe_load(tenant.cloud.clouds_yaml)

@@ -1,9 +1,12 @@
 """What a plan says beyond creates and deletes, held against what the engine then does."""
 
+import pytest
+
 from hearth.engine.model.goals import Approval
 from hearth.engine.model.report import NOT_YET_KNOWN
 from hearth.engine.operations.preview import foresee
 from hearth.kube.status import summaries
+from hearth.resources.core.outcomes import Blocked
 from hearth.template.data.values import MASK, Unknown, is_known
 from tests.support.scenery import SERVER, disk, neighbour, volumes
 from tests.support.stacks import attr, hot, ref, resource
@@ -124,6 +127,28 @@ def test_what_is_released_used_or_adopted_is_neither_deleted_nor_created(scene):
         other, template = neighbour(stack), hot({"a": disk(), "b": disk(external_id=ids["b"])})
         other.start(template, adopt={"a": ids["a"]}, approval=Approval.ALWAYS)
         assert counts(await other.awaited_plan()) == {"adopt": 1, "use": 1}
+
+    scene(story)
+
+
+def test_an_object_that_an_annotation_abandons_is_not_said_to_be_lost(scene):
+    async def story(cloud, stack):
+        await stack.apply(hot({"disk": disk()}))
+        entry = frozenset([f"disk@{stack.ids()['disk']}"])
+        (change,) = (await stack.plan(hot({}), abandon=entry)).changes
+        await stack.apply(hot({}), abandon=entry)
+        assert (change.action, change.loses_data, len(volumes(cloud))) == ("release", False, 1)
+
+    scene(story)
+
+
+def test_an_immutable_parameter_is_refused_a_value_that_is_sure_to_be_new(scene):
+    async def story(cloud, stack):
+        template = hot({}, parameters={"network": {"type": "string", "immutable": True}})
+        await stack.apply(template, parameters={"network": "one"})
+        await outlook(stack, template, parameters={"network": Unknown(origins=("/other/net",))})
+        with pytest.raises(Blocked, match="network is immutable"):
+            await outlook(stack, template, parameters={"network": Unknown("/other/net")})
 
     scene(story)
 

@@ -78,6 +78,8 @@ def command(
         raise UserError(one_line(f"Cannot plan {', '.join(failed)}."))
     if strict and (broken := sorted({other for found in forecasts for other in found.breaks})):
         raise UserError(f"Applying this would break {', '.join(broken)}.")
+    if strict and any(found.readers_unknown for found in forecasts):
+        raise UserError("To tell whether another Stack would break, --strict needs the right to list Stacks.")
     raise typer.Exit(_HAS_CHANGES if exit_code and any(found.has_changes for found in forecasts) else 0)
 
 

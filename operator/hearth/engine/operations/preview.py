@@ -73,6 +73,7 @@ async def foresee(
         policies = [replace(each, path=redact.path(each.path)) for each in changed]
         note_what_to_keep(ledger, planner.items)
         approvals, foresight = Approvals(planner), Foresight(planner)
+        foresight.check_immutable()
         plan, outputs = approvals.plan(), ledger.head.outputs
         new_revision = planner.revision != ledger.head.applied_revision
         if plan.changes or new_revision or not ledger.head.complete:  # only an update reads them anew

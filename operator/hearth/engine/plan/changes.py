@@ -26,6 +26,7 @@ class Describer:
         self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
         self._items, self._differences, self._losses = planner.items, planner.differences, planner.losses
         self._approval = ApprovalPolicy(planner.goal.approval, planner.goal.approval_rules).at
+        self._to_abandon = planner.goal.abandon
         self._sure: dict[str, bool] = {}
 
     def item(self, item: PlanItem, *, detailed: bool = True) -> Change | None:
@@ -85,7 +86,13 @@ class Describer:
         gated = gated and (
             self._approval(record.path) is Approval.ALWAYS or not self._is_scaled_away(record.path)
         )
+        if self._is_abandoned(record):
+            return replace(change, action=Action.RELEASE, note="the annotation abandon names it", gated=gated)
         return replace(change, loses_data=bool(loses), gated=gated, loses=loses, note=self._remains(record))
+
+    def _is_abandoned(self, record: Record) -> bool:
+        named = [record, *self._ledger.containers_around(record.path)] if self._to_abandon else []
+        return any(entry in self._to_abandon for each in named for entry in each.entries)
 
     def _remains(self, record: Record) -> str:
         """What its deletion policy leaves of an object that goes."""

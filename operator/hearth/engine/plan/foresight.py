@@ -16,7 +16,7 @@ from hearth.engine.plan.items import PlanFacts, read_attributes
 from hearth.engine.plan.planner import Planner
 from hearth.engine.runtime.control import together
 from hearth.resources.core.outcomes import Blocked, Waiting
-from hearth.template.data.errors import TemplateError
+from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import UNKNOWN, Unknown, Value, derived_from, is_finite, is_known
 from hearth.template.secrets.masking import leaves
 
@@ -56,6 +56,17 @@ class Foresight(PlanFacts):
                 invented = self._invented() if new_ledger else set()
                 return {name: self._output(value, invented) for name, value in values.items()}
             await together(self._read(record, names) for record, names in self.unread.items())
+
+    def check_immutable(self) -> None:
+        """The operator would refuse such a value only once it knows it. Raises `TemplateError`."""
+        scopes = [(self._planner.graph.root.scope, self.ledger.head.immutable)]
+        for item in self.items.values():
+            if item.node.inner and item.node.certain and item.decision.record:
+                scopes.append((item.node.inner.scope, item.decision.record.props))
+        for scope, before in scopes:
+            for name, value in scope.immutable.items():
+                if name in before and not is_known(value) and self._describer.is_surely_new(value):
+                    raise TemplateError(Problem(f"The parameter {name} is immutable, and would change."))
 
     def changes(self, outputs: Mapping[str, StoredOutput]) -> Iterator[OutputChange]:
         applied = self.ledger.head.outputs

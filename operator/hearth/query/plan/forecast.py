@@ -12,7 +12,7 @@ from hearth.engine.model.report import Plan
 from hearth.engine.operations.preview import DriftLook, Outlook, foresee
 from hearth.engine.plan.policies import PolicyChange
 from hearth.kube import names
-from hearth.kube.ledgers.secrets import Notes, read_ledger
+from hearth.kube.ledgers.secrets import Notes, claim_token, read_ledger
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Spec, Stack
 from hearth.kube.sources.inputs import read_goal
@@ -58,6 +58,8 @@ class Forecast:
     """What the operator would wait for before it changes anything."""
     readings: list[Reading] = field(default_factory=list)
     """Of the outputs that change."""
+    readers_unknown: bool = False
+    """Outputs change, and the cluster's Stacks could not be listed."""
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -88,7 +90,8 @@ async def forecast(
         notes = Notes.of(head) if head else None
         if (live and live.deleting) or (head and head.deleting):
             raise UserError(f"Stack {stack.name} is being deleted.")
-        if notes and not (live and notes.stack_uid == live.metadata.uid):
+        owned = notes and live and notes.stack_uid == live.metadata.uid
+        if head and not owned and claim_token(head) not in stack.entries(names.CLAIM):
             claim = cluster.hearth("claim", stack.name)
             found.waits[Reason.OWNERSHIP_UNCONFIRMED] = f"{claim}, since the ledger is an earlier Stack's"
         if stack.spec.suspend:

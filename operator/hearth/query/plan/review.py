@@ -71,6 +71,7 @@ class Review:
                 shown[name] = replace(self._done[name], follows=name not in wanted)
                 if self._unlisted and self._concerns_others(name):
                     shown[name].warnings.append(self._unlisted)
+                    shown[name].readers_unknown = True
         return list(shown.values())
 
     async def _add_the_others(self) -> None:
@@ -102,16 +103,13 @@ class Review:
 
     def _concerns_others(self, name: str) -> bool:
         found = self._done[name]
-        changed = found.outlook.output_changes or self._lost_secret(name)
-        return bool(not found.error and changed)
+        return not found.error and bool(found.outlook.output_changes or self._lost_secret(name))
 
     def _lost_secret(self, name: str) -> str:
         """The outputs Secret that it would no longer write, and so delete."""
-        live, stack = (
-            (proposal.live, proposal.stack) if (proposal := self._stacks.get(name)) else (None, None)
-        )
-        former = live.spec.outputs_secret_name if live else ""
-        return former if stack and former != stack.spec.outputs_secret_name else ""
+        proposal = self._stacks[name]
+        former = proposal.live.spec.outputs_secret_name if proposal.live else ""
+        return "" if former == proposal.stack.spec.outputs_secret_name else former
 
     async def _visit(self, name: str, needed: bool) -> None:
         proposal, sources = self._stacks[name], sorted(self._sources(name) & self._done.keys())

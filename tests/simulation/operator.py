@@ -25,6 +25,7 @@ class Version(NamedTuple):
 class Operator:
     replica_type = Replica
     await_dependants = None
+    archive = None
 
     def __init__(self, journal, weather, cloud, name="", warden=None):
         self.journal, self.weather, self.cloud = journal, weather, cloud

@@ -44,6 +44,7 @@ class Replica:
             on_event=self._on_event,
             signal_url=SIGNAL_URL,
             settle_time=operator.settle_time,
+            archive=operator.archive,
             await_dependants=operator.await_dependants,
         )
         self.ledger = Ledger.open(self, dict(operator.stored), host.random)

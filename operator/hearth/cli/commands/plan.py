@@ -54,7 +54,7 @@ def command(
         read_all(files, recursive=recursive),
     )
     stacks = list(filter(is_stack, objects))
-    wanted = choose_stacks(stacks, name, ", ".join(files))
+    wanted = choose_stacks(objects, name, ", ".join(files))
     for written in (each["metadata"].get("namespace") for each in wanted):
         if written and namespace not in (None, written):
             raise UserError(

@@ -21,7 +21,8 @@ _TAG = re.compile(r"hearth-([a-z0-9]{12})(?:-([a-z0-9]{10}))?")
 _BOUND_PREFIX = "hearth-marker-of-"
 _SUFFIX = re.compile(r" ?\[hearth-([a-z0-9]{12})-([a-z0-9]{10})\]\Z")
 _DIGITS = "abcdefghijklmnopqrstuvwxyz0123456789"
-STACK_DIGITS, PATH_DIGITS = 6, 7
+STACK_DIGITS = 6
+PATH_DIGITS = 7
 
 
 def stack_digest(namespace: str, name: str) -> str:

@@ -90,11 +90,8 @@ async def foresee(
 async def _planned(
     stored: Mapping[int, bytes], host: Host, goal: Apply, check: DriftLook | None
 ) -> AsyncIterator[Planner]:
-    store, rng, limits = Nowhere(), host.random, host.limits
-    ledger = Ledger.open(store, stored, rng, limits) if stored else Ledger.new(store, rng, limits=limits)
-    attempt, progress = Attempt(Foundation(ledger, host), goal), Progress()
-    contexts = attempt.contexts
-    try:
+    async with reading(stored, host, goal) as attempt:
+        contexts, ledger, progress = attempt.contexts, attempt.ledger, Progress()
         library = Library(goal.bundle, host.limits, masker=contexts.redact)
         if check:
             await Checking(attempt, goal, progress).run()
@@ -108,9 +105,24 @@ async def _planned(
             check.drift = found.describe(ledger, contexts.redact)
             check.error = contexts.redact(str(found.failure or ""))
         yield planner
+
+
+@asynccontextmanager
+async def reading(
+    stored: Mapping[int, bytes], host: Host, goal: Apply, ledger_id: str = ""
+) -> AsyncIterator[Attempt]:
+    """An attempt on a copy of the ledger, or on a new one with this id. Any failure becomes `Blocked`."""
+    store, rng, limits = Nowhere(), host.random, host.limits
+    if stored:
+        ledger = Ledger.open(store, stored, rng, limits)
+    else:
+        ledger = Ledger.new(store, rng, limits=limits, prefix=ledger_id)
+    attempt = Attempt(Foundation(ledger, host), goal)
+    try:
+        yield attempt
     except (Blocked, CloudError, TemplateError) as error:
         blocked = explain(error)
-        raise Blocked(blocked.reason, contexts.redact(str(blocked))) from None
+        raise Blocked(blocked.reason, attempt.contexts.redact(str(blocked))) from None
     finally:
         ledger.close()
 

@@ -52,11 +52,14 @@ class Describer:
         # volume for a lost one.
         always = item.unasked or bool(item.adopts and action not in (Action.ADOPT, Action.USE))
         always |= bool(record and record.vanished and empties)
+        always |= bool(record and record.recovered and existed)
         note = f"after adopting {item.adopts}" if item.adopts and always else ""
         if item.unasked and action is Action.ADOPT:
             note = "it becomes the Stack's own, and is deleted with it"
         if action is Action.USE:
             note = "it stays someone else's, and is never changed or deleted"
+        if record and record.recovered and existed:
+            note = "it was recovered from the cloud"
         remains = self._remains(record) if record and existed and action is Action.REPLACE else ""
         return Change(
             path,
@@ -86,6 +89,7 @@ class Describer:
         gated = gated and (
             self._approval(record.path) is Approval.ALWAYS or not self._is_scaled_away(record.path)
         )
+        gated |= bool(record.recovered)  # no ledger vouches for what it was
         if self._is_abandoned(record):
             return replace(change, action=Action.RELEASE, note="the annotation abandon names it", gated=gated)
         return replace(change, loses_data=bool(loses), gated=gated, loses=loses, note=self._remains(record))

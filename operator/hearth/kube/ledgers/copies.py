@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from hearth.cloud.markers import stack_digest
 from hearth.cloud.wire import Json
 from hearth.engine.model.record import Head
 from hearth.kube import names, processor
@@ -104,8 +105,10 @@ async def _in_use(
         # Only the operator writes status, and a restored Stack has none that says this.
         ran = stack and stack.ledger_id == ledger_id and stack.status.get("lastAttemptedRevision")
         return Original(namespace, name, has_ledger=False) if ran else None
-    # Markers show a ledger's id to others. Only a true copy has its salt.
-    if head.id != ledger_id or (own and own.salt != head.salt):
+    # Markers show a ledger's id to others. Only a true copy has its salt, unless it was recovered from
+    # the cloud by the Stack whose digest is in that id.
+    is_true = not own or own.salt == head.salt or ledger_id.startswith(stack_digest(namespace, name))
+    if head.id != ledger_id or not is_true:
         return None
     notes = Notes.of(head)
     in_use = stack and stack.metadata.uid == notes.stack_uid

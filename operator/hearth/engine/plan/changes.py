@@ -89,9 +89,9 @@ class Describer:
         gated = gated and (
             self._approval(record.path) is Approval.ALWAYS or not self._is_scaled_away(record.path)
         )
-        gated |= bool(record.recovered)  # no ledger vouches for what it was
         if self._is_abandoned(record):
             return replace(change, action=Action.RELEASE, note="the annotation abandon names it", gated=gated)
+        gated |= bool(record.recovered)  # no ledger vouches for what it was
         return replace(change, loses_data=bool(loses), gated=gated, loses=loses, note=self._remains(record))
 
     def _is_abandoned(self, record: Record) -> bool:

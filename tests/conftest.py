@@ -15,6 +15,7 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "strict: needs the lab's strict profile; `make test-strict` runs these"
     )
+    config.addinivalue_line("markers", "uses(*addons): on the lab, needs these services that start on demand")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -73,7 +74,8 @@ def strict_project():
 
 
 @pytest.fixture
-def lab(lab_project):
+def lab(lab_project, request):
+    lab_project.use(*(addon for mark in request.node.iter_markers("uses") for addon in mark.args))
     yield lab_project
     lab_project.close_transports()
 

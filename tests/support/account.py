@@ -10,8 +10,13 @@ from urllib.parse import urlencode, urlsplit
 
 from hearth.cloud.wire import Reply
 
-_VERSIONS = {"network": "/v2.0", "image": "/v2", "load-balancer": "/v2", "compute": "/v2.1"}
-_ALIASES = {"volumev3": "block-storage"}
+_VERSIONS = {
+    **dict.fromkeys(("image", "load-balancer", "dns", "alarming"), "/v2"),
+    **dict.fromkeys(("key-manager", "metric"), "/v1"),
+    "network": "/v2.0",
+    "compute": "/v2.1",
+}
+_ALIASES = {"volumev3": "block-storage", "sharev2": "shared-file-system"}
 
 
 @cache
@@ -30,7 +35,7 @@ def connect(url, cacert=None):
 def exchange(method, url, body=None, headers=None, cacert=None):
     parts = urlsplit(url)
     headers = {"Accept": "application/json", **(headers or {})}
-    if body is not None:
+    if body is not None and not isinstance(body, bytes):
         body = json.dumps(body, default=str)
         headers.setdefault("Content-Type", "application/json")
     with connect(url, cacert) as connection:
@@ -53,21 +58,25 @@ class Account:
     def __init__(self, entry):
         self.entry = entry
         self.cacert = entry.get("cacert")
-        self._log_in()
+        self.log_in()
 
-    def call(self, api, method, path, body=None, query=None, microversion=None):
+    def call(self, api, method, path, body=None, query=None, microversion=None, headers=None):
         url = self.endpoints[api] + path + (f"?{urlencode(query, doseq=True)}" if query else "")
         service = "volume" if api == "block-storage" else api
-        headers = {"OpenStack-API-Version": f"{service} {microversion}"} if microversion else {}
+        headers = dict(headers or {})
+        if microversion and api == "shared-file-system":
+            headers["X-OpenStack-Manila-API-Version"] = microversion
+        elif microversion:
+            headers["OpenStack-API-Version"] = f"{service} {microversion}"
         if (api, method) == ("image", "PATCH"):
             headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
         reply = exchange(method, url, body, headers | {"X-Auth-Token": self.token}, self.cacert)
         if reply.status == 401:
-            self._log_in()
+            self.log_in()
             reply = exchange(method, url, body, headers | {"X-Auth-Token": self.token}, self.cacert)
         return reply
 
-    def _log_in(self):
+    def log_in(self):
         auth = self.entry["auth"]
         keystone = auth["auth_url"].rstrip("/").removesuffix("/v3") + "/v3"
         user = {"name": auth["username"], "password": auth["password"], "domain": {"id": "default"}}

@@ -3,17 +3,25 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 
-from tests.lab.openstack.oslab.inventory import COLLECTIONS, FIELDS
+from tests.lab.openstack.oslab.api import all_pages
+from tests.lab.openstack.oslab.inventory import COLLECTIONS, summary
 from tests.support.account import Account
 
-_APIS = {
+APIS = {
     "nova": "compute",
     "neutron": "network",
     "cinder": "block-storage",
     "glance": "image",
     "octavia": "load-balancer",
+    "designate": "dns",
+    "barbican": "key-manager",
+    "swift": "object-store",
+    "aodh": "alarming",
+    "gnocchi": "metric",
+    "manila": "shared-file-system",
 }
 
 
@@ -46,9 +54,10 @@ class Cloud:
         """The texts of a credentials Secret."""
         return {"clouds.yaml": self.clouds_yaml} | ({"cacert": self.cacert.decode()} if self.cacert else {})
 
-    def call(self, api, method, path, body=None, query=None, microversion=None, admin=False):
-        """The `Reply`, whatever its status."""
-        return (self.admin if admin else self.account).call(api, method, path, body, query, microversion)
+    def call(self, api, method, path, body=None, query=None, microversion=None, admin=False, headers=None):
+        """The `Reply`, whatever its status. A body of bytes is sent as it is."""
+        account = self.admin if admin else self.account
+        return account.call(api, method, path, body, query, microversion, headers)
 
     def expect(self, api, method, path, body=None, **options):
         """The body of a reply that must be a success."""
@@ -73,36 +82,23 @@ class Cloud:
 
     def listed(self, api, path, key, query=None, **options):
         """A collection, through all its pages."""
-        found, following = [], {}
-        while True:
-            page = self.get(api, path, (query or {}) | following, **options)
-            found += page[key]
-            links = page.get(f"{key}_links", [])
-            if page[key] and key == "server_groups":  # Nova cuts this list short without saying so
-                following = {"offset": len(found)}
-            elif page[key] and (page.get("next") or any(link["rel"] == "next" for link in links)):
-                following = {"marker": found[-1]["id"]}
-            else:
-                return found
+        return all_pages(lambda following: self.get(api, path, (query or {}) | following, **options), key)
+
+    @cached_property
+    def _extensions(self):
+        return {each["alias"] for each in self.get("network", "/extensions")["extensions"]}
 
     def owned(self, kind, **options):
-        """The project's objects of one kind of the inventory, in full."""
-        service, path, key = COLLECTIONS[kind]
-        owner = {"neutron": "project_id", "glance": "owner"}.get(service)
-        found = self.listed(_APIS[service], path, key, {owner: self.project_id} if owner else {}, **options)
-        if kind == "keypairs":
-            return [{"id": item["keypair"]["name"], **item["keypair"]} for item in found]
-        return [item for item in found if (kind, item.get("name")) != ("security_groups", "default")]
+        """The project's objects of one kind of the inventory, in full. None if the cloud lacks that kind."""
+        each = COLLECTIONS[kind]
+        api = APIS[each.service]
+        if api not in self.account.endpoints or (each.extension and each.extension not in self._extensions):
+            return []
+        return each.tidy(self.listed(api, each.path, each.key, each.query(self.project_id), **options))
 
     def inventory(self):
         """What the project owns, by kind, in a stable order: compare before and after."""
-        return {
-            kind: [
-                {name: item[name] for name in FIELDS if name in item}
-                for item in sorted(self.owned(kind), key=lambda item: item["id"])
-            ]
-            for kind in COLLECTIONS
-        }
+        return {kind: summary(self.owned(kind)) for kind in COLLECTIONS}
 
     def transport(self, clouds_yaml=None, **options):
         """Hearth's own transport into the project. It is closed after the test."""

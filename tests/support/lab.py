@@ -10,7 +10,8 @@ from functools import cached_property
 
 import pytest
 
-from tests.lab.openstack.oslab.layout import DEFAULT, PROFILES, SOURCE, STRICT
+from tests.lab.openstack.oslab.catalog import CORE, GROUPS
+from tests.lab.openstack.oslab.layout import DEFAULT, PROFILES, SECOND_REGION, SOURCE, STRICT
 from tests.lab.openstack.oslab.lock import LabLock
 from tests.support.account import Account
 from tests.support.cloud import Cloud
@@ -52,6 +53,12 @@ def undisturbed(profile=DEFAULT):
         yield
 
 
+def _add_to_catalog(cloud, project, names):
+    for group in cloud.get("identity", GROUPS, admin=True)["endpoint_groups"]:
+        if group["name"] in names:
+            cloud.put("identity", f"{GROUPS}/{group['id']}/projects/{project}", admin=True)
+
+
 def _absent(profile, sign):
     pytest.fail(f"The {profile.name} OpenStack lab is not up ({sign}). Run `make lab-up`.", pytrace=False)
 
@@ -59,6 +66,7 @@ def _absent(profile, sign):
 class Lab(Cloud):
     is_real = True
     profile = DEFAULT
+    addons = frozenset()
 
     @classmethod
     def new_project(cls):
@@ -77,6 +85,7 @@ class Lab(Cloud):
         user = keystone.post("identity", "/users", {"user": named | {"password": password}})["user"]["id"]
         role = keystone.get("identity", "/roles", {"name": "member"})["roles"][0]["id"]
         keystone.put("identity", f"/projects/{project}/users/{user}/roles/{role}")
+        _add_to_catalog(keystone, project, {CORE})
         auth = admin.entry["auth"] | {"username": name, "project_name": name, "password": password}
         lab = cls(Account(admin.entry | {"auth": auth}), admin)
         network = lab.post("network", "/networks", {"network": {"name": "private"}})["network"]["id"]
@@ -84,10 +93,30 @@ class Lab(Cloud):
         lab.post("network", "/subnets", {"subnet": subnet})
         return lab
 
+    def use(self, *addons):
+        """Start add-ons unless they run, and put them in the catalog of this project and of `other`."""
+        if new := set(addons) - self.addons:
+            _control(self.profile, "use", *new)
+            _add_to_catalog(self, self.project_id, new)
+            self.addons |= new
+            self.account.log_in()
+            self.admin.log_in()
+        if "other" in vars(self):
+            self.other.use(*addons)
+
     @cached_property
     def other(self):
         """A second project, with another user."""
-        return self.new_project()
+        other = self.new_project()
+        other.use(*self.addons)
+        return other
+
+    @cached_property
+    def region_two(self):
+        """The same project in the second region, which has Neutron and Heat."""
+        assert "region-two" in self.addons, 'mark the test with uses("region-two")'
+        there = {"region_name": SECOND_REGION}
+        return Lab(Account(self.account.entry | there), Account(self.admin.entry | there))
 
     @cached_property
     def heat(self):
@@ -112,18 +141,26 @@ class Lab(Cloud):
     def remove(self):
         """Delete everything in the project, then the project and its user."""
         self.close_transports()
+        projects = [self, self.other] if "other" in vars(self) else [self]
+        places = projects + [lab.region_two for lab in projects if "region-two" in lab.addons]
         try:
-            purge([self, self.other] if "other" in vars(self) else [self])
+            purge(places)
         finally:
-            for lab in filter(None, (self, vars(self).get("other"))):
-                lab._remove_account()
+            for lab in places:
+                lab._remove_default_security_group()
+            for lab in projects:
+                lab.delete("identity", f"/users/{lab.user_id}", admin=True)
+                lab.delete("identity", f"/projects/{lab.project_id}", admin=True)
 
-    def _remove_account(self):
+    def close_transports(self):
+        if "region_two" in vars(self):
+            self.region_two.close_transports()
+        super().close_transports()
+
+    def _remove_default_security_group(self):
         ours = {"project_id": self.project_id}
         for group in self.listed("network", "/security-groups", "security_groups", ours, admin=True):
             self.call("network", "DELETE", f"/security-groups/{group['id']}", admin=True)
-        self.delete("identity", f"/users/{self.user_id}", admin=True)
-        self.delete("identity", f"/projects/{self.project_id}", admin=True)
 
 
 class StrictLab(Lab):

@@ -2,29 +2,20 @@
 
 from urllib.parse import quote
 
+from tests.lab.openstack.oslab.inventory import COLLECTIONS
+from tests.support.cloud import APIS
 from tests.support.waiting import eventually
 
 # Holders before what they hold.
-_PATHS = {
-    "load_balancers": ("load-balancer", "/lbaas/loadbalancers"),
-    "servers": ("compute", "/servers"),
-    "server_groups": ("compute", "/os-server-groups"),
-    "keypairs": ("compute", "/os-keypairs"),
-    "images": ("image", "/images"),
-    "snapshots": ("block-storage", "/snapshots"),
-    "volumes": ("block-storage", "/volumes"),
-    "trunks": ("network", "/trunks"),
-    "floating_ips": ("network", "/floatingips"),
-    "routers": ("network", "/routers"),
-    "ports": ("network", "/ports"),
-    "networks": ("network", "/networks"),
-    "subnets": ("network", "/subnets"),
-    "security_groups": ("network", "/security-groups"),
-    "rbac_policies": ("network", "/rbac-policies"),
-    "qos_policies": ("network", "/qos/policies"),
-    "subnet_pools": ("network", "/subnetpools"),
-    "address_scopes": ("network", "/address-scopes"),
-}
+_KINDS = (
+    *("alarms", "metric_resources", "metrics", "zones", "containers"),
+    *("share_snapshots", "shares", "share_networks", "security_services"),
+    *("load_balancers", "servers", "server_groups", "keypairs", "images", "snapshots", "volumes"),
+    *("secret_orders", "secret_containers", "secrets"),
+    *("vpn_connections", "vpn_services", "vpn_endpoint_groups", "ike_policies", "ipsec_policies"),
+    *("metering_labels", "trunks", "floating_ips", "routers", "ports", "networks", "subnets"),
+    *("security_groups", "rbac_policies", "qos_policies", "subnet_pools", "address_scopes"),
+)
 
 
 def purge(labs):
@@ -43,16 +34,18 @@ def _round(lab):
             lab.call("orchestration", "DELETE", f"/stacks/{stack['stack_name']}/{stack['id']}")
         yield "stack", stack["stack_name"], stack["stack_status"]
     # Without that service Cinder still records a failed backup, and no call can delete it.
-    for backup in (
-        lab.listed("block-storage", "/backups", "backups") if lab.profile.has("cinder-backup") else ()
-    ):
+    has_backups = lab.profile.has("cinder-backup") and "block-storage" in lab.account.endpoints
+    for backup in lab.listed("block-storage", "/backups", "backups") if has_backups else ():
         yield "backup", backup["id"], lab.call("block-storage", "DELETE", f"/backups/{backup['id']}").body
-    for kind, (api, collection) in _PATHS.items():
+    for kind in _KINDS:
+        api, collection = APIS[COLLECTIONS[kind].service], COLLECTIONS[kind].path.removesuffix("/detail")
         for item in lab.owned(kind):
             path = f"{collection}/{quote(item['id'])}"
             _loosen(lab, kind, path, item)
             query = {"cascade": "true"} if kind == "load_balancers" else None
-            reply = lab.call(api, "DELETE", path, query=query)
+            # Designate keeps a zone that is shared, unless it is told this.
+            headers = {"X-Designate-Delete-Shares": "true"} if kind == "zones" else None
+            reply = lab.call(api, "DELETE", path, query=query, headers=headers)
             if api != "network" or reply.status not in (204, 404):
                 yield kind, item["id"], reply.status, reply.body
 
@@ -76,6 +69,9 @@ def _loosen(lab, kind, path, item):
             lab.call("block-storage", "POST", f"{path}/action", reset, admin=True)
     elif kind == "snapshots" and item["status"] == "error_deleting":
         lab.call("block-storage", "POST", f"{path}/action", {"os-force_delete": {}}, admin=True)
+    elif kind == "containers":
+        for stored in lab.call("object-store", "GET", path).body or ():
+            lab.call("object-store", "DELETE", f"{path}/{quote(stored['name'])}")
     elif kind == "trunks" and not item["admin_state_up"]:
         lab.call("network", "PUT", path, {"trunk": {"admin_state_up": True}})
     elif kind == "routers":

@@ -7,22 +7,25 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from . import config, seed
+from . import catalog, config, seed
+from .addons import ADDONS
 from .install import install, is_installed
 from .inventory import inventory
 from .layout import CLOUDS, PROFILE, LabError
 from .lock import LabLock
-from .process import Service, any_running
+from .process import Service, any_running, start
 from .services import CONTROL, INFRASTRUCTURE, KEYSTONE, SERVICES, TIERS, WORKERS
 
+ON_DEMAND = {service.name: service for addon in ADDONS.values() for service in addon.services}
+ALL_SERVICES = SERVICES | ON_DEMAND
 COMMANDS = {
     "install": "install the Debian packages and the pinned OpenStack releases",
-    "up": "start whatever is not running, or runs on old settings, and wait until the cloud is usable",
+    "up": "start whatever is not running, or runs on old settings, and wait until all is usable",
     "down": "stop everything, keeping the data",
-    "status": "show each service; exit 1 unless all are ready",
+    "status": "show each service; exit 1 unless all are ready, but for stopped add-ons",
     "inventory": "print the demo project's resources as JSON",
 }
 SERVICE_COMMANDS = {
@@ -30,19 +33,6 @@ SERVICE_COMMANDS = {
     "stop": "stop one service with SIGTERM",
     "kill": "stop one service with SIGKILL",
 }
-
-
-def _start(services: Sequence[Service]) -> None:
-    for service in services:
-        service.start()
-    for service in services:
-        try:
-            service.wait_ready()
-        except LabError:
-            # nova-compute sometimes loses a race with itself as it starts.
-            service.stop()
-            service.start()
-            service.wait_ready()
 
 
 def _run(command: Sequence[str]) -> int:
@@ -59,17 +49,32 @@ def _run(command: Sequence[str]) -> int:
             _down()
 
 
-def _up() -> None:
+def _up(addons: Iterable[str] = ()) -> None:
     if not is_installed():
         raise LabError("run `openstack-lab install` first")
     lock = LabLock()
     # Sharing waits out a test's outage, which is not to be mended.
     with lock.shared():
         config.write()
-        if not (seed.is_done() and all(each.is_current() and each.ready() for each in SERVICES.values())):
+        in_use = [addon for addon in ADDONS.values() if addon.is_running]
+        needed = [*SERVICES.values(), *(each for addon in in_use for each in addon.services)]
+        if not (seed.is_done() and all(map(_is_fine, needed))):
             with lock.exclusive():
                 _bring_up()
+                for addon in in_use:
+                    addon.bring_up(_is_fine)
+        _use(addons)
     print(f"export OS_CLIENT_CONFIG_FILE={CLOUDS} OS_CLOUD=demo", flush=True)
+
+
+def _is_fine(service: Service) -> bool:
+    return service.is_current() and service.ready()
+
+
+def _use(addons: Iterable[str]) -> None:
+    """An add-on that runs is left alone, even on old settings, since tests may be using it."""
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda name: ADDONS[name].bring_up(Service.pid), addons))
 
 
 def _bring_up() -> None:
@@ -82,17 +87,17 @@ def _bring_up() -> None:
         seed.once("certificates", seed.certificates)
     seed.database_script()
     seed.once("database-files", seed.database_files)
-    _start(INFRASTRUCTURE)
+    start(INFRASTRUCTURE)
     done("MariaDB, memcached and RabbitMQ")
     seed.schemas()
     done("schemas")
-    _start([KEYSTONE])
+    start([KEYSTONE])
     seed.once("identity", seed.identity)
-    seed.catalog()
+    catalog.register(catalog.CORE, catalog.CORE_ENTRIES)
     done("Keystone")
-    _start(CONTROL)
+    start(CONTROL)
     done("APIs")
-    _start(WORKERS)
+    start(WORKERS)
     seed.resources()
     seed.once("compute-host", seed.compute_host)
     seed.wait_schedulable()
@@ -100,19 +105,19 @@ def _bring_up() -> None:
 
 
 def _down() -> None:
-    for tier in reversed(TIERS):
-        with ThreadPoolExecutor(len(tier)) as pool:
+    for tier in (tuple(ON_DEMAND.values()), *reversed(TIERS)):
+        with ThreadPoolExecutor(len(ALL_SERVICES)) as pool:
             list(pool.map(Service.stop, tier))
 
 
 def _status() -> int:
     healthy = True
-    for service in SERVICES.values():
+    for service in ALL_SERVICES.values():
         pid = service.pid()
         state = "stopped" if not pid else "ready" if service.ready() else "not-ready"
-        healthy &= state == "ready"
+        healthy &= state == "ready" or (not pid and service.name in ON_DEMAND)
         detail = f"pid {pid:<8} {service.rss_mib():>5} MiB" if pid else ""
-        print(f"{service.name:<17} {state:<10} {detail}".rstrip())
+        print(f"{service.name:<18} {state:<10} {detail}".rstrip())
     return 0 if healthy else 1
 
 
@@ -127,8 +132,12 @@ def _parse() -> argparse.Namespace:
         commands.add_parser(name, help=summary)
     for name, summary in SERVICE_COMMANDS.items():
         command = commands.add_parser(name, help=summary)
-        command.add_argument("service", choices=SERVICES, metavar="SERVICE", help="%(choices)s")
-    run = commands.add_parser("run", help="run a program with the lab up; stop it only if it was stopped")
+        command.add_argument("service", choices=ALL_SERVICES, metavar="SERVICE", help="%(choices)s")
+    use = commands.add_parser("use", help="start add-ons that are not running, in a lab that is up")
+    use.add_argument("addons", nargs="+", choices=ADDONS, metavar="ADDON", help="%(choices)s")
+    run = commands.add_parser(
+        "run", help="run a program with the lab up, but no add-on; stop it if it was stopped"
+    )
     run.add_argument("program")
     run.add_argument("arguments", nargs=argparse.REMAINDER)
     return parser.parse_args()
@@ -144,7 +153,9 @@ def main() -> int:
             case "run":
                 return _run([arguments.program, *arguments.arguments])
             case "up":
-                _up()
+                _up(ADDONS)
+            case "use":
+                _use(arguments.addons)
             case "down":
                 _down()
             case "status":
@@ -155,11 +166,11 @@ def main() -> int:
                 if not CLOUDS.exists():
                     raise LabError("run `openstack-lab up` first")
                 config.write()
-                _start([SERVICES[arguments.service]])
+                start([ALL_SERVICES[arguments.service]])
             case "stop":
-                SERVICES[arguments.service].stop()
+                ALL_SERVICES[arguments.service].stop()
             case "kill":
-                SERVICES[arguments.service].stop(signal.SIGKILL)
+                ALL_SERVICES[arguments.service].stop(signal.SIGKILL)
     except LabError as error:
         print(f"openstack-lab: {error}", file=sys.stderr)
         return 1

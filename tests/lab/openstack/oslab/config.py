@@ -7,9 +7,11 @@ from pathlib import Path
 from string import Template
 
 from .layout import (
+    ADDON_NAMES,
     AUTHORITY,
     CLOUDS,
     DATA,
+    DATABASE,
     ETC,
     HOST,
     LOG,
@@ -20,6 +22,7 @@ from .layout import (
     PROFILE,
     REGION,
     RUN,
+    SECOND_REGION,
     SOURCE,
     VENV,
     public_url,
@@ -41,16 +44,17 @@ def _values() -> dict[str, str]:
         "project_domain_id": "default",
     }
     values = {f"{name}_port": str(port) for name, port in PORTS.items()}
-    values |= {f"{name}_url": url(name) for name in PROJECTS}
+    values |= {f"{name}_url": url(name) for name in PORTS}
     values |= {
         "host": HOST,
         "region": REGION,
+        "second_region": SECOND_REGION,
         "password": PASSWORD,
         "user": getpass.getuser(),
         "data": str(DATA),
         "etc": str(ETC),
         "shipped": str(VENV / "etc"),
-        "db": f"mysql+pymysql://lab:{PASSWORD}@{HOST}:{PORTS['mariadb']}",
+        "db": DATABASE,
         "transport": f"rabbit://lab:{PASSWORD}@{HOST}:{PORTS['rabbitmq']}/",
         "service_login": "\n".join(f"{key} = {value}" for key, value in login.items()),
         "locations": "\n        ".join(
@@ -76,10 +80,13 @@ def _cloud(name: str) -> dict[str, object]:
 
 
 def _templates() -> dict[str, str]:
-    """A profile's file is appended to the common one of its name, and so overrides its options."""
+    """A file in a folder is appended to the common one of its name, and so overrides its options."""
     texts: dict[str, str] = {}
     for template in (*SOURCE.glob("etc/*.c*nf"), *SOURCE.glob(f"etc/{PROFILE.name}/*")):
         texts[template.name] = texts.get(template.name, "") + template.read_text()
+    for addon in filter(PROFILE.has, ADDON_NAMES):
+        for template in SOURCE.glob(f"etc/{addon}/*"):
+            texts[f"{addon}/{template.name}"] = texts.get(template.name, "") + template.read_text()
     return texts
 
 
@@ -102,6 +109,7 @@ def write() -> None:
         _put(ETC / name, Template(text).substitute(values))
     for paste_file in ("glance/glance-api-paste.ini", "nova/api-paste.ini"):
         _put(ETC / Path(paste_file).name, (VENV / "etc" / paste_file).read_text())
+    _put(ETC / "designate/api-paste.ini", (VENV / "etc/designate/api-paste.ini").read_text())
     # The services outlive the checkout that started them, so they get a copy of the plugins.
     for plugin in (*SOURCE.glob("plugins/*.py"), *SOURCE.glob("plugins/*.dist-info/*")):
         _put(PLUGINS / plugin.relative_to(SOURCE / "plugins"), plugin.read_text())

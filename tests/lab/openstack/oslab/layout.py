@@ -29,6 +29,7 @@ class Profile:
         return not name.startswith(self.lacks)
 
 
+ADDON_NAMES = ("designate", "barbican", "swift", "aodh", "manila", "region-two")
 DEFAULT = Profile(
     "default", LAB_DIR / "openstack", LAB_DIR / "clouds.yaml", 21000, ("nginx", "nova-compute-b")
 )
@@ -38,7 +39,7 @@ STRICT = Profile(
     LAB_DIR / "strict" / "clouds.yaml",
     22000,
     (
-        *("heat", "octavia", "cinder-backup"),
+        *("heat", "octavia", "cinder-backup", "gnocchi", *ADDON_NAMES),
         *("routers", "floating_ips", "trunks", "qos_policies", "load_balancers"),
     ),
 )
@@ -58,26 +59,37 @@ AUTHORITY = DATA / "tls" / "authority.pem"
 
 HOST = "127.0.0.1"
 REGION = "RegionOne"
+SECOND_REGION = "RegionTwo"
 PASSWORD = "lab"  # Every account has it: the lab holds nothing of value.
 
 _PORT_OFFSETS = {
     "keystone": 0,
     "heat": 4,
     "heat_cfn": 5,
+    "heat_two": 6,
+    "designate": 11,
+    "gnocchi": 41,
+    "aodh": 42,
+    "nameserver": 53,
+    "swift": 80,  # and the next three
     "memcached": 211,
     "glance": 292,
     "mariadb": 306,
+    "barbican": 311,
     "epmd": 369,
     "nginx": 443,
     "rabbitmq": 672,
     "rabbitmq_dist": 673,
     "neutron": 696,
+    "neutron_two": 697,
     "nova": 774,
     "cinder": 776,
     "placement": 778,
+    "manila": 786,
     "octavia": 876,
 }
 PORTS = {name: PROFILE.first_port + offset for name, offset in _PORT_OFFSETS.items()}
+DATABASE = f"mysql+pymysql://lab:{PASSWORD}@{HOST}:{PORTS['mariadb']}"
 # Where nginx serves each API.
 PATHS = {
     "keystone": "/identity",

@@ -30,7 +30,7 @@ def environment(extra: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def run(log_name: str, *command: str | Path) -> None:
+def run(log_name: str, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
     """Run a one-off command to its end, with its output in the named log."""
     log = LOG / f"{log_name}.log"
     with log.open("ab") as output:
@@ -39,7 +39,7 @@ def run(log_name: str, *command: str | Path) -> None:
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            env=environment({}),
+            env=environment(env or {}),
             cwd=DATA,
             check=False,
         )
@@ -169,3 +169,17 @@ class Service:
                     os.killpg(pid, signal.SIGKILL)
                     wait_for(f"{self.name} to die", lambda: not _group(pid), STOP_TIMEOUT)
         self.pid_file.unlink(missing_ok=True)
+
+
+def start(services: Sequence[Service]) -> None:
+    """Start them side by side, and wait until all are ready."""
+    for service in services:
+        service.start()
+    for service in services:
+        try:
+            service.wait_ready()
+        except LabError:
+            # nova-compute sometimes loses a race with itself as it starts.
+            service.stop()
+            service.start()
+            service.wait_ready()

@@ -1,28 +1,20 @@
 """Create the schemas, accounts and shared resources. Each step can be repeated."""
 
 import shutil
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from .api import Client
+from .install import REQUIREMENTS
 from .layout import AUTHORITY, BIN, DATA, ETC, HOST, PASSWORD, PROFILE, REGION, STRICT, public_url, url
 from .process import run, wait_for
 
 DATABASES = (
     *("keystone", "glance", "placement", "neutron", "cinder", "octavia", "heat"),
     *("nova", "nova_api", "nova_cell0"),
-)
-CATALOG = (
-    ("glance", "image", ""),
-    ("placement", "placement", ""),
-    ("nova", "compute", "/v2.1"),
-    ("neutron", "network", ""),
-    ("cinder", "block-storage", "/v3"),
-    ("octavia", "load-balancer", ""),
-    ("heat", "orchestration", "/v1/%(project_id)s"),
-    ("heat_cfn", "cloudformation", "/v1"),
 )
 FLAVORS = (("m1.tiny", 1, 512, 1), ("m1.small", 1, 2048, 20), ("m1.medium", 2, 4096, 40))
 # Nova refuses a swap or ephemeral disk that is larger than the flavor's.
@@ -38,6 +30,11 @@ def once(name: str, step: Callable[[], None]) -> None:
     if not marker.exists():
         step()
         marker.touch()
+
+
+def migrate(name: str, step: Callable[[], None]) -> None:
+    """Run a step that makes a schema, and again whenever the pinned releases change."""
+    once(f"{name}-schema-{zlib.crc32(REQUIREMENTS.read_bytes()):08x}", step)
 
 
 def is_done() -> bool:
@@ -118,7 +115,7 @@ def schemas() -> None:
         "heat": partial(_manage, "heat", "db_sync"),
     }
     with ThreadPoolExecutor(3) as pool:
-        for job in [pool.submit(once, f"{name}-schema", steps[name]) for name in filter(PROFILE.has, steps)]:
+        for job in [pool.submit(migrate, name, steps[name]) for name in filter(PROFILE.has, steps)]:
             job.result()
 
 
@@ -143,16 +140,16 @@ def identity() -> None:
     ensure("role", {"name": "heat_stack_user"})
 
 
-def catalog() -> None:
-    """Register each API with Keystone."""
-    ensure = partial(Client("admin").ensure, "keystone")
-    for name, kind, path in CATALOG:
-        if not PROFILE.has(name):
-            continue
-        service = ensure("service", {"name": name, "type": kind})
-        for interface, root in (("public", public_url(name)), ("internal", url(name))):
-            match = {"service_id": service, "interface": interface}
-            ensure("endpoint", match, url=root + path, region_id=REGION)
+def _network(client: Client, neutron: str, name: str, cidr: str, **fields: object) -> None:
+    network = client.ensure(neutron, "network", {"name": name, **fields})
+    client.ensure(
+        neutron, "subnet", {"name": f"{name}-subnet", "network_id": network}, cidr=cidr, ip_version=4
+    )
+
+
+def public_network(neutron: str) -> None:
+    """Create the external network of the region that has this Neutron."""
+    _network(Client("admin"), neutron, "public", "198.18.0.0/20", **{"router:external": True})
 
 
 def resources() -> None:
@@ -167,16 +164,13 @@ def resources() -> None:
         admin.call("POST", "cinder", "/types", {"volume_type": shared})
 
     fields = {"name": "cirros", "disk_format": "raw", "container_format": "bare"}
-    images = admin.items("glance", "/images?name=cirros", "images")
+    images = admin.items("glance", "/images", "images", {"name": "cirros"})
     image = images[0] if images else admin.call("POST", "glance", "/images", fields | PUBLIC)
     if image["status"] == "queued":
         admin.call("PUT", "glance", f"/images/{image['id']}/file", bytes(2**20))
 
-    for client, name, cidr in ((admin, "public", "198.18.0.0/20"), (demo, "private", "10.0.0.0/20")):
-        external = {"router:external": True} if name == "public" else {}
-        network = client.ensure("neutron", "network", {"name": name, **external})
-        subnet = {"name": f"{name}-subnet", "network_id": network}
-        client.ensure("neutron", "subnet", subnet, cidr=cidr, ip_version=4)
+    public_network("neutron")
+    _network(demo, "neutron", "private", "10.0.0.0/20")
 
 
 def compute_host() -> None:
@@ -184,8 +178,8 @@ def compute_host() -> None:
     admin = Client("admin")
 
     def registered() -> bool:
-        path = "/resource_providers?resources=VCPU:1"
-        return len(admin.items("placement", path, "resource_providers")) == len(ZONES)
+        query = {"resources": "VCPU:1"}
+        return len(admin.items("placement", "/resource_providers", "resource_providers", query)) == len(ZONES)
 
     wait_for("nova-compute to report to Placement", registered)
     _manage("nova", "cell_v2", "discover_hosts")
@@ -206,7 +200,7 @@ def wait_schedulable() -> None:
         return len(admin.items("cinder", "/scheduler-stats/get_pools", "pools")) == len(ZONES)
 
     def has_host() -> bool:
-        services = admin.items("nova", "/os-services?binary=nova-compute", "services")
+        services = admin.items("nova", "/os-services", "services", {"binary": "nova-compute"})
         return all(service["state"] == "up" for service in services)
 
     wait_for("a Cinder pool", has_pool)

@@ -20,7 +20,7 @@ def _listening(name: str) -> Callable[[], bool]:
     return check
 
 
-def _logged(name: str, text: str) -> Callable[[], bool]:
+def logged(name: str, text: str) -> Callable[[], bool]:
     def check() -> bool:
         with (LOG / f"{name}.log").open(errors="replace") as log:
             return any(text in line for line in log)
@@ -28,33 +28,38 @@ def _logged(name: str, text: str) -> Callable[[], bool]:
     return check
 
 
-def _api(name: str, endpoint: str, module: str, *plugins: str) -> Service:
-    project = module.partition(".")[0]
-    config = ETC / ("glance-api.conf" if project == "glance" else f"{project}.conf")
+def api(name: str, endpoint: str, module: str, *plugins: str, config: str = "") -> Service:
+    """Serve a WSGI module. `config` is its file below ETC, if that is not named after the project."""
+    project = name.partition("-")[0]
+    file = ETC / (config or f"{project}.conf")
     return Service(
         name,
         [BIN / "python", "-m", "lab_wsgi", module, f"{HOST}:{PORTS[endpoint]}"],
         ready=lambda: answers(url(endpoint)),
         env={
-            f"OS_{project.upper()}_CONFIG_DIR": str(ETC),
+            f"OS_{project.upper()}_CONFIG_DIR": str(file.parent),
             "OS_NEUTRON_CONFIG_FILES": "neutron.conf",
             "OS_NOVA_CONFIG_FILES": "api-paste.ini;nova.conf",
-            "LAB_CONFIG_FILE": str(config),
+            "LAB_CONFIG_FILE": str(file),
+            # These ignore the arguments, and look for their file only here and in /etc.
+            **({"HOME": str(file.parent)} if project in ("aodh", "barbican", "gnocchi") else {}),
         },
-        reads=[config, *(PLUGINS / f"{plugin}.py" for plugin in ("lab_wsgi", *plugins))],
+        reads=[file, *(PLUGINS / f"{plugin}.py" for plugin in ("lab_wsgi", *plugins))],
     )
 
 
-def _worker(name: str, ready_text: str, *plugins: str) -> Service:
-    config = ETC / f"{name.partition('-')[0]}.conf"
-    reads = [config, *(PLUGINS / f"{plugin}.py" for plugin in plugins)]
-    return Service(name, [BIN / name, "--config-file", config], _logged(name, ready_text), reads=reads)
+def worker(name: str, ready_text: str, *plugins: str, config: str = "") -> Service:
+    """Run the program of that name. It is ready once it has logged the text."""
+    file = ETC / (config or f"{name.partition('-')[0]}.conf")
+    reads = [file, *(PLUGINS / f"{plugin}.py" for plugin in plugins)]
+    command = [BIN / name.removesuffix("-two"), "--config-file", file]
+    return Service(name, command, logged(name, ready_text), reads=reads)
 
 
 def _plugin_worker(name: str, ready_text: str, plugin: str, *configs: str) -> Service:
     command = [BIN / "python", "-m", plugin, *(f"--config-file={ETC / config}" for config in configs)]
     reads = [PLUGINS / f"{plugin}.py", *(ETC / config for config in configs)]
-    return Service(name, command, _logged(name, ready_text), reads=reads)
+    return Service(name, command, logged(name, ready_text), reads=reads)
 
 
 def _tier(*services: Service) -> tuple[Service, ...]:
@@ -62,7 +67,7 @@ def _tier(*services: Service) -> tuple[Service, ...]:
 
 
 _ERLANG = {"ERL_EPMD_ADDRESS": HOST, "ERL_EPMD_PORT": str(PORTS["epmd"])}
-_RABBITMQ = {
+RABBITMQ = {
     **_ERLANG,
     # ERL_AFLAGS also reaches the short-lived nodes that RabbitMQ spawns as it boots.
     "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
@@ -91,7 +96,7 @@ INFRASTRUCTURE = _tier(
         _listening("memcached"),
     ),
     Service("epmd", [BIN / "python", "-m", "lab_epmd"], _listening("epmd"), _ERLANG),
-    Service("rabbitmq", ["/usr/lib/rabbitmq/bin/rabbitmq-server"], _listening("rabbitmq"), _RABBITMQ),
+    Service("rabbitmq", ["/usr/lib/rabbitmq/bin/rabbitmq-server"], _listening("rabbitmq"), RABBITMQ),
     Service(
         "nginx",
         ["nginx", "-e", "stderr", "-c", ETC / "nginx.conf"],
@@ -99,26 +104,26 @@ INFRASTRUCTURE = _tier(
         reads=[ETC / "nginx.conf"],
     ),
 )
-KEYSTONE = _api("keystone", "keystone", "keystone.wsgi.api")
+KEYSTONE = api("keystone", "keystone", "keystone.wsgi.api")
 CONTROL = _tier(
-    _api("placement", "placement", "placement.wsgi.api"),
-    _api("glance-api", "glance", "glance.wsgi.api"),
-    _api("neutron-api", "neutron", "neutron.wsgi.api", "lab_neutron"),
-    _api("cinder-api", "cinder", "cinder.wsgi.api"),
-    _api("nova-api", "nova", "nova.wsgi.osapi_compute"),
-    _api("octavia-api", "octavia", "octavia.wsgi.api", "lab_octavia"),
-    _api("heat-api", "heat", "heat.wsgi.api"),
-    _api("heat-api-cfn", "heat_cfn", "heat.wsgi.cfn"),
-    _worker("cinder-scheduler", "Starting cinder-scheduler node"),
-    _worker("heat-engine", "Starting engine"),
+    api("placement", "placement", "placement.wsgi.api"),
+    api("glance-api", "glance", "glance.wsgi.api", config="glance-api.conf"),
+    api("neutron-api", "neutron", "neutron.wsgi.api", "lab_neutron", "lab_vpn"),
+    api("cinder-api", "cinder", "cinder.wsgi.api"),
+    api("nova-api", "nova", "nova.wsgi.osapi_compute"),
+    api("octavia-api", "octavia", "octavia.wsgi.api", "lab_octavia"),
+    api("heat-api", "heat", "heat.wsgi.api"),
+    api("heat-api-cfn", "heat_cfn", "heat.wsgi.cfn"),
+    worker("cinder-scheduler", "Starting cinder-scheduler node"),
+    _plugin_worker("heat-engine", "Starting engine", "lab_heat", "heat.conf"),
 )
 # These call Placement, or the services above, as they start.
 WORKERS = _tier(
-    _worker("nova-conductor", "Starting conductor node"),
-    _worker("nova-scheduler", "Starting scheduler node"),
+    worker("nova-conductor", "Starting conductor node"),
+    worker("nova-scheduler", "Starting scheduler node"),
     _plugin_worker("nova-compute", "Starting compute node", "lab_nova", "nova.conf"),
     _plugin_worker("nova-compute-b", "Starting compute node", "lab_nova", "nova.conf", "nova-b.conf"),
-    _worker("cinder-volume", "Driver post RPC initialization completed", "lab_cinder"),
+    worker("cinder-volume", "Driver post RPC initialization completed", "lab_cinder"),
     _plugin_worker("cinder-backup", "Starting cinder-backup node", "lab_backup", "cinder.conf"),
     _plugin_worker("octavia-provider", "Starting the lab provider", "lab_octavia", "octavia.conf"),
 )

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 
 _ANY_DEPTH = "**"
 _SET = re.compile(r"\[[!^]?+[^\]]+\]")
+_REPEATS = re.compile(r"(\*\*/)+")
 _Places = frozenset[tuple[int, int]]
 """Each is a pattern's index, and how many of its names have been matched."""
 
@@ -37,7 +38,7 @@ class Globs:
     """Finds the first pattern that matches. The members of a group share the work for its path."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        self._names = [pattern.replace("[^", "[!").split("/") for pattern in patterns]
+        self._names = [_REPEATS.sub("**/", each).replace("[^", "[!").split("/") for each in patterns]
         self._reached = {"": frozenset((index, 0) for index in range(len(patterns)))}
 
     def first(self, path: str) -> int | None:
@@ -56,7 +57,7 @@ class Globs:
 
     def _step(self, index: int, done: int, name: str) -> list[int]:
         names, further = self._names[index], []
-        while done < len(names) - 1 and names[done] == _ANY_DEPTH:
+        if done < len(names) - 1 and names[done] == _ANY_DEPTH:
             further.append(done)
             done += 1
         if done == len(names):

@@ -26,6 +26,7 @@ def shop(count, **more):
         ("web/*/disk", "web/0/disk web/0/disk/inner", "web/disk web/0/1/disk web/0"),
         ("**/disk", "disk a/disk a/b/disk", "a/b a/disks"),
         ("a/**/z", "a/z a/b/c/z", "a/b b/z"),
+        ("a/**/**/z", "a/z a/b/c/z", "a/b"),
         ("db-?", "db-1", "db-10 DB-1"),
         ("web/[0-2]", "web/1/x", "web/3 web/10"),
         ("web/[^0]", "web/1", "web/0"),

@@ -1,3 +1,7 @@
+import base64
+import gzip
+import json
+
 import pytest
 
 from tests.kube.templates import NETWORK, networks
@@ -88,7 +92,7 @@ def test_on_the_lab_with_the_operator_killed_at_each_stage(lab, tenant, operator
     base, app = base_and_app(tenant)
     app.edit(approval="Always")
     base.edit(parameters={"cidr": "10.61.0.0/24"})
-    base.waiting("Progressing")
+    base.until(lambda status: status["phase"].startswith("UPDATE"))
     operator.restart(OUTLAST_CALLS)
     waits_for(base, "Stack app waits for approval")
     operator.restart(OUTLAST_CALLS)
@@ -97,9 +101,38 @@ def test_on_the_lab_with_the_operator_killed_at_each_stage(lab, tenant, operator
     operator.restart(OUTLAST_CALLS)
     base.ready(120)
     assert app.ready()["outputs"]["address"].startswith("10.61.") and cidrs(lab) == ["10.61.0.0/24"]
+    app.edit(deletionProtection=True)
     base.delete(), app.delete()
+    app.waiting("DeletionProtected")
+    operator.restart(OUTLAST_CALLS)
+    app.annotate(requestedAt="1")
+    app.until(lambda status: status.get("lastHandledReconcileAt"))
+    assert any(port["fixed_ips"][0]["ip_address"].startswith("10.61.") for port in lab.owned("ports"))
+    app.edit(deletionProtection=False)
     base.gone(120)
     assert cidrs(lab) == []
+
+
+def test_the_dependant_lets_go_where_the_two_subnets_cannot_both_exist(openstack, tenant, operator):
+    base, app = base_and_app(tenant)
+    ports = {port["id"] for port in openstack.owned("ports")}
+    app.edit(approval="Always")
+    base.edit(parameters={"cidr": "10.60.0.0/23"})
+    assert "belongs to Stack app, as port" in base.waiting("InUse")["blockers"][0]["message"]
+    assert cidrs(openstack) == ["10.60.0.0/24"] and app.ready()
+    app.edit(approval="DataLoss")
+    app.until(bool)
+    if openstack.is_real:
+        operator.restart(OUTLAST_CALLS)
+    subnet = base.ready(90)["outputs"]["subnet"]
+
+    def plugged():
+        return [port["id"] for port in openstack.owned("ports") if subnet in str(port["fixed_ips"])]
+
+    assert ports & set(eventually(plugged, 60)) and cidrs(openstack) == ["10.60.0.0/23"]
+    app.ready()
+    base.delete(), app.delete()
+    base.gone(120)
 
 
 @pytest.mark.slow
@@ -118,6 +151,43 @@ def test_a_reader_of_the_secret_holds_an_object_that_the_cloud_would_delete(tena
     reader.edit(template=USER)
     base.ready()
     assert (keys(simulated), tenant.secret_texts("seen")) == (["b"], {"key": "b"})
+
+
+@pytest.mark.slow
+def test_a_dependant_whose_ledger_does_not_say_what_it_uses_is_waited_for(tenant, simulated, operator):
+    base = tenant.stack("base", KEY, parameters={"name": "a"}, approval="Never")
+    app = tenant.stack("app", USER, parametersFrom=taken("base", "key"))
+    app.ready()
+    operator.kill()
+    [secret] = [each for each in tenant.ledgers() if "-app-" in each["metadata"]["name"]]
+    chunk = json.loads(gzip.decompress(base64.b64decode(secret["data"]["ledger"])))
+    del chunk["head"]["keeper"]["uses"]  # as release 0.1.0 wrote it
+    labels = {label: None for label in secret["metadata"]["labels"] if label.startswith("reads.")}
+    data = {"ledger": base64.b64encode(gzip.compress(json.dumps(chunk).encode())).decode()}
+    tenant.patch("secrets", secret["metadata"]["name"], {"metadata": {"labels": labels}, "data": data})
+    app.edit(suspend=True)
+    base.edit(parameters={"name": "b"})
+    operator.start()
+    waits_for(base, "Stack app is suspended")
+    assert keys(simulated) == ["a", "b"]
+    app.edit(suspend=False)
+    base.ready()
+    assert (keys(simulated), app.ready()["outputs"]) == (["b"], {"key": "b"})
+
+
+@pytest.mark.slow
+def test_a_dependant_that_has_rolled_back_keeps_the_old_object_until_the_base_reverts(tenant, simulated):
+    base = tenant.stack("base", KEY, parameters={"name": "a"}, approval="Never")
+    zone = {"str_replace": {"template": param("key"), "params": {"a": "nova", "b": "moon"}}}
+    disk = template({"disk": resource("OS::Cinder::Volume", {"size": 1, "availability_zone": zone})}, "key")
+    app = tenant.stack("app", disk, parametersFrom=taken("base", "key"), onFailure="Rollback", approval="Never")
+    app.ready()
+    base.edit(parameters={"name": "b"})
+    waits_for(base, "Stack app has rolled back")
+    assert keys(simulated) == ["a", "b"]
+    base.edit(parameters={"name": "a"})
+    base.ready(), app.ready()
+    assert keys(simulated) == ["a"]
 
 
 @pytest.mark.slow

@@ -1,12 +1,13 @@
 import pytest
 import yaml
 
+from hearth.cli.commands.crds import manifests
 from hearth.kube.objects.stack import Stack
 from hearth.sandbox.kubernetes import ApiError
 from tests.kube.status.test_argo_cd_tells_a_stacks_health import health
 from tests.kube.templates import NETWORK, foreign_port, networks
 from tests.support.chart import CHART, ROOT, helm, objects, render
-from tests.support.commands import paste
+from tests.support.commands import paste, run
 from tests.support.operator import condition
 from tests.support.waiting import eventually
 
@@ -112,3 +113,12 @@ def test_a_spec_that_cannot_be_read_stays_protected(spec):
     metadata = {"name": "web", "deletionTimestamp": "2026-01-05T09:27:39Z"}
     stack = Stack.parse({"metadata": metadata, "spec": yaml.safe_load(spec)})
     assert stack.fault and stack.is_held
+
+
+@pytest.mark.slow
+def test_an_uninstall_takes_a_protected_stack_and_keeps_its_objects(guarded, tenant, simulated, cluster):
+    try:
+        assert run("uninstall", "--yes").code == 0
+    finally:
+        cluster.install_crds(manifests())
+    assert guarded.get() is None and list(networks(simulated)) == ["web"] and tenant.ledgers()

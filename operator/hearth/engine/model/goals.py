@@ -121,11 +121,21 @@ class Destroy(Goal):
 
 
 @dataclass(frozen=True)
+class Loan:
+    """A record's object is to let go of another Stack's, even of a public address if it `may_lose` one."""
+
+    record: str
+    hold: str
+    may_lose: bool = False
+
+
+@dataclass(frozen=True)
 class Hold(Goal):
     """Create and update nothing, while the Stack is suspended or its inputs are missing."""
 
     last: Apply | None = None
     """As for `Destroy`. It is noted now, since its source may be gone by the time of a delete."""
+    loans: tuple[Loan, ...] = ()
     hands_over: bool = False
     """It waits only for another Stack, which may in turn wait for the moves of `last`."""
 

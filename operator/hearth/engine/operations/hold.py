@@ -2,6 +2,7 @@
 
 from hearth.engine.model.goals import Hold
 from hearth.engine.operations.base import Operation
+from hearth.engine.operations.giving_way import give_way
 from hearth.engine.plan.wishes import keep_as_wished
 
 
@@ -12,3 +13,4 @@ class Holding(Operation[Hold]):
         if self.goal.last:
             await keep_as_wished(self.attempt.contexts, self.attempt.events, self.goal.last, deleting=False)
         self.attempt.removal.tidy()
+        await give_way(self.attempt, self.goal.loans)

@@ -25,10 +25,14 @@ async def attributed(blocked: Blocked, ledger: Ledger, host: Host, control: Cont
     if more := len(blocked.held_by) - len(sentences):
         sentences.append(f"{more} more are in the way.")
     if blocked.reason is Reason.IN_USE:
-        sentences.append("This goes on once the other Stack has let go, by a change to its own spec.")
+        sentences.append("This goes on once that Stack has let go.")
     else:
         sentences.insert(0, str(blocked))
-    return Blocked(blocked.reason, " ".join(sentences), held_by=[*theirs, *rest], final=blocked.final)
+    # Before its outputs are published, a Stack's dependants are about to let go by themselves.
+    final = blocked.final and bool(
+        rest or ledger.head.deleting or ledger.head.published or not ledger.head.updated
+    )
+    return Blocked(blocked.reason, " ".join(sentences), held_by=[*theirs, *rest], final=final)
 
 
 def _named(holder: Holder) -> str:

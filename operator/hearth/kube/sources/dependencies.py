@@ -44,6 +44,10 @@ class Dependency:
             and self.head.applied_revision == self.stack.status.get("lastAppliedRevision")
         )
 
+    @property
+    def has_published(self) -> bool:
+        return bool(self.head and self.head.published and self.head.published == self.head.attempted_revision)
+
     def lets_through(self, dependant: str) -> bool:
         """Whether that Stack may take new inputs. This one need not be Ready if it waits for just that."""
         if self.ready:
@@ -51,12 +55,16 @@ class Dependency:
         if not (self.stack and self.head) or self.stack.deleting:
             return False
         head = self.head
-        published = head.published and head.published == head.attempted_revision
-        restored = _has_rolled_back(self.stack) and head.complete and head.applied_revision
-        return _is_seen(self.stack) and bool(published or restored or self.is_held_by(dependant))
+        restored = (
+            self.stack.condition("Ready").get("reason") == "RolledBack"
+            and head.complete
+            and head.applied_revision
+        )
+        return _is_seen(self.stack) and bool(self.has_published or restored or self.is_held_by(dependant))
 
     def is_held_by(self, other: str) -> bool:
-        return bool(self.stack and other in _holding(self.stack))
+        blockers = held_blockers(self.stack) if self.stack else ()
+        return any(holder.get("stack") == other for blocker in blockers for holder in blocker["heldBy"])
 
     @property
     def relies_on(self) -> set[str]:
@@ -148,21 +156,22 @@ def _is_seen(stack: Stack) -> bool:
     return stack.status.get("observedGeneration") == stack.metadata.generation
 
 
-def _has_rolled_back(stack: Stack) -> bool:
-    return stack.condition("Ready").get("reason") == "RolledBack"
-
-
-def _holding(stack: Stack) -> list[str]:
-    """The Stacks whose objects stand in this one's way."""
-    holders = (each for blocker in stack.status.get("blockers", ()) for each in blocker.get("heldBy", ()))
-    return sorted({each["stack"] for each in holders if "stack" in each and "path" in each})
+def held_blockers(stack: Stack) -> list[Json]:
+    """Those in which another Stack's object is in the way, without their times and words."""
+    return [
+        {name: value for name, value in blocker.items() if name in ("type", "id", "heldBy")}
+        for blocker in stack.status.get("blockers", ())
+        if any("path" in holder for holder in blocker.get("heldBy", ()))
+    ]
 
 
 def _stack_view(manifest: Json) -> Any:
     stack = Stack.parse(manifest)
-    revision = stack.status.get("lastAppliedRevision")
-    standing = stack.ready, _is_seen(stack), _has_rolled_back(stack), _holding(stack)
-    return stack.metadata.uid, standing, stack.deleting, revision, stack.spec.dependencies
+    spec, status = stack.spec, stack.status
+    reasons = [blocker["reason"] for blocker in status.get("blockers", ())]
+    standing = stack.ready, _is_seen(stack), bool(stack.condition("Stalled")), reasons, held_blockers(stack)
+    wishes = stack.deleting, spec.dependencies, spec.suspend, spec.approval, spec.approval_rules
+    return stack.metadata.uid, status.get("lastAppliedRevision"), standing, wishes
 
 
 @cache

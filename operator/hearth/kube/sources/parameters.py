@@ -5,6 +5,7 @@ once and let go before the next, and every use of a value counts toward one limi
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -41,8 +42,12 @@ class ParameterValues:
         self.failure: Blocked | None = None
         self.uses: list[Use] = []
         """Those of the values that come from other Stacks."""
+        self.ready: set[str] = set()
+        """The dependencies that were Ready."""
+        self.given_by: defaultdict[str, dict[str, Any]] = defaultdict(dict)
 
     async def take_outputs(self, dependency: Dependency) -> None:
+        self.ready |= {dependency.name} if dependency.ready else set()
         refs = {source.name: source.stack_output_ref for source in self._sources}
         if wanted := {name: ref for name, ref in refs.items() if ref and ref.name == dependency.name}:
             await processor.read(self._take, wanted, partial(self._output, dependency), dependency.name)
@@ -86,7 +91,9 @@ class ParameterValues:
             else:
                 self._room -= size
                 self.values[name] = value
-                self.uses += [_use(stack, ref, value)] if stack else []
+                if stack:
+                    self.uses.append(_use(stack, ref, value))
+                    self.given_by[stack][name] = value.data
 
     def _secret_text(self, data: Mapping[str, bytes], ref: KeyRef) -> Value:
         try:

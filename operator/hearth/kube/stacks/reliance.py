@@ -3,28 +3,33 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
-from hearth.engine.model.goals import Apply
+from hearth.engine.model.goals import Apply, Loan
 from hearth.engine.model.report import Report
 from hearth.kube import processor
 from hearth.kube.ledgers.secrets import Notes, Use
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
 from hearth.kube.sources.dependencies import not_ready, read_dependency, read_head
+from hearth.kube.sources.parameters import ParameterValues
 from hearth.kube.sources.uses import are_current, moving, on_the_way
+from hearth.kube.stacks.loans import loans_to
 from hearth.kube.stacks.open_ledger import OpenLedger
 
 
 class Reliance:
     def __init__(self, reader: NamespaceReader) -> None:
         self._reader = reader
+        self.is_put_off = False
+        """Another Stack waits for a loan, which is looked at again once this one is in place."""
+        self._loans: tuple[Loan, ...] = ()
         self._revision = ""
         self._uses: tuple[Use, ...] = ()
 
-    async def admit(self, stack: Stack, opened: OpenLedger, goal: Apply, taken: Sequence[Use]) -> None:
+    async def admit(self, stack: Stack, opened: OpenLedger, goal: Apply, parameters: ParameterValues) -> None:
         """Raises `Blocked` if these inputs have to wait."""
         needed, before = stack.spec.dependencies, opened.notes
-        self._uses = uses = tuple(dict.fromkeys(use for use in taken if use.stack != stack.name))
-        self._revision = goal.revision(opened.head.salt)
+        self._uses = uses = tuple(dict.fromkeys(use for use in parameters.uses if use.stack != stack.name))
+        self._revision, self.is_put_off = goal.revision(opened.head.salt), False
         if not (needed or uses):
             return
         held = before.uses
@@ -45,6 +50,27 @@ class Reliance:
                     dependencies=before.dependencies, admitted=before.admitted, uses=before.uses
                 )
                 raise dependency.wait()
+        if opened.head.applied_revision:
+            await self._make_way(stack, opened, parameters)
+
+    async def _make_way(self, stack: Stack, opened: OpenLedger, parameters: ParameterValues) -> None:
+        for name in sorted(
+            {*stack.spec.dependencies, *parameters.given_by} - parameters.ready - {stack.name}
+        ):
+            loans = await loans_to(self._reader, name, stack, opened.ledger, parameters.given_by[name])
+            if loans is not None and opened.head.applied_revision != self._revision:
+                self.is_put_off = True  # Its own change comes first, and may be all that is needed.
+            elif loans is not None:
+                self._loans = loans
+                raise not_ready(
+                    f"Stack {name} has to delete an object before it can make the new one. "
+                    "This Stack lets go of it, and moves to the new one when that is ready."
+                )
+
+    def take_loans(self) -> tuple[Loan, ...]:
+        """Those that the wait which `admit` has just raised is for."""
+        loans, self._loans = self._loans, ()
+        return loans
 
     def uses_after(self, opened: OpenLedger, report: Report) -> tuple[Use, ...] | None:
         """For a report that is complete. A Stack that has gone back to other inputs has not moved."""

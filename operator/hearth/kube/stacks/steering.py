@@ -49,10 +49,10 @@ class Steering:
 
     async def hold(self, stack: Stack, opened: OpenLedger) -> None:
         """While the Stack waits for something, its engine only learns what the spec asks to keep."""
-        last = None
+        last, loans = None, self._reliance.take_loans()
         with suppress(StillDownloading):
             last = await self._last_spec.read(stack)
-        opened.want(Hold(last))
+        opened.want(Hold(last, loans))
 
     async def conclude(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
         """What is left to do between the engine's last step and Ready. May raise `Blocked`."""
@@ -62,6 +62,8 @@ class Steering:
             adopted_from=stack.spec.adopt_from.secret_name if stack.spec.adopt_from else "",
         )
         await self._publish(stack, opened, report)
+        if self._reliance.is_put_off:
+            self._reader.wake()
 
     async def change_over(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
         """Between the engine's new objects and the deletes of its old ones. May raise `Blocked`."""
@@ -134,7 +136,7 @@ class Steering:
             protecting = self._runtime.protection.protect(self._namespace, ref.secret_name)
             if not await both(protecting, self._custody.mark(stack, opened.head.id)):
                 raise unusable_secret(ref.secret_name, "is being deleted")
-        await self._reliance.admit(stack, opened, goal, parameters.uses)
+        await self._reliance.admit(stack, opened, goal, parameters)
         opened.want(goal)
 
     async def use_credentials(

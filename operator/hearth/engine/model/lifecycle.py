@@ -47,6 +47,7 @@ TRANSITIONS: tuple[tuple[str, tuple[type[State], ...], tuple[type[State], ...]],
     ("reappear", (Vanished,), _WITH_OBJECT),
     ("delete", (*_REMOVABLE, Deleting, DeleteRefused), (Deleting,)),
     ("refuse", (Deleting,), (DeleteRefused,)),
+    ("unmake", (Deleting,), (Intended,)),
     ("revive", (Deleting, DeleteRefused), (Updating,)),
     ("give up", (*_WITH_OBJECT, Vanished, Deleting, DeleteRefused), (Ready,)),
     ("abandon", (*_REMOVABLE, Posting, Deleting, DeleteRefused, Settling), (Abandoning,)),
@@ -149,6 +150,13 @@ def refuse(record: Record) -> None:
     """For a record that is being deleted. Any other stays as it is."""
     if isinstance(record.state, Deleting):
         _move(record, "refuse", DeleteRefused(record.state.was))
+
+
+def unmake(record: Record, now: float) -> None:
+    """Its object was deleted to let go, and another is to be made."""
+    _move(record, "unmake", Intended(), now=now)
+    record.former_id, record.physical_id = record.former_id or record.physical_id, ""
+    record.exclusives, record.attributes, record.adopted, record.recheck = [], {}, "", False
 
 
 def revive(record: Record, now: float) -> None:

@@ -18,6 +18,7 @@ from hearth.engine.steps.claiming import Claims
 from hearth.engine.steps.creation import Creation
 from hearth.engine.steps.deletion import Deletion
 from hearth.engine.steps.exclusives import Exclusives
+from hearth.engine.steps.lending import Lending
 from hearth.engine.steps.marking import Marking
 from hearth.engine.steps.ordering import Ordering
 from hearth.engine.steps.ownership import Ownership
@@ -26,6 +27,7 @@ from hearth.engine.steps.release import Release
 from hearth.engine.steps.removal import Removal
 from hearth.engine.steps.stepper import Stepper
 from hearth.engine.steps.sweeps import Sweeps
+from hearth.engine.steps.taking_back import TakingBack
 
 
 class Foundation:
@@ -62,5 +64,6 @@ class Attempt:
         ordering = Ordering(fates, control, host.now)
         deletion = Deletion(*shared, ordering, release)
         self.removal = removal = Removal(*shared, ordering, deletion, release, Sweeps(*shared))
-        exclusives = Exclusives(*shared, removal)
+        self.lending = Lending(*shared, removal)
+        exclusives = Exclusives(*shared, TakingBack(*shared, self.lending))
         self.realisation = partial(Realisation, *shared, self.creation, self.marking, removal, exclusives)

@@ -20,15 +20,18 @@ from hearth.engine.ledger.ledger import ancestors
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Adoption, Apply, digest, object_key
 from hearth.engine.model.record import Record
+from hearth.engine.model.report import Change
 from hearth.engine.plan.adoption import inspect
 from hearth.engine.plan.decisions import Differences
 from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
 from hearth.engine.plan.losses import Losses, loss_checks
 from hearth.engine.plan.names import Name
 from hearth.engine.plan.namesakes import Namesakes
+from hearth.engine.plan.renaming import rename_links
 from hearth.engine.plan.rereading import Rereading
 from hearth.engine.plan.services import ServiceChecks
 from hearth.engine.plan.survey import Knowledge, Survey, check_immutable
+from hearth.engine.plan.upheavals import Upheavals
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
@@ -55,6 +58,8 @@ class Planner(Knowledge):
         self._rereading = Rereading(contexts)
         self._services = ServiceChecks(contexts.login)
         self.losses: Losses = {}
+        self.upheavals = Upheavals(contexts)
+        self.renamed: list[Change] = []
         contexts.prospects.candidates = {}
 
     async def plan(self, library: Library, cloud: Identity) -> None:
@@ -76,13 +81,15 @@ class Planner(Knowledge):
             matter = any(self._has_past(node) for nodes in names.values() for node in nodes)
             new = (item for item in self.items.values() if not item.decision.record)
             learnt = await self._learn(survey, names, new)
-            if not (learnt or matter or (survey.names_own and looks == 1)):
+            if not (learnt or matter or (survey.names_own and looks == 1) or await self._look_further()):
                 break
         if head.applied_revision != self.revision:
             await self.contexts.offload(self._check_outputs)
         items, obsolete = self.items.values(), (record for record, _ in self.obsolete())
         losses = loss_checks(self.contexts, items, obsolete, self.losses)
-        await self._ask([*self._constraints(), *self._services.questions(items), *losses])
+        await self._ask(
+            [*self._constraints(), *self._services.questions(items), *losses, *self.upheavals.checks()]
+        )
 
     async def reconsider(self, node: Node) -> PlanItem:
         """Decide an item again, now that all that it depends on is in place."""
@@ -111,6 +118,15 @@ class Planner(Knowledge):
                 yield record, True  # a member that the group has outgrown, and keeps until the last batch
             elif not item.node.certain:
                 yield record, False
+
+    async def _look_further(self) -> bool:
+        """True if what the changes do to other objects outdates the survey."""
+        going = [record for record, certain in self.obsolete() if certain]
+        if renamed := rename_links(self.contexts.records, self.items, going):
+            self.renamed += renamed
+            return True
+        await self._ask(list(self.upheavals.questions(self.items, going)))
+        return self.upheavals.outdates_the_survey()
 
     def _undecided_above(self, path: str) -> bool:
         for above in ancestors(path):

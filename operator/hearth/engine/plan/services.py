@@ -61,7 +61,7 @@ def parts_of(declared: ResourceType, props: Props) -> Iterable[Part]:
     """As far as they can be told while values are unknown."""
     if type(declared).parts is ResourceType.parts:
         return ()
-    return declared.parts(_as_if_known(declared.properties, props)).values()
+    return declared.parts(as_if_known(declared.properties, props)).values()
 
 
 def _new_needs(item: PlanItem) -> Iterable[Need]:
@@ -75,7 +75,7 @@ def _new_needs(item: PlanItem) -> Iterable[Need]:
     return (need for need in needs if need[0].partition(".")[0] in decision.effects)
 
 
-def _as_if_known(schema: Schema, props: Props) -> Props:
+def as_if_known(schema: Schema, props: Props) -> Props:
     """With a stand-in for each unknown text, and without the other unknown values."""
 
     values = {name: _stand_in(schema.get(name), value) for name, value in props.items()}
@@ -86,7 +86,7 @@ def _stand_in(declared: Property | None, value: Any) -> Any:
     if isinstance(value, Unknown):
         return "?" if declared and declared.kind is Kind.STRING else None
     if declared and declared.fields and isinstance(value, dict):
-        return _as_if_known(declared.fields, value)
+        return as_if_known(declared.fields, value)
     if declared and declared.items and isinstance(value, list):
         return [each for item in value if (each := _stand_in(declared.items, item)) is not None]
     return value

@@ -17,6 +17,7 @@ from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.names import Name, Names
 from hearth.engine.plan.namesakes import Namesakes
 from hearth.engine.plan.pacing import pace
+from hearth.engine.plan.upheavals import displace
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
 from hearth.resources.core.base import Signals
@@ -121,7 +122,10 @@ class Survey(PlanFacts):
                 raise TemplateError(Problem(f"{adoption.id} differs in {names}, which cannot be changed."))
             return PlanItem(node, want, decision, candidate, adoption.id, unasked)
 
-        decision = decide(node.type, want.props, copies, knowledge.differences, lambda c: _condemned(c, want))
+        prospects = self._contexts.prospects
+        condemned = partial(_condemned, want, prospects.condemned)
+        decision = decide(node.type, want.props, copies, knowledge.differences, condemned)
+        decision = displace(decision, prospects.displaced)
         want.props = as_applied(node.type, want.props, decision.kept)
         if decision.action is Action.KEEP and decision.record and self._parts_need_work(decision.record):
             decision = replace(decision, action=Action.UPDATE, note="one of its parts is to be mended")
@@ -183,11 +187,11 @@ class Survey(PlanFacts):
         return own + [entry for target in sorted(targets) for entry in entries.latest(target)]
 
 
-def _condemned(copy: Record, want: Want) -> str:
+def _condemned(want: Want, by_others: Mapping[str, str], copy: Record) -> str:
     for entry in want.answers:
         names_it = entry in copy.entries or not entry.startswith(f"{copy.path}@")
         if names_it and entry not in copy.answers:
             return "the replace annotation names it"
     if want.revision and copy.revision != want.revision:
         return "every update replaces it"
-    return ""
+    return by_others.get(copy.id, "")

@@ -42,6 +42,10 @@ class Prospects:
     """By id, the records of objects that are being looked over for adoption."""
     named: set[str] = field(default_factory=set)
     """The ids that the plan has resolved names to."""
+    displaced: dict[str, str] = field(default_factory=dict)
+    """The records that must move off an object which goes, each with the property whose update does that."""
+    condemned: dict[str, str] = field(default_factory=dict)
+    """The records that another change needs to have replaced, each with the reason."""
 
 
 @dataclass
@@ -52,6 +56,8 @@ class Fates:
     doomed: dict[str, Record] = field(default_factory=dict)
     retained: set[str] = field(default_factory=set)
     """The doomed ones that stay in the cloud, by their own policy or that of a nested stack around them."""
+    turns: WeakValueDictionary[Record, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    """A record has one step at a time, though another record may ask it to let go."""
 
     def policy_of(self, record: Record) -> Policy:
         if record.external or record.copy_of:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hearth.engine.model.record import Record
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.context import RecordContext
+from hearth.engine.runtime.holding import chain, records_behind, records_of
 from hearth.engine.runtime.waits import PLAIN
 from hearth.engine.steps.ordering import Ordering
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
@@ -21,7 +22,7 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked 
         if record := _departing(ctx, holder):
             departing.append(record)
             ordering.hurry(record)
-        elif not any(ordering.was_just_deleted(each.id) for each in _chain(holder)):
+        elif not any(ordering.was_just_deleted(each.id) for each in chain(holder)):
             staying.append(holder)
     if staying:
         foreign = [holder for holder in staying if not record_of(ctx, holder)]
@@ -37,26 +38,15 @@ def diagnose(ctx: RecordContext, refusal: InUse, ordering: Ordering) -> Blocked 
 
 def own_records(ctx: RecordContext, holder: Holder) -> Iterator[Record]:
     """The Stack's resources that a holder is, or is a part of, and those behind it."""
-    for each in _chain(holder):
-        if record := record_of(ctx, each):
-            yield ctx.ledger.whole(record)
-
-
-def _chain(holder: Holder | None) -> Iterator[Holder]:
-    while holder:
-        yield holder
-        holder = holder.behind
+    return map(ctx.ledger.whole, records_behind(ctx, holder))
 
 
 def record_of(ctx: RecordContext, holder: Holder) -> Record | None:
-    """A route is no object, and belongs to the record that claims it."""
-    records = ctx.ledger.with_id(holder.id) or ctx.ledger.contending(f"route:{holder.id}")
-    return records[0] if records else None
+    return next(iter(records_of(ctx, holder)), None)
 
 
 def _departing(ctx: RecordContext, holder: Holder) -> Record | None:
-    records = (record_of(ctx, each) for each in _chain(holder))
-    others = (own for own in records if own and own is not ctx.record)
+    others = (own for own in records_behind(ctx, holder) if own is not ctx.record)
     return next(filter(ctx.contexts.fates.is_departing, others), None)
 
 

@@ -1,7 +1,7 @@
 """Brings one record to what is wanted of it. Written once, for every type and for parts alike."""
 
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -16,6 +16,7 @@ from hearth.engine.plan.adoption import Candidate
 from hearth.engine.plan.baseline import Sieve, digests
 from hearth.engine.plan.decisions import Decision, Differences, as_applied, decide
 from hearth.engine.plan.names import Names
+from hearth.engine.plan.upheavals import displace
 from hearth.engine.plan.wants import Want, part_wants
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import together
@@ -26,9 +27,10 @@ from hearth.engine.steps.exclusives import Exclusives
 from hearth.engine.steps.marking import Marking
 from hearth.engine.steps.removal import Removal
 from hearth.engine.steps.stepper import Stepper
+from hearth.engine.steps.taking_back import SetBack, note_whole
 from hearth.engine.steps.vanishing import existing, note_the_vanished
 from hearth.resources.core.base import ResourceType
-from hearth.resources.core.outcomes import Blocked, Failed, InUse, Reason
+from hearth.resources.core.outcomes import Blocked, Failed, Reason
 from hearth.resources.core.schema import Difference, Effect, Props
 
 
@@ -49,6 +51,12 @@ class Realisation(Stepper):
     names: Names
     differences: Differences
     _intact: dict[Record, set[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._taking_back = self.exclusives.taking_back
+        self._working = self._taking_back.lending.standing.working
+        self._taking_back.bring_into_place = self._bring_into_place
 
     async def take_over(self, want: Want, candidate: Candidate) -> None:
         """Record an existing object as the Stack's own. It is marked when it is next realised."""
@@ -75,18 +83,24 @@ class Realisation(Stepper):
         if decision.record and want.policy is not Policy.EXTERNAL:
             await self.marking.mark_adopted(decision.record, replacing=decision.action is Action.REPLACE)
         record = await self._begin(want, decision)
-        if not want.owner:
-            # A copy that was never ready serves nobody, and may hold quota that the new one needs.
-            copies = self.ledger.at(want.path)
-            self.removal.doom(copy for copy in copies if copy is not record and not copy.was_ready)
-        await self._carry_out(want, record)
-        return record
+        # A copy that was never ready serves nobody, and may hold quota that the new one needs.
+        copies = (copy for copy in self.ledger.at(want.path) if copy is not record)
+        self.removal.doom(copy for copy in copies if not copy.was_ready and not copy.lent)
+        self._working.add(record)
+        while True:
+            await self._taking_back.rest(record)
+            with suppress(SetBack):
+                await self._carry_out(want, record)
+                self._working.discard(record)
+                return record
 
     async def _begin(self, want: Want, decision: Decision) -> Record:
         """Choose the record, and note in it what is about to be done."""
         record = decision.record
         if decision.action is Action.KEEP:
             assert record
+            if record.is_going:  # it has begun to let go since it was decided on
+                raise self.control.start_over()
             return record
         drift = self.differences.get(record.id, ()) if record else ()
         # A new object would not have the old one's other differences anyway.
@@ -120,11 +134,14 @@ class Realisation(Stepper):
         self.ownership.links.accept(record, want.props)
         if want.policy is Policy.EXTERNAL and not record.external:
             await self.run(record, self._hand_over)
-        if record.stage is not Stage.READY:
+        is_due = record.stage is not Stage.READY
+        while is_due:
+            await self.exclusives.look_ahead(record)
             await self._tend_parts(want, record)
-            await self.exclusives.free_for(record, list(want.type.exclusive(want.props)))
-            await self.run(record, self._update if record.was_ready else self._create)
-            if want.type.in_cloud:
+            await self.exclusives.free_for(record)
+            await self._taking_back.change(record, self._bring_into_place)
+            is_due = record.was_ready and record.recheck  # it has let go of something meanwhile
+            if want.type.in_cloud and not is_due:
                 self.events.tell("Updated" if record.was_ready else "Created", record)
         await self._set_policies(want, record)
         if record.left and want.policy is not Policy.EXTERNAL:
@@ -144,12 +161,7 @@ class Realisation(Stepper):
 
     def _finish(self, want: Want, record: Record) -> None:
         if record.stage is not Stage.READY:
-            reference = want.type.reference(self.contexts.of(record))
-            record.reference = None if reference == record.physical_id else reference
-            self.contexts.redact.learn_record(record)
-            outdated = {name for name in record.attributes if want.type.follows(name, record.stale)}
-            record.attributes = {k: v for k, v in record.attributes.items() if k not in outdated}
-            record.exclusives = list(want.type.exclusive(want.props))
+            note_whole(self.contexts.of(record))
         record.pins, record.secret, record.spare = want.pins, list(want.secret), want.spare
         record.needs = _merged(want.needs, record.parts.values())
         record.tenure = Tenure.UNMARKED if record.left else record.tenure
@@ -197,9 +209,14 @@ class Realisation(Stepper):
             copy.id: _mendable(want.type, self.differences.get(copy.id, ()), copy.props, want.props)
             for copy in copies
         }
-        decision = decide(want.type, want.props, copies, mendable)
+        decision = displace(
+            decide(want.type, want.props, copies, mendable), self.contexts.prospects.displaced
+        )
         want.props = as_applied(want.type, want.props, decision.kept)
         return decision
+
+    async def _bring_into_place(self, ctx: RecordContext) -> None:
+        await (self._update if ctx.record.was_ready else self._create)(ctx)
 
     async def _create(self, ctx: RecordContext) -> None:
         try:
@@ -242,11 +259,9 @@ class Realisation(Stepper):
 
     @asynccontextmanager
     async def _explaining(self, ctx: RecordContext) -> AsyncIterator[None]:
-        """The cause of a refusal may be the Stack's own to mend: an old copy, or an object that is gone."""
+        """The cause of a refusal may be the Stack's own to mend: an object that is gone."""
         try:
             yield
-        except InUse as refusal:
-            raise self.removal.diagnose(ctx, refusal) from None
         except (Refused, Blocked) as refusal:
             rejected = refusal.reason is Reason.REJECTED if isinstance(refusal, Blocked) else True
             may_be_gone = rejected and not isinstance(refusal, QuotaExceeded)

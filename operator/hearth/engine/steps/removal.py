@@ -1,6 +1,6 @@
 """Removes records, for a delete and for an update alike. It reads the ledger alone, never a template."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hearth.engine.model import lifecycle
@@ -33,7 +33,11 @@ class Removal(Stepper):
     """Whether the plan is sure to remove this record, once the copy that follows it is in place."""
     items: Mapping[str, PlanItem] = field(default_factory=dict)
     """Of the plan that is being carried out."""
-    _holding: set[str] = field(default_factory=set)
+    persevere: Callable[[Record, Callable[[RecordContext], Awaitable[None]]], Awaitable[None]] = field(
+        init=False
+    )
+    """Runs a step while what is in its way lets go. `TakingBack` supplies it."""
+    _holding: set[object] = field(default_factory=set)
     _watched: set[str] = field(default_factory=set)
 
     def doom(self, records: Iterable[Record]) -> None:
@@ -80,6 +84,17 @@ class Removal(Stepper):
                 return Retrying(LOOKING_FOR_OUTCOME)
         return diagnose(ctx, refusal, self.ordering)
 
+    def spawn_along(self, work: Awaitable[None]) -> None:
+        """Starts work that a removal or an update has left, and that `objects_gone` waits for too."""
+
+        async def run() -> None:
+            await work
+            self._holding.discard(work)
+            self.control.notify(self)
+
+        self._holding.add(work)
+        self.control.spawn(run())
+
     async def objects_gone(self) -> None:
         """Waits until all that is doomed is gone, though a late create call may yet be waited out."""
         await self.control.until(self, lambda: not self._holding)
@@ -111,7 +126,7 @@ class Removal(Stepper):
         if record.stage is not Stage.SETTLING:
             await self.ordering.await_turn(record)
             if record.may_exist and not record.container and not record.external:
-                await self.run(record, self._delete)
+                await self.persevere(record, self.deletion.step)
             if record.container and record.id in fates.retained:
                 # Where edges form a ring, a nested stack goes before its members.
                 ledger.retain([each for each in ledger.inside(record.path) if each.id in fates.retained])
@@ -122,12 +137,6 @@ class Removal(Stepper):
         self._drop(record)
         if record.copy_of and not ledger.head.deleting:
             self._recheck_contenders(record)
-
-    async def _delete(self, ctx: RecordContext) -> None:
-        try:
-            await self.deletion.step(ctx)
-        except InUse as refusal:
-            raise self.diagnose(ctx, refusal) from None
 
     async def _sweep_while_live(self, record: Record) -> None:
         """Once the record is doomed, its removal sweeps."""

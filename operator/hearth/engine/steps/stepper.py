@@ -1,7 +1,9 @@
 """Runs a step on one record: logged in, behind the ownership gate, and again until it returns."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from hearth.engine.model.record import Record
@@ -28,9 +30,11 @@ class Stepper:
         self.ledger, self.control, self.fates = contexts.ledger, contexts.control, contexts.fates
 
     async def run(self, record: Record, step: Callable[[RecordContext], Awaitable[T]]) -> T:
-        """The notes that the step makes in the record are kept, whatever its outcome."""
+        return await self.retries.run(Subject.of(record), partial(self.once, record, step))
 
-        async def once() -> T:
+    async def once(self, record: Record, step: Callable[[RecordContext], Awaitable[T]]) -> T:
+        """One try. The notes that the step makes in the record are kept, whatever its outcome."""
+        async with self.fates.turns.setdefault(record, asyncio.Lock()):
             try:
                 await self.contexts.records.catch_up(record)
                 ctx = await self.contexts.enter(record)
@@ -38,5 +42,3 @@ class Stepper:
             finally:
                 if record in self.ledger:
                     self.ledger.put(record)
-
-        return await self.retries.run(Subject.of(record), once)

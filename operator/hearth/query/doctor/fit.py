@@ -17,15 +17,16 @@ from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Apply, Host
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.preview import Nowhere
+from hearth.engine.plan.demands import SIZED_BY, demands, with_parts
 from hearth.engine.plan.planner import Planner
-from hearth.engine.plan.services import all_needs, parts_of
+from hearth.engine.plan.services import all_needs
 from hearth.engine.runtime.waits import Subject
-from hearth.query.doctor.demands import demands
 from hearth.query.doctor.findings import Finding, in_time
-from hearth.resources.core.base import Signals
+from hearth.resources.core.base import ResourceType, Signals
 from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.resources.core.schema import Props
 from hearth.resources.helpers.lookups import FINDERS
+from hearth.resources.nova.server.fitting import UnknownZone, check_zone
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.limits import Limits
 from hearth.template.data.values import Unknown
@@ -99,7 +100,7 @@ class _Fitting:
             self._fit.services.update(feature.api for _, feature in all_needs(node.type, node.props))
             self._fit.takes_signals |= node.type.signals(node.props) is Signals.REQUIRED
             self._note_if_for_admins(node)
-        self._fit.needed = demands([(name, await self._sized(props)) for name, props in self._objects(made)])
+        self._fit.needed = demands([(each, await self._sized(props)) for each, props in self._objects(made)])
         await self._check_zones(made)
         for node in made:
             await self._check_way_out(node)
@@ -137,21 +138,16 @@ class _Fitting:
             advice = "Make sure that these credentials have the role for it."
             self._note(Finding(Reason.FORBIDDEN.value, message, advice, node.path, is_error=False))
 
-    def _objects(self, nodes: list[Node]) -> Iterator[tuple[str, Props]]:
+    def _objects(self, nodes: list[Node]) -> Iterator[tuple[ResourceType, Props]]:
         """With their parts, and with ids in place of names."""
-        for node in nodes:
-            props = self._resolved(node)
-            yield node.type_name, props
-            yield from ((part.type, part.props) for part in parts_of(node.type, props))
+        return (each for node in nodes for each in with_parts(node.type, self._resolved(node)))
 
     def _resolved(self, node: Node) -> Props:
         own = partial(self._planner.namesakes.stand_in, node.path)
         return self._planner.names.resolve(node.type, node.props, (), own).props
 
     async def _sized(self, props: Props) -> Props:
-        return props | {
-            key: await self._show(key, props[key]) for key in props.keys() & {"flavor", "volume_type"}
-        }
+        return props | {key: await self._show(key, props[key]) for key in props.keys() & SIZED_BY}
 
     async def _show(self, kind: str, value: Any) -> Json | None:
         """The object in the cloud, or the properties of the Stack's own."""
@@ -182,17 +178,12 @@ class _Fitting:
 
     async def _check_zones(self, nodes: list[Node]) -> None:
         """Only Nova's, since Cinder may be set to fall back on its default zone."""
-        given = ((node.props.get("availability_zone"), node) for node in nodes if node.type.kind == "server")
-        # An admin may add a host, as in ZONE:HOST.
-        wanted = {zone.partition(":")[0]: node for zone, node in given if isinstance(zone, str)}
-        with suppress(CloudError, Blocked):
-            async with in_time("Nova"):
-                listed = await self._cloud.compute.get("/os-availability-zone") if wanted else {}
-            zones = [zone["zoneName"] for zone in listed.get("availabilityZoneInfo", ())]
-            for zone, node in wanted.items():
-                if zone and zones and zone not in zones:
-                    message, advice = (
-                        f"Nova has no availability zone {zone}.",
-                        f"Give one of {', '.join(zones)}.",
-                    )
-                    self._note(Finding(Reason.REJECTED.value, message, advice, node.path))
+        servers = (node for node in nodes if node.type.kind == "server")
+        for node in {str(node.props.get("availability_zone")): node for node in servers}.values():
+            try:
+                async with in_time("Nova"):
+                    await check_zone(self._cloud, node.props)
+            except UnknownZone as unknown:
+                self._note(Finding(Reason.REJECTED.value, unknown.problem, unknown.advice, node.path))
+            except (Blocked, CloudError):
+                return

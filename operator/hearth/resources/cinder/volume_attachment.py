@@ -5,7 +5,7 @@ from typing import Any
 
 from hearth.cloud.services.cinder import VOLUMES
 from hearth.cloud.services.nova import SERVERS
-from hearth.resources.api import Api, Context, Feature, Json, Refused, ResourceType
+from hearth.resources.api import Api, Context, Feature, Json, LetGo, Refused, ResourceType, Upheaval
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.handover import Handover, HeatResource
@@ -22,6 +22,8 @@ class VolumeAttachment(ResourceType):
         "mountpoint": string("The device to ask for, such as `/dev/vdb`. It is only a hint.", update=True),
     }
     needs = [Feature(Api.COMPUTE, attaching.MULTIATTACH), Feature(Api.VOLUME)]
+    is_link = True
+    lets_go = {"volume": LetGo("is detached first")}
     shares_ids = True  # the attachments of a multiattach volume
 
     def effect(self, name: str, old: Props, new: Props) -> Effect:
@@ -85,6 +87,9 @@ class VolumeAttachment(ResourceType):
 
     async def from_heat(self, resource: HeatResource) -> Handover:
         return Handover(attaching.attachment_id(resource.id))
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        return Upheaval("is detached, and attached again" if wanted and wanted != ctx.props else "")
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
         await attaching.detach(ctx, ctx.props["instance_uuid"], ctx.props["volume_id"])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.cinder import VOLUME_TYPES, VOLUMES
 from hearth.resources.api import Context, Fault, InUse, Json, Refused, ResourceType, marker_of, unmarked
+from hearth.resources.core.holds import LetGo
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, differing, list_of, mapping, string
 from hearth.resources.core.spelling import trimmed, unordered
@@ -42,6 +43,13 @@ class VolumeType(ResourceType):
     def check(self, props: Props) -> Iterable[Fault]:
         if props["is_public"] is True and props["projects"] and is_known(props["projects"]):
             yield Fault("A public volume type takes no projects: set is_public to false.", ("projects",))
+
+    lets_go = {"volume_type": LetGo("has a generated name for a while", "name")}
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        if (found := await self.read(ctx)) and f"volume_type:{found['name']}" in wanted:
+            await VOLUME_TYPES.update(ctx.cloud, ctx.id, {"name": ctx.generated_name})
+        return True
 
     def exclusive(self, props: Props) -> Iterable[str]:
         return [f"volume_type:{props['name']}"]

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from hearth.cloud.services.neutron import FLOATING_IPS
-from hearth.resources.api import Context, Difference, Json, Props, ResourceType, unmarked
+from hearth.resources.api import Context, Difference, Hold, Holder, Json, LetGo, Props, ResourceType, unmarked
 from hearth.resources.catalog import find_type
-from hearth.resources.neutron import extensions
+from hearth.resources.core.holds import details, kind_of
+from hearth.resources.neutron import extensions, holders
 from hearth.resources.neutron.floating_ip import disassociate
 
 EXCLUSIVE = "association:"
@@ -19,6 +20,7 @@ _IN_PLACE = "found_in_place"
 
 class AssociationType(ResourceType):
     needs = [extensions.ROUTERS]
+    is_link = True
     address: ClassVar[str]
     """The property that names the floating IP."""
     target: ClassVar[str]
@@ -34,6 +36,20 @@ class AssociationType(ResourceType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"{EXCLUSIVE}{props[self.address]}"
+
+    def letting_go(self, props: Props, hold: str) -> LetGo | None:
+        kind = "floating" if hold.startswith(EXCLUSIVE) else kind_of(hold)
+        return holders.disassociating(self.target).get(kind)
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        return holders.hold_of(holder, "", for_good=True)
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        # One that kept its claim to the address would undo, as it goes, what its successor has done.
+        if details(wanted, "association") and not ctx.earlier:
+            return False
+        await self.delete(ctx)
+        return True
 
     async def prepare(self, ctx: Context) -> None:
         """One that someone else had made between their own objects is theirs still after the delete."""

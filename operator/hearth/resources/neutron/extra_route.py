@@ -1,6 +1,6 @@
 """One static route of a router."""
 
-from hearth.resources.api import Context, Json, Props, string
+from hearth.resources.api import Context, Json, LetGo, Props, string
 from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.route_list import spelt
 from hearth.resources.neutron.routes import RoutesType
@@ -11,6 +11,7 @@ class ExtraRoute(RoutesType):
     summary = "One static route of a router."
     properties = {"router_id": string("The router.", required=True, refers="router"), **common.ROUTE}
     router = "router_id"
+    lets_go = {"via": LetGo("is removed for a while")}
 
     def routes(self, props: Props) -> list[Json]:
         return spelt([props])

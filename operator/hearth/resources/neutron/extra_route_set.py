@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Sequence
 
-from hearth.resources.api import Context, Handover, HeatResource, Json
+from hearth.resources.api import Context, Handover, HeatResource, Json, LetGo
 from hearth.resources.core.schema import Difference, Props, list_of, mapping, string
 from hearth.resources.core.spelling import unordered
-from hearth.resources.neutron import common
+from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.route_list import spelt
 from hearth.resources.neutron.routes import RoutesType
 
@@ -21,6 +21,7 @@ class ExtraRouteSet(RoutesType):
         ),
     }
     router = "router"
+    lets_go = dict.fromkeys(("route", "via"), LetGo("has a route removed for a while", "routes"))
 
     def routes(self, props: Props) -> list[Json]:
         return spelt(props["routes"])
@@ -65,8 +66,8 @@ class ExtraRouteSet(RoutesType):
         ctx.data["routes"] = found["routes"] = wanted
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        exclusives = self.exclusive({"router": ctx.props["router"], "routes": self.own(ctx)})
-        given_up = [route for route, value in zip(self.own(ctx), exclusives, strict=True) if value in wanted]
+        ids = {hold.partition(":")[2] for hold in wanted}
+        given_up = [route for route in self.own(ctx) if holders.route_id(ctx.props["router"], route) in ids]
         await self.remove(ctx, given_up)
         ctx.data["routes"] = [route for route in self.own(ctx) if route not in given_up]
         return True

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.neutron import FLOATING_IPS
-from hearth.resources.api import Fault, Holder, Json, marker_of
+from hearth.resources.api import Fault, Hold, Holder, Json, LetGo, marker_of
 from hearth.resources.core.context import Context, Peer, Peers
+from hearth.resources.core.holds import details
 from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Attribute, Props, known, mapping, string
 from hearth.resources.core.spelling import any_case
@@ -19,6 +20,7 @@ class FloatingIPType(NeutronType):
 
     collection = FLOATING_IPS
     kind = "floating_ip"
+    quota = "floatingip"
 
     async def loss(self, ctx: Context, wanted: Props | None) -> str:
         found = None if wanted else await self.read(ctx)
@@ -68,6 +70,7 @@ class FloatingIP(FloatingIPType):
         "router_id": Attribute("The id of the router that serves it.", follows=_TARGET),
         "tenant_id": Attribute("The project that owns it."),
     }
+    lets_go = holders.disassociating("port_id")
     renamed = {"floating_subnet": "subnet_id"}
     cleared = {"port_id": None, "dns_name": "", "dns_domain": ""}
 
@@ -96,10 +99,18 @@ class FloatingIP(FloatingIPType):
     async def rivals(self, ctx: Context) -> Sequence[Holder]:
         return await rivals_for(ctx, ctx.id, ctx.props)
 
+    def letting_go(self, props: Props, hold: str) -> LetGo | None:
+        return super().letting_go(props, hold) if "port_id" in props else None
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        return holders.hold_of(holder, "", for_good=True)
+
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        if any(value.startswith("ip:") for value in wanted):
+        if details(wanted, "ip"):
             return False
-        if (await self.read(ctx) or {}).get("port_id"):
+        port = (await self.read(ctx) or {}).get("port_id")
+        targets = [each.partition(":")[0] for each in details(wanted, "floating-target")]
+        if port and (port in targets or details(wanted, "floating")):
             await disassociate(ctx, ctx.id)
         return True
 

@@ -8,7 +8,7 @@ from hearth.cloud.services.neutron import PORTS, ROUTERS
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.cloud.wire import Json, Query
-from hearth.resources.api import CloudError, Context, Holder
+from hearth.resources.api import CloudError, Context, Hold, Holder, LetGo
 
 INTERFACE_OWNERS = (
     "network:router_interface",
@@ -25,6 +25,18 @@ _SERVICE_OWNERS = (
 )
 _NAMED_IN = {"server": SERVERS, "router": ROUTERS, "loadbalancer": LOAD_BALANCERS}
 _MOST_NAMED = 3
+DISASSOCIATED = "has its floating IP disassociated for a while"
+
+
+def hold_of(holder: Holder, otherwise: str, *, for_good: bool | None = None) -> Hold:
+    """A floating IP or a route lets go in one way, whatever it holds."""
+    kind = {"floating ip": "floating", "route": "via"}.get(holder.type)
+    return Hold(f"{kind}:{holder.id}" if kind else otherwise, for_good)
+
+
+def disassociating(target: str) -> dict[str, LetGo]:
+    """`lets_go` of what says where a floating IP leads, by the property `target`."""
+    return dict.fromkeys(("floating", "floating-target"), LetGo(DISASSOCIATED, target))
 
 
 def floating_ips(objects: Iterable[Json]) -> list[Holder]:
@@ -81,6 +93,12 @@ async def ports(ctx: Context, query: Query, keep: Callable[[Json], bool] = bool)
             device = await with_name(ctx, device)
         holders.append(Holder("port", port["id"], port.get("name") or "", device))
     return holders
+
+
+async def at_address(ctx: Context, subnet: str, address: str | None) -> list[Holder]:
+    return (
+        await ports(ctx, {"fixed_ips": [f"subnet_id={subnet}", f"ip_address={address}"]}) if address else []
+    )
 
 
 def interface_id(router: str, kind: str, target: str) -> str:

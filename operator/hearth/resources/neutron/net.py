@@ -16,6 +16,7 @@ from hearth.resources.neutron.extensions import extension
 class Net(HostedType):
     name = "OS::Neutron::Net"
     summary = "A layer 2 network."
+    quota = "network"
     collection = NETWORKS
     kind = "network"
     properties = {

@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hearth.cloud.errors import Conflict, Forbidden, NoSuchService, Refused
+from hearth.cloud.errors import Forbidden, NoSuchService, Refused
 from hearth.cloud.services.neutron import FLOATING_IPS, NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS, TRUNKS
 from hearth.cloud.services.nova import SERVERS
 from hearth.cloud.services.octavia import LOAD_BALANCERS
-from hearth.resources.api import Difference, Fault, Json, is_known, unmarked
+from hearth.resources.api import Difference, Fault, Hold, Json, LetGo, Upheaval, is_known, unmarked
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import canonical, has_addresses, is_from_mac
+from hearth.resources.core.holds import details, kind_of
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
-from hearth.resources.core.refusals import as_holders, unknown_fields
+from hearth.resources.core.refusals import as_holders, naming_rivals, unknown_fields
 from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
 from hearth.resources.core.spelling import any_case, empty_is_unset, unordered
 from hearth.resources.helpers.lookups import FINDERS
-from hearth.resources.neutron import common, extensions, holders, ordering, public
+from hearth.resources.neutron import addresses, common, extensions, holders, ordering, public
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.extensions import extension
 
@@ -36,6 +37,7 @@ _DEVICES = {"server": SERVERS, "loadbalancer": LOAD_BALANCERS}
 class Port(NeutronType):
     name = "OS::Neutron::Port"
     summary = "A point of attachment to a network, with its addresses."
+    quota = "port"
     collection = PORTS
     kind = "port"
     properties = {
@@ -134,9 +136,9 @@ class Port(NeutronType):
 
     def wanted(self, props: Props) -> Props:
         wanted = super().wanted(props)
-        addresses = [entry for entry in wanted.pop("fixed_ips", ()) if entry]
-        if addresses or props.get("no_fixed_ips"):
-            wanted["fixed_ips"] = addresses
+        fixed_ips = [entry for entry in wanted.pop("fixed_ips", ()) if entry]
+        if fixed_ips or props.get("no_fixed_ips"):
+            wanted["fixed_ips"] = fixed_ips
         if "security_groups" in wanted:
             wanted["security_groups"] = list(dict.fromkeys(wanted["security_groups"]))
         return wanted
@@ -182,12 +184,7 @@ class Port(NeutronType):
 
     async def changes(self, ctx: Context, found: Json) -> Json:
         fields = await super().changes(ctx, found)
-        if ctx.changed & set(_ADDRESSES):
-            wanted = self.wanted(ctx.props).get("fixed_ips")
-            if wanted is None and not found["fixed_ips"]:
-                wanted = await _any_addresses(ctx, found)
-            if wanted is not None and not has_addresses(found["fixed_ips"], wanted):
-                fields["fixed_ips"] = wanted
+        fields.pop("fixed_ips", None)
         if isinstance(profile := fields.get("binding:profile"), dict):  # Nova keeps its own keys there
             merged = (found.get("binding:profile") or {}) | profile
             fields["binding:profile"] = {key: value for key, value in merged.items() if value is not None}
@@ -199,6 +196,9 @@ class Port(NeutronType):
 
     async def update(self, ctx: Context, found: Json) -> None:
         try:
+            if ctx.changed & set(_ADDRESSES):
+                async with naming_rivals(lambda: self.rivals(ctx)):
+                    await addresses.settle(ctx, found, self.wanted(ctx.props).get("fixed_ips"))
             await super().update(ctx, found)
         except Refused as refusal:
             if refusal.status == 400 and found["device_owner"] in holders.INTERFACE_OWNERS:
@@ -219,20 +219,47 @@ class Port(NeutronType):
         going = [each for each in public.addresses_of(port) if canonical(each) not in kept]
         return public.as_loss(await public.public_among(ctx, port["network_id"], going))
 
+    def letting_go(self, props: Props, hold: str) -> LetGo | None:
+        kind, asked = kind_of(hold), [entry for entry in props.get("fixed_ips", ()) if entry]
+        if kind == "security_group" and "security_groups" in props:
+            return LetGo("leaves a security group while that is changed", "security_groups")
+        if kind == "ip":
+            asked = [each for each in asked if canonical(each.get("ip_address", "")) == hold.split(":", 2)[2]]
+        return LetGo(addresses.LOST, "fixed_ips", optional=not asked) if kind in ("ip", "subnet") else None
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        if holder.type == "floating ip":
+            return holders.hold_of(holder, "", for_good=False)
+        if holder.type == "port" and (rival := await PORTS.read(ctx.cloud, holder.id)):
+            own = common.address_exclusives(rival["network_id"], ctx.props.get("fixed_ips", ()))
+            for value in common.address_exclusives(rival["network_id"], rival["fixed_ips"]):
+                if value in own:
+                    return Hold(value, for_good=True)
+        return await super().hold_of(ctx, holder)
+
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        if any(value.startswith("mac:") for value in wanted):
+        if not all(self.letting_go(ctx.props, hold) for hold in wanted):
             return False
-        if port := await self.read(ctx):
-            addresses = [value.split(":", 2)[2] for value in wanted]
-            kept = [ip for ip in port["fixed_ips"] if canonical(ip["ip_address"]) not in addresses]
-            try:
-                if kept != port["fixed_ips"]:
-                    await self.collection.update(ctx.cloud, ctx.id, {"fixed_ips": kept})
-            except Refused as refusal:  # a router's port, or one behind a floating IP
-                if refusal.status != 400 and not isinstance(refusal, Conflict):
-                    raise
-                return False
+        if (port := await self.read(ctx)) is None:
+            return True
+        if groups := details(wanted, "security_group"):
+            kept = [group for group in port["security_groups"] if group not in groups]
+            await self.collection.update(ctx.cloud, ctx.id, {"security_groups": kept})
+        return await addresses.give_up(ctx, port, wanted)
+
+    def can_be_remade(self, props: Props) -> bool:
         return True
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        if not wanted or all(wanted.get(name) == ctx.props.get(name) for name in _ADDRESSES):
+            return Upheaval()
+        given = {name: wanted[name] for name in _ADDRESSES if name in wanted}
+        asked = self.wanted(given).get("fixed_ips") if is_known(given) else []
+        if asked is None or not (port := await self.read(ctx)) or has_addresses(port["fixed_ips"], asked):
+            return Upheaval()
+        if port["device_owner"] in holders.INTERFACE_OWNERS:  # Neutron keeps a router's addresses as they are
+            return Upheaval(takes_along=[ctx.id] if is_known(given) else ())
+        return await addresses.upheaval(ctx, port, asked)
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
         port = await self.read(ctx)
@@ -261,14 +288,12 @@ class Port(NeutronType):
                 await self.collection.delete(ctx.cloud, ctx.id)
 
     async def rivals(self, ctx: Context) -> Sequence[Holder]:
-        """The ports that have its new addresses, and the floating IPs that stand for its old ones."""
+        """The ports that have its new addresses."""
         found: list[Holder] = []
         for fixed in [each for each in self.wanted(ctx.props).get("fixed_ips", ()) if "ip_address" in each]:
             query = {"fixed_ips": [f"{field}={value}" for field, value in fixed.items()]}
             query |= {"network_id": [ctx.props["network"]]} if "network" in ctx.props else {}
             found += await holders.ports(ctx, query, lambda port: port["id"] != ctx.id)
-        if ctx.id and ctx.changed & set(_ADDRESSES):
-            found += holders.floating_ips(await FLOATING_IPS.list_if_offered(ctx.cloud, {"port_id": ctx.id}))
         return found
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
@@ -297,18 +322,10 @@ async def _existing(ctx: Context, port: Json, device: Holder) -> Holder | None:
 async def give_address_if_bare(ctx: Context) -> bool:
     """A port that was made while its network had no subnet has no address, and Nova refuses it."""
     port = None if ctx.props.get("no_fixed_ips") else await PORTS.get(ctx.cloud, ctx.id)
-    if not port or port["fixed_ips"] or not (addresses := await _any_addresses(ctx, port)):
+    if not port or port["fixed_ips"]:
         return False
-    await PORTS.update(ctx.cloud, ctx.id, {"fixed_ips": addresses})
-    return True
-
-
-async def _any_addresses(ctx: Context, port: Json) -> list[Json]:
-    """What a new port would get: an address of each IP version."""
-    if port.get("ip_allocation") == "deferred":  # on a routed network, it gets one when it is bound
-        return []
-    subnets = await SUBNETS.list(ctx.cloud, {"network_id": port["network_id"]})
-    return list({subnet["ip_version"]: {"subnet_id": subnet["id"]} for subnet in reversed(subnets)}.values())
+    await addresses.settle(ctx, port, None)
+    return bool(port["fixed_ips"])
 
 
 async def is_only_default(ctx: Context, groups: Sequence[str]) -> bool:

@@ -18,6 +18,7 @@ _AS_IN_NET = ("name", "admin_state_up", "port_security_enabled", "dns_domain", "
 class ProviderNet(Net):
     name = "OS::Neutron::ProviderNet"
     summary = "A network on a chosen physical network or tunnel. Needs an admin."
+    quota = "network"
     needs = [extensions.PROVIDER_NETWORKS]
     properties = {
         **{name: Net.properties[name] for name in _AS_IN_NET},

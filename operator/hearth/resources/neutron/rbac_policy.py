@@ -31,6 +31,7 @@ _NEEDS = {
 class RBACPolicy(KeyedType, NeutronType):
     name = "OS::Neutron::RBACPolicy"
     summary = "Lets another project use a network or another of Neutron's objects."
+    quota = "rbac_policy"
     collection = RBAC_POLICIES
     properties = {
         "object_type": string("The kind of object.", required=True, allowed=tuple(_KINDS)),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.services.neutron import FLOATING_IPS, ROUTERS
-from hearth.resources.api import Attribute, Conflict, Fault, Holder, InUse, Json, Props, is_known
+from hearth.resources.api import Attribute, Conflict, Fault, Hold, Holder, InUse, Json, Props, is_known
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import has_addresses, satisfies
 from hearth.resources.core.schema import boolean, known, list_of, mapping, string
@@ -34,6 +34,7 @@ _GATEWAY = {
 class Router(HostedType):
     name = "OS::Neutron::Router"
     summary = "A router between subnets, with an optional gateway to an external network."
+    quota = "router"
     collection = ROUTERS
     kind = "router"
     properties = {
@@ -116,6 +117,9 @@ class Router(HostedType):
             if GATEWAY in ctx.changed and (floating := await floating_ips_through(ctx, ctx.id)):
                 raise InUse(floating) from refusal
             raise
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        return holders.hold_of(holder, f"router:{ctx.id}", for_good=True)
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         interfaces = await holders.ports(ctx, {"device_id": ctx.id, "device_owner": holders.INTERFACE_OWNERS})

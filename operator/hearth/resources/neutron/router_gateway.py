@@ -6,7 +6,18 @@ It neither replaces nor removes a gateway that someone else gave the router.
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.neutron import ROUTERS
-from hearth.resources.api import Blocked, Fault, Json, Props, Reason, ResourceType, string
+from hearth.resources.api import (
+    Blocked,
+    Fault,
+    Hold,
+    Holder,
+    Json,
+    Props,
+    Reason,
+    ResourceType,
+    Upheaval,
+    string,
+)
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.refusals import naming_holders
 from hearth.resources.neutron import extensions, holders, ordering, public
@@ -17,6 +28,7 @@ class RouterGateway(ResourceType):
     name = "OS::Neutron::RouterGateway"
     summary = "Gives a router its gateway. A Router's `external_gateway_info` does the same."
     precondition = True
+    is_link = True
     needs = [extensions.ROUTERS]
     properties = {
         "router_id": string("The router.", required=True, refers="router"),
@@ -33,6 +45,13 @@ class RouterGateway(ResourceType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"gateway:{props['router_id']}"
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        return holders.hold_of(holder, f"router-gateway:{ctx.id}")
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        stays = wanted or ctx.data.get("found_in_place")
+        return Upheaval(held_by=() if stays else await floating_ips_through(ctx, ctx.props["router_id"]))
 
     async def loss(self, ctx: Context, wanted: Props | None) -> str:
         stays = wanted or ctx.data.get("found_in_place")

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from ipaddress import ip_address, ip_network
 
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
-from hearth.resources.api import Context, Fault, Json, NotFound, ResourceType
-from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
+from hearth.resources.api import Context, Fault, Hold, Json, LetGo, NotFound, ResourceType, Upheaval
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 from hearth.resources.core.refusals import naming_holders, naming_rivals
 from hearth.resources.core.schema import Difference, Props, differing, string
 from hearth.resources.neutron import common, extensions, holders
@@ -18,6 +18,8 @@ class RouterInterface(ResourceType):
     name = "OS::Neutron::RouterInterface"
     summary = "Connects a router to a subnet."
     precondition = True
+    is_link = True
+    lets_go = dict.fromkeys(("gateway-ip", "gateway-address"), LetGo("stops routing for a while"))
     needs = [extensions.ROUTERS]
     properties = {
         "router": string("The router.", required=True, refers="router", aliases=["router_id"]),
@@ -36,6 +38,25 @@ class RouterInterface(ResourceType):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"gateway-address:{props['subnet']}" if "subnet" in props else f"port:{props['port']}"
+
+    def letting_go(self, props: Props, hold: str) -> LetGo | None:
+        return super().letting_go(props, hold) if self.can_be_remade(props) else None
+
+    def can_be_remade(self, props: Props) -> bool:
+        return "subnet" in props  # a port goes with it
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        """A floating IP has a way back if another router serves the subnet too."""
+        subnets = (await self.read(ctx) or {}).get("subnet_ids", ()) if ctx.id else ()
+        query = {"device_owner": holders.INTERFACE_OWNERS, "fixed_ips": [f"subnet_id={s}" for s in subnets]}
+        serving = await PORTS.list(ctx.cloud, query) if subnets and holder.type == "floating ip" else []
+        rerouted = any(port["device_id"] != ctx.props["router"] for port in serving)
+        return holders.hold_of(holder, f"router-interface:{ctx.id}", for_good=False if rerouted else None)
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        if wanted:
+            return Upheaval()
+        return Upheaval(held_by=await self._holders(ctx), takes_along=[ctx.props.get("port", "")])
 
     def sets(self, ctx: Context) -> Mapping[str, Props]:
         return {ctx.props["port"]: common.ANY_DEVICE} if "port" in ctx.props else {}
@@ -149,8 +170,7 @@ async def _rivals(ctx: Context, router: str, kind: str, target: str) -> list[Hol
     if (overlapping := await _overlapping(ctx, router, kind, target)) or kind == "port":
         return overlapping
     gateway = (await SUBNETS.get(ctx.cloud, target) or {}).get("gateway_ip")
-    query = {"fixed_ips": [f"subnet_id={target}", f"ip_address={gateway}"]}
-    return await holders.ports(ctx, query) if gateway else []
+    return await holders.at_address(ctx, target, gateway)
 
 
 async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> list[Holder]:
@@ -177,9 +197,9 @@ def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:
             f"Removing the interface would delete port {port}, which the Stack is not deleting. "
             f"Run `openstack router remove port {router} {port}` if it may go, or abandon the interface."
         )
-        if ctx.owns(port) and (own_port := ctx.sibling(port)):
-            message += f" In an update, {replace_hint(own_port.path, port)}"
-        raise Blocked(Reason.IN_USE, message, held_by=[Holder("port", port)])
+        # An update replaces the Stack's own port in that port's turn.
+        will_go = ctx.owns(port) and not ctx.stack_deleting
+        raise Blocked(Reason.IN_USE, message, held_by=[Holder("port", port)], final=not will_go)
     own: list[str] = ctx.data.get("subnets") or found["subnet_ids"]
     if added := [each for each in found["subnet_ids"] if each not in own]:
         raise InUse([holders.interface(router, "subnet", each) for each in added])

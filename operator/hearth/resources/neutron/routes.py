@@ -15,6 +15,7 @@ from hearth.resources.neutron.route_list import EDITS, ROUTES, edit_routes, spel
 
 class RoutesType(ResourceType):
     needs = [extensions.ROUTERS, ROUTES, EDITS]
+    is_link = True
     router: ClassVar[str]
     """The property that names the router."""
 

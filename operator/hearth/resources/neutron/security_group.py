@@ -3,11 +3,22 @@
 `rules` stands for all the rules of the group, except those that are resources of their own, in any Stack.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hearth.cloud.services.neutron import SECURITY_GROUP_RULES, SECURITY_GROUPS
-from hearth.resources.api import Context, Fault, Holder, Json, Refused, marker_of, unmarked
+from hearth.resources.api import (
+    Conflict,
+    Context,
+    Fault,
+    Holder,
+    InUse,
+    Json,
+    Refused,
+    Upheaval,
+    marker_of,
+    unmarked,
+)
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, known_entries, list_of, mapping, string
 from hearth.resources.core.spelling import unordered
@@ -39,6 +50,7 @@ _RULE = {
 class SecurityGroup(NeutronType):
     name = "OS::Neutron::SecurityGroup"
     summary = "A set of rules for the traffic that ports accept and send."
+    quota = "security_group"
     collection = SECURITY_GROUPS
     kind = "security_group"
     properties = {
@@ -65,6 +77,23 @@ class SecurityGroup(NeutronType):
             yield Fault("Property name cannot be default, which Neutron keeps for itself.", ("name",))
         for index, rule in known_entries(props, "rules"):
             yield from check_rule(rule, ("rules", index))
+
+    def demands(self, props: Props) -> Mapping[str, int]:
+        rules = [rule for _, rule in known_entries(props, "rules")]
+        limits_egress = any(rule.get("direction") == "egress" for rule in rules)
+        return {self.quota: 1, "security_group_rule": len(rules) + (0 if limits_egress else len(_ALL_EGRESS))}
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        switches = wanted and wanted.get("stateful", True) != ctx.props.get("stateful", True)
+        return Upheaval(held_by=await self.holders(ctx) if switches else ())
+
+    async def write(self, ctx: Context, fields: Json) -> Json:
+        try:
+            return await super().write(ctx, fields)
+        except Conflict as refusal:  # only a group that no port has can become stateful or stateless
+            if "stateful" in fields and (using := await self.holders(ctx)):
+                raise InUse(using) from refusal
+            raise
 
     async def create(self, ctx: Context) -> Json:
         group = await super().create(ctx)

@@ -19,6 +19,7 @@ from hearth.resources.neutron.rules import (
 class SecurityGroupRule(NeutronType):
     name = "OS::Neutron::SecurityGroupRule"
     summary = "One rule of a security group, which need not be in the same Stack."
+    quota = "security_group_rule"
     collection = SECURITY_GROUP_RULES
     fixed_marker = True
     properties = {

@@ -4,8 +4,25 @@ from collections.abc import Iterable, Sequence
 from ipaddress import ip_address, ip_network
 from typing import Any
 
+from hearth.cloud.client import Cloud
 from hearth.cloud.services.neutron import SUBNETS
-from hearth.resources.api import Attribute, Context, Difference, Effect, Fault, Holder, Json, Props
+from hearth.resources.api import (
+    Attribute,
+    Blocked,
+    Conflict,
+    Context,
+    Difference,
+    Effect,
+    Fault,
+    Hold,
+    Holder,
+    InUse,
+    Json,
+    Props,
+    Reason,
+    Upheaval,
+    is_known,
+)
 from hearth.resources.core.fields import canonical, satisfies
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import boolean, integer, known, list_of, mapping, string
@@ -14,10 +31,12 @@ from hearth.resources.neutron import common, holders
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.extensions import extension
 from hearth.resources.neutron.route_list import spelt
+from hearth.resources.neutron.router_interface import RouterInterface
 from hearth.template.syntax.formats import FORMATS
 
 _AUTOMATIC = ("slaac", "dhcpv6-stateless")
 _IPV6_MODES = ("dhcpv6-stateful", *_AUTOMATIC)
+_KEEP_ADDRESSES = ("router", "loadbalancer")
 _NO_GATEWAY = ("", "~")
 _POOL = {
     "start": string("Its first address.", required=True, format="ip_addr"),
@@ -32,6 +51,7 @@ def _gateway_spelling(gateway: str) -> str | None:
 class Subnet(NeutronType):
     name = "OS::Neutron::Subnet"
     summary = "A block of addresses on a network."
+    quota = "subnet"
     precondition = True
     collection = SUBNETS
     kind = "subnet"
@@ -121,6 +141,49 @@ class Subnet(NeutronType):
         if "cidr" in props:  # by its first address, so that a wider or narrower copy collides too
             yield f"cidr:{props['network']}:{ip_network(props['cidr'], strict=False).network_address}"
 
+    def can_be_remade(self, props: Props) -> bool:
+        return "cidr" in props
+
+    async def check_ahead(self, cloud: Cloud, props: Props) -> None:
+        """Neutron tells of these mistakes only once the old subnet, or the router, is out of the way."""
+        if not is_known(given := [props.get(name) for name in ("cidr", "gateway_ip", "allocation_pools")]):
+            return
+        cidr, gateway, pools = given
+        block = ip_network(cidr, strict=False) if cidr else None
+        for pool in pools or () if block else ():
+            start, end = ip_address(pool["start"]), ip_address(pool["end"])
+            if not (block and start in block and end in block and int(start) <= int(end)):
+                raise Blocked(Reason.REJECTED, "An entry of allocation_pools is not a range within cidr.")
+            address = _usual_gateway(str(block)) if gateway in (None, "auto") else gateway
+            if address not in _NO_GATEWAY and int(start) <= int(ip_address(address)) <= int(end):
+                raise Blocked(Reason.REJECTED, "An entry of allocation_pools contains the gateway's address.")
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        is_interface = holder.type == "router interface"
+        return holders.hold_of(holder, f"{'gateway-ip' if is_interface else 'subnet'}:{ctx.id}")
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        if wanted is None:
+            using = await self.holders(ctx)
+            # Neutron changes the addresses of neither a router's port nor a load balancer's.
+            devices = [(each.id, each.behind) for each in using if each.behind]
+            fixed = [port if d.type == "router" else d.id for port, d in devices if d.type in _KEEP_ADDRESSES]
+            return Upheaval(held_by=() if _is_automatic(ctx.props) else using, takes_along=fixed)
+        if wanted.get("gateway_ip") == ctx.props.get("gateway_ip"):
+            return Upheaval()
+        using = await _at_gateway(ctx)
+        for interface in list(filter(None, (ctx.sibling(each.id) for each in using if not each.behind))):
+            using += (await RouterInterface().upheaval(interface, None)).held_by
+        return Upheaval(held_by=using)
+
+    async def write(self, ctx: Context, fields: Json) -> Json:
+        try:
+            return await super().write(ctx, fields)
+        except Conflict as refusal:
+            if refusal.kind == "GatewayIpInUse" and (using := await _at_gateway(ctx)):
+                raise InUse(using) from refusal
+            raise
+
     def wanted(self, props: Props) -> Props:
         wanted = super().wanted(props)
         if props.get("gateway_ip") in _NO_GATEWAY:
@@ -166,12 +229,21 @@ class Subnet(NeutronType):
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
         # Neutron takes automatic addresses away from ports instead of refusing.
-        if not any(ctx.props.get(name) in _AUTOMATIC for name in ("ipv6_ra_mode", "ipv6_address_mode")):
+        if not _is_automatic(ctx.props):
             return ()
         return [holder for holder in await self.holders(ctx) if not ctx.owns(holder.id)]
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         return await holders.ports(ctx, {"fixed_ips": f"subnet_id={ctx.id}"})
+
+
+def _is_automatic(props: Props) -> bool:
+    return any(props.get(name) in _AUTOMATIC for name in ("ipv6_ra_mode", "ipv6_address_mode"))
+
+
+async def _at_gateway(ctx: Context) -> list[Holder]:
+    gateway = (await SUBNETS.read(ctx.cloud, ctx.id) or {}).get("gateway_ip")
+    return await holders.at_address(ctx, ctx.id, gateway)
 
 
 async def _without_segment_routes(ctx: Context, found: Json) -> list[Json]:

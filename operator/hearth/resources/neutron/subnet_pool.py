@@ -19,6 +19,7 @@ _LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
 class SubnetPool(NeutronType):
     name = "OS::Neutron::SubnetPool"
     summary = "Prefixes from which subnets take their addresses."
+    quota = "subnetpool"
     collection = SUBNET_POOLS
     kind = "subnet_pool"
     properties = {

@@ -19,6 +19,7 @@ _WIDER_NAMES = "2.92"
 class KeyPair(ResourceType):
     name = "OS::Nova::KeyPair"
     summary = "A public key that servers can be given. It belongs to a user, not to the project."
+    quota = "key_pairs"
     properties = {
         "name": string("Its name, which is also its id.", required=True, minimum=1, maximum=255),
         "public_key": string("An existing public key. Without one, a pair is generated.", spelling=trimmed),

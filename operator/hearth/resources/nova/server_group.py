@@ -16,6 +16,7 @@ _POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
 class ServerGroup(RestType):
     name = "OS::Nova::ServerGroup"
     summary = "Keeps the servers that name it in `scheduler_hints` together, or apart."
+    quota = "server_groups"
     fresh_ids = True
     properties = {
         "name": string("Its name. By default a generated one."),

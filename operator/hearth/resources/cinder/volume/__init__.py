@@ -1,7 +1,7 @@
 """OS::Cinder::Volume."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hearth.cloud.services.cinder import VOLUMES
@@ -14,7 +14,8 @@ from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import SHOW, ResourceType
 from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
-from hearth.resources.core.schema import Difference, Effect, Props, differing
+from hearth.resources.core.holds import Upheaval
+from hearth.resources.core.schema import Difference, Effect, Props, differing, known
 from hearth.resources.helpers.last_copies import back_in_service
 from hearth.resources.helpers.metadata import note_filled_in, wanted_metadata
 from hearth.template.data.values import UNKNOWN
@@ -28,6 +29,7 @@ _NOT_TEXT = (SHOW, "display_name", "display_description", "metadata_values", "at
 class Volume(ResourceType):
     name = "OS::Cinder::Volume"
     summary = "A block storage volume."
+    quota = "volumes"
     properties = schema.PROPERTIES
     attributes = schema.ATTRIBUTES
     collection = VOLUMES
@@ -36,6 +38,18 @@ class Volume(ResourceType):
 
     def check(self, props: Props) -> Iterable[Fault]:
         return schema.check(props)
+
+    def demands(self, props: Props) -> Mapping[str, int]:
+        size, shown = known(props, "size") or 0, props.get("volume_type")
+        typed = [f"_{shown['name']}"] if isinstance(shown, dict) and shown.get("name") else []
+        amounts = {self.quota: 1, "gigabytes": size}
+        by_type = {name + suffix: amount for suffix in ("", *typed) for name, amount in amounts.items()}
+        return by_type | {"per_volume_gigabytes": size}
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        needs_it_free = wanted and any(wanted.get(n) != ctx.props.get(n) for n in ("backup_id", "read_only"))
+        found = await self.read(ctx) if needs_it_free else None
+        return Upheaval("is detached while it is changed" if found and found.get("attachments") else "")
 
     def foresee(self, props: Props, attribute: str) -> Any:
         return (props.get("name") or UNKNOWN) if attribute == "display_name" else UNKNOWN

@@ -3,13 +3,26 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from hearth.cloud.client import Cloud
 from hearth.cloud.services.nova import SERVERS
-from hearth.resources.api import Conflict, Failed, Fault, Json, Waiting, unmarked
+from hearth.resources.api import (
+    Conflict,
+    Failed,
+    Fault,
+    Hold,
+    Holder,
+    Json,
+    LetGo,
+    Upheaval,
+    Waiting,
+    unmarked,
+)
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import Part, ResourceType, Signals
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
+from hearth.resources.core.holds import details
 from hearth.resources.core.schema import Difference, Effect, Props, differing
 from hearth.resources.helpers.last_copies import back_in_service
 from hearth.resources.helpers.metadata import (
@@ -20,13 +33,14 @@ from hearth.resources.helpers.metadata import (
     wanted_tags,
 )
 from hearth.resources.helpers.servers import changing, fault_of, task_of
-from hearth.resources.neutron import association
+from hearth.resources.neutron import addresses, association, holders
 from hearth.resources.nova.server import (
     attributes,
     boot,
     cells,
     delete,
     disks,
+    fitting,
     interfaces,
     networks,
     schema,
@@ -44,6 +58,7 @@ _MOST_TAGS = 48  # Nova allows 50, and the marker takes two
 class Server(ResourceType):
     name = "OS::Nova::Server"
     summary = "A virtual machine."
+    quota = "instances"
     properties = schema.PROPERTIES
     attributes = schema.ATTRIBUTES
     collection = SERVERS
@@ -52,6 +67,12 @@ class Server(ResourceType):
     snapshots = True
     unsettles = ("networks",)
     reads_metadata = True
+    lets_go = {
+        **dict.fromkeys(("port", "trunk"), LetGo("has an interface unplugged for a while", "networks")),
+        "volume": LetGo("has a volume detached"),
+        "floating": LetGo(holders.DISASSOCIATED, "networks"),
+        "subnet": LetGo(addresses.LOST, "networks", optional=True),
+    }
 
     def check(self, props: Props) -> Iterable[Fault]:
         for check in (networks.check, disks.check, user_data.check, reserved_keys):
@@ -177,8 +198,41 @@ class Server(ResourceType):
     def ailment(self, found: Json) -> Difference | None:
         return Difference("status", "ACTIVE", found["status"]) if found["status"] in _NOT_RUNNING else None
 
+    def demands(self, props: Props) -> Mapping[str, int]:
+        flavor = props["flavor"] if isinstance(props.get("flavor"), dict) else {}
+        sizes = {"cores": flavor.get("vcpus"), "ram": flavor.get("ram")}
+        return {self.quota: 1} | {name: size if isinstance(size, int) else 0 for name, size in sizes.items()}
+
+    async def check_ahead(self, cloud: Cloud, props: Props) -> None:
+        await fitting.check_zone(cloud, props)
+        await fitting.check_flavor(cloud, props)
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        return Upheaval(fitting.interruption(ctx.props, wanted) if wanted else "")
+
+    def letting_go(self, props: Props, hold: str) -> LetGo | None:
+        kind, _, object_id = hold.partition(":")
+        unable = {
+            "volume": disks.boots_from(props, object_id),
+            "floating": object_id not in networks.floating_ips(props),
+            "subnet": networks.allocation(props) != "auto",  # any other port has a record of its own
+        }
+        return None if unable.get(kind) else super().letting_go(props, hold)
+
+    def can_be_remade(self, props: Props) -> bool:
+        return not self.holds_data(props)
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        # Only a port that Nova made changes its address in the server's own step.
+        moves = networks.allocation(ctx.props) == "auto"
+        return holders.hold_of(holder, f"server:{ctx.id}", for_good=not moves)
+
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
-        return await delete.release(ctx, wanted)
+        await interfaces.drop_floating_ips(ctx, details(wanted, "floating"))
+        if details(wanted, "subnet") and not await interfaces.give_up_addresses(ctx, wanted):
+            return False
+        ports, volumes = details(wanted, "port") + details(wanted, "trunk"), details(wanted, "volume")
+        return await delete.release(ctx, ports, volumes) if ports or volumes else True
 
     async def regain(self, ctx: Context, found: Json) -> None:
         await disks.regain(ctx, found)

@@ -149,14 +149,13 @@ async def _see_off(ctx: Context, volume_id: str) -> None:
             attempts.sent(waiting)
 
 
-async def release(ctx: Context, wanted: Sequence[str]) -> bool:
+async def release(ctx: Context, ports: Sequence[str], volumes: list[str]) -> bool:
     """Give ports and volumes to a replacement. False if this server has to go first."""
     found = await SERVERS.read(ctx.cloud, ctx.id)
     if found is None:
         return False
     await require_unlocked(ctx.cloud, found)
     attached = attaching.volumes_of(found)
-    volumes = [volume for volume in disks.supplied_volumes(ctx.props) if f"volume:{volume}" in wanted]
     attaching.spare(ctx, volumes)
     for volume_id in volumes:
         if attached.get(volume_id) and not await disks.set_flag(ctx, volume_id, False):
@@ -166,7 +165,7 @@ async def release(ctx: Context, wanted: Sequence[str]) -> bool:
     for volume_id in volumes:
         await attaching.detach(ctx, ctx.id, volume_id)
     bound = await interfaces.bound_ports(ctx)
-    await interfaces.detach(ctx, [port["id"] for port in bound if f"port:{port['id']}" in wanted])
+    await interfaces.detach(ctx, [port["id"] for port in bound if port["id"] in ports])
     return True
 
 

@@ -107,6 +107,10 @@ def root_volume(ctx: Context) -> str | None:
     return next((volume for volume, disk in wanted_volumes(ctx).items() if _is_root(ctx.props, disk)), None)
 
 
+def boots_from(props: Props, volume_id: str) -> bool:
+    return volume_id in (supplied := supplied_volumes(props)) and _is_root(props, supplied[volume_id])
+
+
 def going_along(ctx: Context) -> list[str]:
     """The volumes that the template wants deleted with the server."""
     return [volume_id for volume_id, disk in wanted_volumes(ctx).items() if disk.get(_FLAG)]

@@ -12,7 +12,7 @@ from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
 from hearth.resources.core.schema import Difference, Props
 from hearth.resources.helpers.servers import DETACH_PATIENCE, changing, require_unlocked
-from hearth.resources.neutron import public
+from hearth.resources.neutron import addresses, public
 from hearth.resources.neutron.floating_ip import associate, disassociate
 from hearth.resources.neutron.port import give_address_if_bare
 from hearth.resources.nova.server.networks import (
@@ -144,9 +144,21 @@ async def update(ctx: Context, found: Json) -> None:
             await _note_tag(ctx, port_id, entry.get("tag", ""))
             await _attach(ctx, {"port_id": port_id, **tag_field(entry)})
     if left_to_nova:
-        await _allocate(ctx, [port for port in ports if port["id"] not in former])
+        staying = [port for port in ports if port["id"] not in former]
+        await _allocate(ctx, staying)
+        for port in () if _is_unsure(ctx) else _allocated(ctx, staying):
+            await addresses.settle(ctx, port, None, fill=False)
     await point_floating_ips(ctx)
     await _until_shown(ctx)
+
+
+async def give_up_addresses(ctx: Context, holds: Sequence[str]) -> bool:
+    """Those of the ports that Nova made."""
+    if _is_unsure(ctx):
+        return False
+    return all(
+        [await addresses.give_up(ctx, port, holds) for port in _allocated(ctx, await bound_ports(ctx))]
+    )
 
 
 async def regain(ctx: Context) -> None:
@@ -245,7 +257,7 @@ def _to_unplug(ctx: Context, ports: Sequence[Json]) -> list[Json]:
 
 
 def _was_left_to_nova(ctx: Context) -> bool:
-    return any(allocation(props) == "auto" for props in ctx.earlier)
+    return any(allocation(props) == "auto" for props in ctx.earlier or [ctx.props])
 
 
 def _allocated(ctx: Context, ports: Sequence[Json]) -> list[Json]:

@@ -1,0 +1,52 @@
+"""A link has no identity beyond what it joins, so one that a template only renames stays in place."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from hearth.engine.model.record import Policy, Record
+from hearth.engine.model.report import Action, Change, Moved
+from hearth.engine.model.states import Stage
+from hearth.engine.plan.decisions import decide
+from hearth.engine.plan.items import PlanItem
+from hearth.engine.runtime.records import Records
+from hearth.template.data.values import is_known
+
+
+def rename_links(records: Records, items: Mapping[str, PlanItem], obsolete: Iterable[Record]) -> list[Change]:
+    """Gives each link that would go to a resource that would make the same one."""
+    new = [item for item in items.values() if item.want.type.is_link and _is_to_be_made(item)]
+    replaced = [item.decision.record for item in new if item.decision.record and not item.decision.note]
+    spare: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in (*obsolete, *replaced) if new else ():
+        if record.traits.is_link and record.stage is Stage.READY and record.policy is not Policy.EXTERNAL:
+            spare[_key(record.type, record.traits.exclusive(record.props))].append(record)
+    changes = []
+    for item in new if spare else ():
+        declared, props, path = item.want.type, item.want.props, item.want.path
+        alike = spare[_key(declared.name, declared.exclusive(props))]
+        others = [record for record in alike if record.path != path]
+        decision = decide(declared, props, others, {})
+        if decision.action is Action.KEEP and decision.record:
+            record = decision.record
+            alike.remove(record)
+            changes.append(
+                Change(path, record.type, Action.MOVE, record.physical_id, moved=Moved(record.path, path))
+            )
+            record.path = path
+            records.put(record)
+    return changes
+
+
+def _is_to_be_made(item: PlanItem) -> bool:
+    is_new = item.decision.kept is None and not item.adopts and item.want.policy is not Policy.EXTERNAL
+    return (
+        is_new
+        and item.node.certain
+        and not item.node.broken
+        and not item.want.spare
+        and is_known(item.want.props)
+    )
+
+
+def _key(type_name: str, exclusives: Iterable[str]) -> str:
+    return " ".join([type_name, *sorted(exclusives)])

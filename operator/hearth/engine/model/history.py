@@ -61,7 +61,13 @@ class History(Struct, kw_only=True, omit_defaults=True):
 
     heard: str = ""
     """The last request to roll back."""
+    retried: str = ""
+    """The last request to retry."""
     rollback: Rollback | None = None
+
+    @property
+    def is_rolling_back(self) -> bool:
+        return self.rollback is not None and not self.rollback.done
 
     def find(self, number: int) -> Revision | None:
         return next((each for each in self.revisions if each.number == number), None)

@@ -11,6 +11,7 @@ from hearth.engine.model.record import Nest, Record
 from hearth.engine.model.report import Action
 from hearth.engine.operations.attempt import Attempt
 from hearth.engine.operations.publication import publish
+from hearth.engine.operations.revisions import ARCHIVE, note_delivery
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.plan.changes import Describer
 from hearth.engine.plan.items import PlanFacts, PlanItem
@@ -62,10 +63,19 @@ class Execution:
         await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
         await self._run_all(planner.graph.root.nodes.values())
         # All the new objects are ready, and the old ones that were not in their way are still there.
+        self._note_delivery()
         await self._publish()
         self._reprieve.end()
         await self._removal.objects_gone()
         await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
+
+    def _note_delivery(self) -> None:
+        self._control.check()
+        note_delivery(self._ledger, self._planner.goal.history_limit, self._contexts.host.now())
+        self._control.notify(ARCHIVE)
+        # Otherwise the head is about to be written anyway.
+        if self._ledger.head.complete or self._contexts.fates.doomed:
+            self._ledger.put_head()
 
     def _is_superseded(self, record: Record) -> bool:
         item = self._planner.items.get(record.path)
@@ -123,6 +133,9 @@ class Execution:
         assert node.inner and node.expansion
         self._control.check()  # a scaling signal may have outdated the expansion's data
         record = item.decision.record or self._new_container(item)
+        changes = record.was_ready and record.data != node.expansion.data
+        if changes and record.former_data is None and not self._ledger.head.history.rollback:
+            record.former_data = record.data
         record.type, record.data, record.policy = node.type_name, node.expansion.data, item.want.policy
         record.needs, record.spare = list(dict.fromkeys([*record.needs, *item.want.needs])), item.want.spare
         record.policies = policies_of(node)
@@ -158,6 +171,7 @@ class Execution:
         identity = item.node.expansion.scope.identity
         record = self._contexts.records.new(item.node.path, item.node.type_name, role=Nest())
         record.name, record.physical_id = identity.name, str(identity.id)
+        record.made_in = self._ledger.head.history.change
         if item.decision.action is Action.ADOPT:
             record.adopted = object_key(record.path, record.physical_id)
         return record

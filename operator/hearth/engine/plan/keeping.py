@@ -52,6 +52,9 @@ def _to_hand_over(ledger: Ledger, items: Mapping[str, PlanItem], item: PlanItem)
 
 def is_retained(ledger: Ledger, items: Mapping[str, PlanItem], record: Record) -> bool:
     """By its own policy, or by that of a nested stack or group around it that the items do not keep."""
+    head = ledger.head
+    if record.adopted and record.in_cloud and head.history.is_rolling_back and not head.deleting:
+        return True
     for path in () if record.owner or record.copy_of or record.external else ancestors(record.path):
         item = items.get(path)
         staying = item.decision.record if item and item.node.inner and not item.want.spare else None

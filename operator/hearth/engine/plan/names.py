@@ -50,7 +50,9 @@ class Namesake:
 class Names:
     def __init__(self, login: Login) -> None:
         self._login, self._ledger = login, login.ledger
-        self._found: dict[str, str] = {}
+        history = self._ledger.head.history
+        earlier = history.find(history.rollback.to) if history.is_rolling_back and history.rollback else None
+        self._found: dict[str, str] = dict(earlier.pins) if earlier else {}
         self.adopting: set[str] = set()
         """Ids that are about to be the Stack's own."""
 

@@ -47,6 +47,7 @@ class Want:
         record.name = record.name if self.name is None else self.name
         record.props, record.pins, record.secret = self.props, self.pins, list(self.secret)
         record.policy, record.spare = self.policy, self.spare
+        record.made_in = records.ledger.head.history.change
         record.about = self.type.about(self.props)
         if host.signal_url and self.type.signals(self.props) is not Signals.NONE:
             record.signal_url = f"{host.signal_url}/{record.id}/{random_id(host.random, 32)}"

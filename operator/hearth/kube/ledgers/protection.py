@@ -1,7 +1,8 @@
 """Keeps a credentials Secret alive while any ledger names it.
 
 There is one finalizer however many ledgers there are. A ledger names the Secret first and then makes sure of
-the finalizer; the finalizer goes only when a fresh list finds no such ledger.
+the finalizer; the finalizer goes only when a fresh list finds no such ledger. The Secrets of a ledger's
+history are freed here too, if someone deletes them after the ledger was removed by hand.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ from hearth.kube import names
 from hearth.kube.client.api import SECRETS, Kube
 from hearth.kube.client.errors import KubeError
 from hearth.kube.client.finalizers import add_finalizer, remove_finalizer
-from hearth.kube.ledgers.secrets import secret_label
+from hearth.kube.ledgers.secrets import annexed_to, chunk_name, secret_label
 from hearth.kube.objects.references import data_view
 
 _RETRY_DELAY = 10.0
@@ -25,6 +26,11 @@ _Key = tuple[str, str]
 
 def is_protected(metadata: Json) -> bool:
     return names.CREDENTIALS_FINALIZER in (metadata.get("finalizers") or ())
+
+
+def is_stranded(metadata: Json) -> bool:
+    """Whether it is of a ledger's history, and someone has asked to delete it."""
+    return bool(metadata.get("deletionTimestamp") and annexed_to(metadata))
 
 
 def credentials_view(secret: Json) -> Any:
@@ -37,6 +43,7 @@ class Protection:
         self._turns: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._protected: set[_Key] = set()
         self._doubtful: set[_Key] = set()
+        self._stranded: dict[_Key, Json] = {}
         self._doubts = asyncio.Event()
 
     async def protect(self, namespace: str, name: str) -> bool:
@@ -67,13 +74,22 @@ class Protection:
         elif key not in self._protected or metadata.get("deletionTimestamp"):
             self._protected.add(key)
             self._doubt([key])
+        if gone:
+            self._stranded.pop(key, None)
+        elif is_stranded(metadata):
+            self._stranded[key] = metadata
+            self._doubt([key])
         if gone and (labels := metadata.get("labels") or {}).get(names.CHUNK) == "0":
             self._doubt(
                 [held for held in self._protected if held[0] == key[0] and secret_label(held[1]) in labels]
             )
+            stack = (metadata.get("annotations") or {}).get(names.STACK_NAME)
+            self._doubt(
+                [held for held, it in self._stranded.items() if held[0] == key[0] and annexed_to(it) == stack]
+            )
 
     def resync(self) -> None:
-        self._doubt(self._protected)
+        self._doubt([*self._protected, *self._stranded])
 
     async def run(self) -> None:
         while await self._doubts.wait():
@@ -81,10 +97,17 @@ class Protection:
             doubtful, self._doubtful = self._doubtful, set()
             for key in doubtful:
                 try:
-                    await self.release(*key)
+                    await (self._release_history(key) if key in self._stranded else self.release(*key))
                 except KubeError as error:
                     _log.warning("Cannot review the finalizer of Secret %s/%s: %s", *key, error)
                     asyncio.get_running_loop().call_later(_RETRY_DELAY, self._doubt, [key])
+
+    async def _release_history(self, key: _Key) -> None:
+        metadata = self._stranded[key]
+        head = await self._kube.metadata(SECRETS.path(key[0], chunk_name(annexed_to(metadata), 0)))
+        ledgers = [(each.get("labels") or {}).get(names.LEDGER_ID) for each in (head or {}, metadata)]
+        if head is None or ledgers[0] not in (None, ledgers[1]):
+            await remove_finalizer(self._kube, SECRETS.path(*key), metadata, names.LEDGER_FINALIZER)
 
     def _doubt(self, keys: Collection[_Key]) -> None:
         self._doubtful.update(keys)

@@ -16,6 +16,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.ledger.codec import decode_head, is_oversized
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.record import Head
+from hearth.engine.runtime.control import together
 from hearth.kube import names
 from hearth.kube.client.api import SECRETS, Kube, secret_data
 from hearth.kube.client.finalizers import remove_finalizer
@@ -140,6 +141,16 @@ def chunk_of(metadata: Json) -> tuple[str, int] | None:
     return None
 
 
+def annex_name(stack: str, part: str) -> str:
+    return f"hearth-history-{secret_stem(stack)}-{part}"
+
+
+def annexed_to(metadata: Json) -> str:
+    """The Stack's name if this Secret holds some of a ledger's history, and otherwise empty."""
+    stack = str((metadata.get("annotations") or {}).get(names.STACK_NAME, ""))
+    return stack if metadata["name"].startswith(annex_name(stack, "")) else ""
+
+
 async def read_ledger(
     kube: Kube, namespace: str, stack: str, limits: Limits = DEFAULT_LIMITS
 ) -> StoredLedger | None:
@@ -171,13 +182,19 @@ async def remove_ledger(
 ) -> None:
     """The head goes last, so that an interrupted removal is found and resumed."""
     listing = kube.each(SECRETS.path(namespace), f"{names.LEDGER_ID}={ledger_id}", metadata_only=True)
-    chunks = {chunk_of(secret["metadata"]): secret["metadata"] async for secret in listing}
+    labelled = [secret["metadata"] async for secret in listing]
+    await together(remove_secret(kube, namespace, each) for each in labelled if annexed_to(each) == stack)
+    chunks = {chunk_of(metadata): metadata for metadata in labelled}
     found = {chunk[1]: metadata for chunk, metadata in chunks.items() if chunk and chunk[0] == stack}
     # A damaged ledger may have lost its labels.
     for _, metadata in sorted(((stored.metadata if stored else {}) | found).items(), reverse=True):
-        path = SECRETS.path(namespace, metadata["name"])
-        await remove_finalizer(kube, path, metadata, names.LEDGER_FINALIZER)
-        await kube.delete(path, metadata["uid"])
+        await remove_secret(kube, namespace, metadata)
+
+
+async def remove_secret(kube: Kube, namespace: str, metadata: Json) -> None:
+    path = SECRETS.path(namespace, metadata["name"])
+    await remove_finalizer(kube, path, metadata, names.LEDGER_FINALIZER)
+    await kube.delete(path, metadata["uid"])
 
 
 def _hash(name: str) -> str:

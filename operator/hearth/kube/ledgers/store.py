@@ -48,7 +48,7 @@ class SecretStore:
         self.further_head_labels: Callable[[], Mapping[str, str]] = dict
         self._kube = kube
         self.namespace = namespace
-        self._stack = stack
+        self.stack = stack
         self._chunks: defaultdict[int, _ChunkSecret] = defaultdict(_ChunkSecret)
         for index, metadata in stored.metadata.items():
             self._chunks[index].settle(metadata, _digest(stored.chunks[index]))
@@ -68,10 +68,10 @@ class SecretStore:
                     except KubeConflict:
                         await self._catch_up(index)
             except KubeRefusal as refusal:
-                raise refused(chunk_name(self._stack, index), refusal) from refusal
+                raise refused(chunk_name(self.stack, index), refusal) from refusal
             except KubeError as error:
                 raise StoreUnavailable(str(error)) from error
-        raise StoreUnavailable(f"Something else keeps editing Secret {chunk_name(self._stack, index)}.")
+        raise StoreUnavailable(f"Something else keeps editing Secret {chunk_name(self.stack, index)}.")
 
     def indexes(self) -> Iterable[int]:
         return list(self._chunks)
@@ -84,7 +84,7 @@ class SecretStore:
                     await self._catch_up(index)
 
     async def _catch_up(self, index: int) -> None:
-        chunk, name = self._chunks[index], chunk_name(self._stack, index)
+        chunk, name = self._chunks[index], chunk_name(self.stack, index)
         secret = await self._kube.get(SECRETS.path(self.namespace, name))
         if secret is None:
             raise Fenced(f"Secret {name} is gone")
@@ -98,7 +98,7 @@ class SecretStore:
             chunk.contents = possible
 
     async def _send(self, index: int, data: bytes) -> Json:
-        known, name = self._chunks[index].metadata, chunk_name(self._stack, index)
+        known, name = self._chunks[index].metadata, chunk_name(self.stack, index)
         labels = {
             key: value for key, value in known.get("labels", {}).items() if f".{names.GROUP}/" not in key
         }
@@ -108,7 +108,7 @@ class SecretStore:
         finalizers = known.get("finalizers", [])
         if names.LEDGER_FINALIZER not in finalizers and not known.get("deletionTimestamp"):
             finalizers = [*finalizers, names.LEDGER_FINALIZER]
-        annotations = known.get("annotations", {}) | {names.STACK_NAME: self._stack}
+        annotations = known.get("annotations", {}) | {names.STACK_NAME: self.stack}
         secret = {
             "metadata": known
             | {"name": name, "labels": labels, "annotations": annotations, "finalizers": finalizers},

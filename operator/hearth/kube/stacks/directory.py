@@ -10,7 +10,7 @@ from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.client.api import SECRETS, STACKS, Kube, ObjectKind
 from hearth.kube.leadership.shards import ledger_shard, stack_shard
-from hearth.kube.ledgers.protection import is_protected
+from hearth.kube.ledgers.protection import is_protected, is_stranded
 from hearth.kube.ledgers.secrets import chunk_of
 from hearth.kube.stacks.anchor import anchored_stack
 
@@ -40,7 +40,7 @@ class Directory:
             if chunk and chunk[1] == 0:
                 _keep(self.heads, (key[0], chunk[0]), metadata, not gone)
             else:
-                has_finalizer = is_protected(metadata) or anchored_stack(metadata)
+                has_finalizer = is_protected(metadata) or anchored_stack(metadata) or is_stranded(metadata)
                 _keep(self._secrets, key, metadata, not gone and bool(chunk or has_finalizer))
 
     def shard_of(self, key: Key) -> str | None:

@@ -28,6 +28,7 @@ PLAIN_WAITS = frozenset(
         Reason.DELETION_PROTECTED,
     }
 )
+DOING = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting", "ROLLBACK": "rolling back"}
 _FROM_THE_LEDGER = ("lastAppliedRevision", "lastAttemptedRevision", "resources", "progress", "outputs")
 _Condition = tuple[str, str, str]
 """Status, reason and message."""
@@ -77,6 +78,8 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
     same_ledger = ledger_id and ledger_id == stack.status.get("ledgerId")
     kept = {name: stack.status.get(name) for name in _FROM_THE_LEDGER if same_ledger}
     outcome = "FAILED" if stuck else "COMPLETE" if complete or at_rest else "IN_PROGRESS"
+    if verb is Verb.ROLLBACK and [blocker.reason for blocker in stuck] == [Reason.ROLLED_BACK]:
+        outcome = "COMPLETE"
     status = {
         "observedGeneration": stack.metadata.generation,
         "ledgerId": ledger_id,
@@ -110,8 +113,8 @@ def _verb(standing: Standing) -> Verb:
         return Verb.UPDATE
     if standing.report:
         return standing.report.operation
-    updated = stack.ledger_id and stack.status.get("phase", "").startswith(Verb.UPDATE)
-    return Verb.UPDATE if updated else Verb.CREATE
+    before = stack.status.get("phase", "") if stack.ledger_id else ""
+    return next((verb for verb in (Verb.UPDATE, Verb.ROLLBACK) if before.startswith(verb)), Verb.CREATE)
 
 
 def _blockers(standing: Standing, now: float) -> tuple[list[Blocker], float | None]:
@@ -152,9 +155,7 @@ def _cause(blockers: Sequence[Blocker]) -> tuple[str, str]:
 
 
 def _progress(verb: Verb, report: Report | None) -> str:
-    doing = {Verb.CREATE: "Creating", Verb.UPDATE: "Updating", Verb.DELETE: "Deleting"}.get(
-        verb, "Rolling back"
-    )
+    doing = DOING[verb].capitalize()
     if not report or not report.total:
         return f"{doing}."
     oldest = f" {report.progress[0].path}: {report.progress[0].message}" if report.progress else ""

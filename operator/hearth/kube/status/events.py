@@ -6,6 +6,7 @@ Everything is logged, whether or not its event is posted.
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from hearth.cloud.wire import Json
@@ -50,11 +51,14 @@ class Recorder:
 
     def __init__(self, events: EventQueue) -> None:
         self.about: Json | None = None
+        self.log: Callable[[Event, str], None] = lambda event, phase: None
+        """Takes every event for the durable log, with the phase if the Stack has just entered one."""
         self._events = events
         self._last_warning = Event("", ""), 0.0
         self._paid_until: dict[tuple[bool, bool], float] = {}
 
-    def record(self, event: Event) -> None:
+    def record(self, event: Event, phase: str = "") -> None:
+        self.log(event, phase)
         sort, now = (bool(event.path), event.warning), time.monotonic()
         # The Stack stalls a moment after the engine has told of the cause.
         told, told_at = self._last_warning

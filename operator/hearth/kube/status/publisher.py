@@ -1,7 +1,6 @@
 """Writes a Stack's status when it changes, and tells of the changes that matter in events."""
 
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from hearth.cloud.wire import Json
@@ -17,9 +16,12 @@ from hearth.resources.core.outcomes import Reason
 _BETWEEN_PROGRESS_WRITES = 2.0
 _REDISCOVERY = 10.0
 _WITHOUT_ROOM = 600.0
-_FOUND_BY_A_PASS = {Reason.OWNERSHIP_UNCONFIRMED, Reason.LEDGER_UNREADABLE, *PLAIN_WAITS} - {
-    Reason.APPROVAL_REQUIRED
-}
+_FOUND_BY_A_PASS = {
+    Reason.ROLLED_BACK,
+    Reason.OWNERSHIP_UNCONFIRMED,
+    Reason.LEDGER_UNREADABLE,
+    *PLAIN_WAITS,
+} - {Reason.APPROVAL_REQUIRED}
 
 
 class Publisher:
@@ -58,11 +60,23 @@ class Publisher:
                 raise
             return self._shrink(status, now)
         self._written_at = now
-        for event in _news(stored, status):
-            self._recorder.record(event)
+        self._tell(stored, status)
         stored.clear()
         stored.update(status)
         return changes_at
+
+    def _tell(self, stored: Json, status: Json) -> None:
+        phase = status["phase"] if _differ(stored, status, "phase", "lastAppliedRevision") else ""
+        if news := _news(stored, status):
+            self._recorder.record(news, phase)
+        elif phase:
+            ready = _conditions(status)["Ready"]
+            self._recorder.log(
+                Event(ready["reason"], ready["message"], warning=phase.endswith("FAILED")), phase
+            )
+        if status.get("drift") and status["drift"] != stored.get("drift"):
+            drifted = _conditions(status)["Drifted"]
+            self._recorder.record(Event(drifted["reason"], drifted["message"], warning=True))
 
     def _room_beside(self, stack: Stack) -> float:
         # Measuring a large spec for each report would cost more than the report.
@@ -104,14 +118,13 @@ def _merely_forgot(stored: Json, status: Json) -> bool:
     return same_request and progressing and bool(reasons - _FOUND_BY_A_PASS)
 
 
-def _news(stored: Json, status: Json) -> Iterator[Event]:
+def _news(stored: Json, status: Json) -> Event | None:
     before, after = _conditions(stored), _conditions(status)
     ready, phase = after["Ready"], status["phase"]
     if "blockers" in status:
         same_reason = ready["reason"] == before.get("Ready", {}).get("reason")
         if not same_reason or ("Stalled" in after) != ("Stalled" in before):
-            yield Event(ready["reason"], ready["message"], warning="Stalled" in after)
+            return Event(ready["reason"], ready["message"], warning="Stalled" in after)
     elif _differ(stored, status, "phase", "lastAppliedRevision"):
-        yield Event(phase.title().replace("_", ""), ready["message"])
-    if status.get("drift") and status["drift"] != stored.get("drift"):
-        yield Event(after["Drifted"]["reason"], after["Drifted"]["message"], warning=True)
+        return Event(phase.title().replace("_", ""), ready["message"])
+    return None

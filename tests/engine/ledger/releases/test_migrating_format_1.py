@@ -98,7 +98,8 @@ def meaning(old):
 def test_a_ledger_opens_whole(story):
     for number, moment in enumerate(moments(story)):
         contents = codec.decode(chunks_of(moment))
-        assert json.loads(msgspec.json.encode(contents.head)) == head_of(moment), number
+        head = json.loads(msgspec.json.encode(contents.head))
+        assert head == head_of(moment) | {"history": {}, "moves": {}}, number
         if not contents.head.finished:
             opened = [[as_format_1(record) for record in chunk] for chunk in contents.chunks]
             assert opened == [[*map(meaning, chunk)] for chunk in records_of(moment)], number

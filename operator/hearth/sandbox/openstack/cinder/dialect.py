@@ -33,9 +33,8 @@ def check_quota(call: ApiCall, name: str, table: Table, gigabytes: int) -> None:
     if (limit := world.quota(project, "gigabytes")) >= 0:
         rows = world.volumes.find("project_id", project) + world.snapshots.find("project_id", project)
         if gigabytes and sum(row["size"] for row in rows) + gigabytes > limit:
-            raise Rejection(
-                413, f"VolumeSizeExceedsAvailableQuota: exceeds allowed gigabytes quota of {limit}G."
-            )
+            amounts = f"Requested {gigabytes}G, quota is {limit}G."
+            raise Rejection(413, f"VolumeSizeExceedsAvailableQuota: too many gigabytes. {amounts}")
 
 
 class CinderCollection(SimulatedCollection):

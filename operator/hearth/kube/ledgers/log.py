@@ -1,0 +1,208 @@
+"""A Stack's durable log: each change of a resource's state, each phase, and all that its events say.
+
+It is one Secret, written in the background. A crash loses the last moments, and the next operator makes
+up for those from the ledger.
+"""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from msgspec import Struct, structs
+
+from hearth.engine.ledger.codec import CHUNK_BYTES
+from hearth.engine.ledger.documents import pack, unpack
+from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import Fenced
+from hearth.engine.model.goals import Event
+from hearth.engine.model.record import Policy, Record
+from hearth.engine.model.states import Stage
+from hearth.engine.runtime.redaction import Redactor
+from hearth.engine.runtime.waits import PLAIN
+from hearth.kube import processor
+from hearth.kube.client.errors import KubeError
+from hearth.kube.ledgers.annex import Annex
+from hearth.template.data.values import MASK
+
+MOST_ROUTINE, MOST_NOTABLE = 1000, 200
+_LONGEST_TEXT = 1000
+_LARGEST_LOG = 32 * 2**20
+# Seconds
+_ROUTINE_DELAY, _BETWEEN_WRITES, _LONGEST_RETRY, _TIME_TO_CLOSE = 2.0, 0.2, 60.0, 2.0
+_WORDS = {"CREATE": "Creat", "UPDATE": "Updat", "DELETE": "Delet"}
+_VERBS = {Stage.CREATING: "CREATE", Stage.UPDATING: "UPDATE"}
+_TOLD_BY_STATE = ("Created", "Updated", "Deleted")
+_log = logging.getLogger(__name__)
+
+
+class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """It is stored, and its secrets are masked. `path` is empty for the Stack itself."""
+
+    id: int = 0
+    """Rises by one with each entry, and is never used again."""
+    time: float
+    path: str = ""
+    type: str = ""
+    physical_id: str = ""
+    state: str = ""
+    """In Heat's words, such as `CREATE_COMPLETE`. Empty if the entry tells of no change of state."""
+    reason: str
+    message: str = ""
+    warning: bool = False
+
+    @property
+    def is_notable(self) -> bool:
+        return self.warning or not self.path
+
+
+def log_part(ledger_id: str) -> str:
+    return f"{ledger_id}-events"
+
+
+def decode_log(data: bytes) -> list[Entry]:
+    """The oldest first. A damaged log reads as empty."""
+    entries = unpack(data, list[Entry], _LARGEST_LOG) if data else None
+    return [entry for entry in entries or () if 0 <= entry.time < 2**37]
+
+
+class Log:
+    """It writes nothing until `start`, since the ledger may not be the Stack's."""
+
+    def __init__(self, annex: Annex, ledger: Ledger, redact: Redactor) -> None:
+        self._annex, self._ledger, self._redact = annex, ledger, redact
+        self._states = {record.id: _state(record, "") for record in ledger}
+        self._found = [(record, record.changed_at) for record in ledger if record.stage is Stage.READY]
+        self._pending: deque[Entry] = deque(maxlen=2 * MOST_ROUTINE)
+        self._urgent = asyncio.Event()
+        self._started = False
+        self._task: asyncio.Task[None] | None = None
+        ledger.observer = self._observe
+
+    def start(self) -> None:
+        self._started = True
+        if self._pending and self._task is None:
+            self._task = asyncio.create_task(self._write_all())
+
+    def tell(self, event: Event, phase: str = "") -> None:
+        """A resource's failure is logged with its state, if it has a record to show that."""
+        records = self._ledger.at(event.path) if event.path else ()
+        failure = event.warning and any(r.wait and r.wait.message == event.message for r in records)
+        if not failure and event.reason not in _TOLD_BY_STATE:
+            path, message = event.path[:_LONGEST_TEXT], event.message[:_LONGEST_TEXT]
+            entry = Entry(time=time.time(), path=path, state=phase, reason=event.reason, message=message)
+            self._add(structs.replace(entry, warning=event.warning))
+
+    async def close(self) -> None:
+        """The log of a Stack that is deleted is about to go too."""
+        if self._task and not self._ledger.head.finished:
+            self._urgent.set()
+            await asyncio.wait([self._task], timeout=_TIME_TO_CLOSE)
+        self.drop()
+
+    def drop(self) -> None:
+        self._started = False
+        if self._task:
+            self._task.cancel()
+
+    def _observe(self, record: Record) -> None:
+        if record.junction:
+            return
+        before = self._states.pop(record.id, "")
+        state = _state(record, before) if record in self._ledger else "DELETE_COMPLETE"
+        if record in self._ledger:
+            self._states[record.id] = state
+        if state != before:
+            self._add(self._entry(record, state, time.time()))
+
+    def _entry(self, record: Record, state: str, moment: float) -> Entry:
+        redact, head, (verb, _, outcome) = self._redact, self._ledger.head, state.partition("_")
+        wait = record.wait if outcome == "FAILED" else None
+        reason = wait.reason.value if wait else _WORDS[verb] + ("ed" if outcome == "COMPLETE" else "ing")
+        stays = record.policy in (Policy.RETAIN, Policy.EXTERNAL) or record.abandoned or head.retain
+        if verb == "DELETE" and stays and not wait:
+            reason = "Released" if outcome == "COMPLETE" else "Releasing"
+        secret_id = record.physical_id and record.traits.secret_reference
+        return Entry(
+            time=moment,
+            path=redact.path(record.path)[:_LONGEST_TEXT],
+            type=redact.type_name(record.type)[:_LONGEST_TEXT],
+            physical_id=MASK if secret_id else redact(record.physical_id)[:_LONGEST_TEXT],
+            state=state,
+            reason=reason,
+            message=wait.message[:_LONGEST_TEXT] if wait else "",
+            warning=bool(wait),
+        )
+
+    def _add(self, entry: Entry) -> None:
+        self._pending.append(entry)
+        if entry.warning or (not entry.path and entry.state.endswith("COMPLETE")):
+            self._urgent.set()
+        if self._started:
+            self.start()
+
+    async def _write_all(self) -> None:
+        delay = _ROUTINE_DELAY
+        while self._pending:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_ROUTINE_DELAY):
+                    await self._urgent.wait()
+            self._urgent.clear()
+            try:
+                await self._write()
+                delay, pause = _ROUTINE_DELAY, _BETWEEN_WRITES * bool(self._pending)
+            except Fenced:
+                return
+            except KubeError as error:
+                if delay == _ROUTINE_DELAY:
+                    _log.warning("Cannot write the log of events. %s", error)
+                delay, pause = min(delay * 2, _LONGEST_RETRY), delay
+            await asyncio.sleep(pause)
+        self._task = None
+
+    async def _write(self) -> None:
+        part = log_part(self._annex.ledger_id)
+        data, known = await self._annex.read(part)
+        self._ledger.check_writer()
+        batch = list(self._pending)
+        # A namespace that is being deleted takes no new Secret.
+        if known or not self._ledger.head.deleting:
+            stored = await processor.read(decode_log, data) if data else []
+            new = [*self._missed(stored), *batch]
+            await self._annex.write(part, "events", await processor.read(_extended, stored, new), known)
+        self._found, written = [], set(map(id, batch))
+        self._pending = deque((e for e in self._pending if id(e) not in written), self._pending.maxlen)
+
+    def _missed(self, stored: Sequence[Entry]) -> Iterator[Entry]:
+        """What became ready after the last entry that an earlier operator wrote."""
+        since, change = stored[-1].time if stored else 0, self._ledger.head.history.change
+        begun = {entry.path: entry.state for entry in stored if entry.state}
+        for record, moment in sorted(self._found, key=lambda found: found[1])[-MOST_ROUTINE:]:
+            last = begun.get(self._redact.path(record.path), "")
+            if moment > since:
+                updated = record.made_in not in (0, change) and not last.startswith("CREATE_IN")
+                yield self._entry(record, "UPDATE_COMPLETE" if updated else "CREATE_COMPLETE", moment)
+
+
+def _state(record: Record, before: str) -> str:
+    if record.stage is Stage.READY:
+        return f"{before.partition('_')[0].replace('DELETE', 'UPDATE') or 'CREATE'}_COMPLETE"
+    failed = record.wait and record.wait.reason not in PLAIN
+    return f"{_VERBS.get(record.stage, 'DELETE')}_{'FAILED' if failed else 'IN_PROGRESS'}"
+
+
+def _extended(stored: list[Entry], new: Iterable[Entry]) -> bytes:
+    """Routine entries never crowd out warnings, or those about the Stack itself."""
+    # A write whose reply was lost may have stored some already.
+    known = {(entry.time, entry.path, entry.reason) for entry in stored}
+    fresh = (entry for entry in new if (entry.time, entry.path, entry.reason) not in known)
+    first = stored[-1].id + 1 if stored else 1
+    entries = [*stored, *(structs.replace(entry, id=number) for number, entry in enumerate(fresh, first))]
+    notable = [entry for entry in entries if entry.is_notable][-MOST_NOTABLE:]
+    routine = [entry for entry in entries if not entry.is_notable][-MOST_ROUTINE:]
+    entries = sorted([*notable, *routine], key=lambda entry: entry.id)
+    while len(data := pack(entries)) > CHUNK_BYTES:
+        entries = entries[len(entries) // 4 + 1 :]
+    return data

@@ -366,6 +366,21 @@ spec:
                   default: 60m
                   maxLength: 32
                   pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                onFailure:
+                  description: >-
+                    What a stuck create or update does. Retry goes on trying. Rollback returns to the last
+                    complete revision, or to nothing, and stays there until the inputs change or someone retries.
+                  type: string
+                  enum: [Retry, Rollback]
+                  default: Retry
+                historyLimit:
+                  description: >-
+                    How many revisions keep their inputs, secret values included, for `hearth rollback`. The
+                    last complete one is always kept.
+                  type: integer
+                  minimum: 1
+                  maximum: 100
+                  default: 10
                 suspend:
                   description: Pauses creates and updates. It stops no server, and does not hold a delete.
                   type: boolean
@@ -395,8 +410,8 @@ spec:
                   type: string
                 phase:
                   description: >-
-                    The state in Heat's words: CREATE, UPDATE or DELETE, then _IN_PROGRESS, _COMPLETE or
-                    _FAILED. A failed Stack is still being retried.
+                    The state in Heat's words: CREATE, UPDATE, ROLLBACK or DELETE, then _IN_PROGRESS,
+                    _COMPLETE or _FAILED. A failed Stack is still being retried.
                   type: string
                 progress:
                   description: The counts as text, for `kubectl get`.

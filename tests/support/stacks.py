@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from hearth.cloud.traffic import Channels
 from hearth.engine.engine import Engine
+from hearth.engine.ledger.documents import pack, unpack
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
+from hearth.engine.model.archive import Inputs
 from hearth.engine.model.goals import Adoption, Apply, Approval, Destroy, Host
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.preview import preview
@@ -55,6 +57,21 @@ class MemoryStore:
         self.writes += 1
 
 
+class MemoryArchive:
+    def __init__(self):
+        self.kept = {}
+
+    async def put(self, key, inputs):
+        await asyncio.sleep(0)
+        self.kept[key] = pack(inputs)
+
+    async def get(self, key):
+        return unpack(self.kept[key], Inputs, 2**28) if key in self.kept else None
+
+    async def remove(self, key):
+        self.kept.pop(key, None)
+
+
 class Stuck(AssertionError):
     pass
 
@@ -73,6 +90,7 @@ class Stack:
         self._changed = asyncio.Event()
         self._links = Channels(observer=lambda request, outcome, seconds: self.calls.append(request))
         defaults = {"on_change": self._changed.set, "on_event": self.events.append, "settle_time": 1.0}
+        defaults["archive"] = MemoryArchive()
         self.host = Host(lambda: self._links.open(self.transport), **defaults | host)
         self._start(Ledger.new(self.store, self.host.random))
 

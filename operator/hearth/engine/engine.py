@@ -11,6 +11,7 @@ from hearth.engine.model.goals import Apply, Destroy, Goal, Host, Patience
 from hearth.engine.model.report import Report, Verb
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.base import Progress, operation_for
+from hearth.engine.operations.rollback import Revert, Rollbacks, aim_of
 from hearth.engine.reporting import Summary
 from hearth.engine.runtime.waits import Subject
 
@@ -29,6 +30,8 @@ class Engine:
         self._head = ledger.head
         self._progress = Progress()
         self._goal: Goal | None = Destroy(ledger.head.retain) if ledger.head.deleting else None
+        self._asked: Goal | None = None
+        self._rollbacks = Rollbacks(base)
         self._outdated_waits = False
         self._new_credentials = False
         self._fruitless = 0
@@ -40,7 +43,10 @@ class Engine:
                 base.records.doubt(record)
 
     def want(self, goal: Goal) -> None:
-        if goal == self._goal or (self._head.deleting and not isinstance(goal, Destroy)):
+        if self._head.deleting and not isinstance(goal, Destroy):
+            return
+        self._asked = goal
+        if (goal := self._rollbacks.goal_for(goal)) == self._goal:
             return
         # A failure at one aim says nothing about the next, and must not be reported as its own.
         if self._aim(goal) != self._aim(self._goal):
@@ -54,9 +60,11 @@ class Engine:
         self._attempt.control.stop()
         self._base.host.on_change()
 
-    def retry(self) -> None:
-        """Tries every waiting step again, and checks for drift, now."""
+    def retry(self, token: str = "") -> None:
+        """Tries every waiting step again, and checks for drift, now. It also ends a complete rollback."""
         base = self._base
+        self._rollbacks.retry(token)
+        self._turn()
         base.memory.retried_at, base.memory.check_now = base.host.now(), True
         if base.login.cloud:
             base.login.cloud.link.probe_now()
@@ -105,7 +113,15 @@ class Engine:
             head.updated or progress.plan or attempted != head.applied_revision
         )
         verb = (operation and operation.verb) or (Verb.UPDATE if updated else Verb.CREATE)
-        summary = Summary(base.waits, self._attempt.fates, base.memory.pending, self.patience, verb)
+        summary = self._summary(verb)
+        # The failure that sets off a rollback is not reported as one, or Flux and Helm would act on it.
+        turning = isinstance(goal, Revert) and self._outdated_waits
+        if turning or self._rollbacks.is_due(self._attempt, goal, summary.blockers):
+            verb, summary.blockers = Verb.ROLLBACK, []
+        if isinstance(goal, Revert):
+            summary.blockers[:0] = self._rollbacks.outcome()
+        if head.history.rollback and verb is not Verb.DELETE:
+            verb = Verb.ROLLBACK
         reached = bool(operation and operation.is_complete(goal, head))
         findings = progress.findings
         return Report(
@@ -124,6 +140,14 @@ class Engine:
             summary.changes_at,
         )
 
+    def _summary(self, verb: Verb = Verb.UPDATE) -> Summary:
+        return Summary(self._base.waits, self._attempt.fates, self._base.memory.pending, self.patience, verb)
+
+    def _turn(self) -> None:
+        """A rollback has begun or ended, perhaps, so the same request may mean another goal."""
+        if self._asked:
+            self.want(self._asked)
+
     def _leaves_the_plan_waiting(self, goal: Goal) -> bool:
         """Whether all that is new is an approval of some other plan."""
         plan, former = self._progress.plan, self._goal
@@ -132,6 +156,10 @@ class Engine:
         return goal.approve != plan.id and goal == replace(former, approve=goal.approve)
 
     def _aim(self, goal: Goal | None) -> str:
+        if isinstance(goal, Revert):
+            return goal.aim
+        if goal is None and self._head.history.rollback:
+            return aim_of(self._head.history.rollback)
         if isinstance(goal, Apply):
             return goal.revision(self._head.salt)
         return type(goal).__name__ if goal else self._head.attempted_revision
@@ -139,6 +167,7 @@ class Engine:
     async def _try(self) -> bool:
         """One attempt. True once the Stack is destroyed."""
         base = self._base
+        self._turn()
         attempt = self._attempt = Attempt(base, self._goal or Goal())
         base.waits.clear_all(of_records=self._outdated_waits)
         base.login.is_stale |= self._new_credentials
@@ -162,6 +191,7 @@ class Engine:
         if (restarts := self._fruitless - _FREE_RESTARTS) > 0:
             await attempt.control.nap(min(2.0 ** min(restarts, 8), _LONGEST_RESTART_DELAY))
         if goal:
+            self._rollbacks.attend(attempt, goal, lambda: self._summary().blockers, self._turn)
             await operation_for(goal)(attempt, goal, self._progress).run()
         if goal and self._head.finished:
             destroyed.append(True)

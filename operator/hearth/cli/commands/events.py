@@ -16,6 +16,7 @@ from hearth.query.history import events, follow_events
 from hearth.query.view import read_view
 
 _POLL = 1.0
+_UNLIKE_THEIR_STATE = ("Adopted", "Used", "Releasing", "Released")
 
 
 @connected
@@ -49,7 +50,7 @@ def _line(stack: str, entry: Entry) -> str:
     subject = f"{entry.path} ({what})" if what else entry.path or f"Stack {stack}"
     said = f"{entry.reason}: {entry.message}" if entry.message else ""
     if not entry.warning and entry.state:
-        said = entry.message or entry.reason * entry.reason.startswith("Releas")
+        said = entry.message or (entry.reason if entry.reason in _UNLIKE_THEIR_STATE else "")
     state = entry.state or ("WARNING" if entry.warning else "-")
     return f"{timestamp(entry.time)}  {one_line(state):<20}  {one_line(subject)}  {one_line(said)}".rstrip()
 

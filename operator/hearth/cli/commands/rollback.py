@@ -57,4 +57,7 @@ def _has_heard(view: View, request: str) -> bool:
     """Also in status, so that whoever waits on that next does not see the last outcome."""
     if view.head is None or view.head.history.heard != request:
         return False
-    return bool(view.head.history.rollback) == str(view.status.get("phase")).startswith("ROLLBACK")
+    rollback, phase = view.head.history.rollback, str(view.status.get("phase"))
+    if rollback and phase == "ROLLBACK_COMPLETE":
+        return rollback.done and view.status.get("lastAppliedRevision") == view.head.applied_revision
+    return bool(rollback) == phase.startswith("ROLLBACK")

@@ -173,7 +173,7 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     adopted: str = ""
     """The key of the adoption that it came from, which is spent when it goes."""
     made_in: int = 0
-    """The change that made its object. 0 if this Stack did not, or did under release 0.1.0."""
+    """The change that made or adopted its object. 0 if that was not one of this ledger's history."""
     claims_heard: int = 0
     arrival: Arrival | None = None
     remark: bool = False

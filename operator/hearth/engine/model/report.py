@@ -160,3 +160,7 @@ class Report:
     """Why the last check could not be completed."""
     changes_at: float | None = None
     """When a wait becomes stuck by time alone: ask again then."""
+
+    @property
+    def rolled_back(self) -> bool:
+        return any(blocker.reason is Reason.ROLLED_BACK for blocker in self.blockers)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model.archive import Inputs
 from hearth.engine.model.goals import Apply, Goal, Host
 from hearth.engine.runtime.calls import Calls
 from hearth.engine.runtime.context import Contexts
@@ -35,6 +36,8 @@ class Foundation:
 
     def __init__(self, ledger: Ledger, host: Host) -> None:
         self.ledger, self.host, self.memory = ledger, host, Memory()
+        self.unarchived: dict[str, Inputs] = {}
+        """By key, the inputs that the archive has yet to take."""
         self.redact = redact = Redactor()
         for record in ledger:
             redact.learn_record(record)

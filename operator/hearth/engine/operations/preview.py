@@ -19,6 +19,7 @@ from hearth.engine.plan.foresight import Foresight, OutputChange
 from hearth.engine.plan.keeping import note_what_to_keep
 from hearth.engine.plan.planner import Planner
 from hearth.engine.plan.policies import PolicyChange, policy_changes
+from hearth.engine.plan.undoing import end_rollback
 from hearth.engine.runtime.waits import Subject, explain
 from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.template.data.errors import TemplateError
@@ -92,6 +93,7 @@ async def _planned(
 ) -> AsyncIterator[Planner]:
     async with reading(stored, host, goal) as attempt:
         contexts, ledger, progress = attempt.contexts, attempt.ledger, Progress()
+        end_rollback(ledger.head)  # the plan is that of the goal
         library = Library(goal.bundle, host.limits, masker=contexts.redact)
         if check:
             await Checking(attempt, goal, progress).run()

@@ -11,6 +11,7 @@ from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
 from hearth.engine.plan.planner import Planner
 from hearth.engine.plan.policy import ApprovalPolicy
+from hearth.engine.plan.undoing import is_expendable
 from hearth.resources.catalog import find_type
 from hearth.resources.core.container import DISMISSED
 from hearth.resources.core.schema import Effect
@@ -124,7 +125,7 @@ class Describer:
         return False
 
     def _gated(self, path: str, action: Action, loses_data: bool, record: Record | None) -> bool:
-        if record and record.spare:
+        if record and (record.spare or is_expendable(self._ledger.head, record)):
             return False
         approval = self._approval(path)
         if approval is Approval.DESTRUCTIVE:

@@ -18,6 +18,7 @@ from hearth.engine.plan.names import Name, Names
 from hearth.engine.plan.namesakes import Namesakes
 from hearth.engine.plan.pacing import pace
 from hearth.engine.plan.upheavals import displace
+from hearth.engine.plan.undoing import to_go_back_to
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
 from hearth.resources.core.base import Signals
@@ -110,6 +111,7 @@ class Survey(PlanFacts):
         for name in resolved.missing:
             self.unresolved.setdefault(name, []).append(node)
 
+        copies = to_go_back_to(self.ledger.head, want, copies)
         if adoption := self._adoption(node, copies):
             candidate = self._candidate(want, adoption)
             unasked = node.path not in self._goal.adopt and copies[0].tenure is not Tenure.RECLAIMABLE

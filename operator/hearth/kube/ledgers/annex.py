@@ -19,6 +19,7 @@ from hearth.engine.model.archive import Inputs
 from hearth.kube import names, processor
 from hearth.kube.client.api import SECRETS, Kube, secret_data
 from hearth.kube.client.errors import KubeConflict, KubeError
+from hearth.kube.client.finalizers import add_finalizer
 from hearth.kube.ledgers.secrets import annex_name, annexed_to, remove_secret
 from hearth.template.data.limits import Limits
 
@@ -66,6 +67,14 @@ class Annex:
         self._writes.add(making)
         making.add_done_callback(self._made)
         return await asyncio.shield(making)
+
+    async def protect(self) -> None:
+        """After a claim, since an uninstall or a restore may have taken the finalizers off."""
+        selector = f"{names.LEDGER_ID}={self.ledger_id},{names.HISTORY}"
+        async for found in self.kube.each(SECRETS.path(self.namespace), selector, metadata_only=True):
+            if annexed_to(metadata := found["metadata"]) == self.stack:
+                path = SECRETS.path(self.namespace, metadata["name"])
+                await add_finalizer(self.kube, path, metadata, names.LEDGER_FINALIZER)
 
     async def settle(self) -> None:
         """Waits for the Secrets that are being made, so that none appears after the ledger has gone."""

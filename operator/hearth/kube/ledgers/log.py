@@ -77,11 +77,12 @@ class Log:
         self._found = [(record, record.changed_at) for record in ledger if record.stage is Stage.READY]
         self._pending: deque[Entry] = deque(maxlen=2 * MOST_ROUTINE)
         self._urgent = asyncio.Event()
-        self._started = False
+        self._started = self._claimed = False
         self._task: asyncio.Task[None] | None = None
         ledger.observer = self._observe
 
     def start(self) -> None:
+        self._claimed |= self._ledger.head.claimed and not self._started
         self._started = True
         if self._pending and self._task is None:
             self._task = asyncio.create_task(self._write_all())
@@ -124,6 +125,8 @@ class Log:
         stays = record.policy in (Policy.RETAIN, Policy.EXTERNAL) or record.abandoned or head.retain
         if verb == "DELETE" and stays and not wait:
             reason = "Released" if outcome == "COMPLETE" else "Releasing"
+        if state == "CREATE_COMPLETE" and (record.adopted or record.external):
+            reason = "Used" if record.external else "Adopted"
         secret_id = record.physical_id and record.traits.secret_reference
         return Entry(
             time=moment,
@@ -163,6 +166,9 @@ class Log:
         self._task = None
 
     async def _write(self) -> None:
+        if self._claimed:
+            await self._annex.protect()
+            self._claimed = False
         part = log_part(self._annex.ledger_id)
         data, known = await self._annex.read(part)
         self._ledger.check_writer()
@@ -171,7 +177,7 @@ class Log:
         if known or not self._ledger.head.deleting:
             stored = await processor.read(decode_log, data) if data else []
             new = [*self._missed(stored), *batch]
-            await self._annex.write(part, "events", await processor.read(_extended, stored, new), known)
+            await self._annex.write(part, "events", await processor.read(extended, stored, new), known)
         self._found, written = [], set(map(id, batch))
         self._pending = deque((e for e in self._pending if id(e) not in written), self._pending.maxlen)
 
@@ -193,7 +199,7 @@ def _state(record: Record, before: str) -> str:
     return f"{_VERBS.get(record.stage, 'DELETE')}_{'FAILED' if failed else 'IN_PROGRESS'}"
 
 
-def _extended(stored: list[Entry], new: Iterable[Entry]) -> bytes:
+def extended(stored: list[Entry], new: Iterable[Entry]) -> bytes:
     """Routine entries never crowd out warnings, or those about the Stack itself."""
     # A write whose reply was lost may have stored some already.
     known = {(entry.time, entry.path, entry.reason) for entry in stored}

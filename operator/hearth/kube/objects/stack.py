@@ -1,13 +1,13 @@
 """A Stack as the operator and the commands read it. crds/stacks.yaml has the rules and the descriptions."""
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from hearth.cloud.wire import Json
-from hearth.engine.model.goals import Approval, ApprovalRule, DriftPolicy, Patience
+from hearth.engine.model.goals import Approval, ApprovalRule, DriftPolicy, OnFailure, Patience
 from hearth.kube import names
 from hearth.kube.client.api import STACKS, Kube
 from hearth.kube.client.decoding import unread
@@ -89,6 +89,8 @@ class Spec(_Fields, frozen=True):
     stuck_after: str = "1m"
     timeout: str = "60m"
     suspend: bool = False
+    on_failure: OnFailure = OnFailure.RETRY
+    history_limit: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10
 
     @property
     def patience(self) -> Patience:

@@ -14,6 +14,8 @@ from hearth.kube.sources.parameters import ParameterValues, with_parameters
 from hearth.kube.sources.texts import SourceNotReady, invalid, key_of, read_secret, read_texts
 from hearth.resources.core.outcomes import Blocked
 
+_LONGEST_REQUEST = 200
+
 
 class _AdoptionFile(msgspec.Struct):
     resources: dict[str, Adoption]
@@ -50,6 +52,9 @@ async def read_goal(
         claim=stack.entries(names.CLAIM),
         adopt=await _adoptions(spec, reader, notes),
         drift=spec.drift,
+        on_failure=spec.on_failure,
+        history_limit=spec.history_limit,
+        rollback=stack.annotation(names.ROLLBACK)[:_LONGEST_REQUEST],
         interval=seconds(spec.interval),
     )
     content = await processor.read(lambda: goal.content_digest)

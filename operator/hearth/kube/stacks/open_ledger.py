@@ -14,6 +14,8 @@ from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.engine.model.goals import Event, Goal, Host
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.control import Interrupted
+from hearth.kube.ledgers.annex import Annex, SecretArchive
+from hearth.kube.ledgers.log import Log
 from hearth.kube.ledgers.secrets import Notes
 from hearth.kube.ledgers.store import SecretStore
 from hearth.kube.objects.stack import Stack
@@ -50,6 +52,7 @@ class OpenLedger:
         settings = runtime.settings
         self._evaluations = Evaluations()
         self.changeover = Changeover(on_change)
+        self._annex = Annex(runtime.kube, store.namespace, store.stack, ledger.head.id)
         host = Host(
             self._connect,
             offload=self._evaluations.run,
@@ -59,10 +62,12 @@ class OpenLedger:
             await_dependants=self.changeover.wait,
             identify=lambda holders: runtime.neighbours.identify(store.namespace, self.notes.stack, holders),
             signal_url=stack_url(settings.signal_url, store.namespace, self.notes.stack),
+            archive=SecretArchive(self._annex, settings.limits),
             settle_time=settings.settle_time,
             limits=settings.limits,
         )
         self.engine = Engine(ledger, host)
+        self.log = Log(self._annex, ledger, self.engine.redact)
         self._on_end, self._on_event = on_end, on_event
         self._warning = ""
         self._access: Access | str = self.notes.secret
@@ -108,6 +113,7 @@ class OpenLedger:
         if self.engine.interrupted:
             self._evaluations.call_off(Interrupted)
         if self._task is None:
+            self.log.start()
             self._task = asyncio.create_task(self.engine.run())
             self._task.add_done_callback(self._ended)
 
@@ -117,7 +123,7 @@ class OpenLedger:
             self._request, self._checks_at_request = token, self.engine.drift_checks
             if isinstance(self._access, Access):
                 self._access.retry()
-            self.engine.retry()
+            self.engine.retry(token)
 
     @property
     def owes_drift_check(self) -> bool:
@@ -131,6 +137,8 @@ class OpenLedger:
                 self._evaluations.call_off(Interrupted)
                 with suppress(Fenced, StoreUnavailable):
                     await self.engine.stop()
+            await self.log.close()
+            await self._annex.settle()
         finally:
             self.drop()
 
@@ -140,6 +148,7 @@ class OpenLedger:
             self._task.remove_done_callback(self._ended)
             self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
             self._task.cancel()
+        self.log.drop()
         self.ledger.close()
 
     async def _connect(self) -> Channel:

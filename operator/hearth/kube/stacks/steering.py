@@ -56,11 +56,12 @@ class Steering:
 
     async def conclude(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
         """What is left to do between the engine's last step and Ready. May raise `Blocked`."""
-        await opened.note(
-            dependencies=tuple(stack.spec.dependencies),
-            uses=self._reliance.uses_after(opened, report),
-            adopted_from=stack.spec.adopt_from.secret_name if stack.spec.adopt_from else "",
-        )
+        if report.complete:  # a Stack that was rolled back still relies on what its spec no longer names
+            await opened.note(
+                dependencies=tuple(stack.spec.dependencies),
+                uses=self._reliance.uses_after(opened, report),
+                adopted_from=stack.spec.adopt_from.secret_name if stack.spec.adopt_from else "",
+            )
         await self._publish(stack, opened, report)
         if self._reliance.is_put_off:
             self._reader.wake()

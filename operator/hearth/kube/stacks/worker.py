@@ -37,7 +37,15 @@ _FIRST_RETRY = 0.2
 _LONGEST_RETRY = 15.0
 _FAILURES_FORGOTTEN_AFTER = 60.0
 _REPORTING_SHARE = 0.02
-_REQUESTS = (names.APPROVE, names.CLAIM, names.REPLACE, names.ABANDON, names.RECOVER, names.REQUESTED_AT)
+_REQUESTS = (
+    names.APPROVE,
+    names.CLAIM,
+    names.REPLACE,
+    names.ABANDON,
+    names.RECOVER,
+    names.REQUESTED_AT,
+    names.ROLLBACK,
+)
 _log = logging.getLogger(__name__)
 
 
@@ -126,7 +134,7 @@ class Worker:
 
     def _wrap_ledger(self, store: SecretStore, ledger: Ledger) -> OpenLedger:
         opened = OpenLedger(self._runtime, store, ledger, self._report_soon, self._recorder.record, self.wake)
-        self._subject.redact = opened.engine.redact
+        self._subject.redact, self._recorder.log = opened.engine.redact, opened.log.tell
         self._publisher.expect_rediscovery()
         return opened
 
@@ -222,7 +230,7 @@ class Worker:
         report = opened.engine.report() if opened else None
         self._next_report = started + max(_BETWEEN_REPORTS, (time.monotonic() - started) / _REPORTING_SHARE)
         in_place = bool(opened and opened.head.complete)
-        if opened and report and report.complete:
+        if opened and report and (report.complete or (in_place and report.rolled_back)):
             if opened.engine.planning and started < self._patient_until:
                 # Whether it is still in place is about to be known, and Ready should not flap meanwhile.
                 self._report_at = self._patient_until

@@ -11,6 +11,7 @@ from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.leadership.shards import stack_shard
 from hearth.kube.ledgers.secrets import chunk_of, dependency_label, ledger_heads
 from hearth.kube.objects.stack import Stack
+from hearth.kube.status.building import DOING
 from hearth.kube.status.fitting import NO_ROOM, is_full
 from hearth.kube.status.summaries import timestamp
 from hearth.query.cluster import ClusterAccess, is_unseen
@@ -22,8 +23,6 @@ from hearth.query.quoting import shell
 from hearth.query.view import OF_THE_LEDGER, View
 from hearth.query.wording import counted, sentence, summary_lines
 from hearth.resources.core.outcomes import Reason
-
-_VERBS = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
 
 
 @dataclass
@@ -80,7 +79,9 @@ async def diagnose(view: View) -> Diagnosis:
             return Diagnosis("drifted", f"is Ready with {total}, but the cloud has drifted.", causes)
         return Diagnosis("ready", f"is Ready: {total} in place, and nothing to wait for.", causes)
 
-    verb = _VERBS.get(stack.status.get("phase", "").partition("_")[0], "working")
+    if stack.condition("Stalled").get("reason") == Reason.ROLLED_BACK:
+        return Diagnosis("stuck", "was rolled back, and its spec is not in force.", causes)
+    verb = DOING.get(stack.status.get("phase", "").partition("_")[0], "working")
     if stack.condition("Stalled").get("status") == "True":
         at_what = "" if stack.condition("Stalled")["reason"] in OF_THE_LEDGER else f" {verb}{_counts(stack)}"
         return Diagnosis("stuck", f"is stuck{at_what}.", causes)

@@ -276,6 +276,11 @@ class Remedies:
         purpose = losing("Approve it", "what is marked LOSES DATA" * lossy)
         yield Remedy(purpose, self._view.hearth("approve", "--plan", blocker["id"]))
 
+    def rolled_back(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("See what happened", self._view.hearth("events"))
+        yield self._edit("Mend the inputs")
+        yield Remedy("Or apply the spec again as it is", self._view.hearth("retry"))
+
     def suspended(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield self._patch("Resume", suspend=False)
 

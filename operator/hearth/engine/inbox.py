@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 from hearth.cloud.wire import Json
 from hearth.engine.ledger.chunks import TooLarge
+from hearth.engine.ledger.store import StoreUnavailable
 from hearth.engine.model.record import Record
+from hearth.engine.plan.renaming import is_on_trial
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.events import Events
 from hearth.resources.core.outcomes import SignalRefused
@@ -31,6 +33,7 @@ class Inbox:
         """What came of it. Signals with the same `delivery` id count once. Raises `SignalRefused`."""
         ledger = self._ledger
         ledger.check_writer()
+        self._require_settled(record)
         if record not in ledger:
             raise SignalRefused("The resource is gone.")
         repeated = delivery in record.deliveries
@@ -43,11 +46,19 @@ class Inbox:
         return outcome
 
     async def document(self, record: Record) -> Json | None:
+        self._require_settled(record)
         ctx = self._contexts().of(record)
         document = ctx.type.document(ctx)
         # A guest must not run what a restart would have it run again.
         await self._ledger.flush()
         return document
+
+    def _require_settled(self, record: Record) -> None:
+        """While a record is in two ledgers, a note in either could be lost."""
+        head = self._ledger.head
+        sealed = any(offer.sealed_for and record.id in offer.paths for offer in head.moves.offers.values())
+        if sealed or (record.arrival and not record.arrival.former_path and is_on_trial(head, record)):
+            raise StoreUnavailable("The resource is being handed to another Stack.")
 
     def _take(self, record: Record, body: Json, delivery: str) -> str:
         ledger = self._ledger

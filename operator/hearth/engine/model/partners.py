@@ -20,6 +20,9 @@ class Partner:
 class Partners:
     """This one knows of no other Stack."""
 
+    own_name = ""
+    """What the others call this Stack."""
+
     async def read(self, name: str) -> Partner | None:
         """None if there is no such ledger. Raises `Blocked` for one that is lost or cannot be read."""
         return None
@@ -30,3 +33,6 @@ class Partners:
     async def changed(self) -> None:
         """Returns once a ledger that was read may have changed."""
         await asyncio.Event().wait()
+
+    def forget(self) -> None:
+        """What was read no longer matters."""

@@ -34,17 +34,24 @@ class Login:
     async def _pin(self, cloud: Cloud) -> None:
         head, found = self.ledger.head, cloud.identity
         pinned = head.cloud
-        if pinned and _place(pinned) != _place(found) and (objects := self.ledger.in_cloud()):
-            moved = replace(pinned, cloud=found.cloud)
-            if _place(moved) != _place(found) or not await _sees_any(cloud, objects):
-                raise Blocked(
-                    Reason.CLOUD_MISMATCH,
-                    f"The Stack's objects are in {_place(pinned)}, "
-                    f"and the credentials are for {_place(found)}. "
-                    "Nothing is changed until they match again.",
-                )
+        objects = self.ledger.in_cloud() if pinned and pinned != found else []
+        if pinned and objects and not await is_same_cloud(pinned, cloud, objects):
+            raise Blocked(
+                Reason.CLOUD_MISMATCH,
+                f"The Stack's objects are in {place_of(pinned)}, "
+                f"and the credentials are for {place_of(found)}. "
+                "Nothing is changed until they match again.",
+            )
         head.cloud = found
         self.ledger.put_head()
+
+
+async def is_same_cloud(pinned: Identity, cloud: Cloud, objects: list[Record]) -> bool:
+    """Whether the login is to the project that these objects are in."""
+    found = place_of(cloud.identity)
+    if place_of(pinned) == found:
+        return True
+    return place_of(replace(pinned, cloud=cloud.identity.cloud)) == found and await _sees_any(cloud, objects)
 
 
 async def _sees_any(cloud: Cloud, objects: list[Record]) -> bool:
@@ -56,6 +63,6 @@ async def _sees_any(cloud: Cloud, objects: list[Record]) -> bool:
     return False
 
 
-def _place(identity: Identity) -> str:
+def place_of(identity: Identity) -> str:
     others = f" ({identity.other_regions})" if identity.other_regions else ""
     return f"project {identity.project_id} of region {identity.region}{others} at {identity.cloud}"

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from hearth.cloud.errors import Refused
-from hearth.cloud.markers import Marker, marker_of, unmarked
+from hearth.cloud.markers import PATH_DIGITS, Marker, marker_of, unmarked
 from hearth.cloud.wire import Json, Request
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Policy, Record, Tenure
@@ -153,6 +153,7 @@ class Ownership:
         else:
             return Whose.UNTOLD
         self._seen[record.physical_id] = _Sighting(_now(), marker)
+        self._follow_a_move(record, marker)
         own = self._contexts.of(record).marker
         if marker and marker.ledger != own.ledger:
             return Whose.ANOTHERS
@@ -165,6 +166,14 @@ class Ownership:
                 self._waits.clear(Subject.of(record))
             return Whose.OWN
         return Whose.UNMARKED if _should_bear_marker(record) else Whose.UNTOLD
+
+    def _follow_a_move(self, record: Record, marker: Marker | None) -> None:
+        """A move rewrites all of a marker but its end, and the ledger learns of that only here."""
+        if not (record.remark and marker and marker.ledger == self._ledger.head.id):
+            return
+        if marker.record[PATH_DIGITS:] == record.marker_id[PATH_DIGITS:]:
+            record.mark, record.marked_by = marker.record, ""
+            self._ledger.put(record)
 
     # Letting go.
 

@@ -16,6 +16,7 @@ from hearth.kube.client.errors import KubeError
 from hearth.kube.client.watches import Watches
 from hearth.kube.leadership.election import Election, Term
 from hearth.kube.settings import Settings
+from hearth.kube.signals.heirs import Heirs
 from hearth.kube.signals.listener import Elsewhere, NotOpenYet
 from hearth.kube.stacks.directory import Directory
 from hearth.kube.stacks.fleet import Fleet
@@ -35,7 +36,7 @@ class Replica:
 
     def __init__(self, kube: Kube, settings: Settings, election: Election, observer: CallObserver) -> None:
         self.settings, self.election = settings, election
-        self.directory = Directory()
+        self.directory, self.heirs = Directory(), Heirs()
         self.watches = Watches(kube, settings, _WATCHED, self._notice, self._notice_gap)
         election.on_rewind = self.watches.list_again
         self.fleet: Fleet | None = None
@@ -108,6 +109,7 @@ class Replica:
 
     def _notice(self, kind: ObjectKind, metadata: Json, gone: bool) -> None:
         _tell(self.directory, kind, metadata, gone)
+        _tell(self.heirs, kind, metadata, gone)
         if self.fleet:
             _tell(self.fleet, kind, metadata, gone)
 
@@ -117,7 +119,7 @@ class Replica:
             self.fleet.resync()
 
 
-def _tell(listener: Directory | Fleet, kind: ObjectKind, metadata: Json, gone: bool) -> None:
+def _tell(listener: Directory | Heirs | Fleet, kind: ObjectKind, metadata: Json, gone: bool) -> None:
     try:
         listener.notice(kind, metadata, gone)
     except Exception:

@@ -21,6 +21,7 @@ from hearth.engine.inbox import Inbox
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.kube import processor
 from hearth.kube.client.decoding import excess
+from hearth.kube.signals.heirs import Heirs
 from hearth.resources.core.outcomes import SignalRefused
 
 # Whatever path --signal-url has comes first, unless a proxy has taken it off.
@@ -79,8 +80,8 @@ def stack_url(signal_url: str, namespace: str, stack: str) -> str:
 
 
 class SignalListener:
-    def __init__(self, find: FindInbox, forward: Forward | None = None) -> None:
-        self._find, self._forward = find, forward
+    def __init__(self, find: FindInbox, forward: Forward | None = None, heirs: Heirs | None = None) -> None:
+        self._find, self._forward, self._heirs = find, forward, heirs or Heirs()
         self._budgets: WeakKeyDictionary[Inbox, dict[str, tuple[float, float]]] = WeakKeyDictionary()
         self._held: Counter[tuple[str, str]] = Counter()
         self._held_bytes = 0
@@ -96,7 +97,7 @@ class SignalListener:
         delivery = passed_on or secrets.token_urlsafe(9)
         signal = Signal(**place, method=request.method, delivery=delivery, data=b"")
         try:
-            answer = await self._try(request, signal, forward=False)
+            answer = await (self._try_one if passed_on else self._try)(request, signal, forward=False)
             if passed_on:
                 if answer is None:
                     answer = _reply(MISDIRECTED, "This replica is not active for the Stack.")
@@ -128,6 +129,20 @@ class SignalListener:
                 del self._held[key]
 
     async def _try(self, request: web.Request, signal: Signal, *, forward: bool) -> web.Response | None:
+        """The resource may have moved from the Stack that its URL names."""
+        named, unsure = signal.stack, False
+        try:
+            for stack in (named, *self._heirs.of(signal.namespace, named)):
+                signal.stack = stack
+                answer = await self._try_one(request, signal, forward=forward)
+                if answer is not None and answer.status != 404:
+                    return answer
+                unsure |= answer is None
+        finally:
+            signal.stack = named
+        return None if unsure else answer
+
+    async def _try_one(self, request: web.Request, signal: Signal, *, forward: bool) -> web.Response | None:
         try:
             return await self._deliver(request, signal)
         except SignalRefused as refusal:

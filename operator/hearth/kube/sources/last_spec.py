@@ -55,7 +55,7 @@ class LastSpec:
                 values[name] = Value(before.parameters[name], secret)
         bundle = with_parameters(texts, values)
         self.remember(stack, bundle)
-        return Apply(bundle, spec.stack_name or stack.name, spec.stack_id)
+        return Apply(bundle, spec.stack_name or stack.name, spec.stack_id, moves=spec.moves_as_goal)
 
     async def _without_missing_files(self, spec: Spec) -> Spec:
         source = spec.source

@@ -65,6 +65,10 @@ class Scope:
         values = self._context.parameters
         return {name: values[name].data for name, each in self._template.parameters.items() if each.immutable}
 
+    def declares(self, name: str) -> bool:
+        """Whether the template has this resource, even if a condition leaves it out."""
+        return name in self._template.resources
+
     def properties(self, name: str, resolver: Resolver) -> dict[str, Value]:
         resource, definition = self._template.resources[name], self.definitions[name]
         run = Evaluation(self._context, (name, "properties"), resolver)

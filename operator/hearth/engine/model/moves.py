@@ -52,6 +52,8 @@ class MoveNotes(Struct, omit_defaults=True):
     offers: dict[str, Offer] = {}
     requests: dict[str, Request] = {}
     """Both are by the name of the other Stack."""
+    givers: list[str] = []
+    """The ledgers that its records have come through, whose markers their objects may still have."""
     signal_names: list[str] = []
     """The other Stacks whose names are in the signal URLs of this one's records."""
 

@@ -11,7 +11,7 @@ from hearth.engine.model.partners import Partner
 from hearth.engine.model.record import Record
 from hearth.engine.model.report import Moved
 from hearth.engine.plan.itinerary import ROOM, Itinerary, copies_at, fits
-from hearth.engine.plan.moves import Entries, keyed, mirrored, refusal, written
+from hearth.engine.plan.moves import MOST_MOVES, Entries, keyed, mirrored, refusal, written
 from hearth.engine.plan.routes import held_paths, is_within, lineage, occupies, rebased
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.login import is_same_cloud, place_of
@@ -99,6 +99,8 @@ class Expectation:
         """Puts copies of the records in the ledger, on trial. Returns each with its path at the giver."""
         assert self._giver
         records, ledger, paths = self._contexts.records, self._contexts.ledger, self.paths()
+        notes, theirs = ledger.head.moves, self._giver.head
+        notes.givers = list(dict.fromkeys([theirs.id, *theirs.moves.givers, *notes.givers]))[:MOST_MOVES]
         junctions = {record.id: record for record in self._giver.records if record.junction}
         kept, queue, came = {record.id for record in paths}, list(paths), {}
         for record in queue:
@@ -116,7 +118,7 @@ class Expectation:
             record = copy.deepcopy(original)
             if not record.junction:
                 record.needs = [each for each in record.needs if each in kept]
-                self._make_own(record, paths[original], self._giver.head.id)
+                self._make_own(record, paths[original], theirs.id)
                 came[record] = original.path
             records.put(record)
         return came

@@ -48,7 +48,9 @@ class Moving(Stepper):
     async def prepare(self, goal: Goal) -> None:
         """Before any operation. Returns once each record is this Stack's for certain."""
         head, notes = self._head, self._head.moves
-        self.take_back()
+        if any(renaming.is_on_trial(head, record) for record in self.ledger):
+            await self.retries.run(STACK, self.ledger.fence)  # an earlier engine may be about to confirm them
+            self.take_back()
         last = goal.last if isinstance(goal, Destroy | Hold) else None
         if last and last.moves and not head.deleting:
             await self._keep_as_wished(last, deleting=isinstance(goal, Destroy))

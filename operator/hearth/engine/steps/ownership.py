@@ -169,10 +169,11 @@ class Ownership:
 
     def _follow_a_move(self, record: Record, marker: Marker | None) -> None:
         """A move rewrites all of a marker but its end, and the ledger learns of that only here."""
-        if not (record.remark and marker and marker.ledger == self._ledger.head.id):
+        head = self._ledger.head
+        if not (record.remark and marker and marker.ledger in (head.id, *head.moves.givers)):
             return
         if marker.record[PATH_DIGITS:] == record.marker_id[PATH_DIGITS:]:
-            record.mark, record.marked_by = marker.record, ""
+            record.mark, record.marked_by = marker.record, "" if marker.ledger == head.id else marker.ledger
             self._ledger.put(record)
 
     # Letting go.

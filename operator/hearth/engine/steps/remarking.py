@@ -10,7 +10,7 @@ from functools import partial
 
 from msgspec import structs
 
-from hearth.cloud.errors import CloudError
+from hearth.cloud.errors import CloudError, Unavailable
 from hearth.cloud.markers import PATH_DIGITS, marker_of
 from hearth.engine.model.record import Record, Tenure
 from hearth.engine.runtime.calls import guard, setting
@@ -55,7 +55,7 @@ class Remarking(Stepper):
     async def _try(self, record: Record, mark: str, deadline: float) -> None:
         try:
             await self._step(record, mark)
-        except Waiting:
+        except (Waiting, Unavailable):
             if self.contexts.host.now() < deadline:
                 raise
         except (Blocked, CloudError):

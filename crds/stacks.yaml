@@ -287,6 +287,39 @@ spec:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                moves:
+                  description: >-
+                    Resources, nested stacks and group members that get another path, or pass to another Stack
+                    of the namespace, and keep their objects. Each entry acts once, and may stay.
+                  type: array
+                  maxItems: 200
+                  items:
+                    type: object
+                    required: [from, to]
+                    x-kubernetes-validations:
+                      - rule: "!(has(self.fromStack) && has(self.toStack))"
+                        message: can have fromStack or toStack, but not both
+                    properties:
+                      from:
+                        description: The path that it has now, such as disk or workers/2.
+                        type: string
+                        maxLength: 512
+                        pattern: ^[^/]+(/[^/]+)*$
+                      to:
+                        description: The path that it is to have.
+                        type: string
+                        maxLength: 512
+                        pattern: ^[^/]+(/[^/]+)*$
+                      fromStack:
+                        description: The Stack that has it now, and agrees by the same entry with toStack.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      toStack:
+                        description: The Stack that is to have it, and agrees by the same entry with fromStack.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 deletionPolicy:
                   description: >-
                     What deleting the Stack does. Delete removes its cloud objects. Retain leaves them,

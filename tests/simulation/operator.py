@@ -9,6 +9,7 @@ from hearth.engine.ledger import codec
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
 from hearth.engine.model.goals import Hold
+from hearth.engine.model.partners import Partners
 from tests.simulation.replica import Replica
 from tests.simulation.warden import Party
 from tests.support.stacks import MemoryStore
@@ -26,6 +27,7 @@ class Operator:
     replica_type = Replica
     await_dependants = None
     archive = None
+    partners = Partners()
 
     def __init__(self, journal, weather, cloud, name="", warden=None):
         self.journal, self.weather, self.cloud = journal, weather, cloud

@@ -45,6 +45,7 @@ class Replica:
             signal_url=SIGNAL_URL,
             settle_time=operator.settle_time,
             archive=operator.archive,
+            partners=operator.partners,
             await_dependants=operator.await_dependants,
         )
         self.ledger = Ledger.open(self, dict(operator.stored), host.random)

@@ -49,7 +49,7 @@ class Engine:
         if (goal := self._rollbacks.goal_for(goal)) == self._goal:
             return
         # A failure at one aim says nothing about the next, and must not be reported as its own.
-        if self._aim(goal) != self._aim(self._goal):
+        if self._aim(goal) != self._aim(self._goal) or _moves(goal) != _moves(self._goal or goal):
             self._outdated_waits = True
             self._base.waits.clear_all(of_records=True)
             self._base.memory.pending = {}
@@ -192,8 +192,13 @@ class Engine:
             await attempt.control.nap(min(2.0 ** min(restarts, 8), _LONGEST_RESTART_DELAY))
         if goal:
             self._rollbacks.attend(attempt, goal, lambda: self._summary().blockers, self._turn)
+            await attempt.moving.prepare(goal)
             await operation_for(goal)(attempt, goal, self._progress).run()
         if goal and self._head.finished:
             destroyed.append(True)
         else:
             await attempt.control.until(None, lambda: False)
+
+
+def _moves(goal: Goal) -> object:
+    return goal.moves if isinstance(goal, Apply) else ()

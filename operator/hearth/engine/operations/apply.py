@@ -81,6 +81,7 @@ class Applying(Operation[Apply]):
         note_what_to_keep(self.ledger, planner.items)
         self._warn()
         progress.plan = approvals.awaited()
+        await self.attempt.moving.decide(self.goal, may_run=not progress.plan)
         if progress.plan:
             # The repair may be called off, or the object restored, before anyone approves.
             for record in self._missed:
@@ -126,8 +127,10 @@ class Applying(Operation[Apply]):
         identity = await self._identity()
         await self.attempt.marking.leave_the_lost()
         try:
+            planner.moves = await self.attempt.moving.try_out(self.goal)
             await planner.plan(library, identity)
         except BaseException:
+            self.attempt.moving.take_back()
             progress.library = None  # its budgets may be spent
             raise
         return planner

@@ -21,6 +21,7 @@ from hearth.engine.steps.deletion import Deletion
 from hearth.engine.steps.exclusives import Exclusives
 from hearth.engine.steps.lending import Lending
 from hearth.engine.steps.marking import Marking
+from hearth.engine.steps.moving import Moving
 from hearth.engine.steps.ordering import Ordering
 from hearth.engine.steps.ownership import Ownership
 from hearth.engine.steps.realisation import Realisation
@@ -64,6 +65,7 @@ class Attempt:
         self.stepper, self.marking, self.creation = Stepper(*shared), Marking(*shared), Creation()
         self.release = release = Release(*shared, goal.abandon)
         self.claims = Claims(*shared, release)
+        self.moving = Moving(*shared, self.claims)
         ordering = Ordering(fates, control, host.now)
         deletion = Deletion(*shared, ordering, release)
         self.removal = removal = Removal(*shared, ordering, deletion, release, Sweeps(*shared))

@@ -102,6 +102,7 @@ async def _planned(
         for record in filter(None, map(ledger.get, mended.gone)):
             lifecycle.vanish(record)
         planner = Planner(contexts, goal, mended.differences, _once)
+        planner.moves = await attempt.moving.foresee(goal)
         await planner.plan(library, (await contexts.login()).identity)
         if check:
             check.drift = found.describe(ledger, contexts.redact)

@@ -7,6 +7,7 @@ from hearth.engine.model.report import Action, Change, Plan
 from hearth.engine.plan.changes import Describer
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.planner import Planner
+from hearth.engine.plan.twins import with_moves
 
 # Approving a change approves any milder one to the same object.
 _RANKS = {Action.REBUILD: 2, Action.REPLACE: 3, Action.DELETE: 3, Action.RELEASE: 3}
@@ -36,7 +37,7 @@ class Approvals:
         changes = [line for line in lines if line]
         plan_id = digest([head.id, planner.revision, head.approvals, _demands(changes)])[:8]
         if detailed:
-            changes = [self._redact.change(each) for each in changes]
+            return with_moves(Plan(plan_id, [self._redact.change(each) for each in changes]), planner)
         return Plan(plan_id, changes)
 
     def awaited(self) -> Plan | None:

@@ -4,7 +4,7 @@ A plan reads and never changes the cloud. `hearth plan` stops there; the operato
 has each item decided once more when all that it depends on is known.
 """
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -50,6 +50,8 @@ Ask = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
 class Planner(Knowledge):
     graph: Graph
     namesakes: Namesakes
+    moves: Sequence[Change] = ()
+    """Those that the ledger's paths already reflect."""
 
     def __init__(self, contexts: Contexts, goal: Apply, differences: Differences, ask: Ask) -> None:
         super().__init__(contexts, goal, differences)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from hearth.engine.graph.nodes import Nesting, Node
+from hearth.engine.graph.nodes import Facts, Nesting, Node
 from hearth.engine.model.entries import Entries
 from hearth.engine.model.goals import Adoption, Apply, digest, object_key
 from hearth.engine.model.record import Policy, Record, Tenure
@@ -60,6 +60,8 @@ class Survey(PlanFacts):
 
     def nesting(self, node: Node) -> Nesting:
         nesting = super().nesting(node)
+        while all(taken := [each.path != node.path for each in self.ledger.with_id(nesting.id)]) and taken:
+            nesting = Facts(nesting.id).nesting(node)  # one that has moved away has kept this name and id
         if (adoption := self._goal.adopt.get(node.path)) and not self.container_record(node):
             return Nesting(adoption.name or nesting.name, adoption.id, adoption.data, created=True)
         return nesting

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from hearth.cloud.wire import Json
 from hearth.engine.model.goals import Approval, ApprovalRule, DriftPolicy, OnFailure, Patience
+from hearth.engine.model.report import Moved
 from hearth.kube import names
 from hearth.kube.client.api import STACKS, Kube
 from hearth.kube.client.decoding import unread
@@ -66,6 +67,13 @@ class SecretRef(_Fields, frozen=True):
     secret_name: str
 
 
+class Move(_Fields, frozen=True):
+    source: str = msgspec.field(name="from")
+    to: str
+    from_stack: str = ""
+    to_stack: str = ""
+
+
 class Spec(_Fields, frozen=True):
     cloud_credentials_ref: CredentialsRef
     template: str = ""
@@ -80,6 +88,7 @@ class Spec(_Fields, frozen=True):
     stack_id: str | None = None
     adopt: dict[str, str] = {}
     adopt_from: SecretRef | None = None
+    moves: tuple[Move, ...] = ()
     deletion_policy: Literal["Delete", "Retain"] = "Delete"
     approval: Approval = Approval.DATA_LOSS
     approval_rules: tuple[ApprovalRule, ...] = ()
@@ -95,6 +104,10 @@ class Spec(_Fields, frozen=True):
     @property
     def patience(self) -> Patience:
         return Patience(seconds(self.stuck_after), seconds(self.timeout))
+
+    @property
+    def moves_as_goal(self) -> tuple[Moved, ...]:
+        return tuple(Moved(move.source, move.to, move.from_stack, move.to_stack) for move in self.moves)
 
     @property
     def dependencies(self) -> list[str]:

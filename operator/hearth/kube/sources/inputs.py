@@ -51,6 +51,7 @@ async def read_goal(
         abandon=stack.entries(names.ABANDON),
         claim=stack.entries(names.CLAIM),
         adopt=await _adoptions(spec, reader, notes),
+        moves=spec.moves_as_goal,
         drift=spec.drift,
         on_failure=spec.on_failure,
         history_limit=spec.history_limit,

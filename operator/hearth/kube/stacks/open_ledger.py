@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,10 +17,12 @@ from hearth.engine.model.states import Stage
 from hearth.engine.runtime.control import Interrupted
 from hearth.kube.ledgers.annex import Annex, SecretArchive
 from hearth.kube.ledgers.log import Log
+from hearth.kube.ledgers.partners import WatchedPartners
 from hearth.kube.ledgers.secrets import Notes
 from hearth.kube.ledgers.store import SecretStore
 from hearth.kube.objects.stack import Stack
 from hearth.kube.processor import Evaluations
+from hearth.kube.signals.heirs import heir_labels
 from hearth.kube.signals.listener import stack_url
 from hearth.kube.sources.texts import SourceNotReady
 from hearth.kube.stacks.changeover import Changeover
@@ -49,6 +52,7 @@ class OpenLedger:
         """True once the stored ledger says so. The head in memory can be ahead of that."""
         self.failure: BaseException | None = None
         store.ledger_id, store.head_labels = ledger.head.id, self.notes.labels()
+        store.further_head_labels = partial(heir_labels, ledger.head)
         settings = runtime.settings
         self._evaluations = Evaluations()
         self.changeover = Changeover(on_change)
@@ -63,6 +67,7 @@ class OpenLedger:
             identify=lambda holders: runtime.neighbours.identify(store.namespace, self.notes.stack, holders),
             signal_url=stack_url(settings.signal_url, store.namespace, self.notes.stack),
             archive=SecretArchive(self._annex, settings.limits),
+            partners=WatchedPartners(runtime.references, store.namespace, self.notes.stack),
             settle_time=settings.settle_time,
             limits=settings.limits,
         )

@@ -72,9 +72,9 @@ class Reconciler:
             await self._advance(self.stack)
         except StoreRefused as refusal:
             await self._do_without_writing(refusal)
-        except Blocked:
+        except Blocked as wait:
             if self.stack and (opened := self.own_ledger) and not opened.head.deleting:
-                await self.steering.hold(self.stack, opened)
+                await self.steering.hold(self.stack, opened, wait)
             raise
 
     def handled(self, stack: Stack, report: Report | None) -> str:

@@ -47,12 +47,12 @@ class Steering:
             await self._custody.close()
             raise NotHandedOver(self._handed_over_by)
 
-    async def hold(self, stack: Stack, opened: OpenLedger) -> None:
+    async def hold(self, stack: Stack, opened: OpenLedger, wait: Blocked) -> None:
         """While the Stack waits for something, its engine only learns what the spec asks to keep."""
         last, loans = None, self._reliance.take_loans()
         with suppress(StillDownloading):
             last = await self._last_spec.read(stack)
-        opened.want(Hold(last, loans))
+        opened.want(Hold(last, loans, hands_over=_may_wait_for_moves(stack, wait)))
 
     async def conclude(self, stack: Stack, opened: OpenLedger, report: Report) -> None:
         """What is left to do between the engine's last step and Ready. May raise `Blocked`."""
@@ -122,23 +122,32 @@ class Steering:
         if secret is None:
             raise unusable_secret(ref.secret_name)
         parameters = ParameterValues(stack.spec, self._reader)
-        goal = await read_goal(stack, self._reader, opened.notes if opened else None, parameters)
+        try:
+            goal = await read_goal(stack, self._reader, opened.notes if opened else None, parameters)
+        except Blocked as wait:
+            if opened is None and _may_wait_for_moves(stack, wait):
+                await self._create_ledger(stack, secret)
+            raise
         current = await self._reader.kube.metadata(stack.path) or {}
         if current.get("generation") != stack.metadata.generation:
             # Someone who suspends a Stack and then edits its source relies on that order.
             raise KubeConflict(409, "The spec changed while its inputs were read.")
         self._last_spec.remember(stack, goal.bundle)
-        if opened is None:
-            if self._anchor.refusal:
-                raise self._anchor.refusal
-            opened = await self._custody.create(stack)
-            opened.engine.patience = stack.spec.patience
-            opened.use(self._runtime.clouds.access(secret, ref.cloud_name))
-            protecting = self._runtime.protection.protect(self._namespace, ref.secret_name)
-            if not await both(protecting, self._custody.mark(stack, opened.head.id)):
-                raise unusable_secret(ref.secret_name, "is being deleted")
+        opened = opened or await self._create_ledger(stack, secret)
         await self._reliance.admit(stack, opened, goal, parameters)
         opened.want(goal)
+
+    async def _create_ledger(self, stack: Stack, secret: Json) -> OpenLedger:
+        ref = stack.spec.cloud_credentials_ref
+        if self._anchor.refusal:
+            raise self._anchor.refusal
+        opened = await self._custody.create(stack)
+        opened.engine.patience = stack.spec.patience
+        opened.use(self._runtime.clouds.access(secret, ref.cloud_name))
+        protecting = self._runtime.protection.protect(self._namespace, ref.secret_name)
+        if not await both(protecting, self._custody.mark(stack, opened.head.id)):
+            raise unusable_secret(ref.secret_name, "is being deleted")
+        return opened
 
     async def use_credentials(
         self, ref: CredentialsRef, opened: OpenLedger | None, *, deleting: bool
@@ -163,6 +172,12 @@ class Steering:
                 raise unusable_secret(ref.secret_name, "is being deleted")
         opened.use(self._runtime.clouds.access(secret, ref.cloud_name) if secret else name)
         return secret
+
+
+def _may_wait_for_moves(stack: Stack, wait: Blocked) -> bool:
+    """The Stack that this one waits for may in turn be waiting to give it something, or to be given it."""
+    crossing = any(move.from_stack or move.to_stack for move in stack.spec.moves)
+    return crossing and wait.reason is Reason.DEPENDENCY_NOT_READY and not stack.deleting
 
 
 async def both(first: Awaitable[bool], second: Awaitable[None]) -> bool:

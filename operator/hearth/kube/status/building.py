@@ -23,6 +23,7 @@ PLAIN_WAITS = frozenset(
         Reason.SOURCE_NOT_READY,
         Reason.DEPENDENCY_NOT_READY,
         Reason.HAS_DEPENDANTS,
+        Reason.MOVE_PENDING,
         Reason.APPROVAL_REQUIRED,
         Reason.SUSPENDED,
         Reason.DELETION_PROTECTED,

@@ -260,6 +260,10 @@ class Remedies:
         for name in [name for name in needed if f"Stack {name} " in blocker["message"]] or needed:
             yield Remedy("Ask that Stack", self._view.cluster.hearth("why", name))
 
+    def move_pending(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        if other := re.search(r"Stack ([-.a-z0-9]*[a-z0-9])", blocker["message"]):
+            yield Remedy("Ask that Stack", self._view.cluster.hearth("why", other[1]))
+
     def has_dependants(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         if not self._view.deleting:
             for holder in blocker.get("heldBy", ())[:_MOST_HOLDERS]:

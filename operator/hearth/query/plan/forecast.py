@@ -12,6 +12,7 @@ from hearth.engine.model.report import Plan
 from hearth.engine.operations.preview import DriftLook, Outlook, foresee
 from hearth.engine.plan.policies import PolicyChange
 from hearth.kube import names
+from hearth.kube.ledgers.partners import StoredPartners
 from hearth.kube.ledgers.secrets import Notes, claim_token, read_ledger
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Spec, Stack
@@ -103,7 +104,9 @@ async def forecast(
         check = None if goal.drift is DriftPolicy.IGNORE else found.check
         connect = await logins.open(ref.secret_name, ref.cloud_name, reader)
         # Whether the operator takes signals cannot be seen from here, so it is taken that it does.
-        host = Host(connect, limits=limits, signal_url="unknown:")
+        host = Host(
+            connect, limits=limits, signal_url="unknown:", partners=StoredPartners(reader, stack.name)
+        )
         found.outlook = await foresee(stored.chunks if stored else {}, host, goal, check, stack.name)
     except LedgerUnreadable as error:
         raise unreadable(stack.name, str(error)) from None

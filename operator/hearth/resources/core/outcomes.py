@@ -30,6 +30,7 @@ class Reason(StrEnum):
     SOURCE_NOT_READY = "SourceNotReady"
     DEPENDENCY_NOT_READY = "DependencyNotReady"
     HAS_DEPENDANTS = "HasDependants"
+    MOVE_PENDING = "MovePending"
     APPROVAL_REQUIRED = "ApprovalRequired"
     DELETION_PROTECTED = "DeletionProtected"
     SUSPENDED = "Suspended"

@@ -25,6 +25,7 @@ class Version(NamedTuple):
 
 class Operator:
     replica_type = Replica
+    home = None
     await_dependants = None
     archive = None
     partners = Partners()
@@ -52,8 +53,11 @@ class Operator:
         self._newest_to_act = 0
         self._restart = None
 
-    async def open(self):
-        ledger = Ledger.new(MemoryStore(self.stored), self._random)
+    async def open(self, recovered=""):
+        """With a new ledger, or one that is to be recovered under this id."""
+        prefix = recovered or (self.home.digest if self.home else "")
+        ledger = Ledger.new(MemoryStore(self.stored), self._random, prefix=prefix)
+        ledger.head.recovering = bool(recovered)
         await ledger.save_head()
         ledger.close()
         self.party.ledger = ledger.head.id

@@ -43,6 +43,7 @@ class Replica:
             permit=self._permit,
             on_event=self._on_event,
             signal_url=SIGNAL_URL,
+            home=operator.home,
             settle_time=operator.settle_time,
             archive=operator.archive,
             partners=operator.partners,

@@ -40,6 +40,7 @@ COMMANDS = {
     "signal": "Signal a wait condition, a deployment or a scaling policy.",
     "abandon": "Give up deleting a resource, and leave it in the cloud.",
     "claim": "Give a Stack the ledger of an earlier Stack of its name.",
+    "recover": "Rebuild a lost or old ledger from the markers in the cloud.",
     "audit": "List marked cloud objects that no ledger holds.",
     "restore-backup": "Create the Secrets, ConfigMaps and Stacks of a backup.",
     "import-heat": "Print a Stack that takes over a live Heat stack.",

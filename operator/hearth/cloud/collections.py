@@ -15,6 +15,12 @@ from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api, Feature, Json, Query
 
 
+def project_of(found: Json) -> str:
+    """Empty where the service does not say."""
+    names = ("project_id", "tenant_id", "owner", "os-vol-tenant-attr:tenant_id")
+    return str(next(filter(None, map(found.get, names)), ""))
+
+
 @dataclass(frozen=True)
 class Collection:
     """One kind of cloud object: its service, its `path` below the service's version, and the calls on it.

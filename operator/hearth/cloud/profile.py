@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from hearth.cloud.wire import Api, Feature, Json, version_order
+from hearth.cloud.wire import Api, Feature, Json, Query, version_order
 
 
 def nested_fault(body: Json) -> tuple[str, str]:
@@ -67,6 +67,8 @@ class Profile:
     """Whether more may follow a page that has no link to the next."""
     tag_filter: str = "tags"
     """The query parameter that lists the objects with a tag."""
+    outline_of: Callable[[str], Query] = lambda project: {}
+    """The query for a project's own objects, with at least their names, states and markers."""
     ids_per_list: int = 0
     """How many ids one listing can be narrowed to. With none, reads are batched by the ledger's marker."""
     probe: str = ""

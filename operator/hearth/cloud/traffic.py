@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Any
 from weakref import WeakValueDictionary
 
 from hearth.cloud.discovery import Discovery
@@ -77,6 +78,8 @@ class ServiceState:
 class Traffic:
     def __init__(self, calls: int) -> None:
         self.services = {api: ServiceState(asyncio.Semaphore(calls)) for api in Api}
+        self.shared: dict[object, Any] = {}
+        """Whatever else the project's Stacks keep in common."""
 
 
 @dataclass(frozen=True)

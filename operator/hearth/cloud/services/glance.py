@@ -17,6 +17,7 @@ PROFILE = Profile(
     content_types={"PATCH": "application/openstack-images-v2.1-json-patch"},
     fault=lambda body: ("", without_markup(str(body.get("message") or ""))),
     next_page=lambda page, key: page.get("next"),
+    outline_of=lambda project: {"owner": project},
     tag_filter="tag",
     probe="/images",
 )

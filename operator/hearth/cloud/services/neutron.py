@@ -21,6 +21,10 @@ PROFILE = Profile(
     },
     # It takes a page for the last if policy has hidden an item of it. Only a paged listing has links at all.
     may_end_early=lambda page, key: f"{key}_links" in page,
+    outline_of=lambda project: {
+        "tenant_id": project,
+        "fields": ["id", "name", "status", "description", "tags"],
+    },
     ids_per_list=80,  # it answers 414 to an address with many more
     unknown_fields=r"Unrecognized attribute\(s\) '(.*)'",
     probe="/networks",

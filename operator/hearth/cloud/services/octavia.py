@@ -12,6 +12,7 @@ PROFILE = Profile(
     # The second shape is for the missing parent of a member or a rule.
     fault=lambda body: ("", str(body.get("faultstring") or body.get("description") or "")),
     unknown_fields=r"Unknown attributes? for argument \S+: (.*)",
+    outline_of=lambda project: {"project_id": project},
     probe="/lbaas/loadbalancers",
     relies_on=(Api.NETWORK,),
 )

@@ -14,6 +14,7 @@ from hearth.engine.operations.base import Operation, Progress
 from hearth.engine.operations.check import Checking
 from hearth.engine.operations.execution import Execution
 from hearth.engine.operations.publication import renew_outputs
+from hearth.engine.operations.recovering import Recovering
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.plan.baseline import untried
 from hearth.engine.plan.drift import Findings
@@ -35,6 +36,7 @@ class Applying(Operation[Apply]):
         self._control, self._contexts, self._retries = attempt.control, attempt.contexts, attempt.retries
         self._revision = goal.revision(self.head.salt)
         self._checking = Checking(attempt, goal, progress)
+        self._recovering = Recovering(attempt, goal)
         self._checked_offline = False
         self._missed: list[Record] = []
 
@@ -50,6 +52,7 @@ class Applying(Operation[Apply]):
             self.ledger.put_head()
         self._checking.follow_policy()
         await self.attempt.claims.hear()
+        await self._recovering.run()
         await self._tidy()
         await self._bring_into_place()
         self._control.check()
@@ -87,6 +90,7 @@ class Applying(Operation[Apply]):
             for record in self._missed:
                 lifecycle.reappear(record)
             return
+        await self._recovering.confirm()
         busy = {item.want.path: item.decision.action for item in items if not item.idle}
         self._contexts.memory.pending = busy
         if busy or self._revision != head.applied_revision or any(r.was_ready for r, _ in planner.obsolete()):

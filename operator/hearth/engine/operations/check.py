@@ -3,7 +3,7 @@
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.engine.ledger.store import Fenced
 from hearth.engine.model.goals import Apply, DriftPolicy
-from hearth.engine.model.record import Record
+from hearth.engine.model.record import Record, Recovered
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.base import Operation
 from hearth.engine.plan.baseline import Sieve, untried
@@ -66,6 +66,7 @@ class Checking(Operation[Apply]):
         self.findings, self._taken = Findings(), list[Record]()
         self._sieve = Sieve(attempt.contexts, attempt.events)
         served = (r for r in self.ledger if r.stage is Stage.READY and r.in_cloud and not r.external)
+        served = (r for r in served if r.recovered is not Recovered.UNPLACED)  # nothing says how it should be
         await together(map(self._try, served))  # reads that are made together share list calls
         for record in self._taken:
             attempt.ownership.leave(record, WHY_LEFT[Whose.ANOTHERS])

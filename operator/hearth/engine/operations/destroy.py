@@ -3,6 +3,7 @@
 from hearth.engine.model.goals import Destroy
 from hearth.engine.model.report import Verb
 from hearth.engine.operations.base import Operation
+from hearth.engine.operations.recovering import Recovering
 from hearth.engine.plan.wishes import keep_as_wished
 from hearth.engine.runtime.waits import STACK, Subject
 
@@ -26,6 +27,8 @@ class Destroying(Operation[Destroy]):
             if ledger.in_cloud():
                 await retries.run(STACK, attempt.base.login)
             await attempt.claims.hear()
+            if head.id not in goal.abandon:
+                await Recovering(attempt, goal.last).run()
             attempt.base.waits.clear(STACK)
             removal.doom(ledger)
             await removal.records_gone()

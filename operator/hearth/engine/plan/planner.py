@@ -19,7 +19,7 @@ from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.ledger.ledger import ancestors
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Adoption, Apply, digest, object_key
-from hearth.engine.model.record import Record
+from hearth.engine.model.record import Record, Recovered
 from hearth.engine.model.report import Change
 from hearth.engine.plan.adoption import inspect
 from hearth.engine.plan.decisions import Differences
@@ -28,6 +28,7 @@ from hearth.engine.plan.losses import Losses, loss_checks
 from hearth.engine.plan.names import Name
 from hearth.engine.plan.namesakes import Namesakes
 from hearth.engine.plan.relinking import rename_links
+from hearth.engine.plan.predecessors import Lookout
 from hearth.engine.plan.rereading import Rereading
 from hearth.engine.plan.services import ServiceChecks
 from hearth.engine.plan.survey import Knowledge, Survey, check_immutable
@@ -64,25 +65,30 @@ class Planner(Knowledge):
         self.renamed: list[Change] = []
         contexts.prospects.candidates = {}
 
-    async def plan(self, library: Library, cloud: Identity) -> None:
-        """Raises `TemplateError`."""
+    def begin(self, library: Library, cloud: Identity) -> StackIdentity:
+        """Sets what the template is evaluated with, apart from the cloud's zones."""
         head = self._ledger.head
         stack_id = self.goal.stack_id or head.stack_id
         stack = StackIdentity(self.goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
         self.contexts.memory.root = f"{stack.name}/{stack.id}"
         self._pin_chance(library)
-        looks = 0
+        return stack
+
+    async def plan(self, library: Library, cloud: Identity) -> None:
+        """Raises `TemplateError`."""
+        head, stack, looks = self._ledger.head, self.begin(library, cloud), 0
+        lookout = Lookout(self.contexts, self.goal)
         while True:
             survey = await self.contexts.offload(partial(self._survey, library, stack))
             looks += 1
             if library.needs_zones and not isinstance(stack.availability_zones, list):
-                stack = replace(stack, availability_zones=await self._zones())
+                stack = replace(stack, availability_zones=await self.zones())
                 continue
             # Only a resource that exists can turn out differently for a name that was not resolved yet.
             names = self._names_to_check(survey)
             matter = any(self._has_past(node) for nodes in names.values() for node in nodes)
             new = (item for item in self.items.values() if not item.decision.record)
-            learnt = await self._learn(survey, names, new)
+            learnt = await self._learn(survey, names, new, lookout.questions(self.graph.nodes.values()))
             if not (learnt or matter or (survey.names_own and looks == 1) or await self._look_further()):
                 break
         if head.applied_revision != self.revision:
@@ -109,7 +115,9 @@ class Planner(Knowledge):
     def obsolete(self) -> Iterator[tuple[Record, bool]]:
         """The records, parts aside, that no item keeps or replaces, each with whether that is certain."""
         for record in self._ledger:
-            if record.owner:
+            # What a recovery could not place waits for new inputs, which may well have a path for it.
+            unplaced = record.recovered is Recovered.UNPLACED and not record.is_going
+            if record.owner or (unplaced and self.revision == self._ledger.head.applied_revision):
                 continue
             item = self.items.get(record.path)
             if item is None:
@@ -198,7 +206,11 @@ class Planner(Knowledge):
         }
 
     async def _learn(
-        self, survey: Survey, names: Mapping[Name, list[Node]], items: Iterable[PlanItem]
+        self,
+        survey: Survey,
+        names: Mapping[Name, list[Node]],
+        items: Iterable[PlanItem],
+        beside: Iterable[Question] = (),
     ) -> bool:
         """True if anything other than names was learnt."""
         questions: list[Question] = []
@@ -211,7 +223,7 @@ class Planner(Knowledge):
         for name, nodes in names.items():
             subject = Subject(nodes[0].path, nodes[0].type_name, topic=":".join(name))
             questions.append((subject, partial(self._look_up, name, nodes)))
-        await self._ask([*self._services.questions(items), *questions])
+        await self._ask([*self._services.questions(items), *questions, *beside])
         return learns
 
     async def _ask(self, questions: list[Question]) -> None:
@@ -238,7 +250,7 @@ class Planner(Knowledge):
         self.candidates[want.path] = await inspect(self.contexts, self.names, want, adoption)
         self.names.adopting.add(adoption.id)
 
-    async def _zones(self) -> list[Any]:
+    async def zones(self) -> list[Any]:
         reply = await (await self.contexts.login()).compute.get("/os-availability-zone")
         return [zone["zoneName"] for zone in reply["availabilityZoneInfo"]]
 

@@ -8,7 +8,7 @@ from typing import Any
 from hearth.engine.graph.nodes import Facts, Nesting, Node
 from hearth.engine.model.entries import Entries
 from hearth.engine.model.goals import Adoption, Apply, digest, object_key
-from hearth.engine.model.record import Policy, Record, Tenure
+from hearth.engine.model.record import Policy, Record, Recovered, Tenure
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
 from hearth.engine.plan.adoption import Candidate
@@ -196,6 +196,8 @@ def _condemned(want: Want, by_others: Mapping[str, str], copy: Record) -> str:
         names_it = entry in copy.entries or not entry.startswith(f"{copy.path}@")
         if names_it and entry not in copy.answers:
             return "the replace annotation names it"
+    if copy.recovered is Recovered.STAND_IN:
+        return "its value was lost with the ledger"
     if want.revision and copy.revision != want.revision:
         return "every update replaces it"
     return by_others.get(copy.id, "")

@@ -65,6 +65,7 @@ class Claims(Stepper):
                 self.events.tell("LeftToAnother", record, why, warning=True)
             await self.retries.flush(STACK)
         ledger.head.claimed = False
+        ledger.head.recovering |= bool(self.contexts.host.home)  # it may also lack what was made since
         ledger.put_head()
 
     async def _exists(self, record: Record) -> bool:

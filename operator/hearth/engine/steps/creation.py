@@ -12,6 +12,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Tenure
 from hearth.engine.model.states import Remaking
+from hearth.engine.plan.predecessors import note_made
 from hearth.engine.runtime.calls import mutations, setting
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.steps import strays
@@ -115,4 +116,6 @@ def _take(ctx: RecordContext, found: Json) -> Json:
     ctx.ledger.put(ctx.record)
     if marker_of(found) == ctx.marker:
         ctx.cloud.gate.saw(found)
+    if ctx.type.in_cloud:
+        note_made(ctx.cloud, ctx.contexts.host.home)
     return found

@@ -7,11 +7,13 @@ from random import SystemRandom
 
 import msgspec
 
+from hearth.cloud.markers import stack_digest
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.goals import Event
 from hearth.kube import names, processor
 from hearth.kube.client.api import NAMESPACES
+from hearth.kube.client.errors import KubeConflict
 from hearth.kube.leadership.shards import ledger_shard
 from hearth.kube.ledgers.copies import Original, drop_advice, find_original
 from hearth.kube.ledgers.secrets import (
@@ -24,6 +26,7 @@ from hearth.kube.ledgers.secrets import (
 )
 from hearth.kube.ledgers.store import SecretStore
 from hearth.kube.objects.stack import Stack
+from hearth.kube.stacks.home import ClusterHome, Request, recovery_request
 from hearth.kube.stacks.open_ledger import OpenLedger
 from hearth.kube.stacks.outputs import remove_outputs
 from hearth.kube.stacks.runtime import Runtime
@@ -77,16 +80,81 @@ class Custody:
         notes = Notes(
             stack.name, uid, self._namespace_uid, ref.secret_name, ref.cloud_name, shard=settings.shard
         )
-        keeper = msgspec.structs.asdict(notes)
+        request = recovery_request(stack)
+        recovered = request.ledger if request and not await self._refuses(request.ledger) else ""
+        keeper = msgspec.structs.asdict(notes) | {"recovery": request.token if request else ""}
         store = SecretStore(self.runtime.kube, self.namespace, self.name, StoredLedger())
-        opened = self.wrap_ledger(store, Ledger.new(store, SystemRandom(), keeper, settings.limits))
+        prefix = recovered or stack_digest(self.namespace, self.name)
+        ledger = Ledger.new(store, SystemRandom(), keeper, settings.limits, prefix)
+        ledger.head.recovering = bool(recovered)
+        opened = self.wrap_ledger(store, ledger)
         try:
             await opened.ledger.save_head()
         except BaseException:
             await opened.close()
             raise
         self.opened = opened
+        if recovered:
+            raise KubeConflict(
+                409, "The next pass makes sure that no other Stack has recovered the ledger too."
+            )
         return opened
+
+    async def hear_recovery(self, stack: Stack) -> None:
+        """Has the engine bring its ledger up to date. An empty one with another id goes, for `create`."""
+        opened, request = self.opened, recovery_request(stack)
+        if opened is None and request and stack.deleting:
+            opened = await self.create(stack)
+        if not (opened and opened.is_owned_by(stack) and opened.notes.shard == self.runtime.settings.shard):
+            return
+        if request and request.token != opened.notes.recovery:
+            await self._take_up(stack, opened, request)
+            raise KubeConflict(409, "The ledger is to be opened anew.")
+        if request:  # or it would act again, should this ledger be lost too
+            change = {
+                "resourceVersion": stack.metadata.resource_version,
+                "annotations": {names.RECOVER: None},
+            }
+            await self.runtime.kube.patch(stack.path, {"metadata": change})
+            del stack.metadata.annotations[names.RECOVER]
+        head = opened.head
+        is_left = head.id in stack.entries(names.ABANDON) and not stack.deleting
+        # Two Stacks can ask for one ledger at once.
+        is_new = head.recovering and not opened.running
+        if (is_left or is_new) and opened.ledger.is_empty() and (is_left or await self._refuses(head.id)):
+            await self._remove_if_empty(stack, opened)
+
+    async def _take_up(self, stack: Stack, opened: OpenLedger, request: Request) -> None:
+        head = opened.head
+        if request.ledger == head.id:
+            await opened.engine.stop()  # an attempt that is under way would take the request for done
+            head.recovering = True
+        elif not opened.ledger.is_empty() or head.deleting:
+            message = f"Ledger {request.ledger} is not recovered, since the Stack has objects of its own."
+            self.recorder.record(Event("RecoveryRefused", message, warning=True))
+        elif not await self._refuses(request.ledger):
+            await self._remove_if_empty(stack, opened)
+            return
+        try:
+            await opened.note(recovery=request.token)
+        finally:
+            await self.close()
+
+    async def _remove_if_empty(self, stack: Stack, opened: OpenLedger) -> None:
+        await opened.engine.stop()
+        if opened.ledger.is_empty():
+            return await self.remove(stack, opened.head.id)
+        await self.close()
+        raise KubeConflict(409, "The ledger has gained a record meanwhile.")
+
+    async def _refuses(self, ledger_id: str) -> bool:
+        """Whether another Stack of the cluster works with a ledger that this one is to recover."""
+        settings = self.runtime.settings
+        home = ClusterHome(self.runtime.kube, self.namespace, self.name, settings.namespaces, settings.limits)
+        if user := await home.user_of(ledger_id):
+            message = f"Ledger {ledger_id} is in use by Stack {user}, so it is not recovered."
+            self.recorder.record(Event("RecoveryRefused", message, warning=True))
+        return bool(user)
 
     async def close(self) -> None:
         opened, self.opened = self.opened, None
@@ -188,10 +256,14 @@ class Custody:
                     f"{drop_advice(stack, ledger_id)}",
                     held_by=[original.holder(ledger_id)],
                 )
+            if (request := recovery_request(stack)) and request.ledger == ledger_id:
+                await self.remove(stack, ledger_id, stored)
+                return
             outcome = "let the Stack go" if stack.deleting else "create everything anew"
             raise Blocked(
                 Reason.LEDGER_UNREADABLE,
-                f"Ledger {ledger_id} cannot be read: {fault}. Restore it from a backup. To leave its cloud "
-                f"objects behind and {outcome}, set the annotation {names.ABANDON}={ledger_id}.",
+                f"Ledger {ledger_id} cannot be read: {fault}. Restore it from a backup, or rebuild it with "
+                f"`hearth recover`. To leave its cloud objects behind and {outcome}, set the annotation "
+                f"{names.ABANDON}={ledger_id}.",
             )
         await self.abandon(stack, ledger_id, stored)

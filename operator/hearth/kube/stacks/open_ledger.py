@@ -27,6 +27,7 @@ from hearth.kube.signals.listener import stack_url
 from hearth.kube.sources.texts import SourceNotReady
 from hearth.kube.stacks.changeover import Changeover
 from hearth.kube.stacks.clouds import Access
+from hearth.kube.stacks.home import ClusterHome
 from hearth.kube.stacks.runtime import Runtime
 
 
@@ -68,6 +69,9 @@ class OpenLedger:
             signal_url=stack_url(settings.signal_url, store.namespace, self.notes.stack),
             archive=SecretArchive(self._annex, settings.limits),
             partners=WatchedPartners(runtime.references, store.namespace, self.notes.stack),
+            home=ClusterHome(
+                runtime.kube, store.namespace, self.notes.stack, settings.namespaces, settings.limits
+            ),
             settle_time=settings.settle_time,
             limits=settings.limits,
         )

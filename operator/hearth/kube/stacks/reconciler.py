@@ -110,6 +110,8 @@ class Reconciler:
         if not await (holding if custody.opened else both(holding, custody.open(stack))):
             self.stack = None
             return self._reader.wake()
+        if stack:
+            await custody.hear_recovery(stack)
         if opened := custody.opened:
             if opened.notes.shard != self._shard:
                 if stack is None:

@@ -20,11 +20,6 @@ class Marked:
     found: Json
     marker: Marker
 
-    @property
-    def project(self) -> str:
-        names = ("project_id", "tenant_id", "owner", "os-vol-tenant-attr:tenant_id")
-        return str(next(filter(None, map(self.found.get, names)), ""))
-
 
 @dataclass
 class Census:

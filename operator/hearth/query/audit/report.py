@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hearth.cloud.client import Cloud
+from hearth.cloud.collections import project_of
 from hearth.cloud.errors import CloudError
 from hearth.cloud.wire import Json
 from hearth.kube.client.errors import KubeRefusal
@@ -37,7 +38,7 @@ async def audit(cluster: ClusterAccess, secret: str, cloud_name: str) -> Json:
     held = {record.physical_id for view in holding for record in view.records}
     loose = (_loose_ledger(view, originals[view.namespace, view.name]) for view in after)
     # Another project's shared network or public image is its owner's business.
-    marked = [each for each in census.marked if each.project in ("", cloud.identity.project_id)]
+    marked = [each for each in census.marked if project_of(each.found) in ("", cloud.identity.project_id)]
     strays = (
         _stray(each, by_id.get(each.marker.ledger, ())) for each in marked if each.found["id"] not in held
     )

@@ -125,6 +125,7 @@ class Remedies:
     def ledger_unreadable(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         secret = chunk_name(self._stack.name, 0)
         yield Remedy("Restore it from your backup", self._kubectl("apply", "-f", f"{secret}.yaml"))
+        yield Remedy("Or rebuild it from the cloud", self._view.hearth("recover"))
         yield self._abandon_all("Or leave its objects in the cloud")
 
     def ownership_unconfirmed(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
@@ -137,6 +138,11 @@ class Remedies:
             yield Remedy("Find that Stack by its ledger", listing)
             here = (r for r in self._view.records if self._view.shown(r).path == blocker["path"])
             yield from (self._abandon(given_up) for given_up in here if given_up.left)
+            return
+        if self._view.owned:  # It has found a predecessor's objects, or cannot tell two of them apart.
+            yield Remedy("See how they match the template", self._view.hearth("recover"))
+            if not self._view.records:
+                yield Remedy("Or leave them, and create new ones", self._view.hearth("recover", "--fresh"))
             return
         purpose = "If it runs nowhere else"
         if self._view.deleting:

@@ -17,6 +17,7 @@ from hearth.kube.ledgers.secrets import Notes, claim_token, read_ledger
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Spec, Stack
 from hearth.kube.sources.inputs import read_goal
+from hearth.kube.stacks.home import ClusterHome
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.login import Logins
@@ -104,9 +105,9 @@ async def forecast(
         check = None if goal.drift is DriftPolicy.IGNORE else found.check
         connect = await logins.open(ref.secret_name, ref.cloud_name, reader)
         # Whether the operator takes signals cannot be seen from here, so it is taken that it does.
-        host = Host(
-            connect, limits=limits, signal_url="unknown:", partners=StoredPartners(reader, stack.name)
-        )
+        partners = StoredPartners(reader, stack.name)
+        home = ClusterHome(cluster.kube, cluster.namespace, stack.name, (), limits)
+        host = Host(connect, limits=limits, signal_url="unknown:", home=home, partners=partners)
         found.outlook = await foresee(stored.chunks if stored else {}, host, goal, check, stack.name)
     except LedgerUnreadable as error:
         raise unreadable(stack.name, str(error)) from None

@@ -8,6 +8,7 @@ from hearth.cloud.services.nova import SERVERS
 from hearth.resources.api import Api, Context, Feature, Json, LetGo, Refused, ResourceType, Upheaval
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import forget_attempts
+from hearth.resources.core.base import Listing
 from hearth.resources.core.handover import Handover, HeatResource
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Waiting
 from hearth.resources.core.schema import Effect, Props, string
@@ -84,6 +85,17 @@ class VolumeAttachment(ResourceType):
             await ctx.save()
         await attaching.attach(ctx, server_id, volume_id, device)
         forget_attempts(ctx)
+
+    async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
+        return [
+            (
+                {"id": attaching.attachment_id(volume["id"])},
+                {"instance_uuid": link["server_id"], "volume_id": volume["id"]},
+            )
+            for volume in await listing(VOLUMES)
+            for link in volume.get("attachments") or ()
+            if link.get("server_id") and not str(link.get("device")).endswith("da")  # a root disk
+        ]
 
     async def from_heat(self, resource: HeatResource) -> Handover:
         return Handover(attaching.attachment_id(resource.id))

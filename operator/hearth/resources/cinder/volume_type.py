@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from hearth.cloud.services.cinder import VOLUME_TYPES, VOLUMES
 from hearth.resources.api import Context, Fault, InUse, Json, Refused, ResourceType, marker_of, unmarked
 from hearth.resources.core.holds import LetGo
+from hearth.resources.core.base import Listing
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, differing, list_of, mapping, string
 from hearth.resources.core.spelling import trimmed, unordered
@@ -66,6 +67,9 @@ class VolumeType(ResourceType):
     async def find(self, ctx: Context) -> Sequence[Json]:
         listed = await VOLUME_TYPES.list(ctx.cloud, {"is_public": "None"})
         return [found for found in listed if marker_of(found) == ctx.marker]
+
+    async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
+        return [(found, {}) for found in await listing(VOLUME_TYPES, is_public="None")]
 
     async def finish(self, ctx: Context, found: Json) -> None:
         await _grant(ctx)

@@ -4,7 +4,7 @@ A step may be repeated, or cut short between any two calls, so each observes bef
 its work is done, and otherwise raises `Waiting` or `Blocked`, or lets a `CloudError` through. None sleeps.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, ClassVar
@@ -22,6 +22,7 @@ from hearth.template.data.values import UNKNOWN
 
 SHOW = "show"
 METADATA = "@metadata"
+Listing = Callable[..., Awaitable[Sequence[Json]]]
 
 
 class Signals(Enum):
@@ -296,6 +297,19 @@ class ResourceType:
 
     async def adopt(self, ctx: Context, found: Json) -> None:
         """Fill in `ctx.data` for an object that `create` did not make. It changes nothing in the cloud."""
+
+    async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
+        """For `hearth recover`: the project's objects, each with the properties that `read` needs for it.
+
+        `await listing(collection)` gives all of a collection. Override it for objects that lie below others,
+        and for a link that would hold up the delete of what it joins.
+        """
+        listed = await listing(self.collection) if self.collection and self.carries_marker else ()
+        return [(found, {}) for found in listed]
+
+    def unrecoverable(self, props: Props) -> str:
+        """What only the ledger holds, and is lost with it, as in `its private key`."""
+        return "" if self.signals(props) is Signals.NONE else "its signal URL, and what was sent there"
 
     snapshots: ClassVar[bool] = False
     """Has `snapshot`, for `deletion_policy: Snapshot`."""

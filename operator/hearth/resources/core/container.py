@@ -1,9 +1,9 @@
 """Types that hold other resources. They only describe their members; the engine puts those in its graph."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import LedgerType
@@ -79,11 +79,25 @@ class Inside:
         return self.expansion.scope
 
 
+class PastMembers(Protocol):
+    """What the cloud shows of a group's members."""
+
+    def among(self, names: Iterable[str]) -> list[str]:
+        """Those that have an object. `names` need not end."""
+
+    def others(self) -> list[str]:
+        """Those that have an object, and whose names occur in an object's name."""
+
+
 class Container(LedgerType):
     update_policy: Schema = {}
 
     def expand(self, site: Site) -> Expansion:
         raise NotImplementedError
+
+    def recall(self, expansion: Expansion, members: PastMembers) -> Json:
+        """For `hearth recover`: the data with which it expands to the members that it has in the cloud."""
+        return expansion.data
 
     def has_attribute(self, expansion: Expansion, name: str) -> bool:
         return True

@@ -7,19 +7,28 @@ scales it. To scale, set `size` and plan again. Other keys are kept. An adoption
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from hearth.resources.api import Fault, Handover, HeatResource, Json
-from hearth.resources.core.container import DISMISSED, MEMBER_PREFIX, Container, Expansion, Inside, Site
+from hearth.resources.core.container import (
+    DISMISSED,
+    MEMBER_PREFIX,
+    Container,
+    Expansion,
+    Inside,
+    PastMembers,
+    Site,
+)
 from hearth.resources.core.schema import Attribute, Props, integer, mapping, string
 from hearth.resources.heat import groups
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import Value, is_known
 from hearth.template.evaluation.members import Member
 from hearth.template.evaluation.scope import Scope
+from hearth.template.files.bundle import StackIdentity
 
 _POLICIES = ("deletion_policy", "update_policy")
 _BY_MEMBER = ("outputs", "outputs_list")
@@ -76,18 +85,42 @@ class AutoScalingGroup(Container):
         props, model = site.props, _model(site)
         if model is None or not is_known({**props, "resource": None}):
             # One member stands for however many there will be, so that its definition is checked.
-            return Expansion(_scope(site, model, [_name(site, 0)]), site.data, tentative=True)
+            return Expansion(_scope(site, model, [_name(site.identity, 0)]), site.data, tentative=True)
 
         data = _resized(site)
         return Expansion(
             _scope(site, model, data["members"]),
             data,
             batches=groups.batches(props["rolling_updates"]) if site.created else None,
-            spares=lambda extra: _scope(site, model, [_name(site, f"spare {n}") for n in range(extra)]),
+            spares=lambda extra: _scope(
+                site, model, [_name(site.identity, f"spare {n}") for n in range(extra)]
+            ),
         )
 
     async def from_heat(self, resource: HeatResource) -> Handover:
         return Handover(resource.id, {"members": list(resource.members)})
+
+    def recall(self, expansion: Expansion, members: PastMembers) -> Json:
+        data, serials = expansion.data, dict[str, int]()
+
+        def in_order_of_birth() -> Iterator[str]:
+            for serial in count():
+                serials[name := _name(expansion.scope.identity, serial)] = serial
+                yield name
+
+        born = members.among(in_order_of_birth())
+        inherited = [
+            name for name in (*members.among(data["members"]), *members.others()) if name not in born
+        ]
+        if not (found := list(dict.fromkeys([*inherited, *born]))):
+            return data
+        # The oldest would have been the first to go, so with it the group is short only of what is missing.
+        lacking = [name for name in data["members"] if name not in found and data["members"][0] in found]
+        names = [*found, *lacking[: max(data["size"] - len(found), 0)]]
+        if set(names) == set(data["members"]):
+            return data
+        latest = max([data["born"], *(serials[name] + 1 for name in born)])
+        return data | {"members": names, "size": len(names), "born": latest}
 
     def has_attribute(self, expansion: Expansion, name: str) -> bool:
         return name in self.attributes or name.startswith(MEMBER_PREFIX)
@@ -135,16 +168,16 @@ def _resized(site: Site) -> Json:
     taken, serials = set(members), count(born)
     while len(members) < size:
         born = next(serials) + 1
-        if (name := _name(site, born - 1)) not in taken:
+        if (name := _name(site.identity, born - 1)) not in taken:
             members.append(name)
     limits = {"bounds": [props["min_size"], props["max_size"]], "cooldown": props.get("cooldown", 0)}
     state = {"size": size, "members": members, "born": born, "desired": desired, DISMISSED: dismissed}
     return before | limits | state
 
 
-def _name(site: Site, serial: int | str) -> str:
+def _name(group: StackIdentity, serial: int | str) -> str:
     """It follows from the group's id, so that every plan names a new member alike."""
-    digest = hashlib.sha256(f"{site.identity.id}/{serial}".encode()).digest()
+    digest = hashlib.sha256(f"{group.id}/{serial}".encode()).digest()
     return base64.b32encode(digest).decode()[:12].lower()
 
 

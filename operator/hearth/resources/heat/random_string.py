@@ -75,6 +75,9 @@ class RandomString(LedgerType):
     async def from_heat(self, resource: HeatResource) -> Handover:
         return Handover(resource.id, {"value": await resource.secret("value")})
 
+    def unrecoverable(self, props: Props) -> str:
+        return "its generated value"
+
     async def adopt(self, ctx: Context, found: Json) -> None:
         if not isinstance(ctx.data.get("value"), str):
             message = "A RandomString can be adopted only together with its value, given as the data `value`."

@@ -3,8 +3,8 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
-from hearth.resources.api import Attribute, Handover, HeatResource, integer, list_of, mapping, string
-from hearth.resources.core.container import Container, Expansion, Inside, Site
+from hearth.resources.api import Attribute, Handover, HeatResource, Json, integer, list_of, mapping, string
+from hearth.resources.core.container import Container, Expansion, Inside, PastMembers, Site
 from hearth.resources.heat import groups
 from hearth.template.data.values import Unknown, Value, is_known
 from hearth.template.evaluation.members import Member
@@ -70,6 +70,14 @@ class ResourceGroup(Container):
     async def from_heat(self, resource: HeatResource) -> Handover:
         removed = await resource.attribute("removed_rsrc_list")
         return Handover(resource.id, {"removed": dict.fromkeys(removed)} if removed else {})
+
+    def recall(self, expansion: Expansion, members: PastMembers) -> Json:
+        """A gap before a member that the count leaves no room for is a name that was removed."""
+        removed, size = expansion.data.get("removed", {}), len(expansion.names)
+        found = members.among(name for name in map(str, count()) if name not in removed)[:size]
+        before = [name for name in map(str, range(int(found[-1]) if found else 0)) if name not in removed]
+        gaps = sorted(set(before).difference(found), key=int)[: max(len(before) + 1 - size, 0)]
+        return {"removed": removed | dict.fromkeys(gaps)} if gaps else expansion.data
 
     def read_attribute(self, inside: Inside, name: str, path: Sequence[Any]) -> Value:
         if name == "removed_rsrc_list":

@@ -6,9 +6,11 @@ Removing an interface deletes its port, even a supplied one, and IPv6 subnets of
 from collections.abc import Iterable, Mapping, Sequence
 from ipaddress import ip_address, ip_network
 
+from hearth.cloud.markers import marker_of
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
 from hearth.resources.api import Context, Fault, Hold, Json, LetGo, NotFound, ResourceType, Upheaval
-from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
+from hearth.resources.core.base import Listing
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
 from hearth.resources.core.refusals import naming_holders, naming_rivals
 from hearth.resources.core.schema import Difference, Props, differing, string
 from hearth.resources.neutron import common, extensions, holders
@@ -85,6 +87,16 @@ class RouterInterface(ResourceType):
 
     async def read(self, ctx: Context) -> Json | None:
         return await _observe(ctx, ctx.id)
+
+    async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
+        ends = [
+            (port["device_id"], kind, target)
+            for port in await listing(PORTS)
+            if port["device_owner"] in holders.INTERFACE_OWNERS
+            for kind, targets in [("port", [port["id"]]) if marker_of(port) else ("subnet", _subnets(port))]
+            for target in targets
+        ]
+        return [({"id": holders.interface_id(*end)}, {"router": end[0], end[1]: end[2]}) for end in ends]
 
     async def finish(self, ctx: Context, found: Json) -> None:
         if "port" in ctx.props:

@@ -104,6 +104,9 @@ class KeyPair(ResourceType):
         private = await resource.secret("private_key")
         return Handover(resource.id, {"private_key": private} if private else {})
 
+    def unrecoverable(self, props: Props) -> str:
+        return "its private key" if props["save_private_key"] and not props.get("public_key") else ""
+
     async def adopt(self, ctx: Context, found: Json) -> None:
         ctx.data["public_key"] = found["public_key"]
 

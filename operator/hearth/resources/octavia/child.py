@@ -1,12 +1,14 @@
 """What hangs from a load balancer. Its record's data holds the load balancer's id, under `balancer`."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from hearth.cloud.errors import NotFound, Unavailable
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS, PROFILE
-from hearth.resources.api import Blocked, Collection, Context, Holder, InUse, Json
+from hearth.resources.api import Blocked, Collection, Context, Holder, InUse, Json, Props
 from hearth.resources.core.attempts import Attempts
+from hearth.resources.core.base import Listing
 from hearth.resources.octavia import family
 from hearth.resources.octavia.base import OctaviaType, since
 from hearth.resources.octavia.objects import STATUS, fetch, ids, require
@@ -89,8 +91,20 @@ class NestedChildType(ChildType):
     needs = since(PROFILE.oldest)
 
     def objects(self, ctx: Context) -> Collection:
+        return self._below(ctx.props[self.parent])
+
+    def _below(self, parent_id: str) -> Collection:
         parents, many = _PARENTS[self.parent], f"{self.one}s"
-        return Collection(parents.api, parents.at(ctx.props[self.parent], many), self.one, many, "tags")
+        return Collection(parents.api, parents.at(parent_id, many), self.one, many, "tags")
+
+    async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
+        parents = [each["id"] for each in await listing(_PARENTS[self.parent]) if each.get(f"{self.one}s")]
+        listed = await asyncio.gather(*(listing(self._below(parent)) for parent in parents))
+        return [
+            (each, {self.parent: parent})
+            for parent, some in zip(parents, listed, strict=True)
+            for each in some
+        ]
 
     async def find(self, ctx: Context) -> Sequence[Json]:
         try:

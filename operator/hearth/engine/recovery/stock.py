@@ -1,0 +1,156 @@
+"""All that the cloud has with one ledger's marker."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from hearth.cloud.client import Cloud
+from hearth.cloud.collections import Collection
+from hearth.cloud.errors import CloudError
+from hearth.cloud.markers import PATH_DIGITS, STACK_DIGITS, Marker, marker_of, path_digest
+from hearth.cloud.wire import Json
+from hearth.engine.plan.predecessors import is_generated
+from hearth.engine.runtime.control import together
+from hearth.resources.catalog import all_types
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.schema import Props
+
+_UNFINISHED = re.compile("build|creating|downloading|pending_create|queued|importing|saving")
+
+
+def family(kind: ResourceType) -> Hashable:
+    """What types have in common whose objects cannot be told apart."""
+    return kind.collection or kind.name
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """An object as a listing shows it. `props` are those by which its type reads it."""
+
+    type: ResourceType
+    found: Json
+    props: Props
+
+    @property
+    def id(self) -> str:
+        return str(self.found["id"])
+
+    @property
+    def name(self) -> str:
+        return str(self.found.get("name") or "")
+
+    @property
+    def marker(self) -> Marker | None:
+        return marker_of(self.found)
+
+    @property
+    def mark(self) -> str:
+        return marker.record if (marker := self.marker) else ""
+
+    @property
+    def created(self) -> str:
+        return str(self.found.get("created_at") or self.found.get("created") or "")
+
+    @property
+    def status(self) -> str:
+        return str(self.found.get("provisioning_status") or self.found.get("status")).lower()
+
+    @property
+    def is_going(self) -> bool:
+        return "delet" in f"{self.status} {self.found.get('OS-EXT-STS:task_state')}"
+
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(_UNFINISHED.fullmatch(self.status))
+
+
+def values_in(found: Json) -> Iterator[str]:
+    """Among them are the ids of the objects that it names."""
+    for value in found.values():
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(named := each.get("id") if isinstance(each, dict) else each, str):
+                yield named
+
+
+class Stock:
+    def __init__(self, cloud: Cloud, home: str) -> None:
+        self.objects: dict[str, Trace] = {}
+        self.free: dict[str, Trace] = {}
+        """Those that no record has."""
+        self.links: list[Trace] = []
+        """What joins any of the project's objects, and has no marker."""
+        self.strangers: defaultdict[Hashable, list[Trace]] = defaultdict(list)
+        """Those with another ledger's fixed marker, which they would keep when they were handed over."""
+        self.failures: dict[ResourceType, CloudError] = {}
+        """The kinds that could not be listed."""
+        self.is_ahead = False
+        """It has an object whose create the ledger knows nothing of."""
+        self.words: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        """The words in the objects' names, each with those that follow it."""
+        self.tells_paths = cloud.ledger.startswith(home)
+        """Each object was marked under this Stack's name, by a release that puts paths into markers."""
+        self._cloud, self._stacks = cloud, dict.fromkeys((home, cloud.ledger[:STACK_DIGITS]))
+        self._listings: dict[Hashable, asyncio.Task[Sequence[Json]]] = {}
+        self._index: defaultdict[Hashable, list[Trace]] = defaultdict(list)
+
+    async def take(self) -> None:
+        async def traces(kind: ResourceType) -> list[Trace]:
+            try:
+                return [Trace(kind, *each) for each in await kind.traces(self.listing)]
+            except CloudError as error:
+                self.failures[kind] = error
+                return []
+
+        for listed in await together(traces(kind) for kind in all_types().values() if kind.in_cloud):
+            for trace in listed:
+                self._add(trace)
+        self.free = dict(self.objects)
+
+    async def listing(self, collection: Collection, **query: str) -> Sequence[Json]:
+        key = collection, *query.items()
+        if key not in self._listings:
+            self._listings[key] = asyncio.create_task(collection.list_if_offered(self._cloud, query))
+        return await self._listings[key]
+
+    def digests(self, path: str) -> list[str]:
+        return [path_digest(stack, path) for stack in self._stacks]
+
+    def marked_for(self, path: str) -> list[Trace]:
+        return [trace for digest in self.digests(path) for trace in self._index.get(digest, ())]
+
+    def beside(self, trace: Trace) -> set[str]:
+        """The ids of the ledger's objects that name this one, or that it names."""
+        naming = {each.id for each in self._index.get(("names", trace.id), ())}
+        return naming | {each for each in values_in(trace.found) if each in self.objects}
+
+    def named(self, kind: Hashable, name: str) -> list[Trace]:
+        """`kind` is a `family`."""
+        return self._index.get((kind, "name", name), [])
+
+    def generated(self, kind: ResourceType, start: str) -> list[Trace]:
+        """Those whose generated name has this before its random end."""
+        return self._index.get((family(kind), "start", start), [])
+
+    def free_of(self, kind: ResourceType, traces: Iterable[Trace]) -> list[Trace]:
+        alike = (each for each in dict.fromkeys(traces) if family(each.type) == family(kind))
+        return [each for each in alike if each.id in self.free and not each.is_going]
+
+    def _add(self, trace: Trace) -> None:
+        marker, kind = trace.marker, family(trace.type)
+        if not trace.type.carries_marker:
+            self.links.append(trace)
+        elif marker and marker.ledger != self._cloud.ledger and trace.type.fixed_marker:
+            self.strangers[kind].append(trace)
+        elif marker and marker.ledger == self._cloud.ledger and trace.id not in self.objects:
+            self.objects[trace.id] = trace
+            for value in set(values_in(trace.found)):
+                self._index["names", value].append(trace)
+            self._index[marker.record[:PATH_DIGITS]].append(trace)
+            self._index[kind, "name", trace.name].append(trace)
+            if is_generated(trace.name):
+                self._index[kind, "start", trace.name[:-13]].append(trace)
+            for word, following in pairwise([*trace.name.split("-"), ""]):
+                self.words[word][following] = None

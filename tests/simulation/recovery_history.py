@@ -42,7 +42,10 @@ class RecoveryHistory(History):
         operator.halt()
         await self._journal.wait(max(operator.lands_by - self._journal.loop.time(), 0) + 5)
         self._truth = {r.path: r.physical_id for r in operator.stored_records() if r.was_ready}
-        self._before, self._writes = rows(self._cloud).keys() - self._stranger.foreign_keys(), operator.cloud_writes
+        self._before, self._writes = (
+            rows(self._cloud).keys() - self._stranger.foreign_keys(),
+            operator.cloud_writes,
+        )
         operator.home, operator.goal = Home(name="sim"), replace(operator.goal, approve="")
         if backup and random.random() < 0.5:
             self._journal.count("old ledger claimed")
@@ -76,12 +79,16 @@ class RecoveryHistory(History):
         lost = codec.decode_head(operator.stored[0]).id
         operator.stored.clear()
         now = rows(self._cloud)
-        shown = [row for key, row in now.items() if key in self._before and marker_of(row) and _shows(key[0], row)]
+        shown = [
+            row for key, row in now.items() if key in self._before and marker_of(row) and _shows(key[0], row)
+        ]
         if shown and not midway:
             await operator.open()
             operator.want(operator.goal)
             async for report in self._reports(TIME_TO_EXPLAIN, "a predecessor holds a new Stack up"):
-                journal.require(operator.cloud_writes == self._writes, "a predecessor holds a new Stack up", "it wrote")
+                journal.require(
+                    operator.cloud_writes == self._writes, "a predecessor holds a new Stack up", "it wrote"
+                )
                 if any(lost in each.message and "hearth recover" in each.message for each in report.blockers):
                     break
             journal.count("held up by a predecessor")
@@ -105,21 +112,33 @@ class RecoveryHistory(History):
             await self._on_call.attend(report)
         self._weather.calm()
         if report.plan:
-            journal.count("recovery waits for approval", [(c.action.value, c.path, c.note) for c in report.plan.changes])
+            journal.count(
+                "recovery waits for approval", [(c.action.value, c.path, c.note) for c in report.plan.changes]
+            )
         if not is_exact:
             return
         journal.count("recovered without a write")
-        journal.require(operator.cloud_writes == self._writes, "a recovery changes nothing", "see the last calls")
+        journal.require(
+            operator.cloud_writes == self._writes, "a recovery changes nothing", "see the last calls"
+        )
         records = [record for record in operator.leader.ledger if record.in_cloud]
-        wrong = [r.path for r in records if r.declared.carries_marker and self._truth.get(r.path) != r.physical_id]
+        wrong = [
+            r.path for r in records if r.declared.carries_marker and self._truth.get(r.path) != r.physical_id
+        ]
         journal.require(not wrong, "each object is recovered at its path", lambda: str(wrong))
         lost = any(record.traits.generates_secret or record.signal_url for record in operator.leader.ledger)
-        journal.require(lost or not report.plan, "only what was lost needs approval", lambda: str(report.plan))
+        journal.require(
+            lost or not report.plan, "only what was lost needs approval", lambda: str(report.plan)
+        )
 
 
 def _shows(table, row):
     """Whether a new Stack can tell that a predecessor made it."""
-    return table in ("networks", "volumes", "servers", "routers") and row.get("name") and "kept" not in str(row).lower()
+    return (
+        table in ("networks", "volumes", "servers", "routers")
+        and row.get("name")
+        and "kept" not in str(row).lower()
+    )
 
 
 KIND = Kind("recovery", RecoveryHistory, EVENTS)

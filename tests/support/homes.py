@@ -31,7 +31,9 @@ class Resident(Stack):
 
     def __init__(self, scenes, name="test", namespace="team", others=(), ledger=""):
         self._recovered, host = ledger, scenes.host
-        fields = {name: getattr(host, name) for name in ("now", "random", "offload", "settle_time", "signal_url")}
+        fields = {
+            name: getattr(host, name) for name in ("now", "random", "offload", "settle_time", "signal_url")
+        }
         home = namespace and Home(namespace, name, list(others))
         super().__init__(scenes.transport, name, scenes.timeout, home=home, **fields)
 

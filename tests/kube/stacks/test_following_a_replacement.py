@@ -180,7 +180,9 @@ def test_a_dependant_that_has_rolled_back_keeps_the_old_object_until_the_base_re
     base = tenant.stack("base", KEY, parameters={"name": "a"}, approval="Never")
     zone = {"str_replace": {"template": param("key"), "params": {"a": "nova", "b": "moon"}}}
     disk = template({"disk": resource("OS::Cinder::Volume", {"size": 1, "availability_zone": zone})}, "key")
-    app = tenant.stack("app", disk, parametersFrom=taken("base", "key"), onFailure="Rollback", approval="Never")
+    app = tenant.stack(
+        "app", disk, parametersFrom=taken("base", "key"), onFailure="Rollback", approval="Never"
+    )
     app.ready()
     base.edit(parameters={"name": "b"})
     waits_for(base, "Stack app has rolled back")

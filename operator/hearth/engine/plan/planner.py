@@ -27,8 +27,8 @@ from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
 from hearth.engine.plan.losses import Losses, loss_checks
 from hearth.engine.plan.names import Name
 from hearth.engine.plan.namesakes import Namesakes
-from hearth.engine.plan.relinking import rename_links
 from hearth.engine.plan.predecessors import Lookout
+from hearth.engine.plan.relinking import rename_links
 from hearth.engine.plan.rereading import Rereading
 from hearth.engine.plan.services import ServiceChecks
 from hearth.engine.plan.survey import Knowledge, Survey, check_immutable

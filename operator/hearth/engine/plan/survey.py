@@ -17,8 +17,8 @@ from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.names import Name, Names
 from hearth.engine.plan.namesakes import Namesakes
 from hearth.engine.plan.pacing import pace
-from hearth.engine.plan.upheavals import displace
 from hearth.engine.plan.undoing import to_go_back_to
+from hearth.engine.plan.upheavals import displace
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
 from hearth.resources.core.base import Signals

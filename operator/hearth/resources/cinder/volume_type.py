@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.cinder import VOLUME_TYPES, VOLUMES
 from hearth.resources.api import Context, Fault, InUse, Json, Refused, ResourceType, marker_of, unmarked
-from hearth.resources.core.holds import LetGo
 from hearth.resources.core.base import Listing
+from hearth.resources.core.holds import LetGo
 from hearth.resources.core.refusals import as_holders
 from hearth.resources.core.schema import Difference, Props, boolean, differing, list_of, mapping, string
 from hearth.resources.core.spelling import trimmed, unordered

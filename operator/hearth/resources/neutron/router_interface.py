@@ -10,7 +10,7 @@ from hearth.cloud.markers import marker_of
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
 from hearth.resources.api import Context, Fault, Hold, Json, LetGo, NotFound, ResourceType, Upheaval
 from hearth.resources.core.base import Listing
-from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting, replace_hint
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 from hearth.resources.core.refusals import naming_holders, naming_rivals
 from hearth.resources.core.schema import Difference, Props, differing, string
 from hearth.resources.neutron import common, extensions, holders

@@ -89,7 +89,7 @@ async def test_an_attachment_follows_the_server_and_the_volume_that_it_joins(ope
     template = hot({"server": server(), "volume": volume(), "link": attachment()})
     first, second = stacks.new(), stacks.new()
     ids = await retain_and_roll_back(first, template)
-    first.start(template.replace('"link"', '"renamed"'))
+    first.start(hot({"server": server(), "volume": volume()}))
     await first.until(lambda report: any(b.reason == "OwnershipUnconfirmed" for b in report.blockers))
     await second.apply(template, adopt=ids)
     await first.delete()

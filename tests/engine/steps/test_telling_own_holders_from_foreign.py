@@ -60,9 +60,8 @@ def test_a_resource_that_holds_an_old_copy_is_named_with_the_way_out(scene):
     @scene
     async def _(cloud, stack):
         await stack.apply(routed(routes=routes))
-        stack.start(routed("10.1.0.0/23", routes=routes))
+        stack.start(routed("10.2.0.0/24", routes=routes))  # nothing would lead to the next hop
         entry = f"routes@{stack.id('routes')}"
         assert (await stack.stuck()).message.endswith(f"hearth-operator.io/replace: {entry}")
-        stack.amend(replace=frozenset({entry}))
-        await stack.done()
+        await stack.apply(routed("10.1.0.0/23", routes=routes))
         assert await stack.drift() == []

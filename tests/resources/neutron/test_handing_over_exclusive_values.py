@@ -42,13 +42,14 @@ async def test_what_routes_a_subnet_is_replaced_with_the_same_addresses(simulate
     }
 
 
-async def test_a_floating_ip_that_stays_is_named_rather_than_cut_off(simulated, stack):
+async def test_a_floating_ip_is_kept_while_its_router_is_replaced(simulated, stack):
     await stack.apply(template(ROUTED))
-    address = stack.id("address")
+    old = stack.ids()
     remake(stack, "router")
-    blocker = await stack.blocked()
-    assert (blocker.path, [holder.id for holder in blocker.held_by]) == ("interface", [address])
-    assert Neutron(simulated).get("floatingips", address)["port_id"] == stack.id("port")
+    await stack.done()
+    found = Neutron(simulated).get("floatingips", old["address"])
+    assert (found["port_id"], found["router_id"]) == (old["port"], stack.id("router"))
+    assert stack.id("router") != old["router"]
 
 
 async def test_replace_always_hands_over_the_address_and_the_mac(simulated, stack):
@@ -66,7 +67,7 @@ async def test_replace_always_hands_over_the_address_and_the_mac(simulated, stac
     assert ports[stack.id("by_address")]["ipv4"] == ["10.0.0.10"]
 
 
-async def test_a_port_gets_its_address_back_when_the_spec_is_reverted(simulated, stack):
+async def test_a_port_gets_its_address_back_when_its_replacement_fails(simulated, stack):
     rows = """
 port:
   type: Port
@@ -77,6 +78,22 @@ port:
     port, neutron = stack.id("port"), Neutron(simulated)
     stack.start(template(rows, "replace"))
     assert (await stack.stuck()).reason == "Rejected"
-    assert neutron.get("ports", port)["fixed_ips"] == []
+    assert view(neutron.get("ports", port))["ipv4"] == ["10.0.0.10"]
     await stack.apply(template(rows))
     assert view(neutron.get("ports", port))["ipv4"] == ["10.0.0.10"]
+
+
+async def test_a_trunk_hands_its_subport_to_the_one_on_its_new_parent(simulated, stack):
+    rows = """
+first: {type: Port, with: {network: private}}
+second: {type: Port, with: {network: private}}
+child: {type: Port, with: {network: private}}
+trunk:
+  type: Trunk
+  with: {port: "@first", sub_ports: [{port: "@child", segmentation_type: vlan, segmentation_id: 7}]}
+  replace: {port: "@second"}
+"""
+    await stack.apply(template(rows))
+    await stack.apply(template(rows, "replace"))
+    [trunk] = Neutron(simulated).list("trunks")
+    assert (trunk["port_id"], trunk["sub_ports"][0]["port_id"]) == (stack.id("second"), stack.id("child"))

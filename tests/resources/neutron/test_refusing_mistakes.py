@@ -41,23 +41,12 @@ async def test_mistakes_are_refused(stacks):
         assert stack.writes == []
 
 
-@pytest.mark.parametrize(
-    ("row", "change"),
-    [
-        ("type: SubnetPool, with: {prefixes: [10.64.0.0/16]}", "prefixes: [10.64.0.0/17]"),
-        ('type: Trunk, with: {port: "@first"}', 'port: "@second"'),
-    ],
-)
-async def test_a_change_that_neutron_cannot_make_is_refused(stack, row, change):
-    rows = f"""
-first: {{type: Port, with: {{network: private}}}}
-second: {{type: Port, with: {{network: private}}}}
-it: {{{row}, update: {{{change}}}}}
-"""
+async def test_a_change_that_neutron_cannot_make_is_refused(stack):
+    rows = "it: {type: SubnetPool, with: {prefixes: [10.64.0.0/16]}, update: {prefixes: [10.64.0.0/17]}}"
     await stack.apply(template(rows))
     written = len(stack.writes)
     stack.start(template(rows, "update"))
-    assert change.partition(":")[0] in (await stack.stuck()).message
+    assert "prefixes" in (await stack.stuck()).message
     assert len(stack.writes) == written
 
 

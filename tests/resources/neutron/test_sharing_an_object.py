@@ -4,11 +4,8 @@ import re
 
 import pytest
 
-from hearth.cloud.wire import Api
 from hearth.engine.model.goals import DriftPolicy
-from hearth.sandbox.openstack import FaultEffect, SimulatedTransport
 from tests.resources.neutron.scenario import Neutron, template, view
-from tests.support.stacks import Stack
 
 BASE = """
 net: {type: Net}
@@ -185,34 +182,11 @@ link:
     await stack.delete()
 
 
-async def test_an_association_moves_though_its_removal_lands_late(simulated, stack):
-    # With the address spelt out, the two do not visibly want the same thing, so neither waits for the other.
+async def test_an_association_and_a_rule_serve_on_while_they_move_into_their_objects(simulated, stack):
+    # With the address spelt out, the two do not visibly want the same thing, so neither lets go.
     await stack.apply(template(BASE + APART.replace('"@port"', '"@port", fixed_ip_address: 10.1.0.20')))
-    expected, stack.timeout = state(Neutron(simulated), stack), 20
-    with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/floatingips/*") as removal:
-        # A slow router keeps the floating IP's own update back until the removal is on its way.
-        with simulated.faults.on(FaultEffect.HOLD_REQUEST, Api.NETWORK, "PUT", "/routers/*", times=None):
-            stack.start(template(BASE + INLINE.replace("{external_gateway", "{name: slow, external_gateway")))
-            await stack.until(lambda _: removal.hits)
-        address = stack.record("address")
-        await stack.until(lambda _: "port_id" in address.props and address.stage == "ready")
-    await stack.done()
+    expected = state(Neutron(simulated), stack)
+    stack.calls.clear()
+    await stack.apply(template(BASE + INLINE))
     assert state(Neutron(simulated), stack) == expected
-
-
-async def test_a_rule_moves_though_it_is_deleted_while_its_group_is_read(simulated):
-    # Over HTTP the two reads could overtake each other.
-    stack = Stack(SimulatedTransport(simulated.simulator))
-    await stack.apply(template(BASE + APART))
-    expected, faults = state(Neutron(simulated), stack), simulated.faults
-    # The first read of the group is the ownership gate's, before the rule's delete.
-    gate = faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/security-groups*")
-    stack.timeout = 20  # or the holds would lapse, and prove nothing
-    with faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/security-groups*") as reading:
-        with gate:
-            stack.start(template(BASE + INLINE))
-            await stack.until(lambda _: reading.hits)
-        await stack.until(lambda _: "rule" not in stack.ids())
-    await stack.done()
-    assert state(Neutron(simulated), stack) == expected
-    await stack.engine.stop()
+    assert [call for call in stack.writes if "/floatingips" in call.path] == []

@@ -65,15 +65,16 @@ def test_when_the_second_volume_fails_to_attach_at_first(scene):
         first, cloud.faults.timings.attach = stack.ids(), 10
         cloud.faults.forbid(Api.COMPUTE, "POST", "/servers")
         stack.start(template("new"))
-        await stack.stuck()
-        stack.start(template("old"))
+        await stack.until(lambda _: states(cloud) == ["available"] * 2)
         await stack.until(lambda _: "reserved" in states(cloud))
         second = cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.COMPUTE, "POST", "*/os-volume_attachments")
         await stack.until(lambda _: second.spent)
         cloud.faults.expect(Mishap.ATTACH_FAILS)
         second.release()
-        await stack.done()
+        await stack.until(lambda report: any("back in service" in each.message for each in report.blockers))
         assert cloud.faults.seen[Mishap.ATTACH_FAILS] == 1
+        assert_as_before(cloud, first)
+        await stack.apply(template("old"))
         assert_as_before(cloud, first)
 
 

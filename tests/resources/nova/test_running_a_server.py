@@ -173,7 +173,7 @@ async def test_a_replacement_takes_over_the_address_the_port_and_the_data_volume
     assert await stack.drift() == []
 
 
-async def test_a_server_whose_replacement_fails_and_is_reverted_has_its_volume_back(openstack, hand, stack):
+async def test_a_server_keeps_its_volume_while_its_replacement_cannot_be_made(openstack, hand, stack):
     def template(**more):
         disk = {"volume_id": ref("volume"), "boot_index": -1, "delete_on_termination": True}
         return hot({"volume": volume(), "server": server(block_device_mapping_v2=[disk], **more)})
@@ -181,8 +181,8 @@ async def test_a_server_whose_replacement_fails_and_is_reverted_has_its_volume_b
     await stack.apply(template())
     first = stack.ids()
     stack.start(template(availability_zone="nowhere"))
-    await stack.stuck()
-    assert hand.users(first["volume"]) == []
+    assert "no availability zone nowhere" in (await stack.stuck()).message
+    assert hand.users(first["volume"]) == [first["server"]]
 
     await stack.apply(template())
     assert stack.ids() == first

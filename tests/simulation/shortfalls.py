@@ -1,11 +1,15 @@
-"""Some histories run on a cloud that is old, lacks extensions, or is wrong about itself."""
+"""Some histories run on a cloud that is old, lacks extensions or services, or is wrong about itself."""
 
 import re
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import Discovery
+from hearth.sandbox.openstack.core.world import CONTENTS
 
-SHORTFALLS = ("an older release", "absent extensions", "misleading discovery", "the cloud is upgraded")
+SHORTFALLS = (
+    *("an older release", "absent extensions", "absent services"),
+    *("misleading discovery", "the cloud is upgraded"),
+)
 
 _QUEENS = {Api.COMPUTE: "2.60", Api.VOLUME: "3.50", Api.IMAGE: "2.6", Api.LOAD_BALANCER: "2.5"}
 _TRAIN = {Api.COMPUTE: "2.79", Api.VOLUME: "3.59", Api.IMAGE: "2.9", Api.LOAD_BALANCER: "2.13"}
@@ -33,10 +37,14 @@ def draw_shortfalls(journal, faults):
     if random.random() < 0.2:
         faults.discovery = random.choice((Discovery.FORBIDDEN, Discovery.UNDERSTATED, Discovery.OVERSTATED))
         journal.count("misleading discovery", faults.discovery)
+    if random.random() < 0.15:
+        faults.absent = set(CONTENTS)
+        journal.count("absent services", sorted(faults.absent))
 
 
 def supply(journal, faults, message):
     """Give the cloud what a Stack says that it lacks, and nothing else."""
+    faults.absent -= {api for api in faults.absent if api.label in message}
     if needs := _NEEDS.search(message):
         journal.count("the cloud is upgraded", needs[0])
         if needs[1]:

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from hearth.cloud.wire import Api
+from hearth.cloud.wire import OPERATOR_APIS, Api
 from hearth.sandbox.openstack import FaultEffect, Mishap
+from hearth.sandbox.openstack.core.world import CONTENTS
 
 CALL_FAULTS = {
     "5xx before the call acts": FaultEffect.ERROR_BEFORE,
@@ -30,8 +31,12 @@ LASTING = ("lasting outage", "lasting ledger outage", "lasting error state", "qu
 MISHAPS = tuple(m for m in Mishap if m not in (Mishap.SNAPSHOT_CREATE_ERROR, Mishap.SNAPSHOT_BUSY))
 
 _QUOTAS = ("network", "port", "floatingip", "security_group_rule", "instances", "volumes", "load_balancer")
-_SERVICES = (Api.COMPUTE, Api.NETWORK, Api.VOLUME, Api.IMAGE, Api.LOAD_BALANCER)
+_SERVICES = [api for api in OPERATOR_APIS if api is not Api.IDENTITY]
 _STRIKES = (1, 2, 4, 8, 12, 20, 40)
+
+
+def _has_own_quotas(api):
+    return api in CONTENTS and CONTENTS[api].quotas
 
 
 class Weather:
@@ -99,18 +104,22 @@ class Weather:
     def afflict(self):
         """Begin a fault that lasts until `heal`."""
         random, faults = self._random, self._faults
+        used = self._services[1:]
+        service = random.choice(used * 10 + _SERVICES)
         match name := random.choice(LASTING):
             case "lasting outage":
-                faults.stop(detail := random.choice(_SERVICES))
+                faults.stop(detail := service)
             case "lasting ledger outage":
                 self.ledger_down = detail = True
             case "lasting error state":
                 for mishap in (detail := random.sample(MISHAPS, 5)):
                     faults.expect(mishap, None)
             case "quota":
-                faults.quotas.update(detail := dict.fromkeys(random.sample(_QUOTAS, 3), random.randint(0, 2)))
+                names = random.sample(_QUOTAS, 3)
+                names += [random.choice(CONTENTS[api].quotas) for api in used if _has_own_quotas(api)]
+                faults.quotas.update(detail := dict.fromkeys(names, random.randint(0, 2)))
             case "policy forbids":
-                detail = random.choice(_SERVICES[:3]), random.choice(("POST", "PUT", "DELETE"))
+                detail = service, random.choice(("POST", "PUT", "DELETE"))
                 faults.forbid(*detail, "*")
         self._journal.count(name, detail)
 

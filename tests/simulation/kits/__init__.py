@@ -1,19 +1,13 @@
-"""A kit adds a few resources that belong together. Each may use what the kits before it made."""
+"""A kit adds a few resources that belong together. Each may use what the kits before it made.
 
-from dataclasses import dataclass
+A module here may list its own kits in a `KITS` like the one below. They come after these, by module name.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from tests.simulation.kits import compute, heat, neutron, octavia, signals
-
-
-@dataclass(frozen=True)
-class Traits:
-    needs: tuple = ()
-    likes: tuple = ()
-    """Kits that often come along, because it can use what they make."""
-    admin: bool = False
-    weight: int = 1
-    """More for a kit whose objects change in several slow steps."""
-
+from tests.simulation.kits.traits import Traits
 
 KITS = {
     neutron.qos: Traits(admin=True),
@@ -44,3 +38,5 @@ KITS = {
     signals.waits: Traits(),
     signals.deployments: Traits(),
 }
+for _module in iter_modules(__path__):
+    KITS |= getattr(import_module(f"{__name__}.{_module.name}"), "KITS", {})

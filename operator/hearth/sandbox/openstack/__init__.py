@@ -9,10 +9,16 @@ them: backups, retyping a volume, QoS rules on a network, and anti-affinity over
 used fields, and any sort order but the default, are not simulated.
 """
 
-from hearth.sandbox.openstack import cinder, glance, neutron, nova, octavia, quotas  # noqa: F401
+from importlib import import_module
+
+from hearth.cloud.wire import OPERATOR_APIS
+from hearth.sandbox.openstack import quotas  # noqa: F401
 from hearth.sandbox.openstack.cloud import SimulatedCloud
 from hearth.sandbox.openstack.core.faults import Discovery, FaultEffect, Mishap
 from hearth.sandbox.openstack.shells.http import serve_in_thread
 from hearth.sandbox.openstack.shells.transport import SimulatedTransport
+
+for _api in OPERATOR_APIS:
+    import_module(f"{__name__}.{_api.project.lower()}")
 
 __all__ = ["Discovery", "FaultEffect", "Mishap", "SimulatedCloud", "SimulatedTransport", "serve_in_thread"]

@@ -2,6 +2,7 @@
 
 from hearth.cloud.wire import Json
 from hearth.sandbox.openstack.core import World
+from hearth.sandbox.openstack.core.world import CONTENTS
 from hearth.sandbox.openstack.nova.states import status
 
 _KINDS = (
@@ -13,7 +14,8 @@ _FIELDS = ("id", "name", "status", "provisioning_status", "device_owner")
 
 
 def inventory(world: World, project_id: str) -> dict[str, list[Json]]:
-    found = {kind: getattr(world, kind).find("project_id", project_id) for kind in _KINDS}
+    kinds = (*_KINDS, *(kind for contents in CONTENTS.values() for kind in contents.listed))
+    found = {kind: getattr(world, kind).find("project_id", project_id) for kind in kinds}
     found["servers"] = [server | {"status": status(server)} for server in found["servers"]]
     found["security_groups"] = [group for group in found["security_groups"] if group["name"] != "default"]
     found["images"] = world.images.find("owner", project_id)

@@ -1,6 +1,8 @@
 """Refusals, and the different shape in which each service words them."""
 
+from collections.abc import Callable
 from http import HTTPStatus
+from typing import Any, NamedTuple
 
 from hearth.cloud.wire import Api, Json, Reply
 
@@ -16,8 +18,18 @@ _FAULT_NAMES = {
 NO_SUCH_PATH = "The resource could not be found."
 
 
+class Wording(NamedTuple):
+    """The body of a service's refusal, and that of its 404 for a path that it does not serve."""
+
+    refusal: Callable[["Rejection"], Any]
+    unknown_path: Any
+
+
+WORDINGS: dict[Api, Wording] = {}
+
+
 class Rejection(Exception):
-    """`kind` is Neutron's name for the error. The other services name errors by their status alone."""
+    """`kind` is the error's name, for the services that do not name errors by their status alone."""
 
     def __init__(self, status: int, message: str, kind: str = "") -> None:
         super().__init__(message)
@@ -29,7 +41,9 @@ class Rejection(Exception):
         headers = {"retry-after": "0"} if self.status == 413 else {}
         return Reply(self.status, self._body(api), headers)
 
-    def _body(self, api: Api) -> Json:
+    def _body(self, api: Api) -> Any:
+        if api in WORDINGS:
+            return WORDINGS[api].refusal(self)
         if api is Api.NETWORK:
             return {"NeutronError": {"type": self.kind, "message": self.message, "detail": ""}}
         if api is Api.LOAD_BALANCER:
@@ -51,6 +65,8 @@ class MissingParent(Rejection):
 
 
 def unknown_path(api: Api) -> Reply:
+    if api in WORDINGS:
+        return Reply(404, WORDINGS[api].unknown_path)
     if api in (Api.NETWORK, Api.IDENTITY):
         return Rejection(404, NO_SUCH_PATH).reply(api)
     if api is Api.LOAD_BALANCER:

@@ -3,10 +3,11 @@
 import heapq
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
+from typing import NamedTuple
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack.core.faults import Faults
@@ -24,6 +25,17 @@ class User:
     project_id: str
     admin: bool = False
     password: str = PASSWORD
+
+
+class Contents(NamedTuple):
+    listed: Sequence[str]
+    unlisted: Sequence[str]
+    quotas: Sequence[str]
+    seed: Callable[["World"], None]
+
+
+CONTENTS: dict[Api, Contents] = {}
+"""Of the services that many clouds lack, which add theirs with `simulate`."""
 
 
 class World:
@@ -80,6 +92,10 @@ class World:
         self.monitors = Table()
         self.l7_policies = Table()
         self.l7_rules = Table()
+
+        for contents in CONTENTS.values():
+            vars(self).update({name: Table() for name in (*contents.listed, *contents.unlisted)})
+            contents.seed(self)
 
     def after(self, seconds: float, transition: Callable[[], None]) -> None:
         heapq.heappush(self._timers, (self.time + seconds, self.serial(), transition))

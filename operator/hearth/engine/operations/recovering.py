@@ -14,6 +14,7 @@ from hearth.engine.graph.build import build
 from hearth.engine.graph.nodes import Facts
 from hearth.engine.ledger.codec import Contents
 from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Apply, Goal, Host, digest
 from hearth.engine.model.record import Recovered
 from hearth.engine.operations.attempt import Attempt, Foundation
@@ -101,7 +102,9 @@ class Recovering:
                 if not (known := ledger.get(record.id)):
                     ledger.put(record)
                 elif known.container or not known.physical_id:  # a group's members, or an object that landed
-                    known.data, known.state, known.physical_id = record.data, record.state, record.physical_id
+                    known.data = record.data
+                    if record.physical_id and not known.physical_id:
+                        lifecycle.made(known, record.physical_id)
                     ledger.put(known)
             ledger.serial, head.planned_at = copy.ledger.serial, copy.ledger.head.planned_at
             head.spent_adoptions = copy.ledger.head.spent_adoptions

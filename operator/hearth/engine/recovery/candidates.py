@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from msgspec import structs
+
 from hearth.cloud.markers import unmarked
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Node
@@ -106,7 +108,7 @@ class Fitter:
     def accept(self, candidate: Candidate, *, unfinished: bool = False) -> Record:
         ledger, record = self._contexts.ledger, candidate.record
         if unfinished or candidate.trace.is_unfinished:
-            record.state = Building()
+            record = candidate.record = structs.replace(record, state=Building())
         record.adopted = object_key(record.path, record.physical_id)
         reference = record.declared.reference(self._contexts.of(record))
         record.reference = None if reference == record.physical_id else reference

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
 
+from hearth.cloud.collections import project_of
 from hearth.cloud.markers import PATH_DIGITS
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Graph, Node
@@ -15,9 +16,10 @@ from hearth.engine.model.goals import Apply
 from hearth.engine.plan.predecessors import generated_name, is_generated, stem_of
 from hearth.engine.plan.wants import Want
 from hearth.engine.recovery.candidates import Candidate, Fitter
-from hearth.engine.recovery.stock import Stock, Trace, family, values_in
+from hearth.engine.recovery.stock import Stock, Trace, family, place_of, values_in
 from hearth.engine.runtime.context import Contexts, RecordContext
 from hearth.engine.runtime.links import references
+from hearth.resources.core.keyed import KeyedType
 from hearth.resources.core.outcomes import Blocked, Waiting
 from hearth.template.data.values import Unknown, is_known
 
@@ -96,6 +98,8 @@ class Chooser:
             elsewhere = await self._held_elsewhere()
             found = [trace for trace in found if trace.id not in elsewhere]
         copies = [await self._try_on(want, trace, "key", ctx.data) for trace in found]
+        if not tied and want.props.get("name"):  # a namesake that is unlike the resource is someone else's
+            copies = [each for each in copies if each.misfit < 2]
         best = [each for each in copies if each.misfit == min(other.misfit for other in copies)]
         if len(best) > 1:
             raise Undecided(best)
@@ -104,18 +108,26 @@ class Chooser:
 
     async def _with_key(self, ctx: RecordContext, node: Node) -> Sequence[Json]:
         kind = ctx.type
-        if kind.collection and "name" in kind.properties:
-            listed = await self._stock.listing(kind.collection)
-            if name := ctx.props.get("name"):
-                return [each for each in listed if each.get("name") == name]
-            start = _start(node)
-            return [each for each in listed if is_generated(name := each["name"]) and name[:-13] == start]
+        given, start = ctx.props.get("name"), _start(node)
+        if "name" in kind.properties and not (given and isinstance(kind, KeyedType)):
+            owners = ("", ctx.props.get("tenant_id") or ctx.cloud.identity.project_id)
+            names = [(str(each.get("name")), each) for each in await self._all_of(ctx)]
+            fitting = (
+                f for n, f in names if n == given or (not given and is_generated(n) and n[:-13] == start)
+            )
+            if named := [each for each in fitting if project_of(each) in owners]:
+                return named
         if found := await kind.find(ctx):
             return found
         with suppress(Blocked, Waiting):  # it may note the key that `find` goes by
             await kind.prepare(ctx)
             return await kind.find(ctx)
         return ()
+
+    async def _all_of(self, ctx: RecordContext) -> Sequence[Json]:
+        if objects := place_of(ctx.type, ctx):
+            return await self._stock.listing(objects)
+        return [each.found for each in self._stock.links if each.type is ctx.type]
 
     async def _alike(self, node: Node, want: Want, data: Json) -> list[Candidate]:
         """By name and properties, for objects whose markers tell no path."""

@@ -202,6 +202,8 @@ class Matcher:
         want = await self.fitter.want(node, known)
         if (external_id := node.definition.external_id) is not None:
             return await self._use(replace(want, props={}, pins={}, policy=Policy.EXTERNAL), external_id)
+        if kind.carries_marker and not kind.collection and is_known(want.props):
+            await self._look_below(want)
         standing = [record for record in known if record.physical_id and not record.external]
         right = next((r for r in standing if r.props == as_applied(kind, want.props, r)), None)
         if right and kind.carries_marker and right.tenure is Tenure.MARKED:
@@ -235,6 +237,12 @@ class Matcher:
             for each in copies:
                 each.record.serial = right.serial - 1
         return right or copies[0].record
+
+    async def _look_below(self, want: Want) -> None:
+        stock, ctx = self._stock, await self._contexts.enter(self.fitter.record(want, ""))
+        if found := await stock.below(want.type, ctx):
+            posted = {record.marker_id for record in self._ledger if record.may_exist}
+            stock.free |= {trace.id: trace for trace in found if trace.mark not in posted}
 
     def _accept(self, copies: list[Candidate], former: Record | None) -> None:
         for each in reversed(copies):

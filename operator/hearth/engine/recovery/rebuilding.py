@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from hearth.cloud.errors import CloudError
+from hearth.cloud.errors import CloudError, Forbidden
 from hearth.engine.graph.implicit import add_implicit_edges
 from hearth.engine.graph.nodes import Node
 from hearth.engine.graph.peers import GraphPeers
@@ -79,7 +79,9 @@ class Rebuilding:
                 self._lines.append(_line(record, Finding.UNPLACED, by="marker" if trace.marker else "key"))
         for record in matcher.findings.borrowed if matcher else ():
             ledger.remove(record)
-        unchecked = dict.fromkeys(contexts.redact(str(error)) for error in stock.failures.values())
+        # Credentials that may not list a kind have made none of it.
+        failures = (error for error in stock.failures.values() if not isinstance(error, Forbidden))
+        unchecked = dict.fromkeys(contexts.redact(str(error)) for error in failures)
         return Match(ledger.head.id, list(map(self._masked, self._lines)), list(unchecked))
 
     def _require(self, used: set[Hashable], may_skip: Callable[[CloudError], bool]) -> None:

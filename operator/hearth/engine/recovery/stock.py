@@ -7,15 +7,17 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from hearth.cloud.client import Cloud
+from hearth.cloud.client import Cloud, segment
 from hearth.cloud.collections import Collection
-from hearth.cloud.errors import CloudError
+from hearth.cloud.errors import CloudError, NotFound
 from hearth.cloud.markers import PATH_DIGITS, STACK_DIGITS, Marker, marker_of, path_digest
 from hearth.cloud.wire import Json
 from hearth.engine.plan.predecessors import is_generated
 from hearth.engine.runtime.control import together
 from hearth.resources.catalog import all_types
 from hearth.resources.core.base import ResourceType
+from hearth.resources.core.context import Context
+from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import Props
 
 _UNFINISHED = re.compile("build|creating|downloading|pending_create|queued|importing|saving")
@@ -24,6 +26,13 @@ _UNFINISHED = re.compile("build|creating|downloading|pending_create|queued|impor
 def family(kind: ResourceType) -> Hashable:
     """What types have in common whose objects cannot be told apart."""
     return kind.collection or kind.name
+
+
+def place_of(kind: ResourceType, ctx: Context) -> Collection | None:
+    """Where a resource's object would be, unless its type lists them in a way of its own."""
+    if type(kind).traces is not ResourceType.traces:
+        return None
+    return kind.objects(ctx) if isinstance(kind, RestType) else kind.collection
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +123,22 @@ class Stock:
         if key not in self._listings:
             self._listings[key] = asyncio.create_task(collection.list_if_offered(self._cloud, query))
         return await self._listings[key]
+
+    async def below(self, kind: ResourceType, ctx: Context) -> list[Trace]:
+        """Adds the objects that only a resource's properties lead to, such as those in a parent's path."""
+        if (objects := place_of(kind, ctx)) in (None, kind.collection):
+            return []
+        assert objects
+        steps = objects.path.split("/")
+        props = {name: each for name, each in ctx.props.items() if segment(str(each)) in steps}
+        try:
+            listed = [Trace(kind, found, props) for found in await self.listing(objects)]
+        except NotFound:  # the parent is gone
+            return []
+        new = [each for each in listed if each.id not in self.objects]
+        for trace in new:
+            self._add(trace)
+        return [each for each in new if each.id in self.objects]
 
     def digests(self, path: str) -> list[str]:
         return [path_digest(stack, path) for stack in self._stacks]

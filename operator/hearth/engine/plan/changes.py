@@ -7,6 +7,7 @@ from typing import Any
 from hearth.engine.model.goals import Approval
 from hearth.engine.model.record import Policy, Record
 from hearth.engine.model.report import NOT_YET_KNOWN, Action, Change, PropertyChange
+from hearth.engine.plan.certainty import Certainty
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
 from hearth.engine.plan.planner import Planner
@@ -15,20 +16,19 @@ from hearth.engine.plan.undoing import is_expendable
 from hearth.resources.catalog import find_type
 from hearth.resources.core.container import DISMISSED
 from hearth.resources.core.schema import Effect
-from hearth.template.data.values import MASK, Unknown, derived_from, unknowns
+from hearth.template.data.values import MASK, Unknown, derived_from
 
 _DESTRUCTIVE = (Action.REBUILD, Action.REPLACE, Action.DELETE)
-FOREIGN = "/"
-"""Begins `/STACK/PATH`, which stands for a resource of another Stack. As a `ref`, it is sure to be new."""
 
 
-class Describer:
+class Describer(Certainty):
     def __init__(self, planner: Planner) -> None:
+        super().__init__()
         self._ledger, self._redact = planner.contexts.ledger, planner.contexts.redact
         self._items, self._differences, self._losses = planner.items, planner.differences, planner.losses
         self._approval = ApprovalPolicy(planner.goal.approval, planner.goal.approval_rules).at
         self._to_abandon = planner.goal.abandon
-        self._sure: dict[str, bool] = {}
+        self._interruptions = planner.upheavals.interruptions
 
     def item(self, item: PlanItem, *, detailed: bool = True) -> Change | None:
         """None if the item changes nothing."""
@@ -73,6 +73,7 @@ class Describer:
             bool(loses),
             always or self._gated(path, action, bool(loses), record),
             loses,
+            self._interruptions(record, item) if detailed else (),
         )
 
     def removal(self, record: Record, *, certain: bool = True) -> Change | None:
@@ -93,7 +94,8 @@ class Describer:
         if self._is_abandoned(record):
             return replace(change, action=Action.RELEASE, note="the annotation abandon names it", gated=gated)
         gated |= bool(record.recovered)  # no ledger vouches for what it was
-        return replace(change, loses_data=bool(loses), gated=gated, loses=loses, note=self._remains(record))
+        change = replace(change, note=self._remains(record), interrupts=self._interruptions(record))
+        return replace(change, loses_data=bool(loses), gated=gated, loses=loses)
 
     def _is_abandoned(self, record: Record) -> bool:
         named = [record, *self._ledger.containers_around(record.path)] if self._to_abandon else []
@@ -139,20 +141,6 @@ class Describer:
             return False
         declared = find_type(record.type)
         return declared is None or any(map(declared.holds_data, (record.props, *record.earlier)))
-
-    def is_sure(self, item: PlanItem) -> bool:
-        """Whether the action stands whatever the unknown values turn out to be."""
-        path, effects = item.want.path, item.decision.effects
-        if path not in self._sure:
-            worst = max(effects.values(), default=None)
-            forcing = [item.want.props.get(name) for name, effect in effects.items() if effect is worst]
-            self._sure[path] = item.node.certain and (not forcing or any(map(self.is_surely_new, forcing)))
-        return self._sure[path]
-
-    def is_surely_new(self, value: Any) -> bool:
-        """Of a value that differs from the old one, as far as it is known."""
-        refs = [unknown.ref or "" for unknown in unknowns(value)]
-        return not refs or any(self._sure.get(ref) or ref.startswith(FOREIGN) for ref in refs)
 
     def _properties(self, item: PlanItem) -> Iterator[PropertyChange]:
         decision, want = item.decision, item.want

@@ -11,7 +11,8 @@ from hearth.cloud.errors import CloudError
 from hearth.engine.graph.nodes import Node
 from hearth.engine.graph.offline import evaluate_outputs
 from hearth.engine.model.record import Record, StoredOutput
-from hearth.engine.plan.changes import FOREIGN, Describer
+from hearth.engine.plan.certainty import FOREIGN
+from hearth.engine.plan.changes import Describer
 from hearth.engine.plan.items import PlanFacts, read_attributes
 from hearth.engine.plan.planner import Planner
 from hearth.engine.runtime.control import together

@@ -25,7 +25,7 @@ _DEEPEST_ENDING = 4
 def with_moves(plan: Plan, planner: Planner) -> Plan:
     """The plan as it is shown."""
     redact = planner.contexts.redact
-    changes = [*map(redact.change, planner.moves), *plan.changes]
+    changes = [*map(redact.change, [*planner.moves, *planner.renamed]), *plan.changes]
     return replace(plan, changes=changes, suggested_moves=[*map(redact.moved, _suggest(planner))])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from hearth.engine.model.report import Action
-from hearth.engine.plan.changes import FOREIGN
+from hearth.engine.plan.certainty import FOREIGN
 from hearth.query.plan.forecast import Forecast
 
 _MOST_LINKS = 8

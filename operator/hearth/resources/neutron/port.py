@@ -251,7 +251,10 @@ class Port(NeutronType):
         return True
 
     async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
-        if not wanted or all(wanted.get(name) == ctx.props.get(name) for name in _ADDRESSES):
+        if not wanted:  # it gives up early only an address that its successor may ask for
+            named = any("ip_address" in entry for entry in ctx.props.get("fixed_ips", ()) if entry)
+            return Upheaval(held_by=await addresses.floating_ips_at(ctx, {"id": ctx.id}, ()) if named else ())
+        if all(wanted.get(name) == ctx.props.get(name) for name in _ADDRESSES):
             return Upheaval()
         given = {name: wanted[name] for name in _ADDRESSES if name in wanted}
         asked = self.wanted(given).get("fixed_ips") if is_known(given) else []

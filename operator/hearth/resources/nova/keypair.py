@@ -53,6 +53,9 @@ class KeyPair(ResourceType):
     def exclusive(self, props: Props) -> Iterable[str]:
         return [f"keypair:{props.get('user', '')}:{props['name']}"]
 
+    def can_be_remade(self, props: Props) -> bool:
+        return True  # its record keeps even a generated key
+
     def natural_key(self, ctx: Context) -> str:
         return str(ctx.props["name"])
 

@@ -5,8 +5,8 @@ from hearth.sandbox.openstack import SimulatedCloud, glance
 from hearth.sandbox.openstack.core.faults import ServiceDown
 from hearth.sandbox.openstack.core.table import Table
 
-# Records of what has been, rather than things that exist.
-_PAST = ("projects", "tokens", "deleted_servers", "deleted_images", "messages")
+# Records of what has been or always is, rather than things that a Stack makes.
+_PAST = ("projects", "tokens", "deleted_servers", "deleted_images", "messages", "accounts")
 
 
 def new_cloud(journal):

@@ -12,7 +12,7 @@ from hearth.cloud.discovery import LIFETIME, RECENT, Offer
 from hearth.cloud.errors import Lacking, NoSuchService, Refused, Unavailable
 from hearth.cloud.profile import profile_of
 from hearth.cloud.traffic import Channel
-from hearth.cloud.wire import Api, Feature, Json, Query, Request
+from hearth.cloud.wire import Api, Feature, Json, Query, Reply, Request
 
 T = TypeVar("T")
 
@@ -88,10 +88,18 @@ class Service:
         if_match: str | None = None,
     ) -> Json:
         """The reply's body, or `{}` if it has none. `version` is the microversion."""
-        if empty := [name for name, value in (query or {}).items() if not value]:
+        reply = await self.exchange(Request(self.api, method, path, query or {}, body, version, if_match))
+        if isinstance(reply.body, dict):
+            return reply.body
+        if reply.status == 200 and (method == "GET" or str(reply.body).lstrip().startswith("<")):
+            raise Unavailable(self.api, "the reply is not the service's JSON", status=reply.status)
+        return {}
+
+    async def exchange(self, request: Request) -> Reply:
+        """The whole reply to a call that succeeds, for its headers or a body that is no JSON object."""
+        if empty := [name for name, value in request.query.items() if not value]:
             raise ValueError(f"the empty filter {empty[0]} would match everything")
-        mutating = method not in ("GET", "HEAD")
-        request = Request(self.api, method, path, query or {}, body, version, if_match)
+        mutating = request.method not in ("GET", "HEAD")
         if mutating:
             await self.gate.before_mutation(request)
         under_way = ExitStack()
@@ -103,15 +111,10 @@ class Service:
         try:
             async with self._slots:
                 with under_way:
-                    reply = await self.link.send(request, leave, self.gate.interruptible)
+                    return await self.link.send(request, leave, self.gate.interruptible)
         except Lacking as lacking:
             (await self.link.discovery(self.api)).note_refusal(lacking.feature)
             raise
-        if isinstance(reply.body, dict):
-            return reply.body
-        if reply.status == 200 and (method == "GET" or str(reply.body).lstrip().startswith("<")):
-            raise Unavailable(self.api, "the reply is not the service's JSON", status=reply.status)
-        return {}
 
     async def list(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None

@@ -121,7 +121,7 @@ def classify(api: Api, reply: Reply, microversion: str | None = None) -> CloudEr
         return Lacking(Feature(api, microversion), stated_range(reply)[1], status=406, request_id=request_id)
     profile = profile_of(api)
     kind, detail = profile.fault(reply.body) if isinstance(reply.body, dict) else ("", "")
-    about_an_object = bool(detail) and kind != profile.no_such_path
+    about_an_object = (bool(detail) and kind != profile.no_such_path) or profile.own_header in reply.headers
     detail = " ".join((detail or without_markup(_words(reply.body))).split())
     # Cut between words, since a part of a secret that the cloud quotes would not be recognised.
     shown = detail if len(detail) <= _LONGEST_DETAIL else detail[:_LONGEST_DETAIL].rpartition(" ")[0] + "..."

@@ -37,7 +37,7 @@ class Profile:
     """The catalog type is the value of the `Api`. keystoneauth knows its older names, such as `volumev3`."""
 
     version: str = ""
-    """The part of a URL that names the API. Without one, the service is not looked for in the catalog."""
+    """The part of a URL that names the API. Without one, the catalog's address is used as it is."""
     version_in_url: str = ""
     """A pattern for its other spellings. A URL in the catalog that has one is used as it is."""
     project_in_url: bool = False
@@ -57,6 +57,8 @@ class Profile:
     """An error's name and sentence. A 404 with no sentence is taken for a proxy's, and proves nothing."""
     no_such_path: str = "HTTPNotFound"
     """The name of a 404 that is about the path, and says nothing of an object."""
+    own_header: str = ""
+    """For a service whose errors have no form of their own: a header that only its replies have."""
     unknown_fields: str = ""
     """A pattern whose group has the fields that a refusal calls unknown, with commas between them."""
     next_page: Callable[[Json, str], str | None] = next_link

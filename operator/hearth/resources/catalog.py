@@ -14,10 +14,22 @@ from hearth.template.data.errors import suggestion
 if TYPE_CHECKING:
     from hearth.resources.plugins import Plugins
 
+# Where to look first, by how a name starts. Otherwise its second word names the folder.
+_HOMES: Mapping[str, tuple[str, ...]] = {
+    "AWS::CloudFormation::": ("heat", "signals"),
+    "AWS::": ("aws",),
+    "OS::Heat::": ("heat", "signals"),
+    "OS::Neutron::LBaaS::": ("octavia",),
+    "": (),
+}
+_PARTS_ONLY = "Hearth::"
+
 
 @cache
 def built_in_types() -> Mapping[str, ResourceType]:
-    return dict(sorted(pair for family in _families() for pair in _types_of(family).items()))
+    """Without those that are only ever made as a part of another."""
+    pairs = (pair for family in _families() for pair in _types_of(family).items())
+    return dict(sorted(pair for pair in pairs if not pair[0].startswith(_PARTS_ONLY)))
 
 
 @cache
@@ -51,9 +63,11 @@ def all_types() -> Mapping[str, ResourceType]:
 
 def find_type(name: str) -> ResourceType | None:
     """OS::Nova::Server is looked for in nova/ first, so that a command imports only what it needs."""
-    family = name.partition("::")[2].partition("::")[0].lower()
-    likely = _types_of(family) if family in _families() else {}
-    return likely.get(name) or built_in_types().get(name) or added().types.get(name)
+    likely = next(families for start, families in _HOMES.items() if name.startswith(start))
+    for family in likely or (name.partition("::")[2].partition("::")[0].lower(),):
+        if family in _families() and name in _types_of(family):
+            return _types_of(family)[name]
+    return built_in_types().get(name) or added().types.get(name)
 
 
 def why_missing(name: str) -> str:

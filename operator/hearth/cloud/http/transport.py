@@ -191,6 +191,7 @@ class HttpTransport:
             headers |= {name: form.format(request.microversion) for name, form in forms.items()}
         if request.if_match:
             headers["If-Match"] = request.if_match
+        headers |= request.headers
         body = None
         if request.body is not None:
             body = msgspec.json.encode(request.body)

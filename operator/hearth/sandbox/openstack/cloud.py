@@ -154,6 +154,7 @@ class SimulatedCloud:
         body = None if request.body is None else json.loads(json.dumps(request.body))
         account = self._world.users[user]
         call = ApiCall(self._world, account, request.api, request.path, query, body, minor, request.if_match)
+        call.headers = request.headers
         return without_absent(call, partial(handlers[request.method], call, *arguments))
 
 

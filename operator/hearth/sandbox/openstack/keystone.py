@@ -31,7 +31,7 @@ def log_in(world: World, body: Any) -> Reply:
     if scope or method != "password":
         roles = ("reader", "member", "admin") if user.admin else ("reader", "member")
         shown |= {"project": {"id": project["id"], "name": project["name"], "domain": _DOMAIN}}
-        shown |= {"roles": [{"id": role, "name": role} for role in roles], "catalog": _catalog(world)}
+        shown |= {"roles": [{"id": role, "name": role} for role in roles], "catalog": _catalog(world, user)}
     return Reply(201, {"token": shown}, {"x-subject-token": token["id"]})
 
 
@@ -59,10 +59,11 @@ def _authenticate(world: World, method: str, proof: Json) -> User:
     raise unauthorized()
 
 
-def _catalog(world: World) -> list[Json]:
+def _catalog(world: World, user: User) -> list[Json]:
     entries = []
     for api in OPERATOR_APIS:
         url = world.url(api) if OFFERS[api].prefix_in_catalog else world.origins[api]
+        url = world.account_url(user.project_id) if api is Api.OBJECT_STORE else url
         where = {"url": url, "region": REGION, "region_id": REGION}
         endpoints = [{"id": f"{api}-{face}", "interface": face, **where} for face in ("public", "internal")]
         if api not in world.faults.absent:

@@ -24,6 +24,7 @@ class ApiCall:
     body: Any = None
     minor: int = 0
     if_match: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
 
     def param(self, name: str) -> str | None:
         return self.query[name][-1] if name in self.query else None
@@ -106,7 +107,7 @@ _ROOTS = {api: _Node() for api in Api}
 
 
 def route(api: Api, method: str, pattern: str) -> Callable[[Handler], Handler]:
-    """Register a handler. It is given the call, then each path segment that a `*` matched."""
+    """Register a handler. It is given the call, then each segment that `*` matched, and the rest for `**`."""
 
     def register(handler: Handler) -> Handler:
         node = _ROOTS[api]
@@ -121,7 +122,9 @@ def route(api: Api, method: str, pattern: str) -> Callable[[Handler], Handler]:
 def resolve(api: Api, path: str) -> tuple[Mapping[str, Handler], list[str]]:
     """The path's handlers by method, and its arguments. Like the real services, it ignores a final slash."""
     node, arguments = _ROOTS[api], []
-    for segment in path.strip("/").split("/"):
+    for depth, segment in enumerate(path.strip("/").split("/"), start=1):
+        if "**" in node.children:
+            return node.children["**"].handlers, [*arguments, unquote(path.split("/", depth)[-1])]
         if segment != "*" and segment in node.children:
             node = node.children[segment]
         elif "*" in node.children:

@@ -73,7 +73,7 @@ class HttpServer:
         if isinstance(outcome, Exception):
             hang_up(http.transport)
             return web.Response()
-        headers = dict(outcome.headers)
+        headers = {name: value.encode("latin-1").decode() for name, value in outcome.headers.items()}
         if outcome.body is None or isinstance(outcome.body, str):
             return web.Response(status=outcome.status, body=(outcome.body or "").encode(), headers=headers)
         return web.json_response(outcome.body, status=outcome.status, headers=headers)
@@ -85,6 +85,8 @@ class HttpServer:
             return unknown_path(api)
         if not rest:
             return version_document(api, self.origins[api], self.cloud.faults, at_root=not version)
+        if api is Api.OBJECT_STORE:
+            return await self._swift_outcome(http, rest)
         try:
             body = json.loads(await http.content.read() or "null")
         except ValueError:
@@ -101,6 +103,20 @@ class HttpServer:
         request = Request(
             api, http.method, path, query, body, _version(api, http), http.headers.get("If-Match")
         )
+        return await exchange(self.cloud, request, user)
+
+    async def _swift_outcome(self, http: web.BaseRequest, rest: str) -> Outcome:
+        """The path names the project, a body is any text, and a signature can stand in for the token."""
+        account, _, path = rest.partition("/")
+        with self.cloud.state() as world:
+            members = [user.name for user in world.users.values() if account == f"AUTH_{user.project_id}"]
+            user = keystone.token_user(world, http.headers.get("X-Auth-Token", ""))
+        user = members[0] if members and "temp_url_sig" in http.query else user
+        if user is None or user not in members:
+            return Rejection(403 if user else 401, "Access was denied.").reply(Api.OBJECT_STORE)
+        headers = {name.decode().lower(): value.decode("latin-1") for name, value in http.raw_headers}
+        text = (await http.content.read()).decode(errors="replace")
+        request = Request(Api.OBJECT_STORE, http.method, f"/{path}", dict(http.query), text, headers=headers)
         return await exchange(self.cloud, request, user)
 
 

@@ -47,6 +47,9 @@ class SimulatedTransport:
         await self.identify()
         if api in self.cloud.faults.absent:
             raise NoSuchService(api, "the cloud's catalog does not offer this service")
+        if api is Api.OBJECT_STORE:  # the one address that templates see
+            with self.cloud.state() as world:
+                return world.account_url(world.users[self.user].project_id)
         return api
 
     async def send(self, request: Request) -> Reply:

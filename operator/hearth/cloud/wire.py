@@ -23,6 +23,7 @@ class Api(StrEnum):
     VOLUME = "block-storage", "Cinder"
     IMAGE = "image", "Glance"
     LOAD_BALANCER = "load-balancer", "Octavia"
+    OBJECT_STORE = "object-store", "Swift"
     ORCHESTRATION = "orchestration", "Heat"
 
     project: str
@@ -83,6 +84,8 @@ class Request:
     microversion: str | None = None
     if_match: str | None = None
     """The write is refused with 412 unless the object still has this revision."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """For a service that takes values in headers. Their names are in lower case."""
 
 
 @dataclass(frozen=True, slots=True)

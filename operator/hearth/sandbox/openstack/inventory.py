@@ -18,6 +18,7 @@ def inventory(world: World, project_id: str) -> dict[str, list[Json]]:
     found = {kind: getattr(world, kind).find("project_id", project_id) for kind in kinds}
     found["servers"] = [server | {"status": status(server)} for server in found["servers"]]
     found["security_groups"] = [group for group in found["security_groups"] if group["name"] != "default"]
+    found["containers"] = [each | {"id": each["name"]} for each in found["containers"]]
     found["images"] = world.images.find("owner", project_id)
     users = [user.id for user in world.users.values() if user.project_id == project_id]
     keypairs = world.keypairs.narrowest([("user_id", users)])

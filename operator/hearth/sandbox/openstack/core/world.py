@@ -126,6 +126,9 @@ class World:
     def url(self, api: Api, path: str = "") -> str:
         return f"{self.origins[api]}{OFFERS[api].prefix}{path}"
 
+    def account_url(self, project_id: str) -> str:
+        return self.url(Api.OBJECT_STORE, f"/AUTH_{project_id}")
+
     def quota(self, project_id: str, name: str) -> int:
         """The project's limit, where -1 is none."""
         return self.project_quotas.get((project_id, name), (_QUOTAS | self.faults.quotas).get(name, -1))

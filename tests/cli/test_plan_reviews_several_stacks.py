@@ -218,3 +218,32 @@ def test_a_stack_that_reads_the_outputs_secret_is_a_reader_too(tenant, hearth, w
     grown = hearth.ok("plan", "-f", write(base(size=2, outputsSecretName="out")), "-o", "json").json
     assert (grown["breaks"], actions(grown["dependants"][0])) == ([], {"disk": "update"})
     assert hearth.ok("plan", "-f", write(base()), "-o", "json").json["breaks"] == ["reader"]
+
+
+def test_a_split_is_suggested_and_then_planned_as_moves_that_need_both_stacks(tenant, hearth, write):
+    def halves(gives=(), takes=()):
+        shop = app(moves=list(gives))
+        shop["metadata"]["name"] = "shop"
+        return shop, base("lan", moves=list(takes))
+
+    def plans(*stacks):
+        found = hearth.ok("plan", "-f", write(*stacks), "-o", "json").json
+        return {each["stack"]: each for each in found.get("stacks", [found])}
+
+    whole = yaml.safe_load(base()["spec"]["template"])["resources"]
+    port = {"type": "OS::Neutron::Port", "properties": {"network": {"get_resource": "net"}}}
+    apply(tenant, write(manifest("shop", resources(**whole, port=port, disk=volume(size=1)))))
+    StackHandle(tenant, "shop").ready()
+
+    gives, takes = (plans(*halves())[name]["suggestedMoves"] for name in ("shop", "base"))
+    pairs = [{"from": "net", "to": "lan"}, {"from": "subnet", "to": "subnet"}]
+    assert gives == [pair | {"toStack": "base"} for pair in pairs]
+    assert takes == [pair | {"fromStack": "shop"} for pair in pairs]
+
+    for plan in plans(*halves(gives, takes)).values():
+        assert [each["action"] for each in plan["changes"]] == ["move"] * 2
+        assert "spec.moves" not in [each["name"] for each in plan["policies"]]
+        assert (plan["waits"], plan["suggestedMoves"]) == ([], [])
+    (wait,) = plans(halves(gives, takes)[1])["base"]["waits"]
+    assert wait["reason"] == "MovePending"
+    assert wait["for"].startswith("Stack shop to have {from: net, toStack: base, to: lan}, {from: subnet,")

@@ -120,9 +120,22 @@ def test_each_field_takes_the_kind_of_value_that_the_crd_gives_it(hearth, write)
         "parameters.ports=[80, 443]": ("parameters", {"ports": [80, 443]}),
         "adoptFrom.secretName=no": ("adoptFrom", {"secretName": "no"}),
         "dependsOn=[{name: base}]": ("dependsOn", [{"name": "base"}]),
+        "moves=[{from: a/0, toStack: b, to: c}]": ("moves", [{"from": "a/0", "toStack": "b", "to": "c"}]),
+        "approvalRules=[{path: a/*, approval: Never}]": (
+            "approvalRules",
+            [{"path": "a/*", "approval": "Never"}],
+        ),
+        "deletionProtection=true": ("deletionProtection", True),
+        "onFailure=Rollback": ("onFailure", "Rollback"),
+        "historyLimit=3": ("historyLimit", 3),
     }
     spec = hearth(*PACK, *(f"--set={each}" for each in settings), "-o", "json").json["spec"]
     assert {field: spec[field] for field, _ in settings.values()} == dict(settings.values())
+    write({"stack.yaml": hearth(*PACK, *(f"--set={each}" for each in settings)).out})
+    again = hearth("pack", "-f", "stack.yaml", "-t", "main.yaml", "-o", "json").json["spec"]
+    assert again == {
+        field: value for field, value in spec.items() if field != "parameters"
+    }  # it has no `ports`
 
     stacks = next(
         each for each in yaml.safe_load_all(definitions()) if each["spec"]["names"]["kind"] == "Stack"

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from hearth.engine.model.goals import Destroy, Hold
+from hearth.engine.model.goals import Destroy, Hold, OnFailure
 from hearth.engine.model.report import Action
 from hearth.sandbox.openstack import FaultEffect, SimulatedTransport
 from tests.support.moves import Namespace, at_write, give, markers, moves, small_chunks, take
-from tests.support.scenery import booted, disk, strikes, volumes
+from tests.support.scenery import SERVER, booted, disk, strikes, volumes
 from tests.support.stacks import attr, hot, ref, resource
 
 NETWORK = {
@@ -92,7 +92,7 @@ def test_only_a_hold_for_another_stack_lets_resources_move(scene, hands_over):
     async def _(cloud, model):
         shop, base = await whole(model)
         split(shop, base)
-        shop.want(Hold(shop.goal, hands_over))
+        shop.want(Hold(shop.goal, hands_over=hands_over))
         base.want(Hold(base.goal, hands_over=True))
         await asyncio.sleep(60)
         assert owners(cloud, shop, base).count("base") == 3 * hands_over
@@ -220,6 +220,35 @@ def test_a_givers_old_ledger_catches_up_and_no_rollback_crosses_the_move(scene):
             stack.want(replace(stack.goal_for(WHOLE, files=FILES), rewind=0))
             await waits(stack, "one Stack cannot take that back", "InvalidTemplate")
         assert owners(cloud, shop, base) == ["base"] * 3 + ["shop"]
+
+
+def test_an_update_that_fails_after_a_split_goes_on_trying_and_is_not_rolled_back(scene):
+    @scene
+    async def _(cloud, model):
+        shop, base = stacks = await whole(model)
+        failing = {"vm": resource("OS::Nova::Server", SERVER | {"image": "later"})}
+        options = {"files": FILES, "on_failure": OnFailure.ROLLBACK}
+        shop.start(hot({"stays": disk(), **failing}), moves=GIVES, **options)
+        base.start(hot({"lan": resource("network.yaml"), "disk": disk(), **failing}), moves=TAKES, **options)
+        await asyncio.sleep(300)
+        for stack in stacks:
+            assert [blocker.reason for blocker in stack.report().blockers] == ["ReferenceNotFound"]
+            assert "RollbackRefused" in [event.reason for event in stack.events]
+        split(shop, base)
+        await asyncio.gather(shop.done(), base.done())
+
+
+def test_a_rollback_calls_off_a_move_that_waits(scene):
+    @scene
+    async def _(cloud, model):
+        shop, base = await whole(model)
+        shop.start(SHOP, moves=GIVES)
+        await waits(shop, "to take network")
+        shop.amend(rollback="1@now")
+        await waits(shop, "Rolled back to revision 1", "RolledBack")
+        base.start(BASE, files=FILES, moves=TAKES)
+        await asyncio.sleep(60)
+        assert owners(cloud, shop, base) == ["shop"] * 4
 
 
 @pytest.mark.parametrize(

@@ -70,8 +70,8 @@ class Wording:
             yield self._output(output, readings.pop(output.name, []))
         for name, others in readings.items():
             yield Entry(Weight.HARM, one_line(f"! output {name}"), list(map(_reading, others)))
-        if moves := found.outlook.plan.suggested_moves:
-            entries = [f"    {inline(summaries.move(moved))}" for moved in moves]
+        if moves := found.suggested_moves:
+            entries = [f"    - {inline(summaries.move(moved))}" for moved in moves]
             yield Entry(Weight.HARM, "To keep the objects that are made again, add to spec.moves:", entries)
 
     def verdict(self) -> Iterator[str]:

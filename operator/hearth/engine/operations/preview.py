@@ -19,6 +19,7 @@ from hearth.engine.plan.foresight import Foresight, OutputChange
 from hearth.engine.plan.keeping import note_what_to_keep
 from hearth.engine.plan.planner import Planner
 from hearth.engine.plan.policies import PolicyChange, policy_changes
+from hearth.engine.plan.twins import Unpaired
 from hearth.engine.plan.undoing import end_rollback
 from hearth.engine.runtime.waits import Subject, explain
 from hearth.resources.core.outcomes import Blocked, Reason, Waiting
@@ -53,6 +54,8 @@ class Outlook:
     """As another Stack's plan takes them."""
     awaits_approval: bool
     new_revision: bool
+    unpaired: Unpaired | None = None
+    """What may have its twin in the plan of another Stack."""
 
 
 async def preview(
@@ -84,7 +87,9 @@ async def foresee(
             for key, each in outputs.items()
         }
         awaits = any(change.gated for change in plan.changes) and approvals.awaited() is not None
-        return Outlook(plan, policies, list(foresight.changes(outputs)), passed_on, awaits, new_revision)
+        changes, unpaired = list(foresight.changes(outputs)), Unpaired.of(planner)
+        unpaired.pair_with(unpaired)
+        return Outlook(plan, policies, changes, passed_on, awaits, new_revision, unpaired)
 
 
 @asynccontextmanager

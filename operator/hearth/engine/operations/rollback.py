@@ -19,6 +19,7 @@ from hearth.engine.operations.apply import Applying
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.base import Operation
 from hearth.engine.operations.revisions import begin_change, note_goal, tend_archive
+from hearth.engine.plan.moves import why_not_rewind
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import STACK
 from hearth.resources.core.outcomes import Blocked, Reason
@@ -50,8 +51,8 @@ def aim_of(rollback: Rollback) -> str:
 
 def why_not(head: Head, number: int) -> str:
     """What keeps a Stack from going back to this revision, or empty."""
-    if head.history.find(number):
-        return ""
+    if revision := head.history.find(number):
+        return "" if revision is head.history.revisions[-1] else why_not_rewind(head, revision.moves)
     kept = ", ".join(str(each.number) for each in head.history.revisions)
     return f"Revision {number} is not kept. Those kept are: {kept or 'none'}."
 
@@ -164,7 +165,7 @@ class Rollbacks:
             return "The inputs of its last complete revision are not kept."
         if any(record.recovered or not record.made_in for record in self._ledger.in_cloud()):
             return "It has objects from before its history began."
-        return ""
+        return why_not_rewind(head, 0)
 
     def _hear(self, request: str) -> None:
         history = self._history

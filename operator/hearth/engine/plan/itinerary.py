@@ -24,7 +24,10 @@ from hearth.template.library import Library
 class Itinerary:
     """What the unspent entries do to the Stack's own records. Making one evaluates the template."""
 
-    def __init__(self, contexts: Contexts, goal: Apply, records: Sequence[Record]) -> None:
+    def __init__(
+        self, contexts: Contexts, goal: Apply, records: Sequence[Record], *, incomplete: bool = False
+    ) -> None:
+        """If the records may be `incomplete`, an entry that finds nothing to move is no mistake."""
         self._contexts, self._goal, self._records = contexts, goal, records
         self.entries = unspent(contexts.ledger.head, goal.moves)
         self.held = held_paths(records)
@@ -39,7 +42,8 @@ class Itinerary:
         }
         self._check_places()
         self._check_targets()
-        self._check_idle_entries()
+        if not incomplete:
+            self._check_idle_entries()
         self._check_listeners()
 
     @property

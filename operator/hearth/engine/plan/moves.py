@@ -33,11 +33,6 @@ def spend(head: Head, keys: Iterable[str]) -> None:
     head.moves.spent = list(dict.fromkeys([*head.moves.spent, *keys]))
 
 
-def spend_all(head: Head, moves: Iterable[Moved]) -> None:
-    """For a ledger whose records have the template's paths already."""
-    spend(head, keyed(moves))
-
-
 def is_local(move: Moved) -> bool:
     return not (move.from_stack or move.to_stack)
 

@@ -65,7 +65,7 @@ async def confirm(ledger: Ledger, keys: Iterable[str], **fields: Any) -> list[Re
     head, former = ledger.head, {record: record.path for record in ledger if not record.owner}
     moved = [record for record in ledger if is_on_trial(head, record)]
     for record in moved:
-        record.remark = record.in_cloud
+        record.remark = record.in_cloud and not record.left
         ledger.put(record)
         if record.arrival and record.arrival.former_path and not record.owner:
             former[record] = record.arrival.former_path

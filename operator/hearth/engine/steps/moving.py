@@ -58,13 +58,28 @@ class Moving(Stepper):
             if isinstance(goal, Destroy):
                 await self.ledger.shed_unlisted()
             await self._negotiate(self._endings)
-        spec = (
-            goal if isinstance(goal, Apply) else last if isinstance(goal, Hold) and goal.hands_over else None
-        )
+        spec = last if isinstance(goal, Hold) and goal.hands_over else None
+        if isinstance(goal, Apply) and not head.history.rollback:  # a rollback sets the spec aside
+            spec = goal
         if spec and spec.rewind is None and moves.unspent(head, spec.moves):
             await self._transfer(spec)
         if spec and spec is last:
             await self._remarking.begin()
+
+    async def catch_up(self, goal: Apply) -> None:
+        """For a ledger that may be old. The cloud is held against it next, and may be past these moves."""
+        head = self._head
+        self.take_back()
+        self._pass_over_if_new(goal)
+        if any(map(moves.is_local, moves.unspent(head, goal.moves).values())):
+            moves.check_form(goal.moves, self._partners.own_name)
+            draw = partial(Itinerary, self.contexts, goal, list(self.ledger), incomplete=True)
+            itinerary = await self.contexts.offload(draw)
+            self.control.check()
+            renaming.try_paths(self.contexts.records, itinerary.paths)
+            revisions = head.applied_revision, goal.revision(head.salt)
+            await renaming.confirm(self.ledger, itinerary.local_keys, revisions=revisions)
+        await self.ledger.save_head()
 
     async def try_out(self, goal: Apply) -> list[Change]:
         """Gives the records their new paths, on trial. Raises `Blocked` for a mistaken move."""
@@ -89,13 +104,13 @@ class Moving(Stepper):
 
     async def decide(self, goal: Apply, *, may_run: bool) -> None:
         """Ends the trial, once the plan is known."""
-        notes = self._head.moves
-        if not may_run:
+        if may_run:
+            rewinds = moves.round_to_return_to(self._head, goal) is not None
+            if rewinds or self._head.moves.spent != list(moves.keyed(goal.moves)):
+                await self.retries.run(STACK, partial(self._confirm, goal))
+            self._remarking.note_the_recovered()
+        else:
             self.take_back()
-        elif moves.round_to_return_to(self._head, goal) is not None or notes.spent != [
-            *moves.keyed(goal.moves)
-        ]:
-            await self.retries.run(STACK, partial(self._confirm, goal))
         await self._remarking.begin()
 
     async def foresee(self, goal: Apply) -> list[Change]:
@@ -170,6 +185,8 @@ class Moving(Stepper):
 
     async def _transfer(self, goal: Apply) -> None:
         self._pass_over_if_new(goal)
+        if self._head.claimed or self._head.recovering:
+            await self.retries.run(STACK, partial(self.catch_up, goal))
         if _partners_in(moves.unspent(self._head, goal.moves)):
             renaming.note_unfinished(self._head)
             await self.claims.hear()

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from hearth.cloud.errors import CloudError, Unavailable
 from hearth.cloud.markers import PATH_DIGITS, marker_of
-from hearth.engine.model.record import Record, Tenure
+from hearth.engine.model.record import Record, Recovered, Tenure
 from hearth.engine.runtime.calls import guard, setting
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import Subject
@@ -28,6 +28,14 @@ _TRY_AGAIN_AFTER = 60.0
 @dataclass(eq=False)
 class Remarking(Stepper):
     _begun: set[Record] = field(default_factory=set)
+
+    def note_the_recovered(self) -> None:
+        """A recovery may have placed an object at another path than its marker tells."""
+        home = self.contexts.host.home
+        for record in self.ledger if home and self.ledger.head.id.startswith(home.digest) else ():
+            if record.recovered is Recovered.MATCHED and not record.id.startswith(record.mark[:PATH_DIGITS]):
+                record.remark = True
+                self.ledger.put(record)
 
     async def begin(self) -> None:
         await self._mark_all()

@@ -182,7 +182,9 @@ class Transfers(Stepper):
         own_name, offered = self._partners.own_name, {r.physical_id for r in self._records(offer)}
         if own_name in receiver.head.moves.offers or not all(has_spent(receiver, m, own_name) for m in moves):
             return False
-        return any(record.id in offer.paths and record.physical_id in offered for record in receiver.records)
+        # A recovery gives the receiver's records other ids.
+        owned = (r for r in receiver.records if r.id in offer.paths or (r.mark and not r.external))
+        return any(record.physical_id in offered for record in owned)
 
     def _records(self, offer: Offer) -> list[Record]:
         return list(filter(None, map(self.ledger.get, offer.paths)))

@@ -23,7 +23,7 @@ def document(found: Forecast, causes: Causes) -> Json:
         "waits": [{"reason": reason.value, "for": what} for reason, what in found.waits.items()],
         "breaks": found.breaks,
         "changes": [_change(change, found, causes) for change in outlook.plan.changes],
-        "suggestedMoves": list(map(summaries.move, outlook.plan.suggested_moves)),
+        "suggestedMoves": list(map(summaries.move, found.suggested_moves)),
         "policies": [vars(policy) | {"path": policy.path or None} for policy in found.policies],
         "outputs": [_output(output, found, causes) for output in outlook.output_changes],
         "drift": list(map(summaries.drift_entry, found.check.drift)),

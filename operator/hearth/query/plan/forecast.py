@@ -8,8 +8,10 @@ import msgspec
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.goals import DriftPolicy, Host
-from hearth.engine.model.report import Plan
+from hearth.engine.model.report import Moved, Plan
 from hearth.engine.operations.preview import DriftLook, Outlook, foresee
+from hearth.engine.operations.revisions import why_withheld
+from hearth.engine.plan.moves import unspent
 from hearth.engine.plan.policies import PolicyChange
 from hearth.kube import names
 from hearth.kube.ledgers.partners import StoredPartners
@@ -21,12 +23,13 @@ from hearth.kube.stacks.home import ClusterHome
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.login import Logins
+from hearth.query.plan.splits import awaited_of_others
 from hearth.query.view import NO_SECRET, unreadable
 from hearth.resources.core.outcomes import Reason
 from hearth.template.data.values import is_known
 
 # The rest of the plan tells what these change. They may also hold hidden values.
-_CONTENT = ("template", "files", "environments", "parameters")
+_CONTENT = ("template", "files", "environments", "parameters", "moves")
 _SOURCES = ("source", "parametersFrom", "adopt", "adoptFrom")
 _STANDING_REQUESTS = (names.ABANDON, names.CLAIM)
 
@@ -63,6 +66,8 @@ class Forecast:
     readers_unknown: bool = False
     """Outputs change, and the cluster's Stacks could not be listed."""
     warnings: list[str] = field(default_factory=list)
+    suggested_moves: list[Moved] = field(default_factory=list)
+    """The plan's, and those to and from the other Stacks that are planned."""
 
     @property
     def has_changes(self) -> bool:
@@ -99,6 +104,9 @@ async def forecast(
         if stack.spec.suspend:
             found.waits[Reason.SUSPENDED] = "spec.suspend to be false"
         goal = await read_goal(stack, reader, notes)
+        if head and why_withheld(head, goal):
+            retry = cluster.hearth("retry", stack.name)
+            found.waits[Reason.ROLLED_BACK] = f"{retry}, since the Stack was rolled back from these inputs"
         # The operator repairs what it has found, and checks at once when the policy becomes Repair.
         due = bool(live and (live.status.get("drift") or live.spec.drift is not DriftPolicy.REPAIR))
         found.check.repair = due and goal.drift is DriftPolicy.REPAIR
@@ -112,6 +120,10 @@ async def forecast(
     except LedgerUnreadable as error:
         raise unreadable(stack.name, str(error)) from None
     found.id = found.outlook.plan.id if head and is_known(dict(goal.bundle.parameters)) else None
+    found.suggested_moves += found.outlook.plan.suggested_moves
+    entries = list(unspent(head, goal.moves).values()) if head else goal.moves
+    if awaited := await awaited_of_others(reader, stack.name, entries, found.outlook.plan):
+        found.waits[Reason.MOVE_PENDING] = awaited
     if found.outlook.awaits_approval:
         which = ("--plan", found.id) if found.id else ()
         found.waits[Reason.APPROVAL_REQUIRED] = cluster.hearth("approve", stack.name, *which)

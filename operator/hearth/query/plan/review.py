@@ -23,6 +23,7 @@ from hearth.query.errors import UserError
 from hearth.query.login import Logins
 from hearth.query.plan import outputs_secrets
 from hearth.query.plan.forecast import Forecast, Reading, forecast, spec_changes
+from hearth.query.plan.splits import twins_across
 from hearth.resources.core.outcomes import Blocked, Reason
 
 _AT_ONCE = 8
@@ -72,6 +73,9 @@ class Review:
                 if self._unlisted and self._concerns_others(name):
                     shown[name].warnings.append(self._unlisted)
                     shown[name].readers_unknown = True
+        unpaired = {name: each.outlook.unpaired for name, each in shown.items() if each.outlook.unpaired}
+        for name, move in twins_across(unpaired):
+            shown[name].suggested_moves.append(move)
         return list(shown.values())
 
     async def _add_the_others(self) -> None:

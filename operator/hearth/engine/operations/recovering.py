@@ -154,4 +154,5 @@ async def find_predecessors(host: Host, goal: Apply) -> list[str]:
 async def foresee_match(stored: Mapping[int, bytes], ledger_id: str, host: Host, goal: Apply) -> Match:
     """What a recovery would record. `stored` is empty if the ledger is lost. Raises `Blocked`."""
     async with reading(stored, host, goal, ledger_id) as attempt:
+        await attempt.moving.catch_up(goal)
         return await Rebuilding(attempt.contexts, attempt.events, goal).run(lambda _: True)

@@ -133,7 +133,10 @@ class Foresight(PlanFacts):
 
     def _invented(self) -> set[str]:
         """The ends of the ids and names that follow from a ledger's id, which the real one will not share."""
-        new = (item.node for item in self.items.values() if item.want.path not in self._planner.goal.adopt)
+        adopted = self._planner.goal.adopt
+        new = (
+            item.node for path, item in self.items.items() if not (path in adopted or item.decision.record)
+        )
         identities = [node.inner.scope.identity for node in new if node.inner]
         texts = [self.ledger.head.stack_id, *(text for each in identities for text in (each.id, each.name))]
         return {str(text)[-12:] for text in texts}

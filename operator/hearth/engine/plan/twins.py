@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import product
 
@@ -14,6 +14,8 @@ from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.itinerary import fits
 from hearth.engine.plan.moves import MOST_MOVES
 from hearth.engine.plan.planner import Planner
+from hearth.engine.plan.routes import lineage
+from hearth.engine.runtime.redaction import Redactor
 from hearth.template.data.values import is_known
 
 # Each keeps the work in proportion to the plan's size.
@@ -22,20 +24,45 @@ _MOST_COMPARED = 8
 _DEEPEST_ENDING = 4
 
 
+@dataclass
+class Unpaired:
+    """By path, what one Stack's plan deletes and what it creates."""
+
+    old: dict[str, Record]
+    new: dict[str, PlanItem]
+    redact: Redactor
+    project: object
+
+    @classmethod
+    def of(cls, planner: Planner) -> "Unpaired":
+        dropped = (r for r, certain in planner.obsolete() if certain and r.path not in planner.items)
+        old = {r.path: r for r in dropped if r.was_ready and r.is_declared and not (r.is_going or r.external)}
+        made = (item for item in planner.items.values() if item.decision.action is Action.CREATE)
+        new = {item.want.path: item for item in made if not (item.decision.record or item.want.spare)}
+        identity = planner.graph.root.scope.identity
+        return cls(old, new, planner.contexts.redact, (identity.project_id, identity.region))
+
+    def pair_with(self, taker: "Unpaired") -> list[Moved]:
+        """The moves to a Stack, which may be this one. What they name is then paired with nothing else."""
+        if not (self.old and taker.new and self.project == taker.project):
+            return []
+        moves = _suggest(self.old, taker.new)
+        sources, targets = {move.source for move in moves}, {move.target for move in moves}
+        self.old = {path: each for path, each in self.old.items() if sources.isdisjoint(lineage(path))}
+        taker.new = {path: each for path, each in taker.new.items() if targets.isdisjoint(lineage(path))}
+        return [Moved(self.redact.path(move.source), taker.redact.path(move.target)) for move in moves]
+
+
 def with_moves(plan: Plan, planner: Planner) -> Plan:
     """The plan as it is shown."""
-    redact = planner.contexts.redact
-    changes = [*map(redact.change, [*planner.moves, *planner.renamed]), *plan.changes]
-    return replace(plan, changes=changes, suggested_moves=[*map(redact.moved, _suggest(planner))])
+    unpaired = Unpaired.of(planner)
+    changes = [*map(unpaired.redact.change, (*planner.moves, *planner.renamed)), *plan.changes]
+    return replace(plan, changes=changes, suggested_moves=unpaired.pair_with(unpaired))
 
 
-def _suggest(planner: Planner) -> list[Moved]:
-    dropped = (r for r, certain in planner.obsolete() if certain and r.path not in planner.items)
-    old = {r.path: r for r in dropped if r.was_ready and r.is_declared and not (r.is_going or r.external)}
-    made = (item for item in planner.items.values() if item.decision.action is Action.CREATE)
-    new = {item.want.path: item for item in made if not (item.decision.record or item.want.spare)}
+def _suggest(old: dict[str, Record], new: dict[str, PlanItem]) -> list[Moved]:
     moves: dict[str, str] = {}
-    for source, target in _twins(old, new) if old and new else ():
+    for source, target in _twins(old, new):
         # A member that keeps its name goes along with its nested stack.
         while _name(source) == _name(target) and (around := old.get(parent_path(source))):
             there = new.get(parent_path(target))

@@ -24,6 +24,7 @@ from hearth.engine.recovery.stock import Stock, family
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.events import Events
+from hearth.engine.runtime.links import references
 from hearth.engine.steps.edges import Edges
 from hearth.template.data.values import MASK
 from hearth.template.files.bundle import StackIdentity
@@ -102,6 +103,8 @@ class Rebuilding:
                 continue
             own = stock.objects.get(record.physical_id) if record.traits.carries_marker else None
             moved = own and (record.left or own.mark != record.marker_id) and not record.remark
+            if record.left and record.traits.is_link:  # it was given up along with what it joins
+                moved = references(record).keys() <= stock.objects.keys()
             overtaken = is_old and not (record.was_ready or record.owner or record.is_going or record.copy_of)
             traces = [own] if own else by_mark[record.marker_id]
             if matcher and (moved or (overtaken and (traces or not record.traits.carries_marker))):

@@ -89,7 +89,7 @@ class Summary:
                 message = f"No progress for {timeout:g} s. {message}"
         elif reason not in (*PLAIN, Reason.MOVE_PENDING):
             stuck = stuck or self._has_passed(wait.since + self._patience.stuck_after)
-        handle = self._redact(subject.record.handle) if subject.record else ""
+        handle = self._redact(subject.record.handle if subject.record else subject.handle)
         nested = any(not self._is_resource(path) for path in ancestors(subject.path))
         if subject.record and subject.record.owner:
             nested = "/" in parent_path(subject.path)

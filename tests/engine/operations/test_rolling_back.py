@@ -11,6 +11,8 @@ from hearth.engine.model.goals import Approval, OnFailure
 from hearth.engine.model.report import Action, Verb
 from hearth.sandbox.openstack.core.faults import FaultEffect
 from tests.simulation.site import call, rows
+from tests.support.homes import Resident
+from tests.support.moves import Namespace, give, moves, take
 from tests.support.scenery import SERVER, booted_from, disk, keep_each_write, names, volumes
 from tests.support.stacks import attr, hot, ref, resource
 
@@ -238,6 +240,69 @@ def test_an_old_object_that_cannot_be_deleted_sets_off_no_rollback(scene):
         stack.start(hot({"b": net("c"), "slow": disk()}), **GUARDED)
         await asyncio.sleep(100)
         assert ((await stack.stuck()).reason, names(cloud, "networks")) == ("Forbidden", ["a", "c"])
+
+
+def test_a_rename_is_taken_back_and_made_again(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"a": disk()}), **GUARDED)
+        kept, renamed = stack.id("a"), {"moves": moves(("a", "b"))} | GUARDED
+        stack.start(hot({"b": disk()} | refused("b")), **renamed)
+        await rolled_back(stack)
+        assert stack.ids() == {"a": kept}
+        await stack.apply(hot({"b": disk()}), **renamed)
+        assert stack.ids() == {"b": kept}
+
+        stack.amend(rollback="2")
+        assert "Revision 2 was never complete" in stack.events[-1].message
+        stack.amend(rollback="1")
+        await rolled_back(stack)
+        assert (stack.ids(), list(volumes(cloud))) == ({"a": kept}, [kept])
+
+
+def test_a_move_to_another_stack_is_called_off_while_it_waits_and_is_final_after_that(scene):
+    @scene
+    async def _(cloud, model):
+        namespace = Namespace(model)
+        shop, base = namespace.new("shop"), namespace.new("base")
+        await shop.apply(hot({"a": net("a"), "data": disk()}))
+        await base.apply(hot({}))
+        ids, giving = shop.ids(), {"moves": (give("data", "base"),)} | GUARDED
+        shop.start(hot({"a": net("b")} | refused("a")), **giving)
+        assert (await shop.blocked()).reason == "MovePending"
+        shop.amend(rollback="1")
+        await rolled_back(shop)
+        assert shop.ids() == ids
+
+        shop.engine.retry()
+        await base.apply(hot({"data": disk()}), moves=(take("data", "shop"),))
+        await asyncio.sleep(100)
+        assert ((await shop.stuck()).reason, shop.report().operation) == ("Rejected", Verb.UPDATE)
+        [refusal] = [event.message for event in shop.events if event.reason == "RollbackRefused"]
+        assert "one Stack cannot take that back" in refusal and base.id("data") == ids["data"]
+
+
+@pytest.mark.parametrize("ledger", ["lost", "old"])
+def test_no_rollback_takes_what_was_recovered(scene, ledger):
+    @scene
+    async def _(cloud, model):
+        stack, resources = Resident(model), {"a": net("a"), "data": disk()}
+        await stack.apply(hot({"a": net("a")}))
+        backup = await stack.backup()
+        await stack.apply(hot(resources))
+        ids = stack.ids()
+        if ledger == "lost":
+            stack = Resident(model, ledger=await stack.lose())
+        else:
+            await stack.restore(backup)
+        stack.start(hot(resources | refused(*resources)), **GUARDED)
+        await asyncio.sleep(200)
+        assert ((await stack.stuck()).reason, stack.ids(), list(volumes(cloud))) == (
+            "Rejected",
+            ids,
+            [ids["data"]],
+        )
+        assert "RollbackRefused" in [event.reason for event in stack.events]
 
 
 def test_only_the_latest_revisions_and_the_last_complete_one_are_kept(scene):

@@ -34,10 +34,13 @@ def keypair(name):
     return resource("OS::Nova::KeyPair", {"name": name})
 
 
-SUBNET = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": param("cidr")})
-BASE = template(
-    {"net": resource("OS::Neutron::Net"), "subnet": SUBNET}, "cidr", net=ref("net"), subnet=ref("subnet")
-)
+def network(**more):
+    subnet = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": param("cidr")} | more)
+    resources = {"net": resource("OS::Neutron::Net"), "subnet": subnet}
+    return template(resources, "cidr", net=ref("net"), subnet=ref("subnet"))
+
+
+BASE = network()
 PORT = resource("OS::Neutron::Port", {"network": param("net"), "fixed_ips": [{"subnet": param("subnet")}]})
 APP = template({"port": PORT}, "net", "subnet", address=attr("port", "fixed_ips", 0, "ip_address"))
 KEY = template({"pair": keypair(param("name"))}, "name", key=ref("pair"), fixed="same")
@@ -50,6 +53,14 @@ def keys(cloud):
 
 def cidrs(cloud):
     return sorted(each["cidr"] for each in cloud.owned("subnets") if each["cidr"].startswith("10.6"))
+
+
+def ports_of(cloud, *stacks):
+    return {
+        port["id"]: [(each["subnet_id"], each["ip_address"]) for each in port["fixed_ips"]]
+        for port in cloud.owned("ports")
+        if port["name"].partition("-port-")[0] in stacks
+    }
 
 
 def waits_for(stack, words):
@@ -115,24 +126,52 @@ def test_on_the_lab_with_the_operator_killed_at_each_stage(lab, tenant, operator
 
 def test_the_dependant_lets_go_where_the_two_subnets_cannot_both_exist(openstack, tenant, operator):
     base, app = base_and_app(tenant)
-    ports = {port["id"] for port in openstack.owned("ports")}
+    plugged = ports_of(openstack, "app")
     app.edit(approval="Always")
     base.edit(parameters={"cidr": "10.60.0.0/23"})
     assert "belongs to Stack app, as port" in base.waiting("InUse")["blockers"][0]["message"]
     assert cidrs(openstack) == ["10.60.0.0/24"] and app.ready()
     app.edit(approval="DataLoss")
-    app.until(bool)
+    eventually(lambda: ports_of(openstack, "app") != plugged)
     if openstack.is_real:
         operator.restart(OUTLAST_CALLS)
     subnet = base.ready(90)["outputs"]["subnet"]
-
-    def plugged():
-        return [port["id"] for port in openstack.owned("ports") if subnet in str(port["fixed_ips"])]
-
-    assert ports & set(eventually(plugged, 60)) and cidrs(openstack) == ["10.60.0.0/23"]
-    app.ready()
+    moved = {port: [(subnet, address)] for port, [(_, address)] in plugged.items()}
+    eventually(lambda: ports_of(openstack, "app") == moved, 60)
+    assert app.ready()["phase"] == "UPDATE_COMPLETE" and cidrs(openstack) == ["10.60.0.0/23"]
     base.delete(), app.delete()
     base.gone(120)
+
+
+@pytest.mark.slow
+def test_the_dependant_gets_its_address_back_when_the_new_subnet_is_refused(openstack, tenant):
+    base, app = base_and_app(tenant)
+    reader = tenant.stack("reader", APP, parametersFrom=from_secret("out", "net", "subnet"))
+    reader.ready()
+    old, plugged = base.status["outputs"]["subnet"], ports_of(openstack, "app", "reader")
+    base.edit(template=network(gateway_ip="10.60.1.255"), parameters={"cidr": "10.60.0.0/23"})
+    subnet = base.until(lambda status: "back in service" in str(status.get("blockers")), 60)["outputs"][
+        "subnet"
+    ]
+    back = {port: [(subnet, address)] for port, [(_, address)] in plugged.items()}
+    eventually(lambda: ports_of(openstack, "app", "reader") == back, 30)
+    assert subnet != old and cidrs(openstack) == ["10.60.0.0/24"] and app.ready() and reader.ready()
+    app.delete(), reader.delete().gone(60), base.delete().gone(60)
+
+
+@pytest.mark.slow
+def test_nothing_lets_go_while_another_holder_cannot(tenant, simulated):
+    base, app = base_and_app(tenant)
+    fixed = tenant.stack("fixed", APP, parameters=base.status["outputs"], dependsOn=[{"name": "base"}])
+    fixed.ready()
+    plugged = ports_of(simulated, "app")
+    base.edit(parameters={"cidr": "10.60.0.0/23"})
+    assert len(base.stalled("InUse")["blockers"][0]["heldBy"]) == 2
+    app.annotate(requestedAt="1")
+    app.until(lambda status: status.get("lastHandledReconcileAt"))
+    assert (app.ready()["phase"], ports_of(simulated, "app")) == ("CREATE_COMPLETE", plugged)
+    fixed.delete().gone()
+    base.ready(60), app.ready()
 
 
 @pytest.mark.slow

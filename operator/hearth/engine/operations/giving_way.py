@@ -9,6 +9,7 @@ from functools import partial
 from hearth.engine.model.goals import Loan
 from hearth.engine.model.record import Record
 from hearth.engine.operations.attempt import Attempt
+from hearth.engine.plan.renaming import note_unfinished
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import Subject
 from hearth.resources.core.outcomes import Blocked, Reason
@@ -23,6 +24,8 @@ async def give_way(attempt: Attempt, loans: Iterable[Loan]) -> None:
                 raise Blocked(Reason.DEPENDENCY_NOT_READY, message, final=False)
         if not await attempt.lending.lend(record, [loan.hold], taker=""):
             raise Blocked(Reason.DEPENDENCY_NOT_READY, "It cannot let go by itself.", final=False)
+        note_unfinished(attempt.ledger.head)
+        attempt.ledger.put_head()
 
     await together(
         attempt.retries.run(Subject.of(record), partial(lend, record, loan))

@@ -69,6 +69,20 @@ def note_delivery(ledger: Ledger, limit: int, now: float) -> None:
         _prune(head, limit)
 
 
+def note_recovery(ledger: Ledger) -> None:
+    """A lost or old ledger cannot tell which objects are new, or what was last complete.
+
+    The caller saves the head.
+    """
+    history = ledger.head.history
+    for record in ledger:
+        if record.made_in:
+            record.made_in = 0
+            ledger.put(record)
+    if not history.delivered:
+        history.in_place = 0
+
+
 async def tend_archive(attempt: Attempt, archive: Archive) -> None:
     """Runs beside the operation, which never waits for it. Notify `ARCHIVE` when there is more to do."""
     history, unarchived, delay = attempt.ledger.head.history, attempt.base.unarchived, _FIRST_RETRY

@@ -1,13 +1,16 @@
 """Evaluates outputs against the cloud as it is once everything is in place."""
 
+import json
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from hearth.engine.graph.nodes import Facts, Graph, Node
 from hearth.engine.graph.offline import evaluate_outputs
 from hearth.engine.ledger.ledger import Ledger
-from hearth.engine.model.record import Record, StoredOutput
+from hearth.engine.model.record import Head, Record, StoredOutput
 from hearth.engine.plan.items import PlanFacts, PlanItem, read_attributes
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
@@ -16,6 +19,7 @@ from hearth.template.data.values import Value, is_finite, is_known
 
 T = TypeVar("T")
 _Readings = dict[tuple[str, str], Any]
+_MENDED = "mended"
 
 
 class _FreshFacts(PlanFacts):
@@ -75,3 +79,17 @@ async def read_outputs(
 
     values = await read_fresh(contexts, items, partial(evaluate_outputs, graph), leaving)
     return {name: output(value) for name, value in values.items()}
+
+
+def mend_outputs(ledger: Ledger, former_id: str, new_id: str) -> None:
+    """A failed update has made an old object again. Other Stacks need its new id to go back to it."""
+    head = ledger.head
+    for name, output in head.outputs.items():
+        if former_id in (text := json.dumps(output.value)):
+            mended = replace(output, value=json.loads(text.replace(former_id, new_id)))
+            head.outputs, head.published = head.outputs | {name: mended}, _MENDED
+            ledger.put_head()
+
+
+def is_mended(head: Head) -> bool:
+    return head.published == _MENDED

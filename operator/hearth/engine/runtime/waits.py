@@ -37,6 +37,8 @@ class Subject:
     type: str = ""
     record: Record | None = None
     topic: str = ""
+    handle: str = ""
+    """Of the object that the wait is about, where the wait is not stored in that object's record."""
 
     @classmethod
     def of(cls, record: Record) -> "Subject":

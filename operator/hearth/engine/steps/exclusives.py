@@ -32,7 +32,8 @@ class Exclusives(Stepper):
     async def free_for(self, record: Record) -> None:
         """Raises `SetBack`."""
         for holder, wanted in self._holders(record, list(record.declared.exclusive(record.props))).items():
-            subject = Subject(holder.path, holder.type, topic=f"release {holder.id} {record.id}")
+            topic = f"release {holder.id} {record.id}"
+            subject = Subject(holder.path, holder.type, topic=topic, handle=holder.handle)
             unable: list[Record] = []
             await self.taking_back.repeat(record, subject, partial(self._ask, holder, wanted, record, unable))
             if unable and self._is_on_its_way_out(holder, record):

@@ -13,6 +13,7 @@ from hearth.cloud.errors import CloudError, Refused
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Record, Setback, Wait
 from hearth.engine.model.states import DeleteRefused, Remaking, Stage
+from hearth.engine.plan.outputs import mend_outputs
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.links import references
 from hearth.engine.runtime.waits import Subject, explain
@@ -137,6 +138,7 @@ class TakingBack(Stepper):
         def renew(kind: str, value: str) -> str:
             return remade.physical_id if value == former else value
 
+        mend_outputs(self.ledger, former, remade.physical_id)
         for user in sorted(self.ledger.users([remade]), key=lambda each: each.serial):
             if former not in references(user) or user.is_going or self._standing.is_working(user):
                 continue

@@ -7,6 +7,7 @@ from typing import Any
 
 from hearth.cloud.wire import Json
 from hearth.engine.model.record import Head
+from hearth.engine.plan.outputs import is_mended
 from hearth.kube import processor
 from hearth.kube.client.api import SECRETS, STACKS
 from hearth.kube.ledgers.secrets import (
@@ -55,7 +56,7 @@ class Dependency:
         if not (self.stack and self.head) or self.stack.deleting:
             return False
         head = self.head
-        restored = (
+        restored = is_mended(head) or (
             self.stack.condition("Ready").get("reason") == "RolledBack"
             and head.complete
             and head.applied_revision

@@ -5,7 +5,6 @@ once and let go before the next, and every use of a value counts toward one limi
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -44,7 +43,6 @@ class ParameterValues:
         """Those of the values that come from other Stacks."""
         self.ready: set[str] = set()
         """The dependencies that were Ready."""
-        self.given_by: defaultdict[str, dict[str, Any]] = defaultdict(dict)
 
     async def take_outputs(self, dependency: Dependency) -> None:
         self.ready |= {dependency.name} if dependency.ready else set()
@@ -93,7 +91,6 @@ class ParameterValues:
                 self.values[name] = value
                 if stack:
                     self.uses.append(_use(stack, ref, value))
-                    self.given_by[stack][name] = value.data
 
     def _secret_text(self, data: Mapping[str, bytes], ref: KeyRef) -> Value:
         try:

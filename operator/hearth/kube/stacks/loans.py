@@ -4,37 +4,48 @@ That Stack's status names the holders. Nothing lets go unless all of them can be
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hearth.cloud.wire import Json
+from hearth.engine.ledger import codec
 from hearth.engine.ledger.ledger import Ledger
+from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.goals import Approval, Loan
-from hearth.engine.model.record import Record
+from hearth.engine.model.record import Head, Record
 from hearth.engine.plan.policy import ApprovalPolicy
 from hearth.engine.runtime.holding import letting_go
 from hearth.engine.runtime.links import references
+from hearth.kube import processor
+from hearth.kube.ledgers.secrets import Notes, read_ledger
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
 from hearth.kube.sources.dependencies import Dependency, held_blockers, read_dependency
+from hearth.kube.sources.uses import secret_key
 from hearth.resources.catalog import find_type
 from hearth.resources.core.outcomes import Reason
 
 
 async def loans_to(
-    reader: NamespaceReader, name: str, stack: Stack, ledger: Ledger, values: Mapping[str, object]
+    reader: NamespaceReader, name: str, stack: Stack, ledger: Ledger
 ) -> tuple[Loan, ...] | None:
-    """What `stack` lets go of for Stack `name`, which gave it `values`. None if it is to be applied."""
+    """What `stack` lets go of for Stack `name`. None if it is to be applied, which takes back any loan."""
     base = await read_dependency(reader, name)
     if not (base.stack and _is_making_objects(base)):
         return None
-    blockers, held = base.stack.status.get("blockers", ()), held_blockers(base.stack)
-    holders = [holder for blocker in held for holder in blocker["heldBy"]]
-    if (base.stack.condition("Stalled") and not held) or not await _all_agree(reader, base.stack, holders):
+    held = held_blockers(base.stack)
+    if base.stack.condition("Stalled") and not held:
         return None
-    loans = list(_loans(stack, ledger, held, json.dumps(values, default=str)))
-    if loans and all(loans) and len(held) == len(blockers):
-        return tuple(dict.fromkeys(filter(None, loans)))
-    return () if any("" in record.lent.values() for record in ledger) and all(loans) else None
+    loans = list(_loans(base, held, stack, ledger.head, ledger))
+    has_lent = any("" in record.lent.values() for record in ledger)
+    is_due = bool(loans) and len(held) == len(base.stack.status["blockers"])
+    if not (all(loans) and (is_due or has_lent)):
+        return None
+    for other in sorted(
+        {holder.get("stack", "") for each in held for holder in each["heldBy"]} - {stack.name}
+    ):
+        if not (other and await _will_let_go(reader, base, held, other)):
+            return None
+    return tuple(dict.fromkeys(filter(None, loans))) if is_due else ()
 
 
 def _is_making_objects(base: Dependency) -> bool:
@@ -44,38 +55,44 @@ def _is_making_objects(base: Dependency) -> bool:
     return not (base.head.complete or base.has_published or awaits_approval)
 
 
-async def _all_agree(reader: NamespaceReader, base: Stack, holders: Sequence[Json]) -> bool:
-    if not all("stack" in holder for holder in holders):
+async def _will_let_go(reader: NamespaceReader, base: Dependency, held: Sequence[Json], name: str) -> bool:
+    other = await read_dependency(reader, name)
+    if not (other.stack and other.head) or other.stack.deleting or other.stack.spec.suspend:
         return False
-    for name in sorted({holder["stack"] for holder in holders}):
-        other = (await read_dependency(reader, name)).stack
-        if other is None or other.deleting or other.spec.suspend:
-            return False
-        spec, policy = other.spec, ApprovalPolicy(other.spec.approval, other.spec.approval_rules)
-        secrets = (source.secret_key_ref.name for source in spec.parameters_from if source.secret_key_ref)
-        if base.name not in spec.dependencies and base.spec.outputs_secret_name not in secrets:
-            return False
-        if any(
-            policy.at(each.get("path", "")) is Approval.ALWAYS for each in holders if each["stack"] == name
-        ):
-            return False
-    return True
+    waits = {each["reason"] for each in other.stack.status.get("blockers", ()) if not each.get("path")}
+    if waits - {Reason.DEPENDENCY_NOT_READY} or other.head.applied_revision != other.head.attempted_revision:
+        return False
+    if not (stored := await read_ledger(reader.kube, reader.namespace, name, reader.limits)):
+        return False
+    try:
+        contents = await processor.read(codec.decode, stored.chunks, reader.limits)
+    except LedgerUnreadable:
+        return False
+    records = (record for chunk in contents.chunks for record in chunk)
+    return all(_loans(base, held, other.stack, contents.head, records))
 
 
-def _loans(stack: Stack, ledger: Ledger, held: Sequence[Json], given: str) -> Iterator[Loan | None]:
-    """None for a holder that cannot let go, or that names the object in a way that no output will update."""
-    policy = ApprovalPolicy(stack.spec.approval, stack.spec.approval_rules)
+def _loans(
+    base: Dependency, held: Sequence[Json], stack: Stack, head: Head, records: Iterable[Record]
+) -> Iterator[Loan | None]:
+    """None for a holder that may not or cannot let go, or that no output would lead to the new object."""
+    notes, policy = Notes.of(head), ApprovalPolicy(stack.spec.approval, stack.spec.approval_rules)
+    read = {secret_key(use.output) for use in notes.uses or () if use.stack == base.name}
+    outputs = base.head.outputs if base.head else {}
+    given = json.dumps(
+        [each.value for name, each in outputs.items() if secret_key(name) in read], default=str
+    )
+    follows = bool(read) or base.name in stack.spec.dependencies
+    owned = {record.physical_id: record for record in records if record.physical_id and not record.external}
     for blocker in held:
         object_id = blocker.get("id", "")
         hold = f"{getattr(find_type(blocker.get('type', '')), 'kind', '')}:{object_id}"
-        for holder in (each for each in blocker["heldBy"] if each["stack"] == stack.name):
-            lender = next((record for record in _records(ledger, holder) if letting_go(record, hold)), None)
-            if lender and (object_id in given or object_id not in references(lender)):
-                yield Loan(lender.id, hold, policy.at(ledger.whole(lender).path) is Approval.NEVER)
+        for holder in (each for each in blocker["heldBy"] if each.get("stack") == stack.name):
+            links = (owned.get(link.get("id", "")) for link in (holder, holder.get("behind") or {}))
+            lender = next((record for record in links if record and letting_go(record, hold)), None)
+            approval = policy.at(holder.get("path", ""))
+            willing = follows and object_id and approval is not Approval.ALWAYS
+            if willing and lender and (object_id in given or object_id not in references(lender)):
+                yield Loan(lender.id, hold, approval is Approval.NEVER)
             else:
                 yield None
-
-
-def _records(ledger: Ledger, holder: Json) -> Iterator[Record]:
-    for link in filter(None, (holder, holder.get("behind"))):
-        yield from (record for record in ledger.with_id(link.get("id", "")) if not record.external)

@@ -50,14 +50,13 @@ class Reliance:
                     dependencies=before.dependencies, admitted=before.admitted, uses=before.uses
                 )
                 raise dependency.wait()
-        if opened.head.applied_revision:
-            await self._make_way(stack, opened, parameters)
+        await self._make_way(stack, opened, parameters)
 
     async def _make_way(self, stack: Stack, opened: OpenLedger, parameters: ParameterValues) -> None:
-        for name in sorted(
-            {*stack.spec.dependencies, *parameters.given_by} - parameters.ready - {stack.name}
-        ):
-            loans = await loans_to(self._reader, name, stack, opened.ledger, parameters.given_by[name])
+        """It also has a reader of an outputs Secret watch the Stack behind that."""
+        sources = {*stack.spec.dependencies, *(use.stack for use in self._uses)}
+        for name in sorted(sources - parameters.ready - {stack.name}):
+            loans = await loans_to(self._reader, name, stack, opened.ledger)
             if loans is not None and opened.head.applied_revision != self._revision:
                 self.is_put_off = True  # Its own change comes first, and may be all that is needed.
             elif loans is not None:

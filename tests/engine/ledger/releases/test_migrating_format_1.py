@@ -82,9 +82,16 @@ def as_format_1(record):
     return stored | json.loads(msgspec.json.encode({name: value for name, value in said.items() if value}))
 
 
+def of_no_stack(holder):
+    """Format 1 does not say whose a holder is."""
+    return holder and holder | {"behind": of_no_stack(holder["behind"]), "stack": "", "path": ""}
+
+
 def meaning(old):
     """A stored record, without the flags that another of its values makes meaningless."""
     old = {name: value for name, value in old.items() if value != 0 or name == "serial"}
+    if held_by := old.get("wait", {}).get("held_by"):
+        old["wait"] = old["wait"] | {"held_by": [*map(of_no_stack, held_by)]}
     if old.get("remaking"):
         old.pop("failed_at", None)
     if old.get("needs_marker") or old.get("policy") == Policy.EXTERNAL:

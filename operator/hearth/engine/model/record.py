@@ -354,7 +354,10 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     """The number of resources in the latest plan."""
     outputs: dict[str, StoredOutput] = {}
     published: str = ""
-    """The revision that `outputs` are of, while its new objects are ready and old ones have yet to go."""
+    """The revision that `outputs` are of, while its new objects are ready and old ones have yet to go.
+
+    It is `mended` once a failed update has made an object that they name again, under a new id.
+    """
     immutable: dict[str, str] = {}
     """Digests of the parameters that may not change."""
     approvals: int = 0

@@ -19,6 +19,7 @@ from hearth.engine.model.goals import Apply, Goal, Host, digest
 from hearth.engine.model.record import Recovered
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.preview import Nowhere, reading
+from hearth.engine.operations.revisions import note_recovery
 from hearth.engine.plan.predecessors import Lookout
 from hearth.engine.recovery.outcome import Finding, Match
 from hearth.engine.recovery.rebuilding import Rebuilding, opened
@@ -51,6 +52,7 @@ class Recovering:
         self._began, head.recovering = attempt.host.now(), True
         await attempt.retries.run(_RECOVERY, self._ledger.save_head)
         match = await attempt.retries.run(_RECOVERY, self._record)
+        note_recovery(self._ledger)
         await attempt.retries.flush(_RECOVERY)
         head.recovering, head.matched = False, self._inputs if self._provisional() else ""
         await attempt.retries.run(_RECOVERY, self._ledger.save_head)

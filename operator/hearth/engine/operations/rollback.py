@@ -51,10 +51,17 @@ def aim_of(rollback: Rollback) -> str:
 
 def why_not(head: Head, number: int) -> str:
     """What keeps a Stack from going back to this revision, or empty."""
-    if revision := head.history.find(number):
-        return "" if revision is head.history.revisions[-1] else why_not_rewind(head, revision.moves)
-    kept = ", ".join(str(each.number) for each in head.history.revisions)
-    return f"Revision {number} is not kept. Those kept are: {kept or 'none'}."
+    revisions = head.history.revisions
+    if head.recovering:
+        return "Its ledger is being brought up to date. Ask again after that."
+    if not (revision := head.history.find(number)):
+        kept = ", ".join(str(each.number) for each in revisions)
+        return f"Revision {number} is not kept. Those kept are: {kept or 'none'}."
+    if revision is revisions[-1] and not revision.completed_at:
+        return ""  # it is the spec's, so going there is a retry
+    if not revision.completed_at:  # its moves may not have acted, and only a spec has those
+        return f"Revision {number} was never complete, so there is nothing to go back to."
+    return why_not_rewind(head, revision.moves)
 
 
 class Rollbacks:
@@ -98,7 +105,7 @@ class Rollbacks:
         """Starts what runs beside an apply. `turn` is called once the Stack is to go back."""
         if isinstance(goal, Apply) and (archive := self._base.host.archive):
             attempt.control.spawn(tend_archive(attempt, archive))
-        if self._guards(goal):
+        if _wants_rollback(goal):
             attempt.control.spawn(self._watch(attempt, goal, blockers, turn))
 
     def outcome(self) -> list[Blocker]:
@@ -112,8 +119,8 @@ class Rollbacks:
         return [Blocker("", "", "", Reason.ROLLED_BACK, message, rollback.since, True)]
 
     def _guards(self, goal: Goal | None) -> bool:
-        wanted = isinstance(goal, Apply) and goal.on_failure is OnFailure.ROLLBACK
-        return wanted and not (self._history.delivered or self._history.rollback or self._head.recovering)
+        unsure = self._head.claimed or self._head.recovering
+        return _wants_rollback(goal) and not (self._history.delivered or self._history.rollback or unsure)
 
     async def _watch(
         self,
@@ -162,8 +169,8 @@ class Rollbacks:
         if self._history.in_place:
             return why_not(head, self._history.in_place)
         if head.applied_revision:
-            return "The inputs of its last complete revision are not kept."
-        if any(record.recovered or not record.made_in for record in self._ledger.in_cloud()):
+            return "Its last complete revision is not known, or not kept."
+        if not all(record.made_in for record in self._ledger.in_cloud()):
             return "It has objects from before its history began."
         return why_not_rewind(head, 0)
 
@@ -293,6 +300,10 @@ class _GoingBack(Applying):
                 self._control.stop()  # there is nothing to watch for drift
             self.ledger.put_head()
             self.host.on_change()
+
+
+def _wants_rollback(goal: Goal | None) -> bool:
+    return isinstance(goal, Apply) and goal.on_failure is OnFailure.ROLLBACK
 
 
 def _fields(goal: Apply) -> dict[str, Any]:

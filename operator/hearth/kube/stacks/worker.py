@@ -12,6 +12,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.inbox import Inbox
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
+from hearth.engine.plan.outputs import is_mended
 from hearth.kube import logs, names, processor
 from hearth.kube.client.errors import KubeConflict, KubeError, KubeMissing, KubeRefusal
 from hearth.kube.leadership.shards import NotHandedOver, stack_shard
@@ -244,7 +245,7 @@ class Worker:
                 except Blocked as blocked:
                     wait = blocked
                     self._pass_at = min(self._pass_at, time.monotonic() + _RESYNC_WHEN_WAITING)
-        elif opened and report and opened.changeover.is_awaited and not wait:
+        elif opened and report and (opened.changeover.is_awaited or is_mended(opened.head)) and not wait:
             try:
                 await self._reconciler.steering.change_over(stack, opened, report)
             except Blocked as blocked:

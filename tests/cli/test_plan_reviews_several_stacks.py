@@ -220,6 +220,7 @@ def test_a_stack_that_reads_the_outputs_secret_is_a_reader_too(tenant, hearth, w
     assert hearth.ok("plan", "-f", write(base()), "-o", "json").json["breaks"] == ["reader"]
 
 
+@pytest.mark.slow
 def test_a_split_is_suggested_and_then_planned_as_moves_that_need_both_stacks(tenant, hearth, write):
     def halves(gives=(), takes=()):
         shop = app(moves=list(gives))

@@ -13,10 +13,16 @@ from tests.simulation.on_call import OnCall
 from tests.simulation.operator import Operator
 from tests.simulation.site import rows
 from tests.simulation.specs import Spec
+from tests.support.homes import Home
 from tests.support.moves import PartnersInMemory
 
 EVENTS = ("renamed", "nested stack renamed", "swapped", "rename reverted", "split", "split called off")
-EVENTS += ("giver deleted midway", "receiver deleted midway", "moved while held")
+EVENTS += (
+    "giver deleted midway",
+    "receiver deleted midway",
+    "moved while held",
+    "ledger from before a rename",
+)
 KEEPS = "a move remakes nothing"
 ONE_OWNER = "a moving object has one owner"
 _HOMES = ((), ("moved",), ("moved", "deeper"))
@@ -40,7 +46,7 @@ class MovingHistory(History):
         self._receiver = Operator(journal, self._weather, self._cloud, "base")
         self._both = {"shop": self._operator, "base": self._receiver}
         for name, operator in self._both.items():
-            operator.partners = PartnersInMemory(name, self._ledgers)
+            operator.partners, operator.home = PartnersInMemory(name, self._ledgers), Home(name=name)
         self._receivers_on_call = OnCall(journal, self._cloud, self._receiver, self._stranger, self._promises)
 
     def _ledgers(self):
@@ -70,7 +76,7 @@ class MovingHistory(History):
 
     async def _rename(self, spec):
         random, before, former = self._random, self._objects(), self._goal
-        after, entries = self._draw_renames(spec)
+        (after, entries), backup = self._draw_renames(spec), dict(self._operator.stored)
         self._goal = replace(former, bundle=after.bundle, moves=(*former.moves, *entries))
         self._journal.count("renamed", entries)
         self._weather.stir()
@@ -83,6 +89,14 @@ class MovingHistory(History):
             self._goal, after = former, spec
             self._operator.want(former)
         await self._settle(self._operator)
+        if self._goal is not former and random.random() < 0.3:
+            while self._operator.contested:
+                await self._journal.wait(1)
+            self._journal.count("ledger from before a rename")
+            await self._operator.restore(backup, claimed=random.random() < 0.7)
+            self._weather.stir()
+            self._operator.want(self._goal)
+            await self._settle(self._operator)
         self._require_kept(before, spec)
         return after
 

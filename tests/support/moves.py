@@ -29,6 +29,8 @@ def take(source, from_stack, target=None):
 class PartnersInMemory(Partners):
     """`stored` gives each Stack's chunks, by name."""
 
+    namespace = "team"
+
     def __init__(self, own_name, stored):
         self.own_name, self._stored = own_name, stored
 

@@ -117,7 +117,9 @@ def test_a_rename_that_was_never_made_is_made_by_the_recovery(scene):
         assert places(cloud, shop) == {volume: ("shop", "b")}
 
 
-@pytest.mark.parametrize("order", [("shop", "base"), ("base", "shop")], ids="-".join)
+@pytest.mark.parametrize(
+    "order", [("shop", "base"), pytest.param(("base", "shop"), marks=pytest.mark.slow)], ids="-".join
+)
 @pytest.mark.parametrize(
     "fates", list(itertools.product(("lost", "old", "kept"), repeat=2))[:-1], ids="-".join
 )
@@ -169,3 +171,28 @@ def test_a_givers_old_ledger_may_come_after_the_receiver_has_been_recovered(scen
         cluster["shop"] = shop
         await shop.apply(SPLIT["shop"][0], moves=SPLIT["shop"][1])
         assert places(cloud, shop, base) == before
+
+
+def test_a_split_that_the_lost_cluster_never_made_builds_nothing_twice(scene):
+    @scene
+    async def _(cloud, model):
+        first, cluster = Neighbour(model, {}, "shop"), {}
+        await first.apply(WHOLE)
+        ledger, before = await first.lose(), markers(cloud)
+        base, shop = Neighbour(model, cluster, "base"), Neighbour(model, cluster, "shop")
+        for stack in (base, shop):
+            stack.start(SPLIT[stack.name][0], moves=SPLIT[stack.name][1])
+            await asyncio.sleep(60)
+            assert "as net of Stack shop, whose ledger lacks it" in (await base.blocked()).message
+        await shop.lose()
+        shop = Neighbour(model, cluster, "shop", ledger)
+        shop.start(SPLIT["shop"][0], moves=SPLIT["shop"][1])
+        await asyncio.sleep(60)
+        shop.start(hot(machine("vm", "a", net=NET, stays=disk(), new=NET)), approval=Approval.ALWAYS)
+        await shop.awaited_plan()
+        await asyncio.sleep(60)
+        assert markers(cloud) == before
+        await shop.apply(WHOLE)
+        await shop.apply(SPLIT["shop"][0], moves=SPLIT["shop"][1])
+        await base.done()
+        assert places(cloud, shop, base).keys() == before.keys()

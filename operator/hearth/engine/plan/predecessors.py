@@ -129,6 +129,12 @@ def note_made(cloud: Cloud, home: Home | None) -> None:
         project.made_at[home.digest] = _now()
 
 
+async def marked_for(cloud: Cloud, stack: str, path: str, node: Node) -> list[str]:
+    """The ids of the objects like the node's whose markers tell this path. `stack` is a `stack_digest`."""
+    listed = await together(_project(cloud).listing(cloud, kind, 0) for kind in _marked_kinds(node))
+    return [sign.id for each in listed for sign in each.signs("path", path_digest(stack, path)).values()]
+
+
 class Lookout:
     """Serves one plan."""
 

@@ -4,6 +4,7 @@ import copy
 import difflib
 from collections.abc import Mapping
 
+from hearth.cloud.markers import stack_digest
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import object_key
 from hearth.engine.model.moves import Arrival
@@ -12,6 +13,7 @@ from hearth.engine.model.record import Record
 from hearth.engine.model.report import Moved
 from hearth.engine.plan.itinerary import ROOM, Itinerary, copies_at, fits
 from hearth.engine.plan.moves import MOST_MOVES, Entries, keyed, mirrored, refusal, written
+from hearth.engine.plan.predecessors import marked_for
 from hearth.engine.plan.routes import held_paths, is_within, lineage, occupies, rebased
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.login import is_same_cloud, place_of
@@ -50,6 +52,8 @@ class Expectation:
         for key, move in self.entries.items():
             if await self._is_awaited(key, move, held):
                 self.awaited[key] = move
+            elif is_new(self._contexts.ledger):
+                await self._require_nothing_stranded(key, move)
         if not (self._giver and self.awaited):
             return
         landings = [self._itinerary.landing(key) for key in self.awaited]
@@ -168,6 +172,25 @@ class Expectation:
                 f"Stack {self._name} does not exist, or has made nothing, so {move.source} cannot come from "
                 f"it.{hint} Correct the entry {written([move])}, or remove it to have {move.target} created."
             )
+
+    async def _require_nothing_stranded(self, key: str, move: Moved) -> None:
+        """The giver's ledger may have been lost before the move was made. The markers still tell."""
+        contexts, landing = self._contexts, self._itinerary.landing(key)
+        if not contexts.host.home or contexts.ledger.head.recovering:
+            return
+        giver = stack_digest(contexts.host.partners.namespace, self._name)
+        # A giver that keeps the object has used the path again. One that is being recovered may yet give it.
+        records = self._giver.records if self._giver else ()
+        kept = {(record.path, record.physical_id) for record in records if not record.recovered}
+        for node in (node for path, node in self._itinerary.graph.nodes.items() if is_within(path, landing)):
+            path = rebased(node.path, Moved(landing, move.source))
+            for object_id in await marked_for(await contexts.login(), giver, path, node):
+                if (path, object_id) not in kept:
+                    raise pending(
+                        f"The cloud has {object_id} as {path} of Stack {self._name}, whose ledger lacks it. "
+                        f"Give that Stack a spec that still has {move.source}, run `hearth recover` on it, "
+                        f"and then apply the move. Or remove the entry to have {move.target} created."
+                    )
 
     def _check_room(self, paths: Mapping[Record, str]) -> None:
         itinerary, wanted = self._itinerary, set(paths.values())

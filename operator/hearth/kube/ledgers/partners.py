@@ -19,7 +19,7 @@ from hearth.resources.core.outcomes import Blocked, Reason
 
 class StoredPartners(Partners):
     def __init__(self, reader: NamespaceReader, own_name: str) -> None:
-        self._reader, self.own_name = reader, own_name
+        self._reader, self.namespace, self.own_name = reader, reader.namespace, own_name
 
     async def read(self, name: str) -> Partner | None:
         reader = self._reader

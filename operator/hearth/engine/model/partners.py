@@ -20,6 +20,7 @@ class Partner:
 class Partners:
     """This one knows of no other Stack."""
 
+    namespace = ""
     own_name = ""
     """What the others call this Stack."""
 

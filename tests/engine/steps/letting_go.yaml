@@ -1,6 +1,7 @@
 # Updates in which the Stack's own objects stand in the way. Rows are as in tests/resources/neutron/scenario.py.
 # `after` is laid over `before`, and null takes a resource out. `remade` lists the paths that get another object,
-# and `interrupts` those that the plan says are interrupted. With `fails`, the cloud refuses the update in those words.
+# and `interrupts` those that the plan says are interrupted. With `fails`, the cloud refuses the update in those words,
+# and with `rolls_back` only a rollback can put things back. Those with `lab` run on the lab too.
 pieces:
   - &small {image: cirros, flavor: m1.tiny, user_data_format: RAW}
   - &plain
@@ -40,10 +41,12 @@ pieces:
 
 cases:
   floating IPs swap ports:
+    lab: true
     before: {<<: *routed, a: *port, b: *port, live: *to_a, stage: *to_b}
     after: {live: *to_b, stage: *to_a}
     interrupts: [live, stage]
   associations swap ports:
+    lab: true
     before:
       <<: *routed
       a: *port
@@ -57,6 +60,7 @@ cases:
       two: {type: FloatingIPAssociation, with: {floatingip_id: "@stage", port_id: "@a"}}
     interrupts: [one, two]
   a port behind a floating IP gains a subnet:
+    lab: true
     before:
       <<: *routed
       sub6:
@@ -72,6 +76,7 @@ cases:
     after:
       a: {type: Port, with: {network: "@net", fixed_ips: [{subnet: "@sub"}, {subnet: "@sub6"}]}}
   a port behind a floating IP changes its address:
+    lab: true
     before: {<<: *routed, a: *at11, live: *to_a}
     after: {a: *at21}
     interrupts: [a, live]
@@ -80,6 +85,7 @@ cases:
     after: {a: *at21, b: *at11}
     interrupts: [a, b, live, stage]
   a subnet moves under a server's own port:
+    lab: true
     before:
       <<: *plain
       vm: {type: "OS::Nova::Server", with: {<<: *small, networks: [{network: "@net"}]}}
@@ -87,11 +93,13 @@ cases:
     remade: [sub]
     interrupts: [vm]
   a subnet moves under a server with a floating IP:
+    lab: true
     before: *served
     after: *moved
     remade: [sub, uplink]
     interrupts: [a, live, uplink]
   a subnet is widened under a port:
+    lab: true
     before: {<<: *plain, a: *port}
     after: &wider {sub: {type: Subnet, with: {network: "@net", cidr: 10.7.0.0/24}}}
     remade: [sub]
@@ -102,6 +110,7 @@ cases:
     remade: [sub, uplink]
     interrupts: [a, live, sub, uplink]
   a range is respelt:
+    lab: true
     before: {<<: *plain, sub: {type: Subnet, with: {network: "@net", cidr: 10.7.0.9/24}}, a: *port}
     after: {sub: {type: Subnet, with: {network: "@net", cidr: 10.7.0.0/24}}}
   a gateway's address changes:
@@ -109,6 +118,7 @@ cases:
     after: {sub: {type: Subnet, with: {network: "@net", cidr: 10.7.0.0/25, gateway_ip: 10.7.0.126}}}
     interrupts: [live, uplink]
   an interface is renamed:
+    lab: true
     before: {<<: *routed, a: *port, live: *to_a}
     after: {uplink: null, lan: {type: RouterInterface, with: {router: "@router", subnet: "@sub"}}}
   an interface is given a port:
@@ -181,8 +191,73 @@ cases:
       web: null
       front: {type: SecurityGroup}
       a: {type: Port, with: {network: "@net", security_groups: ["@front"]}}
+  a server is replaced at its fixed address:
+    before: &fixed
+      <<: *routed
+      live: *loose
+      vm:
+        type: OS::Nova::Server
+        with: &at_address {<<: *small, networks: [{network: "@net", fixed_ip: 10.7.0.11, floating_ip: "@live"}]}
+    after: {vm: {type: "OS::Nova::Server", with: {<<: *at_address, user_data: new}}}
+    remade: [vm, vm/port-d67160]
+    interrupts: [vm]
+  a server's own port becomes a resource:
+    before: *fixed
+    after: {a: *at11, vm: {type: "OS::Nova::Server", with: {<<: *small, networks: [{port: "@a", floating_ip: "@live"}]}}}
+    interrupts: [vm]
+  a server is renamed:
+    before: *whole
+    after:
+      vm: null
+      web: *on_a
+      mount: {type: "OS::Cinder::VolumeAttachment", with: {instance_uuid: "@web", volume_id: "@disk"}}
+    interrupts: [mount, vm]
+  an attachment becomes a block device:
+    before: {vm: *unplugged, disk: *disk, mount: *mount}
+    after:
+      mount: null
+      vm: {type: "OS::Nova::Server", with: &with_disk {<<: *alone, block_device_mapping_v2: [{volume_id: "@disk", boot_index: -1}]}}
+    remade: [vm]
+    interrupts: [mount]
+  a block device becomes an attachment:
+    before: {vm: {type: "OS::Nova::Server", with: *with_disk}, disk: *disk}
+    after: {vm: *unplugged, mount: *mount}
+    remade: [vm]
+    interrupts: [vm]
+  an attached volume grows:
+    before: {vm: *unplugged, disk: *disk, mount: *mount}
+    after: {disk: {type: "OS::Cinder::Volume", with: {size: 2}}}
+  a plugged port changes its kind of NIC:
+    before: {<<: *plain, a: *port, vm: *on_a}
+    after: {a: {type: Port, with: {network: "@net", fixed_ips: [{subnet: "@sub"}], "binding:vnic_type": direct}}}
+    interrupts: [vm]
+  a plugged port gets a trunk:
+    before: &to_trunk {<<: *plain, a: *port, b: *port, vm: *on_a}
+    after: &trunk {trunk: {type: Trunk, with: {port: "@a", sub_ports: [{port: "@b", segmentation_type: vlan, segmentation_id: 7}]}}}
+  a plugged port loses its trunk:
+    before: {<<: [*to_trunk, *trunk]}
+    after: {trunk: null}
+    interrupts: [vm]
+  a subport is plugged in itself:
+    before: {<<: [*to_trunk, *trunk]}
+    after: {trunk: {type: Trunk, with: {port: "@a"}}, other: *on_b}
+    interrupts: [trunk]
+  subnets swap ranges:
+    before: {<<: *served, far: {type: Subnet, with: {network: "@net", cidr: 10.4.0.0/24}}}
+    after: {<<: *moved, far: {type: Subnet, with: {network: "@net", cidr: 10.7.0.0/25}}}
+    remade: [far, sub, uplink]
+    interrupts: [a, far, live, sub, uplink]
+  a subnet is renamed and narrowed:
+    before: {<<: *routed, a: *at11, live: *to_a}
+    after:
+      sub: null
+      lan: {type: Subnet, with: {network: "@net", cidr: 10.7.0.8/29}}
+      uplink: {type: RouterInterface, with: {router: "@router", subnet: "@lan"}}
+    remade: [uplink]
+    interrupts: [a, live, uplink]
 
   a server's new zone does not exist:
+    lab: true
     before: *whole
     after: {vm: {type: "OS::Nova::Server", with: {<<: *with_a, availability_zone: nowhere}}}
     fails: Nova has no availability zone nowhere
@@ -219,3 +294,52 @@ cases:
     before: {key: *key}
     after: {key: {type: "OS::Nova::KeyPair", with: {name: letting-go, public_key: ssh-rsa spoilt}}}
     fails: back in service
+  Nova refuses the new server at the fixed address:
+    before: *fixed
+    after: {vm: {type: "OS::Nova::Server", with: {<<: [*at_address, *no_such_group]}}}
+    fails: back in service
+  Nova refuses the renamed server:
+    before: *served
+    after: {vm: null, web: {type: "OS::Nova::Server", with: {<<: [*with_a, *no_such_group]}}}
+    fails: back in service
+  Nova refuses the new server on a boot volume that goes with the old one:
+    before:
+      <<: *booted
+      vm:
+        type: OS::Nova::Server
+        with: &with_root
+          <<: *from_root
+          block_device_mapping_v2: [{volume_id: "@root", boot_index: 0, delete_on_termination: true}]
+    after: {vm: {type: "OS::Nova::Server", with: {<<: [*with_root, *no_such_group]}}}
+    remade: [vm]
+    fails: back in service
+  Neutron refuses a port's address on the wider subnet:
+    before: {<<: *served, a: *at11}
+    after: {<<: *wider, a: {type: Port, with: {network: "@net", fixed_ips: [{ip_address: 10.99.0.11}]}}}
+    remade: [sub, uplink]
+    rolls_back: true
+    fails: 10.99.0.11
+  what a port waits for is refused while it has no address:
+    before: {<<: *plain, a: *at11}
+    after:
+      <<: *wider
+      far: {type: Net, with: {value_specs: {no_such_field: 1}}}
+      a: {<<: *at11, depends_on: far}
+    remade: [sub]
+    rolls_back: true
+    fails: no_such_field
+  Neutron refuses the new router:
+    before: *served
+    after:
+      router: null
+      edge: {type: Router, with: {external_gateway_info: {network: private}}}
+      uplink: {type: RouterInterface, with: {router: "@edge", subnet: "@sub"}}
+    fails: external
+  the new router has no way out:
+    before: *served
+    after:
+      router: null
+      edge: {type: Router}
+      uplink: {type: RouterInterface, with: {router: "@edge", subnet: "@sub"}}
+    rolls_back: true
+    fails: not reachable

@@ -1,5 +1,6 @@
 """What the plan that is being carried out means for a record that stands in another's way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hearth.engine.model.record import Policy, Record
@@ -55,21 +56,23 @@ class Standing:
             return False
         return hold not in exclusives_of(item.want.type, item.want.props)
 
-    def can_lend(self, record: Record) -> bool:
-        """Whether it is in service, and the Stack's to change. One that is being retained is not."""
+    def can_lend(self, record: Record, holds: Sequence[str] = ()) -> bool:
+        """Whether it is in service, and the Stack's to change. One that is being retained rarely is."""
         whole = self._ledger.whole(record)
         if not record.was_ready or record.vanished or record.external or record.left:
             return False
         if self._ledger.head.deleting or self.removal.release.is_abandoned(record):
             return False
         if self.is_outgoing(record):
-            retained = any(is_retained(self._ledger, self.removal.items, each) for each in (record, whole))
-            return not retained and not (record.is_going and not self.can_unmake(record))
+            if self._is_retained(record):
+                ways = [letting_go(record, hold) for hold in holds]
+                return bool(ways) and not record.is_going and all(way and way.if_retained for way in ways)
+            return not record.is_going or self.can_unmake(record)
         return whole.was_ready
 
     def will_lend(self, record: Record, hold: Hold, *, urgent: bool) -> bool:
         """One that the plan leaves as it is lets go only of what it can have back, or can do without."""
-        if not (self.can_lend(record) and (way := letting_go(record, hold.name))):
+        if not (self.can_lend(record, [hold.name]) and (way := letting_go(record, hold.name))):
             return False
         if self.is_outgoing(record):
             return urgent
@@ -85,8 +88,13 @@ class Standing:
         if record.owner or record.id in self._doomed or record in self.working or record.doubt:
             return False
         if self.is_outgoing(record):
-            return record.policy is Policy.DELETE and record.traits.can_be_remade(record.props)
+            is_deleted = record.policy is Policy.DELETE and not self._is_retained(record)
+            return is_deleted and record.traits.can_be_remade(record.props)
         return record.traits.is_link and record.traits.can_be_remade(record.props)
+
+    def _is_retained(self, record: Record) -> bool:
+        ledger = self._ledger
+        return any(is_retained(ledger, self.removal.items, each) for each in (record, ledger.whole(record)))
 
     def _unfinished(self, whole: Record) -> PlanItem | None:
         item = self.removal.items.get(whole.path)

@@ -15,11 +15,13 @@ class LetGo:
     """That an object can let go of one kind of hold. `what` tells of it in a plan: `loses its address`.
 
     An update of `property` takes it back. With `optional`, the object can also do without it for good.
+    With `if_retained`, an old copy lets go though it is to be retained, because it loses nothing of its own.
     """
 
     what: str
     property: str = ""
     optional: bool = False
+    if_retained: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,11 @@ def hold_of(holder: Holder, otherwise: str, *, for_good: bool | None = None) -> 
     return Hold(f"{kind}:{holder.id}" if kind else otherwise, for_good)
 
 
+def unplugging(port: str) -> Hold:
+    """What a server is asked for a change that Neutron makes only while a port is not bound."""
+    return Hold(f"binding:{port}", for_good=False)
+
+
 def disassociating(target: str) -> dict[str, LetGo]:
     """`lets_go` of what says where a floating IP leads, by the property `target`."""
     return dict.fromkeys(("floating", "floating-target"), LetGo(DISASSOCIATED, target))

@@ -1,6 +1,7 @@
 """A port. Neutron would delete one from under a floating IP or a load balancer, so it looks for those."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hearth.cloud.errors import Forbidden, NoSuchService, Refused
@@ -11,7 +12,7 @@ from hearth.resources.api import Difference, Fault, Hold, Json, LetGo, Upheaval,
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import canonical, has_addresses, is_from_mac
 from hearth.resources.core.holds import details, kind_of
-from hearth.resources.core.outcomes import Blocked, Holder, Reason, replace_hint
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, replace_hint
 from hearth.resources.core.refusals import as_holders, naming_rivals, unknown_fields
 from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
 from hearth.resources.core.spelling import any_case, empty_is_unset, unordered
@@ -28,6 +29,7 @@ _ADDRESS_PAIR = {
     "ip_address": string("An address or a prefix.", required=True, format="ip_or_cidr"),
     "mac_address": string("Its MAC address. By default the port's own.", format="mac_addr"),
 }
+_VNIC_TYPE = "binding:vnic_type"
 _VNIC_TYPES = ("normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic")
 _SET_BY_IRONIC = ("baremetal", "smart-nic")
 _ADDRESSES = ("fixed_ips", "no_fixed_ips")
@@ -72,7 +74,7 @@ class Port(NeutronType):
         "admin_state_up": common.ADMIN_STATE_UP,
         "device_id": string("The id of the device that uses it.", default="", update=True),
         "device_owner": string("The kind of device that uses it.", default="", update=True),
-        "binding:vnic_type": string(
+        _VNIC_TYPE: string(
             "The kind of NIC.", default="normal", allowed=_VNIC_TYPES, update=True, needs=[extensions.BINDING]
         ),
         "propagate_uplink_status": boolean(
@@ -166,11 +168,11 @@ class Port(NeutronType):
         passed_over = {"security_groups"} if await _goes_without_groups(ctx, found) else set()
         if ctx.props.get("no_fixed_ips") and all(map(is_from_mac, public.addresses_of(found))):
             passed_over.add("fixed_ips")  # a SLAAC subnet gives every port an address unasked
-        if found.get("binding:vnic_type") in _SET_BY_IRONIC:
+        if found.get(_VNIC_TYPE) in _SET_BY_IRONIC:
             # Ironic gives a port its machine's MAC address too, and leaves the type when it lets go.
             passed_over.add("mac_address")
-            if ctx.props.get("binding:vnic_type") in ("normal", *_SET_BY_IRONIC):
-                passed_over.add("binding:vnic_type")
+            if ctx.props.get(_VNIC_TYPE) in ("normal", *_SET_BY_IRONIC):
+                passed_over.add(_VNIC_TYPE)
         return [each for each in await super().differences(ctx, found) if each.property not in passed_over]
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
@@ -204,6 +206,8 @@ class Port(NeutronType):
             if refusal.status == 400 and found["device_owner"] in holders.INTERFACE_OWNERS:
                 message = f"{refusal} Take the change back, or {replace_hint(ctx.path, ctx.id)}"
                 raise Blocked(Reason.REJECTED, message) from refusal
+            if refusal.kind == "PortInUse" and (device := holders.device_of(found)):
+                raise InUse([device]) from refusal
             raise
 
     async def loss(self, ctx: Context, wanted: Props | None) -> str:
@@ -230,6 +234,8 @@ class Port(NeutronType):
     async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
         if holder.type == "floating ip":
             return holders.hold_of(holder, "", for_good=False)
+        if holder.type == "server" and not ctx.leaving(ctx.id):
+            return holders.unplugging(ctx.id)
         if holder.type == "port" and (rival := await PORTS.read(ctx.cloud, holder.id)):
             own = common.address_exclusives(rival["network_id"], ctx.props.get("fixed_ips", ()))
             for value in common.address_exclusives(rival["network_id"], rival["fixed_ips"]):
@@ -254,6 +260,12 @@ class Port(NeutronType):
         if not wanted:  # it gives up early only an address that its successor may ask for
             named = any("ip_address" in entry for entry in ctx.props.get("fixed_ips", ()) if entry)
             return Upheaval(held_by=await addresses.floating_ips_at(ctx, {"id": ctx.id}, ()) if named else ())
+        moving = await self._readdressing(ctx, wanted)
+        rebinds = wanted.get(_VNIC_TYPE) != ctx.props.get(_VNIC_TYPE)
+        device = holders.device_of(await self.read(ctx) or {}) if rebinds else None
+        return replace(moving, held_by=[*moving.held_by, device]) if device else moving
+
+    async def _readdressing(self, ctx: Context, wanted: Props) -> Upheaval:
         if all(wanted.get(name) == ctx.props.get(name) for name in _ADDRESSES):
             return Upheaval()
         given = {name: wanted[name] for name in _ADDRESSES if name in wanted}

@@ -57,7 +57,7 @@ class Trunk(NeutronType):
 
     async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
         if holder.type == "server":
-            return Hold(f"trunk:{ctx.props['port']}", for_good=False)
+            return holders.unplugging(ctx.props["port"])
         return await super().hold_of(ctx, holder)
 
     async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:

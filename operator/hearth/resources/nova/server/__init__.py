@@ -52,6 +52,7 @@ from hearth.resources.signals.rounds import deployments_of
 from hearth.template.data.values import UNKNOWN, Unknown
 
 _NOT_RUNNING = ("SHUTOFF", "ERROR", "PAUSED", "SUSPENDED", "SHELVED", "SHELVED_OFFLOADED", "RESCUE")
+_UNPLUGGED = "has an interface unplugged for a while"
 _MOST_TAGS = 48  # Nova allows 50, and the marker takes two
 
 
@@ -68,8 +69,8 @@ class Server(ResourceType):
     unsettles = ("networks",)
     reads_metadata = True
     lets_go = {
-        **dict.fromkeys(("port", "trunk"), LetGo("has an interface unplugged for a while", "networks")),
-        "volume": LetGo("has a volume detached"),
+        **dict.fromkeys(("port", "binding"), LetGo(_UNPLUGGED, "networks", if_retained=True)),
+        "volume": LetGo("has a volume detached", if_retained=True),
         "floating": LetGo(holders.DISASSOCIATED, "networks"),
         "subnet": LetGo(addresses.LOST, "networks", optional=True),
     }
@@ -220,7 +221,9 @@ class Server(ResourceType):
         return None if unable.get(kind) else super().letting_go(props, hold)
 
     def can_be_remade(self, props: Props) -> bool:
-        return not self.holds_data(props)
+        return not self.holds_data(props) or any(
+            disks.boots_from(props, volume_id) for volume_id in disks.supplied_volumes(props)
+        )
 
     async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
         # Only a port that Nova made changes its address in the server's own step.
@@ -231,7 +234,7 @@ class Server(ResourceType):
         await interfaces.drop_floating_ips(ctx, details(wanted, "floating"))
         if details(wanted, "subnet") and not await interfaces.give_up_addresses(ctx, wanted):
             return False
-        ports, volumes = details(wanted, "port") + details(wanted, "trunk"), details(wanted, "volume")
+        ports, volumes = details(wanted, "port") + details(wanted, "binding"), details(wanted, "volume")
         return await delete.release(ctx, ports, volumes) if ports or volumes else True
 
     async def regain(self, ctx: Context, found: Json) -> None:

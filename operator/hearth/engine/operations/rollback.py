@@ -19,6 +19,7 @@ from hearth.engine.operations.apply import Applying
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.base import Operation
 from hearth.engine.operations.revisions import begin_change, note_goal, tend_archive
+from hearth.engine.operations.stranding import Stranding
 from hearth.engine.plan.moves import why_not_rewind
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import STACK
@@ -105,7 +106,7 @@ class Rollbacks:
         """Starts what runs beside an apply. `turn` is called once the Stack is to go back."""
         if isinstance(goal, Apply) and (archive := self._base.host.archive):
             attempt.control.spawn(tend_archive(attempt, archive))
-        if _wants_rollback(goal):
+        if _wants_rollback(goal) or (isinstance(goal, Apply) and self._history.in_place):
             attempt.control.spawn(self._watch(attempt, goal, blockers, turn))
 
     def outcome(self) -> list[Blocker]:
@@ -119,8 +120,11 @@ class Rollbacks:
         return [Blocker("", "", "", Reason.ROLLED_BACK, message, rollback.since, True)]
 
     def _guards(self, goal: Goal | None) -> bool:
+        return _wants_rollback(goal) and self._can_go_back()
+
+    def _can_go_back(self) -> bool:
         unsure = self._head.claimed or self._head.recovering
-        return _wants_rollback(goal) and not (self._history.delivered or self._history.rollback or unsure)
+        return not (self._history.delivered or self._history.rollback or unsure)
 
     async def _watch(
         self,
@@ -129,10 +133,11 @@ class Rollbacks:
         blockers: Callable[[], Sequence[Blocker]],
         turn: Callable[[], None],
     ) -> None:
-        history = self._history
+        history, stranding = self._history, Stranding(attempt)
         while not (history.delivered or history.rollback):
-            await attempt.control.nap(_LOOK_EVERY)
-            if not (self._guards(goal) and (failure := self._failure(attempt, blockers()))):
+            await attempt.control.nap(_LOOK_EVERY if self._guards(goal) else Stranding.LOOK_EVERY)
+            failure = self._failure(attempt, blockers()) if self._can_go_back() else None
+            if not ((stranding.has_lasted(failure) or self._guards(goal)) and failure):
                 continue
             if not (obstacle := self._obstacle()):
                 place = f" at {failure.path}" if failure.path else ""

@@ -61,7 +61,7 @@ class Exclusives(Stepper):
         if self._removal.ordering.is_gone(holder) or not set(wanted).intersection(holder.exclusives):
             return
         taker = self.ledger.whole(record).id
-        if not (self._standing.can_lend(holder) and await self._lending.lend(holder, wanted, taker)):
+        if not (self._standing.can_lend(holder, wanted) and await self._lending.lend(holder, wanted, taker)):
             unable.append(holder)
 
     async def _remove_first(self, holder: Record, record: Record) -> None:

@@ -101,13 +101,13 @@ def test_the_dependant_moves_and_then_the_old_subnet_goes(tenant, simulated, hea
 
 def test_on_the_lab_with_the_operator_killed_at_each_stage(lab, tenant, operator):
     base, app = base_and_app(tenant)
-    app.edit(approval="Always")
+    app.edit(approvalRules=[{"path": "p*", "approval": "Always"}])
     base.edit(parameters={"cidr": "10.61.0.0/24"})
     base.until(lambda status: status["phase"].startswith("UPDATE"))
     operator.restart(OUTLAST_CALLS)
     waits_for(base, "Stack app waits for approval")
     operator.restart(OUTLAST_CALLS)
-    app.edit(approval="DataLoss")
+    app.edit(approvalRules=None)
     app.until(lambda status: not status.get("plan"))
     operator.restart(OUTLAST_CALLS)
     base.ready(120)

@@ -28,7 +28,11 @@ _SPOILERS = {
     "OS::Neutron::Subnet": ({"ip_version": 6},),
     "OS::Neutron::Router": ({"distributed": True},),
     "OS::Neutron::FloatingIP": ({"value_specs": {"unheard_of": 1}},),
-    "OS::Octavia::LoadBalancer": ({"availability_zone": "nowhere"},),
+    "OS::Octavia::LoadBalancer": (
+        {"availability_zone": "nowhere"},
+        {"provider": "nobody"},
+        {"provider": "layer4", "admin_state_up": False},
+    ),
     "OS::Octavia::Listener": ({"protocol": "PROXY"},),
     "OS::Octavia::Pool": ({"protocol": "UDP"},),
     "OS::Octavia::HealthMonitor": ({"type": "UDP-CONNECT"},),

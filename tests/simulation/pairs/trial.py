@@ -21,8 +21,8 @@ EVENTS = (
     *("a near pair", "a far pair", "a pair with a request to replace", "a pair with a detour"),
     *("a pair in bad weather", "a replacement fails", "a link is interrupted and restored"),
 )
-# Several rounds of the slowest retries.
-_TIME_TO_PUT_BACK = 150
+# Two rounds of the slowest retries. A change that has failed rests for longer than twice this.
+_TIME_TO_PUT_BACK = 120
 
 
 class WatchedOperator(Operator):
@@ -129,7 +129,10 @@ class Trial(History):
         operator.watch(frozenset())
         if not undone or self._promises.changes is None:
             return
-        after, shown = wiring(self._cloud), {change.path for change in self._promises.changes}
+        after, changes = wiring(self._cloud), self._promises.changes
+        former = {change.path: change.moved.source for change in changes if change.moved}
+        told = (each for change in changes if not change.moved for each in (change, *change.interrupts))
+        shown = {path for each in told for path in (each.path, former.get(each.path))}
         for link in undone:
             self._journal.counts["a link is interrupted and restored"] += link in after
             self._journal.require(before.makers(link) & shown, SHOWN, f"{before.named(link)} was undone")

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 
 from hearth.engine.model.record import Policy, Record
 from hearth.engine.model.report import Action, Change, Moved
-from hearth.engine.model.states import Stage
+from hearth.engine.model.states import Ready, Stage
 from hearth.engine.plan.decisions import decide
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.records import Records
+from hearth.resources.core.schema import Props
 from hearth.template.data.values import is_known
 
 
@@ -34,7 +35,26 @@ def rename_links(records: Records, items: Mapping[str, PlanItem], obsolete: Iter
             )
             record.path = path
             records.put(record)
-    return changes
+    return changes or list(filter(None, (_split_off(records, item) for item in new)))
+
+
+def _split_off(records: Records, item: PlanItem) -> Change | None:
+    """A link that has been a property of another resource gets a record of its own."""
+    want, ledger, hosts = item.want, records.ledger, list[Record]()
+
+    def props_of(object_id: str) -> Props:
+        hosts[:] = [each for each in ledger.with_id(object_id)[:1] if each.was_ready and not each.external]
+        return {name: value for each in hosts for name, value in each.props.items() if name not in each.stale}
+
+    link_id = want.type.link_within(want.props, props_of)
+    exclusives = list(want.type.exclusive(want.props))
+    if not link_id or item.decision.note or any(map(ledger.contending, exclusives)):
+        return None
+    record = want.new_record(records, state=Ready(), physical_id=link_id)
+    record.needs, record.exclusives = [hosts[0].id], exclusives
+    record.made_in = hosts[0].made_in
+    records.put(record)
+    return Change(want.path, record.type, Action.MOVE, link_id, moved=Moved(hosts[0].path, want.path))
 
 
 def _is_to_be_made(item: PlanItem) -> bool:

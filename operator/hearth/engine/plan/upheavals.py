@@ -44,10 +44,13 @@ class Upheavals:
     def questions(self, items: Mapping[str, PlanItem], obsolete: Iterable[Record]) -> Iterator[Question]:
         """`obsolete` are those that are sure to go."""
         self._items, certainty = items, Certainty()
+        kept = ((item.decision.kept, item.want.props) for item in items.values())
+        self._prospects.kept = {record.physical_id: props for record, props in kept if record}
         fates: dict[Record, tuple[Props | None, bool]] = dict.fromkeys(obsolete, (None, True))
         for item in items.values():
             if (record := item.decision.record) and not item.idle:
                 fates[record] = item.want.props if item.decision.kept else None, certainty.is_sure(item)
+        self._prospects.outgoing = [each for each, (wanted, sure) in fates.items() if sure and wanted is None]
         for record, (wanted, sure) in fates.items():
             in_service = record.was_ready and not (record.is_going or record.vanished or record.external)
             can_tell = type(record.traits).upheaval is not ResourceType.upheaval and record in self._ledger

@@ -176,6 +176,15 @@ class RecordContext:
     def adopting(self, object_id: str) -> bool:
         return object_id in self.contexts.prospects.adopting
 
+    def planned(self, object_id: str) -> Props | None:
+        return self.contexts.prospects.kept.get(object_id)
+
+    def outgoing(self) -> "list[RecordContext]":
+        return [self.contexts.of(each) for each in self.contexts.prospects.outgoing if each in self.ledger]
+
+    def making_way(self, object_id: str) -> bool:
+        return self._presumed(object_id, lambda record: bool(record.lent) and record.is_going) is not None
+
     def still_named(self, object_id: str) -> bool:
         return not self.stack_deleting and object_id in self.contexts.prospects.named
 

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.record import Policy, Record
 from hearth.engine.model.report import Action
+from hearth.resources.core.schema import Props
 
 
 @dataclass
@@ -42,6 +43,10 @@ class Prospects:
     """By id, the records of objects that are being looked over for adoption."""
     named: set[str] = field(default_factory=set)
     """The ids that the plan has resolved names to."""
+    kept: dict[str, Props] = field(default_factory=dict)
+    """By their ids, what the plan wants of the objects that it keeps."""
+    outgoing: list[Record] = field(default_factory=list)
+    """The records that the plan is sure to remove."""
     displaced: dict[str, str] = field(default_factory=dict)
     """The records that must move off an object which goes, each with the property whose update does that."""
     condemned: dict[str, str] = field(default_factory=dict)

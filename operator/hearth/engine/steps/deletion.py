@@ -50,11 +50,8 @@ class Deletion(Stepper):
             self.events.tell("Deleted", record)
 
     async def _find(self, ctx: RecordContext) -> bool:
-        async with strays.one_at_a_time(ctx):
-            if landed := await strays.of(ctx):
-                lifecycle.made(ctx.record, str(landed[0]["id"]))
-                ctx.ledger.put(ctx.record)
+        landed = await strays.take(ctx)
         if landed and self.release.is_abandoned(ctx.record):
             # The entry names the object's id, which a restored ledger did not have until now.
             raise ctx.start_over()
-        return bool(landed)
+        return landed

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from msgspec import structs
 
 from hearth.cloud.wire import Json
+from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Record
 from hearth.engine.runtime.context import RecordContext
 
@@ -28,6 +29,15 @@ async def of(ctx: RecordContext) -> list[Json]:
     if ctx.type.fresh_ids:  # another record may have deleted its own while the list was on its way
         strays = [found for found in strays if await _is_still_there(ctx, str(found["id"]))]
     return strays
+
+
+async def take(ctx: RecordContext) -> bool:
+    """Gives a record without an object the first of its strays, if there is one."""
+    async with one_at_a_time(ctx):
+        if landed := await of(ctx):
+            lifecycle.made(ctx.record, str(landed[0]["id"]))
+            ctx.ledger.put(ctx.record)
+    return bool(landed)
 
 
 async def _is_still_there(ctx: RecordContext, object_id: str) -> bool:

@@ -107,6 +107,11 @@ class VolumeAttachment(ResourceType):
         await attaching.detach(ctx, ctx.props["instance_uuid"], ctx.props["volume_id"])
         return False
 
+    async def regain(self, ctx: Context, found: Json) -> None:
+        """A detach cannot be called off. Once it is over, the attachment is missed and made again."""
+        if (await VOLUMES.read(ctx.cloud, ctx.props["volume_id"]) or {}).get("status") == "detaching":
+            raise Waiting(f"volume {ctx.props['volume_id']} is detaching")
+
     async def delete(self, ctx: Context) -> None:
         for server_id in dict.fromkeys(props["instance_uuid"] for props in (*ctx.earlier, ctx.props)):
             # A server's delete frees its volumes. In an update that cannot be counted on: a revert keeps it.

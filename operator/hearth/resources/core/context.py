@@ -126,6 +126,15 @@ class Context(Protocol):
     def adopting(self, object_id: str) -> bool:
         """Whether the Stack is asked to adopt this object, which may not have had its turn yet."""
 
+    def planned(self, object_id: str) -> Props | None:
+        """For `loss` and `upheaval`: the values that the plan gives an object, if it keeps that one."""
+
+    def outgoing(self) -> "Sequence[Context]":
+        """The records that the update is sure to remove, though their turn may not have come."""
+
+    def making_way(self, object_id: str) -> bool:
+        """Whether this id is an old copy that is being deleted ahead of its replacement."""
+
     def still_named(self, object_id: str) -> bool:
         """Whether the template that is being applied names this object, which is not the Stack's own."""
 

@@ -8,7 +8,7 @@ from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, SUBNETS
 from hearth.resources.api import Context, Holder, InUse, Json, Upheaval
 from hearth.resources.core.fields import canonical, is_from_mac, satisfies
 from hearth.resources.core.holds import details
-from hearth.resources.neutron import holders
+from hearth.resources.neutron import holders, ordering
 
 LOST = "is without an address for a while"
 _GIVEN_UP = "given_up"
@@ -75,6 +75,14 @@ async def settle(ctx: Context, port: Json, wanted: list[Json] | None, *, fill: b
             raise
         await _write(ctx, port, least)
     ctx.data.get(_GIVEN_UP, {}).pop(port["id"], None)
+
+
+async def for_a_new_port(ctx: Context, network: str) -> list[Json]:
+    """Empty if Neutron may choose. It would as soon choose a subnet that is about to go."""
+    going = [each for each in ctx.outgoing() if each.type_name == ordering.SUBNET and not each.external]
+    ids = [each.id for each in going if each.id and each.props["network"] == network]
+    subnets = await SUBNETS.list(ctx.cloud, {"network_id": network}) if ids else []
+    return _usual([each for each in subnets if each["id"] not in ids])
 
 
 def _usual(subnets: Sequence[Json]) -> list[Json]:

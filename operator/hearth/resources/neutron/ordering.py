@@ -42,6 +42,15 @@ def routing(peers: Peers, networks: Iterable[Any]) -> Iterator[Peer]:
     yield from peers.of_type(GATEWAY)
 
 
+def routers_with_a_port_on(peers: Peers, network: Any) -> Sequence[Peer]:
+    """A router's port is replaced along with it, and keeps its address until the new router is there."""
+    return peers.of_type(ROUTER) if peers.leading_to(INTERFACE, _port_on, "network", network) else ()
+
+
+def _port_on(peers: Peers, interface: Props) -> Any:
+    return network_of(peers, interface.get("port"))
+
+
 def _plugged_into(peers: Peers, interface: Props) -> Any:
     kind = "subnet" if "subnet" in interface else "port"
     target = peers.behind(interface.get(kind), kind)

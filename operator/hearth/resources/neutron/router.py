@@ -7,6 +7,7 @@ from hearth.cloud.services.neutron import FLOATING_IPS, ROUTERS
 from hearth.resources.api import Attribute, Conflict, Fault, Hold, Holder, InUse, Json, Props, is_known
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.fields import has_addresses, satisfies
+from hearth.resources.core.holds import Upheaval
 from hearth.resources.core.schema import boolean, known, list_of, mapping, string
 from hearth.resources.core.spelling import empty_is_unset, unordered
 from hearth.resources.neutron import common, holders, ordering, public
@@ -79,8 +80,17 @@ class Router(HostedType):
         gateway = (wanted or {}).get(GATEWAY)
         if GATEWAY not in ctx.props or gateway == ctx.props[GATEWAY]:
             return ""
+        if not gateway and ctx.planned(holders.gateway_id(ctx.id, ctx.props[GATEWAY]["network"])):
+            return ""
         instead = self.wanted({GATEWAY: gateway})[GATEWAY] if gateway and is_known(gateway) else None
         return await public.gateway_loss(ctx, ctx.id, instead)
+
+    async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
+        old, new = (known(props or {}, GATEWAY) or {} for props in (ctx.props, wanted))
+        if not (wanted and old) or old["network"] == new.get("network"):
+            return Upheaval()
+        is_apart = not new and ctx.planned(holders.gateway_id(ctx.id, old["network"]))
+        return Upheaval(held_by=() if is_apart else await floating_ips_through(ctx, ctx.id))
 
     def exclusive(self, props: Props) -> Iterable[str]:
         gateway = props.get(GATEWAY, {})

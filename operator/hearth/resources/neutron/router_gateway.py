@@ -3,7 +3,7 @@
 It neither replaces nor removes a gateway that someone else gave the router.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from hearth.cloud.services.neutron import ROUTERS
 from hearth.resources.api import (
@@ -20,6 +20,7 @@ from hearth.resources.api import (
 )
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.refusals import naming_holders
+from hearth.resources.core.schema import known
 from hearth.resources.neutron import extensions, holders, ordering, public
 from hearth.resources.neutron.router import GATEWAY, Router, floating_ips_through
 
@@ -46,15 +47,19 @@ class RouterGateway(ResourceType):
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"gateway:{props['router_id']}"
 
+    def link_within(self, props: Props, props_of: Callable[[str], Props]) -> str:
+        router, network = props["router_id"], props["network"]
+        return holders.gateway_id(router, network) if _is_plain(props_of(router), network) else ""
+
     async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
         return holders.hold_of(holder, f"router-gateway:{ctx.id}")
 
     async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
-        stays = wanted or ctx.data.get("found_in_place")
+        stays = wanted or _outlives_its_resource(ctx)
         return Upheaval(held_by=() if stays else await floating_ips_through(ctx, ctx.props["router_id"]))
 
     async def loss(self, ctx: Context, wanted: Props | None) -> str:
-        stays = wanted or ctx.data.get("found_in_place")
+        stays = wanted or _outlives_its_resource(ctx)
         return "" if stays else await public.gateway_loss(ctx, ctx.props["router_id"], None)
 
     async def prepare(self, ctx: Context) -> None:
@@ -92,6 +97,18 @@ class RouterGateway(ResourceType):
         # The router's own update may have begun meanwhile, and found nothing to do.
         if gateway := _declared(ctx, router):
             await ROUTERS.update(ctx.cloud, router, {GATEWAY: gateway})
+
+
+def _is_plain(router: Props, network: str) -> bool:
+    """Whether these values give a router the gateway that this type would."""
+    gateway = known(router, GATEWAY) or {}
+    return gateway.get("network") == network and gateway.get("enable_snat") is not False
+
+
+def _outlives_its_resource(ctx: Context) -> bool:
+    router = ctx.planned(ctx.props["router_id"]) or {}
+    is_taken_over = _is_plain(router, ctx.props["network"]) and not router[GATEWAY].get("external_fixed_ips")
+    return bool(is_taken_over or ctx.data.get("found_in_place"))
 
 
 def _declared(ctx: Context, router: str) -> Json | None:

@@ -42,10 +42,7 @@ class RouterInterface(ResourceType):
         yield f"gateway-address:{props['subnet']}" if "subnet" in props else f"port:{props['port']}"
 
     def letting_go(self, props: Props, hold: str) -> LetGo | None:
-        return super().letting_go(props, hold) if self.can_be_remade(props) else None
-
-    def can_be_remade(self, props: Props) -> bool:
-        return "subnet" in props  # a port goes with it
+        return super().letting_go(props, hold) if "subnet" in props else None  # a port goes with it
 
     async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
         """A floating IP has a way back if another router serves the subnet too."""
@@ -70,6 +67,9 @@ class RouterInterface(ResourceType):
     async def key_taken(self, ctx: Context) -> Blocked | Waiting:
         rivals = await _rivals(ctx, *_parse(self.natural_key(ctx)))
         return InUse(rivals) if rivals else Retrying("The interface that was in its place has just gone.")
+
+    async def prepare(self, ctx: Context) -> None:
+        ctx.data.pop("subnets", None)  # those of a former port
 
     async def create(self, ctx: Context) -> Json:
         own_id = self.natural_key(ctx)
@@ -204,7 +204,7 @@ async def _overlapping(ctx: Context, router: str, kind: str, target: str) -> lis
 
 def _spare_what_shares_the_port(ctx: Context, router: str, found: Json) -> None:
     port = found["port_id"]
-    if not ctx.leaving(port):
+    if not (ctx.leaving(port) or ctx.making_way(port)):
         message = (
             f"Removing the interface would delete port {port}, which the Stack is not deleting. "
             f"Run `openstack router remove port {router} {port}` if it may go, or abandon the interface."

@@ -228,10 +228,11 @@ class Subnet(NeutronType):
         return as_holders("subnet", filter(collides, others))
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
+        # Octavia reaches a member through a port that this project cannot see.
+        members = [Holder("loadbalancer member", each.id) for each in ctx.followers() if ctx.owns(each.id)]
         # Neutron takes automatic addresses away from ports instead of refusing.
-        if not _is_automatic(ctx.props):
-            return ()
-        return [holder for holder in await self.holders(ctx) if not ctx.owns(holder.id)]
+        using = await self.holders(ctx) if _is_automatic(ctx.props) else ()
+        return members + [holder for holder in using if not ctx.owns(holder.id)]
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         return await holders.ports(ctx, {"fixed_ips": f"subnet_id={ctx.id}"})

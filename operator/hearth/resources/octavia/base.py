@@ -13,6 +13,7 @@ from hearth.resources.api import (
     Context,
     Feature,
     Json,
+    Props,
     RestType,
     boolean,
     marker_of,
@@ -46,6 +47,9 @@ class OctaviaType(RestType):
 
     async def turns(self, ctx: Context) -> Turns:
         raise NotImplementedError
+
+    def can_be_remade(self, props: Props) -> bool:
+        return True
 
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
         return (actual in _EMPTY and wanted in _EMPTY) or super().matches(name, actual, wanted)

@@ -41,6 +41,11 @@ class ChildType(OctaviaType):
     async def prepare(self, ctx: Context) -> None:
         # Here and not in `create`, so that waiting costs no write to the ledger.
         await super().prepare(ctx)
+        # One that is put back may hang from a load balancer that was made again too.
+        parents = [ctx.props[name] for name in ("loadbalancer", *_PARENTS) if name in ctx.props]
+        if ctx.data.get("below") != parents:
+            ctx.data.pop("balancer", None)
+            ctx.data["below"] = parents
         await (await self.turns(ctx)).take()
 
     async def create(self, ctx: Context) -> Json:

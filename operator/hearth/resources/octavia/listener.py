@@ -43,6 +43,7 @@ class Listener(ChildType):
         ),
         "default_pool_id": Attribute("The id of its default pool.", follows=("default_pool",)),
     }
+    unsettles = ("default_pool",)
     listed_parents = ("loadbalancer",)
     cleared = {
         "default_pool": None,

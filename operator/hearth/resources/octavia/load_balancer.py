@@ -1,12 +1,17 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
+from hearth.cloud.client import Cloud
 from hearth.cloud.errors import NotSent
-from hearth.cloud.services.octavia import FLAVORS_FEATURE, LOAD_BALANCERS
+from hearth.cloud.services.neutron import SUBNETS
+from hearth.cloud.services.octavia import FLAVORS_FEATURE, LOAD_BALANCERS, ZONES
 from hearth.resources.api import (
     Attribute,
     Blocked,
     CloudError,
     Context,
+    Hold,
+    Holder,
     InUse,
     Json,
     Props,
@@ -17,14 +22,16 @@ from hearth.resources.api import (
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.fields import canonical
 from hearth.resources.core.outcomes import Botched
+from hearth.resources.core.schema import known
 from hearth.resources.core.spelling import empty_is_unset
-from hearth.resources.neutron import public
+from hearth.resources.neutron import common, holders, public
 from hearth.resources.octavia import base, family, vip_ports
 from hearth.resources.octavia.objects import STATUS
 from hearth.resources.octavia.turns import Turns
 
 # How Octavia passes on a provider's conflict, failure and refusal.
 _FROM_PROVIDER = (409, 500, 501)
+_FORMER_PORT = "former_port"
 
 
 class LoadBalancer(base.OctaviaType):
@@ -61,11 +68,30 @@ class LoadBalancer(base.OctaviaType):
             return ""
         return public.as_loss(await public.public_among(ctx, found["vip_network_id"], [found["vip_address"]]))
 
+    async def check_ahead(self, cloud: Cloud, props: Props) -> None:
+        if zone := known(props, "availability_zone"):
+            with suppress(CloudError):
+                if not any(each["name"] == zone and each["enabled"] for each in await ZONES.list(cloud)):
+                    raise Blocked(Reason.REJECTED, f"Octavia offers no availability zone {zone}.")
+
+    async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
+        if holder.type == "port" and (subnet := await SUBNETS.read(ctx.cloud, ctx.props["vip_subnet"])):
+            asked = [{"ip_address": ctx.props["vip_address"]}]
+            return Hold(next(iter(common.address_exclusives(subnet["network_id"], asked))), for_good=True)
+        return holders.hold_of(holder, f"{self.kind}:{ctx.id}")
+
+    def renewed(self, ctx: Context, found: Json) -> Mapping[str, str]:
+        return {ctx.data[_FORMER_PORT]: found["vip_port_id"]} if _FORMER_PORT in ctx.data else {}
+
     async def turns(self, ctx: Context) -> Turns:
         return Turns.of(ctx, ctx.id)
 
     async def prepare(self, ctx: Context) -> None:
         await super().prepare(ctx)
+        rivals = await holders.at_address(ctx, ctx.props["vip_subnet"], ctx.props.get("vip_address"))
+        # Octavia's refusal would look like one by its provider.
+        if own := [each for each in rivals if ctx.sibling(each.id) or ctx.sibling((each.behind or each).id)]:
+            raise InUse(own)
         await vip_ports.note_present(ctx)
 
     async def create(self, ctx: Context) -> Json:
@@ -98,8 +124,11 @@ class LoadBalancer(base.OctaviaType):
         children = (
             await family.descendants(ctx, found) if found[STATUS] == "ERROR" else family.below_balancer(found)
         )
-        if holders := [*children, *await family.addresses(ctx, found)]:
-            raise InUse(holders)
+        if floating := await family.addresses(ctx, found):
+            ctx.data[_FORMER_PORT] = found["vip_port_id"]
+            await ctx.save()
+        if children or floating:
+            raise InUse([*children, *floating])
         attempts = Attempts(ctx, "delete")
         message = "Octavia accepts the delete, and then reports ERROR. Its provider's log says why."
         attempts.block_if_failing(message)

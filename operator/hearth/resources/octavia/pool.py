@@ -1,7 +1,8 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.octavia import L7_POLICIES, LISTENERS, POOLS
-from hearth.resources.api import Context, Fault, Holder, Json, is_known
+from hearth.resources.api import Context, Fault, Holder, Json, LetGo, is_known
+from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.needs import Need
 from hearth.resources.core.schema import Attribute, Props, boolean, mapping, string
 from hearth.resources.core.spelling import empty_is_unset
@@ -48,6 +49,7 @@ class Pool(ChildType):
         "listeners": Attribute("The listeners that use it, each a map with an id.", follows=("listener",)),
         "members": Attribute("Its members, each a map with an id."),
     }
+    lets_go = {"default-pool": LetGo("stops serving its listener before the new pool has members")}
     listed_parents = ("listener", "loadbalancer")
     cleared = {"session_persistence": None}
 
@@ -68,6 +70,34 @@ class Pool(ChildType):
     def exclusive(self, props: Props) -> Iterable[str]:
         if "listener" in props:
             yield f"default-pool:{props['listener']}"
+
+    def about(self, props: Props) -> str:
+        return str(props.get("listener", ""))
+
+    async def release(self, ctx: Context, wanted: Sequence[str]) -> bool:
+        if not all(self.letting_go(ctx.props, hold) for hold in wanted):
+            return False
+        await self._swap_default(ctx, ctx.id, None)
+        return True
+
+    async def regain(self, ctx: Context, found: Json) -> None:
+        await self._swap_default(ctx, None, ctx.id)
+
+    async def _swap_default(self, ctx: Context, old: str | None, new: str | None) -> None:
+        """A listener that has a third pool keeps it."""
+        attempts = Attempts(ctx, "swap" if new else "leave")
+        listener = "listener" in ctx.props and await fetch(ctx.cloud, LISTENERS, ctx.props["listener"])
+        if listener:
+            await self.require_rest(ctx, listener)
+        if not listener or listener["default_pool_id"] != old:
+            attempts.end()
+            return
+        turns = await self.turns(ctx)
+        await turns.take()
+        attempts.block_if_failing("Octavia accepts a listener's new default pool, and keeps the old one.")
+        with turns.changing():
+            await LISTENERS.update(ctx.cloud, listener["id"], {"default_pool_id": new})
+        attempts.sent("Octavia is changing the listener's default pool.")
 
     def wanted(self, props: Props) -> Props:
         wanted = super().wanted(props)

@@ -30,6 +30,9 @@ class PoolMember(NestedChildType):
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"member:{props['pool']}:{canonical(props['address'])}:{props['protocol_port']}"
 
+    def about(self, props: Props) -> str:
+        return str(props.get("subnet", ""))
+
     def wanted(self, props: Props) -> Props:
         distinct = {"tags": list(dict.fromkeys(props["tags"]))} if "tags" in props else {}
         return super().wanted(props) | distinct

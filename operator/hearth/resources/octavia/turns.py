@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from hearth.cloud.client import Cloud
 from hearth.cloud.services.octavia import LOAD_BALANCERS
 from hearth.resources.api import Conflict, Context, Json
-from hearth.resources.core.outcomes import Blocked, Reason, Retrying, Waiting
+from hearth.resources.core.outcomes import Blocked, InUse, Reason, Retrying, Waiting
 from hearth.resources.octavia.objects import STATUS, fetch, is_pending
 
 _QUICKEST_LOOK = 0.1
@@ -66,14 +66,19 @@ class Turns:
     @contextmanager
     def changing(self) -> Iterator[None]:
         """Around the calls of a turn."""
+        is_used = True
         try:
             yield
+        except InUse:  # those that hold it need the turn, to let go
+            is_used = False
+            raise
         except Conflict as refusal:
             if any(words in refusal.detail.lower() for words in _BUSY_WORDS):
                 raise self._waiting() from refusal
             raise
         finally:
-            self._seen, self._busy_since, self._fresh_until = _TAKEN, _now(), _now() + _QUICKEST_LOOK
+            self._seen = _TAKEN if is_used else None
+            self._busy_since, self._fresh_until = _now(), _now() + _QUICKEST_LOOK
 
     def _waiting(self) -> Waiting:
         status = self._seen[STATUS] if self._seen and is_pending(self._seen) else "PENDING_UPDATE"

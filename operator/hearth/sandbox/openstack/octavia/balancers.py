@@ -92,6 +92,15 @@ BALANCERS = Balancers()
 
 @route(Api.LOAD_BALANCER, "GET", "/lbaas/flavors")
 def flavors(call: ApiCall) -> Reply:
-    if newest_minor(call.world) < 6:
+    return _none_of(call, "flavors", since=6)
+
+
+@route(Api.LOAD_BALANCER, "GET", "/lbaas/availabilityzones")
+def zones(call: ApiCall) -> Reply:
+    return _none_of(call, "availability_zones", since=14)
+
+
+def _none_of(call: ApiCall, plural: str, since: int) -> Reply:
+    if newest_minor(call.world) < since:
         return Reply(404, {"code": 404, "title": "Not Found", "description": ""})
-    return Reply(200, {"flavors": [], "flavors_links": []})
+    return Reply(200, {plural: [], f"{plural}_links": []})

@@ -194,7 +194,8 @@ class Planner(Knowledge):
                 raise TemplateError(Problem(f"There is no resource {path} to adopt an object as.{near}"))
 
     def _has_past(self, node: Node) -> bool:
-        return bool(self._ledger.at(node.path) or self.items[node.path].adopts)
+        may_be_renamed = node.type.is_link and self._ledger.head.applied_revision
+        return bool(self._ledger.at(node.path) or self.items[node.path].adopts or may_be_renamed)
 
     def _names_to_check(self, survey: Survey) -> dict[Name, list[Node]]:
         """A wrong name is told before anything is created, unless the Stack itself may yet make it right."""

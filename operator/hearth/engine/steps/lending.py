@@ -151,6 +151,10 @@ class Lending(Stepper):
             return True
         if not self.standing.can_unmake(record):
             return False
+        # One that does not serve is not worth putting back, and may go only with all that hangs from it.
+        found = await ctx.type.read(ctx) if self.standing.is_outgoing(record) else None
+        if found and ctx.type.ailment(found):
+            return False
         await self.unmake(ctx)
         return True
 
@@ -217,7 +221,7 @@ class Lending(Stepper):
     ) -> list[tuple[Record, str]]:
         standing, hold = self.standing, await ctx.type.hold_of(ctx, holder)
         able = [each for each in own if standing.will_lend(each, hold, urgent=urgent)]
-        if not able and urgent:
+        if not able and urgent and not self._is_doomed(ctx.record):  # else there is no way back for it
             outgoing = (each for each in own[:1] if standing.is_outgoing(each))
             able = [each for each in outgoing if standing.can_lend(each) and standing.can_unmake(each)]
         return [(each, hold.name) for each in able]

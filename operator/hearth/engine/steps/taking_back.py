@@ -17,8 +17,10 @@ from hearth.engine.plan.outputs import mend_outputs
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.links import references
 from hearth.engine.runtime.waits import Subject, explain
+from hearth.engine.steps import strays
 from hearth.engine.steps.lending import Lending
 from hearth.engine.steps.stepper import Stepper
+from hearth.engine.steps.vanishing import existing
 from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.resources.helpers.lookups import map_references
 
@@ -119,32 +121,42 @@ class TakingBack(Stepper):
         if not record.lent or (doomed and (record.is_going or not record.was_ready)):
             record.lent = {}
             return
-        if isinstance(record.state, DeleteRefused):
+        # A port may have gone along with the interface that held it.
+        if isinstance(record.state, DeleteRefused) and await ctx.type.read(ctx):
             lifecycle.revive(record, ctx.now())
         elif record.is_going:
             await self.lending.unmake(ctx)
         await self.bring_into_place(ctx)
         if record.former_id not in ("", record.physical_id):
-            self._follow(record)
+            others = ctx.type.renewed(ctx, await existing(ctx))
+            for former, new in {record.former_id: record.physical_id, **others}.items():
+                self._follow(record, former, new)
         if not self._standing.is_working(record):
             note_whole(ctx)
             lifecycle.finish(record, ctx.now())
             self.contexts.records.put(record)
 
-    def _follow(self, remade: Record) -> None:
+    def _follow(self, remade: Record, former: str, new: str) -> None:
         """What named the former object is given the new one."""
-        former, taker = remade.former_id, next(iter(remade.lent.values()))
+        taker = next(iter(remade.lent.values()))
 
         def renew(kind: str, value: str) -> str:
-            return remade.physical_id if value == former else value
+            return new if value == former else value
 
         mend_outputs(self.ledger, former, remade.physical_id)
         for user in sorted(self.ledger.users([remade]), key=lambda each: each.serial):
-            if former not in references(user) or user.is_going or self._standing.is_working(user):
+            if (
+                former not in references(user)
+                or user.id in self.fates.doomed
+                or self._standing.is_working(user)
+            ):
                 continue
+            keys = list(user.declared.parts(user.props))  # they may be made from ids
             user.props = map_references(user.declared.properties, user.props, renew)
+            new_keys = dict(zip(keys, user.declared.parts(user.props), strict=True))
+            user.parts = {new_keys.get(key, key): part for key, part in user.parts.items()}
             user.about = user.declared.about(user.props)
-            if user.was_ready and not user.external:
+            if user.was_ready and not (user.external or user.is_going):
                 self.lending.note(user, [f"{remade.traits.kind}:{former}"], taker)
                 if user.traits.is_link:  # it went with the former object
                     lifecycle.delete(user, self.contexts.host.now())
@@ -214,20 +226,26 @@ class TakingBack(Stepper):
         raise Blocked(cause.reason, message, held_by=cause.held_by)
 
     async def _put_back(self, taker: Record) -> None:
-        """After a restart their order is not known, so one that fails does not hold up the rest."""
+        """After a restart their order is not known, so one that fails or is slow holds up no other."""
         await self._reclaim(taker)
-        tried, failures = set[Record](), list[Exception]()
-        while owed := [each for each in self._owed(taker) if each not in tried]:
-            for lender in owed:
-                tried.add(lender)
-                try:
-                    await self._take_back(lender)
-                except (Blocked, CloudError) as error:
-                    failures.append(error)
-                except Waiting as waiting:
-                    raise Waiting(f"It has failed, and {lender.path} is being put back: {waiting}") from None
-        if failures:
-            raise failures[0]
+        tried, failures, waits = set[Record](), list[Exception](), list[Exception]()
+        while lender := self._next_owed(taker, tried):
+            tried.add(lender)
+            try:
+                await self._take_back(lender)
+            except (Blocked, CloudError) as error:
+                failures.append(error)
+            except Waiting as waiting:
+                waits.append(Waiting(f"It has failed, and {lender.path} is being put back: {waiting}"))
+        if waits or failures:
+            raise (waits or failures)[0]
+
+    def _next_owed(self, taker: Record, tried: set[Record]) -> Record | None:
+        """One that names an object which has yet to be made again waits for that."""
+        owed = self._owed(taker)
+        missing = {each.former_id or each.physical_id for each in owed if each.former_id or each.is_going}
+        untried = (each for each in owed if each not in tried)
+        return next((each for each in untried if missing.isdisjoint(references(each))), None)
 
     async def _reclaim(self, taker: Record) -> None:
         """A replacement gives up what it has taken. An update keeps it, since it has nothing else."""
@@ -236,7 +254,7 @@ class TakingBack(Stepper):
             return
         holds = {hold for lender in owed for hold in lender.lent}
         for record in (taker, *self.ledger.parts_of(taker)):
-            if record.physical_id and not record.was_ready:
+            if record.may_exist and not record.was_ready:
                 await self.once(record, _clear_away)
             elif record.was_ready and (had := [value for value in record.exclusives if value in holds]):
                 await self.lending.lend(record, had, taker.id)
@@ -255,7 +273,9 @@ def note_whole(ctx: RecordContext) -> None:
 
 
 async def _clear_away(ctx: RecordContext) -> None:
-    """The object never became ready."""
+    """The object never became ready, and may only be the outcome of an unanswered call."""
+    if not (ctx.id or await strays.take(ctx)):
+        return
     if not isinstance(ctx.record.state, Remaking):
         lifecycle.remake(ctx.record)
         await ctx.save()

@@ -270,6 +270,14 @@ class ResourceType:
         """Whether an old copy that had to be deleted first is made again if its replacement fails."""
         return self.is_link
 
+    def renewed(self, ctx: Context, found: Json) -> Mapping[str, str]:
+        """For an object that was made again: the other ids that changed with its own, new by old."""
+        return {}
+
+    def link_within(self, props: Props, props_of: Callable[[str], Props]) -> str:
+        """For a link: its id, if one of the Stack's objects has it already by a property of its own."""
+        return ""
+
     async def upheaval(self, ctx: Context, wanted: Props | None) -> Upheaval:
         """For a plan: what it disturbs to delete the object, or to update it to `wanted`. It may read."""
         return Upheaval()

@@ -125,7 +125,9 @@ class Port(NeutronType):
         yield from common.at_most_one(props, "fixed_ips", "no_fixed_ips")
 
     def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
-        return ordering.subnets_on(peers, props.get("network"))
+        yield from ordering.subnets_on(peers, props.get("network"))
+        if props.get("fixed_ips"):
+            yield from ordering.routers_with_a_port_on(peers, props.get("network"))
 
     def replaced_by_every_update(self, props: Props) -> bool:
         return props.get("replacement_policy") == "REPLACE_ALWAYS"
@@ -152,6 +154,8 @@ class Port(NeutronType):
         if "network_id" not in fields:  # a server's port may name only its subnet
             subnet = SUBNETS.at(fields["fixed_ips"][0]["subnet_id"])
             fields["network_id"] = (await ctx.cloud.network.get(subnet))["subnet"]["network_id"]
+        if "fixed_ips" not in fields and (usual := await addresses.for_a_new_port(ctx, fields["network_id"])):
+            fields["fixed_ips"] = usual
         if ctx.props.get("security_groups") == [] and await ctx.cloud.offers(extensions.SECURITY_GROUPS):
             fields["security_groups"] = []  # or it would get the default group
         try:

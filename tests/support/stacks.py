@@ -92,7 +92,8 @@ class Stack:
         defaults = {"on_change": self._changed.set, "on_event": self.events.append, "settle_time": 1.0}
         defaults["archive"] = MemoryArchive()
         self.host = Host(lambda: self._links.open(self.transport), **defaults | host)
-        self._start(Ledger.new(self.store, self.host.random))
+        prefix = self.host.home.digest if self.host.home else ""
+        self._start(Ledger.new(self.store, self.host.random, prefix=prefix))
 
     def goal_for(self, template, *, parameters=None, files=None, environments=(), adopt=None, **options):
         """`options` are fields of Apply. Approval is Never unless given."""

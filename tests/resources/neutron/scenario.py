@@ -1,45 +1,10 @@
 """Short templates of Neutron's types, and a plain view of the objects that they make."""
 
-from pathlib import Path
-
-import yaml
-
 from hearth.cloud.markers import unmarked
 from hearth.resources.catalog import find_type
+from tests.resources.table.cases import template, type_name
 
-
-def table(name):
-    return yaml.safe_load(Path(__file__).with_name(f"{name}_types.yaml").read_text())
-
-
-def type_name(row):
-    return row["type"] if "::" in row["type"] else f"OS::Neutron::{row['type']}"
-
-
-def substitute(value, reference):
-    """With each `@name` replaced by `reference(name)`."""
-    if isinstance(value, dict):
-        return {key: substitute(item, reference) for key, item in value.items()}
-    if isinstance(value, list):
-        return [substitute(item, reference) for item in value]
-    return reference(value[1:]) if isinstance(value, str) and value.startswith("@") else value
-
-
-def template(rows, *changes, outputs=None):
-    """`rows` are as in member_types.yaml, or that text. `changes` name the columns to lay over `with`."""
-
-    def reference(name):
-        return {"get_param": "OS::project_id"} if name == "project" else {"get_resource": name}
-
-    resources = {}
-    for name, row in (yaml.safe_load(rows) if isinstance(rows, str) else rows).items():
-        properties = {
-            key: value for column in ("with", *changes) for key, value in row.get(column, {}).items()
-        }
-        resources[name] = {"type": type_name(row), "properties": substitute(properties, reference)}
-        resources[name] |= {key: row[key] for key in ("deletion_policy", "depends_on") if key in row}
-    outputs = {name: {"value": value} for name, value in (outputs or {}).items()}
-    return {"heat_template_version": "2021-04-16", "resources": resources, "outputs": outputs}
+__all__ = ["Neutron", "template", "view"]
 
 
 class Neutron:
@@ -90,7 +55,7 @@ class Neutron:
 def view(found):
     """An object without its marker, with a few more fields that are short to write down."""
     shown = unmarked(found)
-    shown["tags"] = sorted(found.get("tags", ()))
+    shown["tags"] = sorted(shown.get("tags") or ())
     if "fixed_ips" in found:
         shown["ipv4"] = sorted(ip["ip_address"] for ip in found["fixed_ips"] if ":" not in ip["ip_address"])
         shown["ipv4_count"] = len(shown["ipv4"])

@@ -4,7 +4,8 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import FaultEffect
-from tests.resources.neutron.scenario import Neutron, table, template
+from tests.resources.neutron.scenario import Neutron, template
+from tests.resources.table.cases import load
 
 MAKES = ("POST", "*"), ("PUT", "/routers/*"), ("PUT", "/floatingips/*")
 
@@ -13,15 +14,16 @@ def contents(cloud, user):
     return {kind: len(items) for kind, items in cloud.simulator.inventory(user).items()}
 
 
-@pytest.mark.parametrize(("who", "user"), [("member", "demo"), ("admin", "admin")])
-async def test_every_type_finds_its_object_after_a_lost_reply(simulated, stacks, who, user):
-    empty, rows = contents(simulated, user), table(who)
-    undisturbed = stacks.new(admin=who == "admin")
+@pytest.mark.parametrize(("name", "user"), [("neutron", "demo"), ("neutron_admin", "admin")])
+async def test_every_type_finds_its_object_after_a_lost_reply(simulated, stacks, name, user):
+    with load(name).filled(simulated) as case:
+        empty, rows = contents(simulated, user), case.rows
+    undisturbed = stacks.new(admin=case.admin)
     await undisturbed.apply(template(rows))
     expected = contents(simulated, user)
     await undisturbed.delete()
 
-    stack = stacks.new(admin=who == "admin", settle_time=0.2)
+    stack = stacks.new(admin=case.admin, settle_time=0.2)
     rules = [simulated.faults.on(FaultEffect.DROP_REPLY, Api.NETWORK, *call, times=None) for call in MAKES]
     await stack.apply(template(rows))
     assert rules[0].hits >= len(rows) // 2
@@ -68,7 +70,7 @@ async def test_a_quota_is_not_taken_for_a_conflict(simulated, stack):
 
 async def test_a_proxys_404_proves_no_type_gone(simulated, stack):
     before = simulated.inventory()
-    await stack.apply(template(table("member")))
+    await stack.apply(template(load("neutron").rows))
     ids = stack.ids()
     with simulated.faults.on(FaultEffect.PROXY_404, Api.NETWORK, times=None):
         stack.start_delete()
@@ -79,7 +81,7 @@ async def test_a_proxys_404_proves_no_type_gone(simulated, stack):
 
 
 async def test_a_delete_ends_when_everything_was_removed_by_hand(simulated, stacks):
-    first, second, rows = stacks.new(), stacks.new(), table("member")
+    first, second, rows = stacks.new(), stacks.new(), load("neutron").rows
     await first.apply(template(rows))
     # The second engine is given the first one's ledger, and then sees that all of it has gone.
     second.store.chunks.update(first.store.chunks)

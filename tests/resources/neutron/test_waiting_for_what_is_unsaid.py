@@ -2,7 +2,8 @@
 
 import json
 
-from tests.resources.neutron.scenario import table, template
+from tests.resources.neutron.scenario import template
+from tests.resources.table.cases import load
 
 NETWORKS = """
 router: {type: Router, with: {external_gateway_info: {network: public}}}
@@ -40,7 +41,7 @@ async def test_it_does_so_from_a_nested_stack(stack):
 
 
 async def test_gateways_routes_and_associations_wait_for_interfaces(stack):
-    await stack.apply(template(table("member")))
+    await stack.apply(template(load("neutron").rows))
     assert {"interface"} <= needs(stack, "gateway")
     for path in ("route", "routes", "association", "address"):
         assert {"interface", "gateway"} <= needs(stack, path)

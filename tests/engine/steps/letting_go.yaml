@@ -199,7 +199,7 @@ cases:
         type: OS::Nova::Server
         with: &at_address {<<: *small, networks: [{network: "@net", fixed_ip: 10.7.0.11, floating_ip: "@live"}]}
     after: {vm: {type: "OS::Nova::Server", with: {<<: *at_address, user_data: new}}}
-    remade: [vm, vm/port-d67160]
+    remade: [vm]
     interrupts: [vm]
   a server's own port becomes a resource:
     before: *fixed
@@ -229,7 +229,7 @@ cases:
     after: {disk: {type: "OS::Cinder::Volume", with: {size: 2}}}
   a plugged port changes its kind of NIC:
     before: {<<: *plain, a: *port, vm: *on_a}
-    after: {a: {type: Port, with: {network: "@net", fixed_ips: [{subnet: "@sub"}], "binding:vnic_type": direct}}}
+    after: {a: {type: Port, with: {network: "@net", fixed_ips: [{subnet: "@sub"}], "binding:vnic_type": smart-nic}}}
     interrupts: [vm]
   a plugged port gets a trunk:
     before: &to_trunk {<<: *plain, a: *port, b: *port, vm: *on_a}

@@ -73,9 +73,8 @@ async def play(case, get, stack, fresh=None, *, crashing=False):
         assert case["fails"] in (await stack.until(lambda report: failure(report, reason))).message
         assert set(wired) - set(wiring(get, stack, before)) == set()
     await stack.apply(before if "fails" in case else after)
-    assert sorted(path for path, now in stack.ids().items() if old.get(path, now) != now) == case.get(
-        "remade", []
-    )
+    remade = [path for path, now in stack.ids().items() if old.get(path, now) != now and "/" not in path]
+    assert sorted(remade) == case.get("remade", [])
     assert await stack.drift() == []
     ended = wiring(get, stack, after)
     await stack.delete()

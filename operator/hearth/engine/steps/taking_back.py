@@ -33,7 +33,8 @@ _FAILURES = (
 # Seconds for which a failure must last: one that is final, and one that may pass.
 _FINAL_AFTER, _PASSING_AFTER = 3.0, 120.0
 # Seconds of the first rest. Quota is checked before anything is taken again, so that one can be short.
-_REST, _REST_FOR_QUOTA, _REST_GROWTH, _LONGEST_REST = 300.0, 10.0, 3, 86400.0
+# A request that was rejected seldom fares better later.
+_REST, _REST_FOR_QUOTA, _REST_IF_REJECTED, _REST_GROWTH, _LONGEST_REST = 300.0, 10.0, 3600.0, 3, 86400.0
 
 
 class SetBack(Exception):
@@ -199,7 +200,8 @@ class TakingBack(Stepper):
         for taker in takers:
             count = taker.setback.count if taker.setback and taker.setback.revision == revision else 0
             is_checked = cause.reason is Reason.QUOTA_EXCEEDED and taker is whole
-            rest = min((_REST_FOR_QUOTA if is_checked else _REST) * _REST_GROWTH**count, _LONGEST_REST)
+            first = _REST_IF_REJECTED if cause.reason is Reason.REJECTED else _REST
+            rest = min((_REST_FOR_QUOTA if is_checked else first) * _REST_GROWTH**count, _LONGEST_REST)
             message = cause.message if taker is whole else f"{whole.path} has failed: {cause.message}"
             noted = replace(cause, message=self.contexts.redact(message), since=now)
             taker.setback = Setback(noted, revision, now + rest, min(count + 1, 20))

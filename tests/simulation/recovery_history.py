@@ -2,15 +2,20 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 
 from hearth.cloud.markers import marker_of
 from hearth.engine.ledger import codec
+from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Adoption, Apply, Approval
+from hearth.engine.plan.baseline import NEVER_SEEN
 from hearth.resources.core.outcomes import Reason
+from hearth.sandbox.openstack import SimulatedCloud
 from tests.simulation.history import TIME_TO_EXPLAIN, History
 from tests.simulation.kinds import Kind
 from tests.simulation.site import rows
 from tests.support.homes import Home
+from tests.support.stacks import MemoryStore
 
 EVENTS = (
     *("cluster lost", "cluster lost midway", "cluster lost under 0.1.0", "old ledger claimed"),
@@ -21,7 +26,8 @@ _CHOICE = re.compile(r"(\S+) \(([^()]+ or [^()]+)\)")
 
 class RecoveryHistory(History):
     async def play(self):
-        self._is_old = self._random.random() < 0.3
+        self._respells = type(self._cloud) is not SimulatedCloud
+        self._is_old = self._random.random() < 0.3 and not self._respells  # only names tell 0.1.0's objects
         self._operator.home = None if self._is_old else Home(name="sim")  # 0.1.0's markers tell nothing
         await super().play()
 
@@ -49,15 +55,29 @@ class RecoveryHistory(History):
         operator.home, operator.goal = Home(name="sim"), replace(operator.goal, approve="")
         if backup and random.random() < 0.5:
             self._journal.count("old ledger claimed")
-            await operator.restore(backup, claimed=True)
+            self._name_the_unmarked(chain(*codec.decode(backup).chunks))
+            await operator.restore(await self._claimed(backup), claimed=True)
         else:
             backup = None
+            self._name_the_unmarked(())
             await self._lose(midway)
         await self._recover(is_exact=not (midway or backup))
         self._promises.forget_plans()
+        # A difference that no update can mend is reported as drift, since only the ledger knew its cause.
+        unmendable = any(NEVER_SEEN in record.baseline.values() for record in operator.stored_records())
+        renamed = any(str(row.get("name")).startswith("Managed") for row in rows(self._cloud).values())
         await self._settle()
-        await self._check_in_place()
+        if not (unmendable or renamed):
+            await self._check_in_place()
         await self._delete()
+
+    def _name_the_unmarked(self, known):
+        """Where no marker shows that the ledger is behind, a namesake is taken only if the spec names it."""
+        operator, known = self._operator, {record.physical_id for record in known}
+        lacking = [r for r in operator.stored_records() if r.in_cloud and r.physical_id not in {*known, ""}]
+        if not any(record.declared.carries_marker for record in lacking):
+            named = {r.path: Adoption(r.physical_id) for r in lacking if r.props.get("name")}
+            operator.goal = replace(operator.goal, adopt={**operator.goal.adopt, **named})
 
     async def _settle(self):
         """Reaches the goal in bad weather, and outwaits every call."""
@@ -70,12 +90,22 @@ class RecoveryHistory(History):
         await self._journal.wait(self._operator.settle_time + 10)
         await self._reach_goal()
 
+    async def _claimed(self, backup):
+        """The claim is stored before an engine hears of it."""
+        ledger = Ledger.open(MemoryStore(backup), dict(backup), self._random)
+        ledger.head.claimed = True
+        await ledger.save_head()
+        ledger.close()
+        return backup
+
     async def _incident(self):
         self._operator.shut_down()
 
     async def _lose(self, midway):
         journal, operator = self._journal, self._operator
         journal.count("cluster lost" + " midway" * midway + " under 0.1.0" * self._is_old)
+        if midway:  # a server may have run without its volume's flag, which the volume's record makes up for
+            self._promises.apart.add("doomed")
         lost = codec.decode_head(operator.stored[0]).id
         operator.stored.clear()
         now = rows(self._cloud)
@@ -127,9 +157,10 @@ class RecoveryHistory(History):
         ]
         journal.require(not wrong, "each object is recovered at its path", lambda: str(wrong))
         lost = any(record.traits.generates_secret or record.signal_url for record in operator.leader.ledger)
-        journal.require(
-            lost or not report.plan, "only what was lost needs approval", lambda: str(report.plan)
-        )
+        # Only the ledger knew which names the cloud had chosen itself.
+        changes = report.plan.changes if report.plan else ()
+        asked = [c for c in changes if not self._respells or {p.name for p in c.properties} != {"name"}]
+        journal.require(lost or not asked, "only what was lost needs approval", lambda: str(asked))
 
 
 def _shows(table, row):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from hearth.cloud.markers import stack_digest
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.operations.recovering import foresee_match
+from hearth.engine.recovery.outcome import Finding
 from tests.support.stacks import Stack
 
 
@@ -24,6 +25,19 @@ class Home:
 
     async def held_elsewhere(self, identity):
         return {record.physical_id for other in self.others for record in other.ledger}
+
+
+async def assert_recoverable(stack):
+    """`hearth recover` would find each object of this complete Stack as it is. This only reads."""
+    match = await foresee_match({}, stack.ledger.head.id, stack.host, stack.goal)
+    found = {line.path: (line.id, line.differs) for line in match.of(Finding.MATCHED)}
+    own = (record for record in stack.ledger if record.in_cloud and not record.external)
+    expected = {record.path: record.physical_id for record in own if record.physical_id}
+    assert match.of(Finding.MISSING, Finding.AMBIGUOUS, Finding.OLD_COPY, Finding.UNPLACED) == []
+    assert {path: differs for path, (_, differs) in found.items()} == dict.fromkeys(expected, ())
+    # A type without a marker may draw its id.
+    marked = (path for path in expected if stack.record(path).declared.carries_marker)
+    assert [path for path in marked if found[path][0] != expected[path]] == []
 
 
 class Resident(Stack):
@@ -49,6 +63,10 @@ class Resident(Stack):
         await self._halt()
         return self.ledger.head.id
 
+    def successor(self, ledger="", **options):
+        """A Stack of this name in a new cluster, which is asked to recover `ledger` if that is given."""
+        return Resident(self, **{"name": self.name, "ledger": ledger} | options)
+
     async def match(self, ledger, template, **options):
         """What `hearth recover` shows, by path. Of several copies, it is the one to keep."""
         found = await foresee_match({}, ledger, self.host, self.goal_for(template, **options))
@@ -57,3 +75,11 @@ class Resident(Stack):
     def share_logins_with(self, other):
         """As in one operator."""
         self._links = other._links
+
+
+def lose_cluster(tenant, operator):
+    """The namespace's Stacks and ledgers go, and the cloud hears nothing of it."""
+    with operator.frozen():
+        for stack in tenant.list("stacks"):
+            tenant.patch("stacks", stack["metadata"]["name"], {"metadata": {"finalizers": None}})
+        tenant.clear()

@@ -35,6 +35,11 @@ def path_digest(stack: str, path: str) -> str:
     return _digest(f"{stack}/{path}", PATH_DIGITS)
 
 
+def name_digest(ledger: str) -> str:
+    """How the random end of each name that this ledger generates begins. It stands in for a marker."""
+    return _digest(ledger, 4)
+
+
 def _digest(text: str, length: int) -> str:
     number = int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()[:8])
     return "".join(_DIGITS[number // len(_DIGITS) ** place % len(_DIGITS)] for place in range(length))

@@ -33,6 +33,7 @@ def match_lines(match: Match) -> Iterator[str]:
     if lost := [line for line in match.lines if line.lost]:
         yield "\nCannot be recovered. Nothing is replaced on that account without approval:"
         yield from (f"  {one_line(line.path)}: {line.lost}" for line in lost)
+        yield "If you still have such a value, give it back through spec.adoptFrom."
 
 
 def _details(line: Line) -> str:

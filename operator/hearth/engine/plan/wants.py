@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hearth.cloud.markers import name_digest
 from hearth.engine.ledger.ledger import Ledger, random_id
 from hearth.engine.model.record import Declared, PartOf, Policy, Record
 from hearth.engine.plan.names import Names
@@ -42,9 +43,9 @@ class Want:
     def new_record(self, records: Records, **fields: Any) -> Record:
         host, role = records.host, PartOf(self.owner) if self.owner else Declared()
         record = records.new(self.path, self.type.name, role=role, **fields)
-        name, limit = f"{self.stem}-{random_id(host.random, 12)}", self.type.name_limit
-        record.name = name if len(name) <= limit else f"{name[:2]}-{name[3 - limit :]}"
-        record.name = record.name if self.name is None else self.name
+        sign = name_digest(records.ledger.head.id)
+        name = generated_name(self.stem, sign + random_id(host.random, 12)[len(sign) :], self.type.name_limit)
+        record.name = name if self.name is None else self.name
         record.props, record.pins, record.secret = self.props, self.pins, list(self.secret)
         record.policy, record.spare = self.policy, self.spare
         record.made_in = records.ledger.head.history.change
@@ -53,6 +54,11 @@ class Want:
             record.signal_url = f"{host.signal_url}/{record.id}/{random_id(host.random, 32)}"
         record.answers, record.revision = [*self.answers, *self.outdated], self.revision
         return record
+
+
+def generated_name(stem: str, drawn: str, limit: int) -> str:
+    name = f"{stem}-{drawn}"
+    return name if len(name) <= limit else f"{name[:2]}-{name[3 - limit :]}"
 
 
 async def part_wants(ledger: Ledger, names: Names, want: Want, owner: Record) -> dict[str, tuple[Part, Want]]:

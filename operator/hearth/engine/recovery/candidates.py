@@ -70,7 +70,7 @@ class Fitter:
             # Another Stack of the same template has the same names.
             own = [t for t in self._stock.named(collection, value) if not t.is_going]
             if own:
-                pins[f"{kind}:{value}"] = max(own, key=lambda trace: trace.created).id
+                pins[f"{kind}:{value}"] = await self._meant(kind, value, max(own, key=lambda t: t.created))
             else:
                 with suppress(Blocked):
                     await self.names.look_up((kind, value))
@@ -81,6 +81,16 @@ class Fitter:
         return Want(
             node.path, node.type, stem_of(node), resolved.props, resolved.pins, sorted(node.secret), policy
         )
+
+    async def _meant(self, kind: str, name: str, own: Trace) -> str:
+        """As in a create, an object that was there before the Stack's namesake wins."""
+        finder, cloud = FINDERS[kind], await self._contexts.login()
+        with suppress(Blocked):
+            matches = (Trace(own.type, each, {}) for each in await finder.matches(cloud, name))
+            earlier = (each.found for each in matches if not each.marker and each.created <= own.created)
+            if others := [each for each in earlier if finder.is_at_hand(cloud, each)]:
+                return finder.only(cloud, name, others)
+        return own.id
 
     def record(self, want: Want, object_id: str, data: Json | None = None) -> Record:
         filled = replace(want, props=_filled(want.type.properties, want.props))

@@ -8,13 +8,14 @@ from dataclasses import replace
 from enum import IntEnum
 
 from hearth.cloud.collections import project_of
-from hearth.cloud.markers import PATH_DIGITS
+from hearth.cloud.markers import PATH_DIGITS, name_digest
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Graph, Node
 from hearth.engine.ledger.ledger import ancestors
 from hearth.engine.model.goals import Apply
-from hearth.engine.plan.predecessors import generated_name, is_generated, stem_of
-from hearth.engine.plan.wants import Want
+from hearth.engine.model.record import Record
+from hearth.engine.plan.predecessors import is_generated, stem_of
+from hearth.engine.plan.wants import Want, generated_name
 from hearth.engine.recovery.candidates import Candidate, Fitter
 from hearth.engine.recovery.stock import Stock, Trace, family, place_of, values_in
 from hearth.engine.runtime.context import Contexts, RecordContext
@@ -82,47 +83,57 @@ class Chooser:
         untold = not stock.tells_paths or kind.fixed_marker or self._is_secret(node.path)
         return await self._alike(node, want, data) if untold and not served else []
 
-    async def unmarked(self, node: Node, want: Want, data: Json) -> list[Candidate]:
+    async def unmarked(self, node: Node, want: Want, data: Json, gone: Sequence[Record]) -> list[Candidate]:
         """For a type that can carry no marker. One that is tied to the ledger's objects is its own."""
         if not is_known(want.props):
             return []
         ctx = await self._contexts.enter(self._fitter.record(want, "", data))
         found = [Trace(node.type, each, {}) for each in await self._with_key(ctx, node)]
         own = any(self._is_own(each) for each in (*references(ctx.record), *values_in(ctx.data)))
-        found = [trace for trace in found if not self._is_recorded(ctx, trace)]
-        if tied := [trace for trace in found if own or self._stock.beside(trace)]:
+        found = [trace for trace in found if not self._is_recorded(ctx, trace, gone)]
+        if tied := [trace for trace in found if own or self._is_signed(trace) or self._stock.beside(trace)]:
             found = tied
-        elif not self._stock.is_ahead and (want.props.get("name") or "name" not in node.type.properties):
-            return []  # nothing shows that the Stack has made anything which its ledger lacks
-        elif found:
-            elsewhere = await self._held_elsewhere()
-            found = [trace for trace in found if trace.id not in elsewhere]
+        elif "name" in node.type.properties and not want.props.get("name"):
+            found = [] if self._stock.tells_paths else await self._unheld(found)
+        else:  # something else must show that the Stack has made what its ledger lacks
+            found = await self._unheld(found) if self._stock.is_ahead or gone else []
         copies = [await self._try_on(want, trace, "key", ctx.data) for trace in found]
-        if not tied and want.props.get("name"):  # a namesake that is unlike the resource is someone else's
-            copies = [each for each in copies if each.misfit < 2]
+        # A namesake that is unlike the resource is someone else's.
+        copies = [c for c in copies if (tied or c.misfit < 2) and not self._is_recorded(ctx, c.trace, gone)]
         best = [each for each in copies if each.misfit == min(other.misfit for other in copies)]
         if len(best) > 1:
             raise Undecided(best)
-        # With a generated name, the others are older copies. With a given one, they may be anyone's.
-        return [*best, *(each for each in copies if each not in best and not want.props.get("name"))]
+        older = (each for each in copies if each not in best and each.trace.name[:-13] == _start(node))
+        return [*best, *(older if tied else ())]
 
     async def _with_key(self, ctx: RecordContext, node: Node) -> Sequence[Json]:
-        kind = ctx.type
-        given, start = ctx.props.get("name"), _start(node)
+        kind, given = ctx.type, ctx.props.get("name")
         if "name" in kind.properties and not (given and isinstance(kind, KeyedType)):
+            listed = [Trace(kind, each, {}) for each in await self._all_of(ctx)]
             owners = ("", ctx.props.get("tenant_id") or ctx.cloud.identity.project_id)
-            names = [(str(each.get("name")), each) for each in await self._all_of(ctx)]
-            fitting = (
-                f for n, f in names if n == given or (not given and is_generated(n) and n[:-13] == start)
-            )
-            if named := [each for each in fitting if project_of(each) in owners]:
-                return named
+            listed = [each for each in listed if project_of(each.found) in owners]
+            named = [t for t in listed if t.name == given] if given else self._generated_for(node, listed)
+            if named:
+                return [each.found for each in named]
         if found := await kind.find(ctx):
             return found
         with suppress(Blocked, Waiting):  # it may note the key that `find` goes by
             await kind.prepare(ctx)
             return await kind.find(ctx)
         return ()
+
+    def _generated_for(self, node: Node, listed: Sequence[Trace]) -> list[Trace]:
+        """Or else for a path that the template no longer has, since a move keeps the name."""
+        start, kind = _start(node), family(node.type)
+        here = [each for each in listed if is_generated(each.name) and each.name[:-13] == start]
+        if any(map(self._is_signed, here)):
+            return here
+        return here + [t for t in listed if self._is_signed(t) and not self._starts[kind, t.name[:-13]]]
+
+    def _is_signed(self, trace: Trace) -> bool:
+        """Whether this ledger has generated its name."""
+        sign = name_digest(self._contexts.ledger.head.id)
+        return is_generated(trace.name) and trace.name[-12:].startswith(sign)
 
     async def _all_of(self, ctx: RecordContext) -> Sequence[Json]:
         if objects := place_of(ctx.type, ctx):
@@ -172,9 +183,7 @@ class Chooser:
         """An object with a fixed marker is part of the first that it names, whose marker speaks for it."""
         parent = next(iter(references(self._fitter.record(want, ""))), "")
         inside = self._stock.strangers[family(want.type)] if self._is_own(parent) else []
-        inside = [each for each in inside if parent in values_in(each.found)]
-        elsewhere = await self._held_elsewhere() if inside else set()
-        return [each for each in inside if each.id not in elsewhere]
+        return await self._unheld([each for each in inside if parent in values_in(each.found)])
 
     async def _try_on(self, want: Want, trace: Trace, by: str, data: Json) -> Candidate:
         await asyncio.sleep(0)  # there may be many, and most are compared without a call
@@ -200,17 +209,17 @@ class Chooser:
     def _is_own(self, object_id: str) -> bool:
         return object_id in self._stock.objects
 
-    def _is_recorded(self, ctx: RecordContext, trace: Trace) -> bool:
-        others = (each for each in ctx.ledger.with_id(trace.id) if each.type == ctx.type_name)
+    def _is_recorded(self, ctx: RecordContext, trace: Trace, gone: Sequence[Record]) -> bool:
+        others = (r for r in ctx.ledger.with_id(trace.id) if r.type == ctx.type_name and r not in gone)
         keys = (ctx.type.natural_key(self._contexts.of(each)) for each in others if each.props)
         return any(not ctx.type.shares_ids or key == ctx.type.natural_key(ctx) for key in keys)
 
-    async def _held_elsewhere(self) -> Set[str]:
+    async def _unheld(self, traces: list[Trace]) -> list[Trace]:
+        """Without those that another Stack of the cluster has."""
         async with self._turn:
-            if self._elsewhere is None:
-                home, cloud = self._contexts.host.home, await self._contexts.login()
-                self._elsewhere = await home.held_elsewhere(cloud.identity) if home else set()
-            return self._elsewhere
+            if traces and self._elsewhere is None and (home := self._contexts.host.home):
+                self._elsewhere = await home.held_elsewhere((await self._contexts.login()).identity)
+        return [each for each in traces if each.id not in (self._elsewhere or ())]
 
 
 def _in_order(copies: list[Candidate]) -> list[Candidate]:

@@ -223,7 +223,7 @@ class Matcher:
         if not kind.in_cloud:
             return await self._assume(node, want, standing)
         if not (kind.carries_marker or right or any(r.doubt or r.posting for r in known)):
-            copies = await self.chooser.unmarked(node, want, data)
+            copies = await self._unmarked(node, want, data, standing)
         if not copies:
             return right or next(iter(standing), None)
         self._accept(copies, former)
@@ -237,6 +237,14 @@ class Matcher:
             for each in copies:
                 each.record.serial = right.serial - 1
         return right or copies[0].record
+
+    async def _unmarked(self, node: Node, want: Want, data: Json, standing: list[Record]) -> list[Candidate]:
+        """A record's object that is gone shows that it was replaced, perhaps under the same id."""
+        gone = [old for old in standing if await want.type.read(await self._contexts.enter(old)) is None]
+        copies = await self.chooser.unmarked(node, want, data, gone)
+        for old in gone if copies else ():
+            self._ledger.remove(old)
+        return copies
 
     async def _look_below(self, want: Want) -> None:
         stock, ctx = self._stock, await self._contexts.enter(self.fitter.record(want, ""))

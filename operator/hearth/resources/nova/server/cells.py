@@ -1,13 +1,29 @@
 """Nova keeps servers in cells. A filtered list leaves out a cell that is down, and gives no sign of that."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from hearth.cloud.errors import Unavailable
 from hearth.cloud.services.nova import SERVERS, SHOWS_DOWN_CELLS, is_partial
-from hearth.resources.api import Api, Blocked, Context, Feature, Json, Reason, Refused
+from hearth.resources.api import (
+    Api,
+    Blocked,
+    Collection,
+    Context,
+    Feature,
+    Json,
+    Reason,
+    Refused,
+    Unsupported,
+)
+from hearth.resources.core.base import Listing
 
 _FIRST_ASKED = "first_asked"
 _CLOCKS_DIFFER_BY = 3600.0
+_WITH_DOWN_CELLS = Collection(
+    SERVERS.api, SERVERS.path, "server", "servers", "tags", SHOWS_DOWN_CELLS, "/detail"
+)
 
 
 def note_asking(ctx: Context) -> None:
@@ -28,6 +44,17 @@ async def require_in_sight(ctx: Context) -> None:
                 "create call made.",
                 final=False,
             )
+
+
+async def all_servers(listing: Listing) -> Sequence[Json]:
+    """Raises rather than leave one out, on a cloud that shows that a cell is down."""
+    try:
+        listed = await listing(_WITH_DOWN_CELLS)
+    except Unsupported:
+        return await listing(SERVERS)
+    if hidden := next(filter(is_partial, listed), None):
+        raise Unavailable(Api.COMPUTE, f"the cell that holds server {hidden['id']} is down")
+    return listed
 
 
 async def _out_of_sight(ctx: Context, path: str) -> list[Json]:

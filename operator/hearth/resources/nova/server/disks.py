@@ -163,6 +163,13 @@ async def finish(ctx: Context, found: Json) -> None:
             ctx.data["unflagged"] = True  # the server's delete then removes the volumes itself
 
 
+async def note_unflagged(ctx: Context) -> None:
+    """What `finish` would have noted, for a server that is taken over."""
+    wants_flag = any(_is_volume(disk) and disk.get(_FLAG) for _, disk in _disks(ctx.props))
+    if wants_flag and not await ctx.cloud.offers(Feature(Api.COMPUTE, _SETTABLE_FLAG)):
+        ctx.data["unflagged"] = True
+
+
 async def regain(ctx: Context, found: Json) -> None:
     """Take back the volumes that it gave up, or stopped taking along, for a replacement."""
     for volume_id, disk in supplied_volumes(ctx.props).items():

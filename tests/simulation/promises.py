@@ -65,6 +65,8 @@ class Promises:
         self._annotation = set(), 0
         self._unplanned = False
         self._to_keep = set()
+        self.apart = set()
+        """Fields in which the cloud may differ from a fresh create."""
 
     async def plan(self, goal, *, exact):
         """Note what `hearth plan` shows. It is `exact` unless the ledger changes while it is made."""
@@ -143,7 +145,7 @@ class Promises:
         texts = "".join([spec.bundle.template, *spec.bundle.files.values()])
         stored = self._operator.stored_records()
         # Where policy forbade the flag, the server's delete removes such a volume itself.
-        apart = {"doomed"} if any(record.data.get("unflagged") for record in stored) else set()
+        apart = self.apart | ({"doomed"} if any(record.data.get("unflagged") for record in stored) else set())
         bare = any(table == "ports" and not row["fixed_ips"] for (table, _), row in now.items())
         if bare and self._stranger.removed:  # It may have been made while its subnet was missing.
             apart |= {"fixed_ips", "_subnets"}

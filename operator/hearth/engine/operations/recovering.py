@@ -31,7 +31,6 @@ _RECOVERY = Subject(topic="recovery")
 # For how long a service that the Stack does not use may hold it up. Some catalogs list dead ones.
 _PATIENCE = 60.0
 _MOST_NAMED = 5
-_PROVISIONAL = (Recovered.MATCHED, Recovered.UNPLACED)
 
 
 class Recovering:
@@ -70,7 +69,7 @@ class Recovering:
         await self._attempt.retries.run(_RECOVERY, self._ledger.save_head)
 
     def _provisional(self) -> bool:
-        return any(record.recovered in _PROVISIONAL for record in self._ledger)
+        return any(record.recovered for record in self._ledger)
 
     async def _record(self) -> Match:
         await self._attempt.base.login()

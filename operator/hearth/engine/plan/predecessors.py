@@ -21,6 +21,7 @@ from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Node
 from hearth.engine.model.goals import Apply, Home
+from hearth.engine.plan.wants import generated_name
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.waits import Question, Subject
@@ -184,13 +185,13 @@ class Lookout:
         found = []
         given = {name for node in nodes if isinstance(name := node.props.get("name"), str)}
         for ledger in sorted((sure | likely.keys()) - self._goal.abandon):
-            if await home.user_of(ledger):
-                for each in likely[ledger]:  # so that the next Stack with such names need not ask
-                    each.pop(ledger, None)
-            elif ledger in sure or not any(
-                self._is_anothers(ledger, each, given) for each in listings.values()
-            ):
+            if ledger not in sure and self._is_anothers(ledger, listings.values(), given):
+                continue
+            if not await home.user_of(ledger):
                 found.append(ledger)
+                continue
+            for each in likely[ledger]:  # so that the next Stack with such names need not ask
+                each.pop(ledger, None)
         return found
 
     def _namesakes(self, node: Node, listing: _Listing) -> Iterator[tuple[str, dict[str, _Sign]]]:
@@ -206,20 +207,22 @@ class Lookout:
             else:
                 yield ledger, signs
 
-    def _is_anothers(self, ledger: str, listing: _Listing, given: Many[str]) -> bool:
-        """Whether it has a name that was generated, and whole. One for this Stack would have been met."""
-        adopting = self._contexts.prospects.adopting
-        names = (sign.name for sign in listing.by_ledger.get(ledger, ()) if sign.id not in adopting)
-        return any(is_generated(name) and len(name) < listing.limit and name not in given for name in names)
+    def _is_anothers(self, ledger: str, listings: Iterable[_Listing], given: Many[str]) -> bool:
+        """For a ledger that only shares a name with the template, as unrelated Stacks often do."""
+        adopting, votes = self._contexts.prospects.adopting, 0
+        for listing in listings:
+            for sign in listing.by_ledger.get(ledger, ()):
+                if sign.name in given or sign.id in adopting:
+                    votes += 1
+                elif not is_generated(sign.name):
+                    votes -= bool(sign.name)
+                elif len(sign.name) < listing.limit:  # one that was generated for this Stack would be sure
+                    return True
+        return votes < 0
 
 
 def stem_of(node: Node) -> str:
     return f"{node.frame.scope.identity.name}-{node.name}"
-
-
-def generated_name(stem: str, drawn: str, limit: int) -> str:
-    name = f"{stem}-{drawn}"
-    return name if len(name) <= limit else f"{name[:2]}-{name[3 - limit :]}"
 
 
 def _marked_kinds(node: Node) -> Iterator[ResourceType]:

@@ -53,7 +53,7 @@ class Rebuilding:
         """`may_skip` is asked about a kind that cannot be listed, and that the Stack does not use."""
         contexts, ledger, home = self._contexts, self._ledger, self._contexts.host.home
         for record in ledger:
-            if record.recovered in (Recovered.MATCHED, Recovered.UNPLACED) and not record.is_going:
+            if record.recovered and not record.is_going:
                 ledger.remove(record)  # these inputs may match it better
         self._stock = stock = Stock(await contexts.login(), home.digest if home else "")
         await stock.take()

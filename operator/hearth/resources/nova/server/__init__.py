@@ -19,7 +19,7 @@ from hearth.resources.api import (
 )
 from hearth.resources.cinder import attaching
 from hearth.resources.core.attempts import forget_attempts
-from hearth.resources.core.base import Part, ResourceType, Signals
+from hearth.resources.core.base import Listing, Part, ResourceType, Signals
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
 from hearth.resources.core.holds import details
@@ -250,6 +250,10 @@ class Server(ResourceType):
         if not ctx.external:
             ctx.data["user_data"] = update.user_data_digest(ctx)
             await interfaces.note_candidates(ctx)
+            await disks.note_unflagged(ctx)
+
+    async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
+        return [(found, {}) for found in await cells.all_servers(listing)]
 
     async def mark(self, ctx: Context, found: Json) -> None:
         attaching.spare(ctx, [volume for volume in disks.going_along(ctx) if ctx.sibling(volume)])

@@ -12,10 +12,10 @@ def wiring(cloud):
     with cloud.state() as world:
         links = {link for link in links_in(world) if link.kind not in _NO_TRAFFIC}
         for port in world.ports.rows.values():
-            if not port["device_owner"].startswith("network:"):
-                host = (
-                    port["device_id"].removeprefix("lb-") if port["device_owner"] == "Octavia" else port["id"]
-                )
+            is_vip = port["device_owner"] == "Octavia"
+            host = port["device_id"].removeprefix("lb-") if is_vip else port["id"]
+            is_left_behind = is_vip and host not in world.load_balancers.rows
+            if not (is_left_behind or port["device_owner"].startswith("network:")):
                 links.update(Link("address", host, "", address) for address in port["_ips"])
         for trunk in world.trunks.rows.values():
             links.update(Link("trunked port", trunk["id"], port) for port in trunk["_sub_ports"])

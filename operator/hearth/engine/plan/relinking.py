@@ -8,6 +8,7 @@ from hearth.engine.model.report import Action, Change, Moved
 from hearth.engine.model.states import Ready, Stage
 from hearth.engine.plan.decisions import decide
 from hearth.engine.plan.items import PlanItem
+from hearth.engine.plan.renaming import rename
 from hearth.engine.runtime.records import Records
 from hearth.resources.core.schema import Props
 from hearth.template.data.values import is_known
@@ -33,8 +34,7 @@ def rename_links(records: Records, items: Mapping[str, PlanItem], obsolete: Iter
             changes.append(
                 Change(path, record.type, Action.MOVE, record.physical_id, moved=Moved(record.path, path))
             )
-            record.path = path
-            records.put(record)
+            rename(records, record, path)
     return changes or list(filter(None, (_split_off(records, item) for item in new)))
 
 
@@ -48,7 +48,8 @@ def _split_off(records: Records, item: PlanItem) -> Change | None:
 
     link_id = want.type.link_within(want.props, props_of)
     exclusives = list(want.type.exclusive(want.props))
-    if not link_id or item.decision.note or any(map(ledger.contending, exclusives)):
+    is_taken = any(not other.is_going for value in exclusives for other in ledger.contending(value))
+    if not link_id or item.decision.note or is_taken:
         return None
     record = want.new_record(records, state=Ready(), physical_id=link_id)
     record.needs, record.exclusives = [hosts[0].id], exclusives

@@ -48,17 +48,29 @@ class Upheavals:
         self._prospects.kept = {record.physical_id: props for record, props in kept if record}
         fates: dict[Record, tuple[Props | None, bool]] = dict.fromkeys(obsolete, (None, True))
         for item in items.values():
+            sure = not item.idle and certainty.is_sure(item)  # of a new one too, since others build on it
             if (record := item.decision.record) and not item.idle:
-                fates[record] = item.want.props if item.decision.kept else None, certainty.is_sure(item)
-        self._prospects.outgoing = [each for each, (wanted, sure) in fates.items() if sure and wanted is None]
+                fates[record] = item.want.props if item.decision.kept else None, sure
+        self._prospects.outgoing = {}
         for record, (wanted, sure) in fates.items():
-            in_service = record.was_ready and not (record.is_going or record.vanished or record.external)
-            can_tell = type(record.traits).upheaval is not ResourceType.upheaval and record in self._ledger
-            stays = wanted is None and is_retained(self._ledger, items, record)
-            if in_service and can_tell and not stays and (record, wanted is None) not in self._asked:
-                self._asked.add((record, wanted is None))
-                subject = Subject(record.path, record.type, topic=f"upheaval {record.id}")
-                yield subject, partial(self._ask, record, wanted, sure)
+            if record.external or (wanted is None and is_retained(self._ledger, items, record)):
+                continue
+            if sure and wanted is None and record.physical_id:
+                self._prospects.outgoing.setdefault(record.type, []).append(record)
+            yield from self._question(record, wanted, sure)
+        # A port that stays, and gives up an address for another, disturbs what its delete would.
+        for holder in [holder for item in items.values() for holder in self._handovers(item)]:
+            if holder.traits.kind == "port" and self._stays(self._ledger.whole(holder)):
+                yield from self._question(holder, None, sure=False)
+
+    def _question(self, record: Record, wanted: Props | None, sure: bool) -> Iterator[Question]:
+        """A delete that has begun may have been refused, and have all its upheaval still before it."""
+        in_service = record.was_ready and not (record.vanished or record.external)
+        can_tell = type(record.traits).upheaval is not ResourceType.upheaval and record in self._ledger
+        if in_service and can_tell and (record, wanted is None) not in self._asked:
+            self._asked.add((record, wanted is None))
+            subject = Subject(record.path, record.type, topic=f"upheaval {record.id}")
+            yield subject, partial(self._ask, record, wanted, sure)
 
     def outdates_the_survey(self) -> bool:
         """Whether more objects have turned out to move or to be made anew since this was last asked."""
@@ -88,6 +100,10 @@ class Upheavals:
         upheaval = await ctx.type.upheaval(ctx, wanted)
         if upheaval.what:
             self._found[record][record] = upheaval.what
+            effects = self._items[record.path].decision.effects if wanted else {}
+            for follower in self._ledger.about(record) if effects.keys() & ctx.type.unsettles else ():
+                if follower.in_cloud and self._stays(follower):
+                    self._found[record][follower] = "is set up again afterwards"
         for object_id in upheaval.takes_along if sure else ():
             for own in self._ledger.with_id(object_id)[:1]:
                 if self._stays(own) and not own.owner and not own.external:
@@ -107,7 +123,7 @@ class Upheavals:
             whole = self._ledger.whole(record)
             if not (whole.path in self._items and (way := letting_go(record, hold))):
                 continue
-            self._found[ctx.record][record] = way.what
+            self._found[self._ledger.whole(ctx.record)][record] = way.what
             if moves and way.optional and way.property and self._stays(whole):
                 self._prospects.displaced[record.id] = way.property
                 for key, part in whole.declared.parts(whole.props).items():

@@ -76,6 +76,7 @@ class RecordContext:
     generated_name: str = _view("record.name")
     props: Props = _view("record.props")
     earlier: Sequence[Props] = _view("record.earlier")
+    exclusives: Sequence[str] = _view("record.exclusives")
     data: Json = _view("record.data")
     external: bool = _view("record.external")
     signal_url: str = _view("record.signal_url")
@@ -179,8 +180,9 @@ class RecordContext:
     def planned(self, object_id: str) -> Props | None:
         return self.contexts.prospects.kept.get(object_id)
 
-    def outgoing(self) -> "list[RecordContext]":
-        return [self.contexts.of(each) for each in self.contexts.prospects.outgoing if each in self.ledger]
+    def outgoing(self, type_name: str) -> "list[RecordContext]":
+        records = self.contexts.prospects.outgoing.get(type_name, ())
+        return [self.contexts.of(each) for each in records if each in self.ledger]
 
     def making_way(self, object_id: str) -> bool:
         return self._presumed(object_id, lambda record: bool(record.lent) and record.is_going) is not None

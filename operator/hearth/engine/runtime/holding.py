@@ -29,6 +29,15 @@ def records_behind(ctx: RecordContext, holder: Holder) -> list[Record]:
     return list(dict.fromkeys(record for each in chain(holder) for record in records_of(ctx, each)))
 
 
+def unsettled_by(ctx: RecordContext) -> list[Record]:
+    """Those that are about its object, and those through which that holds others."""
+    values = (f"{kind}:{ctx.id}" for kind in _HELD_THROUGH.values())
+    return [
+        *ctx.ledger.about(ctx.record),
+        *(each for value in values for each in ctx.ledger.contending(value)),
+    ]
+
+
 def letting_go(record: Record, hold: str) -> LetGo | None:
     """An unfinished update may have left it with any of its earlier values."""
     ways = (record.traits.letting_go(props, hold) for props in (record.props, *record.earlier))

@@ -45,8 +45,8 @@ class Prospects:
     """The ids that the plan has resolved names to."""
     kept: dict[str, Props] = field(default_factory=dict)
     """By their ids, what the plan wants of the objects that it keeps."""
-    outgoing: list[Record] = field(default_factory=list)
-    """The records that the plan is sure to remove."""
+    outgoing: dict[str, list[Record]] = field(default_factory=dict)
+    """By type, the records that the plan is sure to delete."""
     displaced: dict[str, str] = field(default_factory=dict)
     """The records that must move off an object which goes, each with the property whose update does that."""
     condemned: dict[str, str] = field(default_factory=dict)

@@ -20,6 +20,7 @@ from hearth.engine.plan.upheavals import displace
 from hearth.engine.plan.wants import Want, part_wants
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import together
+from hearth.engine.runtime.holding import unsettled_by
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps import read_back
 from hearth.engine.steps.creation import Creation
@@ -140,7 +141,9 @@ class Realisation(Stepper):
             await self._tend_parts(want, record)
             await self.exclusives.free_for(record)
             await self._taking_back.change(record, self._bring_into_place)
-            is_due = record.was_ready and record.recheck  # it has let go of something meanwhile
+            # It may have let go of something meanwhile.
+            parts = filter(None, map(self.ledger.get, record.parts.values()))
+            is_due = record.was_ready and (record.recheck or any(part.lent for part in parts))
             if want.type.in_cloud and not is_due:
                 self.events.tell("Updated" if record.was_ready else "Created", record)
         await self._set_policies(want, record)
@@ -232,7 +235,7 @@ class Realisation(Stepper):
 
     async def _update(self, ctx: RecordContext) -> None:
         record, ledger = ctx.record, self.ledger
-        for follower in ledger.about(record) if ctx.changed.intersection(ctx.type.unsettles) else ():
+        for follower in unsettled_by(ctx) if ctx.changed.intersection(ctx.type.unsettles) else ():
             if follower.in_cloud:
                 follower.recheck = True
                 ledger.put(follower)

@@ -120,6 +120,10 @@ class Context(Protocol):
     def owns(self, object_id: str) -> bool:
         """Whether this id is an object that the Stack made or adopted, and not one that it only reads."""
 
+    @property
+    def exclusives(self) -> Sequence[str]:
+        """The `exclusive` values that it has or asks for, without those that it has let go of."""
+
     def contenders(self, value: str) -> "Sequence[Context]":
         """The Stack's other records that have, or ask for, this `exclusive` value."""
 
@@ -127,10 +131,10 @@ class Context(Protocol):
         """Whether the Stack is asked to adopt this object, which may not have had its turn yet."""
 
     def planned(self, object_id: str) -> Props | None:
-        """For `loss` and `upheaval`: the values that the plan gives an object, if it keeps that one."""
+        """The values that the plan gives an object, if it keeps that one."""
 
-    def outgoing(self) -> "Sequence[Context]":
-        """The records that the update is sure to remove, though their turn may not have come."""
+    def outgoing(self, type_name: str) -> "Sequence[Context]":
+        """The records of a type that the update is sure to delete, though their turn may not have come."""
 
     def making_way(self, object_id: str) -> bool:
         """Whether this id is an old copy that is being deleted ahead of its replacement."""

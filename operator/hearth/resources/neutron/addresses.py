@@ -79,8 +79,7 @@ async def settle(ctx: Context, port: Json, wanted: list[Json] | None, *, fill: b
 
 async def for_a_new_port(ctx: Context, network: str) -> list[Json]:
     """Empty if Neutron may choose. It would as soon choose a subnet that is about to go."""
-    going = [each for each in ctx.outgoing() if each.type_name == ordering.SUBNET and not each.external]
-    ids = [each.id for each in going if each.id and each.props["network"] == network]
+    ids = [each.id for each in ctx.outgoing(ordering.SUBNET) if each.props["network"] == network]
     subnets = await SUBNETS.list(ctx.cloud, {"network_id": network}) if ids else []
     return _usual([each for each in subnets if each["id"] not in ids])
 

@@ -77,12 +77,18 @@ class AssociationType(ResourceType):
         return [Difference(self.target, ctx.props[self.target], found["port_id"])]
 
     async def update(self, ctx: Context, found: Json) -> None:
-        await self._undo(ctx, [old for old in ctx.earlier if old[self.address] != ctx.props[self.address]])
+        await self._undo(
+            ctx, [old for old in self._held(ctx) if old[self.address] != ctx.props[self.address]]
+        )
         if await self.differences(ctx, found):
             found.update(self._shown(ctx, await self.associate(ctx)))
 
     async def delete(self, ctx: Context) -> None:
-        await self._undo(ctx, [*ctx.earlier, ctx.props])
+        await self._undo(ctx, [*self._held(ctx), ctx.props])
+
+    def _held(self, ctx: Context) -> list[Props]:
+        """Its earlier values, but for those whose address it has left to another resource."""
+        return [old for old in ctx.earlier if f"{EXCLUSIVE}{old[self.address]}" in ctx.exclusives]
 
     async def _undo(self, ctx: Context, versions: Sequence[Props]) -> None:
         for props in versions:

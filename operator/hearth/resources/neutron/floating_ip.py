@@ -71,6 +71,7 @@ class FloatingIP(FloatingIPType):
         "tenant_id": Attribute("The project that owns it."),
     }
     lets_go = holders.disassociating("port_id")
+    unsettles = ("port_id",)
     renamed = {"floating_subnet": "subnet_id"}
     cleared = {"port_id": None, "dns_name": "", "dns_domain": ""}
 

@@ -116,7 +116,7 @@ class Router(HostedType):
         fields = await super().changes(ctx, found)
         if found.get(GATEWAY) and fields.get(GATEWAY, True) is None:
             apart = holders.gateway_id(ctx.id, found[GATEWAY]["network_id"])
-            if ctx.sibling(apart) and not ctx.leaving(apart):
+            if ctx.planned(apart) or (ctx.sibling(apart) and not ctx.leaving(apart)):
                 del fields[GATEWAY]
         return fields
 

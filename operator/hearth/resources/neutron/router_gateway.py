@@ -90,7 +90,8 @@ class RouterGateway(ResourceType):
 
     async def delete(self, ctx: Context) -> None:
         router = ctx.props["router_id"]
-        if ctx.data.get("found_in_place") or not await self.read(ctx) or _declared(ctx, router):
+        stays = ctx.data.get("found_in_place") or ctx.planned(ctx.id)
+        if stays or not await self.read(ctx) or _declared(ctx, router):
             return
         async with naming_holders(lambda: floating_ips_through(ctx, router)):
             await ROUTERS.update(ctx.cloud, router, {GATEWAY: None})

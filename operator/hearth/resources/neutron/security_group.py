@@ -200,6 +200,13 @@ async def _make_rules(ctx: Context, rules: list[Json]) -> list[Json]:
 async def _apply_rules(ctx: Context, group: Json, *, as_spelt: bool = False) -> None:
     """New rules come before old ones go, so that traffic which both allow is never cut."""
     await _forget_deleted(ctx, group)
+    # One that has moved into `rules`, and whose resource waits for this group to be replaced.
+    replaced = {each.id for each in ctx.outgoing("OS::Neutron::SecurityGroupRule")}
+    own = [rule for rule in group["security_group_rules"] if rule["id"] in replaced]
+    if moved := [
+        rule for rule in own if rule_key(rule) in _wanted_rules(ctx) and not ctx.leaving(rule["id"])
+    ]:
+        raise InUse(as_holders("security group rule", moved))
     missing, surplus = _compare(ctx, group, as_spelt=as_spelt)
     needed = set(map(rule_key, missing))
     in_the_way = [rule for rule in surplus if rule_key(rule) in needed]

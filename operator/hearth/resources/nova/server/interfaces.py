@@ -13,6 +13,7 @@ from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Wa
 from hearth.resources.core.schema import Difference, Props
 from hearth.resources.helpers.servers import DETACH_PATIENCE, changing, require_unlocked
 from hearth.resources.neutron import addresses, public
+from hearth.resources.neutron.association import EXCLUSIVE
 from hearth.resources.neutron.floating_ip import associate, disassociate
 from hearth.resources.neutron.port import give_address_if_bare
 from hearth.resources.nova.server.networks import (
@@ -122,13 +123,18 @@ async def drop_floating_ips(ctx: Context, address_ids: Sequence[str]) -> None:
             await disassociate(ctx, address_id)
 
 
+def _is_anothers(ctx: Context, address_id: str) -> bool:
+    """Another resource points it from now on, perhaps at the same port."""
+    return any(not ctx.seems_leaving(other.id) for other in ctx.contenders(f"{EXCLUSIVE}{address_id}"))
+
+
 def _former_ports(ctx: Context) -> set[str]:
     return {*ctx.former_parts.values(), *(port for props in ctx.earlier for port in supplied_ports(props))}
 
 
 async def update(ctx: Context, found: Json) -> None:
     dropped = floating_ips(*ctx.earlier).keys() - floating_ips(ctx.props).keys()
-    await drop_floating_ips(ctx, sorted(dropped))
+    await drop_floating_ips(ctx, [each for each in sorted(dropped) if not _is_anothers(ctx, each)])
     ports = await bound_ports(ctx)
     bound, wanted, former = [port["id"] for port in ports], wanted_ports(ctx), _former_ports(ctx)
     await _outwait_detach(ctx, bound)

@@ -104,8 +104,10 @@ class RecoveryHistory(History):
     async def _lose(self, midway):
         journal, operator = self._journal, self._operator
         journal.count("cluster lost" + " midway" * midway + " under 0.1.0" * self._is_old)
-        if midway:  # a server may have run without its volume's flag, which the volume's record makes up for
-            self._promises.apart.add("doomed")
+        if midway:
+            # A server may have run without its volume's flag, which the volume's record makes up for. And a
+            # key that was about to be removed looks like one that the cloud has added.
+            self._promises.apart |= {"doomed", "metadata"}
         lost = codec.decode_head(operator.stored[0]).id
         operator.stored.clear()
         now = rows(self._cloud)

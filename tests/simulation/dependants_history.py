@@ -3,9 +3,10 @@
 import asyncio
 
 from hearth.engine.ledger import codec
-from hearth.engine.model.goals import Apply, Approval, ApprovalRule, Destroy, Hold
+from hearth.engine.model.goals import Apply, Approval, ApprovalRule, Destroy, Hold, Loan
 from hearth.kube.ledgers.secrets import Use
 from hearth.kube.sources.uses import are_current, on_the_way, short_digest
+from hearth.kube.stacks.loans import has_delivered
 from hearth.template.files.bundle import Bundle
 from tests.simulation.history import TIME_TO_RECOVER
 from tests.simulation.kinds import Kind
@@ -20,6 +21,7 @@ EVENTS = (
     "base reverted",
     "dependant suspended",
     "base changed",
+    "dependant lets go",
 )
 
 
@@ -112,13 +114,30 @@ class Member(Operator):
             self.uses, self.in_use = self.wanted, {v: k for k, v in self.applied.bundle.parameters.items()}
         reads = _READS[self.name]
         heads = {name: self.members[name].head for name in reads}
-        if all(head.complete or head.published == head.attempted_revision != "" for head in heads.values()):
+        held = self._held_up()
+        if held or all(h.complete or h.published == h.attempted_revision != "" for h in heads.values()):
             values = {(name, each): heads[name].outputs[each].value for name in reads for each in reads[name]}
             wanted = tuple(Use(*origin, short_digest(value)) for origin, value in values.items())
             if wanted != self.wanted:
                 self.uses, self.wanted = on_the_way(self.uses, wanted), wanted
                 self.in_use |= {value: output for (_, output), value in values.items()}
                 self.apply({output: value for (_, output), value in values.items()})
+            elif held and has_delivered(self.head, self.applied.revision(self.head.salt)):
+                self._give_way(held)
+            elif not held and isinstance(self.goal, Hold):
+                self.want(self.applied)
+
+    def _held_up(self):
+        """The base's subnet, if that has to go first and this Stack's port is on it."""
+        report = self.members["base"].report() if self.name == "middle" else None
+        return next((each.id for each in report.blockers if each.held_by), "") if report else ""
+
+    def _give_way(self, subnet):
+        ports = (record for record in self.stored_records() if record.path == "port")
+        goal = Hold(loans=tuple(Loan(port.id, f"subnet:{subnet}") for port in ports))
+        if goal != self.goal:
+            self.journal.count("dependant lets go")
+            self.want(goal)
 
 
 class DependantsHistory:
@@ -127,6 +146,8 @@ class DependantsHistory:
         self._cloud, _ = new_cloud(journal)
         self._weather = Weather(journal, self._cloud)
         self._members = {}
+        self._in_the_way = set()
+        """The outputs whose old object may have to go before the new one is made."""
         for name in _TEMPLATES:
             self._members[name] = Member(name, self._members, journal, self._weather, self._cloud)
 
@@ -146,12 +167,16 @@ class DependantsHistory:
         await self._until(self._is_at_rest)
         for number in range(1, random.choice((2, 3, 4))):
             self._weather.stir()
-            fresh = [("cidr", f"10.60.{number}.0/24"), ("name", f"k{number}")]
+            overlapping = f"{specs[-1]['cidr'].partition('/')[0]}/{24 - number}"
+            cidr = random.choice((f"10.{60 + number}.0.0/24", overlapping))
+            fresh = [("cidr", cidr), ("name", f"k{number}")]
             if number > 1 and random.random() < 0.4:
                 journal.count("base reverted")
                 specs.append(specs[-2])
             else:
                 specs.append(specs[-1] | dict(random.sample(fresh, random.choice((1, 2)))))
+            if specs[-1]["cidr"] == overlapping:
+                self._in_the_way.add("subnet")
             journal.count("base changed" if self._is_at_rest() else "base changed midway")
             base.apply(specs[-1])
             await self._live(random.choice((0.3, 2, 10, 60)))
@@ -189,7 +214,8 @@ class DependantsHistory:
             await self._journal.wait(pause := min(pause * 1.3, 10))
             there = {name for _, name in self._objects()}
             for member in self._members.values():
-                gone = [output for value, output in member.in_use.items() if value not in there]
+                gone = {output for value, output in member.in_use.items() if value not in there}
+                gone -= self._in_the_way
                 self._journal.require(
                     not gone, "what a dependant uses stays", f"{member.name} has lost {gone}"
                 )

@@ -4,8 +4,9 @@ import asyncio
 
 from hearth.engine.model.goals import Hold, Loan
 from hearth.engine.model.report import Verb
+from hearth.sandbox.openstack import FaultEffect
 from tests.simulation.site import rows
-from tests.support.scenery import neighbour
+from tests.support.scenery import neighbour, strikes
 from tests.support.stacks import hot, ref, resource
 
 SUBNET = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": "10.1.0.0/24"})
@@ -29,3 +30,19 @@ def test_a_loan_outlasts_a_crash_and_is_taken_back_when_it_is_called_off(scene):
         assert (port["fixed_ips"], stack.report().operation) == ([], Verb.UPDATE)
         await stack.apply(template)
         assert (port["fixed_ips"], stack.record("port").lent) == (addresses, {})
+
+
+def test_the_old_object_is_named_for_as_long_as_another_stack_holds_it(scene):
+    @scene
+    async def _(cloud, base):
+        network = {"net": resource("OS::Neutron::Net")}
+        await base.apply(hot(network | {"subnet": SUBNET}))
+        old = base.id("subnet")
+        await neighbour(base).apply(hot({"port": resource("OS::Neutron::Port", {"network": base.id("net")})}))
+        wider = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": "10.1.0.0/23"})
+        lost = cloud.faults.on(FaultEffect.DROP_REPLY, method="DELETE")
+        base.start(hot(network | {"subnet": wider}))
+        await strikes(lost)
+        await base.crash()
+        await asyncio.sleep(200)
+        assert [(each.reason, each.id) for each in base.report().blockers] == [("InUse", old)]

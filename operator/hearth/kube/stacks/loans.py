@@ -48,6 +48,11 @@ async def loans_to(
     return tuple(dict.fromkeys(filter(None, loans))) if is_due else ()
 
 
+def has_delivered(head: Head, revision: str) -> bool:
+    """A wait for its own dependants does not put a loan off, since they may be waiting for the taker."""
+    return revision in (head.applied_revision, head.published)
+
+
 def _is_making_objects(base: Dependency) -> bool:
     if not (base.stack and base.head) or base.stack.deleting or base.stack.spec.suspend:
         return False
@@ -60,7 +65,9 @@ async def _will_let_go(reader: NamespaceReader, base: Dependency, held: Sequence
     if not (other.stack and other.head) or other.stack.deleting or other.stack.spec.suspend:
         return False
     waits = {each["reason"] for each in other.stack.status.get("blockers", ()) if not each.get("path")}
-    if waits - {Reason.DEPENDENCY_NOT_READY} or other.head.applied_revision != other.head.attempted_revision:
+    if waits - {Reason.DEPENDENCY_NOT_READY, Reason.HAS_DEPENDANTS}:
+        return False
+    if not has_delivered(other.head, other.head.attempted_revision):
         return False
     if not (stored := await read_ledger(reader.kube, reader.namespace, name, reader.limits)):
         return False

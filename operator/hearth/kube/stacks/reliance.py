@@ -12,7 +12,7 @@ from hearth.kube.objects.stack import Stack
 from hearth.kube.sources.dependencies import not_ready, read_dependency, read_head
 from hearth.kube.sources.parameters import ParameterValues
 from hearth.kube.sources.uses import are_current, moving, on_the_way
-from hearth.kube.stacks.loans import loans_to
+from hearth.kube.stacks.loans import has_delivered, loans_to
 from hearth.kube.stacks.open_ledger import OpenLedger
 
 
@@ -57,7 +57,7 @@ class Reliance:
         sources = {*stack.spec.dependencies, *(use.stack for use in self._uses)}
         for name in sorted(sources - parameters.ready - {stack.name}):
             loans = await loans_to(self._reader, name, stack, opened.ledger)
-            if loans is not None and opened.head.applied_revision != self._revision:
+            if loans is not None and not has_delivered(opened.head, self._revision):
                 self.is_put_off = True  # Its own change comes first, and may be all that is needed.
             elif loans is not None:
                 self._loans = loans

@@ -14,7 +14,7 @@ from typing import NoReturn, TypeVar
 from hearth.cloud.errors import Refused
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Record
-from hearth.engine.model.states import Stage
+from hearth.engine.model.states import DeleteRefused, Stage
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.holding import letting_go, records_behind
@@ -88,6 +88,8 @@ class Lending(Stepper):
         except _MustGo:
             pass
         except (Blocked, Refused):
+            if isinstance(lender.state, DeleteRefused) and lender.lent.keys() <= set(holds):
+                untouched.append(lender)  # an earlier try may have been cut short
             self._call_off(untouched, ready)
             raise
         self._call_off(untouched, ready)

@@ -37,6 +37,9 @@ def leaks(rows, foreign, tenants, warden):
 
     def serves(row):
         """The cloud makes ports of its own for routers, addresses and load balancers."""
+        if "hearth-made-for" in (row.get("metadata") or {}):  # a container for the documents of mailboxes
+            writers = {each["metadata"].get("hearth-mailbox") for each in row["_objects"].values()}
+            return bool(writers) and writers <= staying
         return not marker_of(row) and row.get("device_id", "").removeprefix("lb-") in staying
 
     return [f"{table} {row}" for (table, key), row in left.items() if key not in staying and not serves(row)]

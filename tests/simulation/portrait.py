@@ -10,6 +10,7 @@ _CHANCE = {
     *("created_at", "updated_at", "created", "updated", "launched_at", "attached_at", "revision_number"),
     *("actions", "fault", "hostname", "provider:segmentation_id", "fingerprint", "device", "checksum"),
     *("_serial", "_turn", "_scheduled", "_addresses", "_ips", "_meaning", "_before", "_confirmed", "_slot"),
+    "_objects",
 }
 _WORD = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+\.\d+\.\d+\.\d+|fa:16:3e(?::[0-9a-f]{2}){3}")
 _GENERATED = re.compile(
@@ -50,7 +51,9 @@ def portrait(rows, records, foreign, texts, apart):
         shown = {field: _ordered(field, row[field], names) for field in row.keys() - _CHANCE - apart}
         shown["description"] = shown.get("description") or ""
         if "metadata" in shown:
-            shown["metadata"] = {k: k.startswith("hearth-") or v for k, v in shown["metadata"].items()}
+            shown["metadata"] = {
+                k: k.startswith(("hearth-", "temp-url")) or v for k, v in shown["metadata"].items()
+            }
         if table == "ports" and not row["device_id"]:  # only an admin can clear what a dead server left here
             del shown["status"], shown["binding:host_id"]
         if table == "ports":  # a server's port keeps the name that it was made with, as in Heat

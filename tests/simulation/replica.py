@@ -12,6 +12,7 @@ from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.engine.model.goals import Host, Patience
 from hearth.engine.runtime.calls import mutations
+from hearth.sandbox.openstack import SimulatedTransport
 from hearth.sandbox.openstack.core.faults import ReplyLost, ServiceDown
 from tests.simulation.guests import SIGNAL_URL
 from tests.simulation.warden import Call
@@ -20,6 +21,8 @@ from tests.simulation.weather import CALL_FAULTS
 PATIENCE = Patience(stuck_after=20, timeout=90)
 _LETTING_GO = ("Retained", "Abandoned", "LeftToAnother", "MarkerKept")
 _NAMED = re.compile(r"\(\S+::\S+ (\S+)\)")
+
+_READS = ("GET", "HEAD")
 
 
 class Replica:
@@ -68,13 +71,15 @@ class Replica:
         return self._cloud.identity()
 
     async def locate(self, api):
+        if api is Api.OBJECT_STORE:  # the one address that templates see
+            return await SimulatedTransport(self._cloud).locate(api)
         return api
 
     async def send(self, request):
         await self._travel()
-        fault = self._weather.on_call(request, request.method != "GET" and mutations.get() is not None)
+        fault = self._weather.on_call(request, request.method not in _READS and mutations.get() is not None)
         self._crash_if(fault == "crash before a call")
-        if request.method != "GET":
+        if request.method not in _READS:
             self._operator.changes_cloud(self)
         if fault == "crash during a call":
             delay = self._lateness() if mutations.get() is not None else 0
@@ -132,12 +137,12 @@ class Replica:
 
     def _handle(self, request, sent):
         warden, party = self._operator.warden, self._operator.party
-        if warden and request.method != "GET":
+        if warden and request.method not in _READS:
             with warden.judging(Call(party, request, sent)):
                 return self._cloud.handle(request)
         reply = self._cloud.handle(request)
         if warden:
-            warden.note_read(party, reply.body)
+            warden.note_read(party, request.path if request.method == "HEAD" else reply.body)
         return reply
 
     def _land(self, request, sent):

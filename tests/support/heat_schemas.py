@@ -28,6 +28,15 @@ DELIBERATE = {
     },
     "OS::Heat::ResourceChain concurrent update": "Heat makes every member anew, though none differs.",
     "OS::Heat::ResourceChain resource_properties update": "Each member is updated or replaced as it needs.",
+    **{
+        f"{kind} {name} update": "Heat makes the container anew, which its objects do not survive."
+        for kind, names in {
+            "OS::Swift::Container": "X-Container-Read X-Container-Write X-Container-Meta X-Account-Meta "
+            "PurgeOnDelete",
+            "AWS::S3::Bucket": "AccessControl WebsiteConfiguration Tags",
+        }.items()
+        for name in names.split()
+    },
     "OS::Nova::Server security_groups update": "Heat makes the server anew, though only its ports differ.",
     "OS::Nova::ServerGroup policies allowed": "The same values are declared on the list's items.",
     "OS::Nova::ServerGroup policies.* allowed": "Heat declares the same values on the list.",

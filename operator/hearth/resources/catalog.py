@@ -28,8 +28,12 @@ _PARTS_ONLY = "Hearth::"
 @cache
 def built_in_types() -> Mapping[str, ResourceType]:
     """Without those that are only ever made as a part of another."""
-    pairs = (pair for family in _families() for pair in _types_of(family).items())
-    return dict(sorted(pair for pair in pairs if not pair[0].startswith(_PARTS_ONLY)))
+    return {name: kind for name, kind in _with_parts().items() if not name.startswith(_PARTS_ONLY)}
+
+
+@cache
+def _with_parts() -> Mapping[str, ResourceType]:
+    return dict(sorted(pair for family in _families() for pair in _types_of(family).items()))
 
 
 @cache
@@ -56,9 +60,9 @@ def added() -> "Plugins":
     return plugins.load(built_in_types())
 
 
-def all_types() -> Mapping[str, ResourceType]:
+def all_types(*, with_parts: bool = False) -> Mapping[str, ResourceType]:
     """Every type by name, in order."""
-    return dict(sorted({**built_in_types(), **added().types}.items()))
+    return dict(sorted({**(_with_parts() if with_parts else built_in_types()), **added().types}.items()))
 
 
 def find_type(name: str) -> ResourceType | None:

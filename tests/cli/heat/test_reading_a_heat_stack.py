@@ -219,11 +219,11 @@ async def test_every_missing_type_and_failed_resource_is_named():
     types = {"zone": "OS::Designate::Zone", "bucket": "Site::Bucket", "net": "OS::Neutron::Net"}
     heat = CannedHeat(
         hot({name: resource(each) for name, each in types.items()}),
-        resource_registry={"Site::Bucket": "OS::Swift::Container"},
+        resource_registry={"Site::Bucket": "OS::Zaqar::Queue"},
     )
     heat.resources[-1]["resource_status"] = "CHECK_FAILED"
     refusal = await heat.refusal()
-    for wanted in "zone: ", "OS::Designate::Zone", "bucket: ", "OS::Swift::Container", "net is CHECK_FAILED":
+    for wanted in "zone: ", "OS::Designate::Zone", "bucket: ", "OS::Zaqar::Queue", "net is CHECK_FAILED":
         assert wanted in refusal
 
 

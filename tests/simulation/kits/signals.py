@@ -14,7 +14,11 @@ def waits(d):
 
 
 def deployments(d):
-    server = d.add(
+    deploy_on(d, polling_server(d))
+
+
+def polling_server(d, **more):
+    return d.add(
         "server",
         "Nova::Server",
         flavor="m1.tiny",
@@ -22,11 +26,15 @@ def deployments(d):
         networks=[{"allocate_network": "none"}],
         user_data_format="SOFTWARE_CONFIG",
         availability_zone=d.pick("zone", None, None, "nova"),
+        **more,
     )
+
+
+def deploy_on(d, server, **more):
     style, text = d.fixed("style", "Software", "Structured"), d.pick("text", "one", "two")
     config = d.add("config", f"Heat::{style}Config", config=text if style == "Software" else {"text": text})
     d.step_out()
     actions = d.pick("actions", None, ["CREATE", "UPDATE", "DELETE"])
-    d.add("deployment", f"Heat::{style}Deployment", server=server, config=config, actions=actions)
+    d.add("deployment", f"Heat::{style}Deployment", server=server, config=config, actions=actions, **more)
     if group := d.pick("group", None, *["DeploymentGroup", "Deployments"] * 2):
-        d.add("group", f"Heat::{style}{group}", servers={"one": server}, config=config)
+        d.add("group", f"Heat::{style}{group}", servers={"one": server}, config=config, **more)

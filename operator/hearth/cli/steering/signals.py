@@ -31,6 +31,7 @@ def _addressee(view: View, path: str) -> Record:
     if isinstance(find_type(record.type), WaitCondition):
         handles = (each for each in view.records if record.about in (each.physical_id, each.signal_url))
         record = next(handles, record)
+        record = next((each for each in view.records if each.id == record.owner), record)  # of a mailbox
     if not record.signal_url:
         raise UserError(one_line(f"{path} is {record.type}, which takes no signals."))
     return record

@@ -49,7 +49,8 @@ async def inspect(contexts: Contexts, names: Names, want: Want, adoption: Adopti
     parts, lacking = [], []
     for key, (part, wanted) in (await part_wants(contexts.ledger, names, want, record)).items():
         if key not in ids:
-            lacking.append(Difference(part.property, want.props.get(part.property), None))
+            if not part.optional:
+                lacking.append(Difference(part.property, want.props.get(part.property), None))
             continue
         parts.append(adopted := _existing(contexts, wanted, Adoption(ids[key])))
         adopted.policy = Policy.RETAIN if part.retain else Policy.DELETE

@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 from hearth.cloud.errors import Lacking
-from hearth.cloud.wire import Feature
+from hearth.cloud.wire import Api, Feature
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.login import Login
 from hearth.engine.runtime.waits import Question
 from hearth.resources.catalog import find_type
-from hearth.resources.core.base import Part, ResourceType
+from hearth.resources.core.base import Part, ResourceType, Signals
 from hearth.resources.core.needs import Need, needs_of
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.schema import Kind, Property, Props, Schema
@@ -28,7 +28,7 @@ class ServiceChecks:
 
     def questions(self, items: Iterable[PlanItem]) -> Iterator[Question]:
         for item in items:
-            for name, feature in _new_needs(item):
+            for name, feature in _new_needs(item, listens=bool(self.login.host.signal_url)):
                 if feature not in self._asked:
                     self._asked.add(feature)
                     subject = item.want.subject(f"{feature.api} {feature.name}")
@@ -46,7 +46,7 @@ def all_needs(declared: ResourceType, props: Props) -> Iterator[Need]:
     """Those of its parts too, under the property that calls for each."""
     yield from needs_of(declared, props)
     for part in parts_of(declared, props):
-        if part_type := find_type(part.type):
+        if not part.optional and (part_type := find_type(part.type)):
             needs = needs_of(part_type, part.props)
             yield from ((part.property, need) for name, need in needs if not _is_looked_up(part_type, name))
 
@@ -64,12 +64,14 @@ def parts_of(declared: ResourceType, props: Props) -> Iterable[Part]:
     return declared.parts(as_if_known(declared.properties, props)).values()
 
 
-def _new_needs(item: PlanItem) -> Iterable[Need]:
+def _new_needs(item: PlanItem, *, listens: bool) -> Iterable[Need]:
     """What an object has already is not asked for again, so an old cloud holds up no other change."""
     node, want, decision = item.node, item.want, item.decision
     if item.idle or node.expansion or node.broken or not node.certain or node.definition.external_id:
         return ()
-    needs = all_needs(want.type, want.props)
+    needs = list(all_needs(want.type, want.props))
+    if not listens and want.type.signals(want.props) is Signals.RELAYED:
+        needs.append(("", Feature(Api.OBJECT_STORE)))
     if item.adopts or decision.action in (Action.CREATE, Action.REPLACE):
         return needs
     return (need for need in needs if need[0].partition(".")[0] in decision.effects)

@@ -1,5 +1,6 @@
 """What a ledger's records tell of secrets, which keeps them masked after a restart or a rotation."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -8,10 +9,17 @@ from hearth.engine.model.record import Record
 from hearth.engine.model.report import Change, Interruption, Moved
 from hearth.resources.catalog import find_type
 from hearth.resources.core.schema import Property, Props, Schema
+from hearth.template.data.values import MASK
 from hearth.template.secrets.masking import Masker, keys
+
+_SIGNATURE = re.compile(r"(?<=temp_url_sig=)[0-9a-f]+")
 
 
 class Redactor(Masker):
+    def __call__(self, text: str) -> str:
+        """A guest may quote one of Swift's temporary URLs."""
+        return _SIGNATURE.sub(MASK, super().__call__(text))
+
     def type_name(self, name: str) -> str:
         """A nested template's name may be made of a secret."""
         return name if find_type(name) or not self.knows(name) else self(name)

@@ -6,7 +6,7 @@ new round is how something is run again.
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from hearth.resources.api import Blocked, Json, Reason
 from hearth.resources.core.context import Context, random_id
@@ -26,19 +26,22 @@ def is_open(ctx: Context) -> bool:
     return "offer" in ctx.data and "answer" not in ctx.data
 
 
-def play(ctx: Context, what: object, make_offer: Callable[[], Json]) -> bool:
-    """Open the round for `what` unless it is the current one. True once it has succeeded."""
+async def begin(ctx: Context, what: object, make_offer: Callable[[], Awaitable[Json]]) -> None:
+    """Open the round for `what` unless it is the current one."""
     data, key = ctx.data, hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:16]
     answer = data.get("answer")
     retried = answer and answer["failure"] and ctx.retried_at > answer["at"]
     if data.get("round") != key or retried:
-        data.update(round=key, offer={**make_offer(), "id": random_id(ctx)})
+        data.update(round=key, offer={**await make_offer(), "id": random_id(ctx)})
         data.pop("answer", None)
     if ctx.props["signal_transport"] == "NO_SIGNAL":
         data.setdefault("answer", {"failure": "", "at": ctx.now()})
-    if failure := data.get("answer", {}).get("failure"):
+
+
+def has_succeeded(ctx: Context) -> bool:
+    if failure := ctx.data.get("answer", {}).get("failure"):
         raise Blocked(Reason.RESOURCE_ERROR, f"{failure} `hearth retry` runs it again.")
-    return "answer" in data
+    return "answer" in ctx.data
 
 
 def take_answer(ctx: Context, body: Json) -> str:

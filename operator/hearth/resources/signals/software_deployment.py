@@ -1,16 +1,20 @@
-"""Has a server apply a config. The server's agent polls the operator, and signals the outcome."""
+"""Has a server apply a config. The server's agent polls for it, and signals the outcome."""
 
+from contextlib import suppress
 from typing import Any
 
 from hearth.cloud.client import segment
 from hearth.cloud.services.nova import SERVERS
 from hearth.resources.api import Context, Handover, HeatResource, Json, NotFound
 from hearth.resources.core.base import SHOW, LedgerType, Signals
+from hearth.resources.core.context import random_id
 from hearth.resources.core.outcomes import Blocked, Reason, Unanswered, Waiting
 from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.heat.configs import UNGROUPED, find_config
-from hearth.resources.signals import rounds
+from hearth.resources.signals import polling, rounds
 from hearth.resources.signals.handles import TRANSPORTS
+from hearth.resources.swift import mailbox
+from hearth.resources.swift.uploads import UNREADABLE, uploads
 
 SHARED_PROPERTIES = {
     "config": string("The config, which must be one of this Stack's.", update=True),
@@ -23,19 +27,25 @@ SHARED_PROPERTIES = {
     ),
     "name": string("A server applies its deployments in the order of their names.", update=True),
     "signal_transport": string(
-        "With NO_SIGNAL nothing waits for the server. Any other value has it signal a URL of the operator's.",
+        "With NO_SIGNAL nothing waits for the server. With TEMP_URL_SIGNAL, one that polls Swift answers "
+        "there. Otherwise it signals a URL of the operator's.",
         default="CFN_SIGNAL",
         allowed=TRANSPORTS,
     ),
 }
 _RERUNS = ("config", "input_values", "actions", "name")
+_NOVAS = "OS::Nova::Server"
+_ANSWER = "answer_object"
 
 
 class SoftwareDeployment(LedgerType):
     name = "OS::Heat::SoftwareDeployment"
     summary = "Applies a config on a server. Each of the config's outputs is an attribute too."
     properties = {
-        "server": string("A server of this Stack whose user_data_format is SOFTWARE_CONFIG.", required=True),
+        "server": string(
+            "A DeployedServer of this Stack, or a server whose user_data_format is SOFTWARE_CONFIG.",
+            required=True,
+        ),
         **SHARED_PROPERTIES,
     }
     attributes = {
@@ -46,7 +56,8 @@ class SoftwareDeployment(LedgerType):
     open_attributes = True
 
     def signals(self, props: Props) -> Signals:
-        return Signals.REQUIRED
+        transport = props.get("signal_transport")
+        return Signals.RELAYED if transport in ("TEMP_URL_SIGNAL", "NO_SIGNAL") else Signals.REQUIRED
 
     def about(self, props: Props) -> str:
         return str(props.get("server", ""))
@@ -72,7 +83,7 @@ class SoftwareDeployment(LedgerType):
         ctx.data["applied"] = True
 
     async def finish(self, ctx: Context, found: Json) -> None:
-        self._apply(ctx, "CREATE", ctx.props)
+        await self._apply(ctx, "CREATE", ctx.props)
         ctx.data["applied"] = True
 
     async def update(self, ctx: Context, found: Json) -> None:
@@ -80,28 +91,39 @@ class SoftwareDeployment(LedgerType):
         if _starts_afresh(ctx, before):
             if not ctx.data.get("undone"):
                 if _has_its_config(ctx, before):
-                    self._apply(ctx, "DELETE", before)
+                    await self._apply(ctx, "DELETE", before)
                 ctx.data["undone"] = True
-            self._apply(ctx, "CREATE", ctx.props)
+            await self._apply(ctx, "CREATE", ctx.props)
         else:
-            self._apply(ctx, "CREATE" if ctx.data.get("undone") else "UPDATE", ctx.props)
+            await self._apply(ctx, "CREATE" if ctx.data.get("undone") else "UPDATE", ctx.props)
         # The same values, given again later, are a new round.
         ctx.data.update(round=None, undone=False)
 
     async def delete(self, ctx: Context) -> None:
+        await self._undo(ctx)
+        server = _polls(ctx)
+        if server and mailbox.of(server) and not ctx.seems_leaving(server.id):
+            ctx.data.pop("offer", None)
+            await ctx.save()
+            with suppress(Blocked):  # a mailbox that is lost, or another's, shows the offer to nobody
+                await polling.publish(server)
+
+    async def _undo(self, ctx: Context) -> None:
         """A server that never answered has nothing known to undo."""
         answered = ctx.data.get("applied") or "outputs" in ctx.data
         # An unfinished update may name a config that never came to be.
         props = next((each for each in (ctx.props, *ctx.earlier[::-1]) if _has_its_config(ctx, each)), None)
-        if not answered or not props or not _applies(ctx, "DELETE", props) or not _polls(ctx):
+        if not answered or not props or not _applies(ctx, "DELETE", props) or not (server := _polls(ctx)):
             return
-        server = await SERVERS.get(await ctx.login(), ctx.props["server"])
-        if server is None:
-            return
+        state = ""
+        if server.type_name == _NOVAS:
+            if (found := await SERVERS.get(await ctx.login(), server.id)) is None:
+                return
+            state = f" It is {found['status']}."
         try:
-            self._apply(ctx, "DELETE", props)
+            await self._apply(ctx, "DELETE", props)
         except Waiting as waiting:
-            message = f"{waiting} It is {server['status']}. Abandon the deployment to go on without that."
+            message = f"{waiting}{state} Abandon the deployment to go on without that."
             raise Unanswered(message) from None
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
@@ -116,7 +138,7 @@ class SoftwareDeployment(LedgerType):
             "output_values": outputs,
         }
 
-    def _apply(self, ctx: Context, action: str, props: Props) -> None:
+    async def _apply(self, ctx: Context, action: str, props: Props) -> None:
         if not _has_its_config(ctx, props):
             raise Blocked(Reason.REFERENCE_NOT_FOUND, "Property config must name a config of this Stack.")
         if not _applies(ctx, action, props):
@@ -125,15 +147,24 @@ class SoftwareDeployment(LedgerType):
             raise Blocked(
                 Reason.REJECTED,
                 f"Server {props['server']} does not poll for deployments. It must be one that this Stack "
-                "made, with user_data_format SOFTWARE_CONFIG, while the operator had a --signal-url.",
+                "made, with user_data_format SOFTWARE_CONFIG, and with POLL_TEMP_URL or while the operator "
+                "had a --signal-url.",
             )
-        if not rounds.play(ctx, [action, props], lambda: self._offer(ctx, action, props)):
+        box = mailbox.of(server) if ctx.props["signal_transport"] == "TEMP_URL_SIGNAL" else None
+        what = [action, props, box.id] if box else [action, props]
+        await rounds.begin(ctx, what, lambda: self._offer(ctx, action, props, box))
+        if mailbox.of(server):
+            await ctx.save()  # a guest must not run what a restart would have it run again
+            await polling.publish(server)
+        if box and rounds.is_open(ctx):
+            await _collect_answer(ctx, box)
+        if not rounds.has_succeeded(ctx):
             raise Waiting(f"Waiting for {server.path} to apply it ({action}) and answer.")
 
-    def _offer(self, ctx: Context, action: str, props: Props) -> Json:
+    async def _offer(self, ctx: Context, action: str, props: Props, box: Context | None) -> Json:
         config = find_config(ctx, props.get("config", ""))
         source, data = (config.props, config.data) if config else ({}, {})
-        values = _inputs(ctx, props) | _own_inputs(ctx, action)
+        values = _inputs(ctx, props) | await _own_inputs(ctx, action, box)
         declared = {each["name"]: each for each in source.get("inputs", ())}
         return {
             "name": props.get("name") or (config or ctx).generated_name,
@@ -154,7 +185,18 @@ def _has_its_config(ctx: Context, props: Props) -> bool:
 
 def _polls(ctx: Context) -> Context | None:
     server = ctx.sibling(ctx.props["server"])
-    return server if server and server.type_name == "OS::Nova::Server" and server.signal_url else None
+    return (
+        server
+        if server and server.type_name in (_NOVAS, "OS::Heat::DeployedServer") and polling.polls(server)
+        else None
+    )
+
+
+async def _collect_answer(ctx: Context, box: Context) -> None:
+    async for _, body in uploads(await ctx.login(), box.id, ctx.data[_ANSWER]):
+        if body is None:
+            raise Blocked(Reason.RESOURCE_ERROR, f"The server's answer cannot be read. {UNREADABLE}")
+        rounds.take_answer(ctx, body)
 
 
 def _applies(ctx: Context, action: str, props: Props) -> bool:
@@ -174,7 +216,7 @@ def _inputs(ctx: Context, props: Props) -> Json:
     return {**defaults, **props.get("input_values", {})}
 
 
-def _own_inputs(ctx: Context, action: str) -> Json:
+async def _own_inputs(ctx: Context, action: str, box: Context | None) -> Json:
     inputs = {
         "deploy_server_id": ctx.props["server"],
         "deploy_action": action,
@@ -182,7 +224,13 @@ def _own_inputs(ctx: Context, action: str) -> Json:
         "deploy_resource_name": ctx.path.rpartition("/")[2],
         "deploy_signal_transport": "NO_SIGNAL",
     }
-    if ctx.props["signal_transport"] != "NO_SIGNAL":
+    if box:  # each round has an object of its own, so that no older answer passes for its own
+        url = await mailbox.url(box, name := f"answer-{random_id(ctx)}", "PUT")
+        ctx.data[_ANSWER] = name
+        inputs.update(
+            deploy_signal_transport="TEMP_URL_SIGNAL", deploy_signal_id=url, deploy_signal_verb="PUT"
+        )
+    elif ctx.props["signal_transport"] != "NO_SIGNAL":
         inputs.update(
             deploy_signal_transport="CFN_SIGNAL", deploy_signal_id=ctx.signal_url, deploy_signal_verb="POST"
         )

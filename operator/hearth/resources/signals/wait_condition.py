@@ -8,9 +8,10 @@ import json
 from typing import Any, ClassVar
 
 from hearth.resources.api import Blocked, Context, Json, Reason, Waiting
+from hearth.resources.catalog import find_type
 from hearth.resources.core.base import SHOW, LedgerType, Signals
 from hearth.resources.core.schema import Attribute, Props, integer, number, string
-from hearth.resources.signals.handles import FAILURE, RECEIVED, SUCCESS
+from hearth.resources.signals.handles import FAILURE, RECEIVED, REFUSED, SUCCESS, SWIFT_URL, HandleType
 
 _LONGEST_WAIT = 43200
 _TIMEOUT = "Seconds after which the Stack is stuck, if the signals have not all come."
@@ -30,7 +31,7 @@ class WaitCondition(LedgerType):
     attributes = {"data": Attribute(_DATA, follows=("count",))}
 
     def signals(self, props: Props) -> Signals:
-        return Signals.REQUIRED
+        return Signals.RELAYED
 
     def about(self, props: Props) -> str:
         return str(props.get(self.spelt[0], ""))
@@ -38,6 +39,8 @@ class WaitCondition(LedgerType):
     async def finish(self, ctx: Context, found: Json) -> None:
         timeout, count = (ctx.props[name] for name in self.spelt[1:])
         handle = self._handle(ctx)
+        if isinstance(kind := find_type(handle.type_name), HandleType) and await kind.collect(handle):
+            await handle.save()
         received = handle.data[RECEIVED]
         for signal_id, signal in received.items():
             if signal["status"] == FAILURE and signal["during"] == ctx.revision:
@@ -48,9 +51,14 @@ class WaitCondition(LedgerType):
         if ctx.data.get("during") != ctx.revision:
             ctx.data.update(during=ctx.revision, started=ctx.now())
         tally = f"{successes} of {count} signals have reached {handle.path}"
+        refused = f" An upload was not counted. {handle.data[REFUSED]}" if REFUSED in handle.data else ""
         if (left := ctx.data["started"] + timeout - ctx.now()) > 0:
-            raise Waiting(f"{tally}.", after=left, expected=True)
-        raise Blocked(Reason.TIMED_OUT, f"Only {tally} in {timeout:g} s. A late signal still counts.")
+            raise Waiting(
+                f"{tally}.{refused}", after=None if SWIFT_URL in handle.data else left, expected=True
+            )
+        raise Blocked(
+            Reason.TIMED_OUT, f"Only {tally} in {timeout:g} s. A late signal still counts.{refused}"
+        )
 
     async def update(self, ctx: Context, found: Json) -> None:
         await self.finish(ctx, found)
@@ -61,6 +69,7 @@ class WaitCondition(LedgerType):
 
     def _handle(self, ctx: Context) -> Context:
         handle = ctx.sibling(self.about(ctx.props))
+        handle = handle and (handle.owner or handle)
         if handle is None or RECEIVED not in handle.data:
             message = f"Property {self.spelt[0]} must name a wait condition handle of this Stack."
             raise Blocked(Reason.INVALID_TEMPLATE, message)

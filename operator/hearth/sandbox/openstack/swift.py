@@ -62,7 +62,7 @@ def _check_signature(call: ApiCall, method: str, *names: str) -> None:
     if (signature := call.param("temp_url_sig")) is None:
         return
     expires = call.param("temp_url_expires") or ""
-    holders = (_account(call), _table(call).get(_id(call, names[0])) or {}) if len(names) == 2 else ()
+    holders = (_account(call), _named(call, names[0]) or {}) if len(names) == 2 else ()
     keys = [
         v for each in holders for k, v in each.get("metadata", {}).items() if k.startswith("temp-url-key")
     ]
@@ -78,8 +78,11 @@ def _table(call: ApiCall, name: str = "containers") -> Table:
     return table
 
 
-def _id(call: ApiCall, name: str) -> str:
-    return f"{call.user.project_id}/{name}"
+def _named(call: ApiCall, name: str) -> Json | None:
+    rows = _table(call).find("name", name)
+    return next(
+        (row for row in rows if (row["name"], row["project_id"]) == (name, call.user.project_id)), None
+    )
 
 
 def _account(call: ApiCall) -> Json:
@@ -87,7 +90,7 @@ def _account(call: ApiCall) -> Json:
 
 
 def _container(call: ApiCall, name: str) -> Json:
-    if (row := _table(call).get(_id(call, name))) is None:
+    if (row := _named(call, name)) is None:
         raise _missing()
     return row
 
@@ -139,8 +142,9 @@ def write_container(call: ApiCall, method: str, name: str) -> Reply:
         raise Rejection(400, f"Container name length of {len(name.encode())} longer than {_LONGEST_NAME}")
     if ".r:" in call.headers.get("x-container-write", ""):
         raise Rejection(400, "Referrers not allowed in write ACL")
-    old = _container(call, name) if method == "POST" else _table(call).get(_id(call, name))
-    row = old or {"id": _id(call, name), "name": name, "project_id": call.user.project_id, "_objects": {}}
+    old = _container(call, name) if method == "POST" else _named(call, name)
+    key = f"{call.user.project_id}/{name}" if _table(call).get(name) else name  # another project may have it
+    row = old or {"id": key, "name": name, "project_id": call.user.project_id, "_objects": {}}
     settings = row.get("settings", {}) | {k: v for k, v in call.headers.items() if k in _SETTINGS}
     row["metadata"] = _merged(call, row.get("metadata", {}), "container")
     row["settings"] = {k: ",".join(map(str.strip, v.split(","))) for k, v in settings.items() if v}
@@ -193,7 +197,7 @@ def delete_object(call: ApiCall, method: str, container: str, name: str) -> Repl
 
 
 def _versions(call: ApiCall, row: Json) -> Json | None:
-    place = _table(call).get(_id(call, unquote(row["settings"].get("x-versions-location", ""))))
+    place = _named(call, unquote(row["settings"].get("x-versions-location", "")))
     return place["_objects"] if place else None
 
 

@@ -9,7 +9,7 @@ from hearth.cloud.services.nova import SERVERS
 from hearth.resources.api import Context, Json, unmarked
 from hearth.resources.nova.server.interfaces import bound_ports
 from hearth.resources.nova.server.networks import wanted_ports
-from hearth.resources.nova.server.user_data import agent_metadata
+from hearth.resources.signals import polling
 
 _CONSOLES = {
     "novnc": "vnc",
@@ -100,7 +100,7 @@ async def _console(ctx: Context, kind: str) -> str:
 
 
 async def os_collect_config(ctx: Context, found: Json) -> Any:
-    return agent_metadata(ctx).get("os-collect-config", {})
+    return await polling.agent_settings(ctx)
 
 
 COMPUTED = {

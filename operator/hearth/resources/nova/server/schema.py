@@ -5,6 +5,7 @@ from hearth.resources.core.schema import Attribute, Schema, boolean, integer, li
 from hearth.resources.core.spelling import unordered
 from hearth.resources.helpers.metadata import as_text
 from hearth.resources.neutron.port import Port
+from hearth.resources.signals import polling
 
 _PORT_EXTRAS = (
     "value_specs",
@@ -121,19 +122,7 @@ PROPERTIES: Schema = {
     "user_data_update_policy": string(
         "What new user data does.", default="REPLACE", allowed=["REPLACE", "IGNORE", "REBUILD"], update=True
     ),
-    "software_config_transport": string(
-        "Whichever is given, the guest polls the operator for its deployments.",
-        default="POLL_SERVER_CFN",
-        allowed=["POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE"],
-        update=True,
-    ),
-    "deployment_swift_data": mapping(
-        "Where in Swift to keep its deployments.",
-        {"container": string("The container.", minimum=1), "object": string("The object.", minimum=1)},
-        default={},
-        update=True,
-        unsupported="Hearth keeps nothing in Swift",
-    ),
+    **polling.PROPERTIES,
     "reservation_id": string("An id for a batch of servers.", unsupported="Nova picks this itself"),
 }
 
@@ -153,5 +142,9 @@ ATTRIBUTES = {
     "accessIPv6": Attribute("The IPv6 address that was set by hand as the one to use."),
     "console_urls": Attribute("The address of each kind of console, such as `novnc`.", secret=True),
     "tags": Attribute("Its tags."),
-    "os_collect_config": Attribute("The settings of the agent that fetches its deployments.", secret=True),
+    "os_collect_config": Attribute(
+        "The settings of the agent that fetches its deployments.",
+        follows=tuple(polling.PROPERTIES),
+        secret=True,
+    ),
 }

@@ -13,9 +13,9 @@ from email.message import Message
 from pathlib import PurePosixPath
 
 from hearth.resources.api import Blocked, Context, Fault, Json, Props, Reason
-from hearth.resources.core.base import METADATA
 from hearth.resources.helpers import mime
 from hearth.resources.helpers.metadata import as_text
+from hearth.resources.signals import polling
 
 _LONGEST = 65535  # Nova's limit, after base64
 _METADATA_FILES = ("/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data")
@@ -27,6 +27,8 @@ _LINK_TOOLS = "if command -v cfn-create-aws-symlinks >/dev/null; then cfn-create
 def check(props: Props) -> Iterator[Fault]:
     if props.get("admin_user") and props["user_data_format"] == "RAW":
         yield Fault("admin_user cannot take effect with RAW user data: set the user there.", ("admin_user",))
+    if props[polling.PLACE] and props["user_data_format"] in ("RAW", "HEAT_CFNTOOLS"):
+        yield Fault(f"{polling.PLACE} needs the user_data_format SOFTWARE_CONFIG.", (polling.PLACE,))
 
 
 def encoded(ctx: Context) -> str:
@@ -62,18 +64,8 @@ def text_of(ctx: Context) -> str:
 
 def agent_files(ctx: Context) -> Mapping[str, str]:
     """Files that agents in the guest read, by path. The cfn tools find the resource's metadata in them."""
-    document = agent_metadata(ctx)
+    document = polling.agent_metadata(ctx)
     return dict.fromkeys(_METADATA_FILES, json.dumps(document)) if document else {}
-
-
-def agent_metadata(ctx: Context) -> Json:
-    """The resource's `metadata` section. A collector of deployments takes its settings from here too."""
-    document = dict(ctx.props.get(METADATA, {}))
-    if ctx.signal_url:
-        collector = {"collectors": ["request", "local"], "request": {"metadata_url": ctx.signal_url}}
-        document["os-collect-config"] = {**document.get("os-collect-config", {}), **collector}
-        document["deployments"] = []
-    return document
 
 
 def multipart(text: str, admin_user: str | None, files: Mapping[str, str]) -> str:

@@ -121,7 +121,7 @@ def route(api: Api, method: str, pattern: str) -> Callable[[Handler], Handler]:
 
 def resolve(api: Api, path: str) -> tuple[Mapping[str, Handler], list[str]]:
     """The path's handlers by method, and its arguments. Like the real services, it ignores a final slash."""
-    node, arguments = _ROOTS[api], []
+    node, arguments = _ROOTS[api], list[str]()
     for depth, segment in enumerate(path.strip("/").split("/"), start=1):
         if "**" in node.children:
             return node.children["**"].handlers, [*arguments, unquote(path.split("/", depth)[-1])]

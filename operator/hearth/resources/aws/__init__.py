@@ -1,0 +1,1 @@
+"""CloudFormation's names for what OpenStack has. Each type is a thin adapter onto a native one."""

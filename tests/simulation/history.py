@@ -214,7 +214,7 @@ class History:
     def _look(self):
         operator = self._operator
         if operator.running:
-            guests.answer(operator.leader.engine, operator.leader.ledger)
+            guests.answer(operator.leader.engine, operator.leader.ledger, self._cloud)
         return operator.report()
 
     def _recovery(self):

@@ -13,6 +13,7 @@ from hearth.resources.core.outcomes import Reason
 from hearth.sandbox.openstack import SimulatedCloud
 from tests.simulation.history import TIME_TO_EXPLAIN, History
 from tests.simulation.kinds import Kind
+from tests.simulation.kits.swift import MAILBOX_KITS
 from tests.simulation.site import rows
 from tests.support.homes import Home
 from tests.support.stacks import MemoryStore
@@ -28,6 +29,7 @@ class RecoveryHistory(History):
     async def play(self):
         self._respells = type(self._cloud) is not SimulatedCloud
         self._is_old = self._random.random() < 0.3 and not self._respells  # only names tell 0.1.0's objects
+        self._is_old &= MAILBOX_KITS.isdisjoint(self._author.kits)  # it made none, and no name tells one
         self._operator.home = None if self._is_old else Home(name="sim")  # 0.1.0's markers tell nothing
         await super().play()
 

@@ -200,7 +200,7 @@ class Stack:
     @property
     def writes(self):
         """The calls so far that could change the cloud."""
-        return [call for call in self.calls if call.method != "GET"]
+        return [call for call in self.calls if call.method not in ("GET", "HEAD")]
 
     async def crash(self):
         """End the engine wherever it is, and start another on what the store holds."""

@@ -30,8 +30,6 @@ _REPLACED = {
     "OS::Glance::Image": "OS::Glance::WebImage",
     "OS::Heat::HARestarter": "the Stack's drift repair",
     "OS::Heat::InstanceGroup": "OS::Heat::ResourceGroup",
-    "OS::Heat::SwiftSignal": "OS::Heat::WaitCondition",
-    "OS::Heat::SwiftSignalHandle": "OS::Heat::WaitConditionHandle",
     **{
         f"OS::Neutron::{name}": f"OS::Octavia::{name}"
         for name in ("HealthMonitor", "LoadBalancer", "Pool", "PoolMember")
@@ -47,7 +45,6 @@ _OTHERS = (
     ("AWS::CloudWatch", "Alarm", _ALARM),
     ("AWS::IAM", "AccessKey User", "Signal URLs need no user here, so it can usually be removed."),
     ("AWS::RDS", "DBInstance", "Map it to a template of your own in the resource_registry."),
-    ("AWS::S3", "Bucket", _OUTSIDE),
     (
         "OS::Aodh",
         "Alarm CombinationAlarm CompositeAlarm EventAlarm GnocchiAggregationByMetricsAlarm "
@@ -60,7 +57,6 @@ _OTHERS = (
     ("OS::Designate", "Domain Record", _RETIRED),
     ("OS::Designate", "RecordSet Zone", "Manage DNS outside the Stack, with the Stack's outputs."),
     ("OS::Heat", "AccessPolicy", "Signal URLs need no user here, so it can usually be removed."),
-    ("OS::Heat", "DeployedServer", "Deployments go only to an OS::Nova::Server of the same Stack."),
     ("OS::Ironic", "Port", _OUTSIDE),
     (
         "OS::Keystone",
@@ -88,7 +84,6 @@ _OTHERS = (
         _RETIRED,
     ),
     ("OS::Senlin", "Cluster Node Policy Profile Receiver", "OS::Heat::AutoScalingGroup does similar work."),
-    ("OS::Swift", "Container", _OUTSIDE),
     ("OS::Trove", "Cluster Instance", _OUTSIDE),
     ("OS::Vitrage", "Template", _RETIRED),
     ("OS::Zaqar", "MistralTrigger Queue SignedQueueURL Subscription", _OUTSIDE),

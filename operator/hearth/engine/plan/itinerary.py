@@ -155,7 +155,7 @@ class Itinerary:
             return
         by_id = {each: r for r in self._routes for each in (r.physical_id, r.signal_url) if each}
         for record in (r for r in self._routes if not (r.in_cloud or r.container or r.is_going)):
-            values = record.props.values() if record.signal_url else ()
+            values = record.props.values() if record.signal_url or record.about else ()
             named = (by_id.get(value) for value in values if isinstance(value, str))
             for other in filter(None, (by_id.get(record.about), *(r for r in named if r and not r.in_cloud))):
                 exits = [self.leaving.get(record), self.leaving.get(other)]

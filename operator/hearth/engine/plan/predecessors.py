@@ -230,7 +230,7 @@ def _marked_kinds(node: Node) -> Iterator[ResourceType]:
     if node.broken or node.inner or node.definition.external_id is not None:
         return
     parts = node.type.parts(node.props).values() if node.exact else ()
-    for kind in (node.type, *(find_type(part.type) for part in parts)):
+    for kind in (node.type, *(find_type(part.type) for part in parts if not part.optional)):
         if kind and kind.collection and kind.carries_marker and not kind.fixed_marker:
             yield kind
 

@@ -38,6 +38,7 @@ class Knowledge:
         self.candidates: dict[str, Candidate] = {}
         self.namesakes: Namesakes | None = None
         """From the last whole survey."""
+        self.has_relay = False
 
 
 def fingerprints(scope: Scope) -> dict[str, str]:
@@ -85,8 +86,10 @@ class Survey(PlanFacts):
         )
         visit = self._container if isinstance(node.type, Container) else self._resource
         self.items[node.path] = item = visit(node, want)
-        deaf = not self._contexts.host.signal_url and node.type.signals(node.props) is Signals.REQUIRED
-        if deaf and not item.idle:
+        signals, known = node.type.signals(node.props), self._knowledge
+        known.has_relay |= node.type.relays(node.props)
+        needs_listener = signals is Signals.REQUIRED or (signals is Signals.RELAYED and not known.has_relay)
+        if needs_listener and not self._contexts.host.signal_url and not item.idle:
             advice = "the operator must run with --signal-listen and --signal-url"
             raise TemplateError(Problem(f"{node.type_name} needs signals: {advice}."))
 

@@ -115,6 +115,16 @@ class Fitter:
             candidate.differences = meaningful(ctx, await ctx.type.differences(ctx, unmarked(trace.found)))
         return candidate
 
+    async def make_up(self, want: Want) -> Candidate:
+        """For a resource without a cloud object. Its parts may have some."""
+        ctx = self._contexts.of(record := self.record(want, ""))
+        await ctx.type.prepare(ctx)
+        record.physical_id = str((found := await ctx.type.create(ctx))["id"])
+        await self._find_parts(candidate := Candidate(want, record, Trace(want.type, found, {})), ctx)
+        with self._beside(candidate.parts):
+            await ctx.type.adopt(ctx, found)
+        return candidate
+
     def accept(self, candidate: Candidate, *, unfinished: bool = False) -> Record:
         ledger, record = self._contexts.ledger, candidate.record
         if unfinished or candidate.trace.is_unfinished:
@@ -187,7 +197,7 @@ class Fitter:
             marked = stock.free_of(wanted.type, stock.marked_for(wanted.path))
             named = {*serving.values(), *stock.beside(candidate.trace)}
             ids = [each.id for each in marked if each.id in named] or [serving.get(key, "")]
-            if not ids[0] and len(marked) == 1 == len(stock.marked_for(record.path)):
+            if not ids[0] and len(marked) == 1 and len(stock.marked_for(record.path)) <= 1:
                 ids = [marked[0].id]  # its owner has yet to take it up
             if (trace := stock.free.get(ids[0])) and trace not in taken:
                 taken.add(trace)

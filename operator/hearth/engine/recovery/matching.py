@@ -269,19 +269,15 @@ class Matcher:
             return kept.record
         if not is_known(want.props) or not self._absent.isdisjoint(_before(node)):
             return None
-        record = self.fitter.record(want, "")
-        ctx = self._contexts.of(record)
         try:
-            await ctx.type.prepare(ctx)
-            record.physical_id = str((found := await ctx.type.create(ctx))["id"])
-            await ctx.type.adopt(ctx, found)
+            record = (candidate := await self.fitter.make_up(want)).record
         except Blocked:
             return None
         if node.type.replaced_by_every_update(want.props):
             record.revision = self._goal.revision(self._ledger.head.salt)
         record.recovered = Recovered.STAND_IN if node.type.generates_secret else Recovered.MATCHED
         self.findings.assumed[node.path] = record
-        return self.fitter.accept(Candidate(want, record, Trace(node.type, found, {})))
+        return self.fitter.accept(candidate)
 
     async def _use(self, want: Want, external_id: Any) -> Record | None:
         if not isinstance(external_id, str):

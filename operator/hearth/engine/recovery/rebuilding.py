@@ -148,7 +148,8 @@ class Rebuilding:
     def _keep_what_is_shown(self, matcher: Matcher) -> None:
         """Where there was a ledger, a resource without an object may be new, unless a found one shows it."""
         ledger, findings, nodes = self._ledger, matcher.findings, matcher.graph.nodes
-        found = {nodes[path] for path in findings.copies}
+        with_parts = (path for path, record in findings.assumed.items() if record.parts)
+        found = {nodes[path] for path in (*findings.copies, *with_parts)}
         if ledger.head.applied_revision or not found:
             queue = [*found, *(nodes[p] for p in findings.assumed if found.intersection(nodes[p].depends_on))]
             shown = set(queue)
@@ -212,6 +213,7 @@ class Rebuilding:
             elif record := findings.assumed.get(path):
                 lost = node.type.unrecoverable(record.props)
                 self._lines.append(Line(path, node.type_name, Finding.ASSUMED, lost=lost))
+                self._lines += (_line(part, Finding.MATCHED) for part in self._ledger.parts_of(record))
             elif (
                 not node.inner and node.certain and not (findings.current.get(path) or self._ledger.at(path))
             ):

@@ -113,7 +113,9 @@ class Stock:
                 self.failures[kind] = error
                 return []
 
-        for listed in await together(traces(kind) for kind in all_types().values() if kind.in_cloud):
+        for listed in await together(
+            traces(kind) for kind in all_types(with_parts=True).values() if kind.in_cloud
+        ):
             for trace in listed:
                 self._add(trace)
         self.free = dict(self.objects)

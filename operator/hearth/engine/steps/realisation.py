@@ -8,6 +8,7 @@ from itertools import chain
 
 from hearth.cloud.errors import QuotaExceeded, Refused
 from hearth.cloud.markers import unmarked
+from hearth.cloud.wire import Feature
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Doubt, Policy, Record, Tenure
 from hearth.engine.model.report import Action
@@ -190,6 +191,11 @@ class Realisation(Stepper):
     async def _tend_parts(self, want: Want, owner: Record) -> None:
         subject = want.subject()
         wants = await self.retries.run(subject, partial(part_wants, self.ledger, self.names, want, owner))
+        for key, (part, wanted) in list(wants.items()):
+            if part.optional and key not in owner.parts:
+                is_due = not owner.physical_id or part.property in owner.stale
+                if not (is_due and await self.retries.run(subject, partial(self._is_offered, wanted.type))):
+                    del wants[key]
         if not wants and not owner.parts:
             return
         begun: dict[str, tuple[Want, Record]] = {}
@@ -202,6 +208,10 @@ class Realisation(Stepper):
         owner.needs = _merged(owner.needs, owner.parts.values())
         self.ledger.put(owner)
         await together(self._carry_out(wanted, record) for wanted, record in begun.values())
+
+    async def _is_offered(self, kind: ResourceType) -> bool:
+        assert kind.collection
+        return await (await self.contexts.login()).offers(Feature(kind.collection.api))
 
     async def _decide_part(self, want: Want, owner: Record) -> Decision:
         doomed = self.fates.doomed

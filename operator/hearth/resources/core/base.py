@@ -31,6 +31,8 @@ class Signals(Enum):
     NONE = auto()
     OPTIONAL = auto()
     REQUIRED = auto()
+    RELAYED = auto()
+    """Required, unless a resource before it in the Stack `relays`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,8 @@ class Part:
     It is a record of its own, made before its owner and deleted after it. `property` is the owner's property
     that calls for it. With `retain` it outlives an owner that was created. `name` is its generated name, in
     which `{owner}` stands for the owner's resource name. Under a new key it takes over, and updates, a part
-    that is no longer called for if `succeeds` accepts that one's values.
+    that is no longer called for if `succeeds` accepts that one's values. An `optional` one is made only
+    with a new owner or a change to `property`, and only on a cloud that has its service.
     """
 
     type: str
@@ -49,6 +52,7 @@ class Part:
     retain: bool = False
     name: str = ""
     succeeds: Callable[[Props], bool] = lambda props: False
+    optional: bool = False
 
 
 class ResourceType:
@@ -334,6 +338,10 @@ class ResourceType:
     def signals(self, props: Props) -> Signals:
         """Whether the resource gets a URL at which it takes signals."""
         return Signals.NONE
+
+    def relays(self, props: Props) -> bool:
+        """Whether its guest is served through Swift, so that those who are `about` it need no listener."""
+        return False
 
     def about(self, props: Props) -> str:
         """The id or signal URL of another resource. A signal to that one has this one's step run again."""

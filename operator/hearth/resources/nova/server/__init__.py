@@ -48,7 +48,7 @@ from hearth.resources.nova.server import (
     user_data,
     zones,
 )
-from hearth.resources.signals.rounds import deployments_of
+from hearth.resources.signals import polling
 from hearth.template.data.values import UNKNOWN, Unknown
 
 _NOT_RUNNING = ("SHUTOFF", "ERROR", "PAUSED", "SUSPENDED", "SHELVED", "SHELVED_OFFLOADED", "RESCUE")
@@ -76,13 +76,13 @@ class Server(ResourceType):
     }
 
     def check(self, props: Props) -> Iterable[Fault]:
-        for check in (networks.check, disks.check, user_data.check, reserved_keys):
+        for check in (networks.check, disks.check, user_data.check, polling.check, reserved_keys):
             yield from check(props)
         if isinstance(tags := props.get("tags"), list) and len(tags) > _MOST_TAGS:
             yield Fault(f"A server can have {_MOST_TAGS} tags beside Hearth's two.", ("tags",))
 
     def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
-        return networks.waits_for(props, peers)
+        return [*networks.waits_for(props, peers), *polling.waits_for(props, peers)]
 
     def foresee(self, props: Props, attribute: str) -> Any:
         return (props.get("name") or UNKNOWN) if attribute == "name" else UNKNOWN
@@ -107,7 +107,8 @@ class Server(ResourceType):
         return " and ".join(filter(None, (disk, await interfaces.loss(ctx, wanted))))
 
     def parts(self, props: Props) -> Mapping[str, Part]:
-        return networks.parts(props) | disks.parts(props)
+        polled = polling.parts(props, optional=True) if self.relays(props) else {}
+        return {**networks.parts(props), **disks.parts(props), **polled}
 
     def exclusive(self, props: Props) -> Iterable[str]:
         yield from (f"port:{port_id}" for port_id in networks.supplied_ports(props))
@@ -121,12 +122,16 @@ class Server(ResourceType):
     def signals(self, props: Props) -> Signals:
         return Signals.OPTIONAL if props.get("user_data_format") == "SOFTWARE_CONFIG" else Signals.NONE
 
+    def relays(self, props: Props) -> bool:
+        return self.signals(props) is not Signals.NONE and polling.uses_swift(props)
+
     def document(self, ctx: Context) -> Json:
-        return user_data.agent_metadata(ctx) | {"deployments": deployments_of(ctx)}
+        return polling.document(ctx)
 
     async def prepare(self, ctx: Context) -> None:
         forget_attempts(ctx)
         cells.note_asking(ctx)
+        await polling.note_url(ctx)
         ctx.data["user_data"] = update.user_data_digest(ctx)
         await zones.clear_misplaced(ctx)
 
@@ -159,6 +164,7 @@ class Server(ResourceType):
         interfaces.note_allocated(ctx, found)
         await disks.finish(ctx, found)
         await interfaces.point_floating_ips(ctx)
+        await polling.publish(ctx)
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         if compute := attributes.COMPUTED.get(name):
@@ -167,6 +173,7 @@ class Server(ResourceType):
 
     async def update(self, ctx: Context, found: Json) -> None:
         await update.update(ctx, found)
+        await polling.update(ctx)
 
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         return [

@@ -2,7 +2,14 @@
 
 from typing import NamedTuple
 
-LINK_TABLES = ("attachments", "block_devices", "security_group_rules", "bandwidth_rules", "rbac_policies")
+LINK_TABLES = (
+    "attachments",
+    "block_devices",
+    "security_group_rules",
+    "qos_rules",
+    "rbac_policies",
+    "metering_rules",
+)
 LINK_FIELDS = {
     "ports": ("device_id", "device_owner", "binding:host_id", "binding:profile"),
     "floating_ips": ("port_id", "fixed_ip_address", "router_id"),
@@ -41,8 +48,10 @@ def links_in(world):
         links.update(Link("route", row["id"], "", route["destination"]) for route in row["routes"])
     for row in world.security_group_rules.rows.values():
         links.add(Link("rule", row["security_group_id"], row["remote_group_id"] or "", row["id"]))
-    for row in world.bandwidth_rules.rows.values():
+    for row in world.qos_rules.rows.values():
         links.add(Link("limit", row["qos_policy_id"], "", row["id"]))
+    for row in world.metering_rules.rows.values():
+        links.add(Link("meter", row["metering_label_id"], "", row["id"]))
     for row in world.rbac_policies.rows.values():
         links.add(Link("grant", row["object_id"], "", row["id"]))
     return links

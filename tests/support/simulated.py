@@ -9,6 +9,7 @@ import yaml
 
 from hearth.cloud.wire import Api
 from hearth.sandbox.openstack import SimulatedCloud, serve_in_thread
+from tests.lab.openstack.oslab.inventory import COLLECTIONS
 from tests.support.account import Account
 from tests.support.cloud import Cloud
 
@@ -51,7 +52,7 @@ class Simulated(Cloud):
 
     def inventory(self):
         """Read from the inside, so that it works during a fault and sets none off."""
-        return self.simulator.inventory(self._user)
+        return {kind: [] for kind in COLLECTIONS} | self.simulator.inventory(self._user)
 
 
 @contextmanager

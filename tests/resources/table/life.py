@@ -10,15 +10,13 @@ from hearth.cloud.client import Cloud as Client
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Adoption
-from hearth.engine.operations.recovering import foresee_match
-from hearth.engine.recovery.outcome import Finding
 from tests.resources.neutron.scenario import view
 from tests.resources.table.cases import substitute
 from tests.resources.table.objects import Picture, declared, differences, has_object, read
 from tests.simulation.guests import SIGNAL_URL
 from tests.support.cloud import Cloud
 from tests.support.heat import Heat
-from tests.support.homes import Home
+from tests.support.homes import Home, assert_recoverable
 
 _PATIENCE = 180
 TURNS = {"create": (), "update": ("update",), "replace": ("update", "replace")}
@@ -37,10 +35,12 @@ class UnderHearth:
     async def live(self):
         case = self.case
         await self.turn("create", case.template(), "shows")
-        await self._check_recovery()
-        if case.having("update"):
+        if not case.having("update"):
+            await self._check_recovery()
+        else:
             await self.turn("update", case.template("update"), "then")
             await self._check_respelling()
+            await self._check_recovery()
             if case.having("update") - case.exempt("revert"):
                 await self.turn("revert", case.reverted(), "shows", but=case.exempt("revert"))
         if case.having("replace"):
@@ -124,18 +124,11 @@ class UnderHearth:
             await self.stack.delete(retain=True)
 
     async def _check_recovery(self):
-        stack = self.stack
-        match = await foresee_match({}, stack.ledger.head.id, stack.host, stack.goal)
-        found = {line.path: line.id for line in match.of(Finding.MATCHED)}
-        records = (each for each in stack.ledger if each.in_cloud and each.physical_id)
-        # A link's id may be drawn anew.
-        lost = (
-            r.path
-            for r in records
-            if r.path not in found or not (r.declared.is_link or found[r.path] == r.physical_id)
-        )
-        exempt = self.case.exempt("recovery")
-        self._note("not recovered", (path for path in lost if path.split("/")[0] not in exempt))
+        try:
+            if not self.case.exempt("recovery"):
+                await assert_recoverable(self.stack)
+        except AssertionError as error:
+            self._note("recovery", [error])
 
     async def _check_respelling(self):
         if self.case.having("respell"):
@@ -195,7 +188,9 @@ def _is_a_field(row, attribute):
     """Whether an attribute must equal the object's field of that name, if it has one."""
     kind = declared(row)
     computed = type(kind).attribute.__qualname__ != "ResourceType.attribute"
-    return not computed or (kind.name.startswith("OS::Neutron::") and attribute != "subnets")
+    return not computed or (
+        kind.name.startswith("OS::Neutron::") and attribute not in ("subnets", "segments")
+    )
 
 
 class UnderHeat:

@@ -80,7 +80,10 @@ class Picture:
     def _general(self, value):
         """Without markers, empty values, order, and whatever the cloud or the engine draws at random."""
         if isinstance(value, dict):
-            items = ((self._text(key), self._general(item)) for key, item in unmarked(value).items())
+            given = (
+                (key, item) for key, item in unmarked(value).items() if not self._is_drawn_vlan(key, item)
+            )
+            items = ((self._text(key), self._general(item)) for key, item in given)
             kept = ((key, item) for key, item in items if key not in _HISTORY and "hearth-" not in key)
             return {key: item for key, item in kept if item not in (None, "", [], {}, "<time>")}
         if isinstance(value, list):
@@ -88,6 +91,9 @@ class Picture:
         if value == self.case.values["number"]:
             return "$number"
         return self._text(value) if isinstance(value, str) else value
+
+    def _is_drawn_vlan(self, key, value):
+        return key == "provider:segmentation_id" and value != self.case.values["number"]
 
     def _text(self, text):
         text = re.sub(f"{self.stack_name}-([\\w-]+?)-[a-z0-9]{{12}}", r"<stack>-\1", text)

@@ -18,6 +18,12 @@ PROFILE = Profile(
         "/segments": "segment",
         "/address-scopes": "address-scope",
         "/rbac-policies": "rbac-policies",
+        "/metering/metering-labels": "metering",
+        "/metering/metering-label-rules": "metering",
+        "/vpn/vpnservices": "vpnaas",
+        "/vpn/ipsec-site-connections": "vpnaas",
+        "/vpn/ikepolicies": "vpnaas",
+        "/vpn/ipsecpolicies": "vpnaas",
     },
     # It takes a page for the last if policy has hidden an item of it. Only a paged listing has links at all.
     may_end_early=lambda page, key: f"{key}_links" in page,
@@ -48,3 +54,13 @@ SUBNET_POOLS = _objects("/subnetpools", "subnetpool")
 SEGMENTS = _objects("/segments", "segment")
 ADDRESS_SCOPES = _objects("/address-scopes", "address_scope", described=False)
 RBAC_POLICIES = _objects("/rbac-policies", "rbac_policy", "rbac_policies", described=False)
+METERING_LABELS = _objects("/metering/metering-labels", "metering_label")
+METERING_RULES = _objects("/metering/metering-label-rules", "metering_label_rule", described=False)
+VPN_SERVICES = _objects("/vpn/vpnservices", "vpnservice")
+VPN_CONNECTIONS = _objects("/vpn/ipsec-site-connections", "ipsec_site_connection")
+IKE_POLICIES = _objects("/vpn/ikepolicies", "ikepolicy", "ikepolicies")
+IPSEC_POLICIES = _objects("/vpn/ipsecpolicies", "ipsecpolicy", "ipsecpolicies")
+
+
+def port_forwardings(floating_ip: str) -> Collection:
+    return _objects(FLOATING_IPS.at(floating_ip, "port_forwardings"), "port_forwarding")

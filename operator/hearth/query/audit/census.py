@@ -9,6 +9,7 @@ from hearth.cloud.errors import CloudError, Lacking, NoSuchService
 from hearth.cloud.markers import Marker, marker_of
 from hearth.cloud.services import all_collections
 from hearth.cloud.services.cinder import VOLUME_TYPES
+from hearth.cloud.services.neutron import FLOATING_IPS, port_forwardings
 from hearth.cloud.services.octavia import POOLS
 from hearth.cloud.wire import Json
 from hearth.resources.catalog import all_types
@@ -48,6 +49,9 @@ async def take_census(cloud: Cloud) -> Census:
         census.marked += (Marked(collection, each, marker) for each in objects if (marker := marker_of(each)))
         if collection == POOLS:
             await asyncio.gather(*(count(_members(pool)) for pool in objects if pool.get("members")))
+        elif collection == FLOATING_IPS:
+            forwarding = (each["id"] for each in objects if each.get("port_forwardings"))
+            await asyncio.gather(*map(count, map(port_forwardings, forwarding)))
 
     await asyncio.gather(*map(count, _collections()))
     return census

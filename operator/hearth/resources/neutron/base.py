@@ -5,6 +5,7 @@ The marker ends the description, and moves to a tag when that is full. Tags have
 """
 
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 from hearth.cloud.errors import Lacking, Unavailable
 from hearth.cloud.markers import Marker
@@ -23,8 +24,10 @@ _ANY_MARKER = Marker("l" * 12, "r" * 10)
 
 
 class NeutronType(RestType):
-    busy_statuses = ("BUILD", "ALLOCATING", "DEGRADED")
+    busy_statuses: ClassVar[Sequence[str]] = ("BUILD", "ALLOCATING", "DEGRADED")
     deletes_at_once = True
+    taggable: ClassVar[bool] = True
+    """Without tags, a description that leaves no room for the marker stays cut short."""
 
     def wanted(self, props: Props) -> Props:
         wanted = super().wanted({name: value for name, value in props.items() if name not in _NOT_PLAIN})
@@ -132,7 +135,9 @@ class NeutronType(RestType):
         return extensions.BY_FIELD | super()._field_needs()
 
     def _must_tag(self, marker: Marker, description: str | None) -> bool:
-        return self.carries_marker and not self.fixed_marker and not marker.fits(description)
+        return (
+            self.carries_marker and self.taggable and not self.fixed_marker and not marker.fits(description)
+        )
 
     def _described(self, ctx: Context, found: Json) -> bool:
         wanted = self.description(ctx.props) or ""

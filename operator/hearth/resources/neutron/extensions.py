@@ -17,6 +17,8 @@ PORT_SECURITY = extension("port-security")
 SECURITY_GROUPS = extension("security-group")
 EXTERNAL_NETWORKS = extension("external-net")
 PROVIDER_NETWORKS = extension("provider")
+PORT_FORWARDING = extension("floating-ip-port-forwarding")
+VPN = extension("vpnaas")
 
 BY_FIELD = {
     **dict.fromkeys(("binding:host_id", "binding:profile"), BINDING),

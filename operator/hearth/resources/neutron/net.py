@@ -69,6 +69,11 @@ class Net(HostedType):
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
         network = await self.read(ctx)
+        if network and network.get("segments"):  # shown to an admin, and only if there are several
+            listed = await SEGMENTS.list_if_offered(ctx.cloud, {"network_id": ctx.id})
+            # Those that came with the network have neither.
+            if added := [each for each in listed if each.get("name") or each.get("description")]:
+                return as_holders("network segment", added)
         if not network or not network["subnets"]:
             return ()
         if visible := await SUBNETS.list(ctx.cloud, {"network_id": ctx.id}):

@@ -14,6 +14,24 @@ rows:
     at: network /qos/policies/@policy/bandwidth_limit_rules/@
     with: {policy: "@policy", max_kbps: '1000', max_burst_kbps: 0, direction: egress, tenant_id: $project}
     update: {max_kbps: 0, max_burst_kbps: '50', direction: ingress}
+  mark:
+    type: OS::Neutron::QoSDscpMarkingRule
+    at: network /qos/policies/@policy/dscp_marking_rules/@
+    with: {policy: "@policy", dscp_mark: "0", tenant_id: $project}
+  bandwidth:
+    type: OS::Neutron::QoSMinimumBandwidthRule
+    at: network /qos/policies/@policy/minimum_bandwidth_rules/@
+    with: {policy: "@policy", min_kbps: "0", tenant_id: $project}
+  packets:
+    type: OS::Neutron::QoSMinimumPacketRateRule
+    at: network /qos/policies/@policy/minimum_packet_rate_rules/@
+    with: {policy: "@policy", min_kpps: "0", tenant_id: $project}
+  label:
+    type: OS::Neutron::MeteringLabel
+    with: {name: "Läbel", description: $long}
+  meter:
+    type: OS::Neutron::MeteringRule
+    with: {metering_label_id: "@label", remote_ip_prefix: "FD00:0001::5/64", excluded: "False"}
   empty_policy:
     type: OS::Neutron::QoSPolicy
   tunnel:

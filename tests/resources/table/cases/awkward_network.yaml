@@ -4,7 +4,6 @@ without:
   simulated: The point is what the real services make of the values.
   revert: The updates only try further spellings.
 untried:
-  OS::Neutron::Subnet segment: Not yet.
   OS::Neutron::Port propagate_uplink_status: The lab's Neutron lacks the extension.
 rows:
   scope:

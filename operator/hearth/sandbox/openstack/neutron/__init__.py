@@ -1,5 +1,13 @@
 """Neutron. Importing a module registers its routes."""
 
-from hearth.sandbox.openstack.neutron import extensions, floating_ips, rbac, routers, trunks
+from hearth.sandbox.openstack.neutron import (
+    extensions,
+    metering,
+    port_forwardings,
+    rbac,
+    segments,
+    trunks,
+    vpn,
+)
 
-__all__ = ["extensions", "floating_ips", "rbac", "routers", "trunks"]
+__all__ = ["extensions", "metering", "port_forwardings", "rbac", "segments", "trunks", "vpn"]

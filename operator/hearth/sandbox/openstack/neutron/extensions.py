@@ -19,12 +19,17 @@ _ALIASES = (
     *("rbac-security-groups", "rbac-subnetpool", "router", "router_availability_zone", "security-group"),
     *("standard-attr-description", "standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp"),
     *("stateful-security-group", "subnet_allocation", "tag-creation", "trunk", "trunk-details"),
-    *("revision-if-match", "subnet-service-types"),
+    *("revision-if-match", "subnet-service-types", "qos-bw-minimum-ingress", "qos-pps-minimum", "segment"),
+    *("floating-ip-port-forwarding", "floating-ip-port-forwarding-description", "metering", "vpnaas"),
 )
 _PATHS = {
     "router": ("/routers", "/floatingips"),
     "security-group": ("/security-group",),
     "trunk": ("/trunks",),
+    "segment": ("/segments",),
+    "metering": ("/metering",),
+    "vpnaas": ("/vpn",),
+    "floating-ip-port-forwarding": ("/floatingips/*/port_forwardings",),
     "qos": ("/qos",),
     "subnet_allocation": ("/subnetpools",),
     "address-scope": ("/address-scopes",),
@@ -42,6 +47,7 @@ _FIELDS = {
     "qos": ("qos_policy_id",),
     "security-group": ("security_groups",),
     "standard-attr-description": ("description",),
+    "segment": ("segment_id",),
     "trunk": ("trunk_details",),
 }
 

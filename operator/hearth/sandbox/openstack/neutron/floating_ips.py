@@ -1,11 +1,13 @@
 """Floating IPs. Each holds its address through a port on the external network."""
 
 from hearth.cloud.wire import Json
-from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, checks
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks
 from hearth.sandbox.openstack.neutron.dialect import DESCRIPTION, REFERENCE, NeutronCollection, bad_request
 from hearth.sandbox.openstack.neutron.networks import NETWORKS
 from hearth.sandbox.openstack.neutron.ports import FLOATING, INTERFACE, PORTS
 from hearth.sandbox.openstack.neutron.qos import check_policy
+
+_LISTED = ("id", "protocol", "external_port", "internal_port", "internal_port_id", "internal_ip_address")
 
 
 class FloatingIps(NeutronCollection):
@@ -22,6 +24,10 @@ class FloatingIps(NeutronCollection):
         "fixed_ip_address": Field(checks.optional(checks.address), None),
         "qos_policy_id": REFERENCE,
     }
+
+    def view(self, call: ApiCall, row: Json) -> Json:
+        listed = call.world.port_forwardings.find("floatingip_id", row["id"])
+        return super().view(call, row) | {"port_forwardings": [{k: it[k] for k in _LISTED} for it in listed]}
 
     def prepare(self, call: ApiCall, row: Json) -> None:
         world, network = call.world, NETWORKS.get(call, row["floating_network_id"])
@@ -40,12 +46,27 @@ class FloatingIps(NeutronCollection):
 
     def change(self, call: ApiCall, row: Json, changes: Json) -> None:
         check_policy(call, changes)
-        if not changes or "port_id" in changes or "fixed_ip_address" in changes:
+        if call.world.port_forwardings.count("floatingip_id", row["id"]):
+            if changes.get("port_id"):
+                raise Rejection(
+                    409, f"Floating IP {row['id']} has port forwardings.", "FipInUseByPortForwarding"
+                )
+        elif not changes or "port_id" in changes or "fixed_ip_address" in changes:
             changes.update(_association(call, row, changes))
 
     def release(self, call: ApiCall, row: Json) -> None:
         for port in call.world.ports.find("device_id", row["id"]):
             call.world.ports.remove(port)
+        for forwarding in call.world.port_forwardings.find("floatingip_id", row["id"]):
+            call.world.port_forwardings.remove(forwarding)
+
+
+def router_between(world: World, subnet_id: str, external: str) -> str | None:
+    for interface in world.ports.find("_subnets", subnet_id):
+        router = world.routers.get(interface["device_id"]) if interface["device_owner"] == INTERFACE else None
+        if router and (router["external_gateway_info"] or {}).get("network_id") == external:
+            return str(router["id"])
+    return None
 
 
 def _association(call: ApiCall, floating: Json, sent: Json) -> Json:
@@ -67,10 +88,8 @@ def _association(call: ApiCall, floating: Json, sent: Json) -> Json:
         if same and other is not floating:
             message = f"Fixed IP {address} of port {port['id']} already has a floating IP."
             raise Rejection(409, message, "FloatingIPPortAlreadyAssociated")
-    for interface in world.ports.find("_subnets", subnet_id):
-        router = world.routers.get(interface["device_id"]) if interface["device_owner"] == INTERFACE else None
-        if router and (router["external_gateway_info"] or {}).get("network_id") == external:
-            return {"port_id": port["id"], "fixed_ip_address": address, "router_id": router["id"]}
+    if router := router_between(world, subnet_id, external):
+        return {"port_id": port["id"], "fixed_ip_address": address, "router_id": router}
     message = f"External network {external} is not reachable from subnet {subnet_id} of port {port['id']}."
     raise Rejection(404, message, "ExternalGatewayForFloatingIPNotFound")
 

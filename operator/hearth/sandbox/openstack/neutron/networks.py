@@ -56,6 +56,10 @@ class Networks(NeutronCollection):
         shown["subnets"] = sorted(subnet["id"] for subnet in subnets)
         if not call.user.admin:
             del shown[_TYPE], shown[_PHYSICAL], shown[_SEGMENT]
+        elif added := call.world.segments.find("network_id", row["id"]):
+            names = (_TYPE, _PHYSICAL, _SEGMENT)
+            others = [{name: each[name.removeprefix("provider:")] for name in names} for each in added]
+            shown["segments"] = [{name: shown.pop(name) for name in names}, *others]
         return shown
 
     def prepare(self, call: ApiCall, row: Json) -> None:
@@ -99,6 +103,8 @@ class Networks(NeutronCollection):
                 world.subnets.remove(subnet)
         if world.subnets.count("network_id", row["id"]):
             raise Rejection(500, "Request Failed: internal server error.")
+        for segment in world.segments.find("network_id", row["id"]):
+            world.segments.remove(segment)
 
     def _place(self, call: ApiCall, row: Json) -> None:
         networks = call.world.networks

@@ -138,6 +138,9 @@ class Ports(NeutronCollection):
         if row["binding:host_id"] and (row | changes)["binding:vnic_type"] != row["binding:vnic_type"]:
             raise Rejection(409, f"Port {row['id']} is bound to device {row['device_id']}.", "PortInUse")
         changes.update(_filled_in(row, changes, row["extra_dhcp_opts"]))
+        for forwarding in world.port_forwardings.find("internal_port_id", row["id"]):
+            if forwarding["internal_ip_address"] not in (row | changes)["_ips"]:
+                drop_forwarding(world, forwarding)
 
     def release(self, call: ApiCall, row: Json) -> None:
         world, owner = call.world, row["device_owner"]
@@ -160,7 +163,15 @@ class Ports(NeutronCollection):
     def discard(self, world: World, row: Json) -> None:
         for floating in world.floating_ips.find("port_id", row["id"]):
             world.floating_ips.update(floating, dict.fromkeys(("port_id", "fixed_ip_address", "router_id")))
+        for forwarding in world.port_forwardings.find("internal_port_id", row["id"]):
+            drop_forwarding(world, forwarding)
         world.ports.remove(row)
+
+
+def drop_forwarding(world: World, forwarding: Json) -> None:
+    world.port_forwardings.remove(forwarding)
+    if not world.port_forwardings.count("floatingip_id", floating_ip := forwarding["floatingip_id"]):
+        world.floating_ips.update(world.floating_ips.rows[floating_ip], {"router_id": None})
 
 
 def _new_mac(world: World) -> str:

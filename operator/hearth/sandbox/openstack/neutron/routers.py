@@ -94,6 +94,8 @@ class Routers(NeutronCollection):
         if old and not stays and world.floating_ips.count("router_id", router["id"]):
             message = f"The gateway of router {router['id']} is required by one or more floating IPs."
             raise Rejection(409, message, "RouterExternalGatewayInUseByFloatingIp")
+        if old and not stays and world.vpn_services.count("router_id", router["id"]):
+            raise Rejection(409, f"Router {router['id']} is currently used by a VPN service.", "RouterInUse")
         info = None
         if asked:
             ips = asked.get("external_fixed_ips") or None
@@ -199,9 +201,15 @@ def _refuse_overlap(subnet: Json, present: list[Json]) -> None:
 
 def _refuse_if_needed(world: World, router: Json, subnet: Json) -> None:
     needed = f"The interface of router {router['id']} on subnet {subnet['id']} is required by one or more"
-    if any(
-        contains(subnet, ip["fixed_ip_address"]) for ip in world.floating_ips.find("router_id", router["id"])
-    ):
+    floating = world.floating_ips.find("router_id", router["id"])
+    served = [each["fixed_ip_address"] for each in floating if each["port_id"]]
+    for each in floating:
+        served += [
+            it["internal_ip_address"] for it in world.port_forwardings.find("floatingip_id", each["id"])
+        ]
+    if any(each["subnet_id"] == subnet["id"] for each in world.vpn_services.find("router_id", router["id"])):
+        raise Rejection(409, f"Subnet {subnet['id']} is used by a VPN service.", "SubnetInUseByVPNService")
+    if any(contains(subnet, address) for address in served):
         raise Rejection(409, f"{needed} floating IPs.", "RouterInterfaceInUseByFloatingIP")
     if any(contains(subnet, route["nexthop"]) for route in router["routes"]):
         raise Rejection(409, f"{needed} routes.", "RouterInterfaceInUseByRoute")

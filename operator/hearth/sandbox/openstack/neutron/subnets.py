@@ -43,6 +43,7 @@ class Subnets(NeutronCollection):
         "ip_version": Field(ip_version, REQUIRED, put=False),
         "cidr": Field(checks.optional(checks.cidr), None, put=False),
         "subnetpool_id": Field(checks.optional(checks.uuid), None, put=False),
+        "segment_id": Field(checks.optional(checks.uuid), None, put=False, admin=True),
         "prefixlen": Field(checks.integer(0, 128), put=False),
         "gateway_ip": Field(checks.optional(checks.address)),
         "allocation_pools": Field(in_stored_order(checks.list_of(_pool, nullable=True))),
@@ -69,7 +70,17 @@ class Subnets(NeutronCollection):
         if prefix.version != row["ip_version"]:
             raise invalid(f"cidr {prefix} does not match the ip_version")
         _check_modes(row)
+        if (
+            row["segment_id"]
+            and (world.segments.get(row["segment_id"]) or {}).get("network_id") != row["network_id"]
+        ):
+            raise Rejection(
+                400, f"Segment {row['segment_id']} is not on that network.", "NetworkIdsDontMatch"
+            )
         for other in world.subnets.find("network_id", row["network_id"]):
+            if bool(other["segment_id"]) != bool(row["segment_id"]):
+                message = "All of a network's subnets must have segments, or none."
+                raise Rejection(400, message, "SubnetsNotAllAssociatedWithSegments")
             if parse_network(other["cidr"]).overlaps(prefix):
                 raise invalid(f"cidr {prefix} overlaps with another subnet of network {row['network_id']}")
             if other["ip_version"] == prefix.version and other["subnetpool_id"] != row["subnetpool_id"]:

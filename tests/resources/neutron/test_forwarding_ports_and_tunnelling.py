@@ -28,8 +28,8 @@ forward:
     {floating_ip: "@address", protocol: tcp, external_port: 22,
      internal_port: "@port", internal_ip_address: 10.1.0.10}
 service: {type: VPNService, with: {router: "@router", subnet: "@subnet"}}
-ike: {type: IKEPolicy, update: {pfs: group14}}
-ipsec: {type: IPsecPolicy}
+ike: {type: IKEPolicy, with: {auth_algorithm: sha256}, update: {pfs: group14}}
+ipsec: {type: IPsecPolicy, with: {auth_algorithm: sha256}}
 connection:
   type: IPsecSiteConnection
   with:

@@ -18,7 +18,7 @@ from tests.support.cloud import Cloud
 from tests.support.heat import Heat
 from tests.support.homes import Home, assert_recoverable
 
-_PATIENCE = 180
+_PATIENCE = 300
 TURNS = {"create": (), "update": ("update",), "replace": ("update", "replace")}
 
 

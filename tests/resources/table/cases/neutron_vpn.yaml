@@ -29,11 +29,13 @@ rows:
     without: {adoption: Neutron lets no marker on or off a policy that is in use.}
   spare_ike:
     type: IKEPolicy
+    with: {auth_algorithm: sha256}
     shows: {auth_algorithm: sha256, ike_version: v1, lifetime: {units: seconds, value: 3600}}
     update: {name: renamed, description: Ours, encryption_algorithm: aes-192, pfs: group2, ike_version: v2, lifetime: {units: seconds, value: 90}}
     then: {name: renamed, description: Ours, ike_version: v2, lifetime: {units: seconds, value: 90}}
   spare_ipsec:
     type: IPsecPolicy
+    with: {auth_algorithm: sha256}
     shows: {auth_algorithm: sha256, encapsulation_mode: tunnel}
     update: {name: renamed, description: Ours}
     then: {name: renamed, description: Ours}

@@ -14,7 +14,7 @@ _LIFETIME = checks.record({"units": checks.one_of("seconds"), "value": checks.in
 _DPD = checks.record({"action": checks.string, "interval": checks.integer(1), "timeout": checks.integer(1)})
 _POLICY = {
     **DESCRIBED,
-    "auth_algorithm": Field(checks.string, "sha256"),
+    "auth_algorithm": Field(checks.string, "sha1"),
     "encryption_algorithm": Field(checks.string, "aes-128"),
     "pfs": Field(checks.string, "group5"),
     "lifetime": Field(_LIFETIME, {"units": "seconds", "value": 3600}),

@@ -82,6 +82,7 @@ class Promises:
             and r.stage in (Stage.READY, Stage.UPDATING)
             and r.physical_id in now
             and not r.spare
+            and not r.traits.is_link  # it lets go by being deleted and made again
         }
         self._unplanned |= not exact
         if not self._unplanned:

@@ -70,10 +70,9 @@ _OTHERS = (
     ("OS::Monasca", "AlarmDefinition Notification", _RETIRED),
     (
         "OS::Neutron",
-        "Firewall FirewallPolicy FirewallRule FloatingIPPortForward FlowClassifier IKEPolicy IPsecPolicy "
-        "IPsecSiteConnection L2Gateway L2GatewayConnection MeteringLabel MeteringRule NetworkGateway "
-        "PortChain PortPair PortPairGroup QoSDscpMarkingRule QoSMinimumBandwidthRule "
-        "QoSMinimumPacketRateRule Quota Segment TaaS::TapFlow TaaS::TapService VPNService",
+        "Firewall FirewallPolicy FirewallRule FlowClassifier L2Gateway L2GatewayConnection NetworkGateway "
+        "PortChain PortPair PortPairGroup "
+        "Quota TaaS::TapFlow TaaS::TapService",
         _OUTSIDE,
     ),
     ("OS::Nova", "HostAggregate Quota", _OUTSIDE),

@@ -8,7 +8,7 @@ from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, SUBNETS
 from hearth.resources.api import Context, Holder, InUse, Json, Upheaval
 from hearth.resources.core.fields import canonical, is_from_mac, satisfies
 from hearth.resources.core.holds import details
-from hearth.resources.neutron import holders, ordering
+from hearth.resources.neutron import holders, ordering, router_users
 
 LOST = "is without an address for a while"
 _GIVEN_UP = "given_up"
@@ -90,10 +90,11 @@ def _usual(subnets: Sequence[Json]) -> list[Json]:
 
 
 async def floating_ips_at(ctx: Context, port: Json, kept: Sequence[Json]) -> list[Holder]:
-    """Those that stand for an address of the port other than the `kept` ones."""
+    """Those that stand for an address of the port other than the `kept` ones, or forward to one."""
     staying = [canonical(each["ip_address"]) for each in kept if "ip_address" in each]
     floating = await FLOATING_IPS.list_if_offered(ctx.cloud, {"port_id": port["id"]})
-    return holders.floating_ips(each for each in floating if each["fixed_ip_address"] not in staying)
+    standing = holders.floating_ips(each for each in floating if each["fixed_ip_address"] not in staying)
+    return standing + await router_users.forwardings_to(ctx, port, staying)
 
 
 async def upheaval(ctx: Context, port: Json, wanted: list[Json]) -> Upheaval:
@@ -140,6 +141,10 @@ async def _write(ctx: Context, port: Json, fixed_ips: list[Json]) -> None:
     same = all(each in port["fixed_ips"] for each in fixed_ips)
     if same and all(each in fixed_ips or each in automatic for each in port["fixed_ips"]):
         return
+    staying = [canonical(each["ip_address"]) for each in fixed_ips if "ip_address" in each]
+    loses = any(each["ip_address"] not in staying for each in port["fixed_ips"])
+    if loses and (forwardings := await router_users.forwardings_to(ctx, port, staying)):
+        raise InUse(forwardings)
     # Neutron refuses to be told an address that it makes from the MAC address.
     asked = [{"subnet_id": each["subnet_id"]} if each in automatic else each for each in fixed_ips]
     try:

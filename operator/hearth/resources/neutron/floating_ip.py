@@ -9,7 +9,7 @@ from hearth.resources.core.holds import details
 from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import Attribute, Props, known, mapping, string
 from hearth.resources.core.spelling import any_case
-from hearth.resources.neutron import common, extensions, holders, ordering, public
+from hearth.resources.neutron import common, extensions, holders, ordering, public, router_users
 from hearth.resources.neutron.base import NeutronType
 
 _TARGET = ("port_id", "fixed_ip_address")
@@ -25,6 +25,9 @@ class FloatingIPType(NeutronType):
     async def loss(self, ctx: Context, wanted: Props | None) -> str:
         found = None if wanted else await self.read(ctx)
         return public.as_loss([found["floating_ip_address"]] if found else [])
+
+    async def dependants(self, ctx: Context) -> Sequence[Holder]:
+        return router_users.forwardings(await self.read(ctx) or {})
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         # Once let go it is foreign, and would hold the port that the Stack is about to delete.

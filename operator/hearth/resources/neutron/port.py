@@ -17,7 +17,7 @@ from hearth.resources.core.refusals import as_holders, naming_rivals, unknown_fi
 from hearth.resources.core.schema import Attribute, Props, boolean, list_of, mapping, string
 from hearth.resources.core.spelling import any_case, empty_is_unset, unordered
 from hearth.resources.helpers.lookups import FINDERS
-from hearth.resources.neutron import addresses, common, extensions, holders, ordering, public
+from hearth.resources.neutron import addresses, common, extensions, holders, ordering, public, router_users
 from hearth.resources.neutron.base import NeutronType
 from hearth.resources.neutron.extensions import extension
 
@@ -292,7 +292,8 @@ class Port(NeutronType):
         ):
             return [user]
         floating = await FLOATING_IPS.list_if_offered(ctx.cloud, {"port_id": ctx.id})
-        return holders.floating_ips(each for each in floating if not ctx.owns(each["id"]))
+        using = holders.floating_ips(floating) + await router_users.forwardings_to(ctx, port)
+        return [each for each in using if not ctx.owns(each.id)]
 
     async def delete(self, ctx: Context) -> None:
         try:

@@ -10,7 +10,7 @@ from hearth.resources.core.fields import has_addresses, satisfies
 from hearth.resources.core.holds import Upheaval
 from hearth.resources.core.schema import boolean, known, list_of, mapping, string
 from hearth.resources.core.spelling import empty_is_unset, unordered
-from hearth.resources.neutron import common, holders, ordering, public
+from hearth.resources.neutron import common, holders, ordering, public, router_users
 from hearth.resources.neutron.agents import HostedType
 from hearth.resources.neutron.extensions import extension
 
@@ -137,4 +137,9 @@ class Router(HostedType):
 
 
 async def floating_ips_through(ctx: Context, router: str) -> list[Holder]:
-    return holders.floating_ips(await FLOATING_IPS.list(ctx.cloud, {"router_id": router}))
+    """With all else that needs the router's gateway."""
+    listed = await FLOATING_IPS.list(ctx.cloud, {"router_id": router})
+    using = [
+        user for each in listed for user in router_users.forwardings(each) or holders.floating_ips([each])
+    ]
+    return using + await router_users.vpn_services(ctx, router)

@@ -13,7 +13,7 @@ from hearth.resources.core.base import Listing
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 from hearth.resources.core.refusals import naming_holders, naming_rivals
 from hearth.resources.core.schema import Difference, Props, differing, string
-from hearth.resources.neutron import common, extensions, holders
+from hearth.resources.neutron import common, extensions, holders, router_users
 
 
 class RouterInterface(ResourceType):
@@ -138,7 +138,10 @@ class RouterInterface(ResourceType):
         floating = await FLOATING_IPS.list(ctx.cloud, {"router_id": router_id})
         via = [holders.route_id(router_id, route) for route in routes if inside(route["nexthop"])]
         served = [each for each in floating if inside(each["fixed_ip_address"])]
-        return [Holder("route", route) for route in via] + holders.floating_ips(served)
+        using = [Holder("route", route) for route in via] + holders.floating_ips(served)
+        for each in floating:
+            using += router_users.forwardings(each, lambda _, it: inside(it["internal_ip_address"]))
+        return using + await router_users.vpn_services(ctx, router_id, subnet_ids)
 
 
 def _parse(own_id: str) -> tuple[str, str, str]:

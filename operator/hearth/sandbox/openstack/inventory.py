@@ -8,6 +8,7 @@ from hearth.sandbox.openstack.nova.states import status
 _KINDS = (
     *("servers", "volumes", "snapshots", "networks", "subnets", "ports", "routers", "floating_ips"),
     *("security_groups", "trunks", "qos_policies", "rbac_policies", "subnet_pools", "address_scopes"),
+    *("metering_labels", "vpn_services", "vpn_connections", "ike_policies", "ipsec_policies"),
     *("images", "keypairs", "server_groups", "load_balancers"),
 )
 _FIELDS = ("id", "name", "status", "provisioning_status", "device_owner")

@@ -9,7 +9,7 @@ import yaml
 
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import OnFailure
-from hearth.sandbox.openstack import Mishap
+from hearth.sandbox.openstack import FaultEffect, Mishap
 from tests.resources.neutron.scenario import template
 from tests.simulation.pairs.picture import picture
 from tests.simulation.site import call, rows
@@ -156,6 +156,21 @@ def test_a_failed_replacement_rests_before_it_interrupts_again(scene):
             await asyncio.sleep(250)
             assert stack.writes == [] and is_put_back(stack.report())
         await stack.until(lambda report: report.complete)
+
+
+def test_one_refusal_after_a_long_wait_puts_nothing_back(scene):
+    before, after = templates(CASES["a server is replaced"])
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(before)
+        with cloud.faults.on(FaultEffect.DROP_REQUEST, Api.COMPUTE, "POST", "/servers", times=None) as lost:
+            stack.start(after)
+            await stack.until(lambda _: lost.hits > 3)
+        with cloud.faults.forbid(Api.COMPUTE, "POST", "/servers") as refusal:
+            await stack.until(lambda _: refusal.hits)
+        await stack.until(lambda report: report.complete or is_put_back(report))
+        assert stack.report().complete
 
 
 def test_a_rollback_finds_the_old_server_in_service(scene):

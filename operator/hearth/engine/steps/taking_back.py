@@ -33,8 +33,9 @@ _FAILURES = (
 # Seconds for which a failure must last: one that is final, and one that may pass.
 _FINAL_AFTER, _PASSING_AFTER = 3.0, 120.0
 # Seconds of the first rest. Quota is checked before anything is taken again, so that one can be short.
-# A request that was rejected seldom fares better later.
-_REST, _REST_FOR_QUOTA, _REST_IF_REJECTED, _REST_GROWTH, _LONGEST_REST = 300.0, 10.0, 3600.0, 3, 86400.0
+_REST, _REST_FOR_QUOTA, _LONGEST_REST = 300.0, 10.0, 86400.0
+# A request that is rejected a second time will seldom fare better later.
+_GROWTH, _GROWTH_IF_REJECTED = 3, 12
 
 
 class SetBack(Exception):
@@ -59,14 +60,17 @@ class TakingBack(Stepper):
 
     async def repeat(self, record: Record, subject: Subject, work: Callable[[], Awaitable[None]]) -> None:
         """For any work on the record's behalf. Raises `SetBack`."""
+        first_failed: float | None = None
 
         async def once() -> bool:
+            nonlocal first_failed
             try:
                 await work()
             except (Blocked, Refused) as error:
                 if self.ledger.head.deleting or not (takers := self._takers_for(record)):
                     raise
-                self._set_back(record, takers, self._lasting(subject, error))
+                first_failed = first_failed or self.contexts.host.now()
+                self._set_back(record, takers, self._lasting(subject, error, first_failed))
                 return False
             return True
 
@@ -179,7 +183,7 @@ class TakingBack(Stepper):
         """A lender that is having its turn is on its way to its new values."""
         return [each for each in self.lending.lenders_to(taker) if not self._standing.is_working(each)]
 
-    def _lasting(self, subject: Subject, error: Exception) -> Wait:
+    def _lasting(self, subject: Subject, error: Exception, first_failed: float) -> Wait:
         """Raises, unless the error has lasted. It is reported as stuck only once all is put back."""
         blocked, waits = explain(error), self.retries.waits
         if blocked.reason not in _FAILURES:
@@ -190,7 +194,9 @@ class TakingBack(Stepper):
         passing.__cause__ = error
         waits.failed(subject, passing)
         wait = waits.entries[subject.key].wait
-        if self.contexts.host.now() < wait.since + (_FINAL_AFTER if blocked.final else _PASSING_AFTER):
+        # A wait can be older than this failure, and one refusal may be a fluke.
+        due = max(first_failed + _FINAL_AFTER, 0 if blocked.final else wait.since + _PASSING_AFTER)
+        if self.contexts.host.now() < due:
             raise passing
         return wait
 
@@ -200,8 +206,8 @@ class TakingBack(Stepper):
         for taker in takers:
             count = taker.setback.count if taker.setback and taker.setback.revision == revision else 0
             is_checked = cause.reason is Reason.QUOTA_EXCEEDED and taker is whole
-            first = _REST_IF_REJECTED if cause.reason is Reason.REJECTED else _REST
-            rest = min((_REST_FOR_QUOTA if is_checked else first) * _REST_GROWTH**count, _LONGEST_REST)
+            growth = _GROWTH_IF_REJECTED if cause.reason is Reason.REJECTED else _GROWTH
+            rest = min((_REST_FOR_QUOTA if is_checked else _REST) * growth**count, _LONGEST_REST)
             message = cause.message if taker is whole else f"{whole.path} has failed: {cause.message}"
             noted = replace(cause, message=self.contexts.redact(message), since=now)
             taker.setback = Setback(noted, revision, now + rest, min(count + 1, 20))

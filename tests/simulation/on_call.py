@@ -47,6 +47,10 @@ class OnCall:
                 self._journal.count("an admin steps in", volume)
                 if self._still_holds(volume, status):
                     call(self._cloud, Api.VOLUME, "POST", f"/volumes/{volume}/action", reset, user="admin")
+            elif share := blocker.message.partition("share set --status error ")[2][:36]:
+                self._journal.count("an admin steps in", share)
+                if (row := rows(self._cloud).get(("shares", share))) and row["status"] == "error_deleting":
+                    row["status"] = "error"
             elif "loadbalancer failover " in blocker.message:
                 balancer = blocker.message.partition("loadbalancer failover ")[2][:36]
                 self._journal.count("an admin steps in", balancer)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.markers import Marker, marker_of, unmarked
-from hearth.cloud.services import cinder, neutron, nova, octavia
+from hearth.cloud.services import barbican, cinder, designate, manila, neutron, nova, octavia
 from hearth.cloud.wire import Api
 from hearth.engine.model.record import Policy
 from hearth.engine.model.states import Stage
@@ -23,6 +23,9 @@ HOLDERS = (
     "lock",
     "interface",
     "member",
+    "record",
+    "secret container",
+    "share snapshot",
 )
 DEEDS = (*(f"foreign {kind}" for kind in HOLDERS), "look-alike", "removed by hand", "edited by hand")
 DEEDS += ("marker removed by hand", "a building server reserves a volume")
@@ -215,8 +218,11 @@ class Stranger:
         return reply
 
     def _make(self, kind, **fields):
-        made = self._call(kind.api, "POST", kind.path, {kind.one: fields}, kind.version)[kind.one]
-        made_id = made.get("id") or made["name"]
+        made = self._call(
+            kind.api, "POST", kind.path, {kind.one: fields} if kind.one else fields, kind.version
+        )
+        made = made.get(kind.one, made)
+        made_id = made.get("id") or made.get("name") or barbican.id_in(made["container_ref"])
         self._new.names.append(made_id)
         self._new.undo.append((made_id, kind.api, "DELETE", kind.at(made_id)))
         return made_id
@@ -316,6 +322,19 @@ class Stranger:
         )
         self._make(members, address="192.0.2.50", protocol_port=80)
 
+    def _record(self, record):
+        fields = {"name": f"theirs.{record.props['name']}", "type": "TXT", "records": ["theirs"]}
+        if record.props["type"] != "PRIMARY":
+            raise _Refused
+        self._make(designate.record_sets_of(record.physical_id), **fields)
+
+    def _secret_container(self, record):
+        held = [{"name": "theirs", "secret_ref": record.reference}]
+        self._make(barbican.CONTAINERS, type="generic", secret_refs=held)
+
+    def _share_snapshot(self, record):
+        self._make(manila.SHARE_SNAPSHOTS, share_id=record.physical_id)
+
     def _look_alike(self, type_name, name):
         kind, fields = _IMITATED[type_name]
         self._make(kind, name=name, **fields)
@@ -334,6 +353,9 @@ _HOLDS = {
     "OS::Cinder::Volume": ["snapshot", "attachment"],
     "OS::Nova::Server": ["lock", "volume"],
     "OS::Octavia::Pool": ["member"],
+    "OS::Designate::Zone": ["record"],
+    "OS::Barbican::Secret": ["secret container"],
+    "OS::Manila::Share": ["share snapshot"],
 }
 _DESCRIBED = {"description": _OTHER_MARKER.describe("")}
 _IMITATED = {

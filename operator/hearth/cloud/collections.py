@@ -27,6 +27,7 @@ class Collection:
 
     `one` and `many` are the keys that wrap an object and a listing. `marked_by` is the field that carries the
     marker. `version` is the microversion, and `list_suffix` follows the path in a listing, as `/detail` does.
+    `missing` is for a service whose 404 does not name the id: the words that it has only for such an object.
     """
 
     api: Api
@@ -36,6 +37,7 @@ class Collection:
     marked_by: Place | None = None
     version: str | None = None
     list_suffix: str = ""
+    missing: str = ""
 
     @property
     def extension(self) -> Feature | None:
@@ -166,6 +168,6 @@ class Collection:
         return found
 
     def _require_named(self, error: NotFound, object_id: str) -> None:
-        if not error.names(object_id):
+        if not error.names(self.missing or object_id):
             detail = f"a 404 that does not name {object_id} proves nothing: {error.detail}"
             raise Unavailable(self.api, detail, status=404) from error

@@ -13,6 +13,7 @@ from msgspec import UNSET
 from hearth.cloud.login.clouds_file import invalid
 from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.routes import Route
+from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api, Identity
 
 _PROJECT = re.compile(r"[%$]\((project|tenant)_id\)s")
@@ -61,13 +62,18 @@ def _root(url: str) -> str:
 
 
 def _region(access: AccessInfo, given: Credentials) -> str:
-    routes = [
-        replace(route, region="", name="") for api, route in given.routes.items() if api is not Api.IDENTITY
+    routes = {api: route for api, route in given.routes.items() if api is not Api.IDENTITY}
+    places = [
+        (each.region_name or "", profile_of(api).optional)
+        for api, route in routes.items()
+        for each in _listed(access, replace(route, region="", name=""))
     ]
-    offered = {each.region_name or "" for route in routes for each in _listed(access, route)}
+    offered = {region for region, _ in places}
+    if not given.region_name:  # a region that has only DNS or object storage is no rival to a whole one
+        offered = {region for region, optional in places if not optional} or offered
     names = ", ".join(sorted(offered))[:300]
     if not offered:
-        if any(route.override for route in routes):
+        if any(route.override for route in routes.values()):
             return given.region_name
         raise invalid(
             f"The cloud's catalog offers no service on the {' or '.join(given.interfaces)} interface."

@@ -8,6 +8,7 @@ from hearth.cloud.client import Cloud
 from hearth.cloud.errors import CloudError
 from hearth.cloud.login.guard import Guard
 from hearth.cloud.login.lockout import PasswordRefused
+from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import OPERATOR_APIS, Api, Identity
 from hearth.kube.stacks.refusals import annotation_for
 from hearth.query.cluster import ClusterAccess
@@ -118,7 +119,8 @@ def _judge(checkup: Checkup, health: ServiceHealth, quotas: list[Quota] | Except
     checkup.services.append(health)
     if health.finding:
         matters = api in fit.services if fit else api in _ESSENTIAL or health.state is State.UNAVAILABLE
-        checkup.findings.append(replace(health.finding, is_error=matters))
+        if matters or not (health.state is State.ABSENT and profile_of(api).optional):
+            checkup.findings.append(replace(health.finding, is_error=matters))
     if isinstance(quotas, Exception):
         message = f"The quotas of {api.project} are not checked. {quotas}"
         checkup.warn(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hearth.cloud.client import Cloud, segment
 from hearth.cloud.errors import Unavailable
-from hearth.cloud.services import nova, octavia
+from hearth.cloud.services import designate, nova, octavia
 from hearth.cloud.wire import Api, Json
 
 _NOVA = ("instances", "cores", "ram", "key_pairs", "server_groups")
@@ -84,7 +84,32 @@ async def _of_octavia(cloud: Cloud, project: str) -> Json:
     return found
 
 
+async def _of_designate(cloud: Cloud, project: str) -> Json:
+    limit = (await cloud.service(Api.DNS).get(f"/quotas/{project}"))["zones"]
+    used = sum(zone["project_id"] == project for zone in await designate.ZONES.list(cloud))
+    return {"zones": {"limit": limit, "used": used}}
+
+
+async def _of_barbican(cloud: Cloud, project: str) -> Json:
+    service = cloud.service(Api.KEY_MANAGER)
+    limits = (await service.get("/quotas"))["quotas"]
+    return {
+        name: {"limit": limits[name], "used": (await service.get(f"/{name}", {"limit": "1"}))["total"]}
+        for name in ("secrets", "containers", "orders")
+    }
+
+
+async def _of_manila(cloud: Cloud, project: str) -> Json:
+    found = (await cloud.service(Api.SHARES).get(f"/quota-sets/{project}/detail", version="2.25"))[
+        "quota_set"
+    ]
+    return {name: found[name] for name in ("shares", "share_networks")}
+
+
 _READERS = {
+    Api.DNS: _of_designate,
+    Api.KEY_MANAGER: _of_barbican,
+    Api.SHARES: _of_manila,
     Api.COMPUTE: _of_nova,
     Api.VOLUME: _of_cinder,
     Api.NETWORK: _of_neutron,

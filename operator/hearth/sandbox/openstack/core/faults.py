@@ -37,6 +37,10 @@ class Timings:
     backup: float = 0.2
     image_import: float = 0.2
     load_balancer: float = 0.2
+    dns: float = 0.2
+    order: float = 0.1
+    share: float = 0.2
+    share_server: float = 0.3
     token: float = 3600.0
 
 
@@ -60,6 +64,11 @@ class Mishap(StrEnum):
     BACKUP_ERROR = auto()
     IMAGE_IMPORT_FAILS = auto()
     LOAD_BALANCER_ERROR = auto()
+    ZONE_ERROR = auto()
+    ORDER_FAILS = auto()
+    SHARE_CREATE_ERROR = auto()
+    SHARE_ERROR_DELETING = auto()
+    ACCESS_RULE_ERROR = auto()
 
 
 class Discovery(StrEnum):

@@ -44,6 +44,12 @@ def cut(call: ApiCall, table: Table, rows: list[Json], order: Order) -> tuple[li
     return rows[:size], urlencode({**call.query, "marker": rows[size - 1]["id"]}, doseq=True)
 
 
+def from_offset(call: ApiCall, rows: list[Json], order: Order) -> list[Json]:
+    """One page of a service that counts rows instead of marking its place."""
+    offset = call.checked(_count, call.param("offset") or 0, "offset")
+    return sorted(rows, key=order)[offset:][: page_size(call)]
+
+
 def listing(
     call: ApiCall,
     key: str,

@@ -1,0 +1,1 @@
+"""Designate's types."""

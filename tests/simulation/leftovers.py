@@ -36,10 +36,11 @@ def leaks(rows, foreign, tenants, warden):
     staying = {object_id for (_, object_id), row in left.items() if may_stay(object_id, row)}
 
     def serves(row):
-        """The cloud makes ports of its own for routers, addresses and load balancers."""
+        """The cloud makes ports of its own for routers, addresses and load balancers, and keys for orders."""
         if "hearth-made-for" in (row.get("metadata") or {}):  # a container for the documents of mailboxes
             writers = {each["metadata"].get("hearth-mailbox") for each in row["_objects"].values()}
             return bool(writers) and writers <= staying
-        return not marker_of(row) and row.get("device_id", "").removeprefix("lb-") in staying
+        served = row.get("_part_of") or row.get("device_id", "").removeprefix("lb-")
+        return not marker_of(row) and served in staying
 
     return [f"{table} {row}" for (table, key), row in left.items() if key not in staying and not serves(row)]

@@ -54,6 +54,10 @@ def portrait(rows, records, foreign, texts, apart):
             shown["metadata"] = {
                 k: k.startswith(("hearth-", "temp-url")) or v for k, v in shown["metadata"].items()
             }
+        if table == "secret_orders":  # its marker is the first that it had, and its key may have a newer one
+            shown["meta"] = row["meta"] | {"metadata": None}
+        if "_part_of" in row:
+            shown.pop("metadata", None)
         if table == "ports" and not row["device_id"]:  # only an admin can clear what a dead server left here
             del shown["status"], shown["binding:host_id"]
         if table == "ports":  # a server's port keeps the name that it was made with, as in Heat

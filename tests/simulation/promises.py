@@ -23,6 +23,7 @@ from tests.simulation.site import new_cloud, rows
 from tests.support.stacks import MemoryStore
 
 _DESTRUCTIVE = (Action.DELETE, Action.REPLACE, Action.REBUILD)
+_WITH_DATA = ("volumes", "shares", "secrets", "secret_orders")
 # Neutron has no way to change a rule.
 _MARKED_FOR_GOOD = ("security_group_rules",)
 
@@ -50,7 +51,7 @@ class _Standing(NamedTuple):
     @classmethod
     def of(cls, path, is_part, table, row):
         return cls(
-            path, is_part, table == "volumes" or bool(table == "servers" and row["image_id"]), _rebuilds(row)
+            path, is_part, table in _WITH_DATA or bool(table == "servers" and row["image_id"]), _rebuilds(row)
         )
 
 

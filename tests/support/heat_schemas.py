@@ -13,6 +13,7 @@ HIDDEN_TYPES = {
 HIDDEN = {
     "OS::Heat::RandomString": {"sequence"},
     "OS::Cinder::Volume": {"multiattach"},
+    "OS::Manila::ShareNetwork": {"nova_network"},
     "OS::Nova::Server": {"admin_user"},
     "OS::Neutron::Port": {"replacement_policy"},
     "OS::Neutron::Router": {"l3_agent_id"},

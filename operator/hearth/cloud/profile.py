@@ -77,6 +77,8 @@ class Profile:
     """A cheap listing, whose failure shows that the whole service is away."""
     relies_on: Sequence[Api] = ()
     """Services whose outage makes this one answer 500."""
+    optional: bool = False
+    """Many clouds lack it, or have it in a region of its own."""
 
     def release(self, version: str) -> str:
         """The release of OpenStack that brought this version, if it is known."""

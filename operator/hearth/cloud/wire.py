@@ -22,6 +22,9 @@ class Api(StrEnum):
     NETWORK = "network", "Neutron"
     VOLUME = "block-storage", "Cinder"
     IMAGE = "image", "Glance"
+    DNS = "dns", "Designate"
+    KEY_MANAGER = "key-manager", "Barbican"
+    SHARES = "shared-file-system", "Manila"
     LOAD_BALANCER = "load-balancer", "Octavia"
     OBJECT_STORE = "object-store", "Swift"
     ORCHESTRATION = "orchestration", "Heat"
@@ -85,7 +88,8 @@ class Request:
     if_match: str | None = None
     """The write is refused with 412 unless the object still has this revision."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    """For a service that takes values in headers. Their names are in lower case."""
+    """For a service that takes values in headers. Their names are in lower case.
+    With `accept`, the body of a 200 comes back as bytes."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,11 +51,9 @@ _OTHERS = (
         "GnocchiAggregationByResourcesAlarm GnocchiResourcesAlarm LBMemberHealthAlarm PrometheusAlarm",
         _ALARM,
     ),
-    ("OS::Barbican", "CertificateContainer GenericContainer Order RSAContainer Secret", _OUTSIDE),
     ("OS::Blazar", "Host Lease", _OUTSIDE),
     ("OS::Cinder", "EncryptedVolumeType QoSAssociation QoSSpecs Quota", _OUTSIDE),
-    ("OS::Designate", "Domain Record", _RETIRED),
-    ("OS::Designate", "RecordSet Zone", "Manage DNS outside the Stack, with the Stack's outputs."),
+    ("OS::Designate", "Domain Record", f"{_RETIRED} Use OS::Designate::Zone and OS::Designate::RecordSet."),
     ("OS::Heat", "AccessPolicy", "Signal URLs need no user here, so it can usually be removed."),
     ("OS::Ironic", "Port", _OUTSIDE),
     (
@@ -65,7 +63,6 @@ _OTHERS = (
     ),
     ("OS::Magnum", "Bay", _RETIRED),
     ("OS::Magnum", "BayModel Cluster ClusterTemplate", _OUTSIDE),
-    ("OS::Manila", "SecurityService Share ShareNetwork ShareType", _OUTSIDE),
     ("OS::Mistral", "CronTrigger ExternalResource Workflow", _OUTSIDE),
     ("OS::Monasca", "AlarmDefinition Notification", _RETIRED),
     (

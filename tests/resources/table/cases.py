@@ -12,7 +12,7 @@ import yaml
 
 _COLUMNS = {"type", "with", "update", "respell", "replace", "shows", "then", "at", "without", "unlike_heat"}
 _KEYS = ("deletion_policy", "depends_on", "metadata", "update_policy")
-_CHECKS = {"heat", "simulated", "adoption", "recovery", "revert"}
+_CHECKS = {"heat", "simulated", "adoption", "recovery", "revert", "marker"}
 _LONG = "A description that leaves no room for a marker. " * 5 + "The end. "
 
 

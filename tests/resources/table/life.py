@@ -151,7 +151,11 @@ class UnderHearth:
         for name, found in now.objects.items():
             kind, row = declared(self.case.rows[name]), self.case.rows[name]
             must = kind.carries_marker and not (adopted and kind.fixed_marker)
-            if must and self.stack.ledger.head.id not in str(found):
+            if (
+                must
+                and name not in self.case.exempt("marker")
+                and self.stack.ledger.head.id not in str(found)
+            ):
                 yield f"{name} has no marker"
             named = any("name" in row.get(column, ()) for column in ("with", "update", "replace"))
             generated = re.fullmatch(f"{now.stack_name}-{name}-[a-z0-9]{{12}}", str(found.get("name")))

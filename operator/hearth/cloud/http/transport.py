@@ -184,7 +184,7 @@ class HttpTransport:
         url = f"{endpoint.root}/" if request.path == VERSIONS else endpoint.base + request.path
         if request.query:
             url += "?" + urlencode(request.query, doseq=True, quote_via=quote)
-        headers = {"X-Auth-Token": token, "Accept": "application/json", "User-Agent": USER_AGENT}
+        headers = {"X-Auth-Token": token, "accept": "application/json", "User-Agent": USER_AGENT}
         profile = profile_of(request.api)
         if request.microversion:
             forms = profile.microversion_headers or {"OpenStack-API-Version": f"{request.api.value} {{}}"}
@@ -205,6 +205,8 @@ class HttpTransport:
             raise NotSent(request.api, str(error)) from error
         except NoReply as error:
             raise Unavailable(request.api, str(error)) from error
+        if reply.status == 200 and "accept" in request.headers:
+            return Reply(reply.status, reply.content, reply.headers)
         return reply.decoded()
 
 

@@ -12,7 +12,7 @@ from hearth.cloud.profile import Profile
 from hearth.cloud.wire import Api, Feature, Json, Query, Reply, Request
 
 # With no version, the catalog's address is used as it is. It ends in the project's account.
-PROFILE = Profile(probe="/", own_header="x-trans-id")
+PROFILE = Profile(probe="/", own_header="x-trans-id", optional=True)
 
 SWIFT = Feature(Api.OBJECT_STORE)
 ACCOUNT = "/"

@@ -8,7 +8,17 @@ from typing import Any
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.errors import Forbidden, Lacking, Refused, Unavailable
-from hearth.cloud.services import cinder, glance, keystone, neutron, nova, octavia
+from hearth.cloud.services import (
+    barbican,
+    cinder,
+    designate,
+    glance,
+    keystone,
+    manila,
+    neutron,
+    nova,
+    octavia,
+)
 from hearth.cloud.wire import Api, Query
 from hearth.resources.api import Blocked, Collection, Json, Reason
 from hearth.resources.core.schema import Property, Props, Schema
@@ -126,6 +136,12 @@ class _BalancerFlavors(Finder):
             raise
 
 
+class _InBarbican(Finder):
+    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+        """Templates name its objects by their URLs. Only the id is taken from one, never the address."""
+        return await super().matches(cloud, barbican.id_in(value) if "://" in value else value)
+
+
 class _InKeystone(Finder):
     """Only admins may list these, so an id is taken as it is. `NAME{DOMAIN}` is a name in that domain."""
 
@@ -165,6 +181,13 @@ FINDERS = {
     "user": _InKeystone("user", keystone.USERS),
     "project": _InKeystone("project", keystone.PROJECTS),
     "image": _Images("image", glance.IMAGES),
+    "zone": Finder("zone", designate.ZONES, unique=True),
+    "secret": _InBarbican("secret", barbican.SECRETS),
+    "secret_container": _InBarbican("secret container", barbican.CONTAINERS),
+    "share_network": Finder("share network", manila.SHARE_NETWORKS),
+    "share_snapshot": Finder("share snapshot", manila.SHARE_SNAPSHOTS),
+    "share_type": Finder("share type", manila.SHARE_TYPES, unfiltered={}, unique=True),
+    "security_service": Finder("security service", manila.SECURITY_SERVICES),
     "load_balancer": Finder("load balancer", octavia.LOAD_BALANCERS),
     "load_balancer_flavor": _BalancerFlavors("load balancer flavor", octavia.LOAD_BALANCER_FLAVORS),
     "listener": Finder("listener", octavia.LISTENERS),
@@ -173,11 +196,17 @@ FINDERS = {
 }
 
 CONSTRAINTS = {
+    "barbican.container": "secret_container",
+    "barbican.secret": "secret",
     "cinder.backup": "backup",
     "cinder.snapshot": "snapshot",
     "cinder.volume": "volume",
     "cinder.vtype": "volume_type",
+    "designate.zone": "zone",
     "glance.image": "image",
+    "manila.share_network": "share_network",
+    "manila.share_snapshot": "share_snapshot",
+    "manila.share_type": "share_type",
     "neutron.address_scope": "address_scope",
     "neutron.floating_ip": "floating_ip",
     "neutron.network": "network",

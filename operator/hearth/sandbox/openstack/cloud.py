@@ -134,6 +134,8 @@ class SimulatedCloud:
         headers = {"x-openstack-request-id": f"req-{self._world.serial():08x}", **reply.headers}
         if request.microversion and reply.status != 406:
             headers["openstack-api-version"] = f"{service_name(request.api)} {request.microversion}"
+        if isinstance(reply.body, bytes):
+            return Reply(reply.status, reply.body, headers)
         # A copy, so that no client can reach the cloud's own rows.
         return Reply(reply.status, msgspec.json.decode(msgspec.json.encode(reply.body)), headers)
 

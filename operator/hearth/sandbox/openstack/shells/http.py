@@ -74,6 +74,8 @@ class HttpServer:
             hang_up(http.transport)
             return web.Response()
         headers = {name: value.encode("latin-1").decode() for name, value in outcome.headers.items()}
+        if isinstance(outcome.body, bytes):
+            return web.Response(status=outcome.status, body=outcome.body, headers=headers)
         if outcome.body is None or isinstance(outcome.body, str):
             return web.Response(status=outcome.status, body=(outcome.body or "").encode(), headers=headers)
         return web.json_response(outcome.body, status=outcome.status, headers=headers)
@@ -100,9 +102,9 @@ class HttpServer:
         if api is Api.IMAGE and http.method == "PATCH" and "json-patch" not in http.content_type:
             return Rejection(415, "Unsupported Content-Type").reply(api)
         query = {name: http.query.getall(name) for name in http.query}
-        request = Request(
-            api, http.method, path, query, body, _version(api, http), http.headers.get("If-Match")
-        )
+        version_asked, revision = _version(api, http), http.headers.get("If-Match")
+        accepted = {"accept": http.headers.get("Accept", "*/*")}
+        request = Request(api, http.method, path, query, body, version_asked, revision, accepted)
         return await exchange(self.cloud, request, user)
 
     async def _swift_outcome(self, http: web.BaseRequest, rest: str) -> Outcome:
@@ -121,6 +123,8 @@ class HttpServer:
 
 
 def _version(api: Api, http: web.BaseRequest) -> str | None:
+    if api is Api.SHARES:
+        return http.headers.get("X-OpenStack-Manila-API-Version")
     service, _, version = http.headers.get("OpenStack-API-Version", "").partition(" ")
     if service == service_name(api):
         return version

@@ -61,9 +61,12 @@ async def test_a_container_keeps_its_objects_through_updates_until_it_is_told_to
 def test_a_purge_waits_for_approval_and_then_takes_any_number_of_objects(scene):
     @scene
     async def _(cloud, stack):
-        await stack.apply(box(name="full", PurgeOnDelete=True))
+        await stack.apply(box(name="full"))
         for number in range(450):
             by_hand(cloud, "PUT", f"/full/{number}")
+        stack.start(hot({}))
+        assert "of 450 objects" in (await stack.stuck()).message
+        await stack.apply(box(name="full", PurgeOnDelete=True))
         stack.start(hot({}), approval=Approval.DATA_LOSS)
         await stack.awaited_plan()
         assert by_hand(cloud, "HEAD", "/full").headers["x-container-object-count"] == "450"

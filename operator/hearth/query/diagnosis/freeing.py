@@ -41,6 +41,10 @@ def _free_alone(kind: str, holder_id: str, held: Json) -> tuple[str, ...]:
     match kind:
         case "lock":
             return "server", "unlock", holder_id
+        case "object" | "content":  # a person must decide what becomes of data
+            return "object", "list", *operands(holder_id.partition("/")[0])
+        case "account key":
+            return "object", "store", "account", "show"
         case "protection":
             return "image", "set", "--unprotected", holder_id
         case "floating ip" if held["type"] not in ("OS::Neutron::Net", "OS::Neutron::Subnet"):

@@ -29,7 +29,7 @@ PROPERTIES = {
         update=True,
     ),
 }
-_POLLED = "polled"
+_POLLED, _MOVING = "polled", "moving"
 # Seconds. The agent polls twice a minute.
 _TIME_TO_MOVE = 90.0
 
@@ -104,15 +104,13 @@ async def update(server: Context) -> None:
     """A mailbox that is about to go tells the guest where to poll next, and stays until that can be read."""
     await note_url(server)
     await publish(server)
-    former = map(server.sibling, server.former_parts.values())
-    boxes = [box for box in former if box and box.type_name == mailbox.Mailbox.name]
-    for box in boxes if polls(server) else ():
-        if await CONTAINERS.get(await box.login(), box.id):
+    told = []
+    for box in map(server.sibling, server.former_parts.values() if polls(server) else ()):
+        if box and box.type_name == mailbox.Mailbox.name and await CONTAINERS.get(await box.login(), box.id):
             await mailbox.publish(box, document(server))
-            if server.data.get("moving", {}).get("from") != box.id:
-                server.data["moving"] = {"from": box.id, "until": server.now() + _TIME_TO_MOVE}
-            if (left := server.data["moving"]["until"] - server.now()) > 0:
-                raise Waiting(
-                    "Giving the guest time to learn where it polls next.", after=left, expected=True
-                )
-    server.data.pop("moving", None)
+            told.append(box.id)
+    if not set(told).issubset(server.data.get(_MOVING, {}).get("from", ())):
+        server.data[_MOVING] = {"from": told, "until": server.now() + _TIME_TO_MOVE}
+    if told and (left := server.data[_MOVING]["until"] - server.now()) > 0:
+        raise Waiting("Giving the guest time to learn where it polls next.", after=left, expected=True)
+    server.data.pop(_MOVING, None)

@@ -133,7 +133,7 @@ class ContainerType(ResourceType):
                 ctx.cloud, path, limit=_DELETES_A_STEP if purges else _NAMED_HOLDERS
             )
             if objects and not purges:
-                raise _NotEmpty(ctx.id, objects, count)
+                raise InUse(_holders(ctx.id, objects, count))
             await _delete_objects(ctx, objects)
             if len(objects) == _DELETES_A_STEP:
                 raise Waiting(f"Emptying it of {count} objects, as far as {objects[-1]['name']}.", after=0)
@@ -143,7 +143,8 @@ class ContainerType(ResourceType):
         except Conflict as conflict:
             if objects:  # an older version has taken the place of each
                 raise Waiting(f"Emptying it of {count} objects.") from None
-            raise InUse([Holder("unlisted objects or versions in", ctx.id)]) from conflict
+            unlisted = Holder("content", f"{ctx.id}/*", "that Swift does not list, such as older versions")
+            raise InUse([unlisted]) from conflict
 
 
 def headers_of(found: Json) -> Headers:
@@ -192,13 +193,10 @@ def _taken(name: str) -> Blocked:
     return Blocked(Reason.IN_USE, message, held_by=[Holder("container", name)])
 
 
-class _NotEmpty(InUse):
-    """It names only the first few objects."""
-
-    def __init__(self, container: str, objects: Sequence[Json], count: int) -> None:
-        super().__init__([Holder("object", f"{container}/{each['name']}") for each in objects])
-        if count > len(objects):
-            self.args = (f"{self} and {count - len(objects)} more objects",)
+def _holders(container: str, objects: Sequence[Json], count: int) -> list[Holder]:
+    if count > len(objects):
+        return [Holder("content", f"{container}/*", f"of {count} objects")]
+    return [Holder("object", f"{container}/{each['name']}") for each in objects]
 
 
 async def _set_metadata(ctx: Context, metadata: Mapping[str, str]) -> None:

@@ -5,6 +5,11 @@ import json
 import re
 from collections import Counter
 
+from hearth.resources.swift.mailbox import is_mailbox
+
+MAILBOXES = "mailboxes"
+"""In `apart`, it leaves out whole rows."""
+
 # Times, counters, and what the cloud picks or remembers by itself.
 _CHANCE = {
     *("created_at", "updated_at", "created", "updated", "launched_at", "attached_at", "revision_number"),
@@ -76,7 +81,10 @@ def portrait(rows, records, foreign, texts, apart):
         )
         return _GENERATED.sub("*", _PART.sub("", text))
 
-    return Counter(describe(key[0], row) for key, row in rows.items() if key not in foreign)
+    def is_compared(key, row):
+        return key not in foreign and not (MAILBOXES in apart and key[0] == "containers" and is_mailbox(row))
+
+    return Counter(describe(key[0], row) for key, row in rows.items() if is_compared(key, row))
 
 
 def _ordered(field, value, names):

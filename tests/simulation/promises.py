@@ -18,7 +18,7 @@ from tests.simulation import guests
 from tests.simulation.kits.compute import KEPT_SIZE
 from tests.simulation.kits.neutron import KEPT
 from tests.simulation.leftovers import is_frozen
-from tests.simulation.portrait import contrast, portrait
+from tests.simulation.portrait import MAILBOXES, contrast, portrait
 from tests.simulation.site import new_cloud, rows
 from tests.support.stacks import MemoryStore
 
@@ -151,6 +151,8 @@ class Promises:
         bare = any(table == "ports" and not row["fixed_ips"] for (table, _), row in now.items())
         if bare and self._stranger.removed:  # It may have been made while its subnet was missing.
             apart |= {"fixed_ips", "_subnets"}
+        if self._journal.counts["absent services"]:  # without Swift, a guest is served by the operator
+            apart |= {MAILBOXES}
         found = portrait(self._without_retained(now), stored, foreign, texts, apart)
         cloud, records = await self._create_afresh(spec, admin)
         fresh = portrait(rows(cloud), records, foreign, texts, apart)

@@ -103,3 +103,16 @@ async def test_a_timeout_is_obeyed_within_bounds(cloud):
     with pytest.raises(NotSent, match="within 1 s"):
         await cloud.transport(entry={"api_timeout": 0.001}).identify()
     released.set()
+
+
+async def test_a_region_with_only_dns_needs_no_region_name(cloud):
+    def token(handler):
+        status, body, headers = cloud.token(handler)
+        body["token"]["catalog"] = [
+            {"type": kind, "endpoints": [{"interface": "public", "region": region, "url": cloud.url}]}
+            for kind, region in (("compute", "One"), ("dns", "Global"))
+        ]
+        return status, body, headers
+
+    cloud.routes["POST /v3/auth/tokens"] = token
+    assert (await cloud.transport(region=None).identify()).region == "One"

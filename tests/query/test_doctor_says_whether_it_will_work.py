@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from hearth.cloud.login import lockout
-from hearth.cloud.wire import Api
+from hearth.cloud.wire import OPERATOR_APIS, Api
 from hearth.sandbox.openstack import FaultEffect
 from tests.support.cloud import clouds_yaml
 from tests.support.commands import paste
@@ -83,7 +83,8 @@ async def test_a_template_that_fits_takes_the_quota_that_was_foretold_and_nothin
         writes = [target for method, target in proxy.requests if method != "GET"]
     assert errors(before) == []
     assert writes and all("/auth/tokens" in each for each in writes)
-    assert {each["state"] for each in before.json["services"]} == {"ok"}
+    states = {api: "ok" if api in openstack.account.endpoints else "absent" for api in OPERATOR_APIS}
+    assert [each["state"] for each in before.json["services"]] == list(states.values())
     needed = {name: each["needed"] for name, each in by_name(before, "quotas").items() if each["needed"]}
     assert needed.pop("per_volume_gigabytes", 3) == 3
     assert needed == {
@@ -153,6 +154,15 @@ def test_a_template_needs_only_the_services_that_it_uses(simulated, doctor):
     assert errors(result) == []
     assert "OS::Octavia::Pool" in by_name(result, "services")["Octavia"]["missing"][0]["types"]
     assert errors(doctor(simulated, {"server": booting(ROOT)})) == [("ServiceUnavailable", "")]
+
+
+def test_a_service_that_many_clouds_lack_is_missed_only_by_its_types(simulated, doctor):
+    simulated.faults.absent.add(Api.DNS)
+    result = doctor(simulated)
+    assert by_name(result, "services")["Designate"]["state"] == "absent" and "Designate" not in said(result)
+    zone = {"type": "OS::Designate::Zone", "properties": {"name": "a.example.", "email": "a@example.org"}}
+    result = doctor(simulated, {"zone": zone})
+    assert result.code == 1 and "Designate" in said(result)
 
 
 def test_a_cloud_that_is_too_old_is_named(simulated, doctor):

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 from hearth.cloud.client import Cloud
-from hearth.cloud.errors import CloudError, Forbidden, Lacking, NoSuchService
+from hearth.cloud.errors import CloudError, Forbidden, Lacking, NoSuchService, Unavailable
 from hearth.cloud.profile import profile_of
-from hearth.cloud.wire import Api, Feature
+from hearth.cloud.wire import Api, Feature, Request
 from hearth.query.doctor.findings import Finding, in_time
 from hearth.resources.catalog import all_types
 from hearth.resources.core.needs import needs_of
@@ -56,7 +56,9 @@ async def examine_service(cloud: Cloud, api: Api) -> ServiceHealth:
             health.version, health.extensions = offer.newest, offer.extensions
             await cloud.require(Feature(api, profile.oldest))
             if profile.probe:
-                await cloud.service(api).get(profile.probe, {"limit": "1"})
+                reply = await cloud.service(api).exchange(Request(api, "GET", profile.probe, {"limit": "1"}))
+                if isinstance(reply.body, str):  # a listing may be a bare list
+                    raise Unavailable(api, "the reply is not the service's JSON", status=reply.status)
             health.gaps = [gap for gap in _possible_gaps(api) if not await cloud.offers(gap.feature)]
     except (NoSuchService, Lacking) as error:
         too_old = isinstance(error, Lacking)

@@ -64,12 +64,9 @@ class RecordSet(DesignateType):
         return {name: value for name, value in wanted.items() if value or name != "name"}
 
     def actual(self, found: Json, name: str, wanted: Any) -> Any:
-        if (
-            name == "name"
-            and wanted
-            and found["name"].lower() == _in_zone(wanted, found["zone_name"]).lower()
-        ):
-            return wanted
+        if name == "name" and wanted:
+            ours, theirs = (_in_zone(each, found["zone_name"]).lower() for each in (wanted, found[name]))
+            return wanted if ours == theirs else found[name]
         return super().actual(found, name, wanted)
 
     async def create(self, ctx: Context) -> Json:
@@ -90,7 +87,14 @@ class RecordSet(DesignateType):
         return await ctx.cloud.service(ZONES.api).put(self.objects(ctx).at(ctx.id), fields)
 
     async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
-        return [(found, {"zone": found["zone_id"]}) for found in await listing(RECORD_SETS)]
+        """A generated name is recognised only without the zone's."""
+        return [
+            (
+                found | {"name": found["name"].removesuffix(f".{found['zone_name']}")},
+                {"zone": found["zone_id"]},
+            )
+            for found in await listing(RECORD_SETS)
+        ]
 
 
 def _in_zone(name: str, zone: str) -> str:

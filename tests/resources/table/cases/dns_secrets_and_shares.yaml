@@ -20,8 +20,7 @@ rows:
   mail:
     type: OS::Designate::RecordSet
     at: dns /zones/@zone/recordsets/@
-    with: {zone: $unique.example., name: $unique.example., type: MX, records: [10 a.example., 20 b.example.]}
-    depends_on: zone
+    with: {zone: "@zone", name: $unique.example., type: MX, records: [10 a.example., 20 b.example.]}
     respell: {records: [20 b.example., 10 a.example.]}
     unlike_heat: {version: It counts writes.}
   unnamed:

@@ -58,7 +58,8 @@ def _read(cloud, admin, row, ids):
     if not isinstance(reply.body, dict):  # Swift says it all in headers
         return dict(reply.headers)
     first, *others = reply.body.values()
-    return first if isinstance(first, dict) and not others else reply.body
+    is_wrapped = others in ([], [first])  # Manila gives a share type under two keys
+    return first if isinstance(first, dict) and is_wrapped else reply.body
 
 
 @dataclass

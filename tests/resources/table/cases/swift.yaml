@@ -32,7 +32,9 @@ rows:
     type: OS::Heat::DeployedServer
     with: {name: old, software_config_transport: POLL_TEMP_URL}
     update: {name: new}
-    without: {adoption: "It has no object of its own, and its mailbox is made anew."}
+    without:
+      adoption: It has no object of its own, and its mailbox is made anew.
+      heat: Heat leaves its container behind.
   polling:
     type: OS::Nova::Server
     with:
@@ -42,7 +44,9 @@ rows:
       user_data_format: SOFTWARE_CONFIG
       software_config_transport: POLL_TEMP_URL
       deployment_swift_data: {container: plans, object: polling}
-    without: {adoption: The object that the other engine wrote is in the way until a person deletes it.}
+    without:
+      adoption: The object that was written before is in the way until a person deletes it.
+      heat: Heat leaves its container behind.
 outputs:
   url: {get_attr: [site, WebsiteURL]}
   root: {get_attr: [site, RootURL]}
@@ -50,4 +54,3 @@ outputs:
   count: {get_attr: [site, ObjectCount]}
   bytes: {get_attr: [site, BytesUsed]}
   id: "@named"
-  machine: {get_attr: [machine, name]}

@@ -1,6 +1,6 @@
 """A fixed sample of pairs, side by side on real OpenStack, under an operator that is killed in the middle.
 
-HEARTH_PAIRS="1 2 3" plays those seeds instead.
+HEARTH_PAIRS="1 2 3" plays those seeds instead. Each is two Stacks, so a small lab takes about five at a time.
 """
 
 import os
@@ -14,7 +14,8 @@ from tests.simulation.pairs.picture import objects_in, picture
 from tests.support.operator import OUTLAST_CALLS, condition
 from tests.support.proxy import FaultProxy
 
-SAMPLE = os.environ.get("HEARTH_PAIRS", "1 6 8 11 21").split()
+# A subnet is replaced in place: under a load balancer, and under a server with a floating IP.
+SAMPLE = os.environ.get("HEARTH_PAIRS", "56 131").split()
 PATIENCE = 600
 
 
@@ -34,10 +35,12 @@ def records(tenant, name):
 
 
 def finished(stack):
-    status = stack.until(
-        lambda status: "True" in (condition(status, kind).get("status") for kind in ("Ready", "Stalled")),
-        PATIENCE,
-    )
+    def has_ended(status):
+        """A lab that is slow to answer is waited for."""
+        is_blocked = any(each["reason"] != "ServiceUnavailable" for each in status.get("blockers", ()))
+        return condition(status, "Stalled" if is_blocked else "Ready").get("status") == "True"
+
+    status = stack.until(has_ended, PATIENCE)
     assert condition(status, "Ready")["status"] == "True", f"{stack.name}: {status.get('blockers')}"
 
 

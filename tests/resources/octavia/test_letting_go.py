@@ -6,7 +6,7 @@ import pytest
 
 from hearth.cloud.wire import Api
 from tests.engine.steps.test_letting_go import crash_at_each_write, failure
-from tests.resources.octavia.balancers import policy, rule, workload
+from tests.resources.octavia.balancers import API, policy, rule, shown, workload
 from tests.simulation.pairs.picture import picture
 from tests.simulation.site import call, rows
 from tests.support.scenery import neighbour
@@ -105,6 +105,27 @@ def test_what_made_way_for_a_refused_replacement_serves_again(scene, name, crash
         assert await stack.drift() == []
         await stack.delete()
         assert cloud.inventory() == untouched
+
+
+async def test_a_pool_behind_a_policy_gets_its_listener_back_or_is_replaced(openstack, stack):
+    def template(protocol):
+        redirect = policy(action="REDIRECT_TO_POOL", redirect_pool=ref("pool"))
+        return workload(without=POOL[:3], pool={"protocol": protocol}, policy=redirect)
+
+    def pools_in_use():
+        listener = openstack.get(API, f"/lbaas/listeners/{stack.id('listener')}")["listener"]
+        return {
+            listener["default_pool_id"],
+            shown(openstack, stack, "l7policies", "policy")["redirect_pool_id"],
+        }
+
+    await stack.apply(template("HTTP"))
+    old = stack.ids()
+    stack.start(template("UDP"))
+    await stack.until(lambda report: failure(report) and "is back in service" in failure(report).message)
+    assert pools_in_use() == {old["pool"]}
+    await stack.apply(template("PROXY"))
+    assert (remade(stack, old), pools_in_use()) == (["pool"], {stack.id("pool")})
 
 
 def test_a_load_balancer_in_error_goes_as_a_whole_for_its_replacement(scene):

@@ -241,6 +241,8 @@ class TakingBack(Stepper):
             tried.add(lender)
             try:
                 await self._take_back(lender)
+                if failures and not lender.lent:  # it may be what they lacked
+                    tried, failures = {lender}, []
             except (Blocked, CloudError) as error:
                 failures.append(error)
             except Waiting as waiting:

@@ -92,6 +92,10 @@ EXTENSIONS = {
     "subnet-dns-publish-fixed-ip": Feature(fields="dns_publish_fixed_ip"),
     "subnet_allocation": Feature("/subnetpools"),
     "trunk": Feature("/trunks", "trunk_details"),
+    "metering": Feature("/metering/"),
+    "segment": Feature("/segments", "segment_id"),
+    "vpnaas": Feature("/vpn/"),
+    "floating-ip-port-forwarding": Feature("/floatingips/.*/port_forwardings", "port_forwardings"),
     "uplink-status-propagation": Feature(fields="propagate_uplink_status"),
 }
 # A cloud that lacks one of these lacks the extensions that match its pattern too.

@@ -3,7 +3,8 @@ outputs:
   size: {get_attr: [grown, size]}
   volume_type: {get_attr: [grown, volume_type]}
   metadata: {get_attr: [grown, metadata_values]}
-  address: {get_attr: [resized, addresses, private, 0]}
+  # By a slip, Heat gives the version as a list.
+  address: {map_merge: [{get_attr: [resized, addresses, private, 0]}, {version: 4}]}
 rows:
   key:
     type: OS::Nova::KeyPair
@@ -50,17 +51,20 @@ rows:
     shows: {tags: [], metadata: {}}
     update: {user_data: two, tags: [a], metadata: {role: web}}
     then: {tags: [a], metadata: {role: web}}
+    unlike_heat: {addresses: Nova learns of a floating IP only after a while.}
   grown:
     type: OS::Cinder::Volume
     with: {size: 1, metadata: {a: b}}
     shows: {size: 1}
     update: {size: 2, name: grown}
+    unlike_heat: {attachments: Devices are named in the order of attaching.}
     then: {size: 2, name: grown}
     without: {revert: A volume cannot shrink.}
   refilled:
     type: OS::Cinder::Volume
     with: {size: 1}
     replace: {image: cirros}
+    unlike_heat: {attachments: Devices are named in the order of attaching.}
   moved:
     type: OS::Cinder::VolumeAttachment
     with: {instance_uuid: "@ignoring", volume_id: "@grown"}

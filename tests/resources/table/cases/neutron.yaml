@@ -69,7 +69,7 @@ rows:
     shows: {gateway_ip: null, allocation_pools: [{start: 10.3.0.1, end: 10.3.0.254}]}
     update: {gateway_ip: 10.3.0.254}
     then: {gateway_ip: 10.3.0.254, allocation_pools: [{start: 10.3.0.1, end: 10.3.0.253}]}
-    replace: {cidr: 10.3.0.0/23}
+    replace: {cidr: 10.4.0.0/24, gateway_ip: 10.4.0.1}
   grant:
     type: RBACPolicy
     with: {object_type: network, object_id: "@spare_net", action: access_as_shared, target_tenant: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}
@@ -103,7 +103,7 @@ rows:
     type: SecurityGroupRule
     with: {security_group: "@group", port_range_min: 443, port_range_max: 443}
     shows: {protocol: tcp, security_group_id: "@group"}
-    replace: {description: Secure}
+    replace: {protocol: udp}
     without: {adoption: A rule can neither lose its marker nor be adopted with one.}
   port:
     type: Port
@@ -160,11 +160,9 @@ rows:
     type: Port
     with: {network: "@back", fixed_ips: [{ip_address: 10.64.0.40}]}
     shows: {device_id: "@spare_router"}
-    replace: {mac_address: "fa:16:3e:00:00:40"}
   by_port:
     type: RouterInterface
     with: {router: "@spare_router", port: "@router_port"}
-    replace: {}
   gateway:
     type: RouterGateway
     with: {router_id: "@router", network_id: public}
@@ -182,6 +180,9 @@ rows:
     shows: {port_id: "@port", fixed_ip_address: 10.1.0.10}
     update: {port_id: "@second", fixed_ip_address: 10.1.0.12}
     then: {port_id: "@second", fixed_ip_address: 10.1.0.12}
+  spare_address:
+    type: FloatingIP
+    with: {floating_network: public}
     replace: {value_specs: {description: Ours}}
   old_address:
     type: OS::Nova::FloatingIP
@@ -192,3 +193,19 @@ rows:
     type: FloatingIPAssociation
     with: {floatingip_id: "@old_address", port_id: "@third"}
     update: {port_id: "@second", fixed_ip_address: 10.1.0.11}
+  # Each new copy from here on needs something that the old one has.
+  far_net: {type: Net, without: {heat: It fails when a replacement collides with the old copy.}}
+  far_router: {type: Router, without: {heat: It serves only far_net.}}
+  widened:
+    type: Subnet
+    with: {network: "@far_net", cidr: 10.5.0.0/24}
+    replace: {cidr: 10.5.0.0/23}
+  far_subnet: {type: Subnet, with: {network: "@far_net", cidr: 10.6.0.0/24}}
+  far_port:
+    type: Port
+    with: {network: "@far_net", fixed_ips: [{ip_address: 10.6.0.40}]}
+    replace: {mac_address: "fa:16:3e:00:00:40"}
+  far_interface:
+    type: RouterInterface
+    with: {router: "@far_router", port: "@far_port"}
+    replace: {}

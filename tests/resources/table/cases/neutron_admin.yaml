@@ -34,7 +34,11 @@ rows:
     shows: {admin_state_up: true, port_security_enabled: true, tags: []}
     update: {name: renamed, admin_state_up: false, port_security_enabled: false, tags: [a]}
     then: {name: renamed, admin_state_up: false, port_security_enabled: false, tags: [a]}
+  same_tunnel:
+    type: ProviderNet
+    with: {network_type: vxlan, segmentation_id: 3$number, shared: false}
     replace: {tenant_id: "@project"}
+    without: {heat: It fails when a replacement collides with the old copy.}
   net:
     type: Net
     shows: {qos_policy_id: null}

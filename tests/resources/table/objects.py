@@ -10,7 +10,7 @@ from hearth.resources.catalog import find_type
 from tests.resources.table.cases import type_name
 from tests.support.waiting import eventually
 
-_HISTORY = {"revision_number", "links", "operating_status", "etag", "date", "last-modified"}
+_HISTORY = {"revision_number", "links", "operating_status", "hostId", "etag", "date", "last-modified"}
 _HISTORY |= {"x-trans-id", "x-openstack-request-id", "x-timestamp"}
 _DRAWN = {
     "<time>": r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:+Z]*",

@@ -143,6 +143,7 @@ class SharedHistory:
         given = dict(self._some(given.items()))
         self._journal.count("external_id given", given)
         tenant.amendments.external |= given
+        tenant.handed_out.update(given.values())
         tenant.apply()
 
     async def _borrow(self):

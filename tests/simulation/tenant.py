@@ -43,6 +43,8 @@ class Tenant:
         self.party, self.name, self.author = self.operator.party, name, author
         self.spec, self.amendments = spec, Amendments()
         self.rollbacks = []
+        self.handed_out = set()
+        """Its own objects that a template has since given as an `external_id`."""
         self._journal, self._cloud, self._warden = journal, cloud, warden
         self._random = random = journal.random(f"tenant {name}")
         self._approval = random.choice((Approval.NEVER, Approval.DATA_LOSS))

@@ -3,6 +3,9 @@
 from hearth.cloud.markers import marker_of
 from tests.simulation.links import LINK_TABLES
 
+# Neutron has no way to change these.
+MARKED_FOR_GOOD = ("security_group_rules", "metering_labels")
+
 
 def is_frozen(row):
     """Nova refuses to change the tags of a server in these states."""
@@ -19,12 +22,13 @@ def leaks(rows, foreign, tenants, warden):
         if key not in foreign and key[0] not in (*LINK_TABLES, "backups")
     }
 
-    def may_stay(object_id, row):
+    def may_stay(table, object_id, row):
         known_as = object_id.rpartition("/")[2]
         if marker := marker_of(row):
             tenant = ledgers[marker.ledger]
             told = tenant.operator.let_go.get(known_as, ())
             spared = "Abandoned" in told or "MarkerKept" in told or (told and is_frozen(row))
+            spared = spared or (table in MARKED_FOR_GOOD and (told or object_id in tenant.handed_out))
             return spared or tenant.never_knew(object_id)
         if object_id in warden.released:
             return True
@@ -33,7 +37,7 @@ def leaks(rows, foreign, tenants, warden):
         let_go = any(known_as in tenant.operator.let_go for tenant in tenants)
         return let_go or (maker and maker.never_knew(object_id))
 
-    staying = {object_id for (_, object_id), row in left.items() if may_stay(object_id, row)}
+    staying = {key[1] for key, row in left.items() if may_stay(*key, row)}
 
     def serves(row):
         """The cloud makes ports of its own for routers, addresses and load balancers, and keys for orders."""

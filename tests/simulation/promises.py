@@ -17,15 +17,13 @@ from hearth.sandbox.openstack import SimulatedTransport
 from tests.simulation import guests
 from tests.simulation.kits.compute import KEPT_SIZE
 from tests.simulation.kits.neutron import KEPT
-from tests.simulation.leftovers import is_frozen
+from tests.simulation.leftovers import MARKED_FOR_GOOD, is_frozen
 from tests.simulation.portrait import MAILBOXES, contrast, portrait
 from tests.simulation.site import new_cloud, rows
 from tests.support.stacks import MemoryStore
 
 _DESTRUCTIVE = (Action.DELETE, Action.REPLACE, Action.REBUILD)
 _WITH_DATA = ("volumes", "shares", "secrets", "secret_orders")
-# Neutron has no way to change a rule.
-_MARKED_FOR_GOOD = ("security_group_rules",)
 
 
 async def _inline(work):
@@ -184,7 +182,7 @@ class Promises:
         return (
             not marker_of(row)
             or "MarkerKept" in self._operator.let_go.get(row["id"], ())
-            or table in _MARKED_FOR_GOOD
+            or table in MARKED_FOR_GOOD
             or is_frozen(row)
         )
 

@@ -78,7 +78,7 @@ class Subnets(NeutronCollection):
                 400, f"Segment {row['segment_id']} is not on that network.", "NetworkIdsDontMatch"
             )
         for other in world.subnets.find("network_id", row["network_id"]):
-            if bool(other["segment_id"]) != bool(row["segment_id"]):
+            if bool(other.get("segment_id")) != bool(row["segment_id"]):
                 message = "All of a network's subnets must have segments, or none."
                 raise Rejection(400, message, "SubnetsNotAllAssociatedWithSegments")
             if parse_network(other["cidr"]).overlaps(prefix):

@@ -6,7 +6,7 @@ LINK_TABLES = (
     "attachments",
     "block_devices",
     "security_group_rules",
-    "qos_rules",
+    "bandwidth_rules",
     "rbac_policies",
     "metering_rules",
 )
@@ -48,7 +48,7 @@ def links_in(world):
         links.update(Link("route", row["id"], "", route["destination"]) for route in row["routes"])
     for row in world.security_group_rules.rows.values():
         links.add(Link("rule", row["security_group_id"], row["remote_group_id"] or "", row["id"]))
-    for row in world.qos_rules.rows.values():
+    for row in world.bandwidth_rules.rows.values():
         links.add(Link("limit", row["qos_policy_id"], "", row["id"]))
     for row in world.metering_rules.rows.values():
         links.add(Link("meter", row["metering_label_id"], "", row["id"]))

@@ -3,8 +3,6 @@
 import copy
 import dataclasses
 
-_RENAMED = {"bandwidth_rules": "qos_rules"}
-
 
 def tables_of(world):
     return {name: each for name, each in vars(world).items() if hasattr(each, "rows") and name != "tokens"}
@@ -25,7 +23,7 @@ def load_cloud(simulator, dumped):
         for user in dumped["users"]:
             world.users[user["name"]] = dataclasses.replace(world.users[user["name"]], **user)
         for name, rows in dumped["tables"].items():
-            table = getattr(world, _RENAMED.get(name, name))
+            table = getattr(world, name)
             for row in list(table.rows.values()):
                 table.remove(row)
             for row in copy.deepcopy(rows):

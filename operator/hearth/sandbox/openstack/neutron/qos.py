@@ -21,7 +21,9 @@ class QosPolicies(NeutronCollection):
         return call.user.admin
 
     def view(self, call: ApiCall, row: Json) -> Json:
-        return super().view(call, row) | {"rules": call.world.qos_rules.find("qos_policy_id", row["id"])}
+        return super().view(call, row) | {
+            "rules": call.world.bandwidth_rules.find("qos_policy_id", row["id"])
+        }
 
     def release(self, call: ApiCall, row: Json) -> None:
         world = call.world
@@ -31,8 +33,8 @@ class QosPolicies(NeutronCollection):
                 raise Rejection(
                     409, f"QoS Policy {row['id']} is used by {kind} {user['id']}.", "QosPolicyInUse"
                 )
-        for rule in world.qos_rules.find("qos_policy_id", row["id"]):
-            world.qos_rules.remove(rule)
+        for rule in world.bandwidth_rules.find("qos_policy_id", row["id"]):
+            world.bandwidth_rules.remove(rule)
 
 
 QOS_POLICIES = QosPolicies()
@@ -42,7 +44,7 @@ class _Rules(SimulatedCollection):
     """Rules have no project, tags or filters, so little of Neutron's dialect applies."""
 
     api, parent, parent_field = Api.NETWORK, QOS_POLICIES, "qos_policy_id"
-    label, missing, stored_in = "QoS rule", "QosRuleNotFound", "qos_rules"
+    label, missing, stored_in = "QoS rule", "QosRuleNotFound", "bandwidth_rules"
     verbs = dict.fromkeys(("show", "create", "update", "delete"), 0)
     not_found = "{label} {id} for policy {parent} could not be found."
 

@@ -64,7 +64,7 @@ class World:
         self.trunks = Table()
         self.rbac_policies = Table()
         self.qos_policies = Table()
-        self.qos_rules = Table()
+        self.bandwidth_rules = Table()  # every kind of QoS rule, under the name that recorded clouds have
         self.subnet_pools = Table()
         self.address_scopes = Table()
         self.segments = Table()

@@ -220,6 +220,10 @@ class UnderHeat:
     def delete(self):
         if self.stack:
             self._heat.delete(self.stack, timeout=_PATIENCE)
+        if "barbican" in self.case.uses:  # Heat leaves the keys of its orders behind
+            for kind, path in (("secret_containers", "containers"), ("secrets", "secrets")):
+                for left in self.cloud.owned(kind):
+                    self.cloud.delete(Api.KEY_MANAGER, f"/{path}/{left['id']}")
 
     def disagreements(self, pictures):
         earlier = None

@@ -99,6 +99,8 @@ class Picture:
     def _text(self, text):
         text = re.sub(f"{self.stack_name}-([\\w-]+?)-[a-z0-9]{{12}}", r"<stack>-\1", text)
         names = [(value, f"@{name}") for name, value in self.ids.items() if has_object(self.case.rows[name])]
+        # Where Heat has a URL for an id, Hearth has its last part.
+        names = [(value.rpartition("/")[2] if "://" in value else value, name) for value, name in names]
         names += [(str(value), f"${name}") for name, value in self.case.values.items()]
         for value, name in (*names, (self.stack_name, "<stack>")):
             text = text.replace(value, name) if len(value) > 4 else text

@@ -117,16 +117,20 @@ rows:
       size: 1
       is_public: false
       metadata: {a: b}
-      access_rules: [{access_type: ip, access_to: 192.0.2.0/24, access_level: ro}]
     shows: {name: files, description: null, metadata: {a: b}}
     update:
       name: renamed
       description: Ours
       metadata: {c: d}
-      access_rules: [{access_type: ip, access_to: 192.0.2.0/24}, {access_type: ip, access_to: 198.51.100.7}]
+      access_rules: [{access_type: ip, access_to: 192.0.2.0/24, access_level: ro}]
     then: {name: renamed, description: Ours, metadata: {c: d}}
     replace: {size: 2}
     unlike_heat: {access_rules_status: Heat does not wait for the rules.}
+  regranted:
+    type: OS::Manila::Share
+    with: {share_protocol: CIFS, size: 1, access_rules: [{access_type: user, access_to: alice, access_level: ro}]}
+    update: {access_rules: [{access_type: user, access_to: alice}, {access_type: user, access_to: carol}]}
+    without: {heat: Heat fails to remove a rule.}
 outputs:
   text: {get_attr: [certificate, decrypted_payload]}
   password: {get_attr: [password, decrypted_payload]}

@@ -67,6 +67,8 @@ def portrait(rows, records, foreign, texts, apart):
             del shown["status"], shown["binding:host_id"]
         if table == "ports":  # a server's port keeps the name that it was made with, as in Heat
             shown["name"] = _PORT_OF_SERVER.sub("", row["name"])
+        if table == "pools":  # only a field of the create call; the listener says which pool it has
+            del shown["listener_id"]
         if table == "servers":  # Nova copies a flavor at the boot, and keeps that copy
             shown["flavor"] = row["flavor"]["id"]
             shown["zone"] = row["zone"] or "nova"  # an old Nova may have had to be told its default

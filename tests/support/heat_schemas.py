@@ -42,7 +42,6 @@ DELIBERATE = {
         f"OS::Neutron::{kind}Policy auth_algorithm default": "It depends on the cloud, in Heat too."
         for kind in ("IKE", "IPsec")
     },
-    "OS::Neutron::MeteringRule excluded default": "Heat spells the same value as text.",
     "OS::Nova::Server security_groups update": "Heat makes the server anew, though only its ports differ.",
     "OS::Nova::ServerGroup policies allowed": "The same values are declared on the list's items.",
     "OS::Nova::ServerGroup policies.* allowed": "Heat declares the same values on the list.",
@@ -80,12 +79,18 @@ def _properties(prefix, ours, theirs, hidden):
         yield from _property(prefix + name, ours[name], theirs[name], hidden)
 
 
+def _default(theirs):
+    """Heat spells some truth values as text."""
+    default = theirs.get("default")
+    return default.lower() == "true" if theirs["type"] == "boolean" and isinstance(default, str) else default
+
+
 def _property(path, ours, theirs, hidden):
     constraints = {key: value for each in theirs.get("constraints", ()) for key, value in each.items()}
     bounds = constraints.get("range") or constraints.get("length") or {}
     aspects = {
         "type": (ours.kind.value, theirs["type"]),
-        "default": (ours.default, theirs.get("default")),
+        "default": (ours.default, _default(theirs)),
         "required": (ours.required, theirs["required"]),
         "bounds": ((ours.minimum, ours.maximum), (bounds.get("min"), bounds.get("max"))),
     }

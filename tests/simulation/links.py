@@ -9,6 +9,10 @@ LINK_TABLES = (
     "bandwidth_rules",
     "rbac_policies",
     "metering_rules",
+    "assignments",
+    "memberships",
+    "encryptions",
+    "qos_associations",
 )
 LINK_FIELDS = {
     "ports": ("device_id", "device_owner", "binding:host_id", "binding:profile"),

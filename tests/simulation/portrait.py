@@ -17,7 +17,9 @@ _CHANCE = {
     *("_serial", "_turn", "_scheduled", "_addresses", "_ips", "_meaning", "_before", "_confirmed", "_slot"),
     "_objects",
 }
-_WORD = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+\.\d+\.\d+\.\d+|fa:16:3e(?::[0-9a-f]{2}){3}")
+_WORD = re.compile(
+    r"[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{32}\b|\d+\.\d+\.\d+\.\d+|fa:16:3e(?::[0-9a-f]{2}){3}"
+)
 _GENERATED = re.compile(
     r'(?<=/signals/)[\w/-]+|(?<=[" ][sS]i-)[\w-]+|hearth-[a-z0-9]{12}(-[a-z0-9]{10})?'
     r"|(?<=[-/])[a-z0-9]{12}\b|ssh-ed25519 \S+ generated"
@@ -67,6 +69,8 @@ def portrait(rows, records, foreign, texts, apart):
             del shown["status"], shown["binding:host_id"]
         if table == "ports":  # a server's port keeps the name that it was made with, as in Heat
             shown["name"] = _PORT_OF_SERVER.sub("", row["name"])
+        if table == "aggregates":  # its id is a number
+            shown["id"] = names.get(row["id"], "<unrecorded>")
         if table == "pools":  # only a field of the create call; the listener says which pool it has
             del shown["listener_id"]
         if table == "servers":  # Nova copies a flavor at the boot, and keeps that copy

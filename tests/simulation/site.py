@@ -6,7 +6,7 @@ from hearth.sandbox.openstack.core.faults import ServiceDown
 from hearth.sandbox.openstack.core.table import Table
 
 # Records of what has been or always is, rather than things that a Stack makes.
-_PAST = ("projects", "tokens", "deleted_servers", "deleted_images", "messages", "accounts")
+_PAST = ("tokens", "deleted_servers", "deleted_images", "messages", "accounts")
 
 
 def new_cloud(journal):
@@ -27,6 +27,7 @@ def new_cloud(journal):
             "cirros": world.images.first("name", "cirros")["id"],
             "other project": world.users["other"].project_id,
             "project": project,
+            "other user": world.users["other"].id,
             "zone that falls back": "moon" if cloud.faults.zone_fallback else None,
             "zone for attaching": "nova" if cloud.faults.schedule_zone else None,
         }

@@ -99,7 +99,8 @@ class Service:
         """The whole reply to a call that succeeds, for its headers or a body that is no JSON object."""
         if empty := [name for name, value in request.query.items() if not value]:
             raise ValueError(f"the empty filter {empty[0]} would match everything")
-        mutating = request.method not in ("GET", "HEAD")
+        changes_by_get = request.path.endswith(profile_of(self.api).changes_by_get)
+        mutating = changes_by_get or request.method not in ("GET", "HEAD")
         if mutating:
             await self.gate.before_mutation(request)
         under_way = ExitStack()

@@ -73,6 +73,8 @@ class Profile:
     """The query for a project's own objects, with at least their names, states and markers."""
     ids_per_list: int = 0
     """How many ids one listing can be narrowed to. With none, reads are batched by the ledger's marker."""
+    changes_by_get: tuple[str, ...] = ()
+    """The ends of the paths at which a GET changes the cloud."""
     probe: str = ""
     """A cheap listing, whose failure shows that the whole service is away."""
     relies_on: Sequence[Api] = ()

@@ -19,6 +19,7 @@ PROFILE = Profile(
     },
     microversion_headers={"OpenStack-API-Version": "volume {}"},
     unlinked={"/attachments/detail": "marker"},
+    changes_by_get=("/associate", "/disassociate"),
     probe="/volumes",
     relies_on=(Api.COMPUTE, Api.IMAGE),
 )
@@ -28,3 +29,4 @@ SNAPSHOTS = Collection(Api.VOLUME, "/snapshots", "snapshot", "snapshots", "metad
 BACKUPS = Collection(Api.VOLUME, "/backups", "backup", "backups", list_suffix="/detail")
 VOLUME_TYPES = Collection(Api.VOLUME, "/types", "volume_type", "volume_types")
 ATTACHMENTS = Collection(Api.VOLUME, "/attachments", "attachment", "attachments", None, "3.27", "/detail")
+QOS_SPECS = Collection(Api.VOLUME, "/qos-specs", "qos_specs", "qos_specs")

@@ -68,3 +68,4 @@ SERVERS = _Servers(Api.COMPUTE, "/servers", "server", "servers", "tags", "2.52",
 FLAVORS = Collection(Api.COMPUTE, "/flavors", "flavor", "flavors", list_suffix="/detail")
 KEYPAIRS = Collection(Api.COMPUTE, "/os-keypairs", "keypair", "keypairs", version="2.10")
 SERVER_GROUPS = Collection(Api.COMPUTE, "/os-server-groups", "server_group", "server_groups", version="2.15")
+AGGREGATES = Collection(Api.COMPUTE, "/os-aggregates", "aggregate", "aggregates", version="2.41")

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import Collection
-from hearth.cloud.errors import CloudError, Lacking, NoSuchService
+from hearth.cloud.errors import CloudError, Forbidden, Lacking, NoSuchService
 from hearth.cloud.markers import Marker, marker_of
 from hearth.cloud.services import all_collections
 from hearth.cloud.services.cinder import VOLUME_TYPES
 from hearth.cloud.services.neutron import FLOATING_IPS, port_forwardings
 from hearth.cloud.services.octavia import POOLS
-from hearth.cloud.wire import Json
+from hearth.cloud.wire import Api, Json
 from hearth.resources.catalog import all_types
 
 
@@ -40,8 +40,10 @@ async def take_census(cloud: Cloud) -> Census:
         except CloudError as error:
             if isinstance(error, NoSuchService):
                 causes, cause = census.absent, f"{collection.api.label} is not in the cloud's catalog"
-            elif isinstance(error, Lacking) and not error.feature.is_version:
+            elif isinstance(error, Lacking) and error.status != 406:
                 causes, cause = census.absent, f"{collection.api.label} lacks an extension"
+            elif isinstance(error, Forbidden) and collection.api is Api.IDENTITY:
+                return  # whoever may not list these has made none
             else:
                 causes, cause = census.failed, str(error)
             causes.setdefault(cause, []).append(collection.many)

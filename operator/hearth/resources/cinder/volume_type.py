@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.cinder import VOLUME_TYPES, VOLUMES
-from hearth.resources.api import Context, Fault, InUse, Json, Refused, ResourceType, marker_of, unmarked
+from hearth.resources.api import (
+    Context,
+    Fault,
+    Holder,
+    InUse,
+    Json,
+    Refused,
+    ResourceType,
+    marker_of,
+    unmarked,
+)
 from hearth.resources.core.base import Listing
 from hearth.resources.core.holds import LetGo
 from hearth.resources.core.refusals import as_holders
@@ -119,11 +129,17 @@ class VolumeType(ResourceType):
         try:
             await VOLUME_TYPES.delete(ctx.cloud, ctx.id)
         except Refused as refusal:
-            if refusal.status == 400 and (found := await self.read(ctx)):
-                volumes = await VOLUMES.list(ctx.cloud, {"all_tenants": "true"})
-                if using := [each for each in volumes if each["volume_type"] in (ctx.id, found["name"])]:
-                    raise InUse(as_holders("volume", using)) from refusal
+            if refusal.status == 400 and (holders := await volumes_of(ctx)):
+                raise InUse(holders) from refusal
             raise
+
+
+async def volumes_of(ctx: Context) -> list[Holder]:
+    """Every project's volumes of the type that has the resource's id."""
+    if (found := await VOLUME_TYPES.read(ctx.cloud, ctx.id)) is None:
+        return []
+    volumes = await VOLUMES.list(ctx.cloud, {"all_tenants": "true"})
+    return as_holders("volume", (each for each in volumes if each["volume_type"] in (ctx.id, found["name"])))
 
 
 def _described(ctx: Context, text: str | None) -> str:

@@ -19,7 +19,7 @@ from hearth.cloud.services import (
     nova,
     octavia,
 )
-from hearth.cloud.wire import Api, Query
+from hearth.cloud.wire import Query
 from hearth.resources.api import Blocked, Collection, Json, Reason
 from hearth.resources.core.schema import Property, Props, Schema
 from hearth.template.data.errors import suggestion
@@ -30,7 +30,6 @@ _KEYSTONE_ID = re.compile(rf"{_UUID.pattern}|[0-9a-f]{{64}}", re.IGNORECASE)
 _MOST_NAMED = 5
 # Without this an admin is shown only the public ones.
 _PRIVATE_TOO = {"is_public": "None"}
-_DOMAINS = Collection(Api.IDENTITY, "/domains", "domain", "domains")
 
 
 @dataclass(frozen=True)
@@ -151,12 +150,22 @@ class _InKeystone(Finder):
         try:
             if not (parts := re.fullmatch(r"(.+?)\{(.+)\}", value)):
                 return await super().matches(cloud, value)
-            domain = await Finder("domain", _DOMAINS, unfiltered={})(cloud, parts[2])
+            domain = await FINDERS["domain"](cloud, parts[2])
             within = Finder(self.noun, self.collection, unfiltered={"name": parts[1], "domain_id": domain})
             return await within.matches(cloud, parts[1])
         except Forbidden as error:
             advice = f"These credentials may not look up a {self.noun} by name. Give the id of {value}."
             raise Blocked(Reason.FORBIDDEN, f"{advice} {error}") from error
+
+
+class _WithChosenIds(_InKeystone):
+    """An id may be any word, such as `default`."""
+
+    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+        with suppress(Forbidden):
+            if value.strip(".") and (found := await self.collection.get(cloud, value)):
+                return [found]
+        return await super().matches(cloud, value)
 
 
 FINDERS = {
@@ -178,8 +187,14 @@ FINDERS = {
     "snapshot": Finder("snapshot", cinder.SNAPSHOTS),
     "backup": Finder("backup", cinder.BACKUPS),
     "volume_type": Finder("volume type", cinder.VOLUME_TYPES, unfiltered=_PRIVATE_TOO, unique=True),
+    "qos_specs": Finder("QoS spec", cinder.QOS_SPECS, unfiltered={}, unique=True),
     "user": _InKeystone("user", keystone.USERS),
     "project": _InKeystone("project", keystone.PROJECTS),
+    "group": _InKeystone("group", keystone.GROUPS),
+    "role": _InKeystone("role", keystone.ROLES),
+    "service": _InKeystone("service", keystone.SERVICES, unfiltered={}),
+    "domain": _WithChosenIds("domain", keystone.DOMAINS, unique=True),
+    "region": _WithChosenIds("region", keystone.REGIONS, "id", unfiltered={}, unique=True),
     "image": _Images("image", glance.IMAGES),
     "zone": Finder("zone", designate.ZONES, unique=True),
     "secret": _InBarbican("secret", barbican.SECRETS),
@@ -190,6 +205,8 @@ FINDERS = {
     "security_service": Finder("security service", manila.SECURITY_SERVICES),
     "load_balancer": Finder("load balancer", octavia.LOAD_BALANCERS),
     "load_balancer_flavor": _BalancerFlavors("load balancer flavor", octavia.LOAD_BALANCER_FLAVORS),
+    "flavor_profile": Finder("flavor profile", octavia.FLAVOR_PROFILES),
+    "zone_profile": Finder("availability zone profile", octavia.ZONE_PROFILES),
     "listener": Finder("listener", octavia.LISTENERS),
     "pool": Finder("pool", octavia.POOLS),
     "l7_policy": Finder("L7 policy", octavia.L7_POLICIES),
@@ -199,11 +216,16 @@ CONSTRAINTS = {
     "barbican.container": "secret_container",
     "barbican.secret": "secret",
     "cinder.backup": "backup",
+    "cinder.qos_specs": "qos_specs",
     "cinder.snapshot": "snapshot",
     "cinder.volume": "volume",
     "cinder.vtype": "volume_type",
     "designate.zone": "zone",
     "glance.image": "image",
+    **{
+        f"keystone.{kind}": kind
+        for kind in ("domain", "group", "project", "region", "role", "service", "user")
+    },
     "manila.share_network": "share_network",
     "manila.share_snapshot": "share_snapshot",
     "manila.share_type": "share_type",
@@ -221,7 +243,9 @@ CONSTRAINTS = {
     "nova.keypair": "keypair",
     "nova.network": "network",
     "nova.server": "server",
+    "octavia.availabilityzoneprofile": "zone_profile",
     "octavia.flavor": "load_balancer_flavor",
+    "octavia.flavorprofile": "flavor_profile",
     "octavia.l7policy": "l7_policy",
     "octavia.listener": "listener",
     "octavia.loadbalancer": "load_balancer",

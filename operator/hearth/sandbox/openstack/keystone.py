@@ -1,4 +1,4 @@
-"""Keystone: logging in, tokens, the catalog, projects and application credentials."""
+"""Keystone: logging in, tokens, the catalog and application credentials."""
 
 from typing import Any
 
@@ -73,34 +73,11 @@ def _catalog(world: World, user: User) -> list[Json]:
     return entries
 
 
-@route(Api.IDENTITY, "GET", "/projects")
-def projects(call: ApiCall) -> Reply:
-    call.require_admin("identity:list_projects")
-    rows = call.world.projects.narrowest([("name", call.query["name"])] if "name" in call.query else [])
-    return Reply(200, {"projects": rows, "links": {"next": None}})
-
-
-@route(Api.IDENTITY, "GET", "/users")
-def users(call: ApiCall) -> Reply:
-    call.require_admin("identity:list_users")
-    named = [user for user in call.world.users.values() if call.param("name") in (None, user.name)]
-    return Reply(200, {"users": [{"id": u.id, "name": u.name} for u in named], "links": {"next": None}})
-
-
 @route(Api.IDENTITY, "GET", "/auth/projects")
 def own_projects(call: ApiCall) -> Reply:
     return Reply(
         200, {"projects": call.world.projects.find("id", call.user.project_id), "links": {"next": None}}
     )
-
-
-@route(Api.IDENTITY, "GET", "/projects/*")
-def project(call: ApiCall, project_id: str) -> Reply:
-    if project_id != call.user.project_id:
-        call.require_admin("identity:get_project")
-    if (row := call.world.projects.get(project_id)) is None:
-        raise Rejection(404, f"Could not find project: {project_id}.")
-    return Reply(200, {"project": row})
 
 
 @route(Api.IDENTITY, "POST", "/users/*/application_credentials")

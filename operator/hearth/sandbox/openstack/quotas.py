@@ -10,6 +10,16 @@ _SETS = {
     Api.VOLUME: ("/os-quota-sets", "quota_set", ("volumes", "snapshots", "backups", "gigabytes")),
     Api.LOAD_BALANCER: ("/lbaas/quotas", "quota", ("load_balancer", "listener", "pool", "member")),
 }
+# These can be set, and nothing is counted against them.
+_UNCOUNTED = {
+    Api.NETWORK: (),
+    Api.COMPUTE: (
+        *("metadata_items", "server_group_members"),
+        *("injected_files", "injected_file_content_bytes", "injected_file_path_bytes"),
+    ),
+    Api.VOLUME: ("backup_gigabytes",),
+    Api.LOAD_BALANCER: ("health_monitor",),
+}
 _TABLES = {
     "instances": "servers",
     "floatingip": "floating_ips",
@@ -19,12 +29,21 @@ _TABLES = {
 
 
 def _show(call: ApiCall, project_id: str) -> Reply:
-    _, key, names = _SETS[call.api]
     if project_id != call.user.project_id:
         call.require_admin("get_quota")
     if call.api is Api.VOLUME and call.flag("usage"):
         return _usage(call, project_id)
-    return Reply(200, {key: {name: call.world.quota(project_id, name) for name in names}})
+    return _limits(call, project_id)
+
+
+def _limits(call: ApiCall, project_id: str) -> Reply:
+    return Reply(
+        200, {_SETS[call.api][1]: {name: call.world.quota(project_id, name) for name in _names(call)}}
+    )
+
+
+def _names(call: ApiCall) -> tuple[str, ...]:
+    return (*_SETS[call.api][2], *_UNCOUNTED[call.api])
 
 
 @route(Api.NETWORK, "GET", "/quotas/*/details")
@@ -55,7 +74,7 @@ def _used(world: World, project_id: str, name: str) -> int:
 
 
 def _update(call: ApiCall, project_id: str) -> Reply:
-    _, key, names = _SETS[call.api]
+    key, names = _SETS[call.api][1], _names(call)
     call.require_admin("update_quota")
     sent = call.fields(key, {**dict.fromkeys(names, checks.integer(-1)), "force": checks.boolean})
     call.world.project_quotas.update({(project_id, name): sent[name] for name in names if name in sent})
@@ -64,7 +83,7 @@ def _update(call: ApiCall, project_id: str) -> Reply:
 
 def _reset(call: ApiCall, project_id: str) -> Reply:
     call.require_admin("delete_quota")
-    for name in _SETS[call.api][2]:
+    for name in _names(call):
         call.world.project_quotas.pop((project_id, name), None)
     return Reply({Api.NETWORK: 204, Api.VOLUME: 200}.get(call.api, 202))
 
@@ -72,3 +91,5 @@ def _reset(call: ApiCall, project_id: str) -> Reply:
 for _api, _set in _SETS.items():
     for _method, _handler in (("GET", _show), ("PUT", _update), ("DELETE", _reset)):
         route(_api, _method, f"{_set[0]}/*")(_handler)
+    _defaults = "defaults" if _api in (Api.COMPUTE, Api.VOLUME) else "default"
+    route(_api, "GET", f"{_set[0]}/*/{_defaults}")(lambda call, _project_id: _limits(call, ""))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hearth.cloud.wire import Api
-from hearth.sandbox.openstack import glance
+from hearth.sandbox.openstack import directory, glance
 from hearth.sandbox.openstack.cinder import types
 from hearth.sandbox.openstack.core import ApiCall, World
 from hearth.sandbox.openstack.core.world import User
@@ -15,6 +15,7 @@ _FLAVORS = (("m1.tiny", 1, 512, 1), ("m1.small", 1, 2048, 20), ("m1.medium", 2, 
 
 
 def seed(world: World) -> None:
+    directory.seed(world)
     admin = _account(world, "admin")
     admin.admin = True
     for number, (name, vcpus, ram, disk) in enumerate(_FLAVORS, start=1):

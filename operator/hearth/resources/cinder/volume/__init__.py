@@ -13,6 +13,7 @@ from hearth.resources.cinder.volume.delete import back_up, clear_dangling, delet
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.core.attempts import forget_attempts
 from hearth.resources.core.base import SHOW, ResourceType
+from hearth.resources.core.context import Peer, Peers
 from hearth.resources.core.handover import KEEPS_METADATA, Handover, HeatResource
 from hearth.resources.core.holds import Upheaval
 from hearth.resources.core.schema import Difference, Effect, Props, differing, known
@@ -38,6 +39,11 @@ class Volume(ResourceType):
 
     def check(self, props: Props) -> Iterable[Fault]:
         return schema.check(props)
+
+    def waits_for(self, props: Props, peers: Peers) -> Iterable[Peer]:
+        """Cinder encrypts no type that has a volume already."""
+        if "volume_type" in props:
+            yield from peers.naming("OS::Cinder::EncryptedVolumeType", "volume_type", props["volume_type"])
 
     def demands(self, props: Props) -> Mapping[str, int]:
         size, shown = known(props, "size") or 0, props.get("volume_type")

@@ -57,21 +57,24 @@ class VolumeTypes(SimulatedCollection):
             changes.pop("description", None)
 
     def release(self, call: ApiCall, row: Json) -> None:
-        _refuse_in_use(call, row)
+        refuse_in_use(call, row)
         if row["name"] == DEFAULT:
             raise Rejection(400, "The default volume type cannot be deleted.")
+        for extras in (call.world.encryptions, call.world.qos_associations):
+            for extra in extras.find("volume_type_id", row["id"]):
+                extras.remove(extra)
 
     @serves("POST", "/*/extra_specs")
     def set_specs(self, call: ApiCall, type_id: str) -> Reply:
         sent, kind = call.read("extra_specs", _specs), self.get_to("update", call, type_id)
-        _refuse_in_use(call, kind)
+        refuse_in_use(call, kind)
         kind["specs"].update(sent)
         return Reply(200, {"extra_specs": sent})
 
     @serves("DELETE", "/*/extra_specs/*")
     def delete_spec(self, call: ApiCall, type_id: str, key: str) -> Reply:
         kind = self.get_to("update", call, type_id)
-        _refuse_in_use(call, kind)
+        refuse_in_use(call, kind)
         key = key.rpartition(".")[0] or key  # what follows the last dot names the reply's format
         if kind["specs"].pop(key, None) is None:
             raise Rejection(404, f"Volume Type {type_id} has no extra specs with key {key}.")
@@ -112,7 +115,7 @@ def _refuse_taken(call: ApiCall, name: str, kind: Json | None = None) -> None:
         raise Rejection(409, f"Volume Type {name} already exists.")
 
 
-def _refuse_in_use(call: ApiCall, kind: Json) -> None:
+def refuse_in_use(call: ApiCall, kind: Json) -> None:
     if call.world.volumes.count("volume_type_id", kind["id"]):
         raise Rejection(400, "Target volume type is still in use.")
 

@@ -51,6 +51,15 @@ class World:
         self._timers: list[tuple[float, int, Callable[[], None]]] = []
 
         self.projects = Table()
+        self.domains = Table()
+        self.made_users = Table()
+        self.groups = Table()
+        self.memberships = Table()
+        self.roles = Table()
+        self.assignments = Table()
+        self.regions = Table()
+        self.services = Table()
+        self.endpoints = Table()
         self.tokens = Table()
         self.application_credentials = Table()
 
@@ -82,12 +91,16 @@ class World:
         self.keypairs = Table()
         self.server_groups = Table()
         self.flavors = Table()
+        self.aggregates = Table()
 
         self.volumes = Table()
         self.attachments = Table()
         self.snapshots = Table()
         self.backups = Table()
         self.volume_types = Table()
+        self.encryptions = Table()
+        self.qos_specs = Table()
+        self.qos_associations = Table()
         self.messages = Table()
 
         self.images = Table()
@@ -100,6 +113,10 @@ class World:
         self.monitors = Table()
         self.l7_policies = Table()
         self.l7_rules = Table()
+        self.balancer_flavors = Table()
+        self.flavor_profiles = Table()
+        self.balancer_zones = Table()
+        self.zone_profiles = Table()
 
         for contents in CONTENTS.values():
             vars(self).update({name: Table() for name in (*contents.listed, *contents.unlisted)})

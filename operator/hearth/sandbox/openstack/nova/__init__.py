@@ -1,5 +1,5 @@
 """Nova. Importing a module registers its routes."""
 
-from hearth.sandbox.openstack.nova import actions, server_groups
+from hearth.sandbox.openstack.nova import actions, aggregates, server_groups
 
-__all__ = ["actions", "server_groups"]
+__all__ = ["actions", "aggregates", "server_groups"]

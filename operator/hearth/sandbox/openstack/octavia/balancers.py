@@ -1,7 +1,7 @@
 """Load balancers. Each holds its address through a Neutron port in its owner's project."""
 
-from hearth.cloud.wire import Api, Json, Reply
-from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, public, route
+from hearth.cloud.wire import Api, Json
+from hearth.sandbox.openstack.core import REQUIRED, ApiCall, Field, Rejection, World, checks, public
 from hearth.sandbox.openstack.neutron.ports import PORTS
 from hearth.sandbox.openstack.neutron.subnets import SUBNETS
 from hearth.sandbox.openstack.octavia.dialect import (
@@ -10,7 +10,6 @@ from hearth.sandbox.openstack.octavia.dialect import (
     STATUS,
     OctaviaCollection,
     invalid,
-    newest_minor,
     references,
     require_owner,
     require_provider_can,
@@ -53,7 +52,8 @@ class Balancers(OctaviaCollection):
     def check(self, call: ApiCall, row: Json, old: Json | None) -> None:
         if old:
             return
-        if row["flavor_id"] or row["availability_zone"]:
+        offered = {"flavor_id": call.world.balancer_flavors, "availability_zone": call.world.balancer_zones}
+        if any(row[field] and not table.get(row[field]) for field, table in offered.items()):
             raise invalid("Invalid flavor_id or availability zone.")
         port = self._new_port(call, row)
         row.update(vip_port_id=port["id"], vip_network_id=port["network_id"], vip_address=port["_ips"][0])
@@ -88,19 +88,3 @@ class Balancers(OctaviaCollection):
 
 
 BALANCERS = Balancers()
-
-
-@route(Api.LOAD_BALANCER, "GET", "/lbaas/flavors")
-def flavors(call: ApiCall) -> Reply:
-    return _none_of(call, "flavors", since=6)
-
-
-@route(Api.LOAD_BALANCER, "GET", "/lbaas/availabilityzones")
-def zones(call: ApiCall) -> Reply:
-    return _none_of(call, "availability_zones", since=14)
-
-
-def _none_of(call: ApiCall, plural: str, since: int) -> Reply:
-    if newest_minor(call.world) < since:
-        return Reply(404, {"code": 404, "title": "Not Found", "description": ""})
-    return Reply(200, {plural: [], f"{plural}_links": []})

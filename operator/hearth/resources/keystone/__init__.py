@@ -1,0 +1,1 @@
+"""The types of Keystone. Making any of them needs an admin."""

@@ -105,14 +105,21 @@ async def test_a_timeout_is_obeyed_within_bounds(cloud):
     released.set()
 
 
-async def test_a_region_with_only_dns_needs_no_region_name(cloud):
-    def token(handler):
-        status, body, headers = cloud.token(handler)
-        body["token"]["catalog"] = [
-            {"type": kind, "endpoints": [{"interface": "public", "region": region, "url": cloud.url}]}
-            for kind, region in (("compute", "One"), ("dns", "Global"))
-        ]
-        return status, body, headers
+@pytest.mark.parametrize("api", sorted(set(Api) - {Api.COMPUTE, Api.NETWORK, Api.VOLUME}))
+async def test_a_service_that_only_another_region_has_changes_nothing(cloud, api):
+    def offer(*services):
+        def token(handler):
+            status, body, headers = cloud.token(handler)
+            body["token"]["catalog"] = [
+                {"type": kind, "endpoints": [{"interface": "public", "region": region, "url": cloud.url}]}
+                for kind, region in services
+            ]
+            return status, body, headers
 
-    cloud.routes["POST /v3/auth/tokens"] = token
-    assert (await cloud.transport(region=None).identify()).region == "One"
+        cloud.routes["POST /v3/auth/tokens"] = token
+
+    offer(("compute", "One"))
+    before = await cloud.transport(region=None).identify()
+    offer(("compute", "One"), (api.value, "Global"))
+    assert await cloud.transport(region=None).identify() == before
+    assert before.region == "One"

@@ -68,7 +68,7 @@ def with_password(written):
         HORIZON.replace("project_name", "tenant-name"),
         HORIZON + "    verify: true\n    volume_api_version: 3\n    image_format: raw\n    cacert:\n",
         HORIZON + "    connect_retries: 3\n    status_code_retries: 3\n    has_network: true\n",
-        HORIZON + "    auth_plugin: v3password\n    dns_endpoint_override: http://dns.example\n",
+        HORIZON + "    auth_plugin: v3password\n    baremetal_endpoint_override: http://ironic.example\n",
         HORIZON + "    region_name: One,Two\n",
         HORIZON + "    cacert: /etc/ssl/certs/ca-certificates.crt\n",
         HORIZON + "    verify: /etc/pki/tls/certs/ca-bundle.crt\n",

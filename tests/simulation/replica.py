@@ -39,7 +39,7 @@ class Replica:
         self._expected = {index: [data] for index, data in operator.stored.items()}
         links = Channels()
         host = Host(
-            lambda: links.open(self),
+            lambda: self._connect(links),
             now=self._journal.loop.wall_clock,
             random=self._journal.random(f"replica {operator.name}{number}"),
             offload=self._offload,
@@ -63,6 +63,9 @@ class Replica:
         self.alive = False
         self.ledger.close()
         self.task.cancel()
+
+    def _connect(self, links):
+        return links.open(self)
 
     async def identify(self):
         await self._travel()

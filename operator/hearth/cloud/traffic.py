@@ -5,7 +5,7 @@ decides, and while it fails it is the only call that the service gets.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -82,6 +82,21 @@ class Traffic:
         """Whatever else the project's Stacks keep in common."""
 
 
+@dataclass(frozen=True, slots=True)
+class Way:
+    """How to get from one login to another region or cloud. Ledgers store it."""
+
+    region: str = ""
+    secret: str = ""
+    """The Barbican secret that another cloud's credentials are from."""
+    ca_cert: str = field(default="", repr=False)
+    insecure: bool = False
+    is_named: bool = True
+    """If not, another cloud that lacks `region` may offer its only one."""
+    login: str = field(default="", repr=False, compare=False)
+    """The payload of `secret`, which is kept so that a delete does not depend on Barbican."""
+
+
 @dataclass(frozen=True)
 class Channel:
     """One set of credentials, logged in."""
@@ -91,6 +106,8 @@ class Channel:
     traffic: Traffic
     discoveries: Callable[[Api, str, str], Discovery]
     observer: CallObserver | None = None
+    reach: "Callable[[Way], Awaitable[Channel]] | None" = None
+    """Logs in elsewhere, under the same rules."""
 
     async def send(
         self, request: Request, check: Callable[[], None], interruptible: Interruptible = nullcontext

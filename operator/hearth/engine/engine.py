@@ -66,8 +66,8 @@ class Engine:
         self._rollbacks.retry(token)
         self._turn()
         base.memory.retried_at, base.memory.check_now = base.host.now(), True
-        if base.login.cloud:
-            base.login.cloud.link.probe_now()
+        for cloud in filter(None, (base.login.cloud, *base.login.elsewhere.values())):
+            cloud.link.probe_now()
         self._attempt.control.wake()
 
     def reconnect(self) -> None:

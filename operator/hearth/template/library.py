@@ -30,7 +30,7 @@ class Library(ParsedBundle):
             if data is not None or name not in given:
                 given[name] = Setting(data, secret=name in bundle.secret_parameters)
         self.budget = Budget(self.limits)
-        shared = Shared(self, self.budget, allow_missing, given_only, identity.availability_zones)
+        shared = Shared(self, self.budget, allow_missing, given_only)
         context = ScopeView(shared, self._root)
         binding = Binding(context)
         binding.bind(identity, given)

@@ -42,21 +42,6 @@ async def test_a_template_may_come_from_another_resource(stack):
     assert stack.outputs == {"name": "one"}
 
 
-@pytest.mark.parametrize(
-    ("context", "complaint"),
-    [
-        ({"region_name": "Far"}, "names the region Far, and this Stack is in RegionOne"),
-        ({"credential_secret_id": "x"}, "credential_secret_id is not supported: a Stack uses one set"),
-    ],
-)
-async def test_another_region_or_other_credentials_are_refused_first(stack, context, complaint):
-    with pytest.raises(Stuck, match=complaint):
-        await stack.apply(
-            hot({"n": resource("OS::Neutron::Net"), "child": nested(context=context)}), files=FILES
-        )
-    assert not stack.writes
-
-
 async def test_a_stack_has_a_timeout_of_its_own(stacks):
     clock = [0.0]
     stack = stacks.new(now=lambda: clock[0])

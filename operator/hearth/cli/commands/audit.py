@@ -30,13 +30,14 @@ async def command(
     cluster: ClusterAccess,
     secret: Annotated[str, typer.Option(metavar="NAME", help="The Secret that holds clouds.yaml.")],
     cloud: CloudOption,
+    region: Annotated[str, typer.Option(metavar="NAME", help="Look in another region of that cloud.")] = "",
     output: OutputOption = Format.TEXT,
 ) -> None:
     """List marked cloud objects that no ledger in this cluster holds, and ledgers without a Stack.
 
     The exit code is 1 if there are any, or if something could not be checked.
     """
-    report = await audit(cluster, secret, cloud)
+    report = await audit(cluster, secret, cloud, region)
     if output is Format.JSON:
         print_json(report)
     else:
@@ -57,6 +58,8 @@ def _lines(report: Json) -> Iterator[str]:
         see = f"hearth why {ledger['stack']} -n {ledger['namespace']}"
         state = f"is a copy of {ledger['copyOf']}'s" if ledger["copyOf"] else _LEDGER_STATES[ledger["reason"]]
         yield one_line(f"{what} {state}. See: {see}")
+    for place in report["elsewhere"]:
+        yield one_line(f"Stacks also have objects in {place}, which needs an audit of its own.")
     for key, label in (("unchecked", "NOT CHECKED"), ("absent", "Not offered")):
         for gap in report[key]:
             yield one_line(f"{label}: {', '.join(gap['kinds'])}. {gap['cause'].rstrip('.')}.")

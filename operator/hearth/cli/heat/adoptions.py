@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hearth.cli.heat.parameters import HEATS_MASK
-from hearth.cli.heat.stacks import LiveResource, LiveStack
+from hearth.cli.heat.stacks import ELSEWHERE, LiveResource, LiveStack
 from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.kube.status.summaries import filled
@@ -28,7 +28,7 @@ def obstacles(root: LiveStack) -> Iterator[str]:
         elif not is_sound(status) or (resource.nested and not is_sound(status := resource.nested.status)):
             yield f"{resource.path} is {status}. Let Heat finish, or mend it there."
         elif isinstance(resource.type, Container) and not resource.nested and not resource.external:
-            yield f"{resource.path}: Its stack is not in this project and region."
+            yield f"{resource.path}: {ELSEWHERE}"
 
 
 async def gather(heat: Service, root: LiveStack, given: Mapping[str, str]) -> tuple[Json, list[str]]:

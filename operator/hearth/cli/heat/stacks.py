@@ -22,6 +22,11 @@ from hearth.template.files.documents import read_document
 from hearth.template.files.names import TEMPLATE_SUFFIXES
 from hearth.template.syntax.registry import Registry, read_registry
 
+ELSEWHERE = (
+    "Its stack is not in this project and region, so another Heat has it. Have this stack let go of it with "
+    "deletion_policy Retain, and take it over by itself, with credentials for there."
+)
+
 
 @dataclass
 class LiveResource:

@@ -13,10 +13,10 @@ from msgspec import UNSET
 from hearth.cloud.login.clouds_file import invalid
 from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.routes import Route
-from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Api, Identity
 
 _PROJECT = re.compile(r"[%$]\((project|tenant)_id\)s")
+_MAKE_A_REGION = (Api.COMPUTE, Api.NETWORK, Api.VOLUME)
 
 
 def read_catalog(access: AccessInfo, given: Credentials) -> tuple[Identity, dict[Api, str]]:
@@ -64,13 +64,14 @@ def _root(url: str) -> str:
 def _region(access: AccessInfo, given: Credentials) -> str:
     routes = {api: route for api, route in given.routes.items() if api is not Api.IDENTITY}
     places = [
-        (each.region_name or "", profile_of(api).optional)
+        (each.region_name or "", api)
         for api, route in routes.items()
         for each in _listed(access, replace(route, region="", name=""))
     ]
     offered = {region for region, _ in places}
-    if not given.region_name:  # a region that has only DNS or object storage is no rival to a whole one
-        offered = {region for region, optional in places if not optional} or offered
+    if not given.region_name:  # a region that has only DNS or images, say, is no rival to a whole one
+        offered = {region for region, api in places if api in _MAKE_A_REGION} or offered
+        offered = offered & {given.usual_region} or offered
     names = ", ".join(sorted(offered))[:300]
     if not offered:
         if any(route.override for route in routes.values()):

@@ -138,7 +138,7 @@ class _Guarded(HTTPConnection):
         except ssl.SSLCertVerificationError as error:
             raise NotConnected(
                 f"the certificate of {place} is not trusted: {error.verify_message}. "
-                "A private CA goes in the credentials' Secret under the key cacert"
+                "A private CA goes in the credentials' Secret under the key cacert, or in context.ca_cert"
             ) from error
         except (OSError, ValueError) as error:
             cause = _tls_alert(error) or getattr(error, "strerror", None) or error

@@ -9,6 +9,7 @@ import math
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
@@ -147,7 +148,8 @@ class HttpTransport:
     def _hold_identity(self, identity: Identity) -> None:
         """A project made anew under the old name would answer that every object of the old one is gone."""
         first = self._identity = self._identity or identity
-        if identity != first:
+        # The catalog may come to list an address of clouds.yaml's under some region. It is the same address.
+        if replace(identity, other_regions=first.other_regions) != first:
             raise CredentialsInvalid(
                 Api.IDENTITY,
                 f"The credentials now lead to user {identity.user_id} in project {identity.project_id} and "

@@ -41,6 +41,8 @@ class Credentials:
     timeout: float
     warning: str = field(default="", compare=False)
     """What is doubtful about the file, fit to show."""
+    usual_region: str = ""
+    """Without a `region_name`, this one is taken if the cloud has it."""
 
     @classmethod
     def parse(
@@ -53,11 +55,12 @@ class Credentials:
         public_yaml: bytes = b"",
         certificate: bytes = b"",
         key: bytes = b"",
+        region: str = "",
     ) -> Self:
         """Raises `CredentialsInvalid`, naming the cause and never a secret."""
         warnings: list[str] = []
         entry = read_entry(clouds_yaml, secure_yaml, cloud_name, warnings)
-        entry = screened(with_profile(entry, public_yaml, warnings), warnings)
+        entry = screened(with_profile(entry, public_yaml, warnings), warnings, region)
         with _loading:
             cloud = _load(entry, warnings)
         tls = Tls.of(cloud.config, cacert or b"", certificate, key)

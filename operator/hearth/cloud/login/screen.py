@@ -48,14 +48,16 @@ _LONGEST_SETTING = 1024
 _Entry = dict[str, Any]
 
 
-def screened(entry: _Entry, warnings: list[str]) -> _Entry:
-    """The entry with one region at most. Raises `CredentialsInvalid`."""
+def screened(entry: _Entry, warnings: list[str], region: str = "") -> _Entry:
+    """The entry with one region at most: `region`, if the entry lists that. Raises `CredentialsInvalid`."""
     methods = entry.get("auth_methods")
     if entry.get("auth_type") == "v3multifactor" and isinstance(methods, list) and len(methods) == 1:
         entry = entry | {"auth_type": methods[0], "auth_methods": None}
     settings = _level({key: value for key, value in entry.items() if key != "regions"}, warnings)
     # As in other OpenStack clients, the first of `regions` serves unless `region_name` picks one.
     regions = _regions(entry.get("regions"))
+    if region in regions and region:
+        settings["region_name"] = region
     if name := settings.pop("region_name", "").partition(",")[0] or next(iter(regions), ""):
         if re.search("[{}]", name) or len(name) > _LONGEST_SETTING:
             raise invalid("The region in clouds.yaml is not a plain name.")

@@ -30,13 +30,15 @@ class Tls:
     verify: bool = True
     authorities: str = field(default="", repr=False)
     certificate_and_key: str = field(default="", repr=False)
+    with_system: bool = False
+    """The system's are trusted beside `authorities`."""
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], cacert: bytes, certificate: bytes, key: bytes) -> Self:
         """Raises `CredentialsInvalid`. No path in `settings` is ever opened."""
         verify = str(settings["verify"]).lower()  # It may also be the path of the authorities.
         checks = verify != "false" and not settings.get("insecure")
-        tls = cls(checks, _authorities(cacert), _client(certificate, key))
+        tls = cls(checks, authorities_in(cacert, "The Secret's cacert"), _client(certificate, key))
         path = str(settings["cacert"] or verify).rstrip("/")
         if tls.verify and not tls.authorities and path not in ("true", *_SYSTEM_AUTHORITIES):
             advice = "Put the CA's PEM text in the Secret under the key cacert."
@@ -53,7 +55,7 @@ class Tls:
         elif self.authorities:
             context.load_verify_locations(cadata=self.authorities)
             context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-        else:
+        if self.verify and (self.with_system or not self.authorities):
             context.load_default_certs()
         if self.certificate_and_key:
             _load_client(context, self.certificate_and_key)
@@ -71,14 +73,14 @@ def _blocks(text: str, kind: str) -> str:
     return "".join(f"{line.strip()}\n" for block in blocks for line in block.splitlines()) if whole else ""
 
 
-def _authorities(cacert: bytes) -> str:
+def authorities_in(cacert: bytes, name: str) -> str:
     if not (text := decode(cacert, "cacert")).strip():
         return ""
     try:
         pem = _blocks(text, "CERTIFICATE")
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
     except (ssl.SSLError, ValueError):
-        raise invalid("The Secret's cacert is not a sequence of PEM certificates.") from None
+        raise invalid(f"{name} is not a sequence of PEM certificates.") from None
     return pem
 
 

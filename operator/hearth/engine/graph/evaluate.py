@@ -10,7 +10,8 @@ from hearth.resources.core.coercion import Fault, coerce, spellings
 from hearth.resources.core.container import Container, Site
 from hearth.resources.core.schema import Props
 from hearth.template.data.errors import Problem, TemplateError
-from hearth.template.data.values import Unknown, Value, is_known
+from hearth.template.data.values import UNKNOWN, Unknown, Value, is_known
+from hearth.template.files.bundle import StackIdentity
 
 
 class Misspelt(TemplateError):
@@ -51,7 +52,7 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
 
     if isinstance(declared, Container):
         node.update_policy = Value(update_policy, given_policy.secret)
-        nesting = facts.nesting(node)
+        nesting, is_placed = facts.nesting(node), _find_place(node, declared, facts)
         node.expansion = declared.expand(
             Site(
                 scope,
@@ -59,7 +60,7 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
                 resolver,
                 given,
                 node.props,
-                replace(scope.identity, name=nesting.name, id=nesting.id),
+                replace(_identity_inside(node, facts), name=nesting.name, id=nesting.id),
                 nesting.data,
                 reserve,
                 update_policy,
@@ -68,10 +69,34 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
                 lambda: facts.serving_members(node),
             )
         )
+        if not is_placed:
+            node.expansion, node.exact = replace(node.expansion, tentative=True), False
         node.inner = node.inner or Frame(node.expansion.scope, node)
         node.inner.scope = node.expansion.scope
         if node.spares and node.expansion.spares:
             node.spares.scope = node.expansion.spares(len(node.spares.nodes))
+
+
+def _find_place(node: Node, declared: Container, facts: Facts) -> bool:
+    """False if its own context leads to a place that is not known yet."""
+    context = declared.context(node.props)
+    if context is None or not node.is_placed:
+        node.leads_to = node.place if node.is_placed else UNKNOWN
+        return True
+    node.leads_to = facts.place(node, context)
+    return not isinstance(node.leads_to, Unknown)
+
+
+def _identity_inside(node: Node, facts: Facts) -> StackIdentity:
+    identity, place = node.frame.scope.identity, node.leads_to
+    if isinstance(place, Unknown):
+        return replace(identity, project_id=UNKNOWN, region=UNKNOWN, availability_zones=UNKNOWN)
+    if place == node.place:
+        return identity
+    if place is None:
+        return [*node.lineage()][-1].frame.scope.identity
+    project, region = place.cloud.project_id, place.cloud.region
+    return replace(identity, project_id=project, region=region, availability_zones=facts.zones(place))
 
 
 def _set_properties(node: Node, given: dict[str, Value], metadata: Value) -> list[Fault]:

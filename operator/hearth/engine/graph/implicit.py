@@ -13,6 +13,7 @@ from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.graph.sorting import in_order
 from hearth.resources.helpers.lookups import map_references
 from hearth.template.data.checkpoints import checkpoint
+from hearth.template.data.values import UNKNOWN
 
 _Vertex = Node | Crowd | Frame
 """A node's or a crowd's completion, or the opening of a container."""
@@ -39,6 +40,7 @@ def _wishes_of(node: Node, peers: GraphPeers) -> list[Node | Crowd]:
     checkpoint()
     if node.broken or node.inner or not node.props:
         return []
+    peers = peers.at(node.place if node.is_placed else UNKNOWN)
     declared = cast(Iterable[Node | Crowd], node.type.waits_for(node.props, peers))
     return [peer for peer in dict.fromkeys([*_named_peers(node, peers), *declared]) if peer is not node]
 

@@ -4,11 +4,13 @@ import hashlib
 import uuid
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hearth.cloud.traffic import Way
 from hearth.cloud.wire import Json
+from hearth.engine.model.record import Place
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.container import Expansion
 from hearth.resources.core.schema import Props
@@ -49,6 +51,18 @@ class Node:
     """A container's."""
     inner: Frame | None = None
     spares: Frame | None = None
+    leads_to: Place | Unknown | None = None
+    """A container's: the place of its members."""
+
+    @property
+    def is_placed(self) -> bool:
+        """False while it is not known where a `context` around it leads."""
+        return not (self.frame.parent and isinstance(self.frame.parent.leads_to, Unknown))
+
+    @property
+    def place(self) -> Place | None:
+        place = self.frame.parent and self.frame.parent.leads_to
+        return place if isinstance(place, Place) else None
 
     @property
     def definition(self) -> Definition:
@@ -152,6 +166,13 @@ class Facts:
         digest = hashlib.sha256(f"{self._seed}/{node.path}".encode())
         name = f"{node.frame.scope.identity.name}-{node.name}-{digest.hexdigest()[-12:]}"
         return Nesting(name, str(uuid.UUID(bytes=digest.digest()[:16], version=4)))
+
+    def place(self, node: Node, context: Way | Unknown) -> Place | Unknown | None:
+        """Where a container's context leads. Offline, all places are alike."""
+        return None
+
+    def zones(self, place: Place | None) -> Sequence[str] | Unknown:
+        return UNKNOWN
 
     def member_references(self, node: Node) -> Mapping[str, Any]:
         return {}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, cast
 
 from hearth.engine.graph.nodes import Crowd, Facts, Graph, Node
+from hearth.engine.model.record import Place
 from hearth.resources.core.context import Peer, Peers
 from hearth.resources.core.schema import Props
 from hearth.template.data.values import UNKNOWN, Unknown
@@ -13,13 +14,21 @@ _ANY = object()
 
 
 class GraphPeers:
-    def __init__(self, graph: Graph, facts: Facts) -> None:
+    def __init__(self, graph: Graph, facts: Facts, nodes: Sequence[Node] | None = None) -> None:
+        """These are the peers in the Stack's own place. `at` gives those in another."""
         self._nodes = graph.nodes
+        self._elsewhere: dict[Place | Unknown | None, GraphPeers] = {}
+        if nodes is None:
+            by_place = defaultdict(list)
+            for node in graph.nodes.values():
+                by_place[node.place if node.is_placed else UNKNOWN].append(node)
+            nodes = by_place.pop(None, [])
+            self._elsewhere = {place: GraphPeers(graph, facts, each) for place, each in by_place.items()}
         self._by_type: defaultdict[str, Crowd] = defaultdict(Crowd)
         self._by_id: dict[str, Node] = {}
         self._by_name: defaultdict[tuple[str, Any], list[Node]] = defaultdict(list)
         self._by_value: dict[Hashable, defaultdict[Hashable, Crowd]] = {}
-        for node in graph.nodes.values():
+        for node in nodes:
             if node.broken or node.inner:
                 continue
             self._by_type[node.type_name].nodes.append(node)
@@ -28,6 +37,9 @@ class GraphPeers:
                     self._by_id[reference] = node
                 name = node.props.get("name")
                 self._by_name[kind, UNKNOWN if isinstance(name, Unknown) else name].append(node)
+
+    def at(self, place: Place | Unknown | None) -> "GraphPeers":
+        return self._elsewhere.get(place, self)
 
     def behind(self, value: Any, kind: str) -> Node | None:
         if isinstance(value, Unknown):

@@ -1,6 +1,7 @@
 """The Stack's records, indexed. Change a record and `put` it; `flush` before acting on the change."""
 
 import hashlib
+import re
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,14 +10,16 @@ from typing import Any
 
 import msgspec
 
+from hearth.cloud.wire import Identity
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.chunks import Chunks, TooLarge
 from hearth.engine.ledger.store import Store
 from hearth.engine.model import lifecycle
-from hearth.engine.model.record import Head, Policy, Record, Tenure
+from hearth.engine.model.record import Head, Place, Policy, Record, Tenure
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _Key = tuple[str, str]
 
 
@@ -115,6 +118,26 @@ class Ledger:
     def with_id(self, physical_id: str) -> Sequence[Record]:
         """An attachment may share its volume's id, so there can be several. The oldest is first."""
         return sorted(self._find("id", physical_id), key=lambda record: record.serial)
+
+    def cloud_at(self, place: Place | None) -> Identity | None:
+        return place.cloud if place else self.head.cloud
+
+    def project_at(self, place: Place | None) -> tuple[str, str] | None:
+        """With its region. Several ways may lead to one."""
+        return (cloud.project_id, cloud.region) if (cloud := self.cloud_at(place)) else None
+
+    def seen_from(self, place: Place | None, key: str, records: Sequence[Record]) -> Sequence[Record]:
+        """Those that an id or a value means there. Unlike a UUID, a name may recur in each region."""
+        if all(record.place == place for record in records) or _UUID.search(key):
+            return records
+        here = self.project_at(place)
+        return [each for each in records if self.project_at(each.place) == here or not each.in_cloud]
+
+    def with_id_at(self, place: Place | None, physical_id: str) -> Sequence[Record]:
+        return self.seen_from(place, physical_id, self.with_id(physical_id))
+
+    def contending_at(self, place: Place | None, exclusive: str) -> Sequence[Record]:
+        return self.seen_from(place, exclusive, self.contending(exclusive))
 
     def dependants(self, record: Record) -> Sequence[Record]:
         """Junctions among them."""

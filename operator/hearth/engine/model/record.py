@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from hearth.cloud.traffic import Way
 from hearth.cloud.wire import Identity, Json
 from hearth.engine.model import states
 from hearth.engine.model.history import History
@@ -80,6 +81,35 @@ class Doubt(Struct, frozen=True, omit_defaults=True):
     """What it was sent with, if the record has been updated since."""
 
 
+class Place(Struct, frozen=True):
+    """Where a nested stack's `context` has led. Only the word of that `cloud` proves an object there gone."""
+
+    way: Way
+    cloud: Identity
+
+    def __eq__(self, other: object) -> bool:
+        """It stays the same under another user, and at another address that the login has proven."""
+        return isinstance(other, Place) and self._key == other._key
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
+    def _key(self) -> tuple[Way, str, str]:
+        return self.way, self.cloud.project_id, self.cloud.region
+
+    def __str__(self) -> str:
+        region = f"region {self.cloud.region}"
+        return (
+            f"{region} of project {self.cloud.project_id} at {self.cloud.cloud}"
+            if self.way.secret
+            else region
+        )
+
+
 class _Role(Struct, frozen=True, tag=True, tag_field="is", omit_defaults=True):
     pass
 
@@ -132,6 +162,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     wait: Wait | None = None
 
     # The object.
+    place: Place | None = None
+    """Unless the Stack's own credentials lead to it."""
     name: str = ""
     """The generated name."""
     physical_id: str = ""

@@ -10,9 +10,9 @@ from hearth.engine.plan.baseline import Sieve, untried
 from hearth.engine.plan.drift import MARKER, Findings
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import Interrupted, together
-from hearth.engine.runtime.waits import explain
+from hearth.engine.runtime.waits import Subject, explain
 from hearth.engine.steps.ownership import WHY_LEFT, Whose
-from hearth.resources.core.outcomes import Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.schema import Difference
 
 _JITTER = 0.1
@@ -81,7 +81,9 @@ class Checking(Operation[Apply]):
         except (Interrupted, Fenced):
             raise
         except Exception as error:
-            self.findings.failure = self.findings.failure or explain(error)
+            cause = explain(error)
+            failure = Blocked(cause.reason, Subject.of(record).located(str(cause)))
+            self.findings.failure = self.findings.failure or failure
             self.findings.carry_over(record.id, self.progress.findings or Findings())
 
     async def _compare(self, record: Record) -> None:

@@ -140,4 +140,9 @@ async def _once(subject: Subject, question: Callable[[], Awaitable[None]]) -> No
         await question()
     except (Blocked, Waiting) as error:
         reason = error.reason if isinstance(error, Blocked) else Reason.PROGRESSING
-        raise Blocked(reason, f"{subject.path}: {error}" if subject.path else str(error)) from None
+        message = subject.located(str(error))
+        raise Blocked(reason, f"{subject.path}: {message}" if subject.path else message) from None
+    except CloudError as error:
+        if not subject.place:
+            raise
+        raise Blocked(explain(error).reason, subject.located(str(error))) from None

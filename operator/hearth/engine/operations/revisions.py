@@ -142,6 +142,7 @@ def _pins(ledger: Ledger) -> dict[str, str]:
     pins = {
         key: pinned
         for record in ledger
+        if not record.place
         for key, pinned in record.pins.items()
         if len(key) <= _LONGEST_PIN and key.partition(":")[2] != pinned and not ledger.with_id(pinned)
     }

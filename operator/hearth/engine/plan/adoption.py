@@ -116,7 +116,8 @@ async def _available(ctx: RecordContext) -> Json:
         raise Blocked(Reason.REFERENCE_NOT_FOUND, f"There is no {ctx.type_name} with the id {ctx.id}.")
     if not ctx.record.external:
         _refuse_if_taken(ctx, found)
-        for other in (*ctx.ledger.with_id(ctx.id), *ctx.contexts.prospects.candidates.values()):
+        known = [*ctx.ledger.with_id(ctx.id), *ctx.contexts.prospects.candidates.values()]
+        for other in ctx.ledger.seen_from(ctx.record.place, ctx.id, known):
             same = (other.type, other.physical_id) == (ctx.type_name, ctx.id)
             same = same and (not ctx.type.shares_ids or other.props == ctx.props)
             if same and other.path != ctx.path and not other.external:

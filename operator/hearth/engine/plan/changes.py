@@ -54,6 +54,9 @@ class Describer(Certainty):
         always = item.unasked or bool(item.adopts and action not in (Action.ADOPT, Action.USE))
         always |= bool(record and record.vanished and empties)
         always |= bool(record and record.recovered and existed)
+        if record and existed and record.place != item.want.place:  # a wrong secret must not cost the objects
+            old, new = map(self._ledger.project_at, (record.place, item.want.place))
+            always |= record.in_cloud and bool(old and new and old[0] != new[0])
         note = f"after adopting {item.adopts}" if item.adopts and always else ""
         if item.unasked and action is Action.ADOPT:
             note = "it becomes the Stack's own, and is deleted with it"

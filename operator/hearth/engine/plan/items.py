@@ -1,20 +1,23 @@
 """What a plan holds for each resource, and what an evaluation can learn from that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from hearth.cloud.markers import unmarked
+from hearth.cloud.traffic import Way
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Facts, Nesting, Node
 from hearth.engine.ledger.ledger import Ledger
-from hearth.engine.model.record import Record
+from hearth.engine.model.record import Place, Record
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
 from hearth.engine.plan.adoption import Candidate
 from hearth.engine.plan.decisions import Decision
 from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
+from hearth.engine.runtime.places import Places
+from hearth.engine.runtime.waits import Subject
 from hearth.template.data.values import UNKNOWN, Unknown
 
 
@@ -61,13 +64,32 @@ async def read_attributes(contexts: Contexts, record: Record, names: Mapping[str
     return {name: await ctx.type.attribute(ctx, plain, name) for name in names}
 
 
-class PlanFacts(Facts):
+class PlacedFacts(Facts):
+    """With `places`, it knows where contexts lead."""
+
+    def __init__(self, seed: str, places: Places | None) -> None:
+        super().__init__(seed)
+        self._places = places
+
+    def place(self, node: Node, context: Way | Unknown) -> Place | Unknown | None:
+        if self._places is None:
+            return None
+        if isinstance(context, Unknown):
+            return UNKNOWN
+        subject = Subject(node.path, node.type_name, topic="context") if node.certain else None
+        return self._places.find(context, node.place, subject)
+
+    def zones(self, place: Place | None) -> Sequence[str] | Unknown:
+        return self._places.zones(place) if self._places else UNKNOWN
+
+
+class PlanFacts(PlacedFacts):
     """What is known from the ledger and from the items decided so far."""
 
     strict = False
 
-    def __init__(self, ledger: Ledger, items: dict[str, PlanItem]) -> None:
-        super().__init__(ledger.head.id)
+    def __init__(self, ledger: Ledger, items: dict[str, PlanItem], places: Places | None = None) -> None:
+        super().__init__(ledger.head.id, places)
         self.ledger = ledger
         self.items = items
         self.unread: dict[Record, dict[str, None]] = {}

@@ -27,7 +27,7 @@ def loss_checks(
         in_service = record.was_ready and not record.is_going
         can_tell = type(record.traits).loss is not ResourceType.loss
         if in_service and can_tell and not record.external:
-            subject = Subject(record.path, record.type, topic=f"loss {record.id}")
+            subject = Subject(record.path, record.type, topic=f"loss {record.id}", place=record.place)
             yield subject, partial(_ask, contexts, record, wanted, losses)
 
 

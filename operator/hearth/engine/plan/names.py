@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Json
-from hearth.engine.model.record import Record
+from hearth.engine.model.record import Place, Record
 from hearth.engine.runtime.login import Login
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import Blocked, Reason
@@ -48,13 +48,22 @@ class Namesake:
 
 
 class Names:
-    def __init__(self, login: Login) -> None:
-        self._login, self._ledger = login, login.ledger
+    def __init__(self, login: Login, place: Place | None = None) -> None:
+        self._logins, self._ledger, self._place = login, login.ledger, place
+        self._login = partial(login, place)
+        self._elsewhere: dict[Place, Names] = {}
         history = self._ledger.head.history
         earlier = history.find(history.rollback.to) if history.is_rolling_back and history.rollback else None
-        self._found: dict[str, str] = dict(earlier.pins) if earlier else {}
+        self._found: dict[str, str] = dict(earlier.pins) if earlier and not place else {}
         self.adopting: set[str] = set()
         """Ids that are about to be the Stack's own."""
+
+    def at(self, place: Place | None) -> "Names":
+        """A name means another object in each region."""
+        if place and place not in self._elsewhere:
+            self._elsewhere[place] = Names(self._logins, place)
+            self._elsewhere[place].adopting = self.adopting
+        return self._elsewhere[place] if place else self
 
     def resolve(
         self,
@@ -65,9 +74,10 @@ class Names:
     ) -> Resolved:
         """`own` gives the id of the Stack's own resource that a value of that kind can mean, if any."""
         ledger, resolved = self._ledger, Resolved({}, {}, [])
+        copies = [copy for copy in copies if copy.place == self._place]
 
         def convert(kind: str, value: str) -> Any:
-            if ledger.with_id(value) or value in self.adopting:
+            if ledger.with_id_at(self._place, value) or value in self.adopting:
                 return value
             key = f"{kind}:{value}"
             found: Any = next((copy.pins[key] for copy in copies if key in copy.pins), None)
@@ -87,12 +97,14 @@ class Names:
         return resolved
 
     def looked_up(self) -> list[str]:
-        return list(filter(None, self._found.values()))
+        return [
+            found for each in (self, *self._elsewhere.values()) for found in each._found.values() if found
+        ]
 
     async def look_up(self, name: Name, namesake: Namesake | None = None) -> None:
         kind, value = name
         key = f"{kind}:{value}"
-        if self._found.get(key) or self._ledger.with_id(value):
+        if self._found.get(key) or self._ledger.with_id_at(self._place, value):
             return
         if namesake is None or not namesake.certain:
             matches = await FINDERS[kind].matches(cloud := await self._login(), value)
@@ -130,19 +142,19 @@ class Names:
     def _is_own(self, found: Json) -> bool:
         marker = marker_of(found)
         return bool(
-            self._ledger.with_id(str(found["id"])) or (marker and marker.ledger == self._ledger.head.id)
+            self._ledger.with_id_at(self._place, str(found["id"]))
+            or (marker and marker.ledger == self._ledger.head.id)
         )
 
     @cached_property
     def _pinned_to_own(self) -> set[str]:
         """A name that means the Stack's own object to one resource means it to a new one too."""
-        return {
-            key for record in self._ledger for key, pin in record.pins.items() if self._ledger.with_id(pin)
-        }
+        here = (record for record in self._ledger if record.place == self._place)
+        return {key for record in here for key, pin in record.pins.items() if self._ledger.with_id(pin)}
 
     async def unpin_the_dead(self, record: Record) -> bool:
         """After a refused create: forget the pinned ids that no longer exist. True if there were any."""
-        ledger, cloud = self._ledger, await self._login()
+        ledger, cloud = self._ledger, await self._logins(record.place)
         dead = []
         for key, pinned in record.pins.items():
             try:

@@ -11,6 +11,7 @@ from typing import Any
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Graph, Node
 from hearth.engine.graph.peers import GraphPeers
+from hearth.engine.model.record import Place
 from hearth.engine.plan.items import PlanFacts
 from hearth.engine.plan.names import Name, Namesake
 from hearth.template.data.checkpoints import checkpoint
@@ -21,9 +22,15 @@ class Namesakes:
     """As one whole survey found the Stack. A later survey's nodes are known here by their paths."""
 
     def __init__(self, graph: Graph, peers: GraphPeers, facts: PlanFacts) -> None:
-        self._nodes, self._peers, self._facts = graph.nodes, peers, facts
+        self._graph, self._nodes, self._peers, self._facts = graph, graph.nodes, peers, facts
+        self._elsewhere: dict[Place, Namesakes] = {}
         self._within: dict[Name, dict[Node, list[Node]]] = {}
         """The resources with a name, under themselves and under each nested stack around them."""
+
+    def at(self, place: Place | None) -> "Namesakes":
+        if place and place not in self._elsewhere:
+            self._elsewhere[place] = Namesakes(self._graph, self._peers.at(place), self._facts)
+        return self._elsewhere[place] if place else self
 
     def may_be_named(self, kind: str, name: str) -> bool:
         """Whether the Stack itself may make an object that goes by this name."""

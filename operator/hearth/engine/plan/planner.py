@@ -19,7 +19,7 @@ from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.ledger.ledger import ancestors
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Adoption, Apply, digest, object_key
-from hearth.engine.model.record import Record, Recovered
+from hearth.engine.model.record import Place, Record, Recovered
 from hearth.engine.model.report import Change
 from hearth.engine.plan.adoption import inspect
 from hearth.engine.plan.decisions import Differences
@@ -40,12 +40,13 @@ from hearth.engine.runtime.waits import Question, Subject
 from hearth.resources.core.outcomes import Blocked
 from hearth.resources.helpers.lookups import CONSTRAINTS
 from hearth.template.data.errors import Problem, TemplateError, suggestion
-from hearth.template.data.values import UNKNOWN
+from hearth.template.data.values import UNKNOWN, Unknown
 from hearth.template.files.bundle import StackIdentity
 from hearth.template.library import Library
 
 Ask = Callable[[Subject, Callable[[], Awaitable[None]]], Awaitable[None]]
 """Runs one question to the cloud: the operator repeats it until it is answered; `hearth plan` does not."""
+_Unresolved = Mapping[tuple[Place | None, Name], list[Node]]
 
 
 class Planner(Knowledge):
@@ -71,6 +72,7 @@ class Planner(Knowledge):
         stack_id = self.goal.stack_id or head.stack_id
         stack = StackIdentity(self.goal.stack_name, stack_id, cloud.project_id, cloud.region or UNKNOWN)
         self.contexts.memory.root = f"{stack.name}/{stack.id}"
+        self.contexts.places.needs_zones = library.needs_zones
         self._pin_chance(library)
         return stack
 
@@ -83,6 +85,8 @@ class Planner(Knowledge):
             looks += 1
             if library.needs_zones and not isinstance(stack.availability_zones, list):
                 stack = replace(stack, availability_zones=await self.zones())
+                continue
+            if await self._learn_places():
                 continue
             # Only a resource that exists can turn out differently for a name that was not resolved yet.
             names = self._names_to_check(survey)
@@ -128,6 +132,15 @@ class Planner(Knowledge):
                 yield record, True  # a member that the group has outgrown, and keeps until the last batch
             elif not item.node.certain:
                 yield record, False
+
+    async def _learn_places(self) -> bool:
+        """True if that outdates the survey. It comes first, since an old way may be closed by now."""
+        places, wanted = self.contexts.places, dict[str, Place | Unknown | None]()
+        for path, node in self.graph.nodes.items():
+            wanted[path] = node.leads_to if node.inner else node.place if node.is_placed else UNKNOWN
+        questions = list(places.questions()) or list(places.changes(wanted))
+        await self._ask(questions)
+        return bool(questions)
 
     async def _look_further(self) -> bool:
         """True if what the changes do to other objects outdates the survey."""
@@ -197,43 +210,44 @@ class Planner(Knowledge):
         may_be_renamed = node.type.is_link and self._ledger.head.applied_revision
         return bool(self._ledger.at(node.path) or self.items[node.path].adopts or may_be_renamed)
 
-    def _names_to_check(self, survey: Survey) -> dict[Name, list[Node]]:
+    def _names_to_check(self, survey: Survey) -> _Unresolved:
         """A wrong name is told before anything is created, unless the Stack itself may yet make it right."""
         return {
-            name: certain
-            for name, nodes in survey.unresolved.items()
-            if not self.namesakes.must_wait(*name)
+            (place, name): certain
+            for (place, name), nodes in survey.unresolved.items()
+            if not self.namesakes.at(place).must_wait(*name)
             and (certain := [node for node in nodes if node.certain and not node.broken])
         }
 
     async def _learn(
         self,
         survey: Survey,
-        names: Mapping[Name, list[Node]],
+        names: _Unresolved,
         items: Iterable[PlanItem],
         beside: Iterable[Question] = (),
     ) -> bool:
         """True if anything other than names was learnt."""
-        questions: list[Question] = []
+        questions = list(self.contexts.places.questions())
         for record, unread in survey.unread.items():
-            subject = Subject(record.path, record.type, topic=f"read {record.id}")
+            subject = Subject(record.path, record.type, topic=f"read {record.id}", place=record.place)
             questions.append((subject, partial(self._read, record, unread)))
         for want, adoption in survey.uninspected:
             questions.append((want.subject("adopt"), partial(self._inspect, want, adoption)))
         learns = bool(questions)
-        for name, nodes in names.items():
-            subject = Subject(nodes[0].path, nodes[0].type_name, topic=":".join(name))
-            questions.append((subject, partial(self._look_up, name, nodes)))
+        for (place, name), nodes in names.items():
+            subject = Subject(nodes[0].path, nodes[0].type_name, topic=":".join(name), place=place)
+            questions.append((subject, partial(self._look_up, place, name, nodes)))
         await self._ask([*self._services.questions(items), *questions, *beside])
         return learns
 
     async def _ask(self, questions: list[Question]) -> None:
         await together(self._put(subject, question) for subject, question in questions)
 
-    async def _look_up(self, name: Name, nodes: list[Node]) -> None:
-        find = partial(self.namesakes.of, *name, nodes)
-        namesake = await self.contexts.offload(find) if self.namesakes.may_be_named(*name) else None
-        await self.names.look_up(name, namesake)
+    async def _look_up(self, place: Place | None, name: Name, nodes: list[Node]) -> None:
+        namesakes = self.namesakes.at(place)
+        find = partial(namesakes.of, *name, nodes)
+        namesake = await self.contexts.offload(find) if namesakes.may_be_named(*name) else None
+        await self.names.at(place).look_up(name, namesake)
 
     async def _read(self, record: Record, names: Mapping[str, None]) -> None:
         values = await read_attributes(self.contexts, record, names)
@@ -252,27 +266,29 @@ class Planner(Knowledge):
         self.names.adopting.add(adoption.id)
 
     async def zones(self) -> list[Any]:
-        reply = await (await self.contexts.login()).compute.get("/os-availability-zone")
-        return [zone["zoneName"] for zone in reply["availabilityZoneInfo"]]
+        return await self.contexts.login.zones()
 
     def _constraints(self) -> Iterator[Question]:
         """Custom constraints on parameters. A value in use stays good, even if its image is retired."""
         if self._ledger.head.applied_revision == self.revision:
             return
-        asked = {key for record in self._ledger for key in record.pins}
+        asked = {(record.place, key) for record in self._ledger for key in record.pins}
         frames = [self.graph.root, *(n.inner for n in self.graph.nodes.values() if n.inner and n.certain)]
         for frame in frames:
+            if isinstance(place := frame.parent.leads_to if frame.parent else None, Unknown):
+                continue
+            path, namesakes = frame.parent.path if frame.parent else "", self.namesakes.at(place)
             for check in frame.scope.checks:
                 values = check.value if isinstance(check.value, list) else [check.value]
                 kind = CONSTRAINTS.get(check.constraint)
                 for name in ((kind, str(value)) for value in values if kind and value not in ("", None)):
-                    if ":".join(name) not in asked and not self.namesakes.may_be_named(*name):
-                        asked.add(":".join(name))
-                        subject = Subject(frame.parent.path if frame.parent else "", topic=":".join(name))
-                        yield subject, partial(self._check_parameter, check.parameter, name)
+                    if (place, ":".join(name)) not in asked and not namesakes.may_be_named(*name):
+                        asked.add((place, ":".join(name)))
+                        subject = Subject(path, topic=":".join(name), place=place)
+                        yield subject, partial(self._check_parameter, check.parameter, place, name)
 
-    async def _check_parameter(self, parameter: str, name: Name) -> None:
+    async def _check_parameter(self, parameter: str, place: Place | None, name: Name) -> None:
         try:
-            await self.names.look_up(name)
+            await self.names.at(place).look_up(name)
         except Blocked as blocked:
             raise Blocked(blocked.reason, f"Parameter {parameter}: {blocked}") from None

@@ -21,6 +21,7 @@ from hearth.cloud.profile import profile_of
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Node
 from hearth.engine.model.goals import Apply, Home
+from hearth.engine.model.record import Place
 from hearth.engine.plan.wants import generated_name
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
@@ -141,19 +142,24 @@ class Lookout:
 
     def __init__(self, contexts: Contexts, goal: Apply) -> None:
         self._contexts, self._goal = contexts, goal
-        self._began, self._seen = _now(), set[ResourceType]()
+        self._began, self._seen = _now(), set[tuple[Place | None, ResourceType]]()
 
     def questions(self, nodes: Iterable[Node]) -> Iterator[Question]:
         """They raise `Preceded`. Only a Stack that has recorded nothing has any."""
         if self._contexts.host.home and self._contexts.ledger.is_empty():
-            nodes = list(nodes)
-            if kinds := {kind for node in nodes for kind in _marked_kinds(node)} - self._seen:
-                self._seen |= kinds
-                yield Subject(topic="predecessor"), partial(self._refuse, nodes)
+            for place, here in _by_place(nodes).items():
+                if kinds := {(place, kind) for node in here for kind in _marked_kinds(node)} - self._seen:
+                    self._seen |= kinds
+                    topic = f"predecessor {len(self._seen)}" if place else "predecessor"
+                    yield Subject(topic=topic, place=place), partial(self._refuse, here)
 
     async def predecessors(self, nodes: Many[Node]) -> list[str]:
         """Their ledgers' ids."""
-        home, cloud = self._contexts.host.home, await self._contexts.login()
+        found = [await self._in(place, here) for place, here in _by_place(nodes).items()]
+        return sorted({ledger for each in found for ledger in each})
+
+    async def _in(self, place: Place | None, nodes: Many[Node]) -> list[str]:
+        home, cloud = self._contexts.host.home, await self._contexts.login(place)
         assert home
         kinds = {kind.collection: kind for node in nodes for kind in _marked_kinds(node)}
         project, found = _project(cloud), list[str]()
@@ -219,6 +225,14 @@ class Lookout:
                 elif len(sign.name) < listing.limit:  # one that was generated for this Stack would be sure
                     return True
         return votes < 0
+
+
+def _by_place(nodes: Iterable[Node]) -> dict[Place | None, list[Node]]:
+    found = defaultdict(list)
+    for node in nodes:
+        if node.is_placed:
+            found[node.place].append(node)
+    return found
 
 
 def stem_of(node: Node) -> str:

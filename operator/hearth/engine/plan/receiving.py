@@ -204,7 +204,9 @@ class Expectation:
 
     async def _check_cloud(self, giver: Partner, paths: Mapping[Record, str]) -> None:
         cloud, theirs = await self._contexts.login(), giver.head.cloud
-        objects = [record for record in giver.records if record.may_exist and record.in_cloud]
+        objects = [
+            record for record in giver.records if record.may_exist and record.in_cloud and not record.place
+        ]
         if theirs and objects and not await is_same_cloud(theirs, cloud, objects):
             raise Blocked(
                 Reason.CLOUD_MISMATCH,
@@ -212,6 +214,7 @@ class Expectation:
                 f"are for {place_of(cloud.identity)}. A resource can move only within one project.",
             )
         for record in paths:
+            cloud = await self._contexts.login(record.place)
             if record.may_exist and record.user_id not in ("", cloud.identity.user_id):
                 raise Blocked(
                     Reason.CLOUD_MISMATCH,

@@ -7,6 +7,7 @@ from typing import Any
 
 from hearth.cloud.errors import Lacking
 from hearth.cloud.wire import Api, Feature
+from hearth.engine.model.record import Place
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
 from hearth.engine.runtime.login import Login
@@ -24,20 +25,20 @@ class ServiceChecks:
     """Asks about each feature once, in the name of the first resource that needs it."""
 
     login: Login
-    _asked: set[Feature] = field(default_factory=set)
+    _asked: set[tuple[Place | None, Feature]] = field(default_factory=set)
 
     def questions(self, items: Iterable[PlanItem]) -> Iterator[Question]:
         for item in items:
             for name, feature in _new_needs(item, listens=bool(self.login.host.signal_url)):
-                if feature not in self._asked:
-                    self._asked.add(feature)
+                if (item.want.place, feature) not in self._asked:
+                    self._asked.add((item.want.place, feature))
                     subject = item.want.subject(f"{feature.api} {feature.name}")
                     needer = f"Property {name}" if name else item.want.type.name
-                    yield subject, partial(self._require, feature, needer)
+                    yield subject, partial(self._require, item.want.place, feature, needer)
 
-    async def _require(self, feature: Feature, needer: str) -> None:
+    async def _require(self, place: Place | None, feature: Feature, needer: str) -> None:
         try:
-            await (await self.login()).require(feature)
+            await (await self.login(place)).require(feature)
         except Lacking as lacking:
             raise Blocked(Reason.REJECTED, lacking.needed_by(needer)) from lacking
 

@@ -8,7 +8,7 @@ from typing import Any
 from hearth.engine.graph.nodes import Facts, Nesting, Node
 from hearth.engine.model.entries import Entries
 from hearth.engine.model.goals import Adoption, Apply, digest, object_key
-from hearth.engine.model.record import Policy, Record, Recovered, Tenure
+from hearth.engine.model.record import Place, Policy, Record, Recovered, Tenure
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
 from hearth.engine.plan.adoption import Candidate
@@ -53,9 +53,9 @@ def check_immutable(scope: Scope, before: Mapping[str, str]) -> None:
 
 class Survey(PlanFacts):
     def __init__(self, knowledge: Knowledge, items: dict[str, PlanItem]) -> None:
-        super().__init__(knowledge.contexts.ledger, items)
+        super().__init__(knowledge.contexts.ledger, items, knowledge.contexts.places)
         self._knowledge, self._contexts, self._goal = knowledge, knowledge.contexts, knowledge.goal
-        self.unresolved: dict[Name, list[Node]] = {}
+        self.unresolved: dict[tuple[Place | None, Name], list[Node]] = {}
         self.uninspected: list[tuple[Want, Adoption]] = []
         self.names_own = False
 
@@ -83,6 +83,7 @@ class Survey(PlanFacts):
             spare=any(each.frame.spare for each in node.lineage()),
             answers=self._requests_to_replace(node),
             outdated=self._knowledge.to_abandon.starting_with(f"{node.path}@"),
+            place=self._place(node),
         )
         visit = self._container if isinstance(node.type, Container) else self._resource
         self.items[node.path] = item = visit(node, want)
@@ -92,6 +93,10 @@ class Survey(PlanFacts):
         if needs_listener and not self._contexts.host.signal_url and not item.idle:
             advice = "the operator must run with --signal-listen and --signal-url"
             raise TemplateError(Problem(f"{node.type_name} needs signals: {advice}."))
+
+    def _place(self, node: Node) -> Place | None:
+        """Until that is known, it is taken to stay where it is."""
+        return node.place if node.is_placed else next((r.place for r in self.ledger.at(node.path)), None)
 
     def _container(self, node: Node, want: Want) -> PlanItem:
         assert node.expansion
@@ -109,16 +114,18 @@ class Survey(PlanFacts):
         if (external_id := node.definition.external_id) is not None:
             return self._external(node, want, copies, external_id)
 
-        resolved = knowledge.names.resolve(node.type, node.props, copies, partial(self._own, node))
+        resolved = knowledge.names.at(want.place).resolve(
+            node.type, node.props, copies, partial(self._own, node)
+        )
         want.props, want.pins, want.secret = resolved.props, resolved.pins, sorted(node.secret)
         want.revision = knowledge.revision if node.type.replaced_by_every_update(want.props) else ""
         self.names_own |= resolved.names_own
-        for name in resolved.missing:
-            self.unresolved.setdefault(name, []).append(node)
+        for name in resolved.missing if node.is_placed else ():
+            self.unresolved.setdefault((want.place, name), []).append(node)
 
         copies = to_go_back_to(self.ledger.head, want, copies)
         if adoption := self._adoption(node, copies):
-            candidate = self._candidate(want, adoption)
+            candidate = self._candidate(want, adoption) if node.is_placed else None
             unasked = node.path not in self._goal.adopt and copies[0].tenure is not Tenure.RECLAIMABLE
             if candidate is None:
                 return PlanItem(node, want, Decision(Action.REPLACE), adopts=adoption.id)
@@ -143,10 +150,14 @@ class Survey(PlanFacts):
         if not isinstance(external_id, str):
             return PlanItem(node, want, Decision(Action.ADOPT))
         for copy in copies:
-            usable = not copy.vanished and (copy.stage is Stage.READY or not copy.left)
+            usable = (
+                copy.place == want.place
+                and not copy.vanished
+                and (copy.stage is Stage.READY or not copy.left)
+            )
             if (copy.type, copy.physical_id) == (node.type.name, external_id) and usable:
                 return PlanItem(node, want, Decision(Action.KEEP, copy))
-        candidate = self._candidate(want, Adoption(external_id))
+        candidate = self._candidate(want, Adoption(external_id)) if node.is_placed else None
         decision = Decision(Action.KEEP, candidate.record if candidate else None)
         return PlanItem(node, want, decision, candidate, external_id)
 
@@ -165,7 +176,7 @@ class Survey(PlanFacts):
 
     def _candidate(self, want: Want, adoption: Adoption) -> Candidate | None:
         candidate = self._knowledge.candidates.get(want.path)
-        if candidate and candidate.record.props == want.props:
+        if candidate and (candidate.record.props, candidate.record.place) == (want.props, want.place):
             return candidate
         if is_known(want.props):
             self.uninspected.append((want, adoption))
@@ -173,7 +184,11 @@ class Survey(PlanFacts):
 
     def _own(self, node: Node, kind: str, value: str) -> Any:
         namesakes = self._knowledge.namesakes
-        return namesakes.stand_in(node.path, kind, value) if namesakes else None
+        return (
+            namesakes.at(node.place).stand_in(node.path, kind, value)
+            if namesakes and node.is_placed
+            else None
+        )
 
     def _parts_need_work(self, record: Record) -> bool:
         for part in map(self.ledger.get, record.parts.values()):
@@ -195,6 +210,8 @@ class Survey(PlanFacts):
 
 
 def _condemned(want: Want, by_others: Mapping[str, str], copy: Record) -> str:
+    if copy.place != want.place:
+        return f"it moves to {want.place}" if want.place else f"it leaves {copy.place}"
     for entry in want.answers:
         names_it = entry in copy.entries or not entry.startswith(f"{copy.path}@")
         if names_it and entry not in copy.answers:

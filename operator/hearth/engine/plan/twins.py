@@ -98,8 +98,8 @@ def _twins(old: dict[str, Record], new: dict[str, PlanItem]) -> Iterator[tuple[s
             alike: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
             records = unpaired[type_name]
             sides = (
-                {p: r.props for p, r in records.items()},
-                {p: new[p].want.props for p in by_unknown[unknown]},
+                {p: r.props | {"": r.place} for p, r in records.items()},
+                {p: new[p].want.props | {"": new[p].want.place} for p in by_unknown[unknown]},
             )
             for side, values in enumerate(sides):
                 for path, props in values.items():

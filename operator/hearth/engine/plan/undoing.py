@@ -20,7 +20,7 @@ def to_go_back_to(head: Head, want: Want, copies: list[Record]) -> list[Record]:
     serving = [copy for copy in copies if _serves(copy) and copy.type == want.type.name]
     if older := [copy for copy in serving if not _is_fresh(head, copy)]:
         copies = [copy for copy in copies if not _is_fresh(head, copy)]
-    for copy in (older or serving)[:1]:
+    for copy in [copy for copy in older or serving if copy.place == want.place][:1]:
         for name, value in copy.props.items():
             differs = value != want.props.get(name) and is_known(want.props.get(name))
             if differs and name not in copy.stale and _is_refused(want, name, copy):

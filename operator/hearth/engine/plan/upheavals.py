@@ -69,7 +69,7 @@ class Upheavals:
         can_tell = type(record.traits).upheaval is not ResourceType.upheaval and record in self._ledger
         if in_service and can_tell and (record, wanted is None) not in self._asked:
             self._asked.add((record, wanted is None))
-            subject = Subject(record.path, record.type, topic=f"upheaval {record.id}")
+            subject = Subject(record.path, record.type, topic=f"upheaval {record.id}", place=record.place)
             yield subject, partial(self._ask, record, wanted, sure)
 
     def outdates_the_survey(self) -> bool:
@@ -93,7 +93,7 @@ class Upheavals:
         return list(dict.fromkeys(told))
 
     async def _check(self, item: PlanItem) -> None:
-        await item.want.type.check_ahead(await self._contexts.login(), item.want.props)
+        await item.want.type.check_ahead(await self._contexts.login(item.want.place), item.want.props)
 
     async def _ask(self, record: Record, wanted: Props | None, sure: bool) -> None:
         ctx = await self._contexts.enter(record)
@@ -140,7 +140,7 @@ class Upheavals:
         if item.idle or item.node.expansion or self._ledger.is_empty():
             return found
         for value in exclusives_of(item.want.type, item.want.props):
-            for holder in self._ledger.contending(value):
+            for holder in self._ledger.contending_at(item.want.place, value):
                 whole = self._ledger.whole(holder)
                 if whole is item.decision.kept or not holder.was_ready or holder.traits.gives_way(value):
                     continue

@@ -6,7 +6,7 @@ from typing import Any
 
 from hearth.cloud.markers import name_digest
 from hearth.engine.ledger.ledger import Ledger, random_id
-from hearth.engine.model.record import Declared, PartOf, Policy, Record
+from hearth.engine.model.record import Declared, PartOf, Place, Policy, Record
 from hearth.engine.plan.names import Names
 from hearth.engine.runtime.records import Records
 from hearth.engine.runtime.waits import Subject
@@ -36,13 +36,14 @@ class Want:
     revision: str = ""
     name: str | None = None
     """A part's name, instead of a generated one."""
+    place: Place | None = None
 
     def subject(self, topic: str = "") -> Subject:
-        return Subject(self.path, self.type.name, topic=topic)
+        return Subject(self.path, self.type.name, topic=topic, place=self.place)
 
     def new_record(self, records: Records, **fields: Any) -> Record:
         host, role = records.host, PartOf(self.owner) if self.owner else Declared()
-        record = records.new(self.path, self.type.name, role=role, **fields)
+        record = records.new(self.path, self.type.name, role=role, place=self.place, **fields)
         sign = name_digest(records.ledger.head.id)
         name = generated_name(self.stem, sign + random_id(host.random, 12)[len(sign) :], self.type.name_limit)
         record.name = name if self.name is None else self.name
@@ -67,7 +68,7 @@ async def part_wants(ledger: Ledger, names: Names, want: Want, owner: Record) ->
     def resolved_by_owner(kind: str, value: str) -> str | None:
         return value if value in want.pins.values() else None
 
-    wants = {}
+    wants, names = {}, names.at(want.place)
     parts = want.type.parts(want.props)
     for key, path in _paths(ledger, owner, parts).items():
         part = parts[key]
@@ -85,7 +86,7 @@ async def part_wants(ledger: Ledger, names: Names, want: Want, owner: Record) ->
         while (resolved := names.resolve(declared, props, copies, resolved_by_owner)).missing:
             await names.look_up(resolved.missing[0])
         wanted = Want(path, declared, f"{want.stem}-{key}", resolved.props, resolved.pins, sorted(secret))
-        wanted.needs, wanted.owner = want.needs, owner.id
+        wanted.needs, wanted.owner, wanted.place = want.needs, owner.id, want.place
         wanted.name = part.name.replace("{owner}", want.path.rpartition("/")[2])
         wants[key] = part, wanted
     return wants

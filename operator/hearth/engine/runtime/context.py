@@ -16,6 +16,7 @@ from hearth.engine.model.record import Policy, Record
 from hearth.engine.runtime.calls import guard
 from hearth.engine.runtime.control import Control, Interrupted
 from hearth.engine.runtime.login import Login
+from hearth.engine.runtime.places import Places
 from hearth.engine.runtime.records import Records
 from hearth.engine.runtime.scratch import Fates, Memory, Prospects
 from hearth.resources.core.base import ResourceType
@@ -42,6 +43,7 @@ class Contexts:
 
     def __post_init__(self) -> None:
         self.ledger, self.host, self.redact = self.records.ledger, self.records.host, self.records.redact
+        self.places = Places(self.login)
 
     def of(self, record: Record) -> "RecordContext":
         return RecordContext(self, record)
@@ -49,7 +51,7 @@ class Contexts:
     async def enter(self, record: Record) -> "RecordContext":
         """The record's context, once the credentials are known to be ones that can speak for its object."""
         if record.declared.in_cloud:
-            user = (await self.login()).identity.user_id
+            user = (await self.login(record.place)).identity.user_id
             if record.user_id not in ("", user) and record.may_exist:
                 message = (
                     f"It belongs to user {record.user_id}, and the credentials are those of user {user}."
@@ -90,8 +92,10 @@ class RecordContext:
 
     @property
     def cloud(self) -> Cloud:
-        assert self.contexts.login.cloud, "only a type that is in the cloud is logged in"
-        return self.contexts.login.cloud
+        login, place = self.contexts.login, self.record.place
+        cloud = login.elsewhere.get(place) if place else login.cloud
+        assert cloud, "only a type that is in the cloud is logged in"
+        return cloud
 
     @property
     def marker(self) -> Marker:
@@ -139,7 +143,7 @@ class RecordContext:
         return self.contexts.host.now()
 
     async def login(self) -> Cloud:
-        return await self.contexts.login()
+        return await self.contexts.login(self.record.place)
 
     def followers(self) -> Sequence["RecordContext"]:
         return [self.contexts.of(each) for each in self.ledger.about(self.record)]
@@ -161,14 +165,14 @@ class RecordContext:
         return await self.contexts.offload(work)
 
     def sibling(self, object_id: str) -> "RecordContext | None":
-        records = self.ledger.with_id(object_id)
+        records = self._with_id(object_id)
         if not records and self.record not in self.ledger:  # both are about to be adopted
             candidates = self.contexts.prospects.candidates.values()
             records = [each for each in candidates if each.physical_id == object_id]
         return self.contexts.of(records[0]) if records else None
 
     def contenders(self, value: str) -> "list[RecordContext]":
-        records = self.ledger.contending(value)
+        records = self.ledger.contending_at(self.record.place, value)
         return [self.contexts.of(each) for each in records if each is not self.record]
 
     def owns(self, object_id: str) -> bool:
@@ -194,7 +198,7 @@ class RecordContext:
         return self.departing(object_id) is not None
 
     def seems_leaving(self, object_id: str) -> bool:
-        return any(map(self.contexts.fates.is_departing, self.ledger.with_id(object_id)[:1]))
+        return any(map(self.contexts.fates.is_departing, self._with_id(object_id)[:1]))
 
     def expendable(self, object_id: str) -> bool:
         record = self.departing(object_id)
@@ -228,10 +232,13 @@ class RecordContext:
         """The record under which this object is about to be deleted."""
         return self._presumed(object_id, self.contexts.fates.is_departing)
 
+    def _with_id(self, object_id: str) -> Sequence[Record]:
+        return self.ledger.with_id_at(self.record.place, object_id)
+
     def _presumed(self, object_id: str, test: Callable[[Record], bool]) -> Record | None:
         """A yes rests on the ledger alone, so the gate checks it before the step changes anything."""
         # The oldest is the object itself. Later ones only borrow its id, as an attachment does.
-        record = next(filter(test, self.ledger.with_id(object_id)[:1]), None)
+        record = next(filter(test, self._with_id(object_id)[:1]), None)
         if record and (step := guard.get()):
             step.presume(record)
         return record

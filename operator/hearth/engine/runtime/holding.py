@@ -20,7 +20,7 @@ def chain(holder: Holder | None) -> Iterator[Holder]:
 def records_of(ctx: RecordContext, holder: Holder) -> list[Record]:
     kind = _HELD_THROUGH.get(holder.type)
     return [
-        *ctx.ledger.with_id(holder.id)[:1],
+        *ctx.ledger.with_id_at(ctx.record.place, holder.id)[:1],
         *(ctx.ledger.contending(f"{kind}:{holder.id}") if kind else ()),
     ]
 

@@ -5,7 +5,7 @@ the objects of the Stack that it joins.
 from collections import defaultdict
 
 from hearth.engine.ledger.ledger import Ledger
-from hearth.engine.model.record import Record, Tenure
+from hearth.engine.model.record import Place, Record, Tenure
 from hearth.resources.catalog import find_type
 from hearth.resources.core.schema import Props
 from hearth.resources.helpers.lookups import map_references
@@ -33,9 +33,9 @@ class Links:
         named = (parent for parent in self.parents(link) if parent.physical_id in wanted.values())
         self._accepted.update((link, parent) for parent in named if parent.left)
 
-    def holder_of(self, object_id: str) -> Record | None:
+    def holder_of(self, object_id: str, place: Place | None = None) -> Record | None:
         """The record that has this object as its own, or else the one that gave it up."""
-        records = self._ledger.with_id(object_id)
+        records = self._ledger.with_id_at(place, object_id)
         # The oldest is the object itself. One of another type only borrows its id.
         copies = [record for record in records if record.type == records[0].type]
         own = (record for record in copies if not record.external)
@@ -52,7 +52,7 @@ class Links:
         ids = list(references(record))
         if not declared.fixed_marker:  # a type may look an object up itself
             ids += [each for each in (*record.props.values(), *record.data.values()) if isinstance(each, str)]
-        found = filter(None, dict.fromkeys(map(self.holder_of, ids)))
+        found = filter(None, dict.fromkeys(self.holder_of(each, record.place) for each in ids))
         return [parent for parent in found if parent is not record and (record, parent) not in self._accepted]
 
     def of(self, parent: Record) -> list[Record]:

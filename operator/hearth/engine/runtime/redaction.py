@@ -45,7 +45,8 @@ class Redactor(Masker):
             return
         values = [[props.get(name) for name in record.secret] for props in (record.props, *record.earlier)]
         pinned = (key.partition(":")[2] for key in record.pins)
-        words = filter(self.knows, (record.type, record.physical_id, *pinned, *keys(values)))
+        region = [record.place.cloud.region] if record.place else []
+        words = filter(self.knows, (record.type, record.physical_id, *region, *pinned, *keys(values)))
         record.secret_words = sorted(set(words))
         record.secret_names = list(filter(self.is_name, record.path.split("/")))
 

@@ -10,7 +10,7 @@ from hearth.engine.ledger.chunks import TooLarge
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import UNWRITABLE, StoreRefused, StoreUnavailable
 from hearth.engine.model.goals import Event, Host
-from hearth.engine.model.record import Record, Wait
+from hearth.engine.model.record import Place, Record, Wait
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.redaction import Redactor
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Unanswered, Waiting
@@ -39,10 +39,14 @@ class Subject:
     topic: str = ""
     handle: str = ""
     """Of the object that the wait is about, where the wait is not stored in that object's record."""
+    place: Place | None = None
 
     @classmethod
     def of(cls, record: Record) -> "Subject":
-        return cls(record.path, record.type, record)
+        return cls(record.path, record.type, record, place=record.place)
+
+    def located(self, message: str) -> str:
+        return f"In {self.place}: {message}" if self.place else message
 
     @property
     def key(self) -> str:
@@ -74,7 +78,7 @@ class Waits:
         if before and before.reason not in PLAIN and _outlasts_progress(subject, before, waiting):
             return
         reason = Reason.SETTLING if isinstance(waiting, MayStillLand) else Reason.PROGRESSING
-        message = self._clean(str(waiting))
+        message = self._clean(subject.located(str(waiting)))
         same = before and (before.reason, before.message) == (reason, message)
         wait = before if before and same else Wait(reason, message, self.host.now())
         entry = Waiter(subject, wait, waiting.expected, isinstance(waiting, Unanswered))
@@ -88,7 +92,7 @@ class Waits:
             before = None
         wait = Wait(
             blocked.reason,
-            self._clean(str(blocked)),
+            self._clean(subject.located(str(blocked))),
             before.since if before else self.host.now(),
             blocked.final or bool(before and before.stuck),
             tuple(map(self._clean_holder, blocked.held_by[:_MOST_HOLDERS])),

@@ -33,7 +33,7 @@ class Exclusives(Stepper):
         """Raises `SetBack`."""
         for holder, wanted in self._holders(record, list(record.declared.exclusive(record.props))).items():
             topic = f"release {holder.id} {record.id}"
-            subject = Subject(holder.path, holder.type, topic=topic, handle=holder.handle)
+            subject = Subject(holder.path, holder.type, topic=topic, handle=holder.handle, place=holder.place)
             unable: list[Record] = []
             await self.taking_back.repeat(record, subject, partial(self._ask, holder, wanted, record, unable))
             if unable and self._is_on_its_way_out(holder, record):
@@ -42,7 +42,7 @@ class Exclusives(Stepper):
     def _holders(self, record: Record, values: list[str]) -> dict[Record, list[str]]:
         holders: dict[Record, list[str]] = {}
         for value in values:
-            for holder in self.ledger.contending(value):
+            for holder in self.ledger.contending_at(record.place, value):
                 if holder is record or holder.traits.gives_way(value):
                     continue
                 is_anothers = self.ledger.whole(holder) is not self.ledger.whole(record)

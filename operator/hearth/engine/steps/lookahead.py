@@ -21,11 +21,13 @@ _Object = tuple[ResourceType, Props]
 
 async def look_ahead(contexts: Contexts, record: Record, going: Iterable[Record]) -> None:
     """Raises `Blocked`. The objects that are `going` first leave their quota to it."""
-    cloud, declared = await contexts.login(), record.declared
+    cloud, declared = await contexts.login(record.place), record.declared
     made = {each.type for each in (record, *contexts.ledger.parts_of(record)) if each.may_exist}
     wanted = () if record.was_ready else with_parts(declared, record.props)
     new = [(each, props) for each, props in wanted if each.quota and each.name not in made]
-    freed = [each for old in going for each in with_parts(old.declared, old.props)]
+    freed = [
+        each for old in going if old.place == record.place for each in with_parts(old.declared, old.props)
+    ]
     await together([declared.check_ahead(cloud, record.props), _check_quota(cloud, new, freed)])
 
 

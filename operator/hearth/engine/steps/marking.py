@@ -43,7 +43,7 @@ class Marking(Stepper):
         self.control.check()
 
     async def _look(self, record: Record) -> Whose:
-        subject = Subject(record.path, record.type, topic=f"adoption {record.id}")
+        subject = Subject(record.path, record.type, topic=f"adoption {record.id}", place=record.place)
         return await self.retries.run(subject, partial(self.ownership.look, record))
 
     async def _step(self, record: Record) -> None:

@@ -77,7 +77,8 @@ class _Step:
         self.presumed[record] = None
 
     async def admit(self, request: Request) -> None:
-        named = map(self.ownership.links.holder_of, map(unquote, request.path.split("/")))
+        links, place = self.ownership.links, self.record.place
+        named = (links.holder_of(unquote(each), place) for each in request.path.split("/"))
         others = [record for record in (*named, *self.presumed) if record and not record.left]
         await self.ownership.require(self.record, others)
         self.has_written = True

@@ -194,7 +194,7 @@ class Realisation(Stepper):
         for key, (part, wanted) in list(wants.items()):
             if part.optional and key not in owner.parts:
                 is_due = not owner.physical_id or part.property in owner.stale
-                if not (is_due and await self.retries.run(subject, partial(self._is_offered, wanted.type))):
+                if not (is_due and await self.retries.run(subject, partial(self._is_offered, wanted))):
                     del wants[key]
         if not wants and not owner.parts:
             return
@@ -209,9 +209,9 @@ class Realisation(Stepper):
         self.ledger.put(owner)
         await together(self._carry_out(wanted, record) for wanted, record in begun.values())
 
-    async def _is_offered(self, kind: ResourceType) -> bool:
-        assert kind.collection
-        return await (await self.contexts.login()).offers(Feature(kind.collection.api))
+    async def _is_offered(self, want: Want) -> bool:
+        assert want.type.collection
+        return await (await self.contexts.login(want.place)).offers(Feature(want.type.collection.api))
 
     async def _decide_part(self, want: Want, owner: Record) -> Decision:
         doomed = self.fates.doomed

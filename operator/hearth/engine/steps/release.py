@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from hearth.cloud.errors import CloudError, Refused
-from hearth.engine.model.record import Record, Tenure
+from hearth.engine.model.record import Place, Record, Tenure
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.ownership import LEFT_AS_LINK, WHY_LEFT
 from hearth.engine.steps.stepper import Stepper
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 class Release(Stepper):
     to_abandon: Collection[str]
     """The goal's entries `PATH@ID`. For a delete, the ledger's id stands for all."""
-    _cloud_lost: bool = False
+    _lost: set[Place | None] = field(default_factory=set)
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def is_abandoned(self, record: Record) -> bool:
@@ -40,14 +40,14 @@ class Release(Stepper):
         if record.physical_id and record.in_cloud and not record.external:
             proven = False
             try:  # the cloud may be lost for good, so logging in and unmarking are each tried once
-                proven = await self._cloud_answers() and not await self.unmark(record)
+                proven = await self._cloud_answers(record.place) and not await self.unmark(record)
             except (CloudError, Blocked, Waiting) as error:
                 logger.warning("%s", self.events.redact(f"{record.path} keeps its marker: {error}"))
             if not proven:
                 self.ledger.give_up(record, Tenure.LEFT)
         await self.disown(record)
         self.events.tell("Abandoned", record, warning=True)
-        wholesale = self._cloud_lost or self.ledger.head.id in self.to_abandon
+        wholesale = record.place in self._lost or self.ledger.head.id in self.to_abandon
         if alone := bool(record.physical_id) and not wholesale:
             record.foreign = [*record.foreign, record.physical_id]
         return alone
@@ -64,7 +64,7 @@ class Release(Stepper):
         """Notes in other records what they could not tell once this one is gone."""
         # An object that stays must not pass for the late outcome of a create call with the same key.
         doubting = self.ledger.in_doubt(record.type) if record.physical_id else ()
-        for other in doubting:
+        for other in self.ledger.seen_from(record.place, record.physical_id, doubting):
             other.foreign = list(dict.fromkeys([*other.foreign, record.physical_id]))
             self.ledger.put(other)
         for link in self.ownership.links.of(record) if record.left else ():
@@ -72,11 +72,11 @@ class Release(Stepper):
         if doubting or record.left:
             await self.retries.flush(Subject.of(record))
 
-    async def _cloud_answers(self) -> bool:
+    async def _cloud_answers(self, place: Place | None) -> bool:
         async with self._turn:
-            if not self._cloud_lost:
+            if place not in self._lost:
                 try:
-                    await self.contexts.login()
+                    await self.contexts.login(place)
                 except (CloudError, Blocked):
-                    self._cloud_lost = True
-        return not self._cloud_lost
+                    self._lost.add(place)
+        return place not in self._lost

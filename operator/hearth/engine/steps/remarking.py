@@ -58,7 +58,8 @@ class Remarking(Stepper):
         # The end stays, and by that the ownership gate knows the marker, whichever of the two it meets.
         mark = contexts.records.marker_id(record.path)[:PATH_DIGITS] + record.marker_id[PATH_DIGITS:]
         step = partial(self._try, record, mark, contexts.host.now() + _PATIENCE)
-        await self.retries.run(Subject(record.path, record.type, topic=f"marker {record.id}"), step)
+        subject = Subject(record.path, record.type, topic=f"marker {record.id}", place=record.place)
+        await self.retries.run(subject, step)
 
     async def _try(self, record: Record, mark: str, deadline: float) -> None:
         try:

@@ -148,7 +148,8 @@ class Removal(Stepper):
                 if record in self.ledger:
                     self.ledger.put(record)
 
-        await self.retries.run(Subject(record.path, record.type, topic=f"sweep {record.id}"), step)
+        subject = Subject(record.path, record.type, topic=f"sweep {record.id}", place=record.place)
+        await self.retries.run(subject, step)
 
     async def _outwait_late_calls(self, record: Record) -> None:
         if record.doubt:
@@ -164,7 +165,7 @@ class Removal(Stepper):
         if landed_late[surplus.copy_of] > _MOST_RECHECKS:
             return
         for value in surplus.declared.exclusive(surplus.props):
-            for other in self.ledger.contending(value):
+            for other in self.ledger.contending_at(surplus.place, value):
                 if other.was_ready and other.id != surplus.copy_of and other.id not in self.fates.doomed:
                     other.recheck = True
                     self.contexts.of(other).plan_again()

@@ -46,7 +46,9 @@ async def _is_still_there(ctx: RecordContext, object_id: str) -> bool:
 
 
 def _is_accounted_for(ctx: RecordContext, object_id: str) -> bool:
-    holders = (other for other in ctx.ledger.with_id(object_id) if other.type == ctx.type_name)
+    holders = (
+        other for other in ctx.ledger.with_id_at(ctx.record.place, object_id) if other.type == ctx.type_name
+    )
     return object_id in ctx.record.foreign or any(_has_same_object(ctx, other) for other in holders)
 
 

@@ -42,7 +42,7 @@ class Sweeps(Stepper):
     def _surplus(self, original: Record, found: Json) -> Record:
         role = CopyOf(original.id)
         record = self.contexts.records.new(original.path, original.type, state=Building(), role=role)
-        record.physical_id, record.user_id = str(found["id"]), original.user_id
+        record.physical_id, record.user_id, record.place = str(found["id"]), original.user_id, original.place
         record.mark, record.marked_by = original.mark, original.marked_by
         sent = original.doubt.sent if original.doubt else None
         record.props, record.secret, record.name = sent or original.props, original.secret, original.name

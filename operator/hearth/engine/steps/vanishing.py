@@ -34,7 +34,7 @@ def _named(contexts: Contexts, record: Record) -> list[Record]:
     """And their parts without data: a floating IP, for one, cannot reach a server that has lost its port."""
     ledger, ids = contexts.ledger, list(contexts.of(record).parts.values())
     map_references(record.declared.properties, record.props, lambda _, value: ids.append(value))
-    named = [copies[0] for copies in map(ledger.with_id, dict.fromkeys(ids)) if copies]
+    named = [first for each in dict.fromkeys(ids) for first in ledger.with_id_at(record.place, each)[:1]]
     parts = filter(None, (ledger.get(part) for each in named for part in each.parts.values()))
     harmless = [part for part in parts if not part.declared.holds_data(part.props)]
     return list(filter(_is_believed_in_place, (*named, *harmless)))

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -10,9 +11,10 @@ from hearth.cloud.errors import CredentialsInvalid
 from hearth.cloud.http import HttpTransport
 from hearth.cloud.login.clouds_file import invalid
 from hearth.cloud.login.credentials import Credentials
+from hearth.cloud.login.elsewhere import credentials_for, reworded
 from hearth.cloud.login.guard import Guard
 from hearth.cloud.login.lockout import Lockout
-from hearth.cloud.traffic import Channel, Channels
+from hearth.cloud.traffic import Channel, Channels, Way
 from hearth.cloud.wire import Json
 from hearth.engine.model.goals import digest
 from hearth.kube import names, processor
@@ -21,6 +23,7 @@ from hearth.kube.stacks.refusals import RefusalNote
 from hearth.resources.core.outcomes import Blocked, Reason
 
 _KEPT_AFTER_USE = 8
+_MOST_WAYS = 64
 _PARAMETERS = {
     names.CLOUDS_KEY: "clouds_yaml",
     names.SECURE_KEY: "secure_yaml",
@@ -81,6 +84,8 @@ class Access:
         self._secret = secret["metadata"]["name"]
         self._files = _files(secret_data(secret))
         self._transport: HttpTransport | None = None
+        self._elsewhere: dict[str, HttpTransport] = {}
+        """Those of nested stacks, the latest last. They are kept so that a refusal is remembered."""
         self._turn = asyncio.Lock()
         self._untried = True
         self._retry_due = False
@@ -108,7 +113,24 @@ class Access:
             # What passed for an outage may have been the former credentials' fault, such as a wrong cacert.
             channel.probe_now()
             await self._note.note(transport.lockout.refusals)
-        return channel
+        return replace(channel, reach=partial(self._reach, channel.identity.region))
+
+    async def _reach(self, home_region: str, way: Way) -> Channel:
+        try:
+            credentials = await processor.read(partial(credentials_for, way, home_region, self._parse))
+            if self._clouds.forbid_insecure and not credentials.tls.verify:
+                raise invalid(
+                    "Remove insecure from the nested stack's context and credentials: the operator runs with "
+                    "--forbid-insecure-tls. Give the CA's PEM text as context.ca_cert."
+                )
+            transport = await self._clouds.transport(credentials)
+            self._elsewhere.pop(credentials.fingerprint, None)
+            self._elsewhere = dict(
+                [*self._elsewhere.items(), (credentials.fingerprint, transport)][-_MOST_WAYS:]
+            )
+            return await self._clouds.channels.open(transport)
+        except CredentialsInvalid as refusal:
+            raise reworded(refusal, way) from None
 
     def recall(self, metadata: Json) -> None:
         self._note.read(metadata)
@@ -120,18 +142,21 @@ class Access:
     def retry(self) -> None:
         """Lets a login that was refused be tried once more."""
         self._retry_due = True
-        if self._transport:
-            self._transport.retry_login()
+        for transport in filter(None, (self._transport, *self._elsewhere.values())):
+            transport.retry_login()
 
     def follow_change(self) -> None:
         """It takes the place of other credentials. That earns one try, however many Stacks tell of it."""
         if not self._retry_due:
             self.retry()
 
+    def _parse(self, region: str = "") -> Credentials:
+        return Credentials.parse(cloud_name=self._cloud_name, region=region, **self._files)
+
     def _read(self) -> Credentials:
         if _PARAMETERS[names.CLOUDS_KEY] not in self._files:
             raise Blocked(Reason.CREDENTIALS_INVALID, f"Secret {self._secret} has no key {names.CLOUDS_KEY}.")
-        credentials = Credentials.parse(cloud_name=self._cloud_name, **self._files)
+        credentials = self._parse()
         if self._clouds.forbid_insecure and not credentials.tls.verify:
             raise invalid(
                 "Remove verify: false or insecure from clouds.yaml: the operator runs with "

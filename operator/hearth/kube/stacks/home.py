@@ -11,6 +11,7 @@ from hearth.cloud.markers import stack_digest
 from hearth.cloud.wire import Identity
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.store import LedgerUnreadable
+from hearth.engine.model.record import Record
 from hearth.kube import names, processor
 from hearth.kube.client.api import Kube
 from hearth.kube.client.errors import KubeError, KubeRefusal
@@ -85,10 +86,15 @@ class ClusterHome:
             is_own = Notes.of(contents.head).stack_uid == stack.metadata.uid
         except LedgerUnreadable:
             return set()
-        cloud = contents.head.cloud
-        in_project = bool(cloud and cloud.project_id == identity.project_id)
+
+        def is_in_project(record: Record) -> bool:
+            cloud = record.place.cloud if record.place else contents.head.cloud
+            return bool(cloud and cloud.project_id == identity.project_id)
+
         records = (record for chunk in contents.chunks for record in chunk if is_own and not record.external)
-        return {each.physical_id for each in records if in_project or each.user_id == identity.user_id}
+        return {
+            each.physical_id for each in records if is_in_project(each) or each.user_id == identity.user_id
+        }
 
 
 @contextmanager

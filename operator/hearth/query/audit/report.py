@@ -9,7 +9,8 @@ from dataclasses import replace
 from hearth.cloud.client import Cloud
 from hearth.cloud.collections import project_of
 from hearth.cloud.errors import CloudError
-from hearth.cloud.wire import Json
+from hearth.cloud.traffic import Way
+from hearth.cloud.wire import Identity, Json
 from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.ledgers.secrets import chunk_of, ledger_heads
 from hearth.query.audit.census import Census, Marked, take_census
@@ -20,10 +21,11 @@ from hearth.query.view import View, find_view, original_of
 from hearth.resources.catalog import find_type
 
 
-async def audit(cluster: ClusterAccess, secret: str, cloud_name: str) -> Json:
+async def audit(cluster: ClusterAccess, secret: str, cloud_name: str, region: str = "") -> Json:
     async with logging_in(cluster, secret, cloud_name) as connect:
         try:
-            cloud = Cloud(await connect())
+            home = await connect()
+            cloud = Cloud(await home.reach(Way(region)) if region and home.reach else home)
         except CloudError as error:
             raise UserError(f"Cannot log in. {error}") from error
         before = await _ledgers(cluster, Census())
@@ -44,12 +46,26 @@ async def audit(cluster: ClusterAccess, secret: str, cloud_name: str) -> Json:
     )
     return {
         "project": cloud.identity.project_id,
+        "region": cloud.identity.region,
+        "elsewhere": _elsewhere(after, cloud.identity),
         "marked": len(marked),
         "objects": sorted(filter(None, strays), key=lambda each: (each["ledger"], each["kind"], each["id"])),
         "ledgers": list(filter(None, loose)),
         "unchecked": [{"cause": cause, "kinds": sorted(kinds)} for cause, kinds in census.failed.items()],
         "absent": [{"cause": cause, "kinds": sorted(kinds)} for cause, kinds in census.absent.items()],
     }
+
+
+def _elsewhere(views: Sequence[View], audited: Identity) -> list[str]:
+    """Where else this project's Stacks have nested stacks. Each takes an audit of its own."""
+    own = (
+        each
+        for each in views
+        if each.head and each.head.cloud and each.head.cloud.project_id == audited.project_id
+    )
+    places = {(view.redact(str(r.place)), r.place.cloud) for view in own for r in view.records if r.place}
+    here = audited.project_id, audited.region
+    return sorted({name for name, cloud in places if (cloud.project_id, cloud.region) != here})
 
 
 async def _ledgers(cluster: ClusterAccess, census: Census) -> list[View]:

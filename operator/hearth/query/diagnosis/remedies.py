@@ -5,12 +5,12 @@ No word of a command is taken from a blocker's message, which may quote a templa
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from hearth.cloud.wire import Json
 from hearth.engine.model.goals import DriftPolicy
-from hearth.engine.model.record import Record
+from hearth.engine.model.record import Place, Record
 from hearth.engine.model.states import Stage
 from hearth.kube import names
 from hearth.kube.ledgers.secrets import chunk_name
@@ -25,6 +25,7 @@ from hearth.query.view import View
 from hearth.resources.catalog import find_type
 from hearth.resources.core.outcomes import Reason
 from hearth.resources.core.schema import Effect
+from hearth.resources.heat.stack import HeatStack
 from hearth.resources.signals.software_deployment import SoftwareDeployment
 from hearth.resources.signals.wait_condition import WaitCondition
 from hearth.template.data.values import MASK
@@ -45,6 +46,17 @@ class Remedy(NamedTuple):
     command: str
 
 
+def _at(place: Place, remedy: Remedy, redact: Callable[[str], str]) -> Remedy:
+    """Run in the Stack's own region, a command could hit a namesake."""
+    program, _, rest = remedy.command.partition(" ")
+    if program != "openstack":
+        return remedy
+    project = f", in project {place.cloud.project_id} at {place.cloud.cloud}" if place.way.secret else ""
+    return Remedy(
+        remedy.purpose + project, f"{openstack(f'--os-region-name={redact(place.cloud.region)}')} {rest}"
+    )
+
+
 class Remedies:
     def __init__(self, view: View, stack: Stack, dependants: list[str]) -> None:
         self._view, self._stack, self._dependants = view, stack, dependants
@@ -55,6 +67,8 @@ class Remedies:
         record = self._view.record_of(blocker)
         advise = _ADVISERS.get(blocker["reason"])
         remedies = list(dict.fromkeys(advise(self, blocker, record))) if advise else []
+        if record and record.place:
+            remedies = [_at(record.place, remedy, self._view.redact) for remedy in remedies]
         if record and self._is_leaving(record) and blocker["reason"] in _CAN_BE_ABANDONED:
             remedies.append(self._abandon(record))
         return remedies
@@ -113,7 +127,10 @@ class Remedies:
                 "Make a login without a second factor",
                 openstack("application", "credential", "create", "hearth"),
             )
-        yield self._put_credentials("Store a working clouds.yaml")
+        if blocker["type"] == HeatStack.name or (record and record.place and record.place.way.secret):
+            yield self._edit("Mend the nested stack's context")
+        else:
+            yield self._put_credentials("Store a working clouds.yaml")
         if "hearth retry" in blocker["message"]:
             yield Remedy("Or, once the password works, send it again", self._view.hearth("retry"))
 

@@ -96,6 +96,11 @@ class _Fitting:
         nodes = [item.node for item in self._planner.items.values() if not item.node.expansion]
         self._fit.resources = len(self._planner.items)
         made = [node for node in nodes if node.certain and node.definition.external_id is None]
+        if elsewhere := next((node for node in made if node.place), None):
+            message = f"Quotas, zones and ways out are not checked in {elsewhere.place}."
+            advice = "Give that nested template to a doctor that has credentials for there."
+            self._note(Finding(Reason.PROGRESSING.value, message, advice, elsewhere.path, is_error=False))
+        made = [node for node in made if not node.place]
         for node in made:
             self._fit.services.update(feature.api for _, feature in all_needs(node.type, node.props))
             self._fit.takes_signals |= node.type.signals(node.props) is Signals.REQUIRED
@@ -112,7 +117,8 @@ class _Fitting:
                     await question()
                 return
             except (Blocked, CloudError, TemplateError) as error:
-                self._note(Finding.of(error, subject.path))
+                found = Finding.of(error, subject.path)
+                self._note(replace(found, message=subject.located(found.message)))
             except Waiting as wait:
                 advice = "Try again once the cloud has finished."
                 self._note(Finding(Reason.PROGRESSING.value, str(wait), advice, subject.path, is_error=False))

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
+from hearth.cloud.traffic import Way
 from hearth.cloud.wire import Json
 from hearth.resources.core.base import LedgerType
 from hearth.resources.core.schema import Props, Schema
 from hearth.template.data.errors import Problem, TemplateError
-from hearth.template.data.values import Value
+from hearth.template.data.values import Unknown, Value
 from hearth.template.evaluation.scope import Scope
 from hearth.template.files.bundle import StackIdentity
 from hearth.template.functions.base import Resolver
@@ -91,6 +92,10 @@ class PastMembers(Protocol):
 
 class Container(LedgerType):
     update_policy: Schema = {}
+
+    def context(self, props: Props) -> Way | Unknown | None:
+        """Where its members are, unless that is where it stands itself."""
+        return None
 
     def expand(self, site: Site) -> Expansion:
         raise NotImplementedError

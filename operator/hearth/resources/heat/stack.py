@@ -3,25 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hearth.resources.api import Attribute, boolean, integer, mapping, string
+from hearth.cloud.traffic import Way
+from hearth.resources.api import Attribute, Props, boolean, integer, mapping, string
 from hearth.resources.core.container import Container, Expansion, Inside, Site
 from hearth.resources.heat import groups, inline_stacks
-from hearth.template.data.errors import Problem, TemplateError
-from hearth.template.data.values import Value
+from hearth.template.data.values import UNKNOWN, Unknown, Value, is_known
 
-_OWN_STACK = "make that part a Stack of its own, with credentials for"
-_ELSEWHERE = f"a Stack uses one set of credentials; {_OWN_STACK} the other cloud"
+_LONGEST_CA = 2**16
 _CONTEXT = {
-    "region_name": string("Must be the region of the Stack's credentials."),
-    "credential_secret_id": string(unsupported=_ELSEWHERE),
-    "ca_cert": string(unsupported=_ELSEWHERE),
-    "insecure": boolean(default=False, unsupported=_ELSEWHERE),
+    "region_name": string("The region. Another one replaces all that is inside."),
+    "credential_secret_id": string("A Barbican secret with the credentials for another cloud or project."),
+    "ca_cert": string("The authorities that sign that cloud's certificates, in PEM.", maximum=_LONGEST_CA),
+    "insecure": boolean("Whether to leave its certificates unchecked.", default=False),
 }
 
 
 class HeatStack(Container):
     name = "OS::Heat::Stack"
-    summary = "A nested stack whose template is given as text, in the Stack's own region and project."
+    summary = "A nested stack whose template is given as text. It may be in another region or cloud."
     properties = {
         "template": string("The template's text, usually from get_file.", required=True, update=True),
         "parameters": mapping("Its parameters.", default={}, update=True),
@@ -30,8 +29,15 @@ class HeatStack(Container):
     }
     attributes = {"stack_name": Attribute("Its name."), "outputs": Attribute("Its outputs, by name.")}
 
+    def context(self, props: Props) -> Way | Unknown | None:
+        if not is_known(given := props.get("context") or {}):
+            return UNKNOWN
+        texts = (given.get(key) or "" for key in ("region_name", "credential_secret_id", "ca_cert"))
+        region, secret, ca_cert = texts
+        way = Way(region, secret, ca_cert, bool(given.get("insecure")))
+        return None if way == Way() else way
+
     def expand(self, site: Site) -> Expansion:
-        _require_own_region(site)
         text = Value(site.props["template"], site.given["template"].secret)
         return inline_stacks.expand(site, text, "parameters", "timeout")
 
@@ -49,13 +55,3 @@ class HeatStack(Container):
 def _output(inside: Inside, name: Any, path: Sequence[Any]) -> Value:
     known = isinstance(name, str) and name in inside.scope.output_names
     return inline_stacks.read_output(inside, name, path) if known else Value(None)
-
-
-def _require_own_region(site: Site) -> None:
-    context, own = site.props.get("context"), site.identity.region
-    region = context.get("region_name") if isinstance(context, dict) else None
-    if region and isinstance(region, str) and isinstance(own, str) and region != own:
-        named = "another region" if site.given["context"].secret else f"the region {region}"
-        message = f"Property context.region_name names {named}, and this Stack is in {own}: {_OWN_STACK} it."
-        place = site.scope.definitions[site.name].locate("context", "region_name")
-        raise TemplateError(Problem(message, place))

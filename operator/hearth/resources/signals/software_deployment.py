@@ -117,7 +117,7 @@ class SoftwareDeployment(LedgerType):
             return
         state = ""
         if server.type_name == _NOVAS:
-            if (found := await SERVERS.get(await ctx.login(), server.id)) is None:
+            if (found := await SERVERS.get(await server.login(), server.id)) is None:
                 return
             state = f" It is {found['status']}."
         try:

@@ -47,7 +47,7 @@ class Binding:
 
     def bind(self, identity: StackIdentity, given: Mapping[str, Setting]) -> None:
         """Fills in the scope's parameters. A group has none, not even the pseudo parameters."""
-        self._context.parameters = self._pseudo(identity)
+        self._context.parameters, self._context.zones = self._pseudo(identity), identity.availability_zones
         self._shared.budget.reset(self._account)
         for name, setting in given.items():
             if name not in self._template.parameters:

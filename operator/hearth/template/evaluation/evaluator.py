@@ -32,7 +32,6 @@ class Shared:
     allow_missing: bool
     # Only what was given counts: defaults, and parameters that a template lacks, are unknown.
     given_only: bool
-    zones: Sequence[str] | Unknown
 
 
 @dataclass(slots=True)
@@ -49,6 +48,7 @@ class ScopeView:
     parameters: dict[str, Value] = field(default_factory=dict)
     disabled: set[str] = field(default_factory=set)
     conditions: dict[str, Value] = field(default_factory=dict)
+    zones: Sequence[str] | Unknown = UNKNOWN
 
     @property
     def secrecy(self) -> Secrecy:
@@ -200,7 +200,7 @@ class Evaluation:
         return self.context.template.mappings
 
     def zones(self) -> list[str] | Unknown:
-        zones = self.context.shared.zones
+        zones = self.context.zones
         return UNKNOWN if isinstance(zones, Unknown) else list(zones)
 
     def yaql(self, expression: str, data: Any) -> Any:

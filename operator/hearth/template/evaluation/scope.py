@@ -207,7 +207,7 @@ class Scope:
         template = group_template(self._context, name, members)
         self.secrecy.name(member for member in template.resources if not member.isdecimal())
         registry = self._registry.inside(name, None)
-        context = ScopeView(self._context.shared, template, self._path_to(name))
+        context = ScopeView(self._context.shared, template, self._path_to(name), zones=self._context.zones)
         return Scope(context, identity, registry, Binding(context), self._lineage)
 
     def _child(

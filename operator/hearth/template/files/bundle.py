@@ -32,5 +32,5 @@ class StackIdentity:
     id: str | Unknown
     project_id: str | Unknown
     region: str | Unknown = UNKNOWN
-    # For Fn::GetAZs. Only the root's is read.
+    # For Fn::GetAZs.
     availability_zones: Sequence[str] | Unknown = UNKNOWN

@@ -1,10 +1,12 @@
 """A new Stack looks for the objects of an earlier one of its name before it creates anything."""
 
 import asyncio
+from itertools import takewhile
 
 import pytest
 
 from hearth.cloud.wire import Api
+from hearth.sandbox.openstack.core.faults import FaultEffect
 from tests.support.homes import Resident
 from tests.support.scenery import disk, names
 from tests.support.stacks import hot, resource
@@ -90,6 +92,24 @@ def test_it_needs_neither_other_services_nor_the_right_to_list(scene):
         cloud.faults.forbid(Api.NETWORK, "GET", "/networks$")
         await (stack := Resident(scenes)).apply(NAMED)
         assert {call.api for call in stack.calls} <= {Api.NETWORK, Api.IDENTITY}
+
+
+def test_it_lists_only_what_its_template_can_make_and_all_at_once(scene):
+    @scene
+    async def _(cloud, scenes):
+        template = hot({"disk": disk(), "other": disk(), "router": resource("OS::Neutron::Router")})
+        slow = [
+            cloud.faults.on(FaultEffect.HOLD_REPLY, method="GET", path=p) for p in ("/routers", "*/detail")
+        ]
+        (stack := Resident(scenes)).start(template)
+        await asyncio.sleep(5)
+        assert [rule.hits for rule in slow] == [1, 1]
+        for rule in slow:
+            rule.release()
+        await stack.until(lambda report: report.complete)
+        reads = [call.path for call in takewhile(lambda call: call.method == "GET", stack.calls)]
+        discovery = ("", "/extensions", "/volumes")
+        assert sorted(path for path in reads if path not in discovery) == ["/routers", "/volumes/detail"]
 
 
 def test_an_outage_is_not_taken_for_an_empty_cloud(scene):

@@ -192,6 +192,7 @@ class Fitter:
             wants = await part_wants(ctx.ledger, self.names, filled, record)
         except Blocked:  # the plan will say which name is wrong
             return
+        await stock.require(wanted.type for _, wanted in wants.values())
         taken = set()
         for key, (part, wanted) in wants.items():
             marked = stock.free_of(wanted.type, stock.marked_for(wanted.path))

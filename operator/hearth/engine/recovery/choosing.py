@@ -17,7 +17,8 @@ from hearth.engine.model.record import Record
 from hearth.engine.plan.predecessors import is_generated, stem_of
 from hearth.engine.plan.wants import Want, generated_name
 from hearth.engine.recovery.candidates import Candidate, Fitter
-from hearth.engine.recovery.stock import Stock, Trace, family, place_of, values_in
+from hearth.engine.recovery.listings import family
+from hearth.engine.recovery.stock import Stock, Trace, place_of, values_in
 from hearth.engine.runtime.context import Contexts, RecordContext
 from hearth.engine.runtime.links import references
 from hearth.resources.core.keyed import KeyedType
@@ -137,7 +138,7 @@ class Chooser:
 
     async def _all_of(self, ctx: RecordContext) -> Sequence[Json]:
         if objects := place_of(ctx.type, ctx):
-            return await self._stock.listing(objects)
+            return await self._stock.listings.of(objects)
         return [each.found for each in self._stock.links if each.type is ctx.type]
 
     async def _alike(self, node: Node, want: Want, data: Json) -> list[Candidate]:

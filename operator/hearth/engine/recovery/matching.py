@@ -63,7 +63,7 @@ class Known(PlanFacts):
         return self._findings.current.get(node.path)
 
     def attribute(self, node: Node, name: str) -> Any:
-        if (record := self.survivor(node)) is None or record.vanished:
+        if (record := self.survivor(node)) is None or record.vanished or not record.was_ready:
             return UNKNOWN
         return record.attributes[name] if name in record.attributes else self.note_unread(record, name)
 
@@ -92,6 +92,7 @@ class Matcher:
         findings, chooser = self.findings, self.chooser
         while True:
             self.graph = await self._contexts.offload(partial(self._build, library, stack))
+            await self._stock.require(node.type for node in self.graph.nodes.values())
             self._done: defaultdict[Node, asyncio.Event] = defaultdict(asyncio.Event)
             self._put_off: set[Node] = set()
             self._absent: set[Node] = set()

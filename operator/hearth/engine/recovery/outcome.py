@@ -39,6 +39,8 @@ class Match:
     lines: list[Line] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     """Why kinds of object that the Stack does not use could not be listed."""
+    unlisted: list[str] = field(default_factory=list)
+    """The types among those whose service was away."""
 
     def of(self, *findings: Finding) -> list[Line]:
         return [line for line in self.lines if line.finding in findings]

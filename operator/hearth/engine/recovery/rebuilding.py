@@ -1,11 +1,13 @@
 """Brings a copy of a ledger up to date with the cloud, from the listing to the last edge."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
-from hearth.cloud.errors import CloudError, Forbidden
+from hearth.cloud.errors import CloudError, Forbidden, Unavailable
+from hearth.cloud.wire import Api
 from hearth.engine.graph.implicit import add_implicit_edges
 from hearth.engine.graph.nodes import Node
 from hearth.engine.graph.peers import GraphPeers
@@ -18,14 +20,16 @@ from hearth.engine.plan.keeping import keep_more
 from hearth.engine.plan.planner import Planner
 from hearth.engine.plan.survey import fingerprints
 from hearth.engine.recovery.leftovers import record_leftovers
+from hearth.engine.recovery.listings import Listings
 from hearth.engine.recovery.matching import Matcher
 from hearth.engine.recovery.outcome import Finding, Line, Match
-from hearth.engine.recovery.stock import Stock, family
+from hearth.engine.recovery.stock import Stock
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.links import references
 from hearth.engine.steps.edges import Edges
+from hearth.resources.core.base import ResourceType
 from hearth.template.data.values import MASK
 from hearth.template.files.bundle import StackIdentity
 from hearth.template.library import Library
@@ -49,21 +53,31 @@ class Rebuilding:
         self._contexts, self._events, self._goal, self._ledger = contexts, events, goal, contexts.ledger
         self._lines: list[Line] = []
 
-    async def run(self, may_skip: Callable[[CloudError], bool]) -> Match:
-        """`may_skip` is asked about a kind that cannot be listed, and that the Stack does not use."""
-        contexts, ledger, home = self._contexts, self._ledger, self._contexts.host.home
+    async def run(
+        self,
+        may_skip: Callable[[CloudError], bool],
+        used: Iterable[ResourceType] = (),
+        awaited: Iterable[Api] = (),
+    ) -> Match:
+        """`may_skip` is asked about a kind that cannot be listed and that the Stack does not use, if its
+        service is `awaited` or the Stack uses that. The kinds in `used` count as the Stack's.
+        """
+        cloud, home = await self._contexts.login(), self._contexts.host.home
+        async with aclosing(Listings(cloud, awaited)) as listings:
+            self._stock = Stock(cloud, home.digest if home else "", listings, may_skip)
+            return await self._rebuild(used)
+
+    async def _rebuild(self, used: Iterable[ResourceType]) -> Match:
+        contexts, ledger, stock = self._contexts, self._ledger, self._stock
         for record in ledger:
             if record.recovered and not record.is_going:
                 ledger.remove(record)  # these inputs may match it better
-        self._stock = stock = Stock(await contexts.login(), home.digest if home else "")
         await stock.take()
-        self._require({family(r.traits) for r in ledger if r.in_cloud}, may_skip)
+        await stock.require([*used, *(record.traits for record in ledger if record.in_cloud)])
         matcher = Matcher(contexts, self._goal, stock) if self._goal else None
         self._set_aside_the_outdated(matcher)
         if matcher and self._goal:
             await self._match(matcher, self._goal)
-            nodes = (node for node in matcher.graph.nodes.values() if node.type.in_cloud)
-            self._require({family(node.type) for node in nodes}, may_skip)
             await self._forget_the_gone(matcher)
             self._keep_what_is_shown(matcher)
             await self._join(matcher)
@@ -81,14 +95,10 @@ class Rebuilding:
         for record in matcher.findings.borrowed if matcher else ():
             ledger.remove(record)
         # Credentials that may not list a kind have made none of it.
-        failures = (error for error in stock.failures.values() if not isinstance(error, Forbidden))
-        unchecked = dict.fromkeys(contexts.redact(str(error)) for error in failures)
-        return Match(ledger.head.id, list(map(self._masked, self._lines)), list(unchecked))
-
-    def _require(self, used: set[Hashable], may_skip: Callable[[CloudError], bool]) -> None:
-        for kind, error in self._stock.failures.items():
-            if family(kind) in used or not may_skip(error):
-                raise error
+        failures = {kind: e for kind, e in stock.listings.failures.items() if not isinstance(e, Forbidden)}
+        unchecked = dict.fromkeys(contexts.redact(str(error)) for error in failures.values())
+        unlisted = sorted(kind.name for kind, error in failures.items() if isinstance(error, Unavailable))
+        return Match(ledger.head.id, list(map(self._masked, self._lines)), list(unchecked), unlisted)
 
     def _set_aside_the_outdated(self, matcher: Matcher | None) -> None:
         """Takes out of the stock what the ledger has. Records that the cloud has overtaken are made anew."""

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,7 +13,7 @@ from hearth.cloud.errors import CloudError, NotFound
 from hearth.cloud.markers import PATH_DIGITS, STACK_DIGITS, Marker, marker_of, path_digest
 from hearth.cloud.wire import Json
 from hearth.engine.plan.predecessors import is_generated
-from hearth.engine.runtime.control import together
+from hearth.engine.recovery.listings import Listed, Listings, family
 from hearth.resources.catalog import all_types
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.context import Context
@@ -21,11 +21,6 @@ from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import Props
 
 _UNFINISHED = re.compile("build|creating|downloading|pending_create|queued|importing|saving")
-
-
-def family(kind: ResourceType) -> Hashable:
-    """What types have in common whose objects cannot be told apart."""
-    return kind.collection or kind.name
 
 
 def place_of(kind: ResourceType, ctx: Context) -> Collection | None:
@@ -85,7 +80,10 @@ def values_in(found: Json) -> Iterator[str]:
 
 
 class Stock:
-    def __init__(self, cloud: Cloud, home: str) -> None:
+    def __init__(
+        self, cloud: Cloud, home: str, listings: Listings, may_skip: Callable[[CloudError], bool]
+    ) -> None:
+        self.listings, self._may_skip, self._turn = listings, may_skip, asyncio.Lock()
         self.objects: dict[str, Trace] = {}
         self.free: dict[str, Trace] = {}
         """Those that no record has."""
@@ -93,8 +91,6 @@ class Stock:
         """What joins any of the project's objects, and has no marker."""
         self.strangers: defaultdict[Hashable, list[Trace]] = defaultdict(list)
         """Those with another ledger's fixed marker, which they would keep when they were handed over."""
-        self.failures: dict[ResourceType, CloudError] = {}
-        """The kinds that could not be listed."""
         self.is_ahead = False
         """It has an object whose create the ledger knows nothing of."""
         self.words: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -102,29 +98,23 @@ class Stock:
         self.tells_paths = cloud.ledger.startswith(home)
         """Each object was marked under this Stack's name, by a release that puts paths into markers."""
         self._cloud, self._stacks = cloud, dict.fromkeys((home, cloud.ledger[:STACK_DIGITS]))
-        self._listings: dict[Hashable, asyncio.Task[Sequence[Json]]] = {}
         self._index: defaultdict[Hashable, list[Trace]] = defaultdict(list)
 
     async def take(self) -> None:
-        async def traces(kind: ResourceType) -> list[Trace]:
-            try:
-                return [Trace(kind, *each) for each in await kind.traces(self.listing)]
-            except CloudError as error:
-                self.failures[kind] = error
-                return []
+        self._shelve(await self.listings.take(k for k in all_types(with_parts=True).values() if k.in_cloud))
 
-        for listed in await together(
-            traces(kind) for kind in all_types(with_parts=True).values() if kind.in_cloud
-        ):
-            for trace in listed:
-                self._add(trace)
-        self.free = dict(self.objects)
+    async def require(self, used: Iterable[ResourceType]) -> None:
+        """Makes sure that it has all objects of these kinds. Raises `CloudError`."""
+        async with self._turn:
+            late = await self.listings.require((kind for kind in used if kind.in_cloud), self._may_skip)
+            self.is_ahead |= bool(self._shelve(late))
 
-    async def listing(self, collection: Collection, **query: str) -> Sequence[Json]:
-        key = collection, *query.items()
-        if key not in self._listings:
-            self._listings[key] = asyncio.create_task(collection.list_if_offered(self._cloud, query))
-        return await self._listings[key]
+    def _shelve(self, listed: Iterable[Listed]) -> dict[str, Trace]:
+        traces = [Trace(*each) for each in listed]
+        for trace in traces:
+            self._add(trace)
+        self.free |= (new := {each.id: each for each in traces if self.objects.get(each.id) is each})
+        return new
 
     async def below(self, kind: ResourceType, ctx: Context) -> list[Trace]:
         """Adds the objects that only a resource's properties lead to, such as those in a parent's path."""
@@ -134,7 +124,7 @@ class Stock:
         steps = objects.path.split("/")
         props = {name: each for name, each in ctx.props.items() if segment(str(each)) in steps}
         try:
-            listed = [Trace(kind, found, props) for found in await self.listing(objects)]
+            listed = [Trace(kind, found, props) for found in await self.listings.of(objects)]
         except NotFound:  # the parent is gone
             return []
         new = [each for each in listed if each.id not in self.objects]

@@ -259,6 +259,11 @@ class Server(ResourceType):
             await interfaces.note_candidates(ctx)
             await disks.note_unflagged(ctx)
 
+    def unrecoverable(self, props: Props) -> str:
+        """Nova shows user data only to admins."""
+        unseen = "the record of its user data, which is taken to be the template's"
+        return ", and ".join(filter(None, (super().unrecoverable(props), props.get("user_data") and unseen)))
+
     async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
         return [(found, {}) for found in await cells.all_servers(listing)]
 

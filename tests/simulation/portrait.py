@@ -80,7 +80,7 @@ def portrait(rows, records, foreign, texts, apart):
             shown["protocol"] = "tcp"
         if ranges := _RANGES.get(table if not row.get("subnetpool_id") else ""):
             shown[ranges] = str(row[ranges]).replace(".", "_")  # these are nobody's addresses
-        if row.get("user_data"):
+        if shown.get("user_data"):
             shown["user_data"] = _DRAWN_IN_USER_DATA.sub("", base64.b64decode(row["user_data"]).decode())
         text = _WORD.sub(
             named, json.dumps([table, {k: v for k, v in shown.items() if v is not None}], sort_keys=True)

@@ -86,7 +86,7 @@ class Promises:
         self._unplanned |= not exact
         if not self._unplanned:
             try:
-                plan = await preview(dict(self._operator.stored), self._host(self._cloud), goal)
+                plan = await preview(dict(self._operator.stored), self.host(self._cloud), goal)
             except Blocked:
                 self._unplanned = True
             else:
@@ -151,6 +151,8 @@ class Promises:
             apart |= {"fixed_ips", "_subnets"}
         if self._journal.counts["absent services"]:  # without Swift, a guest is served by the operator
             apart |= {MAILBOXES}
+        if self._journal.counts["misleading discovery"]:  # a VPN's default follows from the extensions
+            apart |= {"auth_algorithm"}
         found = portrait(self._without_retained(now), stored, foreign, texts, apart)
         cloud, records = await self._create_afresh(spec, admin)
         fresh = portrait(rows(cloud), records, foreign, texts, apart)
@@ -199,7 +201,7 @@ class Promises:
     def _licences(self, plan):
         return {(change.path, change.action in _DESTRUCTIVE) for change in plan.changes}
 
-    def _host(self, cloud):
+    def host(self, cloud):
         links, transport = Channels(), SimulatedTransport(cloud)
         random = self._journal.random("checks")
         return Host(
@@ -215,7 +217,7 @@ class Promises:
         with cloud.state() as world:
             world.users["demo"].admin = admin
             world.random = self._journal.random("fresh cloud")
-        host = self._host(cloud)
+        host = self.host(cloud)
         ledger = Ledger.new(MemoryStore(), host.random)
         ledger.head.id = self._operator.leader.ledger.head.id  # nested stacks' names follow from it
         engine = Engine(ledger, host)

@@ -5,11 +5,15 @@ from dataclasses import replace
 from itertools import chain
 
 from hearth.cloud.markers import marker_of
+from hearth.cloud.wire import Api
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Adoption, Apply, Approval
-from hearth.engine.plan.baseline import NEVER_SEEN
-from hearth.resources.core.outcomes import Reason
+from hearth.engine.model.record import Recovered
+from hearth.engine.operations.preview import reading
+from hearth.resources.core.base import ResourceType
+from hearth.resources.core.outcomes import InUse, Reason
+from hearth.resources.core.rest import RestType
 from hearth.sandbox.openstack import SimulatedCloud
 from tests.simulation.history import TIME_TO_EXPLAIN, History
 from tests.simulation.kinds import Kind
@@ -21,7 +25,10 @@ from tests.support.stacks import MemoryStore
 EVENTS = (
     *("cluster lost", "cluster lost midway", "cluster lost under 0.1.0", "old ledger claimed"),
     *("held up by a predecessor", "recovered without a write", "recovery waits for approval"),
+    "a service is passed over",
 )
+SECRET = "OS::Barbican::Secret"
+_UNSEEN = ("user_data",)  # Nova shows it only to admins
 _CHOICE = re.compile(r"(\S+) \(([^()]+ or [^()]+)\)")
 
 
@@ -55,23 +62,90 @@ class RecoveryHistory(History):
             operator.cloud_writes,
         )
         operator.home, operator.goal = Home(name="sim"), replace(operator.goal, approve="")
-        if backup and random.random() < 0.5:
+        self._lost = dict(operator.stored)
+        earlier = list(chain(*codec.decode(backup).chunks)) if backup else []
+        self._earlier = {record.id: record for record in earlier if record.in_cloud}
+        if claimed := backup and random.random() < 0.5:
             self._journal.count("old ledger claimed")
-            self._name_the_unmarked(chain(*codec.decode(backup).chunks))
+            self._name_the_unmarked(earlier)
             await operator.restore(await self._claimed(backup), claimed=True)
         else:
-            backup = None
             self._name_the_unmarked(())
             await self._lose(midway)
-        await self._recover(is_exact=not (midway or backup))
+        await self._recover(midway, claimed)
         self._promises.forget_plans()
-        # A difference that no update can mend is reported as drift, since only the ledger knew its cause.
-        unmendable = any(NEVER_SEEN in record.baseline.values() for record in operator.stored_records())
-        renamed = any(str(row.get("name")).startswith("Managed") for row in rows(self._cloud).values())
         await self._settle()
-        if not (unmendable or renamed):
-            await self._check_in_place()
+        if self._in_use:
+            await self._delete_by_hand(self._in_use)
+        if midway and not claimed:
+            self._allow_for_the_earlier_template()
+        if self._was_passed_over:
+            self._journal.count("a service is passed over")
+            await self._journal.wait(70)
+        if self._was_passed_over and any(
+            r.recovered is Recovered.UNPLACED for r in operator.stored_records()
+        ):
+            # What is recorded late waits for the next update.
+            await self._apply("update", self._author.revise(self._specs[-1]))
+            await self._settle()
+        await self._check_in_place()
         await self._delete()
+
+    def _allow_for_the_earlier_template(self):
+        """The cloud was behind the template. Nothing shows who set a value that the template has dropped."""
+        now = {(r.type, r.physical_id): r for r in self._operator.stored_records()}
+        at = {(r.type, r.path): r.props for r in now.values()}
+        missed = [r.path for r in self._cleared if r.was_ready and at.get((r.type, r.path)) == r.props]
+        self._journal.require(not missed, "each object is recovered at its path", lambda: str(missed))
+        for old in self._earlier.values():
+            if new := now.get((old.type, old.physical_id)):
+                for name, value in old.props.items():
+                    if _is_dropped(value, new.props.get(name)) or (
+                        name in _UNSEEN and value != new.props[name]
+                    ):
+                        self._promises.apart.add(_field(old.declared, name))
+
+    async def _clear_the_nameless(self):
+        """A person deletes what nothing shows to be the Stack's, as the guide says."""
+        operator, contents = self._operator, codec.decode(self._lost)
+        now = operator.stored_records()
+        marks = {marker.record for row in rows(self._cloud).values() if (marker := marker_of(row))}
+
+        def is_nameless(record):
+            if not record.in_cloud or record.external or any(_is_same(record, each) for each in now):
+                return False
+            if record.declared.carries_marker:  # a secret gets it in a second call
+                return record.type == SECRET and not record.was_ready and record.marker_id not in marks
+            return record.id in self._earlier and type(record.declared).traces is ResourceType.traces
+
+        self._cleared = list(filter(is_nameless, chain(*contents.chunks)))
+        if self._cleared:
+            self._journal.count("deleted by hand after a recovery", [r.path for r in self._cleared])
+            operator.halt()
+            self._weather.calm()
+            self._in_use = await self._delete_by_hand(self._cleared)
+            operator.want(operator.goal)
+
+    async def _delete_by_hand(self, records):
+        """Returns those that are in use."""
+        in_use = []
+        async with reading(self._lost, self._promises.host(self._cloud), self._operator.goal) as attempt:
+            for record in reversed(records):
+                ctx = await attempt.contexts.enter(attempt.ledger.get(record.id))
+                for found in [{"id": ctx.id}] if ctx.id else await ctx.type.find(ctx):
+                    ctx.record.physical_id = found["id"]
+                    try:
+                        await ctx.type.delete(ctx)
+                    except InUse:
+                        in_use.insert(0, record)
+        return in_use
+
+    async def _drift(self):
+        """Only the ledger knew which names the cloud had chosen itself."""
+        drift = await super()._drift()
+        return [
+            each for each in drift if (each.property, each.actual) != ("name", f"Managed {each.expected}")
+        ]
 
     def _name_the_unmarked(self, known):
         """Where no marker shows that the ledger is behind, a namesake is taken only if the spec names it."""
@@ -106,10 +180,6 @@ class RecoveryHistory(History):
     async def _lose(self, midway):
         journal, operator = self._journal, self._operator
         journal.count("cluster lost" + " midway" * midway + " under 0.1.0" * self._is_old)
-        if midway:
-            # A server may have run without its volume's flag, which the volume's record makes up for. And a
-            # key that was about to be removed looks like one that the cloud has added.
-            self._promises.apart |= {"doomed", "metadata"}
         lost = codec.decode_head(operator.stored[0]).id
         operator.stored.clear()
         now = rows(self._cloud)
@@ -130,13 +200,24 @@ class RecoveryHistory(History):
             operator.stored.clear()
         await operator.open(lost)
 
-    async def _recover(self, *, is_exact):
+    async def _recover(self, midway, claimed):
         """Until the Stack is complete, or asks for an approval."""
         journal, operator = self._journal, self._operator
         self._weather.stir()
+        if self._random.random() < 0.3:
+            self._cloud.faults.stop(
+                away := self._random.choice([api for api in Api if api is not Api.IDENTITY])
+            )
+            journal.loop.call_later(self._random.choice((5, 50)), self._cloud.faults.start, away)
+        self._was_passed_over = False
         operator.want(operator.goal)
+        self._cleared, self._in_use = None if midway else [], []
         async for report in self._recovery():
-            if report.plan or report.complete:
+            head = codec.decode_head(operator.stored[0])
+            self._was_passed_over |= bool(head.unlisted)
+            if self._cleared is None and not (head.recovering or head.claimed):
+                await self._clear_the_nameless()
+            elif report.plan or report.complete:
                 break
             for blocker in report.blockers:
                 if blocker.reason is Reason.OWNERSHIP_UNCONFIRMED:
@@ -149,22 +230,47 @@ class RecoveryHistory(History):
             journal.count(
                 "recovery waits for approval", [(c.action.value, c.path, c.note) for c in report.plan.changes]
             )
-        if not is_exact:
+        if midway or claimed:
             return
         journal.count("recovered without a write")
         journal.require(
             operator.cloud_writes == self._writes, "a recovery changes nothing", "see the last calls"
         )
-        records = [record for record in operator.leader.ledger if record.in_cloud]
+        was_at = {object_id: path for path, object_id in self._truth.items()}
+
+        def is_misplaced(record):
+            path = was_at.get(record.physical_id, "")
+            if record.owner and self._is_old:  # nothing tells a server's two like ports apart
+                return path.rpartition("/")[0] != record.path.rpartition("/")[0]
+            return path != record.path
+
         wrong = [
-            r.path for r in records if r.declared.carries_marker and self._truth.get(r.path) != r.physical_id
+            r.path
+            for r in operator.leader.ledger
+            if r.in_cloud and r.declared.carries_marker and is_misplaced(r)
         ]
         journal.require(not wrong, "each object is recovered at its path", lambda: str(wrong))
-        lost = any(record.traits.generates_secret or record.signal_url for record in operator.leader.ledger)
+        lost = any(record.recovered is Recovered.STAND_IN for record in operator.leader.ledger)
         # Only the ledger knew which names the cloud had chosen itself.
         changes = report.plan.changes if report.plan else ()
         asked = [c for c in changes if not self._respells or {p.name for p in c.properties} != {"name"}]
         journal.require(lost or not asked, "only what was lost needs approval", lambda: str(asked))
+
+
+def _is_same(old, new):
+    """A set of routes draws its id."""
+    is_drawn = old.physical_id.endswith(old.marker_id) and (old.path, old.props) == (new.path, new.props)
+    return old.type == new.type and (is_drawn or old.physical_id == new.physical_id)
+
+
+def _is_dropped(old, new):
+    if isinstance(old, dict) and isinstance(new, dict):
+        return any(_is_dropped(value, new.get(key)) for key, value in old.items())
+    return old != new and new in (None, "", [], {})
+
+
+def _field(kind, name):
+    return kind.field(name) if isinstance(kind, RestType) else name
 
 
 def _shows(table, row):

@@ -7,10 +7,12 @@ import pytest
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Adoption, Approval
 from hearth.engine.model.report import Moved
+from hearth.engine.recovery.listings import GRACE
 from hearth.resources.catalog import built_in_types
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.rest import RestType
 from hearth.resources.octavia.child import NestedChildType
+from hearth.sandbox.openstack.core.faults import FaultEffect
 from tests.resources.octavia.balancers import workload
 from tests.support.homes import Resident, assert_recoverable
 from tests.support.scenery import ATTACHED, SERVER, booted, disk, keep_each_write, names, routed
@@ -224,6 +226,14 @@ def test_a_name_means_the_object_that_was_there_before_the_stacks_namesake(scene
         assert stack.writes == []
 
 
+def test_a_server_says_that_its_user_data_is_taken_on_trust(scene):
+    @scene
+    async def _(cloud, scenes):
+        template = hot({"vm": resource("OS::Nova::Server", SERVER | {"user_data": "#!/bin/sh"})})
+        earlier, stack = await made_and_lost(scenes, template)
+        assert "user data" in (await stack.match(earlier.ledger.head.id, template))["vm"].lost
+
+
 def test_a_server_in_a_cell_that_is_down_is_not_made_again(scene):
     @scene
     async def _(cloud, scenes):
@@ -236,16 +246,55 @@ def test_a_server_in_a_cell_that_is_down_is_not_made_again(scene):
         assert (in_cloud(stack), stack.writes) == (in_cloud(earlier), [])
 
 
-def test_a_service_that_the_stack_does_not_use_cannot_stop_it(scene):
+@pytest.mark.parametrize(("silent", "delay"), [(False, 3), (True, GRACE + 3)], ids=["down", "silent"])
+def test_a_service_that_the_stack_does_not_use_cannot_hold_it_up(scene, silent, delay):
     @scene
     async def _(cloud, scenes):
         earlier, stack = await made_and_lost(scenes, template := hot({"disk": disk()}))
-        cloud.faults.stop(Api.LOAD_BALANCER)
+        if silent:
+            cloud.faults.on(FaultEffect.HOLD_REQUEST, Api.LOAD_BALANCER, times=None)
+        else:
+            cloud.faults.stop(Api.LOAD_BALANCER)
         cloud.faults.forbid(Api.IMAGE, "GET", "/images")
         stack.start(template)
-        await stack.until(lambda report: report.complete)
+        async with asyncio.timeout(delay):
+            await stack.until(lambda report: report.complete)
         (told,) = [event.message for event in stack.events if event.reason == "NotRecovered"]
         assert "Octavia" in told and in_cloud(stack) == in_cloud(earlier)
+        async with asyncio.timeout(delay):
+            await stack.delete()
+
+
+@pytest.mark.parametrize("deleted", [False, True], ids=["at rest", "in a delete"])
+def test_what_a_service_that_was_away_has_is_recorded_when_it_is_back(scene, deleted):
+    @scene
+    async def _(cloud, scenes):
+        before, kept = cloud.inventory(), {"network": resource("OS::Neutron::Net")}
+        earlier, stack = await made_and_lost(scenes, hot(kept | {"dropped": disk()}))
+        cloud.faults.stop(Api.VOLUME)
+        await stack.apply(hot(kept))
+        await asyncio.sleep(200)
+        cloud.faults.start(Api.VOLUME)
+        if deleted:
+            stack.engine.retry()
+        else:
+            await stack.until(lambda _: earlier.id("dropped") in in_cloud(stack).values())
+        await stack.delete()
+        assert cloud.inventory() == before
+
+
+@pytest.mark.parametrize("silent", [False, True], ids=["down", "silent"])
+def test_it_waits_for_the_service_of_a_servers_boot_volume(scene, silent):
+    @scene
+    async def _(cloud, scenes):
+        earlier, stack = await made_and_lost(scenes, template := hot({"vm": booted()}))
+        effect = FaultEffect.HOLD_REQUEST if silent else FaultEffect.ERROR_BEFORE
+        with cloud.faults.on(effect, Api.VOLUME, path="/volumes/detail", times=None):
+            stack.start(template)
+            await asyncio.sleep(100)
+            assert not in_cloud(stack)
+        await stack.until(lambda report: report.complete)
+        assert (in_cloud(stack), stack.writes) == (in_cloud(earlier), [])
 
 
 def test_a_delete_recovers_first_and_keeps_what_the_template_retains(scene):

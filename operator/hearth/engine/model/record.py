@@ -403,6 +403,8 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     """True after a claim, until each object's marker has been checked."""
     recovering: bool = False
     """True after a claim or a request to recover, until the marked objects that it lacked are recorded."""
+    unlisted: dict[str, bool] = {}
+    """The types whose service was away during a recovery, and whether each has shown objects since."""
     matched: str = ""
     """A digest of the inputs that recovered records were matched with, while others could match better."""
     deleting: bool = False

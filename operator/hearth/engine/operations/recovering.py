@@ -1,15 +1,18 @@
 """Records the objects that have the ledger's marker and that it lacks, after a claim or a request to recover.
 
 The match is made on a copy and stored in one go. Its records stay provisional until a plan goes ahead with
-them, so after a crash, or under new inputs, they are dropped and the match is made again.
+them, so after a crash, or under new inputs, they are dropped and the match is made again. A service that is
+away, and that the Stack does not use, is passed over and looked at when it is back.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import aclosing, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 
 from hearth.cloud.errors import CloudError, Unavailable
+from hearth.cloud.markers import marker_of
+from hearth.cloud.wire import Api
 from hearth.engine.graph.build import build
 from hearth.engine.graph.nodes import Facts
 from hearth.engine.ledger.codec import Contents
@@ -21,15 +24,18 @@ from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.preview import Nowhere, reading
 from hearth.engine.operations.revisions import note_recovery
 from hearth.engine.plan.predecessors import Lookout
+from hearth.engine.recovery.listings import Listings
 from hearth.engine.recovery.outcome import Finding, Match
 from hearth.engine.recovery.rebuilding import Rebuilding, opened
 from hearth.engine.runtime.waits import Subject
+from hearth.resources.catalog import find_type
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.errors import TemplateError
 
 _RECOVERY = Subject(topic="recovery")
-# For how long a service that the Stack does not use may hold it up. Some catalogs list dead ones.
+# How long an unused kind may hold a recovery up: only in a service that the Stack uses, or in a delete.
 _PATIENCE = 60.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0
 _MOST_NAMED = 5
 
 
@@ -45,15 +51,50 @@ class Recovering:
 
     async def run(self) -> None:
         """Does nothing unless there is a request, or provisional records have met new inputs."""
+        head = self._head
+        if head.deleting and head.unlisted and not head.recovering:
+            await self._attempt.retries.run(_RECOVERY, self._look_again)
+        if head.recovering or (head.matched not in ("", self._inputs) and not head.deleting):
+            await self._recover()
+        elif head.deleting and head.unlisted:
+            kinds = ", ".join(list(head.unlisted)[:_MOST_NAMED])
+            message = f"These kinds could never be listed: {kinds}. `hearth audit` finds any that are left."
+            self._attempt.events.say("NotRecovered", message, warning=True)
+        if head.unlisted and not head.deleting:
+            self._attempt.control.spawn(self._catch_up())
+
+    async def _catch_up(self) -> None:
+        attempt, pause = self._attempt, _FIRST_PAUSE
+        while self._head.unlisted:
+            await attempt.control.nap(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+            with suppress(CloudError, Blocked):  # a failed login is for the Stack's own work to report
+                await self._look_again(Api)
+            if self._head.recovering:
+                raise attempt.control.start_over()
+
+    async def _look_again(self, awaited: Iterable[Api] = ()) -> None:
+        """Asks for another recovery if a kind that was passed over has objects that the ledger lacks."""
+        head = self._head
+        async with aclosing(Listings(await self._attempt.base.login(), awaited)) as listings:
+            listed = await listings.take(filter(None, map(find_type, head.unlisted)))
+        recorded = {record.marker_id for record in self._ledger}
+        markers = ((kind.name, marker_of(found)) for kind, found, _ in listed)
+        news = {name: True for name, m in markers if m and m.ledger == head.id and m.record not in recorded}
+        away = (kind.name for kind, error in listings.failures.items() if isinstance(error, Unavailable))
+        if (unlisted := dict.fromkeys(sorted(away), False) | news) != head.unlisted:
+            head.unlisted, head.recovering = unlisted, head.recovering or bool(news)
+            self._ledger.put_head()
+
+    async def _recover(self) -> None:
         attempt, head = self._attempt, self._head
-        if not (head.recovering or (head.matched not in ("", self._inputs) and not head.deleting)):
-            return
         self._began, head.recovering = attempt.host.now(), True
         await attempt.retries.run(_RECOVERY, self._ledger.save_head)
         match = await attempt.retries.run(_RECOVERY, self._record)
         note_recovery(self._ledger)
         await attempt.retries.flush(_RECOVERY)
         head.recovering, head.matched = False, self._inputs if self._provisional() else ""
+        head.unlisted = dict.fromkeys(match.unlisted, False)
         await attempt.retries.run(_RECOVERY, self._ledger.save_head)
         self._tell(match)
 
@@ -83,7 +124,9 @@ class Recovering:
     async def _match(self, goal: Apply | None) -> Match:
         ledger, head = self._ledger, self._head
         with self._copy(goal) as copy:
-            match = await Rebuilding(copy.contexts, copy.events, goal).run(self._may_skip)
+            shown = filter(None, (find_type(name) for name, has_any in head.unlisted.items() if has_any))
+            awaited = Api if head.deleting else ()  # a delete has no later chance
+            match = await Rebuilding(copy.contexts, copy.events, goal).run(self._may_skip, shown, awaited)
             if (ambiguous := match.of(Finding.AMBIGUOUS)) and not head.deleting:
                 choices = (
                     f"{line.path} ({' or '.join(line.candidates)})" for line in ambiguous[:_MOST_NAMED]

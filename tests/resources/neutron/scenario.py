@@ -56,14 +56,14 @@ def view(found):
     """An object without its marker, with a few more fields that are short to write down."""
     shown = unmarked(found)
     shown["tags"] = sorted(shown.get("tags") or ())
-    if "fixed_ips" in found:
+    if isinstance(found.get("fixed_ips"), list):
         shown["ipv4"] = sorted(ip["ip_address"] for ip in found["fixed_ips"] if ":" not in ip["ip_address"])
         shown["ipv4_count"] = len(shown["ipv4"])
     if "external_gateway_info" in found:
         gateway = found["external_gateway_info"] or {}
         shown |= {"gateway": gateway.get("network_id"), "snat": gateway.get("enable_snat")}
         shown["next_hops"] = sorted(route["nexthop"] for route in found["routes"])
-    if "security_group_rules" in found:
+    if isinstance(found.get("security_group_rules"), list):
         shown["rules"] = sorted(map(_rule, found["security_group_rules"]))
     return shown
 

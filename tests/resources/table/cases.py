@@ -1,7 +1,7 @@
 """Loads the table. Each file in cases/ is one Stack, and README.md says what it may hold."""
 
-import importlib
 import json
+import runpy
 import secrets
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -88,8 +88,7 @@ class Case:
     def filled(self, cloud, **given):
         """With each `$name` filled in for one project. `values` in cases/NAME.py may add to them."""
         own = Path(__file__).with_name("cases") / f"{self.name}.py"
-        module = own.exists() and importlib.import_module(f"{__package__}.cases.{self.name}")
-        with module.values(cloud) if module else nullcontext({}) as added:
+        with runpy.run_path(own)["values"](cloud) if own.exists() else nullcontext({}) as added:
             values = {"project": cloud.project_id, "user": cloud.user_id, "long": _LONG}
             values |= {"unique": f"u{secrets.token_hex(5)}", "number": 100_000 + secrets.randbelow(800_000)}
             values |= given | added

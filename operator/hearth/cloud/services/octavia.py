@@ -1,6 +1,7 @@
 """Octavia. Markers go in tags, or in the description of a flavor or a zone."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from hearth.cloud.client import Cloud
@@ -45,13 +46,7 @@ class _Offerings(Collection):
     feature: Feature = FLAVORS_FEATURE
 
     async def list(self, cloud: Cloud, query: Query | None = None) -> list[Json]:
-        """Where the version document is hidden or wrong, only the missing path shows an Octavia too old."""
-        try:
-            listed = await super().list(cloud, {k: v for k, v in (query or {}).items() if k != "project_id"})
-        except Unavailable as error:
-            if error.is_lone_404:
-                raise Lacking(self.feature, status=404, request_id=error.request_id) from error
-            raise
+        listed = await super().list(cloud, {k: v for k, v in (query or {}).items() if k != "project_id"})
         return [{"id": each["name"]} | each for each in listed]
 
     async def read(self, cloud: Cloud, object_id: str) -> Json | None:
@@ -59,6 +54,16 @@ class _Offerings(Collection):
 
     async def marked(self, cloud: Cloud, marker: Marker, description: str | None = None) -> Sequence[Json]:
         return [found for found in await self.list_if_offered(cloud) if marker_of(found) == marker]
+
+    @asynccontextmanager
+    async def _naming_absence(self, cloud: Cloud) -> AsyncIterator[None]:
+        """Where the version document is hidden or wrong, only the missing path shows an Octavia too old."""
+        try:
+            yield
+        except Unavailable as error:
+            if error.is_lone_404:
+                raise Lacking(self.feature, status=404, request_id=error.request_id) from error
+            raise
 
     def _unwrap(self, reply: Json) -> Json:
         found = super()._unwrap(reply)

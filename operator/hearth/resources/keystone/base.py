@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hearth.cloud.wire import Query
-from hearth.resources.api import Context, Json, RestType, boolean, marker_of, string
+from hearth.resources.api import Collection, Context, Holder, Json, RestType, boolean, marker_of, string
+from hearth.resources.core.refusals import as_holders
 from hearth.resources.helpers.unique_names import UniquelyNamed
 
 NAME = string("Its name. By default a generated one.", update=True)
@@ -47,3 +48,9 @@ class NamedType(UniquelyNamed, KeystoneType):
 
     def search(self, ctx: Context) -> Query:
         return self.namesakes(ctx)
+
+
+async def naming(ctx: Context, collection: Collection, field: str) -> list[Holder]:
+    """The objects that have this one's id in a field."""
+    listed = await collection.list(ctx.cloud, {field: ctx.id})
+    return as_holders(collection.one, (each for each in listed if each.get(field) == ctx.id))

@@ -6,8 +6,7 @@ from urllib.parse import quote
 
 from hearth.cloud.services.keystone import ENDPOINTS, REGIONS, SERVICES
 from hearth.resources.api import Context, Holder, Props, string
-from hearth.resources.core.refusals import as_holders
-from hearth.resources.keystone.base import DESCRIPTION, ENABLED, NAME, KeystoneType
+from hearth.resources.keystone.base import DESCRIPTION, ENABLED, NAME, KeystoneType, naming
 
 
 class Region(KeystoneType):
@@ -35,8 +34,7 @@ class Region(KeystoneType):
         return [Holder("region", wanted)] if wanted and await REGIONS.get(ctx.cloud, wanted) else []
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
-        below = (each for each in await REGIONS.list(ctx.cloud) if each.get("parent_region_id") == ctx.id)
-        return [*as_holders("region", below), *await _endpoints(ctx, "region_id")]
+        return await naming(ctx, REGIONS, "parent_region_id") + await naming(ctx, ENDPOINTS, "region_id")
 
 
 class Service(KeystoneType):
@@ -52,7 +50,7 @@ class Service(KeystoneType):
     }
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
-        return await _endpoints(ctx, "service_id")
+        return await naming(ctx, ENDPOINTS, "service_id")
 
 
 class Endpoint(KeystoneType):
@@ -70,9 +68,3 @@ class Endpoint(KeystoneType):
         "enabled": ENABLED,
     }
     cleared = {"region": None}
-
-
-async def _endpoints(ctx: Context, field: str) -> list[Holder]:
-    return as_holders(
-        "endpoint", (each for each in await ENDPOINTS.list(ctx.cloud) if each.get(field) == ctx.id)
-    )

@@ -2,8 +2,7 @@
 
 from hearth.cloud.services.keystone import DOMAINS, GROUPS, PROJECTS, ROLES, USERS
 from hearth.resources.api import Context, InUse
-from hearth.resources.core.refusals import as_holders
-from hearth.resources.keystone.base import DESCRIPTION, ENABLED, NAME, NamedType
+from hearth.resources.keystone.base import DESCRIPTION, ENABLED, NAME, NamedType, naming
 from hearth.resources.keystone.grants import assignments
 
 
@@ -19,7 +18,7 @@ class Domain(NamedType):
             return
         holders = await assignments(ctx, "scope.domain.id")
         for inside in (PROJECTS, USERS, GROUPS, ROLES):
-            holders += as_holders(inside.one, await inside.list(ctx.cloud, {"domain_id": ctx.id}))
+            holders += await naming(ctx, inside, "domain_id")
         if holders:
             raise InUse(holders)
         if found["enabled"]:  # Keystone deletes only a disabled one

@@ -21,7 +21,7 @@ from hearth.resources.api import (
     unordered,
 )
 from hearth.resources.core.refusals import as_holders
-from hearth.resources.keystone.base import BLANK_DESCRIPTION, DOMAIN, ENABLED, NAME, NamedType
+from hearth.resources.keystone.base import BLANK_DESCRIPTION, DOMAIN, ENABLED, NAME, NamedType, naming
 from hearth.resources.keystone.grants import assignments
 
 _OWNED = {
@@ -75,7 +75,7 @@ class Project(NamedType):
     async def delete(self, ctx: Context) -> None:
         if await self.read(ctx) is None:
             return
-        holders = as_holders("project", await PROJECTS.list(ctx.cloud, {"parent_id": ctx.id}))
+        holders = await naming(ctx, PROJECTS, "parent_id")
         holders += [*await assignments(ctx, "scope.project.id"), *await _zones(ctx)]
         for word, collection in _OWNED.items():
             holders += as_holders(word, await _owned(ctx, collection))

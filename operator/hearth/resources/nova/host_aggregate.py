@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hearth.cloud.services.nova import AGGREGATES
 from hearth.resources.api import Context, Difference, Holder, InUse, Json, list_of, mapping, string, unordered
 from hearth.resources.core.keyed import KeyedType
-from hearth.resources.core.schema import differing
+from hearth.resources.core.schema import Effect, Props, differing, known
 from hearth.resources.helpers.entries import Entries, lacking
 from hearth.resources.helpers.metadata import as_text, wanted_metadata
 from hearth.resources.helpers.unique_names import UniquelyNamed
@@ -26,6 +26,12 @@ class HostAggregate(UniquelyNamed, KeyedType):
     key = ("name",)
     apart = ("hosts", "metadata")
 
+    def effect(self, name: str, old: Props, new: Props) -> Effect:
+        """Nova takes no aggregate out of its zone."""
+        if name == _ZONE and old.get(name) and not known(new, name):
+            return Effect.REPLACE
+        return super().effect(name, old, new)
+
     async def matching(self, ctx: Context, key: Json) -> Sequence[Json]:
         return [found for found in await AGGREGATES.list(ctx.cloud) if found["name"] == key["name"]]
 
@@ -41,7 +47,7 @@ class HostAggregate(UniquelyNamed, KeyedType):
 
     async def update(self, ctx: Context, found: Json) -> None:
         await super().update(ctx, found)
-        if ctx.changed & {"metadata", _ZONE}:
+        if "metadata" in ctx.changed:
             await _set_metadata(ctx, found)
         if "hosts" in ctx.changed:
             await _Hosts(ctx).bring()
@@ -92,13 +98,8 @@ class _Hosts(Entries):
 
 
 async def _set_metadata(ctx: Context, found: Json) -> None:
-    """The zone is one of the keys, and only so can it be taken away."""
-    zone = {_ZONE: ctx.props[_ZONE]} if ctx.props.get(_ZONE) else {}
-    present = found.get("metadata") or ({_ZONE: found[_ZONE]} if found[_ZONE] else {})
-    wanted = dict.fromkeys(present) | wanted_metadata(ctx) | zone
-    was_given = any(props.get(_ZONE) or _ZONE in props.get("metadata", ()) for props in ctx.earlier)
-    if wanted.get(_ZONE) is None and not was_given and _ZONE not in ctx.changed:
-        wanted.pop(_ZONE, None)
+    present = found.get("metadata") or {}
+    wanted = {key: None for key in present if key != _ZONE} | wanted_metadata(ctx)
     if changes := {key: value for key, value in wanted.items() if value != present.get(key)}:
         await _act(ctx, "set_metadata", metadata=changes)
 

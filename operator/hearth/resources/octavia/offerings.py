@@ -108,5 +108,4 @@ class AvailabilityZoneProfile(_Profile):
     kind = "zone_profile"
     needs = [octavia.ZONES_FEATURE]
     properties = _PROFILE | {"availability_zone_data": _DATA}
-    attributes = {"availability_zone_profile_id": Attribute("Its id.", "id")}
     named_in = octavia.ZONES, "availability_zone_profile_id"

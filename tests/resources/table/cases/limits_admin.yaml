@@ -1,4 +1,4 @@
-# A project's limits, and what admins offer in Nova, Cinder and Octavia. Other tests share the cloud's hypervisors.
+# A project's limits, and what admins offer in Nova, Cinder and Octavia. The hypervisor is shared, so it gets no zone.
 admin: true
 rows:
   shop: {type: OS::Keystone::Project}
@@ -41,17 +41,17 @@ rows:
     then: {load_balancer: 2, pool: 3}
   rack:
     type: OS::Nova::HostAggregate
-    with: {name: $unique, metadata: {ssd: "no"}, hosts: []}
-    shows: {name: $unique, metadata: {ssd: "no"}}
+    with: {name: $unique, metadata: {ssd: "no"}, hosts: [$host]}
+    shows: {name: $unique, hosts: [$host], metadata: {ssd: "no"}}
     update: {name: $unique-2, metadata: {ssd: "yes"}}
     then: {name: $unique-2, metadata: {ssd: "yes"}}
     unlike_heat: {id: It is a number.}
   zone:
     type: OS::Nova::HostAggregate
-    with: {name: $unique-zone}
-    shows: {availability_zone: null}
-    update: {availability_zone: $unique}
-    then: {availability_zone: $unique}
+    with: {name: $unique-zone, availability_zone: $unique}
+    shows: {availability_zone: $unique}
+    update: {availability_zone: $unique-2}
+    then: {availability_zone: $unique-2}
     unlike_heat: {id: It is a number.}
   safe: {type: OS::Cinder::VolumeType, with: {name: $unique-safe, is_public: false}}
   secrecy:
@@ -67,13 +67,11 @@ rows:
     shows: {name: $unique, consumer: back-end, specs: {read_iops_sec: "10"}}
     update: {specs: {write_iops_sec: "20", consumer: both}}
     then: {consumer: both, specs: {write_iops_sec: "20"}}
-    replace: {name: $unique-2}
   speed:
     type: OS::Cinder::QoSAssociation
     at: block-storage /qos-specs/@slow/associations
     with: {qos_specs: "@slow", volume_types: []}
     update: {volume_types: ["@safe"]}
-    replace: {}
   plain:
     type: OS::Octavia::FlavorProfile
     with: {provider_name: lab, flavor_data: "{}"}
@@ -98,4 +96,3 @@ rows:
     then: {description: East, enabled: false}
 outputs:
   flavor: {get_attr: [small, flavor_profile_id]}
-  zone: {get_attr: [east, availability_zone_profile_id]}

@@ -58,6 +58,10 @@ class Aggregates(SimulatedCollection):
         if action == "set_metadata":
             values = checks.mapping(checks.string, checks.optional(checks.string))
             merged = row["metadata"] | call.fields(action, {"metadata": values}, ["metadata"])["metadata"]
+            if not merged.get(_ZONE, True):
+                raise Rejection(
+                    400, f"Aggregate {row['name']} does not support empty named availability zone."
+                )
             row["metadata"] = {key: value for key, value in merged.items() if value is not None}
         elif (host := call.fields(action, {"host": checks.string}, ["host"])["host"]) not in HOSTS:
             raise Rejection(404, f"Compute host {host} could not be found.")

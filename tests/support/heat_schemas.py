@@ -42,6 +42,11 @@ DELIBERATE = {
         f"OS::Neutron::{kind}Policy auth_algorithm default": "It depends on the cloud, in Heat too."
         for kind in ("IKE", "IPsec")
     },
+    **{
+        f"OS::Keystone::{kind} domain update": "Keystone refuses to move it to another domain."
+        for kind in ("Project", "User", "Group")
+    },
+    "OS::Octavia::AvailabilityZone name update": "Octavia cannot rename one.",
     "OS::Nova::Server security_groups update": "Heat makes the server anew, though only its ports differ.",
     "OS::Nova::ServerGroup policies allowed": "The same values are declared on the list's items.",
     "OS::Nova::ServerGroup policies.* allowed": "Heat declares the same values on the list.",

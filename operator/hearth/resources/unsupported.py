@@ -52,15 +52,9 @@ _OTHERS = (
         _ALARM,
     ),
     ("OS::Blazar", "Host Lease", _OUTSIDE),
-    ("OS::Cinder", "EncryptedVolumeType QoSAssociation QoSSpecs Quota", _OUTSIDE),
     ("OS::Designate", "Domain Record", f"{_RETIRED} Use OS::Designate::Zone and OS::Designate::RecordSet."),
     ("OS::Heat", "AccessPolicy", "Signal URLs need no user here, so it can usually be removed."),
     ("OS::Ironic", "Port", _OUTSIDE),
-    (
-        "OS::Keystone",
-        "Domain Endpoint Group GroupRoleAssignment Project Region Role Service User UserRoleAssignment",
-        _OUTSIDE,
-    ),
     ("OS::Magnum", "Bay", _RETIRED),
     ("OS::Magnum", "BayModel Cluster ClusterTemplate", _OUTSIDE),
     ("OS::Mistral", "CronTrigger ExternalResource Workflow", _OUTSIDE),
@@ -69,11 +63,9 @@ _OTHERS = (
         "OS::Neutron",
         "Firewall FirewallPolicy FirewallRule FlowClassifier L2Gateway L2GatewayConnection NetworkGateway "
         "PortChain PortPair PortPairGroup "
-        "Quota TaaS::TapFlow TaaS::TapService",
+        "TaaS::TapFlow TaaS::TapService",
         _OUTSIDE,
     ),
-    ("OS::Nova", "HostAggregate Quota", _OUTSIDE),
-    ("OS::Octavia", "AvailabilityZone AvailabilityZoneProfile Flavor FlavorProfile Quota", _OUTSIDE),
     (
         "OS::Sahara",
         "Cluster ClusterTemplate DataSource ImageRegistry Job JobBinary NodeGroupTemplate",

@@ -12,6 +12,8 @@ from tests.support.waiting import eventually
 
 _HISTORY = {"revision_number", "links", "operating_status", "hostId", "etag", "date", "last-modified"}
 _HISTORY |= {"x-trans-id", "x-openstack-request-id", "x-timestamp"}
+# Cinder has limits for each volume type, and other tests make and delete types.
+_LIMIT_BY_TYPE = re.compile("(volumes|snapshots|gigabytes)_(?!attached)")
 _DRAWN = {
     "<time>": r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:+Z]*",
     "<id>": r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
@@ -57,7 +59,7 @@ def _read(cloud, admin, row, ids):
     assert reply.status < 300, f"GET {api} {path} gave {reply.status}: {reply.body}"
     if not isinstance(reply.body, dict):  # Swift says it all in headers
         return dict(reply.headers)
-    first, *others = reply.body.values()
+    first, *others = (value for key, value in reply.body.items() if key != "links")
     is_wrapped = others in ([], [first])  # Manila gives a share type under two keys
     return first if isinstance(first, dict) and is_wrapped else reply.body
 
@@ -81,6 +83,7 @@ class Picture:
     def _general(self, value):
         """Without markers, empty values, order, and whatever the cloud or the engine draws at random."""
         if isinstance(value, dict):
+            value = {key: item for key, item in value.items() if not _LIMIT_BY_TYPE.match(str(key))}
             given = (
                 (key, item) for key, item in unmarked(value).items() if not self._is_drawn_vlan(key, item)
             )
@@ -98,7 +101,11 @@ class Picture:
 
     def _text(self, text):
         text = re.sub(f"{self.stack_name}-([\\w-]+?)-[a-z0-9]{{12}}", r"<stack>-\1", text)
-        names = [(value, f"@{name}") for name, value in self.ids.items() if has_object(self.case.rows[name])]
+        names = [
+            (value, f"@{name}")
+            for name, value in sorted(self.ids.items())
+            if has_object(self.case.rows[name])
+        ]
         # Where Heat has a URL for an id, Hearth has its last part.
         names = [(value.rpartition("/")[2] if "://" in value else value, name) for value, name in names]
         names += [(str(value), f"${name}") for name, value in self.case.values.items()]

@@ -216,14 +216,14 @@ async def test_a_stack_that_changes_while_it_is_read_is_refused():
 
 
 async def test_every_missing_type_and_failed_resource_is_named():
-    types = {"zone": "OS::Designate::Zone", "bucket": "Site::Bucket", "net": "OS::Neutron::Net"}
+    types = {"db": "OS::Trove::Instance", "bucket": "Site::Bucket", "net": "OS::Neutron::Net"}
     heat = CannedHeat(
         hot({name: resource(each) for name, each in types.items()}),
         resource_registry={"Site::Bucket": "OS::Zaqar::Queue"},
     )
     heat.resources[-1]["resource_status"] = "CHECK_FAILED"
     refusal = await heat.refusal()
-    for wanted in "zone: ", "OS::Designate::Zone", "bucket: ", "OS::Zaqar::Queue", "net is CHECK_FAILED":
+    for wanted in "db: ", "OS::Trove::Instance", "bucket: ", "OS::Zaqar::Queue", "net is CHECK_FAILED":
         assert wanted in refusal
 
 

@@ -179,8 +179,12 @@ def test_a_stack_that_is_in_place_needs_no_discovery_to_stay_or_to_go():
         stack.calls.clear()
         await stack.crash()
         await stack.done()
-        await stack.delete()
         assert not questions(stack)
+        versions = cloud.faults.on(FaultEffect.HOLD_REQUEST, path=VERSIONS, times=None)
+        # A port asks whether it can have forwardings, to save a listing. It does without the answer.
+        cloud.faults.on(FaultEffect.HOLD_REQUEST, path="/extensions", times=None)
+        await stack.delete()
+        assert not versions.hits
 
     play(story)
 

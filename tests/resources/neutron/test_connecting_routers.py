@@ -121,12 +121,13 @@ def test_a_retained_interface_is_not_swept_as_the_outcome_of_its_successors_crea
 
     @scene
     async def _(cloud, stack):
-        route = {"router_id": ref("router"), "destination": "172.16.0.0/24", "nexthop": "10.1.0.8"}
-        route = resource("OS::Neutron::ExtraRoute", route)  # The old interface is let go only after it.
-        await stack.apply(routed(port=port, route=route, interface=by_port))
+        await stack.apply(routed(port=port, interface=by_port))
         kept = stack.id("port")
+        # A stranger's route keeps the old interface in place.
+        theirs = {"router": {"routes": [{"destination": "172.16.0.0/24", "nexthop": "10.1.0.8"}]}}
+        call(cloud, Api.NETWORK, "PUT", f"/routers/{stack.id('router')}/add_extraroutes", theirs)
         lost = cloud.faults.on(FaultEffect.DROP_REQUEST, Api.NETWORK, "PUT", "*/add_router_interface")
-        stack.start(routed(port=port, route=route))
+        stack.start(routed(port=port))
         await stack.blocked()
         assert not lost.hits  # No call is sent whose outcome the old one could pass for.
         await stack.delete(retain=True)

@@ -22,9 +22,9 @@ def load_cloud(simulator, dumped):
         world.origins["identity"] = dumped["identity"]
         for user in dumped["users"]:
             world.users[user["name"]] = dataclasses.replace(world.users[user["name"]], **user)
-        for name, rows in dumped["tables"].items():
-            table = getattr(world, name)
+        for table in tables_of(world).values():
             for row in list(table.rows.values()):
                 table.remove(row)
+        for name, rows in dumped["tables"].items():
             for row in copy.deepcopy(rows):
-                table.add(row)
+                getattr(world, name).add(row)

@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import time
+from collections import defaultdict
 from importlib.metadata import version
 from random import Random
 
@@ -57,17 +58,12 @@ async def test_an_upgrade_changes_nothing_and_a_delete_leaves_only_what_is_retai
     finally:
         await stack.close()
 
-    inventory = cloud.inventory("admin").items()
+    inventory, before = cloud.inventory("admin").items(), defaultdict(list, dumped["before"])
     left = [
-        (kind, each["name"])
-        for kind, found in inventory
-        for each in found
-        if each["id"] not in dumped["before"][kind]
+        (kind, each["name"]) for kind, found in inventory for each in found if each["id"] not in before[kind]
     ]
     assert left == [("volumes", "retained")]
-    assert not [
-        kind for kind, found in inventory if set(dumped["before"][kind]) - {each["id"] for each in found}
-    ]
+    assert not [kind for kind, found in inventory if set(before[kind]) - {each["id"] for each in found}]
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -25,6 +25,7 @@ class Api(StrEnum):
     DNS = "dns", "Designate"
     KEY_MANAGER = "key-manager", "Barbican"
     SHARES = "shared-file-system", "Manila"
+    ALARMING = "alarming", "Aodh"
     LOAD_BALANCER = "load-balancer", "Octavia"
     OBJECT_STORE = "object-store", "Swift"
     ORCHESTRATION = "orchestration", "Heat"

@@ -74,7 +74,7 @@ def scaling_group(d):
         desired_capacity=d.pick("size", 1, 1, 2),
         rolling_updates={"min_in_service": d.fixed("in service", 0, 1), "pause_time": d.fixed("pause", 0, 3)},
     )
-    d.add(
+    d.made["policy"] = d.add(
         "policy",
         "Heat::ScalingPolicy",
         auto_scaling_group_id=made,

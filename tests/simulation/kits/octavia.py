@@ -27,6 +27,7 @@ def balancer(d):
     d.step_out()
     algorithm = d.pick("algorithm", "ROUND_ROBIN", "SOURCE_IP")
     pool = d.add("pool", "Octavia::Pool", listener=listener, protocol=protocol, lb_algorithm=algorithm)
+    d.made["balancer pool"] = pool
     for number in range(d.pick("members", 0, 1, 2)):
         d.add(
             f"member_{number}",

@@ -27,7 +27,7 @@ def _naming_forbidden_actions() -> Iterator[None]:
     except CredentialsInvalid as error:
         if "create action" not in error.detail:
             raise
-        detail = "only an administrator may give an alarm the actions log:// and test://"
+        detail = "only an administrator may give an alarm an action of the kind log or test"
         raise Forbidden(error.api, detail, status=error.status, request_id=error.request_id) from error
 
 

@@ -239,10 +239,9 @@ class RecoveryHistory(History):
         was_at = {object_id: path for path, object_id in self._truth.items()}
 
         def is_misplaced(record):
-            path = was_at.get(record.physical_id, "")
             if record.owner and self._is_old:  # nothing tells a server's two like ports apart
-                return path.rpartition("/")[0] != record.path.rpartition("/")[0]
-            return path != record.path
+                return was_at.get(record.physical_id, "").rpartition("/")[0] != record.path.rpartition("/")[0]
+            return self._truth.get(record.path) != record.physical_id
 
         wrong = [
             r.path

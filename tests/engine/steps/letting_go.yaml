@@ -262,6 +262,7 @@ cases:
     after: {vm: {type: "OS::Nova::Server", with: {<<: *with_a, availability_zone: nowhere}}}
     fails: Nova has no availability zone nowhere
   Nova refuses the new server:
+    lab: true
     before: *whole
     after: {vm: {type: "OS::Nova::Server", with: {<<: [*with_a, *no_such_group]}}}
     fails: back in service

@@ -75,13 +75,14 @@ class Recovering:
 
     async def _look_again(self, awaited: Iterable[Api] = ()) -> None:
         """Asks for another recovery if a kind that was passed over has objects that the ledger lacks."""
-        head = self._head
-        async with aclosing(Listings(await self._attempt.base.login(), awaited)) as listings:
-            listed = await listings.take(filter(None, map(find_type, head.unlisted)))
+        head, listed, away = self._head, [], set()
+        for place in dict.fromkeys([None, *(record.place for record in self._ledger)]):
+            async with aclosing(Listings(await self._attempt.base.login(place), awaited)) as listings:
+                listed += await listings.take(filter(None, map(find_type, head.unlisted)))
+            away |= {kind.name for kind, error in listings.failures.items() if isinstance(error, Unavailable)}
         recorded = {record.marker_id for record in self._ledger}
         markers = ((kind.name, marker_of(found)) for kind, found, _ in listed)
         news = {name: True for name, m in markers if m and m.ledger == head.id and m.record not in recorded}
-        away = (kind.name for kind, error in listings.failures.items() if isinstance(error, Unavailable))
         if (unlisted := dict.fromkeys(sorted(away), False) | news) != head.unlisted:
             head.unlisted, head.recovering = unlisted, head.recovering or bool(news)
             self._ledger.put_head()

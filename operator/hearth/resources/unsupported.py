@@ -5,8 +5,8 @@ from collections.abc import Iterator
 _OUTSIDE = "Manage it outside the Stack, and pass what the template needs of it as a parameter."
 _RETIRED = "Heat has retired it too, and makes nothing for it."
 _ALARM = (
-    "Make the alarm in Aodh or a rule in Alertmanager, and point it at the signal_url of an "
-    "OS::Heat::ScalingPolicy."
+    "Use OS::Aodh::GnocchiAggregationByResourcesAlarm or a rule in Alertmanager, and point it at the "
+    "signal_url of an OS::Heat::ScalingPolicy."
 )
 
 _REPLACED = {
@@ -47,10 +47,11 @@ _OTHERS = (
     ("AWS::RDS", "DBInstance", "Map it to a template of your own in the resource_registry."),
     (
         "OS::Aodh",
-        "Alarm CombinationAlarm CompositeAlarm EventAlarm GnocchiAggregationByMetricsAlarm "
-        "GnocchiAggregationByResourcesAlarm GnocchiResourcesAlarm LBMemberHealthAlarm PrometheusAlarm",
-        _ALARM,
+        "Alarm",
+        "It judged Ceilometer's samples, which Aodh no longer can. "
+        "Use OS::Aodh::GnocchiAggregationByResourcesAlarm or OS::Aodh::PrometheusAlarm.",
     ),
+    ("OS::Aodh", "CombinationAlarm", f"{_RETIRED} Use OS::Aodh::CompositeAlarm."),
     ("OS::Blazar", "Host Lease", _OUTSIDE),
     ("OS::Designate", "Domain Record", f"{_RETIRED} Use OS::Designate::Zone and OS::Designate::RecordSet."),
     ("OS::Heat", "AccessPolicy", "Signal URLs need no user here, so it can usually be removed."),

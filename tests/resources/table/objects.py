@@ -38,12 +38,15 @@ def read(cloud, case, ids):
     def at_rest():
         found = {name: _read(cloud, case.admin, row, ids | {"": ids[name]}) for name, row in rows.items()}
         objects = {name: each for name, each in found.items() if each is not None}
-        assert not [
-            name for name, each in objects.items() if "PENDING_" in str(each.get("provisioning_status"))
-        ]
+        assert not [name for name, each in objects.items() if _is_busy(each)]
         return [objects]
 
     return eventually(at_rest)[0]
+
+
+def _is_busy(found):
+    """As Octavia and Designate say it."""
+    return "PENDING_" in str(found.get("provisioning_status")) or found.get("status") == "PENDING"
 
 
 def _read(cloud, admin, row, ids):

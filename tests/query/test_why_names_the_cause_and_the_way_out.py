@@ -129,6 +129,7 @@ def test_the_command_for_new_credentials_works_and_keeps_the_other_keys(tenant, 
     assert tenant.secret_texts("openstack") == {"clouds.yaml": good, "note": "kept"}
 
 
+@pytest.mark.slow
 def test_a_password_that_is_no_longer_sent_is_sent_again_on_the_advice(tenant, hearth, cluster):
     tenant.cloud.simulator.set_password("demo", "changed")
     stack = tenant.stack("web", resources(net=NET))

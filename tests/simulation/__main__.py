@@ -73,19 +73,19 @@ def _replay(seed, kind):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
-    parser.add_argument("--seed", type=int, help="replay this history; with --minutes, the first to play")
+    parser.add_argument("--seed", type=int, help="replay this history; in a longer run, the first to play")
     parser.add_argument("--minutes", type=float, help="how long to play (default: 30)")
-    parser.add_argument("--histories", type=int, default=10**9, help="stop sooner, after this many")
+    parser.add_argument("--histories", type=int, help="stop sooner, after this many")
     parser.add_argument("--kind", choices=list(kinds()), help="play only this kind (default: a mix of all)")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes (default: one a core)")
     options = parser.parse_args(arguments)
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
-    if options.seed is not None and options.minutes is None:
+    if options.seed is not None and options.minutes is None and options.histories is None:
         return _replay(options.seed, options.kind)
     first = secrets.randbelow(10**12) if options.seed is None else options.seed
     minutes = 30 if options.minutes is None else options.minutes
-    return _explore(first, minutes, options.jobs, options.histories, options.kind)
+    return _explore(first, minutes, options.jobs, options.histories or 10**9, options.kind)
 
 
 if __name__ == "__main__":

@@ -120,7 +120,13 @@ RUNAWAYS = {
 }
 
 
-@pytest.mark.parametrize("name", RUNAWAYS)
+# Each takes a process of its own, so the quick run has only the first for each limit.
+QUICK = {flag: name for name, (flag, _) in reversed(RUNAWAYS.items())}.values()
+
+
+@pytest.mark.parametrize(
+    "name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in RUNAWAYS]
+)
 def test_a_runaway_is_refused_with_the_name_of_its_limit(name, write, tmp_path):
     flag, text = RUNAWAYS[name]
     write({"main.yaml": text})

@@ -18,6 +18,7 @@ from tests.support.stacks import hot, ref, resource
 
 EVENTS = (
     *("nested stack in another region", "nested stack in another cloud", "nested stack moves"),
+    "recovered in several places",
     *("outage elsewhere is named", "drift elsewhere is repaired", "credential secret lost before the delete"),
 )
 _TABLES = {
@@ -71,7 +72,7 @@ class RegionsHistory(History):
                 await journal.wait(random.expovariate(1 / random.choice((0.3, 3))))
                 continue
             await self._check_places()
-            await random.choice((self._tamper, self._tamper, self._check_places))()
+            await random.choice((self._tamper, self._lose_the_ledger, self._check_places))()
         if self._is_at_rest() and random.random() < 0.5:
             journal.count("credential secret lost before the delete")
             for secret in self._secrets:

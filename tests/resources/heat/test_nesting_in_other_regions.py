@@ -7,9 +7,10 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.engine.model.report import Action
+from hearth.engine.operations.recovering import find_predecessors
 from hearth.sandbox.openstack import FaultEffect
 from tests.simulation.site import rows
-from tests.support.homes import Home
+from tests.support.homes import Home, assert_recoverable
 from tests.support.regions import ABROAD, HOME, LOOKALIKE, TWO, Sites, SiteTransport, login, nested
 from tests.support.stacks import Stack, Stuck, attr, hot, ref, resource
 
@@ -191,3 +192,35 @@ async def test_a_stack_has_a_bounded_number_of_contexts(stack):
     many = {f"far{number}": nested({}, region_name=f"r{number}") for number in range(33)}
     with pytest.raises(Stuck, match="at most 32 different contexts"):
         await stack.apply(hot(many))
+
+
+async def test_a_lost_ledger_is_rebuilt_from_each_place(stack, sites):
+    given = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"network": LOOKALIKE}]}
+    sites[TWO].cloud.faults.timings.server_build = 0
+    member = nested(NET | KEY | {"vm": resource("OS::Nova::Server", given)}, region_name=TWO)
+    resources = {
+        "group": resource("OS::Heat::ResourceGroup", {"count": 1, "resource_def": member}),
+        "login": resource("OS::Barbican::Secret", {"payload": login("first")}),
+        "abroad": nested(NET, credential_secret_id=ref("login")),
+    }
+    await stack.apply(hot(NET | KEY | resources))
+    await assert_recoverable(stack)
+
+
+async def test_a_new_stack_finds_its_predecessor_in_another_region(stack, sites):
+    await stack.apply(hot({"far": nested(NET, region_name=TWO)}))
+    assert await find_predecessors(stack.host, stack.goal) == [stack.ledger.head.id]
+    successor = Travelling(sites, home=Home())
+    with pytest.raises(Stuck, match="OwnershipUnconfirmed: In region RegionTwo"):
+        await successor.apply(stack.goal.bundle.template)
+    await successor.close()
+
+
+async def test_an_old_ledger_deletes_what_it_lacks_and_no_context_holds_that_up(stack, sites):
+    await stack.apply(hot({"far": nested(NET, region_name=TWO)}))
+    backup = await stack.backup()
+    await stack.apply(hot({"far": nested(NET | PORT, region_name=TWO)}))
+    await stack.restore(backup)
+    await stack.delete(last=stack.goal_for(hot({"typo": nested(NET, region_name="Far")})))
+    assert not [each for each in sites[TWO].rows("ports") if "hearth" in each["description"]]
+    assert any("no region Far" in event.message for event in stack.events)

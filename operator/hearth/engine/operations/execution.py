@@ -124,7 +124,9 @@ class Execution:
 
     async def _reconsider(self, node: Node) -> PlanItem:
         item = await self._planner.reconsider(node)
-        if not is_known(item.want.props) or (node.expansion and node.expansion.tentative):
+        # Only the next plan finds out where a context leads.
+        undecided = node.expansion and node.expansion.tentative and is_known(node.leads_to)
+        if not is_known(item.want.props) or undecided:
             raise RuntimeError("a value is still unknown though all that it depends on exists")
         return item
 

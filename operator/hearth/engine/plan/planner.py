@@ -227,7 +227,7 @@ class Planner(Knowledge):
         beside: Iterable[Question] = (),
     ) -> bool:
         """True if anything other than names was learnt."""
-        questions = list(self.contexts.places.questions())
+        questions: list[Question] = []
         for record, unread in survey.unread.items():
             subject = Subject(record.path, record.type, topic=f"read {record.id}", place=record.place)
             questions.append((subject, partial(self._read, record, unread)))

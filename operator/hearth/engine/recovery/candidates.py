@@ -63,7 +63,9 @@ class Fitter:
     async def want(self, node: Node, known: Sequence[Record]) -> Want:
         """Its values are unknown where they come from something that the cloud does not have."""
         self._contexts.redact.learn_properties(node.type.properties, node.props, node.secret)
-        resolved = self.names.resolve(node.type, node.props, known)
+        names = self.names.at(node.place)
+        known = [structs.replace(each, place=node.place) for each in known]  # by whichever way they were made
+        resolved = names.resolve(node.type, node.props, known)
         pins = {}
         for kind, value in resolved.missing:
             collection = getattr(FINDERS[kind], "collection", None)
@@ -73,18 +75,25 @@ class Fitter:
                 pins[f"{kind}:{value}"] = await self._meant(kind, value, max(own, key=lambda t: t.created))
             else:
                 with suppress(Blocked):
-                    await self.names.look_up((kind, value))
+                    await names.look_up((kind, value))
         if resolved.missing:
-            pinned = Record(id="", serial=0, path="", type="", changed_at=0, pins=pins)
-            resolved = self.names.resolve(node.type, node.props, [*known, pinned])
+            pinned = Record(id="", serial=0, path="", type="", changed_at=0, pins=pins, place=node.place)
+            resolved = names.resolve(node.type, node.props, [*known, pinned])
         policy = Policy(node.definition.deletion_policy)
         return Want(
-            node.path, node.type, stem_of(node), resolved.props, resolved.pins, sorted(node.secret), policy
+            node.path,
+            node.type,
+            stem_of(node),
+            resolved.props,
+            resolved.pins,
+            sorted(node.secret),
+            policy,
+            place=node.place,
         )
 
     async def _meant(self, kind: str, name: str, own: Trace) -> str:
         """As in a create, an object that was there before the Stack's namesake wins."""
-        finder, cloud = FINDERS[kind], await self._contexts.login()
+        finder, cloud = FINDERS[kind], await self._contexts.login(self._stock.place)
         with suppress(Blocked):
             matches = (Trace(own.type, each, {}) for each in await finder.matches(cloud, name))
             earlier = (each.found for each in matches if not each.marker and each.created <= own.created)
@@ -168,7 +177,9 @@ class Fitter:
         if pinned == given or self._contexts.ledger.with_id(pinned or given):
             return False
         with suppress(Blocked):
-            actual = await FINDERS[declared.refers].matches(await self._contexts.login(), difference.actual)
+            actual = await FINDERS[declared.refers].matches(
+                await self._contexts.login(node.place), difference.actual
+            )
             if pinned and all(each.get("name") != given for each in actual):
                 return False
         candidate.record.pins[key] = difference.actual

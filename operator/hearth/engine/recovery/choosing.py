@@ -211,7 +211,11 @@ class Chooser:
         return object_id in self._stock.objects
 
     def _is_recorded(self, ctx: RecordContext, trace: Trace, gone: Sequence[Record]) -> bool:
-        others = (r for r in ctx.ledger.with_id(trace.id) if r.type == ctx.type_name and r not in gone)
+        others = (
+            r
+            for r in ctx.ledger.with_id_at(ctx.record.place, trace.id)
+            if r.type == ctx.type_name and r not in gone
+        )
         keys = (ctx.type.natural_key(self._contexts.of(each)) for each in others if each.props)
         return any(not ctx.type.shares_ids or key == ctx.type.natural_key(ctx) for key in keys)
 
@@ -219,7 +223,9 @@ class Chooser:
         """Without those that another Stack of the cluster has."""
         async with self._turn:
             if traces and self._elsewhere is None and (home := self._contexts.host.home):
-                self._elsewhere = await home.held_elsewhere((await self._contexts.login()).identity)
+                self._elsewhere = await home.held_elsewhere(
+                    (await self._contexts.login(self._stock.place)).identity
+                )
         return [each for each in traces if each.id not in (self._elsewhere or ())]
 
 

@@ -16,7 +16,7 @@ from hearth.resources.core.schema import Props
 async def record_leftovers(contexts: Contexts, stock: Stock) -> dict[Record, Trace]:
     ledger, made = contexts.ledger, {}
     for trace in stock.free.values():
-        record = _record(contexts, trace, trace.mark)
+        record = _record(contexts, stock, trace, trace.mark)
         # One with a fixed marker keeps it when it is retained or handed over, so it follows its parent.
         if not trace.type.fixed_marker or all(each in stock.objects for each in references(record)):
             record.physical_id, record.tenure, record.mark = trace.id, Tenure.MARKED, trace.mark
@@ -25,7 +25,7 @@ async def record_leftovers(contexts: Contexts, stock: Stock) -> dict[Record, Tra
             made[record] = trace
             ledger.put(record)
     for link in stock.links:
-        record = _record(contexts, link, link.id[-10:])
+        record = _record(contexts, stock, link, link.id[-10:])
         if _is_loose_link(contexts, stock, record):
             record.physical_id, made[record] = link.id, link
             await record.declared.adopt(await contexts.enter(record), link.found)
@@ -46,10 +46,11 @@ def _is_loose_link(contexts: Contexts, stock: Stock, link: Record) -> bool:
     return any(r.recovered for (r,) in filter(None, copies)) and not any(r.owner for c in copies for r in c)
 
 
-def _record(contexts: Contexts, trace: Trace, key: str) -> Record:
+def _record(contexts: Contexts, stock: Stock, trace: Trace, key: str) -> Record:
     kind = trace.type
     record = contexts.records.new(f"unplaced-{kind.name.rpartition(':')[2]}-{key}", kind.name, state=Ready())
     record.recovered, record.name, record.props = Recovered.UNPLACED, trace.name, dict(_shown(trace))
+    record.place = stock.place
     with suppress(KeyError):  # the listing need not show all that a template would give
         record.exclusives = list(kind.exclusive(record.props))
     return record

@@ -15,9 +15,8 @@ from typing import Any
 from hearth.cloud.wire import Json
 from hearth.engine.graph.build import build
 from hearth.engine.graph.nodes import Graph, Nesting, Node
-from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Adoption, Apply, object_key
-from hearth.engine.model.record import Policy, Record, Recovered, Tenure
+from hearth.engine.model.record import Place, Policy, Record, Recovered, Tenure
 from hearth.engine.model.report import Action
 from hearth.engine.plan.adoption import inspect
 from hearth.engine.plan.decisions import as_applied, decide
@@ -27,7 +26,7 @@ from hearth.engine.plan.wants import Want
 from hearth.engine.recovery.candidates import Candidate, Fitter
 from hearth.engine.recovery.choosing import Chooser, Stage, Undecided
 from hearth.engine.recovery.members import Members
-from hearth.engine.recovery.stock import Stock, Trace
+from hearth.engine.recovery.stock import Stock, Stocks, Trace
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.resources.core.container import Container, Expansion
@@ -55,8 +54,8 @@ class Findings:
 
 
 class Known(PlanFacts):
-    def __init__(self, ledger: Ledger, goal: Apply, findings: Findings) -> None:
-        super().__init__(ledger, {})
+    def __init__(self, contexts: Contexts, goal: Apply, findings: Findings) -> None:
+        super().__init__(contexts.ledger, {}, contexts.places)
         self._goal, self._findings = goal, findings
 
     def survivor(self, node: Node) -> Record | None:
@@ -77,22 +76,37 @@ class Known(PlanFacts):
 class Matcher:
     graph: Graph
 
-    def __init__(self, contexts: Contexts, goal: Apply, stock: Stock) -> None:
-        self.findings, self.fitter = Findings(), Fitter(contexts, stock)
-        self.chooser = Chooser(contexts, goal, stock, self.fitter)
+    def __init__(self, contexts: Contexts, goal: Apply, stocks: Stocks) -> None:
+        self.findings, self._stage = Findings(), Stage.EXACT
+        self._helpers: dict[Stock, tuple[Fitter, Chooser]] = {}
         self.set_aside: dict[str, Record] = {}
         """By path, unfinished records whose notes go on to the objects that are found."""
-        self.facts = partial(Known, contexts.ledger, goal, self.findings)
-        self._contexts, self._goal, self._stock, self._ledger = contexts, goal, stock, contexts.ledger
+        self.facts = partial(Known, contexts, goal, self.findings)
+        self._contexts, self._goal, self._stocks, self._ledger = contexts, goal, stocks, contexts.ledger
         self._recalled: set[str] = set()
         self._empty: dict[str, Expansion] = {}
 
+    def fitter(self, place: Place | None) -> Fitter:
+        return self._helpers_of(self._stocks.at(place))[0]
+
+    def chooser(self, place: Place | None) -> Chooser:
+        return self._helpers_of(self._stocks.at(place))[1]
+
+    def _helpers_of(self, stock: Stock) -> tuple[Fitter, Chooser]:
+        if stock not in self._helpers:
+            fitter = Fitter(self._contexts, stock)
+            self._helpers[stock] = fitter, Chooser(self._contexts, self._goal, stock, fitter)
+        return self._helpers[stock]
+
     async def match(self, library: Library, stack: StackIdentity) -> None:
         """Raises `TemplateError`."""
-        findings, chooser = self.findings, self.chooser
+        findings = self.findings
         while True:
             self.graph = await self._contexts.offload(partial(self._build, library, stack))
-            await self._stock.require(node.type for node in self.graph.nodes.values())
+            if await self._contexts.places.learn():
+                continue
+            await self._stocks.require((n.place, n.type) for n in self.graph.nodes.values() if n.is_placed)
+            await self._contexts.offload(self._survey)
             self._done: defaultdict[Node, asyncio.Event] = defaultdict(asyncio.Event)
             self._put_off: set[Node] = set()
             self._absent: set[Node] = set()
@@ -102,17 +116,20 @@ class Matcher:
             if not self._put_off:
                 return
             if self._reshaped or len(findings.current) > decided:
-                chooser.stage = Stage.EXACT
+                self._stage = Stage.EXACT
             else:
-                chooser.stage = Stage(chooser.stage + 1)
+                self._stage = Stage(self._stage + 1)
             self.graph.release()
 
     def _build(self, library: Library, stack: StackIdentity) -> Graph:
         scope = library.root(stack)
         self._contexts.redact.learn(list(scope.secrets))
-        graph = build(scope, self.facts(), library)
-        self.chooser.survey(graph)
-        return graph
+        return build(scope, self.facts(), library)
+
+    def _survey(self) -> None:
+        for _, chooser in map(self._helpers_of, self._stocks):
+            chooser.stage = self._stage
+            chooser.survey(self.graph)
 
     async def _visit(self, node: Node) -> None:
         self._put_off.add(node)  # also after a failure, so that nothing builds on it
@@ -137,7 +154,7 @@ class Matcher:
             try:
                 findings.current[node.path] = await self._place(node)
             except Undecided as undecided:
-                if self.chooser.stage is not Stage.LAST:
+                if self._stage is not Stage.LAST:
                     return False
                 findings.current[node.path], findings.ambiguous[node.path] = None, undecided.ids
         if findings.current[node.path] is None:
@@ -148,6 +165,9 @@ class Matcher:
         assert node.expansion and node.inner
         before = node.expansion
         await self._evaluate(node)
+        if not is_known(node.leads_to):
+            await self._contexts.places.learn()
+            await self._evaluate(node)
         self._contexts.redact.learn(list(node.expansion.scope.secrets))
         if node.expansion.tentative:
             self._absent.add(node)
@@ -166,7 +186,11 @@ class Matcher:
         kind = node.type
         assert isinstance(kind, Container) and node.expansion and node.inner
         recalled, path = self.findings.recalled, node.path
-        if type(kind).recall is Container.recall or path in self._recalled or not self._stock.is_ahead:
+        if (
+            type(kind).recall is Container.recall
+            or path in self._recalled
+            or not self._stocks.at(None).is_ahead
+        ):
             return False
         if not node.inner.nodes and path not in self._empty:
             # One member shows the paths that the others would have had.
@@ -175,7 +199,7 @@ class Matcher:
         self._recalled.add(path)
         expansion, sampled = self._empty.get(path, node.expansion), recalled.pop(path, None)
         if node.inner.nodes:
-            members = Members(node, self._stock, self._ledger)
+            members = Members(node, self._stocks, self._ledger)
             data = await self._contexts.offload(partial(kind.recall, expansion, members))
             recalled.update({} if data == expansion.data else {path: data})
         return bool(sampled) or path in recalled
@@ -200,7 +224,8 @@ class Matcher:
         known = [
             r for r in self._ledger.at(node.path) if r.type == kind.name and not (r.is_going or r.copy_of)
         ]
-        want = await self.fitter.want(node, known)
+        known = [r for r in known if self._ledger.project_at(r.place) == self._ledger.project_at(node.place)]
+        want = await self.fitter(node.place).want(node, known)
         if (external_id := node.definition.external_id) is not None:
             return await self._use(replace(want, props={}, pins={}, policy=Policy.EXTERNAL), external_id)
         if kind.carries_marker and not kind.collection and is_known(want.props):
@@ -208,7 +233,7 @@ class Matcher:
         standing = [record for record in known if record.physical_id and not record.external]
         right = next((r for r in standing if r.props == as_applied(kind, want.props, r)), None)
         if right and kind.carries_marker and right.tenure is Tenure.MARKED:
-            right = right if right.physical_id in self._stock.objects else None
+            right = right if right.physical_id in self._stocks.at(node.place).objects else None
         adoption = self._goal.adopt.get(node.path)
         if adoption and object_key(node.path, adoption.id) in self._ledger.head.spent_adoptions:
             adoption = None
@@ -216,7 +241,9 @@ class Matcher:
         data = former.data if former else {}
 
         copies = (
-            await self.chooser.marked(node, want, data, served=bool(right)) if kind.carries_marker else []
+            await self.chooser(node.place).marked(node, want, data, served=bool(right))
+            if kind.carries_marker
+            else []
         )
         is_open = not copies and all(each.recovered for each in known)
         if adoption and is_open and (adopted := await self._adopt(want, adoption)):
@@ -242,13 +269,14 @@ class Matcher:
     async def _unmarked(self, node: Node, want: Want, data: Json, standing: list[Record]) -> list[Candidate]:
         """A record's object that is gone shows that it was replaced, perhaps under the same id."""
         gone = [old for old in standing if await want.type.read(await self._contexts.enter(old)) is None]
-        copies = await self.chooser.unmarked(node, want, data, gone)
+        copies = await self.chooser(node.place).unmarked(node, want, data, gone)
         for old in gone if copies else ():
             self._ledger.remove(old)
         return copies
 
     async def _look_below(self, want: Want) -> None:
-        stock, ctx = self._stock, await self._contexts.enter(self.fitter.record(want, ""))
+        stock = self._stocks.at(want.place)
+        ctx = await self._contexts.enter(self.fitter(want.place).record(want, ""))
         if found := await stock.below(want.type, ctx):
             posted = {record.marker_id for record in self._ledger if record.may_exist}
             stock.free |= {trace.id: trace for trace in found if trace.mark not in posted}
@@ -260,7 +288,7 @@ class Matcher:
             failed = "error" in each.trace.status and any("error" not in o.trace.status for o in older)
             if former and former.marker_id == each.record.marker_id:
                 each.record.doubt = former.doubt
-            self.fitter.accept(each, unfinished=failed)
+            self.fitter(each.record.place).accept(each, unfinished=failed)
         self.findings.copies[copies[0].record.path] = copies
 
     async def _assume(self, node: Node, want: Want, standing: list[Record]) -> Record | None:
@@ -271,19 +299,19 @@ class Matcher:
         if not is_known(want.props) or not self._absent.isdisjoint(_before(node)):
             return None
         try:
-            record = (candidate := await self.fitter.make_up(want)).record
+            record = (candidate := await self.fitter(want.place).make_up(want)).record
         except Blocked:
             return None
         if node.type.replaced_by_every_update(want.props):
             record.revision = self._goal.revision(self._ledger.head.salt)
         record.recovered = Recovered.STAND_IN if node.type.generates_secret else Recovered.MATCHED
         self.findings.assumed[node.path] = record
-        return self.fitter.accept(candidate)
+        return self.fitter(want.place).accept(candidate)
 
     async def _use(self, want: Want, external_id: Any) -> Record | None:
         if not isinstance(external_id, str):
             return None
-        self._stock.free.pop(external_id, None)
+        self._stocks.at(want.place).free.pop(external_id, None)
         held = (record for record in self._ledger.at(want.path) if record.physical_id == external_id)
         return next(held, None) or await self._adopt(want, Adoption(external_id))
 
@@ -292,7 +320,7 @@ class Matcher:
         if not is_known(want.props):
             return None
         try:
-            candidate = await inspect(self._contexts, self.fitter.names, want, adoption)
+            candidate = await inspect(self._contexts, self.fitter(want.place).names, want, adoption)
         except Blocked:
             return None
         finally:
@@ -307,10 +335,10 @@ class Matcher:
         record.tenure, record.recovered = Tenure.UNMARKED, Recovered.MATCHED
         given = Candidate(want, record, Trace(want.type, {"id": adoption.id}, {}), by="spec.adopt")
         self.findings.copies[want.path] = [given]
-        return self.fitter.accept(given)
+        return self.fitter(want.place).accept(given)
 
     async def _exists(self, want: Want, adoption: Adoption) -> bool:
-        ctx = await self._contexts.enter(self.fitter.record(want, adoption.id))
+        ctx = await self._contexts.enter(self.fitter(want.place).record(want, adoption.id))
         with suppress(Blocked):
             return await ctx.type.read(ctx) is not None
         return False

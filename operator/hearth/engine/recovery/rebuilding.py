@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from hearth.cloud.errors import CloudError, Forbidden, Unavailable
 from hearth.cloud.wire import Api
@@ -20,14 +20,14 @@ from hearth.engine.plan.keeping import keep_more
 from hearth.engine.plan.planner import Planner
 from hearth.engine.plan.survey import fingerprints
 from hearth.engine.recovery.leftovers import record_leftovers
-from hearth.engine.recovery.listings import Listings
 from hearth.engine.recovery.matching import Matcher
 from hearth.engine.recovery.outcome import Finding, Line, Match
-from hearth.engine.recovery.stock import Stock
+from hearth.engine.recovery.stock import Stock, Stocks
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.links import references
+from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.edges import Edges
 from hearth.resources.core.base import ResourceType
 from hearth.template.data.values import MASK
@@ -62,20 +62,21 @@ class Rebuilding:
         """`may_skip` is asked about a kind that cannot be listed and that the Stack does not use, if its
         service is `awaited` or the Stack uses that. The kinds in `used` count as the Stack's.
         """
-        cloud, home = await self._contexts.login(), self._contexts.host.home
-        async with aclosing(Listings(cloud, awaited)) as listings:
-            self._stock = Stock(cloud, home.digest if home else "", listings, may_skip)
+        async with Stocks(self._contexts, may_skip, awaited) as self._stocks:
             return await self._rebuild(used)
 
     async def _rebuild(self, used: Iterable[ResourceType]) -> Match:
-        contexts, ledger, stock = self._contexts, self._ledger, self._stock
+        contexts, ledger, stocks = self._contexts, self._ledger, self._stocks
+        # Provisional records may be all that still leads to a place.
+        places = dict.fromkeys([None, *(record.place for record in ledger)])
         for record in ledger:
             if record.recovered and not record.is_going:
                 ledger.remove(record)  # these inputs may match it better
-        await stock.take()
-        await stock.require([*used, *(record.traits for record in ledger if record.in_cloud)])
-        matcher = Matcher(contexts, self._goal, stock) if self._goal else None
-        self._set_aside_the_outdated(matcher)
+        recorded = ((record.place, record.traits) for record in ledger if record.in_cloud)
+        await stocks.require([*product(places, used), *recorded], places)
+        matcher = Matcher(contexts, self._goal, stocks) if self._goal else None
+        for stock in stocks:
+            self._set_aside_the_outdated(stock, matcher)
         if matcher and self._goal:
             await self._match(matcher, self._goal)
             await self._forget_the_gone(matcher)
@@ -84,7 +85,8 @@ class Rebuilding:
             self._describe(matcher)
         ambiguous = matcher.findings.ambiguous if matcher else {}
         disputed = {each: path for path, ids in ambiguous.items() for each in ids}
-        for record, trace in (await record_leftovers(contexts, stock)).items():
+        leftovers = [each for stock in stocks for each in (await record_leftovers(contexts, stock)).items()]
+        for record, trace in leftovers:
             if (
                 matcher and trace.id in disputed
             ):  # only a delete goes on with it, and keeps what it may have to
@@ -95,20 +97,20 @@ class Rebuilding:
         for record in matcher.findings.borrowed if matcher else ():
             ledger.remove(record)
         # Credentials that may not list a kind have made none of it.
-        failures = {kind: e for kind, e in stock.listings.failures.items() if not isinstance(e, Forbidden)}
-        unchecked = dict.fromkeys(contexts.redact(str(error)) for error in failures.values())
-        unlisted = sorted(kind.name for kind, error in failures.items() if isinstance(error, Unavailable))
+        failures = [(stock.place, *each) for stock in stocks for each in stock.listings.failures.items()]
+        causes = (Subject(place=at).located(str(e)) for at, _, e in failures if not isinstance(e, Forbidden))
+        unchecked = dict.fromkeys(map(contexts.redact, (*causes, *contexts.places.closed.values())))
+        unlisted = sorted({kind.name for _, kind, error in failures if isinstance(error, Unavailable)})
         return Match(ledger.head.id, list(map(self._masked, self._lines)), list(unchecked), unlisted)
 
-    def _set_aside_the_outdated(self, matcher: Matcher | None) -> None:
+    def _set_aside_the_outdated(self, stock: Stock, matcher: Matcher | None) -> None:
         """Takes out of the stock what the ledger has. Records that the cloud has overtaken are made anew."""
-        ledger, stock = self._ledger, self._stock
+        ledger, is_old = self._ledger, stock.is_ahead
+        here = [record for record in ledger if self._stocks.at(record.place) is stock]
         by_mark = defaultdict(list)
         for trace in stock.objects.values():
             by_mark[trace.mark].append(trace)
-        posted = {r.marker_id for r in ledger if r.may_exist}
-        stock.is_ahead = is_old = not posted.issuperset(by_mark)
-        for record in ledger:
+        for record in here:
             if record not in ledger or record.container:
                 continue
             own = stock.objects.get(record.physical_id) if record.traits.carries_marker else None
@@ -118,11 +120,11 @@ class Rebuilding:
             overtaken = is_old and not (record.was_ready or record.owner or record.is_going or record.copy_of)
             traces = [own] if own else by_mark[record.marker_id]
             if matcher and (moved or (overtaken and (traces or not record.traits.carries_marker))):
-                matcher.chooser.recorded_at[record.path] += traces
+                matcher.chooser(record.place).recorded_at[record.path] += traces
                 matcher.set_aside[record.path] = record
                 for each in (record, *ledger.parts_of(record)):
                     ledger.remove(each)
-        for record in ledger:
+        for record in filter(ledger.__contains__, here):
             stock.free.pop(record.physical_id if record.traits.carries_marker else "", None)
             # A second one with its marker is a sweep's to remove, or else a copy that someone has made.
             for trace in by_mark[record.marker_id] if record.was_ready or record.may_exist else ():
@@ -136,7 +138,9 @@ class Rebuilding:
         await matcher.match(*await opened(contexts, goal))
         sieve, nodes = Sieve(contexts, self._events), matcher.graph.nodes
         found = (each for copies in matcher.findings.copies.values() for each in copies if each.differences)
-        await together(matcher.fitter.settle(each, nodes[each.record.path], sieve) for each in found)
+        await together(
+            matcher.fitter(each.record.place).settle(each, nodes[each.record.path], sieve) for each in found
+        )
 
     async def _forget_the_gone(self, matcher: Matcher) -> None:
         """Of what a plan would remove. A resource that merely lacks its object is drift, as before."""

@@ -1,9 +1,10 @@
-"""All that the cloud has with one ledger's marker."""
+"""All that one project has, in one region, with one ledger's marker."""
 
 import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,12 +12,16 @@ from hearth.cloud.client import Cloud, segment
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import CloudError, NotFound
 from hearth.cloud.markers import PATH_DIGITS, STACK_DIGITS, Marker, marker_of, path_digest
-from hearth.cloud.wire import Json
+from hearth.cloud.wire import Api, Json
+from hearth.engine.model.record import Place
 from hearth.engine.plan.predecessors import is_generated
 from hearth.engine.recovery.listings import Listed, Listings, family
+from hearth.engine.runtime.context import Contexts
+from hearth.engine.runtime.waits import Subject, explain
 from hearth.resources.catalog import all_types
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.context import Context
+from hearth.resources.core.outcomes import Blocked
 from hearth.resources.core.rest import RestType
 from hearth.resources.core.schema import Props
 
@@ -81,9 +86,14 @@ def values_in(found: Json) -> Iterator[str]:
 
 class Stock:
     def __init__(
-        self, cloud: Cloud, home: str, listings: Listings, may_skip: Callable[[CloudError], bool]
+        self,
+        place: Place | None,
+        cloud: Cloud,
+        home: str,
+        listings: Listings,
+        may_skip: Callable[[CloudError], bool],
     ) -> None:
-        self.listings, self._may_skip, self._turn = listings, may_skip, asyncio.Lock()
+        self.place, self.listings, self._may_skip, self._turn = place, listings, may_skip, asyncio.Lock()
         self.objects: dict[str, Trace] = {}
         self.free: dict[str, Trace] = {}
         """Those that no record has."""
@@ -171,3 +181,53 @@ class Stock:
                 self._index[kind, "start", trace.name[:-13]].append(trace)
             for word, following in pairwise([*trace.name.split("-"), ""]):
                 self.words[word][following] = None
+
+
+class Stocks(AsyncExitStack):
+    """One for each project and region that the ledger or the template leads to."""
+
+    def __init__(
+        self, contexts: Contexts, may_skip: Callable[[CloudError], bool], awaited: Iterable[Api]
+    ) -> None:
+        super().__init__()
+        self._contexts, self._may_skip, self._awaited = contexts, may_skip, awaited
+        self._stocks: dict[Hashable, Stock] = {}
+
+    def __iter__(self) -> Iterator[Stock]:
+        return iter(self._stocks.values())
+
+    def at(self, place: Place | None) -> Stock:
+        return self._stocks[self._contexts.ledger.project_at(place)]
+
+    async def require(
+        self, used: Iterable[tuple[Place | None, ResourceType]], places: Iterable[Place | None] = ()
+    ) -> None:
+        """Lists each new place, and makes sure of these kinds there. Raises `CloudError` or `Blocked`."""
+        kinds: dict[Place | None, list[ResourceType]] = {place: [] for place in places}
+        for place, kind in used:
+            kinds.setdefault(place, []).append(kind)
+        for place in kinds:
+            try:
+                await self._take(place)
+                await self.at(place).require(kinds[place])
+            except CloudError as error:
+                if place is None:
+                    raise
+                cause = explain(error)
+                raise Blocked(
+                    cause.reason, Subject(place=place).located(str(cause)), final=cause.final
+                ) from error
+        is_ahead = any(stock.is_ahead for stock in self)
+        for stock in self:
+            stock.is_ahead = is_ahead
+
+    async def _take(self, place: Place | None) -> None:
+        contexts, home = self._contexts, self._contexts.host.home
+        cloud = await contexts.login(place)
+        if (project := contexts.ledger.project_at(place)) not in self._stocks:
+            listings = await self.enter_async_context(aclosing(Listings(cloud, self._awaited)))
+            stock = Stock(place, cloud, home.digest if home else "", listings, self._may_skip)
+            self._stocks[project] = stock
+            await stock.take()
+            posted = {record.marker_id for record in contexts.ledger if record.may_exist}
+            stock.is_ahead = any(each.mark not in posted for each in stock.objects.values())

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from hearth.cloud.errors import NoSuchService
+from hearth.cloud.errors import CredentialsInvalid, NoSuchService
 from hearth.cloud.services import barbican
 from hearth.cloud.traffic import Way
 from hearth.engine.ledger.ledger import ancestors
 from hearth.engine.model.record import Place, Record
 from hearth.engine.runtime.login import MOST_PLACES, Login, require_same_cloud
-from hearth.engine.runtime.waits import Question, Subject
+from hearth.engine.runtime.waits import Question, Subject, explain
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import UNKNOWN, Unknown
@@ -26,6 +26,8 @@ class Places:
     def __init__(self, login: Login) -> None:
         self._login, self._ledger = login, login.ledger
         self.needs_zones = False
+        self.closed: dict[Way, str] = {}
+        """Those that a delete has passed over, each with the reason."""
         # A way that has led to objects goes on leading there, with no call to any cloud.
         self._found = {r.place.way: r.place for r in self._ledger if r.place and r.may_exist and r.in_cloud}
         self._zones: dict[Place, list[str]] = {}
@@ -51,7 +53,7 @@ class Places:
         self._used.add(way)
         if (place := self._found.get(way)) and (place in self._zones or not self.needs_zones):
             return place
-        if subject:
+        if subject and way not in self.closed:
             self._missing.setdefault(way, (subject, around))
         return UNKNOWN
 
@@ -63,11 +65,17 @@ class Places:
             yield subject, partial(self._reach, way, around)
 
     async def learn(self) -> bool:
-        """For those that make no plan. True if anything was missing."""
-        questions = list(self.questions())
-        for _, question in questions:
-            await question()
-        return bool(questions)
+        """For those that make no plan. True if anything was missing. No template can hold up a delete."""
+        missing = list(self._missing.items())
+        for way, (subject, around) in missing:
+            try:
+                await self._reach(way, around)
+            except (Blocked, CredentialsInvalid) as error:
+                if not self._ledger.head.deleting:
+                    raise Blocked(explain(error).reason, f"{subject.path}: {error}") from error
+                self.closed[way] = f"{subject.path}: {error}"
+                self._missing.pop(way, None)
+        return bool(missing)
 
     def changes(self, wanted: Mapping[str, Place | Unknown | None]) -> Iterator[Question]:
         """For the records that are wanted in their project by another way, as after a change of password.

@@ -14,7 +14,6 @@ from hearth.cloud.errors import CloudError, Unavailable
 from hearth.cloud.markers import marker_of
 from hearth.cloud.wire import Api
 from hearth.engine.graph.build import build
-from hearth.engine.graph.nodes import Facts
 from hearth.engine.ledger.codec import Contents
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model import lifecycle
@@ -23,6 +22,7 @@ from hearth.engine.model.record import Recovered
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.preview import Nowhere, reading
 from hearth.engine.operations.revisions import note_recovery
+from hearth.engine.plan.items import PlacedFacts
 from hearth.engine.plan.predecessors import Lookout
 from hearth.engine.recovery.listings import Listings
 from hearth.engine.recovery.outcome import Finding, Match
@@ -192,8 +192,11 @@ async def find_predecessors(host: Host, goal: Apply) -> list[str]:
     """The ids of the ledgers that a new Stack would stall for. Raises `Blocked`."""
     async with reading({}, host, goal) as attempt:
         library, stack = await opened(attempt.contexts, goal)
-        graph = build(library.root(stack), Facts(attempt.ledger.head.id), library)
-        return await Lookout(attempt.contexts, goal).predecessors(graph.nodes.values())
+        places = attempt.contexts.places
+        while True:
+            graph = build(library.root(stack), PlacedFacts(attempt.ledger.head.id, places), library)
+            if not await places.learn():
+                return await Lookout(attempt.contexts, goal).predecessors(graph.nodes.values())
 
 
 async def foresee_match(stored: Mapping[int, bytes], ledger_id: str, host: Host, goal: Apply) -> Match:

@@ -41,8 +41,8 @@ def _plugins(tmp_path, monkeypatch):
 
 
 async def test_one_of_heats_other_types_is_refused_with_advice(stack):
-    resources = {"net": resource("OS::Neutron::Net"), "old": resource("AWS::EC2::Instance")}
-    with pytest.raises(Stuck, match=r"AWS::EC2::Instance is not supported\. Use OS::Nova::Server instead"):
+    resources = {"net": resource("OS::Neutron::Net"), "old": resource("OS::Neutron::Pool")}
+    with pytest.raises(Stuck, match=r"OS::Neutron::Pool is not supported\. Use OS::Octavia::Pool instead"):
         await stack.apply(hot(resources))
     assert not stack.writes
 

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from hearth.cloud.wire import Api, Request
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
+from hearth.resources.catalog import native_name
 from hearth.resources.core.outcomes import SignalRefused
 from hearth.resources.signals.handles import RECEIVED, SWIFT_URL
 from hearth.sandbox.openstack.core.faults import ReplyLost, ServiceDown
@@ -44,7 +45,7 @@ def visit(cloud, method, url, body=None):
 
 def raise_alarms(engine, ledger):
     for record in ledger:
-        if record.type == "OS::Heat::ScalingPolicy" and record.was_ready:
+        if native_name(record.type) == "OS::Heat::ScalingPolicy" and record.was_ready:
             _send(engine, record, {})
 
 

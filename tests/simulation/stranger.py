@@ -9,7 +9,7 @@ from hearth.cloud.services import barbican, cinder, designate, manila, neutron, 
 from hearth.cloud.wire import Api
 from hearth.engine.model.record import Policy
 from hearth.engine.model.states import Stage
-from hearth.resources.catalog import find_type
+from hearth.resources.catalog import find_type, native_name
 from tests.simulation.site import call, rows, tables
 
 HOLDERS = (
@@ -102,13 +102,13 @@ class Stranger:
 
     def hold(self):
         """Lean on one of the Stack's objects."""
-        if record := self._one_of(lambda record: record.type in _HOLDS):
-            kind = self._random.choice(_HOLDS[record.type])
+        if record := self._one_of(lambda record: native_name(record.type) in _HOLDS):
+            kind = self._random.choice(_HOLDS[native_name(record.type)])
             self._acquire(f"foreign {kind}", True, getattr(self, "_" + kind.replace(" ", "_")), record)
 
     def reserve(self):
         """Boot a server with one of the Stack's volumes. It stays in BUILD for a long while."""
-        if record := self._one_of(lambda record: record.type == "OS::Cinder::Volume"):
+        if record := self._one_of(lambda record: native_name(record.type) == "OS::Cinder::Volume"):
             timings = self._cloud.faults.timings
             usual, timings.server_build = timings.server_build, self._random.choice((20, 200, 2000))
             self._acquire("a building server reserves a volume", True, self._attachment, record)
@@ -153,7 +153,7 @@ class Stranger:
                 )
 
     def remove(self):
-        if record := self._one_of(lambda record: record.type in _REMOVED):
+        if record := self._one_of(lambda record: native_name(record.type) in _REMOVED):
             kind = find_type(record.type).collection
             linked = [row for row in rows(self._cloud).values() if record.physical_id in row.values()]
             if self._meddle(kind.api, "DELETE", kind.at(record.physical_id)):
@@ -246,7 +246,7 @@ class Stranger:
         return not found or (accepted and request[1] != "DELETE")
 
     def _port(self, record):
-        if record.type == "OS::Neutron::SecurityGroup":
+        if native_name(record.type) == "OS::Neutron::SecurityGroup":
             self._make(neutron.PORTS, network_id=self._known["private"], security_groups=[record.physical_id])
         else:
             address = [{"subnet_id": record.physical_id}]

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 _HOMES: Mapping[str, tuple[str, ...]] = {
     "AWS::CloudFormation::": ("heat", "signals"),
     "AWS::": ("aws",),
+    "OS::Heat::InstanceGroup": ("aws",),
     "OS::Heat::": ("heat", "signals"),
-    "OS::Neutron::LBaaS::": ("octavia",),
     "": (),
 }
 _PARTS_ONLY = "Hearth::"
@@ -72,6 +72,12 @@ def find_type(name: str) -> ResourceType | None:
         if family in _families() and name in _types_of(family):
             return _types_of(family)[name]
     return built_in_types().get(name) or added().types.get(name)
+
+
+def native_name(name: str) -> str:
+    """The type that this one `counts_as`, or else itself."""
+    declared = find_type(name)
+    return (declared.counts_as if declared else "") or name
 
 
 def why_missing(name: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hearth.cloud.profile import describe_feature
 from hearth.cloud.wire import Json
+from hearth.resources.core.adapter import written_properties
 from hearth.resources.core.base import SHOW, ResourceType
 from hearth.resources.core.container import Container
 from hearth.resources.core.schema import Kind, Property, Schema
@@ -25,7 +26,7 @@ def describe(declared: ResourceType) -> Json:
         "summary": declared.summary,
         "properties": {
             name: _property(each) | {"onChange": _on_change(declared, each)}
-            for name, each in declared.properties.items()
+            for name, each in written_properties(declared).items()
         },
         "updatePolicy": _fields(policy),
         "attributes": attributes,

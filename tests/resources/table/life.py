@@ -75,12 +75,20 @@ class UnderHearth:
     async def retain(self):
         """Returns how to adopt the objects."""
         before = self._picture()
+        # Only the ledger has a group's members, and a generated secret.
+        entries = {
+            record.path: Adoption(record.physical_id, record.name, record.data)
+            if record.container or record.declared.generates_secret
+            else Adoption(record.physical_id)
+            for record in self.stack.ledger
+            if record.physical_id and not record.owner
+        }
         await self.stack.delete(retain=True)
         after = replace(before, objects=read(self.cloud, self.case, before.ids))
         self._note("changed by being retained", differences(after, before, self.case.rows))
         marked = (name for name, found in after.objects.items() if marker_of(found))
         self._note("still marked", (n for n in marked if not declared(self.case.rows[n]).fixed_marker))
-        return {name: Adoption(each) for name, each in before.ids.items()}
+        return entries
 
     async def adopt(self, entries, before, *changes):
         """In a new Stack, which also asks for every attribute."""

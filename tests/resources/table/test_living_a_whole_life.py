@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from hearth.resources.catalog import built_in_types
+from hearth.resources.core.adapter import written_properties
 from tests.resources.table.cases import all_cases, type_name
 from tests.resources.table.life import UnderHearth, UnderHeat
 from tests.resources.table.objects import declared
@@ -52,7 +53,7 @@ def test_every_row_says_where_its_object_is():
 
 
 def test_every_property_is_given_somewhere():
-    wanted = {name for each in CLOUD_TYPES for name in properties(each.properties, each.name)}
+    wanted = {name for each in CLOUD_TYPES for name in properties(written_properties(each), each.name)}
     columns = ("with", "update", "replace")
     tried = {name for row in ROWS for column in columns for name in given(row.get(column), type_name(row))}
     assert wanted - tried == {name for case in CASES for name in case.untried}

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hearth.cli.heat.parameters import HEATS_MASK
-from hearth.cli.heat.stacks import ELSEWHERE, LiveResource, LiveStack
+from hearth.cli.heat.stacks import ELSEWHERE, LiveResource, LiveStack, definitions_in
 from hearth.cloud.client import Service, segment
 from hearth.cloud.wire import Json
 from hearth.kube.status.summaries import filled
+from hearth.query.errors import UserError
 from hearth.resources.catalog import why_missing
 from hearth.resources.core.container import Container
 from hearth.template.data.errors import suggestion
@@ -58,7 +59,7 @@ class _Live:
     """What a type's `from_heat` reads a resource through."""
 
     def __init__(self, heat: Service, stack: LiveStack, found: LiveResource, given: str) -> None:
-        self._heat, self._found, self._given = heat, found, given
+        self._heat, self._stack, self._found, self._given = heat, stack, found, given
         self.has_hidden_value = False
         self._address = f"{stack.address}/resources/{segment(found.name)}"
         self.path = found.path
@@ -74,6 +75,19 @@ class _Live:
     async def attribute(self, name: str) -> Any:
         shown = (await self._heat.get(self._address, {"with_attr": name}))["resource"]
         return (shown.get("attributes") or {}).get(name)
+
+    async def reference(self, prop: str) -> str:
+        definition = definitions_in(self._stack.template)[self._found.name]
+        value = (definition.get("properties") or definition["Properties"])[prop]
+        if isinstance(value, dict):
+            ids = {each.name: each.listed["physical_resource_id"] for each in self._stack.resources}
+            ((function, name),) = value.items()
+            parameters = self._stack.shown["parameters"]
+            known = {"get_resource": ids, "get_param": parameters, "Ref": parameters | ids}.get(function, {})
+            value = known.get(name) if isinstance(name, str) else None
+        if not isinstance(value, str):
+            raise UserError(f"{self.path}: Heat does not show what {prop} comes to. Give it plainly there.")
+        return value
 
     async def secret(self, attribute: str) -> str:
         value = await self.attribute(attribute)

@@ -73,11 +73,12 @@ def _resizing(group: LiveResource, definition: Json, stack: LiveStack) -> Iterat
         if (status := member.listed["resource_status"]).endswith("_FAILED"):
             yield f"{member.path} is {status}, so an update would delete it. Mend it under Heat."
     properties = definition.get("properties") or definition.get("Properties") or {}
-    if _number(properties.get("desired_capacity") or 0, stack) not in (0, len(members)):
-        yield (
-            f"An update resizes {group.path} to its desired_capacity, which may not be its size of "
-            f"{len(members)}. Take that property out under Heat, which keeps the size."
-        )
+    for name in ("desired_capacity", "DesiredCapacity"):
+        if _number(properties.get(name) or 0, stack) not in (0, len(members)):
+            yield (
+                f"An update resizes {group.path} to its {name}, which may not be its size of "
+                f"{len(members)}. Take that property out under Heat, which keeps the size."
+            )
 
 
 def _number(value: Any, stack: LiveStack) -> float | None:

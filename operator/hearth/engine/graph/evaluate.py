@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from hearth.engine.graph.nodes import Facts, Frame, Node
 from hearth.engine.graph.reader import Reader
+from hearth.resources.core.adapter import take, written_properties
 from hearth.resources.core.base import METADATA
 from hearth.resources.core.coercion import Fault, coerce, spellings
 from hearth.resources.core.container import Container, Site
-from hearth.resources.core.schema import Props
+from hearth.resources.core.schema import Props, known
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import UNKNOWN, Unknown, Value, is_known
 from hearth.template.files.bundle import StackIdentity
@@ -45,7 +46,7 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
     node.exact = is_known([[value.data for value in given.values()], metadata.data, policy, external_id])
     faults = [] if declared.unchecked or external_id is not None else _set_properties(node, given, metadata)
     update_policy, more = _update_policy(node, policy)
-    misspelt = faults and given.keys() - declared.properties.keys() - spellings(declared.properties).keys()
+    misspelt = faults and given.keys() - spellings(written_properties(declared)).keys()
     if faults := [*faults, *more, *_definition_faults(node)]:
         problems = (Problem(fault.message, node.definition.locate(*fault.keys)) for fault in faults)
         raise (Misspelt if misspelt else TemplateError)(*problems)
@@ -69,6 +70,7 @@ def _evaluate(node: Node, facts: Facts, reserve: Callable[[int], None]) -> None:
                 lambda: facts.serving_members(node),
             )
         )
+        node.exact &= not declared.reads_neighbours
         if not is_placed:
             node.expansion, node.exact = replace(node.expansion, tentative=True), False
         node.inner = node.inner or Frame(node.expansion.scope, node)
@@ -102,7 +104,7 @@ def _identity_inside(node: Node, facts: Facts) -> StackIdentity:
 def _set_properties(node: Node, given: dict[str, Value], metadata: Value) -> list[Fault]:
     schema = node.type.properties
     secret = frozenset(name for name, value in given.items() if value.secret)
-    node.props, faults = coerce(schema, {name: value.data for name, value in given.items()}, secret)
+    node.props, secret, faults = take(node.type, {name: value.data for name, value in given.items()}, secret)
     # As in Heat, the resource's own description stands in for an unset property of that name.
     description = node.definition.description
     if description and "description" in schema and schema["description"].update:
@@ -134,5 +136,9 @@ def _definition_faults(node: Node) -> Iterable[Fault]:
     definition = node.definition
     if definition.deletion_policy == "Snapshot" and not node.type.snapshots:
         yield Fault(f"{node.type_name} cannot have deletion_policy Snapshot.")
+    for prop in node.type.name_resources:
+        names = known(node.props, prop) or ()
+        if not all(node.frame.scope.declares(each) for each in names if isinstance(each, str)):
+            yield Fault(f"Property {prop} names a resource that the template does not have.", (prop,))
     if definition.external_id is not None and isinstance(node.type, Container):
         yield Fault("external_id cannot name a nested stack or a group: they exist only within a Stack.")

@@ -31,7 +31,8 @@ class GraphPeers:
         for node in nodes:
             if node.broken or node.inner:
                 continue
-            self._by_type[node.type_name].nodes.append(node)
+            for type_name in filter(None, (node.type_name, node.type.counts_as)):
+                self._by_type[type_name].nodes.append(node)
             if kind := node.type.kind:
                 if isinstance(reference := facts.reference(node), str):
                     self._by_id[reference] = node

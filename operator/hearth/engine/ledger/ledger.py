@@ -162,6 +162,9 @@ class Ledger:
     def about(self, record: Record) -> Sequence[Record]:
         return [*self._find("about", record.physical_id), *self._find("about", record.signal_url)]
 
+    def fellows(self, record: Record) -> Sequence[Record]:
+        return [each for each in self._find("about", record.about) if each is not record]
+
     def contending(self, exclusive: str) -> Sequence[Record]:
         return self._find("exclusive", exclusive)
 

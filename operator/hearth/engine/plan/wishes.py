@@ -21,7 +21,7 @@ from hearth.engine.model.record import NO_TYPE, Policy, Record
 from hearth.engine.plan.keeping import keep_more
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.events import Events
-from hearth.resources.core.coercion import coerce
+from hearth.resources.core.adapter import take
 from hearth.resources.core.container import Container, Site
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits
@@ -157,7 +157,7 @@ class _Wishes:
             return
         reader = _ForgivingReader(node.frame, self._facts)
         given = node.frame.scope.properties(node.name, reader)
-        node.props, _ = coerce(node.type.properties, {name: value.data for name, value in given.items()})
+        node.props, _, _ = take(node.type, {name: value.data for name, value in given.items()})
         if container:
             scope, record = node.frame.scope, self._containers[node.path]
             identity = replace(scope.identity, name=record.name, id=record.physical_id)

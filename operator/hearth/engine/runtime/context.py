@@ -148,6 +148,9 @@ class RecordContext:
     def followers(self) -> Sequence["RecordContext"]:
         return [self.contexts.of(each) for each in self.ledger.about(self.record)]
 
+    def fellows(self) -> Sequence["RecordContext"]:
+        return [self.contexts.of(each) for each in self.ledger.fellows(self.record)]
+
     def plan_again(self) -> None:
         self.ledger.put(self.record)
         self.ledger.head.complete = False

@@ -2,6 +2,7 @@
 
 from hearth.cloud.wire import Json
 from hearth.query.quoting import operands, shell
+from hearth.resources.catalog import native_name
 
 # Deleting one of these frees whatever it holds, and the client spells it `openstack KIND delete ID`.
 _DELETABLE = (
@@ -18,6 +19,7 @@ def freeing(holder: Json, held: Json) -> tuple[str, ...]:
     """The least that makes a holder let go. Someone's server is unplugged, never deleted."""
     kind, holder_id, behind = holder["type"], holder["id"], holder.get("behind") or {}
     owner, owner_id = behind.get("type"), behind.get("id", "")
+    held = held | {"type": native_name(held["type"])}
     match kind, owner:
         case "port", _ if held["type"] == "OS::Neutron::SecurityGroup":
             return "port", "unset", "--security-group", held["id"], holder_id

@@ -22,7 +22,7 @@ from hearth.query.drifts import MARKER, is_repairable, is_unmarked
 from hearth.query.errors import is_the_operators_rule
 from hearth.query.quoting import shell
 from hearth.query.view import View
-from hearth.resources.catalog import find_type
+from hearth.resources.catalog import find_type, native_name
 from hearth.resources.core.outcomes import Reason
 from hearth.resources.core.schema import Effect
 from hearth.resources.heat.stack import HeatStack
@@ -335,7 +335,7 @@ class Remedies:
             yield self._patch("Or, for one more try, set Repair again after", drift="Report")
         for entry, record in [each for each in found if not is_repairable(each[0])][:_MOST_HOLDERS]:
             if entry["property"] != MARKER:
-                server = entry["type"] == "OS::Nova::Server" and _object_id(entry)
+                server = native_name(entry["type"]) == "OS::Nova::Server" and _object_id(entry)
                 if server and (verb := _REVIVALS.get(entry["actual"].strip('"'))):
                     yield Remedy(f"{verb.title()} {entry['path']}", openstack("server", verb, server))
                 else:

@@ -365,6 +365,10 @@ class ResourceType:
     """Answers attributes beyond those that it declares."""
     reads_metadata: ClassVar[bool] = False
     """Is given the resource's `metadata` section, as the property `METADATA`."""
+    name_resources: ClassVar[Sequence[str]] = ()
+    """List properties whose texts must be names of resources in the same template."""
+    counts_as: ClassVar[str] = ""
+    """Another type that makes the same objects. A resource that `waits_for` that waits for this one too."""
     name_limit: ClassVar[int] = 255
     """The most characters that `ctx.generated_name` may have."""
     generates_secret: ClassVar[bool] = False

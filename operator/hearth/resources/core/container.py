@@ -92,6 +92,8 @@ class PastMembers(Protocol):
 
 class Container(LedgerType):
     update_policy: Schema = {}
+    reads_neighbours = False
+    """Its members take values from the resources that it names. Those may be unknown when its own are not."""
 
     def context(self, props: Props) -> Way | Unknown | None:
         """Where its members are, unless that is where it stands itself."""

@@ -178,6 +178,9 @@ class Context(Protocol):
     def followers(self) -> "Sequence[Context]":
         """The records that are `about` this one."""
 
+    def fellows(self) -> "Sequence[Context]":
+        """The other records that are `about` the same as this one."""
+
     def plan_again(self) -> None:
         """Have the Stack planned again, after a signal has changed this group's data."""
 

@@ -28,6 +28,9 @@ class HeatResource(Protocol):
     async def attribute(self, name: str) -> Any:
         """An attribute, as Heat gives it."""
 
+    async def reference(self, prop: str) -> str:
+        """The id that a property gives: as text, as a parameter, or as a reference to a resource."""
+
     async def secret(self, attribute: str) -> str:
         """A generated value. The user is asked for it if Heat does not show it."""
 

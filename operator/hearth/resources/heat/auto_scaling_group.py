@@ -82,20 +82,32 @@ class AutoScalingGroup(Container):
             yield Fault("Property desired_capacity must be from min_size to max_size.", ("desired_capacity",))
 
     def expand(self, site: Site) -> Expansion:
-        props, model = site.props, _model(site)
+        return self.expand_with(site, _model(site))
+
+    def expand_with(self, site: Site, model: Member | None) -> Expansion:
+        def scope(names: Iterable[str], data: Json) -> Scope:
+            members = ((name, self.member(model, name, data)) for name in names) if model else ()
+            return site.scope.group(site.name, members, site.identity)
+
+        props = site.props
         if model is None or not is_known({**props, "resource": None}):
             # One member stands for however many there will be, so that its definition is checked.
-            return Expansion(_scope(site, model, [_name(site.identity, 0)]), site.data, tentative=True)
+            return Expansion(scope([_name(site.identity, 0)], {}), site.data, tentative=True)
 
-        data = _resized(site)
+        data = self.placed(site, _resized(site))
         return Expansion(
-            _scope(site, model, data["members"]),
+            scope(data["members"], data),
             data,
             batches=groups.batches(props["rolling_updates"]) if site.created else None,
-            spares=lambda extra: _scope(
-                site, model, [_name(site.identity, f"spare {n}") for n in range(extra)]
-            ),
+            spares=lambda extra: scope([_name(site.identity, f"spare {n}") for n in range(extra)], data),
         )
+
+    def placed(self, site: Site, data: Json) -> Json:
+        """The data, with whatever `member` needs to tell the members apart."""
+        return data
+
+    def member(self, model: Member, name: str, data: Json) -> Member:
+        return model
 
     async def from_heat(self, resource: HeatResource) -> Handover:
         return Handover(resource.id, {"members": list(resource.members)})
@@ -186,7 +198,3 @@ def _model(site: Site) -> Member | None:
     if model and (policies := {key: Value(definition[key]) for key in _POLICIES if key in definition}):
         return replace(model, policies=policies) if is_known(definition.get("deletion_policy")) else None
     return model
-
-
-def _scope(site: Site, model: Member | None, names: Iterable[str]) -> Scope:
-    return site.scope.group(site.name, ((name, model) for name in names) if model else (), site.identity)

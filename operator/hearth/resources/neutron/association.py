@@ -11,7 +11,7 @@ from hearth.resources.api import Context, Difference, Hold, Holder, Json, LetGo,
 from hearth.resources.catalog import find_type
 from hearth.resources.core.holds import details, kind_of
 from hearth.resources.neutron import extensions, holders
-from hearth.resources.neutron.floating_ip import disassociate
+from hearth.resources.neutron.floating_ip import FloatingIPType, disassociate
 
 EXCLUSIVE = "association:"
 """With a floating IP's id: the right to say where it leads."""
@@ -26,6 +26,10 @@ class AssociationType(ResourceType):
     target: ClassVar[str]
     """The property that names what it is associated with."""
 
+    def target_in(self, props: Props) -> str:
+        """Override it where there are several such properties."""
+        return self.target
+
     async def associate(self, ctx: Context) -> Json:
         """Send the call, and return the floating IP."""
         raise NotImplementedError
@@ -39,7 +43,7 @@ class AssociationType(ResourceType):
 
     def letting_go(self, props: Props, hold: str) -> LetGo | None:
         kind = "floating" if hold.startswith(EXCLUSIVE) else kind_of(hold)
-        return holders.disassociating(self.target).get(kind)
+        return holders.disassociating(self.target_in(props)).get(kind)
 
     async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
         return holders.hold_of(holder, "", for_good=True)
@@ -53,7 +57,7 @@ class AssociationType(ResourceType):
 
     async def prepare(self, ctx: Context) -> None:
         """One that someone else had made between their own objects is theirs still after the delete."""
-        ends = [ctx.props[self.address], ctx.props[self.target]]
+        ends = [ctx.props[self.address], ctx.props[self.target_in(ctx.props)]]
         if _IN_PLACE not in ctx.data and not any(map(ctx.owns, ends)):
             ctx.data[_IN_PLACE] = ends if await self.find(ctx) else []
 
@@ -74,7 +78,7 @@ class AssociationType(ResourceType):
     async def differences(self, ctx: Context, found: Json) -> Sequence[Difference]:
         if await self.leads_to(ctx, found, ctx.props):
             return ()
-        return [Difference(self.target, ctx.props[self.target], found["port_id"])]
+        return [Difference(self.target_in(ctx.props), ctx.props[self.target_in(ctx.props)], found["port_id"])]
 
     async def update(self, ctx: Context, found: Json) -> None:
         await self._undo(
@@ -92,36 +96,36 @@ class AssociationType(ResourceType):
 
     async def _undo(self, ctx: Context, versions: Sequence[Props]) -> None:
         for props in versions:
-            if ctx.data.get(_IN_PLACE) == [props[self.address], props[self.target]]:
+            if ctx.data.get(_IN_PLACE) == [props[self.address], props[self.target_in(props)]]:
                 continue
             found = await FLOATING_IPS.read(ctx.cloud, props[self.address])
-            if found and await self.leads_to(ctx, found, props) and not _declared(ctx, found["id"]):
+            if found and await self.leads_to(ctx, found, props) and not await _declared(ctx, found["id"]):
                 await disassociate(ctx, found["id"])
                 # The floating IP's own update may have begun meanwhile, and found nothing to do.
-                if target := _declared(ctx, found["id"]):
+                if target := await _declared(ctx, found["id"]):
                     await FLOATING_IPS.update(ctx.cloud, found["id"], target)
 
     def _shown(self, ctx: Context, floating_ip: Json) -> Json:
-        own_id = ctx.id or f"{ctx.props[self.address]}:{ctx.props[self.target]}"
+        own_id = ctx.id or f"{ctx.props[self.address]}:{ctx.props[self.target_in(ctx.props)]}"
         return {"id": own_id, **{field: floating_ip[field] for field in ("port_id", "fixed_ip_address")}}
 
 
 async def _serves_another(ctx: Context, address_id: str, found: Json) -> bool:
     """Whether the address leads where another resource wants it: an association, a server or itself."""
-    if (_declared(ctx, address_id) or {}).get("port_id") == found["port_id"]:
+    if (await _declared(ctx, address_id) or {}).get("port_id") == found["port_id"]:
         return True
     for other in ctx.contenders(f"{EXCLUSIVE}{address_id}"):
         declared = find_type(other.type_name) if other.id and not ctx.leaving(other.id) else None
         if declared and (theirs := await declared.read(other)):
             differing = {each.property for each in await declared.differences(other, unmarked(theirs))}
-            if (declared.target if isinstance(declared, AssociationType) else "networks") not in differing:
+            target = declared.target_in(other.props) if isinstance(declared, AssociationType) else "networks"
+            if target not in differing:
                 return True
     return False
 
 
-def _declared(ctx: Context, floating_ip: str) -> Json | None:
+async def _declared(ctx: Context, floating_ip: str) -> Json | None:
     """The association that the floating IP's own resource asks for, if that one stays."""
     owner = None if ctx.leaving(floating_ip) else ctx.sibling(floating_ip)
-    if owner and "port_id" in owner.props:
-        return {name: owner.props.get(name) for name in ("port_id", "fixed_ip_address")}
-    return None
+    declared = find_type(owner.type_name) if owner else None
+    return await declared.target(owner) if owner and isinstance(declared, FloatingIPType) else None

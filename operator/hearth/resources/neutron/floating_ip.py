@@ -29,6 +29,10 @@ class FloatingIPType(NeutronType):
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
         return router_users.forwardings(await self.read(ctx) or {})
 
+    async def target(self, ctx: Context) -> Json | None:
+        """The association that its own properties ask for."""
+        return {name: ctx.props.get(name) for name in _TARGET} if "port_id" in ctx.props else None
+
     async def unmark(self, ctx: Context, found: Json) -> None:
         # Once let go it is foreign, and would hold the port that the Stack is about to delete.
         if marker_of(found) and found["port_id"] and ctx.leaving(found["port_id"]):

@@ -115,7 +115,8 @@ def _outlives_its_resource(ctx: Context) -> bool:
 def _declared(ctx: Context, router: str) -> Json | None:
     """The gateway that the router's own resource asks for, if that one stays."""
     owner = None if ctx.leaving(router) else ctx.sibling(router)
-    return Router().wanted(owner.props).get(GATEWAY) if owner else None
+    gateway = owner.props.get(GATEWAY) if owner else None
+    return Router().wanted({GATEWAY: gateway})[GATEWAY] if gateway else None
 
 
 def _shown(ctx: Context) -> Json:

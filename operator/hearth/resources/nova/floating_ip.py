@@ -23,15 +23,13 @@ class FloatingIP(FloatingIPType):
         return ordering.subnets_on(peers, props.get("pool"))
 
     async def create(self, ctx: Context) -> Json:
-        network = ctx.props.get("pool") or await _only_external_network(ctx)
+        network = ctx.props.get("pool") or await only_external_network(ctx, "Name one as pool.")
         return await self.collection.create(ctx.cloud, {**self.request(ctx), "floating_network_id": network})
 
 
-async def _only_external_network(ctx: Context) -> str:
+async def only_external_network(ctx: Context, advice: str) -> str:
     networks = await NETWORKS.list(ctx.cloud, {"router:external": "true"})
     if len(networks) != 1:
-        message = (
-            f"No pool is given, and the project sees {len(networks)} external networks. Name one as pool."
-        )
+        message = f"The project sees {len(networks)} external networks, so none is the obvious one. {advice}"
         raise Blocked(Reason.REFERENCE_NOT_FOUND, message)
     return str(networks[0]["id"])

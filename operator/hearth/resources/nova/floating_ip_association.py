@@ -27,7 +27,7 @@ class FloatingIPAssociation(AssociationType):
 
     async def associate(self, ctx: Context) -> Json:
         problem: Exception = Blocked(Reason.REJECTED, "The server has no IPv4 address.", final=False)
-        for target in await _addresses(ctx):
+        for target in await server_addresses(ctx):
             try:
                 return await associate(ctx, ctx.props["floating_ip"], target)
             except NotFound as error:
@@ -44,7 +44,7 @@ class FloatingIPAssociation(AssociationType):
         return bool(port and port["device_id"] == props["server_id"])
 
 
-async def _addresses(ctx: Context) -> list[Json]:
+async def server_addresses(ctx: Context) -> list[Json]:
     """In the order of the template's networks where that is known, and otherwise the oldest first."""
     server = ctx.sibling(ctx.props["server_id"])
     order = {port: place for place, port in enumerate(server.parts.values())} if server else {}

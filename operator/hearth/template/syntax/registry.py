@@ -37,8 +37,11 @@ class Entry:
         return self.target
 
 
-# The environment that Heat ships, without the two entries that name templates on Heat's own disk.
+# The environment that Heat ships, without the two entries that name templates on Heat's own disk. Heat's
+# instance groups add the first entry, and Octavia has taken over the API of Neutron's load balancers.
 _DEFAULTS = (
+    Entry("OS::Heat::ScaledResource", "AWS::EC2::Instance"),
+    Entry("OS::Neutron::LBaaS::*", "OS::Octavia::*"),
     Entry("OS::Quantum*", "OS::Neutron*"),
     Entry("OS::Metering::Alarm", "OS::Aodh::Alarm"),
     *(

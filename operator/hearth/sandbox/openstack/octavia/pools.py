@@ -124,6 +124,7 @@ class Monitors(OctaviaCollection):
         "delay": Field(checks.integer(), REQUIRED),
         "timeout": Field(checks.integer(), REQUIRED),
         "max_retries": Field(checks.integer(1, 10), REQUIRED),
+        "max_retries_down": Field(checks.integer(1, 10), 3),
         "http_method": Field(checks.one_of(*_METHODS), None),
         "url_path": Field(checks.text(2048, pattern=r"/\S*"), None),
         "expected_codes": Field(checks.text(pattern=r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),

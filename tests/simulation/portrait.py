@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 
+from hearth.resources.aws.vpc import MainRouter
 from hearth.resources.swift.mailbox import is_mailbox
 
 MAILBOXES = "mailboxes"
@@ -37,6 +38,8 @@ def portrait(rows, records, foreign, texts, apart):
     """Ids and addresses read as the path that has them, unless the templates' `texts` choose them."""
     names = {row_id: row_id for _, row_id in foreign}
     names |= {r.physical_id: f"<{_PART.sub('', r.path)}>" for r in records if r.physical_id}
+    # As in Heat, a VPC's router keeps its gateway once a public address has needed one.
+    of_vpcs = {r.physical_id for r in records if r.type == MainRouter.name}
     for (table, row_id), row in rows.items():
         owner = names.get(row_id, "")
         if table == "ports":
@@ -69,6 +72,8 @@ def portrait(rows, records, foreign, texts, apart):
             del shown["status"], shown["binding:host_id"]
         if table == "ports":  # a server's port keeps the name that it was made with, as in Heat
             shown["name"] = _PORT_OF_SERVER.sub("", row["name"])
+        if row["id"] in of_vpcs:
+            shown = {field: value for field, value in shown.items() if "gateway" not in field}
         if table == "aggregates":  # its id is a number
             shown["id"] = names.get(row["id"], "<unrecorded>")
         if table == "pools":  # only a field of the create call; the listener says which pool it has
@@ -88,6 +93,8 @@ def portrait(rows, records, foreign, texts, apart):
         return _GENERATED.sub("*", _PART.sub("", text))
 
     def is_compared(key, row):
+        if row.get("device_owner") == "network:router_gateway" and row["device_id"] in of_vpcs:
+            return False
         return key not in foreign and not (MAILBOXES in apart and key[0] == "containers" and is_mailbox(row))
 
     return Counter(describe(key[0], row) for key, row in rows.items() if is_compared(key, row))

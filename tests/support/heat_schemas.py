@@ -1,5 +1,6 @@
 """Compares a type's declaration with what the lab's Heat says of the same type."""
 
+from hearth.resources.core.adapter import written_properties
 from hearth.resources.core.base import SHOW
 
 # Heat still takes these, but its API leaves them out. Older spellings are aliases, and need no entry.
@@ -47,6 +48,24 @@ DELIBERATE = {
         for kind in ("Project", "User", "Group")
     },
     "OS::Octavia::AvailabilityZone name update": "Octavia cannot rename one.",
+    **{
+        f"AWS::EC2::{kind} {name} update": "Heat makes the object anew, and drops the value."
+        for kind, names in {
+            "VPC": "Tags",
+            "Subnet": "Tags AvailabilityZone",
+            "RouteTable": "Tags",
+            "NetworkInterface": "Tags Description",
+        }.items()
+        for name in names.split()
+    },
+    **{
+        f"AWS::EC2::VolumeAttachment {name} {aspect}": "Heat cannot follow a server that is replaced."
+        for name in ("InstanceId", "VolumeId", "Device")
+        for aspect in ("update", "immutable")
+    },
+    "AWS::AutoScaling::AutoScalingGroup LaunchConfigurationName required": "InstanceId cannot stand in.",
+    "AWS::ElasticLoadBalancing::LoadBalancer Subnets surplus": "Heat refuses it, and Octavia needs one.",
+    "AWS::IAM::User Path default": "It is the one value that is not refused.",
     "OS::Nova::Server security_groups update": "Heat makes the server anew, though only its ports differ.",
     "OS::Nova::ServerGroup policies allowed": "The same values are declared on the list's items.",
     "OS::Nova::ServerGroup policies.* allowed": "Heat declares the same values on the list.",
@@ -66,7 +85,7 @@ def disagreements(lab, declared):
     attributes = {name for name, each in declared.attributes.items() if not each.hidden} | {SHOW}
     found = [
         *_names("attribute ", attributes - hidden, theirs["attributes"].keys() - hidden),
-        *_properties("", declared.properties, theirs["properties"], hidden),
+        *_properties("", written_properties(declared), theirs["properties"], hidden),
     ]
     return [line for line in found if f"{declared.name} {line.partition(':  ')[0]}" not in DELIBERATE]
 
@@ -78,7 +97,8 @@ def _names(prefix, ours, theirs):
 
 def _properties(prefix, ours, theirs, hidden):
     aliases = {alias for each in ours.values() for alias in each.aliases}
-    shown = {name for name in ours if prefix + name not in hidden}
+    # Heat's API also leaves out what Heat refuses.
+    shown = {n for n in ours if prefix + n not in hidden and (n in theirs or not ours[n].unsupported)}
     yield from _names(prefix, shown, theirs.keys() - aliases - (ours.keys() - shown))
     for name in sorted(ours.keys() & theirs.keys()):
         yield from _property(prefix + name, ours[name], theirs[name], hidden)

@@ -10,40 +10,17 @@ _ALARM = (
 )
 
 _REPLACED = {
-    "AWS::AutoScaling::AutoScalingGroup": "OS::Heat::AutoScalingGroup",
-    "AWS::AutoScaling::LaunchConfiguration": "the property resource of an OS::Heat::AutoScalingGroup",
-    "AWS::AutoScaling::ScalingPolicy": "OS::Heat::ScalingPolicy",
-    "AWS::EC2::EIP": "OS::Neutron::FloatingIP",
-    "AWS::EC2::EIPAssociation": "OS::Neutron::FloatingIPAssociation",
-    "AWS::EC2::Instance": "OS::Nova::Server",
-    "AWS::EC2::InternetGateway": "the external_gateway_info of an OS::Neutron::Router",
-    "AWS::EC2::NetworkInterface": "OS::Neutron::Port",
-    "AWS::EC2::RouteTable": "OS::Neutron::Router",
-    "AWS::EC2::SecurityGroup": "OS::Neutron::SecurityGroup",
-    "AWS::EC2::Subnet": "OS::Neutron::Subnet",
-    "AWS::EC2::SubnetRouteTableAssociation": "OS::Neutron::RouterInterface",
-    "AWS::EC2::VPC": "OS::Neutron::Net with an OS::Neutron::Router",
-    "AWS::EC2::VPCGatewayAttachment": "the external_gateway_info of an OS::Neutron::Router",
-    "AWS::EC2::Volume": "OS::Cinder::Volume",
-    "AWS::EC2::VolumeAttachment": "OS::Cinder::VolumeAttachment",
-    "AWS::ElasticLoadBalancing::LoadBalancer": "OS::Octavia::LoadBalancer",
     "OS::Glance::Image": "OS::Glance::WebImage",
     "OS::Heat::HARestarter": "the Stack's drift repair",
-    "OS::Heat::InstanceGroup": "OS::Heat::ResourceGroup",
     **{
         f"OS::Neutron::{name}": f"OS::Octavia::{name}"
         for name in ("HealthMonitor", "LoadBalancer", "Pool", "PoolMember")
-    },
-    **{
-        f"OS::Neutron::LBaaS::{name}": f"OS::Octavia::{name}"
-        for name in ("HealthMonitor", "L7Policy", "L7Rule", "Listener", "LoadBalancer", "Pool", "PoolMember")
     },
 }
 
 # The start of the names, their ends, and the advice.
 _OTHERS = (
     ("AWS::CloudWatch", "Alarm", _ALARM),
-    ("AWS::IAM", "AccessKey User", "Signal URLs need no user here, so it can usually be removed."),
     ("AWS::RDS", "DBInstance", "Map it to a template of your own in the resource_registry."),
     (
         "OS::Aodh",
@@ -54,7 +31,6 @@ _OTHERS = (
     ("OS::Aodh", "CombinationAlarm", f"{_RETIRED} Use OS::Aodh::CompositeAlarm."),
     ("OS::Blazar", "Host Lease", _OUTSIDE),
     ("OS::Designate", "Domain Record", f"{_RETIRED} Use OS::Designate::Zone and OS::Designate::RecordSet."),
-    ("OS::Heat", "AccessPolicy", "Signal URLs need no user here, so it can usually be removed."),
     ("OS::Ironic", "Port", _OUTSIDE),
     ("OS::Magnum", "Bay", _RETIRED),
     ("OS::Magnum", "BayModel Cluster ClusterTemplate", _OUTSIDE),

@@ -1,5 +1,7 @@
 """Notes what the cloud has made of the values that a step has just written."""
 
+import logging
+
 from msgspec import structs
 
 from hearth.cloud.errors import CredentialsInvalid, NoSuchService, Unavailable
@@ -13,6 +15,7 @@ from hearth.engine.runtime.control import Interrupted
 from hearth.engine.runtime.events import Events
 from hearth.resources.core.schema import Difference, Props
 
+logger = logging.getLogger(__name__)
 _STEP_MUST_WAIT = (Interrupted, Fenced, Unavailable, CredentialsInvalid)
 
 
@@ -74,6 +77,7 @@ async def _differences(ctx: RecordContext, found: Json) -> list[Difference] | No
     except Exception as error:
         if isinstance(error, _STEP_MUST_WAIT) and not isinstance(error, NoSuchService):
             raise
+        logger.info("Reading back a %s failed with %s.", ctx.record.type, type(error).__name__)
         return None
 
 

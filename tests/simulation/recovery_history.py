@@ -10,7 +10,9 @@ from hearth.engine.ledger import codec
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model.goals import Adoption, Apply, Approval
 from hearth.engine.model.record import Recovered
+from hearth.engine.model.report import Action
 from hearth.engine.operations.preview import reading
+from hearth.engine.plan.baseline import NEVER_SEEN
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import InUse, Reason
 from hearth.resources.core.rest import RestType
@@ -27,7 +29,7 @@ EVENTS = (
     *("held up by a predecessor", "recovered without a write", "recovery waits for approval"),
     "a service is passed over",
 )
-SECRET = "OS::Barbican::Secret"
+SECRET, SERVER = "OS::Barbican::Secret", "OS::Nova::Server"
 _UNSEEN = ("user_data",)  # Nova shows it only to admins
 _CHOICE = re.compile(r"(\S+) \(([^()]+ or [^()]+)\)")
 
@@ -79,6 +81,13 @@ class RecoveryHistory(History):
             await self._delete_by_hand(self._in_use)
         if midway and not claimed:
             self._allow_for_the_earlier_template()
+        if midway:
+            await self._replace_the_unmendable()
+            cut_short = (r for r in chain(*codec.decode(self._lost).chunks) if not r.was_ready)
+            if any(record.type == SERVER and record.may_exist for record in cut_short):
+                self._promises.apart.add(
+                    "doomed"
+                )  # or else someone has taken the flag off, to keep the volume
         if self._was_passed_over:
             self._journal.count("a service is passed over")
             await self._journal.wait(70)
@@ -105,6 +114,13 @@ class RecoveryHistory(History):
                     ):
                         self._promises.apart.add(_field(old.declared, name))
 
+    async def _replace_the_unmendable(self):
+        """What no update can make of an object shows as drift, and a person has it replaced."""
+        for record in self._operator.stored_records():
+            if NEVER_SEEN in record.baseline.values():
+                await self._on_call.replace(f"{record.path}@{record.handle}")
+                await self._settle()
+
     async def _clear_the_nameless(self):
         """A person deletes what nothing shows to be the Stack's, as the guide says."""
         operator, contents = self._operator, codec.decode(self._lost)
@@ -113,6 +129,8 @@ class RecoveryHistory(History):
 
         def is_nameless(record):
             if not record.in_cloud or record.external or any(_is_same(record, each) for each in now):
+                return False
+            if record.path in operator.goal.adopt:
                 return False
             if record.declared.carries_marker:  # a secret gets it in a second call
                 return record.type == SECRET and not record.was_ready and record.marker_id not in marks
@@ -253,7 +271,18 @@ class RecoveryHistory(History):
         # Only the ledger knew which names the cloud had chosen itself.
         changes = report.plan.changes if report.plan else ()
         asked = [c for c in changes if not self._respells or {p.name for p in c.properties} != {"name"}]
+        asked = [c for c in asked if not _gets_a_new_url(c, self._lost)]
         journal.require(lost or not asked, "only what was lost needs approval", lambda: str(asked))
+
+
+def _gets_a_new_url(change, stored):
+    """An alarm that calls a signal URL, which was lost."""
+    props = next((r.props for r in chain(*codec.decode(stored).chunks) if r.path == change.path), {})
+    calls = [
+        each.name.endswith("_actions") and "/signals/" in str(props.get(each.name))
+        for each in change.properties
+    ]
+    return change.action is Action.UPDATE and calls and all(calls)
 
 
 def _is_same(old, new):
@@ -269,6 +298,8 @@ def _is_dropped(old, new):
 
 
 def _field(kind, name):
+    if name == "access_rules":
+        return "_rules"
     return kind.field(name) if isinstance(kind, RestType) else name
 
 

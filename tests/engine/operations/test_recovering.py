@@ -8,12 +8,14 @@ from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Adoption, Approval
 from hearth.engine.model.report import Moved
 from hearth.engine.recovery.listings import GRACE
+from hearth.engine.recovery.outcome import Finding
 from hearth.resources.catalog import built_in_types
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.rest import RestType
 from hearth.resources.octavia.child import NestedChildType
 from hearth.sandbox.openstack.core.faults import FaultEffect
 from tests.resources.octavia.balancers import workload
+from tests.simulation.site import call, rows
 from tests.support.homes import Resident, assert_recoverable
 from tests.support.scenery import ATTACHED, SERVER, booted, disk, keep_each_write, names, routed
 from tests.support.stacks import attr, hot, ref, resource
@@ -176,6 +178,69 @@ def test_a_claim_of_an_old_ledger_makes_nothing_twice(scene):
         assert (in_cloud(stack), len(stack.writes)) == (ids, writes)
         await stack.delete()
         assert cloud.inventory() == before
+
+
+def test_a_claim_finds_an_object_that_was_made_again_under_its_old_marker(scene):
+    @scene
+    async def _(cloud, scenes):
+        before, stack = cloud.inventory(), Resident(scenes)
+        await stack.apply(template := hot({"network": resource("OS::Neutron::Net")}))
+        backup, old = (
+            await stack.backup(),
+            call(cloud, Api.NETWORK, "GET", f"/networks/{stack.id('network')}"),
+        )
+        call(cloud, Api.NETWORK, "DELETE", f"/networks/{stack.id('network')}")
+        fields = {name: old["network"][name] for name in ("name", "description")}
+        new = call(cloud, Api.NETWORK, "POST", "/networks", {"network": fields})["network"]["id"]
+        await stack.restore(backup)
+        await stack.apply(template)
+        assert (in_cloud(stack), await stack.drift()) == ({"network": new}, [])
+        await stack.delete()
+        assert cloud.inventory() == before
+
+
+@pytest.mark.parametrize("ledger", ["lost", "old"])
+def test_a_server_that_is_only_soft_deleted_is_forced_out(scene, ledger):
+    @scene
+    async def _(cloud, scenes):
+        before, stack, kept = cloud.inventory(), Resident(scenes), {"kept": disk()}
+        cloud.faults.soft_delete = True
+        await stack.apply(hot(kept | {"vm": resource("OS::Nova::Server", SERVER)}))
+        backup, server = await stack.backup(), stack.id("vm")
+        call(cloud, Api.COMPUTE, "DELETE", f"/servers/{server}")
+        await asyncio.sleep(30)
+        if ledger == "old":
+            await stack.restore(backup)
+            await stack.apply(hot(kept))
+        else:
+            (stack := stack.successor(await stack.lose())).start(hot(kept))
+            plan = await stack.until(lambda report: report.plan)
+            assert server in [change.id for change in plan.changes]
+            await stack.apply(hot(kept), approve=plan.id)
+        assert ("servers", server) not in rows(cloud)
+        await stack.delete()
+        assert cloud.inventory() == before
+
+
+def test_a_resource_whose_part_is_missing_is_not_taken_for_complete(scene):
+    @scene
+    async def _(cloud, scenes):
+        machine = resource("OS::Heat::DeployedServer", {"software_config_transport": "POLL_TEMP_URL"})
+        earlier, stack = await made_and_lost(scenes, hot({"disk": disk()}))
+        match = await stack.match(earlier.ledger.head.id, hot({"disk": disk(), "machine": machine}))
+        assert match["machine"].finding is Finding.MISSING
+
+
+def test_a_deployment_says_that_its_server_has_lost_its_url(scene):
+    @scene
+    async def _(cloud, scenes):
+        polling = {"vm": resource("OS::Nova::Server", SERVER | {"user_data_format": "SOFTWARE_CONFIG"})}
+        earlier, stack = await made_and_lost(scenes, hot(polling))
+        await stack.apply(hot(polling))
+        config = resource("OS::Heat::SoftwareConfig", {"config": "true"})
+        setup = resource("OS::Heat::SoftwareDeployment", {"server": ref("vm"), "config": ref("config")})
+        stack.start(hot(polling | {"config": config, "setup": setup}))
+        assert f"replace: vm@{earlier.id('vm')}" in (await stack.stuck()).message
 
 
 def test_a_group_keeps_the_members_that_it_has_in_the_cloud(scene):

@@ -99,7 +99,49 @@ def test_the_dependant_moves_and_then_the_old_subnet_goes(tenant, simulated, hea
     assert app.ready()["outputs"]["address"].startswith("10.61.") and cidrs(simulated) == ["10.61.0.0/24"]
 
 
-def test_on_the_lab_with_the_operator_killed_at_each_stage(lab, tenant, operator):
+def widen(cloud, base, app, start, midway=lambda: None):
+    plugged = ports_of(cloud, "app")
+    app.edit(approval="Always")
+    base.edit(template=BASE, parameters={"cidr": f"{start}.0.0/23"})
+    assert "belongs to Stack app, as port" in base.waiting("InUse")["blockers"][0]["message"]
+    assert cidrs(cloud) == [f"{start}.0.0/24"] and app.ready()
+    app.edit(approval="DataLoss")
+    eventually(lambda: ports_of(cloud, "app") != plugged)
+    midway()
+    subnet = base.ready(90)["outputs"]["subnet"]
+    moved = {port: [(subnet, address)] for port, [(_, address)] in plugged.items()}
+    eventually(lambda: ports_of(cloud, "app") == moved, 60)
+    assert app.ready()["phase"] == "UPDATE_COMPLETE" and cidrs(cloud) == [f"{start}.0.0/23"]
+
+
+def fail_to_widen(cloud, base, app, start):
+    reader = base.tenant.stack("reader", APP, parametersFrom=from_secret("out", "net", "subnet"))
+    reader.ready()
+    old, plugged = base.status["outputs"]["subnet"], ports_of(cloud, "app", "reader")
+    base.edit(template=network(gateway_ip=f"{start}.1.255"), parameters={"cidr": f"{start}.0.0/23"})
+    status = base.until(lambda status: "back in service" in str(status.get("blockers")), 60)
+    subnet = status["outputs"]["subnet"]
+    back = {port: [(subnet, address)] for port, [(_, address)] in plugged.items()}
+    eventually(lambda: ports_of(cloud, "app", "reader") == back, 30)
+    assert subnet != old and cidrs(cloud) == [f"{start}.0.0/24"] and app.ready() and reader.ready()
+    reader.delete().gone(60)
+
+
+def test_the_dependant_lets_go_where_the_two_subnets_cannot_both_exist(simulated, tenant):
+    base, app = base_and_app(tenant)
+    widen(simulated, base, app, "10.60")
+    base.delete(), app.delete()
+    base.gone(120)
+
+
+@pytest.mark.slow
+def test_the_dependant_gets_its_address_back_when_the_new_subnet_is_refused(simulated, tenant):
+    base, app = base_and_app(tenant)
+    fail_to_widen(simulated, base, app, "10.60")
+    app.delete(), base.delete().gone(60)
+
+
+def test_all_that_holds_on_the_lab_with_the_operator_killed_at_each_stage(lab, tenant, operator):
     base, app = base_and_app(tenant)
     app.edit(approvalRules=[{"path": "p*", "approval": "Always"}])
     base.edit(parameters={"cidr": "10.61.0.0/24"})
@@ -112,51 +154,20 @@ def test_on_the_lab_with_the_operator_killed_at_each_stage(lab, tenant, operator
     operator.restart(OUTLAST_CALLS)
     base.ready(120)
     assert app.ready()["outputs"]["address"].startswith("10.61.") and cidrs(lab) == ["10.61.0.0/24"]
+
+    fail_to_widen(lab, base, app, "10.61")
+    widen(lab, base, app, "10.61", midway=lambda: operator.restart(OUTLAST_CALLS))
+
     app.edit(deletionProtection=True)
     base.delete(), app.delete()
     app.waiting("DeletionProtected")
-    operator.restart(OUTLAST_CALLS)
+    operator.restart()  # no call is under way, and the next test gets the flags that it needs
     app.annotate(requestedAt="1")
     app.until(lambda status: status.get("lastHandledReconcileAt"))
     assert any(port["fixed_ips"][0]["ip_address"].startswith("10.61.") for port in lab.owned("ports"))
     app.edit(deletionProtection=False)
     base.gone(120)
     assert cidrs(lab) == []
-
-
-def test_the_dependant_lets_go_where_the_two_subnets_cannot_both_exist(openstack, tenant, operator):
-    base, app = base_and_app(tenant)
-    plugged = ports_of(openstack, "app")
-    app.edit(approval="Always")
-    base.edit(parameters={"cidr": "10.60.0.0/23"})
-    assert "belongs to Stack app, as port" in base.waiting("InUse")["blockers"][0]["message"]
-    assert cidrs(openstack) == ["10.60.0.0/24"] and app.ready()
-    app.edit(approval="DataLoss")
-    eventually(lambda: ports_of(openstack, "app") != plugged)
-    if openstack.is_real:
-        operator.restart(OUTLAST_CALLS)
-    subnet = base.ready(90)["outputs"]["subnet"]
-    moved = {port: [(subnet, address)] for port, [(_, address)] in plugged.items()}
-    eventually(lambda: ports_of(openstack, "app") == moved, 60)
-    assert app.ready()["phase"] == "UPDATE_COMPLETE" and cidrs(openstack) == ["10.60.0.0/23"]
-    base.delete(), app.delete()
-    base.gone(120)
-
-
-@pytest.mark.slow
-def test_the_dependant_gets_its_address_back_when_the_new_subnet_is_refused(openstack, tenant):
-    base, app = base_and_app(tenant)
-    reader = tenant.stack("reader", APP, parametersFrom=from_secret("out", "net", "subnet"))
-    reader.ready()
-    old, plugged = base.status["outputs"]["subnet"], ports_of(openstack, "app", "reader")
-    base.edit(template=network(gateway_ip="10.60.1.255"), parameters={"cidr": "10.60.0.0/23"})
-    subnet = base.until(lambda status: "back in service" in str(status.get("blockers")), 60)["outputs"][
-        "subnet"
-    ]
-    back = {port: [(subnet, address)] for port, [(_, address)] in plugged.items()}
-    eventually(lambda: ports_of(openstack, "app", "reader") == back, 30)
-    assert subnet != old and cidrs(openstack) == ["10.60.0.0/24"] and app.ready() and reader.ready()
-    app.delete(), reader.delete().gone(60), base.delete().gone(60)
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from hearth.cloud.services.nova import SERVERS
 from hearth.resources.api import Context, Handover, HeatResource, Json, NotFound
 from hearth.resources.core.base import SHOW, LedgerType, Signals
 from hearth.resources.core.context import random_id
-from hearth.resources.core.outcomes import Blocked, Reason, Unanswered, Waiting
+from hearth.resources.core.outcomes import Blocked, Reason, Unanswered, Waiting, replace_hint
 from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.heat.configs import UNGROUPED, find_config
 from hearth.resources.signals import polling, rounds
@@ -144,12 +144,8 @@ class SoftwareDeployment(LedgerType):
         if not _applies(ctx, action, props):
             return
         if not (server := _polls(ctx)):
-            raise Blocked(
-                Reason.REJECTED,
-                f"Server {props['server']} does not poll for deployments. It must be one that this Stack "
-                "made, with user_data_format SOFTWARE_CONFIG, and with POLL_TEMP_URL or while the operator "
-                "had a --signal-url.",
-            )
+            why = _why_not(ctx.sibling(props["server"]))
+            raise Blocked(Reason.REJECTED, f"Server {props['server']} does not poll for deployments. {why}")
         box = mailbox.of(server) if ctx.props["signal_transport"] == "TEMP_URL_SIGNAL" else None
         what = [action, props, box.id] if box else [action, props]
         await rounds.begin(ctx, what, lambda: self._offer(ctx, action, props, box))
@@ -189,6 +185,16 @@ def _polls(ctx: Context) -> Context | None:
         server
         if server and server.type_name in (_NOVAS, "OS::Heat::DeployedServer") and polling.polls(server)
         else None
+    )
+
+
+def _why_not(server: Context | None) -> str:
+    if server and server.adopted and server.props.get("user_data_format") == "SOFTWARE_CONFIG":
+        hint = replace_hint(server.path, server.id)
+        return f"It was recovered or adopted, and knows no URL that works. To give it one, {hint}"
+    return (
+        "It must be one that this Stack made, with user_data_format SOFTWARE_CONFIG, and with POLL_TEMP_URL "
+        "or while the operator had a --signal-url."
     )
 
 

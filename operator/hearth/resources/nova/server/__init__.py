@@ -265,7 +265,9 @@ class Server(ResourceType):
         return ", and ".join(filter(None, (super().unrecoverable(props), props.get("user_data") and unseen)))
 
     async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
-        return [(found, {}) for found in await cells.all_servers(listing)]
+        return [
+            (found, {}) for found in (*await cells.all_servers(listing), *await cells.soft_deleted(listing))
+        ]
 
     async def mark(self, ctx: Context, found: Json) -> None:
         attaching.spare(ctx, [volume for volume in disks.going_along(ctx) if ctx.sibling(volume)])

@@ -46,6 +46,12 @@ async def require_in_sight(ctx: Context) -> None:
             )
 
 
+async def soft_deleted(listing: Listing) -> Sequence[Json]:
+    """They keep their ports and volumes. Only a list of changes shows them."""
+    listed = await listing(SERVERS, **{"status": "SOFT_DELETED", "changes-since": "2000-01-01T00:00:00Z"})
+    return [each for each in listed if each["status"] == "SOFT_DELETED"]
+
+
 async def all_servers(listing: Listing) -> Sequence[Json]:
     """Raises rather than leave one out, on a cloud that shows that a cell is down."""
     try:

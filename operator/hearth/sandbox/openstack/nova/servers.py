@@ -20,7 +20,7 @@ from hearth.sandbox.openstack.nova.states import (
 )
 from hearth.sandbox.openstack.nova.zones import zone_of
 
-_FILTERS = PAGING | {"tags", "name", "status", "all_tenants", "project_id"}
+_FILTERS = PAGING | {"tags", "name", "status", "changes-since", "all_tenants", "project_id"}
 _PLAIN = ("id", "name", "metadata", "user_id", "created", "updated", "key_name", "config_drive")
 
 
@@ -93,7 +93,8 @@ def index(call: ApiCall) -> Reply:
     if call.minor >= 75 and (unknown := sorted(call.query.keys() - _FILTERS)):
         raise Rejection(400, f"Invalid input for query parameters. {unknown[0]!r} was unexpected")
     rows = filters.select(world.servers, call.scope() + (filters.tag_choices(call) if tagged else []))
-    rows = [server for server in rows if server["vm_state"] not in ("soft-delete", "deleted")]
+    if "changes-since" not in call.query:
+        rows = [server for server in rows if server["vm_state"] not in ("soft-delete", "deleted")]
     unseen = [server for server in rows if is_out_of_sight(world, server)]
     rows = [server for server in rows if not is_out_of_sight(world, server)]
     if unseen and version_order(world.faults.newest.get(Api.COMPUTE, "2.69")) < version_order("2.69"):

@@ -20,7 +20,7 @@ async def record_leftovers(contexts: Contexts, stock: Stock) -> dict[Record, Tra
         # One with a fixed marker keeps it when it is retained or handed over, so it follows its parent.
         if not trace.type.fixed_marker or all(each in stock.objects for each in references(record)):
             record.physical_id, record.tenure, record.mark = trace.id, Tenure.MARKED, trace.mark
-            if trace.is_going:
+            if trace.is_going and trace.status != "soft_deleted":  # that could still be restored
                 lifecycle.delete(record, record.changed_at)
             made[record] = trace
             ledger.put(record)

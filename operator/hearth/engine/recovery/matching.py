@@ -233,7 +233,8 @@ class Matcher:
         standing = [record for record in known if record.physical_id and not record.external]
         right = next((r for r in standing if r.props == as_applied(kind, want.props, r)), None)
         if right and kind.carries_marker and right.tenure is Tenure.MARKED:
-            right = right if right.physical_id in self._stocks.at(node.place).objects else None
+            trace = self._stocks.at(node.place).objects.get(right.physical_id)
+            right = right if trace and not trace.is_going else None
         adoption = self._goal.adopt.get(node.path)
         if adoption and object_key(node.path, adoption.id) in self._ledger.head.spent_adoptions:
             adoption = None
@@ -302,6 +303,8 @@ class Matcher:
             record = (candidate := await self.fitter(want.place).make_up(want)).record
         except Blocked:
             return None
+        if not all(part.optional or key in record.parts for key, part in node.type.parts(want.props).items()):
+            return None  # it cannot have been complete without them
         if node.type.replaced_by_every_update(want.props):
             record.revision = self._goal.revision(self._ledger.head.salt)
         record.recovered = Recovered.STAND_IN if node.type.generates_secret else Recovered.MATCHED

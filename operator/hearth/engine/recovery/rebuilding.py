@@ -22,7 +22,7 @@ from hearth.engine.plan.survey import fingerprints
 from hearth.engine.recovery.leftovers import record_leftovers
 from hearth.engine.recovery.matching import Matcher
 from hearth.engine.recovery.outcome import Finding, Line, Match
-from hearth.engine.recovery.stock import Stock, Stocks
+from hearth.engine.recovery.stock import Stock, Stocks, Trace
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.control import together
 from hearth.engine.runtime.events import Events
@@ -76,7 +76,7 @@ class Rebuilding:
         await stocks.require([*product(places, used), *recorded], places)
         matcher = Matcher(contexts, self._goal, stocks) if self._goal else None
         for stock in stocks:
-            self._set_aside_the_outdated(stock, matcher)
+            await self._set_aside_the_outdated(stock, matcher)
         if matcher and self._goal:
             await self._match(matcher, self._goal)
             await self._forget_the_gone(matcher)
@@ -103,13 +103,15 @@ class Rebuilding:
         unlisted = sorted({kind.name for _, kind, error in failures if isinstance(error, Unavailable)})
         return Match(ledger.head.id, list(map(self._masked, self._lines)), list(unchecked), unlisted)
 
-    def _set_aside_the_outdated(self, stock: Stock, matcher: Matcher | None) -> None:
+    async def _set_aside_the_outdated(self, stock: Stock, matcher: Matcher | None) -> None:
         """Takes out of the stock what the ledger has. Records that the cloud has overtaken are made anew."""
         ledger, is_old = self._ledger, stock.is_ahead
         here = [record for record in ledger if self._stocks.at(record.place) is stock]
         by_mark = defaultdict(list)
         for trace in stock.objects.values():
             by_mark[trace.mark].append(trace)
+        remade = [record for record in here if await self._was_remade(record, by_mark[record.marker_id])]
+        outdated = set(map(ledger.whole, remade))
         for record in here:
             if record not in ledger or record.container:
                 continue
@@ -119,12 +121,13 @@ class Rebuilding:
                 moved = references(record).keys() <= stock.objects.keys()
             overtaken = is_old and not (record.was_ready or record.owner or record.is_going or record.copy_of)
             traces = [own] if own else by_mark[record.marker_id]
+            moved = moved or record in outdated
             if matcher and (moved or (overtaken and (traces or not record.traits.carries_marker))):
                 matcher.chooser(record.place).recorded_at[record.path] += traces
                 matcher.set_aside[record.path] = record
                 for each in (record, *ledger.parts_of(record)):
                     ledger.remove(each)
-        for record in filter(ledger.__contains__, here):
+        for record in (each for each in here if each in ledger and each not in remade):
             stock.free.pop(record.physical_id if record.traits.carries_marker else "", None)
             # A second one with its marker is a sweep's to remove, or else a copy that someone has made.
             for trace in by_mark[record.marker_id] if record.was_ready or record.may_exist else ():
@@ -132,6 +135,14 @@ class Rebuilding:
             if not record.may_exist and (landed := by_mark[record.marker_id]):
                 lifecycle.made(record, stock.free.pop(landed[0].id, landed[0]).id)
                 ledger.put(record)
+
+    async def _was_remade(self, record: Record, marked: list[Trace]) -> bool:
+        """An object that has let go, or been repaired, has its old marker under a new id."""
+        ids = {each.id for each in marked if not each.is_going}
+        if not (ids and record.was_ready and record.physical_id) or record.physical_id in ids:
+            return False
+        ctx = await self._contexts.enter(record)
+        return not (record.left or record.external) and await ctx.type.read(ctx) is None
 
     async def _match(self, matcher: Matcher, goal: Apply) -> None:
         contexts = self._contexts
@@ -148,7 +159,9 @@ class Rebuilding:
 
         async def forget_if_gone(record: Record) -> None:
             ctx = await self._contexts.enter(record)
-            if await ctx.type.read(ctx) is None:
+            # A server that is only soft-deleted reads as gone, but is listed, and holds on to its ports.
+            is_listed = record.physical_id in self._stocks.at(record.place).objects
+            if await ctx.type.read(ctx) is None and not (is_listed and record.traits.carries_marker):
                 ledger.remove(record)
                 self._lines.append(_line(record, Finding.GONE))
 

@@ -29,10 +29,15 @@ VARIABLE = re.compile(
     r"|\d{4}-\d\d-\d\d[T ][\d:]+Z?|\b\d+(?:\.\d+)? ?[smh]\b"
 )
 KEEP_VARIABLES = "exec 2>&1; . ./.variables; trap 'export -p > .variables' EXIT; set -a\n"
+ADDONS = {"regions": ["region-two"]}
+GUIDES = [
+    pytest.param(page, id=page.stem, marks=pytest.mark.uses(*ADDONS.get(page.stem, ())))
+    for page in sorted((DOCS / "guides").glob("*.md"))
+]
 
 
 @pytest.mark.parametrize("openstack", ["lab"], indirect=True)
-@pytest.mark.parametrize("page", sorted((DOCS / "guides").glob("*.md")), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", GUIDES)
 def test_a_guide_works(page, lab, tenant, cluster, nothing_is_left, tmp_path):
     tenant.put_secret("openstack", {"clouds.yaml": lab.clouds_yaml.replace('"demo":', '"openstack":')})
     kubeconfig = shutil.copy(cluster.kubeconfig, tmp_path / ".kubeconfig")

@@ -18,7 +18,7 @@ from tests.support.stacks import hot, ref, resource
 
 EVENTS = (
     *("nested stack in another region", "nested stack in another cloud", "nested stack moves"),
-    "recovered in several places",
+    *("recovered in several places", "delete takes up a new password"),
     *("outage elsewhere is named", "drift elsewhere is repaired", "credential secret lost before the delete"),
 )
 _TABLES = {
@@ -64,7 +64,7 @@ class RegionsHistory(History):
         random, journal, operator = self._random, self._journal, self._operator
         before = self._everything()
         for _ in range(random.choice((1, 2, 3))):
-            bundle = Bundle(hot(self._draw()))
+            bundle = Bundle(hot(resources := self._draw()))
             journal.note("applies", bundle.template)
             operator.want(Apply(bundle, "sim", approval=Approval.NEVER, drift=DriftPolicy.REPAIR))
             self._weather.stir()
@@ -73,13 +73,18 @@ class RegionsHistory(History):
                 continue
             await self._check_places()
             await random.choice((self._tamper, self._lose_the_ledger, self._check_places))()
-        if self._is_at_rest() and random.random() < 0.5:
+        last = None
+        if self._is_at_rest() and "login" in resources and random.random() < 0.4:
+            await self._check_places()
+            last = self._revoke_passwords(resources)
+            before |= {key for key in self._everything() if self._secrets[-1] in key[2]}
+        elif self._is_at_rest() and random.random() < 0.5:
             journal.count("credential secret lost before the delete")
             for secret in self._secrets:
                 self._sites[HOME].call(Api.KEY_MANAGER, "DELETE", f"/secrets/{secret}")
             before = {key for key in before if not any(secret in key[2] for secret in self._secrets)}
             operator.halt()
-        await self._delete_everywhere()
+        await self._delete_everywhere(last)
         left = self._everything() ^ before
         journal.require(not left, "nothing leaks", lambda: str(sorted(left)))
 
@@ -187,10 +192,21 @@ class RegionsHistory(History):
         changed = self._everything() ^ before
         self._journal.require(not changed, "a recovery makes and deletes nothing", lambda: str(changed))
 
-    async def _delete_everywhere(self):
+    def _revoke_passwords(self, resources):
+        """Returns a spec with the one that works now."""
+        self._journal.count("delete takes up a new password")
+        self._sites.passwords = {"third"}
+        self._secrets.append(self._sites.secret("third"))
+        for context in (each["properties"].get("context", {}) for each in resources.values()):
+            if "credential_secret_id" in context:
+                context["credential_secret_id"] = self._secrets[-1]
+        self._operator.halt()
+        return Apply(Bundle(hot(resources)), "sim")
+
+    async def _delete_everywhere(self, last):
         journal, operator, there = self._journal, self._operator, self._sites[TWO]
         strikes = self._is_at_rest() and there.named("networks", "same") and self._random.random() < 0.5
-        operator.want(Destroy())
+        operator.want(Destroy(last=last))
         if strikes:
             there.cloud.faults.stop(Api.NETWORK)
             async for report in self._reports(TIME_TO_EXPLAIN, "a blocker names its region"):

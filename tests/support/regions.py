@@ -8,11 +8,23 @@ from random import Random
 from hearth.cloud.login.clouds_file import invalid
 from hearth.cloud.wire import Api, Identity, Request
 from hearth.sandbox.openstack import SimulatedCloud, SimulatedTransport
-from tests.support.stacks import hot, resource
+from tests.simulation.site import rows
+from tests.support.stacks import Stack, hot, resource
 
 HOME, TWO, ABROAD = "RegionOne", "RegionTwo", "Abroad"
 LOOKALIKE = "provider"
 """Each site has a network of this name, with an id of its own."""
+NET = {"net": resource("OS::Neutron::Net", {"name": "mine"})}
+PORT = {"port": resource("OS::Neutron::Port", {"network": LOOKALIKE})}
+KEY = {
+    "key": resource(
+        "OS::Nova::KeyPair",
+        {
+            "name": "shared",
+            "public_key": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl",
+        },
+    )
+}
 
 
 def nested(resources, outputs=None, **context):
@@ -52,10 +64,10 @@ class SiteTransport(SimulatedTransport):
 
 
 class Sites(dict):
-    """By region. `passwords` are those that the other cloud accepts."""
+    """By region. The other cloud accepts `passwords`. `users` tells those that are another user's."""
 
     def __init__(self, now, seed=0):
-        self.passwords = {"first", "second"}
+        self.passwords, self.users = {"first", "second"}, {}
         for region in (HOME, TWO, ABROAD):
             # The regions of one cloud share their projects and users.
             cloud = SimulatedCloud(now, Random(f"{seed}/{region == ABROAD}"))
@@ -73,13 +85,34 @@ class Sites(dict):
         body = {"payload": login(password), "payload_content_type": "text/plain"}
         return self[HOME].call(Api.KEY_MANAGER, "POST", "/secrets", body)["secret_ref"].rpartition("/")[2]
 
+    def everything(self):
+        """Apart from secrets."""
+        found = {(region, *key) for region, site in self.items() for key in rows(site.cloud)}
+        return {each for each in found if "secret" not in each[1]}
+
     async def connect(self, links, transport=SiteTransport):
         return replace(await links.open(transport(self[HOME])), reach=partial(self._reach, links, transport))
 
     async def _reach(self, links, transport, way):
-        if way.secret and json.loads(way.login)["auth"]["password"] not in self.passwords:
+        password = way.secret and json.loads(way.login)["auth"]["password"]
+        if password and password not in self.passwords:
             raise invalid("The login was refused.")
         region = way.region if way.is_named else ABROAD
         if region not in ([ABROAD] if way.secret else [HOME, TWO]):
             raise invalid(f"The cloud has no region {region}.")
-        return await links.open(transport(self[region]))
+        site = self[region]
+        if user := self.users.get(password):
+            site = replace(site, identity=replace(site.identity, user_id=user))
+        return await links.open(transport(site))
+
+
+class Travelling(Stack):
+    """Its credentials are for the first site, and lead to the others."""
+
+    def __init__(self, sites, name="test", **host):
+        self.sites = sites
+        super().__init__(SiteTransport(sites[HOME]), name, **{"timeout": 20, "settle_time": 0.1} | host)
+
+    def _start(self, ledger):
+        self.host = replace(self.host, connect=lambda: self.sites.connect(self._links))
+        super()._start(ledger)

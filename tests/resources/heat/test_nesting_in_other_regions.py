@@ -9,32 +9,21 @@ from hearth.cloud.wire import Api
 from hearth.engine.model.report import Action
 from hearth.engine.operations.recovering import find_predecessors
 from hearth.sandbox.openstack import FaultEffect
-from tests.simulation.site import rows
 from tests.support.homes import Home, assert_recoverable
-from tests.support.regions import ABROAD, HOME, LOOKALIKE, TWO, Sites, SiteTransport, login, nested
-from tests.support.stacks import Stack, Stuck, attr, hot, ref, resource
-
-NET = {"net": resource("OS::Neutron::Net", {"name": "mine"})}
-PORT = {"port": resource("OS::Neutron::Port", {"network": LOOKALIKE})}
-KEY = {
-    "key": resource(
-        "OS::Nova::KeyPair",
-        {
-            "name": "shared",
-            "public_key": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl",
-        },
-    )
-}
-
-
-class Travelling(Stack):
-    def __init__(self, sites, **host):
-        self.sites = sites
-        super().__init__(SiteTransport(sites[HOME]), timeout=20, settle_time=0.1, **host)
-
-    def _start(self, ledger):
-        self.host = replace(self.host, connect=lambda: self.sites.connect(self._links))
-        super()._start(ledger)
+from tests.support.regions import (
+    ABROAD,
+    HOME,
+    KEY,
+    LOOKALIKE,
+    NET,
+    PORT,
+    TWO,
+    Sites,
+    Travelling,
+    login,
+    nested,
+)
+from tests.support.stacks import Stuck, attr, hot, ref, resource
 
 
 @pytest.fixture
@@ -44,18 +33,10 @@ def sites():
 
 @pytest.fixture
 async def stack(sites):
-    def everything():
-        return {
-            (region, *key)
-            for region, site in sites.items()
-            for key in rows(site.cloud)
-            if "secret" not in key[0]
-        }
-
-    before, made = everything(), Travelling(sites, home=Home())
+    before, made = sites.everything(), Travelling(sites, home=Home())
     yield made
     await made.close()
-    assert everything() == before
+    assert sites.everything() == before
 
 
 async def test_a_name_means_the_object_of_the_region_in_which_it_is_given(stack, sites):

@@ -12,6 +12,7 @@ from hearth.engine.model.states import Stage
 from hearth.engine.operations.attempt import Attempt
 from hearth.engine.operations.base import Operation, Progress
 from hearth.engine.operations.check import Checking
+from hearth.engine.operations.detours import taking_detours
 from hearth.engine.operations.execution import Execution
 from hearth.engine.operations.publication import renew_outputs
 from hearth.engine.operations.recovering import Recovering
@@ -51,8 +52,9 @@ class Applying(Operation[Apply]):
             head.attempted_revision, head.approved = self._revision, {}
             self.ledger.put_head()
         self._checking.follow_policy()
-        await self.attempt.claims.hear()
-        await self._recovering.run()
+        async with taking_detours(self.attempt, self.goal if head.claimed or head.recovering else None):
+            await self.attempt.claims.hear()
+            await self._recovering.run()
         await self._tidy()
         await self._bring_into_place()
         self._control.check()

@@ -3,6 +3,7 @@
 from hearth.engine.model.goals import Destroy
 from hearth.engine.model.report import Verb
 from hearth.engine.operations.base import Operation
+from hearth.engine.operations.detours import taking_detours
 from hearth.engine.operations.recovering import Recovering
 from hearth.engine.plan.wishes import keep_as_wished
 from hearth.engine.runtime.waits import STACK, Subject
@@ -26,12 +27,13 @@ class Destroying(Operation[Destroy]):
             await removal.records_gone()
             if ledger.in_cloud():
                 await retries.run(STACK, attempt.base.login)
-            await attempt.claims.hear()
-            if head.id not in goal.abandon:
-                await Recovering(attempt, goal.last).run()
-            attempt.base.waits.clear(STACK)
-            removal.doom(ledger)
-            await removal.records_gone()
+            async with taking_detours(attempt, goal.last):
+                await attempt.claims.hear()
+                if head.id not in goal.abandon:
+                    await Recovering(attempt, goal.last).run()
+                attempt.base.waits.clear(STACK)
+                removal.doom(ledger)
+                await removal.records_gone()
             await retries.flush(STACK)
             head.finished = True
         await retries.run(STACK, ledger.save_head)

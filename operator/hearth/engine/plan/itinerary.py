@@ -55,6 +55,12 @@ class Itinerary:
         """The entries with `toStack` that find nothing to give."""
         return {key: move for key, move in self.entries.items() if move.to_stack and key not in self._used}
 
+    @property
+    def renamed(self) -> list[tuple[Record, str, Moved]]:
+        """The records that stay in the Stack under another path, each with that and with its last entry."""
+        staying = (r for r, route in self._routes.items() if route.keys and not (route.exit or r.is_going))
+        return [(record, self.paths[record], self._last_entry(record)) for record in staying]
+
     def offer(self, name: str) -> Offer | None:
         exits = {k: move for k, move in self.entries.items() if move.to_stack == name and k in self._used}
         going = {r: rebased(self.paths[r], move) for r, move in self.leaving.items() if move.to_stack == name}

@@ -15,10 +15,12 @@ from hearth.engine.plan.itinerary import ROOM, Itinerary, copies_at, fits
 from hearth.engine.plan.moves import MOST_MOVES, Entries, keyed, mirrored, refusal, written
 from hearth.engine.plan.predecessors import marked_for
 from hearth.engine.plan.routes import held_paths, is_within, lineage, occupies, rebased
+from hearth.engine.plan.whereabouts import place_for, require_same_places
 from hearth.engine.runtime.context import Contexts
 from hearth.engine.runtime.login import is_same_cloud, place_of
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.data.errors import suggestion
+from hearth.template.data.values import Unknown
 
 _MOST_LOOKALIKES = 8
 
@@ -65,6 +67,9 @@ class Expectation:
             self._itinerary.check_target(self.awaited[key], path, coming)
         self._check_room(paths)
         await self._check_cloud(self._giver, paths)
+        ways = dict(zip(landings, self.awaited.values(), strict=True))
+        arriving = ((r, path, next(filter(None, map(ways.get, lineage(path))))) for r, path in paths.items())
+        await require_same_places(self._contexts, self._itinerary.graph, arriving)
 
     @property
     def is_agreed(self) -> bool:
@@ -184,7 +189,9 @@ class Expectation:
         kept = {(record.path, record.physical_id) for record in records if not record.recovered}
         for node in (node for path, node in self._itinerary.graph.nodes.items() if is_within(path, landing)):
             path = rebased(node.path, Moved(landing, move.source))
-            for object_id in await marked_for(await contexts.login(), giver, path, node):
+            if isinstance(place := await place_for(contexts, node), Unknown):
+                continue
+            for object_id in await marked_for(await contexts.login(place), giver, path, node):
                 if (path, object_id) not in kept:
                     raise pending(
                         f"The cloud has {object_id} as {path} of Stack {self._name}, whose ledger lacks it. "

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from hearth.cloud.errors import CredentialsInvalid, NoSuchService
+from hearth.cloud.errors import CloudError, CredentialsInvalid, NoSuchService
 from hearth.cloud.services import barbican
 from hearth.cloud.traffic import Way
 from hearth.engine.ledger.ledger import ancestors
@@ -36,26 +36,25 @@ class Places:
 
     def find(self, context: Way, around: Place | None, subject: Subject | None) -> Place | Unknown | None:
         """What `context` leaves out is as in the stack `around` it. With a `subject`, it is to be asked."""
-        home = self._ledger.head.cloud
-        if home is None:
+        if self._ledger.head.cloud is None:
             return UNKNOWN
-        outer = around.way if around else Way()
-        region = context.region or (around.cloud if around else home).region
-        if context.secret:
-            way = replace(context, region=region, is_named=bool(context.region))
-        else:
-            ca_cert, insecure = context.ca_cert or outer.ca_cert, context.insecure or outer.insecure
-            way = replace(outer, region=region, is_named=True, ca_cert=ca_cert, insecure=insecure)
-        if way == Way(home.region):
+        if (way := self._way(context, around)) is None:
             return None
-        if way not in self._used and len(self._used) >= MOST_PLACES:
-            raise TemplateError(Problem(f"A Stack can have at most {MOST_PLACES} different contexts."))
-        self._used.add(way)
         if (place := self._found.get(way)) and (place in self._zones or not self.needs_zones):
             return place
         if subject and way not in self.closed:
             self._missing.setdefault(way, (subject, around))
         return UNKNOWN
+
+    async def locate(self, context: Way | Unknown, around: Place | Unknown | None) -> Place | Unknown | None:
+        """Like `find`, but it asks at once."""
+        if isinstance(context, Unknown) or isinstance(around, Unknown):
+            return UNKNOWN
+        await self._login()
+        if (way := self._way(context, around)) is None:
+            return None
+        await self._reach(way, around)
+        return self._found[way]
 
     def zones(self, place: Place | None) -> Sequence[str] | Unknown:
         return self._zones.get(place, UNKNOWN) if place else UNKNOWN
@@ -77,7 +76,26 @@ class Places:
                 self._missing.pop(way, None)
         return bool(missing)
 
-    def changes(self, wanted: Mapping[str, Place | Unknown | None]) -> Iterator[Question]:
+    async def take_up(self, contexts: Mapping[str, Way | Unknown]) -> dict[str, str]:
+        """Has the records follow these contexts within their projects. Returns the failures, by path."""
+        wanted: dict[str, Place | Unknown | None] = dict.fromkeys(contexts, UNKNOWN)
+        failures = {}
+        for path, context in contexts.items():
+            around = next((wanted[each] for each in ancestors(path) if each in wanted), None)
+            try:
+                wanted[path] = await self.locate(context, around)
+            except (Blocked, CloudError, TemplateError) as error:
+                failures[path] = str(error)
+        for subject, question in self.changes(wanted, by_any_user=False):
+            try:
+                await question()
+            except (Blocked, CloudError) as error:
+                failures[next(each for each in ancestors(subject.path) if each in wanted)] = str(error)
+        return failures
+
+    def changes(
+        self, wanted: Mapping[str, Place | Unknown | None], *, by_any_user: bool = True
+    ) -> Iterator[Question]:
         """For the records that are wanted in their project by another way, as after a change of password.
 
         `wanted` is by path. One that is about to go follows its nested stack: its old way may be closed.
@@ -92,6 +110,7 @@ class Places:
             follows = path == own or (new and new.way.secret and record.place and record.place.way.secret)
             if (
                 follows
+                and (by_any_user or record.user_id in ("", new and new.cloud.user_id))
                 and new != record.place
                 and self._ledger.project_at(new) == self._ledger.project_at(record.place)
             ):
@@ -100,12 +119,29 @@ class Places:
             subject = Subject(records[0].path, records[0].type, topic="context", place=new)
             yield subject, partial(self._follow, old, new, records)
 
+    def _way(self, context: Way, around: Place | None) -> Way | None:
+        home = self._ledger.head.cloud
+        assert home
+        outer = around.way if around else Way()
+        region = context.region or (around.cloud if around else home).region
+        if context.secret:
+            way = replace(context, region=region, is_named=bool(context.region))
+        else:
+            ca_cert, insecure = context.ca_cert or outer.ca_cert, context.insecure or outer.insecure
+            way = replace(outer, region=region, is_named=True, ca_cert=ca_cert, insecure=insecure)
+        if way == Way(home.region):
+            return None
+        if way not in self._used and len(self._used) >= MOST_PLACES:
+            raise TemplateError(Problem(f"A Stack can have at most {MOST_PLACES} different contexts."))
+        self._used.add(way)
+        return way
+
     async def _follow(self, old: Place | None, new: Place | None, records: list[Record]) -> None:
         pinned, cloud = self._ledger.cloud_at(old), await self._login(new)
         objects = [record for record in records if record.may_exist and record.in_cloud]
         if pinned and objects:
             await require_same_cloud(pinned, cloud, objects)
-        for record in records:
+        for record in filter(self._ledger.__contains__, records):
             record.place = new
             self._ledger.put(record)
 

@@ -18,6 +18,7 @@ from hearth.engine.plan import moves, renaming
 from hearth.engine.plan.itinerary import Itinerary
 from hearth.engine.plan.receiving import Expectation, is_new
 from hearth.engine.plan.routes import Router, held_paths, paths_before, rebased
+from hearth.engine.plan.whereabouts import require_same_places
 from hearth.engine.plan.wishes import keep_as_wished
 from hearth.engine.runtime.control import Interrupted
 from hearth.engine.runtime.waits import STACK, Subject, explain
@@ -253,7 +254,10 @@ class Moving(Stepper):
         state = goal, notes.round, list(notes.spent), records
         if not self._known or self._known[0] != state:
             moves.check_form(goal.moves, self._partners.own_name)
-            self._known = state, await self.contexts.offload(partial(Itinerary, self.contexts, goal, records))
+            itinerary = await self.contexts.offload(partial(Itinerary, self.contexts, goal, records))
+            if renamed := itinerary.renamed:
+                await require_same_places(self.contexts, itinerary.graph, renamed)
+            self._known = state, itinerary
             self.control.check()
         return self._known[1]
 

@@ -15,6 +15,7 @@ import pytest
 from hearth.cli.main import main
 from hearth.resources.catalog import all_types
 from hearth.template.files.documents import read_document
+from hearth.template.syntax.registry import Registry
 from hearth.text.decoding import decode
 
 CORPUS = Path(os.environ.get("HEARTH_CORPUS", "/HEARTH_CORPUS/is/not/set"))
@@ -48,13 +49,32 @@ def split(column):
     return [item for item in column.split(",") if item]
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["path"])
-def test_the_verdict_is_heats_or_names_what_hearth_lacks(row, corpus, capsys):
+def errors(row, corpus, capsys):
     environments = [word for name in split(row["environments"]) for word in ("-e", str(corpus / name))]
     with pytest.raises(SystemExit):
         main(["validate", "-t", str(corpus / row["path"]), *environments, "-o", "json"])
-    messages = [error["message"] for error in json.loads(capsys.readouterr().out)["errors"]]
-    lacking = [name for name in split(row["types_transitive"]) if name not in all_types()]
+    return [error["message"] for error in json.loads(capsys.readouterr().out)["errors"]]
+
+
+def lacking_in(row):
+    names = (Registry.of({}).follow(name, "")[0] for name in split(row["types_transitive"]))
+    return [name for name in names if name not in all_types()]
+
+
+def must_validate(row):
+    return not lacking_in(row) and not TAKE_A_TEMPLATE & set(split(row["types_transitive"]))
+
+
+def test_430_of_the_455_that_heat_accepts_validate(corpus, capsys):
+    """The test below holds those that must."""
+    accepted = [row for row in ROWS if row["verdict"] == "accept"]
+    valid = [row for row in accepted if must_validate(row) or not errors(row, corpus, capsys)]
+    assert (len(valid), len(accepted)) == (430, 455)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["path"])
+def test_the_verdict_is_heats_or_names_what_hearth_lacks(row, corpus, capsys):
+    messages, lacking = errors(row, corpus, capsys), lacking_in(row)
     explained = [message for message in messages if any(name in message for name in lacking)]
 
     if row["verdict"] == "needs-url":
@@ -62,7 +82,7 @@ def test_the_verdict_is_heats_or_names_what_hearth_lacks(row, corpus, capsys):
     elif row["verdict"] == "reject":
         words = REASONS[row["reason"].partition(":")[0]].split("|")
         assert explained or any(word in message for word in words for message in messages), messages
-    elif not lacking and not TAKE_A_TEMPLATE & set(split(row["types_transitive"])):
+    elif must_validate(row):
         assert messages == []
     else:
         # There may be no error at all, where a false condition switches the resource off.

@@ -56,7 +56,7 @@ class Caller:
 
 @asynccontextmanager
 async def listened_to(stacks, **options):
-    made = []
+    made, options = [], {"timeout": 60} | options
     async with listening(("127.0.0.1", 0), SignalListener(lambda *_: made[0].engine.inbox).routes()) as url:
-        made.append(stacks.new(signal_url=stack_url(f"{url}/hearth", "team", "web"), timeout=60, **options))
+        made.append(stacks.new(signal_url=stack_url(f"{url}/hearth", "team", "web"), **options))
         yield made[0]

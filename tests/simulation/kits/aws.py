@@ -62,6 +62,7 @@ def instance(d):
         Tags=_tags(d, "server"),
         Volumes=[{"Device": "vdb", "VolumeId": disk}] if attaching == "at boot" else None,
     )
+    d.made["instance"] = server
     d.step_out()
     if attaching == "later":
         d.add("attached", "AWS::EC2::VolumeAttachment", InstanceId=server, VolumeId=disk, Device="/dev/vdb")
@@ -83,6 +84,7 @@ def fleet(d):
             "AWS::ElasticLoadBalancing::LoadBalancer",
             AvailabilityZones=[],
             Subnets=[subnet],
+            Instances=d.pick("listed", None, [d.made["instance"]]) if "instance" in d.made else None,
             Listeners=[{"LoadBalancerPort": d.pick("port", 80, 81), "InstancePort": 80, "Protocol": "HTTP"}],
             HealthCheck=d.pick("check", None, check | {"Target": "HTTP:80/"}, check | {"Target": "TCP:22"}),
         )
@@ -123,6 +125,6 @@ def herd(d):
 KITS = {
     vpc: Traits(),
     instance: Traits(needs=(vpc,), weight=2),
-    fleet: Traits(needs=(vpc,)),
+    fleet: Traits(needs=(vpc,), likes=(instance,)),
     herd: Traits(),
 }

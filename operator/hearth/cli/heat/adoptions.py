@@ -26,6 +26,8 @@ def obstacles(root: LiveStack) -> Iterator[str]:
         status = resource.listed["resource_status"]
         if resource.type is None:
             yield f"{resource.path}: {why_missing(resource.type_name)}"
+        elif resource.type.not_from_heat:
+            yield f"{resource.path}: {resource.type.not_from_heat}"
         elif not is_sound(status) or (resource.nested and not is_sound(status := resource.nested.status)):
             yield f"{resource.path} is {status}. Let Heat finish, or mend it there."
         elif isinstance(resource.type, Container) and not resource.nested and not resource.external:

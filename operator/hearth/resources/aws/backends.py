@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hearth.cloud.client import Cloud
+from hearth.cloud.collections import project_of
 from hearth.cloud.services.neutron import NETWORKS, PORTS, SUBNETS
 from hearth.resources.api import Attribute, Blocked, Context, Json, LedgerType, Props, Reason, string
 from hearth.resources.core.container import Container, Expansion, Inside, Site
@@ -83,7 +84,7 @@ async def _only_subnet(cloud: Cloud) -> str:
         each["id"]
         for each in await NETWORKS.list(cloud)
         if not each.get("router:external")
-        and (each["shared"] or each["tenant_id"] == cloud.identity.project_id)
+        and (each["shared"] or project_of(each) == cloud.identity.project_id)
     }
     subnets = [
         each for each in await SUBNETS.list(cloud, {"ip_version": "4"}) if each["network_id"] in networks

@@ -1,6 +1,7 @@
 """An elastic load balancer is a group of Octavia's objects. Heat boots a server with HAProxy instead."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import sha256
 from typing import Any
 
 from hearth.resources.api import Attribute, Fault, Json, Props, integer, list_of, mapping, string
@@ -55,9 +56,13 @@ class Monitor(HealthMonitor):
 class LoadBalancer(Container):
     name = "AWS::ElasticLoadBalancing::LoadBalancer"
     summary = "An OS::Octavia::LoadBalancer with a listener and a pool for each port."
+    not_from_heat = (
+        "Heat runs this load balancer on a server with HAProxy, and Hearth runs it on Octavia. "
+        "Take it out of the template under Heat, and put it back in the Stack."
+    )
     properties = {
         "Listeners": list_of("Its ports.", mapping(fields=_LISTENER), required=True),
-        "Instances": list_of("The servers, beside those of the groups that name it.", update=True),
+        "Instances": list_of("The servers, beside those of the groups that name it.", string(), update=True),
         "HealthCheck": mapping("How it tells which servers answer.", _CHECK),
         "Subnets": list_of("The one subnet of its address. By default the project's only one.", maximum=1),
         "AvailabilityZones": list_of("Its servers' zones. Octavia reaches all of them.", required=True),
@@ -89,7 +94,8 @@ class LoadBalancer(Container):
         if is_open or not is_known([props["Listeners"], props.get("HealthCheck")]):
             return undecided(site)
         site.reserve(len(props["Listeners"]) * (len(props.get("Instances", ())) + 2))
-        return Expansion(site.scope.group(site.name, _members(site), site.identity), {"name": site.name})
+        scope = site.scope.group(site.name, _members(site), site.identity)
+        return Expansion(scope, {"name": site.name}, tentative=not is_known(props.get("Instances")))
 
     def has_attribute(self, expansion: Expansion, name: str) -> bool:
         return name in self.attributes
@@ -121,8 +127,10 @@ def _members(site: Site) -> Iterator[tuple[str, Member]]:
         yield pool, member("OS::Octavia::Pool", "", protocol=protocol, **back)
         if check := props.get("HealthCheck"):
             yield f"monitor-{index}", member(Monitor.name, "HealthCheck", pool=_ref(pool), **_monitor(check))
-    for index, server in enumerate(props.get("Instances", ())):
-        yield from backends(f"server-{index}", Value(server, "Instances" in secret), _pools(props, _ref))
+    # Named by the server and not by its place, so that it goes on serving when the list changes.
+    for server in dict.fromkeys(each for each in props.get("Instances", ()) if isinstance(each, str)):
+        name = f"server-{sha256(server.encode()).hexdigest()[:12]}"
+        yield from backends(name, Value(server, "Instances" in secret), _pools(props, _ref))
 
 
 def _ref(name: str) -> Json:

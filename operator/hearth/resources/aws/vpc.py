@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
+from hearth.cloud.collections import project_of
 from hearth.cloud.services.neutron import NETWORKS, ROUTERS
 from hearth.resources.api import Attribute, Blocked, Context, Json, Props, Reason, string
 from hearth.resources.aws.common import NEUTRON_TAGS, Tagged, lacking
@@ -53,7 +54,7 @@ async def main_router(ctx: Context, network_id: str) -> str:
 
 async def _namesake(ctx: Context, network: Json) -> str:
     named = await ROUTERS.list_if_offered(ctx.cloud, {"name": network["name"]}) if network["name"] else []
-    routers = [each for each in named if each["tenant_id"] == network["tenant_id"]]
+    routers = [each for each in named if project_of(each) == project_of(network)]
     if len(routers) > 1:
         message = f"Several routers have the name of the VPC {network['id']}. Rename all but its own."
         raise Blocked(Reason.REFERENCE_NOT_FOUND, message)

@@ -303,6 +303,9 @@ class ResourceType:
         status = str(found.get("provisioning_status") or found.get("status"))
         return Difference("status", "no error", status) if status.lower().startswith("error") else None
 
+    not_from_heat: ClassVar[str] = ""
+    """Why `hearth import-heat` cannot take over what Heat made for it, and what to do instead."""
+
     async def from_heat(self, resource: HeatResource) -> Handover:
         """For `hearth import-heat`: the id and the data with which to adopt what Heat made."""
         return Handover(resource.id)

@@ -4,7 +4,7 @@ outputs:
   reached: {get_attr: [plugged, PrivateIp]}
   zone: {get_attr: [plugged, AvailabilityZone]}
   subnet_zone: {get_attr: [front, AvailabilityZone]}
-  allocation: {get_attr: [spare, AllocationId]}
+  allocation: {get_attr: [moving, AllocationId]}
   public: "@direct"
 rows:
   vpc: {type: AWS::EC2::VPC, with: {CidrBlock: 10.1.0.0/16}}
@@ -90,19 +90,19 @@ rows:
     unlike_heat: {addresses: As above.}
   direct: {type: AWS::EC2::EIP, depends_on: [open, routed], with: {InstanceId: "@server"}}
   spare:
-    type: AWS::EC2::EIP
-    with: {Domain: vpc}
+    type: FloatingIP  # Heat refuses an AllocationId that is an attribute
+    with: {floating_network: public}
     shows: {port_id: "@interface"}
   associated:
     type: AWS::EC2::EIPAssociation
     depends_on: plugged
-    with: {AllocationId: {get_attr: [spare, AllocationId]}, NetworkInterfaceId: "@interface"}
+    with: {AllocationId: "@spare", NetworkInterfaceId: "@interface"}
   small:
     type: AWS::EC2::Instance
     with: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: "@front", UserData: echo one}
     replace: {UserData: echo two}
     unlike_heat: {addresses: As above.}
-  moving: {type: AWS::EC2::EIP}
+  moving: {type: AWS::EC2::EIP, with: {Domain: vpc}}
   by_address:
     type: AWS::EC2::EIPAssociation
     depends_on: [open, routed]

@@ -1,6 +1,7 @@
 """`make simulate`: plays fresh histories for a while, or replays one."""
 
 import argparse
+import gc
 import os
 import secrets
 import sys
@@ -18,6 +19,9 @@ _MOST_FAILURES = 10
 
 def _play_until(deadline, kind, seeds):
     histories, counts, failures = 0, Counter(), []
+    # At the usual threshold, an eighth of the time goes to the collector.
+    gc.freeze()
+    gc.set_threshold(100_000)
     for seed in seeds:
         if time.time() >= deadline or len(failures) >= _MOST_FAILURES:
             break

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from hearth.cloud.traffic import Way
 from hearth.engine.graph.build import type_of
 from hearth.engine.graph.nodes import Facts, Frame, Node
 from hearth.engine.graph.reader import Reader
@@ -25,7 +26,7 @@ from hearth.resources.core.adapter import take
 from hearth.resources.core.container import Container, Site
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits
-from hearth.template.data.values import UNKNOWN, Value
+from hearth.template.data.values import UNKNOWN, Unknown, Value
 from hearth.template.evaluation.evaluator import LimitError
 from hearth.template.files.bundle import Bundle, StackIdentity
 from hearth.template.files.documents import read_document
@@ -46,11 +47,8 @@ async def keep_as_wished(contexts: Contexts, events: Events, spec: Apply, *, del
     ledger, head = contexts.ledger, contexts.ledger.head
     if ledger.is_empty() or (head.complete and head.applied_revision == spec.revision(head.salt)):
         return
-    place = (head.cloud.project_id, head.cloud.region or UNKNOWN) if head.cloud else (UNKNOWN, UNKNOWN)
-    identity = StackIdentity(spec.stack_name, spec.stack_id or head.stack_id, *place)
     records = [record for record in ledger if record.is_declared and not record.copy_of]
-    wishes = await contexts.offload(lambda: _Wishes(records, contexts.host.limits).at(spec.bundle, identity))
-    contexts.control.check()
+    wishes = await _read(contexts, spec, records)
     for record in records:
         wish = wishes.by_path.get(record.path)
         if wish and record in ledger and _suits(wish, record) and (deleting or not record.is_going):
@@ -68,6 +66,23 @@ async def keep_as_wished(contexts: Contexts, events: Events, spec: Apply, *, del
         events.say("TemplateWarning", message, warning=True)
 
 
+async def wished_contexts(contexts: Contexts, spec: Apply) -> dict[str, Way | Unknown]:
+    """By the paths of the ledger's nested stacks, the outer ones first."""
+    return (
+        await _read(contexts, spec, [record for record in contexts.ledger if record.is_declared])
+    ).contexts
+
+
+async def _read(contexts: Contexts, spec: Apply, records: Sequence[Record]) -> "_Wishes":
+    head = contexts.ledger.head
+    place = (head.cloud.project_id, head.cloud.region or UNKNOWN) if head.cloud else (UNKNOWN, UNKNOWN)
+    identity = StackIdentity(spec.stack_name, spec.stack_id or head.stack_id, *place)
+    wishes = await contexts.offload(lambda: _Wishes(records, contexts.host.limits).at(spec.bundle, identity))
+    contexts.control.check()
+    contexts.redact.learn(wishes.secrets)
+    return wishes
+
+
 def _suits(wish: _Wish, record: Record) -> bool:
     if wish.policy is Policy.SNAPSHOT and not record.traits.snapshots:
         return False
@@ -80,6 +95,8 @@ class _Wishes:
     def __init__(self, records: Sequence[Record], limits: Limits) -> None:
         self.by_path: dict[str, _Wish] = {}
         self.external_ids: dict[str, str] = {}
+        self.contexts: dict[str, Way | Unknown] = {}
+        self.secrets: list[Any] = []
         self.unread: list[str] = []
         """The paths inside which nothing can be told. The root's is empty."""
         self._limits, self._facts = limits, Facts()
@@ -160,6 +177,9 @@ class _Wishes:
         node.props, _, _ = take(node.type, {name: value.data for name, value in given.items()})
         if container:
             scope, record = node.frame.scope, self._containers[node.path]
+            if (context := container.context(node.props)) is not None:
+                self.contexts[node.path] = context
+                self.secrets += scope.secrets
             identity = replace(scope.identity, name=record.name, id=record.physical_id)
             site = Site(scope, node.name, reader, given, node.props, identity, record.data, self._reserve)
             try:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from hearth.cloud.markers import unmarked
 from hearth.resources.catalog import find_type
+from hearth.template.syntax.registry import Registry
 from tests.resources.table.cases import type_name
 from tests.support.waiting import eventually
 
@@ -24,7 +25,7 @@ _DRAWN = {
 
 def declared(row):
     """None for a nested template."""
-    return find_type(type_name(row))
+    return find_type(Registry.of({}).follow(type_name(row), "")[0])
 
 
 def has_object(row):

@@ -108,6 +108,10 @@ class RecoveryHistory(History):
         self._journal.require(not missed, "each object is recovered at its path", lambda: str(missed))
         for old in self._earlier.values():
             if new := now.get((old.type, old.physical_id)):
+                if rack := rows(self._cloud).get(("aggregates", old.physical_id)):
+                    # Its delete would name them, for a person to remove.
+                    dropped = {*old.props.get("hosts", ())} - {*new.props.get("hosts", ())}
+                    rack["hosts"] = [host for host in rack["hosts"] if host not in dropped]
                 for name, value in old.props.items():
                     if _is_dropped(value, new.props.get(name)) or (
                         name in _UNSEEN and value != new.props[name]

@@ -19,6 +19,7 @@ from hearth.resources.core.rest import RestType
 from hearth.sandbox.openstack import SimulatedCloud
 from tests.simulation.history import TIME_TO_EXPLAIN, History
 from tests.simulation.kinds import Kind
+from tests.simulation.kits.extras import dns
 from tests.simulation.kits.swift import MAILBOX_KITS
 from tests.simulation.site import rows
 from tests.support.homes import Home
@@ -38,7 +39,8 @@ class RecoveryHistory(History):
     async def play(self):
         self._respells = type(self._cloud) is not SimulatedCloud
         self._is_old = self._random.random() < 0.3 and not self._respells  # only names tell 0.1.0's objects
-        self._is_old &= MAILBOX_KITS.isdisjoint(self._author.kits)  # it made none, and no name tells one
+        # It made no mailbox and no record set, and the template's names do not tell those.
+        self._is_old &= {*MAILBOX_KITS, dns}.isdisjoint(self._author.kits)
         self._operator.home = None if self._is_old else Home(name="sim")  # 0.1.0's markers tell nothing
         await super().play()
 

@@ -9,7 +9,7 @@ from hearth.cloud.services import barbican, cinder, designate, manila, neutron, 
 from hearth.cloud.wire import Api
 from hearth.engine.model.record import Policy
 from hearth.engine.model.states import Stage
-from hearth.resources.catalog import find_type, native_name
+from hearth.resources.catalog import built_in_types, find_type, native_name
 from tests.simulation.site import call, rows, tables
 
 HOLDERS = (
@@ -26,6 +26,9 @@ HOLDERS = (
     "record",
     "secret container",
     "share snapshot",
+    "object",
+    "forwarding",
+    "metering rule",
 )
 DEEDS = (*(f"foreign {kind}" for kind in HOLDERS), "look-alike", "removed by hand", "edited by hand")
 DEEDS += ("marker removed by hand", "a building server reserves a volume")
@@ -50,6 +53,8 @@ class Possession:
     names: list = field(default_factory=list)
     keys: list = field(default_factory=list)
     rows: dict = field(default_factory=dict)
+    contents: set = field(default_factory=set)
+    """Its objects in Swift, which have no rows."""
 
 
 class Stranger:
@@ -74,6 +79,9 @@ class Stranger:
 
     def check_untouched(self):
         now = rows(self._cloud)
+        for possession in self.possessions:
+            lost = possession.contents and possession.contents - self._contents()
+            self._journal.require(not lost, "nothing foreign is touched", f"{lost} is gone")
         for saved in (self.from_the_start, *(possession.rows for possession in self.possessions)):
             for key, before in saved.items():
                 self._journal.require(key in now, "nothing foreign is touched", f"{key} is gone")
@@ -93,7 +101,7 @@ class Stranger:
         self.check_untouched()
         for possession in reversed([each for each in self.possessions if wanted(each)]):
             self._journal.note("the stranger takes away", possession.names)
-            possession.rows = {}
+            possession.rows, possession.contents = {}, set()
             while possession.undo and self._undone(*possession.undo[-1]):
                 possession.undo.pop()
             if not possession.undo:
@@ -125,7 +133,7 @@ class Stranger:
 
     def unmark(self):
         """As a tool does that sets a description, tags or metadata to what it thinks they should be."""
-        if record := self._one_of(lambda record: record.in_cloud):
+        if record := self._one_of(lambda record: record.in_cloud and not record.traits.fixed_marker):
             with self._cloud.state() as world:
                 for table in tables(world).values():
                     if (row := table.get(record.physical_id)) and marker_of(row):
@@ -243,7 +251,11 @@ class Stranger:
         balancer = found and rows(self._cloud).get(("load_balancers", found[0].get("_balancer")))
         if balancer and balancer["provisioning_status"] == "ERROR":
             balancer["provisioning_status"] = "ACTIVE"  # an admin's failover
-        return not found or (accepted and request[1] != "DELETE")
+        return not (found or object_id in self._contents()) or (accepted and request[1] != "DELETE")
+
+    def _contents(self):
+        containers = (row for (table, _), row in rows(self._cloud).items() if table == "containers")
+        return {f"{row['name']}/{name}" for row in containers for name in row["_objects"]}
 
     def _port(self, record):
         if native_name(record.type) == "OS::Neutron::SecurityGroup":
@@ -335,6 +347,26 @@ class Stranger:
     def _share_snapshot(self, record):
         self._make(manila.SHARE_SNAPSHOTS, share_id=record.physical_id)
 
+    def _object(self, record):
+        name = f"{record.physical_id}/theirs-{len(self._contents())}"
+        if name in self._contents():
+            raise _Refused
+        self._call(Api.OBJECT_STORE, "PUT", f"/{name}", "data")
+        self._new.contents.add(name)
+        self._new.names += [name, f"{record.physical_id}/*"]
+        self._new.undo.append((name, Api.OBJECT_STORE, "DELETE", f"/{name}"))
+
+    def _forwarding(self, record):
+        """Beside one of the Stack's, so it holds that one's floating IP, port and router."""
+        inside = {"internal_port_id": record.props["internal_port"], "internal_port": 9999}
+        inside["internal_ip_address"] = record.props["internal_ip_address"]
+        forwardings = neutron.port_forwardings(record.props["floating_ip"])
+        self._make(forwardings, protocol="tcp", external_port=9999, **inside)
+
+    def _metering_rule(self, record):
+        fields = {"metering_label_id": record.physical_id, "remote_ip_prefix": "10.89.0.0/24"}
+        self._make(neutron.METERING_RULES, **fields)
+
     def _look_alike(self, type_name, name):
         kind, fields = _IMITATED[type_name]
         self._make(kind, name=name, **fields)
@@ -356,6 +388,9 @@ _HOLDS = {
     "OS::Designate::Zone": ["record"],
     "OS::Barbican::Secret": ["secret container"],
     "OS::Manila::Share": ["share snapshot"],
+    "AWS::S3::Bucket": ["object"],  # a container can be told to take its objects along
+    "OS::Neutron::FloatingIPPortForward": ["forwarding"],
+    "OS::Neutron::MeteringLabel": ["metering rule"],
 }
 _DESCRIBED = {"description": _OTHER_MARKER.describe("")}
 _IMITATED = {
@@ -374,6 +409,9 @@ _NATURAL_KEYS = (
 )
 _RENAMED = (
     *(f"OS::Neutron::{name}" for name in ("Net", "Subnet", "Port", "Router", "SecurityGroup", "Trunk")),
-    *("OS::Nova::Server", "OS::Cinder::Volume"),
+    *("OS::Nova::Server", "OS::Cinder::Volume", "OS::Manila::ShareNetwork"),
+    "OS::Neutron::IPsecSiteConnection",
 )
 _REMOVED = (*_RENAMED, "OS::Neutron::FloatingIP", "OS::Neutron::SecurityGroupRule", "OS::Glance::WebImage")
+_REMOVED += ("OS::Designate::Zone", "OS::Barbican::Secret", "OS::Manila::Share", "OS::Swift::Container")
+_REMOVED += tuple(name for name in built_in_types() if name.startswith("OS::Aodh::"))

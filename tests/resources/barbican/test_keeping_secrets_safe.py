@@ -108,6 +108,17 @@ def test_a_strangers_container_and_a_consumer_stop_the_delete(scene):
         assert not secrets(cloud)
 
 
+def test_a_secret_that_was_deleted_by_hand_is_made_again_for_a_new_container(scene):
+    @scene
+    async def _(cloud, stack):
+        first = {"secret": resource("OS::Barbican::Secret", {"payload": PAYLOAD})}
+        await stack.apply(hot(first))
+        call(cloud, VAULT, "DELETE", f"/secrets/{stack.id('secret')}")
+        held = {"certificate_ref": ref("secret")}
+        await stack.apply(hot(first | {"tls": resource("OS::Barbican::CertificateContainer", held)}))
+        assert list(secrets(cloud)) == [stack.id("secret")]
+
+
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_an_orders_keys_go_with_it(scene, by_hand):
     @scene

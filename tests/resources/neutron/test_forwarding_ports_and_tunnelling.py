@@ -11,6 +11,7 @@ from tests.resources.neutron.scenario import template
 from tests.resources.table.cases import load
 from tests.simulation.site import call
 from tests.support.compute import holders
+from tests.support.homes import Resident
 from tests.support.stacks import attr
 
 ROUTED = """
@@ -67,6 +68,23 @@ async def test_they_follow_a_new_router_and_a_strangers_hold_the_delete(openstac
     neutron.remove(below, forwarding)
     neutron.remove("vpn/vpnservices", service)
     await stack.done()
+
+
+def test_an_old_ledger_finds_the_forwarding_that_was_made_again(scene):
+    @scene
+    async def _(cloud, stack):
+        before, stack = cloud.inventory(), Resident(stack)
+        await stack.apply(template(ROUTED + USERS))
+        backup, first = await stack.backup(), stack.id("forward")
+        await stack.apply(template(ROUTED + USERS, "replace"))
+        second = stack.id("forward")
+        await stack.restore(backup)
+        await stack.apply(template(ROUTED + USERS, "replace"))
+        assert stack.id("forward") == second != first
+        assert await stack.drift() == []
+        await stack.delete()
+        assert cloud.inventory() == before
+        await stack.close()
 
 
 def test_a_policy_in_use_names_its_connection_and_the_key_stays_masked(scene):

@@ -276,7 +276,8 @@ class Realisation(Stepper):
         try:
             yield
         except (Refused, Blocked) as refusal:
-            rejected = refusal.reason is Reason.REJECTED if isinstance(refusal, Blocked) else True
+            causes = Reason.REJECTED, Reason.REFERENCE_NOT_FOUND
+            rejected = refusal.reason in causes if isinstance(refusal, Blocked) else True
             may_be_gone = rejected and not isinstance(refusal, QuotaExceeded)
             if may_be_gone and await note_the_vanished(self.contexts, ctx.record):
                 raise self.control.start_over() from None

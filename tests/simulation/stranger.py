@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.markers import Marker, marker_of, unmarked
-from hearth.cloud.services import barbican, cinder, designate, manila, neutron, nova, octavia
+from hearth.cloud.services import barbican, cinder, designate, keystone, manila, neutron, nova, octavia
 from hearth.cloud.wire import Api
 from hearth.engine.model.record import Policy
 from hearth.engine.model.states import Stage
@@ -29,6 +29,11 @@ HOLDERS = (
     "object",
     "forwarding",
     "metering rule",
+    "network",
+    "role assignment",
+    "membership",
+    "user",
+    "endpoint",
 )
 DEEDS = (*(f"foreign {kind}" for kind in HOLDERS), "look-alike", "removed by hand", "edited by hand")
 DEEDS += ("marker removed by hand", "a building server reserves a volume")
@@ -366,6 +371,33 @@ class Stranger:
     def _metering_rule(self, record):
         fields = {"metering_label_id": record.physical_id, "remote_ip_prefix": "10.89.0.0/24"}
         self._make(neutron.METERING_RULES, **fields)
+    def _network(self, record):
+        self._make(neutron.NETWORKS, name="theirs", tenant_id=record.physical_id)
+
+    def _role_assignment(self, record):
+        project, role = record.physical_id, f"{1:032x}"
+        if record.type == "OS::Keystone::Role":
+            project, role = self._known["other project"], record.physical_id
+        self._join(f"/projects/{project}/users/{self._known['other user']}/roles/{role}")
+
+    def _membership(self, record):
+        self._new.names.append(user := self._known["other user"])
+        self._join(keystone.GROUPS.at(record.physical_id, "users", user))
+
+    def _join(self, path):
+        link = " ".join(path.split("/")[2::2])
+        if any(key == link for _, key in rows(self._cloud)):
+            raise _Refused
+        self._call(Api.IDENTITY, "PUT", path)
+        self._new.names.append(path)
+        self._new.undo.append((link, Api.IDENTITY, "DELETE", path))
+
+    def _user(self, record):
+        self._make(keystone.USERS, name="theirs", domain_id=record.physical_id)
+
+    def _endpoint(self, record):
+        place = {"interface": "public", "url": "https://theirs.example"}
+        self._make(keystone.ENDPOINTS, service_id=record.physical_id, **place)
 
     def _look_alike(self, type_name, name):
         kind, fields = _IMITATED[type_name]
@@ -391,6 +423,11 @@ _HOLDS = {
     "AWS::S3::Bucket": ["object"],  # a container can be told to take its objects along
     "OS::Neutron::FloatingIPPortForward": ["forwarding"],
     "OS::Neutron::MeteringLabel": ["metering rule"],
+    "OS::Keystone::Project": ["network", "role assignment"],
+    "OS::Keystone::Role": ["role assignment"],
+    "OS::Keystone::Group": ["membership"],
+    "OS::Keystone::Domain": ["user"],
+    "OS::Keystone::Service": ["endpoint"],
 }
 _DESCRIBED = {"description": _OTHER_MARKER.describe("")}
 _IMITATED = {

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from tests.lab.openstack.oslab.api import all_pages
@@ -104,13 +104,18 @@ class Cloud:
         """Hearth's own transport into the project. It is closed after the test."""
         from hearth.cloud.http import HttpTransport
         from hearth.cloud.login.credentials import Credentials
+        from hearth.cloud.login.elsewhere import credentials_for
         from hearth.cloud.login.guard import Guard
 
-        credentials = Credentials.parse(
-            (clouds_yaml or self.clouds_yaml).encode(), self.cloud_name, self.cacert
-        )
-        self._transports.append(HttpTransport(credentials, Guard(), **options))
-        return self._transports[-1]
+        def opened(credentials):
+            self._transports.append(HttpTransport(credentials, Guard(), **options))
+            return self._transports[-1]
+
+        text = (clouds_yaml or self.clouds_yaml).encode()
+        parse = partial(Credentials.parse, text, self.cloud_name, self.cacert)
+        made = opened(parse())
+        made.elsewhere = cache(lambda way, home_region: opened(credentials_for(way, home_region, parse)))
+        return made
 
     def close_transports(self):
         if "other" in vars(self):

@@ -91,7 +91,7 @@ class Stack:
         self._links = Channels(observer=lambda request, outcome, seconds: self.calls.append(request))
         defaults = {"on_change": self._changed.set, "on_event": self.events.append, "settle_time": 1.0}
         defaults["archive"] = MemoryArchive()
-        self.host = Host(lambda: self._links.open(self.transport), **defaults | host)
+        self.host = Host(self._connect, **defaults | host)
         prefix = self.host.home.digest if self.host.home else ""
         self._start(Ledger.new(self.store, self.host.random, prefix=prefix))
 
@@ -229,6 +229,14 @@ class Stack:
                     await self.delete()
         finally:
             await self._halt()
+
+    async def _connect(self):
+        channel = await self._links.open(self.transport)
+        if elsewhere := getattr(self.transport, "elsewhere", None):
+            return replace(
+                channel, reach=lambda way: self._links.open(elsewhere(way, channel.identity.region))
+            )
+        return channel
 
     def _start(self, ledger):
         self.ledger = ledger

@@ -1,6 +1,7 @@
 """A project, its people and its limits stand among what others have set up, which must outlast the Stack."""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 
@@ -8,10 +9,10 @@ from hearth.cloud.wire import Api
 from hearth.engine.model.goals import Approval
 from hearth.resources.core.outcomes import Reason
 from hearth.sandbox.openstack import FaultEffect
+from tests.resources.heat.test_nesting_in_other_regions import Travelling
 from tests.simulation.site import call, rows
-from tests.support.account import Account
-from tests.support.cloud import Cloud
-from tests.support.scenery import SERVER, disk
+from tests.support.homes import Resident
+from tests.support.regions import HOME, TWO, Sites
 from tests.support.stacks import hot, ref, resource
 
 READER, MEMBER = f"{1:032x}", f"{2:032x}"
@@ -238,28 +239,50 @@ def test_a_mistake_is_named_before_the_first_change(scene, wrong, said):
         assert not stack.writes
 
 
-async def test_on_the_lab_a_user_works_in_the_project_and_what_they_leave_holds_it(lab, stacks):
-    stack, member = stacks.new(admin=True), [{"role": "member", "project": ref("shop")}]
-    resources = {
-        "shop": keystone("Project", name=stack.name),
-        "staff": keystone("Group", roles=member),
-        "ann": keystone("User", name=stack.name, password="First-word-1", groups=[ref("staff")]),
-        "limits": resource("OS::Nova::Quota", {"project": ref("shop"), "instances": 1}),
-    }
-    await stack.apply(hot(resources))
-    shop, entry = stack.id("shop"), lab.account.entry
-    login = {"username": stack.name, "password": "First-word-1", "project_name": stack.name}
-    ann = Cloud(Account(entry | {"auth": entry["auth"] | login}), lab.admin)
-    theirs = stacks.new(transport=lab.transport(ann.clouds_yaml))
-    await theirs.apply(hot({"vm": resource("OS::Nova::Server", SERVER), "disk": disk()}))
-    paths = [("compute", f"/servers/{theirs.id('vm')}"), ("block-storage", f"/volumes/{theirs.id('disk')}")]
-    await theirs.delete(retain=True)
-    try:
+def test_what_a_project_owns_in_another_region_holds_it(scene):
+    @scene
+    async def _(_, __):
+        sites = Sites(asyncio.get_running_loop().time)
+        for site in sites.values():
+            with site.cloud.state() as world:
+                world.users["demo"].admin = True
+        home, two, stack = sites[HOME], sites[TWO], Travelling(sites)
+        stack.timeout = 600
+        home.call(Api.IDENTITY, "POST", "/regions", {"region": {"id": TWO}})
+        made = home.call(
+            Api.IDENTITY, "POST", "/services", {"service": {"name": "neutron", "type": "network"}}
+        )
+        place = {"region_id": TWO, "interface": "public", "url": "https://two.example"}
+        home.call(
+            Api.IDENTITY, "POST", "/endpoints", {"endpoint": place | {"service_id": made["service"]["id"]}}
+        )
+        await stack.apply(hot({"shop": keystone("Project")}))
+        shop = stack.id("shop")
+        net = two.call(Api.NETWORK, "POST", "/networks", {"network": {"tenant_id": shop}})["network"]["id"]
+        two.cloud.faults.stop(Api.NETWORK)
         stack.start_delete()
-        assert sorted(each.type for each in (await stack.stuck()).held_by) == ["server", "volume"]
-    finally:
-        for api, path in paths:
-            lab.delete(api, path, admin=True)
-    await stack.until(lambda report: report.complete)
-    assert lab.call("identity", "GET", f"/projects/{shop}", admin=True).status == 404
-    assert shop not in str(lab.get("network", "/security-groups", {"fields": "project_id"}, admin=True))
+        assert f"In region {TWO}" in (await stack.blocked()).message
+        two.cloud.faults.start(Api.NETWORK)
+        assert [(each.type, each.id) for each in (await stack.stuck()).held_by] == [(f"{TWO} network", net)]
+        two.call(Api.NETWORK, "DELETE", f"/networks/{net}")
+        await stack.until(lambda report: report.complete)
+        assert shop not in str([*home.rows("projects"), *two.rows("security_groups")])
+        await stack.close()
+
+
+def test_a_password_that_was_lost_with_the_ledger_is_set_anew(scene):
+    template = (Path(__file__).parents[3] / "examples/project.yaml").read_text()
+
+    @scene
+    async def _(cloud, scenes):
+        await (first := Resident(scenes)).apply(template)
+        ids, second = first.ids(), first.successor(await first.lose())
+        second.start(template)
+        second.amend(approve=(await second.awaited_plan()).id)
+        await second.done()
+        assert [second.id(path) for path in ("project", "robot")] == [ids["project"], ids["robot"]]
+        assert [each["_password"] for each in stored(cloud, "made_users")] == [
+            second.outputs["robot_password"]
+        ]
+        await second.delete()
+        assert not (stored(cloud, "made_users") or roles_given(cloud) or limits_of(cloud))

@@ -70,7 +70,9 @@ class UnderHearth:
     async def delete(self):
         ids = self._ids()
         await self.stack.delete()
-        self._note("left after the delete", self._lasting(read(self.cloud, self.case, ids)))
+        # A quota outlasts its resource, and has no id.
+        rows = {name: row for name, row in self.case.rows.items() if "Quota" not in row["type"]}
+        self._note("left after the delete", read(self.cloud, replace(self.case, rows=rows), ids))
 
     async def retain(self):
         """Returns how to adopt the objects."""
@@ -173,10 +175,6 @@ class UnderHearth:
                 and not (named or generated)
             ):
                 yield f"{name} has no generated name"
-
-    def _lasting(self, objects):
-        """A quota outlasts its resource, and has no id."""
-        return [name for name in objects if "Quota" not in self.case.rows[name]["type"]]
 
     def _new_stack(self):
         name, cloud = f"test{secrets.token_hex(3)}", self.cloud

@@ -42,4 +42,8 @@ ROLES = _Roles(Api.IDENTITY, "/roles", "role", "roles", "description")
 REGIONS = _objects("region")
 SERVICES = _objects("service")
 ENDPOINTS = _objects("endpoint")
+IDENTITY_PROVIDERS = Collection(
+    Api.IDENTITY, "/OS-FEDERATION/identity_providers", "identity_provider", "identity_providers"
+)
+INFERENCES = Collection(Api.IDENTITY, "/role_inferences", "", "role_inferences")
 ASSIGNMENTS = Collection(Api.IDENTITY, "/role_assignments", "", "role_assignments")

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from random import Random
 from typing import Any, TypeVar, cast
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.markers import Marker
+from hearth.cloud.traffic import Way
 from hearth.cloud.wire import Json
 from hearth.engine.ledger.ledger import Ledger, parent_path
 from hearth.engine.model import lifecycle
@@ -144,6 +145,11 @@ class RecordContext:
 
     async def login(self) -> Cloud:
         return await self.contexts.login(self.record.place)
+
+    async def in_region(self, region: str) -> Cloud:
+        login, place = self.contexts.login, self.record.place
+        way = replace(place.way if place else Way(), region=region, is_named=True)
+        return Cloud(await login.reach(way), login.gate)
 
     def followers(self) -> Sequence["RecordContext"]:
         return [self.contexts.of(each) for each in self.ledger.about(self.record)]

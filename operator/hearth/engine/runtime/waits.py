@@ -13,6 +13,7 @@ from hearth.engine.model.goals import Event, Host
 from hearth.engine.model.record import Place, Record, Wait
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.redaction import Redactor
+from hearth.resources.catalog import find_type
 from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Unanswered, Waiting
 from hearth.template.data.errors import TemplateError
 
@@ -92,7 +93,7 @@ class Waits:
             before = None
         wait = Wait(
             blocked.reason,
-            self._clean(subject.located(str(blocked))),
+            self._clean(subject.located(_advised(subject, blocked))),
             before.since if before else self.host.now(),
             blocked.final or bool(before and before.stuck),
             tuple(map(self._clean_holder, blocked.held_by[:_MOST_HOLDERS])),
@@ -149,6 +150,14 @@ def _outlasts_progress(subject: Subject, blocker: Wait, waiting: Waiting) -> boo
     """A blocker stands while the thing that failed is being tried again, so that conditions do not flap."""
     remade = subject.record and subject.record.stage is Stage.CREATING
     return isinstance(waiting, Retrying) or bool(remade and blocker.reason is Reason.RESOURCE_ERROR)
+
+
+def _advised(subject: Subject, blocked: Blocked) -> str:
+    """A service's refusal names a rule of its policy at best."""
+    declared = find_type(subject.type) if blocked.reason is Reason.FORBIDDEN and subject.type else None
+    if declared and declared.needs_admin:
+        return f"{str(blocked).rstrip('.')}. On most clouds, {declared.name} needs an admin's credentials."
+    return str(blocked)
 
 
 def _request_id(error: Exception) -> str:

@@ -25,6 +25,7 @@ _FIELDS = ("provider", "control_location", "cipher", "key_size")
 class EncryptedVolumeType(ResourceType):
     name = "OS::Cinder::EncryptedVolumeType"
     summary = "Has the volumes of a type encrypted. Making one needs an admin."
+    needs_admin = True
     needs = [Feature(Api.VOLUME)]
     properties = {
         "volume_type": string("The volume type.", required=True, refers="volume_type"),

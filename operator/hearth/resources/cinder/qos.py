@@ -44,7 +44,7 @@ class QoSSpecs(KeyedType):
     }
     key = ("name",)
     apart = ("specs",)
-    deletes_at_once = True
+    needs_admin = deletes_at_once = True
 
     def check(self, props: Props) -> Iterable[Fault]:
         if "name" in (known(props, "specs") or ()):

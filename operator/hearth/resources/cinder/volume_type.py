@@ -48,7 +48,7 @@ class VolumeType(ResourceType):
         ),
     }
     collection = VOLUME_TYPES
-    carries_marker = True
+    carries_marker = needs_admin = True
     kind = "volume_type"
 
     def check(self, props: Props) -> Iterable[Fault]:

@@ -362,6 +362,8 @@ class ResourceType:
 
     in_cloud: ClassVar[bool] = True
     """False for a type that lives in the ledger alone."""
+    needs_admin: ClassVar[bool] = False
+    """The usual policy lets only an admin make its objects. A refusal by policy then says so."""
     unchecked: ClassVar[bool] = False
     """Takes any property and answers any attribute."""
     open_attributes: ClassVar[bool] = False

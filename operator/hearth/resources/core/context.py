@@ -112,6 +112,9 @@ class Context(Protocol):
     async def login(self) -> Cloud:
         """Log in, for a type that is not `in_cloud` and has a question for the cloud."""
 
+    async def in_region(self, region: str) -> Cloud:
+        """Log in to another region of the resource's cloud."""
+
     # The Stack's other resources.
 
     def sibling(self, object_id: str) -> "Context | None":

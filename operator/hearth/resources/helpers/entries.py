@@ -105,7 +105,7 @@ class Entries:
 class EntriesType(ResourceType):
     """A resource that is nothing but its entries. It is found by its properties, and any id will do."""
 
-    is_link = True
+    is_link = needs_admin = True
 
     def entries(self, ctx: Context) -> Entries:
         raise NotImplementedError

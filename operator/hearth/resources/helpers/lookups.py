@@ -162,9 +162,12 @@ class _WithChosenIds(_InKeystone):
     """An id may be any word, such as `default`."""
 
     async def matches(self, cloud: Cloud, value: str) -> list[Json]:
-        with suppress(Forbidden):
+        try:
             if value.strip(".") and (found := await self.collection.get(cloud, value)):
                 return [found]
+        except Forbidden:
+            if value == "default":
+                return [{"id": value}]
         return await super().matches(cloud, value)
 
 

@@ -16,7 +16,7 @@ ENABLED = boolean("Whether it can be used.", default=True, update=True)
 
 
 class KeystoneType(RestType):
-    deletes_at_once = True
+    needs_admin = deletes_at_once = True
     cleared = {"description": ""}
 
     def search(self, ctx: Context) -> Query:
@@ -53,4 +53,6 @@ class NamedType(UniquelyNamed, KeystoneType):
 async def naming(ctx: Context, collection: Collection, field: str) -> list[Holder]:
     """The objects that have this one's id in a field."""
     listed = await collection.list(ctx.cloud, {field: ctx.id})
-    return as_holders(collection.one, (each for each in listed if each.get(field) == ctx.id))
+    return as_holders(
+        collection.one.replace("_", " "), (each for each in listed if each.get(field) == ctx.id)
+    )

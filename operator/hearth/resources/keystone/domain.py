@@ -1,6 +1,6 @@
 """OS::Keystone::Domain. Keystone would delete all that is in it."""
 
-from hearth.cloud.services.keystone import DOMAINS, GROUPS, PROJECTS, ROLES, USERS
+from hearth.cloud.services.keystone import DOMAINS, GROUPS, IDENTITY_PROVIDERS, PROJECTS, ROLES, USERS
 from hearth.resources.api import Context, InUse
 from hearth.resources.keystone.base import DESCRIPTION, ENABLED, NAME, NamedType, naming
 from hearth.resources.keystone.grants import assignments
@@ -17,7 +17,7 @@ class Domain(NamedType):
         if (found := await self.read(ctx)) is None:
             return
         holders = await assignments(ctx, "scope.domain.id")
-        for inside in (PROJECTS, USERS, GROUPS, ROLES):
+        for inside in (PROJECTS, USERS, GROUPS, ROLES, IDENTITY_PROVIDERS):
             holders += await naming(ctx, inside, "domain_id")
         if holders:
             raise InUse(holders)

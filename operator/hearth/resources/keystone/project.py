@@ -1,47 +1,14 @@
 """OS::Keystone::Project. Keystone would delete it from under all that it owns."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
-from hearth.cloud.collections import project_of
-from hearth.cloud.errors import NoSuchService
-from hearth.cloud.services import cinder, designate, glance, manila, neutron, nova, octavia
+from hearth.cloud.errors import Unavailable
 from hearth.cloud.services.keystone import PROJECTS
-from hearth.cloud.wire import Query, Request
-from hearth.resources.api import (
-    Api,
-    Attribute,
-    Collection,
-    Context,
-    Holder,
-    InUse,
-    Json,
-    Props,
-    list_of,
-    string,
-    unordered,
-)
-from hearth.resources.core.refusals import as_holders
+from hearth.cloud.services.neutron import SECURITY_GROUPS
+from hearth.resources.api import Attribute, Blocked, Context, InUse, Props, Reason, list_of, string, unordered
 from hearth.resources.keystone.base import BLANK_DESCRIPTION, DOMAIN, ENABLED, NAME, NamedType, naming
 from hearth.resources.keystone.grants import assignments
-
-_OWNED = {
-    "server": nova.SERVERS,
-    "volume": cinder.VOLUMES,
-    "volume snapshot": cinder.SNAPSHOTS,
-    "volume backup": cinder.BACKUPS,
-    "image": glance.IMAGES,
-    "loadbalancer": octavia.LOAD_BALANCERS,
-    "share": manila.SHARES,
-    "share network": manila.SHARE_NETWORKS,
-    "network": neutron.NETWORKS,
-    "subnet": neutron.SUBNETS,
-    "port": neutron.PORTS,
-    "router": neutron.ROUTERS,
-    "floating ip": neutron.FLOATING_IPS,
-    "network qos policy": neutron.QOS_POLICIES,
-    "subnet pool": neutron.SUBNET_POOLS,
-    "address scope": neutron.ADDRESS_SCOPES,
-}
+from hearth.resources.keystone.possessions import other_regions, possessions
 
 
 class Project(NamedType):
@@ -75,34 +42,21 @@ class Project(NamedType):
     async def delete(self, ctx: Context) -> None:
         if await self.read(ctx) is None:
             return
-        holders = await naming(ctx, PROJECTS, "parent_id")
-        holders += [*await assignments(ctx, "scope.project.id"), *await _zones(ctx)]
-        for word, collection in _OWNED.items():
-            holders += as_holders(word, await _owned(ctx, collection))
-        groups = await _owned(ctx, neutron.SECURITY_GROUPS)
-        holders += as_holders("security group", (each for each in groups if each["name"] != "default"))
+        holders = await naming(ctx, PROJECTS, "parent_id") + await assignments(ctx, "scope.project.id")
+        defaults = []
+        for region in ("", *await other_regions(ctx.cloud)):
+            try:
+                cloud = await ctx.in_region(region) if region else ctx.cloud
+                held, groups = await possessions(ctx, cloud)
+            except Unavailable as error:
+                if not region:
+                    raise
+                message = f"In region {region}, where the project may own things: {error}"
+                raise Blocked(Reason.SERVICE_UNAVAILABLE, message, final=False) from error
+            holders += [replace(each, type=f"{region} {each.type}".lstrip()) for each in held]
+            defaults += [(cloud, each["id"]) for each in groups]
         if holders:
             raise InUse(holders)
-        for default in groups:  # Neutron makes it unasked, even for a listing
-            await neutron.SECURITY_GROUPS.delete(ctx.cloud, default["id"])
+        for cloud, default in defaults:  # Neutron makes it unasked, even for a listing
+            await SECURITY_GROUPS.delete(cloud, default)
         await PROJECTS.delete(ctx.cloud, ctx.id)
-
-
-async def _owned(ctx: Context, collection: Collection) -> list[Json]:
-    queries: dict[Api, Query] = {
-        Api.NETWORK: {"tenant_id": ctx.id},
-        Api.IMAGE: {"owner": ctx.id},
-        Api.LOAD_BALANCER: {"project_id": ctx.id},
-    }
-    query = queries.get(collection.api, {"all_tenants": "1", "project_id": ctx.id})
-    listed = await collection.list_if_offered(ctx.cloud, query)
-    return [each for each in listed if project_of(each) in (ctx.id, "")]
-
-
-async def _zones(ctx: Context) -> Sequence[Holder]:
-    request = Request(Api.DNS, "GET", designate.ZONES.path, headers={"x-auth-sudo-project-id": ctx.id})
-    try:
-        reply = await ctx.cloud.service(Api.DNS).exchange(request)
-    except NoSuchService:
-        return ()
-    return as_holders("zone", (each for each in reply.body["zones"] if project_of(each) == ctx.id))

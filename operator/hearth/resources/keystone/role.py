@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hearth.cloud.services.keystone import ROLES
+from hearth.cloud.services.keystone import INFERENCES, ROLES
 from hearth.resources.api import Context, Holder, string
 from hearth.resources.keystone.base import NAME, NamedType
 from hearth.resources.keystone.grants import assignments
@@ -17,4 +17,10 @@ class Role(NamedType):
     properties = {"name": NAME, "domain": string("The one domain that has it, if any.", refers="domain")}
 
     async def dependants(self, ctx: Context) -> Sequence[Holder]:
-        return await assignments(ctx, "role.id")
+        holders = await assignments(ctx, "role.id")
+        for rule in await INFERENCES.list(ctx.cloud):
+            prior = rule["prior_role"]
+            for implied in (each for each in rule["implies"] if ctx.id in (prior["id"], each["id"])):
+                path, label = (f"{prior[key]} implies {implied[key]}" for key in ("id", "name"))
+                holders.append(Holder("implied role", path, label))
+        return holders

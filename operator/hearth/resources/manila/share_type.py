@@ -32,6 +32,7 @@ def _as_specs(values: Json) -> dict[str, str]:
 class ShareType(RestType):
     name = "OS::Manila::ShareType"
     summary = "A class of storage that shares can ask for. Making one needs an admin."
+    needs_admin = True
     collection = SHARE_TYPES
     kind = "share_type"
     properties = {

@@ -23,6 +23,7 @@ _FIELDS = {
 class Flavor(ResourceType):
     name = "OS::Nova::Flavor"
     summary = "A size that servers can have. Making one needs an admin."
+    needs_admin = True
     properties = {
         "name": string("Its name. By default a generated one."),
         "flavorid": string("Its id. By default a random one."),

@@ -17,6 +17,7 @@ class HostAggregate(UniquelyNamed, KeyedType):
     name = "OS::Nova::HostAggregate"
     summary = "A set of hypervisors for the scheduler, or an availability zone. Making one needs an admin."
     collection = AGGREGATES
+    needs_admin = True
     properties = {
         "name": string("Its name.", required=True, update=True),
         _ZONE: string("The availability zone that its hosts are in.", update=True),

@@ -30,7 +30,7 @@ _DATA = string("The provider's settings, as JSON.", required=True, update=True, 
 
 
 class _Offering(RestType):
-    deletes_at_once = True
+    needs_admin = deletes_at_once = True
     named_in: ClassVar[tuple[Collection, str]]
     """The objects that can name it, and their field."""
 

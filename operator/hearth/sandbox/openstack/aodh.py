@@ -89,7 +89,8 @@ class Alarms(SimulatedCollection):
         return Rejection(403, "Alarm quota exceeded for this user and project")
 
     def index(self, call: ApiCall, *parent_id: str) -> Reply:
-        rows = self.table(call.world).find("project_id", call.user.project_id)
+        asked = call.user.admin and call.param("q.field") == "project_id" and call.param("q.value")
+        rows = self.table(call.world).find("project_id", asked or call.user.project_id)
         return Reply(200, [self.view(call, row) for row in rows][: int(call.param("limit") or len(rows))])
 
 

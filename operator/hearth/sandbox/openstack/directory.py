@@ -1,6 +1,6 @@
 """What an admin keeps in Keystone: domains, projects, users, groups, roles and the catalog's entries.
 
-The users that are made here cannot log in, and the entries are not in a token's catalog.
+The users that are made here cannot log in, and the entries are not in the catalog that comes with a token.
 """
 
 from collections.abc import Iterable
@@ -81,6 +81,10 @@ class _Objects(SimulatedCollection):
         for links in (call.world.assignments, call.world.memberships):
             for link in links.find(self.singular, row["id"]):
                 links.remove(link)
+        for rule in [each for each in call.world.inferences.rows.values() if row["id"] in each.values()]:
+            call.world.inferences.remove(rule)
+        for provider in call.world.identity_providers.find("domain_id", row["id"]):
+            call.world.identity_providers.remove(provider)
         for kind in _KINDS.values():
             for field in (field for field, named in kind.refers.items() if named == self.singular):
                 for inside in kind.table(call.world).find(field, row["id"]):
@@ -226,6 +230,20 @@ def _assignments(call: ApiCall) -> Reply:
             scope = "project" if "project" in ends else "domain"
             shown.append({"scope": {scope: ends.pop(scope)}} | ends)
     return _listing("role_assignments", shown)
+
+
+@route(Api.IDENTITY, "GET", "/role_inferences")
+def _inferences(call: ApiCall) -> Reply:
+    call.require_admin("identity:list_role_inference_rules")
+    roles, rules = call.world.roles.rows, call.world.inferences.rows.values()
+    shown = ({"prior_role": roles[each["prior"]], "implies": [roles[each["implied"]]]} for each in rules)
+    return _listing("role_inferences", shown)
+
+
+@route(Api.IDENTITY, "GET", "/OS-FEDERATION/identity_providers")
+def _identity_providers(call: ApiCall) -> Reply:
+    call.require_admin("identity:list_identity_providers")
+    return _listing("identity_providers", call.world.identity_providers.rows.values())
 
 
 def seed(world: World) -> None:

@@ -73,6 +73,16 @@ def _catalog(world: World, user: User) -> list[Json]:
     return entries
 
 
+@route(Api.IDENTITY, "GET", "/auth/catalog")
+def own_catalog(call: ApiCall) -> Reply:
+    world = call.world
+    added = [
+        {"type": service["type"], "endpoints": world.endpoints.find("service_id", service["id"])}
+        for service in world.services.rows.values()
+    ]
+    return Reply(200, {"catalog": [*_catalog(world, call.user), *added]})
+
+
 @route(Api.IDENTITY, "GET", "/auth/projects")
 def own_projects(call: ApiCall) -> Reply:
     return Reply(

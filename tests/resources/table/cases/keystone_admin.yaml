@@ -1,5 +1,7 @@
 # Keystone's objects. The service is of a type that nobody uses, since other tests share the catalog.
 admin: true
+# A project's delete asks each service in the admin's catalog, which has every add-on that has ever run.
+uses: [designate, manila, aodh, region-two]
 rows:
   domain:
     type: OS::Keystone::Domain

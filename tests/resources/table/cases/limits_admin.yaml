@@ -1,5 +1,6 @@
 # A project's limits, and what admins offer in Nova, Cinder and Octavia. The hypervisor is shared, so it gets no zone.
 admin: true
+uses: [designate, manila, aodh, region-two] # as in keystone_admin.yaml
 rows:
   shop: {type: OS::Keystone::Project}
   nova:

@@ -57,6 +57,8 @@ class World:
         self.memberships = Table()
         self.roles = Table()
         self.assignments = Table()
+        self.inferences = Table()
+        self.identity_providers = Table()
         self.regions = Table()
         self.services = Table()
         self.endpoints = Table()

@@ -57,6 +57,19 @@ def actions(plan):
     return {change["path"]: change["action"] for change in plan["changes"]}
 
 
+def test_a_name_is_good_if_an_earlier_stack_is_to_make_its_object(tenant, hearth, write):
+    made = resources(
+        key={"type": "OS::Nova::KeyPair", "properties": {"name": "ops"}},
+        net={"type": "OS::Neutron::Net", "properties": {"name": "backend"}},
+    )
+    server = {"image": "cirros", "flavor": "m1.tiny", "key_name": "ops", "networks": [{"network": "backend"}]}
+    using = resources(server={"type": "OS::Nova::Server", "properties": server})
+    ordered = write(manifest("base", made), manifest("app", using, dependsOn=[{"name": "base"}]))
+    assert actions(hearth.ok("plan", "-f", ordered, "-o", "json").json["stacks"][1]) == {"server": "create"}
+    unordered = hearth("plan", "-f", write(manifest("base", made), manifest("app", using)))
+    assert "ReferenceNotFound" in unordered.out
+
+
 def test_new_stacks_are_planned_in_order_from_any_arrangement_of_files(tenant, hearth, write, tmp_path):
     together = hearth("plan", "-f", write(app(), base(size=3)), "-o", "json", "--exit-code")
     first, second = together.json["stacks"]

@@ -34,6 +34,25 @@ def test_following_why_recovers_the_stack(tenant, operator, hearth, cluster):
 
 
 @pytest.mark.slow
+def test_the_advice_leads_through_a_base_with_a_password_and_its_dependant(tenant, operator, hearth):
+    sections = {"resources": NETWORK["resources"] | {"word": {"type": "OS::Heat::RandomString"}}}
+
+    def apply():
+        return tenant.stack("base", sections), tenant.stack(
+            "app", {"resources": {}}, dependsOn=[{"name": "base"}]
+        )
+
+    apply()[1].ready()
+    lose_cluster(tenant, operator)
+    base, _ = apply()
+    base.stalled("OwnershipUnconfirmed")
+    assert "Recover the Stacks that it depends on first" in hearth.refused("recover", "app")
+    hearth.ok("recover", "base", "--yes")
+    base.waiting("ApprovalRequired")
+    assert "the value of word, give it back through spec.adoptFrom" in hearth("why", "base").out
+
+
+@pytest.mark.slow
 def test_a_fresh_start_leaves_the_earlier_objects(tenant, operator, hearth):
     stack, ledger = applied_anew(tenant, operator)
     before = networks(tenant.cloud)

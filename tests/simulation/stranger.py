@@ -371,6 +371,7 @@ class Stranger:
     def _metering_rule(self, record):
         fields = {"metering_label_id": record.physical_id, "remote_ip_prefix": "10.89.0.0/24"}
         self._make(neutron.METERING_RULES, **fields)
+
     def _network(self, record):
         self._make(neutron.NETWORKS, name="theirs", tenant_id=record.physical_id)
 

@@ -111,6 +111,18 @@ def test_what_a_cluster_has_added_is_dropped_and_flags_win(hearth, write):
     assert "--unset parameters.size" in result.err
 
 
+def test_a_manifests_parameters_change_without_its_template_at_hand(hearth, write):
+    write({"main.yaml": TEMPLATE, "env.yaml": ENVIRONMENT, "lib/disk.yaml": DISK, "word.txt": b"sesame"})
+    before = hearth(*PACK, "-e", "env.yaml", "--parameter", "size=1", "-o", "json").json
+    write({"web.yaml": to_yaml(before).encode()})
+    flags = ["--parameter", "size=2", "--parameter-file", "password=word.txt", "-o", "json"]
+    result = hearth("pack", "--from", "web.yaml", *flags)
+    assert result.json["spec"] == before["spec"] | {"parameters": {"size": "2", "password": "sesame"}}
+    assert "hidden parameter password" in result.err
+    assert "has no parameter sise" in hearth("pack", "--from", "web.yaml", "--parameter", "sise=2").err
+    assert "needed with --environment" in hearth("pack", "--from", "web.yaml", "-e", "env.yaml").err
+
+
 def test_each_field_takes_the_kind_of_value_that_the_crd_gives_it(hearth, write):
     write({"main.yaml": DISK})
     settings = {

@@ -68,4 +68,6 @@ class Recovery:
         except LedgerUnreadable as error:
             raise unreadable(view.name, str(error)) from None
         except Blocked as blocked:
-            raise UserError(f"{blocked.reason}: {blocked}") from None
+            order = " Recover the Stacks that it depends on first, and wait until they are Ready."
+            is_early = blocked.reason is Reason.DEPENDENCY_NOT_READY
+            raise UserError(f"{blocked.reason}: {blocked}{order * is_early}") from None

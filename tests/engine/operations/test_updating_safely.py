@@ -57,7 +57,7 @@ async def test_a_failed_extension_can_be_taken_back_though_a_volume_cannot_shrin
     assert (await stack.stuck()).reason == "QuotaExceeded"
     await stack.apply(hot({"disk": volume(size=2)}))
     stack.start(hot({"disk": volume(size=1)}))
-    assert "Property size cannot be changed" in (await stack.stuck()).message
+    assert "Property size cannot be changed in this way: it is 2 now." in (await stack.stuck()).message
     assert stack.ids() == ids
 
 

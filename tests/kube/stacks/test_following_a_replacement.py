@@ -170,14 +170,120 @@ def test_all_that_holds_on_the_lab_with_the_operator_killed_at_each_stage(lab, t
     assert cidrs(lab) == []
 
 
+def routed(**more):
+    base = network(**more)
+    router = resource("OS::Neutron::Router", {"external_gateway_info": {"network": "public"}})
+    uplink = resource("OS::Neutron::RouterInterface", {"router": ref("router"), "subnet": ref("subnet")})
+    return base | {"resources": base["resources"] | {"router": router, "uplink": uplink}}
+
+
+def floating(port):
+    return resource("OS::Neutron::FloatingIP", {"floating_network": "public", "port_id": port})
+
+
+def shop_on(tenant, base_template, **spec):
+    """A server behind a load balancer that has a public address."""
+    member = {"pool": ref("pool"), "address": attr("web", "first_address"), "protocol_port": 80}
+    pool = {"listener": ref("listener"), "protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN"}
+    resources = {
+        "web": resource(
+            "OS::Nova::Server",
+            {"image": "cirros", "flavor": "m1.tiny", "networks": [{"subnet": param("subnet")}]},
+        ),
+        "lb": resource("OS::Octavia::LoadBalancer", {"vip_subnet": param("subnet")}),
+        "listener": resource(
+            "OS::Octavia::Listener", {"loadbalancer": ref("lb"), "protocol": "HTTP", "protocol_port": 80}
+        ),
+        "pool": resource("OS::Octavia::Pool", pool),
+        "member": resource("OS::Octavia::PoolMember", member | {"subnet": param("subnet")}),
+        "public": floating(attr("lb", "vip_port_id")),
+    }
+    kept = {"server": ref("web"), "public": attr("public", "floating_ip_address")}
+    base = tenant.stack("base", base_template, parameters={"cidr": "10.60.0.0/24"})
+    shop = tenant.stack(
+        "shop", template(resources, "subnet", **kept), parametersFrom=taken("base", "subnet"), **spec
+    )
+    shop.ready(90)
+    return base, shop
+
+
+def is_serving(cloud, subnet):
+    """Whether the one public address leads to the one load balancer, on this subnet."""
+    balancers, [public] = cloud.owned("load_balancers"), cloud.owned("floating_ips")
+    return [(each["vip_subnet_id"], each["vip_port_id"]) for each in balancers] == [
+        (subnet, public["port_id"])
+    ]
+
+
 @pytest.mark.slow
-def test_nothing_lets_go_while_another_holder_cannot(tenant, simulated):
+def test_a_dependants_load_balancer_goes_first_and_its_public_address_stays(
+    tenant, simulated, hearth, operator
+):
+    rule = {"path": "pool", "approval": "Destructive"}
+    base, shop = shop_on(tenant, routed(), approvalRules=[rule])
+    kept, old = shop.status["outputs"], base.status["outputs"]["subnet"]
+    base.edit(parameters={"cidr": "10.60.0.0/23"})
+    base.waiting("InUse")
+    said = hearth("why", "base").out
+    assert "pool would have to be deleted, and its approval for that is Destructive" in said
+    assert is_serving(simulated, old)
+    shop.edit(approvalRules=None)
+    eventually(lambda: not is_serving(simulated, old), 30)
+    operator.restart(OUTLAST_CALLS)
+    subnet = base.ready(90)["outputs"]["subnet"]
+    eventually(lambda: is_serving(simulated, subnet), 60)
+    assert shop.ready(60)["outputs"] == kept and cidrs(simulated) == ["10.60.0.0/23"]
+    [pool] = simulated.listed("load-balancer", "/lbaas/pools", "pools")
+    assert len(pool["listeners"]) == len(pool["members"]) == 1
+
+
+@pytest.mark.slow
+def test_a_dependants_load_balancer_is_made_again_when_the_new_subnet_is_refused(tenant, simulated):
+    base, shop = shop_on(tenant, routed())
+    kept = shop.status["outputs"]
+    base.edit(template=routed(gateway_ip="10.60.1.255"), parameters={"cidr": "10.60.0.0/23"})
+    status = base.until(lambda status: "back in service" in str(status.get("blockers")), 90)
+    eventually(lambda: is_serving(simulated, status["outputs"]["subnet"]), 60)
+    assert shop.ready(60)["outputs"] == kept and cidrs(simulated) == ["10.60.0.0/24"]
+
+
+@pytest.mark.slow
+def test_a_dependants_floating_ip_lets_go_while_the_gateway_moves(tenant, simulated):
+    base, shop = shop_on(tenant, routed())
+    kept, subnet = shop.status["outputs"], base.status["outputs"]["subnet"]
+    pools = [{"start": "10.60.0.2", "end": "10.60.0.253"}]
+    base.edit(template=routed(gateway_ip="10.60.0.254", allocation_pools=pools))
+    base.ready(60)
+    eventually(lambda: is_serving(simulated, subnet), 30)
+    assert shop.ready(60)["outputs"] == kept
+    assert [each["gateway_ip"] for each in simulated.owned("subnets") if each["id"] == subnet] == [
+        "10.60.0.254"
+    ]
+
+
+@pytest.mark.slow
+def test_a_dependants_router_interface_goes_first(tenant, simulated):
+    base = tenant.stack("base", BASE, parameters={"cidr": "10.60.0.0/24"})
+    uplink = resource("OS::Neutron::RouterInterface", {"router": ref("router"), "subnet": param("subnet")})
+    edge = template(
+        {"router": resource("OS::Neutron::Router"), "uplink": uplink}, "subnet", uplink=ref("uplink")
+    )
+    app = tenant.stack("app", edge, parametersFrom=taken("base", "subnet"))
+    app.ready(60)
+    base.edit(parameters={"cidr": "10.60.0.0/23"})
+    subnet = base.ready(60)["outputs"]["subnet"]
+    assert app.ready(60)["outputs"]["uplink"].endswith(subnet) and cidrs(simulated) == ["10.60.0.0/23"]
+
+
+@pytest.mark.slow
+def test_nothing_lets_go_while_another_holder_cannot(tenant, simulated, hearth):
     base, app = base_and_app(tenant)
     fixed = tenant.stack("fixed", APP, parameters=base.status["outputs"], dependsOn=[{"name": "base"}])
     fixed.ready()
     plugged = ports_of(simulated, "app")
     base.edit(parameters={"cidr": "10.60.0.0/23"})
     assert len(base.stalled("InUse")["blockers"][0]["heldBy"]) == 2
+    assert "port does not take the object's id from an output of Stack base" in hearth("why", "base").out
     app.annotate(requestedAt="1")
     app.until(lambda status: status.get("lastHandledReconcileAt"))
     assert (app.ready()["phase"], ports_of(simulated, "app")) == ("CREATE_COMPLETE", plugged)

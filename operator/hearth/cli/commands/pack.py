@@ -1,5 +1,6 @@
 """hearth pack: a Stack that holds a template with every file that it needs."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 import typer
@@ -10,8 +11,10 @@ from hearth.cli.files.packing import check_size, print_yaml, stack_objects
 from hearth.cli.files.repacking import Manifest
 from hearth.cli.terminal.options import ConfigMapOption, LimitOption, object_name, read_limits, read_pairs
 from hearth.cli.terminal.output import one_line, print_json, warning
+from hearth.query.errors import UserError
 from hearth.template.data.errors import TemplateError
 from hearth.template.data.limits import Limits
+from hearth.template.files.bundle import Bundle
 from hearth.template.library import Library
 
 
@@ -78,8 +81,8 @@ def command(
         _require("--template", template or fields & {"template", "source"})
         _require("--secret", secret or "cloudCredentialsRef" in fields)
         _require("--cloud", cloud or "cloudCredentialsRef" in fields)
-    if environment or parameter or parameter_file or configmap:
-        _require("--template", template)
+    if (environment or configmap) and not template:
+        raise typer.BadParameter("It is needed with --environment and --configmap.", param_hint="--template")
     if unset:
         _require("--from", existing)
     manifest = Manifest.read(existing, name) if existing else Manifest.new(name or "")
@@ -89,13 +92,15 @@ def command(
         manifest.check()
     for each in manifest.objects if namespace else ():
         each["metadata"]["namespace"] = namespace
-    if template:
-        try:
+    try:
+        if template:
             found = inputs.load(template, environment, parameter, parameter_file, limits, seconds)
             _pack(found, manifest, template, limits, configmap)
-        except TemplateError as error:
-            inputs.complain(error.problems, template)
-            raise typer.Exit(1) from None
+        elif parameter or parameter_file:
+            _set_parameters(manifest, parameter, parameter_file, limits)
+    except TemplateError as error:
+        inputs.complain(error.problems, template or "")
+        raise typer.Exit(1) from None
     credentials = {"cloudCredentialsRef.secretName": secret, "cloudCredentialsRef.cloudName": cloud}
     for field, text in [*((field, text) for field, text in credentials.items() if text), *settings]:
         set_field(manifest.spec, field, text)
@@ -124,6 +129,28 @@ def _require(flag: str, given: object) -> None:
         raise typer.BadParameter("It is missing.", param_hint=flag)
 
 
+def _set_parameters(
+    manifest: Manifest, given: list[str] | None, files: list[str] | None, limits: Limits
+) -> None:
+    """For a Stack whose template stays as it is. Raises `TemplateError`."""
+    spec, library = manifest.spec, None
+    if "template" in spec:
+        bundle = Bundle(spec["template"], spec.get("files", {}), spec.get("environments", []), {})
+        library = Library(bundle, limits, keep_going=True)
+    declared = dict(library.parameters) if library else {}
+    values = inputs.read_parameters(inputs.Inputs("", limits, None), given, files, declared)
+    if library and not library.problems:
+        if unknown := [key for key in values if key not in declared]:
+            raise UserError(one_line(f"The Stack's template has no parameter {unknown[0]}."))
+        _warn_of_hidden(library, values)
+    spec["parameters"] = spec.get("parameters", {}) | values
+
+
+def _warn_of_hidden(library: Library, names: Iterable[str]) -> None:
+    for key in filter(library.is_hidden, names):
+        warning(f"The hidden parameter {key} is readable in the Stack. Use parametersFrom.")
+
+
 def _pack(found: inputs.Inputs, manifest: Manifest, template: str, limits: Limits, configmap: bool) -> None:
     """Raises `TemplateError`."""
     if not found.bundle.environments:
@@ -138,9 +165,7 @@ def _pack(found: inputs.Inputs, manifest: Manifest, template: str, limits: Limit
         if key not in found.bundle.parameters:
             advice = f"To use that, give --unset parameters.{key}"
             warning(one_line(f"The Stack's own value of {key} wins over the environment's. {advice}"))
-    for key in found.bundle.parameters:
-        if library.is_hidden(key):
-            warning(f"The hidden parameter {key} is readable in the Stack. Use parametersFrom.")
+    _warn_of_hidden(library, found.bundle.parameters)
     metadata = {key: text for key, text in manifest.stack["metadata"].items() if key in ("name", "namespace")}
     manifest.fill(
         stack_objects(metadata, {}, found.bundle, limits, configmap or bool(manifest.config_map_name))

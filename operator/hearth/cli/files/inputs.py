@@ -89,26 +89,33 @@ def load(
     fetch_seconds: float | None = None,
 ) -> Inputs:
     """Reads everything that the flags name. URLs need `fetch_seconds`. Raises TemplateError."""
-    pairs, file_pairs = read_pairs(parameters, "--parameter"), read_pairs(parameter_files, "--parameter-file")
     found = Inputs(template, limits, fetch_seconds)
     text = found.template()
     named = [found.environment(path) for path in environments or ()]
-    if len(pairs) == 1:
-        pairs = _split_at_semicolons(*pairs[0], found.declared)
-    pairs += [(key, found.parameter_text(path)) for key, path in file_pairs]
-    values: dict[str, list[str]] = {}
-    for key, value in pairs:
-        values.setdefault(key, []).append(value)
+    values = read_parameters(found, parameters, parameter_files, found.declared)
     found.bundle = Bundle(
         text,
         found.files,
         [environment for _, environment in named],
-        # A repeated name makes a list.
-        {key: each[0] if len(each) == 1 else each for key, each in values.items()},
+        values,
         template_name=found.root.name,
         environment_names=[name for name, _ in named],
     )
     return found
+
+
+def read_parameters(
+    found: Inputs, parameters: Sequence[str] | None, files: Sequence[str] | None, declared: Any
+) -> dict[str, str | list[str]]:
+    """A repeated name makes a list. Raises TemplateError."""
+    pairs = read_pairs(parameters, "--parameter")
+    if len(pairs) == 1:
+        pairs = _split_at_semicolons(*pairs[0], declared)
+    pairs += [(key, found.parameter_text(path)) for key, path in read_pairs(files, "--parameter-file")]
+    values: dict[str, list[str]] = {}
+    for key, value in pairs:
+        values.setdefault(key, []).append(value)
+    return {key: each[0] if len(each) == 1 else each for key, each in values.items()}
 
 
 def _split_at_semicolons(key: str, value: str, declared: Any) -> list[tuple[str, str]]:

@@ -127,6 +127,8 @@ class Loan:
     record: str
     hold: str
     may_lose: bool = False
+    going: tuple[str, ...] = ()
+    """The records whose objects may be deleted for that, since the new object replaces them anyway."""
 
 
 @dataclass(frozen=True)
@@ -200,6 +202,8 @@ class Host:
     partners: Partners = field(default_factory=Partners)
     home: Home | None = None
     """Without one the Stack has no name in the cloud, so nothing of its past is looked for there."""
+    promised: frozenset[tuple[str, str]] = frozenset()
+    """For a plan: the kinds and names of the objects that other Stacks are to have made before it runs."""
     settle_time: float = 60.0
     slow_call: float = SLOW_REPLY
     """A call that has no reply after this long is a blocker, well before it times out."""

@@ -3,7 +3,7 @@
 They take back at the next apply, which brings the new object's id.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 
 from hearth.engine.model.goals import Loan
@@ -15,17 +15,20 @@ from hearth.engine.runtime.waits import Subject
 from hearth.resources.core.outcomes import Blocked, Reason
 
 
-async def give_way(attempt: Attempt, loans: Iterable[Loan]) -> None:
+async def give_way(attempt: Attempt, loans: Sequence[Loan]) -> None:
+    going = {each for loan in loans for each in loan.going}
+    attempt.removal.is_superseded = lambda record: record.id in going
+
     async def lend(record: Record, loan: Loan) -> None:
         if not (loan.may_lose or record.lent) and loan.hold.startswith("subnet:"):
             ctx = await attempt.contexts.enter(record)
             if loss := await ctx.type.loss(ctx, None):
                 message = f"To let go it would lose {loss}. An approval rule of Never for it allows that."
                 raise Blocked(Reason.DEPENDENCY_NOT_READY, message, final=False)
+        note_unfinished(attempt.ledger.head)  # others may let go for it, even if it then cannot
+        attempt.ledger.put_head()
         if not await attempt.lending.lend(record, [loan.hold], taker=""):
             raise Blocked(Reason.DEPENDENCY_NOT_READY, "It cannot let go by itself.", final=False)
-        note_unfinished(attempt.ledger.head)
-        attempt.ledger.put_head()
 
     await together(
         attempt.retries.run(Subject.of(record), partial(lend, record, loan))

@@ -56,6 +56,8 @@ class Outlook:
     new_revision: bool
     unpaired: Unpaired | None = None
     """What may have its twin in the plan of another Stack."""
+    promised: frozenset[tuple[str, str]] = frozenset()
+    """As the `Host` of a Stack that comes after it takes them."""
 
 
 async def preview(
@@ -89,7 +91,10 @@ async def foresee(
         awaits = any(change.gated for change in plan.changes) and approvals.awaited() is not None
         changes, unpaired = list(foresight.changes(outputs)), Unpaired.of(planner)
         unpaired.pair_with(unpaired)
-        return Outlook(plan, policies, changes, passed_on, awaits, new_revision, unpaired)
+        wants = (item.want for item in planner.items.values() if not (item.idle or item.want.place))
+        named = ((want.type.kind, want.props.get("name")) for want in wants)
+        promised = host.promised | {(kind, each) for kind, each in named if kind and isinstance(each, str)}
+        return Outlook(plan, policies, changes, passed_on, awaits, new_revision, unpaired, promised)
 
 
 @asynccontextmanager

@@ -1,6 +1,6 @@
 """Resolves the names in properties to ids, and keeps them pinned until the template's value changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -48,7 +48,8 @@ class Namesake:
 
 
 class Names:
-    def __init__(self, login: Login, place: Place | None = None) -> None:
+    def __init__(self, login: Login, place: Place | None = None, promised: Set[Name] = frozenset()) -> None:
+        self._promised, self._to_come = promised, set[Name]()
         self._logins, self._ledger, self._place = login, login.ledger, place
         self._login = partial(login, place)
         self._elsewhere: dict[Place, Names] = {}
@@ -87,6 +88,8 @@ class Names:
                 found = value
             elif found == _THE_STACKS_OWN or (found and ledger.with_id(found)):
                 found = own(kind, value) or found or None
+            if found is None and (kind, value) in self._to_come:
+                found = FINDERS[kind].foretell(value)
             if found is None:
                 resolved.missing.append((kind, value))
             elif isinstance(found, str):
@@ -102,6 +105,14 @@ class Names:
         ]
 
     async def look_up(self, name: Name, namesake: Namesake | None = None) -> None:
+        try:
+            await self._look_up(name, namesake)
+        except Blocked as blocked:
+            if blocked.reason is not Reason.REFERENCE_NOT_FOUND or name not in self._promised:
+                raise
+            self._to_come.add(name)
+
+    async def _look_up(self, name: Name, namesake: Namesake | None) -> None:
         kind, value = name
         key = f"{kind}:{value}"
         if self._found.get(key) or self._ledger.with_id_at(self._place, value):

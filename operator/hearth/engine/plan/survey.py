@@ -33,7 +33,8 @@ class Knowledge:
 
     def __init__(self, contexts: Contexts, goal: Apply, differences: Differences) -> None:
         self.contexts, self.goal, self.differences = contexts, goal, differences
-        self.revision, self.names = goal.revision(contexts.ledger.head.salt), Names(contexts.login)
+        self.revision = goal.revision(contexts.ledger.head.salt)
+        self.names = Names(contexts.login, promised=contexts.host.promised)
         self.to_replace, self.to_abandon = Entries(goal.replace), Entries(goal.abandon)
         self.candidates: dict[str, Candidate] = {}
         self.namesakes: Namesakes | None = None

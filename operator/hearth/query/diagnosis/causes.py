@@ -5,12 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hearth.cloud.wire import Json
+from hearth.engine.model.record import Recovered
 from hearth.engine.model.states import Stage
 from hearth.engine.runtime.waits import PLAIN
 from hearth.kube.client.errors import KubeRefusal
 from hearth.kube.leadership.shards import stack_shard
 from hearth.kube.ledgers.secrets import chunk_of, dependency_label, ledger_heads
+from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import Stack
+from hearth.kube.stacks.loans import refusals_to
 from hearth.kube.status.building import DOING
 from hearth.kube.status.fitting import NO_ROOM, is_full
 from hearth.kube.status.summaries import timestamp
@@ -22,7 +25,7 @@ from hearth.query.drifts import drift_line
 from hearth.query.quoting import shell
 from hearth.query.view import OF_THE_LEDGER, View
 from hearth.query.wording import counted, sentence, summary_lines
-from hearth.resources.core.outcomes import Reason
+from hearth.resources.core.outcomes import Blocked, Reason
 
 
 @dataclass
@@ -59,6 +62,7 @@ async def diagnose(view: View) -> Diagnosis:
         return await _without_stack(view)
     remedies = Remedies(view, stack, await _dependants(cluster, stack))
     causes = [await _of_blocker(view, each, remedies) for each in view.blockers or _from_conditions(stack)]
+    await _tell_who_does_not_let_go(view, causes)
     causes += _drift(stack, remedies)
     causes += [
         Cause("OutputFailed", f"Output {name}: {error}")
@@ -120,7 +124,27 @@ async def _of_blocker(view: View, blocker: Json, remedies: Remedies) -> Cause:
     if blocker["reason"] == Reason.APPROVAL_REQUIRED and (plan := view.status.get("plan")):
         cause.message = f"Plan {plan['id']} needs approval, and none of it is applied until then."
         cause.details = summary_lines(plan)
+        if lost := [view.shown(each).path for each in view.records if each.recovered is Recovered.STAND_IN]:
+            way = "give it back through spec.adoptFrom instead of approving, and nothing is replaced for it."
+            cause.details = [*cause.details, f"If you still have the value of {', '.join(lost)}, {way}"]
     return cause
+
+
+async def _tell_who_does_not_let_go(view: View, causes: Sequence[Cause]) -> None:
+    held = [cause for cause in causes if any("path" in holder for holder in cause.held_by)]
+    if not held:
+        return
+    with suppress(KubeRefusal, Blocked):  # the user may not read the other ledgers
+        refusals = await refusals_to(
+            NamespaceReader(view.cluster.kube, view.namespace, view.cluster.limits), view.name
+        )
+        for cause in held:
+            stacks = {holder.get("stack") for holder in cause.held_by}
+            cause.details = [
+                f"Stack {name} does not let go by itself: {why}."
+                for name, why in refusals.items()
+                if name in stacks
+            ]
 
 
 def _drift(stack: Stack, remedies: Remedies) -> list[Cause]:

@@ -84,7 +84,12 @@ class Forecast:
 
 
 async def forecast(
-    cluster: ClusterAccess, stack: Stack, live: Stack | None, reader: NamespaceReader, logins: Logins
+    cluster: ClusterAccess,
+    stack: Stack,
+    live: Stack | None,
+    reader: NamespaceReader,
+    logins: Logins,
+    promised: frozenset[tuple[str, str]],
 ) -> Forecast:
     """`stack` is as it would be stored, and `live` as it is now. Raises `UserError` or `Blocked`."""
     ref, limits = stack.spec.cloud_credentials_ref, cluster.limits
@@ -115,7 +120,9 @@ async def forecast(
         # Whether the operator takes signals cannot be seen from here, so it is taken that it does.
         partners = StoredPartners(reader, stack.name)
         home = ClusterHome(cluster.kube, cluster.namespace, stack.name, (), limits)
-        host = Host(connect, limits=limits, signal_url="unknown:", home=home, partners=partners)
+        host = Host(
+            connect, limits=limits, signal_url="unknown:", home=home, partners=partners, promised=promised
+        )
         found.outlook = await foresee(stored.chunks if stored else {}, host, goal, check, stack.name)
     except LedgerUnreadable as error:
         raise unreadable(stack.name, str(error)) from None

@@ -23,6 +23,7 @@ from hearth.cloud.wire import Query
 from hearth.resources.api import Blocked, Collection, Json, Reason
 from hearth.resources.core.schema import Property, Props, Schema
 from hearth.template.data.errors import suggestion
+from hearth.template.data.values import UNKNOWN, Unknown
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 # A user who comes from LDAP or another provider has the longer kind.
@@ -60,6 +61,10 @@ class Finder:
             return matches
         hint = await self._hint(cloud, value, listed)
         raise Blocked(Reason.REFERENCE_NOT_FOUND, f"No {self.noun} has the name or id {value}.{hint}")
+
+    def foretell(self, name: str) -> str | Unknown:
+        """The id of an object that is yet to be made with this name."""
+        return UNKNOWN
 
     def only(self, cloud: Cloud, value: str, matches: list[Json]) -> str:
         """An admin is shown every project's objects. Those count only if no other has the name."""
@@ -118,6 +123,9 @@ class _SecurityGroups(Finder):
 
 
 class _Keypairs(Finder):
+    def foretell(self, name: str) -> str:
+        return name
+
     async def matches(self, cloud: Cloud, value: str) -> list[Json]:
         if not value.strip(".") or await self.collection.get(cloud, value) is None:
             raise Blocked(Reason.REFERENCE_NOT_FOUND, f"The user has no keypair named {value}.")

@@ -1,4 +1,4 @@
-"""One stack of the optional services' objects leaves Heat, loses its cluster, and is held up by a stranger."""
+"""A stack of the optional services leaves Heat, loses its cluster, and is held up by a stranger."""
 
 import json
 import secrets

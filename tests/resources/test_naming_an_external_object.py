@@ -2,23 +2,29 @@
 
 from hearth.resources.catalog import built_in_types
 from tests.resources.neutron.scenario import template
+from tests.support.scenery import neighbour
 from tests.support.stacks import attr, hot, ref, resource
 
 NOBODYS = "0c05d78a-1820-4c1b-85be-dc9ef03d0000"
-NEED_NO_OBJECT = {f"OS::Heat::{name}" for name in ("Delay", "None", "TestResource", "Value")}
+NEED_NO_OBJECT = {f"OS::Heat::{name}" for name in ("AccessPolicy", "Delay", "None", "TestResource", "Value")}
+NEED_NO_OBJECT |= {"AWS::EC2::InternetGateway", "AWS::IAM::User"}
 
 
-async def test_an_id_that_names_nothing_is_explained_by_every_type(simulated, stacks):
-    unexplained = {}
-    for name in sorted(built_in_types().keys() - NEED_NO_OBJECT):
-        stack = stacks.new(signal_url="http://127.0.0.1/signals")
-        stack.start(hot({"it": resource(name, external_id=NOBODYS)}, {"all": attr("it")}))
-        report = await stack.until(lambda report: (report.blockers or report.complete) and report)
-        said = " ".join(blocker.message for blocker in report.blockers)
-        if not any(words in said for words in ("external_id cannot name", "There is no", "only together")):
-            unexplained[name] = said
-        await stack.close()
-    assert unexplained == {}
+def test_an_id_that_names_nothing_is_explained_by_every_type(scene):
+    @scene
+    async def _(cloud, stack):
+        with cloud.state() as world:
+            world.users["demo"].admin = True
+        unexplained = {}
+        for name in sorted(built_in_types().keys() - NEED_NO_OBJECT):
+            stack = neighbour(stack, signal_url="http://127.0.0.1/signals")
+            stack.start(hot({"it": resource(name, external_id=NOBODYS)}, {"all": attr("it")}))
+            report = await stack.until(lambda report: (report.blockers or report.complete) and report)
+            said = " ".join(blocker.message for blocker in report.blockers)
+            if not any(each in said for each in ("external_id cannot name", "There is no", "only together")):
+                unexplained[name] = said
+            await stack.close()
+        assert unexplained == {}
 
 
 async def test_a_route_that_was_the_stacks_own_can_still_be_handed_out(simulated, stack):

@@ -28,7 +28,7 @@ _GENERATED = re.compile(
 # A MIME boundary, and the agent's settings, which hold a drawn URL.
 _DRAWN_IN_USER_DATA = re.compile(r"==[0-9a-f]{32}==|echo eyJ\S+")
 _RANGES = {"subnets": "allocation_pools", "subnet_pools": "prefixes"}
-_PART = re.compile(r"(?<=port-)[0-9a-f]{6,8}\b")
+_PART = re.compile(r"(?<=port-)[0-9a-f]{6,8}\b\+*")
 _PORT_OF_SERVER = re.compile(r".*-port-\d$")
 # The kits choose addresses below the allocation pools.
 _CHOSEN = re.compile(r"10\.[123]\.0\.\d\d?|fa:16:3e:00:00:..")

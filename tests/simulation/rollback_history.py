@@ -75,7 +75,10 @@ class RollbackHistory(History):
 
     async def _succeed(self, deed, spec):
         self._amend(on_failure=OnFailure.RETRY)
+        is_taken_back = self._specs and self._present().bundle == spec.bundle
         await self._apply(deed, spec)
+        if is_taken_back:  # the Stack stays where it is until its inputs change
+            self._operator.leader.engine.retry()
         await self._reach_goal()
         self._rest()
 

@@ -19,6 +19,8 @@ QUICK = range(30)
 SLOW = [range(QUICK.stop, 100), *(range(first, first + 100) for first in range(100, 1000, 100))]
 # An outage during a resumed adoption, and a record that gives way while its create begins.
 RARE = [("shared", 828698843770), ("shared", 828698844172)]
+# A server leaves its floating IP to a resource that then wants another, or that cannot take it yet.
+RARE += [("pair", 301732), ("pair", 302305)]
 
 
 def each_range(quick, *slow):

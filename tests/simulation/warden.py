@@ -134,7 +134,10 @@ class Warden:
         self._makers = {link: self._makers.get(link, maker) for link in links_in(self._world)}
 
     def parts_of(self, object_id):
-        return {link.other for link in self._makers if link.host == object_id and link.kind in _PARTS}
+        parts = {link.other for link in self._makers if link.host == object_id and link.kind in _PARTS}
+        if network := self._tables["networks"].rows.get(object_id):  # a VPC has a router of its own name
+            parts |= {router["id"] for router in self._tables["routers"].find("name", network["name"])}
+        return parts
 
     def is_free(self, object_id):
         return object_id in self.released and object_id in self.objects and not self.changes[object_id].marker

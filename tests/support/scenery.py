@@ -62,9 +62,9 @@ async def strikes(rule):
     raise AssertionError(f"no request met {rule}")
 
 
-def neighbour(stack):
+def neighbour(stack, **host):
     """Another Stack in the same project."""
-    return Stack(stack.transport, "other", now=stack.host.now, offload=stack.host.offload)
+    return Stack(stack.transport, "other", now=stack.host.now, offload=stack.host.offload, **host)
 
 
 def keep_each_write(stack):

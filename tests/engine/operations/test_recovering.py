@@ -13,7 +13,7 @@ from hearth.resources.catalog import built_in_types
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.rest import RestType
 from hearth.resources.octavia.child import NestedChildType
-from hearth.sandbox.openstack.core.faults import FaultEffect
+from hearth.sandbox.openstack.core.faults import FaultEffect, Mishap
 from tests.resources.octavia.balancers import workload
 from tests.simulation.site import call, rows
 from tests.support.homes import Resident, assert_recoverable
@@ -220,6 +220,18 @@ def test_a_server_that_is_only_soft_deleted_is_forced_out(scene, ledger):
         assert ("servers", server) not in rows(cloud)
         await stack.delete()
         assert cloud.inventory() == before
+
+
+def test_a_server_that_never_booted_is_made_again(scene):
+    @scene
+    async def _(cloud, scenes):
+        template, stack = hot({"vm": resource("OS::Nova::Server", SERVER)}), Resident(scenes)
+        cloud.faults.expect(Mishap.SERVER_BUILD_ERROR, 1)
+        stack.start(template)
+        await stack.until(lambda report: report.blockers)
+        (stack := stack.successor(await stack.lose())).start(template)
+        await stack.until(lambda report: report.complete)
+        assert [each["vm_state"] for key, each in rows(cloud).items() if key[0] == "servers"] == ["active"]
 
 
 def test_a_resource_whose_part_is_missing_is_not_taken_for_complete(scene):

@@ -145,6 +145,16 @@ def test_data_from_before_waits_for_approval(scene):
         assert names(cloud, "networks") == ["next"]
 
 
+def test_a_change_that_is_under_way_and_cannot_be_taken_back_stays_too(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"data": disk()}), **GUARDED)
+        cloud.faults.timings.volume_change = 30
+        stack.start(hot({"data": disk({"size": 2})} | refused()), **GUARDED)
+        assert "The size of data cannot be changed back." in (await rolled_back(stack)).message
+        assert rows(cloud)["volumes", stack.id("data")]["size"] == 2
+
+
 def test_what_cannot_be_taken_back_stays_and_is_named(scene):
     @scene
     async def _(cloud, stack):

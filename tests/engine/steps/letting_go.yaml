@@ -205,6 +205,23 @@ cases:
     before: *fixed
     after: {a: *at11, vm: {type: "OS::Nova::Server", with: {<<: *small, networks: [{port: "@a", floating_ip: "@live"}]}}}
     interrupts: [vm]
+  a new server takes the fixed and the floating address of another's old port:
+    before:
+      <<: *routed
+      live: *loose
+      a: *at11
+      vm: {type: "OS::Nova::Server", with: {<<: *small, networks: [{port: "@a", floating_ip: "@live"}]}}
+    after: {a: null, vm: *unplugged, web: {type: "OS::Nova::Server", with: *at_address}}
+    interrupts: [a, vm]
+  an associated server moves to another network with the same addresses:
+    before:
+      <<: *routed
+      live: *loose
+      vm: {type: "OS::Nova::Server", with: {<<: *small, networks: [{subnet: "@sub"}]}}
+      link: {type: "OS::Nova::FloatingIPAssociation", with: {floating_ip: "@live", server_id: "@vm"}}
+    after: {net: null, other: {type: Net}, sub: {type: Subnet, with: {network: "@other", cidr: 10.7.0.0/25}}}
+    remade: [sub, uplink]
+    interrupts: [link, uplink, vm]
   a server is renamed:
     before: *whole
     after:

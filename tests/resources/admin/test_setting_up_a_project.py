@@ -271,7 +271,7 @@ def test_what_a_project_owns_in_another_region_holds_it(scene):
 
 
 def test_a_password_that_was_lost_with_the_ledger_is_set_anew(scene):
-    template = (Path(__file__).parents[3] / "examples/project.yaml").read_text()
+    template = (Path(__file__).parents[3] / "examples/admin/project.yaml").read_text()
 
     @scene
     async def _(cloud, scenes):

@@ -50,6 +50,15 @@ def test_a_subnet_and_its_public_address_move_to_a_route_table_and_back(scene):
         assert cloud.inventory() == before
 
 
+@pytest.mark.parametrize("public", [DIRECT, ASSOCIATED])
+def test_a_new_public_address_does_not_wait_behind_an_old_route_table(scene, public):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(VPC | TABLE | ROUTED | SERVER))
+        await stack.apply(hot(VPC | SERVER | public))
+        assert [each["router_id"] for each in listed(cloud, "floatingips")] == [stack.id("vpc/router")]
+
+
 def test_route_tables_have_a_gateway_while_their_vpc_has_one_attached(scene):
     @scene
     async def _(cloud, stack):

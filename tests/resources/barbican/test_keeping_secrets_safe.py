@@ -115,8 +115,24 @@ def test_a_secret_that_was_deleted_by_hand_is_made_again_for_a_new_container(sce
         await stack.apply(hot(first))
         call(cloud, VAULT, "DELETE", f"/secrets/{stack.id('secret')}")
         held = {"certificate_ref": ref("secret")}
-        await stack.apply(hot(first | {"tls": resource("OS::Barbican::CertificateContainer", held)}))
+        stack.start(hot(first | {"tls": resource("OS::Barbican::CertificateContainer", held)}))
+        stack.amend(approve=(await stack.awaited_plan()).id)
+        await stack.done()
         assert list(secrets(cloud)) == [stack.id("secret")]
+
+
+def test_a_container_is_made_once_for_a_secret_that_was_given_up(scene):
+    def container(reference):
+        return resource("OS::Barbican::GenericContainer", {"secrets": [{"name": "a", "ref": reference}]})
+
+    @scene
+    async def _(cloud, stack):
+        kept = resource("OS::Barbican::Secret", {"payload": PAYLOAD}, deletion_policy="Retain")
+        await stack.apply(hot({"secret": kept, "box": container(ref("secret"))}))
+        call(cloud, VAULT, "PUT", f"/secrets/{stack.id('secret')}/metadata", {"metadata": {"a": "b"}})
+        stack.calls.clear()
+        await stack.apply(hot({"box": container(stack.id("secret"))}))
+        assert [each.path for each in stack.writes] == ["/containers"]
 
 
 @pytest.mark.parametrize("by_hand", [False, True])

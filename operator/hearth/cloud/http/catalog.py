@@ -18,6 +18,9 @@ from hearth.cloud.wire import Api, Identity
 _PROJECT = re.compile(r"[%$]\((project|tenant)_id\)s")
 _MAKE_A_REGION = (Api.COMPUTE, Api.NETWORK, Api.VOLUME)
 
+# openstacksdk gives these for the names that catalogs have.
+_OFFICIAL_TYPES = {Api.ALARMING: "alarm"}
+
 
 def read_catalog(access: AccessInfo, given: Credentials) -> tuple[Identity, dict[Api, str]]:
     """Where the login leads, and the address of each service that can be had. Raises `CredentialsInvalid`."""
@@ -35,7 +38,11 @@ def read_catalog(access: AccessInfo, given: Credentials) -> tuple[Identity, dict
     regions.pop(Api.IDENTITY, None)
     elsewhere = ", ".join(f"{api} in {its}" for api, its in regions.items() if its != region)
     usual = Route("", given.interfaces, given.region_name, "", "")
-    unusual = [str(route) for api, route in given.routes.items() if route != replace(usual, type=api)]
+    unusual = [
+        str(route)
+        for api, route in given.routes.items()
+        if route != replace(usual, type=_OFFICIAL_TYPES.get(api, api))
+    ]
     interface = ", ".join([" or ".join(given.interfaces), *unusual])
     return Identity(given.cloud, region, project, str(access.user_id), interface, elsewhere or UNSET), urls
 

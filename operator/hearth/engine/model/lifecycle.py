@@ -127,6 +127,13 @@ def update(record: Record, now: float, stale: Iterable[str], former: Props | Non
     _move(record, "update", state, Abandoning, Vanished, now=now)
 
 
+def accept(record: Record, now: float, values: Props) -> None:
+    """An unfinished update gives up changing these properties, and takes the values that they have."""
+    record.props = record.props | values
+    state = Updating(record.earlier, tuple(name for name in record.stale if name not in values))
+    _move(record, "update", state, Abandoning, Vanished, now=now)
+
+
 def vanish(record: Record) -> None:
     if record.physical_id and not record.vanished:
         was: Any = beneath(record.state)

@@ -14,6 +14,7 @@ from hearth.engine.operations.publication import publish
 from hearth.engine.operations.revisions import ARCHIVE, note_delivery
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.plan.changes import Describer
+from hearth.engine.plan.demands import exclusives_of
 from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.outputs import read_fresh
 from hearth.engine.plan.pacing import Pace, pace
@@ -57,6 +58,10 @@ class Execution:
         ledger, planner = self._ledger, self._planner
         pinned = (found for item in planner.items.values() for found in item.want.pins.values())
         self._contexts.prospects.named = {*pinned, *planner.names.looked_up()}
+        wants = (item.want for item in planner.items.values() if not item.idle)
+        self._contexts.prospects.demanded = {
+            v for want in wants for v in exclusives_of(want.type, want.props)
+        }
         dropped = [r for r, certain in planner.obsolete() if certain and r.path not in planner.items]
         self._removal.doom(dropped)
         self._removal.doom([record for record in ledger if record.owner and not ledger.get(record.owner)])

@@ -78,6 +78,7 @@ class Names:
         copies = [copy for copy in copies if copy.place == self._place]
 
         def convert(kind: str, value: str) -> Any:
+            value = FINDERS[kind].bare(value)
             if ledger.with_id_at(self._place, value) or value in self.adopting:
                 return value
             key = f"{kind}:{value}"

@@ -73,7 +73,8 @@ class Trace:
 
     @property
     def is_unfinished(self) -> bool:
-        return bool(_UNFINISHED.fullmatch(self.status))
+        never_ran = self.status == "error" and self.found.get("OS-SRV-USG:launched_at", True) is None
+        return never_ran or bool(_UNFINISHED.fullmatch(self.status))
 
 
 def values_in(found: Json) -> Iterator[str]:

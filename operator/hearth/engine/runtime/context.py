@@ -14,6 +14,7 @@ from hearth.cloud.wire import Json
 from hearth.engine.ledger.ledger import Ledger, parent_path
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Policy, Record
+from hearth.engine.model.states import Stage
 from hearth.engine.runtime.calls import guard
 from hearth.engine.runtime.control import Control, Interrupted
 from hearth.engine.runtime.login import Login
@@ -183,6 +184,11 @@ class RecordContext:
     def contenders(self, value: str) -> "list[RecordContext]":
         records = self.ledger.contending_at(self.record.place, value)
         return [self.contexts.of(each) for each in records if each is not self.record]
+
+    def heirs(self, value: str) -> "list[RecordContext]":
+        is_demanded, doomed = value in self.contexts.prospects.demanded, self.contexts.fates.doomed
+        staying = (each for each in self.contenders(value) if each.record.id not in doomed)
+        return [each for each in staying if is_demanded or each.record.stage is Stage.READY]
 
     def owns(self, object_id: str) -> bool:
         return self._presumed(object_id, lambda record: not record.external) is not None

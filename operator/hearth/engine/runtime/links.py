@@ -30,7 +30,9 @@ class Links:
 
     def accept(self, link: Record, wanted: Props) -> None:
         """A template may name, by its id, an object that the Stack has given up. That is then no parent."""
-        named = (parent for parent in self.parents(link) if parent.physical_id in wanted.values())
+        ids = list(wanted.values())
+        map_references(link.traits.properties, wanted, lambda _, value: ids.append(value))
+        named = (parent for parent in self.parents(link) if parent.physical_id in ids)
         self._accepted.update((link, parent) for parent in named if parent.left)
 
     def holder_of(self, object_id: str, place: Place | None = None) -> Record | None:

@@ -45,6 +45,8 @@ class Prospects:
     """The ids that the plan has resolved names to."""
     kept: dict[str, Props] = field(default_factory=dict)
     """By their ids, what the plan wants of the objects that it keeps."""
+    demanded: set[str] = field(default_factory=set)
+    """The exclusive values that the plan's resources are known to want."""
     outgoing: dict[str, list[Record]] = field(default_factory=dict)
     """By type, the records that the plan is sure to delete."""
     displaced: dict[str, str] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from itertools import chain
 
 from hearth.cloud.errors import QuotaExceeded, Refused
 from hearth.cloud.markers import unmarked
-from hearth.cloud.wire import Feature
+from hearth.cloud.wire import Feature, Json
 from hearth.engine.model import lifecycle
 from hearth.engine.model.record import Doubt, Policy, Record, Tenure
 from hearth.engine.model.report import Action
@@ -262,6 +262,8 @@ class Realisation(Stepper):
             lifecycle.update(record, ctx.now(), [difference.property for difference in mendable])
             record.recheck = False
             await ctx.save()
+        if record.stale and ledger.head.history.rollback:
+            await self._accept_the_irreversible(ctx, found)
         if record.stale:
             if record not in self._intact:
                 self._intact[record] = await read_back.before_update(ctx, found)
@@ -269,6 +271,23 @@ class Realisation(Stepper):
                 await ctx.type.update(ctx, found)
             if ctx.type.in_cloud:
                 await read_back.after_update(ctx, found, self._intact[record], self.events)
+
+    async def _accept_the_irreversible(self, ctx: RecordContext, found: Json) -> None:
+        """The update that is being taken back may have got further than the ledger knew."""
+        kind, props = ctx.type, ctx.props
+        doubtful = {
+            name
+            for old in ctx.earlier
+            for name in ctx.changed
+            if kind.effect(name, old, props) is Effect.REFUSE
+        }
+        differing = await kind.differences(ctx, unmarked(found)) if doubtful else ()
+        actual = {each.property: each.actual for each in differing if each.property in doubtful}
+        if lasting := {
+            k: v for k, v in actual.items() if kind.effect(k, props | actual, props) is Effect.REFUSE
+        }:
+            lifecycle.accept(ctx.record, ctx.now(), lasting)
+            raise ctx.start_over()
 
     @asynccontextmanager
     async def _explaining(self, ctx: RecordContext) -> AsyncIterator[None]:

@@ -12,6 +12,7 @@ from hearth.resources.api import (
     Fault,
     Hold,
     Holder,
+    InUse,
     Json,
     LetGo,
     NotFound,
@@ -20,6 +21,7 @@ from hearth.resources.api import (
 )
 from hearth.resources.aws.common import aside
 from hearth.resources.aws.gateways import external_network, open_up
+from hearth.resources.aws.subnet import Association
 from hearth.resources.aws.vpc import VPC, main_router
 from hearth.resources.core.adapter import Adapter
 from hearth.resources.core.context import Peer, Peers
@@ -145,6 +147,14 @@ class EIPAssociation(Adapter, FloatingIPAssociation):
         return await super().leads_to(ctx, floating_ip, props)
 
 
+async def _leave_old_route_tables(ctx: Context, ports: Sequence[Json]) -> None:
+    """A subnet returns to its VPC's router only once its old association is gone."""
+    subnets = {each["subnet_id"] for port in ports for each in port["fixed_ips"]}
+    old = [each for each in ctx.outgoing(Association.name) if each.props["subnet"] in subnets and each.id]
+    if old:
+        raise InUse([Holder("router interface", each.id) for each in old])
+
+
 async def _with_a_way_out(
     ctx: Context, ports: Mapping[str, str], address: str, send: Callable[[], Awaitable[Json]]
 ) -> Json:
@@ -154,7 +164,9 @@ async def _with_a_way_out(
     except NotFound as error:
         if error.kind != "ExternalGatewayForFloatingIPNotFound":
             raise
-        networks = [port["network_id"] for port in await PORTS.list(ctx.cloud, ports)]
+        listed = await PORTS.list(ctx.cloud, ports)
+        await _leave_old_route_tables(ctx, listed)
+        networks = [port["network_id"] for port in listed]
         vpc = next((each for each in map(ctx.sibling, networks) if each and each.type_name == VPC.name), None)
         if not (vpc and (found := await FLOATING_IPS.read(ctx.cloud, address))):
             raise

@@ -35,6 +35,10 @@ class LaunchConfiguration(LedgerType):
     def reference(self, ctx: Context) -> Any:
         return ctx.generated_name
 
+    async def read(self, ctx: Context) -> Json | None:
+        self.refuse_external(ctx, "it exists only within the Stack that made it")
+        return await super().read(ctx)
+
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         """The server is read once, so that the group does not follow it."""
         if name == _MODEL and name not in ctx.data and (server_id := ctx.props.get("InstanceId")):

@@ -130,6 +130,9 @@ class Context(Protocol):
     def contenders(self, value: str) -> "Sequence[Context]":
         """The Stack's other records that have, or ask for, this `exclusive` value."""
 
+    def heirs(self, value: str) -> "Sequence[Context]":
+        """The `contenders` that are to have the value once the plan is carried out."""
+
     def adopting(self, object_id: str) -> bool:
         """Whether the Stack is asked to adopt this object, which may not have had its turn yet."""
 

@@ -62,6 +62,10 @@ class Finder:
         hint = await self._hint(cloud, value, listed)
         raise Blocked(Reason.REFERENCE_NOT_FOUND, f"No {self.noun} has the name or id {value}.{hint}")
 
+    def bare(self, value: str) -> str:
+        """The name or id in a value."""
+        return value
+
     def foretell(self, name: str) -> str | Unknown:
         """The id of an object that is yet to be made with this name."""
         return UNKNOWN
@@ -144,9 +148,12 @@ class _BalancerFlavors(Finder):
 
 
 class _InBarbican(Finder):
-    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+    def bare(self, value: str) -> str:
         """Templates name its objects by their URLs. Only the id is taken from one, never the address."""
-        return await super().matches(cloud, barbican.id_in(value) if "://" in value else value)
+        return barbican.id_in(value) if "://" in value else value
+
+    async def matches(self, cloud: Cloud, value: str) -> list[Json]:
+        return await super().matches(cloud, self.bare(value))
 
 
 class _InKeystone(Finder):

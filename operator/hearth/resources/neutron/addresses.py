@@ -8,7 +8,7 @@ from hearth.cloud.services.neutron import FLOATING_IPS, PORTS, SUBNETS
 from hearth.resources.api import Context, Holder, InUse, Json, Upheaval
 from hearth.resources.core.fields import canonical, is_from_mac, satisfies
 from hearth.resources.core.holds import details
-from hearth.resources.neutron import holders, ordering, router_users
+from hearth.resources.neutron import association, holders, ordering, router_users
 
 LOST = "is without an address for a while"
 _GIVEN_UP = "given_up"
@@ -29,6 +29,7 @@ async def give_up(ctx: Context, port: Json, holds: Sequence[str]) -> bool:
     noted = _given_up(ctx, port)
     ctx.data.setdefault(_GIVEN_UP, {})[port["id"]] = noted + [each for each in going if each not in noted]
     await ctx.save()
+    await association.drop_left_behind(ctx, port)
     try:
         await _write(ctx, port, [each for each in port["fixed_ips"] if each not in going])
     except Refused as refusal:

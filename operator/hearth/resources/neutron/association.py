@@ -38,6 +38,10 @@ class AssociationType(ResourceType):
         """Whether the floating IP is associated with the target of these properties."""
         raise NotImplementedError
 
+    async def has_pointed(self, ctx: Context, floating_ip: Json, props: Props) -> bool:
+        """Whether it is still where these properties once put it."""
+        return await self.leads_to(ctx, floating_ip, props)
+
     def exclusive(self, props: Props) -> Iterable[str]:
         yield f"{EXCLUSIVE}{props[self.address]}"
 
@@ -68,7 +72,7 @@ class AssociationType(ResourceType):
         found = await self.read(ctx)
         if not (found and await self.leads_to(ctx, found, ctx.props)):
             return []
-        return [] if await _serves_another(ctx, ctx.props[self.address], found) else [found]
+        return [] if await serves_another(ctx, ctx.props[self.address], found) else [found]
 
     async def read(self, ctx: Context) -> Json | None:
         self.refuse_external(ctx)
@@ -99,7 +103,7 @@ class AssociationType(ResourceType):
             if ctx.data.get(_IN_PLACE) == [props[self.address], props[self.target_in(props)]]:
                 continue
             found = await FLOATING_IPS.read(ctx.cloud, props[self.address])
-            if found and await self.leads_to(ctx, found, props) and not await _declared(ctx, found["id"]):
+            if found and await self.has_pointed(ctx, found, props) and not await _declared(ctx, found["id"]):
                 await disassociate(ctx, found["id"])
                 # The floating IP's own update may have begun meanwhile, and found nothing to do.
                 if target := await _declared(ctx, found["id"]):
@@ -110,7 +114,18 @@ class AssociationType(ResourceType):
         return {"id": own_id, **{field: floating_ip[field] for field in ("port_id", "fixed_ip_address")}}
 
 
-async def _serves_another(ctx: Context, address_id: str, found: Json) -> bool:
+async def drop_left_behind(ctx: Context, port: Json) -> None:
+    """A server that gives up a port leaves its floating IP to the next one, which may wait for that port."""
+    if port["device_id"]:
+        return
+    for found in await FLOATING_IPS.list_if_offered(ctx.cloud, {"port_id": port["id"]}):
+        heirs = ctx.heirs(f"{EXCLUSIVE}{found['id']}")
+        are_servers = heirs and not any(isinstance(find_type(h.type_name), AssociationType) for h in heirs)
+        if are_servers and not await serves_another(ctx, found["id"], found):
+            await disassociate(ctx, found["id"])
+
+
+async def serves_another(ctx: Context, address_id: str, found: Json) -> bool:
     """Whether the address leads where another resource wants it: an association, a server or itself."""
     if (await _declared(ctx, address_id) or {}).get("port_id") == found["port_id"]:
         return True

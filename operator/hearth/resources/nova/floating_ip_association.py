@@ -6,7 +6,7 @@ from hearth.cloud.services.neutron import PORTS
 from hearth.resources.api import Blocked, Difference, Json, NotFound, Props, Reason, string
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.neutron import ordering
-from hearth.resources.neutron.association import AssociationType
+from hearth.resources.neutron.association import AssociationType, serves_another
 from hearth.resources.neutron.floating_ip import associate
 
 
@@ -42,6 +42,17 @@ class FloatingIPAssociation(AssociationType):
     async def leads_to(self, ctx: Context, floating_ip: Json, props: Props) -> bool:
         port = floating_ip["port_id"] and await PORTS.read(ctx.cloud, floating_ip["port_id"])
         return bool(port and port["device_id"] == props["server_id"])
+
+    async def has_pointed(self, ctx: Context, floating_ip: Json, props: Props) -> bool:
+        """The server may have given that port up since."""
+        if await self.leads_to(ctx, floating_ip, props):
+            return True
+        port_id = floating_ip["port_id"]
+        port = (
+            "port_id" not in props and port_id and ctx.owns(port_id) and await PORTS.read(ctx.cloud, port_id)
+        )
+        is_unplugged = port and not port["device_id"]
+        return bool(is_unplugged and not await serves_another(ctx, floating_ip["id"], floating_ip))
 
 
 async def server_addresses(ctx: Context) -> list[Json]:

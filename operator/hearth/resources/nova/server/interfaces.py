@@ -123,18 +123,14 @@ async def drop_floating_ips(ctx: Context, address_ids: Sequence[str]) -> None:
             await disassociate(ctx, address_id)
 
 
-def _is_anothers(ctx: Context, address_id: str) -> bool:
-    """Another resource points it from now on, perhaps at the same port."""
-    return any(not ctx.seems_leaving(other.id) for other in ctx.contenders(f"{EXCLUSIVE}{address_id}"))
-
-
 def _former_ports(ctx: Context) -> set[str]:
     return {*ctx.former_parts.values(), *(port for props in ctx.earlier for port in supplied_ports(props))}
 
 
 async def update(ctx: Context, found: Json) -> None:
     dropped = floating_ips(*ctx.earlier).keys() - floating_ips(ctx.props).keys()
-    await drop_floating_ips(ctx, [each for each in sorted(dropped) if not _is_anothers(ctx, each)])
+    # Another resource may point it from now on, perhaps at the same port.
+    await drop_floating_ips(ctx, [each for each in sorted(dropped) if not ctx.heirs(f"{EXCLUSIVE}{each}")])
     ports = await bound_ports(ctx)
     bound, wanted, former = [port["id"] for port in ports], wanted_ports(ctx), _former_ports(ctx)
     await _outwait_detach(ctx, bound)

@@ -210,17 +210,17 @@ class MovingHistory(History):
             self._journal.require(not lost, KEEPS, lambda: f"{lost} of {spec}")
 
     def _require_one_owner(self):
-        held = {}
+        held, being_made = {}, set()
         for operator in (each for each in self._both.values() if not each.finished):
             for record in operator.stored_records():
                 key = record.type, record.physical_id
                 self._journal.require(held.get(key, operator) is operator, ONE_OWNER, f"both have {key}")
                 held[key] = operator
+                being_made |= set() if record.physical_id else {record.marker_id}
         ids = {object_id for _, object_id in held}
         for (table, object_id), row in rows(self._cloud).items():
-            stray = (
-                marker_of(row) and object_id not in ids and table not in ("backups", "security_group_rules")
-            )
+            marker = marker_of(row) if table not in ("backups", "security_group_rules") else None
+            stray = marker and object_id not in ids and marker.record not in being_made
             let_go = any(object_id in each.let_go for each in self._both.values())
             self._journal.require(not stray or let_go, ONE_OWNER, f"nobody has {table} {object_id}")
 

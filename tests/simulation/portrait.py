@@ -37,7 +37,8 @@ _CHOSEN = re.compile(r"10\.[123]\.0\.\d\d?|fa:16:3e:00:00:..")
 def portrait(rows, records, foreign, texts, apart):
     """Ids and addresses read as the path that has them, unless the templates' `texts` choose them."""
     names = {row_id: row_id for _, row_id in foreign}
-    names |= {r.physical_id: f"<{_PART.sub('', r.path)}>" for r in records if r.physical_id}
+    newest_first = sorted(records, key=lambda record: -record.serial)  # a later one only borrows the id
+    names |= {r.physical_id: f"<{_PART.sub('', r.path)}>" for r in newest_first if r.physical_id}
     # As in Heat, a VPC's router keeps its gateway once a public address has needed one.
     of_vpcs = {r.physical_id for r in records if r.type == MainRouter.name}
     for (table, row_id), row in rows.items():

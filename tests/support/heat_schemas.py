@@ -47,6 +47,7 @@ DELIBERATE = {
         f"OS::Keystone::{kind} domain update": "Keystone refuses to move it to another domain."
         for kind in ("Project", "User", "Group")
     },
+    "OS::Heat::Stack context.ca_cert bounds": "The ledger keeps it with each record that is made there.",
     "OS::Octavia::AvailabilityZone name update": "Octavia cannot rename one.",
     **{
         f"AWS::EC2::{kind} {name} update": "Heat makes the object anew, and drops the value."

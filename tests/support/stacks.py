@@ -141,7 +141,9 @@ class Stack:
                 raise Stuck("\n".join(f"{b.path}: {b.reason}: {b.message}" for b in fresh))
             if crashed := [b for b in report.blockers if b.reason == "InternalError"]:
                 raise Stuck(crashed[0].message)
-            assert not report.plan, f"approval is awaited: {report.plan}"
+            assert not report.plan, (
+                f"approval is awaited: {[each for each in report.plan.changes if each.gated]}"
+            )
             return report.complete and not self.engine.planning and report
 
         return await self.until(finished)

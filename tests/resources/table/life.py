@@ -224,6 +224,11 @@ class UnderHeat:
             self.pictures[turn] = Picture(self.case, self.stack.partition("/")[0], ids, objects, outputs)
 
     def delete(self):
+        if any(row["type"].startswith("AWS::") for row in self.case.rows.values()):
+            # Heat deletes an instance's port first, which Neutron 29 forbids while it is plugged in.
+            for server in self.cloud.owned("servers"):
+                self.cloud.delete(Api.COMPUTE, f"/servers/{server['id']}")
+            eventually(lambda: not self.cloud.owned("servers"), _PATIENCE)
         if self.stack:
             self._heat.delete(self.stack, timeout=_PATIENCE)
         if "barbican" in self.case.uses:  # Heat leaves the keys of its orders behind

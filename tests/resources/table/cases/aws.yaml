@@ -90,18 +90,23 @@ rows:
     unlike_heat: {addresses: As above.}
   direct: {type: AWS::EC2::EIP, depends_on: [open, routed], with: {InstanceId: "@server"}}
   spare:
-    type: FloatingIP  # Heat refuses an AllocationId that is an attribute
+    type: FloatingIP
     with: {floating_network: public}
     shows: {port_id: "@interface"}
+    without: {heat: Heat refuses an AllocationId that comes from another resource.}
   associated:
     type: AWS::EC2::EIPAssociation
     depends_on: plugged
     with: {AllocationId: "@spare", NetworkInterfaceId: "@interface"}
   small:
     type: AWS::EC2::Instance
+    with: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: "@front"}
+    unlike_heat: {addresses: As above.}
+  replaced:
+    type: AWS::EC2::Instance
     with: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: "@front", UserData: echo one}
     replace: {UserData: echo two}
-    unlike_heat: {addresses: As above.}
+    without: {heat: Heat 27 cannot delete an instance that has a SubnetId.}
   moving: {type: AWS::EC2::EIP, with: {Domain: vpc}}
   by_address:
     type: AWS::EC2::EIPAssociation

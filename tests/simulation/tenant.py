@@ -11,6 +11,7 @@ from hearth.engine.model.goals import Apply, Approval, Destroy, DriftPolicy, Hol
 from hearth.engine.model.record import Policy, Tenure
 from hearth.engine.model.report import Action
 from hearth.engine.model.states import Stage
+from hearth.engine.runtime.links import references
 from hearth.resources.core.outcomes import Reason
 from tests.simulation.amendments import Amendments
 from tests.simulation.nesting import Ref
@@ -144,6 +145,8 @@ class Tenant:
         # Nothing but a marker outlasts the ledger.
         self.party.to_keep.clear()
         self.party.reclaimable = {r.physical_id for r in records if r.tenure is Tenure.RECLAIMABLE}
+        in_doubt = (r for r in records if (r.posting or r.doubt) and not r.traits.carries_marker)
+        self.party.unanswered = {each for record in in_doubt for each in references(record)}
         earlier = {id(each.goal): each.goal for each in operator.versions[: index + 1]}
         self.party.lent = set().union(*map(_ids_in, earlier.values()))
         self.party.granted -= self._warden.released - self._never_marked()

@@ -49,6 +49,8 @@ class Party:
     """Those that were released already when it made a server for them. They go with that server."""
     reclaimable: set = field(default_factory=set)
     """Its whole ledger was claimed with these in it, so it may adopt them again."""
+    unanswered: set = field(default_factory=set)
+    """Its restored ledger awaits the outcome of a call that makes a link to these. Only a key tells one."""
     reads: deque = field(default_factory=lambda: deque(maxlen=400))
 
 
@@ -217,7 +219,8 @@ class Warden:
         its_own = maker is call.party or not call.party.joined.isdisjoint(ends)
         at_hand = not (usable | call.party.lent).isdisjoint(ends)
         approved = call.request.path.rpartition("/")[2] in call.party.approved - self.changes.keys()
-        if link.host in usable or (at_hand and its_own) or approved:
+        could_be_its_own = maker is not call.party and link.host in call.party.unanswered & call.party.lent
+        if link.host in usable or (at_hand and its_own) or approved or could_be_its_own:
             return
         if any(self._could_not_know(call, end, closed[end][2]) for end in lost):
             return

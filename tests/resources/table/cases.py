@@ -56,6 +56,7 @@ class Case:
     outputs: dict = field(default_factory=dict)
     files: dict = field(default_factory=dict)
     untried: dict = field(default_factory=dict)
+    import_updates: dict = field(default_factory=dict)
     values: dict = field(default_factory=dict)
 
     def __post_init__(self):

@@ -17,6 +17,7 @@ from tests.simulation.guests import SIGNAL_URL
 from tests.support.cloud import Cloud
 from tests.support.heat import Heat
 from tests.support.homes import Home, assert_recoverable
+from tests.support.waiting import eventually
 
 _PATIENCE = 300
 TURNS = {"create": (), "update": ("update",), "replace": ("update", "replace")}
@@ -92,7 +93,7 @@ class UnderHearth:
         self._note("still marked", (n for n in marked if not declared(self.case.rows[n]).fixed_marker))
         return entries
 
-    async def adopt(self, entries, before, *changes):
+    async def adopt(self, entries, before, *changes, updates=()):
         """In a new Stack, which also asks for every attribute."""
         self.stack, template = self._new_stack(), self.case.template(*changes)
         rows = {
@@ -100,7 +101,13 @@ class UnderHearth:
         }
         asked = [(name, each) for name, row in rows.items() for each in (*declared(row).attributes, "show")]
         template["outputs"] = {" ".join(each): {"value": {"get_attr": list(each)}} for each in asked}
-        await self.stack.apply(template, files=self.case.files, adopt=entries)
+        self.stack.start(template, files=self.case.files, adopt=entries)
+        if updates:
+            plan = await self.stack.awaited_plan()
+            asked = {each.name for change in plan.changes if change.gated for each in change.properties}
+            assert asked == set(updates)
+            self.stack.amend(approve=plan.id)
+        await self.stack.done()
         after, outputs = replace(self._picture(), stack_name=before.stack_name), self.stack.outputs
         self._note("not adopted", (name for name in rows if after.ids[name] != entries[name].id))
         self._note("changed by its adoption", differences(after, before, rows))
@@ -128,7 +135,7 @@ class UnderHearth:
         }
         last = turns(heat.case)[-1]
         try:
-            await self.adopt(wanted, heat.pictures[last], *TURNS[last])
+            await self.adopt(wanted, heat.pictures[last], *TURNS[last], updates=self.case.import_updates)
             await self.retain()
         finally:
             await self.stack.delete(retain=True)

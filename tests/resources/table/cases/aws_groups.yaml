@@ -4,6 +4,7 @@ outputs:
   scaled: {get_attr: [scaled, InstanceList]}
   user: {get_attr: [key, UserName]}
   policy: "@access"
+import_updates: {metadata: "Heat tags a group's first members with the resource's name, since it has no id yet."}
 rows:
   launch:
     type: AWS::AutoScaling::LaunchConfiguration

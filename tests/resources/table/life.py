@@ -104,8 +104,8 @@ class UnderHearth:
         self.stack.start(template, files=self.case.files, adopt=entries)
         if updates:
             plan = await self.stack.awaited_plan()
-            asked = {each.name for change in plan.changes if change.gated for each in change.properties}
-            assert asked == set(updates)
+            gated = {each.name for change in plan.changes if change.gated for each in change.properties}
+            assert gated == set(updates)
             self.stack.amend(approve=plan.id)
         await self.stack.done()
         after, outputs = replace(self._picture(), stack_name=before.stack_name), self.stack.outputs

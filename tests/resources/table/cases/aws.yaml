@@ -33,7 +33,10 @@ rows:
   table: {type: AWS::EC2::RouteTable, with: {VpcId: "@vpc"}}
   routed: {type: AWS::EC2::SubnetRouteTableAssociation, with: {RouteTableId: "@table", SubnetId: "@front"}}
   gateway: {type: AWS::EC2::InternetGateway}
-  open: {type: AWS::EC2::VPCGatewayAttachment, with: {VpcId: "@vpc", InternetGatewayId: "@gateway"}}
+  open:
+    type: AWS::EC2::VPCGatewayAttachment
+    depends_on: table  # or Heat does not wait for it
+    with: {VpcId: "@vpc", InternetGatewayId: "@gateway"}
   peers: {type: AWS::EC2::SecurityGroup, with: {GroupDescription: Peers, VpcId: "@vpc"}}
   web:
     type: AWS::EC2::SecurityGroup

@@ -151,8 +151,9 @@ class Promises:
             apart |= {"fixed_ips", "_subnets"}
         if self._journal.counts["absent services"]:  # without Swift, a guest is served by the operator
             apart |= {MAILBOXES}
-        if self._journal.counts["misleading discovery"]:  # a VPN's default follows from the extensions
-            apart |= {"auth_algorithm"}
+        policies = (record for record in stored if "auth_algorithm" in record.traits.properties)
+        if any("auth_algorithm" not in record.props for record in policies):
+            apart |= {"auth_algorithm"}  # the default follows from the extensions, which may not be told
         found = portrait(self._without_retained(now), stored, foreign, texts, apart)
         cloud, records = await self._create_afresh(spec, admin)
         fresh = portrait(rows(cloud), records, foreign, texts, apart)

@@ -125,18 +125,19 @@ def test_parameter_flags_win_over_environments(flags, expected, hearth, write):
 
 
 @pytest.mark.parametrize(
-    "environment",
+    ("environment", "said"),
     [
-        "resource_registry: {resources: {r: {hooks: pre-create}}}",
-        "resource_registry: {resources: {r: {restricted_actions: [replace]}}}",
-        "event_sinks: [{type: zaqar-queue, target: events}]",
+        ("resource_registry: {resources: {r: {hooks: pre_create}}}", "hooks takes pre-create, post-create"),
+        ("resource_registry: {resources: {r: {restricted_actions: [[]]}}}", "takes update, replace, not"),
+        ("resource_registry: {resources: {hooks: pre-create}}", "belongs under resources and a resource's"),
+        ("event_sinks: [{type: zaqar-queue, target: events}]", "not supported"),
     ],
 )
-def test_what_an_environment_asks_for_in_vain_is_refused(environment, hearth, write):
+def test_what_an_environment_asks_for_in_vain_is_refused(environment, said, hearth, write):
     write({"main.yaml": "HOT\n", "env.yaml": environment})
     run = hearth("validate", "-t", "main.yaml", "-e", "env.yaml")
     assert run.code == 1
-    assert "not supported" in run.out
+    assert said in run.out
 
 
 def test_heats_default_aliases_apply(hearth, write):

@@ -6,6 +6,7 @@ Kubernetes and OpenStack clients. Exit codes: 0 fine, 1 a problem was found or t
 
 import gc
 import importlib
+import keyword
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ COMMANDS = {
     "history": "List the revisions that a Stack keeps.",
     "events": "Show a Stack's log of events.",
     "rollback": "Go back to an earlier revision.",
+    "cancel": "Stop the create or the update that is under way.",
+    "continue": "Go on from the hooks at which a Stack has paused.",
     "approve": "Approve the plan that a Stack waits with.",
     "retry": "Have a Stack tried again, and checked for drift, now.",
     "replace": "Have one resource made anew.",
@@ -84,7 +87,8 @@ def application(arguments: Sequence[str]) -> typer.Typer:
     for name, summary in COMMANDS.items():
         function = _listed_only
         if name == chosen:
-            function = importlib.import_module(f"hearth.cli.commands.{name.replace('-', '_')}").command
+            module = name.replace("-", "_") + "_" * keyword.iskeyword(name)
+            function = importlib.import_module(f"hearth.cli.commands.{module}").command
         app.command(name, short_help=summary)(function)
     return app
 

@@ -9,6 +9,7 @@ from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.engine.model.goals import Apply, Destroy, Goal, Host, Patience
 from hearth.engine.model.report import Report, Verb
+from hearth.engine.operations import hibernation
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.base import Progress, operation_for
 from hearth.engine.operations.rollback import Revert, Rollbacks, aim_of
@@ -49,7 +50,7 @@ class Engine:
         if (goal := self._rollbacks.goal_for(goal)) == self._goal:
             return
         # A failure at one aim says nothing about the next, and must not be reported as its own.
-        if self._aim(goal) != self._aim(self._goal) or _moves(goal) != _moves(self._goal or goal):
+        if self._aim(goal) != self._aim(self._goal) or _wishes(goal) != _wishes(self._goal or goal):
             self._outdated_waits = True
             self._base.waits.clear_all(of_records=True)
             self._base.memory.pending = {}
@@ -63,7 +64,7 @@ class Engine:
     def retry(self, token: str = "") -> None:
         """Tries every waiting step again, and checks for drift, now. It also ends a complete rollback."""
         base = self._base
-        self._rollbacks.retry(token)
+        self._rollbacks.retry(token, self._asked)
         self._turn()
         base.memory.retried_at, base.memory.check_now = base.host.now(), True
         for cloud in filter(None, (base.login.cloud, *base.login.elsewhere.values())):
@@ -113,12 +114,15 @@ class Engine:
             head.updated or progress.plan or attempted != head.applied_revision
         )
         verb = (operation and operation.verb) or (Verb.UPDATE if updated else Verb.CREATE)
+        if verb is not Verb.DELETE and not progress.plan:
+            verb = hibernation.verb_of(goal, head) or verb
         summary = self._summary(verb)
+        summary.blockers += hibernation.withheld(goal, head)
         # The failure that sets off a rollback is not reported as one, or Flux and Helm would act on it.
         turning = isinstance(goal, Revert) and self._outdated_waits
         if turning or self._rollbacks.is_due(self._attempt, goal, summary.blockers):
             verb, summary.blockers = Verb.ROLLBACK, []
-        if isinstance(goal, Revert):
+        if isinstance(goal, Revert) or self._rollbacks.is_stopped(self._asked):
             summary.blockers[:0] = self._rollbacks.outcome()
         if head.history.rollback and verb is not Verb.DELETE:
             verb = Verb.ROLLBACK
@@ -200,5 +204,6 @@ class Engine:
             await attempt.control.until(None, lambda: False)
 
 
-def _moves(goal: Goal) -> object:
-    return goal.moves if isinstance(goal, Apply) else ()
+def _wishes(goal: Goal) -> object:
+    """What a goal asks for beside its revision."""
+    return (goal.moves, goal.hibernate) if isinstance(goal, Apply) else ((), False)

@@ -87,7 +87,7 @@ class Summary:
             if stuck := self._has_passed(wait.since + timeout):
                 reason = Reason.TIMED_OUT
                 message = f"No progress for {timeout:g} s. {message}"
-        elif reason not in (*PLAIN, Reason.MOVE_PENDING):
+        elif reason not in (*PLAIN, Reason.MOVE_PENDING, Reason.HOOK_PENDING):
             stuck = stuck or self._has_passed(wait.since + self._patience.stuck_after)
         handle = self._redact(subject.record.handle if subject.record else subject.handle)
         nested = any(not self._is_resource(path) for path in ancestors(subject.path))

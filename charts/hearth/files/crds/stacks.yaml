@@ -419,6 +419,12 @@ spec:
                   description: Pauses creates and updates. It stops no server, and does not hold a delete.
                   type: boolean
                   default: false
+                hibernate:
+                  description: >-
+                    Suspends the servers once the Stack is complete, and resumes them when it is false again.
+                    Changes wait meanwhile.
+                  type: boolean
+                  default: false
             status:
               description: A summary of the Stack's ledger. `hearth tree` and `hearth why` show more.
               type: object

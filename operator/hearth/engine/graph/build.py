@@ -61,7 +61,7 @@ class _Walk:
         prefix = f"{frame.parent.path}/" if frame.parent else ""
         for name in self._order(frame, prefix):
             checkpoint()
-            node = Node(prefix + name, name, frame, NO_TYPE)
+            node = Node(prefix + name, name, frame, NO_TYPE, guards=frame.scope.guards(name))
             node.certain = certain and node.definition.certain
             self._reserve(1)
             frame.nodes[name] = self.nodes[node.path] = node

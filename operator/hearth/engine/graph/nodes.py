@@ -17,6 +17,7 @@ from hearth.resources.core.schema import Props
 from hearth.template.data.values import UNKNOWN, Unknown, Value
 from hearth.template.evaluation.definitions import Definition
 from hearth.template.evaluation.scope import Scope
+from hearth.template.syntax.guards import Guards
 
 Memo = MutableMapping[tuple[str, str, str], Value]
 """What has been read from containers, by path, attribute and the path into that."""
@@ -43,6 +44,7 @@ class Node:
     broken: bool = False
     exact: bool = False
     """It was evaluated with every value known."""
+    guards: Guards = frozenset()
     props: Props = field(default_factory=dict)
     secret: frozenset[str] = frozenset()
     implicit: "list[Node | Crowd]" = field(default_factory=list)

@@ -21,6 +21,8 @@ from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
 from hearth.text.globs import check_glob
 
+ALL_HOOKS = "*"
+
 
 class Approval(StrEnum):
     NEVER = "Never"
@@ -74,6 +76,8 @@ class Goal:
 
     abandon: frozenset[str] = frozenset()
     claim: frozenset[str] = frozenset()
+    cleared: frozenset[str] = frozenset()
+    """The ids of the hooks to go on from, or `ALL_HOOKS`."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,9 @@ class Apply(Goal):
     history_limit: int = 10
     rollback: str = ""
     """A request to go back: a revision's number, then `@` and any text. Each acts once."""
+    cancel: str = ""
+    """A request to cancel one change, as `cancellation` spells it."""
+    hibernate: bool = False
     approval_rules: tuple[ApprovalRule, ...] = ()
     moves: tuple[Moved, ...] = ()
     rewind: int | None = None

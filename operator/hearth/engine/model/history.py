@@ -58,6 +58,8 @@ class History(Struct, kw_only=True, omit_defaults=True):
     requests: list[str] = []
     delivered: bool = False
     """All its resources have been ready, so there is nothing to roll back."""
+    cleared: list[str] = []
+    """The ids of the hooks that it has gone on from."""
 
     heard: str = ""
     """The last request to roll back."""

@@ -16,6 +16,7 @@ from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import Blocked, Holder, Reason
 from hearth.resources.core.schema import Props
 from hearth.resources.heat.nested_template import NESTED_TEMPLATE
+from hearth.template.syntax.guards import Hook
 
 NO_TYPE = ResourceType()
 FEW_EDGES = 16
@@ -71,6 +72,21 @@ class Recovered(StrEnum):
     """Its object has the ledger's marker, and the template has no path for it."""
     STAND_IN = "stand-in"
     """Its generated value was lost, so it has another, which only an approved replacement may hand out."""
+
+
+class Sleep(StrEnum):
+    """Where a Stack stands with `spec.hibernate`."""
+
+    AWAKE = ""
+    SUSPENDING = "suspending"
+    ASLEEP = "asleep"
+    RESUMING = "resuming"
+    RESUMED = "resumed"
+    """Awake, and nothing has changed since."""
+
+    @property
+    def is_dormant(self) -> bool:
+        return self not in (Sleep.AWAKE, Sleep.RESUMED)
 
 
 class Doubt(Struct, frozen=True, omit_defaults=True):
@@ -183,6 +199,14 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     """A nested stack's or a group's, such as `update_policy`, for a plan to compare. None until noted."""
     recheck: bool = False
     """Something may have been taken from it, so it is compared with the cloud before it is used again."""
+
+    # Hibernation and hooks.
+    asleep: bool = False
+    """It may have been suspended, and is to be resumed."""
+    hooks: list[Hook] = []
+    """Those of its delete that have not been cleared."""
+    paused: Hook | None = None
+    """The hook that is due once it has been made or changed."""
 
     # Drift. The digests are those of `plan/baseline.py`, by property.
     baseline: dict[str, str] = {}
@@ -407,6 +431,7 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     """The types whose service was away during a recovery, and whether each has shown objects since."""
     matched: str = ""
     """A digest of the inputs that recovered records were matched with, while others could match better."""
+    sleep: Sleep = Sleep.AWAKE
     deleting: bool = False
     retain: bool = False
     finished: bool = False

@@ -7,13 +7,14 @@ from hearth.cloud.wire import Identity
 from hearth.engine.graph.offline import render
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Apply
-from hearth.engine.model.record import Head, Record
+from hearth.engine.model.record import Head, Record, Sleep
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.attempt import Attempt
 from hearth.engine.operations.base import Operation, Progress
 from hearth.engine.operations.check import Checking
 from hearth.engine.operations.detours import taking_detours
 from hearth.engine.operations.execution import Execution
+from hearth.engine.operations.hibernation import Hibernation
 from hearth.engine.operations.publication import renew_outputs
 from hearth.engine.operations.recovering import Recovering
 from hearth.engine.plan.approval import Approvals
@@ -27,6 +28,10 @@ from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.template.library import Library
 
 _MOST_WARNINGS = 5
+
+
+def _is_in_place(goal: Apply, head: Head) -> bool:
+    return head.complete and goal.revision(head.salt) == head.applied_revision
 
 
 class Applying(Operation[Apply]):
@@ -43,7 +48,8 @@ class Applying(Operation[Apply]):
 
     @classmethod
     def is_complete(cls, goal: Apply, head: Head) -> bool:
-        return head.complete and goal.revision(head.salt) == head.applied_revision
+        is_settled = head.sleep is Sleep.ASLEEP if goal.hibernate else not head.sleep.is_dormant
+        return is_settled and _is_in_place(goal, head)
 
     async def run(self) -> None:
         """Ends only by an interruption."""
@@ -56,8 +62,14 @@ class Applying(Operation[Apply]):
             await self.attempt.claims.hear()
             await self._recovering.run()
         await self._tidy()
-        await self._bring_into_place()
+        hibernation = Hibernation(self.attempt, self.goal, progress)
+        if not self.goal.hibernate:
+            await hibernation.wake()
+        if not head.sleep.is_dormant:
+            await self._bring_into_place()
         self._control.check()
+        if self.goal.hibernate and not progress.plan:
+            await hibernation.sleep()
         progress.planning = False
         self.host.on_change()
         await self._checking.watch()
@@ -97,7 +109,7 @@ class Applying(Operation[Apply]):
         self._contexts.memory.pending = busy
         if busy or self._revision != head.applied_revision or any(r.was_ready for r, _ in planner.obsolete()):
             head.complete, head.updated = False, bool(head.applied_revision)
-        head.total = len(items)
+        head.total, head.sleep = len(items), head.sleep if head.complete else Sleep.AWAKE
         self.ledger.put_head()
         self.host.on_change()
 
@@ -146,7 +158,7 @@ class Applying(Operation[Apply]):
         try:
             identity = (await self._contexts.login()).identity
         except (CloudError, Blocked) as error:
-            in_place = self.is_complete(self.goal, head)
+            in_place = _is_in_place(self.goal, head)
             if in_place and head.cloud and isinstance(error, Unavailable):
                 return head.cloud  # an outage does not stall a Stack that has nothing to do
             if not in_place and not self._checked_offline:

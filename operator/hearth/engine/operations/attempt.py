@@ -19,6 +19,7 @@ from hearth.engine.steps.claiming import Claims
 from hearth.engine.steps.creation import Creation
 from hearth.engine.steps.deletion import Deletion
 from hearth.engine.steps.exclusives import Exclusives
+from hearth.engine.steps.hooks import Hooks
 from hearth.engine.steps.lending import Lending
 from hearth.engine.steps.marking import Marking
 from hearth.engine.steps.moving import Moving
@@ -68,7 +69,8 @@ class Attempt:
         self.moving = Moving(*shared, self.claims)
         ordering = Ordering(fates, control, host.now)
         deletion = Deletion(*shared, ordering, release)
-        self.removal = removal = Removal(*shared, ordering, deletion, release, Sweeps(*shared))
+        self.hooks = Hooks(fates, retries, goal.cleared)
+        self.removal = removal = Removal(*shared, ordering, deletion, release, Sweeps(*shared), self.hooks)
         self.lending = Lending(*shared, removal)
         exclusives = Exclusives(*shared, TakingBack(*shared, self.lending))
         self.realisation = partial(Realisation, *shared, self.creation, self.marking, removal, exclusives)

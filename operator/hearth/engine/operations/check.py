@@ -67,6 +67,7 @@ class Checking(Operation[Apply]):
         self._sieve = Sieve(attempt.contexts, attempt.events)
         served = (r for r in self.ledger if r.stage is Stage.READY and r.in_cloud and not r.external)
         served = (r for r in served if r.recovered is not Recovered.UNPLACED)  # nothing says how it should be
+        served = (r for r in served if not r.asleep)
         await together(map(self._try, served))  # reads that are made together share list calls
         for record in self._taken:
             attempt.ownership.leave(record, WHY_LEFT[Whose.ANOTHERS])

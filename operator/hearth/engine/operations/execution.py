@@ -24,6 +24,7 @@ from hearth.engine.plan.survey import fingerprints
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.runtime.walk import Direction, Obstacle, Walk
 from hearth.engine.steps.edges import Edges
+from hearth.engine.steps.hooks import makes_an_object
 from hearth.engine.steps.reprieve import Reprieve
 from hearth.resources.core.outcomes import Waiting
 from hearth.template.data.values import is_known
@@ -35,7 +36,7 @@ class Execution:
     def __init__(self, attempt: Attempt, planner: Planner, approvals: Approvals) -> None:
         self._ledger, self._control, self._retries = attempt.ledger, attempt.control, attempt.retries
         self._contexts, self._removal = attempt.contexts, attempt.removal
-        self._planner, self._approvals = planner, approvals
+        self._planner, self._approvals, self._hooks = planner, approvals, attempt.hooks
         self._realisation = attempt.realisation(planner.names, planner.differences)
         self._publish = partial(publish, attempt, planner)
         self._walk = Walk(attempt.ledger, attempt.control, Direction.FORWARD)
@@ -62,6 +63,9 @@ class Execution:
         self._contexts.prospects.demanded = {
             v for want in wants for v in exclusives_of(want.type, want.props)
         }
+        for item in planner.items.values():
+            if item.decision.record:
+                self._hooks.note(item.node, item.decision.record)
         dropped = [r for r, certain in planner.obsolete() if certain and r.path not in planner.items]
         self._removal.doom(dropped)
         self._removal.doom([record for record in ledger if record.owner and not ledger.get(record.owner)])
@@ -115,17 +119,24 @@ class Execution:
         if not item.idle:
             self._contexts.memory.pending[node.path] = item.decision.action
         item.want.needs = needs
+        if node.guards:
+            await self._hooks.before(item, changes=not item.idle or self._changes_inside(node))
         if node.inner:
             record = await self._run_container(item)
         else:
             if item.candidate:
                 await self._realisation.take_over(item.want, item.candidate)
             record = await self._realisation.realise(item.want, item.decision)
+        await self._hooks.after(node, record, made=makes_an_object(item))
         item.outcome = self._done[node] = record
         self._contexts.memory.pending.pop(node.path, None)
         self._removal.doom([copy for copy in reversed(self._ledger.at(node.path)) if copy is not record])
         self._control.notify(node)
         self._contexts.host.on_change()
+
+    def _changes_inside(self, node: Node) -> bool:
+        paths = (*self._contexts.memory.pending, *(record.path for record in self._obsolete))
+        return bool(node.inner) and any(path.startswith(f"{node.path}/") for path in paths)
 
     async def _reconsider(self, node: Node) -> PlanItem:
         item = await self._planner.reconsider(node)

@@ -50,6 +50,7 @@ def begin_change(head: Head, now: float) -> None:
     end_rollback(head)
     history = head.history
     history.change, history.changed_at, history.delivered = history.change + 1, now, False
+    history.cleared = []
 
 
 def note_delivery(ledger: Ledger, limit: int, now: float) -> None:

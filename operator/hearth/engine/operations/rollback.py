@@ -4,16 +4,16 @@
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
 from hearth.engine.ledger.store import UNWRITABLE, StoreUnavailable
 from hearth.engine.model.archive import Inputs
-from hearth.engine.model.goals import Apply, Goal, OnFailure
+from hearth.engine.model.goals import Apply, Goal, Hold, OnFailure
 from hearth.engine.model.history import Revision, Rollback
-from hearth.engine.model.record import Head
+from hearth.engine.model.record import Head, Record
 from hearth.engine.model.report import Blocker, Verb
 from hearth.engine.operations.apply import Applying
 from hearth.engine.operations.attempt import Attempt, Foundation
@@ -65,6 +65,22 @@ def why_not(head: Head, number: int) -> str:
     return why_not_rewind(head, revision.moves)
 
 
+def why_not_undo(head: Head, records: Iterable[Record]) -> str:
+    """What keeps a Stack from taking back the change that is under way, or empty."""
+    if head.history.in_place:
+        return why_not(head, head.history.in_place)
+    if head.applied_revision:
+        return "Its last complete revision is not known, or not kept."
+    if not all(record.made_in for record in records if record.in_cloud):
+        return "It has objects from before its history began."
+    return why_not_rewind(head, 0)
+
+
+def cancellation(head: Head, *, rollback: bool) -> str:
+    """The request to cancel the latest change. It means nothing to any other, or to another ledger."""
+    return f"{'rollback' if rollback else 'stop'}@{head.id}.{head.history.change}"
+
+
 class Rollbacks:
     def __init__(self, base: Foundation) -> None:
         self._base, self._ledger, self._head = base, base.ledger, base.ledger.head
@@ -79,17 +95,24 @@ class Rollbacks:
             self._noted = asked
             note_goal(self._base, asked)
             self._hear(asked.rollback)
+            if self._is_cancelled(asked, rollback=True) and not self._obstacle():
+                self._begin(self._history.in_place, "")
             self._ledger.put_head()
+        if self.is_stopped(asked):
+            return Hold(asked, abandon=asked.abandon, claim=asked.claim, cleared=asked.cleared)
         rollback = self._history.rollback
         return Revert(**_fields(asked), aim=aim_of(rollback)) if rollback else asked
 
-    def retry(self, token: str) -> None:
+    def is_stopped(self, asked: Goal | None) -> bool:
+        return self._is_cancelled(asked, rollback=False)
+
+    def retry(self, token: str, asked: Goal | None) -> None:
         """A rollback that is complete gives way to the spec. One that is not has its own steps retried."""
         history = self._history
         if token and token == history.retried:  # a restored Stack has its old request, and no status
             return
         history.retried = token or history.retried
-        if history.rollback and history.rollback.done:
+        if (history.rollback and history.rollback.done) or self.is_stopped(asked):
             begin_change(self._head, self._base.host.now())
         self._ledger.put_head()
 
@@ -110,20 +133,26 @@ class Rollbacks:
             attempt.control.spawn(self._watch(attempt, goal, blockers, turn))
 
     def outcome(self) -> list[Blocker]:
-        """What a Stack that has gone back says of itself."""
-        rollback = self._history.rollback
-        if not (rollback and rollback.done):
+        """What a Stack that has gone back, or was stopped, says of itself."""
+        if not (rollback := self._history.rollback):
+            message = "The change was cancelled, and what it had done so far stays."
+            return [Blocker("", "", "", Reason.CANCELLED, message, self._base.host.now(), True)]
+        if not rollback.done:
             return []
         went = f"Rolled back to revision {rollback.to}" if rollback.to else "The create was rolled back"
         why = f"{went} after this failure: {rollback.cause}" if rollback.cause else f"{went} on request."
         message = self._base.redact(" ".join([why, *rollback.remarks]))
         return [Blocker("", "", "", Reason.ROLLED_BACK, message, rollback.since, True)]
 
+    def _is_cancelled(self, asked: Goal | None, *, rollback: bool) -> bool:
+        is_named = isinstance(asked, Apply) and asked.cancel == cancellation(self._head, rollback=rollback)
+        return is_named and not (self._history.delivered or self._history.rollback)
+
     def _guards(self, goal: Goal | None) -> bool:
         return _wants_rollback(goal) and self._can_go_back()
 
     def _can_go_back(self) -> bool:
-        unsure = self._head.claimed or self._head.recovering
+        unsure = self._head.claimed or self._head.recovering or self._head.sleep.is_dormant
         return not (self._history.delivered or self._history.rollback or unsure)
 
     async def _watch(
@@ -170,14 +199,7 @@ class Rollbacks:
         return None
 
     def _obstacle(self) -> str:
-        head = self._head
-        if self._history.in_place:
-            return why_not(head, self._history.in_place)
-        if head.applied_revision:
-            return "Its last complete revision is not known, or not kept."
-        if not all(record.made_in for record in self._ledger.in_cloud()):
-            return "It has objects from before its history began."
-        return why_not_rewind(head, 0)
+        return why_not_undo(self._head, self._ledger.in_cloud())
 
     def _hear(self, request: str) -> None:
         history = self._history

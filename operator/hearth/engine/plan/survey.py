@@ -17,6 +17,7 @@ from hearth.engine.plan.items import PlanFacts, PlanItem
 from hearth.engine.plan.names import Name, Names
 from hearth.engine.plan.namesakes import Namesakes
 from hearth.engine.plan.pacing import pace
+from hearth.engine.plan.restrictions import check_restrictions
 from hearth.engine.plan.undoing import to_go_back_to
 from hearth.engine.plan.upheavals import displace
 from hearth.engine.plan.wants import Want
@@ -88,6 +89,7 @@ class Survey(PlanFacts):
         )
         visit = self._container if isinstance(node.type, Container) else self._resource
         self.items[node.path] = item = visit(node, want)
+        check_restrictions(self.ledger, item, self._knowledge.revision)
         signals, known = node.type.signals(node.props), self._knowledge
         known.has_relay |= node.type.relays(node.props)
         needs_listener = signals is Signals.REQUIRED or (signals is Signals.RELAYED and not known.has_relay)

@@ -83,6 +83,7 @@ class RecordContext:
     exclusives: Sequence[str] = _view("record.exclusives")
     data: Json = _view("record.data")
     external: bool = _view("record.external")
+    asleep: bool = _view("record.asleep")
     signal_url: str = _view("record.signal_url")
     random: Random = _view("contexts.host.random")
     stack_deleting: bool = _view("contexts.ledger.head.deleting")

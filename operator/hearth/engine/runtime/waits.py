@@ -107,7 +107,8 @@ class Waits:
             if wait.reason is Reason.INTERNAL_ERROR:
                 _log_internal(subject, error, self.redact)
             path = self.redact.path(subject.path)
-            self.host.on_event(Event(wait.reason, wait.message, path, True, _request_id(error)))
+            is_amiss = wait.reason is not Reason.HOOK_PENDING
+            self.host.on_event(Event(wait.reason, wait.message, path, is_amiss, _request_id(error)))
 
     def clear(self, subject: Subject, *, unless: Reason | None = None) -> None:
         if (wait := self._current(subject)) and wait.reason is not unless:

@@ -12,6 +12,7 @@ from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.waits import Subject
 from hearth.engine.steps.deletion import Deletion
 from hearth.engine.steps.holders import diagnose, own_records, record_of
+from hearth.engine.steps.hooks import Hooks
 from hearth.engine.steps.ordering import Ordering
 from hearth.engine.steps.release import Release
 from hearth.engine.steps.stepper import Stepper
@@ -29,6 +30,7 @@ class Removal(Stepper):
     deletion: Deletion
     release: Release
     sweeps: Sweeps
+    hooks: Hooks
     is_superseded: Callable[[Record], bool] = lambda _: False
     """Whether the plan is sure to remove this record, once the copy that follows it is in place."""
     items: Mapping[str, PlanItem] = field(default_factory=dict)
@@ -125,6 +127,7 @@ class Removal(Stepper):
         ledger, fates = self.ledger, self.fates
         if record.stage is not Stage.SETTLING:
             await self.ordering.await_turn(record)
+            await self.hooks.before_delete(record)
             if record.may_exist and not record.container and not record.external:
                 await self.persevere(record, self.deletion.step)
             if record.container and record.id in fates.retained:
@@ -133,6 +136,7 @@ class Removal(Stepper):
                 await self.retries.flush(Subject.of(record))
             if not fates.is_departing(record):
                 await self.release.disown(record)
+            await self.hooks.after_delete(record)
         await self._outwait_late_calls(record)
         self._drop(record)
         if record.copy_of and not ledger.head.deleting:

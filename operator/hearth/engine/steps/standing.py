@@ -87,8 +87,8 @@ class Standing:
         """Whether its object may be deleted while the record stays, so that it can be made again."""
         if record.owner or record.id in self._doomed or record in self.working or record.doubt:
             return False
-        if self.is_outgoing(record):
-            is_deleted = record.policy is Policy.DELETE and not self._is_retained(record)
+        if self.is_outgoing(record):  # one with a hook goes through a removal, which pauses there
+            is_deleted = record.policy is Policy.DELETE and not (record.hooks or self._is_retained(record))
             return is_deleted and record.traits.can_be_remade(record.props)
         return record.traits.is_link and record.traits.can_be_remade(record.props)
 

@@ -98,6 +98,7 @@ class Spec(_Fields, frozen=True):
     stuck_after: str = "1m"
     timeout: str = "60m"
     suspend: bool = False
+    hibernate: bool = False
     on_failure: OnFailure = OnFailure.RETRY
     history_limit: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10
 

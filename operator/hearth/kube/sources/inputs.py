@@ -56,6 +56,9 @@ async def read_goal(
         on_failure=spec.on_failure,
         history_limit=spec.history_limit,
         rollback=stack.annotation(names.ROLLBACK)[:_LONGEST_REQUEST],
+        cancel=stack.annotation(names.CANCEL)[:_LONGEST_REQUEST],
+        cleared=stack.entries(names.CONTINUE),
+        hibernate=spec.hibernate,
         interval=seconds(spec.interval),
     )
     content = await processor.read(lambda: goal.content_digest)

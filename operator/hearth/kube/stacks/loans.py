@@ -36,7 +36,7 @@ async def loans_to(
 ) -> tuple[Loan, ...] | None:
     """What `stack` lets go of for Stack `name`. None if it is to be applied, which takes back any loan."""
     base = await read_dependency(reader, name)
-    if not (base.stack and _is_making_objects(base)):
+    if not (base.stack and _is_making_objects(base)) or ledger.head.sleep.is_dormant:
         return None
     held = held_blockers(base.stack)
     if base.stack.condition("Stalled") and not held:
@@ -84,6 +84,8 @@ async def _refusal(reader: NamespaceReader, base: Dependency, held: Sequence[Jso
         return "it is gone, or being deleted"
     if other.stack.spec.suspend:
         return "it is suspended"
+    if other.head.sleep.is_dormant:
+        return "it is hibernating"
     waits = {each["reason"] for each in other.stack.status.get("blockers", ()) if not each.get("path")}
     is_held_up = waits - {Reason.DEPENDENCY_NOT_READY, Reason.HAS_DEPENDANTS}
     if is_held_up or not has_delivered(other.head, other.head.attempted_revision):

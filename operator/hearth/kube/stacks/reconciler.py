@@ -8,7 +8,7 @@ import asyncio
 import msgspec
 
 from hearth.engine.ledger.store import StoreRefused
-from hearth.engine.model.goals import Destroy, DriftPolicy, Event
+from hearth.engine.model.goals import ALL_HOOKS, Destroy, DriftPolicy, Event
 from hearth.engine.model.report import Report
 from hearth.kube import names
 from hearth.kube.client.api import CRDS
@@ -149,7 +149,8 @@ class Reconciler:
             await opened.fence_if_busy()
             ref = CredentialsRef(notes.secret, notes.cloud)
             await self.steering.use_credentials(ref, opened, deleting=True)
-            opened.want(Destroy(retain=head.retain or notes.retain))
+            # No Stack is left on which a hook could be cleared.
+            opened.want(Destroy(retain=head.retain or notes.retain, cleared=frozenset([ALL_HOOKS])))
         elif stack is None and original and original.has_ledger and custody.is_terminating:
             return await custody.abandon(None, head.id)
         else:

@@ -111,7 +111,8 @@ class Steering:
             await opened.ledger.flush()  # to learn here whether it can be written
         retain = opened.notes.retain or stack.spec.deletion_policy == "Retain"
         last = None if retain else await self._last_spec.read(stack)
-        opened.want(Destroy(retain, last, abandon=abandon, claim=stack.entries(names.CLAIM)))
+        claim, cleared = stack.entries(names.CLAIM), stack.entries(names.CONTINUE)
+        opened.want(Destroy(retain, last, abandon=abandon, claim=claim, cleared=cleared))
 
     async def apply(self, stack: Stack, opened: OpenLedger | None) -> None:
         """Makes the ledger if there is none, but only once all inputs can be read."""

@@ -46,6 +46,8 @@ _REQUESTS = (
     names.RECOVER,
     names.REQUESTED_AT,
     names.ROLLBACK,
+    names.CANCEL,
+    names.CONTINUE,
 )
 _log = logging.getLogger(__name__)
 

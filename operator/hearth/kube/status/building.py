@@ -27,9 +27,12 @@ PLAIN_WAITS = frozenset(
         Reason.APPROVAL_REQUIRED,
         Reason.SUSPENDED,
         Reason.DELETION_PROTECTED,
+        Reason.HIBERNATING,
+        Reason.HOOK_PENDING,
     }
 )
 DOING = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting", "ROLLBACK": "rolling back"}
+DOING |= {"SUSPEND": "suspending", "RESUME": "resuming"}
 _FROM_THE_LEDGER = ("lastAppliedRevision", "lastAttemptedRevision", "resources", "progress", "outputs")
 _Condition = tuple[str, str, str]
 """Status, reason and message."""
@@ -64,7 +67,11 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
         conditions["Ready"] = "True", "Succeeded", f"Applied, but the cloud has drifted: {drifted[2]}"
     elif report and complete:
         count = f"All {report.total} resources are" if report.total != 1 else "The one resource is"
-        conditions["Ready"] = "True", "Succeeded", f"{count} in place."
+        conditions["Ready"] = (
+            "True",
+            "Succeeded",
+            f"{count} in place{', and hibernating' * (verb is Verb.SUSPEND)}.",
+        )
     else:
         cause = _cause(blockers) if blockers else (Reason.PROGRESSING.value, _progress(verb, report))
         conditions["Ready"] = "False", *cause
@@ -115,7 +122,7 @@ def _verb(standing: Standing) -> Verb:
     if standing.report:
         return standing.report.operation
     before = stack.status.get("phase", "") if stack.ledger_id else ""
-    return next((verb for verb in (Verb.UPDATE, Verb.ROLLBACK) if before.startswith(verb)), Verb.CREATE)
+    return next((verb for verb in Verb if verb is not Verb.DELETE and before.startswith(verb)), Verb.CREATE)
 
 
 def _blockers(standing: Standing, now: float) -> tuple[list[Blocker], float | None]:
@@ -157,7 +164,7 @@ def _cause(blockers: Sequence[Blocker]) -> tuple[str, str]:
 
 def _progress(verb: Verb, report: Report | None) -> str:
     doing = DOING[verb].capitalize()
-    if not report or not report.total:
+    if not report or not report.total or verb in (Verb.SUSPEND, Verb.RESUME):
         return f"{doing}."
     oldest = f" {report.progress[0].path}: {report.progress[0].message}" if report.progress else ""
     return shorten(f"{doing}: {report.remaining} of {report.total} resources remain.{oldest}")
@@ -165,7 +172,8 @@ def _progress(verb: Verb, report: Report | None) -> str:
 
 def _drift(standing: Standing) -> tuple[list[Json], _Condition | None]:
     stack, report = standing.stack, standing.report
-    if stack.deleting or stack.spec.drift is DriftPolicy.IGNORE or not stack.ledger_id:
+    is_asleep = report and report.operation is Verb.SUSPEND
+    if stack.deleting or is_asleep or stack.spec.drift is DriftPolicy.IGNORE or not stack.ledger_id:
         return [], None
     stored = stack.condition("Drifted")
     if report is None or report.drift is None:

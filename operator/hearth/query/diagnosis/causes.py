@@ -79,6 +79,8 @@ async def diagnose(view: View) -> Diagnosis:
         return Diagnosis("unattended", summary, [_no_operator(cluster, stack, leases), *causes])
     if stack.ready:
         total = counted(stack.status.get("resources", {}).get("total", 0), "resource")
+        if stack.spec.hibernate:
+            return Diagnosis("ready", f"is Ready and hibernating, with {total} in place.", causes)
         if stack.condition("Drifted").get("status") == "True":
             return Diagnosis("drifted", f"is Ready with {total}, but the cloud has drifted.", causes)
         return Diagnosis("ready", f"is Ready: {total} in place, and nothing to wait for.", causes)

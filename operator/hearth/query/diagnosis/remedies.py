@@ -311,6 +311,16 @@ class Remedies:
     def suspended(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield self._patch("Resume", suspend=False)
 
+    def cancelled(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("Go on with the change", self._view.hearth("retry"))
+        yield Remedy("Or take it back", self._view.hearth("cancel"))
+
+    def hibernating(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield self._patch("Wake it", hibernate=False)
+
+    def hook_pending(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
+        yield Remedy("Go on", self._view.hearth("continue", blocker["path"]))
+
     def deletion_protected(self, blocker: Json, record: Record | None) -> Iterator[Remedy]:
         yield self._patch("Let it go and keep its objects", deletionPolicy="Retain", deletionProtection=False)
         if self._stack.spec.deletion_policy != "Retain":

@@ -108,6 +108,8 @@ async def forecast(
             found.waits[Reason.OWNERSHIP_UNCONFIRMED] = f"{claim}, since the ledger is an earlier Stack's"
         if stack.spec.suspend:
             found.waits[Reason.SUSPENDED] = "spec.suspend to be false"
+        if stack.spec.hibernate and head and head.sleep.is_dormant:
+            found.waits[Reason.HIBERNATING] = "spec.hibernate to be false"
         goal = await read_goal(stack, reader, notes)
         if head and why_withheld(head, goal):
             retry = cluster.hearth("retry", stack.name)

@@ -71,6 +71,7 @@ _NO_HOST = re.compile(r"^([a-z+]+:)(?!//)")
 
 class Alarm(ResourceType):
     collection = ALARMS
+    hibernates = True
     # It has no `quota`. Asking Aodh for one stores the default of -1, which Aodh then takes for a full quota.
     rule: ClassVar[str]
     """Aodh's name for this type of alarm."""
@@ -119,6 +120,12 @@ class Alarm(ResourceType):
         if changed - COMMON.keys():
             fields |= {"type": self.rule, f"{self.rule}_rule": self.rule_of(ctx.props)}
         await self._write(ctx, found, fields)
+
+    async def suspend(self, ctx: Context, found: Json) -> None:
+        await self._write(ctx, found, {"enabled": False})
+
+    async def resume(self, ctx: Context, found: Json) -> None:
+        await self._write(ctx, found, {"enabled": ctx.props["enabled"]})
 
     async def mark(self, ctx: Context, found: Json) -> None:
         await self._write(ctx, found, _marked(ctx, unmarked(found)))

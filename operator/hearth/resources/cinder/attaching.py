@@ -13,6 +13,7 @@ from hearth.resources.helpers.servers import (
     require_unlocked,
     server_holder,
     task_of,
+    wake_if_hibernating,
 )
 
 MULTIATTACH = "2.60"
@@ -155,6 +156,7 @@ async def detach(ctx: Context, server_id: str, volume_id: str) -> None:
             raise await needs_reset(ctx, volume)
         attempts.wait(waiting)
     await require_unlocked(ctx.cloud, server)
+    await wake_if_hibernating(ctx, server)
     if attempts.keeps_failing():
         message = f"The {server_holder(server)} does not let go of volume {volume_id}. Unmount it there."
         raise Blocked(Reason.IN_USE, message, held_by=[server_holder(server)])

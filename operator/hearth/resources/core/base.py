@@ -333,6 +333,17 @@ class ResourceType:
         """Return once a copy of the object's contents is safe."""
         raise NotImplementedError
 
+    # Hibernation.
+
+    hibernates: ClassVar[bool] = False
+    """Takes part in `spec.hibernate`, through `suspend` and `resume`."""
+
+    async def suspend(self, ctx: Context, found: Json) -> None:
+        """Return once the object is dormant. What depends on it already is."""
+
+    async def resume(self, ctx: Context, found: Json) -> None:
+        """Return once it serves again. Its `suspend` may not have run, or not to the end."""
+
     # Signals, whose hooks run between steps and may not wait.
 
     unsettles: ClassVar[Sequence[str]] = ()

@@ -117,6 +117,10 @@ class Context(Protocol):
 
     # The Stack's other resources.
 
+    @property
+    def asleep(self) -> bool:
+        """Whether the Stack's hibernation may have suspended it."""
+
     def sibling(self, object_id: str) -> "Context | None":
         """The record of this Stack, at any depth, that has this id."""
 

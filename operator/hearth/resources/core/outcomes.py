@@ -26,6 +26,7 @@ class Reason(StrEnum):
     TIMED_OUT = "TimedOut"
     INTERNAL_ERROR = "InternalError"
     ROLLED_BACK = "RolledBack"
+    CANCELLED = "Cancelled"
 
     SOURCE_NOT_READY = "SourceNotReady"
     DEPENDENCY_NOT_READY = "DependencyNotReady"
@@ -34,6 +35,8 @@ class Reason(StrEnum):
     APPROVAL_REQUIRED = "ApprovalRequired"
     DELETION_PROTECTED = "DeletionProtected"
     SUSPENDED = "Suspended"
+    HIBERNATING = "Hibernating"
+    HOOK_PENDING = "HookPending"
     SETTLING = "Settling"
     PROGRESSING = "Progressing"
 

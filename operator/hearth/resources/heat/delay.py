@@ -1,5 +1,5 @@
 from hearth.resources.api import Context, Json, LedgerType, list_of, number, string
-from hearth.resources.heat.pauses import pause
+from hearth.resources.heat.pauses import forget_pause, pause
 
 
 class Delay(LedgerType):
@@ -12,12 +12,21 @@ class Delay(LedgerType):
             "The seconds in one unit of max_jitter.", default=1.0, minimum=0, update=True
         ),
         "actions": list_of(
-            "When to wait. Hearth never suspends or resumes resources, so those two never come.",
+            "When to wait. SUSPEND and RESUME come with the Stack's spec.hibernate.",
             string(allowed=("CREATE", "DELETE", "SUSPEND", "RESUME")),
             default=["CREATE"],
             update=True,
         ),
     }
+    hibernates = True
+
+    async def suspend(self, ctx: Context, found: Json) -> None:
+        forget_pause(ctx, "RESUME")
+        _wait(ctx, "SUSPEND")
+
+    async def resume(self, ctx: Context, found: Json) -> None:
+        forget_pause(ctx, "SUSPEND")
+        _wait(ctx, "RESUME")
 
     async def finish(self, ctx: Context, found: Json) -> None:
         _wait(ctx, "CREATE")

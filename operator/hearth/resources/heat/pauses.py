@@ -12,5 +12,9 @@ def pause(ctx: Context, action: str, seconds: float) -> None:
         raise Waiting("Waiting for as long as the template asks.", after=left, expected=True)
 
 
+def forget_pause(ctx: Context, action: str) -> None:
+    ctx.data.get("until", {}).pop(action, None)
+
+
 def forget_pauses(ctx: Context) -> None:
     ctx.data.pop("until", None)

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, suppress
 
 from hearth.cloud.client import Cloud
 from hearth.cloud.services.nova import SERVERS
-from hearth.resources.api import Blocked, CloudError, Conflict, Holder, Json, Reason, Waiting
+from hearth.resources.api import Blocked, CloudError, Conflict, Context, Holder, Json, Reason, Waiting
 
 DETACH_PATIENCE = 180.0
 """Nova asks a guest for a device 8 times, and gives it 20 s each time."""
@@ -23,6 +23,16 @@ def fault_of(server: Json) -> str:
 
 def server_holder(server: Json) -> Holder:
     return Holder("server", server["id"], server.get("name") or "")
+
+
+async def wake_if_hibernating(ctx: Context, server: Json) -> None:
+    """For a delete that needs the guest. Nova takes nothing from a suspended server, for instance."""
+    own = ctx.sibling(server["id"])
+    if own and own.asleep and server["status"] == "SUSPENDED":
+        if not task_of(server):
+            async with changing(cloud := await own.login(), own.id):
+                await cloud.compute.post(SERVERS.at(own.id, "action"), {"resume": None})
+        raise Waiting(f"{own.path} is being resumed for this")
 
 
 async def require_unlocked(cloud: Cloud, server: Json) -> None:

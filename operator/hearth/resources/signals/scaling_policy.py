@@ -33,6 +33,7 @@ class ScalingPolicy(LedgerType):
         "signal_url": Attribute("The URL to POST to.", secret=True),
         "alarm_url": Attribute("The same URL.", secret=True),
     }
+    hibernates = True
 
     def check(self, props: Props) -> Iterable[Fault]:
         if "min_adjustment_step" in props and props["adjustment_type"] in (_EXACT, _CHANGE):
@@ -54,6 +55,8 @@ class ScalingPolicy(LedgerType):
         # Alertmanager calls the same webhook again when its alerts end.
         if body.get("status") == "resolved":
             return "Ignored: the alert is resolved."
+        if ctx.asleep:
+            return "Ignored: the Stack is hibernating."
         if (group := _group(ctx)) is None:
             raise SignalRefused(_NO_GROUP)
         if ctx.leaving(group.id) or ctx.leaving(ctx.id):

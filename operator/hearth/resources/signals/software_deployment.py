@@ -11,6 +11,7 @@ from hearth.resources.core.context import random_id
 from hearth.resources.core.outcomes import Blocked, Reason, Unanswered, Waiting, replace_hint
 from hearth.resources.core.schema import Attribute, Props, list_of, mapping, string
 from hearth.resources.heat.configs import UNGROUPED, find_config
+from hearth.resources.helpers.servers import wake_if_hibernating
 from hearth.resources.signals import polling, rounds
 from hearth.resources.signals.handles import TRANSPORTS
 from hearth.resources.swift import mailbox
@@ -20,7 +21,7 @@ SHARED_PROPERTIES = {
     "config": string("The config, which must be one of this Stack's.", update=True),
     "input_values": mapping("Values for the config's inputs.", update=True),
     "actions": list_of(
-        "When the config is applied. Hearth never suspends or resumes resources, so those two never come.",
+        "When the config is applied. SUSPEND and RESUME come with the Stack's spec.hibernate.",
         string(allowed=("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")),
         default=["CREATE", "UPDATE"],
         update=True,
@@ -53,7 +54,7 @@ class SoftwareDeployment(LedgerType):
         "deploy_stderr": Attribute("The last 64 KiB of its standard error.", follows=_RERUNS),
         "deploy_status_code": Attribute("Its exit status.", follows=_RERUNS),
     }
-    open_attributes = True
+    open_attributes = hibernates = True
 
     def signals(self, props: Props) -> Signals:
         transport = props.get("signal_transport")
@@ -99,6 +100,22 @@ class SoftwareDeployment(LedgerType):
         # The same values, given again later, are a new round.
         ctx.data.update(round=None, undone=False)
 
+    async def suspend(self, ctx: Context, found: Json) -> None:
+        await self._apply_if_running(ctx, "SUSPEND")
+
+    async def resume(self, ctx: Context, found: Json) -> None:
+        await self._apply_if_running(ctx, "RESUME")
+        ctx.data["round"] = None  # the next hibernation is a new round
+
+    async def _apply_if_running(self, ctx: Context, action: str) -> None:
+        if not (_applies(ctx, action, ctx.props) and (server := _polls(ctx))):
+            return
+        if server.type_name == _NOVAS:
+            found = await SERVERS.get(await server.login(), server.id)
+            if not found or found["status"] != "ACTIVE":
+                return
+        await self._apply(ctx, action, ctx.props)
+
     async def delete(self, ctx: Context) -> None:
         await self._undo(ctx)
         server = _polls(ctx)
@@ -119,6 +136,7 @@ class SoftwareDeployment(LedgerType):
         if server.type_name == _NOVAS:
             if (found := await SERVERS.get(await server.login(), server.id)) is None:
                 return
+            await wake_if_hibernating(ctx, found)
             state = f" It is {found['status']}."
         try:
             await self._apply(ctx, "DELETE", props)

@@ -18,6 +18,7 @@ from hearth.template.files.names import TEMPLATE_SUFFIXES
 from hearth.template.functions.base import Resolver
 from hearth.template.syntax.environment import Setting
 from hearth.template.syntax.expressions import OMITTED, Literal, MapOf, Node
+from hearth.template.syntax.guards import Guards
 from hearth.template.syntax.model import Template
 from hearth.template.syntax.registry import Entry, Registry
 
@@ -136,6 +137,9 @@ class Scope:
         if not isinstance(value.data, dict | Unknown):
             raise self._error(name, f"{field} must be a map, not {kind(value.data)}.")
         return value
+
+    def guards(self, name: str) -> Guards:
+        return self._registry.guards(name) if self._registry.resources else frozenset()
 
     def implementation(self, name: str) -> str | Template:
         """After the registry: the name of a built-in type, which may not exist, or a nested template."""

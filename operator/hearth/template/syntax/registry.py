@@ -11,11 +11,8 @@ from hearth.template.data.errors import Location, Problem, Refusal, kind
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
 from hearth.template.files.documents import Document
 from hearth.template.files.names import TEMPLATE_SUFFIXES, resolve
+from hearth.template.syntax.guards import GUARD_KEYS, Guards, read_guards
 
-_UNSUPPORTED = {
-    "hooks": "Hooks are not supported. To pause a Stack, use its spec.suspend or spec.approval.",
-    "restricted_actions": "restricted_actions is not supported. Use the Stack's spec.approval.",
-}
 _LONGEST_CHAIN = 50
 
 
@@ -101,6 +98,13 @@ class Registry:
             type_name, last = entry.rename(type_name), entry
         raise Refusal("The resource_registry maps this type round in a circle.")
 
+    def guards(self, resource: str) -> Guards:
+        """Those of its own name, and of every pattern that matches it."""
+        names = (resource, *(pattern for pattern in self._patterns if fnmatchcase(resource, pattern)))
+        entries = (own for name in names if isinstance(own := self.resources.get(name), dict))
+        given = (own.get(key) for own in entries for key in GUARD_KEYS)
+        return frozenset().union(*(each for each in given if isinstance(each, frozenset)))
+
     def cost(self, resources: int) -> int:
         """In items: this copy of the entries, and trying each pattern on that many resources."""
         return len(self.resources) + len(self._patterns) * resources // 4
@@ -123,13 +127,21 @@ class Registry:
 
 def entries_of(tree: dict[str, Any]) -> Iterator[Entry]:
     for item in tree.values():
-        yield from [item] if isinstance(item, Entry) else entries_of(item)
+        if isinstance(item, Entry):
+            yield item
+        elif isinstance(item, dict):
+            yield from entries_of(item)
 
 
 def read_registry(
-    document: Document, section: Any, base: str, problems: list[Problem], limits: Limits = DEFAULT_LIMITS
+    document: Document,
+    section: Any,
+    base: str,
+    problems: list[Problem],
+    limits: Limits = DEFAULT_LIMITS,
+    trail: tuple[str, ...] = (),
 ) -> dict[str, Any]:
-    """The section as a tree of maps with an Entry at each leaf."""
+    """The section as a tree of maps, with an Entry or a resource's guards at each leaf."""
     for name, target in section.items():
         try:
             if len(section) > limits.max_resources:
@@ -150,9 +162,14 @@ def read_registry(
         if target is None:
             tree = {key: entry for key, entry in tree.items() if not key.startswith(name[:-1])}
         elif isinstance(target, dict):
-            tree[name] = read_registry(document, target, base, problems, limits)
-        elif name in _UNSUPPORTED:
-            problems.append(Problem(_UNSUPPORTED[name], location))
+            tree[name] = read_registry(document, target, base, problems, limits, (*trail, name))
+        elif name in GUARD_KEYS:
+            try:
+                if len(trail) < 2 or trail[0] != "resources":
+                    raise Refusal(f"{name} belongs under resources and a resource's name.")
+                tree[name] = read_guards(name, target)
+            except Refusal as refusal:
+                problems.append(Problem(str(refusal), location))
         elif isinstance(target, str) and name != "resources":
             is_file = target.endswith(TEMPLATE_SUFFIXES)
             tree[name] = Entry(name, resolve(base, target) if is_file else target, location)

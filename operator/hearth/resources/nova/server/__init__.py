@@ -44,6 +44,7 @@ from hearth.resources.nova.server import (
     interfaces,
     networks,
     schema,
+    suspension,
     update,
     user_data,
     zones,
@@ -65,7 +66,7 @@ class Server(ResourceType):
     collection = SERVERS
     kind = "server"
     name_limit = 53  # it becomes a host name, to which Nova adds a domain
-    snapshots = True
+    snapshots = hibernates = True
     unsettles = ("networks",)
     reads_metadata = True
     lets_go = {
@@ -285,6 +286,12 @@ class Server(ResourceType):
         except Conflict:  # Nova keeps the tags of a server in ERROR, for instance, as they are
             if task := task_of(found):
                 raise Waiting(f"the server is busy: {task}") from None
+
+    async def suspend(self, ctx: Context, found: Json) -> None:
+        await suspension.suspend(ctx, found)
+
+    async def resume(self, ctx: Context, found: Json) -> None:
+        await suspension.resume(ctx, found)
 
     async def snapshot(self, ctx: Context, found: Json) -> None:
         await delete.snapshot(ctx, found)

@@ -1,0 +1,36 @@
+"""`hearth cancel`: names the change that is under way in an annotation."""
+
+from typing import Annotated
+
+import typer
+
+from hearth.cli.steering.annotations import annotate
+from hearth.cli.terminal.connecting import NameArgument, connected
+from hearth.cli.terminal.output import say
+from hearth.engine.operations.rollback import cancellation, why_not_undo
+from hearth.kube import names
+from hearth.query.cluster import ClusterAccess
+from hearth.query.errors import UserError
+from hearth.query.view import read_view
+
+_TIME_TO_SEE = 5.0
+
+
+@connected
+async def command(
+    cluster: ClusterAccess,
+    name: NameArgument,
+    rollback: Annotated[bool, typer.Option(help="Take back what it has done, or leave that.")] = True,
+) -> None:
+    """Cancel the create or the update that is under way, until the inputs change or someone retries."""
+    view = await read_view(cluster, name, _TIME_TO_SEE)
+    stack, head = view.require_own(), view.head
+    if view.deleting:
+        raise UserError(f"Stack {name} is being deleted, which cannot be cancelled.")
+    if head is None or not head.history.change or head.history.delivered or head.history.rollback:
+        raise UserError(f"Stack {name} has no create or update to cancel. See: {view.hearth('history')}")
+    if rollback and (obstacle := why_not_undo(head, view.records)):
+        raise UserError(f"Stack {name} cannot be rolled back. {obstacle} Give --no-rollback to stop it.")
+    await annotate(cluster, stack, names.CANCEL, lambda _: cancellation(head, rollback=rollback))
+    what = "takes the change back" if rollback else "stops where it is"
+    say(f"Stack {name} {what}. To follow it: {view.hearth('why')}")

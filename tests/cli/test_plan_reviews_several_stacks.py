@@ -70,6 +70,14 @@ def test_a_name_is_good_if_an_earlier_stack_is_to_make_its_object(tenant, hearth
     assert "ReferenceNotFound" in unordered.out
 
 
+def test_an_approval_rule_that_matches_nothing_is_named(tenant, hearth, write):
+    rules = [{"path": path, "approval": "Always"} for path in ("n*", "nets")]
+    planned = write(manifest("base", resources(net={"type": "OS::Neutron::Net"}), approvalRules=rules))
+    assert hearth.ok("plan", "-f", planned, "-o", "json").json["warnings"] == [
+        "The approval rule for nets matches no resource."
+    ]
+
+
 def test_new_stacks_are_planned_in_order_from_any_arrangement_of_files(tenant, hearth, write, tmp_path):
     together = hearth("plan", "-f", write(app(), base(size=3)), "-o", "json", "--exit-code")
     first, second = together.json["stacks"]

@@ -222,6 +222,20 @@ def test_a_server_that_is_only_soft_deleted_is_forced_out(scene, ledger):
         assert cloud.inventory() == before
 
 
+def test_a_server_without_a_path_gives_its_port_to_the_one_that_has_it_now(scene):
+    port = {"port": resource("OS::Neutron::Port", {"network": "private"})}
+    server = resource("OS::Nova::Server", SERVER | {"networks": [{"port": ref("port")}]})
+    other = resource("OS::Nova::Server", server["properties"] | {"config_drive": True})
+
+    @scene
+    async def _(cloud, scenes):
+        _, stack = await made_and_lost(scenes, hot(port | {"old": server}))
+        stack.start(hot(port | {"new": other}))
+        stack.amend(approve=(await stack.awaited_plan()).id)
+        await stack.done()
+        assert rows(cloud)["ports", stack.id("port")]["device_id"] == stack.id("new")
+
+
 def test_a_server_that_never_booted_is_made_again(scene):
     @scene
     async def _(cloud, scenes):

@@ -217,21 +217,33 @@ def is_serving(cloud, subnet):
 
 @pytest.mark.slow
 def test_a_dependants_load_balancer_goes_first_and_its_public_address_stays(
-    tenant, simulated, hearth, operator
+    tenant, simulated, hearth, operator, tmp_path
 ):
     rule = {"path": "pool", "approval": "Destructive"}
     base, shop = shop_on(tenant, routed(), approvalRules=[rule])
     kept, old = shop.status["outputs"], base.status["outputs"]["subnet"]
+    wider = base.get() | {"status": {}}
+    wider["spec"]["parameters"] = {"cidr": "10.60.0.0/23"}
+    (tmp_path / "base.json").write_text(json.dumps(wider))
+    planned = hearth.ok("plan", "-f", str(tmp_path / "base.json")).out
+    assert "lb is out of service while another Stack replaces what it is on" in planned
     base.edit(parameters={"cidr": "10.60.0.0/23"})
     base.waiting("InUse")
     said = hearth("why", "base").out
     assert "pool would have to be deleted, and its approval for that is Destructive" in said
     assert is_serving(simulated, old)
+    logged = len(operator.log)
     shop.edit(approvalRules=None)
     eventually(lambda: not is_serving(simulated, old), 30)
+    eventually(lambda: not simulated.owned("load_balancers"), 30)
     operator.restart(OUTLAST_CALLS)
     subnet = base.ready(90)["outputs"]["subnet"]
     eventually(lambda: is_serving(simulated, subnet), 60)
+    assert operator.log[logged:].count("POST /lbaas/loadbalancers") == 1
+    states = [
+        e.get("state") for e in hearth.ok("events", "base", "-o", "json").json if e.get("path") == "subnet"
+    ]
+    assert "UPDATE_COMPLETE" not in states, hearth.ok("events", "base").out
     assert shop.ready(60)["outputs"] == kept and cidrs(simulated) == ["10.60.0.0/23"]
     [pool] = simulated.listed("load-balancer", "/lbaas/pools", "pools")
     assert len(pool["listeners"]) == len(pool["members"]) == 1

@@ -6,6 +6,7 @@ import pytest
 from tests.support.operator import condition
 from tests.support.signals import free_port
 from tests.support.stacks import attr, ref, resource
+from tests.support.waiting import eventually
 
 WORD = resource("OS::Heat::RandomString")
 READER = resource("OS::Heat::Value", {"value": {"get_param": "word"}})
@@ -30,7 +31,7 @@ def with_network(spec):
     return spec
 
 
-def test_the_giver_may_depend_on_a_receiver_that_does_not_exist_yet(tenant):
+def test_the_giver_may_depend_on_a_receiver_that_does_not_exist_yet(tenant, hearth):
     before = publishing("word")
     shop = tenant.stack("shop", outputsSecretName="before", **before)
     shop.ready()
@@ -43,6 +44,8 @@ def test_the_giver_may_depend_on_a_receiver_that_does_not_exist_yet(tenant):
     base.ready()
     shop.ready()
     assert tenant.secret_texts("after")["word"] == word
+    eventually(lambda: "Handed to Stack base" in hearth.ok("events", "shop").out)
+    assert "DELETE" not in hearth.ok("events", "shop").out
 
 
 def test_a_new_receiver_may_depend_on_an_output_that_the_giver_has_yet_to_publish(tenant, openstack):

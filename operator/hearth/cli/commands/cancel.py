@@ -1,5 +1,7 @@
 """`hearth cancel`: names the change that is under way in an annotation."""
 
+import asyncio
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -11,9 +13,9 @@ from hearth.engine.operations.rollback import cancellation, why_not_undo
 from hearth.kube import names
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
-from hearth.query.view import read_view
+from hearth.query.view import View, read_view, views_of
 
-_TIME_TO_SEE = 5.0
+_POLL, _TIME_TO_SEE = 0.2, 5.0
 
 
 @connected
@@ -24,6 +26,9 @@ async def command(
 ) -> None:
     """Cancel the create or the update that is under way, until the inputs change or someone retries."""
     view = await read_view(cluster, name, _TIME_TO_SEE)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_TIME_TO_SEE):
+            view = [each async for each in views_of(cluster, name, _POLL, _is_stored)][-1] or view
     stack, head = view.require_own(), view.head
     if view.deleting:
         raise UserError(f"Stack {name} is being deleted, which cannot be cancelled.")
@@ -34,3 +39,10 @@ async def command(
     await annotate(cluster, stack, names.CANCEL, lambda _: cancellation(head, rollback=rollback))
     what = "takes the change back" if rollback else "stops where it is"
     say(f"Stack {name} {what}. To follow it: {view.hearth('why')}")
+
+
+def _is_stored(view: View) -> bool:
+    """Status can tell of a change a moment before the ledger does."""
+    history = view.head.history if view.head else None
+    is_busy = not str(view.status.get("phase")).endswith("COMPLETE")
+    return not (history and is_busy and (history.delivered or (history.rollback and history.rollback.done)))

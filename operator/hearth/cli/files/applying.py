@@ -43,6 +43,8 @@ async def as_applied(cluster: ClusterAccess, manifest: Json) -> tuple[Proposal, 
     try:
         stored = await cluster.kube.request(method, target, wanted, query=_DRY_RUN)
     except KubeRefusal as refusal:
+        if refusal.status == 404 and "page not found" in str(refusal):
+            raise await cluster.no_such_stack(name) from None
         # Reading is enough for a plan, and the status may have moved on since the Stack was read.
         # The same files may be about to make the namespace.
         if refusal.status not in (403, 409) and not (

@@ -211,6 +211,8 @@ class Host:
     """Without one the Stack has no name in the cloud, so nothing of its past is looked for there."""
     promised: frozenset[tuple[str, str]] = frozenset()
     """For a plan: the kinds and names of the objects that other Stacks are to have made before it runs."""
+    withdrawn: frozenset[str] = frozenset()
+    """For a plan: the ids of the objects that other Stacks are to delete before they can replace them."""
     settle_time: float = 60.0
     slow_call: float = SLOW_REPLY
     """A call that has no reply after this long is a blocker, well before it times out."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from hearth.cloud.errors import CloudError
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.model import lifecycle
-from hearth.engine.model.goals import Apply, Host
+from hearth.engine.model.goals import Apply, ApprovalRule, Host
 from hearth.engine.model.record import StoredOutput
 from hearth.engine.model.report import Drift, Plan
 from hearth.engine.operations.attempt import Attempt, Foundation
@@ -25,6 +25,7 @@ from hearth.engine.runtime.waits import Subject, explain
 from hearth.resources.core.outcomes import Blocked, Reason, Waiting
 from hearth.template.data.errors import TemplateError
 from hearth.template.library import Library
+from hearth.text.globs import Globs
 
 
 class Nowhere:
@@ -57,7 +58,18 @@ class Outlook:
     unpaired: Unpaired | None = None
     """What may have its twin in the plan of another Stack."""
     promised: frozenset[tuple[str, str]] = frozenset()
-    """As the `Host` of a Stack that comes after it takes them."""
+    withdrawn: frozenset[str] = frozenset()
+    """Both as the `Host` of a Stack that comes after it takes them."""
+    idle_rules: Sequence[str] = ()
+    """The patterns of the approval rules that match nothing."""
+
+
+def idle_rules(rules: Sequence[ApprovalRule], planner: Planner) -> list[str]:
+    """A group without members may be what a rule is for."""
+    groups = [node.path for node in planner.graph.nodes.values() if node.inner and not node.members]
+    paths = {*planner.items, *(record.path for record in planner.contexts.ledger)}
+    patterns = ((rule.path, Globs([rule.path])) for rule in rules if not groups)
+    return [text for text, pattern in patterns if all(pattern.first(path) is None for path in paths)]
 
 
 async def preview(
@@ -94,7 +106,9 @@ async def foresee(
         wants = (item.want for item in planner.items.values() if not (item.idle or item.want.place))
         named = ((want.type.kind, want.props.get("name")) for want in wants)
         promised = host.promised | {(kind, each) for kind, each in named if kind and isinstance(each, str)}
-        return Outlook(plan, policies, changes, passed_on, awaits, new_revision, unpaired, promised)
+        outlook = Outlook(plan, policies, changes, passed_on, awaits, new_revision, unpaired, promised)
+        idle = idle_rules(goal.approval_rules, planner)
+        return replace(outlook, withdrawn=planner.upheavals.going_first(), idle_rules=idle)
 
 
 @asynccontextmanager

@@ -127,8 +127,9 @@ def _allowed(decision: Decision) -> Decision:
     if refused := [name for name, effect in decision.effects.items() if effect is Effect.REFUSE]:
         assert decision.record
         hint = replace_hint(decision.record.path, decision.record.handle)
+        losing = ", at the cost of its data," * decision.record.traits.holds_data(decision.record.props)
         refusals = (_refusal(decision.record, name) for name in refused)
-        raise TemplateError(*(Problem(f"{each} Take the change back, or {hint}") for each in refusals))
+        raise TemplateError(*(Problem(f"{each}, or{losing} {hint}") for each in refusals))
     return decision
 
 
@@ -136,4 +137,5 @@ def _refusal(copy: Record, name: str) -> str:
     """After a rollback, the present value may be in none of the specs that the user has at hand."""
     value = copy.props.get(name)
     is_shown = isinstance(value, int | float) and not isinstance(value, bool) and name not in copy.secret
-    return f"Property {name} cannot be changed in this way{f': it is {value} now' * is_shown}."
+    advice = f": it is {value} now. Give it that value" if is_shown else ". Take the change back"
+    return f"Property {name} cannot be changed in this way{advice}"

@@ -14,6 +14,7 @@ from hearth.engine.plan.items import PlanItem
 from hearth.engine.plan.keeping import is_retained
 from hearth.engine.runtime.context import Contexts, RecordContext
 from hearth.engine.runtime.holding import letting_go, records_behind
+from hearth.engine.runtime.links import references
 from hearth.engine.runtime.waits import Question, Subject
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import Holder
@@ -89,8 +90,16 @@ class Upheavals:
     def interruptions(self, record: Record | None, item: PlanItem | None = None) -> list[Interruption]:
         """Those that carrying out the item causes, or else removing the record."""
         found = (self._found.get(record, {}) if record else {}) | (self._handovers(item) if item else {})
+        withdrawn = self._contexts.host.withdrawn
+        if record and withdrawn and not withdrawn.isdisjoint(references(record)):
+            found.setdefault(record, "is out of service while another Stack replaces what it is on")
         told = (Interruption(self._ledger.whole(each).path, what) for each, what in found.items())
         return list(dict.fromkeys(told))
+
+    def going_first(self) -> frozenset[str]:
+        """The ids of the objects that are deleted before their replacements exist."""
+        handovers = (each for item in self._items.values() for each in self._handovers(item).items())
+        return frozenset(holder.physical_id for holder, what in handovers if what == _GOES_FIRST)
 
     async def _check(self, item: PlanItem) -> None:
         await item.want.type.check_ahead(await self._contexts.login(item.want.place), item.want.props)

@@ -74,7 +74,7 @@ class Log:
     def __init__(self, annex: Annex, ledger: Ledger, redact: Redactor) -> None:
         self._annex, self._ledger, self._redact = annex, ledger, redact
         self._states = {record.id: _state(record, "") for record in ledger}
-        self._found = [(record, record.changed_at) for record in ledger if record.stage is Stage.READY]
+        self._found = [(r, r.changed_at) for r in ledger if r.stage is Stage.READY and not r.recheck]
         self._pending: deque[Entry] = deque(maxlen=2 * MOST_ROUTINE)
         self._urgent = asyncio.Event()
         self._started = self._claimed = False
@@ -112,9 +112,11 @@ class Log:
         if record.junction:
             return
         before = self._states.pop(record.id, "")
-        state = _state(record, before) if record in self._ledger else "DELETE_COMPLETE"
         if record in self._ledger:
-            self._states[record.id] = state
+            state = self._states[record.id] = _state(record, before)
+        else:
+            is_handed_over = any(record.id in each.paths for each in self._ledger.head.moves.offers.values())
+            state = before if is_handed_over and not record.is_going else "DELETE_COMPLETE"
         if state != before:
             self._add(self._entry(record, state, time.time()))
 
@@ -193,9 +195,15 @@ class Log:
 
 
 def _state(record: Record, before: str) -> str:
-    if record.stage is Stage.READY:
-        return f"{before.partition('_')[0].replace('DELETE', 'UPDATE') or 'CREATE'}_COMPLETE"
+    """What is asked to let go shows as being updated, however often that is refused and tried again."""
     failed = record.wait and record.wait.reason not in PLAIN
+    if record.stage is Stage.READY:
+        verb = before.partition("_")[0].replace("DELETE", "UPDATE") or "CREATE"
+        return before if record.recheck and before else f"{verb}_COMPLETE"
+    if record.lent and not failed and record.is_going:
+        return "UPDATE_IN_PROGRESS"
+    if record.lent and not failed and not record.may_exist:
+        return "DELETE_COMPLETE"
     return f"{_VERBS.get(record.stage, 'DELETE')}_{'FAILED' if failed else 'IN_PROGRESS'}"
 
 

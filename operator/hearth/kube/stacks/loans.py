@@ -116,7 +116,7 @@ class _Offer:
         )
         self._follows = bool(read) or base.name in stack.spec.dependencies
         self._owned = {each.physical_id: each for each in records if each.physical_id and not each.external}
-        self._records = records
+        self._records, self._unmade = records, {each.former_id for each in records if each.former_id}
         own = [
             (blocker, each)
             for blocker in held
@@ -139,6 +139,8 @@ class _Offer:
         ids = [link.get("id", "") for link in (holder, holder.get("behind") or {})]
         behind = [self._owned[each] for each in ids if each in self._owned]
         behind += [each for each in self._owned.values() if f"association:{holder['id']}" in each.exclusives]
+        if not behind and not self._unmade.isdisjoint(ids):
+            return ""  # the blocker is older than the loan
         if not (self._follows and object_id):
             return f"it does not depend on Stack {self._base}"
         if lender := next((each for each in behind if letting_go(each, hold)), None):

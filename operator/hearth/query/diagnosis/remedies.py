@@ -67,6 +67,11 @@ class Remedies:
         record = self._view.record_of(blocker)
         advise = _ADVISERS.get(blocker["reason"])
         remedies = list(dict.fromkeys(advise(self, blocker, record))) if advise else []
+        history = self._view.head.history if self._view.head else None
+        if history and history.is_rolling_back and blocker["reason"] in _OF_THE_INPUTS:
+            # They are an earlier revision's, with what it took from other Stacks, so no edit mends them.
+            to_the_spec = self._view.hearth("rollback", "--to", str(history.revisions[-1].number))
+            return [Remedy("The earlier revision's inputs no longer work. Return to the spec", to_the_spec)]
         if record and record.place:
             remedies = [_at(record.place, remedy, self._view.redact) for remedy in remedies]
         if record and self._is_leaving(record) and blocker["reason"] in _CAN_BE_ABANDONED:
@@ -367,6 +372,7 @@ class Remedies:
 
 
 _ADVISERS = {reason: getattr(Remedies, reason.name.lower(), Remedies.internal_error) for reason in Reason}
+_OF_THE_INPUTS = (Reason.INVALID_TEMPLATE, Reason.REFERENCE_NOT_FOUND)
 _CAN_BE_ABANDONED = (
     *(Reason.IN_USE, Reason.NEEDS_ADMIN, Reason.RESOURCE_ERROR, Reason.REJECTED, Reason.FORBIDDEN),
     *(Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.SERVICE_UNAVAILABLE),

@@ -1,5 +1,6 @@
 """What applying a Stack would change: the operator's own planner, run on a copy of the ledger."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -89,9 +90,12 @@ async def forecast(
     live: Stack | None,
     reader: NamespaceReader,
     logins: Logins,
-    promised: frozenset[tuple[str, str]],
+    earlier: Sequence[Outlook],
 ) -> Forecast:
-    """`stack` is as it would be stored, and `live` as it is now. Raises `UserError` or `Blocked`."""
+    """`stack` is as it would be stored, `live` as it is now, and `earlier` are its dependencies' plans.
+
+    Raises `UserError` or `Blocked`.
+    """
     ref, limits = stack.spec.cloud_credentials_ref, cluster.limits
     found = Forecast(cluster.namespace, stack.name, new=live is None)
     stored = await read_ledger(cluster.kube, cluster.namespace, stack.name, limits)
@@ -123,7 +127,13 @@ async def forecast(
         partners = StoredPartners(reader, stack.name)
         home = ClusterHome(cluster.kube, cluster.namespace, stack.name, (), limits)
         host = Host(
-            connect, limits=limits, signal_url="unknown:", home=home, partners=partners, promised=promised
+            connect,
+            limits=limits,
+            signal_url="unknown:",
+            home=home,
+            partners=partners,
+            promised=frozenset(name for each in earlier for name in each.promised),
+            withdrawn=frozenset(object_id for each in earlier for object_id in each.withdrawn),
         )
         found.outlook = await foresee(stored.chunks if stored else {}, host, goal, check, stack.name)
     except LedgerUnreadable as error:
@@ -136,6 +146,9 @@ async def forecast(
     if found.outlook.awaits_approval:
         which = ("--plan", found.id) if found.id else ()
         found.waits[Reason.APPROVAL_REQUIRED] = cluster.hearth("approve", stack.name, *which)
+    found.warnings += [
+        f"The approval rule for {path} matches no resource." for path in found.outlook.idle_rules
+    ]
     if found.check.error:
         found.warnings.append(f"The cloud could not be checked for drift. {found.check.error}")
     return found

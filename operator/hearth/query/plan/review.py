@@ -128,10 +128,10 @@ class Review:
                 raise UserError(f"It depends on Stack {failed[0]}, which cannot be planned.")
             if broken := next((reading.breaks for _, reading in readings if reading.breaks), ""):
                 raise UserError(f"{Reason.DEPENDENCY_NOT_READY}: {broken}")
-            promised = frozenset(each for source in sources for each in self._done[source].outlook.promised)
+            earlier = [self._done[source].outlook for source in sources]
             async with self._slots:
                 found = await forecast(
-                    self._cluster, stack, proposal.live, self._reader, self._logins, promised
+                    self._cluster, stack, proposal.live, self._reader, self._logins, earlier
                 )
         except (UserError, KubeRefusal) as error:
             found.error = str(error)

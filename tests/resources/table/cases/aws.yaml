@@ -5,7 +5,7 @@ outputs:
   zone: {get_attr: [plugged, AvailabilityZone]}
   subnet_zone: {get_attr: [front, AvailabilityZone]}
   allocation: {get_attr: [moving, AllocationId]}
-  public: "@direct"
+  public: "@moving"
 rows:
   vpc: {type: AWS::EC2::VPC, with: {CidrBlock: 10.1.0.0/16}}
   tagged_vpc: &tagged
@@ -35,8 +35,8 @@ rows:
   gateway: {type: AWS::EC2::InternetGateway}
   open:
     type: AWS::EC2::VPCGatewayAttachment
-    depends_on: table  # or Heat does not wait for it
     with: {VpcId: "@vpc", InternetGatewayId: "@gateway"}
+    without: {heat: Heat 27 does not know the ids of the route tables when it gives them a gateway.}
   peers: {type: AWS::EC2::SecurityGroup, with: {GroupDescription: Peers, VpcId: "@vpc"}}
   web:
     type: AWS::EC2::SecurityGroup
@@ -91,7 +91,11 @@ rows:
     update: {InstanceType: m1.small}
     without: {revert: A disk cannot shrink.}
     unlike_heat: {addresses: As above.}
-  direct: {type: AWS::EC2::EIP, depends_on: [open, routed], with: {InstanceId: "@server"}}
+  direct:
+    type: AWS::EC2::EIP
+    depends_on: [open, routed]
+    with: {InstanceId: "@server"}
+    without: {heat: It needs the gateway.}
   spare:
     type: FloatingIP
     with: {floating_network: public}
@@ -103,7 +107,7 @@ rows:
     with: {AllocationId: "@spare", NetworkInterfaceId: "@interface"}
   small:
     type: AWS::EC2::Instance
-    with: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: "@front"}
+    with: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: "@back"}
     unlike_heat: {addresses: As above.}
   replaced:
     type: AWS::EC2::Instance
@@ -113,7 +117,6 @@ rows:
   moving: {type: AWS::EC2::EIP, with: {Domain: vpc}}
   by_address:
     type: AWS::EC2::EIPAssociation
-    depends_on: [open, routed]
     with: {EIP: "@moving", InstanceId: "@small"}
   volume:
     type: AWS::EC2::Volume

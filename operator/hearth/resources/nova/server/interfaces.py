@@ -9,7 +9,7 @@ from hearth.cloud.services.neutron import FLOATING_IPS, PORTS
 from hearth.cloud.services.nova import SERVERS
 from hearth.resources.api import Api, Conflict, Context, Feature, Json, NotFound, Refused, is_known
 from hearth.resources.core.attempts import Attempts
-from hearth.resources.core.outcomes import Blocked, Holder, Reason, Retrying, Waiting
+from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 from hearth.resources.core.schema import Difference, Props
 from hearth.resources.helpers.servers import DETACH_PATIENCE, changing, require_unlocked
 from hearth.resources.neutron import addresses, public
@@ -320,6 +320,8 @@ async def require_free(ctx: Context, port_id: str) -> None:
     port = await PORTS.get(ctx.cloud, port_id)
     if port and (device := port["device_id"]) and device != ctx.id:
         holder = Holder("server" if port["device_owner"].startswith("compute:") else "device", device)
+        if ctx.seems_leaving(device):  # a recovered server's record need not tell of the port
+            raise InUse([holder])
         # One of the Stack's own servers may be about to give it up.
         final = ctx.sibling(device) is None
         raise Blocked(Reason.IN_USE, f"Port {port_id} is in use by {holder}.", held_by=[holder], final=final)

@@ -25,15 +25,17 @@ class _Continuing(OnCall):
         goal = self._operator.goal
         paused = {each.id: each for each in report.blockers if each.reason is Reason.HOOK_PENDING}
         if (new := paused.keys() - goal.cleared) and not self._operator.contested:
+            records = self._operator.stored_records() if Hook.PRE_DELETE in str(new) else ()
             for name in sorted(new):
-                self._check(name.partition(".")[0], paused[name].path)
+                self._check(name.partition(".")[0], paused[name].path, records)
             self._operator.want(replace(goal, cleared=goal.cleared | new))
 
-    def _check(self, hook, path):
+    def _check(self, hook, path, records):
         self._journal.count(f"paused at {hook}", path)
-        at = [record for record in self._operator.stored_records() if record.path == path]
         if hook == Hook.PRE_DELETE:
-            waiting = [record for record in at if hook in record.hooks and not record.is_going]
+            waiting = [
+                each for each in records if each.path == path and hook in each.hooks and not each.is_going
+            ]
             self._journal.require(waiting, "nothing passes a hook", f"{path} is being deleted")
 
 

@@ -69,6 +69,21 @@ def test_hooks_reach_into_a_nested_stack_and_hold_all_of_one(scene):
         assert await pauses(cloud, stack) == [("pre-delete", "inner", "inner")]
 
 
+def test_a_load_balancer_is_not_deleted_along_with_its_listener_before_its_hook(scene):
+    listener = {"loadbalancer": ref("lb"), "protocol": "TCP", "protocol_port": 80}
+    resources = {
+        "lb": resource("OS::Octavia::LoadBalancer", {"vip_subnet": "private-subnet"}),
+        "listener": resource("OS::Octavia::Listener", listener),
+    }
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(resources), **guarded({"lb": {"hooks": "pre-delete"}}))
+        stack.start_delete()
+        assert (await stack.blocked()).path == "lb"
+        assert len(cloud.inventory()["load_balancers"]) == 1
+
+
 def test_an_old_copy_that_is_in_the_way_is_not_deleted_before_its_hook(scene):
     def template(cidr):
         subnet = resource("OS::Neutron::Subnet", {"network": ref("net"), "cidr": cidr})

@@ -2,6 +2,7 @@ import pytest
 
 from hearth.cloud.wire import Api
 from hearth.engine.model.goals import DriftPolicy
+from hearth.sandbox.openstack import FaultEffect
 from tests.simulation.site import call
 from tests.support.scenery import neighbour
 from tests.support.stacks import Stuck, attr, hot, ref, resource
@@ -57,6 +58,18 @@ def test_a_new_public_address_does_not_wait_behind_an_old_route_table(scene, pub
         await stack.apply(hot(VPC | TABLE | ROUTED | SERVER))
         await stack.apply(hot(VPC | SERVER | public))
         assert [each["router_id"] for each in listed(cloud, "floatingips")] == [stack.id("vpc/router")]
+
+
+def test_a_subnet_returns_to_its_router_when_an_association_is_given_up_half_way(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot(VPC | TABLE))
+        path = f"/routers/{stack.id('table')}/add_router_interface"
+        cloud.faults.on(FaultEffect.FORBID, Api.NETWORK, "PUT", path, times=None)
+        stack.start(hot(VPC | TABLE | ROUTED))
+        await stack.stuck()
+        await stack.apply(hot(VPC | TABLE))
+        assert routers_of(cloud, stack.id("subnet")) == [stack.id("vpc/router")]
 
 
 def test_route_tables_have_a_gateway_while_their_vpc_has_one_attached(scene):

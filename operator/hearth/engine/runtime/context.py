@@ -231,7 +231,9 @@ class RecordContext:
         if len(records) < len(object_ids):
             return False
         needing = {other for other in self.ledger.users(records) if not other.container}
-        if in_order and needing.difference(records):
+        around = (each for record in records for each in self.ledger.containers_around(record.path))
+        has_hooks = any(each.hooks for each in (*records, *around) if each.id in self.contexts.fates.doomed)
+        if in_order and (has_hooks or needing.difference(records)):
             return False
         for record in records:
             lifecycle.delete(record, self.now())

@@ -18,6 +18,7 @@ from hearth.engine.steps.release import Release
 from hearth.engine.steps.stepper import Stepper
 from hearth.engine.steps.strays import LOOKING_FOR_OUTCOME
 from hearth.engine.steps.sweeps import Sweeps
+from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import Blocked, InUse, Retrying, Waiting
 
 # Each new plan starts a sweep over, so a copy that is found again and again would keep it from ending.
@@ -130,6 +131,8 @@ class Removal(Stepper):
             await self.hooks.before_delete(record)
             if record.may_exist and not record.container and not record.external:
                 await self.persevere(record, self.deletion.step)
+            if not record.physical_id and type(record.traits).withdraw is not ResourceType.withdraw:
+                await self.run(record, record.traits.withdraw)
             if record.container and record.id in fates.retained:
                 # Where edges form a ring, a nested stack goes before its members.
                 ledger.retain([each for each in ledger.inside(record.path) if each.id in fates.retained])

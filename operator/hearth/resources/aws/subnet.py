@@ -96,6 +96,9 @@ class Association(Adapter, RouterInterface):
 
     async def delete(self, ctx: Context) -> None:
         await super().delete(ctx)
+        await self.withdraw(ctx)
+
+    async def withdraw(self, ctx: Context) -> None:
         found = await _own_subnet(ctx)
         if found and not (ctx.leaving(found["id"]) or ctx.making_way(found["id"])):
             await _connect(ctx, found)

@@ -149,6 +149,9 @@ class ResourceType:
     async def prepare(self, ctx: Context) -> None:
         """Runs before each attempt to create. What it puts in `ctx.data` is durable before the call."""
 
+    async def withdraw(self, ctx: Context) -> None:
+        """Runs in place of `delete` if no object was made, to undo what `create` did to make room for one."""
+
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         """The value of an attribute. `found` is the object without its marker."""
         return found if name == SHOW else found.get(self.attributes[name].field or name)

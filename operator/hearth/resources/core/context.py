@@ -173,7 +173,8 @@ class Context(Protocol):
     async def take_along(self, object_ids: Sequence[str], *, in_order: bool) -> bool:
         """Ask before a call that deletes several objects. If they are all `leaving`, that is made durable.
 
-        With `in_order` it is also False while any other resource that needs one of them is left.
+        With `in_order` it is also False while any other resource that needs one of them is left, or while
+        the delete of one is to pause at a hook.
         """
 
     def take_back(self, object_ids: Sequence[str]) -> None:

@@ -105,9 +105,15 @@ rows:
     type: AWS::EC2::EIPAssociation
     depends_on: plugged
     with: {AllocationId: "@spare", NetworkInterfaceId: "@interface"}
+  # Heat can give a VPC no way out, so its public addresses are tried on Neutron's own types.
+  outer_net: {type: Net}
+  outer: {type: Subnet, with: {network: "@outer_net", cidr: 10.3.0.0/24}}
+  outer_router: {type: Router, with: {external_gateway_info: {network: public}}}
+  uplink: {type: RouterInterface, at: nowhere, with: {router: "@outer_router", subnet: "@outer"}}
   small:
     type: AWS::EC2::Instance
-    with: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: "@back"}
+    depends_on: uplink
+    with: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: "@outer"}
     unlike_heat: {addresses: As above.}
   replaced:
     type: AWS::EC2::Instance

@@ -2,12 +2,14 @@
 
 import os
 import secrets
+import zlib
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 _LAB_TIMEOUT = 1800  # It includes the wait for the lab's lock.
+_ALWAYS = ("tests/acceptance/test_deletes_that_heat_cannot_finish.py", "tests/corpus/")
 _CLOUDS = ("openstack", "old_cloud", "strict_lab", "lab")
 
 
@@ -19,7 +21,7 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         chosen = item.callspec.params.get("openstack") if hasattr(item, "callspec") else None
         used = {*getattr(item, "fixturenames", ()), chosen}
@@ -29,6 +31,16 @@ def pytest_collection_modifyitems(items):
             item.add_marker("lab")
         if item.get_closest_marker("lab") and not item.get_closest_marker("timeout"):
             item.add_marker(pytest.mark.timeout(_LAB_TIMEOUT))
+    config.hook.pytest_deselected(items=[item for item in items if not _in_sample(item)])
+    items[:] = filter(_in_sample, items)
+
+
+def _in_sample(item):
+    """HEARTH_LAB_EVERY=N keeps about one lab test in N, and always the same ones."""
+    marks = {mark.name for mark in item.iter_markers()}
+    if "lab" not in marks or "strict" in marks or item.nodeid.startswith(_ALWAYS):
+        return True
+    return zlib.crc32(item.nodeid.encode()) % int(os.environ.get("HEARTH_LAB_EVERY", "1")) == 0
 
 
 def pytest_sessionfinish(session):

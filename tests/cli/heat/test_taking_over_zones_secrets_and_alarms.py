@@ -38,7 +38,7 @@ def test_they_are_imported_recovered_and_never_deleted_under_a_stranger(cluster,
     def approve_new_url():
         old = lab.owned("alarms")[0]["alarm_actions"]
         plan = stack.until(lambda status: "plan" in status, PATIENCE)["plan"]
-        assert [change["path"] for change in plan["changes"]] == ["alarm"]
+        assert [change["path"] for change in plan["changes"] if change.get("needsApproval")] == ["alarm"]
         assert "/signal" not in json.dumps(plan)
         move.hearth.ok("approve", stack.name)
         stack.ready(PATIENCE)

@@ -12,7 +12,7 @@ from tests.resources.table.cases import type_name
 from tests.support.waiting import eventually
 
 _HISTORY = {"revision_number", "links", "operating_status", "hostId", "etag", "date", "last-modified"}
-_HISTORY |= {"x-trans-id", "x-openstack-request-id", "x-timestamp"}
+_HISTORY |= {"x-trans-id", "x-openstack-request-id", "x-timestamp", "standard_attr_id"}
 # Cinder has limits for each volume type, and other tests make and delete types.
 _LIMIT_BY_TYPE = re.compile("(volumes|snapshots|gigabytes)_(?!attached)")
 _DRAWN = {

@@ -10,6 +10,8 @@ from hearth.resources.api import (
     Context,
     Difference,
     Fault,
+    Handover,
+    HeatResource,
     Hold,
     Holder,
     InUse,
@@ -132,6 +134,10 @@ class EIPAssociation(Adapter, FloatingIPAssociation):
 
     def exclusive(self, props: Props) -> Iterable[str]:
         return [*super().exclusive(props), *([target_exclusive(props)] if "port_id" in props else [])]
+
+    async def from_heat(self, resource: HeatResource) -> Handover:
+        """Heat gives it the floating IP's address or id, which must go on meaning the floating IP."""
+        return Handover(f"{resource.id}:association")
 
     async def associate(self, ctx: Context) -> Json:
         address, port = ctx.props["floating_ip"], ctx.props.get("port_id")

@@ -30,7 +30,10 @@ rows:
     type: AWS::EC2::Subnet
     with: {VpcId: "@vpc", CidrBlock: 10.1.2.0/24}
     replace: {CidrBlock: 10.1.3.0/24}
-  table: {type: AWS::EC2::RouteTable, with: {VpcId: "@vpc"}}
+  table:
+    type: AWS::EC2::RouteTable
+    with: {VpcId: "@vpc"}
+    unlike_heat: {external_gateway_info: The gateway is attached under Hearth alone.}
   routed: {type: AWS::EC2::SubnetRouteTableAssociation, with: {RouteTableId: "@table", SubnetId: "@front"}}
   gateway: {type: AWS::EC2::InternetGateway}
   open:
@@ -120,7 +123,10 @@ rows:
     with: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: "@front", UserData: echo one}
     replace: {UserData: echo two}
     without: {heat: Heat 27 cannot delete an instance that has a SubnetId.}
-  moving: {type: AWS::EC2::EIP, with: {Domain: vpc}}
+  moving:
+    type: AWS::EC2::EIP
+    with: {Domain: vpc}
+    unlike_heat: {port_details: Hearth names the port that it makes for an instance.}
   by_address:
     type: AWS::EC2::EIPAssociation
     with: {EIP: "@moving", InstanceId: "@small"}
@@ -128,7 +134,14 @@ rows:
     type: AWS::EC2::Volume
     with: {AvailabilityZone: nova, Size: 1, Tags: [{Key: role, Value: data}]}
     shows: {size: 1}
-  restored: {type: AWS::EC2::Volume, with: {AvailabilityZone: nova, SnapshotId: $backup}}
+    unlike_heat: {description: &repeated Heat repeats the name there.}
+  restored:
+    type: AWS::EC2::Volume
+    with: {AvailabilityZone: nova, SnapshotId: $backup}
+    unlike_heat:
+      description: *repeated
+      attachments: The device's name is Nova's choice.
+      metadata: Hearth replaces what the restore has brought with the template's.
   attached:
     type: AWS::EC2::VolumeAttachment
     with: {InstanceId: "@server", VolumeId: "@volume", Device: /dev/vdb}

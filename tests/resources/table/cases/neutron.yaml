@@ -83,7 +83,6 @@ rows:
       description: Web
       rules:
         - {protocol: tcp, port_range_min: 22, port_range_max: "22", remote_ip_prefix: 0.0.0.0/0}
-        - {protocol: 6, port_range_min: 22, port_range_max: 22}
         - {protocol: udp, port_range_min: 1, port_range_max: 65535, remote_mode: remote_group_id}
         - {protocol: icmp, ethertype: IPv6, description: Ping}
     shows: {description: Web, rules: [egress IPv4, egress IPv6, ingress IPv4 22, ingress IPv4 443, ingress IPv4 group, ingress IPv6 Ping]}
@@ -94,6 +93,14 @@ rows:
         - {protocol: icmp, ethertype: IPv6, description: Pong}
         - {direction: egress, protocol: udp, port_range_min: 53, port_range_max: 53, remote_ip_prefix: 10.0.0.5/24}
     then: {name: renamed, description: Shop, rules: [egress IPv4 53, ingress IPv4 443, ingress IPv6 Pong]}
+  repeating_group:
+    type: SecurityGroup
+    with:
+      rules:
+        - {protocol: tcp, port_range_min: 22, port_range_max: 22, remote_ip_prefix: 0.0.0.0/0}
+        - {protocol: 6, port_range_min: 22, port_range_max: 22}
+    shows: {rules: [egress IPv4, egress IPv6, ingress IPv4 22]}
+    without: {heat: "Heat sends both spellings of the rule, and Neutron refuses that."}
   spare_group:
     type: SecurityGroup
     shows: {stateful: true, rules: [egress IPv4, egress IPv6]}

@@ -9,6 +9,7 @@ from hearth.cloud.services.neutron import FLOATING_IPS, PORTS
 from hearth.cloud.services.nova import SERVERS
 from hearth.resources.api import Api, Conflict, Context, Feature, Json, NotFound, Refused, is_known
 from hearth.resources.core.attempts import Attempts
+from hearth.resources.core.fields import canonical
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
 from hearth.resources.core.schema import Difference, Props
 from hearth.resources.helpers.servers import DETACH_PATIENCE, changing, require_unlocked
@@ -71,7 +72,7 @@ def _serves(port: Json, entry: Json) -> bool:
         "subnet": [address["subnet_id"] for address in port["fixed_ips"]],
         "fixed_ip": [address["ip_address"] for address in port["fixed_ips"]],
     }
-    return all(entry[name] in values for name, values in offered.items() if name in entry)
+    return all(canonical(entry[name]) in values for name, values in offered.items() if name in entry)
 
 
 async def differences(ctx: Context) -> Sequence[Difference]:

@@ -81,7 +81,8 @@ def portrait(rows, records, foreign, texts, apart):
             del shown["listener_id"]
         if table == "servers":  # Nova copies a flavor at the boot, and keeps that copy
             shown["flavor"] = row["flavor"]["id"]
-            shown["zone"] = row["zone"] or "nova"  # an old Nova may have had to be told its default
+        if table == "servers" and "zone" in shown:  # an old Nova may have had to be told its default
+            shown["zone"] = row["zone"] or "nova"
         if table == "security_group_rules" and row["protocol"] in ("6", "TCP"):  # a respelling is no update
             shown["protocol"] = "tcp"
         if ranges := _RANGES.get(table if not row.get("subnetpool_id") else ""):

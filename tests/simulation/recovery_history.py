@@ -13,6 +13,7 @@ from hearth.engine.model.record import Recovered
 from hearth.engine.model.report import Action
 from hearth.engine.operations.preview import reading
 from hearth.engine.plan.baseline import NEVER_SEEN
+from hearth.resources.catalog import native_name
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import InUse, Reason
 from hearth.resources.core.rest import RestType
@@ -306,6 +307,8 @@ def _is_dropped(old, new):
 def _field(kind, name):
     if name == "access_rules":
         return "_rules"
+    if name == "availability_zone" and native_name(kind.name) == SERVER:
+        return "zone"
     return kind.field(name) if isinstance(kind, RestType) else name
 
 

@@ -145,6 +145,9 @@ class Tenant:
         # Nothing but a marker outlasts the ledger.
         self.party.to_keep.clear()
         self.party.reclaimable = {r.physical_id for r in records if r.tenure is Tenure.RECLAIMABLE}
+        # A secret gets its marker in a second call, which this ledger takes to be still due.
+        half_made = (r for r in records if r.type == "OS::Barbican::Secret" and r.stage is Stage.CREATING)
+        self.party.reclaimable |= {r.physical_id for r in half_made}
         in_doubt = (r for r in records if (r.posting or r.doubt) and not r.traits.carries_marker)
         self.party.unanswered = {each for record in in_doubt for each in references(record)}
         earlier = {id(each.goal): each.goal for each in operator.versions[: index + 1]}

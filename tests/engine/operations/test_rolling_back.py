@@ -70,6 +70,23 @@ def test_a_stuck_update_goes_back_to_the_same_objects(scene):
         assert stack.report().rolled_back and len(stack.writes) == writes
 
 
+def test_a_member_that_stood_in_as_a_spare_outlives_an_update_that_fails(scene):
+    def disks(count, note, **more):
+        member = resource("OS::Cinder::Volume", {"size": 1, "description": note})
+        policy = {"rolling_update": {"min_in_service": 1}}
+        properties = {"count": count, "resource_def": member}
+        return hot({"disks": resource("OS::Heat::ResourceGroup", properties, update_policy=policy)} | more)
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(disks(2, "a"), **GUARDED)
+        ids, before = stack.ids(), rows(cloud).keys()
+        stack.start(disks(1, "b", **refused("disks")), **GUARDED)
+        await approve(stack)
+        await rolled_back(stack)
+        assert (stack.ids(), rows(cloud).keys()) == (ids, before)
+
+
 def test_a_crash_after_any_write_ends_in_the_same_rollback(scene):
     for moment in range(1, 100):
         reached = []

@@ -155,7 +155,8 @@ class Execution:
         if changes and record.former_data is None and not self._ledger.head.history.rollback:
             record.former_data = record.data
         record.type, record.data, record.policy = node.type_name, node.expansion.data, item.want.policy
-        record.needs, record.spare = list(dict.fromkeys([*record.needs, *item.want.needs])), item.want.spare
+        record.needs = list(dict.fromkeys([*record.needs, *item.want.needs]))
+        record.spare &= item.want.spare
         record.policies = policies_of(node)
         self._ledger.put(record)
 
@@ -168,7 +169,8 @@ class Execution:
         else:
             await self._run_all(node.members)
         if node.spares:
-            self._removal.doom([r for r in self._below(node.path) if r.spare])
+            stand_ins = {path for path, each in self._planner.items.items() if each.want.spare}
+            self._removal.doom([r for r in self._below(node.path) if r.spare or r.path in stand_ins])
 
         record.reference = await self._retries.run(Subject.of(record), partial(self._reference, node, record))
         record.props, record.needs = dict(fingerprints(node.expansion.scope)), list(item.want.needs)
@@ -189,7 +191,7 @@ class Execution:
         identity = item.node.expansion.scope.identity
         record = self._contexts.records.new(item.node.path, item.node.type_name, role=Nest())
         record.name, record.physical_id = identity.name, str(identity.id)
-        record.made_in = self._ledger.head.history.change
+        record.made_in, record.spare = self._ledger.head.history.change, item.want.spare
         if item.decision.action is Action.ADOPT:
             record.adopted = object_key(record.path, record.physical_id)
         return record

@@ -129,7 +129,7 @@ class Planner(Knowledge):
             elif record is not item.decision.record:
                 yield record, True
             elif item.want.spare and not record.spare:
-                yield record, True  # a member that the group has outgrown, and keeps until the last batch
+                yield record, True  # a member that the group has outgrown, and which stands in as a spare
             elif not item.node.certain:
                 yield record, False
 

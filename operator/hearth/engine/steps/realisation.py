@@ -166,7 +166,8 @@ class Realisation(Stepper):
     def _finish(self, want: Want, record: Record) -> None:
         if record.stage is not Stage.READY:
             note_whole(self.contexts.of(record))
-        record.pins, record.secret, record.spare = want.pins, list(want.secret), want.spare
+        record.pins, record.secret = want.pins, list(want.secret)
+        record.spare &= want.spare  # a member that stands in as one waits for the whole update to succeed
         record.needs = _merged(want.needs, record.parts.values())
         record.tenure = Tenure.UNMARKED if record.left else record.tenure
         if not want.owner:

@@ -30,7 +30,9 @@ class Home:
 async def assert_recoverable(stack):
     """`hearth recover` would find each object of this complete Stack as it is. This only reads."""
     match = await foresee_match({}, stack.ledger.head.id, stack.host, stack.goal)
-    found = {line.path: (line.id, line.differs) for line in match.of(Finding.MATCHED)}
+    # A part that has passed to another key keeps its first path, which a recovery does not know.
+    parts = {record.physical_id: record.path for record in stack.ledger if record.owner}
+    found = {parts.get(line.id, line.path): (line.id, line.differs) for line in match.of(Finding.MATCHED)}
     own = (record for record in stack.ledger if record.in_cloud and not record.external)
     expected = {record.path: record.physical_id for record in own if record.physical_id}
     assert match.of(Finding.MISSING, Finding.AMBIGUOUS, Finding.OLD_COPY, Finding.UNPLACED) == []

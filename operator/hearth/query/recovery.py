@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from hearth.engine.ledger.store import LedgerUnreadable
-from hearth.engine.model.goals import Apply, Host
+from hearth.engine.model.goals import ANY_SIGNAL_URL, Apply, Host
 from hearth.engine.operations.recovering import find_predecessors, foresee_match
 from hearth.engine.recovery.outcome import Match
 from hearth.kube.ledgers.secrets import Notes, read_ledger
@@ -64,7 +64,7 @@ class Recovery:
         try:
             goal = await read_goal(self.stack, reader, Notes.of(view.head) if view.head else None)
             async with logging_in(cluster, ref.secret_name, ref.cloud_name) as connect:
-                yield Host(connect, limits=cluster.limits, signal_url="unknown:", home=self._home), goal
+                yield Host(connect, limits=cluster.limits, signal_url=ANY_SIGNAL_URL, home=self._home), goal
         except LedgerUnreadable as error:
             raise unreadable(view.name, str(error)) from None
         except Blocked as blocked:

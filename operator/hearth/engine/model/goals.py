@@ -22,6 +22,8 @@ from hearth.template.files.bundle import Bundle
 from hearth.text.globs import check_glob
 
 ALL_HOOKS = "*"
+ANY_SIGNAL_URL = "https://signals.invalid"
+"""For a command that only looks ahead, and does not know the operator's. Types check that it is a URL."""
 
 
 class Approval(StrEnum):

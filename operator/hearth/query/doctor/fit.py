@@ -14,7 +14,7 @@ from hearth.cloud.wire import Api, Json
 from hearth.engine.graph.examine import examine
 from hearth.engine.graph.nodes import Node
 from hearth.engine.ledger.ledger import Ledger
-from hearth.engine.model.goals import Apply, Host
+from hearth.engine.model.goals import ANY_SIGNAL_URL, Apply, Host
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.preview import Nowhere
 from hearth.engine.plan.demands import SIZED_BY, demands, with_parts
@@ -73,7 +73,7 @@ class _Fitting:
         async def connect() -> Channel:
             return channel
 
-        host, goal = Host(connect, limits=limits, signal_url="unknown:"), Apply(bundle, "stack")
+        host, goal = Host(connect, limits=limits, signal_url=ANY_SIGNAL_URL), Apply(bundle, "stack")
         self._ledger = Ledger.new(Nowhere(), host.random, limits=limits)
         contexts = Attempt(Foundation(self._ledger, host), goal).contexts
         self._fit, self._cloud, self._redact = fit, Cloud(channel), contexts.redact

@@ -8,7 +8,7 @@ import msgspec
 
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.store import LedgerUnreadable
-from hearth.engine.model.goals import DriftPolicy, Host
+from hearth.engine.model.goals import ANY_SIGNAL_URL, DriftPolicy, Host
 from hearth.engine.model.report import Moved, Plan
 from hearth.engine.operations.preview import DriftLook, Outlook, foresee
 from hearth.engine.operations.revisions import why_withheld
@@ -129,7 +129,7 @@ async def forecast(
         host = Host(
             connect,
             limits=limits,
-            signal_url="unknown:",
+            signal_url=ANY_SIGNAL_URL,
             home=home,
             partners=partners,
             promised=frozenset(name for each in earlier for name in each.promised),

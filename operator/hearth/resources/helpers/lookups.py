@@ -197,6 +197,7 @@ FINDERS = {
     "subnet_pool": Finder("subnet pool", neutron.SUBNET_POOLS),
     "address_scope": Finder("address scope", neutron.ADDRESS_SCOPES),
     "segment": Finder("segment", neutron.SEGMENTS),
+    "metering_label": Finder("metering label", neutron.METERING_LABELS),
     "server": Finder("server", nova.SERVERS, unfiltered={}),
     "flavor": Finder("flavor", nova.FLAVORS, unfiltered=_PRIVATE_TOO, unique=True),
     "keypair": _Keypairs("keypair", nova.KEYPAIRS, unique=True),

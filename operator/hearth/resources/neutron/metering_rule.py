@@ -21,7 +21,7 @@ class MeteringRule(KeyedType, NeutronType):
     summary = "Says which traffic a metering label counts. Needs an admin."
     collection = METERING_RULES
     properties = {
-        "metering_label_id": string("The id of its label.", required=True),
+        "metering_label_id": string("Its label.", required=True, refers="metering_label"),
         _PREFIX: string("The addresses that it matches.", required=True),
         "direction": string(
             "The direction, as the project sees it.", default="ingress", allowed=("ingress", "egress")

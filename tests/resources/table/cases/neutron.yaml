@@ -17,8 +17,15 @@ rows:
     type: SubnetPool
     with: {prefixes: [10.64.0.0/17, 10.64.128.0/17], min_prefixlen: 8, default_prefixlen: 24, max_prefixlen: 32, default_quota: 600}
     shows: {prefixes: [10.64.0.0/16], default_prefixlen: "24", address_scope_id: null, tags: []}
-    update: {name: renamed, min_prefixlen: 16, default_prefixlen: 25, max_prefixlen: 30, default_quota: 900, address_scope: "@scope", tags: [a]}
-    then: {name: renamed, min_prefixlen: "16", default_prefixlen: "25", max_prefixlen: "30", default_quota: 900, address_scope_id: "@scope", tags: [a]}
+    update: {name: renamed, min_prefixlen: 16, default_prefixlen: 25, max_prefixlen: 30, default_quota: 900, tags: [a]}
+    then: {name: renamed, min_prefixlen: "16", default_prefixlen: "25", max_prefixlen: "30", default_quota: 900, tags: [a]}
+  scoped_pool:
+    type: SubnetPool
+    with: {prefixes: [10.65.0.0/16]}
+    shows: {address_scope_id: null}
+    update: {address_scope: "@scope"}
+    then: {address_scope_id: "@scope"}
+    without: {heat: Heat 27 fails with a TypeError when a pool gets an address scope.}
   net:
     type: Net
     with: {name: front, tags: [a, b], value_specs: {mtu: "1400", description: Ours}}

@@ -136,7 +136,7 @@ class Volume(ResourceType):
         actual = {
             name: found.get(name)
             for name in ("name", "description", "size", "availability_zone")
-            if ctx.props.get(name)
+            if str(ctx.props.get(name) or "").strip()
         }
         if "availability_zone" in actual and await zone.fell_back(ctx, found):
             del actual["availability_zone"]

@@ -71,7 +71,7 @@ def portrait(rows, records, foreign, texts, apart):
             shown.pop("metadata", None)
         if table == "ports" and not row["device_id"]:  # only an admin can clear what a dead server left here
             del shown["status"], shown["binding:host_id"]
-        if table == "ports":  # a server's port keeps the name that it was made with, as in Heat
+        if table == "ports" and "name" in shown:  # a server's port keeps its first name, as in Heat
             shown["name"] = _PORT_OF_SERVER.sub("", row["name"])
         if row["id"] in of_vpcs:
             shown = {field: value for field, value in shown.items() if "gateway" not in field}

@@ -17,7 +17,7 @@ from hearth.resources.catalog import native_name
 from hearth.resources.core.base import ResourceType
 from hearth.resources.core.outcomes import InUse, Reason
 from hearth.resources.core.rest import RestType
-from hearth.sandbox.openstack import SimulatedCloud
+from hearth.sandbox.openstack import Discovery, SimulatedCloud
 from tests.simulation.history import TIME_TO_EXPLAIN, History
 from tests.simulation.kinds import Kind
 from tests.simulation.kits.extras import dns
@@ -91,6 +91,8 @@ class RecoveryHistory(History):
                 self._promises.apart.add(
                     "doomed"
                 )  # or else someone has taken the flag off, to keep the volume
+        if self._cloud.faults.discovery is Discovery.OVERSTATED:  # nothing has shown that it lacks the flag
+            self._promises.apart.add("doomed")
         if self._was_passed_over:
             self._journal.count("a service is passed over")
             await self._journal.wait(70)
@@ -109,7 +111,10 @@ class RecoveryHistory(History):
         at = {(r.type, r.path): r.props for r in now.values()}
         missed = [r.path for r in self._cleared if r.was_ready and at.get((r.type, r.path)) == r.props]
         self._journal.require(not missed, "each object is recovered at its path", lambda: str(missed))
+        parts = {record.physical_id for record in now.values() if record.owner}
         for old in self._earlier.values():
+            if old.physical_id in parts and not old.owner:  # a part keeps the name that it had
+                self._promises.apart.add("name")
             if new := now.get((old.type, old.physical_id)):
                 if rack := rows(self._cloud).get(("aggregates", old.physical_id)):
                     # Its delete would name them, for a person to remove.

@@ -24,6 +24,7 @@ from hearth.engine.plan.wants import Want
 from hearth.engine.runtime.context import Contexts
 from hearth.resources.core.base import Signals
 from hearth.resources.core.container import Container
+from hearth.resources.core.schema import Difference
 from hearth.template.data.errors import Problem, TemplateError
 from hearth.template.data.values import is_known
 from hearth.template.evaluation.scope import Scope
@@ -141,12 +142,22 @@ class Survey(PlanFacts):
 
         prospects = self._contexts.prospects
         condemned = partial(_condemned, want, prospects.condemned)
-        decision = decide(node.type, want.props, copies, knowledge.differences, condemned)
+        differing = self._outdated(node, copies) or knowledge.differences
+        decision = decide(node.type, want.props, copies, differing, condemned)
         decision = displace(decision, prospects.displaced)
         want.props = as_applied(node.type, want.props, decision.kept)
         if decision.action is Action.KEEP and decision.record and self._parts_need_work(decision.record):
             decision = replace(decision, action=Action.UPDATE, note="one of its parts is to be mended")
         return PlanItem(node, want, decision)
+
+    def _outdated(self, node: Node, copies: list[Record]) -> Differences:
+        """The copies that observe an object which the plan has yet to unsettle."""
+        outdated = {}
+        for copy in copies if (name := node.type.observes) else ():
+            for item in filter(None, (self.items.get(each.path) for each in self.ledger.with_id(copy.about))):
+                if not item.outcome and item.decision.effects.keys() & item.want.type.unsettles:
+                    outdated[copy.id] = [Difference(name, copy.about, None)]
+        return outdated
 
     def _external(self, node: Node, want: Want, copies: list[Record], external_id: Any) -> PlanItem:
         want.policy = Policy.EXTERNAL

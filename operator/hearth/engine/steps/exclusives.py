@@ -31,6 +31,7 @@ class Exclusives(Stepper):
 
     async def free_for(self, record: Record) -> None:
         """Raises `SetBack`."""
+        self._note_what_is_simply_taken(record)
         for holder, wanted in self._holders(record, list(record.declared.exclusive(record.props))).items():
             topic = f"release {holder.id} {record.id}"
             subject = Subject(holder.path, holder.type, topic=topic, handle=holder.handle, place=holder.place)
@@ -38,6 +39,15 @@ class Exclusives(Stepper):
             await self.taking_back.repeat(record, subject, partial(self._ask, holder, wanted, record, unable))
             if unable and self._is_on_its_way_out(holder, record):
                 await self._remove_first(holder, record)
+
+    def _note_what_is_simply_taken(self, record: Record) -> None:
+        """An old copy that serves again after a rollback must then look for what it has lost."""
+        for value in record.declared.exclusive(record.props):
+            for holder in self.ledger.contending_at(record.place, value):
+                gives_way = holder.was_ready and holder.traits.gives_way(value)
+                if gives_way and self._is_on_its_way_out(holder, record):
+                    holder.recheck = True
+                    self.ledger.put(holder)
 
     def _holders(self, record: Record, values: list[str]) -> dict[Record, list[str]]:
         holders: dict[Record, list[str]] = {}

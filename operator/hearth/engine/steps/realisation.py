@@ -250,6 +250,9 @@ class Realisation(Stepper):
             if follower.in_cloud:
                 follower.recheck = True
                 ledger.put(follower)
+            elif follower.traits.observes and follower.stage in (Stage.READY, Stage.UPDATING):
+                lifecycle.update(follower, ctx.now(), [follower.traits.observes])
+                ledger.put(follower)
         if ctx.type.in_cloud:
             await ctx.save()
         found = await existing(ctx)

@@ -149,7 +149,8 @@ class TakingBack(Stepper):
             return new if value == former else value
 
         mend_outputs(self.ledger, former, remade.physical_id)
-        for user in sorted(self.ledger.users([remade]), key=lambda each: each.serial):
+        # Edges do not tell: one may lead only to the nested stack that the object is in.
+        for user in sorted((each for each in self.ledger if each.in_cloud), key=lambda each: each.serial):
             if (
                 former not in references(user)
                 or user.id in self.fates.doomed

@@ -22,7 +22,8 @@ _INSTANCE = "instance"
 class Location(LedgerType):
     name = "Hearth::AWS::Location"
     summary = "A server's oldest IPv4 address, or else the project's only IPv4 subnet."
-    properties = {"server": string("The server.", refers="server")}
+    properties = {"server": string("The server.", refers="server", update=True)}
+    observes = "server"
     attributes = {
         "address": Attribute("The address.", follows=["server"]),
         "subnet": Attribute("Its subnet.", follows=["server"]),

@@ -351,6 +351,8 @@ class ResourceType:
 
     unsettles: ClassVar[Sequence[str]] = ()
     """Properties whose update may undo the resources that are `about` this one."""
+    observes: ClassVar[str] = ""
+    """The property that names what it is `about`, if its attributes are to be read again after that."""
 
     def signals(self, props: Props) -> Signals:
         """Whether the resource gets a URL at which it takes signals."""

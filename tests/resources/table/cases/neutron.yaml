@@ -205,6 +205,7 @@ rows:
     then: {port_id: "@second", fixed_ip_address: 10.1.0.11}
   association:
     type: FloatingIPAssociation
+    depends_on: [interface, gateway]  # Heat does not wait for them by itself
     with: {floatingip_id: "@old_address", port_id: "@third"}
     update: {port_id: "@second", fixed_ip_address: 10.1.0.11}
   # Each new copy from here on needs something that the old one has.

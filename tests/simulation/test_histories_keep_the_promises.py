@@ -21,6 +21,12 @@ SLOW = [range(QUICK.stop, 100), *(range(first, first + 100) for first in range(1
 RARE = [("shared", 828698843770), ("shared", 828698844172)]
 # A server leaves its floating IP to a resource that then wants another, or that cannot take it yet.
 RARE += [("pair", 301732), ("pair", 302305)]
+# A rollback finds the old server without its floating IP, and a subnet is remade in a nested stack.
+RARE += [("rollback", 309774), ("pair", 310669)]
+# A metering rule that the template has changed is recovered with its label.
+RARE += [("recovery", 309715)]
+# A record set's zone is deleted by hand, and that delete fails.
+RARE += [("single", 313044)]
 
 
 def each_range(quick, *slow):

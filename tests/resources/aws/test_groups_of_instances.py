@@ -81,6 +81,26 @@ def test_a_load_balancer_serves_the_servers_that_it_lists(scene):
             )
 
 
+async def test_a_load_balancer_follows_a_server_to_another_subnet(openstack, stack):
+    def placed(subnet):
+        resources = {"vpc": resource("AWS::EC2::VPC", {"CidrBlock": "10.4.0.0/16"})}
+        for name, cidr in (("a", "10.4.0.0/24"), ("b", "10.4.1.0/24")):
+            resources[name] = resource("AWS::EC2::Subnet", {"VpcId": ref("vpc"), "CidrBlock": cidr})
+        resources["server"] = resource("AWS::EC2::Instance", TINY | {"SubnetId": ref(subnet)})
+        listed = BALANCER["properties"] | {"Instances": [ref("server")], "Subnets": [ref("a")]}
+        return hot(
+            resources | {"front": BALANCER | {"properties": listed}}, {"at": attr("server", "PrivateIp")}
+        )
+
+    for subnet, prefix in (("a", "10.4.0."), ("b", "10.4.1.")):
+        await stack.apply(placed(subnet))
+        members = openstack.get("load-balancer", f"/lbaas/pools/{stack.id('front/pool-0')}/members")[
+            "members"
+        ]
+        assert [each["address"] for each in members] == [stack.outputs["at"]]
+        assert stack.outputs["at"].startswith(prefix)
+
+
 def test_members_are_spread_over_the_zones(scene):
     @scene
     async def _(cloud, stack):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hearth.cloud.services.designate import RECORD_SETS, ZONES, record_sets_of
-from hearth.resources.api import Blocked, Collection, Context, Holder, Json, NotFound, Props, Reason
+from hearth.resources.api import Blocked, Collection, Context, Holder, Json, NotFound, Props, Reason, Refused
 from hearth.resources.core.base import Listing
 from hearth.resources.core.refusals import naming_rivals
 from hearth.resources.core.schema import list_of, string
@@ -85,6 +85,15 @@ class RecordSet(DesignateType):
 
     async def write(self, ctx: Context, fields: Json) -> Json:
         return await ctx.cloud.service(ZONES.api).put(self.objects(ctx).at(ctx.id), fields)
+
+    async def delete(self, ctx: Context) -> None:
+        try:
+            await super().delete(ctx)
+        except Refused:
+            # Designate changes nothing in a zone that it is deleting, even if that delete has failed.
+            zone = await ZONES.get(ctx.cloud, ctx.props["zone"]) if "zone" in ctx.props else None
+            if not zone or zone["action"] != "DELETE":
+                raise
 
     async def traces(self, listing: Listing) -> Iterable[tuple[Json, Props]]:
         """A generated name is recognised only without the zone's."""

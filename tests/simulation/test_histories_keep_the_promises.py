@@ -25,6 +25,8 @@ RARE += [("pair", 301732), ("pair", 302305)]
 RARE += [("rollback", 309774), ("pair", 310669)]
 # A metering rule that the template has changed is recovered with its label.
 RARE += [("recovery", 309715)]
+# An old ledger is claimed after a server has been given another port.
+RARE += [("recovery", 312712)]
 # A record set's zone is deleted by hand, and that delete fails.
 RARE += [("single", 313044)]
 

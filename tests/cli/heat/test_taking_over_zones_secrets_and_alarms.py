@@ -61,7 +61,8 @@ def test_they_are_imported_recovered_and_never_deleted_under_a_stranger(cluster,
     lose_cluster(tenant, operator)
     tenant.stack(stack.name, **spec).stalled("OwnershipUnconfirmed", PATIENCE)
     lines = move.hearth.ok("recover", stack.name, "--yes", "-o", "json").json["resources"]
-    assert {line["finding"] for line in lines} == {"Matched"}, lines
+    unmatched = {line["path"]: line["finding"] for line in lines if line["finding"] != "Matched"}
+    assert unmatched == {"grow": "Assumed"}  # a policy has no object
     approve_new_url()
     assert objects() == before
 

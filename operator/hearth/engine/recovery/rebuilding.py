@@ -13,7 +13,7 @@ from hearth.engine.graph.nodes import Node
 from hearth.engine.graph.peers import GraphPeers
 from hearth.engine.model import lifecycle
 from hearth.engine.model.goals import Apply, object_key
-from hearth.engine.model.record import Nest, Policy, Record, Recovered
+from hearth.engine.model.record import Nest, Policy, Record, Recovered, Tenure
 from hearth.engine.model.states import Ready
 from hearth.engine.plan.baseline import Sieve
 from hearth.engine.plan.keeping import keep_more
@@ -111,7 +111,10 @@ class Rebuilding:
         for trace in stock.objects.values():
             by_mark[trace.mark].append(trace)
         remade = [record for record in here if await self._was_remade(record, by_mark[record.marker_id])]
-        outdated = set(map(ledger.whole, remade))
+        # The owner of a part that has gone since may have been given another.
+        parts = (r for r in here if is_old and r.owner and r.was_ready and r.tenure is Tenure.MARKED)
+        gone = [r for r in parts if r.traits.carries_marker and r.physical_id not in stock.objects]
+        outdated = set(map(ledger.whole, (*remade, *gone)))
         for record in here:
             if record not in ledger or record.container:
                 continue

@@ -74,9 +74,13 @@ rows:
     type: Subnet
     with: {network: "@spare_net", cidr: 10.3.0.0/24, gateway_ip: null}
     shows: {gateway_ip: null, allocation_pools: [{start: 10.3.0.1, end: 10.3.0.254}]}
-    update: {gateway_ip: 10.3.0.254}
-    then: {gateway_ip: 10.3.0.254, allocation_pools: [{start: 10.3.0.1, end: 10.3.0.253}]}
     replace: {cidr: 10.4.0.0/24, gateway_ip: 10.4.0.1}
+  opened:
+    type: Subnet
+    with: {network: "@spare_net", cidr: 10.13.0.0/24, gateway_ip: null}
+    update: {gateway_ip: 10.13.0.254}
+    then: {gateway_ip: 10.13.0.254, allocation_pools: [{start: 10.13.0.1, end: 10.13.0.253}]}
+    without: {heat: Heat does not take the new gateway out of the allocation pool.}
   grant:
     type: RBACPolicy
     with: {object_type: network, object_id: "@spare_net", action: access_as_shared, target_tenant: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}

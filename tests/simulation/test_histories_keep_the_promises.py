@@ -27,6 +27,8 @@ RARE += [("rollback", 309774), ("pair", 310669)]
 RARE += [("recovery", 309715)]
 # An old ledger is claimed after a server has been given another port.
 RARE += [("recovery", 312712)]
+# The port of a load balancer that Octavia refused is on a subnet that is to be replaced.
+RARE += [("pair", 313567)]
 # A record set's zone is deleted by hand, and that delete fails.
 RARE += [("single", 313044)]
 

@@ -42,6 +42,7 @@ class Removal(Stepper):
     """Runs a step while what is in its way lets go. `TakingBack` supplies it."""
     _holding: set[object] = field(default_factory=set)
     _watched: set[str] = field(default_factory=set)
+    _withdrawn: list[Record] = field(default_factory=list)
 
     def doom(self, records: Iterable[Record]) -> None:
         """Removes these records, and their parts, each as soon as nothing needs it."""
@@ -117,7 +118,8 @@ class Removal(Stepper):
         self.doom(idle)
         for record in idle:
             self.ordering.hurry(record)
-        return bool(idle)
+        self._withdrawn = [record for record in (*self._withdrawn, *idle) if record in self.ledger]
+        return bool(self._withdrawn)
 
     async def _forget(self, record: Record) -> None:
         if await self.release.abandon(record):

@@ -75,9 +75,24 @@ rows:
     with: {network: "@spare_net", cidr: 10.3.0.0/24, gateway_ip: null}
     shows: {gateway_ip: null, allocation_pools: [{start: 10.3.0.1, end: 10.3.0.254}]}
     replace: {cidr: 10.4.0.0/24, gateway_ip: 10.4.0.1}
+  # Heat cannot make these changes.
+  bare_net: {type: Net, without: {heat: It serves only rows that Heat is spared.}}
+  unguarded:
+    type: Port
+    with: {network: "@bare_net", no_fixed_ips: true}
+    shows: {port_security_enabled: true}
+    update: {port_security_enabled: false}
+    then: {port_security_enabled: false, security_groups: []}
+    without: {heat: "Heat leaves the default group on the port, so Neutron refuses."}
+  disabled_trunk:
+    type: Trunk
+    with: {port: "@unguarded"}
+    update: {admin_state_up: false}
+    then: {admin_state_up: false}
+    without: {heat: Heat cannot delete a disabled trunk.}
   opened:
     type: Subnet
-    with: {network: "@spare_net", cidr: 10.13.0.0/24, gateway_ip: null}
+    with: {network: "@bare_net", cidr: 10.13.0.0/24, gateway_ip: null}
     update: {gateway_ip: 10.13.0.254}
     then: {gateway_ip: 10.13.0.254, allocation_pools: [{start: 10.13.0.1, end: 10.13.0.253}]}
     without: {heat: Heat does not take the new gateway out of the allocation pool.}
@@ -141,7 +156,7 @@ rows:
     type: Port
     with: {network: "@net", fixed_ips: [{ip_address: 10.1.0.20}], mac_address: "FA:16:3E:00:00:20"}
     shows: {ipv4: [10.1.0.20], mac_address: "fa:16:3e:00:00:20", port_security_enabled: true, admin_state_up: true, device_id: "", "binding:vnic_type": normal}
-    update: {fixed_ips: [{ip_address: 10.1.0.21}], port_security_enabled: false, admin_state_up: false, device_id: box, device_owner: ours, "binding:vnic_type": direct, value_specs: {description: Ours}}
+    update: {fixed_ips: [{ip_address: 10.1.0.21}], port_security_enabled: false, security_groups: [], admin_state_up: false, device_id: box, device_owner: ours, "binding:vnic_type": direct, value_specs: {description: Ours}}
     then: {ipv4: [10.1.0.21], port_security_enabled: false, security_groups: [], admin_state_up: false, device_id: box, device_owner: ours, "binding:vnic_type": direct, description: Ours}
     replace: {mac_address: "fa:16:3e:00:00:21"}
   child:
@@ -159,8 +174,8 @@ rows:
     type: Trunk
     with: {port: "@third", sub_ports: [{port: "@child", segmentation_type: vlan, segmentation_id: 10}]}
     shows: {port_id: "@third", admin_state_up: true, sub_ports: [{port_id: "@child", segmentation_type: vlan, segmentation_id: 10}]}
-    update: {name: renamed, description: Ours, admin_state_up: false, sub_ports: [{port: "@other_child", segmentation_type: vlan, segmentation_id: 10}]}
-    then: {name: renamed, description: Ours, admin_state_up: false, sub_ports: [{port_id: "@other_child", segmentation_type: vlan, segmentation_id: 10}]}
+    update: {name: renamed, description: Ours, sub_ports: [{port: "@other_child", segmentation_type: vlan, segmentation_id: 10}]}
+    then: {name: renamed, description: Ours, sub_ports: [{port_id: "@other_child", segmentation_type: vlan, segmentation_id: 10}]}
   router:
     type: Router
     shows: {gateway: "@public", tags: [], next_hops: [10.1.0.5, 10.1.0.6, 10.1.0.7]}

@@ -29,6 +29,8 @@ RARE += [("recovery", 309715)]
 RARE += [("recovery", 312712)]
 # The port of a load balancer that Octavia refused is on a subnet that is to be replaced.
 RARE += [("pair", 313567)]
+# A router gives up its gateway, while a floating IP's port moves behind another router.
+RARE += [("pair", 315352)]
 # A record set's zone is deleted by hand, and that delete fails.
 RARE += [("single", 313044)]
 

@@ -129,7 +129,12 @@ class Router(HostedType):
             raise
 
     async def hold_of(self, ctx: Context, holder: Holder) -> Hold:
-        return holders.hold_of(holder, f"router:{ctx.id}", for_good=True)
+        """A floating IP may have a way back if its port is about to get other addresses."""
+        found = await FLOATING_IPS.read(ctx.cloud, holder.id) if holder.type == "floating ip" else None
+        port = ctx.sibling(found["port_id"]) if found and found["port_id"] else None
+        planned = port and ctx.planned(port.id)
+        moves = port and planned and planned.get("fixed_ips") != port.props.get("fixed_ips")
+        return holders.hold_of(holder, f"router:{ctx.id}", for_good=not moves)
 
     async def holders(self, ctx: Context) -> Sequence[Holder]:
         interfaces = await holders.ports(ctx, {"device_id": ctx.id, "device_owner": holders.INTERFACE_OWNERS})

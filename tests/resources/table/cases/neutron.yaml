@@ -1,7 +1,7 @@
 # The Neutron types that a plain member can use.
 outputs:
   subnets: {get_attr: [second, subnets, 0, cidr]}
-  network: {get_attr: [second, network, name]}
+  network: {get_attr: [second, network, status]}  # Heat goes on showing a network's old name
 rows:
   scope:
     type: AddressScope
@@ -111,22 +111,31 @@ rows:
         - {protocol: tcp, port_range_min: 22, port_range_max: "22", remote_ip_prefix: 0.0.0.0/0}
         - {protocol: udp, port_range_min: 1, port_range_max: 65535, remote_mode: remote_group_id}
         - {protocol: icmp, ethertype: IPv6, description: Ping}
-    shows: {description: Web, rules: [egress IPv4, egress IPv6, ingress IPv4 22, ingress IPv4 443, ingress IPv4 group, ingress IPv6 Ping]}
+    shows: {description: Web, rules: [egress IPv4, egress IPv6, ingress IPv4 22, ingress IPv4 group, ingress IPv6 Ping]}
     update:
       name: renamed
       description: Shop
       rules:
         - {protocol: icmp, ethertype: IPv6, description: Pong}
         - {direction: egress, protocol: udp, port_range_min: 53, port_range_max: 53, remote_ip_prefix: 10.0.0.5/24}
-    then: {name: renamed, description: Shop, rules: [egress IPv4 53, ingress IPv4 443, ingress IPv6 Pong]}
+    then: {name: renamed, description: Shop, rules: [egress IPv4 53, ingress IPv6 Pong]}
   repeating_group:
     type: SecurityGroup
     with:
       rules:
         - {protocol: tcp, port_range_min: 22, port_range_max: 22, remote_ip_prefix: 0.0.0.0/0}
         - {protocol: 6, port_range_min: 22, port_range_max: 22}
-    shows: {rules: [egress IPv4, egress IPv6, ingress IPv4 22]}
+    shows: {rules: [egress IPv4, egress IPv6, ingress IPv4 22, ingress IPv4 443]}
+    update: {rules: [{direction: egress, protocol: udp, port_range_min: 53, port_range_max: 53}]}
+    then: {rules: [egress IPv4 53, ingress IPv4 443]}
     without: {heat: "Heat sends both spellings of the rule, and Neutron refuses that."}
+  added_rule:
+    type: SecurityGroupRule
+    with: {security_group: "@repeating_group", port_range_min: 443, port_range_max: 443}
+    without:
+      heat: Heat deletes it when the group's own rules change.
+      adoption: &unadoptable A rule can neither lose its marker nor be adopted with one.
+  plain_group: {type: SecurityGroup}
   spare_group:
     type: SecurityGroup
     shows: {stateful: true, rules: [egress IPv4, egress IPv6]}
@@ -134,10 +143,10 @@ rows:
     then: {stateful: false}
   rule:
     type: SecurityGroupRule
-    with: {security_group: "@group", port_range_min: 443, port_range_max: 443}
-    shows: {protocol: tcp, security_group_id: "@group"}
+    with: {security_group: "@plain_group", port_range_min: 443, port_range_max: 443}
+    shows: {protocol: tcp, security_group_id: "@plain_group"}
     replace: {protocol: udp}
-    without: {adoption: A rule can neither lose its marker nor be adopted with one.}
+    without: {adoption: *unadoptable}
   port:
     type: Port
     with: {network: "@net", fixed_ips: [{subnet_id: "@subnet", ip_address: 10.1.0.10}], security_groups: ["@group"]}

@@ -31,6 +31,10 @@ RARE += [("recovery", 312712)]
 RARE += [("pair", 313567)]
 # A router gives up its gateway, while a floating IP's port moves behind another router.
 RARE += [("pair", 315352)]
+# A recovered listener is to have a property that its Octavia is too old for.
+RARE += [("recovery", 316127)]
+# A new template overtakes a port's delete, and another a detach that has yet to be sent.
+RARE += [("pair", 315844), ("pair", 315865)]
 # A record set's zone is deleted by hand, and that delete fails.
 RARE += [("single", 313044)]
 

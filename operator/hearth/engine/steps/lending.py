@@ -146,6 +146,9 @@ class Lending(Stepper):
         record = ctx.record
         if record not in self.ledger or not record.physical_id:
             return True
+        stays = not (self.standing.is_outgoing(record) or self.standing.can_unmake(record))
+        if stays and isinstance(record.state, DeleteRefused):  # an earlier plan had no more use for it
+            lifecycle.revive(record, ctx.now())
         self.note(record, holds, taker)
         await self.ledger.flush()
         if not record.is_going and await ctx.type.release(ctx, holds):

@@ -51,6 +51,12 @@ class OctaviaType(RestType):
     def can_be_remade(self, props: Props) -> bool:
         return True
 
+    def actual(self, found: Json, name: str, wanted: Any) -> Any:
+        declared = self.properties.get(name)
+        if wanted and declared and declared.needs and wanted != declared.default:
+            return found.get(self.field(name))  # an Octavia that is too old for it does not show it
+        return super().actual(found, name, wanted)
+
     def matches(self, name: str, actual: Any, wanted: Any) -> bool:
         return (actual in _EMPTY and wanted in _EMPTY) or super().matches(name, actual, wanted)
 

@@ -135,7 +135,7 @@ rows:
     without:
       heat: Heat deletes it when the group's own rules change.
       adoption: &unadoptable A rule can neither lose its marker nor be adopted with one.
-  plain_group: {type: SecurityGroup}
+  plain_group: {type: SecurityGroup, without: {adoption: Its rule would be left behind.}}
   spare_group:
     type: SecurityGroup
     shows: {stateful: true, rules: [egress IPv4, egress IPv6]}

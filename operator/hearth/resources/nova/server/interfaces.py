@@ -7,7 +7,17 @@ from typing import Any
 from hearth.cloud.client import segment
 from hearth.cloud.services.neutron import FLOATING_IPS, PORTS
 from hearth.cloud.services.nova import SERVERS
-from hearth.resources.api import Api, Conflict, Context, Feature, Json, NotFound, Refused, is_known
+from hearth.resources.api import (
+    Api,
+    CloudError,
+    Conflict,
+    Context,
+    Feature,
+    Json,
+    NotFound,
+    Refused,
+    is_known,
+)
 from hearth.resources.core.attempts import Attempts
 from hearth.resources.core.fields import canonical
 from hearth.resources.core.outcomes import Blocked, Holder, InUse, Reason, Retrying, Waiting
@@ -339,12 +349,18 @@ async def detach(ctx: Context, port_ids: Sequence[str]) -> None:
     if attempts.is_open and await _may_be_detaching(ctx, port_ids, attempts.age):
         attempts.wait(waiting)
     attempts.block_if_failing(f"The server does not let go of port {', '.join(port_ids)}.")
-    ctx.data[_UNPLUGGING] = {"ports": list(port_ids), "at": ctx.now()}
-    await ctx.save()
-    for port_id in port_ids:
-        try:
+    asked = list(ctx.data.get(_UNPLUGGING, {}).get("ports", ()))
+    note = ctx.data[_UNPLUGGING] = {"ports": list(port_ids), "at": ctx.now()}
+    try:
+        await ctx.save()
+        for port_id in port_ids:
             async with changing(ctx.cloud, ctx.id):
                 await ctx.cloud.compute.delete(SERVERS.at(ctx.id, "os-interface", segment(port_id)))
-        except NotFound:
-            raise Waiting(waiting) from None
+            asked.append(port_id)
+    except NotFound:
+        raise Waiting(waiting) from None
+    except Exception as error:
+        if not isinstance(error, CloudError):  # no call is unanswered, so nothing need wait for the rest
+            note["ports"] = [port_id for port_id in port_ids if port_id in asked]
+        raise
     attempts.sent(waiting)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from hearth.cloud.services.neutron import FLOATING_IPS
-from hearth.resources.api import Fault, Hold, Holder, Json, LetGo, marker_of
+from hearth.resources.api import Fault, Hold, Holder, Json, LetGo, Refused, marker_of
 from hearth.resources.core.context import Context, Peer, Peers
 from hearth.resources.core.holds import details
 from hearth.resources.core.refusals import naming_rivals
@@ -32,6 +32,17 @@ class FloatingIPType(NeutronType):
     async def target(self, ctx: Context) -> Json | None:
         """The association that its own properties ask for."""
         return {name: ctx.props.get(name) for name in _TARGET} if "port_id" in ctx.props else None
+
+    async def write(self, ctx: Context, fields: Json) -> Json:
+        try:
+            return await super().write(ctx, fields)
+        except Refused as refusal:
+            # On a port with several addresses, Neutron changes nothing unless it is told again which.
+            may_be_that = refusal.status == 400 and "port_id" not in fields
+            found = await FLOATING_IPS.get(ctx.cloud, ctx.id) if may_be_that else None
+            if not (found and found["port_id"]):
+                raise
+            return await super().write(ctx, {name: found[name] for name in _TARGET} | fields)
 
     async def unmark(self, ctx: Context, found: Json) -> None:
         # Once let go it is foreign, and would hold the port that the Stack is about to delete.

@@ -35,6 +35,8 @@ RARE += [("pair", 315352)]
 RARE += [("recovery", 316127)]
 # A new template overtakes a port's delete, and another a detach that has yet to be sent.
 RARE += [("pair", 315844), ("pair", 315865)]
+# A server takes back a volume whose device is given as `vdb`.
+RARE += [("rollback", 318397)]
 # A record set's zone is deleted by hand, and that delete fails.
 RARE += [("single", 313044)]
 

@@ -174,7 +174,8 @@ async def regain(ctx: Context, found: Json) -> None:
     """Take back the volumes that it gave up, or stopped taking along, for a replacement."""
     for volume_id, disk in supplied_volumes(ctx.props).items():
         if not _is_root(ctx.props, disk):
-            await attach(ctx, ctx.id, volume_id, disk.get("device_name"))
+            name = disk.get("device_name")  # a boot takes it without its folder, and an attach does not
+            await attach(ctx, ctx.id, volume_id, name and f"/dev/{name.removeprefix('/dev/')}")
     await finish(ctx, found)
 
 

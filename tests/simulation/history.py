@@ -243,7 +243,7 @@ class History:
         left = [possession.names for possession in self._stranger.possessions]
         self._journal.require(False, "nothing foreign is touched", f"their owner cannot delete {left}")
 
-    async def _check_in_place(self):
+    async def _check_in_place(self, repair=False):
         journal, operator, stranger = self._journal, self._operator, self._stranger
         await self._clear_holders()
         if stranger.tampered:
@@ -254,7 +254,7 @@ class History:
             if report.complete and not (report.blockers or report.progress):
                 break
             await self._on_call.attend(report)
-        if stranger.tampered:
+        if stranger.tampered or repair:
             journal.count("drift repair")
             operator.want(replace(operator.goal, drift=DriftPolicy.REPAIR))
             for _ in range(4):  # mending one thing can show the next

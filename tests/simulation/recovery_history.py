@@ -102,7 +102,9 @@ class RecoveryHistory(History):
             # What is recorded late waits for the next update.
             await self._apply("update", self._author.revise(self._specs[-1]))
             await self._settle()
-        await self._check_in_place()
+        # An older ledger cannot know what had let go for a change, so that shows as drift.
+        had_let_go = any(record.lent for record in chain(*codec.decode(self._lost).chunks))
+        await self._check_in_place(repair=bool(claimed) and had_let_go)
         await self._delete()
 
     def _allow_for_the_earlier_template(self):
@@ -182,7 +184,8 @@ class RecoveryHistory(History):
         operator, known = self._operator, {record.physical_id for record in known}
         lacking = [r for r in operator.stored_records() if r.in_cloud and r.physical_id not in {*known, ""}]
         if not any(record.declared.carries_marker for record in lacking):
-            named = {r.path: Adoption(r.physical_id) for r in lacking if r.props.get("name")}
+            wanted = (r for r in lacking if r.path.rpartition("/")[2] in self._specs[-1].resources)
+            named = {r.path: Adoption(r.physical_id) for r in wanted if r.props.get("name")}
             operator.goal = replace(operator.goal, adopt={**operator.goal.adopt, **named})
 
     async def _settle(self):

@@ -37,6 +37,8 @@ RARE += [("recovery", 316127)]
 RARE += [("pair", 315844), ("pair", 315865)]
 # A server takes back a volume whose device is given as `vdb`.
 RARE += [("rollback", 318397)]
+# Both copies of a router's port are on subnets that go.
+RARE += [("pair", 319944)]
 # A record set's zone is deleted by hand, and that delete fails.
 RARE += [("single", 313044)]
 

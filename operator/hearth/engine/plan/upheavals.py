@@ -115,7 +115,10 @@ class Upheavals:
                     self._found[record][follower] = "is set up again afterwards"
         for object_id in upheaval.takes_along if sure else ():
             for own in self._ledger.with_id(object_id)[:1]:
-                if self._stays(own) and not own.owner and not own.external:
+                item = self._items.get(own.path)
+                # An older copy would be taken up again if the present one cannot stay.
+                may_stay = item and (item.decision.kept is own or item.decision.record is not own)
+                if may_stay and not own.owner and not own.external:
                     why = (
                         "it cannot be changed while it is in use"
                         if own is record

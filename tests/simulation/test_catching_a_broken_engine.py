@@ -41,6 +41,7 @@ def test_a_create_before_its_intent_is_durable_is_caught(monkeypatch, capsys):
     assert str(play(seed, "single").broken) in capsys.readouterr().out.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_a_create_repeated_without_looking_for_the_marker_is_caught(monkeypatch):
     monkeypatch.setattr(strays, "of", nothing)
     caught(*LEAK)
@@ -59,12 +60,14 @@ def test_a_leader_that_does_not_fence_the_old_one_out_is_caught(monkeypatch):
     caught("a deposed leader is fenced out", *LEAK)
 
 
+@pytest.mark.slow
 def test_a_delete_that_takes_foreign_objects_along_is_caught(monkeypatch):
     monkeypatch.setattr(Net, "dependants", nothing)
     monkeypatch.setattr(SecurityGroup, "dependants", nothing)
     caught("nothing foreign is touched")
 
 
+@pytest.mark.slow
 def test_a_call_that_passes_no_ownership_gate_is_caught(monkeypatch):
     monkeypatch.setattr(Ownership, "require", nothing)
     seed = caught(UNTOUCHED, kind="shared")
@@ -73,6 +76,7 @@ def test_a_call_that_passes_no_ownership_gate_is_caught(monkeypatch):
     assert not play(seed, "shared").broken
 
 
+@pytest.mark.slow
 def test_comparing_with_the_template_and_not_with_what_the_cloud_made_of_it_is_caught(monkeypatch):
     monkeypatch.setattr(read_back, "accept", lambda *_: None)
     seed = caught("no drift right after")
@@ -81,16 +85,19 @@ def test_comparing_with_the_template_and_not_with_what_the_cloud_made_of_it_is_c
     assert not play(seed, "single").broken
 
 
+@pytest.mark.slow
 def test_a_failure_that_is_not_reported_is_caught(monkeypatch):
     monkeypatch.setattr(Waits, "failed", lambda *_: None)
     caught("a Stack that cannot move says why")
 
 
+@pytest.mark.slow
 def test_an_update_that_skips_approval_is_caught(monkeypatch):
     monkeypatch.setattr(Approvals, "_approved", lambda *_: True)
     caught("destruction waits for approval")
 
 
+@pytest.mark.slow
 def test_a_plan_that_hides_removals_is_caught(monkeypatch):
     monkeypatch.setattr("hearth.engine.plan.changes.Describer.removal", lambda *_, **__: None)
     caught("the plan shows all destruction")

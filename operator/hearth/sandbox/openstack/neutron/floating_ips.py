@@ -53,10 +53,11 @@ class FloatingIps(NeutronCollection):
                 )
         elif not changes or "port_id" in changes or "fixed_ip_address" in changes:
             changes.update(_association(call, row, changes))
-        elif port := call.world.ports.get(row["port_id"] or ""):
+        elif (port := call.world.ports.get(row["port_id"] or "")) and sum(
+            "." in ip for ip in port["_ips"]
+        ) > 1:
             # Neutron works the association out again, and forgets which of the port's addresses it has.
-            if sum("." in ip["ip_address"] for ip in port["fixed_ips"]) > 1:
-                raise bad_request("floatingip", f"Port {port['id']} has multiple fixed IPv4 addresses")
+            raise bad_request("floatingip", f"Port {port['id']} has multiple fixed IPv4 addresses")
 
     def release(self, call: ApiCall, row: Json) -> None:
         for port in call.world.ports.find("device_id", row["id"]):

@@ -35,7 +35,7 @@ def test_following_why_recovers_the_stack(tenant, operator, hearth, cluster):
 
 @pytest.mark.slow
 def test_the_advice_leads_through_a_base_with_a_password_and_its_dependant(tenant, operator, hearth):
-    sections = {"resources": NETWORK["resources"] | {"word": {"type": "OS::Heat::RandomString"}}}
+    sections = NETWORK | {"resources": NETWORK["resources"] | {"word": {"type": "OS::Heat::RandomString"}}}
 
     def apply():
         return tenant.stack("base", sections), tenant.stack(

@@ -118,6 +118,8 @@ class RecoveryHistory(History):
             if old.physical_id in parts and not old.owner:  # a part keeps the name that it had
                 self._promises.apart.add("name")
             if new := now.get((old.type, old.physical_id)):
+                if new.path != old.path and not old.declared.carries_marker:  # it keeps its generated name
+                    self._promises.apart.add("name")
                 if rack := rows(self._cloud).get(("aggregates", old.physical_id)):
                     # Its delete would name them, for a person to remove.
                     dropped = {*old.props.get("hosts", ())} - {*new.props.get("hosts", ())}

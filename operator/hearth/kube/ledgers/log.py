@@ -77,7 +77,7 @@ class Log:
         self._found = [(r, r.changed_at) for r in ledger if r.stage is Stage.READY and not r.recheck]
         self._pending: deque[Entry] = deque(maxlen=2 * MOST_ROUTINE)
         self._urgent = asyncio.Event()
-        self._started = self._claimed = False
+        self._started = self._claimed = self._has_written = False
         self._task: asyncio.Task[None] | None = None
         ledger.observer = self._observe
 
@@ -178,9 +178,9 @@ class Log:
         # A namespace that is being deleted takes no new Secret.
         if known or not self._ledger.head.deleting:
             stored = await processor.read(decode_log, data) if data else []
-            new = [*self._missed(stored), *batch]
-            await self._annex.write(part, "events", await processor.read(extended, stored, new), known)
-        self._found, written = [], set(map(id, batch))
+            if new := [*self._missed(stored), *(batch if self._has_written else _news(stored, batch))]:
+                await self._annex.write(part, "events", await processor.read(extended, stored, new), known)
+        self._found, self._has_written, written = [], True, set(map(id, batch))
         self._pending = deque((e for e in self._pending if id(e) not in written), self._pending.maxlen)
 
     def _missed(self, stored: Sequence[Entry]) -> Iterator[Entry]:
@@ -192,6 +192,12 @@ class Log:
             if moment > since:
                 updated = record.made_in not in (0, change) and not last.startswith("CREATE_IN")
                 yield self._entry(record, "UPDATE_COMPLETE" if updated else "CREATE_COMPLETE", moment)
+
+
+def _news(stored: Sequence[Entry], batch: Iterable[Entry]) -> list[Entry]:
+    """Without the warnings that an earlier operator has ended on, which a new one gives again."""
+    last = {entry.path: (entry.reason, entry.message) for entry in stored}
+    return [each for each in batch if not each.warning or last.get(each.path) != (each.reason, each.message)]
 
 
 def _state(record: Record, before: str) -> str:

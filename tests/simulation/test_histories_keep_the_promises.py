@@ -39,6 +39,8 @@ RARE += [("pair", 315844), ("pair", 315865)]
 RARE += [("rollback", 318397)]
 # Both copies of a router's port are on subnets that go.
 RARE += [("pair", 319944)]
+# A new attachment has taken the volume of an old server that must serve again.
+RARE += [("pausing", 303335)]
 # A record set's zone is deleted by hand, and that delete fails.
 RARE += [("single", 313044)]
 

@@ -216,6 +216,8 @@ class Chooser:
             for r in ctx.ledger.with_id_at(ctx.record.place, trace.id)
             if r.type == ctx.type_name and r not in gone
         )
+        if self._is_signed(trace):  # a chosen id may have passed to an object at another path
+            others = (r for r in others if r.name == trace.name)
         keys = (ctx.type.natural_key(self._contexts.of(each)) for each in others if each.props)
         return any(not ctx.type.shares_ids or key == ctx.type.natural_key(ctx) for key in keys)
 

@@ -259,9 +259,10 @@ class TakingBack(Stepper):
         return next((each for each in untried if missing.isdisjoint(references(each))), None)
 
     async def _reclaim(self, taker: Record) -> None:
-        """A replacement gives up what it has taken. An update keeps it, since it has nothing else."""
+        """A new object gives up what it has taken. An updated one keeps it, since it has nothing else."""
         owed = self._owed(taker)
-        if not owed or (taker.was_ready and not any(each.path == taker.path for each in owed)):
+        is_new = taker.made_in == self.ledger.head.history.change
+        if not owed or (taker.was_ready and not is_new and not any(each.path == taker.path for each in owed)):
             return
         holds = {hold for lender in owed for hold in lender.lent}
         for record in (taker, *self.ledger.parts_of(taker)):

@@ -60,7 +60,10 @@ def test_a_restart_and_resyncs_write_nothing(tenant, simulated, operator, cluste
     tenant.stack("broken", "resources: [").stalled("InvalidTemplate")
     tenant.stack("paused", NETWORK, suspend=True).waiting("Suspended")
     wrong = {"secretName": "wrong", "cloudName": "demo"}
-    tenant.stack("refused", NETWORK, cloudCredentialsRef=wrong).stalled("CredentialsInvalid")
+    refused = tenant.stack("refused", NETWORK, cloudCredentialsRef=wrong)
+    refused.stalled("CredentialsInvalid")
+    # A password gets a second try, whose outcome is written down.
+    refused.until(lambda status: "not to lock the account" in status["blockers"][0]["message"])
     clock = tenant.stack("clock", VOLUME, interval="1s")
     clock.ready()
     assert operator.stop() == 0

@@ -194,10 +194,13 @@ class Log:
                 yield self._entry(record, "UPDATE_COMPLETE" if updated else "CREATE_COMPLETE", moment)
 
 
-def _news(stored: Sequence[Entry], batch: Iterable[Entry]) -> list[Entry]:
+def _news(stored: Sequence[Entry], batch: Iterable[Entry]) -> Iterator[Entry]:
     """Without the warnings that an earlier operator has ended on, which a new one gives again."""
-    last = {entry.path: (entry.reason, entry.message) for entry in stored}
-    return [each for each in batch if not each.warning or last.get(each.path) != (each.reason, each.message)]
+    standing = {entry.path: entry.reason for entry in stored}
+    for entry in batch:
+        if not entry.warning or standing.get(entry.path) != entry.reason:
+            standing.pop(entry.path, None)
+            yield entry
 
 
 def _state(record: Record, before: str) -> str:

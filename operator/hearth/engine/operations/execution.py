@@ -169,8 +169,7 @@ class Execution:
         else:
             await self._run_all(node.members)
         if node.spares:
-            stand_ins = {path for path, each in self._planner.items.items() if each.want.spare}
-            self._removal.doom([r for r in self._below(node.path) if r.spare or r.path in stand_ins])
+            self._removal.doom(list(filter(self._stands_in, self._below(node.path))))
 
         record.reference = await self._retries.run(Subject.of(record), partial(self._reference, node, record))
         record.props, record.needs = dict(fingerprints(node.expansion.scope)), list(item.want.needs)
@@ -185,6 +184,11 @@ class Execution:
         yield from members
         for inner in dict.fromkeys(member.path for member in members if member.container):
             yield from self._below(inner)
+
+    def _stands_in(self, record: Record) -> bool:
+        """Whether it is a spare, or a member that the group has outgrown and uses as one."""
+        item = self._planner.items.get(record.path)
+        return record.spare or bool(item and item.want.spare)
 
     def _new_container(self, item: PlanItem) -> Record:
         assert item.node.expansion

@@ -17,10 +17,10 @@ APART := --ignore=tests/corpus --ignore=tests/deploy/slow
 LAB := $(BIN)/python tests/lab/openstack-lab
 # The clouds that lab-up and lab-down act on.
 PROFILES ?= default strict
-SOURCES := . tests/lab/openstack-lab
+SOURCES := . tests/lab/openstack-lab tests/lab/heat-suite
 
 .PHONY: help install demo test test-slow lint format docs simulate bench soak test-openstack test-strict test-corpus \
-	test-packaging test-deploy manifests lab-up lab-down constraints
+	test-heat test-packaging test-deploy manifests lab-up lab-down constraints
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -70,6 +70,9 @@ test-strict: $(INSTALLED) ## Run the tests that need the lab's strict profile
 test-corpus: $(INSTALLED) ## Run the templates in the folder that HEARTH_CORPUS names
 	@test -d "$$HEARTH_CORPUS" || { echo "Set HEARTH_CORPUS to the folder that holds the corpus." >&2; exit 1; }
 	$(LAB) run $(PYTEST) -n $(WORKERS) tests/corpus $(ARGS)
+
+test-heat: $(INSTALLED) ## Run Heat's own tests against `hearth api`; ARGS=--every=N takes a sample
+	$(LAB) run $(BIN)/python -m tests.heat_suite $(ARGS)
 
 test-packaging: $(INSTALLED) ## Install the wheel, and the last commit by its git URL, and use them
 	$(PYTEST) -m 'not lab' tests/packaging $(ARGS)

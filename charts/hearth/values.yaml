@@ -65,6 +65,34 @@ signals:
     tlsSecretName: ""
     annotations: {}
 
+# A Secret in the release's namespace. Its clouds.yaml has Hearth's own Keystone user, as the cloud openstack.
+# Heat's API needs it, and so does the operator for as long as any Stack acts through a trust.
+serviceCredentials:
+  secretName: ""
+
+# Heat's REST API, for openstack stack, Ansible, Terraform and Horizon.
+api:
+  enabled: false
+  replicas: 2
+  # Make a namespace for a project that has none.
+  createNamespaces: false
+  # How long a deleted stack and its events can be read.
+  keepDeleted: 168h
+  service:
+    type: ClusterIP
+    port: 8004
+    annotations: {}
+  ingress:
+    enabled: false
+    className: ""
+    host: ""
+    tlsSecretName: ""
+    annotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  extraArgs: []
+
 monitoring:
   # These two need the Prometheus operator's CRDs.
   serviceMonitor:

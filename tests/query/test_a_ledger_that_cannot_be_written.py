@@ -102,7 +102,7 @@ def test_an_immutable_ledger_can_be_abandoned(tenant, hearth, simulated):
 def test_abandon_reports_no_success_before_the_operator_has_acted(
     tenant, hearth, simulated, operator, monkeypatch, what
 ):
-    monkeypatch.setattr("hearth.cli.steering.annotations.PATIENCE", 0.3)
+    monkeypatch.setattr("hearth.cli.steering.forgetting.PATIENCE", 0.3)
     stack = tenant.stack("web", NETWORK)
     foreign_port(simulated, stack.ready()["outputs"]["id"])
     stack.delete().stalled("InUse")

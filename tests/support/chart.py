@@ -76,4 +76,7 @@ def install(cluster, name="hearth", **values):
             root = "/api/v1" if each["apiVersion"] == "v1" else f"/apis/{each['apiVersion']}"
             scope = f"/namespaces/{each['metadata']['namespace']}" if "namespace" in each["metadata"] else ""
             cluster.request("POST", f"{root}{scope}/{each['kind'].lower()}s", each)
-    return Installation(cluster, objects(rendered)["Deployment", name])
+    installation = Installation(cluster, objects(rendered)["Deployment", name])
+    if api := objects(rendered).get(("Deployment", f"{name}-api")):
+        installation.api = Installation(cluster, api)
+    return installation

@@ -25,6 +25,9 @@ _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Operator:
     """One pod of a `tests.support.chart.Installation`. `log` is all that it has written, across restarts."""
 
+    default_flags = DEFAULT_FLAGS
+    announcement = r"Listening on (http://[\d.:]+)"
+
     def __init__(self, installation, log_path):
         self.installation = installation
         self.kubeconfig = installation.kubeconfig
@@ -48,7 +51,7 @@ class Operator:
         self.flags, before = (flags, kubeconfig), len(self.log)
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "hearth", *self.installation.arguments, *DEFAULT_FLAGS, *flags],
+                [sys.executable, "-m", "hearth", *self.installation.arguments, *self.default_flags, *flags],
                 env=os.environ | {"KUBECONFIG": os.fspath(kubeconfig or self.kubeconfig)},
                 stdout=log,
                 stderr=log,
@@ -57,7 +60,7 @@ class Operator:
         def listening():
             if not self.running:
                 raise RuntimeError(f"hearth run exited:\n{self.log[before:]}")
-            return re.search(r"Listening on (http://[\d.:]+)", self.log[before:])
+            return re.search(self.announcement, self.log[before:])
 
         self.url = eventually(listening)[1]
         eventually(lambda: self.probe("/readyz") == 200, what="the operator to be ready")

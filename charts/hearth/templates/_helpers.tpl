@@ -7,6 +7,11 @@ app.kubernetes.io/name: hearth
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{- define "hearth.apiSelector" -}}
+app.kubernetes.io/name: hearth-api
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
 {{- define "hearth.labels" -}}
 {{ include "hearth.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
@@ -85,7 +90,66 @@ subjects:
 - {{ printf "--signal-url=%s" (include "hearth.signalUrl" .) | quote }}
 - --signal-advertise={{ ternary "[$(POD_IP)]" "$(POD_IP)" (eq .Values.bindAddress "::") }}:8081
 {{- end }}
+{{- if .Values.serviceCredentials.secretName }}
+- --service-credentials=/etc/hearth/service/clouds.yaml
+{{- end }}
 {{- range .Values.extraArgs }}
 - {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "hearth.apiArgs" -}}
+{{- $host := ternary "[::]" .Values.bindAddress (eq .Values.bindAddress "::") -}}
+- api
+- --listen={{ $host }}:8004
+- --metrics-listen={{ $host }}:8080
+- --service-credentials=/etc/hearth/service/clouds.yaml
+- --keep-deleted={{ .Values.api.keepDeleted }}
+- --log-level={{ .Values.log.level }}
+- --log-format={{ .Values.log.format }}
+{{- if .Values.api.createNamespaces }}
+- --create-namespaces
+{{- end }}
+{{- range $name, $number := .Values.limits }}
+- --limit={{ $name }}={{ int64 $number }}
+{{- end }}
+{{- range .Values.api.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the root, the suffix of a Service's name, its ingress values, their key and a path. */}}
+{{- define "hearth.ingress" -}}
+{{- $root := first . }}
+{{- $suffix := index . 1 }}
+{{- $key := index . 3 }}
+{{- $path := last . }}
+{{- with index . 2 }}
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+{{ include "hearth.metadata" (list $root $suffix) }}
+  {{- with .annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- with .className }}
+  ingressClassName: {{ quote . }}
+  {{- end }}
+  {{- if .tlsSecretName }}
+  tls:
+    - hosts: [{{ quote .host }}]
+      secretName: {{ quote .tlsSecretName }}
+  {{- end }}
+  rules:
+    - host: {{ required (printf "%s.enabled needs %s.host" $key $key) .host | quote }}
+      http:
+        paths:
+          - path: {{ $path }}
+            pathType: Prefix
+            backend:
+              service:
+                name: {{ include "hearth.name" $root }}{{ $suffix }}
+                port: {name: http}
 {{- end }}
 {{- end }}

@@ -1,13 +1,16 @@
-{{- range $shard := prepend .Values.shards "" }}
+{{- /* No shard can have the name that stands for Heat's API here. */}}
+{{- range $shard := concat (list "") .Values.shards (ternary (list "API") (list) .Values.api.enabled) }}
 {{- with $ }}
-{{- $suffix := ternary "" (printf "-shard-%s" $shard) (empty $shard) }}
+{{- $api := eq $shard "API" }}
+{{- $suffix := ternary "-api" (ternary "" (printf "-shard-%s" $shard) (empty $shard)) $api }}
 {{- $selector := printf "%s\napp.kubernetes.io/component: operator%s" (include "hearth.selector" .) $suffix }}
+{{- $selector = ternary (include "hearth.apiSelector" .) $selector $api }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 {{ include "hearth.metadata" (list . $suffix) }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ ternary .Values.api.replicas .Values.replicas $api }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -20,7 +23,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "hearth.name" . }}
+      serviceAccountName: {{ include "hearth.name" . }}{{ if $api }}-api{{ end }}
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
       securityContext:
@@ -32,9 +35,9 @@ spec:
           imagePullPolicy: {{ .pullPolicy }}
           {{- end }}
           args:
-            {{- include "hearth.args" . | nindent 12 }}
-            {{- with $shard }}
-            - --shard={{ . }}
+            {{- include (ternary "hearth.apiArgs" "hearth.args" $api) . | nindent 12 }}
+            {{- if and $shard (not $api) }}
+            - --shard={{ $shard }}
             {{- end }}
           env:
             - name: POD_IP
@@ -45,10 +48,12 @@ spec:
             {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
-            {{- if .Values.signals.enabled }}
+            {{- if $api }}
+            - {name: api, containerPort: 8004}
+            {{- else if .Values.signals.enabled }}
             - {name: signals, containerPort: 8081}
             {{- end }}
-          {{- if .Values.signals.enabled }}
+          {{- if or $api .Values.signals.enabled }}
           # The Service must drop the pod before its listener closes, because boot scripts do not retry.
           lifecycle:
             preStop:
@@ -69,7 +74,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
-            {{- toYaml .Values.resources | nindent 12 }}
+            {{- ternary .Values.api.resources .Values.resources $api | toYaml | nindent 12 }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -77,11 +82,17 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.serviceCredentials.secretName }}
+            - {name: service-credentials, mountPath: /etc/hearth/service, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- with .Values.serviceCredentials.secretName }}
+        - {name: service-credentials, secret: {secretName: {{ quote . }}}}
+        {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

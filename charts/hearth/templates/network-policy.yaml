@@ -1,6 +1,7 @@
 {{- $policy := .Values.networkPolicy }}
 {{- if $policy.enabled }}
 {{- $replicas := dict "podSelector" (dict "matchLabels" (include "hearth.selector" . | fromYaml)) }}
+{{- $api := dict "podSelector" (dict "matchLabels" (include "hearth.apiSelector" . | fromYaml)) }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 {{ include "hearth.metadata" (list . "") }}
@@ -17,7 +18,7 @@ spec:
     - ports: [{port: 8081}]
       {{- with $policy.signalsFrom }}
       from:
-        {{- append . $replicas | toYaml | nindent 8 }}
+        {{- concat . (list $replicas) (ternary (list $api) (list) $.Values.api.enabled) | toYaml | nindent 8 }}
       {{- end }}
     {{- end }}
   {{- with $policy.egress }}

@@ -21,31 +21,6 @@ spec:
 {{- fail "signals.ingress.enabled needs signals.enabled" }}
 {{- end }}
 ---
-apiVersion: networking.k8s.io/v1
-kind: Ingress
-{{ include "hearth.metadata" (list $ "-signals") }}
-  {{- with .annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
-spec:
-  {{- with .className }}
-  ingressClassName: {{ quote . }}
-  {{- end }}
-  {{- if .tlsSecretName }}
-  tls:
-    - hosts: [{{ quote .host }}]
-      secretName: {{ quote .tlsSecretName }}
-  {{- end }}
-  rules:
-    - host: {{ required "signals.ingress.enabled needs signals.ingress.host" .host | quote }}
-      http:
-        paths:
-          - path: /v1
-            pathType: Prefix
-            backend:
-              service:
-                name: {{ include "hearth.name" $ }}-signals
-                port: {name: http}
+{{- include "hearth.ingress" (list $ "-signals" . "signals.ingress" "/v1") }}
 {{- end }}
 {{- end }}

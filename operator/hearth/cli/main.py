@@ -22,6 +22,7 @@ from hearth.query.errors import UserError
 # The command `some-name` is the function `command` in cli/commands/some_name.py.
 COMMANDS = {
     "run": "Run the operator.",
+    "api": "Serve Heat's API.",
     "demo": "Try Hearth on a local control plane and a simulated cloud.",
     "pack": "Print a Stack that holds a template and its files.",
     "validate": "Check a template offline.",

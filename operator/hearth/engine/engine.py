@@ -7,7 +7,7 @@ from dataclasses import replace
 from hearth.engine.inbox import Inbox
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
-from hearth.engine.model.goals import Apply, Destroy, Goal, Host, Patience
+from hearth.engine.model.goals import Apply, Destroy, Goal, Hold, Host, Patience
 from hearth.engine.model.report import Report, Verb
 from hearth.engine.operations import hibernation
 from hearth.engine.operations.attempt import Attempt, Foundation
@@ -49,6 +49,10 @@ class Engine:
         self._asked = goal
         if (goal := self._rollbacks.goal_for(goal)) == self._goal:
             return
+        if isinstance(goal, Hold) and goal.finishes and not isinstance(self._goal, Hold):
+            self._base.memory.under_way = self._base.waits.progressing()
+        if goal.request not in ("", self._goal and self._goal.request):
+            self._base.memory.retried_at = self._base.host.now()
         # A failure at one aim says nothing about the next, and must not be reported as its own.
         if self._aim(goal) != self._aim(self._goal) or _wishes(goal) != _wishes(self._goal or goal):
             self._outdated_waits = True
@@ -66,9 +70,14 @@ class Engine:
         base = self._base
         self._rollbacks.retry(token, self._asked)
         self._turn()
-        base.memory.retried_at, base.memory.check_now = base.host.now(), True
+        base.memory.retried_at = base.host.now()
         for cloud in filter(None, (base.login.cloud, *base.login.elsewhere.values())):
             cloud.link.probe_now()
+        self.check()
+
+    def check(self) -> None:
+        """Checks for drift now."""
+        self._base.memory.check_now = True
         self._attempt.control.wake()
 
     def reconnect(self) -> None:
@@ -206,4 +215,4 @@ class Engine:
 
 def _wishes(goal: Goal) -> object:
     """What a goal asks for beside its revision."""
-    return (goal.moves, goal.hibernate) if isinstance(goal, Apply) else ((), False)
+    return goal.request, (goal.moves, goal.hibernate) if isinstance(goal, Apply) else ((), False)

@@ -53,6 +53,14 @@ class Inbox:
         await self._ledger.flush()
         return document
 
+    async def offers(self, server_id: str) -> list[Json]:
+        """What this Stack's deployments offer to another Stack's server."""
+        if found := [
+            each.data["offer"] for each in self._ledger.listening_to(server_id) if "offer" in each.data
+        ]:
+            await self._ledger.flush()
+        return found
+
     def _require_settled(self, record: Record) -> None:
         """While a record is in two ledgers, a note in either could be lost."""
         head = self._ledger.head

@@ -61,7 +61,21 @@ OUTPUTS_OF = f"{GROUP}/outputs-of"
 LOGIN_REFUSED = f"{GROUP}/login-refused-"
 """Begins an annotation on a credentials Secret. A digest of the cloud's name follows."""
 
+# For Heat's API
+PROJECT = f"{GROUP}/project"
+"""A label on the namespace that holds an OpenStack project's stacks."""
+STACK_ID = f"{GROUP}/stack-id"
+"""A label on a Stack that the API made, and on the Secrets that go with it."""
+KEPT = f"{GROUP}/kept"
+"""A label on each Secret that the API keeps, which says what it holds."""
+SERVER = f"{GROUP}/server"
+"""A label on a deployment that belongs to no stack, with a digest of its server's id."""
+UNHEALTHY = f"{GROUP}/unhealthy"
+"""An annotation on a Stack: the resources that its next update replaces, each with the reason."""
+TRUST_FINALIZER = f"{GROUP}/trust"
+
 # Keys in the Secrets that users make
+TRUST_KEY = "trustId"
 CLOUDS_KEY = "clouds.yaml"
 SECURE_KEY = "secure.yaml"
 PROFILES_KEY = "clouds-public.yaml"

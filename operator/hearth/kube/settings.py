@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.guard import Guard
 from hearth.template.data.limits import Limits
 
@@ -41,6 +42,7 @@ class Settings:
     forbid_insecure_tls: bool = False
     artifact_guard: Guard | None = None
     limits: Limits = field(default_factory=Limits)
+    service_credentials: Credentials | None = None
 
     @property
     def lease(self) -> str:

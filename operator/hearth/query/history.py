@@ -1,16 +1,21 @@
 """A Stack's past: the revisions that it keeps, and its log."""
 
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from hearth.engine.model.history import History, Revision
 from hearth.engine.operations.rollback import why_not
 from hearth.kube.client.errors import KubeError, KubeRefusal
 from hearth.kube.ledgers.annex import Annex, SecretArchive
 from hearth.kube.ledgers.log import Entry, decode_log, log_part
+from hearth.kube.objects.references import NamespaceReader
+from hearth.kube.sources.texts import read_texts
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.view import View, views_of
+from hearth.resources.core.outcomes import Blocked
+from hearth.template.files.bundle import Bundle
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,23 @@ async def follow_events(
         for entry in entries:
             latest[view.ledger_id] = entry.id
             yield entry
+
+
+async def inputs_in_force(view: View) -> Bundle | None:
+    """Those that the Stack works toward: the spec's, or after a rollback the earlier ones."""
+    cluster, spec = view.cluster, view.stack.spec if view.stack else None
+    history = view.head.history if view.head else History()
+    if history.rollback or not (spec and spec.heat_api):
+        revision = (
+            history.find(history.rollback.to) if history.rollback else next(reversed(history.revisions), None)
+        )
+        if revision and (inputs := await SecretArchive(_annex(view), cluster.limits).get(revision.key)):
+            return inputs.bundle
+    with suppress(Blocked):
+        if spec:
+            bundle = await read_texts(spec, NamespaceReader(cluster.kube, cluster.namespace, cluster.limits))
+            return replace(bundle, parameters={**bundle.parameters, **spec.parameters})
+    return None
 
 
 def _annex(view: View) -> Annex:

@@ -1,7 +1,7 @@
 """A Stack together with its ledger, as a front end reads them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ from hearth.engine.ledger import codec
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.record import Head, Record
 from hearth.engine.runtime.redaction import Redactor
+from hearth.kube import processor
 from hearth.kube.client.errors import KubeError, KubeRefusal
 from hearth.kube.ledgers.copies import HOLDER_TYPE, find_original
-from hearth.kube.ledgers.secrets import Notes, read_ledger
+from hearth.kube.ledgers.secrets import Notes, StoredLedger, read_ledger
 from hearth.kube.objects.stack import Stack
 from hearth.kube.status.summaries import shorten
 from hearth.query.cluster import ClusterAccess
@@ -52,6 +53,7 @@ class View:
     fault: str = ""
     redact: Redactor = field(default_factory=Redactor)
     junctions: Sequence[Record] = ()
+    chunks: Mapping[int, bytes] = field(default_factory=dict)
 
     @property
     def namespace(self) -> str:
@@ -161,7 +163,10 @@ async def read_view(cluster: ClusterAccess, name: str, patience: float = 0) -> V
 
 async def find_view(cluster: ClusterAccess, name: str, patience: float = 0) -> View | None:
     """None without a Stack or a ledger. The operator gets `patience` seconds to catch up with the Stack."""
-    stack = await cluster.until_seen(name, patience)
+    return await view_of(cluster, name, await cluster.until_seen(name, patience))
+
+
+async def view_of(cluster: ClusterAccess, name: str, stack: Stack | None) -> View | None:
     view = View(cluster, name, stack, ledger_id=stack.ledger_id if stack else "")
     try:
         stored = await read_ledger(cluster.kube, cluster.namespace, name, cluster.limits)
@@ -172,14 +177,18 @@ async def find_view(cluster: ClusterAccess, name: str, patience: float = 0) -> V
         lost = any(blocker["reason"] == Reason.LEDGER_UNREADABLE for blocker in view.blockers)
         view.fault = view.fault or (NO_SECRET if lost else "")
         return view if stack else None
+    return await processor.read(with_ledger, view, stored)
+
+
+def with_ledger(view: View, stored: StoredLedger) -> View:
     view.ledger_id = stored.id or view.ledger_id
     try:
-        contents = codec.decode(stored.chunks, cluster.limits)
+        contents = codec.decode(stored.chunks, view.cluster.limits)
         Notes.of(contents.head)
     except LedgerUnreadable as error:
         view.fault = str(error)
         return view
-    view.head, view.ledger_id = contents.head, contents.head.id
+    view.head, view.ledger_id, view.chunks = contents.head, contents.head.id, stored.chunks
     view.records = sorted((r for chunk in contents.chunks for r in chunk), key=lambda record: record.serial)
     view.junctions = [junction for junction, _ in contents.junctions]
     for record in view.records:

@@ -8,13 +8,14 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.annotations import annotate, until_forgotten
+from hearth.cli.steering.forgetting import until_forgotten
 from hearth.cli.terminal.connecting import ContextOption, NameArgument, NamespaceOption, in_cluster
 from hearth.cli.terminal.options import LimitOption, read_limits
 from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Record
 from hearth.kube import names
 from hearth.kube.objects.stack import Stack
+from hearth.query.annotations import annotate
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.view import OF_THE_LEDGER, View, original_of, read_view

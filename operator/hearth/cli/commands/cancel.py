@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.annotations import annotate
 from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import say
 from hearth.engine.operations.rollback import cancellation, why_not_undo
 from hearth.kube import names
+from hearth.query.annotations import annotate
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.view import View, read_view, views_of

@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.annotations import annotate
 from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import one_line, say
 from hearth.engine.model.record import Record
 from hearth.kube import names
 from hearth.kube.ledgers.secrets import claim_token
 from hearth.kube.objects.stack import Stack
+from hearth.query.annotations import annotate
 from hearth.query.cluster import ClusterAccess
 from hearth.query.drifts import is_unmarked
 from hearth.query.errors import UserError

@@ -1,23 +1,20 @@
 """`hearth continue`: lists the ids of hooks in an annotation."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.annotations import annotate
 from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import one_line, say
 from hearth.cloud.wire import Json
 from hearth.kube import names
-from hearth.kube.objects.stack import Stack
+from hearth.query.annotations import annotate, with_hooks_cleared
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.resources.core.outcomes import Reason
-from hearth.text.entries import format_entries
 
 _PATIENCE = 5.0
-# The ledger notes each id that has acted, so the annotation need not keep it.
-_MOST_KEPT = 200
 
 
 @connected
@@ -34,14 +31,9 @@ async def command(
     if not (chosen := [each for each in paused if _lies_at(each, path)]):
         elsewhere = f" It has at: {', '.join(each['path'] for each in paused)}" if paused else ""
         raise UserError(one_line(f"Stack {name} has not paused at {path or 'any hook'}.{elsewhere}"))
-
-    def entries(now: Stack) -> str:
-        earlier = now.entries(names.CONTINUE)
-        if len(earlier) > _MOST_KEPT:
-            earlier &= {each["id"] for each in paused}
-        return format_entries([*earlier, *(each["id"] for each in chosen)])
-
-    await annotate(cluster, stack, names.CONTINUE, entries)
+    await annotate(
+        cluster, stack, names.CONTINUE, partial(with_hooks_cleared, [each["id"] for each in chosen])
+    )
     for each in chosen:
         say(one_line(f"Stack {name} goes on from {each['id'].partition('.')[0]} at {each['path']}."))
 

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.annotations import annotate
 from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.match import as_json, match_lines
 from hearth.cli.terminal.options import Format, OutputOption
@@ -13,6 +12,7 @@ from hearth.engine.recovery.outcome import Finding, Match
 from hearth.kube import names
 from hearth.kube.ledgers.secrets import claim_token
 from hearth.kube.stacks.home import LEDGER_ID, new_request
+from hearth.query.annotations import annotate
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.recovery import Recovery

@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.annotations import annotate
 from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import one_line, say
 from hearth.kube import names
+from hearth.query.annotations import annotate
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.view import read_view

@@ -1,9 +1,9 @@
 from datetime import UTC, datetime
 
-from hearth.cli.steering.annotations import annotate
 from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import one_line, say
 from hearth.kube import names
+from hearth.query.annotations import annotate
 from hearth.query.cluster import ClusterAccess, is_unseen
 from hearth.query.errors import UserError
 

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from hearth.cli.steering.annotations import PATIENCE, annotate
+from hearth.cli.steering.forgetting import PATIENCE
 from hearth.cli.terminal.connecting import NameArgument, connected
 from hearth.cli.terminal.output import say
 from hearth.kube import names
+from hearth.query.annotations import annotate
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.history import rollback_target

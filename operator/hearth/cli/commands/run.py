@@ -1,20 +1,17 @@
 """`hearth run`: the operator."""
 
-import asyncio
 import dataclasses
-import gc
 import inspect
-import os
 import re
-import signal
-import threading
 from collections.abc import Iterable
-from enum import StrEnum
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from hearth.cli.commands.crds import manifests
+from hearth.cli.terminal import serving
 from hearth.cli.terminal.options import Format
 from hearth.cloud.login.cluster import Cluster
 from hearth.cloud.login.guard import Closure, Guard
@@ -23,37 +20,13 @@ from hearth.kube import logs
 from hearth.kube.addresses.places import dns_domains
 from hearth.kube.client.config import Connection
 from hearth.kube.leadership.leases import ADDRESS
-from hearth.kube.objects.stack import seconds
-from hearth.kube.process import heap
 from hearth.kube.process.controller import operate
 from hearth.kube.settings import Settings
-from hearth.resources.catalog import all_types
 from hearth.template.data.limits import Limits
 
-_TIME_FOR_THREADS_TO_END = 2.0
 _ENDPOINTS = "a host, a *.domain, an address or a CIDR. Repeatable."
 # Its shards have a suffix. In any other namespace a tenant could make a Service of this name.
 _FLUX = "source-controller*.flux-system"
-
-
-class Level(StrEnum):
-    DEBUG = "debug"
-    INFO = "info"
-    WARNING = "warning"
-    ERROR = "error"
-
-
-def _duration(text: str) -> float:
-    try:
-        return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else seconds(text)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from error
-
-
-def _interval(text: str) -> float:
-    if (length := _duration(text)) < 1:
-        raise typer.BadParameter("it must be 1s or more")
-    return length
 
 
 def _proxy(text: str) -> Proxy:
@@ -63,23 +36,8 @@ def _proxy(text: str) -> Proxy:
         raise typer.BadParameter(str(error)) from error
 
 
-def _time(meaning: str, parser: Any = _interval) -> Any:
-    return typer.Option(parser=parser, metavar="DURATION", help=meaning)
-
-
-def _place(meaning: str) -> Any:
-    return typer.Option(metavar="HOST:PORT", help=meaning)
-
-
 def _rule(meaning: str) -> Any:
     return typer.Option(metavar="RULE", help=meaning)
-
-
-def _address(text: str, flag: str) -> tuple[str, int]:
-    host, _, port = text.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise typer.BadParameter(f"{text!r} is not HOST:PORT", param_hint=flag)
-    return host.strip("[]") or "127.0.0.1", int(port)
 
 
 def _check_name(name: str, flag: str) -> None:
@@ -112,16 +70,16 @@ def guards(
 def command(
     *,
     listen: Annotated[
-        str | None, _place("Serve /metrics, /healthz and /readyz. Without a host, on loopback.")
+        str | None, serving.place_option("Serve /metrics, /healthz and /readyz. Without a host, on loopback.")
     ] = None,
     signal_listen: Annotated[
-        str | None, _place("Take signals from servers. Without a host, on loopback.")
+        str | None, serving.place_option("Take signals from servers. Without a host, on loopback.")
     ] = None,
     signal_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where servers reach --signal-listen.")
     ] = None,
     signal_advertise: Annotated[
-        str | None, _place("Where other replicas reach --signal-listen, if not there.")
+        str | None, serving.place_option("Where other replicas reach --signal-listen, if not there.")
     ] = None,
     shard: Annotated[
         str | None,
@@ -131,7 +89,7 @@ def command(
         str, typer.Option(metavar="NAME", help="Replicas with one Lease take turns. A shard adds -KEY.")
     ] = "hearth",
     lease_duration: Annotated[
-        float, _time("How long a standby waits for an active replica that has fallen silent.")
+        float, serving.time_option("How long a standby waits for an active replica that has fallen silent.")
     ] = "15s",  # type: ignore[assignment]
     namespace: Annotated[
         list[str] | None,
@@ -142,11 +100,19 @@ def command(
         bool, typer.Option("--install-crds", help="Install the CRD at the start, or upgrade it.")
     ] = False,
     settle_time: Annotated[
-        float, _time("How long a create call with an unknown outcome may still take effect.", _duration)
+        float,
+        serving.time_option(
+            "How long a create call with an unknown outcome may still take effect.", serving.read_duration
+        ),
     ] = "60s",  # type: ignore[assignment]
-    resync: Annotated[float, _time("The longest that a Stack goes without being read afresh.")] = "10m",  # type: ignore[assignment]
+    resync: Annotated[
+        float, serving.time_option("The longest that a Stack goes without being read afresh.")
+    ] = "10m",  # type: ignore[assignment]
     watch_timeout: Annotated[
-        float, _time("How often watches connect anew. /healthz fails after five times this without one.")
+        float,
+        serving.time_option(
+            "How often watches connect anew. /healthz fails after five times this without one."
+        ),
     ] = "60s",  # type: ignore[assignment]
     allow_endpoint: Annotated[list[str] | None, _rule(f"Reach only clouds at {_ENDPOINTS}")] = None,
     deny_endpoint: Annotated[list[str] | None, _rule(f"Never reach a cloud at {_ENDPOINTS}")] = None,
@@ -177,8 +143,9 @@ def command(
         bool,
         typer.Option("--forbid-insecure-tls", help="Refuse a clouds.yaml that turns certificate checks off."),
     ] = False,
-    log_level: Annotated[Level, typer.Option(help="The least level to log.")] = Level.INFO,
-    log_format: Annotated[Format, typer.Option(help="Log as text, or one JSON object a line.")] = Format.TEXT,
+    service_credentials: Annotated[Path | None, serving.SERVICE_CREDENTIALS] = None,
+    log_level: serving.LevelOption = serving.Level.INFO,
+    log_format: serving.FormatOption = Format.TEXT,
     **limits: int,
 ) -> None:
     """Run the operator. It uses KUBECONFIG if that is set, else its pod's service account, else
@@ -192,7 +159,7 @@ def command(
         raise typer.BadParameter("it must be from 2s to 1h", param_hint="--lease-duration")
     if signal_advertise is not None:
         flag = "--signal-advertise"
-        if not ADDRESS.fullmatch(signal_advertise) or not _address(signal_advertise, flag)[1]:
+        if not ADDRESS.fullmatch(signal_advertise) or not serving.read_address(signal_advertise, flag)[1]:
             raise typer.BadParameter(f"{signal_advertise!r} is not HOST:PORT", param_hint=flag)
         if not signal_listen:
             raise typer.BadParameter("it needs --signal-listen", param_hint=flag)
@@ -214,8 +181,8 @@ def command(
         flags = "--allow-endpoint, --deny-endpoint, --allow-in-cluster, --artifact-endpoint or --no-proxy"
         raise typer.BadParameter(str(error), param_hint=flags) from error
     settings = Settings(
-        listen=_address(listen, "--listen") if listen else None,
-        signal_listen=_address(signal_listen, "--signal-listen") if signal_listen else None,
+        listen=serving.read_address(listen, "--listen") if listen else None,
+        signal_listen=serving.read_address(signal_listen, "--signal-listen") if signal_listen else None,
         signal_url=signal_url or "",
         signal_advertise=signal_advertise or "",
         shard=shard or "",
@@ -229,26 +196,14 @@ def command(
         forbid_insecure_tls=forbid_insecure_tls,
         artifact_guard=artifact_guard,
         limits=Limits(**limits),
+        service_credentials=serving.read_service_credentials(service_credentials)
+        if service_credentials
+        else None,
     )
     logs.configure(log_level, as_json=log_format is Format.JSON)
-    heap.share_arenas()
-    asyncio.run(_run(Connection(context), settings, manifests() if install_crds else ""))
-
-
-async def _run(connection: Connection, settings: Settings, crds: str) -> None:
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stop.set)
-    all_types()  # importing them would block the loop later
-    # The imports never become garbage, and going through them would pause the loop for nothing.
-    gc.freeze()
-    # What outlives one collection mostly lasts until its Stack's work ends, and then goes without one.
-    gc.set_threshold(50_000, 40)
-    await operate(connection, settings, stop, crds)
-    # Python waits at exit for each thread, and one may sit in a call to a cloud that hangs.
-    last_resort = threading.Timer(_TIME_FOR_THREADS_TO_END, os._exit, [0])
-    last_resort.daemon = True
-    last_resort.start()
+    serving.until_stopped(
+        partial(operate, Connection(context), settings, crds=manifests() if install_crds else "")
+    )
 
 
 def _add_limit_flags() -> None:

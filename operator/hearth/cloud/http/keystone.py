@@ -77,7 +77,7 @@ class Keystone:
                 self._authenticate(scoped=False, checked=False)
             access = self._authenticate(scoped=True, checked=checked)
             self._was_refused = False
-            return self._login_from(access)
+            return self.login_from(access)
         except NoReply as error:
             raise NotSent(Api.IDENTITY, str(error)) from error
         except exceptions.MissingAuthMethods:
@@ -138,7 +138,7 @@ class Keystone:
             advice = "Its user's multi_factor_auth_rules must allow application_credential alone"
         return invalid(f"The login of {who} needs multi-factor authentication. {advice}.")
 
-    def _login_from(self, access: AccessInfo) -> IssuedToken:
+    def login_from(self, access: AccessInfo) -> IssuedToken:
         if not access.project_id:
             raise invalid("clouds.yaml needs auth.project_id or auth.project_name.")
         project_id, name = self._auth.expected_project

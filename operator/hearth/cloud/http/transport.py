@@ -45,6 +45,7 @@ class HttpTransport:
     A login that outlasts `patience` goes on, but raises `NotSent` for those who wait for it.
     A request's path is sent as given, so the caller quotes the names in it. `permit` runs in the
     sending thread, after any login and any queue, and raises to keep a change from leaving.
+    One that is `beside` another uses that one's threads and connections, and is never closed itself.
     """
 
     def __init__(
@@ -58,15 +59,24 @@ class HttpTransport:
         clock: Callable[[], float] = time.monotonic,
         permit: Callable[[], None] = lambda: None,
         lockout: Lockout | None = None,
+        beside: "HttpTransport | None" = None,
     ) -> None:
         self.lockout = lockout or Lockout()
         self._permit = permit
         self._patience = patience
         self._auth_url, self._routes = credentials.auth_url, credentials.routes
         self._clock = clock
-        self._connections = Connections(guard, credentials.tls, credentials.timeout or timeout, workers)
+        self._connections: Connections = (
+            beside._connections
+            if beside
+            else Connections(guard, credentials.tls, credentials.timeout or timeout, workers)
+        )
+        self._threads: dict[Api, ThreadPoolExecutor] = (
+            beside._threads
+            if beside
+            else {api: ThreadPoolExecutor(workers, f"hearth-{api.value}") for api in Api}
+        )
         self._keystone = Keystone(credentials, self._connections)
-        self._threads = {api: ThreadPoolExecutor(workers, f"hearth-{api.value}") for api in Api}
         self._closed = False
         self._identity: Identity | None = None
         self._login: IssuedToken | None = None

@@ -43,7 +43,8 @@ class Witness(Protocol):
 class Lockout:
     """For all logins with one password, on one event loop. `witnesses` are told of each outcome."""
 
-    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, clock: Callable[[], float] = time.time, rest: float = _REST) -> None:
+        self._rest = rest
         self.refusals = Refusals()
         self.witnesses: WeakSet[Witness] = WeakSet()
         self._clock = clock
@@ -65,7 +66,7 @@ class Lockout:
             count, age = self.refusals.count, self._clock() - self.refusals.at
             if self._excused:
                 await asyncio.sleep(min(_PAUSE - age, _PAUSE))
-            elif count and age < (_PAUSE if count < _TRIES else _REST):
+            elif count and age < (_PAUSE if count < _TRIES else self._rest):
                 raise self._refusal()
             try:
                 result = await log_in(count > 0)
@@ -83,5 +84,7 @@ class Lockout:
         await asyncio.gather(*(witness.note(self.refusals) for witness in self.witnesses))
 
     def _refusal(self, request_id: str = "") -> PasswordRefused:
-        detail = self.refusals.detail + (_ADVICE if self.refusals.count >= _TRIES else "")
+        detail = self.refusals.detail + (
+            _ADVICE if self.refusals.count >= _TRIES and self._rest == _REST else ""
+        )
         return PasswordRefused(Api.IDENTITY, detail, status=self.refusals.status, request_id=request_id)

@@ -63,7 +63,7 @@ class Reader:
         node = self._frame.nodes.get(name)
         if node is None or node.broken:
             return Value(UNKNOWN)
-        values = {attribute: self.attribute(name, attribute, ()) for attribute in _attribute_names(node)}
+        values = {attribute: self.attribute(name, attribute, ()) for attribute in attribute_names(node)}
         secret = any(value.secret for value in values.values())
         return Value({attribute: value.data for attribute, value in values.items()}, secret)
 
@@ -91,11 +91,11 @@ def missing_attribute(node: Node, attribute: Any) -> str | None:
         known = node.type.unchecked or node.type.open_attributes or attribute in node.type.attributes
     if known or attribute == SHOW:
         return None
-    near = suggestion(attribute, _attribute_names(node))
+    near = suggestion(attribute, attribute_names(node))
     return f"{node.name} ({node.type_name}) has no attribute {attribute}.{near}"
 
 
-def _attribute_names(node: Node) -> Sequence[str]:
+def attribute_names(node: Node) -> Sequence[str]:
     if isinstance(node.type, Container) and node.expansion:
         return node.type.attribute_names(node.expansion)
     return [name for name, declared in node.type.attributes.items() if not declared.hidden]

@@ -27,6 +27,11 @@ def random_id(random: Random, length: int) -> str:
     return "".join(random.choices(_ALPHABET, k=length))
 
 
+def stack_id_for(ledger_id: str) -> str:
+    """Markers tell the ledger's id, so a recovered ledger has the same `OS::stack_id` again."""
+    return str(uuid.UUID(bytes=hashlib.sha256(ledger_id.encode()).digest()[:16], version=4))
+
+
 def parent_path(path: str) -> str:
     return path.rpartition("/")[0]
 
@@ -66,8 +71,7 @@ class Ledger:
     ) -> "Ledger":
         """An empty ledger whose id begins with `prefix`. It exists once `save_head` has returned."""
         ledger_id = prefix + random_id(random, 12)[len(prefix) :]
-        # Markers tell the ledger's id, so a recovered ledger has the same `OS::stack_id` again.
-        stack_id = str(uuid.UUID(bytes=hashlib.sha256(ledger_id.encode()).digest()[:16], version=4))
+        stack_id = stack_id_for(ledger_id)
         head = Head(id=ledger_id, stack_id=stack_id, salt=random_id(random, 26), keeper=keeper or {})
         return cls(store, codec.Contents(head, []), random, limits)
 
@@ -161,6 +165,9 @@ class Ledger:
 
     def about(self, record: Record) -> Sequence[Record]:
         return [*self._find("about", record.physical_id), *self._find("about", record.signal_url)]
+
+    def listening_to(self, object_id: str) -> Sequence[Record]:
+        return self._find("about", object_id)
 
     def fellows(self, record: Record) -> Sequence[Record]:
         return [each for each in self._find("about", record.about) if each is not record]

@@ -80,6 +80,8 @@ class Goal:
     claim: frozenset[str] = frozenset()
     cleared: frozenset[str] = frozenset()
     """The ids of the hooks to go on from, or `ALL_HOOKS`."""
+    request: str = ""
+    """Names the occasion on which it is asked for. A new one is tried afresh, whatever has failed before."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ class Apply(Goal):
     """A request to go back: a revision's number, then `@` and any text. Each acts once."""
     cancel: str = ""
     """A request to cancel one change, as `cancellation` spells it."""
+    edition: str = ""
+    """A new one begins a change, even if the inputs are the same."""
     hibernate: bool = False
     approval_rules: tuple[ApprovalRule, ...] = ()
     moves: tuple[Moved, ...] = ()
@@ -149,6 +153,8 @@ class Hold(Goal):
     loans: tuple[Loan, ...] = ()
     hands_over: bool = False
     """It waits only for another Stack, which may in turn wait for the moves of `last`."""
+    finishes: bool = False
+    """The creates and updates that the cloud is already working on are seen to their end."""
 
 
 @dataclass(frozen=True)

@@ -172,6 +172,10 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     state: State = states.Intended()
     changed_at: float
     """When it entered its stage."""
+    born_at: int = 0
+    """When the record was made, in whole seconds. 0 if release 0.1.0 made it."""
+    updated_at: float = 0.0
+    """When its latest update began."""
     role: Role = Declared()
     spare: bool = False
     """It is made only to keep enough members in service during a rolling update."""

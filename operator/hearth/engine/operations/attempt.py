@@ -69,7 +69,7 @@ class Attempt:
         self.moving = Moving(*shared, self.claims)
         ordering = Ordering(fates, control, host.now)
         deletion = Deletion(*shared, ordering, release)
-        self.hooks = Hooks(fates, retries, goal.cleared)
+        self.hooks = Hooks(fates, retries, events, goal.cleared)
         self.removal = removal = Removal(*shared, ordering, deletion, release, Sweeps(*shared), self.hooks)
         self.lending = Lending(*shared, removal)
         exclusives = Exclusives(*shared, TakingBack(*shared, self.lending))

@@ -115,7 +115,8 @@ async def _store_and_remove(attempt: Attempt, archive: Archive) -> None:
 
 def _inputs(head: Head, goal: Apply) -> str:
     adopted = {path: adoption.id for path, adoption in goal.adopt.items()}
-    return digest([goal.revision(head.salt), goal.stack_name, goal.stack_id, adopted, goal.moves])[:16]
+    asked = [goal.revision(head.salt), goal.stack_name, goal.stack_id, adopted, goal.moves]
+    return digest([*asked, goal.edition] if goal.edition else asked)[:16]
 
 
 def _is_new(head: Head, goal: Apply) -> bool:

@@ -99,7 +99,7 @@ class Rollbacks:
                 self._begin(self._history.in_place, "")
             self._ledger.put_head()
         if self.is_stopped(asked):
-            return Hold(asked, abandon=asked.abandon, claim=asked.claim, cleared=asked.cleared)
+            return Hold(asked, finishes=True, abandon=asked.abandon, claim=asked.claim, cleared=asked.cleared)
         rollback = self._history.rollback
         return Revert(**_fields(asked), aim=aim_of(rollback)) if rollback else asked
 

@@ -29,6 +29,7 @@ def pace(group: Node, items: Mapping[str, PlanItem]) -> Pace | None:
         return Pace(busy, batches.size, batches.pause)
     if record.role == Nest() and all(_is_new(member, items) for member in busy):
         return None  # growing alone takes nothing out of service
+    busy.sort(key=lambda member: not _is_new(member, items))  # they serve while the others change
     in_service = min(batches.min_in_service, len(members))
     if in_service < len(members):
         return Pace(busy, min(batches.size, len(members) - in_service), batches.pause)

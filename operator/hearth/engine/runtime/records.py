@@ -21,8 +21,9 @@ class Records:
     def new(self, path: str, type_name: str, **fields: Any) -> Record:
         """It is not in the ledger until it is put."""
         record_id, serial = self.marker_id(path), self.ledger.next_serial()
+        now = self.host.now()
         record = Record(
-            id=record_id, serial=serial, path=path, type=type_name, changed_at=self.host.now(), **fields
+            id=record_id, serial=serial, path=path, type=type_name, changed_at=now, born_at=int(now), **fields
         )
         self.redact.stamp(record)
         return record

@@ -23,6 +23,8 @@ class Memory:
     """When a user last asked for a retry."""
     check_now: bool = False
     """The next drift check is not to wait for its interval."""
+    under_way: list[Record] = field(default_factory=list)
+    """The records that the cloud was working on when their change was stopped."""
     landed_late: Counter[str] = field(default_factory=Counter)
     """How many surplus copies have been removed, by the record that they copied."""
     taken_over: set[str] = field(default_factory=set)

@@ -124,6 +124,10 @@ class Waits:
                 self._store(entry.subject.record, None)
         self.host.on_change()
 
+    def progressing(self) -> list[Record]:
+        waiters = (each for each in self.entries.values() if each.wait.reason is Reason.PROGRESSING)
+        return [each.subject.record for each in waiters if each.subject.record]
+
     def _current(self, subject: Subject) -> Wait | None:
         entry = self.entries.get(subject.key)
         return entry.wait if entry else None

@@ -52,6 +52,8 @@ class Creation:
             if ctx.now() >= since + _REMAKE_AFTER or ctx.retried_at > since:
                 lifecycle.remake(record)
                 await ctx.save()
+                if ctx.retried_at > since:
+                    raise Retrying("It has failed, and is being made again.") from None
             raise
         except Waiting:
             lifecycle.recover(record)

@@ -10,6 +10,7 @@ from hearth.engine.model.goals import ALL_HOOKS, digest
 from hearth.engine.model.record import Record
 from hearth.engine.model.report import Action
 from hearth.engine.plan.items import PlanItem
+from hearth.engine.runtime.events import Events
 from hearth.engine.runtime.retries import Retries
 from hearth.engine.runtime.scratch import Fates
 from hearth.engine.runtime.waits import STACK, Subject
@@ -21,6 +22,7 @@ from hearth.template.syntax.guards import Hook
 class Hooks:
     fates: Fates
     retries: Retries
+    events: Events
     cleared: frozenset[str]
 
     def __post_init__(self) -> None:
@@ -90,6 +92,7 @@ class Hooks:
                 raise Blocked(Reason.HOOK_PENDING, message, final=False)
 
         await self.retries.run(subject, look)
+        self.events.say("HookCleared", f"Going on from the hook {hook}.", subject.path)
 
 
 def makes_an_object(item: PlanItem) -> bool:

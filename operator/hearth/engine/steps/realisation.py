@@ -96,6 +96,18 @@ class Realisation(Stepper):
                 self._working.discard(record)
                 return record
 
+    async def see_through(self, record: Record) -> None:
+        """Ends a create or an update that the cloud is already working on, and gives up at a failure."""
+
+        async def step(ctx: RecordContext) -> None:
+            with suppress(Blocked, Refused):
+                await self._bring_into_place(ctx)
+                note_whole(ctx)
+                lifecycle.finish(record, ctx.now())
+                self.contexts.records.put(record)
+
+        await self.run(record, step)
+
     async def _begin(self, want: Want, decision: Decision) -> Record:
         """Choose the record, and note in it what is about to be done."""
         record = decision.record
@@ -123,7 +135,8 @@ class Realisation(Stepper):
             record.exclusives = _merged(record.exclusives, want.type.exclusive(want.props))
             record.repairs = record.repairs | digests(record, repaired)
             if record.was_ready:
-                lifecycle.update(record, self.contexts.host.now(), decision.effects, former)
+                record.updated_at = self.contexts.host.now()
+                lifecycle.update(record, record.updated_at, decision.effects, former)
             else:
                 record.answers = _merged(record.answers, want.answers)
             self.contexts.records.put(record)

@@ -52,6 +52,8 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     reason: str
     message: str = ""
     warning: bool = False
+    request: str = ""
+    """The request to Heat's API whose state this is."""
 
     @property
     def is_notable(self) -> bool:
@@ -76,7 +78,7 @@ class Log:
         self._states = {record.id: _state(record, "") for record in ledger}
         self._found = [(r, r.changed_at) for r in ledger if r.stage is Stage.READY and not r.recheck]
         self._pending: deque[Entry] = deque(maxlen=2 * MOST_ROUTINE)
-        self._urgent = asyncio.Event()
+        self._urgent, self._turn = asyncio.Event(), asyncio.Lock()
         self._started = self._claimed = self._has_written = False
         self._task: asyncio.Task[None] | None = None
         ledger.observer = self._observe
@@ -95,6 +97,25 @@ class Log:
             path, message = event.path[:_LONGEST_TEXT], event.message[:_LONGEST_TEXT]
             entry = Entry(time=time.time(), path=path, state=phase, reason=event.reason, message=message)
             self._add(structs.replace(entry, warning=event.warning))
+
+    def tell_state(self, request: str, state: str, moment: float, message: str) -> None:
+        """Of a request. Telling it again changes nothing."""
+        reason, failed = state.title().replace("_", ""), state.endswith("FAILED")
+        entry = Entry(time=moment, state=state, reason=reason, message=message[:_LONGEST_TEXT])
+        if (entry := structs.replace(entry, warning=failed, request=request)) not in self._pending:
+            self._add(entry)
+
+    async def flush(self) -> None:
+        """Raises `KubeError`."""
+        async with self._turn:
+            if self._pending:
+                await self._write()
+
+    async def whole(self) -> list[Entry]:
+        """With the entries that are not written yet."""
+        async with self._turn:
+            data, _ = await self._annex.read(log_part(self._annex.ledger_id))
+            return await processor.read(lambda new: numbered(decode_log(data), new), list(self._pending))
 
     async def close(self) -> None:
         """The log of a Stack that is deleted is about to go too."""
@@ -156,7 +177,7 @@ class Log:
                     await self._urgent.wait()
             self._urgent.clear()
             try:
-                await self._write()
+                await self.flush()
                 delay, pause = _ROUTINE_DELAY, _BETWEEN_WRITES * bool(self._pending)
             except Fenced:
                 return
@@ -198,7 +219,7 @@ def _news(stored: Sequence[Entry], batch: Iterable[Entry]) -> Iterator[Entry]:
     """Without the warnings that an earlier operator has ended on, which a new one gives again."""
     standing = {entry.path: entry.reason for entry in stored}
     for entry in batch:
-        if not entry.warning or standing.get(entry.path) != entry.reason:
+        if entry.request or not entry.warning or standing.get(entry.path) != entry.reason:
             standing.pop(entry.path, None)
             yield entry
 
@@ -216,7 +237,7 @@ def _state(record: Record, before: str) -> str:
     return f"{_VERBS.get(record.stage, 'DELETE')}_{'FAILED' if failed else 'IN_PROGRESS'}"
 
 
-def extended(stored: list[Entry], new: Iterable[Entry]) -> bytes:
+def numbered(stored: list[Entry], new: Iterable[Entry]) -> list[Entry]:
     """Routine entries never crowd out warnings, or those about the Stack itself."""
     # A write whose reply was lost may have stored some already.
     known = {(entry.time, entry.path, entry.reason) for entry in stored}
@@ -225,7 +246,11 @@ def extended(stored: list[Entry], new: Iterable[Entry]) -> bytes:
     entries = [*stored, *(structs.replace(entry, id=number) for number, entry in enumerate(fresh, first))]
     notable = [entry for entry in entries if entry.is_notable][-MOST_NOTABLE:]
     routine = [entry for entry in entries if not entry.is_notable][-MOST_ROUTINE:]
-    entries = sorted([*notable, *routine], key=lambda entry: entry.id)
+    return sorted([*notable, *routine], key=lambda entry: entry.id)
+
+
+def extended(stored: list[Entry], new: Iterable[Entry]) -> bytes:
+    entries = numbered(stored, new)
     while len(data := pack(entries)) > CHUNK_BYTES:
         entries = entries[len(entries) // 4 + 1 :]
     return data

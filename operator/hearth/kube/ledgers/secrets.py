@@ -36,6 +36,16 @@ class Use(msgspec.Struct, frozen=True, omit_defaults=True):
     """Some of the Stack's objects may still have an earlier value."""
 
 
+class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What has become of a request to Heat's API."""
+
+    request: str
+    states: tuple[tuple[str, float, str], ...] = ()
+    """Each that followed its start, with the time and a message."""
+    failures: tuple[tuple[str, str], ...] = ()
+    """The paths of the resources that made it fail, each with a message."""
+
+
 class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     """Kubernetes' facts in `Head.keeper`. They are stored: add fields with defaults, and rename none."""
 
@@ -63,6 +73,9 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     """The shard that works on the ledger."""
     retain: bool = False
     """The delete keeps everything, whatever `deletionPolicy` says."""
+    outcome: Outcome | None = None
+    cancel: str = ""
+    """Stops or takes back the change of a request that has failed."""
 
     @classmethod
     def of(cls, head: Head) -> "Notes":
@@ -167,6 +180,24 @@ async def read_ledger(
         if not secrets[-1] or is_oversized(stored.chunks, limits):
             return stored if stored.chunks else None
         start, count = start + count, 4
+
+
+async def all_ledgers(kube: Kube, namespace: str, limits: Limits) -> AsyncIterator[tuple[str, StoredLedger]]:
+    """Each with its Stack's name, from one list. That is by name, so a ledger's chunks come together."""
+    stack, stored = "", StoredLedger()
+    async for secret in kube.each(SECRETS.path(namespace), names.CHUNK):
+        if chunk := chunk_of(secret["metadata"]):
+            if chunk[0] != stack and stored.chunks:
+                yield stack, stored
+                stored = StoredLedger()
+            if not is_oversized(stored.chunks, limits):
+                stack, stored.chunks[chunk[1]], stored.metadata[chunk[1]] = (
+                    chunk[0],
+                    chunk_data(secret),
+                    secret["metadata"],
+                )
+    if stored.chunks:
+        yield stack, stored
 
 
 async def ledger_heads(kube: Kube, namespace: str | None = None, label: str = "") -> AsyncIterator[Json]:

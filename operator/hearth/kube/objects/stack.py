@@ -1,6 +1,7 @@
 """A Stack as the operator and the commands read it. crds/stacks.yaml has the rules and the descriptions."""
 
 import re
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -74,12 +75,33 @@ class Move(_Fields, frozen=True):
     to_stack: str = ""
 
 
+class Request(_Fields, frozen=True, omit_defaults=True):
+    id: str
+    action: Literal["CREATE", "UPDATE", "SUSPEND", "RESUME", "CHECK", "SNAPSHOT", "RESTORE", "DELETE"]
+    at: Annotated[datetime, msgspec.Meta(tz=True)]
+    cancel: Literal["", "Rollback", "Stop"] = ""
+    snapshot: str = ""
+
+
+class HeatApi(_Fields, frozen=True, omit_defaults=True):
+    inputs_secret_name: str
+    request: Request
+    rollback: bool = False
+    timeout_minutes: int | None = None
+    tags: tuple[str, ...] = ()
+    description: str = ""
+    owner: str = ""
+    created_at: str = ""
+    updated_at: str = ""
+
+
 class Spec(_Fields, frozen=True):
     cloud_credentials_ref: CredentialsRef
     template: str = ""
     files: dict[str, str] = {}
     environments: list[str] = []
     source: Source | None = None
+    heat_api: HeatApi | None = None
     parameters: dict[str, Any] = {}
     parameters_from: list[ParameterSource] = []
     depends_on: list[StackRef] = []
@@ -127,6 +149,7 @@ class Metadata(_Fields, frozen=True):
     uid: str = ""
     resource_version: str = ""
     generation: int = 0
+    creation_timestamp: str = ""
     deletion_timestamp: str | None = None
     finalizers: list[str] = []
     labels: dict[str, str] = {}
@@ -189,6 +212,15 @@ class Stack(_Fields, frozen=True):
     def ready(self) -> bool:
         current = self.status.get("observedGeneration") == self.metadata.generation
         return current and not self.deleting and self.condition("Ready").get("status") == "True"
+
+    @property
+    def request(self) -> Request | None:
+        """The latest one through Heat's API. A delete is one, whoever has asked for it."""
+        api, deleted = self.spec.heat_api, self.metadata.deletion_timestamp
+        request = api.request if api else None
+        if request and deleted and request.action != "DELETE":
+            return Request("delete", "DELETE", datetime.fromisoformat(deleted))
+        return request
 
     def condition(self, kind: str) -> Json:
         return next((found for found in self.status.get("conditions", ()) if found["type"] == kind), {})

@@ -70,7 +70,25 @@ class _Drift(Struct):
             raise ValueError("a value is missing")
 
 
-_SHAPES = {"conditions": list[_Condition], "blockers": list[_Blocker], "plan": _Plan, "drift": list[_Drift]}
+class _Failure(Struct):
+    path: str
+    message: str
+
+
+class _Request(Struct):
+    id: str
+    state: str
+    message: str = ""
+    failures: list[_Failure] = []
+
+
+_SHAPES = {
+    "conditions": list[_Condition],
+    "blockers": list[_Blocker],
+    "plan": _Plan,
+    "drift": list[_Drift],
+    "request": _Request,
+}
 
 
 def read_status(stored: Any) -> Json:

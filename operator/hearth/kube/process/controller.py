@@ -48,7 +48,9 @@ async def operate(connection: Connection, settings: Settings, stop: asyncio.Even
             _log.info("Listening on %s", url)
         if settings.signal_listen:
             relay = await resources.enter_async_context(aclosing(Relay(lease_kube, election.identity)))
-            routes = SignalListener(replica.find_inbox, relay.send, replica.heirs).routes()
+            routes = SignalListener(
+                replica.find_inbox, relay.send, replica.heirs, replica.find_offers
+            ).routes()
             listener = health.listening(settings.signal_listen, routes, _TIME_TO_PASS_SIGNALS_ON)
             url = await resources.enter_async_context(listener)
             _log.info("Taking signals on %s", url)

@@ -18,6 +18,7 @@ from hearth.kube.leadership.election import Election, Term
 from hearth.kube.settings import Settings
 from hearth.kube.signals.heirs import Heirs
 from hearth.kube.signals.listener import Elsewhere, NotOpenYet
+from hearth.kube.signals.offers import LoneDeployments
 from hearth.kube.stacks.directory import Directory
 from hearth.kube.stacks.fleet import Fleet
 from hearth.kube.stacks.runtime import Runtime
@@ -37,6 +38,7 @@ class Replica:
     def __init__(self, kube: Kube, settings: Settings, election: Election, observer: CallObserver) -> None:
         self.settings, self.election = settings, election
         self.directory, self.heirs = Directory(), Heirs()
+        self._lone = LoneDeployments(kube, settings.limits)
         self.watches = Watches(kube, settings, _WATCHED, self._notice, self._notice_gap)
         election.on_rewind = self.watches.list_again
         self.fleet: Fleet | None = None
@@ -90,11 +92,19 @@ class Replica:
             raise NotOpenYet
         return None
 
+    async def find_offers(self, namespace: str, stack: str, server_id: str) -> list[Json]:
+        offers = await self._lone.offers(namespace, server_id)
+        for (where, name), worker in list(self.fleet.workers.items()) if self.fleet else ():
+            if where == namespace and name != stack:
+                with suppress(NotOpenYet):
+                    offers += await inbox.offers(server_id) if (inbox := worker.inbox()) else ()
+        return offers
+
     async def _lead(self, term: Term) -> None:
         runtime = Runtime(self._kube.permitted_by(term.permit), self.settings, term.permit, self._observer)
         fleet = self.fleet = Fleet(runtime, self.directory)
         async with asyncio.TaskGroup() as group:
-            services = runtime.protection.run, runtime.events.run
+            services = runtime.protection.run, runtime.events.run, runtime.trusts.run
             tasks = [group.create_task(_keep_running(run)) for run in services]
             try:
                 for kind, metadata in self.directory.replay():
@@ -110,6 +120,7 @@ class Replica:
     def _notice(self, kind: ObjectKind, metadata: Json, gone: bool) -> None:
         _tell(self.directory, kind, metadata, gone)
         _tell(self.heirs, kind, metadata, gone)
+        _tell(self._lone, kind, metadata, gone)
         if self.fleet:
             _tell(self.fleet, kind, metadata, gone)
 
@@ -119,7 +130,9 @@ class Replica:
             self.fleet.resync()
 
 
-def _tell(listener: Directory | Heirs | Fleet, kind: ObjectKind, metadata: Json, gone: bool) -> None:
+def _tell(
+    listener: Directory | Heirs | LoneDeployments | Fleet, kind: ObjectKind, metadata: Json, gone: bool
+) -> None:
     try:
         listener.notice(kind, metadata, gone)
     except Exception:

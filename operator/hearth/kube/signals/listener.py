@@ -21,8 +21,10 @@ from hearth.engine.inbox import Inbox
 from hearth.engine.ledger.store import Fenced, StoreUnavailable
 from hearth.kube import processor
 from hearth.kube.client.decoding import excess
+from hearth.kube.client.errors import KubeError
 from hearth.kube.signals.heirs import Heirs
 from hearth.resources.core.outcomes import SignalRefused
+from hearth.resources.signals.rounds import in_order
 
 # Whatever path --signal-url has comes first, unless a proxy has taken it off.
 ROUTE = "/{prefix:(?:.+/)?}v1/{namespace}/{stack}/{record}/{token}"
@@ -45,6 +47,10 @@ _RETRY = {"Retry-After": "2"}
 
 FindInbox = Callable[[str, str], Inbox | None]
 """By namespace and Stack. Raises `NotOpenYet` or `Elsewhere`."""
+
+
+FindOffers = Callable[[str, str, str], Awaitable[list[Json]]]
+"""By namespace, Stack and server: the deployments for it from outside that Stack."""
 
 
 class NotOpenYet(Exception):
@@ -80,7 +86,14 @@ def stack_url(signal_url: str, namespace: str, stack: str) -> str:
 
 
 class SignalListener:
-    def __init__(self, find: FindInbox, forward: Forward | None = None, heirs: Heirs | None = None) -> None:
+    def __init__(
+        self,
+        find: FindInbox,
+        forward: Forward | None = None,
+        heirs: Heirs | None = None,
+        offers: FindOffers | None = None,
+    ) -> None:
+        self._offers = offers
         self._find, self._forward, self._heirs = find, forward, heirs or Heirs()
         self._budgets: WeakKeyDictionary[Inbox, dict[str, tuple[float, float]]] = WeakKeyDictionary()
         self._held: Counter[tuple[str, str]] = Counter()
@@ -149,7 +162,7 @@ class SignalListener:
             return _reply(400, str(refusal))
         except Elsewhere as elsewhere:
             return await self._forward(signal, elsewhere.shard) if forward and self._forward else None
-        except (NotOpenYet, Fenced, StoreUnavailable):
+        except (NotOpenYet, Fenced, StoreUnavailable, KubeError):
             return None
 
     async def _deliver(self, request: web.Request, signal: Signal) -> web.Response:
@@ -163,6 +176,9 @@ class SignalListener:
             return _reply(429, "Too many requests for this resource.")
         if reading:
             document = await inbox.document(record)
+            if document and "deployments" in document and self._offers:
+                others = await self._offers(signal.namespace, signal.stack, record.physical_id)
+                document["deployments"] = in_order([*document["deployments"], *others])
             return _reply(405, "POST a signal here.") if document is None else web.json_response(document)
         await self._read(request, signal)
         processor.namespace.set(signal.namespace)

@@ -131,7 +131,8 @@ class ParameterValues:
 
 def with_parameters(texts: Bundle, values: Mapping[str, Value]) -> Bundle:
     secret = frozenset(name for name, value in values.items() if value.secret)
-    return replace(texts, parameters={name: v.data for name, v in values.items()}, secret_parameters=secret)
+    parameters = {**texts.parameters, **{name: value.data for name, value in values.items()}}
+    return replace(texts, parameters=parameters, secret_parameters=secret)
 
 
 def _use(stack: str, ref: KeyRef | OutputRef, value: Value) -> Use:

@@ -9,6 +9,7 @@ from hearth.cloud.wire import Json
 from hearth.kube import processor
 from hearth.kube.client.api import CONFIG_MAPS, SECRETS, ObjectKind, secret_data
 from hearth.kube.client.decoding import OutOfBounds
+from hearth.kube.ledgers import kept
 from hearth.kube.objects.references import NamespaceReader
 from hearth.kube.objects.stack import KeyRef, Source, Spec
 from hearth.resources.core.outcomes import Blocked, Reason
@@ -55,6 +56,8 @@ def key_of(
 
 async def read_texts(spec: Spec, reader: NamespaceReader) -> Bundle:
     """A bundle without parameters. Raises `Blocked`."""
+    if spec.heat_api:
+        return await read_request_inputs(reader, spec.heat_api.inputs_secret_name)
     if spec.source is None:
         return Bundle(spec.template, spec.files, spec.environments)
     source = spec.source
@@ -62,6 +65,14 @@ async def read_texts(spec: Spec, reader: NamespaceReader) -> Bundle:
         return await reader.flux_bundle(source)
     data = await read_config_map(reader, source.name)
     return await processor.read(_from_config_map, source, data, reader.limits)
+
+
+async def read_request_inputs(reader: NamespaceReader, name: str) -> Bundle:
+    """What a request to Heat's API has sent, parameters included."""
+    secret, most = await read_object(reader, SECRETS, name), reader.limits.max_value_bytes
+    if bundle := await kept.opened(secret, Bundle, most):
+        return bundle
+    raise invalid(f"Secret {name} is not as `hearth api` has written it.")
 
 
 async def read_config_map(reader: NamespaceReader, name: str) -> dict[str, str | None]:

@@ -5,10 +5,12 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 from weakref import WeakValueDictionary
 
 from hearth.cloud.errors import CredentialsInvalid
 from hearth.cloud.http import HttpTransport
+from hearth.cloud.http.delegation import TRUST, ServiceUser
 from hearth.cloud.login.clouds_file import invalid
 from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.elsewhere import credentials_for, reworded
@@ -18,13 +20,14 @@ from hearth.cloud.traffic import Channel, Channels, Way
 from hearth.cloud.wire import Json
 from hearth.engine.model.goals import digest
 from hearth.kube import names, processor
-from hearth.kube.client.api import Kube, secret_data
+from hearth.kube.client.api import NAMESPACES, Kube, secret_data
+from hearth.kube.client.errors import KubeError
 from hearth.kube.stacks.refusals import RefusalNote
 from hearth.resources.core.outcomes import Blocked, Reason
 
 _KEPT_AFTER_USE = 8
 _MOST_WAYS = 64
-_PARAMETERS = {
+FILE_KEYS = {
     names.CLOUDS_KEY: "clouds_yaml",
     names.SECURE_KEY: "secure_yaml",
     names.PROFILES_KEY: "public_yaml",
@@ -46,7 +49,9 @@ class Clouds:
         forbid_insecure: bool = False,
         permit: Callable[[], None] = lambda: None,
         kube: Kube | None = None,
+        service: Credentials | None = None,
     ) -> None:
+        self._service = service and ServiceUser(service, guard, permit)
         self.channels, self.forbid_insecure = channels, forbid_insecure
         self._guard, self._permit, self._kube = guard, permit, kube
         self._accesses: WeakValueDictionary[object, Access] = WeakValueDictionary()
@@ -65,8 +70,22 @@ class Clouds:
         access.recall(metadata)
         return access
 
+    async def through_trust(self, namespace: str, trust_id: str) -> Credentials:
+        """They lead to the project that the namespace is labelled with, and to no other."""
+        if not (self._service and self._kube):
+            raise invalid("The Secret names a trust, and only --service-credentials can act through one.")
+        try:
+            metadata = await self._kube.metadata(NAMESPACES.path(name=namespace)) or {}
+        except KubeError as error:
+            raise Blocked(Reason.SERVICE_UNAVAILABLE, str(error), final=False) from error
+        if not (project := (metadata.get("labels") or {}).get(names.PROJECT)):
+            raise invalid(f"A trust works only in a namespace whose label {names.PROJECT} names its project.")
+        return self._service.credentials_for(trust_id, project)
+
     async def transport(self, credentials: Credentials) -> HttpTransport:
         transport = self._transports.get(credentials.fingerprint)
+        if transport is None and self._service and credentials.auth.type == TRUST:
+            transport = self._transports[credentials.fingerprint] = self._service.acting_as(credentials)
         if transport is None:
             lockout = self._lockouts.setdefault(credentials.auth.account, Lockout())
             make = partial(HttpTransport, credentials, self._guard, permit=self._permit, lockout=lockout)
@@ -82,7 +101,9 @@ class Access:
         self.warning = ""
         self._clouds, self._cloud_name, self._note = clouds, cloud_name, note
         self._secret = secret["metadata"]["name"]
-        self._files = _files(secret_data(secret))
+        self._namespace, data = secret["metadata"]["namespace"], secret_data(secret)
+        self._files, self._trust_id = files_of(data), data.get(names.TRUST_KEY, b"").decode(errors="replace")
+        self._trusted: Credentials | None = None
         self._transport: HttpTransport | None = None
         self._elsewhere: dict[str, HttpTransport] = {}
         """Those of nested stacks, the latest last. They are kept so that a refusal is remembered."""
@@ -94,6 +115,8 @@ class Access:
         """Reads the files, and calls nobody. Raises `CredentialsInvalid` or `Blocked`."""
         async with self._turn:
             if self._transport is None:
+                if self._trust_id:
+                    self._trusted = await self._clouds.through_trust(self._namespace, self._trust_id.strip())
                 self._transport = await self._clouds.transport(await processor.read(self._read))
                 self._transport.lockout.witnesses.add(self._note)
                 self._transport.lockout.recall(self._note.refusals)
@@ -117,6 +140,8 @@ class Access:
 
     async def _reach(self, home_region: str, way: Way) -> Channel:
         try:
+            if self._trusted and not way.secret and (way.ca_cert or way.insecure):
+                raise invalid("A Stack that acts through a trust cannot choose whom to take for its cloud.")
             credentials = await processor.read(partial(credentials_for, way, home_region, self._parse))
             if self._clouds.forbid_insecure and not credentials.tls.verify:
                 raise invalid(
@@ -151,10 +176,12 @@ class Access:
             self.retry()
 
     def _parse(self, region: str = "") -> Credentials:
-        return Credentials.parse(cloud_name=self._cloud_name, region=region, **self._files)
+        return self._trusted or Credentials.parse(cloud_name=self._cloud_name, region=region, **self._files)
 
     def _read(self) -> Credentials:
-        if _PARAMETERS[names.CLOUDS_KEY] not in self._files:
+        if self._trusted:
+            return self._trusted
+        if FILE_KEYS[names.CLOUDS_KEY] not in self._files:
             raise Blocked(Reason.CREDENTIALS_INVALID, f"Secret {self._secret} has no key {names.CLOUDS_KEY}.")
         credentials = self._parse()
         if self._clouds.forbid_insecure and not credentials.tls.verify:
@@ -166,10 +193,10 @@ class Access:
         return credentials
 
 
-def _files(data: Mapping[str, bytes]) -> dict[str, bytes]:
+def files_of(data: Mapping[str, bytes]) -> dict[str, Any]:
     """By the parameters of `Credentials.parse`. As for the `openstack` command, .yml or .json will do."""
     found: dict[str, bytes] = {}
-    for key, parameter in _PARAMETERS.items():
+    for key, parameter in FILE_KEYS.items():
         for name in (key.replace(".yaml", ending) for ending in (".yaml", ".yml", ".json")):
             if name in data:
                 found.setdefault(parameter, data[name])

@@ -13,6 +13,7 @@ from hearth.kube.leadership.shards import ledger_shard, stack_shard
 from hearth.kube.ledgers.protection import is_protected, is_stranded
 from hearth.kube.ledgers.secrets import chunk_of
 from hearth.kube.stacks.anchor import anchored_stack
+from hearth.kube.stacks.trusts import is_spent_trust
 
 Key = tuple[str, str]
 """A namespace and a name."""
@@ -41,6 +42,7 @@ class Directory:
                 _keep(self.heads, (key[0], chunk[0]), metadata, not gone)
             else:
                 has_finalizer = is_protected(metadata) or anchored_stack(metadata) or is_stranded(metadata)
+                has_finalizer = has_finalizer or is_spent_trust(metadata)
                 _keep(self._secrets, key, metadata, not gone and bool(chunk or has_finalizer))
 
     def shard_of(self, key: Key) -> str | None:

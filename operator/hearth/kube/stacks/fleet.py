@@ -26,6 +26,7 @@ class Fleet:
             self._worker(namespace, name).notice_stack(metadata, gone)
         elif kind is SECRETS:
             self.runtime.protection.notice(metadata, gone=gone)
+            self.runtime.trusts.notice(metadata, gone=gone)
             if not gone and (stack := anchored_stack(metadata)) and self._concerns_us(namespace, stack, ""):
                 self._worker(namespace, stack)  # Its first pass removes an anchor whose Stack is gone.
             chunk = chunk_of(metadata)

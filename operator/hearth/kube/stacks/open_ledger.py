@@ -28,6 +28,7 @@ from hearth.kube.sources.texts import SourceNotReady
 from hearth.kube.stacks.changeover import Changeover
 from hearth.kube.stacks.clouds import Access
 from hearth.kube.stacks.home import ClusterHome
+from hearth.kube.stacks.requests import Requests
 from hearth.kube.stacks.runtime import Runtime
 
 
@@ -77,6 +78,7 @@ class OpenLedger:
         )
         self.engine = Engine(ledger, host)
         self.log = Log(self._annex, ledger, self.engine.redact)
+        self.requests = Requests(self.engine, ledger, self.log, self.note)
         self._on_end, self._on_event = on_end, on_event
         self._warning = ""
         self._access: Access | str = self.notes.secret

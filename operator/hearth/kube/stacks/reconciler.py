@@ -14,8 +14,10 @@ from hearth.kube import names
 from hearth.kube.client.api import CRDS
 from hearth.kube.client.finalizers import add_finalizer, remove_finalizer
 from hearth.kube.leadership.shards import stack_shard
+from hearth.kube.ledgers import kept
 from hearth.kube.ledgers.copies import drop_advice
 from hearth.kube.ledgers.secrets import claim_token
+from hearth.kube.ledgers.tombstones import leave_tombstone
 from hearth.kube.objects.references import TrackingReader
 from hearth.kube.objects.stack import CredentialsRef, Stack, read_stack
 from hearth.kube.sources import dependencies
@@ -120,6 +122,8 @@ class Reconciler:
                     await self.steering.wait_for_handover()
             await opened.note()
             if opened.finished or (stack is None and self._never_began(opened)):
+                if stack and stack.deleting and stack.request:
+                    await leave_tombstone(self._kube, stack, await opened.log.whole())
                 await custody.remove(stack, opened.head.id)
             elif stack and await custody.settle_ownership(stack, opened):
                 return await self.steering.steer(stack, opened)
@@ -129,6 +133,9 @@ class Reconciler:
                 return await self._leave_alone(stack, opened)
         if stack and stack.deleting:
             hold_if_protected(stack)
+            if stack.request and not opened:
+                await leave_tombstone(self._kube, stack, [])
+            await kept.remove_belongings(self._kube, stack)
             await self._release(stack)
             self._recorder.record(Event("DeleteComplete", "The Stack is deleted."))
         elif stack:

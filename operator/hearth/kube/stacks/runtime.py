@@ -11,6 +11,7 @@ from hearth.kube.sources.flux.artifacts import Artifacts
 from hearth.kube.sources.flux.watch import SourceWatches
 from hearth.kube.stacks.clouds import Clouds
 from hearth.kube.stacks.neighbours import Neighbours
+from hearth.kube.stacks.trusts import Trusts
 from hearth.kube.status.events import EventQueue
 
 
@@ -33,7 +34,9 @@ class Runtime:
             forbid_insecure=settings.forbid_insecure_tls,
             permit=permit,
             kube=kube,
+            service=settings.service_credentials,
         )
+        self.trusts = Trusts(kube, self.clouds)
         self.references = References(kube, settings.limits)
         self.artifacts = Artifacts(settings.artifact_guard or settings.guard, settings.limits)
         self.source_watches = SourceWatches(self.references, cluster_wide=not settings.namespaces)

@@ -88,6 +88,7 @@ class Steering:
         await opened.fence_if_busy()
         await self._custody.mark(stack, opened.head.id)
         opened.engine.patience = stack.spec.patience
+        opened.requests.hear(stack)
         if stack.deleting or opened.head.deleting:
             await self._destroy(stack, opened)
         else:
@@ -112,7 +113,8 @@ class Steering:
         retain = opened.notes.retain or stack.spec.deletion_policy == "Retain"
         last = None if retain else await self._last_spec.read(stack)
         claim, cleared = stack.entries(names.CLAIM), stack.entries(names.CONTINUE)
-        opened.want(Destroy(retain, last, abandon=abandon, claim=claim, cleared=cleared))
+        request = stack.request.id if stack.request else ""
+        opened.want(Destroy(retain, last, abandon=abandon, claim=claim, cleared=cleared, request=request))
 
     async def apply(self, stack: Stack, opened: OpenLedger | None) -> None:
         """Makes the ledger if there is none, but only once all inputs can be read."""
@@ -144,6 +146,7 @@ class Steering:
             raise self._anchor.refusal
         opened = await self._custody.create(stack)
         opened.engine.patience = stack.spec.patience
+        opened.requests.hear(stack)
         opened.use(self._runtime.clouds.access(secret, ref.cloud_name))
         protecting = self._runtime.protection.protect(self._namespace, ref.secret_name)
         if not await both(protecting, self._custody.mark(stack, opened.head.id)):

@@ -234,7 +234,8 @@ class Worker:
         self._next_report = started + max(_BETWEEN_REPORTS, (time.monotonic() - started) / _REPORTING_SHARE)
         in_place = bool(opened and opened.head.complete)
         if opened and report and (report.complete or (in_place and report.rolled_back)):
-            if opened.engine.planning and started < self._patient_until:
+            is_paused = any(each.reason is Reason.HOOK_PENDING for each in report.blockers)
+            if opened.engine.planning and started < self._patient_until and not is_paused:
                 # Whether it is still in place is about to be known, and Ready should not flap meanwhile.
                 self._report_at = self._patient_until
                 return
@@ -253,7 +254,13 @@ class Worker:
             except Blocked as blocked:
                 wait = blocked
         standing = Standing(stack, wait, report, in_place, self._reconciler.handled(stack, report))
-        if again := await self._publisher.publish(standing):
+        deadline = None
+        if opened and stack.request:
+            cancel = opened.notes.cancel
+            standing, deadline = await opened.requests.follow(standing)
+            if opened.notes.cancel != cancel:
+                self.wake()
+        if again := min(filter(None, (await self._publisher.publish(standing), deadline)), default=None):
             due = max(time.monotonic() + again - time.time(), self._next_report)
             self._report_at = min(self._report_at, due)
 

@@ -49,6 +49,8 @@ class Standing:
     """True while the cloud holds all of the applied revision, even if a newer one waits."""
     handled: str = ""
     """The request to reconcile that has been answered."""
+    request: Json | None = None
+    """The state of the latest request to Heat's API."""
 
 
 def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
@@ -96,6 +98,7 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
         "conditions": [_condition(stack, kind, found, now) for kind, found in conditions.items()],
         "blockers": [summaries.blocker(blocker) for blocker in blockers[: summaries.MOST_BLOCKERS]],
         "drift": drift,
+        "request": standing.request or (stack.request and stack.status.get("request")),
     }
     return filled(status | (_summary(report, verb) if report else kept)), changes_at
 

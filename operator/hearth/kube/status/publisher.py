@@ -113,7 +113,7 @@ def _differ(stored: Json, status: Json, *fields: str) -> bool:
 
 def _merely_forgot(stored: Json, status: Json) -> bool:
     """True if the new status only lacks blockers that a new engine has not met again yet."""
-    same_request = not _differ(stored, status, "observedGeneration", "lastHandledReconcileAt")
+    same_request = not _differ(stored, status, "observedGeneration", "lastHandledReconcileAt", "request")
     progressing = _conditions(status)["Ready"]["reason"] == Reason.PROGRESSING
     reasons = {blocker["reason"] for blocker in stored.get("blockers", ())}
     return same_request and progressing and bool(reasons - _FOUND_BY_A_PASS)

@@ -58,7 +58,19 @@ class _Group(Adapter, auto_scaling_group.AutoScalingGroup):
     def expand(self, site: Site) -> Expansion:
         sizes = {name: value for name, value in site.props.items() if name in _NATIVE or name == _ZONES}
         pace = {"rolling_updates": _pace(next(iter(site.update_policy.values()), None))}
-        return self.expand_with(replace(site, props=sizes | pace), self._instance(site))
+        expansion = self.expand_with(
+            replace(
+                site, props=sizes | pace | {_CONFIGURATION: str(known(site.props, _CONFIGURATION) or "")}
+            ),
+            self._instance(site),
+        )
+        if not (batches := expansion.batches):
+            return expansion
+        # Those that are to be retired serve until the end.
+        in_service = min(batches.min_in_service, len(expansion.names)) - len(
+            site.serving() - {*expansion.names}
+        )
+        return replace(expansion, batches=replace(batches, min_in_service=max(in_service, 0)))
 
     def _instance(self, site: Site) -> Member | None:
         props = site.props
@@ -87,6 +99,7 @@ class _Group(Adapter, auto_scaling_group.AutoScalingGroup):
 
     def placed(self, site: Site, data: Json) -> Json:
         """A member keeps its zone while that is listed. One that came without stays where it is."""
+        data = _rotated(site, data)
         zones, before = list(filter(None, site.props.get(_ZONES, ()))), site.data.get("zones", {})
         placed = {name: before[name] for name in data["members"] if before.get(name) in zones}
         counts, unplaced = Counter(placed.values()), set(site.data.get("members", ())) - before.keys()
@@ -157,6 +170,23 @@ class AutoScalingGroup(_Group):
     def check_written(self, given: Props) -> Iterable[Fault]:
         if len(known(given, "VPCZoneIdentifier") or ()) > 1:
             yield Fault("Property VPCZoneIdentifier can name only one subnet.", ("VPCZoneIdentifier",))
+
+
+def _rotated(site: Site, data: Json) -> Json:
+    """A new launch configuration is rolled out in whole batches, with new members to keep enough in service.
+
+    Those then take the places of the oldest, which saves changing these only to delete the new ones.
+    """
+    configuration, pace, size = site.props[_CONFIGURATION], site.props["rolling_updates"], data["size"]
+    before = site.data.get("members", ())
+    if site.created and data.get("configuration", configuration) != configuration:
+        old = [name for name in data["members"] if name in before]
+        extra = min(pace["min_in_service"], size) + min(pace["max_batch_size"], size) - size
+        retired = old[: max(extra - (size - len(old)), 0)]
+        data = auto_scaling_group.filled_up(
+            site.identity, data | {"members": [n for n in data["members"] if n not in retired]}
+        )
+    return data | {"configuration": configuration}
 
 
 def _as_secret(site: Site, source: str, data: Any) -> Value:

@@ -177,14 +177,19 @@ def _resized(site: Site) -> Json:
         members = [name for name in members if name not in leaving]
         dismissed += sorted(leaving) if size == before.get("size") else ()
     born = before.get("born", 0)
-    taken, serials = set(members), count(born)
-    while len(members) < size:
-        born = next(serials) + 1
-        if (name := _name(site.identity, born - 1)) not in taken:
-            members.append(name)
     limits = {"bounds": [props["min_size"], props["max_size"]], "cooldown": props.get("cooldown", 0)}
     state = {"size": size, "members": members, "born": born, "desired": desired, DISMISSED: dismissed}
-    return before | limits | state
+    return filled_up(site.identity, before | limits | state)
+
+
+def filled_up(group: StackIdentity, data: Json) -> Json:
+    """With new members, up to its size."""
+    members, born, taken = list(data["members"]), data["born"], set(data["members"])
+    while len(members) < data["size"]:
+        name, born = _name(group, born), born + 1
+        if name not in taken:
+            members.append(name)
+    return data | {"members": members, "born": born}
 
 
 def _name(group: StackIdentity, serial: int | str) -> str:

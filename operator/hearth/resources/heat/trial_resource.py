@@ -1,12 +1,17 @@
 """OS::Heat::TestResource. The file has another name so that no tool takes it for a test."""
 
+from contextlib import suppress
 from typing import Any
 
+from hearth.cloud.errors import CloudError
+from hearth.cloud.wire import Api
 from hearth.resources.api import Context, Failed, Json, LedgerType, Waiting
 from hearth.resources.core.schema import Attribute, Effect, Props, boolean, mapping, number, string
 from hearth.resources.heat.pauses import forget_pauses, pause
 
-_LOAD_TEST = "it only puts load on Heat's own engine; remove it"
+_SERVICES = {
+    api.project.lower(): api for api in (Api.COMPUTE, Api.NETWORK, Api.VOLUME, Api.IMAGE, Api.IDENTITY)
+}
 _ACTIONS = ("create", "update", "delete")
 _ASKED = "It failed, as its property fail asks."
 
@@ -27,8 +32,15 @@ class TrialResource(LedgerType):
         ),
         "attr_wait_secs": number("Seconds more until a new value can be read.", default=0, update=True),
         "constraint_prop_secs": number("Seconds more for checking a new value.", default=0, update=True),
-        "client_name": string("", default="", update=True, unsupported=_LOAD_TEST),
-        "entity_name": string("", default="", update=True, unsupported=_LOAD_TEST),
+        "client_name": string(
+            "A service to put load on during each action, such as nova.",
+            default="",
+            allowed=("", *_SERVICES),
+            update=True,
+        ),
+        "entity_name": string(
+            "What to list there, such as servers.", default="", pattern=r"[\w-]*", update=True
+        ),
     }
     attributes = {"output": Attribute("The value.", follows=("value",))}
 
@@ -42,23 +54,26 @@ class TrialResource(LedgerType):
         return {"id": ctx.generated_name}
 
     async def finish(self, ctx: Context, found: Json) -> None:
-        _act(ctx, "create")
+        await _act(ctx, "create")
 
     async def update(self, ctx: Context, found: Json) -> None:
         if "value" in ctx.changed:
-            _act(ctx, "update")
+            await _act(ctx, "update")
         elif ctx.props["fail"]:
             raise Failed(_ASKED)
         forget_pauses(ctx)
 
     async def delete(self, ctx: Context) -> None:
-        _act(ctx, "delete")
+        await _act(ctx, "delete")
 
     async def attribute(self, ctx: Context, found: Json, name: str) -> Any:
         return ctx.props.get("value") if name == "output" else None
 
 
-def _act(ctx: Context, action: str) -> None:
+async def _act(ctx: Context, action: str) -> None:
+    if (api := _SERVICES.get(ctx.props.get("client_name", ""))) and ctx.props.get("entity_name"):
+        with suppress(CloudError):  # the load is all that is wanted
+            await (await ctx.login()).service(api).get(f"/{ctx.props['entity_name']}")
     seconds = ctx.props.get("action_wait_secs", {}).get(action, ctx.props["wait_secs"])
     if seconds < 0:
         raise Waiting(f"The template asks that its {action} never ends.")

@@ -19,6 +19,7 @@ class ProviderNet(Net):
     name = "OS::Neutron::ProviderNet"
     summary = "A network on a chosen physical network or tunnel. Needs an admin."
     quota = "network"
+    needs_admin = True
     needs = [extensions.PROVIDER_NETWORKS]
     properties = {
         **{name: Net.properties[name] for name in _AS_IN_NET},

@@ -12,6 +12,7 @@ from hearth.resources.neutron.base import NeutronType
 class QoSPolicy(NeutronType):
     name = "OS::Neutron::QoSPolicy"
     summary = "A set of quality-of-service rules for networks and ports. Needs an admin."
+    needs_admin = True
     collection = QOS_POLICIES
     kind = "qos_policy"
     properties = {

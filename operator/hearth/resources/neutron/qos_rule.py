@@ -19,6 +19,7 @@ DIRECTION = string(
 
 
 class QoSRule(KeyedType, NeutronType):
+    needs_admin = True
     rule_type: ClassVar[str]
     """As a policy lists it."""
     apart = ("policy", "tenant_id")  # Neutron refuses a project for a rule

@@ -19,6 +19,7 @@ _REFUSED_BY = {"physical_network": _TUNNELS, "segmentation_id": ("local", "flat"
 class Segment(NeutronType):
     name = "OS::Neutron::Segment"
     summary = "One layer 2 part of a network, which subnets can be tied to. Needs an admin."
+    needs_admin = True
     collection = SEGMENTS
     kind = "segment"
     taggable = False

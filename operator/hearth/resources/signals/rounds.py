@@ -6,7 +6,7 @@ new round is how something is run again.
 
 import hashlib
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
 from hearth.resources.api import Blocked, Json, Reason
 from hearth.resources.core.context import Context, random_id
@@ -18,8 +18,11 @@ _QUOTED_FROM_STDERR = 300
 
 def deployments_of(server: Context) -> list[Json]:
     """What a server is offered, in the order in which its agent applies them."""
-    offers = (each.data["offer"] for each in server.followers() if "offer" in each.data)
-    return sorted(offers, key=lambda offer: (offer["name"], offer["id"]))
+    return in_order(each.data["offer"] for each in server.followers() if "offer" in each.data)
+
+
+def in_order(offers: Iterable[Json]) -> list[Json]:
+    return sorted(offers, key=lambda offer: (str(offer.get("name")), str(offer.get("id"))))
 
 
 def is_open(ctx: Context) -> bool:

@@ -37,6 +37,9 @@ SHARED_PROPERTIES = {
 _RERUNS = ("config", "input_values", "actions", "name")
 _NOVAS = "OS::Nova::Server"
 _ANSWER = "answer_object"
+_OUTSIDE = " It must be that of another Stack of the namespace, and poll the operator."
+_UNHEARD = ("TEMP_URL_SIGNAL", "NO_SIGNAL")
+"""With these transports, the operator takes no answer."""
 
 
 class SoftwareDeployment(LedgerType):
@@ -44,7 +47,8 @@ class SoftwareDeployment(LedgerType):
     summary = "Applies a config on a server. Each of the config's outputs is an attribute too."
     properties = {
         "server": string(
-            "A DeployedServer of this Stack, or a server whose user_data_format is SOFTWARE_CONFIG.",
+            "A DeployedServer, or a server whose user_data_format is SOFTWARE_CONFIG. It may be that of "
+            "another Stack of the namespace, if it polls and answers the operator.",
             required=True,
         ),
         **SHARED_PROPERTIES,
@@ -58,7 +62,7 @@ class SoftwareDeployment(LedgerType):
 
     def signals(self, props: Props) -> Signals:
         transport = props.get("signal_transport")
-        return Signals.RELAYED if transport in ("TEMP_URL_SIGNAL", "NO_SIGNAL") else Signals.REQUIRED
+        return Signals.RELAYED if transport in _UNHEARD else Signals.REQUIRED
 
     def about(self, props: Props) -> str:
         return str(props.get("server", ""))
@@ -108,10 +112,11 @@ class SoftwareDeployment(LedgerType):
         ctx.data["round"] = None  # the next hibernation is a new round
 
     async def _apply_if_running(self, ctx: Context, action: str) -> None:
-        if not (_applies(ctx, action, ctx.props) and (server := _polls(ctx))):
+        server = _polls(ctx)
+        if not (_applies(ctx, action, ctx.props) and (server or ctx.data.get("outside"))):
             return
-        if server.type_name == _NOVAS:
-            found = await SERVERS.get(await server.login(), server.id)
+        if not server or server.type_name == _NOVAS:
+            found = await SERVERS.get(await (server or ctx).login(), ctx.props["server"])
             if not found or found["status"] != "ACTIVE":
                 return
         await self._apply(ctx, action, ctx.props)
@@ -130,13 +135,16 @@ class SoftwareDeployment(LedgerType):
         answered = ctx.data.get("applied") or "outputs" in ctx.data
         # An unfinished update may name a config that never came to be.
         props = next((each for each in (ctx.props, *ctx.earlier[::-1]) if _has_its_config(ctx, each)), None)
-        if not answered or not props or not _applies(ctx, "DELETE", props) or not (server := _polls(ctx)):
+        server = _polls(ctx)
+        is_outside = ctx.data.get("outside")
+        if not answered or not props or not _applies(ctx, "DELETE", props) or not (server or is_outside):
             return
         state = ""
-        if server.type_name == _NOVAS:
-            if (found := await SERVERS.get(await server.login(), server.id)) is None:
+        if not server or server.type_name == _NOVAS:
+            if (found := await SERVERS.get(await (server or ctx).login(), ctx.props["server"])) is None:
                 return
-            await wake_if_hibernating(ctx, found)
+            if server:
+                await wake_if_hibernating(ctx, found)
             state = f" It is {found['status']}."
         try:
             await self._apply(ctx, "DELETE", props)
@@ -161,19 +169,24 @@ class SoftwareDeployment(LedgerType):
             raise Blocked(Reason.REFERENCE_NOT_FOUND, "Property config must name a config of this Stack.")
         if not _applies(ctx, action, props):
             return
-        if not (server := _polls(ctx)):
-            why = _why_not(ctx.sibling(props["server"]))
+        server, own = _polls(ctx), ctx.sibling(props["server"])
+        # Only an answer can show that a server from outside the Stack has heard of it.
+        if not server and (ctx.props["signal_transport"] in _UNHEARD or (own and not own.external)):
+            why = _why_not(own)
             raise Blocked(Reason.REJECTED, f"Server {props['server']} does not poll for deployments. {why}")
-        box = mailbox.of(server) if ctx.props["signal_transport"] == "TEMP_URL_SIGNAL" else None
+        if not server:
+            ctx.data["outside"] = True
+        box = mailbox.of(server) if server and ctx.props["signal_transport"] == "TEMP_URL_SIGNAL" else None
         what = [action, props, box.id] if box else [action, props]
         await rounds.begin(ctx, what, lambda: self._offer(ctx, action, props, box))
-        if mailbox.of(server):
+        if server and mailbox.of(server):
             await ctx.save()  # a guest must not run what a restart would have it run again
             await polling.publish(server)
         if box and rounds.is_open(ctx):
             await _collect_answer(ctx, box)
         if not rounds.has_succeeded(ctx):
-            raise Waiting(f"Waiting for {server.path} to apply it ({action}) and answer.")
+            who = server.path if server else f"server {props['server']}"
+            raise Waiting(f"Waiting for {who} to apply it ({action}) and answer.{_OUTSIDE * (not server)}")
 
     async def _offer(self, ctx: Context, action: str, props: Props, box: Context | None) -> Json:
         config = find_config(ctx, props.get("config", ""))

@@ -1,4 +1,4 @@
-"""Keystone: logging in, tokens, the catalog and application credentials."""
+"""Keystone: logging in, tokens, the catalog, trusts and application credentials."""
 
 from typing import Any
 
@@ -19,9 +19,15 @@ def log_in(world: World, body: Any) -> Reply:
         identity, scope = body["auth"]["identity"], body["auth"].get("scope")
         (method,) = identity["methods"]
         user = _authenticate(world, method, identity[method])
-        project = world.projects.rows[user.project_id]
-        if scope and (method != "password" or not _names(scope.get("project", {}), project)):
+        if scope and "OS-TRUST:trust" in scope:
+            if not (trust := world.trusts.get(scope["OS-TRUST:trust"]["id"])) or trust["trustee"] != user.id:
+                raise unauthorized()
+            user = world.users[trust["user"]]
+        elif scope and (
+            method != "password" or not _names(scope.get("project", {}), world.projects.rows[user.project_id])
+        ):
             raise unauthorized()
+        project = world.projects.rows[user.project_id]
     except (KeyError, TypeError, ValueError, AttributeError):
         raise Rejection(400, "Invalid input for field 'auth'.") from None
     lifetime = world.faults.timings.token
@@ -32,7 +38,35 @@ def log_in(world: World, body: Any) -> Reply:
         roles = ("reader", "member", "admin") if user.admin else ("reader", "member")
         shown |= {"project": {"id": project["id"], "name": project["name"], "domain": _DOMAIN}}
         shown |= {"roles": [{"id": role, "name": role} for role in roles], "catalog": _catalog(world, user)}
+    token["shown"] = shown
     return Reply(201, {"token": shown}, {"x-subject-token": token["id"]})
+
+
+@route(Api.IDENTITY, "GET", "/auth/tokens")
+def validate(call: ApiCall) -> Reply:
+    if not token_user(call.world, token_id := call.headers.get("x-subject-token", "")):
+        raise Rejection(404, "Could not recognize the token.")
+    return Reply(200, {"token": call.world.tokens.rows[token_id]["shown"]})
+
+
+@route(Api.IDENTITY, "POST", "/OS-TRUST/trusts")
+def add_trust(call: ApiCall) -> Reply:
+    trust = {"id": call.world.hex_id(), "project_id": call.user.project_id}
+    call.world.trusts.add(trust | {"user": call.user.name, "trustee": call.body["trust"]["trustee_user_id"]})
+    return Reply(201, {"trust": trust})
+
+
+@route(Api.IDENTITY, "GET", "/OS-TRUST/trusts")
+def list_trusts(call: ApiCall) -> Reply:
+    return Reply(
+        200, {"trusts": [{"id": each["id"]} for each in call.world.trusts.find("user", call.user.name)]}
+    )
+
+
+@route(Api.IDENTITY, "DELETE", "/OS-TRUST/trusts/*")
+def delete_trust(call: ApiCall, trust_id: str) -> Reply:
+    call.world.trusts.remove(call.owned(call.world.trusts, trust_id, "Trust"))
+    return Reply(204)
 
 
 def token_user(world: World, token_id: str) -> str | None:
@@ -50,6 +84,8 @@ def _authenticate(world: World, method: str, proof: Json) -> User:
     users = [u for u in world.users.values() if _names(proof.get("user", {}), {"id": u.id, "name": u.name})]
     if method == "password" and users and users[0].password == proof["user"]["password"]:
         return users[0]
+    if method == "token" and (name := token_user(world, proof["id"])):
+        return world.users[name]
     if method == "application_credential":
         for credential in world.application_credentials.find("secret", proof["secret"]):
             owner = world.users[credential["user"]]

@@ -1,6 +1,6 @@
 """One template with its parameters' values: a stack, a nested stack or a group."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -65,6 +65,15 @@ class Scope:
         """The values of the parameters that an update must not change."""
         values = self._context.parameters
         return {name: values[name].data for name, each in self._template.parameters.items() if each.immutable}
+
+    @property
+    def template(self) -> Template:
+        return self._template
+
+    @property
+    def parameters(self) -> Mapping[str, Value]:
+        """With the pseudo parameters."""
+        return self._context.parameters
 
     def declares(self, name: str) -> bool:
         """Whether the template has this resource, even if a condition leaves it out."""

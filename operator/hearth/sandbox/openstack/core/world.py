@@ -64,6 +64,7 @@ class World:
         self.endpoints = Table()
         self.tokens = Table()
         self.application_credentials = Table()
+        self.trusts = Table()
 
         self.networks = Table()
         self.subnets = Table()

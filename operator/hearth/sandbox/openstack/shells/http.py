@@ -104,6 +104,7 @@ class HttpServer:
         query = {name: http.query.getall(name) for name in http.query}
         version_asked, revision = _version(api, http), http.headers.get("If-Match")
         accepted = {"accept": http.headers.get("Accept", "*/*")}
+        accepted |= {"x-subject-token": subject} if (subject := http.headers.get("X-Subject-Token")) else {}
         request = Request(api, http.method, path, query, body, version_asked, revision, accepted)
         return await exchange(self.cloud, request, user)
 

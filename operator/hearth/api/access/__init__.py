@@ -1,0 +1,1 @@
+"""Who calls, which namespace is theirs, and how much they may ask."""

@@ -1,0 +1,1 @@
+"""Finds stacks, and shows them in Heat's shapes."""

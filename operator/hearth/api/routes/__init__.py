@@ -1,0 +1,1 @@
+"""The handlers. Each module lists its own in `ROUTES`."""

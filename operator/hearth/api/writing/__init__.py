@@ -1,0 +1,1 @@
+"""Checks what a request sends, and stores it as a Stack."""

@@ -39,10 +39,14 @@ metadata:
 rules:
   # Finalizers and the ledger's id.
   - apiGroups: [hearth-operator.io]
-    resources: [stacks]
+    resources: [stacks, stacksnapshots]
     verbs: [get, list, watch, patch]
+  # The Stack that keeps a snapshot's data.
   - apiGroups: [hearth-operator.io]
-    resources: [stacks/status]
+    resources: [stacks]
+    verbs: [create, delete]
+  - apiGroups: [hearth-operator.io]
+    resources: [stacks/status, stacksnapshots/status]
     verbs: [patch]
   # Credentials, parameters, outputs and ledgers.
   - apiGroups: [""]
@@ -78,7 +82,7 @@ rules:
   # A Stack that goes because its CRD does must not take its cloud objects along.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [stacks.hearth-operator.io]
+    resourceNames: [stacks.hearth-operator.io, stacksnapshots.hearth-operator.io]
     verbs: [get, create, patch]
 ---
 # What tells the cluster's own addresses, which are closed to Stacks.
@@ -122,7 +126,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [hearth-operator.io]
-    resources: [stacks]
+    resources: [stacks, stacksnapshots]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -136,7 +140,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [hearth-operator.io]
-    resources: [stacks]
+    resources: [stacks, stacksnapshots]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -9,9 +9,10 @@ import tempfile
 import zlib
 from pathlib import Path
 
+from tests.lab.openstack.oslab.catalog import CORE
 from tests.support.account import Account
 from tests.support.api import frontend_for
-from tests.support.lab import DEFAULT, Lab, undisturbed
+from tests.support.lab import DEFAULT, Lab, add_to_catalog, undisturbed
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITE = ROOT / "tests/lab/heat-suite"
@@ -39,7 +40,12 @@ def main():
     chosen = [name for name in names if ".api." in name or zlib.crc32(name.encode()) % options.every == 0]
     subprocess.run([sys.executable, SUITE, "install"], check=True)
     admin = Account(json.loads(DEFAULT.clouds.read_text())["clouds"]["admin"])
-    with undisturbed(), tempfile.TemporaryDirectory() as folder, frontend_for(Lab(admin, admin)) as frontend:
+    lab = Lab(admin, admin)
+    with undisturbed(), tempfile.TemporaryDirectory() as folder, frontend_for(lab) as frontend:
+        # The suite's project is to see only the services that always run.
+        named = {"name": "heat-suite", "domain_id": "default"}
+        lab.call("identity", "POST", "/projects", {"project": named})
+        add_to_catalog(lab, lab.get("identity", "/projects", named)["projects"][0]["id"], {CORE})
         only, out = Path(folder, "only.txt"), Path(folder, "results.tsv")
         only.write_text("\n".join(chosen))
         flags = [f"--only={only}", f"--out={out}", f"--endpoint={frontend.url}", f"--jobs={options.jobs}"]

@@ -53,7 +53,7 @@ def undisturbed(profile=DEFAULT):
         yield
 
 
-def _add_to_catalog(cloud, project, names):
+def add_to_catalog(cloud, project, names):
     for group in cloud.get("identity", GROUPS, admin=True)["endpoint_groups"]:
         if group["name"] in names:
             cloud.put("identity", f"{GROUPS}/{group['id']}/projects/{project}", admin=True)
@@ -85,7 +85,7 @@ class Lab(Cloud):
         user = keystone.post("identity", "/users", {"user": named | {"password": password}})["user"]["id"]
         role = keystone.get("identity", "/roles", {"name": "member"})["roles"][0]["id"]
         keystone.put("identity", f"/projects/{project}/users/{user}/roles/{role}")
-        _add_to_catalog(keystone, project, {CORE})
+        add_to_catalog(keystone, project, {CORE})
         auth = admin.entry["auth"] | {"username": name, "project_name": name, "password": password}
         lab = cls(Account(admin.entry | {"auth": auth}), admin)
         network = lab.post("network", "/networks", {"network": {"name": "private"}})["network"]["id"]
@@ -97,7 +97,7 @@ class Lab(Cloud):
         """Start add-ons unless they run, and put them in the catalog of this project and of `other`."""
         if new := set(addons) - self.addons:
             _control(self.profile, "use", *new)
-            _add_to_catalog(self, self.project_id, new)
+            add_to_catalog(self, self.project_id, new)
             self.addons |= new
             self.account.log_in()
             self.admin.log_in()

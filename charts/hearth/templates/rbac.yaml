@@ -12,10 +12,14 @@ metadata:
 rules:
   # Finalizers and the ledger's id.
   - apiGroups: [hearth-operator.io]
-    resources: [stacks]
+    resources: [stacks, stacksnapshots]
     verbs: [get, list, watch, patch]
+  # The Stack that keeps a snapshot's data.
   - apiGroups: [hearth-operator.io]
-    resources: [stacks/status]
+    resources: [stacks]
+    verbs: [create, delete]
+  - apiGroups: [hearth-operator.io]
+    resources: [stacks/status, stacksnapshots/status]
     verbs: [patch]
   # Credentials, parameters, outputs and ledgers.
   - apiGroups: [""]
@@ -62,7 +66,7 @@ rules:
   # A Stack that goes because its CRD does must not take its cloud objects along.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [stacks.hearth-operator.io]
+    resourceNames: [stacks.hearth-operator.io, stacksnapshots.hearth-operator.io]
     verbs: [get{{ if .Values.crds.byOperator }}, create, patch{{ end }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

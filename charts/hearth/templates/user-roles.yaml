@@ -11,7 +11,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
 rules:
   - apiGroups: [hearth-operator.io]
-    resources: [stacks]
+    resources: [stacks, stacksnapshots]
     verbs: [{{ $verbs }}]
 {{- end }}
 {{- end }}

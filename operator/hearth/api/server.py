@@ -14,7 +14,17 @@ from hearth.api.access import rates
 from hearth.api.access.call import LARGEST_BODY, Call, Options, Route, Services, root_url
 from hearth.api.errors import Fault, forbidden, json_reply
 from hearth.api.reading.found import link
-from hearth.api.routes import actions, catalog, events, inputs, previews, resources, software, stacks
+from hearth.api.routes import (
+    actions,
+    catalog,
+    events,
+    inputs,
+    previews,
+    resources,
+    snapshots,
+    software,
+    stacks,
+)
 from hearth.api.writing import checks
 from hearth.api.writing.sweeping import keep_sweeping
 from hearth.cloud.errors import CloudError
@@ -29,7 +39,7 @@ from hearth.kube.signals.relay import Relay
 from hearth.query.errors import UserError
 from hearth.template.data.errors import TemplateError
 
-_MODULES = (stacks, inputs, previews, actions, resources, events, software, catalog)
+_MODULES = (stacks, inputs, previews, actions, resources, events, snapshots, software, catalog)
 _TIME_TO_FINISH = 10.0
 _log = logging.getLogger(__name__)
 

@@ -38,6 +38,8 @@ COMMANDS = {
     "rollback": "Go back to an earlier revision.",
     "cancel": "Stop the create or the update that is under way.",
     "continue": "Go on from the hooks at which a Stack has paused.",
+    "snapshot": "Take a snapshot of a Stack's servers and volumes.",
+    "restore": "Put a snapshot's data back.",
     "approve": "Approve the plan that a Stack waits with.",
     "retry": "Have a Stack tried again, and checked for drift, now.",
     "replace": "Have one resource made anew.",

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from hearth.engine.inbox import Inbox
 from hearth.engine.ledger.ledger import Ledger
@@ -12,6 +13,7 @@ from hearth.engine.model.report import Report, Verb
 from hearth.engine.operations import hibernation
 from hearth.engine.operations.attempt import Attempt, Foundation
 from hearth.engine.operations.base import Progress, operation_for
+from hearth.engine.operations.restoring import is_about_restoring
 from hearth.engine.operations.rollback import Revert, Rollbacks, aim_of
 from hearth.engine.reporting import Summary
 from hearth.engine.runtime.waits import Subject
@@ -64,6 +66,11 @@ class Engine:
         self._progress.library, self._progress.planning = None, True
         self._attempt.control.stop()
         self._base.host.on_change()
+
+    def amend(self, **requests: Any) -> None:
+        """Adds to the present goal, with no step in between."""
+        if isinstance(self._asked, Apply):
+            self.want(replace(self._asked, **requests))
 
     def retry(self, token: str = "") -> None:
         """Tries every waiting step again, and checks for drift, now. It also ends a complete rollback."""
@@ -125,6 +132,8 @@ class Engine:
         verb = (operation and operation.verb) or (Verb.UPDATE if updated else Verb.CREATE)
         if verb is not Verb.DELETE and not progress.plan:
             verb = hibernation.verb_of(goal, head) or verb
+        if verb is not Verb.DELETE and head.complete and is_about_restoring(goal, head):
+            verb = Verb.RESTORE
         summary = self._summary(verb)
         summary.blockers += hibernation.withheld(goal, head)
         # The failure that sets off a rollback is not reported as one, or Flux and Helm would act on it.
@@ -215,4 +224,8 @@ class Engine:
 
 def _wishes(goal: Goal) -> object:
     """What a goal asks for beside its revision."""
-    return goal.request, (goal.moves, goal.hibernate) if isinstance(goal, Apply) else ((), False)
+    return goal.request, (goal.moves, goal.hibernate, goal.restore) if isinstance(goal, Apply) else (
+        (),
+        False,
+        "",
+    )

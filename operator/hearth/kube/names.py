@@ -30,6 +30,7 @@ ABANDON = f"{GROUP}/abandon"
 CANCEL = f"{GROUP}/cancel"
 CONTINUE = f"{GROUP}/continue"
 RECOVER = f"{GROUP}/recover"
+RESTORE = f"{GROUP}/restore"
 ROLLBACK = f"{GROUP}/rollback"
 REQUESTED_AT = "reconcile.fluxcd.io/requestedAt"
 
@@ -60,6 +61,16 @@ OUTPUTS_OF = f"{GROUP}/outputs-of"
 
 LOGIN_REFUSED = f"{GROUP}/login-refused-"
 """Begins an annotation on a credentials Secret. A digest of the cloud's name follows."""
+
+# For StackSnapshots
+SNAPSHOT_CRD = f"stacksnapshots.{GROUP}"
+SNAPSHOT = f"{GROUP}/snapshot"
+"""On the Stack that keeps a snapshot's data: an empty label, and an annotation with the snapshot's name."""
+LEFT_OUT = f"{GROUP}/left-out"
+TAKEN = f"{GROUP}/taken"
+"""An annotation on a snapshot, so that it is never taken a second time."""
+TITLE = f"{GROUP}/title"
+"""An annotation with the name that a client of Heat's API has given it."""
 
 # For Heat's API
 PROJECT = f"{GROUP}/project"

@@ -57,9 +57,11 @@ spec:
               type: object
               required: [cloudCredentialsRef]
               x-kubernetes-validations:
-                - rule: has(self.template) != has(self.source)
+                - rule: has(self.heatApi) || has(self.template) != has(self.source)
                   message: give exactly one of template and source
-                - rule: '!has(self.source) || !(has(self.files) || has(self.environments))'
+                - rule: '!has(self.heatApi) || !(has(self.template) || has(self.source))'
+                  message: remove heatApi to give a template or a source
+                - rule: has(self.template) || !(has(self.files) || has(self.environments))
                   message: files and environments go with template; with source, they come from the source
                 - rule: >-
                     has(self.stackName) == has(oldSelf.stackName)
@@ -156,6 +158,66 @@ spec:
                             description: The path by which templates know it.
                             type: string
                             minLength: 1
+                heatApi:
+                  description: >-
+                    Written by `hearth api` for a stack that Heat's clients manage. To manage it with kubectl
+                    instead, replace this with a template or a source.
+                  type: object
+                  required: [inputsSecretName, request]
+                  properties:
+                    inputsSecretName:
+                      description: The Secret with the template, files, environments and parameters.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    request:
+                      description: The latest operation that a client has asked for.
+                      type: object
+                      required: [id, action, at]
+                      properties:
+                        id:
+                          description: Tells it from the others.
+                          type: string
+                          maxLength: 64
+                        action:
+                          description: What is asked for.
+                          type: string
+                          enum: [CREATE, UPDATE, SUSPEND, RESUME, CHECK, SNAPSHOT, RESTORE, DELETE]
+                        at:
+                          description: When. The operation fails if it takes longer than spec.timeout.
+                          type: string
+                          format: date-time
+                        cancel:
+                          description: Set once a client has cancelled it.
+                          type: string
+                          enum: [Rollback, Stop]
+                        snapshot:
+                          description: The StackSnapshot to wait for, or to restore.
+                          type: string
+                          maxLength: 253
+                    rollback:
+                      description: Whether a create or an update that fails is taken back.
+                      type: boolean
+                    timeoutMinutes:
+                      description: The timeout, if a client has given one.
+                      type: integer
+                    tags:
+                      description: The stack's tags.
+                      type: array
+                      items:
+                        type: string
+                    description:
+                      description: The start of the template's description, for lists.
+                      type: string
+                    owner:
+                      description: The name of the user who created the stack.
+                      type: string
+                    createdAt:
+                      description: When it was created.
+                      type: string
+                    updatedAt:
+                      description: When it was last updated.
+                      type: string
                 parameters:
                   description: >-
                     Values for the template's parameters, as any JSON. They win over parametersFrom, which
@@ -453,6 +515,25 @@ spec:
                     The state in Heat's words: CREATE, UPDATE, ROLLBACK or DELETE, then _IN_PROGRESS,
                     _COMPLETE or _FAILED. A failed Stack is still being retried.
                   type: string
+                request:
+                  description: What has become of spec.heatApi.request. Unlike the phase, a failure is final.
+                  type: object
+                  properties:
+                    id:
+                      description: The request's id.
+                      type: string
+                    state:
+                      description: Its state, such as UPDATE_FAILED.
+                      type: string
+                    message:
+                      description: Why.
+                      type: string
+                    failures:
+                      description: The resources that made it fail, each with path and message.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                 progress:
                   description: The counts as text, for `kubectl get`.
                   type: string

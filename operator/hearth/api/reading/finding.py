@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import replace
 
 from msgspec import structs
@@ -15,11 +16,13 @@ from hearth.api.reading.found import Found, Root, ids_in, name_of, note_owner
 from hearth.cloud.wire import Json
 from hearth.kube import names, processor
 from hearth.kube.client.api import SECRETS, STACKS
+from hearth.kube.client.errors import KubeMissing
 from hearth.kube.ledgers import kept
 from hearth.kube.ledgers.kept import Kept
 from hearth.kube.ledgers.secrets import all_ledgers
 from hearth.kube.ledgers.tombstones import Tombstone
 from hearth.kube.objects.api_stacks import object_name
+from hearth.kube.objects.snapshot import SNAPSHOTS, Snapshot
 from hearth.kube.objects.stack import Stack, read_stack
 from hearth.query.view import View, with_ledger
 
@@ -61,8 +64,22 @@ async def roots(call: Call, labels: str = "", namespace: str = "", project_id: s
     """The project's Stacks, or those of another namespace."""
     if not (namespace := namespace or call.namespace):
         return []
-    listing = call.services.kube.each(STACKS.path(namespace), labels, limit="2000")
+    listing = call.services.kube.each(
+        STACKS.path(namespace), f"!{names.SNAPSHOT},{labels}".rstrip(","), limit="2000"
+    )
     return [Root(call, namespace, project_id or call.project_id, Stack.parse(each)) async for each in listing]
+
+
+async def snapshots_of(call: Call, stack: Stack) -> list[Snapshot]:
+    found = []
+    with suppress(KubeMissing):  # the cluster may lack their CRD
+        found = [
+            Snapshot.parse(each) async for each in call.services.kube.each(SNAPSHOTS.path(stack.namespace))
+        ]
+    return sorted(
+        (each for each in found if each.stack == stack.name),
+        key=lambda each: each.metadata.creation_timestamp,
+    )
 
 
 async def deleted(call: Call, namespace: str, project_id: str) -> list[Root]:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from hearth.api.access.call import Call
 from hearth.api.errors import Fault, forbidden
+from hearth.api.reading import finding
 from hearth.api.writing import trusts
 from hearth.cloud.wire import Json
 from hearth.engine.ledger.codec import CHUNK_BYTES
@@ -18,6 +19,7 @@ from hearth.kube.client.api import METADATA_LIST, SECRETS, STACKS, Kube
 from hearth.kube.client.errors import KubeConflict, KubeError, KubeMissing, KubeRefusal
 from hearth.kube.ledgers.kept import Kept, belonging
 from hearth.kube.objects.api_stacks import api_spec, api_stack, new_request, object_name
+from hearth.kube.objects.snapshot import Snapshot, keeper_name
 from hearth.kube.objects.stack import HeatApi, Stack
 from hearth.kube.status.summaries import timestamp
 from hearth.template.files.bundle import Bundle
@@ -48,7 +50,14 @@ async def create(call: Call, name: str, stack_id: str, bundle: Bundle, api: Heat
             raise exists(name) from None
 
 
-async def update(call: Call, stack: Stack, bundle: Bundle, api: HeatApi, replaced: Iterable[str]) -> None:
+async def update(
+    call: Call,
+    stack: Stack,
+    bundle: Bundle,
+    api: HeatApi,
+    replaced: Iterable[str],
+    restore: str | None = None,
+) -> None:
     kube, stack_id = call.services.kube, str(stack.spec.stack_id)
     inputs = await _inputs_secret(bundle, stack_id, stack.name)
     async with _undoing(kube, stack.namespace) as made:
@@ -56,7 +65,11 @@ async def update(call: Call, stack: Stack, bundle: Bundle, api: HeatApi, replace
         made += [each["secretName"] for each in spec.values()]
         made.append((await kube.create(SECRETS.path(stack.namespace), inputs))["name"])
         api = structs.replace(api, inputs_secret_name=made[-1], updated_at=timestamp(time.time()))
-        annotations = {names.UNHEALTHY: None, names.REPLACE: format_entries(replaced) or None}
+        annotations = {
+            names.UNHEALTHY: None,
+            names.REPLACE: format_entries(replaced) or None,
+            names.RESTORE: restore,
+        }
         await ask(call, stack, api, spec | {"approval": Approval.NEVER}, annotations)
 
 
@@ -76,7 +89,17 @@ async def delete(call: Call, stack: Stack, api: HeatApi) -> None:
                     structs.replace(api, request=new_request("DELETE")) if stack.deleting else api,
                     spec,
                 )
+    for snapshot in await finding.snapshots_of(call, stack):
+        if spec:  # its keeper has the dead trust too
+            with suppress(KubeMissing):
+                await kube.patch(STACKS.path(stack.namespace, keeper_name(snapshot.name)), {"spec": spec})
+        await remove_snapshot(call, snapshot)
     await kube.delete(stack.path, stack.metadata.uid)
+
+
+async def remove_snapshot(call: Call, snapshot: Snapshot) -> None:
+    await call.services.kube.delete(snapshot.path, snapshot.metadata.uid)
+    await _remove(call.services.kube, snapshot.metadata.namespace, [Kept.SNAPSHOT.named(snapshot.name)])
 
 
 async def ask(
@@ -136,6 +159,6 @@ async def _undoing(kube: Kube, namespace: str) -> AsyncIterator[list[str]]:
 
 async def _remove(kube: Kube, namespace: str, secrets: Iterable[str]) -> None:
     for name in secrets:
-        if name.startswith((Kept.INPUTS.named(""), Kept.TRUST.named(""))):
+        if name.startswith((Kept.INPUTS.named(""), Kept.TRUST.named(""), Kept.SNAPSHOT.named(""))):
             with suppress(KubeError):
                 await kube.request("DELETE", SECRETS.path(namespace, name))

@@ -13,6 +13,7 @@ from hearth.kube.ledgers import kept
 from hearth.kube.ledgers.kept import Kept
 from hearth.kube.ledgers.secrets import chunk_of, ledger_heads
 from hearth.kube.logs import LastingWarning
+from hearth.kube.objects.snapshot import SNAPSHOTS
 from hearth.kube.objects.stack import Stack
 
 # Seconds
@@ -52,6 +53,9 @@ async def sweep(kube: Kube, namespace: str, keep_deleted: float, now: float) -> 
         stacks = [Stack.parse(each) async for each in kube.each(STACKS.path(namespace))]
         named = {each.spec.cloud_credentials_ref.secret_name for each in stacks}
         named |= {each.spec.heat_api.inputs_secret_name for each in stacks if each.spec.heat_api}
+        if any(each["name"].startswith(Kept.SNAPSHOT.named("")) for each in belongings):
+            snapshots = kube.each(SNAPSHOTS.path(namespace), metadata_only=True)
+            named |= {Kept.SNAPSHOT.named(each["metadata"]["name"]) async for each in snapshots}
         # A ledger that has lost its Stack waits for a restore, which needs them.
         waiting = {(chunk_of(head) or ("", 0))[0] async for head in ledger_heads(kube, namespace)} - {
             each.name for each in stacks

@@ -14,11 +14,12 @@ from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.client.api import CONFIG_MAPS, SECRETS, STACKS, ObjectKind
 from hearth.kube.client.errors import KubeConflict, KubeRefusal
+from hearth.kube.objects.snapshot import SNAPSHOTS
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 
 # A Stack comes last, so that it finds its ledger and its inputs.
-_KINDS = {kind.name: kind for kind in (SECRETS, CONFIG_MAPS, STACKS)}
+_KINDS = {kind.name: kind for kind in (SECRETS, CONFIG_MAPS, STACKS, SNAPSHOTS)}
 _KEPT = ("name", "labels", "annotations", "finalizers")
 # These speak only for the cluster or the Stack that they were made for.
 _MADE_ANEW = ("kubernetes.io/service-account-token", names.ANCHOR_TYPE)
@@ -37,7 +38,9 @@ def command(
     objects = read_objects(file)
     if others := {str(found.get("kind")) for found in objects} - _KINDS.keys():
         listed = one_line(", ".join(sorted(others)))
-        raise UserError(f"A backup holds only Secrets, ConfigMaps and Stacks, and {file} has: {listed}.")
+        raise UserError(
+            f"A backup holds only Secrets, ConfigMaps, Stacks and StackSnapshots, and {file} has: {listed}."
+        )
     if not objects:
         raise UserError(f"{file} holds no objects.")
     if namespace and len({found["metadata"].get("namespace") for found in objects}) > 1:

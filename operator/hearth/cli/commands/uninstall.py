@@ -15,6 +15,7 @@ from hearth.kube.client.api import CRDS, SECRETS, STACKS, Kube, ObjectKind
 from hearth.kube.client.errors import KubeMissing
 from hearth.kube.client.finalizers import remove_finalizer
 from hearth.kube.ledgers.secrets import ledger_heads
+from hearth.kube.objects.snapshot import SNAPSHOTS
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.query.wording import counted
@@ -32,31 +33,37 @@ def command(
     """
 
     async def uninstall(cluster: ClusterAccess) -> None:
-        kube, path = cluster.kube, CRDS.path(name=names.CRD)
+        kube = cluster.kube
         if not yes and (stacks := [metadata async for metadata in _each(kube, STACKS)]):
             raise UserError(
                 f"This would remove {counted(len(stacks), 'Stack')} from {kube.connection.server}, and keep "
                 "their ledgers and cloud objects. Back up the Stacks that are not in Git, and add --yes."
             )
-        # The CRD goes first, since an operator that still runs takes that as the word to keep everything.
-        if crd := await kube.metadata(path):
-            await kube.delete(path, crd["uid"])
-        for _ in range(_LOOKS):
-            await _release(kube, STACKS)
-            if not await kube.metadata(path):
-                break
-            await asyncio.sleep(_PAUSE)
-        else:
-            held = [_describe(metadata) async for metadata in _each(kube, STACKS)]
-            raise UserError(
-                "The CRD still waits for finalizers that are not Hearth's: "
-                f"{'; '.join(held[:10]) or 'its own'}. Run this again once they are gone."
-            )
+        await _remove_definition(kube, names.SNAPSHOT_CRD, SNAPSHOTS)
+        await _remove_definition(kube, names.CRD, STACKS)
         await _release(kube, SECRETS)
         ledgers = counted(len([head async for head in ledger_heads(kube)]), "ledger")
         say(f"The CRD and its Stacks are gone. All cloud objects are kept, and {ledgers} for a claim.")
 
     in_cluster(None, context, uninstall)
+
+
+async def _remove_definition(kube: Kube, crd_name: str, kind: ObjectKind) -> None:
+    path = CRDS.path(name=crd_name)
+    # The CRD goes first, since an operator that still runs takes that as the word to keep everything.
+    if crd := await kube.metadata(path):
+        await kube.delete(path, crd["uid"])
+    for _ in range(_LOOKS):
+        await _release(kube, kind)
+        if not await kube.metadata(path):
+            break
+        await asyncio.sleep(_PAUSE)
+    else:
+        held = [_describe(metadata) async for metadata in _each(kube, kind)]
+        raise UserError(
+            "The CRD still waits for finalizers that are not Hearth's: "
+            f"{'; '.join(held[:10]) or 'its own'}. Run this again once they are gone."
+        )
 
 
 async def _release(kube: Kube, kind: ObjectKind) -> None:

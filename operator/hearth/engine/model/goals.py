@@ -16,7 +16,8 @@ from hearth.cloud.wire import Identity, Json
 from hearth.engine.model.archive import Archive
 from hearth.engine.model.partners import Partners
 from hearth.engine.model.report import Moved
-from hearth.resources.core.outcomes import Holder
+from hearth.engine.model.snapshots import Copy
+from hearth.resources.core.outcomes import Blocked, Holder, Reason
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
 from hearth.text.globs import check_glob
@@ -103,6 +104,8 @@ class Apply(Goal):
     """A request to go back: a revision's number, then `@` and any text. Each acts once."""
     cancel: str = ""
     """A request to cancel one change, as `cancellation` spells it."""
+    restore: str = ""
+    """A request to go back to a snapshot: its name, then `@` and any text. Each acts once."""
     edition: str = ""
     """A new one begins a change, even if the inputs are the same."""
     hibernate: bool = False
@@ -191,6 +194,10 @@ class Home(Protocol):
         """The ids of the objects that other Stacks have in this project."""
 
 
+async def _no_snapshots(name: str) -> Sequence[Copy]:
+    raise Blocked(Reason.REFERENCE_NOT_FOUND, f"The Stack has no snapshot {name}.")
+
+
 @dataclass(frozen=True)
 class Host:
     """The world outside an engine. Waits use the running loop's clock, so a simulated loop drives them."""
@@ -212,6 +219,8 @@ class Host:
     """The same holders, with `stack` and `path` on those that are another Stack's."""
     archive: Archive | None = None
     """Without one, no revision can be gone back to."""
+    copies: Callable[[str], Awaitable[Sequence[Copy]]] = _no_snapshots
+    """What the Stack's snapshot of this name holds. Raises `Blocked`."""
     signal_url: str = ""
     """Below which this Stack's resources take signals. Empty if they cannot."""
     partners: Partners = field(default_factory=Partners)

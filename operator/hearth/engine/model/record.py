@@ -89,6 +89,22 @@ class Sleep(StrEnum):
         return self not in (Sleep.AWAKE, Sleep.RESUMED)
 
 
+class RestoreStage(StrEnum):
+    DONE = ""
+    STOPPING = "stopping"
+    OVERWRITING = "overwriting"
+    RETURNING = "returning"
+
+
+class Restoration(Struct, frozen=True, omit_defaults=True):
+    """The latest request to go back to a snapshot that was taken up."""
+
+    request: str = ""
+    stage: RestoreStage = RestoreStage.DONE
+    change: int = 0
+    """The history's, once all the data is back."""
+
+
 class Doubt(Struct, frozen=True, omit_defaults=True):
     """A create call had an unknown outcome, and may still land."""
 
@@ -207,6 +223,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, eq=False):
     # Hibernation and hooks.
     asleep: bool = False
     """It may have been suspended, and is to be resumed."""
+    restore_from: str = ""
+    """The copy of its data that the head's restoration puts back."""
     hooks: list[Hook] = []
     """Those of its delete that have not been cleared."""
     paused: Hook | None = None
@@ -436,6 +454,7 @@ class Head(Struct, kw_only=True, omit_defaults=True):
     matched: str = ""
     """A digest of the inputs that recovered records were matched with, while others could match better."""
     sleep: Sleep = Sleep.AWAKE
+    restoration: Restoration = Restoration()
     deleting: bool = False
     retain: bool = False
     finished: bool = False

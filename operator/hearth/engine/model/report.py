@@ -16,6 +16,7 @@ class Verb(StrEnum):
     ROLLBACK = "ROLLBACK"
     SUSPEND = "SUSPEND"
     RESUME = "RESUME"
+    RESTORE = "RESTORE"
 
 
 class Action(StrEnum):

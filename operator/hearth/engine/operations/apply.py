@@ -17,6 +17,7 @@ from hearth.engine.operations.execution import Execution
 from hearth.engine.operations.hibernation import Hibernation
 from hearth.engine.operations.publication import renew_outputs
 from hearth.engine.operations.recovering import Recovering
+from hearth.engine.operations.restoring import Restoring, is_unrestored
 from hearth.engine.plan.approval import Approvals
 from hearth.engine.plan.baseline import untried
 from hearth.engine.plan.drift import Findings
@@ -49,7 +50,7 @@ class Applying(Operation[Apply]):
     @classmethod
     def is_complete(cls, goal: Apply, head: Head) -> bool:
         is_settled = head.sleep is Sleep.ASLEEP if goal.hibernate else not head.sleep.is_dormant
-        return is_settled and _is_in_place(goal, head)
+        return is_settled and _is_in_place(goal, head) and not is_unrestored(goal, head)
 
     async def run(self) -> None:
         """Ends only by an interruption."""
@@ -58,6 +59,9 @@ class Applying(Operation[Apply]):
             head.attempted_revision, head.approved = self._revision, {}
             self.ledger.put_head()
         self._checking.follow_policy()
+        restoring = Restoring(self.attempt, self.goal, progress)
+        if head.claimed or head.recovering:
+            await restoring.disown()
         async with taking_detours(self.attempt, self.goal if head.claimed or head.recovering else None):
             await self.attempt.claims.hear()
             await self._recovering.run()
@@ -66,7 +70,10 @@ class Applying(Operation[Apply]):
         if not self.goal.hibernate:
             await hibernation.wake()
         if not head.sleep.is_dormant:
+            await restoring.carry_on()
             await self._bring_into_place()
+            if not progress.plan:
+                await restoring.begin()
         self._control.check()
         if self.goal.hibernate and not progress.plan:
             await hibernation.sleep()

@@ -5,6 +5,7 @@ from hearth.engine.model.record import Head, Record, Sleep
 from hearth.engine.model.report import Blocker, Verb
 from hearth.engine.model.states import Stage
 from hearth.engine.operations.base import Operation
+from hearth.engine.operations.restoring import is_unrestored
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.waits import STACK
 from hearth.engine.runtime.walk import Direction, Walk
@@ -24,7 +25,9 @@ def verb_of(goal: Goal | None, head: Head) -> Verb | None:
 
 def withheld(goal: Goal | None, head: Head) -> list[Blocker]:
     history = head.history
-    has_work = not (head.complete and history.delivered) or history.is_rolling_back
+    has_work = (
+        not (head.complete and history.delivered) or history.is_rolling_back or is_unrestored(goal, head)
+    )
     if isinstance(goal, Apply) and goal.hibernate and head.sleep is Sleep.ASLEEP and has_work:
         return [Blocker("", "", "", Reason.HIBERNATING, WAKE_FIRST, history.changed_at, False)]
     return []

@@ -20,6 +20,7 @@ _KEY = "data"
 class Kept(StrEnum):
     INPUTS = "inputs"
     TRUST = "trust"
+    SNAPSHOT = "snapshot-inputs"
     DELETED = "deleted"
     CONFIG = "software-config"
     DEPLOYMENT = "software-deployment"
@@ -40,13 +41,13 @@ class Kept(StrEnum):
         }
 
 
-BELONGINGS = f"{names.KEPT} in ({Kept.INPUTS},{Kept.TRUST})"
+BELONGINGS = f"{names.KEPT} in ({Kept.INPUTS},{Kept.TRUST},{Kept.SNAPSHOT})"
 """Selects those that go with a Stack."""
 
 
-def belonging(kind: Kept, data: bytes, stack_id: str, stack: str) -> Json:
+def belonging(kind: Kept, data: bytes, stack_id: str, stack: str, key: str = "") -> Json:
     """A new Secret that goes with the Stack of this id and name."""
-    secret = kind.secret(secrets.token_hex(10), data, {names.STACK_ID: stack_id})
+    secret = kind.secret(key or secrets.token_hex(10), data, {names.STACK_ID: stack_id})
     secret["metadata"]["annotations"] = {names.STACK_NAME: stack}
     return secret
 

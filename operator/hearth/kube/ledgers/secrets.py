@@ -75,7 +75,7 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     """The delete keeps everything, whatever `deletionPolicy` says."""
     outcome: Outcome | None = None
     cancel: str = ""
-    """Stops or takes back the change of a request that has failed."""
+    """Stops the change of a request that has failed."""
 
     @classmethod
     def of(cls, head: Head) -> "Notes":

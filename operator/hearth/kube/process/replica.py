@@ -104,7 +104,7 @@ class Replica:
         runtime = Runtime(self._kube.permitted_by(term.permit), self.settings, term.permit, self._observer)
         fleet = self.fleet = Fleet(runtime, self.directory)
         async with asyncio.TaskGroup() as group:
-            services = runtime.protection.run, runtime.events.run, runtime.trusts.run
+            services = runtime.protection.run, runtime.events.run, runtime.trusts.run, fleet.snapshots.run
             tasks = [group.create_task(_keep_running(run)) for run in services]
             try:
                 for kind, metadata in self.directory.replay():

@@ -8,6 +8,7 @@ from hearth.kube.client.api import SECRETS
 from hearth.kube.client.decoding import excess
 from hearth.kube.ledgers.secrets import Notes
 from hearth.kube.objects.references import NamespaceReader
+from hearth.kube.objects.snapshot import asked_to_restore
 from hearth.kube.objects.stack import KeyRef, Spec, Stack, seconds
 from hearth.kube.sources import dependencies
 from hearth.kube.sources.parameters import ParameterValues, with_parameters
@@ -60,6 +61,7 @@ async def read_goal(
         request=stack.request.id if stack.request else "",
         edition=spec.heat_api.inputs_secret_name if spec.heat_api else "",
         cleared=stack.entries(names.CONTINUE),
+        restore=asked_to_restore(stack),
         hibernate=spec.hibernate,
         interval=seconds(spec.interval),
     )

@@ -8,6 +8,7 @@ from hearth.kube.ledgers.secrets import chunk_of
 from hearth.kube.stacks.anchor import anchored_stack
 from hearth.kube.stacks.directory import Directory
 from hearth.kube.stacks.runtime import Runtime
+from hearth.kube.stacks.snapshots import Snapshots
 from hearth.kube.stacks.worker import Worker
 
 
@@ -15,6 +16,7 @@ class Fleet:
     def __init__(self, runtime: Runtime, directory: Directory) -> None:
         self.runtime, self._directory = runtime, directory
         self.workers: dict[tuple[str, str], Worker] = {}
+        self.snapshots = Snapshots(runtime.references, runtime.settings, directory)
         self._stopping = False
 
     def notice(self, kind: ObjectKind, metadata: Json, gone: bool) -> None:
@@ -22,6 +24,8 @@ class Fleet:
             return
         namespace, name = metadata["namespace"], metadata["name"]
         self.runtime.references.changed(kind.path(namespace, name))
+        if kind is STACKS:
+            self.snapshots.notice_stack(namespace, name)
         if kind is STACKS and self._concerns_us(namespace, name):
             self._worker(namespace, name).notice_stack(metadata, gone)
         elif kind is SECRETS:

@@ -30,6 +30,7 @@ from hearth.kube.stacks.clouds import Access
 from hearth.kube.stacks.home import ClusterHome
 from hearth.kube.stacks.requests import Requests
 from hearth.kube.stacks.runtime import Runtime
+from hearth.kube.stacks.snapshots import read_copies
 
 
 def unusable_secret(name: str, state: str = "does not exist") -> SourceNotReady:
@@ -69,6 +70,7 @@ class OpenLedger:
             identify=lambda holders: runtime.neighbours.identify(store.namespace, self.notes.stack, holders),
             signal_url=stack_url(settings.signal_url, store.namespace, self.notes.stack),
             archive=SecretArchive(self._annex, settings.limits),
+            copies=partial(read_copies, runtime.kube, store.namespace, self.notes.stack, settings.limits),
             partners=WatchedPartners(runtime.references, store.namespace, self.notes.stack),
             home=ClusterHome(
                 runtime.kube, store.namespace, self.notes.stack, settings.namespaces, settings.limits

@@ -89,6 +89,7 @@ class Steering:
         await self._custody.mark(stack, opened.head.id)
         opened.engine.patience = stack.spec.patience
         opened.requests.hear(stack)
+        await opened.requests.look_at_snapshot(self._reader, stack)
         if stack.deleting or opened.head.deleting:
             await self._destroy(stack, opened)
         else:

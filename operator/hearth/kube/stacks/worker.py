@@ -48,6 +48,7 @@ _REQUESTS = (
     names.ROLLBACK,
     names.CANCEL,
     names.CONTINUE,
+    names.RESTORE,
 )
 _log = logging.getLogger(__name__)
 

@@ -32,7 +32,7 @@ PLAIN_WAITS = frozenset(
     }
 )
 DOING = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting", "ROLLBACK": "rolling back"}
-DOING |= {"SUSPEND": "suspending", "RESUME": "resuming"}
+DOING |= {"SUSPEND": "suspending", "RESUME": "resuming", "RESTORE": "restoring"}
 _FROM_THE_LEDGER = ("lastAppliedRevision", "lastAttemptedRevision", "resources", "progress", "outputs")
 _Condition = tuple[str, str, str]
 """Status, reason and message."""
@@ -95,7 +95,10 @@ def build_status(standing: Standing, now: float) -> tuple[Json, float | None]:
         "ledgerId": ledger_id,
         "lastHandledReconcileAt": standing.handled or stack.status.get("lastHandledReconcileAt"),
         "phase": f"{verb}_{outcome}",
-        "conditions": [_condition(stack, kind, found, now) for kind, found in conditions.items()],
+        "conditions": [
+            condition(stack.condition(kind), stack.metadata.generation, kind, found, now)
+            for kind, found in conditions.items()
+        ],
         "blockers": [summaries.blocker(blocker) for blocker in blockers[: summaries.MOST_BLOCKERS]],
         "drift": drift,
         "request": standing.request or (stack.request and stack.status.get("request")),
@@ -167,7 +170,7 @@ def _cause(blockers: Sequence[Blocker]) -> tuple[str, str]:
 
 def _progress(verb: Verb, report: Report | None) -> str:
     doing = DOING[verb].capitalize()
-    if not report or not report.total or verb in (Verb.SUSPEND, Verb.RESUME):
+    if not report or not report.total or verb in (Verb.SUSPEND, Verb.RESUME, Verb.RESTORE):
         return f"{doing}."
     oldest = f" {report.progress[0].path}: {report.progress[0].message}" if report.progress else ""
     return shorten(f"{doing}: {report.remaining} of {report.total} resources remain.{oldest}")
@@ -204,9 +207,8 @@ def _drift_line(entry: Json) -> str:
     )
 
 
-def _condition(stack: Stack, kind: str, condition: _Condition, now: float) -> Json:
-    status, reason, message = condition
-    stored = stack.condition(kind)
+def condition(stored: Json, generation: int, kind: str, found: _Condition, now: float) -> Json:
+    status, reason, message = found
     since = stored["lastTransitionTime"] if stored.get("status") == status else timestamp(now)
     return {
         "type": kind,
@@ -214,5 +216,5 @@ def _condition(stack: Stack, kind: str, condition: _Condition, now: float) -> Js
         "reason": reason,
         "message": message,
         "lastTransitionTime": since,
-        "observedGeneration": stack.metadata.generation,
+        "observedGeneration": generation,
     }

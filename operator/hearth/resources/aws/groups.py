@@ -57,12 +57,14 @@ class _Group(Adapter, auto_scaling_group.AutoScalingGroup):
 
     def expand(self, site: Site) -> Expansion:
         sizes = {name: value for name, value in site.props.items() if name in _NATIVE or name == _ZONES}
+        if (instance := self._instance(site)) and not _takes_a_zone(site, instance):
+            sizes[_ZONES] = []
         pace = {"rolling_updates": _pace(next(iter(site.update_policy.values()), None))}
         expansion = self.expand_with(
             replace(
                 site, props=sizes | pace | {_CONFIGURATION: str(known(site.props, _CONFIGURATION) or "")}
             ),
-            self._instance(site),
+            instance,
         )
         if not (batches := expansion.batches):
             return expansion
@@ -170,6 +172,12 @@ class AutoScalingGroup(_Group):
     def check_written(self, given: Props) -> Iterable[Fault]:
         if len(known(given, "VPCZoneIdentifier") or ()) > 1:
             yield Fault("Property VPCZoneIdentifier can name only one subnet.", ("VPCZoneIdentifier",))
+
+
+def _takes_a_zone(site: Site, instance: Member) -> bool:
+    """Heat gives members none, so a template that stands in for the instance may lack the parameter."""
+    found = site.scope.group(site.name, [("member", instance)], site.identity).implementation("member")
+    return isinstance(found, str) or "AvailabilityZone" in found.parameters
 
 
 def _rotated(site: Site, data: Json) -> Json:

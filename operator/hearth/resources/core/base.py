@@ -336,6 +336,28 @@ class ResourceType:
         """Return once a copy of the object's contents is safe."""
         raise NotImplementedError
 
+    # StackSnapshots.
+
+    restores: ClassVar[int] = 0
+    """Above 0 for a type that has `restore`. Higher ones leave service first, and return to it last."""
+
+    def copied_by(self, props: Props) -> str:
+        """The type that keeps a copy of its data, given its id as the property `source`. Empty for none."""
+        return ""
+
+    async def check_restore(self, ctx: Context, found: Json, copy_id: str) -> None:
+        """Raise `Blocked` if it cannot go back to this copy. Nothing has been changed yet."""
+
+    async def before_restore(self, ctx: Context, found: Json) -> None:
+        """Return once it is out of service."""
+
+    async def restore(self, ctx: Context, found: Json, copy_id: str) -> None:
+        """Return once it has the copy's data. After a crash it may be asked again."""
+        raise NotImplementedError
+
+    async def after_restore(self, ctx: Context, found: Json) -> None:
+        """Return once it serves again. The steps before may not have run, or not to the end."""
+
     # Hibernation.
 
     hibernates: ClassVar[bool] = False

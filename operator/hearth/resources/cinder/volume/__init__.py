@@ -8,7 +8,7 @@ from hearth.cloud.services.cinder import VOLUMES
 from hearth.resources.api import Context, Failed, Fault, Json, Waiting
 from hearth.resources.cinder.attaching import AT_REST
 from hearth.resources.cinder.troubles import cinders_word
-from hearth.resources.cinder.volume import marker, schema, state, zone
+from hearth.resources.cinder.volume import marker, restoring, schema, state, zone
 from hearth.resources.cinder.volume.delete import back_up, clear_dangling, delete
 from hearth.resources.cinder.volume.update import relabel, set_read_only, update
 from hearth.resources.core.attempts import forget_attempts
@@ -36,6 +36,7 @@ class Volume(ResourceType):
     collection = VOLUMES
     kind = "volume"
     snapshots = True
+    restores = 1
 
     def check(self, props: Props) -> Iterable[Fault]:
         return schema.check(props)
@@ -171,6 +172,21 @@ class Volume(ResourceType):
     async def unmark(self, ctx: Context, found: Json) -> None:
         await marker.erase(ctx, found, ctx.marker.bound_to(ctx.id) | ctx.marker.metadata)
         await clear_dangling(ctx, found)
+
+    def copied_by(self, props: Props) -> str:
+        return restoring.VolumeSnapshot.name
+
+    async def check_restore(self, ctx: Context, found: Json, copy_id: str) -> None:
+        await restoring.check(ctx, found, copy_id)
+
+    async def before_restore(self, ctx: Context, found: Json) -> None:
+        await restoring.detach(ctx, found)
+
+    async def restore(self, ctx: Context, found: Json, copy_id: str) -> None:
+        await restoring.revert(ctx, found, copy_id)
+
+    async def after_restore(self, ctx: Context, found: Json) -> None:
+        await restoring.attach(ctx)
 
     async def snapshot(self, ctx: Context, found: Json) -> None:
         await marker.bind(ctx, found)

@@ -43,6 +43,7 @@ from hearth.resources.nova.server import (
     fitting,
     interfaces,
     networks,
+    restoring,
     schema,
     suspension,
     update,
@@ -67,6 +68,7 @@ class Server(ResourceType):
     kind = "server"
     name_limit = 53  # it becomes a host name, to which Nova adds a domain
     snapshots = hibernates = True
+    restores = 2
     unsettles = ("networks",)
     reads_metadata = True
     lets_go = {
@@ -187,7 +189,7 @@ class Server(ResourceType):
     async def read_back(self, ctx: Context, found: Json) -> Sequence[Difference]:
         shown = {
             "name": found["name"],
-            "image": update.image_of(found),
+            "image": update.image_of(ctx, found),
             "key_name": found.get("key_name") or "",
             "diskConfig": found.get("OS-DCF:diskConfig"),
             "config_drive": bool(found.get("config_drive")),
@@ -292,6 +294,21 @@ class Server(ResourceType):
 
     async def resume(self, ctx: Context, found: Json) -> None:
         await suspension.resume(ctx, found)
+
+    def copied_by(self, props: Props) -> str:
+        return restoring.ServerImage.name if not disks.boots_from_a_volume(props) else ""
+
+    async def check_restore(self, ctx: Context, found: Json, copy_id: str) -> None:
+        await restoring.check(ctx, found, copy_id)
+
+    async def before_restore(self, ctx: Context, found: Json) -> None:
+        await restoring.stop(ctx, found)
+
+    async def restore(self, ctx: Context, found: Json, copy_id: str) -> None:
+        await restoring.rebuild(ctx, found, copy_id)
+
+    async def after_restore(self, ctx: Context, found: Json) -> None:
+        await restoring.start(ctx, found)
 
     async def snapshot(self, ctx: Context, found: Json) -> None:
         await delete.snapshot(ctx, found)

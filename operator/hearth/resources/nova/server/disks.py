@@ -76,6 +76,10 @@ def check(props: Props) -> Iterator[Fault]:
         )
 
 
+def boots_from_a_volume(props: Props) -> bool:
+    return any(_is_root(props, disk) and _is_volume(disk) for _, disk in _disks(props))
+
+
 def holds_data(props: Props) -> bool:
     """All but a server whose every disk is a volume that outlives it."""
     disks = [disk for _, disk in _disks(props)]

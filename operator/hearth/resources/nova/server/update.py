@@ -13,6 +13,7 @@ from hearth.resources.nova.server import disks, interfaces, user_data
 
 _REBUILT_WITH = "rebuilt_with_password"
 _REBUILDING = "rebuilding"
+RESTORED = "restored"
 _LAST_WITH_FLAVOR_ID = "2.46"
 _REBUILD_WITH_USER_DATA = "2.57"
 
@@ -92,11 +93,11 @@ async def _resize(ctx: Context, found: Json) -> None:
     message = "Nova accepts the resize and does not carry it out, most often for lack of a host with room."
     attempts.block_if_failing(f"{message} See `openstack server event list {ctx.id}`.")
     await require_unlocked(ctx.cloud, found)
-    await act(ctx, {"resize": {"flavorRef": ctx.props["flavor"], **_disk_config(ctx)}})
+    await act(ctx, {"resize": {"flavorRef": ctx.props["flavor"], **disk_config(ctx)}})
     attempts.sent("the server is resizing")
 
 
-def _disk_config(ctx: Context) -> Json:
+def disk_config(ctx: Context) -> Json:
     """A resize or a rebuild that does not repeat it sets it back."""
     return {"OS-DCF:diskConfig": ctx.props["diskConfig"]} if ctx.props.get("diskConfig") else {}
 
@@ -116,12 +117,14 @@ def user_data_digest(ctx: Context) -> str:
     return hashlib.sha256(user_data.text_of(ctx).encode()).hexdigest()
 
 
-def image_of(found: Json) -> str | None:
-    return found["image"]["id"] if found.get("image") else None
+def image_of(ctx: Context, found: Json) -> str | None:
+    """One that it was restored from stands for the template's image of that time."""
+    image: str | None = found["image"]["id"] if found.get("image") else None
+    return ctx.data.get(RESTORED, {}).get(image) or image
 
 
 async def _rebuild(ctx: Context, found: Json) -> None:
-    attempts, props, current = Attempts(ctx, "rebuild"), ctx.props, image_of(found)
+    attempts, props, current = Attempts(ctx, "rebuild"), ctx.props, image_of(ctx, found)
     new_image = "image" in ctx.changed and current and props.get("image", current) != current
     # Nova shows user data only to admins, so the record says which is in place.
     new_user_data = (
@@ -138,7 +141,7 @@ async def _rebuild(ctx: Context, found: Json) -> None:
         raise Blocked(Reason.RESOURCE_ERROR, f"The rebuild left the server in ERROR: {fault_of(found)}.")
     await require_unlocked(ctx.cloud, found)
     fields: Json = {"imageRef": props["image"] if new_image else current or await _image_in_volume(ctx)}
-    fields |= _disk_config(ctx)
+    fields |= disk_config(ctx)
     if props["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
         fields["preserve_ephemeral"] = True
     if props.get("admin_pass"):

@@ -64,6 +64,18 @@ def _set_readonly(call: ApiCall, volume: Json) -> None:
     volume["_flags"]["readonly"] = str(sent["readonly"])
 
 
+def _revert(call: ApiCall, volume: Json) -> None:
+    wanted = call.fields("revert", {"snapshot_id": checks.string}, ("snapshot_id",))["snapshot_id"]
+    snapshots = call.world.snapshots.find("volume_id", volume["id"])
+    if call.minor < 40 or not snapshots or snapshots[-1]["id"] != wanted:
+        raise Rejection(
+            400, f"Specified snapshot {wanted} is None or not the latest one of volume {volume['id']}."
+        )
+    if (volume["status"], snapshots[-1]["status"]) != ("available", "available"):
+        raise Rejection(409, "Can't revert the volume: it and its snapshot must be available.")
+    _pass_through(call, volume, "reverting", _reverted_to=wanted)
+
+
 def _reset(call: ApiCall, volume: Json) -> None:
     call.require_admin("volume_extension:volume_admin_actions:reset_status")
     sent = call.fields("os-reset_status", {"status": checks.string, "attach_status": checks.string})
@@ -80,6 +92,7 @@ def _force_delete(call: ApiCall, volume: Json) -> None:
 
 
 _ACTIONS: dict[str | None, Callable[[ApiCall, Json], None]] = {
+    "revert": _revert,
     "os-extend": _extend,
     "os-retype": _retype,
     "os-update_readonly_flag": _set_readonly,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.ledger import Ledger
 from hearth.engine.ledger.store import Fenced
-from hearth.engine.model.goals import Hold
+from hearth.engine.model.goals import Hold, Host
 from hearth.engine.model.partners import Partners
 from tests.simulation.replica import Replica
 from tests.simulation.warden import Party
@@ -28,6 +28,7 @@ class Operator:
     home = None
     await_dependants = None
     archive = None
+    copies = staticmethod(Host.copies)
     partners = Partners()
 
     def __init__(self, journal, weather, cloud, name="", warden=None):

@@ -16,7 +16,7 @@ _CHANCE = {
     *("created_at", "updated_at", "created", "updated", "launched_at", "attached_at", "revision_number"),
     *("actions", "fault", "hostname", "provider:segmentation_id", "fingerprint", "device", "checksum"),
     *("_serial", "_turn", "_scheduled", "_addresses", "_ips", "_meaning", "_before", "_confirmed", "_slot"),
-    "_objects",
+    *("_objects", "_reverted_to"),
 }
 _WORD = re.compile(
     r"[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{32}\b|\d+\.\d+\.\d+\.\d+|fa:16:3e(?::[0-9a-f]{2}){3}"

@@ -51,6 +51,7 @@ class Replica:
             archive=operator.archive,
             partners=operator.partners,
             await_dependants=operator.await_dependants,
+            copies=operator.copies,
         )
         self.ledger = Ledger.open(self, dict(operator.stored), host.random)
         self.ledger.head.claimed |= claimed

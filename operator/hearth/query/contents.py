@@ -46,7 +46,7 @@ class _StoredFacts(PlanFacts):
 
     def attribute(self, node: Node, name: str) -> Any:
         if not (record := self.survivor(node)):
-            return UNKNOWN
+            return UNKNOWN if self._readings is None else None  # as in Heat
         if self._readings is None:
             return record.attributes.get(name, UNKNOWN)
         return (

@@ -110,7 +110,11 @@ class States:
         if not (record.container and record.was_ready and self._view.head):
             return record.updated_at
         history = self._view.head.history
-        moments = [self._latest.get(record.path, 0), history.changed_at if history.delivered else 0]
+        moments = [
+            record.updated_at,
+            self._latest.get(record.path, 0),
+            history.changed_at if history.delivered else 0,
+        ]
         return max((moment for moment in moments if moment > record.changed_at), default=0)
 
     def _action(self, record: Record) -> str:

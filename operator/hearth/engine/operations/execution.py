@@ -223,6 +223,9 @@ class Execution:
             batch = waiting[start : start + paced.size]
             await self._retries.run(Subject.of(record), partial(self._start_batch, record, batch, paced))
             await self._run_all(batch)
+        for rolled in (self._done[member] for member in paced.members if member.inner and record.was_ready):
+            rolled.updated_at = self._contexts.host.now()  # a nested stack has no update of its own
+            self._ledger.put(rolled)
 
     async def _start_batch(self, record: Record, batch: list[Node], paced: Pace) -> None:
         nest, now = _nest(record), self._contexts.host.now

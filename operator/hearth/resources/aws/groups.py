@@ -130,7 +130,7 @@ class _Group(Adapter, auto_scaling_group.AutoScalingGroup):
         listed = groups.read_group_attribute(inside, "PublicIp", ())
         if not is_known(listed.data):
             return Value(derived_from(listed.data), listed.secret)
-        return Value(",".join(map(str, listed.data)) or None, listed.secret)
+        return Value(",".join(map(str, filter(None, listed.data))) or None, listed.secret)
 
 
 class InstanceGroup(_Group):

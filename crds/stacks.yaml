@@ -162,7 +162,7 @@ spec:
                     Written by `hearth api` for a stack that Heat's clients manage. To manage it with kubectl
                     instead, replace this with a template or a source.
                   type: object
-                  required: [inputsSecretName, request]
+                  required: [inputsSecretName]
                   properties:
                     inputsSecretName:
                       description: The Secret with the template, files, environments and parameters.
@@ -170,7 +170,7 @@ spec:
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     request:
-                      description: The latest operation that a client has asked for.
+                      description: The latest operation that a client has asked for. A stack from Heat starts without one.
                       type: object
                       required: [id, action, at]
                       properties:

@@ -36,7 +36,7 @@ def _is_kept(table, row):
     return table == "backups" or (row.get("description") or "").startswith(KEPT)
 
 
-def _rebuilds(row):
+def rebuilds(row):
     return sum(action["action"] == "rebuild" for action in row.get("actions", ()))
 
 
@@ -49,7 +49,7 @@ class _Standing(NamedTuple):
     @classmethod
     def of(cls, path, is_part, table, row):
         return cls(
-            path, is_part, table in _WITH_DATA or bool(table == "servers" and row["image_id"]), _rebuilds(row)
+            path, is_part, table in _WITH_DATA or bool(table == "servers" and row["image_id"]), rebuilds(row)
         )
 
 
@@ -104,7 +104,7 @@ class Promises:
             return
         now = {row_id: row for (_, row_id), row in rows(self._cloud).items()}
         for object_id, was in self._standing.items():
-            intact = object_id in now and _rebuilds(now[object_id]) == was.rebuilds
+            intact = object_id in now and rebuilds(now[object_id]) == was.rebuilds
             if intact or object_id in self._stranger.removed:
                 continue
             # A port that a server no longer asks for goes in an update of that server.

@@ -11,6 +11,7 @@ from tests.simulation.history import History
 from tests.simulation.kinds import Kind
 from tests.simulation.on_call import OnCall
 from tests.simulation.operator import Operator
+from tests.simulation.promises import rebuilds
 from tests.simulation.site import rows
 from tests.simulation.specs import Author
 
@@ -46,17 +47,21 @@ class SnapshotHistory(History):
             if await self._restore("first@1") and random.random() < 0.3:
                 self._journal.count("restored again")
                 await self._restore("first@2")
-            if isinstance(operator.goal, Apply):
-                self._promises.apart |= {"image_id", "admin_pass"}
+            await self._destroy(self._keeper)
+            # To an older ledger, the image that a server has gone back to is drift.
+            if isinstance(operator.goal, Apply) and not self._journal.counts["ledger from before a restore"]:
+                self._promises.apart |= {"image_id"}
                 await self._check_in_place()
-            for each in (self._keeper, operator):
-                self._weather.stir()
-                each.want(Destroy())
-                await self._settle(each)
+            await self._destroy(operator)
         finally:
             self._keeper.halt()
         await self._journal.wait(max(operator.settle_time, self._keeper.settle_time) + 30)
         self._promises.check_gone(retain=False)
+
+    async def _destroy(self, operator):
+        self._weather.stir()
+        operator.want(Destroy())
+        await self._settle(operator)
 
     async def _take(self):
         template, _ = snapshot_template(self._operator.stored_records(), str)
@@ -92,6 +97,9 @@ class SnapshotHistory(History):
             self._journal.count("deleted during a restore")
             return operator.want(Destroy())
         await self._settle(operator)
+        if operator.report().operation != "RESTORE":
+            was_claimed = self._journal.counts["restored and claimed"]
+            return self._journal.require(was_claimed, "a restore ends", operator.report().operation)
         for copy in self._held:
             self._journal.count(f"{_kind(copy)} restored")
             self._journal.require(self._is_back(copy), "a restore brings all data back", copy.path)
@@ -118,12 +126,12 @@ class SnapshotHistory(History):
         self._written = {}
         for copy in self._held:
             self._row(copy).pop("_reverted_to", None)
-            self._written[copy] = len(self._row(copy).get("actions", ()))
+            self._written[copy] = rebuilds(self._row(copy))
 
     def _is_back(self, copy):
         row = self._row(copy)
-        since = [each["action"] for each in row.get("actions", ())[self._written[copy] :]]
-        return row.get("_reverted_to") == copy.id or ("rebuild" in since and row["image_id"] == copy.id)
+        is_rebuilt = rebuilds(row) > self._written[copy] and row["image_id"] == copy.id
+        return is_rebuilt or row.get("_reverted_to") == copy.id
 
     def _require_unwritten(self, copies):
         self._journal.require(not any(map(self._is_back, copies)), UNASKED, "see the last calls")

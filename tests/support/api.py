@@ -4,8 +4,10 @@ import copy
 import json
 import secrets
 from contextlib import ExitStack, contextmanager
+from urllib.parse import urlencode
 
 from hearth.cli.commands.crds import manifests
+from hearth.kube import names
 from hearth.sandbox.kubernetes import ControlPlane
 from tests.support.account import Account
 from tests.support.chart import install
@@ -84,6 +86,17 @@ class Client(Heat):
             metadata = {"name": f"heat-{project}", "labels": {f"{GROUP}/project": project}}
             cluster.request("POST", "/api/v1/namespaces", {"metadata": metadata})
         return Tenant(cluster, f"heat-{project}", self.cloud)
+
+    @property
+    def token(self):
+        return self._cloud.account.token
+
+    def kept(self, *kinds):
+        """The names of the Secrets that the API keeps."""
+        found = self.tenant.list(
+            "secrets", urlencode({"labelSelector": f"{names.KEPT} in ({','.join(kinds)})"})
+        )
+        return sorted(each["metadata"]["name"] for each in found)
 
     def trusts(self):
         query = {"trustor_user_id": self.cloud.user_id}

@@ -2,8 +2,8 @@ import pytest
 import yaml
 
 from hearth.cli.commands.crds import manifests as definitions
-from hearth.cli.commands.import_heat import manifests
 from hearth.cli.files.packing import to_yaml
+from hearth.cli.heat.manifests import manifests
 from hearth.cli.heat.takeover import Takeover
 from hearth.template.data.limits import Limits
 from hearth.template.files.bundle import Bundle
@@ -23,7 +23,7 @@ def imported(configmap):
     bundle = Bundle(
         DISK, files, [ENVIRONMENT], {"size": 2, "gone": 1}, environment_names=["environment.yaml"]
     )
-    takeover = Takeover("Web", "heats-id", bundle, {"password": "hunter2"}, {}, [])
+    takeover = Takeover("Web", "heats-id", {}, bundle, {"password": "hunter2"}, {}, [])
     objects = manifests(
         takeover, {"name": "web", "namespace": "prod"}, {"secretName": "os"}, Limits(), configmap
     )

@@ -5,8 +5,9 @@ import json
 import pytest
 import yaml
 
-from hearth.cli.commands.import_heat import kubernetes_name, manifests
 from hearth.cli.files.packing import check_size
+from hearth.cli.heat.manifests import kubernetes_name, manifests
+from hearth.cli.heat.stacks import find
 from hearth.cli.heat.takeover import Supplied, prepare
 from hearth.engine.graph.offline import render
 from hearth.query.errors import UserError
@@ -49,7 +50,8 @@ class CannedHeat:
         return self.replies[path.removeprefix("/stacks/web/1")]
 
     async def taken(self, parameters=None, values=None, readable=None):
-        return await prepare(self, "web", Supplied(parameters or {}, readable or {}, values or {}), Limits())
+        given = Supplied(parameters or {}, readable or {}, values or {})
+        return await prepare(self, await find(self, "web"), given, Limits(), keep_urls=False)
 
     async def refusal(self, *given):
         with pytest.raises(UserError) as refused:

@@ -49,7 +49,7 @@ async def test_a_restore_waits_for_approval_and_keeps_every_id(openstack, snapsh
     assert (overwrites(stack), hand.get("server", ids["server"])["status"]) == ([], "ACTIVE")
 
     stack.amend(approve=plan.id)
-    assert (await stack.done()).phase == "RESTORE_COMPLETE"
+    assert (await stack.done()).operation == "RESTORE"
     found = hand.get("server", ids["server"])
     assert (found["status"], found["image"]["id"], stack.ids()) == ("ACTIVE", image, ids)
     assert [each["device"] for each in hand.get("volume", ids["volume"])["attachments"]] == [device]

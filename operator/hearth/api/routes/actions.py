@@ -27,7 +27,7 @@ async def act(call: Call) -> web.Response:
     stack, api = found.own()
     if action in _CANCELS:
         state = stack_state(stack).name
-        if state not in ("UPDATE_IN_PROGRESS", "CREATE_IN_PROGRESS"):
+        if not api.request or state not in ("UPDATE_IN_PROGRESS", "CREATE_IN_PROGRESS"):
             raise not_supported(f"A stack that is {state} has nothing to cancel.")
         await stored.ask(
             call, stack, structs.replace(api, request=structs.replace(api.request, cancel=_CANCELS[action]))

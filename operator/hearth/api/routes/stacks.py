@@ -20,13 +20,12 @@ from hearth.api.writing import stacks as stored
 from hearth.cloud.wire import Json
 from hearth.engine.graph.nodes import Graph
 from hearth.kube import names
-from hearth.kube.objects.api_stacks import new_request
+from hearth.kube.objects.api_stacks import LONGEST_DESCRIPTION, new_request
 from hearth.kube.objects.stack import HeatApi
 from hearth.kube.status.summaries import shorten, timestamp
 from hearth.template.files.bundle import Bundle, StackIdentity
 
 _SORT_KEYS = ("stack_name", "stack_status", "creation_time", "updated_time")
-_LONGEST_DESCRIPTION = 1000
 _TAG_FILTERS: Mapping[str, Callable[[set[str], set[str]], bool]] = {
     "tags": lambda has, named: named <= has,
     "tags_any": lambda has, named: bool(named & has),
@@ -171,7 +170,7 @@ async def abandon(call: Call) -> Json:
 
 def _described(api: HeatApi, graph: Graph) -> HeatApi:
     return structs.replace(
-        api, description=shorten(shown.description(graph.root.scope.template), _LONGEST_DESCRIPTION)
+        api, description=shorten(shown.description(graph.root.scope.template), LONGEST_DESCRIPTION)
     )
 
 

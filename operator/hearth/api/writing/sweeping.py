@@ -53,6 +53,7 @@ async def sweep(kube: Kube, namespace: str, keep_deleted: float, now: float) -> 
         stacks = [Stack.parse(each) async for each in kube.each(STACKS.path(namespace))]
         named = {each.spec.cloud_credentials_ref.secret_name for each in stacks}
         named |= {each.spec.heat_api.inputs_secret_name for each in stacks if each.spec.heat_api}
+        named |= {each.spec.adopt_from.secret_name for each in stacks if each.spec.adopt_from}
         if any(each["name"].startswith(Kept.SNAPSHOT.named("")) for each in belongings):
             snapshots = kube.each(SNAPSHOTS.path(namespace), metadata_only=True)
             named |= {Kept.SNAPSHOT.named(each["metadata"]["name"]) async for each in snapshots}

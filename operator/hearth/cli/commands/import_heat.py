@@ -1,7 +1,5 @@
 """`hearth import-heat`: a Stack and a Secret that take over a live Heat stack. It changes nothing."""
 
-import json
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +7,9 @@ from typing import Annotated
 import typer
 
 from hearth.cli.files import inputs
-from hearth.cli.files.packing import LARGEST_APPLIED, check_size, print_yaml, stack_objects
-from hearth.cli.heat.stacks import reaching_heat
+from hearth.cli.files.packing import check_size, print_yaml
+from hearth.cli.heat import stacks
+from hearth.cli.heat.manifests import api_manifests, kubernetes_name, manifests
 from hearth.cli.heat.takeover import Supplied, Takeover, prepare
 from hearth.cli.terminal.connecting import ContextOption, NamespaceOption, in_cluster
 from hearth.cli.terminal.options import (
@@ -23,19 +22,27 @@ from hearth.cli.terminal.options import (
     read_pairs,
 )
 from hearth.cli.terminal.output import one_line
+from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
-from hearth.kube.names import ADOPTION_KEY
+from hearth.kube.client.api import STACKS
+from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.template.data.limits import Limits
 
-_LONGEST_NAME = 63
-
 
 def command(
-    heat_stack: Annotated[str, typer.Argument(metavar="HEAT_STACK", help="The Heat stack's name or id.")],
     secret: SecretOption,
     cloud: CloudOption,
+    heat_stack: Annotated[
+        str, typer.Argument(metavar="HEAT_STACK", help="The Heat stack's name or id.")
+    ] = "",
+    everything: Annotated[
+        bool, typer.Option("--all", help="Each of the project's stacks that the namespace lacks.")
+    ] = False,
+    for_api: Annotated[
+        bool, typer.Option("--for-api", help="Leave it to Heat's clients, through `hearth api`, to manage.")
+    ] = False,
     name: Annotated[
         str | None,
         typer.Option("--name", metavar="NAME", help="The Stack's name, if not Heat's.", callback=object_name),
@@ -61,8 +68,14 @@ def command(
 
     It only reads. What Heat does not reveal must be given by flag, and is listed when it is missing.
     """
-    if not heat_stack.strip():
-        raise typer.BadParameter("Give a name or an id.", param_hint="HEAT_STACK")
+    if everything == bool(heat_stack.strip()):
+        raise typer.BadParameter("Give a name or an id, or --all.", param_hint="HEAT_STACK")
+    if everything and (name or parameter or parameter_file or readable_default or value_file):
+        raise typer.BadParameter("A name or a value is for one stack. Import that first.", param_hint="--all")
+    if for_api and (name or configmap):
+        raise typer.BadParameter(
+            "It decides the name, and keeps the files in a Secret.", param_hint="--for-api"
+        )
     limits = read_limits(limit)
     written, filed = read_pairs(parameter, "--parameter"), _texts(parameter_file, "--parameter-file")
     given = Supplied(
@@ -72,12 +85,23 @@ def command(
     )
 
     async def read(cluster: ClusterAccess) -> list[Json]:
-        async with reaching_heat(cluster, secret, cloud) as heat:
-            takeover = await prepare(heat, heat_stack, given, limits)
-        for warning in takeover.warnings:
-            cluster.warn(one_line(warning))
-        metadata = {"name": name or kubernetes_name(takeover.name), "namespace": cluster.namespace}
-        return manifests(takeover, metadata, {"secretName": secret, "cloudName": cloud}, limits, configmap)
+        async with stacks.reaching_heat(cluster, secret, cloud) as heat:
+            found = (
+                await _not_yet_taken(cluster, heat) if everything else [await stacks.find(heat, heat_stack)]
+            )
+            takeovers = await _prepare_all(heat, found, given, limits, keep_urls=for_api)
+        objects, credentials = list[Json](), {"secretName": secret, "cloudName": cloud}
+        for takeover in takeovers:
+            for warning in takeover.warnings:
+                cluster.warn(one_line(f"{takeover.name}: {warning}" if everything else warning))
+            metadata = {"name": name or kubernetes_name(takeover.name), "namespace": cluster.namespace}
+            if for_api:
+                objects += api_manifests(takeover, cluster.namespace, credentials)
+            else:
+                objects += manifests(takeover, metadata, credentials, limits, configmap)
+        if everything and not for_api:
+            await _require_free_names(cluster, takeovers)
+        return objects
 
     objects = in_cluster(namespace, context, read)
     for each in objects:
@@ -85,31 +109,40 @@ def command(
     print_yaml(objects)
 
 
-def kubernetes_name(heat_name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", heat_name.lower())[:_LONGEST_NAME].strip("-")
+async def _stacks_here(cluster: ClusterAccess) -> list[Stack]:
+    return [Stack.parse(each) async for each in cluster.kube.each(STACKS.path(cluster.namespace))]
 
 
-def manifests(
-    takeover: Takeover, metadata: dict[str, str], credentials: dict[str, str], limits: Limits, configmap: bool
-) -> list[Json]:
-    """The Stack comes last, after what it refers to."""
-    objects = stack_objects(metadata, credentials, takeover.bundle, limits, configmap)
-    # Half, so that the template has room to grow.
-    if not configmap and len(json.dumps(objects[0])) > LARGEST_APPLIED // 2:
-        objects = stack_objects(metadata, credentials, takeover.bundle, limits, True)
-    secret = f"{metadata['name']}-from-heat"
-    texts = {ADOPTION_KEY: json.dumps({"resources": takeover.resources}, indent=1) + "\n"}
-    sources = []
-    for parameter, value in takeover.hidden.items():
-        key = "parameter." + re.sub(r"[^A-Za-z0-9._-]", "_", parameter)[:200]
-        while key in texts:
-            key += "_"
-        texts[key] = value
-        sources.append({"name": parameter, "secretKeyRef": {"name": secret, "key": key}})
-    own: Json = {"stackName": takeover.name, "stackId": takeover.id, "adoptFrom": {"secretName": secret}}
-    objects[-1]["spec"] = own | ({"parametersFrom": sources} if sources else {}) | objects[-1]["spec"]
-    holder = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata | {"name": secret}}
-    return [holder | {"stringData": texts}, *objects]
+async def _not_yet_taken(cluster: ClusterAccess, heat: Service) -> list[Json]:
+    """Leaves out the stack of an OS::Heat::Stack, which comes along with the one that has it."""
+    taken = {each.spec.stack_id for each in await _stacks_here(cluster)}
+    listed = await stacks.top_stacks(heat)
+    for each in listed:
+        reply = await heat.get(f"{stacks.address_of(each)}/resources", {"nested_depth": "5"})
+        taken |= {resource["physical_resource_id"] for resource in reply["resources"]}
+    return [each for each in listed if each["id"] not in taken]
+
+
+async def _prepare_all(
+    heat: Service, found: list[Json], given: Supplied, limits: Limits, *, keep_urls: bool
+) -> list[Takeover]:
+    takeovers, refusals = [], []
+    for each in found:
+        try:
+            takeovers.append(await prepare(heat, each, given, limits, keep_urls=keep_urls))
+        except UserError as refusal:
+            refusals.append(str(refusal))
+    if refusals:
+        raise UserError("\n".join(refusals))
+    return takeovers
+
+
+async def _require_free_names(cluster: ClusterAccess, takeovers: list[Takeover]) -> None:
+    used = {each.name for each in await _stacks_here(cluster)}
+    for takeover in takeovers:
+        if (name := kubernetes_name(takeover.name)) in used:
+            raise UserError(f"The name {name} is taken. Import {takeover.name} first, with --name.")
+        used.add(name)
 
 
 def _once_each(pairs: Iterable[tuple[str, str]], flag: str) -> dict[str, str]:

@@ -7,8 +7,11 @@ import typer
 
 from hearth.cli.heat import stacks
 from hearth.cli.heat.retirement import retire
-from hearth.cli.terminal.connecting import NameArgument, connected
+from hearth.cli.terminal.connecting import connected
+from hearth.cli.terminal.options import object_name
 from hearth.cli.terminal.output import one_line, say
+from hearth.kube.client.api import STACKS
+from hearth.kube.objects.stack import Stack
 from hearth.query.cluster import ClusterAccess, is_unseen
 from hearth.query.errors import UserError
 from hearth.query.view import read_view
@@ -17,7 +20,12 @@ from hearth.query.view import read_view
 @connected
 async def command(
     cluster: ClusterAccess,
-    name: NameArgument,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="The Stack.", callback=object_name)
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Each of the namespace's Stacks that came from Heat.")
+    ] = False,
     seconds: Annotated[
         float, typer.Option("--timeout", min=0, metavar="SECONDS", help="How long to wait for Heat.")
     ] = 3600,
@@ -29,6 +37,19 @@ async def command(
 
     Heat cannot be given the resources back afterwards. The command can be interrupted and run again.
     """
+    if everything == bool(name):
+        raise typer.BadParameter("Give a name, or --all.", param_hint="NAME")
+    for each in [name] if name else await _from_heat(cluster):
+        await _retire(cluster, each, seconds, force=force)
+
+
+async def _from_heat(cluster: ClusterAccess) -> list[str]:
+    listing = cluster.kube.each(STACKS.path(cluster.namespace))
+    found = [Stack.parse(each) async for each in listing]
+    return [each.name for each in found if each.spec.stack_id and each.spec.adopt_from]
+
+
+async def _retire(cluster: ClusterAccess, name: str, seconds: float, *, force: bool) -> None:
     view = await read_view(cluster, name)
     stack = view.require_own()
     if not stack.spec.stack_id:

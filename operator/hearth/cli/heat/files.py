@@ -21,9 +21,9 @@ _ENVIRONMENT_KEYS = {"parameters", "parameter_defaults", "resource_registry"}
 
 
 class Relocation:
-    """`users` is all that may name a file, apart from other files."""
+    """`users` is all that may name a file, apart from other files. `keep_urls` only drops unused files."""
 
-    def __init__(self, files: Mapping[str, str], *users: Any) -> None:
+    def __init__(self, files: Mapping[str, str], *users: Any, keep_urls: bool = False) -> None:
         parsed = {key: _parse(key, text) for key, text in files.items()}
         self._templates = {key: data for key, data in parsed.items() if is_template(data)}
         mentions = list(_strings([*users, *self._templates.values()]))
@@ -35,7 +35,7 @@ class Relocation:
             for key, text in files.items()
             if key in named or key in self._templates or not parsed[key].keys() & _ENVIRONMENT_KEYS
         }
-        paths = {key: _local_path(key) for key in self._texts if key.startswith("file:///")}
+        paths = {key: _local_path(key) for key in self._texts if key.startswith("file:///") and not keep_urls}
         folder = posixpath.commonpath([posixpath.dirname(path) for path in paths.values()] or ["/"])
         relative = {key: posixpath.relpath(path, folder) for key, path in paths.items()}
         self._names = {key: name for key, name in relative.items() if name not in self._texts}

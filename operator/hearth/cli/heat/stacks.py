@@ -3,13 +3,13 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
 from hearth.cli.terminal.output import one_line
 from hearth.cloud.client import Cloud, Service, segment
-from hearth.cloud.errors import CloudError
+from hearth.cloud.errors import CloudError, Forbidden
 from hearth.cloud.wire import Api, Json
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
@@ -76,9 +76,21 @@ class LiveStack:
 async def reaching_heat(cluster: ClusterAccess, secret: str, cloud: str) -> AsyncIterator[Service]:
     async with logging_in(cluster, secret, cloud) as connect:
         try:
-            yield Cloud(await connect()).service(Api.ORCHESTRATION)
+            heat = Cloud(await connect()).service(Api.ORCHESTRATION)
+            if await _is_hearth(heat):  # to retire a stack there would delete the Stack itself
+                raise UserError(
+                    "The catalog's orchestration endpoint is Hearth's own. Give Heat's address as "
+                    f"orchestration_endpoint_override in the clouds.yaml of Secret {secret}."
+                )
+            yield heat
         except CloudError as error:
             raise UserError(one_line(error)) from error
+
+
+async def _is_hearth(heat: Service) -> bool:
+    with suppress(Forbidden):
+        return str((await heat.get("/build_info"))["api"]["revision"]).startswith("hearth ")
+    return False
 
 
 def address_of(shown: Json) -> str:
@@ -94,6 +106,19 @@ async def listed(heat: Service, field: str, value: str) -> list[Json]:
     """The stacks whose `id` or `name` is this."""
     found = await heat.get("/stacks", {field: value, "show_nested": "true", "show_hidden": "true"})
     return [each for each in found["stacks"] if value in (each["id"], each["stack_name"])]
+
+
+async def top_stacks(heat: Service) -> list[Json]:
+    found: list[Json] = []
+    while page := (await heat.get("/stacks", {"show_hidden": "true", "limit": "100", **_after(found)}))[
+        "stacks"
+    ]:
+        found += page
+    return found
+
+
+def _after(found: list[Json]) -> dict[str, str]:
+    return {"marker": found[-1]["id"]} if found else {}
 
 
 async def find(heat: Service, name_or_id: str) -> Json:

@@ -36,6 +36,8 @@ class Supplied:
 class Takeover:
     name: str
     id: str
+    shown: Json
+    """The stack as Heat shows it."""
     bundle: Bundle
     """Without the hidden parameters."""
     hidden: dict[str, str]
@@ -43,9 +45,10 @@ class Takeover:
     warnings: list[str]
 
 
-async def prepare(heat: Service, name_or_id: str, given: Supplied, limits: Limits) -> Takeover:
-    """Raises one `UserError` with all that stands in the way."""
-    found = await stacks.find(heat, name_or_id)
+async def prepare(
+    heat: Service, found: Json, given: Supplied, limits: Limits, *, keep_urls: bool
+) -> Takeover:
+    """Of a stack that Heat has listed. Raises one `UserError` with all that stands in the way."""
     name, address = found["stack_name"], stacks.address_of(found)
     if not adoptions.is_sound(found["stack_status"]):
         raise UserError(
@@ -57,7 +60,7 @@ async def prepare(heat: Service, name_or_id: str, given: Supplied, limits: Limit
         warnings.append("event_sinks is left out. A Stack's events are Kubernetes events.")
     registry = _mappings(environment.get("resource_registry") or {}, warnings)
 
-    moved = Relocation(await heat.get(f"{address}/files"), root.template, environment)
+    moved = Relocation(await heat.get(f"{address}/files"), root.template, environment, keep_urls=keep_urls)
     bundle = Bundle(to_yaml(moved.rewritten(root.template)), moved.files(), template_name=_TEMPLATE)
     try:
         library = Library(bundle, limits, keep_going=True)
@@ -81,7 +84,7 @@ async def prepare(heat: Service, name_or_id: str, given: Supplied, limits: Limit
     now = await stacks.show(heat, address)
     if any(now.get(key) != found.get(key) for key in ("stack_status", "updated_time")):
         raise UserError(f"The Heat stack {name} changed while it was read. Try again.")
-    return Takeover(name, found["id"], bundle, hidden, resources, list(dict.fromkeys(warnings)))
+    return Takeover(name, found["id"], now, bundle, hidden, resources, list(dict.fromkeys(warnings)))
 
 
 def _mappings(registry: Json, warnings: list[str]) -> Json:

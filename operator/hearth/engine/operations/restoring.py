@@ -37,10 +37,11 @@ def is_about_restoring(goal: Goal | None, head: Head) -> bool:
 class Restoring(Operation[Apply]):
     async def disown(self) -> None:
         """A ledger from a backup cannot tell whether the restore has been made, and data written since."""
-        if self.head.restoration.stage is not RestoreStage.DONE:
-            await self._enter(Restoration(self.goal.restore, RestoreStage.RETURNING))
-        elif is_unrestored(self.goal, self.head):
-            await self._enter(Restoration(self.goal.restore))
+        if is_unrestored(self.goal, self.head):
+            stage = RestoreStage.RETURNING if self.head.restoration.stage else RestoreStage.DONE
+            await self._enter(Restoration(self.goal.restore, stage))
+            message = "The ledger is from a backup, so the restore may be incomplete. Ask for it again."
+            self.attempt.events.say("RestoreGivenUp", message, warning=True)
 
     async def begin(self) -> None:
         """Returns without a change if it awaits approval."""

@@ -90,9 +90,11 @@ class _Follower:
         connection, resync = self._kube.connection, self._settings.resync
         while True:
             if self._version:
-                query: Json = {"fieldSelector": self._source.fields, "resourceVersion": self._version}
+                path, fields = self._source.path, self._source.fields
                 with suppress(KubeError):
-                    async for event in watch_events(connection, self._source.path, resync, **query):
+                    async for event in watch_events(
+                        connection, path, resync, self._version, fieldSelector=fields
+                    ):
                         self._note(event["object"], gone=event["type"] == "DELETED")
                 pause = _PAUSE
             await asyncio.sleep(pause)

@@ -4,7 +4,7 @@ It is for the kinds that a cluster may get late, never, or not let Hearth read. 
 """
 
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
 import aiohttp
 
@@ -24,12 +24,16 @@ async def watch_events(
     connection: Connection,
     path: str,
     seconds: float,
+    version: str,
     *,
     accept: str = JSON,
-    on_open: Callable[[], None] = lambda: None,
     **query: str,
 ) -> AsyncIterator[Json]:
-    """Ends when the time is up, or the API server can no longer tell every change. Raises `KubeError`."""
+    """Ends when the time is up, or the API server can no longer tell every change. Raises `KubeError`.
+
+    `version` is that of a list. A watch without one needs a feature that an older etcd lacks.
+    """
+    query["resourceVersion"] = version
     query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(math.ceil(seconds))}
     timeout = aiohttp.ClientTimeout(seconds + 10, sock_connect=10, sock_read=_LONGEST_SILENCE)
     try:
@@ -39,7 +43,7 @@ async def watch_events(
         ):
             if not response.ok:
                 raise KubeError(f"the API server answered {response.status}")
-            on_open()
+
             async for line in event_lines(response.content):
                 if (event := await processor.read(decode, line))["type"] == "ERROR":
                     return

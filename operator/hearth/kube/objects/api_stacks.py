@@ -12,6 +12,7 @@ from hearth.engine.model.goals import digest
 from hearth.kube import names
 from hearth.kube.objects.stack import HeatApi, Request
 
+LONGEST_DESCRIPTION = 1000
 _USUAL_MINUTES = 60
 
 

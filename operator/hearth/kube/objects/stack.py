@@ -85,7 +85,7 @@ class Request(_Fields, frozen=True, omit_defaults=True):
 
 class HeatApi(_Fields, frozen=True, omit_defaults=True):
     inputs_secret_name: str
-    request: Request
+    request: Request | None = None
     rollback: bool = False
     timeout_minutes: int | None = None
     tags: tuple[str, ...] = ()
@@ -218,7 +218,7 @@ class Stack(_Fields, frozen=True):
         """The latest one through Heat's API. A delete is one, whoever has asked for it."""
         api, deleted = self.spec.heat_api, self.metadata.deletion_timestamp
         request = api.request if api else None
-        if request and deleted and request.action != "DELETE":
+        if api and deleted and not (request and request.action == "DELETE"):
             return Request("delete", "DELETE", datetime.fromisoformat(deleted))
         return request
 

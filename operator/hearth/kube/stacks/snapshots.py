@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import msgspec
 
+from hearth.cloud.wire import Json
 from hearth.engine.ledger import codec
 from hearth.engine.ledger.store import LedgerUnreadable
 from hearth.engine.model.snapshots import COPIES, Copy, snapshot_template
@@ -69,19 +70,26 @@ class Snapshots:
                 group.create_task(self._work())
 
     async def _watch(self, scope: str) -> None:
-        failing = LastingWarning("StackSnapshots are not being served.")
+        failing, path = LastingWarning("StackSnapshots are not being served."), SNAPSHOTS.path(scope)
         while True:
             try:
+                async for page in self._kube.pages(path, metadata_only=True):
+                    for each in page["items"]:
+                        self._notice(each["metadata"])
+                version = page["metadata"]["resourceVersion"]
                 async for event in watch_events(
-                    self._kube.connection, SNAPSHOTS.path(scope), _WATCH, accept=METADATA
+                    self._kube.connection, path, _WATCH, version, accept=METADATA
                 ):
-                    key = event["object"]["metadata"]["namespace"], event["object"]["metadata"]["name"]
-                    self._references.changed(SNAPSHOTS.path(*key))
-                    self._wake(key)
+                    self._notice(event["object"]["metadata"])
                 failing.clear()
             except KubeError as error:
                 failing.log(error)
             await asyncio.sleep(_PAUSE)
+
+    def _notice(self, metadata: Json) -> None:
+        key = metadata["namespace"], metadata["name"]
+        self._references.changed(SNAPSHOTS.path(*key))
+        self._wake(key)
 
     def _wake(self, key: Key) -> None:
         self._due[key] = None

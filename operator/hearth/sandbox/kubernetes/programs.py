@@ -22,6 +22,8 @@ _SOURCES = {
     "kubectl": _KUBERNETES,
     "helm": ("helm-4", ("kubernetes-helm 4.*",)),
     "kustomize": ("kustomize-5", ("kustomize 5.*",)),
+    "tofu": ("opentofu-1", ("opentofu 1.*", "terraform-provider-openstack")),
+    "actionlint": ("actionlint-1", ("actionlint 1.*",)),
 }
 _COMPLETE = ".complete"
 
@@ -37,7 +39,7 @@ def is_fetched(name: str = "kube-apiserver") -> bool:
 
 
 def program(name: str) -> Path:
-    """The path of etcd, kube-apiserver, kube-controller-manager, kubectl, helm or kustomize."""
+    """The path of one of those in `_SOURCES`."""
     if sys.platform != "linux":
         raise SandboxError("The sandbox runs only on Linux. Elsewhere use WSL 2, a container or a VM.")
     if not is_fetched(name):

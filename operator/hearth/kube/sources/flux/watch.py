@@ -6,7 +6,7 @@ These are apart from the operator's other watches, because a cluster may get Flu
 import asyncio
 import contextvars
 
-from hearth.kube.client.api import METADATA, ObjectKind
+from hearth.kube.client.api import METADATA, METADATA_LIST, ObjectKind
 from hearth.kube.client.streams import watch_events
 from hearth.kube.logs import LastingWarning
 from hearth.kube.objects.references import References
@@ -49,12 +49,11 @@ class SourceWatches:
             await asyncio.sleep(pause)
 
     async def _watch(self, kind: ObjectKind, scope: str | None) -> None:
-        def catch_up() -> None:
-            """A new watch does not tell of what was deleted since the last one ended."""
-            for path in self._in_use(kind, scope):
-                self.references.changed(path)
-
-        connection, collection = self.references.kube.connection, kind.path(scope)
-        async for event in watch_events(connection, collection, _LENGTH, accept=METADATA, on_open=catch_up):
+        kube, collection = self.references.kube, kind.path(scope)
+        listed = await kube.request("GET", collection, query={"limit": "1"}, accept=METADATA_LIST)
+        for path in self._in_use(kind, scope):  # for what has changed since the last watch ended
+            self.references.changed(path)
+        version = listed["metadata"]["resourceVersion"]
+        async for event in watch_events(kube.connection, collection, _LENGTH, version, accept=METADATA):
             metadata = event["object"]["metadata"]
             self.references.changed(kind.path(metadata["namespace"], metadata["name"]))

@@ -186,7 +186,7 @@ class Volume(ResourceType):
         await restoring.revert(ctx, found, copy_id)
 
     async def after_restore(self, ctx: Context, found: Json) -> None:
-        await restoring.attach(ctx)
+        await restoring.attach(ctx, found)
 
     async def snapshot(self, ctx: Context, found: Json) -> None:
         await marker.bind(ctx, found)

@@ -17,7 +17,7 @@ from hearth.resources.cinder import attaching
 from hearth.resources.cinder.troubles import needs_reset
 from hearth.resources.core.attempts import Attempts
 
-_REVERT = "3.40"
+_REVERT, _REVERTING = "3.40", "the volume is being reverted"
 _DETACHED = "detached_for_restore"
 
 
@@ -40,7 +40,8 @@ async def check(ctx: Context, found: Json, snapshot_id: str) -> None:
     ]
     if not (own := next((each for each in listed if each["id"] == snapshot_id), None)):
         raise Blocked(Reason.REFERENCE_NOT_FOUND, f"Its snapshot {snapshot_id} is gone.")
-    if newer := [each["id"] for each in listed if each["created_at"] > own["created_at"]]:
+    # Of two from the same second, Cinder may take either for the newest.
+    if newer := [each["id"] for each in listed if each["created_at"] >= own["created_at"] and each != own]:
         holders = [Holder("volume snapshot", each) for each in newer]
         message = (
             f"Cinder reverts a volume only to its newest snapshot. Delete the newer: {', '.join(newer)}."
@@ -72,22 +73,24 @@ async def detach(ctx: Context, found: Json) -> None:
 
 async def revert(ctx: Context, found: Json, snapshot_id: str) -> None:
     """Doing it twice does no harm, since nothing writes to the volume meanwhile."""
-    attempts, waiting = Attempts(ctx, "revert"), "the volume is being reverted"
+    attempts = Attempts(ctx, "revert")
     if found["status"].startswith("error"):
         attempts.end()
         raise await needs_reset(ctx, found)
     if found["status"] != "available":
-        raise Waiting(waiting if found["status"] == "reverting" else f"the volume is {found['status']}")
+        raise Waiting(_REVERTING if found["status"] == "reverting" else f"the volume is {found['status']}")
     if attempts.is_open:
         attempts.end()
         return
     await ctx.cloud.volume.post(
         VOLUMES.at(ctx.id, "action"), {"revert": {"snapshot_id": snapshot_id}}, version=_REVERT
     )
-    attempts.sent(waiting)
+    attempts.sent(_REVERTING)
 
 
-async def attach(ctx: Context) -> None:
+async def attach(ctx: Context, found: Json) -> None:
+    if found["status"] == "reverting":
+        raise Waiting(_REVERTING)
     Attempts(ctx, "revert").end()
     for server_id, device in ctx.data.get(_DETACHED, {}).items():
         if ctx.owns(server_id) and await SERVERS.get(ctx.cloud, server_id):

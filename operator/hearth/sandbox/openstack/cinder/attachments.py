@@ -30,7 +30,7 @@ def unlink(world: World, link: Json) -> None:
 def refresh_status(world: World, volume: Json) -> None:
     states = [link["status"] for link in world.attachments.find("volume_id", volume["id"])]
     status = "in-use" if "attached" in states else "reserved" if states else "available"
-    if volume["status"] in (*_FOLLOW_ATTACHMENTS, "extending", "retyping", "backing-up"):
+    if volume["status"] in (*_FOLLOW_ATTACHMENTS, "extending", "retyping", "reverting", "backing-up"):
         save(world, world.volumes, volume, status=status)
 
 

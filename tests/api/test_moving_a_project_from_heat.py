@@ -1,6 +1,4 @@
-"""The steps of docs/guides/moving-a-cloud.md."""
-
-import json
+"""The steps of docs/moving-a-cloud.md."""
 
 from tests.api.templates import CHILD, NESTED, NETWORK
 from tests.support.cloud import clouds_yaml
@@ -21,7 +19,7 @@ def as_seen_by(heat, stack):
 
 def test_clients_see_the_same_stacks_and_go_on_managing_them(lab, frontend, heat, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(frontend.cluster.kubeconfig))
-    files, tenant, hearth = {CHILD: json.dumps(NETWORK)}, heat.tenant, Hearth(heat.tenant.namespace)
+    files, tenant, hearth = {CHILD: NETWORK}, heat.tenant, Hearth(heat.tenant.namespace)
     nested = lab.heat.create(
         NESTED, "Nested_1", files=files, tags="a,b", timeout_mins=9, disable_rollback=False
     )

@@ -90,7 +90,7 @@ def test_the_rollback_flag_takes_back_a_create_and_an_update(openstack, heat):
     heat.update(stack, failing, expect=None)
     heat.wait(stack, "ROLLBACK_COMPLETE")
     assert [each["physical_resource_id"] for each in heat.resources(stack)] == [kept]
-    assert heat.get(f"/stacks/{stack}/template") == hot(resources)
+    assert heat.get(f"/stacks/{stack}/template") == json.loads(hot(resources))
 
 
 def test_an_operation_fails_at_its_deadline(heat):
@@ -104,7 +104,7 @@ def test_an_operation_fails_at_its_deadline(heat):
 
 
 def test_a_failed_delete_names_the_holder_and_goes_on(openstack, heat):
-    stack = heat.create(NESTED, files={CHILD: json.dumps(NETWORK)})
+    stack = heat.create(NESTED, files={CHILD: NETWORK})
     port = port_in(openstack, heat.outputs(stack)["net"])
     heat.delete(stack, expect="DELETE_FAILED")
     reason = heat.show(stack)["stack_status_reason"]
@@ -114,7 +114,7 @@ def test_a_failed_delete_names_the_holder_and_goes_on(openstack, heat):
 
 
 def test_a_nested_stack_is_a_stack(heat):
-    stack = heat.create(NESTED, "top", files={CHILD: json.dumps(NETWORK)})
+    stack = heat.create(NESTED, "top", files={CHILD: NETWORK})
     child, net = heat.resources(stack, nested_depth=1)
     assert (child["resource_type"], net["parent_resource"]) == (CHILD, "child")
     url = heat.call("GET", f"/stacks/{child['physical_resource_id']}").headers["location"]
@@ -171,7 +171,7 @@ def test_any_replica_answers_and_the_operator_needs_none(frontend, heat):
 def test_a_stack_that_git_manages_is_read_only_and_masked(heat):
     heat.tenant.put_secret("hidden", {"password": "hunter2"})
     source = {"name": "password", "secretKeyRef": {"name": "hidden", "key": "password"}}
-    made = heat.tenant.stack("shop", json.dumps(NETWORK), parametersFrom=[source])
+    made = heat.tenant.stack("shop", NETWORK, parametersFrom=[source])
     heat.tenant.patch(
         "stacks", "shop", {"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}}}
     )

@@ -32,7 +32,7 @@ def writes(stack):
 
 
 def test_another_project_reaches_nothing(openstack, frontend, heat):
-    stack = heat.create(NESTED, "mine", files={CHILD: json.dumps(NETWORK)})
+    stack = heat.create(NESTED, "mine", files={CHILD: NETWORK})
     other, inner = frontend.client(openstack.other), heat.resources(stack)[0]["physical_resource_id"]
     theirs = other.create(hot({}), "mine")
     assert [each["id"] for each in other.get("/stacks", show_nested="true")["stacks"]] == [theirs[5:]]
@@ -71,7 +71,7 @@ def test_a_stolen_trust_is_useless(openstack, frontend, heat):
     heat.create(NETWORK)
     (trust,), thief = heat.trusts(), frontend.client(openstack.other).tenant
     thief.put_secret("stolen", {"trustId": trust})
-    stack = thief.stack("theft", json.dumps(NETWORK), cloudCredentialsRef={"secretName": "stolen"})
+    stack = thief.stack("theft", NETWORK, cloudCredentialsRef={"secretName": "stolen"})
     assert "is not this project's" in str(stack.stalled("CredentialsInvalid"))
     stack.delete().gone()
     assert heat.trusts() == [trust]
@@ -93,7 +93,9 @@ def test_no_token_or_password_is_stored_or_logged(openstack, frontend, heat):
     made = heat.call("POST", "/stacks", body, headers={"X-Auth-Key": "horizon-sends-this"})
     heat.wait(f"quiet/{made.body['stack']['id']}", "CREATE_COMPLETE")
     secrets = [each for each in heat.tenant.list("secrets") if each["metadata"]["name"] != "openstack"]
-    stored = [base64.b64decode(data).decode("latin-1") for each in secrets for data in each["data"].values()]
+    stored = [
+        base64.b64decode(data).decode("latin-1") for each in secrets for data in each.get("data", {}).values()
+    ]
     seen = json.dumps([stored, heat.tenant.list("stacks"), frontend.api.log, frontend.operator.log])
     service = json.loads(frontend.credentials.read_text())["clouds"]["openstack"]["auth"]["password"]
     for secret in (heat.token, "horizon-sends-this", *[service] * openstack.is_real):
@@ -122,7 +124,7 @@ def test_a_template_cannot_use_a_secret_of_the_namespace(heat):
     body = {
         "stack_name": "borrow",
         "template": hot({"there": resource("OS::Heat::Stack", properties)}),
-        "files": {"inner": json.dumps(NETWORK)},
+        "files": {"inner": NETWORK},
     }
     if (reply := heat.call("POST", "/stacks", body)).status != 400:
         heat.wait(f"borrow/{reply.body['stack']['id']}", "CREATE_FAILED", 30)

@@ -3,15 +3,17 @@ import json
 import pytest
 
 from tests.api.templates import NETWORK, port_in, step
+from tests.support.api import in_the_catalog
 from tests.support.clients import Clients
 from tests.support.stacks import attr, hot, resource
 
 
 @pytest.fixture
-def clients(lab, heat, tmp_path):
-    made = Clients(tmp_path, lab, heat.base)
-    made.write("net.yaml", NETWORK)
-    return made
+def clients(lab, frontend, heat, tmp_path):
+    with in_the_catalog(lab, frontend.url) as interface:
+        made = Clients(tmp_path, lab, interface)
+        made.write("net.yaml", NETWORK)
+        yield made
 
 
 def names(lab):
@@ -57,7 +59,7 @@ def test_opentofu(lab, heat, clients):
     def configure(name):
         stack = {
             "name": "web",
-            "template_opts": {"Bin": json.dumps(NETWORK)},
+            "template_opts": {"Bin": NETWORK},
             "environment_opts": {"Bin": "\n"},
             "parameters": {"name": name, "size": "5", "password": "******"},
         }

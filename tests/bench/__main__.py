@@ -1,10 +1,11 @@
 import argparse
 
-from tests.bench import capacity, race
+from tests.bench import api, capacity, race
 from tests.bench.report import publish
 
 BENCHMARKS = {
     "lab": race.measure,
+    "api": api.measure,
     "latency": capacity.latency,
     "size": capacity.size,
     "fleet": capacity.fleet,
@@ -18,6 +19,7 @@ parser.add_argument(
     "--workload", action="append", choices=[*race.SCRIPTS, race.GROUP], help="may be repeated"
 )
 parser.add_argument("--without-heat", action="store_true", help="Heat takes most of the time")
+parser.add_argument("--stacks", type=int, default=1000, help="in the project whose API is read")
 options = parser.parse_args()
 if options.rounds < 1:
     parser.error("--rounds must be 1 or more")

@@ -26,6 +26,12 @@ EVERYTHING = {
             "annotations": {"a": "b"},
         },
     },
+    "serviceCredentials": {"secretName": "service"},
+    "api": {
+        "enabled": True,
+        "createNamespaces": True,
+        "ingress": {"enabled": True, "host": "heat.example.com", "tlsSecretName": "tls"},
+    },
     "networkPolicy": {
         "enabled": True,
         "metricsFrom": [{"namespaceSelector": {"matchLabels": {"name": "monitoring"}}}],

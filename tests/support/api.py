@@ -103,6 +103,20 @@ class Client(Heat):
         return [each["id"] for each in self.cloud.get("identity", "/OS-TRUST/trusts", query)["trusts"]]
 
 
+@contextmanager
+def in_the_catalog(lab, url):
+    """As the project's Heat on the interface `admin`, which nothing else uses. Gives that name."""
+    service = lab.get("identity", "/services", {"type": "orchestration"}, admin=True)["services"][0]["id"]
+    entry = {"service_id": service, "interface": "admin", "region_id": lab.account.entry["region_name"]}
+    body = {"endpoint": entry | {"url": f"{url}/v1/%(project_id)s"}}
+    made = lab.post("identity", "/endpoints", body, admin=True)["endpoint"]["id"]
+    try:
+        lab.put("identity", f"/OS-EP-FILTER/projects/{lab.project_id}/endpoints/{made}", admin=True)
+        yield "admin"
+    finally:
+        lab.delete("identity", f"/endpoints/{made}", admin=True)
+
+
 def add_user(cloud, role, project_id=None):
     """On the lab: a new user with one role, by default in the cloud's project."""
     name, project_id = f"{role}-{secrets.token_hex(4)}", project_id or cloud.project_id

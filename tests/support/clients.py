@@ -10,18 +10,17 @@ from pathlib import Path
 from hearth.sandbox.kubernetes.programs import program
 from tests.lab.openstack.oslab.layout import BIN
 
-_ANSIBLE = ("ansible==12.3.0", "openstacksdk>=4.0")
+_ANSIBLE = ("ansible==12.3.0", "openstacksdk==4.8.0")
 
 
 class Clients:
-    """They work in `folder`. `heat_url` stands in for the catalog's entry."""
+    """They work in `folder`, and use the catalog's addresses of this `interface`."""
 
-    def __init__(self, folder, cloud, heat_url=None):
-        self.folder, self._entry, self._heat_url = Path(folder), cloud.account.entry, heat_url
-        entry = self._entry | ({"orchestration_endpoint_override": heat_url} if heat_url else {})
-        self.write("clouds.yaml", {"clouds": {"lab": entry}})
+    def __init__(self, folder, cloud, interface="public"):
+        self.folder, self._interface = Path(folder), interface
+        self.write(f"{interface}.yaml", {"clouds": {"lab": cloud.account.entry | {"interface": interface}}})
         self._environment = {k: v for k, v in os.environ.items() if not k.startswith("OS_")} | {
-            "OS_CLIENT_CONFIG_FILE": str(self.folder / "clouds.yaml"),
+            "OS_CLIENT_CONFIG_FILE": str(self.folder / f"{interface}.yaml"),
             "OS_CLOUD": "lab",
         }
 
@@ -47,7 +46,7 @@ class Clients:
         plugin = next(path for path in prefix.rglob("terraform-provider-openstack*") if _is_program(path))
         overrides = f'dev_overrides {{\n"{source}" = {json.dumps(str(plugin.parent))}\n}}'
         self.write("tofurc", f"provider_installation {{\n{overrides}\n}}\n")
-        provider = {"endpoint_overrides": {"orchestration": f"{self._heat_url}/"}} if self._heat_url else {}
+        provider = {"endpoint_type": self._interface}
         required = {"required_providers": {"openstack": {"source": source}}}
         self.write("main.tf.json", {"terraform": required, "provider": {"openstack": provider}, **blocks})
 

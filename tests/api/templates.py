@@ -1,10 +1,10 @@
 from tests.support.stacks import attr, hot, ref, resource
 
 NETWORK = hot(
-    {"net": resource("OS::Neutron::Net", {"name": {"get_param": "name"}})},
+    {"net": resource("OS::Neutron::Net", {"name": {"get_param": "label"}})},
     {"net": ref("net"), "password": {"get_param": "password"}},
     parameters={
-        "name": {"type": "string", "default": "first"},
+        "label": {"type": "string", "default": "first"},
         "size": {"type": "number", "default": 5},
         "password": {"type": "string", "hidden": True, "default": "unset"},
     },

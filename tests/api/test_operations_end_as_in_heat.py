@@ -29,7 +29,7 @@ def test_a_stack_lives_and_leaves_its_events(openstack, heat):
     moved = heat.call("GET", f"/stacks/{name}/resources", query={"nested_depth": 1})
     assert moved.headers["location"] == f"{heat.base}/stacks/{stack}/resources?nested_depth=1"
 
-    assert heat.call("PATCH", f"/stacks/{stack}", {"parameters": {"name": "second"}}).status == 202
+    assert heat.call("PATCH", f"/stacks/{stack}", {"parameters": {"label": "second"}}).status == 202
     assert state(heat, stack).startswith("UPDATE")
     heat.wait(stack, "UPDATE_COMPLETE")
     assert (heat.outputs(stack)["password"], heat.show(stack)["tags"]) == ("hunter2", ["a", "b"])

@@ -80,7 +80,7 @@ def test_a_stolen_trust_is_useless(openstack, frontend, heat):
 def test_a_dead_trust_is_replaced_by_the_next_request(openstack, heat):
     stack = heat.create(NETWORK)
     for request in (
-        lambda: heat.update(stack, NETWORK, parameters={"name": "x"}),
+        lambda: heat.update(stack, NETWORK, parameters={"label": "x"}),
         lambda: heat.delete(stack),
     ):
         (trust,) = heat.trusts()
@@ -172,4 +172,4 @@ def test_the_sweep_takes_only_what_nothing_needs(frontend, heat, monkeypatch):
     asyncio.run(sweep_in(90000))
     assert heat.kept("deleted") == []
     StackHandle(heat.tenant, stored["metadata"]["name"]).ready()
-    heat.update(stack, NETWORK, parameters={"name": "still-works"})
+    heat.update(stack, NETWORK, parameters={"label": "still-works"})

@@ -33,7 +33,7 @@ def test_a_snapshot_is_restored_once_approved_and_leaves_nothing(openstack, tena
     (image,), (copy,) = openstack.owned("images"), openstack.owned("snapshots")
 
     said = hearth.ok("restore", "web", "monday").out
-    assert f"hearth approve web --plan {stack.waiting('AwaitingApproval')['plan']['id']}" in said
+    assert f"hearth approve web --plan {stack.waiting('ApprovalRequired')['plan']['id']}" in said
     assert openstack.owned("servers")[0]["image"]["id"] != image["id"]
     hearth.ok("approve", "web", "--plan", stack.status["plan"]["id"])
     stack.until(lambda status: status["phase"] == "RESTORE_IN_PROGRESS")

@@ -33,20 +33,23 @@ class Clients:
     def ansible(self, **stack):
         """The result of one task of `openstack.cloud.stack`."""
         tasks = [
-            {"openstack.cloud.stack": {"cloud": "lab", **stack}, "register": "result"},
+            {
+                "openstack.cloud.stack": {"cloud": "lab", "interface": self._interface, **stack},
+                "register": "result",
+            },
             {"copy": {"content": "{{ result | to_json }}", "dest": "result.json"}},
         ]
         self.write("play.yaml", [{"hosts": "localhost", "gather_facts": False, "tasks": tasks}])
         self._run(_ansible() / "ansible-playbook", "play.yaml", ANSIBLE_HOME=str(self.folder / ".ansible"))
         return json.loads((self.folder / "result.json").read_text())
 
-    def configure_tofu(self, **blocks):
+    def configure_tofu(self, heat_url=None, **blocks):
         """With the provider that came with it, so that it asks no registry."""
         prefix, source = program("tofu").parents[1], "terraform-provider-openstack/openstack"
         plugin = next(path for path in prefix.rglob("terraform-provider-openstack*") if _is_program(path))
         overrides = f'dev_overrides {{\n"{source}" = {json.dumps(str(plugin.parent))}\n}}'
         self.write("tofurc", f"provider_installation {{\n{overrides}\n}}\n")
-        provider = {"endpoint_type": self._interface}
+        provider = {"endpoint_overrides": {"orchestration": f"{heat_url}/"}} if heat_url else {}
         required = {"required_providers": {"openstack": {"source": source}}}
         self.write("main.tf.json", {"terraform": required, "provider": {"openstack": provider}, **blocks})
 

@@ -108,3 +108,15 @@ def test_a_server_that_is_soft_deleted_by_hand_is_drift_and_is_repaired(scene):
         assert [(each["id"] != old, each["status"]) for each in cloud.inventory()["servers"]] == [
             (True, "ACTIVE")
         ]
+
+
+def test_a_check_that_was_asked_for_outlasts_a_new_goal(scene):
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(hot({"net": net()}), interval=6000)
+        reading = cloud.faults.on(FaultEffect.HOLD_REPLY, Api.NETWORK, "GET", "/networks*")
+        stack.engine.check()
+        await strikes(reading)
+        stack.amend(request="another")
+        asyncio.get_running_loop().call_later(1, reading.release)
+        await stack.until(lambda _: stack.engine.drift_checks == 1)

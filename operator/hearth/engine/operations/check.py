@@ -48,10 +48,14 @@ class Checking(Operation[Apply]):
             due = progress.checked_at + goal.interval * self.host.random.uniform(1 - _JITTER, 1 + _JITTER)
             if not memory.check_now:
                 await control.nap(max(due - now, 0))
-            memory.check_now, progress.checked_at = False, self.host.now()
+            was_asked, memory.check_now, progress.checked_at = memory.check_now, False, self.host.now()
             if goal.drift is DriftPolicy.IGNORE:
                 continue
-            await self.run()
+            try:
+                await self.run()
+            except Interrupted:
+                memory.check_now |= was_asked
+                raise
             if self.findings.failure and self.findings.failure.reason is Reason.CREDENTIALS_INVALID:
                 self.attempt.base.login.is_stale = True
                 raise control.start_over()

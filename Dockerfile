@@ -5,8 +5,11 @@ WORKDIR /src
 COPY .ci/constraints.txt pyproject.toml README.md LICENSE ./
 COPY crds crds
 COPY operator operator
-RUN python -m venv /opt/hearth \
-    && /opt/hearth/bin/pip install --no-cache-dir --constraint constraints.txt .
+# Only `hearth demo` needs the two packages. Nothing imports the Kubernetes client's second, asynchronous copy.
+RUN python3 -m venv /opt/hearth \
+    && /opt/hearth/bin/pip install --no-cache-dir --constraint constraints.txt . \
+    && /opt/hearth/bin/pip uninstall --yes py-rattler trustme \
+    && rm -r /opt/hearth/lib/python3.*/site-packages/kubernetes/aio
 
 FROM ${BASE}
 COPY --from=build /opt/hearth /opt/hearth

@@ -13,14 +13,15 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PACKAGE := --editable '.[dev]' $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 PYTEST := $(BIN)/python -m pytest
-APART := --ignore=tests/corpus --ignore=tests/deploy/slow
+APART := --ignore=tests/corpus --ignore=tests/deploy/slow --ignore=tests/deploy/image
+IMAGE ?= localhost/hearth
 LAB := $(BIN)/python tests/lab/openstack-lab
 # The clouds that lab-up and lab-down act on.
 PROFILES ?= default strict
 SOURCES := . tests/lab/openstack-lab tests/lab/heat-suite
 
 .PHONY: help install demo test test-slow lint format docs simulate bench soak test-openstack test-strict test-corpus \
-	test-heat test-packaging test-deploy manifests lab-up lab-down constraints
+	image test-image test-heat test-packaging test-deploy manifests lab-up lab-down constraints
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -49,8 +50,9 @@ format: $(INSTALLED) ## Format the code and apply safe fixes
 
 docs: $(INSTALLED) ## Write the parts of docs/ that come from the code
 	$(BIN)/python docs/draw_lifecycle.py
-	$(BIN)/python -m tests.resources.api_reference > docs/type-api.md.new && mv docs/type-api.md.new docs/type-api.md
-	$(BIN)/python -m hearth.resources.reference > docs/types.md.new && mv docs/types.md.new docs/types.md
+	$(BIN)/python docs/write_reference.py
+	$(BIN)/python -m tests.resources.api_reference > docs/reference/type-api.md.new && mv docs/reference/type-api.md.new docs/reference/type-api.md
+	$(BIN)/python -m hearth.resources.reference > docs/reference/types.md.new && mv docs/reference/types.md.new docs/reference/types.md
 
 simulate: $(INSTALLED) ## Run the engine under simulated faults
 	$(BIN)/python -m tests.simulation $(ARGS)
@@ -77,8 +79,14 @@ test-heat: $(INSTALLED) ## Run Heat's own tests against `hearth api`; ARGS=--eve
 test-packaging: $(INSTALLED) ## Install the wheel, and the last commit by its git URL, and use them
 	$(PYTEST) -m 'not lab' tests/packaging $(ARGS)
 
-test-deploy: $(INSTALLED) ## Install, upgrade and uninstall the chart, and run the Dockerfile's steps
+test-deploy: $(INSTALLED) ## Install, upgrade and uninstall the chart, and check the release workflow
 	$(PYTEST) -m 'not lab' tests/deploy/slow $(ARGS)
+
+image: ## Build the image IMAGE with buildah, on the image BASE or else on a Debian made by mmdebstrap
+	deploy/build-image $(IMAGE)
+
+test-image: $(INSTALLED) image ## Build the image, and run the operator from it
+	HEARTH_IMAGE=$(IMAGE) $(PYTEST) tests/deploy/image $(ARGS)
 
 manifests: $(INSTALLED) ## Write deploy/ and the chart's copy of crds/ anew
 	$(BIN)/python deploy/generate.py

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hearth.engine.model.lifecycle import TRANSITIONS
 
-PAGE = Path(__file__).with_name("architecture.md")
+PAGE = Path(__file__).parent / "concepts/architecture.md"
 _DRAWN = re.compile(r"(?<=<!-- lifecycle -->\n).*(?=<!-- /lifecycle -->)", re.DOTALL)
 _MOST_DRAWN = 4
 

@@ -20,7 +20,7 @@ SUITE = ROOT / "tests/lab/heat-suite"
 
 def listed_failures():
     """Each is `module.test`, as a row of the manual's table begins."""
-    rows = re.findall(r"(?m)^\| (`test_.*?) \|", (ROOT / "docs/heat-api.md").read_text())
+    rows = re.findall(r"(?m)^\| (`test_.*?) \|", (ROOT / "docs/reference/heat-api.md").read_text())
     return {name for row in rows for name in re.findall(r"`(.*?)`", row)}
 
 
@@ -56,7 +56,7 @@ def main():
     surprises = [name for name in chosen if (outcomes.get(name) == "pass") == (short(name) in known)]
     print(f"{list(outcomes.values()).count('pass')} of {len(chosen)} passed.")
     for name in surprises:
-        print(f"Not as docs/heat-api.md says: {outcomes.get(name)} {name}")
+        print(f"Not as docs/reference/heat-api.md says: {outcomes.get(name)} {name}")
     if "Traceback" in logs:
         print(logs[logs.index("Traceback") :][:5000])
     return bool(surprises or "Traceback" in logs)

@@ -1,4 +1,4 @@
-"""Five ways in which a delete under Heat hangs, fails again or leaks. docs/promises.md lists them."""
+"""Five ways in which a delete under Heat hangs, fails again or leaks. The manual lists them."""
 
 import json
 import time

@@ -30,9 +30,15 @@ VARIABLE = re.compile(
 )
 KEEP_VARIABLES = "exec 2>&1; . ./.variables; trap 'export -p > .variables' EXIT; set -a\n"
 ADDONS = {"regions": ["region-two"]}
+# They need more than a namespace and a project, such as Helm, Heat or Flux.
+TESTED_ELSEWHERE = (
+    *("availability", "backing-up", "extending", "gitops", "installing", "keeping-objects", "migrating"),
+    *("monitoring", "moving-a-cloud", "network", "signals"),
+)
 GUIDES = [
     pytest.param(page, id=page.stem, marks=pytest.mark.uses(*ADDONS.get(page.stem, ())))
     for page in sorted((DOCS / "guides").glob("*.md"))
+    if page.stem not in TESTED_ELSEWHERE
 ]
 
 

@@ -1,4 +1,4 @@
-"""The steps of docs/moving-a-cloud.md."""
+"""The steps of docs/guides/moving-a-cloud.md."""
 
 from tests.api.templates import CHILD, NESTED, NETWORK
 from tests.support.cloud import clouds_yaml

@@ -1,1 +1,1 @@
-"""The benchmarks behind docs/performance.md. They measure and report, and are no tests."""
+"""The benchmarks behind docs/concepts/performance.md. They measure and report, and are no tests."""

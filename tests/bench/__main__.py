@@ -11,9 +11,11 @@ BENCHMARKS = {
     "fleet": capacity.fleet,
 }
 
-parser = argparse.ArgumentParser("make bench", description="Measures what docs/performance.md reports.")
+parser = argparse.ArgumentParser(
+    "make bench", description="Measures what docs/concepts/performance.md reports."
+)
 parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated; all by default")
-parser.add_argument("--write", action="store_true", help="put the results in docs/performance.md")
+parser.add_argument("--write", action="store_true", help="put the results in docs/concepts/performance.md")
 parser.add_argument("--rounds", type=int, default=3, help="of the workloads on the lab")
 parser.add_argument(
     "--workload", action="append", choices=[*race.SCRIPTS, race.GROUP], help="may be repeated"

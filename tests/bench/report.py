@@ -1,10 +1,10 @@
-"""Results as Markdown and SVG, and their place in docs/performance.md."""
+"""Results as Markdown and SVG, and their place in docs/concepts/performance.md."""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[2] / "docs/concepts/performance.md"
 CHART = PAGE.with_suffix(".svg")
 _COLOURS = {"Heat": "#8c959f", "Hearth": "#d9480f", "Script": "#1c7ed6"}
 _LABEL, _BARS, _BAR, _GAP = 130, 480, 15, 12

@@ -45,7 +45,7 @@ def test_a_snapshot_is_restored_once_approved_and_leaves_nothing(openstack, tena
     stack.delete().until(lambda status: copy["id"] in str(status.get("blockers")), 120)
     assert "monday" in hearth("why", "web").out
     remove(tenant, "monday")
-    stack.annotate(requestedAt="now")
+
     stack.gone(120)
     assert (tenant.list("stacks"), openstack.inventory()) == ([], before)
 

@@ -55,5 +55,7 @@ def test_it_loads_no_client_library():
 
 
 def test_the_reference_in_the_docs_is_current():
-    written = (Path(__file__).parents[2] / "docs/types.md").read_text(encoding="utf-8")
-    assert written.splitlines() == markdown().splitlines(), "docs/types.md is stale: run `make docs`"
+    written = (Path(__file__).parents[2] / "docs/reference/types.md").read_text(encoding="utf-8")
+    assert written.splitlines() == markdown().splitlines(), (
+        "docs/reference/types.md is stale: run `make docs`"
+    )

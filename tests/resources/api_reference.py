@@ -1,4 +1,4 @@
-"""Prints docs/type-api.md from the docstrings of `hearth.resources.api`, for `make docs`."""
+"""Prints docs/reference/type-api.md from the docstrings of `hearth.resources.api`, for `make docs`."""
 
 import ast
 import inspect
@@ -18,7 +18,8 @@ _INTRODUCTION = """\
 <!-- Generated from the docstrings by `make docs`. Do not edit. -->
 
 This page lists all that `hearth.resources.api` exports, with the most used first.
-[Adding resource types](extending.md) shows how the pieces fit. `Property` and `Marker` are not exported:
+[Adding resource types](../guides/extending.md) shows how the pieces fit.
+`Property` and `Marker` are not exported:
 `string` and its kin return the first, and `ctx.marker` is the second."""
 _FIRST = ("RestType", "ResourceType", "LedgerType", "Context", "Collection", "Marker", "Property")
 _ALIASES = {"Json": wire, "Props": schema}

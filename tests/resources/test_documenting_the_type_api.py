@@ -20,5 +20,7 @@ def test_every_hook_and_every_member_of_the_context_is_described():
 
 
 def test_the_reference_is_up_to_date():
-    written = (Path(__file__).parents[2] / "docs/type-api.md").read_text(encoding="utf-8")
-    assert written.splitlines() == markdown().splitlines(), "docs/type-api.md is stale: run `make docs`"
+    written = (Path(__file__).parents[2] / "docs/reference/type-api.md").read_text(encoding="utf-8")
+    assert written.splitlines() == markdown().splitlines(), (
+        "docs/reference/type-api.md is stale: run `make docs`"
+    )

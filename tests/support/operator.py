@@ -25,6 +25,7 @@ _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Operator:
     """One pod of a `tests.support.chart.Installation`. `log` is all that it has written, across restarts."""
 
+    program = sys.executable, "-m", "hearth"
     default_flags = DEFAULT_FLAGS
     announcement = r"Listening on (http://[\d.:]+)"
 
@@ -51,7 +52,7 @@ class Operator:
         self.flags, before = (flags, kubeconfig), len(self.log)
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "hearth", *self.installation.arguments, *self.default_flags, *flags],
+                [*self.program, *self.installation.arguments, *self.default_flags, *flags],
                 env=os.environ | {"KUBECONFIG": os.fspath(kubeconfig or self.kubeconfig)},
                 stdout=log,
                 stderr=log,

@@ -1,4 +1,4 @@
-# Prometheus rules for Hearth. docs/monitoring.md describes them.
+# Prometheus rules for Hearth. docs/guides/monitoring.md describes them.
 groups:
   - name: hearth.stacks
     rules:

@@ -1,4 +1,4 @@
-"""What a package needs to add resource types. These names stay stable; docs/type-api.md lists them."""
+"""What a package needs to add resource types. These names stay stable, and the manual lists them."""
 
 from hearth.cloud.collections import Collection
 from hearth.cloud.errors import CloudError, Conflict, NotFound, Refused, Unsupported

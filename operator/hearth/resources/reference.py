@@ -1,4 +1,4 @@
-"""Prints docs/types.md, for `make docs`. Types from other packages are left out."""
+"""Prints docs/reference/types.md, for `make docs`. Types from other packages are left out."""
 
 import sys
 from collections import defaultdict
@@ -14,7 +14,7 @@ _INTRODUCTION = """\
 
 <!-- Generated from the types' declarations by `make docs`. Do not edit. -->
 
-`hearth types` prints the same, along with any types that [other packages](extending.md) add.
+`hearth types` prints the same, along with any types that [other packages](../guides/extending.md) add.
 
 "On change" is what a new value does to an existing resource: `update` changes it in place, `replace` makes a
 new one, and `refuse` rejects the template. Some properties depend on the values, such as a server's image;

@@ -1,4 +1,4 @@
-"""The steps of docs/migrating.md, on stacks that the lab's Heat made. Heat is slow, so they share each."""
+"""The steps of the guide, on stacks that the lab's Heat made. Heat is slow, so they share each."""
 
 import json
 import secrets

@@ -213,7 +213,7 @@ def test_a_backup_restored_as_the_manual_says_can_be_applied_to_and_planned(
 
     install(bare_cluster, ON_LOOPBACK)
     pod = run_pod()
-    backup, restore, claim, audit = blocks("operations.md", "Backup and restore")[:4]
+    backup, restore, claim, audit = blocks("guides/backing-up.md", "Backup and restore")[:4]
     original = Tenant(bare_cluster, add_namespace(bare_cluster, "team-a"), openstack)
     entry = json.loads(openstack.clouds_yaml)["clouds"][openstack.cloud_name]
     original.put_secret("openstack", {"clouds.yaml": json.dumps({"clouds": {"mycloud": entry}})})
@@ -265,7 +265,9 @@ def test_an_uninstall_ends_without_the_operator_and_keeps_the_cloud_objects(
     bare_cluster, run_pod, openstack, tmp_path, tool
 ):
     cluster, section = bare_cluster, "Uninstall"
-    (removal,) = re.findall(rf"`({tool} (?:uninstall|delete -k) [^`]+)`", text("operations.md", section))
+    (removal,) = re.findall(
+        rf"`({tool} (?:uninstall|delete -k) [^`]+)`", text("guides/installing.md", section)
+    )
     deploy = shutil.copytree(ROOT / "deploy", tmp_path / "deploy")
     lines = (deploy / "operator.yaml").read_text().splitlines(keepends=True)
     (deploy / "operator.yaml").write_text("".join(line for line in lines if "--deny-endpoint" not in line))
@@ -292,7 +294,7 @@ def test_an_uninstall_ends_without_the_operator_and_keeps_the_cloud_objects(
         shell("hearth uninstall", cluster, tmp_path)
     if tool == "helm":
         cluster.kubectl("delete", "crd", STACKS, "--wait=false")
-    assert "1 ledger" in shell(blocks("operations.md", section)[0], cluster, tmp_path)
+    assert "1 ledger" in shell(blocks("guides/installing.md", section)[0], cluster, tmp_path)
     assert not cluster.kubectl("get", "crd")
     assert not any(secret["metadata"].get("finalizers") for secret in tenant.list("secrets"))
     assert networks(openstack) == {"web": made}

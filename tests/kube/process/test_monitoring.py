@@ -77,7 +77,7 @@ def test_a_stuck_delete_shows_in_metrics_dashboard_and_log(tenant, simulated, op
     run_promtool("check", "metrics", stdin=text)
     assert_queries_find_something(text, tmp_path)
     served = {sample.name for sample in samples(text)}
-    documented = (ROOT / "docs/monitoring.md").read_text()
+    documented = (ROOT / "docs/guides/monitoring.md").read_text()
     assert {name for rule in RULES for name in re.findall(r"hearth_\w+", rule["expr"])} <= served
     assert set(re.findall(r"# TYPE (hearth_\w+)", text)) == set(re.findall(r"`(hearth_\w+)`", documented))
 
@@ -111,4 +111,4 @@ def test_each_alert_leads_to_a_section_that_exists():
         page, _, anchor = rule["annotations"]["runbook_url"].partition("#")
         wanted = {anchor.replace("{{ $labels.reason | toLower }}", reason.lower()) for reason in reasons}
         assert (page, wanted - anchors) == ("docs/troubleshooting.md", set())
-        assert rule["alert"] in (ROOT / "docs/monitoring.md").read_text()
+        assert rule["alert"] in (ROOT / "docs/guides/monitoring.md").read_text()

@@ -102,7 +102,8 @@ def _deeply(old: Any, new: Any) -> Any:
 
 
 def _tags(given: object) -> tuple[str, ...]:
-    tags = [tag for tag in given.split(",") if tag] if isinstance(given, str) else given
+    """As in Heat, "" is one empty tag. Terraform plans a change unless it gets that back."""
+    tags = given.split(",") if isinstance(given, str) else given
     if (
         not isinstance(tags, list)
         or len(tags) > _MOST_TAGS

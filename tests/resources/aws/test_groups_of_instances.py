@@ -131,3 +131,18 @@ def test_a_hidden_value_in_a_launch_configuration_stays_masked_in_a_plan(scene):
         plan = await stack.plan(template, parameters={"token": "second-secret"})
         assert any(change.type == "AWS::EC2::Instance" for change in plan.changes)
         assert "-secret" not in repr([plan, stack.report(), stack.events])
+
+
+def test_members_that_keep_a_rollout_in_service_take_the_places_of_the_oldest(scene):
+    def launching(data):
+        resources = fleet(TINY | {"UserData": data}, DesiredCapacity=3)
+        policy = {"AutoScalingRollingUpdate": {"MinInstancesInService": 2, "MaxBatchSize": 2}}
+        return hot(resources | {"group": resources["group"] | {"update_policy": policy}})
+
+    @scene
+    async def _(cloud, stack):
+        await stack.apply(launching("one"))
+        oldest, *others = stack.record("group").data["members"]
+        await stack.apply(launching("two"))
+        members = stack.record("group").data["members"]
+        assert (members[:2], oldest in members, len(servers(cloud))) == (others, False, 3)

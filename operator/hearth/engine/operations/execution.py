@@ -168,6 +168,9 @@ class Execution:
             await self._run_batches(record, paced)
         else:
             await self._run_all(node.members)
+        if record.was_ready and node.expansion.batches:
+            gives_up_members = not self._obsolete.isdisjoint(self._ledger.inside(node.path))
+            self._note_rolled(members if gives_up_members else paced.members if paced else ())
         if node.spares:
             self._removal.doom(list(filter(self._stands_in, self._below(node.path))))
 
@@ -178,6 +181,12 @@ class Execution:
         self._contexts.records.put(record)
         self._removal.ordering.note_in_place(record)
         return record
+
+    def _note_rolled(self, members: Iterable[Node]) -> None:
+        """A nested stack has no update of its own, which would date its part in a rolling update."""
+        for rolled in (self._done[member] for member in members if member.inner):
+            rolled.updated_at = self._contexts.host.now()
+            self._ledger.put(rolled)
 
     def _below(self, path: str) -> Iterator[Record]:
         members = self._ledger.inside(path)
@@ -223,9 +232,6 @@ class Execution:
             batch = waiting[start : start + paced.size]
             await self._retries.run(Subject.of(record), partial(self._start_batch, record, batch, paced))
             await self._run_all(batch)
-        for rolled in (self._done[member] for member in paced.members if member.inner and record.was_ready):
-            rolled.updated_at = self._contexts.host.now()  # a nested stack has no update of its own
-            self._ledger.put(rolled)
 
     async def _start_batch(self, record: Record, batch: list[Node], paced: Pace) -> None:
         nest, now = _nest(record), self._contexts.host.now

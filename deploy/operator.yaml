@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -26,7 +26,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -35,7 +35,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # Finalizers and the ledger's id.
   - apiGroups: [hearth-operator.io]
@@ -77,7 +77,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # A Stack that goes because its CRD does must not take its cloud objects along.
   - apiGroups: [apiextensions.k8s.io]
@@ -93,7 +93,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [nodes, services]
@@ -122,7 +122,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [hearth-operator.io]
@@ -136,7 +136,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [hearth-operator.io]
@@ -150,7 +150,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -167,7 +167,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -184,7 +184,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -202,7 +202,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # RBAC cannot limit a create by name.
   - apiGroups: [coordination.k8s.io]
@@ -221,7 +221,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -239,7 +239,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/component: metrics
 spec:
   clusterIP: None
@@ -259,7 +259,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -283,7 +283,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: hearth
-          image: "hearth:0.1.0"
+          image: "hearth:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
@@ -348,7 +348,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -374,7 +374,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hearth
     app.kubernetes.io/instance: "hearth"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: hearth-deletion-protection
   validationActions: [Deny]

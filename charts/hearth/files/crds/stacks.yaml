@@ -353,7 +353,7 @@ spec:
                 moves:
                   description: >-
                     Resources, nested stacks and group members that get another path, or pass to another Stack
-                    of the namespace, and keep their objects. Each entry acts once, and may stay.
+                    of the namespace, and keep their objects. Each entry acts once, and may stay. At most 200.
                   type: array
                   maxItems: 200
                   items:
@@ -425,10 +425,11 @@ spec:
                         enum: [Never, DataLoss, Destructive, Always]
                 approval:
                   description: >-
-                    Which updates wait for `hearth approve`. DataLoss: those that would delete or replace a
-                    volume, or rebuild or replace a server that takes a disk along. Destructive: those
-                    that would delete, replace or rebuild anything. Always: every change, the first create
-                    included. Never: none. Deleting the Stack needs no approval.
+                    Which updates wait for `hearth approve`. DataLoss: those that would lose something that
+                    cannot be had back, such as a disk's data, a public address or a generated secret.
+                    Destructive: those too, and any that would delete, replace or rebuild anything.
+                    Always: every change, the first create included. Never: none.
+                    Deleting the Stack needs no approval.
                   type: string
                   enum: [Never, DataLoss, Destructive, Always]
                   default: DataLoss
@@ -440,7 +441,7 @@ spec:
                   enum: [Ignore, Report, Repair]
                   default: Report
                 interval:
-                  description: The time between drift checks, such as 30s, 10m or 1h30m.
+                  description: The time between drift checks, such as 30s, 10m or 1h30m. At least 1s.
                   type: string
                   default: 10m
                   maxLength: 32
@@ -472,13 +473,13 @@ spec:
                 historyLimit:
                   description: >-
                     How many revisions keep their inputs, secret values included, for `hearth rollback`. The
-                    last complete one is always kept.
+                    last complete one is always kept. From 1 to 100.
                   type: integer
                   minimum: 1
                   maximum: 100
                   default: 10
                 suspend:
-                  description: Pauses creates and updates. It stops no server, and does not hold a delete.
+                  description: Pauses creates, updates and drift checks. It stops no server, and does not hold a delete.
                   type: boolean
                   default: false
                 hibernate:
@@ -495,25 +496,25 @@ spec:
                 observedGeneration: -1
               properties:
                 observedGeneration:
-                  description: The generation of the spec that this status is about.
+                  description: The generation of the spec that this status is about. It is -1 until the operator has seen the Stack.
                   type: integer
                   format: int64
                 ledgerId:
                   description: The id of the Stack's ledger, which is also in the marker on its cloud objects.
                   type: string
                 lastAppliedRevision:
-                  description: A digest of the template, files and parameters that were last fully in place.
+                  description: A digest of the template, files, environments and parameters that were last fully in place.
                   type: string
                 lastAttemptedRevision:
-                  description: A digest of the template, files and parameters that were last worked on.
+                  description: A digest of the template, files, environments and parameters that were last worked on.
                   type: string
                 lastHandledReconcileAt:
                   description: The last value of the annotation reconcile.fluxcd.io/requestedAt acted on.
                   type: string
                 phase:
                   description: >-
-                    The state in Heat's words: CREATE, UPDATE, ROLLBACK or DELETE, then _IN_PROGRESS,
-                    _COMPLETE or _FAILED. A failed Stack is still being retried.
+                    The state in Heat's words: CREATE, UPDATE, ROLLBACK, SUSPEND, RESUME, RESTORE or DELETE,
+                    then _IN_PROGRESS, _COMPLETE or _FAILED. A failed Stack is still being retried.
                   type: string
                 request:
                   description: What has become of spec.heatApi.request. Unlike the phase, a failure is final.
@@ -774,7 +775,8 @@ spec:
                         type: boolean
                 outputs:
                   description: >-
-                    The template's outputs. Secret ones show as ******, and very large ones as their size.
+                    The template's outputs, at most 500. Secret ones show as ******. One above 16 KiB, or beyond
+                    128 KiB in all, shows as its size.
                     The Secret named by outputsSecretName has the real values.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true

@@ -5,10 +5,10 @@ WORKDIR /src
 COPY .ci/constraints.txt pyproject.toml README.md LICENSE ./
 COPY crds crds
 COPY operator operator
-# Only `hearth demo` needs the two packages. Nothing imports the Kubernetes client's second, asynchronous copy.
+# Only `hearth demo` needs rattler. Nothing imports the Kubernetes client's second, asynchronous copy.
 RUN python3 -m venv /opt/hearth \
     && /opt/hearth/bin/pip install --no-cache-dir --constraint constraints.txt . \
-    && /opt/hearth/bin/pip uninstall --yes py-rattler trustme \
+    && /opt/hearth/bin/pip uninstall --yes py-rattler \
     && rm -r /opt/hearth/lib/python3.*/site-packages/kubernetes/aio
 
 FROM ${BASE}

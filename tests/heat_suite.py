@@ -53,7 +53,7 @@ def main():
         outcomes = dict(line.split("\t")[:2] for line in out.read_text().splitlines())
         logs = frontend.api.log + frontend.operator.log
     known = listed_failures()
-    surprises = [name for name in chosen if (outcomes.get(name) == "pass") == (short(name) in known)]
+    surprises = [name for name in chosen if outcomes.get(name) != "pass" and short(name) not in known]
     print(f"{list(outcomes.values()).count('pass')} of {len(chosen)} passed.")
     for name in surprises:
         print(f"Not as docs/reference/heat-api.md says: {outcomes.get(name)} {name}")

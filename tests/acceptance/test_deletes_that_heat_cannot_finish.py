@@ -40,7 +40,7 @@ def volume_posts(proxy):
 @pytest.mark.parametrize(
     ("service", "named", "path"), [("cinder-api", "Cinder", "Root"), ("neutron-api", "Neutron", "Server")]
 )
-def test_f1_a_delete_during_an_outage_names_the_service_and_then_finishes_unaided(
+def test_a_delete_during_an_outage_names_the_service_and_then_finishes_unaided(
     service, named, path, tenant, openstack, hearth, nothing_is_left
 ):
     stack = tenant.stack("boot", BOOTS_FROM_VOLUME, stuckAfter="1s")
@@ -67,7 +67,7 @@ def test_f1_a_delete_during_an_outage_names_the_service_and_then_finishes_unaide
 
 # The strict lab's quota has no room for so many.
 @pytest.mark.parametrize("openstack", ["lab", "old_cloud"], indirect=True)
-def test_f2_slow_volumes_deleted_at_many_moments_of_their_create_all_go(
+def test_slow_volumes_deleted_at_many_moments_of_their_create_all_go(
     tenant, openstack, proxy, nothing_is_left
 ):
     def states(name):
@@ -100,7 +100,7 @@ def test_f2_slow_volumes_deleted_at_many_moments_of_their_create_all_go(
 
 
 @pytest.mark.parametrize("deleted_meanwhile", [False, True])
-def test_f2_a_volume_whose_post_was_unanswered_at_a_kill_is_neither_left_nor_made_twice(
+def test_a_volume_whose_post_was_unanswered_at_a_kill_is_neither_left_nor_made_twice(
     deleted_meanwhile, tenant, openstack, hearth, operator, proxy, nothing_is_left
 ):
     call = proxy.hold_reply("POST", "/volumes$")
@@ -122,7 +122,7 @@ def test_f2_a_volume_whose_post_was_unanswered_at_a_kill_is_neither_left_nor_mad
 
 # It is mostly a wait, which is the same on any cloud.
 @pytest.mark.parametrize("openstack", ["lab"], indirect=True)
-def test_f2_a_post_that_lands_after_the_kill_and_the_delete_is_waited_for(
+def test_a_post_that_lands_after_the_kill_and_the_delete_is_waited_for(
     tenant, operator, proxy, nothing_is_left
 ):
     call = proxy.hold_request("POST", "/volumes$")
@@ -139,7 +139,7 @@ def test_f2_a_post_that_lands_after_the_kill_and_the_delete_is_waited_for(
 
 
 @pytest.mark.parametrize("template", ["broken", "gone"])
-def test_f3_a_half_made_stack_without_template_or_objects_is_still_deleted(
+def test_a_half_made_stack_without_template_or_objects_is_still_deleted(
     template, tenant, openstack, hearth, nothing_is_left
 ):
     half = resources(
@@ -166,7 +166,7 @@ def test_f3_a_half_made_stack_without_template_or_objects_is_still_deleted(
     nothing_is_left()
 
 
-def test_f4_groups_of_groups_reconciled_and_deleted_twice_with_a_crash_between_go(
+def test_groups_of_groups_reconciled_and_deleted_twice_with_a_crash_between_go(
     tenant, openstack, hearth, operator, proxy, nothing_is_left
 ):
     inner = {"type": "OS::Heat::ResourceGroup", "properties": {"count": 2, "resource_def": NET}}
@@ -192,7 +192,7 @@ def test_f4_groups_of_groups_reconciled_and_deleted_twice_with_a_crash_between_g
     nothing_is_left()
 
 
-def test_f5_a_foreign_port_two_levels_down_is_named_at_once_and_forgotten_once_it_goes(
+def test_a_foreign_port_two_levels_down_is_named_at_once_and_forgotten_once_it_goes(
     tenant, openstack, hearth, cluster, nothing_is_left
 ):
     stack = tenant.stack("shop", resources(network={"type": "outer.yaml"}), files=NESTED)

@@ -48,13 +48,11 @@ def _create_and_delete(clients, workload):
 def _reads(lab, hearth, most):
     """The stack that is read has ten resources. The others have none, or Heat would take an hour."""
     servers = hearth, lab.heat
-    stacks, count = [server.create(_TEN_VALUES) for server in servers], 1
+    stacks, fillers = [server.create(_TEN_VALUES) for server in servers], {server: [] for server in servers}
     for size in (10, most):
-        for server in servers:
+        for server, made in fillers.items():
             with ThreadPoolExecutor(3) as pool:
-                made = list(pool.map(lambda _, s=server: s.create(hot({}), expect=None), range(size - count)))
-            server.wait(made[-1], "CREATE_COMPLETE")
-        count = size
+                made += pool.map(server.create, [hot({})] * (size - 1 - len(made)))
         for name, path in _READS.items():
             readers = hearth.get, lambda path: lab.get("orchestration", path)
             laps = [
@@ -62,6 +60,8 @@ def _reads(lab, hearth, most):
                 for _ in range(_REPEATS)
             ]
             yield _row(f"{name}, among {size:,} stacks", laps)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lab.heat.delete, fillers[lab.heat]))
 
 
 def _seconds(read, path):

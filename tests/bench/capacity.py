@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from statistics import median
 
 from tests.bench.report import Section, table
@@ -13,7 +14,7 @@ from tests.support.waiting import eventually
 
 _APPLIES = 15
 _SIZES = 1_000, 10_000
-_STACKS = 1_000
+
 _AT_REST = 60
 _QUIET = 5
 
@@ -59,8 +60,28 @@ def latency(_options):
     )
 
 
+def nested_values(count, name="first"):
+    """One value, and a group of nested stacks with nine each."""
+    value = {"type": "OS::Heat::Value", "properties": {"value": {"get_param": "text"}}}
+    member = {"parameters": {"text": {"type": "string"}}, "resources": {f"v{i}": value for i in range(9)}}
+    members = {
+        "count": count // 10 - 1,
+        "resource_def": {"type": "member.yaml", "properties": {"text": "%index%"}},
+    }
+    resources = {
+        "one": {"type": "OS::Heat::Value", "properties": {"value": name}},
+        "group": {"type": "OS::Heat::ResourceGroup", "properties": members},
+    }
+    return {"template": hot({"resources": resources}), "files": {"member.yaml": hot(member)}}
+
+
 def size(_options):
-    (small, _), (large, _) = results = [_one_stack(count) for count in _SIZES]
+    shapes = {"Networks": lambda *given: {"template": networks(*given)}, "Nested values": nested_values}
+    return Section("\n\n".join(_sizes(name, spec) for name, spec in shapes.items()))
+
+
+def _sizes(name, spec):
+    (small, _), (large, _) = results = [_one_stack(spec, count) for count in _SIZES]
     rows = [
         [
             f"{step}, seconds",
@@ -73,30 +94,34 @@ def size(_options):
     largest = [max(lap.status_bytes for lap in laps) / 1024 for laps, _ in results]
     rows.append(["Largest status, KiB", *(f"{each:.1f}" for each in largest), ""])
     rows.append(["Resident memory, MiB", *(f"{memory:.0f}" for _, memory in results), ""])
-    return Section(table(["Networks in one Stack", *(f"{count:,}" for count in _SIZES), "Ratio"], rows))
+    shares = (f"{laps[1].seconds / laps[0].seconds:.0%}" for laps, _ in results)
+    rows.insert(2, ["The change, as a share of the create", *shares, ""])
+    return table([f"{name} in one Stack", *(f"{count:,}" for count in _SIZES), "Ratio"], rows)
 
 
-def _one_stack(count):
+def _one_stack(spec, count):
     with simulated_cloud() as cloud, running_rig() as rig:
         tenant = rig.tenant(cloud)
         rig.timed(tenant, lambda: tenant.stack("warm-up", networks(1)))
-        changed = {"spec": {"template": networks(count, "second")}}
-        laps = [rig.timed(tenant, lambda: tenant.stack("large", networks(count)))]
+        changed = {"spec": spec(count, "second")}
+        laps = [rig.timed(tenant, lambda: tenant.stack("large", **spec(count)))]
         laps.append(rig.timed(tenant, lambda: tenant.patch("stacks", "large", changed)))
         memory = rig.memory()
         laps.append(rig.timed(tenant, lambda: tenant.delete("stacks", "large")))
     return laps, memory
 
 
-def fleet(_options):
+def fleet(options):
     with simulated_cloud() as cloud, running_rig(audit=True) as rig:
         tenant, idle, requests = rig.tenant(cloud), rig.memory(), cloud.simulator.requests
 
-        def create():
-            for index in range(_STACKS):
-                tenant.stack(f"stack-{index}", networks(10), interval="1h")
+        def create(indexes):
+            for index in indexes:
+                tenant.stack(f"stack-{index}", networks(10), interval="24h")
 
-        created = rig.timed(tenant, create, _STACKS)
+        tenth = options.fleet // 10
+        tenths = (range(start, start + tenth) for start in range(0, options.fleet, tenth))
+        laps = [rig.timed(tenant, partial(create, each), tenth).seconds for each in tenths]
         _come_to_rest(rig)
         writes, cpu = _writes(rig), rig.cpu_seconds()
         time.sleep(_AT_REST)
@@ -110,7 +135,8 @@ def fleet(_options):
         changes = sum(each.method != "GET" and each.path != "/auth/tokens" for each in requests.copy())
         rows = [
             ["An idle operator, resident", f"{idle:.0f} MiB"],
-            [f"Creating {_STACKS:,} Stacks of 10 networks", f"{created.seconds:.0f} s"],
+            [f"Creating {options.fleet:,} Stacks of 10 networks", f"{sum(laps):.0f} s"],
+            ["The first tenth of them, and the last", f"{laps[0]:.0f} s, {laps[-1]:.0f} s"],
             ["Resident with them", f"{memory:.0f} MiB"],
             [f"CPU over {_AT_REST} s at rest", f"{cpu / _AT_REST:.1%} of a core"],
             ["Kubernetes writes in that time, the Lease aside", writes],

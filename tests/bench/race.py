@@ -1,22 +1,31 @@
 """Hearth, Heat and a script on the lab: seconds from the request to the final state, create plus delete."""
 
+import json
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
+from tests.bench import tofu
 from tests.bench.report import Section, table
 from tests.bench.rig import Lap, running_rig
 from tests.bench.scripts import SCRIPTS, Direct
 from tests.lab.openstack.oslab.services import SERVICES
+from tests.support.account import Account
+from tests.support.clients import Clients
+from tests.support.cloud import Cloud
 from tests.support.lab import Lab
 from tests.support.operator import hot
+from tests.support.proxy import FaultProxy
 
 WORKLOADS = Path(__file__).parents[1] / "lab" / "workloads"
 GROUP = "100 nested stacks"
 CONTESTANTS = ("Hearth", "Heat", "Script")
+TOFU = "OpenTofu"
+_DELAY = 0.05
 _HEAT_POLL = 0.1
 _COUNTED = ("nova-api", "neutron-api", "cinder-api", "glance-api")
 
@@ -39,8 +48,10 @@ def inputs(workload):
 
 
 class Race:
-    def __init__(self, rig, lab):
-        self._rig, self._lab, self._tenant, self._direct = rig, lab, rig.tenant(lab), Direct(lab)
+    """`way` is the lab as Hearth and the script reach it."""
+
+    def __init__(self, rig, lab, way):
+        self._rig, self._lab, self._tenant, self._direct = rig, lab, rig.tenant(way), Direct(way)
         self._empty = lab.inventory()
 
     def run(self, contestant, workload):
@@ -73,6 +84,15 @@ class Race:
         reach("DELETE_COMPLETE")
         return lap.stop().seconds
 
+    def _opentofu(self, workload):
+        with tempfile.TemporaryDirectory() as folder:
+            clients = Clients(folder, self._lab)
+            clients.configure_tofu(resource=tofu.resources(workload, self._direct))
+            lap = Lap()
+            clients.tofu("apply", "-auto-approve")
+            clients.tofu("destroy", "-auto-approve")
+            return lap.stop().seconds
+
     def _script(self, workload):
         lap = Lap()
         for _ in SCRIPTS[workload](self._direct):
@@ -86,6 +106,33 @@ def _requests_since(log, offset):
         return sum(line.startswith(b"ACCESS ") for line in lines)
 
 
+class _Distance(FaultProxy):
+    def _forward(self, *request):
+        time.sleep(_DELAY)
+        return super()._forward(*request)
+
+
+def from_afar(options):
+    """Heat runs inside the cloud, so the distance is Hearth's and the script's alone."""
+    lab, rows = Lab.new_project(), []
+    try:
+        with lab.exclusive(), running_rig() as rig, _Distance(lab) as proxy:
+            entry = json.loads(proxy.clouds_yaml)["clouds"][lab.cloud_name]
+            race, both = Race(rig, lab, Cloud(Account(entry), lab.admin)), ("Hearth", "Script")
+            for contestant in both:
+                race.run(contestant, "full-stack")
+            for workload in options.workload or SCRIPTS:
+                laps = [[race.run(each, workload).seconds for each in both] for _ in range(options.rounds)]
+                rows.append([workload, *map(median, zip(*laps, strict=True))])
+    finally:
+        lab.remove()
+    mean = geometric_mean(ours / floor for _, ours, floor in rows)
+    rows = [[name, f"{ours:.2f}", f"{floor:.2f}", f"{ours / floor:.2f}"] for name, ours, floor in rows]
+    return Section(
+        table(["Workload", *both, "Hearth ÷ script"], [*rows, ["**Geometric mean**", "", "", f"{mean:.2f}"]])
+    )
+
+
 def measure(options):
     runs = defaultdict(list)
     contestants = [name for name in CONTESTANTS if name != "Heat" or not options.without_heat]
@@ -93,7 +140,7 @@ def measure(options):
     lab = Lab.new_project()
     try:
         with lab.exclusive(), running_rig() as rig:
-            race = Race(rig, lab)
+            race = Race(rig, lab, lab)
             for contestant in contestants:  # Logins, imports and caches, in the cloud too.
                 race.run(contestant, "full-stack")
             for turn in range(options.rounds):
@@ -102,6 +149,8 @@ def measure(options):
                     for contestant in order:
                         if workload != GROUP or contestant == "Hearth" or (contestant, turn) == ("Heat", 0):
                             runs[workload, contestant].append(race.run(contestant, workload))
+            for workload in () if options.without_heat else set(workloads) - {GROUP}:
+                runs[workload, TOFU].append(race.run(TOFU, workload))
             memory = rig.memory(), race.heats_memory()
     finally:
         lab.remove()
@@ -125,15 +174,15 @@ def _table(workloads, runs, medians, memory):
     def row(name):
         found = [runs.get((name, each), []) for each in CONTESTANTS]
         calls = " / ".join(f"{median(run.calls for run in each):.0f}" for each in found if each)
-        return [name, *map(seconds, found), *ratios([name]), calls]
+        return [name, *map(seconds, found), seconds(runs.get((name, TOFU), [])), *ratios([name]), calls]
 
     def ratios(names):
         return ratio(names, "Heat", "Hearth"), ratio(names, "Hearth", "Script")
 
     scripted = [name for name in workloads if name in SCRIPTS]
-    rows = [*map(row, scripted), ["**Geometric mean**", "", "", "", *ratios(scripted), ""]]
+    rows = [*map(row, scripted), ["**Geometric mean**", "", "", "", "", *ratios(scripted), ""]]
     rows += [row(GROUP)] if GROUP in workloads else []
-    head = ["Workload", *CONTESTANTS, "Heat ÷ Hearth", "Hearth ÷ script", "Calls, in the same order"]
+    head = ["Workload", *CONTESTANTS, TOFU, "Heat ÷ Hearth", "Hearth ÷ script", "Calls of the first three"]
     return (
         f"{table(head, rows)}\n\nResident memory afterwards: Hearth {memory[0]:.0f} MiB; "
         f"Heat's API and engine {memory[1]} MiB, before its database and queue."

@@ -52,7 +52,7 @@ COMMANDS = {
     "import-heat": "Print a Stack that takes over a live Heat stack.",
     "retire-heat": "Delete Heat's record of a stack that was taken over.",
     "crds": "Print the CustomResourceDefinitions.",
-    "uninstall": "Remove the CRD, the Stacks and Hearth's finalizers, and keep the cloud objects.",
+    "uninstall": "Remove the CRDs, the Stacks and Hearth's finalizers, and keep the cloud objects.",
 }
 
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from hearth.cloud.batching import BatchReader
+from hearth.cloud.batching import BatchReader, pooled_reader, pooling
 from hearth.cloud.client import Cloud, segment
 from hearth.cloud.errors import Lacking, NoSuchService, NotFound, Unavailable
 from hearth.cloud.markers import LEDGER_KEY, Marker, Place, ledger_tag, marker_of
@@ -66,12 +66,17 @@ class Collection:
         """Like `get`, but reads made at the same time share a list call. For the Stack's own objects."""
         if not profile_of(self.api).ids_per_list and not (cloud.ledger and self.marked_by):
             return await self.get(cloud, object_id)
-        reader = cloud.shared(
-            self, lambda: BatchReader(partial(self.get, cloud), partial(self._list_with, cloud))
+        found = None
+        if pooling.get():
+            async with cloud.gate.interruptible():
+                reader = pooled_reader(cloud.link.transport, self)
+                found = await reader(object_id, partial(self._list_with, cloud, ""))
+        found = found or await cloud.shared(self, BatchReader)(
+            object_id, partial(self._list_with, cloud, cloud.ledger)
         )
-        if found := await reader(object_id):
+        if found:
             cloud.gate.saw(found)
-        return found
+        return found or await self.get(cloud, object_id)
 
     async def list(self, cloud: Cloud, query: Query | None = None) -> list[Json]:
         """Every object that matches the query, from all pages."""
@@ -125,7 +130,8 @@ class Collection:
             raise
         return True
 
-    async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> Sequence[Json]:
+    async def _list_with(self, cloud: Cloud, ledger: str, ids: Sequence[str]) -> Sequence[Json]:
+        """It may give more than `ids`: all of the ledger's objects, or without one all of the project's."""
         if most := profile_of(self.api).ids_per_list:
             calls = (self.list(cloud, {"id": ids[at : at + most]}) for at in range(0, len(ids), most))
             found: list[Json] = []
@@ -134,9 +140,11 @@ class Collection:
                     raise page
                 found += page
             return found
+        if not ledger:
+            return await self.list(cloud)
         if self.marked_by == "metadata":
-            return await self.list(cloud, {"metadata": json.dumps({LEDGER_KEY: cloud.ledger})})
-        return await self.list(cloud, {profile_of(self.api).tag_filter: ledger_tag(cloud.ledger)})
+            return await self.list(cloud, {"metadata": json.dumps({LEDGER_KEY: ledger})})
+        return await self.list(cloud, {profile_of(self.api).tag_filter: ledger_tag(ledger)})
 
     @asynccontextmanager
     async def _naming_absence(self, cloud: Cloud) -> AsyncIterator[None]:

@@ -5,22 +5,8 @@ from dataclasses import dataclass, field
 
 from hearth.cloud.login.credentials import Credentials
 from hearth.cloud.login.guard import Guard
+from hearth.kube.scope import ReplicaScope
 from hearth.template.data.limits import Limits
-
-
-@dataclass(frozen=True)
-class ReplicaScope:
-    """No `namespaces` means all, and no `shard` the Stacks without a shard label."""
-
-    shard: str = ""
-    namespaces: Sequence[str] = ()
-
-    def covers(self, namespace: str, shard: str) -> bool:
-        return shard == self.shard and (not self.namespaces or namespace in self.namespaces)
-
-    def __str__(self) -> str:
-        stacks = f"the Stacks of shard {self.shard}" if self.shard else "Stacks"
-        return f"{stacks} in {', '.join(self.namespaces) or 'all namespaces'}"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from hearth.sandbox.openstack import FaultEffect
 from tests.engine.templates import group, names, net, volume
 from tests.simulation.site import call
 from tests.support.scenery import strikes
-from tests.support.stacks import hot, resource
+from tests.support.stacks import Stack, hot, resource
 from tests.support.waiting import eventually_async
 
 
@@ -120,3 +120,21 @@ def test_a_check_that_was_asked_for_outlasts_a_new_goal(scene):
         stack.amend(request="another")
         asyncio.get_running_loop().call_later(1, reading.release)
         await stack.until(lambda _: stack.engine.drift_checks == 1)
+
+
+def test_the_checks_of_many_stacks_share_their_calls(scene):
+    @scene
+    async def _(cloud, stack):
+        stacks = [
+            Stack(stack.transport, f"s{i}", now=stack.host.now, offload=stack.host.offload) for i in range(40)
+        ]
+        for each in stacks:
+            each.start(hot({"net": net(name="mine"), "disk": volume()}), interval=600)
+        await asyncio.sleep(60)
+        call(cloud, Api.NETWORK, "PUT", f"/networks/{stacks[0].id('net')}", {"network": {"name": "theirs"}})
+        before = sum(len(each.calls) for each in stacks)
+        await asyncio.sleep(700)
+        assert [len(each.report().drift) for each in stacks] == [1] + [0] * 39
+        assert sum(len(each.calls) for each in stacks) - before <= 20
+        for each in stacks:
+            await each.close()

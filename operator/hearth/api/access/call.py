@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from urllib.parse import quote
 
 import msgspec
 from aiohttp import web
+from cachetools import LRUCache
 
 from hearth.api.access.projects import Projects
 from hearth.api.access.rates import Rates
@@ -30,9 +30,11 @@ from hearth.kube.processor import Evaluations
 from hearth.kube.signals.relay import Relay
 from hearth.query.cluster import ClusterAccess
 from hearth.template.data.limits import DEFAULT_LIMITS, Limits
+from hearth.template.files.bundle import Bundle
 
 LARGEST_BODY = 2**20
 _DEEPEST_BODY = 100
+_MOST_OWNERS, _MOST_RESOURCES, _MOST_INPUT_BYTES = 200_000, 30_000, 16 * 2**20
 _TIME_TO_SEND = 30.0
 _TRUTHS = {"true": True, "false": False}
 
@@ -60,8 +62,13 @@ class Services:
         self.user, self.channels = ServiceUser(options.service_credentials, Guard()), Channels()
         self.tokens, self.rates = Tokens(self.user, options.token_cache), Rates(options.rate)
         self.projects = Projects(kube, create=options.create_namespaces)
-        self.owners: OrderedDict[tuple[str, str], str] = OrderedDict()
+        self.owners = LRUCache[tuple[str, str], str](_MOST_OWNERS)
         """By namespace and the id of something inside a Stack, the Stack that it was last seen in."""
+        self.sent_inputs = LRUCache[object, Bundle](
+            _MOST_INPUT_BYTES, lambda each: len(msgspec.json.encode(each))
+        )
+        """By a Stack's UID and generation. A request's Secret is written once."""
+        self.resource_lists = LRUCache[object, list[Json]](_MOST_RESOURCES, lambda each: len(each) + 1)
 
 
 @dataclass

@@ -4,9 +4,9 @@ import asyncio
 import hashlib
 import re
 import time
-from collections import OrderedDict
 from dataclasses import dataclass, field
 
+from cachetools import LRUCache
 from keystoneauth1 import access
 from keystoneauth1.access import AccessInfo
 
@@ -44,7 +44,7 @@ class Tokens:
 
     def __init__(self, user: ServiceUser, lifetime: float) -> None:
         self._user, self._lifetime = user, lifetime
-        self._known: OrderedDict[bytes, tuple[float, Caller | None]] = OrderedDict()
+        self._known = LRUCache[bytes, tuple[float, Caller | None]](_MOST_KEPT)
         self._asking: dict[bytes, asyncio.Task[None]] = {}
 
     async def caller(self, token: str) -> Caller:
@@ -81,7 +81,4 @@ class Tokens:
                 caller = None
         elif reply.status not in (400, 404):
             raise classify(Api.IDENTITY, reply)
-        self._known.pop(key, None)
         self._known[key] = until, caller
-        if len(self._known) > _MOST_KEPT:
-            self._known.popitem(last=False)

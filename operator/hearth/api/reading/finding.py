@@ -1,4 +1,4 @@
-"""From a name or an id to a stack, by the cheapest way first. Every answer comes from a fresh read."""
+"""From a name or an id to a stack, by the cheapest way first."""
 
 import re
 import time
@@ -60,12 +60,21 @@ async def by_name(call: Call, name: str) -> Found | None:
     return next((Found(each) for each in await roots(call, f"!{names.STACK_ID}") if each.name == name), None)
 
 
-async def roots(call: Call, labels: str = "", namespace: str = "", project_id: str = "") -> list[Root]:
-    """The project's Stacks, or those of another namespace."""
+async def roots(
+    call: Call, labels: str = "", namespace: str = "", project_id: str = "", *, fresh: bool = False
+) -> list[Root]:
+    """The project's Stacks, or those of another namespace.
+
+    Unless `fresh`, they are from the API server's cache, which may be a moment behind. A fresh list can make
+    it decode every Stack of the namespace, whatever the labels.
+    """
     if not (namespace := namespace or call.namespace):
         return []
     listing = call.services.kube.each(
-        STACKS.path(namespace), f"!{names.SNAPSHOT},{labels}".rstrip(","), limit="2000"
+        STACKS.path(namespace),
+        f"!{names.SNAPSHOT},{labels}".rstrip(","),
+        limit="2000",
+        resourceVersion="" if fresh else "0",
     )
     return [Root(call, namespace, project_id or call.project_id, Stack.parse(each)) async for each in listing]
 
@@ -151,12 +160,28 @@ async def _in_project(call: Call, stack_id: str) -> Found | None:
 
 
 async def _labelled(call: Call, stack_id: str, namespace: str, project_id: str) -> Found | None:
-    """The Stack is looked for first: its tombstone is there before it goes."""
-    if live := await roots(call, f"{names.STACK_ID}={stack_id}", namespace, project_id):
-        return Found(live[0])
-    secret = await call.services.kube.get(SECRETS.path(namespace, Kept.DELETED.named(stack_id)))
-    tombstone = await _tombstone(call, secret)
-    return Found(Root(call, namespace, project_id, tombstone)) if tombstone else None
+    """The Stack wins over its tombstone, which is there before it goes."""
+    kube, label = call.services.kube, f"{names.STACK_ID}={stack_id}"
+
+    async def live(name: str) -> Found | None:
+        stack = await read_stack(kube, namespace, name)
+        is_it = stack and stack.metadata.labels.get(names.STACK_ID) == stack_id
+        return Found(Root(call, namespace, project_id, stack)) if stack and is_it else None
+
+    async def gone() -> Found | None:
+        tombstone = await _tombstone(
+            call, await kube.get(SECRETS.path(namespace, Kept.DELETED.named(stack_id)))
+        )
+        if not tombstone:
+            return None
+        return await live(object_name(tombstone.name)) or Found(Root(call, namespace, project_id, tombstone))
+
+    for cached in await roots(call, label, namespace, project_id):
+        if cached.stack and (found := await live(cached.stack.name)):
+            return found
+    if found := await gone():
+        return found
+    return next(map(Found, await roots(call, label, namespace, project_id, fresh=True)), None) or await gone()
 
 
 async def _tombstone(call: Call, secret: Json | None) -> Tombstone | None:

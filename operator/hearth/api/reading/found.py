@@ -1,6 +1,7 @@
 """A stack as Heat's clients know it: a Stack, a nested stack or a group in one, or one that is deleted."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -20,7 +21,6 @@ from hearth.query.view import View, view_of
 from hearth.template.data.values import MASK, Value
 from hearth.template.files.bundle import Bundle, StackIdentity
 
-_MOST_OWNERS_KEPT = 200_000
 _TOOLS = {
     "kustomize.toolkit.fluxcd.io/name": "Flux",
     "helm.toolkit.fluxcd.io/name": "Flux",
@@ -99,7 +99,13 @@ class Root:
 
     async def inputs(self) -> Bundle | None:
         if self._inputs is None and self.stack:
-            self._inputs = await history.inputs_in_force(await self.view())
+            view, sent = await self.view(), self.call.services.sent_inputs
+            is_as_sent = self.api and not (view.head and view.head.history.rollback)
+            key = (self.stack.metadata.uid, self.stack.metadata.generation) if is_as_sent else None
+            self._inputs = sent.get(key) or await history.inputs_in_force(view)
+            if key and self._inputs and key not in sent:
+                with suppress(ValueError):  # it is too large to keep
+                    sent[key] = self._inputs
         return self._inputs
 
     async def contents(self) -> Contents:
@@ -126,10 +132,7 @@ class Root:
 
 
 def note_owner(call: Call, view: View) -> None:
-    owners = call.services.owners
-    owners.update(((view.namespace, each), view.name) for each in ids_in(view))
-    while len(owners) > _MOST_OWNERS_KEPT:
-        owners.popitem(last=False)
+    call.services.owners.update(((view.namespace, each), view.name) for each in ids_in(view))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """A stack's resources: reading them, marking one unhealthy, and signalling one."""
 
 import asyncio
+import hashlib
 import json
 import secrets
 import time
+from contextlib import suppress
 from functools import partial
 
 import msgspec
@@ -13,6 +15,7 @@ from hearth.api.access.call import Call, Route, truth
 from hearth.api.errors import Fault, bad_request, not_supported
 from hearth.api.reading import finding, pages
 from hearth.api.reading.finding import STACK
+from hearth.api.reading.found import Found
 from hearth.api.reading.resources import Member, Resources
 from hearth.api.reading.software import offers_for
 from hearth.api.reading.states import State, stack_state, unhealthy
@@ -36,22 +39,44 @@ _LONGEST_REASON, _MOST_MARKS, _MOST_HOOKS = 255, 200, 200
 
 async def index(call: Call) -> Json:
     found = await finding.addressed(call)
-    resources = await Resources.of(found.root)
     depth = (
         call.limits.max_nesting
         if call.http.query.get("nested_depth", "").upper() == "MAX"
         else call.number("nested_depth")
     )
-    listed = []
-    for member in resources.below(found, depth or 0):
-        shown = resources.summary(member)
-        state, physical_id = State(shown["resource_status"]), shown["physical_resource_id"]
-        named = {"name": shown["resource_name"], "type": member.type, "physical_resource_id": physical_id}
-        if pages.is_wanted(call, action=state.action, status=state.status, **named):
-            listed.append((member, shown))
-    if call.flag("with_detail"):
-        return {"resources": await together(resources.details(member) for member, _ in listed)}
-    return {"resources": [shown for _, shown in listed]}
+    if not call.flag("with_detail"):
+        return {"resources": [each for each in await _summaries(found, depth or 0) if _is_wanted(call, each)]}
+    resources = await Resources.of(found.root)
+    wanted = (
+        each for each in resources.below(found, depth or 0) if _is_wanted(call, resources.summary(each))
+    )
+    return {"resources": await together(map(resources.details, wanted))}
+
+
+async def _summaries(found: Found, depth: int) -> list[Json]:
+    """Clients poll for these, so the template is evaluated again only when the Stack or its ledger differs."""
+    view, known = await found.root.view(), found.root.call.services.resource_lists
+    version = view.stack and view.stack.metadata.resource_version
+    key = found.url, depth, version, hashlib.sha256(b"".join(view.chunks.values())).digest()
+    if (listed := known.get(key)) is None:
+        resources = await Resources.of(found.root)
+        listed = list(map(resources.summary, resources.below(found, depth)))
+        if resources.contents.graph and found.root.api:
+            with suppress(ValueError):  # it is too large to keep
+                known[key] = listed
+    return listed
+
+
+def _is_wanted(call: Call, shown: Json) -> bool:
+    state = State(shown["resource_status"])
+    return pages.is_wanted(
+        call,
+        action=state.action,
+        status=state.status,
+        name=shown["resource_name"],
+        type=shown["resource_type"],
+        physical_resource_id=shown["physical_resource_id"],
+    )
 
 
 async def show(call: Call) -> Json:

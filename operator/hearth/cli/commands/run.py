@@ -97,7 +97,7 @@ def command(
     ] = None,
     context: Annotated[str | None, typer.Option(help="The kubeconfig context to use.")] = None,
     install_crds: Annotated[
-        bool, typer.Option("--install-crds", help="Install the CRD at the start, or upgrade it.")
+        bool, typer.Option("--install-crds", help="Install the CRDs at the start, or upgrade them.")
     ] = False,
     settle_time: Annotated[
         float,

@@ -27,7 +27,7 @@ def command(
     yes: Annotated[bool, typer.Option("--yes", help="Go on although there are Stacks.")] = False,
     context: ContextOption = None,
 ) -> None:
-    """Delete the CRD and with it every Stack of the cluster, and take Hearth's finalizers off all Secrets.
+    """Delete the CRDs and with them every Stack of the cluster, and take Hearth's finalizers off all Secrets.
 
     Nothing is deleted in any cloud, and the ledgers stay for a claim. Remove the operator first.
     """
@@ -43,7 +43,7 @@ def command(
         await _remove_definition(kube, names.CRD, STACKS)
         await _release(kube, SECRETS)
         ledgers = counted(len([head async for head in ledger_heads(kube)]), "ledger")
-        say(f"The CRD and its Stacks are gone. All cloud objects are kept, and {ledgers} for a claim.")
+        say(f"The CRDs and their Stacks are gone. All cloud objects are kept, and {ledgers} for a claim.")
 
     in_cluster(None, context, uninstall)
 

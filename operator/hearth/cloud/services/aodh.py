@@ -52,7 +52,7 @@ class _Alarms(Collection):
         with _naming_forbidden_actions():
             return self._unwrap(await cloud.service(self.api).put(self.at(object_id), fields))
 
-    async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> Sequence[Json]:
+    async def _list_with(self, cloud: Cloud, ledger: str, ids: Sequence[str]) -> Sequence[Json]:
         return await self.list(cloud)
 
     def _unwrap(self, reply: Json) -> Json:

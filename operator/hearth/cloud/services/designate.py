@@ -28,8 +28,8 @@ class _Objects(Collection):
         listed = await self.list(cloud, {"description": f"*[{marker.tag}]"})
         return [found for found in listed if marker_of(found) == marker]
 
-    async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> Sequence[Json]:
-        return await self.list(cloud, {"description": f"*[{ledger_tag(cloud.ledger)}-*"})
+    async def _list_with(self, cloud: Cloud, ledger: str, ids: Sequence[str]) -> Sequence[Json]:
+        return await self.list(cloud, {"description": f"*[{ledger_tag(ledger)}-*"} if ledger else None)
 
 
 class _InEveryZone(_Objects):

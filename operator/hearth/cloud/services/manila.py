@@ -38,7 +38,7 @@ class _Described(_Objects):
     async def marked(self, cloud: Cloud, marker: Marker, description: str | None = None) -> Sequence[Json]:
         return [found for found in await self.list(cloud) if marker_of(found) == marker]
 
-    async def _list_with(self, cloud: Cloud, ids: Sequence[str]) -> Sequence[Json]:
+    async def _list_with(self, cloud: Cloud, ledger: str, ids: Sequence[str]) -> Sequence[Json]:
         return await self.list(cloud)
 
 

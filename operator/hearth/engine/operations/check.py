@@ -1,5 +1,6 @@
 """Compares the cloud with what was applied. An apply runs it at each interval, and so does a plan."""
 
+from hearth.cloud.batching import pooling
 from hearth.cloud.markers import marker_of, unmarked
 from hearth.engine.ledger.store import Fenced
 from hearth.engine.model.goals import Apply, DriftPolicy
@@ -8,6 +9,7 @@ from hearth.engine.model.states import Stage
 from hearth.engine.operations.base import Operation
 from hearth.engine.plan.baseline import Sieve, untried
 from hearth.engine.plan.drift import MARKER, Findings
+from hearth.engine.runtime.calls import setting
 from hearth.engine.runtime.context import RecordContext
 from hearth.engine.runtime.control import Interrupted, together
 from hearth.engine.runtime.waits import Subject, explain
@@ -15,7 +17,8 @@ from hearth.engine.steps.ownership import WHY_LEFT, Whose
 from hearth.resources.core.outcomes import Blocked, Reason
 from hearth.resources.core.schema import Difference
 
-_JITTER = 0.1
+# Shares of the interval
+_JITTER, _BEAT = 0.1, 0.05
 
 
 class Checking(Operation[Apply]):
@@ -45,14 +48,19 @@ class Checking(Operation[Apply]):
                 # Keeping to the beat of the last change, so that restarts do not put checks off for ever.
                 changed_at = max((record.changed_at for record in self.ledger), default=now)
                 progress.checked_at = now - max(now - changed_at, 0) % goal.interval
-            due = progress.checked_at + goal.interval * self.host.random.uniform(1 - _JITTER, 1 + _JITTER)
+            due = progress.checked_at + goal.interval * self.host.random.uniform(
+                1 - _JITTER + _BEAT, 1 + _JITTER
+            )
+            # On a beat that other Stacks keep too, so that their reads come together.
+            due -= due % (goal.interval * _BEAT)
             if not memory.check_now:
                 await control.nap(max(due - now, 0))
             was_asked, memory.check_now, progress.checked_at = memory.check_now, False, self.host.now()
             if goal.drift is DriftPolicy.IGNORE:
                 continue
             try:
-                await self.run()
+                with setting(pooling, not was_asked):
+                    await self.run()
             except Interrupted:
                 memory.check_now |= was_asked
                 raise

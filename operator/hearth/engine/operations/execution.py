@@ -50,6 +50,8 @@ class Execution:
             if not item.idle and describer.is_sure(item) and item.decision.action is Action.REPLACE
         }
         self._obsolete = {record for record, certain in planner.obsolete() if certain}
+        removal = attempt.removal
+        self._before = removal.is_superseded, removal.items, removal.ordering.is_held, attempt.retries.excuse
         self._removal.is_superseded, self._removal.items = self._is_superseded, planner.items
         self._reprieve = reprieve = Reprieve(attempt.fates, attempt.removal.ordering, planner)
         attempt.removal.ordering.is_held, attempt.retries.excuse = reprieve.covers, reprieve.make_room
@@ -77,6 +79,9 @@ class Execution:
         self._reprieve.end()
         await self._removal.objects_gone()
         await self._retries.run(_JUNCTIONS, self._edges.drop_unused)
+        # The attempt lasts while the Stack is at rest, and must not keep the plan in memory.
+        removal = self._removal
+        removal.is_superseded, removal.items, removal.ordering.is_held, self._retries.excuse = self._before
 
     def _note_delivery(self) -> None:
         self._control.check()

@@ -25,7 +25,7 @@ async def attributed(blocked: Blocked, ledger: Ledger, host: Host, control: Cont
     if more := len(blocked.held_by) - len(sentences):
         sentences.append(f"{more} more are in the way.")
     if blocked.reason is Reason.IN_USE:
-        sentences.append("This goes on once that Stack has let go.")
+        sentences.append("This goes on once that Stack no longer uses it.")
     else:
         sentences.insert(0, str(blocked))
     # Before its outputs are published, a Stack's dependants are about to let go by themselves.

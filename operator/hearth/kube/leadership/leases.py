@@ -7,7 +7,7 @@ from datetime import datetime
 from hearth.cloud.wire import Json
 from hearth.kube import names
 from hearth.kube.client.api import Kube, ObjectKind
-from hearth.kube.settings import ReplicaScope
+from hearth.kube.scope import ReplicaScope
 
 LEASES = ObjectKind("Lease", "coordination.k8s.io/v1", "leases")
 LABELS = {"app.kubernetes.io/name": "hearth"}

@@ -7,6 +7,7 @@ history are freed here too, if someone deletes them after the ledger was removed
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 from weakref import WeakValueDictionary
@@ -45,6 +46,9 @@ class Protection:
         self._doubtful: set[_Key] = set()
         self._stranded: dict[_Key, Json] = {}
         self._doubts = asyncio.Event()
+        self._labels_of_heads: dict[_Key, list[_Key]] = {}
+        self._heads_with = Counter[_Key]()
+        """By namespace and label, as the watch has shown. It spares a list for each Secret that is in use."""
 
     async def protect(self, namespace: str, name: str) -> bool:
         """Call once a ledger names the Secret. False if it is too late."""
@@ -69,6 +73,7 @@ class Protection:
     def notice(self, metadata: Json, *, gone: bool) -> None:
         """Of any Secret. Finds the finalizers that a crash, or a ledger removed by hand, left behind."""
         key = metadata["namespace"], metadata["name"]
+        self._note_head(key, {} if gone else metadata.get("labels") or {})
         if gone or not is_protected(metadata):
             self._protected.discard(key)
         elif key not in self._protected or metadata.get("deletionTimestamp"):
@@ -88,6 +93,17 @@ class Protection:
                 [held for held, it in self._stranded.items() if held[0] == key[0] and annexed_to(it) == stack]
             )
 
+    def _note_head(self, key: _Key, labels: Json) -> None:
+        for before in self._labels_of_heads.pop(key, ()):
+            self._heads_with[before] -= 1
+            if not self._heads_with[before]:
+                del self._heads_with[before]
+        if labels.get(names.CHUNK) == "0":
+            self._labels_of_heads[key] = [
+                (key[0], each) for each in labels if each.startswith(names.NAMES_A_SECRET)
+            ]
+            self._heads_with.update(self._labels_of_heads[key])
+
     def resync(self) -> None:
         self._doubt([*self._protected, *self._stranded])
 
@@ -97,7 +113,10 @@ class Protection:
             doubtful, self._doubtful = self._doubtful, set()
             for key in doubtful:
                 try:
-                    await (self._release_history(key) if key in self._stranded else self.release(*key))
+                    if key in self._stranded:
+                        await self._release_history(key)
+                    elif not self._heads_with[key[0], secret_label(key[1])]:
+                        await self.release(*key)
                 except KubeError as error:
                     _log.warning("Cannot review the finalizer of Secret %s/%s: %s", *key, error)
                     asyncio.get_running_loop().call_later(_RETRY_DELAY, self._doubt, [key])

@@ -121,7 +121,7 @@ def chunk_name(stack: str, index: int) -> str:
 
 
 def secret_label(secret: str) -> str:
-    return f"secret.{names.GROUP}/{_hash(secret)}"
+    return names.NAMES_A_SECRET + _hash(secret)
 
 
 def dependency_label(stack: str) -> str:

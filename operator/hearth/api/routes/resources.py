@@ -54,7 +54,7 @@ async def index(call: Call) -> Json:
 
 
 async def _summaries(found: Found, depth: int) -> list[Json]:
-    """Clients poll for these, so the template is evaluated again only when the Stack or its ledger differs."""
+    """Clients poll for these, so they are worked out again only when the Stack or its ledger differs."""
     view, known = await found.root.view(), found.root.call.services.resource_lists
     version = view.stack and view.stack.metadata.resource_version
     key = found.url, depth, version, hashlib.sha256(b"".join(view.chunks.values())).digest()

@@ -1,9 +1,12 @@
 import json
+import re
 
 import pytest
 
 from tests.api.templates import CHILD, NESTED, NETWORK, port_in, step
+from tests.support.account import exchange
 from tests.support.compute import attachment, server, volume
+from tests.support.manual import DOCS
 from tests.support.stacks import hot, resource
 from tests.support.waiting import eventually
 
@@ -166,6 +169,17 @@ def test_any_replica_answers_and_the_operator_needs_none(frontend, heat):
     assert own_events(heat, stack) == ["CREATE_IN_PROGRESS", "CREATE_COMPLETE"]
     first = heat.get(f"/stacks/{stack}/events", sort_dir="asc", limit=1)["events"][0]["id"]
     assert heat.events(stack, marker=first) == heat.events(stack)[1:]
+
+
+def test_the_metrics_are_those_of_the_manual(frontend, heat):
+    heat.get("/stacks")
+    text, manual = (
+        exchange("GET", f"{frontend.api.url}/metrics").body,
+        (DOCS / "guides/monitoring.md").read_text(),
+    )
+    served = set(re.findall(r"# TYPE (hearth_\w+) (?:counter|histogram)", text))
+    assert served == set(re.findall(r"`(hearth_api_\w+)`", manual))
+    assert 'hearth_api_requests_total{method="GET",route="/stacks",status="200"}' in text
 
 
 def test_a_stack_that_git_manages_is_read_only_and_masked(heat):

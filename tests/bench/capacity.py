@@ -1,6 +1,7 @@
 """The operator's own cost: a real API server and operator, on the simulated cloud over HTTP."""
 
 import json
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -113,15 +114,17 @@ def _one_stack(spec, count):
 
 def fleet(options):
     with simulated_cloud() as cloud, running_rig(audit=True) as rig:
-        tenant, idle, requests = rig.tenant(cloud), rig.memory(), cloud.simulator.requests
+        idle, requests, tenth = rig.memory(), cloud.simulator.requests, options.fleet // 10
 
-        def create(indexes):
-            for index in indexes:
+        def create(tenant):
+            for index in range(tenth):
                 tenant.stack(f"stack-{index}", networks(10), interval="24h")
 
-        tenth = options.fleet // 10
-        tenths = (range(start, start + tenth) for start in range(0, options.fleet, tenth))
-        laps = [rig.timed(tenant, partial(create, each), tenth).seconds for each in tenths]
+        laps, project = [], cloud
+        for _ in range(10):
+            tenant = rig.tenant(project := project.other)
+            laps.append(rig.timed(tenant, partial(create, tenant), tenth).seconds)
+            print(f"{tenth} more in {laps[-1]:.0f} s, {rig.memory():.0f} MiB", file=sys.stderr)
         _come_to_rest(rig)
         writes, cpu = _writes(rig), rig.cpu_seconds()
         time.sleep(_AT_REST)
@@ -135,7 +138,7 @@ def fleet(options):
         changes = sum(each.method != "GET" and each.path != "/auth/tokens" for each in requests.copy())
         rows = [
             ["An idle operator, resident", f"{idle:.0f} MiB"],
-            [f"Creating {options.fleet:,} Stacks of 10 networks", f"{sum(laps):.0f} s"],
+            [f"Creating {options.fleet:,} Stacks of 10 networks, in 10 projects", f"{sum(laps):.0f} s"],
             ["The first tenth of them, and the last", f"{laps[0]:.0f} s, {laps[-1]:.0f} s"],
             ["Resident with them", f"{memory:.0f} MiB"],
             [f"CPU over {_AT_REST} s at rest", f"{cpu / _AT_REST:.1%} of a core"],

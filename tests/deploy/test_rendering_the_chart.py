@@ -96,7 +96,7 @@ def test_values_become_flags(everything):
 
 def test_each_shard_has_its_own_pods_and_the_services_reach_them_all(everything):
     deployments = {name: each for (kind, name), each in everything.items() if kind == "Deployment"}
-    assert len(deployments) == 3
+    assert len(deployments) == 4
     for name in deployments:
         for kind in ("Deployment", "PodDisruptionBudget"):
             selector = everything[kind, name]["spec"]["selector"]["matchLabels"]
@@ -106,6 +106,12 @@ def test_each_shard_has_its_own_pods_and_the_services_reach_them_all(everything)
     (signals,) = [rule for rule in policy["ingress"] if rule["ports"] == [{"port": 8081}]]
     assert {"podSelector": policy["podSelector"]} in signals["from"]
     assert {"ports": [{"port": 8081}], "to": [{"podSelector": policy["podSelector"]}]} in policy["egress"]
+    api = deployments.pop("hearth-api")
+    assert any(
+        selects(peer["podSelector"]["matchLabels"], api) for peer in signals["from"] if "podSelector" in peer
+    )
+    assert selects(everything["Service", "hearth-api"]["spec"]["selector"], api)
+    assert not selects(everything["Service", "hearth-signals"]["spec"]["selector"], api)
     for deployment in deployments.values():
         assert selects(policy["podSelector"]["matchLabels"], deployment)
         ports = {port["name"]: port["containerPort"] for port in container(deployment)["ports"]}

@@ -29,7 +29,6 @@ EVERYTHING = {
     "serviceCredentials": {"secretName": "service"},
     "api": {
         "enabled": True,
-        "createNamespaces": True,
         "ingress": {"enabled": True, "host": "heat.example.com", "tlsSecretName": "tls"},
     },
     "networkPolicy": {

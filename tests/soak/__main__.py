@@ -29,6 +29,7 @@ from tests.support.simulated import simulated_cloud
 def _lab_project():
     with undisturbed():
         lab = Lab.new_project()
+        lab.use("barbican", "designate", "swift")
     try:
         with lab.exclusive():
             yield lab

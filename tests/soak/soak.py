@@ -13,7 +13,17 @@ from tests.soak.users import User
 
 USERS = 4
 _TIME_TO_EMPTY = 600
-_TOPICS = ("creates", "updates", "deletes", "seen Ready", "cloud kills", "other kills", "admin acts")
+_TOPICS = (
+    "creates",
+    "updates",
+    "operations",
+    "operations seen",
+    "deletes",
+    "seen Ready",
+    "cloud kills",
+    "other kills",
+    "admin acts",
+)
 
 
 class Soak:
@@ -51,7 +61,7 @@ class Soak:
     def summary(self):
         rows = {topic: self._journal.tally(topic) for topic in _TOPICS}
         rows |= {"memory": self._memory, "last deletes": f"{self._emptied_in:.0f} s"}
-        return "\n".join(f"  {topic:<13} {value}" for topic, value in rows.items())
+        return "\n".join(f"  {topic:<15} {value}" for topic, value in rows.items())
 
     def _storm(self, seconds):
         """Whoever fails ends it for all, and every service is back when it returns."""

@@ -1,8 +1,10 @@
 """A user who creates, updates and deletes one Stack after another, and often does not wait for it."""
 
 import time
+from functools import partial
 from itertools import count
 
+from hearth.kube.objects.snapshot import SNAPSHOTS, snapshot_manifest
 from hearth.sandbox.kubernetes import ApiError, SandboxError
 from tests.soak import workloads
 from tests.support.operator import StackHandle, condition
@@ -61,8 +63,42 @@ class User:
             insist(lambda: stack.edit(**workload.spec()))
             self._journal.note("updates", kind, stack.name)
             ready = self._watch(stack, "update")
+        if self._random.random() < 0.6 and not self._stop.is_set():
+            operation = self._random.choice([self._roll_back, *[self._hibernate, self._restore] * ready])
+            self._journal.note("operations", operation.__name__.strip("_").replace("_", " "), stack.name)
+            operation(stack)
         insist(lambda: self._delete(stack))
         self._journal.note("deletes", "when Ready" if ready else "in mid-work", stack.name)
+
+    def _roll_back(self, stack):
+        insist(lambda: stack.annotate(rollback="1@soak"))
+        self._linger(stack, "ROLLBACK_COMPLETE")
+
+    def _hibernate(self, stack):
+        for wanted, phase in ((True, "SUSPEND_COMPLETE"), (False, "RESUME_COMPLETE")):
+            insist(lambda wanted=wanted: stack.edit(hibernate=wanted))
+            self._linger(stack, phase)
+
+    def _restore(self, stack):
+        cluster, path = self._tenant.cluster, partial(SNAPSHOTS.path, self._tenant.namespace)
+        insist(
+            lambda: cluster.request("POST", path(), snapshot_manifest(stack.name, stack.name)), done_if=409
+        )
+        request = f"{stack.name}@{self._stacks()[stack.name]['metadata']['uid']}.soak"
+        insist(lambda: stack.annotate(restore=request))
+        self._linger(stack, "RESTORE_COMPLETE")
+        insist(lambda: cluster.request("DELETE", path(stack.name)), done_if=404)
+
+    def _linger(self, stack, phase):
+        deadline = self._deadline()
+        while not self._stop.wait(0.25) and time.monotonic() < deadline:
+            if self._stacks()[stack.name]["status"].get("phase") == phase:
+                return self._journal.note("operations seen", phase, stack.name)
+        return None
+
+    def _deadline(self):
+        hasty = self._random.random() < 0.4
+        return time.monotonic() + (self._random.expovariate(1 / 2) if hasty else _PATIENCE)
 
     def _delete(self, stack):
         if stack.name in self._stacks():
@@ -70,8 +106,7 @@ class User:
 
     def _watch(self, stack, operation):
         """Whether it became Ready before the user moved on."""
-        hasty = self._random.random() < 0.4
-        deadline = time.monotonic() + (self._random.expovariate(1 / 2) if hasty else _PATIENCE)
+        deadline = self._deadline()
         while not self._stop.wait(0.25):
             found = self._stacks()[stack.name]
             status = found["status"]

@@ -1,4 +1,4 @@
-"""The lab's workloads, each with a group added, and the edits that a user makes to them."""
+"""The lab's workloads, each with a few resources added, and the edits that a user makes to them."""
 
 import re
 from collections import Counter
@@ -18,6 +18,10 @@ _NET, _SUBNET, _VOLUME, _SERVER = (
 )
 _RENAMED = (_NET, _SUBNET, _VOLUME, _SERVER, "OS::Neutron::Port", "OS::Octavia::LoadBalancer")
 _MEMBERS = ({"type": "nested-3.yaml"}, {"type": _VOLUME, "properties": {"size": 1}})
+_EXTRAS = (
+    {"type": "OS::Swift::Container"},
+    {"type": "OS::Barbican::Secret", "properties": {"payload": "soak", "payload_content_type": "text/plain"}},
+)
 _MOST_MEMBERS = 4
 
 
@@ -28,6 +32,8 @@ class Workload:
         self._random = random
         self._member = random.choice(_MEMBERS)
         self._members = random.randint(0, 2)
+        zone = {"name": f"z{random.getrandbits(48):x}.example.org.", "email": "ops@example.org"}
+        self._extra = random.choice((*_EXTRAS, {"type": "OS::Designate::Zone", "properties": zone}))
         self._renames = 0
         self._replacements = Counter()
 
@@ -52,6 +58,7 @@ class Workload:
         root = self._edited(f"{self.name}.yaml")
         group = {"count": self._members, "resource_def": self._member}
         root["resources"]["group"] = {"type": "OS::Heat::ResourceGroup", "properties": group}
+        root["resources"]["extra"] = self._extra
         files = {name: yaml.safe_dump(self._edited(name)) for name in _TEXTS if name.startswith("nested-3")}
         return {"template": yaml.safe_dump(root), "files": files}
 

@@ -79,7 +79,9 @@ def test_a_stuck_delete_shows_in_metrics_dashboard_and_log(tenant, simulated, op
     served = {sample.name for sample in samples(text)}
     documented = (ROOT / "docs/guides/monitoring.md").read_text()
     assert {name for rule in RULES for name in re.findall(r"hearth_\w+", rule["expr"])} <= served
-    assert set(re.findall(r"# TYPE (hearth_\w+)", text)) == set(re.findall(r"`(hearth_\w+)`", documented))
+    assert set(re.findall(r"# TYPE (hearth_\w+)", text)) == set(
+        re.findall(r"`(hearth_(?!api_)\w+)`", documented)
+    )
 
     assert re.search(
         rf"{tenant.namespace}/web path=net request_id=req-\S+ network POST /networks", operator.log

@@ -7,14 +7,14 @@ from datetime import datetime
 from hearth.api.access.call import Services
 from hearth.cloud.wire import Json
 from hearth.kube import names
-from hearth.kube.client.api import SECRETS, STACKS, Kube
+from hearth.kube.client.api import SECRETS, Kube
 from hearth.kube.client.errors import KubeError
 from hearth.kube.ledgers import kept
 from hearth.kube.ledgers.kept import Kept
 from hearth.kube.ledgers.secrets import chunk_of, ledger_heads
 from hearth.kube.logs import LastingWarning
 from hearth.kube.objects.snapshot import SNAPSHOTS
-from hearth.kube.objects.stack import Stack
+from hearth.kube.objects.stack import stacks_in
 
 # Seconds
 _EVERY, _LONGER_THAN_A_REQUEST = 600.0, 600.0
@@ -50,7 +50,7 @@ async def sweep(kube: Kube, namespace: str, keep_deleted: float, now: float) -> 
         await older(kept.BELONGINGS, _LONGER_THAN_A_REQUEST),
     )
     if belongings:
-        stacks = [Stack.parse(each) async for each in kube.each(STACKS.path(namespace))]
+        stacks = await stacks_in(kube, namespace)
         named = {each.spec.cloud_credentials_ref.secret_name for each in stacks}
         named |= {each.spec.heat_api.inputs_secret_name for each in stacks if each.spec.heat_api}
         named |= {each.spec.adopt_from.secret_name for each in stacks if each.spec.adopt_from}

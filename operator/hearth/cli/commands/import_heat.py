@@ -24,8 +24,7 @@ from hearth.cli.terminal.options import (
 from hearth.cli.terminal.output import one_line
 from hearth.cloud.client import Service
 from hearth.cloud.wire import Json
-from hearth.kube.client.api import STACKS
-from hearth.kube.objects.stack import Stack
+from hearth.kube.objects.stack import stacks_in
 from hearth.query.cluster import ClusterAccess
 from hearth.query.errors import UserError
 from hearth.template.data.limits import Limits
@@ -109,13 +108,9 @@ def command(
     print_yaml(objects)
 
 
-async def _stacks_here(cluster: ClusterAccess) -> list[Stack]:
-    return [Stack.parse(each) async for each in cluster.kube.each(STACKS.path(cluster.namespace))]
-
-
 async def _not_yet_taken(cluster: ClusterAccess, heat: Service) -> list[Json]:
     """Leaves out the stack of an OS::Heat::Stack, which comes along with the one that has it."""
-    taken = {each.spec.stack_id for each in await _stacks_here(cluster)}
+    taken = {each.spec.stack_id for each in await stacks_in(cluster.kube, cluster.namespace)}
     listed = await stacks.top_stacks(heat)
     for each in listed:
         reply = await heat.get(f"{stacks.address_of(each)}/resources", {"nested_depth": "5"})
@@ -138,7 +133,7 @@ async def _prepare_all(
 
 
 async def _require_free_names(cluster: ClusterAccess, takeovers: list[Takeover]) -> None:
-    used = {each.name for each in await _stacks_here(cluster)}
+    used = {each.name for each in await stacks_in(cluster.kube, cluster.namespace)}
     for takeover in takeovers:
         if (name := kubernetes_name(takeover.name)) in used:
             raise UserError(f"The name {name} is taken. Import {takeover.name} first, with --name.")

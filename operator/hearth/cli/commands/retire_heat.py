@@ -10,8 +10,7 @@ from hearth.cli.heat.retirement import retire
 from hearth.cli.terminal.connecting import connected
 from hearth.cli.terminal.options import object_name
 from hearth.cli.terminal.output import one_line, say
-from hearth.kube.client.api import STACKS
-from hearth.kube.objects.stack import Stack
+from hearth.kube.objects.stack import stacks_in
 from hearth.query.cluster import ClusterAccess, is_unseen
 from hearth.query.errors import UserError
 from hearth.query.view import read_view
@@ -44,9 +43,11 @@ async def command(
 
 
 async def _from_heat(cluster: ClusterAccess) -> list[str]:
-    listing = cluster.kube.each(STACKS.path(cluster.namespace))
-    found = [Stack.parse(each) async for each in listing]
-    return [each.name for each in found if each.spec.stack_id and each.spec.adopt_from]
+    return [
+        each.name
+        for each in await stacks_in(cluster.kube, cluster.namespace)
+        if each.spec.stack_id and each.spec.adopt_from
+    ]
 
 
 async def _retire(cluster: ClusterAccess, name: str, seconds: float, *, force: bool) -> None:

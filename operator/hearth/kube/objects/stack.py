@@ -258,6 +258,10 @@ async def read_stack(kube: Kube, namespace: str, name: str) -> Stack | None:
     return Stack.parse(manifest) if manifest else None
 
 
+async def stacks_in(kube: Kube, namespace: str) -> list[Stack]:
+    return [Stack.parse(each) async for each in kube.each(STACKS.path(namespace))]
+
+
 def seconds(duration: str) -> float:
     """Of a duration such as `1h30m`."""
     if not duration or _DURATION_PART.sub("", duration):

@@ -9,8 +9,10 @@ from hearth.engine.ledger.codec import FORMAT
 from hearth.kube.ledgers.secrets import chunk_data
 from tests.engine.ledger.releases import release
 from tests.engine.ledger.releases.record import HERE
+from tests.support.compute import port, server, volume
 from tests.support.operator import Operator, Tenant, condition
 from tests.support.proxy import FaultProxy
+from tests.support.stacks import resource
 
 PATIENCE = 300
 TEMPLATE = """
@@ -89,4 +91,40 @@ def test_a_stack_of_the_first_release_is_taken_over_untouched_then_updated_and_d
         assert formats(tenant) == {FORMAT}
 
         stack.delete().gone(PATIENCE)
+    assert (lab.inventory(), tenant.ledgers()) == (before, [])
+
+
+def test_stacks_that_the_first_release_was_killed_in_the_middle_of_are_finished(
+    cluster, namespace, lab, operator, released, request
+):
+    def disks(count):
+        group = {"count": count, "resource_def": volume()}
+        return {"resources": {"disks": resource("OS::Heat::ResourceGroup", group)}}
+
+    before, tenant = lab.inventory(), Tenant(cluster, namespace, lab)
+    request.addfinalizer(tenant.clear)
+    with FaultProxy(lab) as proxy:
+        tenant.put_secret("openstack", {"clouds.yaml": proxy.clouds_yaml})
+        growing, going = (
+            tenant.stack("growing", disks(1)),
+            tenant.stack("going", {"resources": {"port": port()}}),
+        )
+        growing.ready(PATIENCE), going.ready(PATIENCE)
+        calls = (("POST", "/volumes$"), ("DELETE", "/ports/"), ("POST", "/servers$"))
+        held = [proxy.hold_reply(*each) for each in calls]
+        growing.edit(template=disks(2))
+        going.delete()
+        coming = tenant.stack("coming", {"resources": {"server": server(networks=[{"network": "private"}])}})
+        for each in held:
+            each.wait()
+        released.kill()
+        operator.start()
+        going.gone(PATIENCE), growing.ready(PATIENCE), coming.ready(PATIENCE)
+        made = {kind: len(found) - len(before[kind]) for kind, found in lab.inventory().items()}
+        assert {kind: count for kind, count in made.items() if count} == {
+            "volumes": 2,
+            "servers": 1,
+            "ports": 1,
+        }
+        growing.delete().gone(PATIENCE), coming.delete().gone(PATIENCE)
     assert (lab.inventory(), tenant.ledgers()) == (before, [])

@@ -73,7 +73,7 @@ test-corpus: $(INSTALLED) ## Run the templates in the folder that HEARTH_CORPUS 
 	@test -d "$$HEARTH_CORPUS" || { echo "Set HEARTH_CORPUS to the folder that holds the corpus." >&2; exit 1; }
 	$(LAB) run $(PYTEST) -n $(WORKERS) tests/corpus $(ARGS)
 
-test-heat: $(INSTALLED) ## Run Heat's own tests against `hearth api`; ARGS=--every=N takes a sample
+test-heat: $(INSTALLED) ## Run Heat's own tests against `hearth api`
 	$(LAB) run $(BIN)/python -m tests.heat_suite $(ARGS)
 
 test-packaging: $(INSTALLED) ## Install the wheel, and the last commit by its git URL, and use them

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -31,13 +32,11 @@ def short(name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--every", type=int, default=1, help="take about one test in so many, always the same"
-    )
+    every = int(os.environ.get("HEARTH_HEAT_EVERY", "1"))
     parser.add_argument("--jobs", default="4")
     options = parser.parse_args()
     names = [line for line in SUITE.with_suffix(".txt").read_text().splitlines() if not line.startswith("#")]
-    chosen = [name for name in names if ".api." in name or zlib.crc32(name.encode()) % options.every == 0]
+    chosen = [name for name in names if ".api." in name or zlib.crc32(name.encode()) % every == 0]
     subprocess.run([sys.executable, SUITE, "install"], check=True)
     admin = Account(json.loads(DEFAULT.clouds.read_text())["clouds"]["admin"])
     lab = Lab(admin, admin)

@@ -56,7 +56,8 @@ def undisturbed(profile=DEFAULT):
 def add_to_catalog(cloud, project, names):
     for group in cloud.get("identity", GROUPS, admin=True)["endpoint_groups"]:
         if group["name"] in names:
-            cloud.put("identity", f"{GROUPS}/{group['id']}/projects/{project}", admin=True)
+            reply = cloud.call("identity", "PUT", f"{GROUPS}/{group['id']}/projects/{project}", admin=True)
+            assert reply.status in (204, 409), reply  # it may have the group already
 
 
 def _absent(profile, sign):

@@ -14,9 +14,13 @@ from nova.virt import fake
 
 
 class LabDriver(fake.FakeDriverWithoutFakeNodes):
-    """Upload a blank disk for a snapshot, which Nova's own fake leaves queued for ever."""
+    def attach_interface(self, context: Any, instance: Any, image_meta: Any, vif: Any) -> None:
+        """Nova's own fake remembers the ports of a deleted server, and never attaches them again."""
+        self._interfaces.pop(vif["id"], None)
+        super().attach_interface(context, instance, image_meta, vif)
 
     def snapshot(self, context: Any, instance: Any, image_id: str, update_task_state: Callable) -> None:
+        """Upload a blank disk, since Nova's own fake leaves the image queued for ever."""
         super().snapshot(context, instance, image_id, update_task_state)
         formats = {"disk_format": "raw", "container_format": "bare"}
         glance.API().update(context, image_id, formats, io.BytesIO(bytes(2**20)), purge_props=False)

@@ -85,7 +85,7 @@ class Race:
         return lap.stop().seconds
 
     def _opentofu(self, workload):
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, tofu.cinder_by_its_old_name(self._lab):
             clients = Clients(folder, self._lab)
             clients.configure_tofu(resource=tofu.resources(workload, self._direct))
             lap = Lap()

@@ -1,5 +1,7 @@
 """The lab's workloads for OpenTofu, which calls the same services as Hearth and keeps its state in a file."""
 
+from contextlib import contextmanager
+
 NETWORK, SUBNET, PORT = (f"openstack_networking_{kind}_v2" for kind in ("network", "subnet", "port"))
 VOLUME, SERVER = "openstack_blockstorage_volume_v3", "openstack_compute_instance_v2"
 ROUTER, INTERFACE = "openstack_networking_router_v2", "openstack_networking_router_interface_v2"
@@ -54,3 +56,19 @@ def resources(workload, direct):
         "volumes-20": _one({VOLUME: {"size": 1, "count": 20}}),
         "networks-50": _one({NETWORK: {"count": 50}}),
     }[workload]
+
+
+@contextmanager
+def cinder_by_its_old_name(lab):
+    """The provider knows no other."""
+    service = lab.post("identity", "/services", {"service": {"type": "volumev3"}}, admin=True)["service"][
+        "id"
+    ]
+    try:
+        url, region = lab.account.endpoints["block-storage"], lab.account.entry["region_name"]
+        entry = {"service_id": service, "interface": "public", "region_id": region, "url": url}
+        made = lab.post("identity", "/endpoints", {"endpoint": entry}, admin=True)["endpoint"]["id"]
+        lab.put("identity", f"/OS-EP-FILTER/projects/{lab.project_id}/endpoints/{made}", admin=True)
+        yield
+    finally:
+        lab.delete("identity", f"/services/{service}", admin=True)

@@ -4,6 +4,7 @@ Only the module of the command that was asked for is imported, so the offline co
 Kubernetes and OpenStack clients. Exit codes: 0 fine, 1 a problem was found or the work failed, 2 wrong usage.
 """
 
+import atexit
 import gc
 import importlib
 import keyword
@@ -100,6 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. Always ends in `SystemExit`."""
     # Imports and large graphs make many objects and little garbage, so the default collects far too often.
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # or a tenth of a quick command goes into a last collection
     arguments = sys.argv[1:] if arguments is None else arguments
     program = "kubectl hearth" if Path(sys.argv[0]).stem == "kubectl-hearth" else "hearth"
     try:

@@ -44,12 +44,15 @@ class SnapshotHistory(History):
         await self._settle(operator)
         try:
             await self._take()
-            if await self._restore("first@1") and random.random() < 0.3:
+            if (is_back := await self._restore("first@1")) and random.random() < 0.3:
                 self._journal.count("restored again")
-                await self._restore("first@2")
+                is_back = await self._restore("first@2")
             await self._destroy(self._keeper)
             # To an older ledger, the image that a server has gone back to is drift.
-            if isinstance(operator.goal, Apply) and not self._journal.counts["ledger from before a restore"]:
+            # So is a server whose rebuild had failed when the restore was given up.
+            has_failed = any(row.get("vm_state") == "error" for row in rows(self._cloud).values())
+            drifts = self._journal.counts["ledger from before a restore"] or (has_failed and not is_back)
+            if isinstance(operator.goal, Apply) and not drifts:
                 self._promises.apart |= {"image_id"}
                 await self._check_in_place()
             await self._destroy(operator)

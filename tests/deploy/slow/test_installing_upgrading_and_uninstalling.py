@@ -19,7 +19,7 @@ pytestmark = pytest.mark.timeout(600)
 
 RELEASE = ("hearth", "--namespace=hearth-system")
 ACCOUNT = "system:serviceaccount:hearth-system:hearth"
-STACKS = "stacks.hearth-operator.io"
+STACKS, SNAPSHOTS = "stacks.hearth-operator.io", "stacksnapshots.hearth-operator.io"
 
 
 def install(cluster, values=None, chart=CHART, *options):
@@ -83,7 +83,9 @@ def test_a_stack_lives_through_an_upgrade_an_uninstall_and_a_new_install(
     helm("uninstall", *RELEASE, cluster=cluster)
     kinds = "crd,clusterroles,clusterrolebindings,roles,rolebindings,deployments,services,sa,pdb"
     left = cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=hearth", "-o", "name")
-    assert left.split() == [f"customresourcedefinition.apiextensions.k8s.io/{STACKS}"]
+    assert left.split() == [
+        f"customresourcedefinition.apiextensions.k8s.io/{each}" for each in (STACKS, SNAPSHOTS)
+    ]
     assert networks(simulated) == {"web": made["id"]}
 
     install(cluster, ON_LOOPBACK)
@@ -92,7 +94,7 @@ def test_a_stack_lives_through_an_upgrade_an_uninstall_and_a_new_install(
     assert networks(simulated) == {}
 
 
-def test_with_every_option_it_is_admitted_and_runs(bare_cluster, run_pod):
+def test_with_every_option_it_is_admitted_and_runs(bare_cluster, run_pod, simulated, tmp_path):
     cluster = bare_cluster
     cluster.install_crds(manifests())
     cluster.kubectl("apply", "-f", ROOT / "deploy/namespace.yaml")
@@ -101,7 +103,10 @@ def test_with_every_option_it_is_admitted_and_runs(bare_cluster, run_pod):
     install(cluster, EVERYTHING, CHART, "--take-ownership")
     helm("lint", "--strict", CHART, values=EVERYTHING)
     admit_pod(cluster, "hearth-shard-7")
-    pod = run_pod("hearth-shard-7", "--signal-listen=127.0.0.1:0")
+    admit_pod(cluster, "hearth-api")
+    mounted = tmp_path / "clouds.yaml"
+    mounted.write_text(json.dumps({"clouds": {"openstack": simulated.account.entry}}))
+    pod = run_pod("hearth-shard-7", "--signal-listen=127.0.0.1:0", f"--service-credentials={mounted}")
     lease = cluster.request("GET", "/apis/coordination.k8s.io/v1/namespaces/hearth-system/leases/hearth-7")
     assert lease["spec"]["holderIdentity"]
     assert pod.stop() == 0
@@ -117,9 +122,13 @@ def test_the_plain_manifests_install_with_no_more_rights_than_needed(bare_cluste
 
     leases = "leases.coordination.k8s.io"
     assert may(cluster, ACCOUNT, "update", leases, "hearth-system", "hearth")
+    assert may(cluster, ACCOUNT, "create", STACKS) and may(
+        cluster, ACCOUNT, "delete", STACKS
+    )  # for snapshots
     for beyond in [
-        ("create", STACKS),
-        ("delete", STACKS),
+        ("deletecollection", STACKS),
+        ("create", SNAPSHOTS),
+        ("delete", SNAPSHOTS),
         ("update", "configmaps"),
         ("create", "pods"),
         ("list", "namespaces", ""),
